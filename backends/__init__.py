@@ -1,0 +1,1 @@
+"""Project layouts, builds, and running the user's code."""

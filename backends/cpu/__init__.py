@@ -1,0 +1,1 @@
+"""The CPU emulator: its C++, its builds and the reading of its reports."""

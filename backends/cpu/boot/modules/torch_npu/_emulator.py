@@ -1,0 +1,66 @@
+"""Loads the emulator's libraries into this process, and keeps the device's own libraries out of it."""
+
+import atexit
+import ctypes
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"
+DEVICE_LIBRARIES = (b"libtorch_npu.so", b"libascendcl.so")
+
+
+class Emulator:
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self.setup = setup
+        self.replaced: list[str] = list(setup.get("replaced", []))
+        self._engine = ctypes.CDLL(setup["engine"], mode=ctypes.RTLD_GLOBAL)
+        self._engine.ascend_emu_set.argtypes = [ctypes.c_char_p, ctypes.c_int64]
+        self._engine.ascend_emu_set.restype = ctypes.c_bool
+        self._engine.ascend_emu_take_reports.restype = ctypes.c_char_p
+
+    def attach(self) -> None:
+        self._engine.ascend_emu_set_soc(self.setup["soc"].encode())
+        self.configure(self.setup["options"])
+        ctypes.CDLL(self.setup["device"])
+        self.load(self.setup.get("libraries", []))
+        load_library = torch.ops.load_library
+
+        def load_unless_replaced(path: str) -> None:
+            if not self._is_device_build(Path(path)):
+                load_library(path)
+
+        torch.ops.load_library = load_unless_replaced  # type: ignore[method-assign]
+        if "reports" in self.setup:
+            atexit.register(self._save_reports)
+
+    def configure(self, options: dict[str, int]) -> None:
+        for name, value in options.items():
+            if not self._engine.ascend_emu_set(name.encode(), value):
+                raise KeyError(f"the engine has no option {name!r}")
+
+    def load(self, libraries: list[str]) -> None:
+        """Kernels come first, so that host code finds their launch functions."""
+        for library in libraries:
+            ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL)
+
+    def take_reports(self) -> list[dict[str, Any]]:
+        return json.loads(self._engine.ascend_emu_take_reports().decode(errors="replace"))
+
+    def _is_device_build(self, library: Path) -> bool:
+        """Whether this is the user's operator library, which the emulator's build of it replaces."""
+        if not library.is_file() or library.name in self.replaced:
+            return True
+        content = library.read_bytes()
+        return not content or any(name in content for name in DEVICE_LIBRARIES)
+
+    def _save_reports(self) -> None:
+        reports = [report for report in self.take_reports() if report["hazards"]]
+        if reports:
+            Path(self.setup["reports"], f"{os.getpid()}.json").write_text(json.dumps(reports), encoding="utf-8")
+
+
+emulator = Emulator(json.loads(os.environ[SETUP_VARIABLE]))

@@ -1,0 +1,1 @@
+"""The test helpers of torch_npu that operator tests commonly import."""

@@ -1,0 +1,162 @@
+// The `npu` torch device: tensors in the engine's memory, and torch's CPU kernels for built-in operators.
+#include <ATen/ATen.h>
+#include <ATen/EmptyTensor.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <ATen/native/CPUFallback.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/library.h>
+
+#include <cstring>
+
+#include "ascend_emu/abi.h"
+
+namespace {
+
+const c10::Device kDevice(c10::DeviceType::PrivateUse1, 0);
+constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
+
+struct DeviceAllocator final : c10::Allocator {
+    c10::DataPtr allocate(size_t bytes) override {
+        void* memory = bytes ? ascend_emu::allocate(bytes) : nullptr;
+        TORCH_CHECK(memory || !bytes, "the emulated NPU is out of memory (", bytes, " bytes requested)");
+        return {memory, memory, &ascend_emu::release, kDevice};
+    }
+    c10::DeleterFnPtr raw_deleter() const override { return &ascend_emu::release; }
+    void copy_data(void* to, const void* from, size_t bytes) const override { std::memcpy(to, from, bytes); }
+} device_allocator;
+
+// Every card index means the one emulated card.
+struct DeviceGuard final : c10::impl::DeviceGuardImplInterface {
+    c10::DeviceType type() const override { return kDevice.type(); }
+    c10::Device exchangeDevice(c10::Device) const override { return kDevice; }
+    c10::Device getDevice() const override { return kDevice; }
+    void setDevice(c10::Device) const override {}
+    void uncheckedSetDevice(c10::Device) const noexcept override {}
+    c10::Stream getStream(c10::Device) const noexcept override { return c10::Stream(c10::Stream::DEFAULT, kDevice); }
+    c10::Stream getDefaultStream(c10::Device device) const override { return getStream(device); }
+    c10::Stream exchangeStream(c10::Stream stream) const noexcept override { return stream; }
+    c10::DeviceIndex deviceCount() const noexcept override { return 1; }
+    void record(void**, const c10::Stream&, const c10::DeviceIndex, const c10::EventFlag) const override {}
+    void block(void*, const c10::Stream&) const override {}
+    bool queryEvent(void*) const override { return true; }
+    bool queryStream(const c10::Stream&) const override { return true; }
+    void synchronizeStream(const c10::Stream&) const override {}
+};
+
+// Which of these are virtual depends on the version of torch, hence no `override`.
+struct Hooks final : at::PrivateUse1HooksInterface {
+    bool isBuilt() const { return true; }
+    bool isAvailable() const { return true; }
+    bool hasPrimaryContext(c10::DeviceIndex) const { return true; }
+    c10::Allocator* getPinnedMemoryAllocator() const { return c10::GetCPUAllocator(); }
+};
+
+void grow_storage(const c10::Storage& storage, size_t bytes) {
+    if (bytes <= storage.nbytes()) return;
+    c10::DataPtr larger = device_allocator.allocate(bytes);
+    if (storage.nbytes()) std::memcpy(larger.get(), storage.data(), storage.nbytes());
+    storage.set_data_ptr_noswap(std::move(larger));
+    storage.set_nbytes(bytes);
+}
+
+at::Tensor on_cpu(const at::Tensor& tensor) {
+    if (!tensor.device().is_privateuseone()) return tensor;
+    at::Tensor alias = at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.options().device(at::kCPU));
+    alias._set_conj(tensor.is_conj());
+    alias._set_neg(tensor.is_neg());
+    return alias;
+}
+
+at::Tensor empty(at::IntArrayRef size, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
+                 std::optional<at::Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
+    return at::detail::empty_generic(size, &device_allocator, kKeys, c10::dtype_or_default(dtype), format);
+}
+
+at::Tensor empty_strided(at::IntArrayRef size, at::IntArrayRef stride, std::optional<at::ScalarType> dtype,
+                         std::optional<at::Layout>, std::optional<at::Device>, std::optional<bool>) {
+    return at::detail::empty_strided_generic(size, stride, &device_allocator, kKeys, c10::dtype_or_default(dtype));
+}
+
+const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {
+    if (self.sizes() != size) {
+        self.unsafeGetTensorImpl()->set_sizes_contiguous(size);
+        grow_storage(self.storage(), (self.storage_offset() + self.numel()) * self.element_size());
+    }
+    if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
+    return self;
+}
+
+at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset, at::IntArrayRef size, at::IntArrayRef stride) {
+    c10::TensorImpl* tensor = self.unsafeGetTensorImpl();
+    tensor->set_storage_keep_dtype(std::move(storage));
+    tensor->set_storage_offset(offset);
+    stride.size() == size.size() ? tensor->set_sizes_and_strides(size, stride) : tensor->set_sizes_contiguous(size);
+    grow_storage(self.storage(), at::detail::computeStorageNbytes(self.sizes(), self.strides(), self.element_size(), offset));
+    return self;
+}
+
+at::Tensor& set_whole_storage(at::Tensor& self, at::Storage storage) {
+    const auto elements = static_cast<int64_t>(storage.nbytes() / self.element_size());
+    return set_storage(self, std::move(storage), 0, {elements}, {});
+}
+
+at::Tensor copy_from(const at::Tensor& source, const at::Tensor& target, bool) {
+    if (target.numel()) on_cpu(target).copy_(on_cpu(source));
+    return target;
+}
+
+at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& target) {
+    return copy_from(source, target.resize_(source.sizes()), false);
+}
+
+at::Scalar read_scalar(const at::Tensor& self) { return on_cpu(self).item(); }
+void record_stream(at::Tensor&, at::Stream) {}
+
+at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const std::optional<at::Tensor>& bias,
+                       at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
+                       at::IntArrayRef output_padding, int64_t groups) {
+    const auto cpu_bias = bias && bias->defined() ? std::optional(on_cpu(*bias)) : std::nullopt;
+    return at::convolution(on_cpu(input), on_cpu(weight), cpu_bias, stride, padding, dilation, transposed, output_padding, groups)
+        .to(kDevice);
+}
+
+// A view's CPU kernel only rearranges metadata, so it serves any device.
+void view_through_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
+}
+
+// Only torch's own operators may run on the CPU. Doing so for the user's would test no kernel.
+void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    const std::string& name = op.schema().name();
+    if (name.rfind("aten::", 0) != 0 && !op.hasKernelForDispatchKey(c10::DispatchKey::CPU)) ascend_emu::not_built(name.c_str());
+    at::native::cpu_fallback(op, stack);
+}
+
+const bool kRegistered = [] {
+    c10::SetAllocator(kDevice.type(), &device_allocator);
+    at::RegisterPrivateUse1HooksInterface(new Hooks);
+    return true;
+}();
+
+}  // namespace
+
+C10_REGISTER_GUARD_IMPL(PrivateUse1, DeviceGuard);
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+    m.impl("empty.memory_format", &empty);
+    m.impl("empty_strided", &empty_strided);
+    m.impl("resize_", &resize);
+    m.impl("set_.source_Storage", &set_whole_storage);
+    m.impl("set_.source_Storage_storage_offset", &set_storage);
+    m.impl("_copy_from", &copy_from);
+    m.impl("_copy_from_and_resize", &copy_from_and_resize);
+    m.impl("_local_scalar_dense", &read_scalar);
+    m.impl("record_stream", &record_stream);
+    m.impl("convolution_overrideable", &convolution);
+    for (const char* view : {"as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex"}) {
+        m.impl(view, torch::CppFunction::makeFromBoxedFunction<&view_through_cpu_kernel>());
+    }
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back_to_cpu>()); }

@@ -1,0 +1,28 @@
+// Two pipes of one core touch the same bytes, one of them writing, and no event orders them.
+// Whether that can change an output is for the schedules to show.
+#include "../core.h"
+
+namespace ascend_emu {
+namespace {
+
+class PipeRace : public Observer {
+public:
+    using Observer::Observer;
+
+    void on_step(const Core& core, const Step& step) override {
+        for (const Access& access : step.accesses) {
+            core.ordering().for_each_unordered(step.pipe, access, [&](const PastAccess& past) {
+                Json* facts = hazards_.note("pipe-race", step.site, core.index, step.tile, past.site);
+                if (!facts) return;
+                facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
+                facts->add("earlier_writes", past.write).add("later_writes", access.write);
+                facts->add("buffer", core.buffers.site_of(access.slot)).add("global", access.global);
+            });
+        }
+    }
+};
+
+const Registration<PipeRace> pipe_race;
+
+}  // namespace
+}  // namespace ascend_emu

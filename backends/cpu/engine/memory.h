@@ -1,0 +1,26 @@
+// Global memory: the allocator behind the `npu` device, and the map that tells an address's owner.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ascend_emu {
+
+struct Allocation {
+    uint64_t base = 0;
+    uint64_t bytes = 0;
+    uint64_t padded = 0;  // what torch_npu would set aside; nobody else's data lies within it
+};
+
+// Fresh memory reads as NaN in half, bfloat16 and float alike.
+constexpr uint16_t kDirt = 0x7fd7;
+void fill_with_dirt(void* memory, size_t bytes);
+
+// Allocations lie far apart, so an overrun still has one nearest owner. `base` is 0 if there is none.
+Allocation allocation_near(uint64_t address);
+
+// Outside the owner's padding, reads yield dirt and writes are lost.
+void read_global(const Allocation& owner, uint64_t address, uint8_t* to, uint64_t bytes);
+void write_global(const Allocation& owner, uint64_t address, const uint8_t* from, uint64_t bytes);
+
+}  // namespace ascend_emu

@@ -1,0 +1,101 @@
+// A step is an instruction once issued: its mask resolved, its call site and its memory accesses known.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "ascend_emu/abi.h"
+#include "memory.h"
+
+namespace ascend_emu {
+
+using SiteId = int32_t;
+constexpr SiteId kNoSite = -1;
+constexpr int kPipes = 4;
+constexpr uint32_t kMaxLanes = 128;
+
+constexpr int index_of(Pipe pipe) { return static_cast<int>(pipe); }
+const char* name_of(Pipe pipe);
+const char* name_of(Type type);
+
+using LaneMask = unsigned __int128;
+constexpr LaneMask first_lanes(uint64_t count) { return count >= kMaxLanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1; }
+
+// One more than the highest active lane.
+inline uint32_t extent_of(LaneMask mask) {
+    const uint64_t high = static_cast<uint64_t>(mask >> 64), low = static_cast<uint64_t>(mask);
+    return high ? 128 - __builtin_clzll(high) : low ? 64 - __builtin_clzll(low) : 0;
+}
+
+struct Coverage {
+    uint32_t lanes = 0;  // per repeat
+    uint32_t repeats = 0;
+    LaneMask mask = 0;
+    LaneMask last_mask = 0;  // a total count leaves the last repeat partly used
+
+    LaneMask at(uint32_t repeat) const { return repeat + 1 == repeats ? last_mask : mask; }
+};
+
+// `count` runs of `bytes`, starting `step` apart.
+struct Region {
+    uint64_t address = 0;
+    uint64_t bytes = 0;
+    uint64_t step = 0;
+    uint32_t count = 1;
+
+    uint64_t end() const { return address + (count - 1) * step + bytes; }
+    bool touches(uint64_t begin, uint64_t finish) const {
+        if (finish <= address || begin >= end()) return false;
+        if (count == 1 || begin < address + bytes) return true;
+        return address + ((begin - address - bytes) / step + 1) * step < finish;
+    }
+    bool overlaps(const Region& other) const {
+        if (other.end() <= address || other.address >= end()) return false;
+        if (other.count < count) return other.overlaps(*this);
+        for (uint64_t run = 0; run < count; ++run) {
+            if (other.touches(address + run * step, address + run * step + bytes)) return true;
+        }
+        return false;
+    }
+    bool covers(const Region& other) const {
+        if (count == 1) return address <= other.address && other.end() <= end();
+        return address == other.address && step == other.step && bytes >= other.bytes && count >= other.count;
+    }
+};
+
+struct Access {
+    Region region;
+    bool write = false;
+    bool global = false;
+    int16_t slot = -1;
+    Allocation owner;  // for GM
+};
+
+struct Step {
+    Instruction instruction;
+    Coverage coverage;
+    Pipe pipe = Pipe::V;
+    SiteId site = kNoSite;
+    uint32_t tile = 0;  // how often this core had reached the site before
+    Atomic atomic = Atomic::None;
+    Type atomic_type = Type::None;
+    bool widened = false;
+    std::vector<Access> accesses;
+};
+
+// The vector unit's mask register.
+struct MaskRegister {
+    LaneMask bits = ~LaneMask{0};
+    bool counter = false;
+
+    void set(const Lanes& lanes);
+    // Works out a vector instruction's coverage, with the effect that the call has on the register.
+    Coverage resolve(Instruction& instruction);
+};
+
+void find_accesses(Step& step);
+
+// How many bytes a reduction writes for one repeat.
+uint32_t fold_bytes(const Instruction& instruction, uint32_t active_lanes);
+
+}  // namespace ascend_emu

@@ -1,0 +1,147 @@
+// DataCopy, DataCopyPad and the atomic modes of stores to GM.
+#pragma once
+
+#include "tensor.h"
+
+namespace AscendC {
+
+// Constructors, not aggregates, so that the narrow fields truncate as they do on the device.
+struct DataCopyParams {
+    DataCopyParams() {}
+    DataCopyParams(uint16_t count, uint16_t length, uint16_t srcGap, uint16_t dstGap)
+        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap) {}
+    uint16_t blockCount = 1, blockLen = 0;
+    union {
+        uint16_t srcStride = 0;
+        uint16_t srcGap;
+    };
+    union {
+        uint16_t dstStride = 0;
+        uint16_t dstGap;
+    };
+};
+
+struct DataCopyExtParams {
+    DataCopyExtParams() {}
+    DataCopyExtParams(uint16_t count, uint32_t bytes, uint32_t srcGap, uint32_t dstGap, uint32_t reserved)
+        : blockCount(count), blockLen(bytes), srcStride(srcGap), dstStride(dstGap), rsv(reserved) {}
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0, srcStride = 0, dstStride = 0, rsv = 0;
+};
+
+template <typename T>
+struct DataCopyPadExtParams {
+    DataCopyPadExtParams() {}
+    DataCopyPadExtParams(bool pad, uint8_t left, uint8_t right, T value)
+        : isPad(pad), leftPadding(left), rightPadding(right), paddingValue(value) {}
+    bool isPad = false;
+    uint8_t leftPadding = 0, rightPadding = 0;
+    T paddingValue = 0;
+};
+
+// Here the value is a bit pattern.
+struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
+    using DataCopyPadExtParams::DataCopyPadExtParams;
+};
+
+}  // namespace AscendC
+
+namespace ascend_emu {
+
+inline Instruction copy_of(const char* api, Operand dst, Operand src, uint32_t count, uint32_t bytes) {
+    Instruction copy;
+    copy.api = api;
+    copy.dst = dst;
+    copy.a = src;
+    copy.burst.count = count & 4095;  // a 12-bit field
+    copy.burst.bytes = bytes;
+    copy.dst.repeat_step = copy.a.repeat_step = bytes;
+    return copy;
+}
+
+inline void copy_elements(Operand dst, Operand src, uint32_t elements) {
+    const uint32_t bytes = elements * size_of(src.type);
+    Instruction copy = copy_of("DataCopy", dst, src, 1, static_cast<uint16_t>(bytes / kBlockBytes) * kBlockBytes);
+    copy.burst.dropped = bytes % kBlockBytes;
+    issue(copy);
+}
+
+inline void copy_blocks(Operand dst, Operand src, const AscendC::DataCopyParams& params) {
+    Instruction copy = copy_of("DataCopy", dst, src, params.blockCount, params.blockLen * kBlockBytes);
+    copy.dst.repeat_step += params.dstStride * kBlockBytes;
+    copy.a.repeat_step += params.srcStride * kBlockBytes;
+    issue(copy);
+}
+
+// Gaps count bytes in GM and blocks in UB, where every burst is rounded up to a block.
+template <typename Params, typename Pad>
+void copy_padded(Operand dst, Operand src, const Params& params, const AscendC::DataCopyPadExtParams<Pad>& pad) {
+    Instruction copy = copy_of("DataCopyPad", dst, src, params.blockCount, params.blockLen & 0x1fffff);
+    const uint64_t bytes = copy.burst.bytes + (pad.leftPadding + pad.rightPadding) * size_of(src.type);
+    const uint64_t in_ub = (bytes + kBlockBytes - 1) / kBlockBytes;
+    copy.dst.repeat_step = dst.global ? bytes + params.dstStride : (in_ub + params.dstStride) * kBlockBytes;
+    copy.a.repeat_step =
+        src.global ? uint64_t{copy.burst.bytes} + params.srcStride : (in_ub + params.srcStride) * kBlockBytes;
+    copy.burst.padded = src.global;
+    copy.burst.has_value = pad.isPad;
+    copy.burst.left = pad.leftPadding;
+    copy.burst.right = pad.rightPadding;
+    copy.scalar = bits_of(pad.paddingValue);
+    issue(copy);
+}
+
+}  // namespace ascend_emu
+
+namespace AscendC {
+
+#define ASCEND_EMU_COPY(Dst, Src)                                                          \
+    template <typename T>                                                                  \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count) {                  \
+        ascend_emu::copy_elements(dst.operand(), src.operand(), count);                    \
+    }                                                                                      \
+    template <typename T>                                                                  \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& params) {    \
+        ascend_emu::copy_blocks(dst.operand(), src.operand(), params);                     \
+    }
+ASCEND_EMU_COPY(LocalTensor, GlobalTensor)
+ASCEND_EMU_COPY(GlobalTensor, LocalTensor)
+ASCEND_EMU_COPY(LocalTensor, LocalTensor)
+#undef ASCEND_EMU_COPY
+
+template <typename T>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,
+                 const DataCopyPadExtParams<T>& pad) {
+    ascend_emu::copy_padded(dst.operand(), src.operand(), params, pad);
+}
+template <typename T>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
+                 const DataCopyPadParams& pad) {
+    ascend_emu::copy_padded(dst.operand(), src.operand(), params, pad);
+}
+template <typename T>
+void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& params) {
+    ascend_emu::copy_padded(dst.operand(), src.operand(), params, DataCopyPadParams{});
+}
+template <typename T>
+void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
+    ascend_emu::copy_padded(dst.operand(), src.operand(), params, DataCopyPadParams{});
+}
+
+template <typename T>
+void SetPadValue(T value) {
+    ascend_emu::set_pad_value(ascend_emu::bits_of(value));
+}
+
+#define ASCEND_EMU_ATOMIC(mode)                                                      \
+    template <typename T>                                                            \
+    void SetAtomic##mode() {                                                         \
+        ascend_emu::set_atomic(ascend_emu::Atomic::mode, ascend_emu::type_of<T>());  \
+    }
+ASCEND_EMU_ATOMIC(Add)
+ASCEND_EMU_ATOMIC(Max)
+ASCEND_EMU_ATOMIC(Min)
+#undef ASCEND_EMU_ATOMIC
+inline void SetAtomicNone() { ascend_emu::set_atomic(ascend_emu::Atomic::None, ascend_emu::Type::None); }
+inline void DisableDmaAtomic() { SetAtomicNone(); }
+
+}  // namespace AscendC

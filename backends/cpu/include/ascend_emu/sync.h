@@ -1,0 +1,87 @@
+// Events between the pipes of a core, and synchronisation between cores.
+#pragma once
+
+#include "system.h"
+#include "tensor.h"
+
+namespace AscendC {
+
+using TEventID = int8_t;
+
+// An event's value is its source pipe times 16 plus its destination pipe.
+#define ASCEND_EMU_EVENT(from, to) from##_##to = PIPE_##from * 16 + PIPE_##to
+#define ASCEND_EMU_EVENTS(a, b) ASCEND_EMU_EVENT(a, b), ASCEND_EMU_EVENT(b, a)
+enum class HardEvent : uint8_t {
+    ASCEND_EMU_EVENTS(MTE2, V),
+    ASCEND_EMU_EVENTS(MTE3, V),
+    ASCEND_EMU_EVENTS(MTE2, MTE3),
+    ASCEND_EMU_EVENTS(S, V),
+    ASCEND_EMU_EVENTS(S, MTE2),
+    ASCEND_EMU_EVENTS(S, MTE3),
+    ASCEND_EMU_EVENT(V, V),
+    ASCEND_EMU_EVENTS(MTE2, MTE1),
+    ASCEND_EMU_EVENTS(MTE3, MTE1),
+    ASCEND_EMU_EVENTS(MTE1, M),
+    ASCEND_EMU_EVENTS(MTE1, V),
+    ASCEND_EMU_EVENTS(MTE2, M),
+    ASCEND_EMU_EVENTS(M, V),
+    ASCEND_EMU_EVENTS(M, FIX),
+};
+#undef ASCEND_EMU_EVENTS
+#undef ASCEND_EMU_EVENT
+
+}  // namespace AscendC
+
+namespace ascend_emu {
+constexpr Pipe source_of(AscendC::HardEvent event) { return pipe_of(static_cast<pipe_t>(static_cast<int>(event) / 16)); }
+constexpr Pipe target_of(AscendC::HardEvent event) { return pipe_of(static_cast<pipe_t>(static_cast<int>(event) % 16)); }
+
+inline void handshake(const AscendC::GlobalTensor<int32_t>& flags, int32_t block, int32_t event, bool set) {
+    handshake(flags[(block_count() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(), set);
+}
+}  // namespace ascend_emu
+
+namespace AscendC {
+
+template <HardEvent event>
+inline void SetFlag(int32_t id) {
+    ascend_emu::set_flag(ascend_emu::source_of(event), ascend_emu::target_of(event), id);
+}
+template <HardEvent event>
+inline void WaitFlag(int32_t id) {
+    ascend_emu::wait_flag(ascend_emu::source_of(event), ascend_emu::target_of(event), id);
+}
+template <pipe_t pipe>
+inline void PipeBarrier() {
+    static_assert(pipe != PIPE_S, "the device has no PipeBarrier<PIPE_S>");
+    pipe_barrier(pipe);
+}
+
+template <bool isAIVOnly = true>
+inline void SyncAll() {
+    if (!isAIVOnly) ascend_emu::unsupported("SyncAll<false>, which waits for cube cores");
+    ascend_emu::sync_all(0);
+}
+template <bool isAIVOnly = true>
+inline void SyncAll(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, int32_t usedCores = 0) {
+    ascend_emu::sync_all(usedCores);
+}
+template <uint8_t modeId, pipe_t pipe>
+inline void CrossCoreSetFlag(uint16_t flagId) {
+    if (modeId == 2) ascend_emu::unsupported("CrossCoreSetFlag in mode 2, which signals a cube core");
+    ascend_emu::cross_core_set(modeId, ascend_emu::pipe_of(pipe), flagId);
+}
+template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
+inline void CrossCoreWaitFlag(uint16_t flagId) {
+    ascend_emu::cross_core_wait(flagId);
+}
+template <bool isAIVOnly = true>
+inline void IBSet(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&, int32_t blockIdx, int32_t eventID) {
+    ascend_emu::handshake(flags, blockIdx, eventID, true);
+}
+template <bool isAIVOnly = true>
+inline void IBWait(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&, int32_t blockIdx, int32_t eventID) {
+    ascend_emu::handshake(flags, blockIdx, eventID, false);
+}
+
+}  // namespace AscendC

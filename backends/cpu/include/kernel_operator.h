@@ -1,0 +1,12 @@
+// The AscendC kernel API, lowered to instruction records for the emulator's engine.
+#pragma once
+
+#include "ascend_emu/cast.h"
+#include "ascend_emu/compare.h"
+#include "ascend_emu/copy.h"
+#include "ascend_emu/debug.h"
+#include "ascend_emu/elementwise.h"
+#include "ascend_emu/fill.h"
+#include "ascend_emu/functions.h"
+#include "ascend_emu/pipe.h"
+#include "ascend_emu/reduce.h"

@@ -1,0 +1,71 @@
+"""Reads the engine's launch reports, and turns their code addresses into the user's lines."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from ...core.finding import Location
+from ...core.trace import Buffer, Hazard, Instruction, Launch, Site, Transfer
+
+_BUILD_ROOT = "/project/"
+
+
+def read_launch(report: dict[str, Any]) -> Launch:
+    sites = [Site(site["key"], tuple(site["offsets"])) for site in report["sites"]]
+
+    def site(index: int) -> Site | None:
+        return sites[index] if index >= 0 else None
+
+    hazards = []
+    for raw in report["hazards"]:
+        facts = raw["facts"] | ({"buffer": site(raw["facts"]["buffer"])} if "buffer" in raw["facts"] else {})
+        where = site(raw["site"]) or Site(0, ()), site(raw["other_site"]), raw["core"], raw["tile"]
+        hazards.append(Hazard(raw["kind"], *where, raw["occurrences"], facts, fatal=raw["kind"] == report["fault"]))
+    if report["fault"]:  # a kernel that was cut short had no chance to wait
+        hazards = [hazard for hazard in hazards if hazard.kind != "flag-left-set"]
+    return Launch(
+        kernel=report["kernel"],
+        blocks=report["blocks"],
+        auto_sync=report["auto_sync"],
+        allocations=[argument.get("allocation") for argument in report["arguments"]],
+        sites=sites,
+        hazards=hazards,
+        instructions=[
+            Instruction(**use | {"site": sites[use["site"]], "buffers": tuple(map(site, use["buffers"]))})
+            for use in report["instructions"]
+        ],
+        buffers=[Buffer(sites[raw["site"]], raw["slots"], raw["bytes"]) for raw in report["buffers"]],
+        written=frozenset(report["written"]),
+        transfers=[Transfer(sites[row[0]], *row[1:]) for row in report["transfers"]] if report["transfers_complete"] else None,
+        log=report["log"],
+    )
+
+
+class Symbolizer:
+    def __init__(self, library: Path, source_files: Collection[str]) -> None:
+        self._library, self._source_files = library, source_files
+        self._lines: dict[int, list[Location]] = {}
+
+    def symbolize(self, launches: Iterable[Launch]) -> None:
+        sites = [site for launch in launches for site in launch.sites]
+        self._look_up(sorted({offset for site in sites for offset in site.offsets} - self._lines.keys()))
+        for site in sites:
+            site.frames = tuple(line for offset in site.offsets for line in self._lines[offset])
+
+    def _look_up(self, offsets: list[int]) -> None:
+        if not offsets:
+            return
+        # -a prints each address, and -i then one line for every function inlined there.
+        command = ["addr2line", "-a", "-i", "-e", self._library]
+        request = "".join(f"{offset:#x}\n" for offset in offsets).encode()
+        lines: list[Location] = []
+        for text in os.fsdecode(subprocess.run(command, input=request, capture_output=True, check=True).stdout).splitlines():
+            if text.startswith("0x"):
+                lines = self._lines[int(text, 16)] = []
+                continue
+            path, _, number = text.partition(" (discriminator")[0].rpartition(":")
+            path = os.path.normpath(path.removeprefix(_BUILD_ROOT))
+            if path in self._source_files and number.isdigit() and int(number):
+                lines.append(Location(path, int(number)))

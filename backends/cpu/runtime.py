@@ -1,0 +1,101 @@
+"""Builds what every operator shares: the engine, the torch device and the precompiled torch header."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+from ...core.errors import NotChecked
+from ...core.progress import Progress
+from ..processes import Children
+from .cache import Cache, digest
+from .toolchain import find_compiler, find_torch
+
+HERE = Path(__file__).parent
+INCLUDE = HERE / "include"
+HOST_INCLUDE = HERE / "host"
+LIGHT_TORCH = HERE / "host_light"
+BOOT = HERE / "boot"
+_PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
+
+# Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
+EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
+
+
+def fingerprint(*paths: Path) -> str:
+    files = [file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
+    return digest(part for file in files if file.is_file() for part in (file.name, file.read_bytes()))
+
+
+class Runtime:
+    def __init__(self, children: Children, progress: Progress, scratch: Path) -> None:
+        self.compiler, self.torch, self.cache = find_compiler(), find_torch(), Cache()
+        self.children, self.progress, self.scratch = children, progress, scratch
+        self.pool = ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0))))
+        torch = self.torch
+        standard = "c++2a" if torch.standard == "c++20" and self.compiler.major < 10 else torch.standard
+        self.host_flags = (f"-std={standard}", "-fPIC", "-w", f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.cxx11_abi)}")
+        self.host_includes = (f"-I{INCLUDE}", "-isystem", str(torch.folder / "include"))
+        self.torch_libraries = (f"-L{torch.folder / 'lib'}", "-lc10", "-ltorch_cpu")
+        self.kernel_key = digest([self.compiler, EXACT_FLAGS, fingerprint(INCLUDE)])
+        # Host code sees only the ABI, so a new kernel API does not cost a new precompiled header.
+        abi = [INCLUDE / "ascend_emu" / name for name in ("abi.h", "value.h")]
+        self._torch_key = digest([self.compiler, torch, self.host_flags, fingerprint(_PRECOMPILED, *abi)])
+        self.host_key = digest([self._torch_key, fingerprint(HOST_INCLUDE, LIGHT_TORCH)])
+
+    def start(self) -> None:
+        """The header takes longest, so it starts first."""
+        _ = self.precompiled_header, self.device, self.engine
+
+    def compile(self, arguments: Sequence[str | Path], cwd: Path | None = None) -> tuple[int, str, str]:
+        environment = {**os.environ, "LC_ALL": "C", "TMPDIR": str(self.scratch)}
+        return self.children.run([*self.compiler.command, *arguments], cwd=cwd, env=environment)
+
+    def _build_own(self, what: str, arguments: Sequence[str | Path]) -> None:
+        with self.progress.activity(f"Building {what} (first use only)"):
+            status, _, errors = self.compile(arguments)
+        if status:
+            first = next((line for line in errors.splitlines() if "error" in line), errors.strip()[-300:])
+            raise NotChecked(
+                f"g++ {self.compiler.version} could not build {what} with torch {self.torch.version}: {first}\n"
+                "Run `ascend-precision doctor`; a newer g++ or more free disk or memory may be needed."
+            )
+
+    @cached_property
+    def precompiled_header(self) -> Future[Path]:
+        def make(folder: Path) -> None:
+            self.cache.prune()
+            shutil.copyfile(_PRECOMPILED, folder / _PRECOMPILED.name)
+            output = folder / f"{_PRECOMPILED.name}.gch"
+            flags = (*self.host_flags, *self.host_includes)
+            self._build_own("torch's headers", [*flags, "-x", "c++-header", _PRECOMPILED, "-o", output])
+
+        return self.pool.submit(lambda: self.cache.get("header", self._torch_key, make) / _PRECOMPILED.name)
+
+    @cached_property
+    def device(self) -> Future[Path]:
+        source = HERE / "device.cpp"
+
+        def make(folder: Path) -> None:
+            flags = (*self.host_flags, *self.host_includes, "-shared")
+            self._build_own("the npu device", [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
+
+        key = digest([self._torch_key, source.read_bytes()])
+        return self.pool.submit(lambda: self.cache.get("device", key, make) / "device.so")
+
+    @cached_property
+    def engine(self) -> Future[Path]:
+        sources = sorted((HERE / "engine").rglob("*.cpp"))
+        flags = (*EXACT_FLAGS, "-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-optimize-sibling-calls", "-shared")
+
+        def make(folder: Path) -> None:
+            # One translation unit: the standard headers are read once.
+            unit = folder / "engine.cpp"
+            unit.write_text("".join(f'#include "{source.relative_to(HERE)}"\n' for source in sources), encoding="utf-8")
+            includes = (f"-I{INCLUDE}", "-iquote", HERE)
+            self._build_own("the emulator", [*flags, *includes, unit, "-pthread", "-o", folder / "engine.so"])
+
+        key = digest([self.kernel_key, flags, fingerprint(HERE / "engine")])
+        return self.pool.submit(lambda: self.cache.get("engine", key, make) / "engine.so")

@@ -1,0 +1,96 @@
+"""Finds an operator's test files and tells how each is run."""
+
+import ast
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import NotChecked
+from ..core.operator import Operator
+
+_PYTEST_FIXTURES = {"self", "request", "tmp_path", "tmpdir", "capsys", "capfd", "monkeypatch", "subtests", "caplog"}
+
+
+@dataclass(frozen=True)
+class TestFile:
+    path: str  # relative to the project
+    is_script: bool
+    is_own: bool  # in the operator's folder or named by the user; other files may serve other operators
+
+
+@dataclass(frozen=True)
+class Selection:
+    files: tuple[TestFile, ...]
+    pattern: str = ""  # a test id must contain this
+
+
+def select_tests(operator: Operator, wanted: str | None) -> Selection:
+    """`wanted` is a file, `file::test`, or any part of a test's id."""
+    name, _, inner = (wanted or "").partition("::")
+    found = _test_files(operator)
+    if not name.endswith(".py"):
+        if not found:
+            calls = " or ".join(f"torch.ops.<namespace>.{torch_name}" for torch_name in operator.torch_names)
+            raise NotChecked(
+                f"No test for {operator.name}: {operator.folder}/test/ has none, and no file under tests/ calls "
+                f"{calls or 'it'}. Write one that compares the output with a reference, or name one with --test."
+            )
+        return Selection(found, wanted or "")
+    places = [Path(name).resolve(), operator.project / name]
+    places += [operator.project / file.path for file in found if file.path.endswith("/" + name)]
+    path = next((place for place in places if place.is_file()), None)
+    if path is None or operator.project not in path.parents:
+        raise NotChecked(f"--test {name}: no such file in the project {operator.project}.")
+    return Selection((_describe(operator, path, own=True),), f"::{inner}" if inner else "")
+
+
+def _test_files(operator: Operator) -> tuple[TestFile, ...]:
+    own = _python_files(operator.project / operator.folder)
+    named = [path for path in own if "test" in path.stem.lower()]
+    scripts = [path for path in own if path.parent.name in ("test", "tests") and _mentions(path, operator)]
+    # A folder that holds several operators may hold tests for each.
+    chosen = [path for path in named if _mentions(path, operator)] or named or scripts
+    shared = [path for path in _python_files(operator.project) if "test" in path.stem and _mentions(path, operator)]
+    return (*(_describe(operator, p, own=True) for p in chosen), *(_describe(operator, p, own=False) for p in shared))
+
+
+def _python_files(folder: Path) -> list[Path]:
+    files = [*folder.glob("*.py"), *folder.glob("test/**/*.py"), *folder.glob("tests/**/*.py")]
+    return sorted(path for path in files if path.name not in ("conftest.py", "__init__.py", "setup.py"))
+
+
+def _syntax(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])  # running it reports the error
+
+
+def _mentions(path: Path, operator: Operator) -> bool:
+    content = path.read_bytes()
+    if not any(name.encode() in content for name in operator.torch_names):
+        return False
+    return any(isinstance(node, ast.Attribute) and node.attr in operator.torch_names for node in ast.walk(_syntax(path)))
+
+
+def _describe(operator: Operator, path: Path, own: bool) -> TestFile:
+    return TestFile(os.path.relpath(path, operator.project), not _suits_pytest(path), own)
+
+
+def _suits_pytest(path: Path) -> bool:
+    """pytest also runs unittest classes. A `test_x(arg)` that nothing could supply is a script's helper."""
+    body = _syntax(path).body
+    for node in body:
+        if isinstance(node, ast.ClassDef) and any(_is_test(member) for member in node.body):
+            return True
+    has_fixtures = b"pytest" in path.read_bytes() or any((folder / "conftest.py").exists() for folder in path.parents)
+    for node in body:
+        if isinstance(node, ast.FunctionDef) and _is_test(node):
+            required = node.args.args[: len(node.args.args) - len(node.args.defaults)]
+            if has_fixtures or all(argument.arg in _PYTEST_FIXTURES for argument in required):
+                return True
+    return False
+
+
+def _is_test(node: ast.stmt) -> bool:
+    return isinstance(node, ast.FunctionDef) and node.name.startswith("test")

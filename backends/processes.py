@@ -1,0 +1,46 @@
+"""Child processes that never outlive the command, however it ends."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+
+class Children:
+    """Each child leads its own process group, so that killing it also takes what it started."""
+
+    def __init__(self) -> None:
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def start(self, command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":
+        with self._lock:
+            if self._closed:
+                raise InterruptedError
+            process = subprocess.Popen(command, start_new_session=True, **options)
+            self._running.add(process)
+            return process
+
+    def run(self, command: Sequence[str | Path], **options: Any) -> tuple[int, str, str]:
+        """Returns the exit status, the output and the error output."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = self.start(command, **pipes, **options)
+        output, errors = process.communicate()
+        with self._lock:
+            self._running.discard(process)
+        return process.returncode, os.fsdecode(output), errors.decode(errors="replace")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            running, self._running = self._running, set()
+        for process in running:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        for process in running:
+            process.wait()

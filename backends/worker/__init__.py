@@ -1,0 +1,1 @@
+"""The process that runs the user's code. Only its client is imported outside it."""

@@ -1,0 +1,123 @@
+"""A call of the operator, saved so that it can be made again on untouched arguments."""
+
+import contextlib
+import signal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...core.case import TensorInfo
+from ...core.trace import Launch
+from .jobs import CALL_LIMIT_FACTOR
+
+
+def map_leaves(value: Any, kind: type | tuple[type, ...], function: Callable[[Any], Any]) -> Any:
+    if isinstance(value, kind):
+        return function(value)
+    if type(value) is dict:
+        return {key: map_leaves(item, kind, function) for key, item in value.items()}
+    if isinstance(value, list | tuple) and not isinstance(value, torch.Size):
+        return (list if isinstance(value, list) else tuple)([map_leaves(item, kind, function) for item in value])
+    return value
+
+
+def leaves(value: Any, kind: type | tuple[type, ...] = torch.Tensor) -> list[Any]:
+    found: list[Any] = []
+    map_leaves(value, kind, found.append)
+    return found
+
+
+def dtype_name(tensor: torch.Tensor) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def as_array(tensor: torch.Tensor) -> np.ndarray:
+    """Types narrower than float32, some of which numpy lacks, are widened exactly."""
+    tensor = tensor.detach().cpu()
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+
+
+def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+
+
+@dataclass
+class SavedTensor:
+    """The whole storage is kept, so that strides, offsets and aliasing between arguments survive."""
+
+    storage: torch.Tensor
+    device: str
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    stride: tuple[int, ...]
+    offset: int
+
+    def view_of(self, storage: torch.Tensor) -> torch.Tensor:
+        empty = torch.empty(0, dtype=self.dtype, device=storage.device)
+        return empty.set_(storage.untyped_storage(), self.offset, self.shape, self.stride)  # type: ignore[arg-type]
+
+
+@dataclass
+class SavedCall:
+    operator: tuple[str, ...]  # attribute names below torch.ops
+    arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    @staticmethod
+    def of(operator: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> "SavedCall":
+        storages: dict[int, torch.Tensor] = {}
+
+        def save(tensor: torch.Tensor) -> SavedTensor:
+            key = tensor.untyped_storage().data_ptr()
+            if key not in storages:
+                storages[key] = _bytes_of(tensor).to("cpu", copy=True)
+            layout = tuple(tensor.shape), tensor.stride(), int(tensor.storage_offset())
+            return SavedTensor(storages[key], tensor.device.type, tensor.dtype, *layout)
+
+        return SavedCall(operator, map_leaves((args, kwargs), torch.Tensor, save))
+
+    @property
+    def tensors(self) -> list[SavedTensor]:
+        return leaves(self.arguments, SavedTensor)
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return tuple(TensorInfo(saved.shape, str(saved.dtype).removeprefix("torch.")) for saved in self.tensors)
+
+    def restore(self, device: str | None = None) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        storages: dict[int, torch.Tensor] = {}
+
+        def restore(saved: SavedTensor) -> torch.Tensor:
+            if id(saved.storage) not in storages:
+                storages[id(saved.storage)] = saved.storage.to(device or saved.device, copy=True)
+            return saved.view_of(storages[id(saved.storage)])
+
+        return map_leaves(self.arguments, SavedTensor, restore)
+
+    def invoke(self) -> list[torch.Tensor]:
+        """Returns the returned tensors, then the arguments."""
+        function: Any = torch.ops
+        for name in self.operator:
+            function = getattr(function, name)
+        args, kwargs = self.restore()
+        return leaves(function(*args, **kwargs)) + leaves((args, kwargs))
+
+
+def output_positions(tensors: list[torch.Tensor], returned: int, launches: list[Launch], mutable: list[bool]) -> list[int]:
+    """Which of `invoke`'s tensors are outputs: those returned, and arguments that were or may be written."""
+    written = {allocation for launch in launches for allocation in launch.written}
+    arguments = range(returned, len(tensors))
+    changed = [i for i in arguments if mutable[i - returned] or tensors[i].untyped_storage().data_ptr() in written]
+    return [*range(returned), *changed]
+
+
+@contextlib.contextmanager
+def call_limit(seconds_per_core: float) -> Iterator[None]:
+    """Host code that never returns cannot be interrupted from Python, so this timer's signal ends the process."""
+    signal.setitimer(signal.ITIMER_PROF, CALL_LIMIT_FACTOR * seconds_per_core)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)

@@ -1,0 +1,40 @@
+"""Starts the worker and hands it jobs."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from ...core.errors import NotChecked
+from ..processes import Children
+from .jobs import Job, send
+
+
+class Worker:
+    """Importing torch takes seconds, so one process does it while the build runs and then forks for each job."""
+
+    def __init__(self, children: Children, scratch: Path, environment: Mapping[str, str]) -> None:
+        self._log = scratch / "worker.log"
+        command = [sys.executable, "-m", f"{__package__}.server", str(os.getpid())]
+        with self._log.open("wb") as log:
+            self._process = children.start(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=scratch, env=environment
+            )
+
+    def attach(self, setup: str) -> None:
+        self._ask(setup)
+
+    def run(self, jobs: Sequence[Job]) -> list[int]:
+        """Runs the jobs side by side. Returns their exit statuses, negative for a signal."""
+        return self._ask(list(jobs))
+
+    def _ask(self, request: object) -> Any:
+        try:
+            send(cast(BinaryIO, self._process.stdin), request)
+            return pickle.load(cast(BinaryIO, self._process.stdout))
+        except (EOFError, BrokenPipeError):
+            last_words = self._log.read_text(errors="replace").strip().splitlines()[-1:] or ["no message"]
+            raise NotChecked(f"The worker process stopped: {last_words[0]}\nRun `ascend-precision doctor`.") from None

@@ -1,0 +1,78 @@
+"""Recognises the comparison that a test makes: which two values, and within what tolerance."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...core.tolerance import Tolerance
+
+# Called with the two sides, the tolerance (None for a bare subtraction) and, if known, whether it failed.
+Listener = Callable[[Any, Any, Tolerance | None, bool | None], None]
+
+_SUBTRACTIONS = frozenset({"sub", "subtract", "__sub__", "__rsub__"})
+_EQUALITIES = frozenset({"equal", "eq", "__eq__", "ne", "__ne__"})
+# torch.testing.assert_close's documented defaults.
+_DEFAULT_RTOL = {torch.float16: 1e-3, torch.bfloat16: 1.6e-2, torch.float32: 1.3e-6, torch.float64: 1e-7}
+TORCH_FUNCTIONS = _SUBTRACTIONS | _EQUALITIES | {"allclose", "isclose"}
+
+
+def _tolerance(args: tuple[Any, ...], kwargs: dict[str, Any], rtol: float, atol: float) -> Tolerance:
+    given = dict(zip(("rtol", "atol"), args[2:], strict=False)) | kwargs
+    return Tolerance(float(given.get("rtol", rtol)), float(given.get("atol", atol)))
+
+
+def _sides(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
+    names = ("input", "actual", "a", "x", "other", "expected", "desired", "b", "y")
+    first, second, *_ = (*args, *(kwargs[name] for name in names if name in kwargs), None, None)
+    return first, second
+
+
+def notice_torch_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, listener: Listener) -> None:
+    tolerance = None if name in _SUBTRACTIONS else Tolerance() if name in _EQUALITIES else _tolerance(args, kwargs, 1e-5, 1e-8)
+    listener(*_sides(args, kwargs), tolerance, not result if isinstance(result, bool) else None)
+
+
+def _assert_close_tolerance(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tolerance:
+    if kwargs.get("rtol") is not None and kwargs.get("atol") is not None:
+        return Tolerance(kwargs["rtol"], kwargs["atol"])
+    dtype = getattr(_sides(args, kwargs)[0], "dtype", None)
+    if dtype not in _DEFAULT_RTOL:
+        return Tolerance()
+    return Tolerance(_DEFAULT_RTOL[dtype], 1e-7 if dtype == torch.float64 else 1e-5)
+
+
+def install_hooks(listener: Listener) -> None:
+    """For the comparisons that do not go through torch's dispatch. The worker is disposable, so they stay."""
+    nested = False
+
+    def hook(module: Any, name: str, tolerance_of: Callable[[tuple[Any, ...], dict[str, Any]], Tolerance]) -> None:
+        original = getattr(module, name)
+
+        @functools.wraps(original)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            nonlocal nested
+            if nested:
+                return original(*args, **kwargs)
+            nested, failed = True, True
+            try:
+                with torch._C.DisableTorchFunction():
+                    result = original(*args, **kwargs)
+                failed = result is not None and not np.all(result)
+                return result
+            finally:
+                with torch._C.DisableTorchFunction():
+                    listener(*_sides(args, kwargs), tolerance_of(args, kwargs), failed)
+                nested = False
+
+        setattr(module, name, watched)
+
+    hook(torch.testing, "assert_close", _assert_close_tolerance)
+    hook(np.testing, "assert_allclose", lambda args, kwargs: _tolerance(args, kwargs, 1e-7, 0))
+    for name in ("allclose", "isclose"):
+        hook(np, name, lambda args, kwargs: _tolerance(args, kwargs, 1e-5, 1e-8))
+    for module, name in ((np, "array_equal"), (np.testing, "assert_array_equal"), (np.testing, "assert_equal")):
+        hook(module, name, lambda args, kwargs: Tolerance())

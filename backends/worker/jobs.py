@@ -1,0 +1,70 @@
+"""What the command and its worker say to each other. Both ends are this package, over private pipes and files."""
+
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ...core.trial import TestRun, Trial
+from ..discovery import Selection
+
+# How the engine and the stand-ins begin the message of an exception that is our gap.
+GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ")
+# One call of the operator, host code included, may take this many times the limit for one core.
+CALL_LIMIT_FACTOR = 30
+
+
+@dataclass(frozen=True)
+class Context:
+    project: Path  # the scratch copy
+    source_files: frozenset[str]
+    torch_names: tuple[str, ...]
+    replaced_libraries: tuple[str, ...]
+    selection: Selection
+    reference: str | None
+    seconds: float  # the limit for one core
+
+
+@dataclass(frozen=True)
+class Job:
+    """Either a run of the tests, or trials of a saved case."""
+
+    context: Context
+    libraries: tuple[Path, ...]  # the kernels first
+    folder: Path  # for its results, its output and its saved cases
+    run: TestRun | None = None
+    case: Path | None = None
+    trials: tuple[Trial, ...] = ()
+
+    @property
+    def results(self) -> Path:
+        return self.folder / "results"
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output"
+
+
+@dataclass(frozen=True)
+class Started:
+    """Sent before a test, so that a crash can be put down to it."""
+
+    test: str
+
+
+def send(stream: BinaryIO, message: object) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
+
+
+def receive_all(path: Path) -> Iterator[Any]:
+    """The messages that were written whole before the writer ended."""
+    if not path.exists():
+        return
+    with path.open("rb") as stream:
+        while True:
+            try:
+                yield pickle.load(stream)
+            except (EOFError, pickle.UnpicklingError):
+                return

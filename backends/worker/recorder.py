@@ -1,0 +1,219 @@
+"""Watches a test as it runs: its calls of the operator, and what it compares their outputs with."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch.overrides import TorchFunctionMode
+
+from ...core.tolerance import Tolerance
+from ...core.trace import Launch
+from ...core.trial import TestRun
+from ..cpu.device import Device
+from .calls import SavedCall, as_array, call_limit, dtype_name, leaves, output_positions
+from .comparisons import TORCH_FUNCTIONS, notice_torch_function
+from .jobs import GAP_MARKERS, Context
+from .tape import Node, Origin, Tape
+
+_RECENT_CALLS = 4
+_TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
+
+
+@dataclass(eq=False)
+class RecordedCall:
+    saved: SavedCall
+    origins: list[Origin]  # of the tensor arguments
+    outputs: dict[int, torch.Tensor] = field(default_factory=dict)  # by position, as in SavedCall.invoke
+    output_nodes: dict[int, Node] = field(default_factory=dict)
+
+
+@dataclass
+class RecordedComparison:
+    calls: list[RecordedCall]  # the recent ones, latest first
+    actual: torch.Tensor
+    expected: torch.Tensor
+    origins: tuple[Origin, Origin]
+    escapes: list[Origin]
+    tolerance: Tolerance | None
+    failed: bool
+
+    @property
+    def interest(self) -> tuple[bool, bool]:
+        """A failed comparison beats a passed one, and a stated tolerance a bare subtraction."""
+        return self.failed, self.tolerance is not None
+
+
+@dataclass
+class Recording:
+    tape: Tape = field(default_factory=Tape)
+    calls: deque[RecordedCall] = field(default_factory=lambda: deque(maxlen=_RECENT_CALLS))
+    harmful_call: RecordedCall | None = None
+    comparison: RecordedComparison | None = None
+    inputs: dict[Any, None] = field(default_factory=dict)  # an ordered set
+    launches: list[Launch] = field(default_factory=list)
+    launch_count: int = 0
+    seen: set[object] = field(default_factory=set)
+    overlooked_nan: bool = False
+    gap: str = ""  # something of ours was missing
+    other_operator: str = ""
+
+    @property
+    def fault(self) -> str:
+        return next((hazard.kind for launch in self.launches for hazard in launch.hazards if hazard.fatal), "")
+
+    def add_launches(self, launches: list[Launch]) -> None:
+        self.launch_count += len(launches)
+        for launch in launches:
+            shown = {hazard.identity for hazard in launch.hazards} | {use.site.key for use in launch.instructions}
+            if not shown <= self.seen:
+                self.seen |= shown
+                self.launches.append(launch)
+
+
+def same_values(first: torch.Tensor, second: torch.Tensor) -> bool:
+    if first.numel() != second.numel():
+        return False
+    a, b = as_array(first).ravel(), as_array(second).ravel()
+    return not any(Tolerance().mismatches(a[:size], b[:size]).any() for size in (64, len(a)))
+
+
+class Recorder(TorchFunctionMode):
+    def __init__(self, device: Device, context: Context, run: TestRun) -> None:
+        super().__init__()
+        self._device, self._context, self._run = device, context, run
+        self.recording = Recording()
+
+    def __torch_function__(self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None) -> Any:
+        __tracebackhide__ = True
+        kwargs = kwargs or {}
+        if isinstance(func, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
+            path = tuple(str(func).split("."))
+            if path[0] not in _TORCH_NAMESPACES:
+                return self._call_operator(func, path, args, kwargs)
+        result = func(*args, **kwargs)
+        name = getattr(func, "__name__", "")
+        if name in TORCH_FUNCTIONS:
+            notice_torch_function(name, args, kwargs, result, self.notice_comparison)
+        self.recording.tape.record(func, args, kwargs, result)
+        return result
+
+    def _call_operator(self, operator: Callable[..., Any], path: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        __tracebackhide__ = True
+        recording = self.recording
+        if recording.fault:
+            raise RuntimeError(f"the device is unusable after the kernel's fault ({recording.fault})")
+        if path[1] not in self._context.torch_names:
+            try:
+                return operator(*args, **kwargs)
+            except RuntimeError as error:
+                if any(marker in str(error) for marker in GAP_MARKERS):
+                    recording.other_operator = path[1]
+                raise
+
+        arguments = leaves((args, kwargs))
+        call = RecordedCall(SavedCall.of(path, args, kwargs), [recording.tape.origin(tensor) for tensor in arguments])
+        recording.calls.appendleft(call)
+        recording.inputs[call.saved.inputs] = None
+        self._device.configure(self._run.conditions)
+        try:
+            with call_limit(self._run.conditions.seconds or self._context.seconds):
+                result = operator(*args, **kwargs)
+        except Exception as error:
+            recording.gap = next((str(error) for marker in GAP_MARKERS if marker in str(error)), recording.gap)
+            recording.add_launches(self._device.take_launches())
+            raise
+        launches = self._device.take_launches()
+        returned = leaves(result)
+        tensors = returned + arguments
+        positions = output_positions(tensors, len(returned), launches, _mutable(operator, args, kwargs))
+        call.outputs = {position: tensors[position] for position in positions}
+        with torch.no_grad():
+            self._finish_call(call, launches)
+        return result
+
+    def _finish_call(self, call: RecordedCall, launches: list[Launch]) -> None:
+        recording = self.recording
+        if self._run.corrupt and launches:
+            for output in call.outputs.values():
+                _corrupt(output, self._run.corrupt)
+        elif differing := self._device.explore(call.saved, call.outputs, launches, self._run.conditions):
+            for position, output in call.outputs.items():
+                output.copy_(differing[position])
+        recording.add_launches(launches)
+        if recording.harmful_call is None and any(hazard.is_error for launch in launches for hazard in launch.hazards):
+            recording.harmful_call = call
+        call.output_nodes = {position: recording.tape.mark_output(output) for position, output in call.outputs.items()}
+
+    def notice_comparison(self, first: Any, second: Any, tolerance: Tolerance | None, failed: bool | None) -> None:
+        recording, tape = self.recording, self.recording.tape
+        if isinstance(first, list | tuple) and isinstance(second, list | tuple) and leaves(first):
+            for pair in zip(first, second, strict=False):
+                self.notice_comparison(*pair, tolerance, None)
+            return
+        best = recording.comparison
+        if self._run.corrupt or not recording.calls or (best and best.interest == (True, True)):
+            return
+        sides = self._actual_then_expected(first, second)
+        if sides is None:
+            return
+        actual, expected = sides
+        if failed is None:
+            got, want = as_array(actual).ravel(), as_array(expected).ravel()
+            narrowest = min(recording.calls[0].outputs.values(), key=torch.Tensor.element_size, default=actual)
+            failed = bool((tolerance or Tolerance.standard(dtype_name(narrowest))).mismatches(got, want).any())
+            if failed and tolerance is None and (np.isnan(got) & np.isfinite(want)).any():
+                recording.overlooked_nan = True
+        origins = tape.origin(actual), tape.origin(expected)
+        found = RecordedComparison(list(recording.calls), actual, expected, origins, tape.escapes, tolerance, failed)
+        if best is None or found.interest > best.interest or (found.interest == best.interest and not failed):
+            if failed:  # the test may go on to reuse them
+                found.actual, found.expected = actual.detach().clone(), expected.detach().clone()
+            recording.comparison = found
+
+    def _actual_then_expected(self, first: Any, second: Any) -> tuple[torch.Tensor, torch.Tensor] | None:
+        tape = self.recording.tape
+        sides = [_as_tensor(first), _as_tensor(second)]
+        if sides[0] is None or sides[1] is None or sides[0].numel() != sides[1].numel() or sides[0].numel() == 0:
+            return None
+        is_output = [tape.from_output(first), tape.from_output(second)]
+        if not any(is_output) and (isinstance(first, np.ndarray) or isinstance(second, np.ndarray)):
+            # The tape ends at `.numpy()`, so an array is known by its values.
+            outputs = [output for call in self.recording.calls for output in call.outputs.values()]
+            is_output = [side is not None and any(same_values(side, output) for output in outputs) for side in sides]
+            is_output[1] &= not is_output[0]
+        if is_output[0] == is_output[1]:
+            return None
+        return (sides[0], sides[1]) if is_output[0] else (sides[1], sides[0])
+
+
+def _as_tensor(value: Any) -> torch.Tensor | None:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
+        return torch.from_numpy(value.copy())
+    return value if isinstance(value, torch.Tensor) and not value.is_complex() else None
+
+
+def _mutable(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[bool]:
+    """For each tensor argument, whether the schema lets the operator write it."""
+    overload = operator if isinstance(operator, torch._ops.OpOverload) else getattr(operator, operator.overloads()[0])
+    declared = overload._schema.arguments
+    written = {argument.name for argument in declared if argument.alias_info and argument.alias_info.is_write}
+    named = [*zip((argument.name for argument in declared), args, strict=False), *kwargs.items()]
+    return [name in written for name, value in named for _ in leaves(value)]
+
+
+def _corrupt(output: torch.Tensor, how: str) -> None:
+    """Garbage is finite, so that a test which only looks for NaN is seen to check nothing."""
+    values = output.detach().cpu()
+    if values.is_floating_point() and how == "nan":
+        values = torch.full_like(values, float("nan"))
+    elif values.is_floating_point():
+        wide = values.double().nan_to_num(0, 0, 0)
+        pattern = 1 + torch.arange(wide.numel()).reshape(wide.shape) % 7
+        limit = torch.finfo(values.dtype).max
+        values = (-2 * wide - 100 * pattern * torch.where(wide < 0, -1, 1)).clamp(-limit, limit).to(values.dtype)
+    else:
+        values = ~values
+    output.detach().copy_(values)

@@ -1,0 +1,129 @@
+"""The job that runs trials of a saved case."""
+
+import os
+import pickle
+import sys
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ...core.case import InputChange
+from ...core.tolerance import RELATIVE_FLOOR
+from ...core.trace import Placement
+from ...core.trial import Outcome, Trial
+from ..cpu.device import Device
+from ..scratch import python_roots
+from .calls import SavedCall, as_array, call_limit, dtype_name, leaves
+from .inputs import changed_call
+from .jobs import Job
+from .saved_case import SavedCase
+from .tape import Recipe
+
+_WITNESSES = 256
+
+
+@dataclass
+class _Prepared:
+    call: SavedCall
+    expected: np.ndarray | None
+    # Elements that earlier candidates got wrong. Most candidates get them wrong too, which is quick to see.
+    witnesses: np.ndarray | None = None
+
+
+def run(job: Job, send: Callable[[object], None]) -> None:
+    assert job.case is not None
+    torch.set_num_threads(1)
+    os.chdir(job.context.project)
+    sys.path[:0] = map(str, python_roots(job.context.project))
+    device = Device(job.context, job.libraries)
+    case: SavedCase = pickle.loads(job.case.read_bytes())
+    prepared = {InputChange(): _Prepared(case.call, None if case.expected is None else as_array(case.expected))}
+    for trial in job.trials:
+        try:
+            if trial.inputs not in prepared:
+                call = changed_call(case, trial.inputs)
+                prepared[trial.inputs] = _Prepared(call, as_array(case.expected_for(call)))
+        except Exception as error:
+            send(Outcome("invalid", _first_line(error)))
+            continue
+        with call_limit(trial.conditions.seconds or job.context.seconds):
+            outcome = _run_trial(device, case, prepared[trial.inputs], trial)
+        if trial.detail or outcome.passed or not trial.conditions.choice:
+            device.symbolize(outcome.launches)
+        else:
+            outcome.launches = []
+        send(outcome)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Trial) -> Outcome:
+    # A candidate edit may ask for absurd amounts of memory.
+    input_bytes = sum(tensor.storage.numel() for tensor in prepared.call.tensors)
+    device.configure(trial.conditions, trial.detail, 64 * input_bytes + (256 << 20) if trial.conditions.choice else 0)
+    try:
+        tensors = prepared.call.invoke()
+    except Exception as error:
+        refused = bool(trial.inputs) or trial.conditions.cores is not None
+        launches = device.take_launches()
+        return Outcome("invalid" if refused and not launches else "fail", _first_line(error), launches=launches)
+    launches = device.take_launches()
+    outputs = {position: tensors[position] for position in case.outputs}
+    # Taken before another schedule's tensors, which lie elsewhere, can replace these.
+    placement = _placement(outputs[case.actual]) if isinstance(case.actual, int) else None
+
+    outcome = _judge(case, prepared, trial, tensors)
+    if (outcome.passed or trial.detail) and (differing := device.explore(prepared.call, outputs, launches, trial.conditions)):
+        outcome = _judge(case, prepared, trial, differing)
+    outcome.launches, outcome.placement = launches, placement
+    if any(hazard.is_error for hazard in outcome.hazards):
+        outcome.status = "fail"
+    if trial.detail:
+        outcome.inputs = [as_array(tensor).ravel() for tensor in leaves(prepared.call.restore("cpu"))]
+    return outcome
+
+
+def _placement(output: torch.Tensor) -> Placement | None:
+    if not output.is_contiguous():
+        return None
+    base = output.untyped_storage().data_ptr()
+    return Placement(base, output.data_ptr() - base, output.element_size(), output.numel())
+
+
+def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[torch.Tensor]) -> Outcome:
+    if case.actual is None or case.judge is None or prepared.expected is None:
+        return Outcome("pass", digest=_digest([as_array(tensors[position]) for position in case.outputs]))
+    try:
+        compared = case.actual(tensors) if isinstance(case.actual, Recipe) else tensors[case.actual]
+    except Exception as error:
+        return Outcome("invalid" if trial.inputs else "fail", _first_line(error))
+    if compared.numel() != prepared.expected.size:
+        reason = f"the output has {compared.numel()} elements and the reference {prepared.expected.size}"
+        return Outcome("invalid" if trial.inputs else "fail", reason)
+
+    actual = as_array(compared).reshape(prepared.expected.shape)
+    got, want, witnesses = actual.ravel(), prepared.expected.ravel(), prepared.witnesses
+    sifting = trial.conditions.choice and case.judge.mean_rtol is None
+    if sifting and witnesses is not None and case.judge.mismatches(got[witnesses], want[witnesses]).any():
+        return Outcome("fail")
+    wrong = np.flatnonzero(case.judge.mismatches(got, want))
+    if len(wrong):
+        prepared.witnesses = wrong[:: max(1, len(wrong) // _WITNESSES)]
+    outcome = Outcome("fail" if len(wrong) else "pass", mismatches=len(wrong), digest=_digest([got]))
+    if trial.conditions.widen or trial.detail:
+        with np.errstate(invalid="ignore"):
+            relative = np.abs(got.astype(np.float64) - want) / (np.abs(want.astype(np.float64)) + RELATIVE_FLOOR)
+        outcome.error = float(np.minimum(np.nan_to_num(relative, nan=1.0), 1).mean()) if len(want) else 0.0
+    if trial.detail:
+        outcome.actual, outcome.expected = actual, prepared.expected
+        outcome.dtype = dtype_name(tensors[case.actual if isinstance(case.actual, int) else case.outputs[0]])
+    return outcome
+
+
+def _digest(arrays: list[np.ndarray]) -> int:
+    return zlib.crc32(b"".join(array.tobytes() for array in arrays))

@@ -1,0 +1,117 @@
+"""Turns a recording into a case that can be replayed without the test."""
+
+import importlib
+import pickle
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...core.case import Case
+from ...core.tolerance import STANDARD, Tolerance
+from .calls import SavedCall, as_array, dtype_name, leaves
+from .recorder import RecordedCall, RecordedComparison, Recording, same_values
+from .tape import NotReplayable, Recipe, aliases, make_recipe
+
+
+@dataclass
+class SavedCase:
+    call: SavedCall
+    outputs: list[int]  # positions, as in SavedCall.invoke
+    # What the test compared: one output element for element, or something computed from the outputs.
+    actual: int | Recipe | None = None
+    expected: torch.Tensor | None = None
+    reference: Recipe | str | None = None
+    judge: Tolerance | None = None  # what trials are held to
+
+    def expected_for(self, call: SavedCall) -> torch.Tensor:
+        if isinstance(self.reference, Recipe):
+            return self.reference(leaves(call.restore("cpu")))
+        args, kwargs = call.restore("cpu")
+        result = load_reference(self.reference or "")(*args, **kwargs)
+        results = result if isinstance(result, list | tuple) else [result]
+        position = self.outputs.index(self.actual) if isinstance(self.actual, int) else 0
+        return torch.as_tensor(results[min(position, len(results) - 1)])
+
+
+def load_reference(name: str) -> Callable[..., Any]:
+    where, _, function = name.rpartition(":")
+    return (runpy.run_path(where) if where.endswith(".py") else vars(importlib.import_module(where)))[function]
+
+
+def save_case(test: str, recording: Recording, reference: str | None, path: Path) -> Case:
+    comparison = recording.comparison
+    if comparison and not comparison.failed and recording.harmful_call not in (None, *comparison.calls):
+        comparison = None
+    call, actual = _compared_call(comparison) if comparison else (None, None)
+    call = call or recording.harmful_call or recording.calls[0]
+    saved = SavedCase(call.saved, list(call.outputs), actual)
+    no_reference: str | None = "the test makes no comparison with a tensor that could be followed"
+    tolerance, got = None, None
+    if comparison and actual is not None:
+        saved.expected, got = comparison.expected.detach().cpu(), comparison.actual
+        tolerance = comparison.tolerance
+        no_reference = _attach_reference(saved, call, comparison)
+    if reference and call.outputs:
+        saved.reference, no_reference = reference, None
+        if saved.expected is None:
+            saved.actual, got = next(iter(call.outputs.items()))
+            saved.expected = saved.expected_for(call.saved)
+
+    wrong = False
+    if saved.expected is not None and got is not None:
+        arrays = as_array(got).ravel(), as_array(saved.expected).ravel()
+        output = call.outputs[saved.actual] if isinstance(saved.actual, int) else next(iter(call.outputs.values()))
+        saved.judge = tolerance or _stand_in_tolerance(dtype_name(output), *arrays)
+        tolerance = tolerance or Tolerance.standard(dtype_name(output))
+        wrong = bool(saved.judge.mismatches(*arrays).any())
+    path.write_bytes(pickle.dumps(saved))
+    self_contained = saved.expected is not None and (wrong or call is recording.harmful_call)
+    return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference)
+
+
+def _stand_in_tolerance(dtype: str, actual: np.ndarray, expected: np.ndarray) -> Tolerance:
+    """The test's own bound is unknown. Trials only sift, so use the loosest bound that still sees this failure."""
+    if dtype not in STANDARD:
+        return Tolerance()
+    typical = float(np.abs(expected[np.isfinite(expected)]).mean()) if np.isfinite(expected).any() else 0.0
+    loose = Tolerance(10 * STANDARD[dtype], 10 * STANDARD[dtype] * typical)
+    return loose if loose.mismatches(actual, expected).any() else Tolerance.standard(dtype)
+
+
+def _compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:
+    for call in comparison.calls:
+        for position, output in call.outputs.items():
+            if same_values(output, comparison.actual):
+                return call, position
+    for call in comparison.calls:
+        bound = {id(node): (position, node.dtype) for position, node in call.output_nodes.items()}
+        try:
+            return call, make_recipe(comparison.origins[0], bound)
+        except NotReplayable:
+            continue
+    return None, None
+
+
+def _attach_reference(saved: SavedCase, call: RecordedCall, comparison: RecordedComparison) -> str | None:
+    """Returns why the reference cannot be replayed, if it cannot."""
+    bound = {
+        id(alias): (index, tensor.dtype)
+        for index, (origin, tensor) in enumerate(zip(call.origins, call.saved.tensors, strict=True))
+        for alias in aliases(origin)
+    }
+    try:
+        saved.reference = make_recipe(comparison.origins[1], bound, comparison.escapes)
+        again, expected = as_array(saved.expected_for(call.saved)), as_array(comparison.expected)
+        # An input that was cast on its way to the device comes back rounded, hence the slack.
+        scale = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+        if again.shape != expected.shape or Tolerance(2e-2, 2e-2 * scale).mismatches(again, expected).any():
+            raise NotReplayable("computing it again gives other values")
+    except Exception as error:
+        saved.reference = None
+        return f"the reference cannot be replayed: {error}"
+    return None

@@ -1,0 +1,96 @@
+"""The worker's main loop: import torch once, then fork a fresh process for each job."""
+
+import ctypes
+import gc
+import importlib
+import os
+import pickle
+import resource
+import signal
+import sys
+import traceback
+from typing import BinaryIO
+
+from ..cpu.launcher import SETUP_VARIABLE
+from .jobs import Job, send
+
+_PR_SET_PDEATHSIG = 1
+
+
+def _die_with(parent: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+def _limit_memory() -> None:
+    """Counts memory that can be written, not the address space that the engine keeps between tensors."""
+    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+    _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (limit if hard < 0 else min(limit, hard), hard))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def _fork(job: Job) -> int:
+    server = os.getpid()
+    if child := os.fork():
+        return child
+    status = 1
+    try:
+        _die_with(server)
+        _limit_memory()
+        output = os.open(job.output, os.O_WRONLY | os.O_CREAT)
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        with job.results.open("wb") as results:
+            module = importlib.import_module(".suite" if job.run else ".replay", __package__)
+            module.run(job, lambda message: send(results, message))
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+
+def _run(jobs: list[Job]) -> list[int]:
+    statuses, running = [0] * len(jobs), {}
+    waiting = list(enumerate(jobs))
+    while waiting or running:
+        while waiting and len(running) < len(os.sched_getaffinity(0)):
+            index, job = waiting.pop(0)
+            running[_fork(job)] = index
+        child, status = os.wait()
+        statuses[running.pop(child)] = os.waitstatus_to_exitcode(status)
+    return statuses
+
+
+def _take_over(descriptor: int, mode: str, replacement: int) -> BinaryIO:
+    """Keeps a pipe to the command out of reach of anything that reads or prints."""
+    stream = os.fdopen(os.dup(descriptor), mode)
+    os.dup2(replacement, descriptor)
+    return stream  # type: ignore[return-value]
+
+
+def main() -> None:
+    _die_with(int(sys.argv[1]))
+    requests, replies = _take_over(0, "rb", os.open(os.devnull, os.O_RDONLY)), _take_over(1, "wb", 2)
+    for module in ("torch", "numpy.testing", "pytest", "unittest"):
+        importlib.import_module(module)
+    os.environ[SETUP_VARIABLE] = pickle.load(requests)
+    for module in ("torch_npu", ".suite", ".replay"):
+        importlib.import_module(module, __package__)
+    # Otherwise each child's first collection walks, and so copies, everything that torch created.
+    gc.freeze()
+    send(replies, None)
+    while True:
+        try:
+            jobs = pickle.load(requests)
+        except EOFError:
+            return
+        send(replies, _run(jobs))
+
+
+if __name__ == "__main__":
+    main()

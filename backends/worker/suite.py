@@ -1,0 +1,177 @@
+"""The job that runs the user's tests, unchanged, under pytest or as scripts."""
+
+import os
+import runpy
+import sys
+import traceback
+from collections.abc import Callable, Generator
+from typing import Any
+
+import pytest
+import torch
+
+from ...core.trial import TestResult
+from ..cpu.device import Device
+from ..scratch import python_roots
+from . import clocks
+from .comparisons import install_hooks
+from .jobs import GAP_MARKERS, Job, Started
+from .recorder import Recorder, Recording
+from .saved_case import save_case
+from .seeds import Seeds
+
+# Mistakes in the test itself, which say nothing about the operator.
+_TEST_MISTAKES = (ImportError, NameError, AttributeError, TypeError, SyntaxError, OSError, MemoryError)
+_MESSAGE_LIMIT = 400
+
+
+class _Suite:
+    """The steps common to both kinds of test."""
+
+    def __init__(self, job: Job, send: Callable[[object], None]) -> None:
+        assert job.run is not None
+        self.job, self.run, self._send = job, job.run, send
+        self._device = Device(job.context, job.libraries)
+        self._seeds = Seeds(job.run.seed)
+        self.recorder = Recorder(self._device, job.context, job.run)
+        self.stopped = False
+        self._smallest_saved: tuple[bool, bool, int] | None = None
+        self._saved = 0
+        clocks.install(job.context.project)
+        install_hooks(self.recorder.notice_comparison)
+
+    def wants(self, test: str) -> bool:
+        return test in self.run.only if self.run.only else self.job.context.selection.pattern in test
+
+    def begin(self, test: str) -> None:
+        self._send(Started(test))
+        self._seeds.reset(test)
+        self.recorder.recording = Recording()
+        clocks.Measured.compared_at = None
+
+    def end(self, test: str, error: BaseException | None, skipped: str | None = None) -> None:
+        recording = self.recorder.recording
+        result = TestResult(test, "passed", "", recording.launch_count, recording.launches, list(recording.inputs))
+        self._classify(result, recording, error, skipped)
+        result.overlooked_nan = result.status == "passed" and recording.overlooked_nan
+        self._device.symbolize(result.launches)
+        if (result.is_failure or result.overlooked_nan) and recording.calls and not self.run.corrupt:
+            with torch._C.DisableTorchFunction():
+                self._attach_case(result, recording)
+        self._send(result)
+        # Every later test would wait out the same limit.
+        self.stopped |= recording.fault == "endless" or (self.run.stop_at_failure and result.is_failure)
+
+    def _classify(self, result: TestResult, recording: Recording, error: BaseException | None, skipped: str | None) -> None:
+        text = " ".join("".join(traceback.format_exception_only(error)).split())[:_MESSAGE_LIMIT] if error else ""
+        lacks_builtin = isinstance(error, AttributeError) and "_OpNamespace" in text
+        unsupported = [h.facts["what"] for h in result.hazards if h.kind == "unsupported"]
+        if unsupported or recording.gap:
+            result.status, result.message = "unsupported", (recording.gap or f"not emulated: {unsupported[0]}")
+        elif recording.fault:
+            result.status, result.message = "failed", f"the kernel stopped: {recording.fault}"
+        elif error is None:
+            result.status, result.message = ("passed", "") if skipped is None else ("skipped", skipped)
+        elif recording.other_operator:
+            result.status, result.message = "skipped", f"it needs another operator, {recording.other_operator}"
+        elif lacks_builtin or isinstance(error, NotImplementedError) or any(marker in text for marker in GAP_MARKERS):
+            result.status, result.message = "unsupported", text
+        elif isinstance(error, AssertionError) and _is_about_timing(error):
+            result.status, result.message = "skipped", "it asserts a timing, which means nothing on an emulator"
+        else:
+            is_broken = not recording.calls or isinstance(error, _TEST_MISTAKES)
+            result.status, result.message = "broken" if is_broken else "failed", text
+
+    def _attach_case(self, result: TestResult, recording: Recording) -> None:
+        """Only the most useful case will be debugged, so one that cannot be it is not saved."""
+        size = sum(tensor.storage.numel() for tensor in recording.calls[0].saved.tensors)
+        rank = (result.status != "failed", recording.comparison is None, size)
+        if self._smallest_saved is not None and rank >= self._smallest_saved:
+            return
+        self._smallest_saved, self._saved = rank, self._saved + 1
+        path = self.job.folder / f"case-{self._saved}"
+        result.case = save_case(result.test, recording, self.job.context.reference, path)
+
+
+def _is_about_timing(error: BaseException) -> bool:
+    lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    own = [line for line in lines if line[0].startswith(clocks.Measured.project)]
+    return bool(own) and own[-1] == clocks.Measured.compared_at
+
+
+class _Plugin:
+    def __init__(self, suite: _Suite) -> None:
+        self._suite = suite
+        self._error: BaseException | None = None
+        self._skipped: str | None = None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        """Code at the top of a file runs now, and may call the operator or fail."""
+        if not isinstance(collector, pytest.Module):
+            yield
+            return
+        self._suite.begin(collector.nodeid)
+        report = (yield).get_result()
+        if report.failed:
+            error = report.call.excinfo.value
+            self._suite.end(collector.nodeid, error.__cause__ or error)
+        elif report.skipped or self._suite.recorder.recording.calls:
+            self._suite.end(collector.nodeid, None, _skip_reason(report))
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = [item for item in items if self._suite.wants(item.nodeid)]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._error = self._skipped = None
+        self._suite.begin(item.nodeid)
+        yield
+        self._suite.end(item.nodeid, self._error, self._skipped)
+        if self._suite.stopped:
+            item.session.shouldstop = "enough"
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.failed and self._error is None:
+            self._error = call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr))
+        self._skipped = _skip_reason(report) or self._skipped
+
+
+def _skip_reason(report: Any) -> str | None:
+    if not report.skipped:
+        return None
+    return report.longrepr[2].removeprefix("Skipped: ") if isinstance(report.longrepr, tuple) else "expected to fail"
+
+
+def _run_script(suite: _Suite, path: str) -> None:
+    script = suite.job.context.project / path
+    sys.argv[:] = [str(script)]
+    sys.path.insert(0, str(script.parent))
+    suite.begin(path)
+    error = None
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except BaseException as raised:
+        error = None if isinstance(raised, SystemExit) and not raised.code else raised
+    suite.end(path, error)
+
+
+def run(job: Job, send: Callable[[object], None]) -> None:
+    project = job.context.project
+    os.chdir(project)
+    sys.path[:0] = map(str, python_roots(project))
+    suite = _Suite(job, send)
+    files = [f for f in job.context.selection.files if not suite.run.only or any(t.startswith(f.path) for t in suite.run.only)]
+    with suite.recorder:
+        if modules := [file.path for file in files if not file.is_script]:
+            options = ["-p", "no:cacheprovider", "-o", "addopts=", "--rootdir", str(project), "--continue-on-collection-errors"]
+            status = pytest.main([*options, "-qq", "-s", "--tb=no", "-p", "no:faulthandler", *modules], [_Plugin(suite)])
+            if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
+                sys.stdout.flush()
+                last_words = job.output.read_text(errors="replace").strip().rpartition("\n")[2]
+                send(TestResult(modules[0], "broken", f"pytest could not start: {last_words}"))
+        for file in files:
+            if file.is_script and suite.wants(file.path) and not suite.stopped:
+                _run_script(suite, file.path)

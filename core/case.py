@@ -1,0 +1,51 @@
+"""A case is one call of the operator that a test made, and what the test expected of it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from .tolerance import Tolerance
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    shape: Shape
+    dtype: str
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class Case:
+    test: str
+    inputs: tuple[TensorInfo, ...]
+    saved: Path  # the call and its tensors, in a form that only the worker reads
+    tolerance: Tolerance | None  # None if no comparison was seen
+    # Whether a replay, without the test, can tell this failure from a pass.
+    self_contained: bool
+    no_reference: str | None  # why the reference cannot be computed for other inputs, if it cannot
+
+    @property
+    def main_shape(self) -> Shape:
+        return max((tensor.shape for tensor in self.inputs), key=math.prod, default=())
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(tensor.shape) for tensor in self.inputs)
+
+
+@dataclass(frozen=True)
+class InputChange:
+    """How a trial's inputs differ from the case's. Integer inputs keep their values: they may be indices."""
+
+    fill: Literal["constant", "arange", "random"] | None = None
+    as_float32: bool = False
+    # The new shape of the largest input. Other inputs follow on the axes where they matched it.
+    shape: Shape | None = None
+
+    def __bool__(self) -> bool:
+        return self != InputChange()

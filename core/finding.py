@@ -1,0 +1,36 @@
+"""Findings: what is wrong, where the mistake was made, and the evidence for it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    file: str  # relative to the project
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def short(self) -> str:
+        return f"{self.file.rpartition('/')[2]}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Related:
+    location: Location
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: Severity
+    location: Location
+    message: str
+    evidence: tuple[str, ...] = ()
+    related: tuple[Related, ...] = ()
+    confirmed: bool = field(default=False, kw_only=True)  # by changing this one thing and running again

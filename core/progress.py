@@ -1,0 +1,15 @@
+"""How long-running work says what it is doing, without knowing who listens."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Progress:
+    """Shows nothing. Activities may overlap, and may start on any thread."""
+
+    @contextmanager
+    def activity(self, description: str) -> Iterator[None]:
+        yield
+
+    def note(self, text: str) -> None:
+        pass

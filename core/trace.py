@@ -1,0 +1,139 @@
+"""What a backend saw of a kernel launch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .finding import Location
+
+RACES = frozenset({"pipe-race", "core-race"})
+# These damage state outside the kernel's outputs, whatever the outputs turn out to be.
+_ALWAYS_HARMFUL = frozenset({"gm-write-overrun", "queue-overflow"})
+
+
+@dataclass(eq=False)
+class Site:
+    """An API call, told apart from the same line reached through other callers."""
+
+    key: int
+    offsets: tuple[int, ...]
+    frames: tuple[Location, ...] = ()  # the user's lines, innermost first
+
+    @property
+    def location(self) -> Location | None:
+        return self.frames[0] if self.frames else None
+
+
+@dataclass
+class Hazard:
+    kind: str
+    site: Site
+    other: Site | None
+    core: int
+    tile: int
+    occurrences: int
+    facts: dict[str, Any]
+    fatal: bool = False
+    changed_elements: int = 0  # for a race: how many output elements another legal schedule changes
+
+    @property
+    def is_error(self) -> bool:
+        return self.fatal or self.changed_elements > 0 or self.kind in _ALWAYS_HARMFUL
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.kind, self.site.key, self.other and self.other.key, self.is_error
+
+
+@dataclass(frozen=True)
+class Instruction:
+    site: Site
+    api: str
+    pipe: str
+    dtype: str
+    executions: int
+    approximated: bool
+    buffers: tuple[Site | None, ...]  # the InitBuffer calls behind the destination and the two sources
+
+
+@dataclass(frozen=True)
+class Buffer:
+    site: Site
+    slots: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """`count` runs of `bytes` read from or written to a GM allocation, starting `step` apart."""
+
+    site: Site
+    core: int
+    tile: int
+    write: bool
+    allocation: int
+    begin: int
+    bytes: int
+    step: int
+    count: int
+
+    def runs(self) -> list[tuple[int, int]]:
+        return [(self.begin + run * self.step, self.begin + run * self.step + self.bytes) for run in range(self.count)]
+
+
+@dataclass
+class Launch:
+    kernel: str
+    blocks: int
+    auto_sync: bool
+    allocations: list[int | None]  # by argument position
+    sites: list[Site]
+    hazards: list[Hazard]
+    instructions: list[Instruction]
+    buffers: list[Buffer]
+    written: frozenset[int]
+    transfers: list[Transfer] | None  # None unless every one was recorded
+    log: str
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a contiguous tensor lies in GM."""
+
+    allocation: int
+    offset: int
+    itemsize: int
+    elements: int
+
+
+@dataclass
+class Writes:
+    """Which transfer last wrote each element of an output."""
+
+    placement: Placement
+    transfers: list[Transfer]
+    writer: np.ndarray = field(init=False)  # an index into `transfers`, or -1
+
+    def __post_init__(self) -> None:
+        self.writer = np.full(self.placement.elements, -1, dtype=np.int32)
+        for index, transfer in enumerate(self.transfers):
+            for begin, end in transfer.runs():
+                self.writer[max(self.element(begin), 0) : max(self.element(end), 0)] = index
+
+    @staticmethod
+    def of(launches: list[Launch], placement: Placement | None) -> "Writes | None":
+        """None where the trace cannot tell, as when the host copied the output from elsewhere."""
+        if placement is None or any(launch.transfers is None for launch in launches):
+            return None
+        if not any(placement.allocation in launch.allocations for launch in launches):
+            return None
+        transfers = [transfer for launch in launches for transfer in launch.transfers or ()]
+        return Writes(placement, [t for t in transfers if t.write and t.allocation == placement.allocation])
+
+    def element(self, byte: int) -> int:
+        return (byte - self.placement.offset) // self.placement.itemsize
+
+    @property
+    def tile_elements(self) -> int:
+        return max((t.bytes * t.count for t in self.transfers), default=0) // self.placement.itemsize

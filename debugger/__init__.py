@@ -1,0 +1,1 @@
+"""The command line, the round loop and the reports."""

@@ -1,0 +1,1 @@
+"""C++ source as data: parsing, data flow, edits, probes and dump logs."""

@@ -1,0 +1,136 @@
+"""What the arguments of AscendC calls mean, for code that reads or edits a kernel."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .flow import definitions
+from .program import Program
+from .syntax import Call, Node
+
+BINARY = ("Add", "Sub", "Mul", "Div", "Max", "Min")
+WITH_SCALAR = ("Adds", "Muls", "Maxs", "Mins")
+UNARY = ("Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Abs", "Relu", "Sigmoid", "Silu", "Tanh", "Ceil")
+REDUCTIONS = ("ReduceSum", "ReduceMax", "ReduceMin")
+ACCUMULATING = ("Axpy", "MulAddDst", "FusedMulAdd")
+PARTIAL_REDUCTIONS = tuple(f"{kind}Reduce{fold}" for kind in ("Block", "Whole") for fold in ("Sum", "Max", "Min"))
+# Calls whose result is rounded, and which therefore lose precision in half.
+ROUNDING = frozenset(
+    {"Add", "Sub", "Mul", "Div", "Adds", "Muls", "LeakyRelu", "ReduceSum", "Sum", "PairReduceSum"}
+    | {"BlockReduceSum", "WholeReduceSum", *ACCUMULATING, *UNARY} - {"Abs", "Relu", "Ceil"}
+)
+VECTOR = ROUNDING | frozenset(
+    (*BINARY, *WITH_SCALAR, *UNARY, *REDUCTIONS, *PARTIAL_REDUCTIONS)
+    + ("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select")
+)
+COPIES = ("DataCopy", "DataCopyPad")
+
+
+@dataclass(frozen=True)
+class Copy:
+    call: Call
+    direction: Literal["in", "out"]
+    gm: Node
+    local: Node
+    length: Node | None  # elements for a DataCopy by count, bytes for DataCopyPad, blocks otherwise
+    by_count: bool
+
+    @property
+    def offset(self) -> Node | None:
+        return index_of(self.gm)
+
+
+@dataclass(frozen=True)
+class VectorCall:
+    call: Call
+    tensors: list[Node]  # the destination first
+    count: Node | None  # None in the mask-and-repeat forms
+
+    @property
+    def sources(self) -> list[Node]:
+        if self.call.name in REDUCTIONS:
+            return self.tensors[1:2]
+        return self.tensors[1:] + self.tensors[:1] * (self.call.name in ACCUMULATING)
+
+
+def index_of(tensor: Node) -> Node | None:
+    tensor = tensor.stripped()
+    if tensor.kind != "subscript_expression":
+        return None
+    index = tensor.children[-1]
+    return index.children[0] if index.kind == "subscript_argument_list" and index.children else index
+
+
+def copies(program: Program) -> list[Copy]:
+    """The copies between GM and UB."""
+    found = []
+    for call in program.kernel_calls:
+        if call.name not in COPIES or len(call.arguments) < 3:
+            continue
+        target, source, size = call.arguments[:3]
+        by_count = call.name == "DataCopy" and program.category_of(size) == "integer"
+        length = size if by_count else _burst_length(program, size)
+        if program.category_of(source) == "global":
+            found.append(Copy(call, "in", source, target, length, by_count))
+        elif program.category_of(target) == "global":
+            found.append(Copy(call, "out", target, source, length, by_count))
+    return found
+
+
+def _burst_length(program: Program, parameters: Node) -> Node | None:
+    for value in definitions(program, parameters):
+        fields = value.get("value") or value.get("arguments") or value
+        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
+            return fields.children[1]
+        assigned = value.parent.get("left") if value.parent else None
+        if assigned and assigned.name == "blockLen":
+            return value
+    return None
+
+
+def vector_calls(program: Program) -> list[VectorCall]:
+    found = []
+    for call in program.kernel_calls:
+        if call.name not in VECTOR or call.receiver or program.callees(call.name, call.node) and not call.qualifier:
+            continue
+        tensors = [argument for argument in call.arguments if program.category_of(argument) == "local"]
+        if not tensors or tensors[0] is not call.arguments[0]:
+            continue
+        takes_one_more = call.name in (*WITH_SCALAR, "Axpy", "LeakyRelu", "Duplicate", "Cast")
+        rest = [argument for argument in call.arguments if argument not in tensors][takes_one_more:]
+        counted = len(rest) == 1 or (call.name in REDUCTIONS and len(rest) == 2)
+        found.append(VectorCall(call, tensors, rest[0] if counted else None))
+    return found
+
+
+def element_type(program: Program, tensor: Node) -> str | None:
+    """The `T` of a LocalTensor<T> or GlobalTensor<T> expression, as the source spells it."""
+    tensor = tensor.stripped()
+    if tensor.kind == "subscript_expression":
+        return element_type(program, tensor["argument"])
+    if tensor.kind == "call_expression":
+        arguments = Call(tensor).template_arguments
+        return arguments[-1].text if arguments else None
+    variable = program.resolve(tensor)
+    if variable is None:
+        return None
+    lists = variable.type.find("template_argument_list")
+    if lists and lists[0].children:
+        return lists[0].children[0].text
+    return element_type(program, variable.initialiser) if variable.initialiser else None
+
+
+def event_of(call: Call) -> str | None:
+    """`MTE2_V` for a SetFlag or WaitFlag of that event."""
+    arguments = call.template_arguments
+    return arguments[0].compact.rpartition(":")[2] if call.name in ("SetFlag", "WaitFlag") and arguments else None
+
+
+def namespace_of(program: Program) -> str:
+    """`AscendC::` if the kernel spells it out, otherwise nothing."""
+    calls = [call for call in program.kernel_calls if call.name in VECTOR or call.name in COPIES]
+    used = any(
+        node.text.rstrip("; ").endswith("AscendC") and node.enclosing("compound_statement") is None
+        for file in program.kernel_files
+        for node in file.root.find("using_declaration")
+    )
+    return "" if used and not any(call.qualifier for call in calls) else "AscendC::"

@@ -1,0 +1,90 @@
+"""Following a value back to where it was computed: through variables, calls and the launch, into the host."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from .program import Program, Variable
+from .syntax import Node
+
+LOOPS = ("for_statement", "while_statement", "do_statement")
+BLOCK_INDEX = frozenset({"GetBlockIdx", "get_block_idx"})
+_BLOCK_COUNT = frozenset({"GetBlockNum", "get_block_num"})
+
+
+def backward_slice(program: Program, roots: Iterable[Node], control: bool = False) -> dict[Node, int]:
+    """The expressions that the roots depend on, each with its distance. Statement order is ignored.
+
+    With `control`, the conditions that govern those expressions count too.
+    """
+    distances = dict.fromkeys(roots, 0)
+    pending = deque(distances)
+    while pending:
+        expression = pending.popleft()
+        sources = list(_sources_of(program, expression))
+        if control:
+            sources += conditions_over(expression)
+        for source in sources:
+            if source not in distances:
+                distances[source] = distances[expression] + 1
+                pending.append(source)
+    return distances
+
+
+def _sources_of(program: Program, expression: Node) -> Iterator[Node]:
+    # A helper's parameters are not followed out of its result: the call that led here supplied them.
+    in_result = expression.statement.kind == "return_statement"
+    for _, variable in program.uses(expression):
+        if not (in_result and variable.is_parameter):
+            yield from variable.values
+    for call in expression.calls():
+        if call.name in _BLOCK_COUNT:
+            yield from (launch.blocks for launch in program.launches)
+        for function in program.callees(call.name, call.node):
+            yield from (value for result in function.node.find("return_statement") for value in result.children)
+
+
+def conditions_over(node: Node) -> list[Node]:
+    """The conditions of the loops and branches around a node, leaving out `if constexpr`."""
+    found = []
+    for holder in node.ancestors():
+        condition = holder.get("condition") if holder.kind in (*LOOPS, "if_statement") else None
+        if condition and "constexpr" not in holder.file.text[holder.start : condition.start]:
+            found.append(condition.get("value") or condition)
+    return found
+
+
+def depends_on_core(program: Program, expression: Node, control: bool = False) -> bool:
+    origins = backward_slice(program, [expression], control)
+    return any(call.name in BLOCK_INDEX for node in origins for call in node.calls())
+
+
+def definitions(program: Program, expression: Node) -> list[Node]:
+    """The expressions that really compute this one, past variables and parameters that only pass it on."""
+    found, seen, pending = [], set(), [expression]
+    while pending:
+        node = pending.pop()
+        variable = program.resolve(node.stripped())
+        if variable is None or not variable.values:
+            found.append(node)
+        elif variable not in seen:
+            seen.add(variable)
+            pending += variable.values
+    # `int length = 0;` before the real assignment says nothing.
+    return [node for node in found if node.compact != "0"] or found
+
+
+def storage_of(program: Program, tensor: Node) -> set[Variable]:
+    """The queues, buffers or global tensors that a tensor expression may refer to."""
+    found: set[Variable] = set()
+    seen: set[Variable] = set()
+    pending = [tensor]
+    while pending:
+        variable = program.base_of(pending.pop())
+        if variable is None or variable in seen:
+            continue
+        seen.add(variable)
+        if program.category(variable) in ("queue", "buffer", "global") and not variable.is_parameter:
+            found.add(variable)
+        else:
+            pending += variable.values
+    return found

@@ -1,0 +1,1 @@
+"""The five phases. They do not import each other."""

@@ -1,0 +1,1 @@
+"""Phase 1: what the error looks like."""

@@ -1,0 +1,1 @@
+"""Phase 3: experiments that change one thing at a time."""

@@ -1,0 +1,1 @@
+"""Phase 5: find an edit that removes the failure, and prove it."""

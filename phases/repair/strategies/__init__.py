@@ -1,0 +1,1 @@
+"""One way of repairing per module."""

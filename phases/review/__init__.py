@@ -1,0 +1,1 @@
+"""Phase 2: what the source alone suggests."""
