@@ -55,7 +55,12 @@ class CMakeProject:
     def flags_for(self, source: Path) -> Target:
         own = next((target for target in self.targets.values() if source in target.sources), Target())
         shared = self._everywhere
-        return Target(own.sources, own.include_dirs + shared.include_dirs, shared.defines + own.defines, shared.options + own.options)
+        return Target(
+            own.sources,
+            own.include_dirs + shared.include_dirs,
+            shared.defines + own.defines,
+            shared.options + own.options,
+        )
 
     def _run(self, path: Path) -> None:
         if path in self._read or not path.is_file():

@@ -70,7 +70,9 @@ def _mentions(path: Path, operator: Operator) -> bool:
     content = path.read_bytes()
     if not any(name.encode() in content for name in operator.torch_names):
         return False
-    return any(isinstance(node, ast.Attribute) and node.attr in operator.torch_names for node in ast.walk(_syntax(path)))
+    return any(
+        isinstance(node, ast.Attribute) and node.attr in operator.torch_names for node in ast.walk(_syntax(path))
+    )
 
 
 def _describe(operator: Operator, path: Path, own: bool) -> TestFile:

@@ -32,7 +32,12 @@ def _is_wanted(folder: Path, seen: set[Path]) -> bool:
     """`seen` stops links from leading in circles."""
     real = folder.resolve()
     is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
-    if folder.name.startswith(".") or folder.name in _LEFT_OUT or is_environment or (folder.is_symlink() and real in seen):
+    if (
+        folder.name.startswith(".")
+        or folder.name in _LEFT_OUT
+        or is_environment
+        or (folder.is_symlink() and real in seen)
+    ):
         return False
     seen.add(real)
     return real.name != "" and not any(real in other.parents for other in seen if folder.is_symlink())

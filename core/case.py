@@ -14,9 +14,10 @@ Shape = tuple[int, ...]
 class TensorInfo:
     shape: Shape
     dtype: str
+    contiguous: bool = True
 
     def __str__(self) -> str:
-        return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+        return f"{self.dtype}[{', '.join(map(str, self.shape))}]" + " (not contiguous)" * (not self.contiguous)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ class InputChange:
     """How a trial's inputs differ from the case's. Integer inputs keep their values: they may be indices."""
 
     fill: Literal["constant", "arange", "random"] | None = None
-    as_float32: bool = False
     # The new shape of the largest input. Other inputs follow on the axes where they matched it.
     shape: Shape | None = None
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .case import Case, Shape
+from .case import Case
 from .finding import Finding, Location
 from .trial import Outcome
 
@@ -13,7 +13,7 @@ SIGNATURES = {
     "never-written": "wrong elements were never written",
     "non-finite": "the kernel wrote NaN or Inf",
     "slightly-off": "the values are only slightly off",
-    "half-only": "it fails in half precision and passes in float32",
+    "half-only": "it passes when computed in float32",
     "tile-periodic": "the errors recur, starting on tile boundaries",
     "constant-passes": "constant input passes",
     "tail-only": "only tails are wrong",
@@ -60,7 +60,6 @@ class Experiment:
     name: str
     outcome: Literal["passes", "still-fails", "not-applicable"]
     conclusion: str
-    smallest_failing: Shape | None = None
 
 
 @dataclass
@@ -84,3 +83,12 @@ class Evidence:
     suspects: list[Finding] = field(default_factory=list)  # from the review
     experiments: list[Experiment] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the kernel crashed, hung or faulted before it finished."""
+        return any(hazard.fatal for hazard in self.baseline.hazards)
+
+    @property
+    def first_error(self) -> FirstError | None:
+        return self.statistics and self.statistics.first_error

@@ -10,6 +10,3 @@ class Progress:
     @contextmanager
     def activity(self, description: str) -> Iterator[None]:
         yield
-
-    def note(self, text: str) -> None:
-        pass

@@ -80,7 +80,7 @@ class TestRun:
     conditions: Conditions = Conditions()
     seed: int = 0  # added to every seed, the test's own included
     corrupt: Literal["garbage", "nan"] | None = None  # overwrite the operator's outputs
-    stop_at_failure: bool = False
+    keep_case: bool = False  # save a case even if it passes
 
 
 @dataclass

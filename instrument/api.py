@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from .flow import definitions
+from .flow import definitions, is_constexpr_if
 from .program import Program
 from .syntax import Call, Node
 
@@ -90,7 +90,7 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
 def vector_calls(program: Program) -> list[VectorCall]:
     found = []
     for call in program.kernel_calls:
-        if call.name not in VECTOR or call.receiver or program.callees(call.name, call.node) and not call.qualifier:
+        if call.name not in VECTOR or call.receiver or (program.callees(call.name, call.node) and not call.qualifier):
             continue
         tensors = [argument for argument in call.arguments if program.category_of(argument) == "local"]
         if not tensors or tensors[0] is not call.arguments[0]:
@@ -117,6 +117,12 @@ def element_type(program: Program, tensor: Node) -> str | None:
     if lists and lists[0].children:
         return lists[0].children[0].text
     return element_type(program, variable.initialiser) if variable.initialiser else None
+
+
+def under_type_test(node: Node) -> bool:
+    """Whether the node is in a branch of an `if constexpr` that is about an element type."""
+    conditions = [holder["condition"].text for holder in node.ancestors() if is_constexpr_if(holder)]
+    return any(word in condition for condition in conditions for word in ("sizeof", "half", "float"))
 
 
 def event_of(call: Call) -> str | None:

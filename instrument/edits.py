@@ -48,7 +48,10 @@ def insert_before(statement: Node, lines: Sequence[str]) -> list[Edit]:
 def insert_after(statement: Node, lines: Sequence[str]) -> list[Edit]:
     path, text = statement.file.path, "".join(_separator(statement) + line for line in lines)
     if _needs_braces(statement):
-        return [Edit(path, statement.start, statement.start, "{ "), Edit(path, statement.end, statement.end, text + " }")]
+        return [
+            Edit(path, statement.start, statement.start, "{ "),
+            Edit(path, statement.end, statement.end, text + " }"),
+        ]
     end = end_with_comment(statement) or statement.end
     return [Edit(path, end, end, text)]
 

@@ -43,19 +43,18 @@ def _sources_of(program: Program, expression: Node) -> Iterator[Node]:
             yield from (value for result in function.node.find("return_statement") for value in result.children)
 
 
+def is_constexpr_if(node: Node) -> bool:
+    return node.kind == "if_statement" and "constexpr" in node.file.text[node.start : node["condition"].start]
+
+
 def conditions_over(node: Node) -> list[Node]:
     """The conditions of the loops and branches around a node, leaving out `if constexpr`."""
     found = []
     for holder in node.ancestors():
         condition = holder.get("condition") if holder.kind in (*LOOPS, "if_statement") else None
-        if condition and "constexpr" not in holder.file.text[holder.start : condition.start]:
+        if condition and not is_constexpr_if(holder):
             found.append(condition.get("value") or condition)
     return found
-
-
-def depends_on_core(program: Program, expression: Node, control: bool = False) -> bool:
-    origins = backward_slice(program, [expression], control)
-    return any(call.name in BLOCK_INDEX for node in origins for call in node.calls())
 
 
 def definitions(program: Program, expression: Node) -> list[Node]:
@@ -88,3 +87,14 @@ def storage_of(program: Program, tensor: Node) -> set[Variable]:
         else:
             pending += variable.values
     return found
+
+
+def counts_iterations(program: Program, expression: Node, depth: int = 0) -> bool:
+    """Whether this is a loop's counter that goes up by one, or a parameter that is only given such."""
+    variable = program.resolve(expression.stripped())
+    if variable is None or depth > 4:
+        return False
+    if variable.is_parameter:
+        return any(counts_iterations(program, value, depth + 1) for value in variable.values)
+    update = variable.scope.get("update") if variable.scope else None
+    return update is not None and update.operator == "++" and program.resolve(update["argument"]) is variable

@@ -163,7 +163,9 @@ class Program:
         function = self.function_of(at)
         owners = self._with_bases(function.owner) if function else []
         outer = [v for v in named if v.owner in owners] or [v for v in named if v.scope is None and not v.owner]
-        outer = [v for v in outer if self.is_host(v.declarator) == self.is_host(at) or v.declarator.file.path[-1] == "h"]
+        outer = [
+            v for v in outer if self.is_host(v.declarator) == self.is_host(at) or v.declarator.file.path[-1] == "h"
+        ]
         return min(outer, key=lambda variable: variable.declarator.file is not at.file, default=None)
 
     def in_scope(self, at: Node) -> list[Variable]:
@@ -252,11 +254,15 @@ class Program:
             return
         name, holder = signatures[0]["declarator"], node.enclosing(*_CLASSES)
         scopes = [part["scope"].name for part in name.find("qualified_identifier") if "scope" in part.fields]
-        function = self.functions[node] = Function(name.name, scopes[-1] if scopes else holder.name if holder else "", node)
+        function = self.functions[node] = Function(
+            name.name, scopes[-1] if scopes else holder.name if holder else "", node
+        )
         for parameter in signatures[0]["parameters"].children:
             declarator = parameter.get("declarator")
             named = declarator is not None and declarator.name and "type" in parameter.fields
-            function.parameters.append(self._add(Variable(declarator.name, parameter, declarator, node)) if declarator and named else None)
+            function.parameters.append(
+                self._add(Variable(declarator.name, parameter, declarator, node)) if declarator and named else None
+            )
 
     def _add(self, variable: Variable) -> Variable:
         self._variables[variable.name].append(variable)

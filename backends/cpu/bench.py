@@ -62,7 +62,13 @@ class CpuBench:
         copy = runtime.scratch / "project"
         copy_project(operator.project, copy)
         self._context = Context(
-            copy, frozenset(self.sources), operator.torch_names, operator.libraries, selection, settings.reference, settings.seconds
+            copy,
+            frozenset(self.sources),
+            operator.torch_names,
+            operator.libraries,
+            selection,
+            settings.reference,
+            settings.seconds,
         )
         self._numbers = itertools.count()
 
@@ -81,7 +87,9 @@ class CpuBench:
         while pending := [index for index in range(len(trials)) if index not in outcomes]:
             processes = max(1, min(len(os.sched_getaffinity(0)), len(pending) // _TRIALS_PER_PROCESS))
             shares = [pending[first::processes] for first in range(processes)]
-            jobs = [replace(self._job(sources), case=case.saved, trials=tuple(trials[i] for i in share)) for share in shares]
+            jobs = [
+                replace(self._job(sources), case=case.saved, trials=tuple(trials[i] for i in share)) for share in shares
+            ]
             for job, share, status in zip(jobs, shares, self._worker.run(jobs), strict=True):
                 received = list(receive_all(job.results))
                 if status:  # the trial in progress ended the process; the rest get a new one
@@ -90,9 +98,13 @@ class CpuBench:
         ordered = [outcomes[index] for index in range(len(trials))]
         return ordered if case.self_contained else self._judged_by_test(sources, case, trials, ordered)
 
-    def _judged_by_test(self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: list[Outcome]) -> list[Outcome]:
+    def _judged_by_test(
+        self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: list[Outcome]
+    ) -> list[Outcome]:
         """Only the test can tell whether such a case passes, and only on its own inputs."""
-        open_trials = [(t, outcome) for t, outcome in zip(trials, outcomes, strict=True) if outcome.passed and not t.inputs]
+        open_trials = [
+            (t, outcome) for t, outcome in zip(trials, outcomes, strict=True) if outcome.passed and not t.inputs
+        ]
         verdicts = self.test(sources, [TestRun((case.test,), trial.conditions) for trial, _ in open_trials])
         for (_, outcome), results in zip(open_trials, verdicts, strict=True):
             if not results or any(result.is_failure or result.status != "passed" for result in results):

@@ -10,15 +10,17 @@ from pathlib import Path
 
 from ...core.errors import BuildError, NotChecked
 from ...core.operator import Operator, Sources, Unit
+from ...instrument.probes import MACRO
 from ...instrument.program import launches_in
 from ...instrument.syntax import parse
 from .cache import digest
 from .diagnostics import explain_build_error
 from .runtime import EXACT_FLAGS, HOST_INCLUDE, INCLUDE, LIGHT_TORCH, Runtime
 
-PROBE_MACRO = "DEBUG_PRECISION"
 _KERNEL_FLAGS = (
     *EXACT_FLAGS,
+    # The device compiler accepts `Add<half>(...)` without its namespace, which g++ does only from C++20.
+    "-std=c++2a",
     *("-O1", "-g1", "-w", "-fpermissive", "-fwrapv", "-fno-strict-aliasing"),
     # Keep one call instruction per source call, and a frame for every function.
     *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
@@ -32,8 +34,12 @@ uint32_t aclrtlaunch_{0}(uint32_t blocks, aclrtStream, const Arguments&... argum
     return ascend_emu::launch_with("{0}", blocks, arguments...);
 }}
 """
-_MISSING_FUNCTION = 'extern "C" void missing_{0}() asm("{1}");\nvoid missing_{0}() {{ ascend_emu::not_built("{2}"); }}\n'
-_PROVIDED = re.compile(r"(?:\w+ for |.*thunk to )?(?:\S+ )?(?:std|at|c10|torch|caffe2|pybind11|ascend_emu|__\w+)::|operator ")
+_MISSING_FUNCTION = (
+    'extern "C" void missing_{0}() asm("{1}");\nvoid missing_{0}() {{ ascend_emu::not_built("{2}"); }}\n'
+)
+_PROVIDED = re.compile(
+    r"(?:\w+ for |.*thunk to )?(?:\S+ )?(?:std|at|c10|torch|caffe2|pybind11|ascend_emu|__\w+)::|operator "
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,9 @@ class Builder:
         pool = self._runtime.pool
         kernels = [pool.submit(self._kernel_object, unit, sources) for unit in self._entries]
         # A mistake in a kernel shows in a second, so nobody waits for torch's headers to learn of it.
-        kernel_objects = [future.result() for future in kernels] if not self._runtime.precompiled_header.done() else None
+        kernel_objects = (
+            [future.result() for future in kernels] if not self._runtime.precompiled_header.done() else None
+        )
         header = self._runtime.precompiled_header.result()
         hosts = [pool.submit(self._host_object, unit, sources, header) for unit in self._hosts]
         kernel_library = self._link("kernels", kernel_objects or [future.result() for future in kernels])
@@ -73,7 +81,7 @@ class Builder:
 
     def _scan(self, unit: Unit, macros: Sequence[str]) -> _Scan:
         """Asks the preprocessor, with everything outside the project left unread, which takes milliseconds."""
-        _, output, _ = self._preprocess(unit, ["-MM", "-MG", "-MT", "unit", "-nostdinc", f"-D{PROBE_MACRO}", *macros])
+        _, output, _ = self._preprocess(unit, ["-MM", "-MG", "-MT", "unit", "-nostdinc", f"-D{MACRO}", *macros])
         _, plain, _ = self._preprocess(unit, ["-MM", "-MG", "-MT", "unit", "-nostdinc", *macros])
         words = re.findall(r"(?:\\.|[^\s\\])+", (output + plain).replace("\\\n", " "))
         names = [os.path.normpath(re.sub(r"\\(.)", r"\1", word).replace("$$", "$")) for word in words]
@@ -81,9 +89,15 @@ class Builder:
         if not plain:  # a condition needed a macro from outside: any header nearby may be read
             folders = [self._project / folder for folder in (os.path.dirname(unit.path), *unit.include_dirs)]
             files += [os.path.relpath(path, self._project) for folder in folders for path in folder.rglob("*.h*")]
-        generated = [match[1] for name in names if name not in files and (match := re.fullmatch(r"aclrtlaunch_(\w+)\.h", name))]
-        launched = [launch.kernel for launch in launches_in(parse(unit.path, (self._project / unit.path).read_bytes()).root)]
-        return _Scan(tuple(sorted({unit.path, *files})), tuple(sorted({*generated, *filter(str.isidentifier, launched)})))
+        generated = [
+            match[1] for name in names if name not in files and (match := re.fullmatch(r"aclrtlaunch_(\w+)\.h", name))
+        ]
+        launched = [
+            launch.kernel for launch in launches_in(parse(unit.path, (self._project / unit.path).read_bytes()).root)
+        ]
+        return _Scan(
+            tuple(sorted({unit.path, *files})), tuple(sorted({*generated, *filter(str.isidentifier, launched)}))
+        )
 
     def _find_entries(self, operators: Sequence[Operator]) -> dict[Unit, list[str]]:
         """Which kernel file defines each launched kernel. Entry points may come out of macros."""
@@ -95,7 +109,9 @@ class Builder:
                     f"The host code of {operator.name} launches no kernel through EXEC_KERNEL_CMD or "
                     "ACLRT_LAUNCH_KERNEL. Other kinds of launch are not emulated yet."
                 )
-            defined = {unit: self._entry_names(unit) for unit in operator.kernels} if len(operator.kernels) != 1 else None
+            defined = (
+                {unit: self._entry_names(unit) for unit in operator.kernels} if len(operator.kernels) != 1 else None
+            )
             for name in wanted:
                 homes = [unit for unit in operator.kernels if defined is None or name in defined[unit]]
                 if not homes:
@@ -131,7 +147,15 @@ class Builder:
             (root / path).write_bytes(sources[path])
         return root
 
-    def _cached_object(self, kind: str, unit: Unit, sources: Sources, salt: object, extra: dict[str, str], attempts: Sequence[Sequence[str]]) -> Path:
+    def _cached_object(
+        self,
+        kind: str,
+        unit: Unit,
+        sources: Sources,
+        salt: object,
+        extra: dict[str, str],
+        attempts: Sequence[Sequence[str]],
+    ) -> Path:
         def make(folder: Path) -> None:
             activity = self._runtime.progress.activity(f"Compiling {unit.path.split('/', 2)[-1]}")
             with activity, tempfile.TemporaryDirectory(dir=self._runtime.scratch) as temporary:
@@ -156,14 +180,21 @@ class Builder:
         wrapper = f'#include "ascend_emu/builtins.h"\n#include "{unit.path}"\n#include "ascend_emu/entry.h"\n{entries}'
         flags = [*_KERNEL_FLAGS, *_DEVICE_MACROS, *(["-DASCEND_EMU_NO_AUTO_SYNC"] * (not unit.auto_sync))]
         arguments = [*flags, f"-I{INCLUDE}", "-iquote", ".", ".generated/entries.cpp"]
-        return self._cached_object("kernel", unit, sources, (self._runtime.kernel_key, flags), {"entries.cpp": wrapper}, [arguments])
+        return self._cached_object(
+            "kernel", unit, sources, (self._runtime.kernel_key, flags), {"entries.cpp": wrapper}, [arguments]
+        )
 
     def _host_object(self, unit: Unit, sources: Sources, header: Path) -> Path:
         runtime = self._runtime
         headers = {f"aclrtlaunch_{name}.h": _LAUNCH_HEADER.format(name) for name in self._scans[unit].launch_headers}
         common = [*runtime.host_flags, f"-I{HOST_INCLUDE}", *runtime.host_includes, "-include", str(header), unit.path]
-        whole_torch = [f"-I{runtime.torch.folder / 'include/torch/csrc/api/include'}", f"-I{sysconfig.get_path('include')}"]
-        return self._cached_object("host", unit, sources, runtime.host_key, headers, [[f"-I{LIGHT_TORCH}", *common], [*whole_torch, *common]])
+        whole_torch = [
+            f"-I{runtime.torch.folder / 'include/torch/csrc/api/include'}",
+            f"-I{sysconfig.get_path('include')}",
+        ]
+        return self._cached_object(
+            "host", unit, sources, runtime.host_key, headers, [[f"-I{LIGHT_TORCH}", *common], [*whole_torch, *common]]
+        )
 
     def _link(self, kind: str, objects: list[Path]) -> Path:
         def make(folder: Path) -> None:
@@ -177,22 +208,33 @@ class Builder:
             if status:
                 raise BuildError(f"The {kind} code does not link: {' '.join(errors.strip().splitlines()[:2])}", errors)
 
-        return self._runtime.cache.get(f"{kind}-library", digest(path.parent.name for path in objects), make) / f"{kind}.so"
+        return (
+            self._runtime.cache.get(f"{kind}-library", digest(path.parent.name for path in objects), make)
+            / f"{kind}.so"
+        )
 
     def _missing_functions(self, objects: list[Path]) -> str:
         """The registration file names every operator of the project. Those not built say so when called."""
         plain, demangled = (
-            [line.split(maxsplit=2) for line in self._runtime.children.run(["nm", "-p", *flags, *objects])[1].splitlines()]
+            [
+                line.split(maxsplit=2)
+                for line in self._runtime.children.run(["nm", "-p", *flags, *objects])[1].splitlines()
+            ]
             for flags in ((), ("-C",))
         )
         defined = {words[2] for words in plain if len(words) == 3}
         missing = {
             words[1]: " ".join(readable[1:]).partition("(")[0]
             for words, readable in zip(plain, demangled, strict=True)
-            if words[:1] == ["U"] and words[1].startswith("_Z") and not words[1].startswith("_ZT") and words[1] not in defined
+            if words[:1] == ["U"]
+            and words[1].startswith("_Z")
+            and not words[1].startswith("_ZT")
+            and words[1] not in defined
         }
         ours = [(symbol, name) for symbol, name in missing.items() if not _PROVIDED.search(name)]
-        return '#include "ascend_emu/abi.h"\n' + "".join(_MISSING_FUNCTION.format(i, *entry) for i, entry in enumerate(ours))
+        return '#include "ascend_emu/abi.h"\n' + "".join(
+            _MISSING_FUNCTION.format(i, *entry) for i, entry in enumerate(ours)
+        )
 
 
 def _own_flags(unit: Unit) -> list[str]:

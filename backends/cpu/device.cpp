@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
+#include <ATen/ops/_to_copy_native.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/library.h>
@@ -62,7 +63,8 @@ void grow_storage(const c10::Storage& storage, size_t bytes) {
 
 at::Tensor on_cpu(const at::Tensor& tensor) {
     if (!tensor.device().is_privateuseone()) return tensor;
-    at::Tensor alias = at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.options().device(at::kCPU));
+    at::Tensor alias =
+        at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.options().device(at::kCPU));
     alias._set_conj(tensor.is_conj());
     alias._set_neg(tensor.is_neg());
     return alias;
@@ -87,12 +89,14 @@ const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef size, std::opti
     return self;
 }
 
-at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset, at::IntArrayRef size, at::IntArrayRef stride) {
+at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset, at::IntArrayRef size,
+                        at::IntArrayRef stride) {
     c10::TensorImpl* tensor = self.unsafeGetTensorImpl();
     tensor->set_storage_keep_dtype(std::move(storage));
     tensor->set_storage_offset(offset);
     stride.size() == size.size() ? tensor->set_sizes_and_strides(size, stride) : tensor->set_sizes_contiguous(size);
-    grow_storage(self.storage(), at::detail::computeStorageNbytes(self.sizes(), self.strides(), self.element_size(), offset));
+    grow_storage(self.storage(),
+                 at::detail::computeStorageNbytes(self.sizes(), self.strides(), self.element_size(), offset));
     return self;
 }
 
@@ -110,6 +114,14 @@ at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& targ
     return copy_from(source, target.resize_(source.sizes()), false);
 }
 
+// Up to its release 7.3, torch_npu made a tensor contiguous on its way to the device. Later ones keep the strides.
+at::Tensor to_copy(const at::Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                   std::optional<at::Device> device, std::optional<bool>, bool,
+                   std::optional<at::MemoryFormat> format) {
+    if (!format && self.is_cpu() && ascend_emu::uploads_contiguously()) format = at::MemoryFormat::Contiguous;
+    return at::native::_to_copy(self, dtype, layout, device, std::nullopt, false, format);
+}
+
 at::Scalar read_scalar(const at::Tensor& self) { return on_cpu(self).item(); }
 void record_stream(at::Tensor&, at::Stream) {}
 
@@ -117,7 +129,8 @@ at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const 
                        at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
                        at::IntArrayRef output_padding, int64_t groups) {
     const auto cpu_bias = bias && bias->defined() ? std::optional(on_cpu(*bias)) : std::nullopt;
-    return at::convolution(on_cpu(input), on_cpu(weight), cpu_bias, stride, padding, dilation, transposed, output_padding, groups)
+    return at::convolution(on_cpu(input), on_cpu(weight), cpu_bias, stride, padding, dilation, transposed,
+                           output_padding, groups)
         .to(kDevice);
 }
 
@@ -129,7 +142,8 @@ void view_through_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* s
 // Only torch's own operators may run on the CPU. Doing so for the user's would test no kernel.
 void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const std::string& name = op.schema().name();
-    if (name.rfind("aten::", 0) != 0 && !op.hasKernelForDispatchKey(c10::DispatchKey::CPU)) ascend_emu::not_built(name.c_str());
+    if (name.rfind("aten::", 0) != 0 && !op.hasKernelForDispatchKey(c10::DispatchKey::CPU))
+        ascend_emu::not_built(name.c_str());
     at::native::cpu_fallback(op, stack);
 }
 
@@ -151,6 +165,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
     m.impl("set_.source_Storage_storage_offset", &set_storage);
     m.impl("_copy_from", &copy_from);
     m.impl("_copy_from_and_resize", &copy_from_and_resize);
+    m.impl("_to_copy", &to_copy);
     m.impl("_local_scalar_dense", &read_scalar);
     m.impl("record_stream", &record_stream);
     m.impl("convolution_overrideable", &convolution);

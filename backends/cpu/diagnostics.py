@@ -32,7 +32,9 @@ def explain_build_error(output: str, sources: Sources) -> str:
     error = _ERROR.search(output)
     if error is None:
         return f"The compiler stopped without an error message, perhaps for lack of memory: {output.strip()[-300:]}"
-    text = error["text"].replace("ascend_emu::Float16<false>", "half").replace("ascend_emu::Float16<true>", "bfloat16_t")
+    text = (
+        error["text"].replace("ascend_emu::Float16<false>", "half").replace("ascend_emu::Float16<true>", "bfloat16_t")
+    )
     text = text.removeprefix("static assertion failed: ")
     place = _users_place(output, error, sources)
     if place is None and ".generated/entries.cpp" in error[0]:
@@ -65,11 +67,19 @@ def _classify(text: str) -> str:
     if rest.startswith("No such file"):
         if _VENDOR_HEADER.match(header):
             return f"The emulator does not have the header {header}. {_GAP}"
-        remedy = "Install Python's development headers." if header == "Python.h" else "Add its folder to csrc/CMakeLists.txt."
+        remedy = (
+            "Install Python's development headers."
+            if header == "Python.h"
+            else "Add its folder to csrc/CMakeLists.txt."
+        )
         return f"The header {header} was not found in the project. {remedy}"
     if unknown := _UNKNOWN_NAME.search(text):
         name = next(group for group in unknown.groups() if group)
-        if name in vendor_names() or name.startswith("acl") or re.search(r"\b(c10_npu|at_npu|platform_ascendc)\b", text):
+        if (
+            name in vendor_names()
+            or name.startswith("acl")
+            or re.search(r"\b(c10_npu|at_npu|platform_ascendc)\b", text)
+        ):
             return f"The emulator does not have {name}. {_GAP}"
         near = difflib.get_close_matches(name, vendor_names(), 1, 0.85)
         if near and "did you mean" not in text:

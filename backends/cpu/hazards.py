@@ -29,19 +29,37 @@ _PLAIN = {
         "AllocTensor finds all {slots} buffer(s) of {buffer} in use and would spin for ever. A FreeTensor is missing or comes too late.",
     ),
     "events-exhausted": ("hang", "All eight ids of this event type are taken. Release them with ReleaseEventID."),
-    "empty-dequeue": ("queue-protocol", "DeQue finds {buffer} empty, so it returns a stale tensor. An EnQue is missing."),
+    "empty-dequeue": (
+        "queue-protocol",
+        "DeQue finds {buffer} empty, so it returns a stale tensor. An EnQue is missing.",
+    ),
     "queue-overflow": ("queue-protocol", "EnQue exceeds the depth of {buffer} and overwrites an entry."),
     "queue-not-initialised": ("queue-protocol", "This queue is used before its InitBuffer."),
     "foreign-tensor": ("queue-protocol", "This tensor did not come from AllocTensor, so {buffer} cannot take it."),
     "double-free": ("queue-protocol", "This frees a tensor of {buffer} that is already free."),
     "flag-set-twice": ("flag-protocol", "The flag {from}_{to} (id {id}) is set again before anything waited for it."),
-    "flag-left-set": ("flag-protocol", "Nothing waits for the flag {from}_{to} (id {id}), so it survives into the next kernel."),
+    "flag-left-set": (
+        "flag-protocol",
+        "Nothing waits for the flag {from}_{to} (id {id}), so it survives into the next kernel.",
+    ),
     "gather-fault": ("ub-bounds", "A Gather offset leads outside UB. Its offsets count bytes."),
-    "ub-misaligned": ("ub-alignment", "{api} is given UB address {address} in {buffer}, which is not aligned: the device faults."),
-    "ub-overrun": ("ub-bounds", "{api} {verb} bytes {begin} to {end} of {buffer}, which has {size}, and runs into its neighbour."),
+    "ub-misaligned": (
+        "ub-alignment",
+        "{api} is given UB address {address} in {buffer}, which is not aligned: the device faults.",
+    ),
+    "ub-overrun": (
+        "ub-bounds",
+        "{api} {verb} bytes {begin} to {end} of {buffer}, which has {size}, and runs into its neighbour.",
+    ),
     "gm-fault": ("gm-bounds", "{api} {verb} far outside {tensor}, which the device may answer with an exception."),
-    "gm-write-overrun": ("gm-bounds", "{api} writes bytes {begin} to {end} of {tensor}, which has {size}, and damages other tensors."),
-    "gm-read-overrun": ("gm-bounds", "{api} reads bytes {begin} to {end} of {tensor}, which has {size}; the excess is garbage."),
+    "gm-write-overrun": (
+        "gm-bounds",
+        "{api} writes bytes {begin} to {end} of {tensor}, which has {size}, and damages other tensors.",
+    ),
+    "gm-read-overrun": (
+        "gm-bounds",
+        "{api} reads bytes {begin} to {end} of {tensor}, which has {size}; the excess is garbage.",
+    ),
     "gm-write-in-padding": (
         "gm-bounds",
         "{api} writes up to byte {end} of {tensor}, which has {size}. Only the allocator's padding makes that harmless.",
@@ -61,7 +79,7 @@ class _Subject:
 
     def place(self, site: Site | None) -> Location:
         """A site without a line of the user's is put on the kernel's first line."""
-        return site and site.location or Location(self.program.kernel_files[0].path, 1)
+        return (site and site.location) or Location(self.program.kernel_files[0].path, 1)
 
     def buffer(self, site: Site | None) -> str:
         call = self.program.call_at(site and site.location, "InitBuffer")
@@ -83,7 +101,9 @@ class _Subject:
         seen += f"; {hazard.occurrences} times in this launch." if hazard.occurrences > 1 else "."
         severity = "error" if hazard.is_error else "warning"
         confirmed = hazard.changed_elements > 0
-        return Finding(kind, severity, self.place(hazard.site), message, (*evidence, seen), tuple(related), confirmed=confirmed)
+        return Finding(
+            kind, severity, self.place(hazard.site), message, (*evidence, seen), tuple(related), confirmed=confirmed
+        )
 
 
 def _plain(subject: _Subject) -> Finding:
@@ -121,7 +141,8 @@ def _core_race(subject: _Subject) -> Finding:
         f"Core {hazard.core} writes {facts['bytes']} bytes from byte {facts['begin']} of {subject.tensor} "
         f"that core {facts['other_core']} also {verb}.",
         f"Running the cores in another order changes {hazard.changed_elements} output elements.",
-        related=[Related(subject.place(hazard.other), f"the other core {verb} here")] * (hazard.other is not hazard.site),
+        related=[Related(subject.place(hazard.other), f"the other core {verb} here")]
+        * (hazard.other is not hazard.site),
     )
     # The overlap is certain, but it shows at the copy and is caused wherever the ranges were computed.
     return replace(finding, confirmed=False)
@@ -131,7 +152,9 @@ def _ub_fault(subject: _Subject) -> Finding:
     facts, buffers = subject.hazard.facts, subject.launch.buffers
     reach = f"{facts['api']} reaches byte {facts['begin'] + facts['bytes']} of a UB of {facts['size']}"
     if facts["allocated"] <= facts["size"]:
-        return subject.finding("ub-bounds", f"{reach}: the device faults. Check this call's tensors, offsets and count.")
+        return subject.finding(
+            "ub-bounds", f"{reach}: the device faults. Check this call's tensors, offsets and count."
+        )
     table = ", ".join(f"{subject.buffer(buffer.site)} {buffer.slots} x {buffer.bytes}" for buffer in buffers)
     finding = subject.finding(
         "ub-budget",
@@ -147,7 +170,11 @@ def _ub_fault(subject: _Subject) -> Finding:
     return replace(finding, location=origins[0].location if origins else subject.place(largest.site))
 
 
-_WORDED: dict[str, Callable[[_Subject], Finding]] = {"pipe-race": _pipe_race, "core-race": _core_race, "ub-fault": _ub_fault}
+_WORDED: dict[str, Callable[[_Subject], Finding]] = {
+    "pipe-race": _pipe_race,
+    "core-race": _core_race,
+    "ub-fault": _ub_fault,
+}
 
 
 def explain_hazards(program: Program, launches: Sequence[Launch]) -> list[Finding]:

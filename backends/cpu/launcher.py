@@ -34,6 +34,15 @@ def command_environment(setup: str, *python_path: str) -> dict[str, str]:
     return environment(str(BOOT), str(BOOT / "modules"), *python_path) | {SETUP_VARIABLE: setup}
 
 
-def setup_text(runtime: Runtime, soc: Soc, schedule: Schedule, **more: Any) -> str:
+def setup_text(
+    runtime: Runtime, soc: Soc, schedule: Schedule, options: dict[str, int] | None = None, **more: Any
+) -> str:
     libraries = {"engine": str(runtime.engine.result()), "device": str(runtime.device.result())}
-    return json.dumps({**libraries, "soc": soc.name, "options": soc.engine_options | schedule_options(schedule), **more})
+    return json.dumps(
+        {
+            **libraries,
+            "soc": soc.name,
+            "options": soc.engine_options | schedule_options(schedule) | (options or {}),
+            **more,
+        }
+    )

@@ -38,7 +38,9 @@ def read_launch(report: dict[str, Any]) -> Launch:
         ],
         buffers=[Buffer(sites[raw["site"]], raw["slots"], raw["bytes"]) for raw in report["buffers"]],
         written=frozenset(report["written"]),
-        transfers=[Transfer(sites[row[0]], *row[1:]) for row in report["transfers"]] if report["transfers_complete"] else None,
+        transfers=[Transfer(sites[row[0]], *row[1:]) for row in report["transfers"]]
+        if report["transfers_complete"]
+        else None,
         log=report["log"],
     )
 
@@ -61,7 +63,9 @@ class Symbolizer:
         command = ["addr2line", "-a", "-i", "-e", self._library]
         request = "".join(f"{offset:#x}\n" for offset in offsets).encode()
         lines: list[Location] = []
-        for text in os.fsdecode(subprocess.run(command, input=request, capture_output=True, check=True).stdout).splitlines():
+        for text in os.fsdecode(
+            subprocess.run(command, input=request, capture_output=True, check=True).stdout
+        ).splitlines():
             if text.startswith("0x"):
                 lines = self._lines[int(text, 16)] = []
                 continue

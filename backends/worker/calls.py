@@ -84,7 +84,8 @@ class SavedCall:
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
-        return tuple(TensorInfo(saved.shape, str(saved.dtype).removeprefix("torch.")) for saved in self.tensors)
+        views = [saved.view_of(saved.storage) for saved in self.tensors]
+        return tuple(TensorInfo(tuple(view.shape), dtype_name(view), view.is_contiguous()) for view in views)
 
     def restore(self, device: str | None = None) -> tuple[tuple[Any, ...], dict[str, Any]]:
         storages: dict[int, torch.Tensor] = {}
@@ -105,7 +106,9 @@ class SavedCall:
         return leaves(function(*args, **kwargs)) + leaves((args, kwargs))
 
 
-def output_positions(tensors: list[torch.Tensor], returned: int, launches: list[Launch], mutable: list[bool]) -> list[int]:
+def output_positions(
+    tensors: list[torch.Tensor], returned: int, launches: list[Launch], mutable: list[bool]
+) -> list[int]:
     """Which of `invoke`'s tensors are outputs: those returned, and arguments that were or may be written."""
     written = {allocation for launch in launches for allocation in launch.written}
     arguments = range(returned, len(tensors))

@@ -26,7 +26,9 @@ def project_line(frame: FrameType | None) -> tuple[str, int] | None:
 
 
 def _arithmetic(function: Callable[[float, Any], Any]) -> Callable[[Measured, Any], Any]:
-    return lambda self, other: Measured(function(float(self), float(other))) if isinstance(other, int | float) else NotImplemented
+    return lambda self, other: (
+        Measured(function(float(self), float(other))) if isinstance(other, int | float) else NotImplemented
+    )
 
 
 def _comparison(function: Callable[[float, Any], Any]) -> Callable[[Measured, Any], Any]:
@@ -57,5 +59,8 @@ class _WatchedClock:
 
     def __call__(self) -> float:
         caller = sys._getframe(1)
-        is_users = caller.f_code.co_filename.startswith(Measured.project) or caller.f_globals.get("__name__") == "torch_npu.npu"
+        is_users = (
+            caller.f_code.co_filename.startswith(Measured.project)
+            or caller.f_globals.get("__name__") == "torch_npu.npu"
+        )
         return Measured(self._clock()) if is_users else self._clock()

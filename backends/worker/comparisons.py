@@ -30,8 +30,12 @@ def _sides(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
     return first, second
 
 
-def notice_torch_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, listener: Listener) -> None:
-    tolerance = None if name in _SUBTRACTIONS else Tolerance() if name in _EQUALITIES else _tolerance(args, kwargs, 1e-5, 1e-8)
+def notice_torch_function(
+    name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, listener: Listener
+) -> None:
+    tolerance = (
+        None if name in _SUBTRACTIONS else Tolerance() if name in _EQUALITIES else _tolerance(args, kwargs, 1e-5, 1e-8)
+    )
     listener(*_sides(args, kwargs), tolerance, not result if isinstance(result, bool) else None)
 
 

@@ -33,8 +33,6 @@ def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
             values = _resized(values, _follow(tuple(values.shape), old, change.shape))
         if change.fill and values.is_floating_point() and position in followed and values.numel():
             values = _filled(values, change.fill, generator)
-        if change.as_float32 and values.is_floating_point():
-            values = values.float()
         # The same order of axes in memory, since a failure may depend on it.
         order = sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis))
         return torch.empty_permuted(values.shape, order, dtype=values.dtype, device=tensor.device).copy_(values)

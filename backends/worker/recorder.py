@@ -86,7 +86,9 @@ class Recorder(TorchFunctionMode):
         self._device, self._context, self._run = device, context, run
         self.recording = Recording()
 
-    def __torch_function__(self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None) -> Any:
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
         __tracebackhide__ = True
         kwargs = kwargs or {}
         if isinstance(func, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
@@ -100,7 +102,9 @@ class Recorder(TorchFunctionMode):
         self.recording.tape.record(func, args, kwargs, result)
         return result
 
-    def _call_operator(self, operator: Callable[..., Any], path: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _call_operator(
+        self, operator: Callable[..., Any], path: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         __tracebackhide__ = True
         recording = self.recording
         if recording.fault:

@@ -78,7 +78,9 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     placement = _placement(outputs[case.actual]) if isinstance(case.actual, int) else None
 
     outcome = _judge(case, prepared, trial, tensors)
-    if (outcome.passed or trial.detail) and (differing := device.explore(prepared.call, outputs, launches, trial.conditions)):
+    if (outcome.passed or trial.detail) and (
+        differing := device.explore(prepared.call, outputs, launches, trial.conditions)
+    ):
         outcome = _judge(case, prepared, trial, differing)
     outcome.launches, outcome.placement = launches, placement
     if any(hazard.is_error for hazard in outcome.hazards):

@@ -1,6 +1,5 @@
 """Turns a recording into a case that can be replayed without the test."""
 
-import importlib
 import pickle
 import runpy
 from collections.abc import Callable
@@ -39,11 +38,11 @@ class SavedCase:
 
 
 def load_reference(name: str) -> Callable[..., Any]:
-    where, _, function = name.rpartition(":")
-    return (runpy.run_path(where) if where.endswith(".py") else vars(importlib.import_module(where)))[function]
+    path, _, function = name.rpartition(":")
+    return runpy.run_path(path)[function]
 
 
-def save_case(test: str, recording: Recording, reference: str | None, path: Path) -> Case:
+def save_case(test: str, passed: bool, recording: Recording, reference: str | None, path: Path) -> Case:
     comparison = recording.comparison
     if comparison and not comparison.failed and recording.harmful_call not in (None, *comparison.calls):
         comparison = None
@@ -70,7 +69,7 @@ def save_case(test: str, recording: Recording, reference: str | None, path: Path
         tolerance = tolerance or Tolerance.standard(dtype_name(output))
         wrong = bool(saved.judge.mismatches(*arrays).any())
     path.write_bytes(pickle.dumps(saved))
-    self_contained = saved.expected is not None and (wrong or call is recording.harmful_call)
+    self_contained = saved.expected is not None and (wrong or call is recording.harmful_call or passed)
     return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference)
 
 

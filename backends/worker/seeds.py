@@ -17,7 +17,12 @@ class Seeds:
         default_rng = np.random.default_rng
         np.random.default_rng = lambda seed=None: default_rng(self._unseeded.getrandbits(32) if seed is None else seed)  # type: ignore[assignment]
         if offset:
-            for module, name in ((torch, "manual_seed"), (np.random, "seed"), (np.random, "default_rng"), (random, "seed")):
+            for module, name in (
+                (torch, "manual_seed"),
+                (np.random, "seed"),
+                (np.random, "default_rng"),
+                (random, "seed"),
+            ):
                 setattr(module, name, self._shifted(getattr(module, name)))
 
     def _shifted(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -55,14 +55,20 @@ class _Suite:
         self._classify(result, recording, error, skipped)
         result.overlooked_nan = result.status == "passed" and recording.overlooked_nan
         self._device.symbolize(result.launches)
-        if (result.is_failure or result.overlooked_nan) and recording.calls and not self.run.corrupt:
+        if (
+            (result.is_failure or result.overlooked_nan or self.run.keep_case)
+            and recording.calls
+            and not self.run.corrupt
+        ):
             with torch._C.DisableTorchFunction():
                 self._attach_case(result, recording)
         self._send(result)
         # Every later test would wait out the same limit.
-        self.stopped |= recording.fault == "endless" or (self.run.stop_at_failure and result.is_failure)
+        self.stopped |= recording.fault == "endless"
 
-    def _classify(self, result: TestResult, recording: Recording, error: BaseException | None, skipped: str | None) -> None:
+    def _classify(
+        self, result: TestResult, recording: Recording, error: BaseException | None, skipped: str | None
+    ) -> None:
         text = " ".join("".join(traceback.format_exception_only(error)).split())[:_MESSAGE_LIMIT] if error else ""
         lacks_builtin = isinstance(error, AttributeError) and "_OpNamespace" in text
         unsupported = [h.facts["what"] for h in result.hazards if h.kind == "unsupported"]
@@ -90,7 +96,7 @@ class _Suite:
             return
         self._smallest_saved, self._saved = rank, self._saved + 1
         path = self.job.folder / f"case-{self._saved}"
-        result.case = save_case(result.test, recording, self.job.context.reference, path)
+        result.case = save_case(result.test, result.status == "passed", recording, self.job.context.reference, path)
 
 
 def _is_about_timing(error: BaseException) -> bool:
@@ -163,11 +169,25 @@ def run(job: Job, send: Callable[[object], None]) -> None:
     os.chdir(project)
     sys.path[:0] = map(str, python_roots(project))
     suite = _Suite(job, send)
-    files = [f for f in job.context.selection.files if not suite.run.only or any(t.startswith(f.path) for t in suite.run.only)]
+    files = [
+        f
+        for f in job.context.selection.files
+        if not suite.run.only or any(t.startswith(f.path) for t in suite.run.only)
+    ]
     with suite.recorder:
         if modules := [file.path for file in files if not file.is_script]:
-            options = ["-p", "no:cacheprovider", "-o", "addopts=", "--rootdir", str(project), "--continue-on-collection-errors"]
-            status = pytest.main([*options, "-qq", "-s", "--tb=no", "-p", "no:faulthandler", *modules], [_Plugin(suite)])
+            options = [
+                "-p",
+                "no:cacheprovider",
+                "-o",
+                "addopts=",
+                "--rootdir",
+                str(project),
+                "--continue-on-collection-errors",
+            ]
+            status = pytest.main(
+                [*options, "-qq", "-s", "--tb=no", "-p", "no:faulthandler", *modules], [_Plugin(suite)]
+            )
             if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
                 sys.stdout.flush()
                 last_words = job.output.read_text(errors="replace").strip().rpartition("\n")[2]

@@ -120,6 +120,9 @@ class Tape:
         if name in _INTO_PYTHON and len(self._escaped) <= _MAX_ESCAPES and not self.from_output(args[0]):
             self._escaped.append(self.origin(args[0]))
         in_place = name == "__setitem__"
+        if in_place and (entry := self._nodes.get(id(args[0]))) and entry[1].depth > _MAX_DEPTH:
+            entry[1].from_output |= self.from_output(args[-1])
+            return
         made = [args[0]] if in_place else [result] if isinstance(result, torch.Tensor) else []
         if not made and isinstance(result, list | tuple) and name != "tolist":
             made = leaves(result)
@@ -170,7 +173,9 @@ def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], es
         elif origin.function is None or len(done) > _MAX_STEPS:
             raise NotReplayable("it is built in a long loop, or from another call of an operator")
         else:
-            recipe.steps.append(_Apply(origin.function, map_leaves(origin.arguments, (Node, torch.Tensor), visit), origin.position))
+            recipe.steps.append(
+                _Apply(origin.function, map_leaves(origin.arguments, (Node, torch.Tensor), visit), origin.position)
+            )
         done[id(origin)] = _Ref(len(recipe.steps) - 1)
         return done[id(origin)]
 

@@ -16,10 +16,12 @@ int32_t Buffers::init(uint32_t slots, uint32_t bytes, int32_t depth, SiteId site
     const uint64_t rounded = (uint64_t{bytes} + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
     const auto buffer = static_cast<int32_t>(buffers_.size());
     if (pieces_.size() + slots > INT16_MAX) unsupported("more than 32767 buffers in one kernel");
-    buffers_.push_back({site, static_cast<uint32_t>(pieces_.size()), slots, static_cast<uint32_t>(rounded), depth, 0, {}});
+    buffers_.push_back(
+        {site, static_cast<uint32_t>(pieces_.size()), slots, static_cast<uint32_t>(rounded), depth, 0, {}});
     for (uint32_t i = 0; i < slots; ++i, top_ += rounded) {
         const auto address = static_cast<uint32_t>(std::min<uint64_t>(top_, INT32_MAX / 2 + 1));
-        pieces_.push_back({{address, static_cast<uint32_t>(rounded), static_cast<int16_t>(pieces_.size())}, buffer, false, {}});
+        pieces_.push_back(
+            {{address, static_cast<uint32_t>(rounded), static_cast<int16_t>(pieces_.size())}, buffer, false, {}});
     }
     peak_ = std::max(peak_, top_);
     return buffer;

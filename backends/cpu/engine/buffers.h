@@ -46,7 +46,9 @@ public:
     void release_event_id(Pipe from, Pipe to, int32_t id);
 
     const std::vector<Buffer>& all() const { return buffers_; }
-    const Piece* piece(int16_t slot) const { return slot >= 0 && slot < static_cast<int>(pieces_.size()) ? &pieces_[slot] : nullptr; }
+    const Piece* piece(int16_t slot) const {
+        return slot >= 0 && slot < static_cast<int>(pieces_.size()) ? &pieces_[slot] : nullptr;
+    }
     // The InitBuffer call behind a slot.
     SiteId site_of(int16_t slot) const { return piece(slot) ? buffers_[piece(slot)->buffer].site : kNoSite; }
     uint64_t peak() const { return peak_; }

@@ -144,7 +144,8 @@ void cast_element(long double value, Type type, Rounding mode, uint8_t* to) {
     if (!is_real(type)) {
         const long double top = type == Type::U8 ? 255 : std::ldexp(1.0L, 8 * size_of(type) - 1) - 1;
         const long double bottom = type == Type::U8 ? 0 : -top - 1;
-        const int64_t result = value != value ? 0 : static_cast<int64_t>(std::clamp(round_to_integer(value, mode), bottom, top));
+        const int64_t result =
+            value != value ? 0 : static_cast<int64_t>(std::clamp(round_to_integer(value, mode), bottom, top));
         return encode(type, &result, to, 1);
     }
     if (std::isfinite(value) && value != 0) {

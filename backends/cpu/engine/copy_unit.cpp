@@ -11,7 +11,8 @@ namespace {
 void load_padded(const Step& step, const Allocation& owner, uint64_t from, uint8_t* to) {
     const Instruction& in = step.instruction;
     const uint32_t size = size_of(in.a.type), left = in.burst.left * size;
-    const uint32_t total = (left + in.burst.bytes + in.burst.right * size + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+    const uint32_t total =
+        (left + in.burst.bytes + in.burst.right * size + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
     read_global(owner, from, to + left, in.burst.bytes);
     uint64_t fill = in.scalar;
     if (in.burst.left == 0 && in.burst.right == 0) std::memcpy(&fill, to, size);

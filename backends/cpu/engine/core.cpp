@@ -56,7 +56,8 @@ void Core::begin_step(const Instruction& instruction, Pipe pipe) {
     step_.atomic = pipe == Pipe::MTE3 ? atomic : Atomic::None;
     step_.atomic_type = atomic_type;
     const auto widen = static_cast<Widen>(options.widen);
-    step_.widened = widen == Widen::Everything || (widen == Widen::AllButSite && launch_.key_of(step_.site) != options.widen_key);
+    step_.widened =
+        widen == Widen::Everything || (widen == Widen::AllButSite && launch_.key_of(step_.site) != options.widen_key);
 }
 
 void Core::issue(const Instruction& instruction) {
@@ -92,13 +93,15 @@ void Core::fault_on_bad_addresses() {
                                           : region.end() <= ub.size();
         if (mapped) continue;
         Json facts = Json::object().add("api", in.api).add("write", access.write).add("allocation", owner.base);
-        facts.add("begin", static_cast<int64_t>(region.address - owner.base)).add("bytes", region.end() - region.address);
+        facts.add("begin", static_cast<int64_t>(region.address - owner.base))
+            .add("bytes", region.end() - region.address);
         facts.add("size", access.global ? owner.bytes : ub.size()).add("allocated", buffers.peak());
         fault(access.global ? "gm-fault" : "ub-fault", step_.site, facts, buffers.site_of(access.slot));
     }
     if (step_.accesses.empty() || step_.pipe == Pipe::S) return;
     for (const Operand* operand : {&in.dst, &in.a, &in.b, &in.c}) {
-        if (operand->type == Type::None || operand->global || operand->address % alignment_of(in, *operand) == 0) continue;
+        if (operand->type == Type::None || operand->global || operand->address % alignment_of(in, *operand) == 0)
+            continue;
         fault("ub-misaligned", step_.site, Json::object().add("api", in.api).add("address", operand->address),
               buffers.site_of(operand->slot));
     }
@@ -131,13 +134,15 @@ void Core::order_scalar_access(const Access& access) {
 
 void* Core::scalar_access(const Operand& element, bool write) {
     const Region bytes{element.address, size_of(element.type)};
-    if (!element.global && (quiet_[write][0].covers(bytes) || quiet_[write][1].covers(bytes))) return ub.at(element.address);
+    if (!element.global && (quiet_[write][0].covers(bytes) || quiet_[write][1].covers(bytes)))
+        return ub.at(element.address);
     return slow_scalar_access(element, write);
 }
 
 void* Core::slow_scalar_access(const Operand& element, bool write) {
     const Region bytes{element.address, size_of(element.type)};
-    const Access access{bytes, write, element.global, element.slot, element.global ? allocation_near(bytes.address) : Allocation{}};
+    const Access access{bytes, write, element.global, element.slot,
+                        element.global ? allocation_near(bytes.address) : Allocation{}};
     const auto* piece = buffers.piece(element.slot);
     const Region home = piece ? Region{piece->slot.address, piece->slot.bytes} : Region{0, ub.size()};
     if (launch_.kernel.auto_sync) order_scalar_access(access);

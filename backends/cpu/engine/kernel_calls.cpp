@@ -9,7 +9,8 @@ namespace ascend_emu {
 namespace {
 
 Launch& this_launch() {
-    if (Watchdog::expired()) Launch::current->interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+    if (Watchdog::expired())
+        Launch::current->interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
     return *Launch::current;
 }
 
@@ -43,7 +44,9 @@ uint8_t* ub_base() { return this_core().ub.at(0); }
 uint8_t*& system_workspace() { return this_launch().system_workspace; }
 void*& current_tpipe() { return this_core().tpipe; }
 
-void unsupported(const char* what) { this_core().fault("unsupported", this_core().site_here(), Json::object().add("what", what)); }
+void unsupported(const char* what) {
+    this_core().fault("unsupported", this_core().site_here(), Json::object().add("what", what));
+}
 void trap() { this_core().fault("trap", this_core().site_here(), Json::object()); }
 
 void reset_pipe() {
@@ -87,7 +90,8 @@ void cross_core_wait(uint16_t id) {
     const int64_t self = block_index(), blocks = block_count();
     const uint32_t round = ++flag.waits[self];
     this_launch().wait_until("CrossCoreWaitFlag", [&flag, self, blocks, round] {
-        const int64_t first = flag.mode == 1 ? self & ~1 : 0, end = flag.mode == 1 ? std::min(first + 2, blocks) : blocks;
+        const int64_t first = flag.mode == 1 ? self & ~1 : 0,
+                      end = flag.mode == 1 ? std::min(first + 2, blocks) : blocks;
         for (int64_t core = first; core < end; ++core) {
             if (flag.sets[core] < round) return false;
         }

@@ -60,7 +60,8 @@ void real_function(const Step& step, uint32_t n, float* out, const float* a, con
         case Op::Exp: return each(n, out, [=](uint32_t i) { return std::exp(a[i]); });
         case Op::Ln: return each(n, out, [=](uint32_t i) { return std::log(a[i]); });
         case Op::Sqrt: return each(n, out, [=](uint32_t i) { return std::sqrt(a[i]); });
-        case Op::Rsqrt: return each(n, out, [=](uint32_t i) { return estimate(1 / std::sqrt(a[i]), in_half ? 8 : 10); });
+        case Op::Rsqrt:
+            return each(n, out, [=](uint32_t i) { return estimate(1 / std::sqrt(a[i]), in_half ? 8 : 10); });
         case Op::Reciprocal: return each(n, out, [=](uint32_t i) { return estimate(1 / a[i], 8); });
         case Op::Sigmoid: return each(n, out, [=](uint32_t i) { return 1 / (1 + std::exp(-a[i])); });
         case Op::Silu: return each(n, out, [=](uint32_t i) { return a[i] / (1 + std::exp(-a[i])); });

@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kStackBytes = 2u << 20;
 constexpr size_t kStackGuardBytes = 64u << 10;
+constexpr size_t kDirtyStackBytes = 32u << 10;
 constexpr size_t kLogLimit = 1u << 20;
 constexpr size_t kUncollectedReports = 4096;
 
@@ -66,7 +67,8 @@ Launch::Launch(const Kernel& launched, uint32_t block_count, const Value* argume
     if (kernel.workspace_from_end > 0 && static_cast<size_t>(kernel.workspace_from_end) <= arguments_.size()) {
         Value& workspace = arguments_[arguments_.size() - kernel.workspace_from_end];
         system_workspace = static_cast<uint8_t*>(const_cast<void*>(workspace.pointer));
-        if (workspace.kind == Value::Pointer && system_workspace) workspace.pointer = system_workspace + kSystemWorkspaceBytes;
+        if (workspace.kind == Value::Pointer && system_workspace)
+            workspace.pointer = system_workspace + kSystemWorkspaceBytes;
     }
     current = this;
 }
@@ -139,6 +141,8 @@ void Launch::start(int64_t index) {
     task.seat = std::move(Seat::idle().back());
     Seat::idle().pop_back();
     task.core = std::make_unique<Core>(*this, index, task.seat->ub);
+    // Otherwise a member that the kernel never sets would inherit the previous core's value.
+    fill_with_dirt(task.seat->stack + kStackBytes - kDirtyStackBytes, kDirtyStackBytes);
     getcontext(&task.context);
     task.context.uc_stack.ss_sp = task.seat->stack;
     task.context.uc_stack.ss_size = kStackBytes;
@@ -216,17 +220,20 @@ uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint3
     if (found == kernels().end()) not_built((std::string("kernel ") + name).c_str());
     const Kernel& kernel = found->second;
     if (count != kernel.parameters) {
-        throw std::runtime_error(std::string("cannot launch: kernel ") + name + " takes " + std::to_string(kernel.parameters) +
-                                 " arguments, but the host passes " + std::to_string(count));
+        throw std::runtime_error(std::string("cannot launch: kernel ") + name + " takes " +
+                                 std::to_string(kernel.parameters) + " arguments, but the host passes " +
+                                 std::to_string(count));
     }
     if (blocks == 0 || blocks > UINT16_MAX) {
-        throw std::runtime_error(std::string("kernel ") + name + " was launched with blockDim " + std::to_string(blocks) +
-                                 "; the runtime accepts 1 to 65535");
+        throw std::runtime_error(std::string("kernel ") + name + " was launched with blockDim " +
+                                 std::to_string(blocks) + "; the runtime accepts 1 to 65535");
     }
     Launch launch(kernel, options.forced_blocks ? options.forced_blocks : blocks, arguments);
     const Json report = launch.run();
-    if (finished_reports().size() < kUncollectedReports || !launch.fault.empty()) finished_reports().push_back(report.text());
-    if (!launch.fault.empty() && options.raise_faults) throw std::runtime_error(std::string("kernel ") + name + " stopped on the emulator: " + launch.fault);
+    if (finished_reports().size() < kUncollectedReports || !launch.fault.empty())
+        finished_reports().push_back(report.text());
+    if (!launch.fault.empty() && options.raise_faults)
+        throw std::runtime_error(std::string("kernel ") + name + " stopped on the emulator: " + launch.fault);
     return 0;
 }
 

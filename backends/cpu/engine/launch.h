@@ -33,7 +33,8 @@ public:
     void yield();
     // Lets the other cores run until `ready`; `what` names the call if that never happens.
     void wait_until(const char* what, std::function<bool()> ready);
-    [[noreturn]] void abort(const char* kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site = kNoSite);
+    [[noreturn]] void abort(const char* kind, SiteId site, int64_t tile, const Json& facts,
+                            SiteId other_site = kNoSite);
     // The same from a signal handler, where nothing may be allocated.
     [[noreturn]] void interrupt(int signal, uint64_t pc, uint64_t frame);
     void print(const std::string& text);

@@ -58,7 +58,8 @@ std::vector<ObserverFactory>& observer_factories();
 template <typename T>
 struct Registration {
     Registration() {
-        observer_factories().push_back([](Hazards& hazards) -> std::unique_ptr<Observer> { return std::make_unique<T>(hazards); });
+        observer_factories().push_back(
+            [](Hazards& hazards) -> std::unique_ptr<Observer> { return std::make_unique<T>(hazards); });
     }
 };
 

@@ -16,6 +16,7 @@ struct Options {
     int64_t vector_cores = 48;
     int64_t cube_cores = 24;
     int64_t ub_bytes = 192 * 1024;
+    int64_t contiguous_upload = 0;
     int64_t forced_blocks = 0;
     int64_t hold = 0;
     int64_t hold_key = 0;  // the site's key, the pipe or the seed
@@ -23,7 +24,7 @@ struct Options {
     int64_t widen = 0;
     int64_t widen_key = 0;
     int64_t trace = 0;
-    int64_t echo = 1;  // whether printf and DumpTensor reach standard output as well as the report
+    int64_t echo = 1;          // whether printf and DumpTensor reach standard output as well as the report
     int64_t raise_faults = 1;  // the worker lets the test go on, to learn what it expected
     int64_t core_milliseconds = 10000;
     int64_t allocation_limit = 0;

@@ -19,8 +19,10 @@ std::string formatted(const std::string& specification, T value) {
 
 std::string convert_argument(const std::string& flags, char conversion, const Value& value) {
     const bool real = value.kind == Value::Real;
-    if (std::strchr("fFeEgG", conversion)) return formatted(flags + conversion, real ? value.real : static_cast<double>(value.integer));
-    if (conversion == 's') return value.kind == Value::Pointer ? static_cast<const char*>(value.pointer) : "(not a string)";
+    if (std::strchr("fFeEgG", conversion))
+        return formatted(flags + conversion, real ? value.real : static_cast<double>(value.integer));
+    if (conversion == 's')
+        return value.kind == Value::Pointer ? static_cast<const char*>(value.pointer) : "(not a string)";
     if (conversion == 'p') return formatted("%p", value.pointer);
     const long long integer = real ? static_cast<long long>(value.real) : value.integer;
     return formatted(flags + "ll" + (std::strchr("uxX", conversion) ? conversion : 'd'), integer);

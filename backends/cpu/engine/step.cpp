@@ -126,7 +126,8 @@ void find_accesses(Step& step) {
         const uint32_t whole = in.op == Op::ReduceAll ? 0 : repeats - 1;
         const uint64_t stride = in.dst.repeat_step;
         add_access(step, in.dst, true, {in.dst.address, fold_bytes(in, extent_of(step.coverage.mask)), stride, whole});
-        add_access(step, in.dst, true, {in.dst.address + whole * stride, fold_bytes(in, extent_of(step.coverage.last_mask))});
+        add_access(step, in.dst, true,
+                   {in.dst.address + whole * stride, fold_bytes(in, extent_of(step.coverage.last_mask))});
     } else {
         add_lanes(step, in.dst, true);
     }

@@ -19,7 +19,9 @@ const char* name_of(Pipe pipe);
 const char* name_of(Type type);
 
 using LaneMask = unsigned __int128;
-constexpr LaneMask first_lanes(uint64_t count) { return count >= kMaxLanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1; }
+constexpr LaneMask first_lanes(uint64_t count) {
+    return count >= kMaxLanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1;
+}
 
 // One more than the highest active lane.
 inline uint32_t extent_of(LaneMask mask) {

@@ -41,7 +41,8 @@ public:
         }
         for (const uint64_t base : written_) written.add(base);
         report.add("instructions", instructions).add("buffers", layout_).add("written", written);
-        report.add("transfers", transfers_).add("transfers_complete", options.trace && transfer_count_ <= kTransferLimit);
+        report.add("transfers", transfers_)
+            .add("transfers_complete", options.trace && transfer_count_ <= kTransferLimit);
     }
 
 private:

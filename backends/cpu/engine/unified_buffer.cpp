@@ -15,7 +15,8 @@ void for_each_run(const Operand& operand, uint32_t repeat, LaneMask mask, Visit 
     for (uint32_t lane = 0; lane < extent;) {
         uint32_t end = lane;
         while (end < extent && (mask >> end & 1) && end / per_block == lane / per_block) ++end;
-        if (end > lane) visit(start + lane / per_block * operand.block_step + lane % per_block * size, lane, end - lane);
+        if (end > lane)
+            visit(start + lane / per_block * operand.block_step + lane % per_block * size, lane, end - lane);
         lane = std::max(end, lane + 1);
     }
 }
@@ -49,7 +50,8 @@ void UnifiedBuffer::store(const Operand& operand, uint32_t repeat, LaneMask mask
         encode(operand.type, lanes + first, at(address), count);
         if constexpr (std::is_same_v<T, float>) {
             if (shadow_.empty() || operand.type != Type::F16) return;
-            for (uint32_t i = 0; i < count; ++i) shadow_[address / 2 + i] = widened ? lanes[first + i] : __builtin_nanf("");
+            for (uint32_t i = 0; i < count; ++i)
+                shadow_[address / 2 + i] = widened ? lanes[first + i] : __builtin_nanf("");
         }
     });
 }

@@ -28,7 +28,7 @@ Watchdog::Watchdog() {
     stack.ss_sp = handler_stack;
     stack.ss_size = sizeof(handler_stack);
     sigaltstack(&stack, &previous_stack_);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = handle;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &action, &previous_[i]);

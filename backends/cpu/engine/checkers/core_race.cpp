@@ -59,7 +59,8 @@ private:
                     flat.back().region = {touch.region.address + run * touch.region.step, touch.region.bytes};
                 }
             }
-            std::stable_sort(flat.begin(), flat.end(), [](const Touch& a, const Touch& b) { return a.region.address < b.region.address; });
+            std::stable_sort(flat.begin(), flat.end(),
+                             [](const Touch& a, const Touch& b) { return a.region.address < b.region.address; });
             return flat;
         }
     };
@@ -71,7 +72,8 @@ private:
         for (const Touch& run : runs) {
             for (const auto& entry : open) {
                 for (const Touch* other : entry.second) {
-                    if (other && other->core != run.core && other->region.end() > run.region.address) compare(base, *other, run);
+                    if (other && other->core != run.core && other->region.end() > run.region.address)
+                        compare(base, *other, run);
                 }
             }
             auto& [first, second] = open[{run.site, run.write}];

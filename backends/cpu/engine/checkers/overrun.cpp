@@ -14,7 +14,8 @@ public:
             if (const auto* piece = core.buffers.piece(access.slot); !access.global && piece) {
                 check("ub-overrun", core, step, access, {piece->slot.address, piece->slot.bytes});
             } else if (access.global && !Region{owner.base, owner.padded}.covers(access.region)) {
-                check(access.write ? "gm-write-overrun" : "gm-read-overrun", core, step, access, {owner.base, owner.bytes});
+                check(access.write ? "gm-write-overrun" : "gm-read-overrun", core, step, access,
+                      {owner.base, owner.bytes});
             } else if (access.global && access.write) {
                 check("gm-write-in-padding", core, step, access, {owner.base, owner.bytes});
             }

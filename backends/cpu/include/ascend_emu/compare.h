@@ -15,7 +15,8 @@ namespace ascend_emu {
 
 // The count form works on whole repeats and drops what is left over.
 template <typename T>
-void compare(const char* api, Operand dst, Operand a, Operand b, uint64_t scalar, AscendC::CMPMODE mode, uint32_t count) {
+void compare(const char* api, Operand dst, Operand a, Operand b, uint64_t scalar, AscendC::CMPMODE mode,
+             uint32_t count) {
     ASCEND_EMU_REQUIRE(Compare, rectifiable, T);
     constexpr uint32_t lanes = kRepeatBytes / sizeof(T);
     compute(Op::Compare, api, first(count / lanes * lanes), dst, a, b, scalar, static_cast<uint8_t>(mode));
@@ -26,11 +27,13 @@ void compare(const char* api, Operand dst, Operand a, Operand b, uint64_t scalar
 namespace AscendC {
 
 template <typename T, typename U>
-void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, CMPMODE mode, uint32_t count) {
+void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, CMPMODE mode,
+             uint32_t count) {
     ascend_emu::compare<T>("Compare", dst.operand(), a.operand(), b.operand(), 0, mode, count);
 }
 template <typename T, typename U>
-void Compares(const LocalTensor<U>& dst, const LocalTensor<T>& a, ascend_emu::Scalar<T> b, CMPMODE mode, uint32_t count) {
+void Compares(const LocalTensor<U>& dst, const LocalTensor<T>& a, ascend_emu::Scalar<T> b, CMPMODE mode,
+              uint32_t count) {
     ascend_emu::compare<T>("Compares", dst.operand(), a.operand(), {}, ascend_emu::bits_of(b), mode, count);
 }
 template <typename T, typename U>

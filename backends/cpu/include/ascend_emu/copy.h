@@ -94,14 +94,14 @@ void copy_padded(Operand dst, Operand src, const Params& params, const AscendC::
 
 namespace AscendC {
 
-#define ASCEND_EMU_COPY(Dst, Src)                                                          \
-    template <typename T>                                                                  \
-    void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count) {                  \
-        ascend_emu::copy_elements(dst.operand(), src.operand(), count);                    \
-    }                                                                                      \
-    template <typename T>                                                                  \
-    void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& params) {    \
-        ascend_emu::copy_blocks(dst.operand(), src.operand(), params);                     \
+#define ASCEND_EMU_COPY(Dst, Src)                                                       \
+    template <typename T>                                                               \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count) {               \
+        ascend_emu::copy_elements(dst.operand(), src.operand(), count);                 \
+    }                                                                                   \
+    template <typename T>                                                               \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& params) { \
+        ascend_emu::copy_blocks(dst.operand(), src.operand(), params);                  \
     }
 ASCEND_EMU_COPY(LocalTensor, GlobalTensor)
 ASCEND_EMU_COPY(GlobalTensor, LocalTensor)
@@ -132,10 +132,10 @@ void SetPadValue(T value) {
     ascend_emu::set_pad_value(ascend_emu::bits_of(value));
 }
 
-#define ASCEND_EMU_ATOMIC(mode)                                                      \
-    template <typename T>                                                            \
-    void SetAtomic##mode() {                                                         \
-        ascend_emu::set_atomic(ascend_emu::Atomic::mode, ascend_emu::type_of<T>());  \
+#define ASCEND_EMU_ATOMIC(mode)                                                     \
+    template <typename T>                                                           \
+    void SetAtomic##mode() {                                                        \
+        ascend_emu::set_atomic(ascend_emu::Atomic::mode, ascend_emu::type_of<T>()); \
     }
 ASCEND_EMU_ATOMIC(Add)
 ASCEND_EMU_ATOMIC(Max)

@@ -46,9 +46,9 @@ struct Entry<Function> {
 
 // Some projects declare aclrtlaunch_<kernel> by hand. An indirect function gives that symbol the
 // kernel's own parameter list without anyone spelling it out.
-#define ASCEND_EMU_ENTRY(kernel)                                                  \
-    static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel);         \
-    extern "C" void* ascend_emu_resolve_##kernel() {                              \
-        return reinterpret_cast<void*>(&ascend_emu::Entry<&kernel>::launcher);    \
-    }                                                                             \
+#define ASCEND_EMU_ENTRY(kernel)                                               \
+    static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel);      \
+    extern "C" void* ascend_emu_resolve_##kernel() {                           \
+        return reinterpret_cast<void*>(&ascend_emu::Entry<&kernel>::launcher); \
+    }                                                                          \
     extern "C" __attribute__((visibility("default"), ifunc("ascend_emu_resolve_" #kernel))) void aclrtlaunch_##kernel();

@@ -15,8 +15,8 @@ template <typename T, bool isSetMask = true>
 void Duplicate(const LocalTensor<T>& dst, ascend_emu::Scalar<T> value, ascend_emu::Mask mask, uint8_t repeats,
                uint16_t blockStride, uint8_t repeatStride) {
     ASCEND_EMU_REQUIRE(Duplicate, movable, T);
-    compute(ascend_emu::Op::Duplicate, "Duplicate", mask.over(repeats, isSetMask), dst.operand(blockStride, repeatStride),
-            {}, {}, ascend_emu::bits_of(value));
+    compute(ascend_emu::Op::Duplicate, "Duplicate", mask.over(repeats, isSetMask),
+            dst.operand(blockStride, repeatStride), {}, {}, ascend_emu::bits_of(value));
 }
 
 struct BrcbRepeatParams {

@@ -70,7 +70,8 @@ class TQue : public TQueBind<position == TPosition::VECIN ? TPosition::GM : posi
 
 template <TPosition position = TPosition::LCM>
 class TBuf {
-    static_assert(!ascend_emu::in_cube_memory(position), "not emulated: a buffer in cube memory (A1, B1, CO1 and the like)");
+    static_assert(!ascend_emu::in_cube_memory(position),
+                  "not emulated: a buffer in cube memory (A1, B1, CO1 and the like)");
 
 public:
     template <typename T>

@@ -51,12 +51,12 @@ void sum_rows(const char* api, const AscendC::LocalTensor<T>& dst, const AscendC
 
 namespace AscendC {
 
-#define ASCEND_EMU_PARTIAL_REDUCE(api, op, fold, unit)                                                              \
-    template <typename T, bool isSetMask = true>                                                                    \
-    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeats, ascend_emu::Mask mask,          \
-             int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                                    \
+#define ASCEND_EMU_PARTIAL_REDUCE(api, op, fold, unit)                                                               \
+    template <typename T, bool isSetMask = true>                                                                     \
+    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeats, ascend_emu::Mask mask,           \
+             int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                                     \
         ascend_emu::reduce<T>(ascend_emu::Op::op, ascend_emu::Fold::fold, #api, mask.over(repeats & 255, isSetMask), \
-                              dst.operand(), dstRepStride*(unit), src.operand(srcBlkStride, srcRepStride));         \
+                              dst.operand(), dstRepStride * (unit), src.operand(srcBlkStride, srcRepStride));        \
     }
 ASCEND_EMU_PARTIAL_REDUCE(PairReduceSum, ReducePair, Sum, 128)
 ASCEND_EMU_PARTIAL_REDUCE(BlockReduceSum, ReduceBlock, Sum, 8 * sizeof(T))
@@ -74,8 +74,8 @@ void WholeReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend
 
 template <typename T, bool isSetMask = true>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count) {
-    ascend_emu::reduce_all<T>(ascend_emu::Fold::Sum, "ReduceSum", ascend_emu::first(count), dst.operand(), src.operand(),
-                              false);
+    ascend_emu::reduce_all<T>(ascend_emu::Fold::Sum, "ReduceSum", ascend_emu::first(count), dst.operand(),
+                              src.operand(), false);
 }
 template <typename T>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, ascend_emu::Mask mask,
@@ -84,29 +84,29 @@ void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
                               src.operand(1, srcRepStride), false);
 }
 
-#define ASCEND_EMU_EXTREME(fold)                                                                                     \
-    template <typename T>                                                                                            \
-    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count,    \
-                      bool withIndex = false) {                                                                      \
-        ascend_emu::reduce_all<T>(ascend_emu::Fold::fold, "Reduce" #fold, ascend_emu::first(count), dst.operand(),   \
-                                  src.operand(), withIndex);                                                         \
-    }                                                                                                                \
-    template <typename T>                                                                                            \
-    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&,                   \
-                      ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {        \
-        ascend_emu::reduce_all<T>(ascend_emu::Fold::fold, "Reduce" #fold, mask.over(repeats, true), dst.operand(),   \
-                                  src.operand(1, srcRepStride), withIndex);                                          \
-    }                                                                                                                \
-    template <typename T, bool isSetMask = true>                                                                     \
-    void WholeReduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask,              \
-                           int32_t repeats, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,        \
-                           ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                     \
-        const uint64_t unit = order == ReduceOrder::ORDER_ONLY_INDEX   ? sizeof(uint32_t)                            \
-                              : order == ReduceOrder::ORDER_ONLY_VALUE ? sizeof(T)                                   \
-                                                                       : 2 * sizeof(T);                              \
-        ascend_emu::reduce<T>(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::fold, "WholeReduce" #fold,             \
-                              mask.over(repeats & 255, isSetMask), dst.operand(), dstRepStride * unit,               \
-                              src.operand(srcBlkStride, srcRepStride), static_cast<ascend_emu::FoldResult>(order));  \
+#define ASCEND_EMU_EXTREME(fold)                                                                                    \
+    template <typename T>                                                                                           \
+    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count,   \
+                      bool withIndex = false) {                                                                     \
+        ascend_emu::reduce_all<T>(ascend_emu::Fold::fold, "Reduce" #fold, ascend_emu::first(count), dst.operand(),  \
+                                  src.operand(), withIndex);                                                        \
+    }                                                                                                               \
+    template <typename T>                                                                                           \
+    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&,                  \
+                      ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {       \
+        ascend_emu::reduce_all<T>(ascend_emu::Fold::fold, "Reduce" #fold, mask.over(repeats, true), dst.operand(),  \
+                                  src.operand(1, srcRepStride), withIndex);                                         \
+    }                                                                                                               \
+    template <typename T, bool isSetMask = true>                                                                    \
+    void WholeReduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask,             \
+                           int32_t repeats, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,       \
+                           ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                    \
+        const uint64_t unit = order == ReduceOrder::ORDER_ONLY_INDEX   ? sizeof(uint32_t)                           \
+                              : order == ReduceOrder::ORDER_ONLY_VALUE ? sizeof(T)                                  \
+                                                                       : 2 * sizeof(T);                             \
+        ascend_emu::reduce<T>(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::fold, "WholeReduce" #fold,            \
+                              mask.over(repeats & 255, isSetMask), dst.operand(), dstRepStride * unit,              \
+                              src.operand(srcBlkStride, srcRepStride), static_cast<ascend_emu::FoldResult>(order)); \
     }
 ASCEND_EMU_EXTREME(Max)
 ASCEND_EMU_EXTREME(Min)
@@ -135,8 +135,8 @@ void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint3
     }
 }
 template <class T, class pattern, bool isReuseSource = false>
-void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&, const uint32_t shape[],
-               bool padded) {
+void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,
+               const uint32_t shape[], bool padded) {
     ReduceSum<T, pattern>(dst, src, shape, padded);
 }
 

@@ -33,8 +33,12 @@ enum class HardEvent : uint8_t {
 }  // namespace AscendC
 
 namespace ascend_emu {
-constexpr Pipe source_of(AscendC::HardEvent event) { return pipe_of(static_cast<pipe_t>(static_cast<int>(event) / 16)); }
-constexpr Pipe target_of(AscendC::HardEvent event) { return pipe_of(static_cast<pipe_t>(static_cast<int>(event) % 16)); }
+constexpr Pipe source_of(AscendC::HardEvent event) {
+    return pipe_of(static_cast<pipe_t>(static_cast<int>(event) / 16));
+}
+constexpr Pipe target_of(AscendC::HardEvent event) {
+    return pipe_of(static_cast<pipe_t>(static_cast<int>(event) % 16));
+}
 
 inline void handshake(const AscendC::GlobalTensor<int32_t>& flags, int32_t block, int32_t event, bool set) {
     handshake(flags[(block_count() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(), set);

@@ -9,6 +9,9 @@ enum class TPosition : int32_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VE
 using QuePosition = TPosition;
 
 template <typename T>
+struct TensorExpression;
+
+template <typename T>
 class LocalTensor {
 public:
     using PrimType = T;
@@ -18,6 +21,10 @@ public:
         : slot_{address, static_cast<uint32_t>(elements * sizeof(T)), -1} {}
     explicit LocalTensor(ascend_emu::Slot slot) : slot_(slot) {}
 
+    // `dst = a + b` computes over the whole of dst.
+    void operator=(const TensorExpression<T>& expression) const {
+        expression.call(*this, expression.a, expression.b, GetSize());
+    }
     LocalTensor operator[](uint32_t offset) const {
         const uint32_t bytes = offset * sizeof(T);
         return LocalTensor({slot_.address + bytes, bytes < slot_.bytes ? slot_.bytes - bytes : 0, slot_.id});
@@ -73,7 +80,9 @@ public:
     uint64_t GetSize() const { return elements_; }
     T* GetPhyAddr(uint64_t offset = 0) const { return buffer_ + offset; }
 
-    ascend_emu::Operand operand() const { return {reinterpret_cast<uint64_t>(buffer_), ascend_emu::type_of<T>(), true}; }
+    ascend_emu::Operand operand() const {
+        return {reinterpret_cast<uint64_t>(buffer_), ascend_emu::type_of<T>(), true};
+    }
 
 private:
     T* element(uint64_t index, bool write) const {

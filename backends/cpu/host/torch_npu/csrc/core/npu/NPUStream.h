@@ -11,7 +11,9 @@ class NPUStream {
 public:
     aclrtStream stream(bool = true) const { return nullptr; }
     operator aclrtStream() const { return stream(); }
-    c10::Stream unwrap() const { return c10::Stream(c10::Stream::DEFAULT, c10::Device(c10::DeviceType::PrivateUse1, 0)); }
+    c10::Stream unwrap() const {
+        return c10::Stream(c10::Stream::DEFAULT, c10::Device(c10::DeviceType::PrivateUse1, 0));
+    }
     operator c10::Stream() const { return unwrap(); }
     c10::DeviceIndex device_index() const { return 0; }
     void synchronize() const {}

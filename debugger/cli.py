@@ -1,0 +1,301 @@
+"""The command line."""
+
+import functools
+import json
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.text import Text
+
+from ..backends.cpu.socs import DEFAULT_SOC
+from ..core.errors import NotChecked
+from ..core.evidence import SIGNATURES
+from ..instrument.probes import Aim
+from ..phases.isolation.isolate import EXPERIMENTS
+from . import commands, run_command, worked_cases
+from .doctor import examine
+from .live import LiveProgress
+from .report import SCHEMA, Report
+from .target import DEFAULT_TIMEOUT, Target
+from .terminal import Page, plain, print_report
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to standard error.")
+_project = click.option(
+    "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project [default: found from here]."
+)
+_MACHINE: list[Decorator] = [
+    click.option("--soc", default=DEFAULT_SOC, show_default=True, help="The chip to emulate."),
+    click.option(
+        "--timeout",
+        type=_POSITIVE,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="Processor time for one core, after which the kernel counts as endless [default: 10].",
+    ),
+    click.option(
+        "--contiguous-upload",
+        is_flag=True,
+        help="Make .npu() return a contiguous tensor, as torch_npu 7.3 and earlier do.",
+    ),
+]
+_SOURCE: list[Decorator] = [
+    click.argument("op", required=False),
+    _project,
+    click.option(
+        "--backend", type=click.Choice(["cpu", "npu"]), default="cpu", show_default=True, help="cpu is the emulator."
+    ),
+    _json,
+]
+_RUNNING: list[Decorator] = [
+    *_SOURCE,
+    click.option(
+        "--test", metavar="TEST", help="Only this file, FILE::NAME, or the tests whose id contains this text."
+    ),
+    click.option(
+        "--reference",
+        metavar="FILE.py:FUNCTION",
+        help="Computes the expected output, where the test's own cannot be replayed.",
+    ),
+    *_MACHINE,
+]
+
+
+def _takes_target(options: list[Decorator]) -> Decorator:
+    """Adds the options, and hands those that describe the target over as one argument."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def command(**given: Any) -> Any:
+            target = Target(**{field.name: given.pop(field.name) for field in fields(Target) if field.name in given})
+            return function(target=target, **given)
+
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _show(report: Report, as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(report.to_json(), indent=2, allow_nan=False))
+    else:
+        print_report(report)
+
+
+def _perform(work: Callable[..., None], as_json: bool, *args: Any) -> Report:
+    report = Report(None)
+    try:
+        work(report, LiveProgress(), *args)
+    except NotChecked as error:
+        report.status, report.reason = "not-checked", str(error)
+    _show(report, as_json)
+    return report
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="ascend-precision")
+def cli() -> None:
+    """Find and repair the cause of wrong results in an AscendC operator, with no NPU.
+
+    Exit status: 0 pass or fixed, 1 fail, 2 not checked.
+    """
+
+
+@cli.command()
+@_takes_target(_RUNNING)
+@click.option("--apply", is_flag=True, help="Write the patch into the project, if it is verified.")
+@click.option("--all-phases", is_flag=True, help="Skip no phase, even when the cause is already confirmed.")
+@click.option(
+    "--search-seconds",
+    type=_POSITIVE,
+    default=commands.DEFAULT_SEARCH_SECONDS,
+    metavar="SECONDS",
+    help="How long a round may search for a repair [default: 60].",
+)
+def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float) -> int:
+    """Run the five phases: name the line and offer a verified patch."""
+    return _perform(commands.debug, as_json, target, apply, all_phases, search_seconds).exit_status
+
+
+@cli.command()
+@_takes_target(_RUNNING)
+def analyze(target: Target, as_json: bool) -> int:
+    """Phase 1: measure the error and read its pattern."""
+    return _perform(commands.analyze, as_json, target).exit_status
+
+
+@cli.command()
+@click.argument("actual", type=click.Path(path_type=Path))
+@click.argument("expected", type=click.Path(path_type=Path))
+@click.option(
+    "--rtol", type=click.FloatRange(0), help="Relative tolerance [default: the vendor's standard for the type]."
+)
+@click.option("--atol", type=click.FloatRange(0), help="Absolute tolerance.")
+@_json
+def compare(actual: Path, expected: Path, rtol: float | None, atol: float | None, as_json: bool) -> int:
+    """Phase 1 on two saved tensors (.npy, .npz or .pt)."""
+    return _perform(commands.compare, as_json, actual, expected, rtol, atol).exit_status
+
+
+@cli.command()
+@_takes_target(_SOURCE)
+def review(target: Target, as_json: bool) -> int:
+    """Phase 2: rank suspects from the source alone."""
+    return _perform(commands.review, as_json, target).exit_status
+
+
+@cli.command()
+@_takes_target(_RUNNING)
+@click.option(
+    "--exp", type=click.Choice([*EXPERIMENTS, "all"]), default="all", show_default=True, help="Which experiment."
+)
+def isolate(target: Target, as_json: bool, exp: str) -> int:
+    """Phase 3: change one thing at a time."""
+    report = _perform(commands.isolate, as_json, target, list(EXPERIMENTS) if exp == "all" else [exp])
+    return report.exit_status if report.status == "not-checked" else 0
+
+
+@cli.command()
+@_takes_target(_SOURCE)
+@click.option("--remove", is_flag=True, help="Take the probes out again.")
+@click.option("--core", type=click.IntRange(0), default=0, show_default=True, help="The core that prints.")
+@click.option("--tile", type=click.IntRange(0), default=0, show_default=True, help="The tile that is printed.")
+def instrument(target: Target, as_json: bool, remove: bool, core: int, tile: int) -> int:
+    """Phase 4: write printf and DumpTensor probes into the kernel."""
+    return _perform(commands.instrument, as_json, target, remove, Aim(core, tile)).exit_status
+
+
+@cli.command()
+@_takes_target(_RUNNING)
+def verify(target: Target, as_json: bool) -> int:
+    """Run the full precision test, under every schedule."""
+    return _perform(commands.verify, as_json, target).exit_status
+
+
+@cli.command(context_settings={"allow_interspersed_args": False})
+@_takes_target([_project, *_MACHINE])
+@click.option(
+    "--op", "names", multiple=True, metavar="OP", help="Build only this operator; may be repeated [default: all]."
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31),
+    default=1,
+    show_default=True,
+    help="Picks a legal schedule of the pipes; 0 is program order.",
+)
+@click.argument("command", nargs=-1, required=True)
+def run(target: Target, names: tuple[str, ...], seed: int, command: tuple[str, ...]) -> int:
+    """Run any command with the emulator as its NPU."""
+    page = Page(stderr=True)
+    return run_command.run(
+        command, target, names, seed, LiveProgress(), lambda text: page.verbatim(plain(f"ascend-precision: {text}"))
+    )
+
+
+@cli.command()
+@click.argument("name", required=False)
+def cases(name: str | None) -> int:
+    """List the worked cases, or show one."""
+    page = Page()
+    if name:
+        from rich.markdown import Markdown  # slow to import, and only this needs it
+
+        write_up = worked_cases.find_case(name).write_up()
+        page.console.print(Markdown(write_up)) if page.console.is_terminal else click.echo(write_up, nl=False)
+        return 0
+    listed = worked_cases.all_cases().values()
+    page.table(
+        (case.name, f"{case.title}. Signature: {'; '.join(SIGNATURES[mark] for mark in case.needs)}.")
+        for case in listed
+    )
+    page.console.print()
+    page.paragraph(
+        "Read one with `ascend-precision cases NAME`, or watch it repaired with `ascend-precision demo NAME`.", 0
+    )
+    return 0
+
+
+@cli.command()
+@click.argument("name", required=False)
+@_json
+def demo(name: str | None, as_json: bool) -> int:
+    """Debug and repair a scratch copy of a worked case."""
+    return _perform(commands.demo, as_json, name).exit_status
+
+
+@cli.command()
+@_json
+def doctor(as_json: bool) -> int:
+    """Show what is installed, and what to do about what is not."""
+    items = examine()
+    is_ready = all(item.state != "missing" for item in items)
+    if as_json:
+        click.echo(
+            json.dumps(
+                {
+                    "schema": SCHEMA,
+                    "status": "pass" if is_ready else "not-checked",
+                    "items": [asdict(item) for item in items],
+                },
+                indent=2,
+            )
+        )
+    else:
+        styles = {"ok": "green", "missing": "red", "absent": "dim"}
+        Page().table(
+            (Text.assemble(f"{item.name:<10}", (item.state, styles[item.state])), item.detail) for item in items
+        )
+    return 0 if is_ready else 2
+
+
+def _give_up(reason: str) -> int:
+    own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    _show(Report(None, reason=reason), "--json" in own_arguments)
+    return 2
+
+
+def _run_cli() -> int:
+    try:
+        return cli(standalone_mode=False) or 0
+    except click.UsageError as error:
+        if "--json" in sys.argv:
+            return _give_up(error.format_message())
+        error.show()
+        return 2
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+        return 128 + signal.SIGINT
+    except NotChecked as error:
+        return _give_up(str(error))
+    except OSError as error:
+        return _give_up(
+            f"{error.filename or 'A file'} could not be used: {error.strerror}. Check its permissions and the free disk space."
+        )
+    except Exception as error:
+        # A mistake of ours must not exit 1, which would read as a verdict on the operator.
+        with tempfile.NamedTemporaryFile("w", prefix="ascend-precision-", suffix=".log", delete=False) as log:
+            traceback.print_exc(file=log)
+        return _give_up(
+            f"ascend-precision itself failed ({type(error).__name__}: {error}). Please report it, with {log.name}."
+        )
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(_run_cli())

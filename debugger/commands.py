@@ -1,0 +1,182 @@
+"""What each command does, apart from reading options and printing. Each fills in the report that it is given."""
+
+import math
+import shlex
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import NotChecked
+from ..core.evidence import Experiment
+from ..core.progress import Progress
+from ..core.tolerance import Tolerance
+from ..core.trial import Bench, TestRun
+from ..instrument.probes import MACRO, Aim, insert_probes, plan_probes, remove_probes
+from ..instrument.program import Program
+from ..phases.analysis.analyze import analyze as analyze_case
+from ..phases.analysis.signature import read_pattern
+from ..phases.analysis.statistics import measure
+from ..phases.analysis.tensor_files import load_tensor
+from ..phases.review.review import review as review_program
+from . import ranking, worked_cases
+from .files import change_sources, save_run
+from .report import Report
+from .rounds import Debugger, run_experiments
+from .target import Target, read_sources
+from .verdict import Verdict
+
+DEFAULT_SEARCH_SECONDS = 60.0
+
+
+def _command(name: str, target: Target, report: Report, *more: str) -> str:
+    where = ["--project", str(target.project)] if target.project else []
+    narrowed = ["--test", target.test] if target.test else []
+    return shlex.join(["ascend-precision", name, str(report.operator), *where, *narrowed, *more])
+
+
+def debug(
+    report: Report, progress: Progress, target: Target, apply: bool, all_phases: bool, search_seconds: float
+) -> None:
+    with target.tested(report, progress) as (bench, verdict):
+        Debugger(bench, report, progress, all_phases, search_seconds).debug(verdict)
+    project = bench.operator.project
+    is_proved = report.verification in ("verified", "existing-tests-only")
+    if apply and is_proved and report.patched:
+        changed = change_sources(project, report.sources, report.patched)
+        report.status, report.applied = "fixed", True
+        report.summary = f"patched {', '.join(changed)}; it now passes on the emulator"
+    elif apply and report.patched:
+        report.notes.append("The patch was not applied, because it is not verified.")
+    saved = save_run(project, report)
+    if report.applied:
+        report.next_step = "Rebuild, and run the test on a device: nothing here has run on an NPU."
+    elif is_proved:
+        report.next_step = f"Apply the patch: {_command('debug', target, report, '--apply')}"
+    elif saved:
+        report.next_step = f"Read the patch before using it. It is saved as {saved.relative_to(project)}."
+    elif report.status == "fail":
+        report.next_step = f"Look at the values yourself: {_command('instrument', target, report)}"
+
+
+def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdict) -> None:
+    if not verdict.failing:
+        return
+    report.next_step = f"Find the cause: {_command('debug', target, report)}"
+    if verdict.case is None:
+        report.findings.insert(0, ranking.test_failure(Program(bench.operator, bench.sources), verdict.failing[0]))
+
+
+def verify(report: Report, progress: Progress, target: Target) -> None:
+    with target.tested(report, progress) as (bench, verdict):
+        report.notes += [f"{result.test}: {result.message}" for result in verdict.failing[:1] if result.message]
+        _point_to_debug(report, target, bench, verdict)
+
+
+def analyze(report: Report, progress: Progress, target: Target) -> None:
+    with target.tested(report, progress) as (bench, verdict):
+        if verdict.case:
+            with progress.activity("Phase 1: analysing the error"):
+                evidence = analyze_case(bench, bench.sources, verdict.case)
+            report.analysis, report.signature = evidence.statistics, sorted(evidence.signature)
+            report.findings = evidence.findings or report.findings
+            report.worked_cases = worked_cases.matching_cases(evidence.signature)
+        _point_to_debug(report, target, bench, verdict)
+
+
+def isolate(report: Report, progress: Progress, target: Target, names: list[str]) -> None:
+    with target.tested(report, progress) as (bench, verdict):
+        case = verdict.case
+        if not verdict.failing:  # the largest case has the most cores and tiles to experiment on
+            largest = max(verdict.results, key=lambda r: sum(math.prod(t.shape) for inputs in r.inputs for t in inputs))
+            case = next(
+                (r.case for r in bench.test(bench.sources, [TestRun((largest.test,), keep_case=True)])[0] if r.case),
+                None,
+            )
+        if case is None:
+            raise NotChecked(
+                "The test ended before a call of the operator could be saved, so there is no case to experiment on."
+            )
+        with progress.activity("Phase 3: changing one thing at a time"):
+            evidence = analyze_case(bench, bench.sources, case)
+            run_experiments(bench, Program(bench.operator, bench.sources), evidence, names)
+        report.experiments = (
+            evidence.experiments if verdict.failing else [_without_a_failure(e) for e in evidence.experiments]
+        )
+        report.findings = []
+        _point_to_debug(report, target, bench, verdict)
+
+
+def _without_a_failure(experiment: Experiment) -> Experiment:
+    if experiment.outcome == "not-applicable":
+        return experiment
+    effect = "It also passes after this change." if experiment.outcome == "passes" else "This change makes it fail."
+    return replace(experiment, conclusion=f"No test fails, so the largest case was used. {effect}")
+
+
+def review(report: Report, progress: Progress, target: Target) -> None:
+    operator = target.operator()
+    report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
+    program = Program(operator, report.sources)
+    if not program.kernel_calls:
+        raise NotChecked(f"No kernel code could be parsed in {operator.folder}/op_kernel. Check that it compiles.")
+    report.findings, report.status = review_program(program), "pass"
+    report.summary = f"{len(report.findings)} suspect(s) in the source; nothing was built or run"
+    report.next_step = f"Confirm or dismiss them: {_command('debug', target, report)}" if report.findings else ""
+
+
+def instrument(report: Report, progress: Progress, target: Target, remove: bool, aim: Aim) -> None:
+    operator = target.operator()
+    report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
+    after = remove_probes(report.sources)
+    if not remove:
+        program = Program(operator, after)
+        probes = plan_probes(program)
+        if not probes:
+            raise NotChecked(f"{operator.folder}/op_kernel has no copy or vector call that a probe could follow.")
+        after = insert_probes(program, probes, aim)
+        report.next_step = f"Build the kernel with -D{MACRO} and run the test. Undo: {_command('instrument', target, report, '--remove')}"
+    changed = ", ".join(change_sources(operator.project, report.sources, after))
+    report.status = "pass"
+    if remove:
+        report.summary = f"removed the probes from {changed}" if changed else "there were no probes"
+    else:
+        report.summary = (
+            f"put probes for core {aim.core}, tile {aim.tile} into {changed}"
+            if changed
+            else "the probes were already there"
+        )
+
+
+def compare(
+    report: Report, progress: Progress, actual_path: Path, expected_path: Path, rtol: float | None, atol: float | None
+) -> None:
+    report.backend = None
+    (actual, dtype), (expected, expected_dtype) = load_tensor(actual_path), load_tensor(expected_path)
+    if actual.shape != expected.shape:
+        report.status, report.summary = "fail", f"the shapes differ: {list(actual.shape)} and {list(expected.shape)}"
+        return
+    if dtype != expected_dtype:
+        report.notes.append(f"The types differ: {dtype} against {expected_dtype}.")
+    tolerance = Tolerance.standard(dtype) if rtol is None and atol is None else Tolerance(rtol or 0, atol or 0)
+    statistics = report.analysis = measure(actual, expected, dtype, tolerance)
+    wrong = tolerance.mismatches(actual.ravel(), expected.ravel())
+    report.signature = sorted(read_pattern(actual.ravel(), wrong, statistics, None))
+    report.status = "fail" if statistics.mismatches else "pass"
+    report.summary = f"{statistics.mismatches} of {statistics.elements} elements are wrong"
+
+
+def demo(report: Report, progress: Progress, name: str | None) -> None:
+    case = worked_cases.find_case(name) if name else next(iter(worked_cases.all_cases().values()))
+    with tempfile.TemporaryDirectory(prefix="ascend-precision-demo-") as folder:
+        project = Path(folder, "project")
+        shutil.copytree(worked_cases.PROJECT, project, copy_function=shutil.copyfile)
+        debug(
+            report,
+            progress,
+            Target(case.operator, project),
+            apply=True,
+            all_phases=True,
+            search_seconds=DEFAULT_SEARCH_SECONDS,
+        )
+    report.next_step = "That was a scratch copy. On your own project: ascend-precision debug OP"

@@ -1,0 +1,95 @@
+"""Joins what the phases found in one round into a single list, likeliest root cause first."""
+
+from dataclasses import replace
+
+from ..core.evidence import SIGNATURES, Evidence
+from ..core.finding import Finding, Location, Related
+from ..core.trial import TestResult
+from ..instrument.program import Program
+from ..instrument.syntax import readable
+from ..phases.repair.repair import Repair
+
+
+def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
+    """The edit that removes the failure names its cause. What the run complained of becomes its evidence."""
+    candidate = repair.candidate
+    facts = [
+        finding
+        for finding in evidence.findings
+        if finding.severity == "error" or finding.location == candidate.location
+    ]
+    lines = [
+        line
+        for finding in facts[:2]
+        for line in (
+            finding.evidence
+            if finding.kind == candidate.kind
+            else (f"Line {finding.location.line}: {finding.message}",)
+        )
+    ]
+    lines += [f"Review: {finding.message}" for finding in evidence.suspects if finding.location == candidate.location][
+        :1
+    ]
+    lines += [
+        f"Probe at line {p.location.line}: `{p.tensor}` {p.note}." for p in evidence.probes if p.matches is False
+    ][:1]
+    lines += [experiment.conclusion for experiment in evidence.experiments if experiment.outcome == "passes"][:1]
+    mended = repair.proof.checks[0].passed is True
+    lines += ["With the patch and no other change, the failing case passes."] * mended
+
+    related = [*candidate.related, *(Related(finding.location, "the error shows here") for finding in facts[:2])]
+    if (error := evidence.first_error) and error.store and not related:
+        related.append(
+            Related(
+                error.store,
+                "stores the first wrong element"
+                if error.written
+                else "the store that should cover the first wrong element",
+            )
+        )
+    elsewhere = tuple(
+        {entry.location: entry for entry in reversed(related) if entry.location != candidate.location}.values()
+    )[::-1]
+    cause = Finding(
+        candidate.kind, "error", candidate.location, candidate.message, tuple(lines), elsewhere, confirmed=True
+    )
+    return [cause, *(replace(finding, confirmed=False) for finding in facts if finding.location != candidate.location)]
+
+
+def without_repair(program: Program, evidence: Evidence, failure: TestResult) -> list[Finding]:
+    errors = sorted((f for f in evidence.findings if f.severity == "error"), key=lambda finding: not finding.confirmed)
+    departures = [
+        Finding(
+            "wrong-step", "error", probe.location, f"The first probed step to go wrong: `{probe.tensor}` {probe.note}."
+        )
+        for probe in evidence.probes
+        if probe.matches is False
+    ][:1]
+    warnings = [finding for finding in evidence.findings if finding.severity != "error"]
+    ranked = errors + warnings + departures + evidence.suspects
+    if errors or departures:
+        return ranked
+    marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))
+    if (error := evidence.first_error) and error.store:
+        what = "is stored here" if error.written else "is never written; this is the nearest store"
+        message = f"The first wrong element, number {error.index}, {what}. The cause was not found."
+        return [*ranked, Finding("wrong-output", "error", error.store, message, marks)]
+    return [*ranked, replace(test_failure(program, failure), evidence=marks)]
+
+
+def test_failure(program: Program, failure: TestResult) -> Finding:
+    """For a failure that nothing places better than the check that raised it, or else the launch."""
+    checks = [call for file in program.host_files for call in file.root.calls() if call.name == "TORCH_CHECK"]
+    for call in checks:
+        texts = [readable(node.text.strip('"').encode("latin-1")).strip() for node in call.node.find("string_literal")]
+        if texts and all(text in failure.message for text in texts):
+            return Finding(
+                "host-check", "error", call.node.location, f"This check refuses the test's inputs: {failure.message}"
+            )
+    location = program.launches[0].call.node.location if program.launches else Location(program.host_files[0].path, 1)
+    kind = (
+        "crash" if "crashed" in failure.message else "hang" if "did not return" in failure.message else "test-failure"
+    )
+    return Finding(
+        kind, "error", location, f"{failure.test} fails, and the line at fault was not found: {failure.message}"
+    )

@@ -1,0 +1,113 @@
+"""What a command found, and its JSON form."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from ..core.case import Case
+from ..core.evidence import Experiment, ProbeResult, Statistics
+from ..core.finding import Finding, Location
+from ..core.operator import Sources
+from ..instrument.edits import unified_diff
+from ..phases.repair.proof import Check, Verification
+
+SCHEMA = 1
+Status = Literal["pass", "fail", "fixed", "not-checked"]
+PHASES = ("analysis", "review", "isolation", "probes", "repair")
+
+
+@dataclass(frozen=True)
+class PhaseRun:
+    round: int
+    name: str
+    ran: bool
+    summary: str  # what came of it, or why it was skipped
+
+
+@dataclass
+class Report:
+    operator: str | None
+    status: Status = "not-checked"
+    reason: str | None = None
+    backend: str | None = "cpu"
+    summary: str = ""
+    tests: dict[str, int] = field(default_factory=dict)
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # test, and why
+    notes: list[str] = field(default_factory=list)
+    approximated: list[str] = field(default_factory=list)
+    failing_case: Case | None = None
+    analysis: Statistics | None = None
+    signature: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    phases: list[PhaseRun] = field(default_factory=list)
+    experiments: list[Experiment] = field(default_factory=list)
+    probes: list[ProbeResult] = field(default_factory=list)
+    worked_cases: list[str] = field(default_factory=list)
+    rounds: int = 0
+    sources: Sources = field(default_factory=dict)
+    patched: Sources | None = None
+    changes: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    verification: Verification = "none"
+    applied: bool = False
+    lessons: list[str] = field(default_factory=list)
+    next_step: str = ""
+
+    @property
+    def exit_status(self) -> int:
+        return {"pass": 0, "fixed": 0, "fail": 1, "not-checked": 2}[self.status]
+
+    @property
+    def patch(self) -> bytes | None:
+        return None if self.patched is None else unified_diff(self.sources, self.patched)
+
+    def to_json(self) -> dict[str, Any]:
+        case, patch = self.failing_case, self.patch
+        return _strict(
+            {
+                "schema": SCHEMA,
+                "operator": self.operator,
+                "backend": self.backend,
+                "status": self.status,
+                "reason": self.reason,
+                "summary": self.summary,
+                "tests": self.tests,
+                "skipped": [{"test": test, "reason": reason} for test, reason in self.skipped],
+                "notes": self.notes,
+                "approximated": self.approximated,
+                "failing_case": case and {"test": case.test, "inputs": [asdict(tensor) for tensor in case.inputs]},
+                "analysis": self.analysis and asdict(self.analysis),
+                "signature": self.signature,
+                "findings": [_finding(finding) for finding in self.findings],
+                "phases": [asdict(phase) for phase in self.phases],
+                "experiments": [asdict(experiment) for experiment in self.experiments],
+                "probes": [_located(probe.location, asdict(probe)) for probe in self.probes],
+                "worked_cases": self.worked_cases,
+                "rounds": self.rounds,
+                "patch": patch.decode(errors="replace") if patch else None,
+                "checks": [asdict(check) for check in self.checks],
+                "verification": self.verification,
+                "applied": self.applied,
+                "lessons": self.lessons,
+            }
+        )
+
+
+def _located(location: Location, fields: dict[str, Any]) -> dict[str, Any]:
+    return {**asdict(location), **{key: value for key, value in fields.items() if key != "location"}}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    related = [_located(entry.location, asdict(entry)) for entry in finding.related]
+    return _located(finding.location, asdict(finding)) | {"related": related}
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN and no infinities."""
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value

@@ -1,0 +1,161 @@
+"""The five phases, for at most three rounds."""
+
+from dataclasses import dataclass, replace
+
+from ..core.evidence import Evidence
+from ..core.finding import Finding, Location
+from ..core.operator import Sources
+from ..core.progress import Progress
+from ..core.trial import Bench
+from ..instrument.edits import original_location
+from ..instrument.probes import remove_probes
+from ..instrument.program import Program
+from ..phases.analysis.analyze import analyze
+from ..phases.isolation.isolate import EXPERIMENTS
+from ..phases.localization.localize import localize
+from ..phases.repair.proof import failures
+from ..phases.repair.repair import Repair, Repairer
+from ..phases.review.review import review
+from . import ranking
+from .lessons import lessons_for
+from .report import PHASES, PhaseRun, Report
+from .verdict import Verdict
+from .worked_cases import matching_cases
+
+MOST_ROUNDS = 3
+
+
+@dataclass
+class Debugger:
+    bench: Bench
+    report: Report
+    progress: Progress
+    all_phases: bool
+    search_seconds: float
+
+    def debug(self, verdict: Verdict) -> None:
+        report, sources = self.report, self.bench.sources
+        if not verdict.failing:
+            return self._nothing_to_debug()
+        from_all_tests, report.findings = report.findings, []
+        while verdict.failing and report.rounds < MOST_ROUNDS:
+            report.rounds += 1
+            repair = self._round(sources, verdict)
+            if repair is None:
+                break
+            sources = report.patched = repair.sources
+            report.changes.append(repair.candidate.change)
+            report.checks, report.verification = repair.proof.checks, repair.proof.verification
+            remaining = failures(repair.proof.results)
+            verdict = Verdict(
+                repair.proof.results, [result for result in repair.proof.results if result.test in remaining]
+            )
+        if verdict.failing:
+            places = {finding.location for finding in report.findings}
+            report.findings += [finding for finding in from_all_tests if finding.location not in places]
+            if report.rounds == MOST_ROUNDS and len(report.changes) == MOST_ROUNDS:
+                report.notes.append(
+                    f"Stopped after {MOST_ROUNDS} rounds with {len(verdict.failing)} test(s) still failing."
+                )
+        report.lessons = lessons_for(
+            [finding.kind for finding in report.findings if finding.confirmed] or [report.findings[0].kind]
+        )
+
+    def _nothing_to_debug(self) -> None:
+        self._done("analysis", "no case fails")
+        if self.all_phases:
+            suspects = review(Program(self.bench.operator, self.bench.sources))
+            self.report.findings += [replace(finding, severity="note") for finding in suspects]
+            self._done("review", f"{len(suspects)} suspect(s), none borne out by the tests")
+        self._skip(PHASES[1 + self.all_phases :], "no case fails")
+
+    def _done(self, phase: str, summary: str) -> None:
+        self.report.phases.append(PhaseRun(max(self.report.rounds, 1), phase, True, summary))
+
+    def _skip(self, phases: tuple[str, ...], reason: str) -> None:
+        self.report.phases += [PhaseRun(max(self.report.rounds, 1), phase, False, reason) for phase in phases]
+
+    def _round(self, sources: Sources, verdict: Verdict) -> Repair | None:
+        program, case = Program(self.bench.operator, sources), verdict.case
+        if case is None:
+            self._skip(PHASES, "the test ended before a call of the operator could be saved")
+            self._add_findings([ranking.test_failure(program, verdict.failing[0])], sources)
+            return None
+
+        with self.progress.activity("Phase 1: analysing the error"):
+            evidence = analyze(self.bench, sources, case)
+        self._done("analysis", describe_analysis(evidence))
+        evidence.suspects = review(program, evidence.signature)
+        first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
+        self._done("review", f"{len(evidence.suspects)} suspect(s){first}")
+        self._investigate(program, evidence)
+        with self.progress.activity("Phase 5: looking for a repair"):
+            attempt = Repairer(self.bench, program, evidence, verdict.results, self.search_seconds).attempt()
+        if attempt.repair:
+            self._done(
+                "repair", f"{attempt.tried} candidate(s) tried; the patch is {attempt.repair.proof.verification}"
+            )
+            self._add_findings(ranking.with_repair(attempt.repair, evidence), sources)
+        else:
+            limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.ran_out_of_time
+            self._done("repair", f"none of {attempt.tried} candidate(s) tried{limit} removes the failure")
+            failure = next(result for result in verdict.failing if result.case is case)
+            self._add_findings(ranking.without_repair(program, evidence, failure), sources)
+
+        report = self.report
+        report.worked_cases += [name for name in matching_cases(evidence.signature) if name not in report.worked_cases]
+        if report.rounds == 1:
+            report.analysis, report.signature = evidence.statistics, sorted(evidence.signature)
+            report.experiments, report.probes = evidence.experiments, evidence.probes
+        return attempt.repair
+
+    def _investigate(self, program: Program, evidence: Evidence) -> None:
+        """Phases 3 and 4."""
+        confirmed = next((finding for finding in evidence.findings if finding.confirmed), None)
+        if not self.all_phases and (confirmed or evidence.stopped):
+            reason = (
+                f"the cause is already confirmed ({confirmed.kind})"
+                if confirmed
+                else "the kernel stops before it has an output"
+            )
+            return self._skip(("isolation", "probes"), reason)
+        with self.progress.activity("Phase 3: changing one thing at a time"):
+            run_experiments(self.bench, program, evidence, list(EXPERIMENTS))
+        self._done(
+            "isolation", ", ".join(f"{experiment.name} {experiment.outcome}" for experiment in evidence.experiments)
+        )
+        with self.progress.activity("Phase 4: probing the kernel"):
+            bare = remove_probes(program.sources)
+            found = localize(self.bench, Program(self.bench.operator, bare), evidence)
+        evidence.probes = [
+            replace(p, location=original_location(p.location, program.sources, bare)) for p in found.probes
+        ]
+        self._done("probes", found.summary)
+
+    def _add_findings(self, findings: list[Finding], sources: Sources) -> None:
+        """A later round works on patched sources, but lines are given as the user has them."""
+
+        def back(location: Location) -> Location:
+            return original_location(location, self.bench.sources, sources)
+
+        moved = [
+            replace(
+                f, location=back(f.location), related=tuple(replace(r, location=back(r.location)) for r in f.related)
+            )
+            for f in findings
+        ]
+        self.report.findings = sorted(self.report.findings + moved, key=lambda finding: not finding.confirmed)
+
+
+def run_experiments(bench: Bench, program: Program, evidence: Evidence, names: list[str]) -> None:
+    evidence.experiments = [EXPERIMENTS[name](bench, program, evidence) for name in names]
+    if any(experiment.name == "blockdim" and experiment.outcome == "passes" for experiment in evidence.experiments):
+        evidence.signature.add("one-core-passes")
+
+
+def describe_analysis(evidence: Evidence) -> str:
+    if evidence.stopped:
+        return "the kernel stops before it finishes"
+    if evidence.statistics is None:
+        return evidence.baseline.reason or "no comparison with a tensor was seen, so there are no statistics"
+    return f"{evidence.statistics.mismatches} of {evidence.statistics.elements} elements are wrong"

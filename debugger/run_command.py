@@ -1,0 +1,92 @@
+"""`run`: any command, with the emulator as its NPU."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..backends.cpu.bench import open_runtime
+from ..backends.cpu.build import Builder
+from ..backends.cpu.hazards import explain_hazards
+from ..backends.cpu.launcher import command_environment, setup_text
+from ..backends.cpu.reports import Symbolizer, read_launch
+from ..backends.cpu.runtime import Runtime
+from ..backends.cpu.socs import find_soc
+from ..backends.project import Project, find_root
+from ..backends.scratch import python_roots
+from ..core.errors import NotChecked
+from ..core.operator import Operator
+from ..core.progress import Progress
+from ..core.trial import Schedule
+from ..instrument.program import Program
+from .target import Target
+
+
+def run(
+    command: Sequence[str],
+    target: Target,
+    names: Sequence[str],
+    seed: int,
+    progress: Progress,
+    say: Callable[[str], None],
+) -> int:
+    if shutil.which(command[0]) is None:
+        raise NotChecked(f"{command[0]}: command not found.")
+    soc = find_soc(target.soc, target.contiguous_upload)
+    operators = _operators(target, names, soc.name)
+    with open_runtime(progress) as runtime:
+        operators = operators if names else [operator for operator in operators if _builds(runtime, operator, say)]
+        builder = Builder(runtime, operators) if operators else None
+        libraries = builder and builder.build(builder.sources)
+        reports = runtime.scratch / "reports"
+        reports.mkdir()
+        setup = setup_text(
+            runtime,
+            soc,
+            Schedule("random", seed) if seed else Schedule(),
+            {"core_milliseconds": int(1000 * target.timeout)},
+            libraries=[str(libraries.kernels), str(libraries.host)] if libraries else [],
+            replaced=list(operators[0].libraries) if operators else [],
+            reports=str(reports),
+        )
+        roots = python_roots(operators[0].project)[:-1] if operators else []
+        status = subprocess.run(command, env=command_environment(setup, *map(str, roots)), check=False).returncode
+        if builder and libraries:
+            launches = [read_launch(raw) for path in reports.iterdir() for raw in json.loads(path.read_bytes())]
+            Symbolizer(libraries.kernels, builder.sources).symbolize(launches)
+            for operator in operators:
+                own = [
+                    x
+                    for x in launches
+                    if any(s.location and s.location.file.startswith(operator.folder + "/") for s in x.sites)
+                ]
+                for finding in explain_hazards(Program(operator, builder.sources), own):
+                    say(f"{finding.location}: {finding.severity}: {finding.message}")
+                if any(hazard.kind.endswith("-race") for launch in own for hazard in launch.hazards):
+                    say(
+                        f"{operator.name} has unordered accesses; `ascend-precision verify {operator.name}` shows if they matter."
+                    )
+    return status if status >= 0 else 128 - status
+
+
+def _operators(target: Target, names: Sequence[str], soc: str) -> list[Operator]:
+    """Outside a project there is still the device, with torch's own operators."""
+    try:
+        root: Path = find_root(target.project)
+    except NotChecked:
+        if target.project or names:
+            raise
+        return []
+    project = Project(root, soc)
+    return [project.operator(name) for name in names] or project.operators
+
+
+def _builds(runtime: Runtime, operator: Operator, say: Callable[[str], None]) -> bool:
+    try:
+        builder = Builder(runtime, [operator])
+        builder.build(builder.sources)
+    except NotChecked as error:
+        say(f"{operator.name} is left out: {str(error).splitlines()[0]}")
+        return False
+    return True

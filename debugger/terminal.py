@@ -1,0 +1,195 @@
+"""Prints a report for people. Everything goes through Text, so nothing in a user's source is read as markup."""
+
+import re
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from ..core.evidence import SIGNATURES, Statistics
+from ..core.finding import Finding
+from ..core.operator import Sources
+from ..instrument.syntax import readable
+from .report import PHASES, Report
+from .worked_cases import all_cases
+
+_STATUS_STYLES = {"pass": "green", "fixed": "green", "fail": "red", "not-checked": "yellow"}
+_SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
+_MARKS = {True: ("ok", "green"), False: ("WRONG", "red"), None: ("-", "dim")}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_NEIGHBOURS = 2
+_MOST_LISTED = 5
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("?", text), style)
+
+
+class Page:
+    def __init__(self, stderr: bool = False) -> None:
+        stream = sys.stderr if stderr else sys.stdout
+        self.console = Console(stderr=stderr, width=None if stream.isatty() else 80, highlight=False, emoji=False)
+        self._width = min(self.console.width, 100)
+
+    def heading(self, title: str, detail: str = "") -> None:
+        self.console.print()
+        self.paragraph(Text.assemble((title, "bold"), plain(f"  {detail}" if detail else "")), 0)
+
+    def paragraph(self, text: Text | str, indent: int = 2, label: Text | str = "") -> None:
+        """Wrapped, with the label hanging to its left."""
+        label, text = (plain(part) if isinstance(part, str) else part for part in (label, text))
+        for number, line in enumerate(text.wrap(self.console, self._width - indent - label.cell_len)):
+            line.rstrip()
+            self.verbatim(Text.assemble(" " * indent, label if number == 0 else " " * label.cell_len, line))
+
+    def verbatim(self, text: Text) -> None:
+        """Code and commands are not wrapped, so that they can be copied."""
+        self.console.print(text, soft_wrap=True)
+
+    def table(self, rows: Iterable[tuple[Text | str, Text | str]]) -> None:
+        labelled = [(plain(label) if isinstance(label, str) else label, text) for label, text in rows]
+        width = max((label.cell_len for label, _ in labelled), default=0) + 2
+        for label, text in labelled:
+            self.paragraph(text, label=label + " " * (width - label.cell_len))
+
+
+def print_report(report: Report) -> None:
+    page = Page(stderr=report.status == "not-checked")
+    label = Text(f"{report.status.replace('-', ' ').upper()}  ", f"bold {_STATUS_STYLES[report.status]}")
+    first, *code = (report.reason or report.summary).split("\n")
+    page.paragraph(f"{report.operator}: {first}" if report.operator else first, 0, label)
+    for line in code:
+        page.verbatim(plain(line))
+    if report.status == "not-checked":
+        return
+    if report.approximated:
+        page.paragraph(f"Approximated, so the device's last bits may differ: {', '.join(report.approximated)}.")
+
+    causes = [finding for finding in report.findings if finding.confirmed] or report.findings[:1]
+    for finding in causes:
+        _finding(page, finding, report.sources)
+    _error(page, report)
+    _phases(page, report)
+    _patch(page, report)
+    others = [finding for finding in report.findings if finding not in causes]
+    _list(page, "Other findings", [f"{f.location.short} {f.severity}: {f.message}" for f in others])
+    _list(page, "Skipped", [f"{test.rpartition('/')[2]}: {reason}" for test, reason in report.skipped])
+    _list(page, "Notes", report.notes)
+    _list(page, "Lessons", report.lessons)
+    for name in report.worked_cases:
+        page.heading("Worked case with this signature", f"(ascend-precision cases {name})")
+        page.paragraph(all_cases()[name].gist())
+    if report.next_step:
+        page.console.print()
+        page.verbatim(plain(report.next_step, "bold"))
+
+
+def _list(page: Page, title: str, entries: list[str]) -> None:
+    if entries:
+        page.heading(title)
+    for entry in entries[: _MOST_LISTED + 1]:
+        page.paragraph(entry, label="- ")
+    if len(entries) > _MOST_LISTED + 1:
+        page.paragraph(f"and {len(entries) - _MOST_LISTED - 1} more; --json lists them all")
+
+
+def _finding(page: Page, finding: Finding, sources: Sources) -> None:
+    style = _SEVERITY_STYLES[finding.severity]
+    page.heading("Cause" if finding.confirmed else finding.severity.capitalize(), f"({finding.kind})")
+    page.verbatim(plain(f"  {finding.location}", f"bold {style}"))
+    page.paragraph(finding.message)
+    page.console.print()
+    lines = readable(sources.get(finding.location.file, b"")).replace("\r", "").expandtabs(4).split("\n")
+    first = max(finding.location.line - _NEIGHBOURS, 1)
+    shown = lines[first - 1 : finding.location.line + _NEIGHBOURS]
+    margin = min((len(line) - len(line.lstrip()) for line in shown if line.strip()), default=0)
+    for number, line in enumerate(shown, first):
+        blamed = number == finding.location.line
+        page.verbatim(
+            plain(
+                f"  {'>' if blamed else ' '}{number:>4} | {line[margin:]}".rstrip(),
+                f"bold {style}" if blamed else "dim",
+            )
+        )
+    if finding.evidence or finding.related:
+        page.console.print()
+    for line in (*finding.evidence, *(f"{entry.location.short}: {entry.message}." for entry in finding.related)):
+        page.paragraph(line, label="- ")
+
+
+def _error(page: Page, report: Report) -> None:
+    case, rows = report.failing_case, []
+    if case:
+        rows += [("test", case.test.rpartition("/")[2]), ("inputs", ", ".join(map(str, case.inputs)))]
+    if report.analysis:
+        rows += _statistics(report.analysis)
+    if report.signature:
+        rows.append(("signature", "; ".join(SIGNATURES[mark] for mark in report.signature)))
+    if rows:
+        page.heading("Failing case" if case else "Comparison")
+        page.table(rows)
+
+
+def _statistics(figures: Statistics) -> list[tuple[str, str]]:
+    special = "".join(f", {count} {name}" for count, name in ((figures.nan, "NaN"), (figures.inf, "Inf")) if count)
+    period = f", recurring every {figures.period}" if figures.period else ""
+    ulp = f"; up to {figures.max_ulp:.3g} ULP" if figures.max_ulp is not None else ""
+    rows = [
+        ("wrong", f"{figures.mismatches} of {figures.elements}{special}{period}, by {figures.tolerance}"),
+        (
+            "finite error" if special else "error",
+            f"absolute max {figures.max_abs_err:.3g}, mean {figures.mean_abs_err:.3g}; relative max "
+            f"{figures.max_rel_err:.3g}, mean {figures.mean_rel_err:.3g}; cosine {figures.cosine:.6f}{ulp}",
+        ),
+    ]
+    if error := figures.first_error:
+        text = f"{list(error.coord)} (element {error.index}) is {error.actual:.6g}, expected {error.expected:.6g}"
+        store = f"core {error.core}, tile {error.tile}, {error.bytes} bytes from element {error.gm_offset}"
+        if error.written is False:
+            text += "; nothing wrote it" + (f", and the store before it is {store}" if error.core is not None else "")
+        elif error.written:
+            text += f"; stored by {store}"
+        rows.append(("first", text))
+    return rows
+
+
+def _phases(page: Page, report: Report) -> None:
+    for number in sorted({phase.round for phase in report.phases}):
+        page.heading("Phases", f"(round {number})" if report.rounds > 1 else "")
+        page.table(
+            (
+                f"{PHASES.index(phase.name) + 1} {phase.name}",
+                plain(phase.summary) if phase.ran else plain(f"skipped: {phase.summary}", "dim"),
+            )
+            for phase in report.phases
+            if phase.round == number
+        )
+    if report.experiments:
+        page.heading("Experiments")
+        page.table(
+            (f"{e.name:<8} {e.outcome}" if not report.phases else e.name, e.conclusion) for e in report.experiments
+        )
+    if probes := [probe for probe in report.probes if probe.matches is not None]:
+        page.heading("Probes")
+        departure = next((index for index, probe in enumerate(probes) if not probe.matches), len(probes))
+        page.table(
+            (Text.assemble(f"line {p.location.line} desc {p.desc} ", _MARKS[p.matches]), f"{p.tensor} {p.note}")
+            for p in probes[: departure + 1][-_MOST_LISTED:]
+        )
+
+
+def _patch(page: Page, report: Report) -> None:
+    if (patch := report.patch) is None:
+        return
+    page.heading("Patch", "(applied)" if report.applied else "")
+    for change in report.changes:
+        page.paragraph(change)
+    page.console.print()
+    for line in readable(patch).replace("\r", "").splitlines():
+        page.verbatim(plain(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
+    page.heading("Verification", report.verification)
+    outcomes = {True: ("passes", "green"), False: ("FAILS", "red"), None: ("not checked", "yellow")}
+    page.table(
+        (check.name, Text.assemble(outcomes[check.passed], plain(f": {check.detail}"))) for check in report.checks
+    )

@@ -1,0 +1,113 @@
+"""Runs the user's tests and decides what they show. A pass must be earned: some test has to check the output."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from ..core.case import Case
+from ..core.errors import NotChecked
+from ..core.progress import Progress
+from ..core.trial import Bench, TestResult, TestRun
+from .report import Report
+
+
+@dataclass
+class Verdict:
+    results: list[TestResult]
+    failing: list[TestResult]
+
+    @property
+    def case(self) -> Case | None:
+        """The smallest case that a replay can judge, from a test that itself failed if there is one."""
+        saved = [result for result in self.failing if result.case]
+        best = min(
+            saved,
+            key=lambda r: (r.status != "failed", r.case and not r.case.self_contained, r.case and r.case.size),
+            default=None,
+        )
+        return best and best.case
+
+
+def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress: Progress) -> Verdict:
+    """Fills in the report's status and what was and was not run. Raises NotChecked where there is no verdict."""
+    bench.build(bench.sources)
+    with progress.activity("Running the tests on the emulator"):
+        (results,) = bench.test(bench.sources, [TestRun()])
+    verdict = Verdict(results, [result for result in results if result.is_failure])
+    _describe_run(bench, results, report)
+    verdict.failing += _blind_to_nan(bench, results, report)
+    ran = [result for result in results if result.launch_count or result in verdict.failing]
+    if verdict.failing:
+        report.status, report.failing_case = "fail", verdict.case
+        report.summary = f"{len(verdict.failing)} of {len(ran)} tests fail on the emulator"
+        if all(result.status == "passed" for result in verdict.failing):
+            report.summary = f"the tests pass on the emulator, but {len(verdict.failing)} of {len(ran)} hide an error"
+        return verdict
+
+    # A file shared with other operators may hold tests that cannot run for reasons of their own.
+    stuck = [result for result in results if result.status in ("broken", "unsupported")]
+    for result in (r for r in stuck if not ran or r.inputs or r.test.startswith(own_files)):
+        if result.status == "unsupported":
+            raise NotChecked(f"{result.test} needs something that the emulator cannot give it: {result.message}")
+        raise NotChecked(f"{result.test} cannot run, for a reason of its own: {result.message}")
+    if not results:
+        raise NotChecked(
+            "No test was collected. Check the name given to --test, and that the test's name starts with `test`."
+        )
+    if not any(result.status == "passed" for result in ran):
+        why = (
+            f"{report.skipped[0][0]} was skipped: {report.skipped[0][1]}" if report.skipped else "none reaches a launch"
+        )
+        raise NotChecked(f"No test ran the kernel of {bench.operator.name} to the end ({why}).")
+    with progress.activity("Checking that the tests notice a wrong output"):
+        _require_a_check(bench, [result for result in ran if result.status == "passed"], report)
+    report.status = "pass"
+    report.summary = (
+        f"passes on the emulator ({sum(result.status == 'passed' for result in ran)} tests, under every schedule)"
+    )
+    return verdict
+
+
+def _describe_run(bench: Bench, results: list[TestResult], report: Report) -> None:
+    launches = [launch for result in results for launch in result.launches]
+    report.tests = dict(Counter(result.status for result in results))
+    report.skipped = [(result.test, result.message) for result in results if result.status not in ("passed", "failed")]
+    report.approximated = sorted({use.api for launch in launches for use in launch.instructions if use.approximated})
+    report.findings = bench.explain(bench.sources, launches)
+    if not all(launch.auto_sync for launch in launches):
+        report.notes.append(
+            "The kernel is built with --cce-auto-sync=off. Missing PipeBarrier<PIPE_V> calls, and missing events "
+            "after a SetValue, are not checked."
+        )
+
+
+def _blind_to_nan(bench: Bench, results: list[TestResult], report: Report) -> list[TestResult]:
+    """`error > limit` is false for NaN. A test may also mask those elements on purpose, so ask it."""
+    doubtful = [result for result in results if result.overlooked_nan and not result.is_failure]
+    if not doubtful:
+        return []
+    (reruns,) = bench.test(bench.sources, [TestRun(tuple(result.test for result in doubtful), corrupt="nan")])
+    blind = {result.test for result in reruns if result.status == "passed"}
+    if blind:
+        report.notes.append(f"{min(blind)} passes although the output holds NaN: its comparison accepts NaN.")
+    return [result for result in doubtful if result.test in blind]
+
+
+def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> None:
+    """Reruns one case of each test function with the output overwritten."""
+    by_function: dict[str, list[TestResult]] = {}
+    for result in passed:
+        by_function.setdefault(result.test.partition("[")[0], []).append(result)
+    chosen = tuple(min(group, key=_size).test for group in by_function.values())
+    (reruns,) = bench.test(bench.sources, [TestRun(chosen, corrupt="garbage")])
+    noticed = {result.test for result in reruns if result.status in ("failed", "broken")}
+    if not noticed.intersection(chosen):
+        raise NotChecked(
+            f"No test checks the output: {chosen[0]} still passes when the operator's output is overwritten with "
+            "garbage. Assert on a comparison with a reference, and do not catch the failure."
+        )
+    report.notes += [f"{test} does not check the output." for test in chosen if test not in noticed]
+
+
+def _size(result: TestResult) -> float:
+    return sum(math.prod(tensor.shape) for inputs in result.inputs for tensor in inputs) or math.inf

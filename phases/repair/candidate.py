@@ -1,0 +1,48 @@
+"""A proposed repair, and what a strategy needs to propose one."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...core.evidence import Evidence
+from ...core.finding import Location, Related
+from ...core.trace import Hazard, Site
+from ...instrument import api
+from ...instrument.edits import Edit
+from ...instrument.program import Program
+from ...instrument.syntax import Call
+
+
+@dataclass(frozen=True)
+class Candidate:
+    kind: str
+    location: Location  # where the mistake was made, if this is the repair
+    message: str  # the mistake
+    change: str  # the remedy
+    edits: tuple[Edit, ...]
+    related: tuple[Related, ...] = ()
+
+
+@dataclass
+class Situation:
+    program: Program
+    evidence: Evidence
+
+    def hazards(self, *kinds: str) -> list[Hazard]:
+        return [hazard for hazard in self.evidence.baseline.hazards if hazard.kind in kinds]
+
+    def call(self, site: Site | None) -> Call | None:
+        """The copy or vector call that was made at a site."""
+        return self.program.call_at(site and site.location, *api.COPIES, *api.VECTOR)
+
+    @cached_property
+    def copies(self) -> list[api.Copy]:
+        return api.copies(self.program)
+
+    def copies_with(self, *kinds: str) -> list[api.Copy]:
+        calls = [self.call(hazard.site) for hazard in self.hazards(*kinds)]
+        return [copy for copy in self.copies if copy.call in calls]
+
+
+# A module under strategies/ defines one as `propose`, and is found by being there. Likeliest candidates first.
+Strategy = Callable[[Situation], Iterator[Candidate]]

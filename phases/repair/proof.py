@@ -1,0 +1,88 @@
+"""What a patch must survive before it is called verified."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from ...core.case import Case, InputChange, Shape
+from ...core.operator import Sources
+from ...core.trial import Bench, TestResult, TestRun, Trial
+
+Verification = Literal["verified", "existing-tests-only", "partial", "none"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool | None  # None: it could not be made
+    detail: str
+
+
+@dataclass
+class Proof:
+    checks: list[Check]
+    results: list[TestResult]  # of the full test
+
+    @property
+    def verification(self) -> Verification:
+        if any(check.passed is False for check in self.checks):
+            return "partial"
+        return "verified" if all(check.passed for check in self.checks) else "existing-tests-only"
+
+
+def failures(results: list[TestResult]) -> list[str]:
+    return [result.test for result in results if result.is_failure or result.overlooked_nan]
+
+
+def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) -> Proof:
+    results, fresh = bench.test(sources, [TestRun(), TestRun((case.test,), seed=1)])
+    # A test that ran before and now breaks, skips or is never reached has not passed.
+    passed = {result.test for result in results if result.status == "passed"} - set(failures(results))
+    required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
+    missing = required - passed
+    return Proof(
+        [
+            Check("failing case", case.test in passed, case.test.rpartition("::")[2]),
+            Check(
+                "full test",
+                not missing,
+                f"{len(missing)} still fail" if missing else f"{len(passed)} pass, under every schedule",
+            ),
+            Check("fresh inputs", bool(fresh) and not failures(fresh), "the failing case with other random values"),
+            _neighbours(bench, sources, case, before),
+        ],
+        results,
+    )
+
+
+def _neighbours(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) -> Check:
+    name = "nearby shapes"
+    if case.no_reference:
+        return Check(name, None, case.no_reference)
+    tested = [max((t.shape for t in inputs), key=math.prod) for result in before for inputs in result.inputs if inputs]
+    shapes = neighbouring_shapes(case.main_shape, tested)
+    outcomes = bench.replay(sources, case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
+    valid = [(shape, outcome) for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"]
+    if not valid:
+        return Check(name, None, outcomes[0].reason if outcomes else "the inputs have no size to vary")
+    failing = [shape for shape, outcome in valid if not outcome.passed]
+    shown = ", ".join(str(list(shape)) for shape in failing or [shape for shape, _ in valid])
+    return Check(name, not failing, f"{shown} fail" if failing else shown)
+
+
+def neighbouring_shapes(shape: Shape, tested: list[Shape]) -> list[Shape]:
+    """Many operators are written for aligned sizes only, so these keep whatever alignment all the tests have."""
+    tested = [other for other in (shape, *tested) if other]
+    shapes: list[Shape] = []
+    for axis in {0, len(shape) - 1} if shape else ():
+        is_last = axis == len(shape) - 1
+        sizes = [other[-1] if is_last else math.prod(other[:-1]) for other in tested if is_last or len(other) > 1]
+        step = math.gcd(*sizes, shape[axis])
+        # A row may have to fit in UB, so it is not made longer than any that was tested.
+        limit = max(sizes) if is_last and len(shape) > 1 else math.inf
+        shapes += [
+            (*shape[:axis], size, *shape[axis + 1 :])
+            for size in (shape[axis] - step, shape[axis] + step)
+            if 0 < size <= limit
+        ]
+    return shapes

@@ -1,0 +1,149 @@
+"""Phase 5: the strategies' candidates first, then the search of small edits, until one is proved."""
+
+import importlib
+import pkgutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ...core.errors import BuildError
+from ...core.evidence import Evidence
+from ...core.operator import Sources
+from ...core.trial import Bench, Outcome, TestResult, Trial
+from ...instrument.edits import apply
+from ...instrument.program import Program
+from . import strategies
+from .candidate import Candidate, Situation, Strategy
+from .proof import Proof, failures, prove
+from .search import EditSearch
+from .small_edits import SmallEdit, budget_edits, small_edits
+from .strategies import shrink_tile
+from .suspects import Suspects
+
+_LIKELY_EDITS = 300
+_MOST_EDITS = 3000
+_EDITS_PER_BUILD = 900
+_MOST_PROOFS = 4
+
+
+@dataclass
+class Repair:
+    candidate: Candidate
+    sources: Sources
+    proof: Proof
+
+    @property
+    def complete(self) -> bool:
+        return self.proof.checks[1].passed is True
+
+
+@dataclass
+class Attempt:
+    repair: Repair | None
+    tried: int
+    ran_out_of_time: bool
+
+
+def _strategies() -> list[Strategy]:
+    names = [module.name for module in pkgutil.iter_modules(strategies.__path__)]
+    return [importlib.import_module(f"{strategies.__name__}.{name}").propose for name in names]
+
+
+class Repairer:
+    def __init__(
+        self, bench: Bench, program: Program, evidence: Evidence, results: list[TestResult], seconds: float
+    ) -> None:
+        self._bench, self._results, self._case = bench, results, evidence.case
+        self._situation, self._sources = Situation(program, evidence), program.sources
+        self._deadline = time.monotonic() + seconds
+        self._search = EditSearch(bench, program.sources, evidence.case, evidence.baseline, self._deadline)
+        self._progress: list[tuple[Candidate, Sources]] = []  # candidates that remove one fault of several
+        self._tried = 0
+
+    def attempt(self) -> Attempt:
+        """Returns the first repair that passes every check, or else the one that comes nearest."""
+        repairs = []
+        for candidate, sources in self._mending_the_case():
+            repairs.append(Repair(candidate, sources, prove(self._bench, sources, self._case, self._results)))
+            if (
+                repairs[-1].proof.verification != "partial"
+                or sum(repair.complete for repair in repairs) >= _MOST_PROOFS
+            ):
+                break
+        if not any(repair.complete for repair in repairs):
+            repairs += [
+                Repair(c, s, prove(self._bench, s, self._case, self._results)) for c, s in self._partial_repairs()
+            ]
+        before = set(failures(self._results))
+        passed_before = {result.test for result in self._results} - before
+        harmless = [repair for repair in repairs if not passed_before.intersection(failures(repair.proof.results))]
+        best = min(
+            harmless, key=lambda r: (r.proof.verification == "partial", len(failures(r.proof.results))), default=None
+        )
+        return Attempt(best, self._tried + self._search.tried, self._search.expired)
+
+    def _mending_the_case(self) -> Iterator[tuple[Candidate, Sources]]:
+        for strategy in _strategies():
+            for candidate in strategy(self._situation):
+                yield from self._try(candidate)
+        self._suspects = suspects = Suspects(self._situation)
+        for edits in self._in_builds(small_edits(self._situation, suspects)):
+            for edit in self._search.passing(edits):
+                candidate = edit.candidate(suspects)
+                yield candidate, apply(self._sources, candidate.edits)
+
+    def _in_builds(self, edits: list[SmallEdit]) -> list[list[SmallEdit]]:
+        """A host build takes ten times as long as a kernel's, so the kernel's likeliest edits go before it."""
+        program = self._situation.program
+        host = [edit for edit in edits if program.is_host(edit.expression)][:_EDITS_PER_BUILD]
+        kernel = [edit for edit in edits if not program.is_host(edit.expression)][:_MOST_EDITS]
+        rest = [
+            kernel[first : first + _EDITS_PER_BUILD] for first in range(_LIKELY_EDITS, len(kernel), _EDITS_PER_BUILD)
+        ]
+        if host and host[0].kind == "ub-budget":
+            return [host, kernel[:_LIKELY_EDITS], *rest]
+        return [kernel[:_LIKELY_EDITS], host, *rest]
+
+    def _try(self, candidate: Candidate) -> Iterator[tuple[Candidate, Sources]]:
+        self._tried += 1
+        try:
+            sources = apply(self._sources, candidate.edits)
+            (outcome,) = self._bench.replay(sources, self._case, [Trial()])
+        except (BuildError, ValueError):
+            return
+        if outcome.passed:
+            yield candidate, sources
+        elif _overflows(outcome) and not _overflows(self._situation.evidence.baseline):
+            yield from self._make_room(candidate, sources, outcome)
+        elif _complaints(outcome) < _complaints(self._situation.evidence.baseline):
+            self._progress.append((candidate, sources))
+
+    def _make_room(
+        self, candidate: Candidate, sources: Sources, outcome: Outcome
+    ) -> Iterator[tuple[Candidate, Sources]]:
+        """A repair that adds buffers must also shrink the tile that was sized without them."""
+        situation = Situation(Program(self._bench.operator, sources), Evidence(self._case, outcome))
+        budget = sorted(budget_edits(situation), key=lambda edit: edit.cost)
+        search = EditSearch(self._bench, sources, self._case, outcome, self._deadline)
+        found = next(search.passing(budget), None)
+        for room in [found.candidate(Suspects(situation))] if found else shrink_tile.propose(situation):
+            change = (
+                f"{candidate.change} To make room at {room.location.short}: {room.change[0].lower()}{room.change[1:]}"
+            )
+            yield replace(candidate, change=change), apply(sources, room.edits)
+
+    def _partial_repairs(self) -> list[tuple[Candidate, Sources]]:
+        before = set(failures(self._results))
+        helpful = [(len(left), edit) for edit, left in self._search.partial if left < before]
+        edits = [min(helpful, key=lambda pair: pair[0])[1].candidate(self._suspects)] if helpful else []
+        return self._progress[-1:] + [(candidate, apply(self._sources, candidate.edits)) for candidate in edits]
+
+
+def _overflows(outcome: Outcome) -> bool:
+    return any(
+        hazard.kind == "ub-fault" and hazard.facts["allocated"] > hazard.facts["size"] for hazard in outcome.hazards
+    )
+
+
+def _complaints(outcome: Outcome) -> set[str]:
+    return {hazard.kind for hazard in outcome.hazards if hazard.is_error or hazard.kind == "short-copy"}

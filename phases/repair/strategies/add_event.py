@@ -1,0 +1,151 @@
+"""A race between pipes is closed by the one event that orders them, or by moving the event that was meant to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ....core.finding import Related
+from ....instrument import api
+from ....instrument.edits import Edit, insert_after, insert_before, remove, replace
+from ....instrument.flow import storage_of
+from ....instrument.program import Program
+from ....instrument.syntax import Call, Node
+from ..candidate import Candidate, Situation
+from ..writing import fresh_name
+
+_POSITIONS = {"MTE2_V": "VECIN", "V_MTE2": "VECIN", "V_MTE3": "VECOUT", "MTE3_V": "VECOUT"}
+# The same ids serve queues and AllocEventID, and 6 and 7 are reserved.
+_MANUAL_IDS = [f"EVENT_ID{number}" for number in range(6)]
+
+
+@dataclass(frozen=True)
+class _Race:
+    event: str
+    earlier: Call
+    later: Call
+
+    @property
+    def story(self) -> str:
+        return f"{self.later.name} can overtake the {self.earlier.name} at line {self.earlier.node.location.line}"
+
+    @property
+    def related(self) -> tuple[Related, ...]:
+        return (Related(self.earlier.node.location, f"the {self.earlier.name} that must finish first"),)
+
+
+def propose(situation: Situation) -> Iterator[Candidate]:
+    program, races = situation.program, []
+    for hazard in situation.hazards("pipe-race"):
+        earlier, later = situation.call(hazard.other), situation.call(hazard.site)
+        if hazard.is_error and earlier and later:
+            races.append(_Race(f"{hazard.facts['from']}_{hazard.facts['to']}", earlier, later))
+    if not races:
+        return
+    for race in races[:4]:
+        yield from _moved_statements(program, race, races)
+        yield from _turned_queue(program, race)
+    # One wait serves all that follows it on that pipe, so the first of each event is usually enough.
+    first_of_each = list({race.event: race for race in reversed(races)}.values())[::-1]
+    every = list({(race.event, race.later): race for race in reversed(races)}.values())[::-1]
+    options = [races[:1], first_of_each, every]
+    for chosen in (option for index, option in enumerate(options) if option not in options[:index]):
+        events = " and ".join(dict.fromkeys(race.event for race in chosen))
+        first = chosen[0]
+        message = f"{first.story}: the event {first.event} is missing between them."
+        yield Candidate(
+            "missing-sync",
+            first.later.node.location,
+            message,
+            f"Set and wait for {events}.",
+            _events(program, chosen),
+            first.related,
+        )
+
+
+def _moved_statements(program: Program, race: _Race, races: list[_Race]) -> Iterator[Candidate]:
+    """A signal that is given before the work is done, or awaited only after the next has begun."""
+    last = max(
+        (
+            r.earlier.node
+            for r in races
+            if r.event == race.event and program.function_of(r.earlier.node) is program.function_of(race.earlier.node)
+        ),
+        key=lambda node: node.start,
+    )
+    for call in program.kernel_calls:
+        statement = call.node.statement
+        if statement.kind != "expression_statement" or statement.parent is None:
+            continue
+        signals = (call.name == "SetFlag" and api.event_of(call) == race.event) or _hands_over(
+            program, call, race.earlier
+        )
+        awaits = call.name == "WaitFlag" and api.event_of(call) == race.event
+        place = last if signals else race.later.node
+        beside = next((other for other in statement.parent.children if other.contains(place)), None)
+        if beside and signals and statement.start < beside.start:
+            edits, when = (
+                insert_after(beside, [statement.text]),
+                f"comes before the {race.earlier.name} that it should cover",
+            )
+        elif beside and awaits and statement.start > beside.start:
+            edits, when = (
+                insert_before(beside, [statement.text]),
+                f"comes after the {race.later.name} that it should hold back",
+            )
+        else:
+            continue
+        related = (*race.related, Related(race.later.node.location, f"the {race.later.name} that overtakes it"))
+        change = f"Move it {'after' if signals else 'before'} line {beside.location.line}."
+        yield Candidate(
+            "missing-sync",
+            statement.location,
+            f"This {call.name} {when}.",
+            change,
+            (remove(statement), *edits),
+            related,
+        )
+
+
+def _hands_over(program: Program, call: Call, user: Call) -> bool:
+    if call.name not in ("FreeTensor", "EnQue") or not call.arguments:
+        return False
+    return program.base_of(call.arguments[0]) in {program.base_of(argument) for argument in user.arguments} - {None}
+
+
+def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:
+    """A queue's position alone picks its events, so one declared for the other direction protects nothing."""
+    copy = race.later if race.later.name in api.COPIES else race.earlier
+    wanted = _POSITIONS.get(race.event)
+    for queue in {home for argument in copy.arguments[:2] for home in storage_of(program, argument)}:
+        declared: list[Node] = [
+            n for n in queue.type.walk() if not n.children and n.text in ("VECIN", "VECOUT", "VECCALC")
+        ]
+        if wanted and queue.type.name == "TQue" and declared and declared[0].text != wanted:
+            message = f"`{queue.name}` is a {declared[0].text} queue, so it never sets {race.event}, and {race.story}."
+            edits = (replace(declared[0], wanted),)
+            yield Candidate(
+                "missing-sync", queue.declaration.location, message, f"Make it a {wanted} queue.", edits, race.related
+            )
+
+
+def _events(program: Program, races: list[_Race]) -> tuple[Edit, ...]:
+    space, edits, names = api.namespace_of(program), [], []
+    shares_ids = any(call.name in ("EnQue", "AllocEventID", "FetchEventID") for call in program.kernel_calls)
+    for race in races:
+        statement, event = race.later.node.statement, f"{space}HardEvent::{race.event}"
+        in_use = [
+            call.arguments[0].text
+            for call in program.kernel_calls
+            if api.event_of(call) == race.event and call.arguments
+        ]
+        lines = []
+        if shares_ids and not set(in_use) & set(_MANUAL_IDS):
+            stem = "event" + "To".join(pipe.capitalize() for pipe in race.event.split("_"))
+            names.append(identifier := fresh_name(program, stem, statement, names))
+            lines.append(f"event_t {identifier} = static_cast<event_t>(GetTPipePtr()->FetchEventID({event}));")
+        else:
+            # An id held in a variable could be any of the low ones.
+            free = [name for name in _MANUAL_IDS if name not in in_use]
+            identifier = (free or _MANUAL_IDS)[0 if set(in_use) <= set(_MANUAL_IDS) and not shares_ids else -1]
+        lines += [f"{space}{call}<{event}>({identifier});" for call in ("SetFlag", "WaitFlag")]
+        edits += insert_before(statement, lines)
+    return tuple(edits)

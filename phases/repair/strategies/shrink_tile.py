@@ -1,0 +1,27 @@
+"""Buffers that do not fit in UB, and whose size is a constant of the kernel, get half that size."""
+
+from collections.abc import Iterator
+
+from ....instrument.edits import replace
+from ....instrument.flow import backward_slice
+from ..candidate import Candidate, Situation
+from ..mutations import integer_value
+
+
+def propose(situation: Situation) -> Iterator[Candidate]:
+    program = situation.program
+    faults = [
+        hazard.facts for hazard in situation.hazards("ub-fault") if hazard.facts["allocated"] > hazard.facts["size"]
+    ]
+    if not faults:
+        return
+    sizes = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
+    constants = [node for node in backward_slice(program, sizes) if (integer_value(node) or 0) >= 512]
+    for node in sorted(constants, key=lambda node: -(integer_value(node) or 0))[:2]:
+        value = smaller = integer_value(node) or 0
+        while smaller * faults[0]["allocated"] > value * faults[0]["size"]:
+            smaller //= 2
+        message = f"With a tile of {value}, the buffers need {faults[0]['allocated']} bytes of UB and there are {faults[0]['size']}."
+        yield Candidate(
+            "ub-budget", node.location, message, f"Use a tile of {smaller}.", (replace(node, str(smaller)),)
+        )

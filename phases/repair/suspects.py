@@ -1,0 +1,110 @@
+"""Weighs the source's expressions by how well a mistake in each would explain the evidence."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from ...instrument import api
+from ...instrument.flow import BLOCK_INDEX, backward_slice, conditions_over
+from ...instrument.syntax import Node
+from .candidate import Situation
+
+# Costs add to those of the edits; a lower total is tried first.
+_PER_STEP = 0.05
+_UNSUSPECTED = 1.0
+_UNRELATED = 2.0
+_REVIEWED_BONUS = 0.5
+
+
+class Suspects:
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._program = situation, situation.program
+        self._costs: dict[Node, float] = {}
+        evidence, copies = situation.evidence, situation.copies
+        self._reviewed = [finding.location for finding in evidence.suspects]
+        self._weigh([call.node for call in self._program.kernel_calls], _UNSUSPECTED)
+
+        stores = [copy.call.node for copy in copies if copy.direction == "out"]
+        loads = [copy.call.node for copy in copies if copy.direction == "in"]
+        if evidence.signature & {"never-written", "cores-overlap", "tail-only", "all-zero"}:
+            self._weigh(stores, 0.2)
+        elif evidence.signature & {"constant-passes", "tile-periodic", "one-core-passes"}:
+            self._weigh(loads, 0.3)
+        else:
+            self._weigh([vector.call.node for vector in api.vector_calls(self._program)], 0.6)
+
+        departure = [probe.location for probe in evidence.probes if probe.matches is False][:1]
+        hazards = [
+            hazard for hazard in evidence.baseline.hazards if hazard.is_error or not hazard.kind.endswith("-race")
+        ]
+        lines = departure + [hazard.site.location for hazard in hazards if hazard.site.location]
+        self._weigh([call.node for call in self._program.kernel_calls if any(map(call.node.spans, lines))], 0.0)
+
+    def _weigh(self, roots: Iterable[Node], cost: float) -> None:
+        roots = list(roots)
+        for node, distance in backward_slice(self._program, roots + self._loops_over(roots), control=True).items():
+            self._costs[node] = min(self._costs.get(node, _UNRELATED), cost + _PER_STEP * distance)
+
+    def _loops_over(self, nodes: list[Node]) -> list[Node]:
+        """The conditions under which the functions that hold these nodes are called."""
+        found, seen, pending = [], set(), list(nodes)
+        while pending:
+            function = self._program.function_of(pending.pop())
+            if function and function not in seen:
+                seen.add(function)
+                calls = [call.node for call in self._program.callers(function)]
+                found += [condition for call in calls for condition in conditions_over(call)]
+                pending += calls
+        return found
+
+    def cost(self, node: Node) -> float | None:
+        """None for host code that nothing in the kernel depends on."""
+        costs = [self._costs[holder] for holder in (node, *node.ancestors()) if holder in self._costs]
+        if not costs and self._program.is_host(node) and not self._is_in(node, self._launch_size):
+            return None
+        return min(costs, default=_UNRELATED) - _REVIEWED_BONUS * any(map(node.spans, self._reviewed))
+
+    def kind(self, node: Node) -> str:
+        """What a mistake here is called, by what the expression goes on to decide."""
+        offset, length = self._is_in(node, self._offsets), self._is_in(node, self._lengths)
+        origins = backward_slice(self._program, [node], control=True)
+        per_core = any(call.name in BLOCK_INDEX for origin in origins for call in origin.calls())
+        shared_out = self._situation.evidence.signature & {"one-core-passes", "cores-overlap"}
+        if self._is_in(node, self._launch_size) or (
+            (offset or length) and shared_out and (per_core or self._program.is_host(node))
+        ):
+            return "core-split"
+        if offset or length:
+            return "tile-length" if offset and length else "gm-offset" if offset else "copy-length"
+        if self._is_in(node, self._counts):
+            return "vector-count"
+        return "tiling" if self._program.is_host(node) else "logic"
+
+    @staticmethod
+    def _is_in(node: Node, expressions: dict[Node, int]) -> bool:
+        return any(holder in expressions for holder in (node, *node.ancestors())) or any(
+            part in expressions for part in node.walk()
+        )
+
+    @cached_property
+    def _offsets(self) -> dict[Node, int]:
+        accesses = [
+            c.node
+            for c in self._program.kernel_calls
+            if c.name in ("GetValue", "SetValue") and c.receiver and self._program.category_of(c.receiver) == "global"
+        ]
+        return backward_slice(self._program, [*(copy.gm for copy in self._situation.copies), *accesses])
+
+    @cached_property
+    def _lengths(self) -> dict[Node, int]:
+        return backward_slice(self._program, [copy.length for copy in self._situation.copies if copy.length])
+
+    @cached_property
+    def _counts(self) -> dict[Node, int]:
+        return backward_slice(self._program, [v.count for v in api.vector_calls(self._program) if v.count])
+
+    @cached_property
+    def _launch_size(self) -> dict[Node, int]:
+        return backward_slice(self._program, [launch.blocks for launch in self._program.launches])
+
+    def is_length(self, node: Node) -> bool:
+        return self._is_in(node, self._lengths)
