@@ -86,6 +86,7 @@ class Transfer:
 class Launch:
     kernel: str
     blocks: int
+    storing_cores: int
     auto_sync: bool
     allocations: list[int | None]  # by argument position
     sites: list[Site]

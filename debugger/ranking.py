@@ -51,7 +51,13 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         {entry.location: entry for entry in reversed(related) if entry.location != candidate.location}.values()
     )[::-1]
     cause = Finding(
-        candidate.kind, "error", candidate.location, candidate.message, tuple(lines), elsewhere, confirmed=True
+        candidate.kind,
+        "error",
+        candidate.location,
+        candidate.message,
+        tuple(dict.fromkeys(lines)),
+        elsewhere,
+        confirmed=True,
     )
     return [cause, *(replace(finding, confirmed=False) for finding in facts if finding.location != candidate.location)]
 

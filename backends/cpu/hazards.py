@@ -186,5 +186,8 @@ def explain_hazards(program: Program, launches: Sequence[Launch]) -> list[Findin
         if hazard.kind.endswith("-race") and not hazard.is_error:
             continue
         finding = _WORDED.get(hazard.kind, _plain)(subject)
-        findings.setdefault((finding.kind, finding.location, str(hazard.facts.get("from"))), finding)
+        # Everything that overtakes one instruction from one pipe lacks the same event.
+        is_race = hazard.kind == "pipe-race"
+        place = subject.place(hazard.other) if is_race else finding.location
+        findings.setdefault((finding.kind, place, hazard.facts["to"] if is_race else ""), finding)
     return list(findings.values())

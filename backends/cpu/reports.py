@@ -28,6 +28,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
     return Launch(
         kernel=report["kernel"],
         blocks=report["blocks"],
+        storing_cores=report["storing_cores"],
         auto_sync=report["auto_sync"],
         allocations=[argument.get("allocation") for argument in report["arguments"]],
         sites=sites,

@@ -36,8 +36,8 @@ def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization
         results.append(ProbeResult(probe.call.node.location, probe.desc, aim.core, aim.tile, probe.name, matches, note))
     where = f"{len(results)} probes on core {aim.core}, tile {aim.tile}"
     departure = next((result for result in results if result.matches is False), None)
-    if outcome.passed and not evidence.baseline.passed:
-        return Localization(results, f"{where}; the failure vanishes with them, because DumpTensor contains a barrier")
+    if not departure and (outcome.passed or "runs-differ" in evidence.signature):
+        return Localization(results, f"{where}; the error vanishes from that tile, as DumpTensor contains a barrier")
     if departure:
         return Localization(results, f"{where}; the first to depart is at line {departure.location.line}")
     return Localization(results, f"{where}; none departs, so the values are right until they are copied out")

@@ -87,10 +87,9 @@ class Repairer:
             for candidate in strategy(self._situation):
                 yield from self._try(candidate)
         self._suspects = suspects = Suspects(self._situation)
-        for edits in self._in_builds(small_edits(self._situation, suspects)):
-            for edit in self._search.passing(edits):
-                candidate = edit.candidate(suspects)
-                yield candidate, apply(self._sources, candidate.edits)
+        for edit in self._search.passing(self._in_builds(small_edits(self._situation, suspects))):
+            candidate = edit.candidate(suspects)
+            yield candidate, apply(self._sources, candidate.edits)
 
     def _in_builds(self, edits: list[SmallEdit]) -> list[list[SmallEdit]]:
         """A host build takes ten times as long as a kernel's, so the kernel's likeliest edits go before it."""
@@ -125,7 +124,7 @@ class Repairer:
         situation = Situation(Program(self._bench.operator, sources), Evidence(self._case, outcome))
         budget = sorted(budget_edits(situation), key=lambda edit: edit.cost)
         search = EditSearch(self._bench, sources, self._case, outcome, self._deadline)
-        found = next(search.passing(budget), None)
+        found = next(search.passing([budget]), None)
         for room in [found.candidate(Suspects(situation))] if found else shrink_tile.propose(situation):
             change = (
                 f"{candidate.change} To make room at {room.location.short}: {room.change[0].lower()}{room.change[1:]}"

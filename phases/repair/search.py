@@ -1,28 +1,41 @@
 """Tries small edits by the hundred: one build holds them all, and each trial switches one on."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, takewhile
 
 from ...core.case import Case
 from ...core.errors import BuildError
 from ...core.operator import Sources
-from ...core.trial import Bench, Conditions, Outcome, TestRun, Trial
+from ...core.trial import Bench, Conditions, Outcome, Schedule, TestRun, Trial
 from ...instrument.choices import Alternative, with_choices, without_rejected
+from .blemishes import blemishes
 from .proof import failures
 from .small_edits import SmallEdit
 
 _BUILD_ATTEMPTS = 5
 _BATCH = 96
+_MOST_BLEMISHED = 16
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
 _SHORTEST_LIMIT = 0.1
+
+
+@dataclass(frozen=True)
+class _Built:
+    """An edit within the build that holds it."""
+
+    edit: SmallEdit
+    sources: Sources
+    conditions: Conditions
 
 
 class EditSearch:
     def __init__(self, bench: Bench, sources: Sources, case: Case, baseline: Outcome, deadline: float) -> None:
         self._bench, self._sources, self._deadline = bench, sources, deadline
         self._cases = [case]
-        self._known_hazards = {hazard.kind for hazard in baseline.hazards}
+        self._baseline = baseline
         self.tried = 0
         # Edits that mend the case and not the whole test, with the tests that still fail.
         self.partial: list[tuple[SmallEdit, set[str]]] = []
@@ -31,51 +44,59 @@ class EditSearch:
     def expired(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def passing(self, edits: Sequence[SmallEdit]) -> Iterator[SmallEdit]:
-        """The edits with which the whole test passes, likeliest first."""
-        built = (
-            self._build({number: edit.alternative for number, edit in enumerate(edits, 1)})
-            if edits and not self.expired
-            else None
-        )
-        if built is None:
+    def passing(self, builds: Iterable[Sequence[SmallEdit]]) -> Iterator[SmallEdit]:
+        """The edits with which the whole test passes: those without a blemish first, then likeliest first."""
+        blemished: list[tuple[int, _Built]] = []
+        for batch in (batch for edits in builds for batch in self._batches(edits)):
+            self.tried += len(batch)
+            rated = [
+                (blemishes(outcome, self._baseline), built) for built, outcome in self._sift(batch, self._cases[0])
+            ]
+            blemished += [(count, built) for count, built in rated if count]
+            yield from self._tested([built for count, built in rated if count == 0])
+        # A build at a time, since trials of one build run together.
+        ranked = [built for _, built in sorted(blemished, key=lambda entry: entry[0])][:_MOST_BLEMISHED]
+        for _, group in groupby(ranked, key=lambda built: id(built.sources)):
+            yield from self._tested(list(group))
+
+    def _batches(self, edits: Sequence[SmallEdit]) -> Iterator[list[_Built]]:
+        alternatives = {number: edit.alternative for number, edit in enumerate(edits, 1)}
+        if not edits or self.expired or (build := self._build(alternatives)) is None:
             return
-        sources, numbers = built
+        sources, numbers = build
         started = time.monotonic()
-        self._bench.replay(sources, self._cases[0], [Trial()])
+        self._bench.replay(sources, self._cases[0], [Trial(Conditions(Schedule()))])
         # An edit can make a loop endless; no core needs longer than the whole of the original call.
         seconds = max(_SHORTEST_LIMIT, time.monotonic() - started)
+        built = [_Built(edits[number - 1], sources, Conditions(choice=number, seconds=seconds)) for number in numbers]
         size = _BATCH if self._cases[0].self_contained else _BATCH_BY_TEST
-        for first in range(0, len(numbers), size):
-            batch = numbers[first : first + size]
-            self.tried += len(batch)
-            survivors = self._sift(sources, batch, self._cases[0], seconds)
-            for case in self._cases[1:]:
-                survivors = self._sift(sources, survivors, case, seconds)
-            while survivors and not self.expired:
-                number, *survivors = survivors
-                (results,) = self._bench.test(sources, [TestRun(conditions=Conditions(choice=number))])
-                if not (still_failing := failures(results)):
-                    yield edits[number - 1]
-                    continue
-                self.partial.append((edits[number - 1], set(still_failing)))
-                # The case that caught this edit is a cheap sieve for the others.
-                for case in [result.case for result in results if result.case and result.case.self_contained][-1:]:
-                    self._cases.append(case)
-                    survivors = self._sift(sources, survivors, case, seconds)
+        yield from takewhile(
+            lambda _: not self.expired, (built[first : first + size] for first in range(0, len(built), size))
+        )
+
+    def _tested(self, survivors: list[_Built]) -> Iterator[SmallEdit]:
+        sieves = 1
+        while survivors:
+            # The cases that caught earlier edits are a cheap sieve for these.
+            if sieves < len(self._cases):
+                survivors = [built for built, _ in self._sift(survivors, self._cases[sieves])]
+                sieves += 1
+                continue
+            built, *survivors = survivors
+            (results,) = self._bench.test(
+                built.sources, [TestRun(conditions=Conditions(choice=built.conditions.choice))]
+            )
+            if not (still_failing := failures(results)):
+                yield built.edit
+                continue
+            self.partial.append((built.edit, set(still_failing)))
+            self._cases += [result.case for result in results if result.case and result.case.self_contained][-1:]
             if self.expired:
                 return
 
-    def _sift(self, sources: Sources, numbers: list[int], case: Case, seconds: float) -> list[int]:
-        """Those that pass; the ones that bring a new kind of warning go last."""
-        trials = [Trial(Conditions(choice=number, seconds=seconds)) for number in numbers]
-        passed = [(n, o) for n, o in zip(numbers, self._bench.replay(sources, case, trials), strict=True) if o.passed]
-        return [
-            n
-            for n, outcome in sorted(
-                passed, key=lambda pair: len({h.kind for h in pair[1].hazards} - self._known_hazards)
-            )
-        ]
+    def _sift(self, batch: list[_Built], case: Case) -> list[tuple[_Built, Outcome]]:
+        outcomes = self._bench.replay(batch[0].sources, case, [Trial(built.conditions) for built in batch])
+        return [(built, outcome) for built, outcome in zip(batch, outcomes, strict=True) if outcome.passed]
 
     def _build(self, alternatives: dict[int, Alternative]) -> tuple[Sources, list[int]] | None:
         for _ in range(_BUILD_ATTEMPTS):

@@ -96,7 +96,11 @@ class Suspects:
 
     @cached_property
     def _lengths(self) -> dict[Node, int]:
-        return backward_slice(self._program, [copy.length for copy in self._situation.copies if copy.length])
+        """What decides how much is copied: the copies' lengths, and how often they run."""
+        copies = self._situation.copies
+        calls = [copy.call.node for copy in copies]
+        loops = [condition for call in calls for condition in conditions_over(call)] + self._loops_over(calls)
+        return backward_slice(self._program, [copy.length for copy in copies if copy.length] + loops)
 
     @cached_property
     def _counts(self) -> dict[Node, int]:

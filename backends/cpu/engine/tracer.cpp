@@ -19,7 +19,10 @@ public:
         if (use.executions++ == 0) describe(core, step, use.facts);
         for (const Access& access : step.accesses) {
             if (!access.global) continue;
-            if (access.write) written_.insert(access.owner.base);
+            if (access.write) {
+                written_.insert(access.owner.base);
+                storing_cores_.insert(core.index);
+            }
             if (options.trace) add_transfer(core, step, access);
         }
     }
@@ -40,6 +43,7 @@ public:
             if (use.executions) instructions.add(use.facts.add("executions", use.executions));
         }
         for (const uint64_t base : written_) written.add(base);
+        report.add("storing_cores", storing_cores_.size());
         report.add("instructions", instructions).add("buffers", layout_).add("written", written);
         report.add("transfers", transfers_)
             .add("transfers_complete", options.trace && transfer_count_ <= kTransferLimit);
@@ -71,6 +75,7 @@ private:
 
     std::vector<Use> uses_;
     std::set<uint64_t> written_;
+    std::set<int64_t> storing_cores_;
     uint64_t peak_ = 0;
     Json layout_ = Json::array();
     Json transfers_ = Json::array();
