@@ -14,11 +14,11 @@ class Children:
     """Each child leads its own process group, so that killing it also takes what it started."""
 
     def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[subprocess.Popen[Any]] = set()
         self._lock = threading.Lock()
         self._closed = False
 
-    def start(self, command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":
+    def start(self, command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[Any]":
         with self._lock:
             if self._closed:
                 raise InterruptedError

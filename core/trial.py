@@ -70,6 +70,11 @@ class Outcome:
     def blocks(self) -> int:
         return max((launch.blocks for launch in self.launches), default=0)
 
+    @property
+    def ub_excess(self) -> Hazard | None:
+        """Present if the buffers do not fit in UB, whether or not the kernel got as far as a fault."""
+        return next((hazard for hazard in self.hazards if hazard.kind == "ub-over-capacity"), None)
+
     def writes(self) -> Writes | None:
         return Writes.of(self.launches, self.placement)
 

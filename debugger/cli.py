@@ -79,9 +79,7 @@ def _takes_target(options: list[Decorator]) -> Decorator:
             target = Target(**{field.name: given.pop(field.name) for field in fields(Target) if field.name in given})
             return function(target=target, **given)
 
-        for option in reversed(options):
-            command = option(command)
-        return command
+        return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
     return decorate
 
@@ -281,7 +279,8 @@ def _run_cli() -> int:
         return _give_up(str(error))
     except OSError as error:
         return _give_up(
-            f"{error.filename or 'A file'} could not be used: {error.strerror}. Check its permissions and the free disk space."
+            f"{error.filename or 'A file'} could not be used: {error.strerror}. "
+            "Check its permissions and the free disk space."
         )
     except Exception as error:
         # A mistake of ours must not exit 1, which would read as a verdict on the operator.

@@ -135,7 +135,10 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
         if not probes:
             raise NotChecked(f"{operator.folder}/op_kernel has no copy or vector call that a probe could follow.")
         after = insert_probes(program, probes, aim)
-        report.next_step = f"Build the kernel with -D{MACRO} and run the test. Undo: {_command('instrument', target, report, '--remove')}"
+        report.next_step = (
+            f"Build the kernel with -D{MACRO} and run the test. Undo: "
+            f"{_command('instrument', target, report, '--remove')}"
+        )
     changed = ", ".join(change_sources(operator.project, report.sources, after))
     report.status = "pass"
     if remove:

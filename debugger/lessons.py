@@ -1,16 +1,21 @@
 """What to take away from each kind of fault."""
 
 _RANGES = (
-    "Each core's start is the sum of the lengths before it. With uneven shares, that is not its index times its own share.",
-    "Test sizes that do not divide evenly among the cores, and exact multiples too: one has a short last share, the other none.",
+    "Each core's start is the sum of the lengths before it. With uneven shares, "
+    "that is not its index times its own share.",
+    "Test sizes that do not divide evenly among the cores, and exact multiples too: "
+    "one has a short last share, the other none.",
 )
 _TAILS = (
-    "DataCopy moves whole 32-byte blocks and drops the rest without a word. Any length that can be ragged needs DataCopyPad.",
-    "Sizes that are powers of two never have a ragged tail. Keep an odd size, and one smaller than a block, in the tests.",
+    "DataCopy moves whole 32-byte blocks and drops the rest without a word. "
+    "Any length that can be ragged needs DataCopyPad.",
+    "Sizes that are powers of two never have a ragged tail. Keep an odd size, and one smaller than a block, "
+    "in the tests.",
 )
 _BOUNDS = (
     "Nothing on the device checks an access against its tensor or buffer: an overrun lands silently in the neighbour.",
-    "Derive a buffer's size, its copies' lengths and its vector counts from one variable, so that they cannot drift apart.",
+    "Derive a buffer's size, its copies' lengths and its vector counts from one variable, "
+    "so that they cannot drift apart.",
 )
 _PROTOCOL = (
     "Every AllocTensor needs its FreeTensor, every EnQue its DeQue and every SetFlag its WaitFlag, on every path.",
@@ -18,26 +23,33 @@ _PROTOCOL = (
 )
 _LESSONS = {
     "no-upcast": (
-        "Every float16 step rounds to 11 bits and overflows at 65504. Cast up once, compute in float32, and cast back once.",
-        "A float32 test says nothing about float16. Test both, with values large and small enough to strain the format.",
+        "Every float16 step rounds to 11 bits and overflows at 65504. Cast up once, compute in float32, "
+        "and cast back once.",
+        "A float32 test says nothing about float16. Test both, "
+        "with values large and small enough to strain the format.",
     ),
     "gm-offset": (
-        "A GlobalTensor's index counts elements. A tile starts at its number times the full tile length, after its core's start.",
-        "Constant input hides every addressing mistake, and so does a single tile. Test varied values over several tiles and cores.",
+        "A GlobalTensor's index counts elements. A tile starts at its number times the full tile length, "
+        "after its core's start.",
+        "Constant input hides every addressing mistake, and so does a single tile. "
+        "Test varied values over several tiles and cores.",
     ),
     "tail-alignment": _TAILS,
     "tile-length": (
         "Offsets use the full tile length and copies the current one; for DataCopy, both must be whole 32-byte blocks.",
-        "A tile length that is derived from the size changes with it. Test the smallest size and one with a short last tile.",
+        "A tile length that is derived from the size changes with it. "
+        "Test the smallest size and one with a short last tile.",
     ),
     "copy-length": (
         "DataCopyPad counts bytes, DataCopy counts elements, and DataCopyParams counts 32-byte blocks.",
-        "An output from torch.empty can hold an earlier, correct result. Elements that nobody writes may look right by luck.",
+        "An output from torch.empty can hold an earlier, correct result. "
+        "Elements that nobody writes may look right by luck.",
     ),
     "core-split": _RANGES,
     "core-overlap": _RANGES,
     "missing-sync": (
-        "The compiler never orders MTE2, V and MTE3 among themselves. Data needs an event going forward, and a reused buffer one going back.",
+        "The compiler never orders MTE2, V and MTE3 among themselves. Data needs an event going forward, "
+        "and a reused buffer one going back.",
         "PIPE_ALL and DumpTensor both hide a race. Use them to find it, then add the one event that is missing.",
     ),
     "vector-count": (
@@ -45,8 +57,10 @@ _LESSONS = {
         "Test a width that is not a multiple of the block, so that padded and true lengths differ.",
     ),
     "ub-budget": (
-        "The host's bytes per element must count every buffer, times its number of copies, including those for float32 casts.",
-        "InitBuffer does not check the capacity, and a small input never reaches the end of UB. Test a size that fills a tile.",
+        "The host's bytes per element must count every buffer, times its number of copies, "
+        "including those for float32 casts.",
+        "InitBuffer does not check the capacity, and a small input never reaches the end of UB. "
+        "Test a size that fills a tile.",
     ),
     "non-contiguous": (
         "A kernel receives an address and no strides. Call .contiguous() on every input before the launch.",
@@ -58,7 +72,8 @@ _LESSONS = {
     "queue-protocol": _PROTOCOL,
 }
 _GENERAL = (
-    "Find the first wrong element and the first step that departs before changing any code: later errors only follow from them.",
+    "Find the first wrong element and the first step that departs before changing any code: "
+    "later errors only follow from them.",
     "Give each parameter and input a different value in the tests. Equal values hide a swapped or repeated operand.",
 )
 

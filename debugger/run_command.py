@@ -65,7 +65,8 @@ def run(
                     say(f"{finding.location}: {finding.severity}: {finding.message}")
                 if any(hazard.kind.endswith("-race") for launch in own for hazard in launch.hazards):
                     say(
-                        f"{operator.name} has unordered accesses; `ascend-precision verify {operator.name}` shows if they matter."
+                        f"{operator.name} has unordered accesses; "
+                        f"`ascend-precision verify {operator.name}` shows if they matter."
                     )
     return status if status >= 0 else 128 - status
 

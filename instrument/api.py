@@ -18,10 +18,8 @@ ROUNDING = frozenset(
     {"Add", "Sub", "Mul", "Div", "Adds", "Muls", "LeakyRelu", "ReduceSum", "Sum", "PairReduceSum"}
     | {"BlockReduceSum", "WholeReduceSum", *ACCUMULATING, *UNARY} - {"Abs", "Relu", "Ceil"}
 )
-VECTOR = ROUNDING | frozenset(
-    (*BINARY, *WITH_SCALAR, *UNARY, *REDUCTIONS, *PARTIAL_REDUCTIONS)
-    + ("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select")
-)
+_PLACING = ("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select")
+VECTOR = ROUNDING.union(BINARY, WITH_SCALAR, UNARY, REDUCTIONS, PARTIAL_REDUCTIONS, _PLACING)
 COPIES = ("DataCopy", "DataCopyPad")
 
 

@@ -29,7 +29,8 @@ def with_choices(sources: Sources, alternatives: Mapping[int, Alternative]) -> S
         file, own_line = target.file, f'\n#line {numbers[0] * _LINES_EACH} "original"\n'
         cast = f"(__typeof__({target.text}))"
         branches = "".join(
-            f'\n#line {number * _LINES_EACH} "alternative"\nascend_emu::choice == {number} ? {cast}({alternatives[number].text}) :'
+            f'\n#line {number * _LINES_EACH} "alternative"\nascend_emu::choice == {number} ? '
+            f"{cast}({alternatives[number].text}) :"
             for number in numbers
         )
         edits.append(Edit(file.path, target.start, target.start, f"({branches}{own_line}("))

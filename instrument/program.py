@@ -232,7 +232,7 @@ class Program:
             operands = expression.children[1:] if kind == "conditional_expression" else expression.children
             found = {self.category_of(operand, depth) for operand in operands}
             ranked: tuple[Category, ...] = ("pointer", "local", "real", "integer")
-            return next((category for category in ranked if category in found), "other")
+            return min(found.intersection(ranked), key=ranked.index, default="other")  # type: ignore[return-value]
         return self.category(self.resolve(expression), depth)
 
     def _declare(self, file: SourceFile) -> None:

@@ -69,7 +69,7 @@ class Node:
         return node.text if node else ""
 
     def walk(self) -> Iterator["Node"]:
-        pending = [self]
+        pending: list[Node] = [self]
         while pending:
             node = pending.pop()
             yield node

@@ -163,6 +163,7 @@ class Builder:
                 (root / ".generated").mkdir()
                 for name, text in extra.items():
                     (root / ".generated" / name).write_text(text, encoding="utf-8", errors="surrogateescape")
+                errors = ""
                 for arguments in attempts:
                     flags = [*_own_flags(unit), "-I.generated", f"-fdebug-prefix-map={root}=/project"]
                     status, _, errors = self._runtime.compile([*flags, *arguments, "-c", "-o", folder / "unit.o"], root)

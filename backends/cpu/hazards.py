@@ -15,18 +15,21 @@ _PLAIN = {
     "division-by-zero": ("crash", "The kernel divides an integer by zero here."),
     "endless": (
         "hang",
-        "The kernel was still running here after {seconds:g} s on one core. Check the loop's condition, or raise --timeout.",
+        "The kernel was still running here after {seconds:g} s on one core. Check the loop's condition, "
+        "or raise --timeout.",
     ),
     "trap": ("crash", "The kernel called Trap."),
     "unsupported": ("unsupported", "The emulator does not have {what}."),
     "wait-hang": ("hang", "This waits for the event {from}_{to} (id {id}), which nothing sets: the device would hang."),
     "core-hang": (
         "hang",
-        "{waiting} of {blocks} blocks wait in {api} for others that never arrive ({cores} can run at once): the device would hang.",
+        "{waiting} of {blocks} blocks wait in {api} for others that never arrive ({cores} can run at once): "
+        "the device would hang.",
     ),
     "alloc-hang": (
         "hang",
-        "AllocTensor finds all {slots} buffer(s) of {buffer} in use and would spin for ever. A FreeTensor is missing or comes too late.",
+        "AllocTensor finds all {slots} buffer(s) of {buffer} in use and would spin for ever. "
+        "A FreeTensor is missing or comes too late.",
     ),
     "events-exhausted": ("hang", "All eight ids of this event type are taken. Release them with ReleaseEventID."),
     "empty-dequeue": (
@@ -41,6 +44,11 @@ _PLAIN = {
     "flag-left-set": (
         "flag-protocol",
         "Nothing waits for the flag {from}_{to} (id {id}), so it survives into the next kernel.",
+    ),
+    "ub-over-capacity": (
+        "ub-budget",
+        "The buffers need {allocated} bytes of UB and there are {size}. "
+        "An input that fills them will fault the device.",
     ),
     "gather-fault": ("ub-bounds", "A Gather offset leads outside UB. Its offsets count bytes."),
     "ub-misaligned": (
@@ -62,7 +70,8 @@ _PLAIN = {
     ),
     "gm-write-in-padding": (
         "gm-bounds",
-        "{api} writes up to byte {end} of {tensor}, which has {size}. Only the allocator's padding makes that harmless.",
+        "{api} writes up to byte {end} of {tensor}, which has {size}. "
+        "Only the allocator's padding makes that harmless.",
     ),
     "short-copy": (
         "tail-alignment",
@@ -128,7 +137,8 @@ def _pipe_race(subject: _Subject) -> Finding:
         "missing-sync",
         f"{subject.api(hazard.site)} {does} {where} without waiting for {earlier}, which {did} it. "
         f"The event {facts['from']}_{facts['to']} is missing between them.",
-        f"Delaying the {facts['from']} pipe, as the kernel's own events allow, changes {hazard.changed_elements} output elements.",
+        f"Delaying the {facts['from']} pipe, as the kernel's own events allow, "
+        f"changes {hazard.changed_elements} output elements.",
         related=[Related(subject.place(hazard.other), f"{did} {where} on the {facts['from']} pipe")],
     )
 
@@ -184,6 +194,8 @@ def explain_hazards(program: Program, launches: Sequence[Launch]) -> list[Findin
     for subject in sorted(subjects, key=lambda subject: not subject.hazard.is_error):
         hazard = subject.hazard
         if hazard.kind.endswith("-race") and not hazard.is_error:
+            continue
+        if hazard.kind == "ub-over-capacity" and any(other.hazard.kind == "ub-fault" for other in subjects):
             continue
         finding = _WORDED.get(hazard.kind, _plain)(subject)
         # Everything that overtakes one instruction from one pipe lacks the same event.

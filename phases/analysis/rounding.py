@@ -30,7 +30,8 @@ def blame_rounding(bench: Bench, sources: Sources, evidence: Evidence) -> Findin
         f"{worst.api} rounds its result to float16, and the formula cannot afford that. Compute it in float32.",
         (
             "With every intermediate result kept in float32, the case passes.",
-            f"With this step alone left in float16, {alone.mismatches} elements are wrong, the most of {len(steps)} step(s)."
+            f"With this step alone left in float16, {alone.mismatches} elements are wrong, "
+            f"the most of {len(steps)} step(s)."
             if alone.mismatches
             else f"No step fails alone; this one adds the most error of {len(steps)}.",
         ),

@@ -34,7 +34,8 @@ def other_shapes(bench: Bench, program: Program, evidence: Evidence) -> Experime
         return Experiment(
             "shape",
             "passes",
-            f"All {len(passing)} smaller, rounder shapes pass, up to {list(passing[-1])}; only {list(case.main_shape)} fails.",
+            f"All {len(passing)} smaller, rounder shapes pass, up to {list(passing[-1])}; "
+            f"only {list(case.main_shape)} fails.",
         )
     smallest, outcome = failing[0]
     nearest = min(passing, key=lambda shape: abs(math.prod(shape) - math.prod(smallest)))

@@ -142,7 +142,7 @@ class Mutator:
 
     @staticmethod
     def _stands_alone(node: Node) -> bool:
-        """Whether it is a whole sum or product, or a term of a sum: the places where a factor or a term goes missing."""
+        """Whether it is a whole expression or a term of a sum: where a factor or a term goes missing."""
         parent = node.parent
         if node.stripped() is not node and node.kind != "cast_expression" and not node.text.startswith("reinterpret"):
             return False

@@ -110,10 +110,10 @@ class Repairer:
             (outcome,) = self._bench.replay(sources, self._case, [Trial()])
         except (BuildError, ValueError):
             return
-        if outcome.passed:
-            yield candidate, sources
-        elif _overflows(outcome) and not _overflows(self._situation.evidence.baseline):
+        if outcome.ub_excess and not self._situation.evidence.baseline.ub_excess:
             yield from self._make_room(candidate, sources, outcome)
+        elif outcome.passed:
+            yield candidate, sources
         elif _complaints(outcome) < _complaints(self._situation.evidence.baseline):
             self._progress.append((candidate, sources))
 
@@ -136,12 +136,6 @@ class Repairer:
         helpful = [(len(left), edit) for edit, left in self._search.partial if left < before]
         edits = [min(helpful, key=lambda pair: pair[0])[1].candidate(self._suspects)] if helpful else []
         return self._progress[-1:] + [(candidate, apply(self._sources, candidate.edits)) for candidate in edits]
-
-
-def _overflows(outcome: Outcome) -> bool:
-    return any(
-        hazard.kind == "ub-fault" and hazard.facts["allocated"] > hazard.facts["size"] for hazard in outcome.hazards
-    )
 
 
 def _complaints(outcome: Outcome) -> set[str]:

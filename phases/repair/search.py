@@ -15,7 +15,8 @@ from .proof import failures
 from .small_edits import SmallEdit
 
 _BUILD_ATTEMPTS = 5
-_BATCH = 96
+_BATCH = 150
+_SUSPICION_WEIGHT = 0.15
 _MOST_BLEMISHED = 16
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
@@ -47,11 +48,13 @@ class EditSearch:
     def passing(self, builds: Iterable[Sequence[SmallEdit]]) -> Iterator[SmallEdit]:
         """The edits with which the whole test passes: those without a blemish first, then likeliest first."""
         blemished: list[tuple[int, _Built]] = []
-        for batch in (batch for edits in builds for batch in self._batches(edits)):
-            self.tried += len(batch)
-            rated = [
-                (blemishes(outcome, self._baseline), built) for built, outcome in self._sift(batch, self._cases[0])
-            ]
+        for edits in builds:
+            rated = []
+            for batch in self._batches(edits):
+                self.tried += len(batch)
+                rated += [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
+            # Suspicion decided what to try first. Among edits that all work, the commonest slip is the likeliest.
+            rated.sort(key=lambda entry: entry[1].edit.mutation.cost + _SUSPICION_WEIGHT * entry[1].edit.cost)
             blemished += [(count, built) for count, built in rated if count]
             yield from self._tested([built for count, built in rated if count == 0])
         # A build at a time, since trials of one build run together.

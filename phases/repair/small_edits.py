@@ -110,11 +110,11 @@ def _other_calls(program: Program, suspects: Suspects) -> Iterator[SmallEdit]:
         for group in (group for group in _INTERCHANGEABLE if call.name in group):
             for name in (name for name in group if name != call.name):
                 text = call.function.text.replace(call.name, name)
-                yield SmallEdit(call.node, Mutation(call.function, text, 0), cost + 2.1, "logic")
+                yield SmallEdit(call.node, Mutation(call.function, text, 2.1), cost + 2.1, "logic")
         if call.name in ("Sub", "Div") and len(vector.tensors) == 3:
             _, first, second = vector.tensors
             swapped = rewritten(call.node, [replace(first, second.text), replace(second, first.text)])
-            yield SmallEdit(call.node, Mutation(call.node, swapped, 0), cost + 1.9, "logic")
+            yield SmallEdit(call.node, Mutation(call.node, swapped, 1.9), cost + 1.9, "logic")
 
 
 def _exact_stores(situation: Situation) -> Iterator[SmallEdit]:
@@ -134,7 +134,7 @@ def _exact_stores(situation: Situation) -> Iterator[SmallEdit]:
             ]
             yield SmallEdit(
                 copy.call.node,
-                Mutation(copy.call.node, rewritten(copy.call.node, edits), 0),
+                Mutation(copy.call.node, rewritten(copy.call.node, edits), mutation.cost + 0.1),
                 mutation.cost + 0.1,
                 "tail-alignment",
             )
@@ -143,7 +143,7 @@ def _exact_stores(situation: Situation) -> Iterator[SmallEdit]:
 def budget_edits(situation: Situation) -> Iterator[SmallEdit]:
     """Raises the number of bytes per element that the host divides UB by, in the smallest steps first."""
     program = situation.program
-    if not any(hazard.facts["allocated"] > hazard.facts["size"] for hazard in situation.hazards("ub-fault")):
+    if not situation.evidence.baseline.ub_excess:
         return
     sizes = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
     divisions = [

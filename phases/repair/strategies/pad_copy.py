@@ -23,7 +23,10 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     short.sort(key=lambda copy: copy.direction != "out")
     first, facts = short[0], situation.hazards("short-copy")[0].facts
     assert first.length is not None
-    loss = f"{facts['asked']} elements are {facts['asked'] * facts['element_bytes']} bytes, and DataCopy moves only whole 32-byte blocks"
+    loss = (
+        f"{facts['asked']} elements are {facts['asked'] * facts['element_bytes']} bytes, "
+        "and DataCopy moves only whole 32-byte blocks"
+    )
     related = tuple(
         Related(copy.call.node.location, f"DataCopy moves {facts['copied']} of {facts['asked']} elements")
         for copy in short

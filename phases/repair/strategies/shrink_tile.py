@@ -10,18 +10,16 @@ from ..mutations import integer_value
 
 def propose(situation: Situation) -> Iterator[Candidate]:
     program = situation.program
-    faults = [
-        hazard.facts for hazard in situation.hazards("ub-fault") if hazard.facts["allocated"] > hazard.facts["size"]
-    ]
-    if not faults:
+    if not (excess := situation.evidence.baseline.ub_excess):
         return
+    needed, capacity = excess.facts["allocated"], excess.facts["size"]
     sizes = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
     constants = [node for node in backward_slice(program, sizes) if (integer_value(node) or 0) >= 512]
     for node in sorted(constants, key=lambda node: -(integer_value(node) or 0))[:2]:
         value = smaller = integer_value(node) or 0
-        while smaller * faults[0]["allocated"] > value * faults[0]["size"]:
+        while smaller * needed > value * capacity:
             smaller //= 2
-        message = f"With a tile of {value}, the buffers need {faults[0]['allocated']} bytes of UB and there are {faults[0]['size']}."
+        message = f"With a tile of {value}, the buffers need {needed} bytes of UB and there are {capacity}."
         yield Candidate(
             "ub-budget", node.location, message, f"Use a tile of {smaller}.", (replace(node, str(smaller)),)
         )

@@ -13,7 +13,7 @@ from ....instrument import api
 from ....instrument.edits import Edit, insert_after, insert_before, replace, rewritten
 from ....instrument.flow import LOOPS
 from ....instrument.program import Variable
-from ....instrument.syntax import Call, Node
+from ....instrument.syntax import CASTS, Call, Node
 from ..candidate import Candidate, Situation
 from ..writing import as_factor, fresh_name
 
@@ -166,7 +166,7 @@ class _Upcast:
             if variable and variable.scope and not variable.is_parameter and variable.type.text in elements:
                 self._widen_scalar(variable, elements)
 
-    def _widen_scalar(self, variable: Variable, elements: set[str | None]) -> None:
+    def _widen_scalar(self, variable: Variable, elements: set[str]) -> None:
         names = variable.declaration.find("type_identifier", "identifier")
         self._edits += [replace(node, "float") for node in names if node.text in elements]
 
@@ -189,6 +189,8 @@ class _Upcast:
         program = self._program
         uses = [(v, i) for v in self._hot for i, tensor in enumerate(v.tensors) if program.base_of(tensor) is variable]
         first, last = _span([vector.call.node for vector, _ in uses])
+        is_unconditional = uses[0][0].call.node.statement is first
+        first = self._earliest_place(variable, first)
         self._names.append(twin := fresh_name(program, f"{variable.name.rstrip('_')}Fp32", first, self._names))
         hot_tensors = [vector.tensors[index] for vector, index in uses]
         needed_later = (
@@ -210,9 +212,7 @@ class _Upcast:
                 needed_later = True
 
         opening = uses[0][0]
-        read_first = (
-            any(program.base_of(t) is variable for t in opening.sources) or opening.call.node.statement is not first
-        )
+        read_first = any(program.base_of(t) is variable for t in opening.sources) or not is_unconditional
         writes = [vector for vector, index in uses if index == 0]
         generic = element != "half" and not api.under_type_test(first)
         buffer = self._new_buffer(
@@ -234,6 +234,15 @@ class _Upcast:
             after.element = element if generic else None
             count = "1" if writes[-1].call.name in api.REDUCTIONS else self._count(variable, writes, hot_tensors, first)
             after.guarded += [*self._barrier, self._cast(variable.name, twin, "CAST_RINT", count)]
+
+    def _earliest_place(self, variable: Variable, first: Node) -> Node:
+        """The block's first widened call if the variable is ready by then, so that the casts stand together."""
+        siblings = first.parent.children if first.parent else [first]
+        opening = next(s for s in siblings if any(s.contains(vector.call.node) for vector in self._hot))
+        between = [s for s in siblings if opening.start <= s.start < first.start]
+        only_computes = all(call.name in (*api.VECTOR, "PipeBarrier", *CASTS) for s in between for call in s.calls())
+        is_touched = any(s.contains(node) for s in between for node in (variable.declarator, *self._mentions(variable)))
+        return opening if only_computes and not is_touched else first
 
     def _any_home(self, vector: api.VectorCall) -> Call | None:
         return next(filter(None, self._homes.get(vector.call, [])), None)

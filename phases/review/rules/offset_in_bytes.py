@@ -26,7 +26,8 @@ def _check(program: Program) -> Iterator[tuple[Node, str]]:
         for part in filter(_scaled_by_size, parts):
             yield (
                 part,
-                f"`{part.code}` counts bytes, but it indexes `{copy.gm.code.partition('[')[0]}`, which counts elements.",
+                f"`{part.code}` counts bytes, but it indexes `{copy.gm.code.partition('[')[0]}`, "
+                "which counts elements.",
             )
 
 

@@ -25,7 +25,8 @@ def _check(program: Program) -> Iterator[tuple[Node, str]]:
         if copy.by_count and copy.length and any(map(_is_a_remainder, definitions(program, copy.length))):
             yield (
                 copy.call.node,
-                f"`{copy.length.code}` can be a tail of any length, and DataCopy drops what does not fill a 32-byte block.",
+                f"`{copy.length.code}` can be a tail of any length, "
+                "and DataCopy drops what does not fill a 32-byte block.",
             )
 
 

@@ -43,7 +43,8 @@ def _check(program: Program) -> Iterator[tuple[Node, str]]:
                     whose = "core" if is_core else "tile"
                     yield (
                         product,
-                        f"`{length.code}` differs from {whose} to {whose}, so `{product.code}` is not where this {whose} starts.",
+                        f"`{length.code}` differs from {whose} to {whose}, "
+                        f"so `{product.code}` is not where this {whose} starts.",
                     )
 
 

@@ -5,15 +5,16 @@ from ascend_precision, because the command under `run` may not have that package
 """
 
 import torch
+from torch.utils import backend_registration
 
 from . import npu
 from ._emulator import emulator
 
 __version__ = torch.__version__.split("+")[0] + "+emulator"
 
-torch.utils.rename_privateuse1_backend("npu")
+backend_registration.rename_privateuse1_backend("npu")
 torch._register_device_module("npu", npu)
-torch.utils.generate_methods_for_privateuse1_backend()
+backend_registration.generate_methods_for_privateuse1_backend()
 emulator.attach()
 
 
