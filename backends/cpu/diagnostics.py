@@ -44,6 +44,8 @@ def explain_build_error(output: str, sources: Sources) -> str:
         return message
     path, line = place
     code = "".join(readable(sources[path]).split("\n")[line - 1 : line]).strip()
+    if "<<<" in code:
+        message = f"The emulator does not have launches written with <<<...>>>. {_GAP}"
     return f"{path}:{line}: {message}\n    {code}"
 
 

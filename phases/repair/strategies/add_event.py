@@ -43,6 +43,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     for race in races[:4]:
         yield from _moved_statements(program, race, races)
         yield from _turned_queue(program, race)
+        yield from _missing_wait(situation, race)
     # One wait serves all that follows it on that pipe, so the first of each event is usually enough.
     first_of_each = list({race.event: race for race in reversed(races)}.values())[::-1]
     every = list({(race.event, race.later): race for race in reversed(races)}.values())[::-1]
@@ -109,6 +110,17 @@ def _hands_over(program: Program, call: Call, user: Call) -> bool:
     if call.name not in ("FreeTensor", "EnQue") or not call.arguments:
         return False
     return program.base_of(call.arguments[0]) in {program.base_of(argument) for argument in user.arguments} - {None}
+
+
+def _missing_wait(situation: Situation, race: _Race) -> Iterator[Candidate]:
+    """The flag is set, and nobody waits for it."""
+    for hazard in situation.hazards("flag-left-set"):
+        signal = situation.program.call_at(hazard.site.location, "SetFlag")
+        if signal and api.event_of(signal) == race.event:
+            wait = signal.node.text.replace("SetFlag", "WaitFlag") + ";"
+            message = f"{race.story}: nothing waits for the {race.event} flag set at line {signal.node.location.line}."
+            edits = tuple(insert_before(race.later.node.statement, [wait]))
+            yield Candidate("missing-sync", race.later.node.location, message, f"Add `{wait}`", edits, race.related)
 
 
 def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:

@@ -19,8 +19,8 @@ enum KernelMetaType {
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
 // Compiled out of device builds.
-#define ASSERT(condition)
-#define ASCENDC_ASSERT(condition, behaviour)
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)
 
 namespace AscendC {
 

@@ -1,0 +1,58 @@
+"""Supplies the missing half of a pair: EnQue and DeQue, AllocTensor and FreeTensor, SetFlag and WaitFlag."""
+
+from collections.abc import Iterator
+
+from ....core.finding import Related
+from ....core.trace import Hazard
+from ....instrument import api
+from ....instrument.edits import insert_after, insert_before
+from ....instrument.program import Program, Variable
+from ....instrument.syntax import Call, Node
+from ..candidate import Candidate, Situation
+
+
+def propose(situation: Situation) -> Iterator[Candidate]:
+    program = situation.program
+    for hazard in situation.hazards("empty-dequeue", "alloc-hang", "queue-overflow"):
+        init = program.call_at(hazard.other and hazard.other.location, "InitBuffer")
+        if init and (queue := program.base_of(init.arguments[0])):
+            yield from _queue_calls(program, queue, hazard)
+    for hazard in situation.hazards("wait-hang"):
+        if wait := program.call_at(hazard.site.location, "WaitFlag"):
+            signal = wait.node.text.replace("WaitFlag", "SetFlag") + ";"
+            message = f"Nothing sets the event {api.event_of(wait)} that this waits for: the device would hang."
+            edits = tuple(insert_before(wait.node.statement, [signal]))
+            yield Candidate("missing-sync", wait.node.location, message, "Set the flag first.", edits)
+
+
+def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[Candidate]:
+    calls = [call for call in program.kernel_calls if call.receiver and program.base_of(call.receiver) is queue]
+    shows = (Related(hazard.site.location, "the queue goes wrong here"),) if hazard.site.location else ()
+    # The tensor is handed on by whoever got it last.
+    sources = {"empty-dequeue": ["AllocTensor"], "alloc-hang": ["DeQue", "AllocTensor"], "queue-overflow": ["EnQue"]}
+    for call in (call for name in sources[hazard.kind] for call in calls if call.name == name):
+        tensor = program.base_of(call.arguments[0]) if call.name == "EnQue" else _receiving_variable(program, call)
+        block = call.node.statement.parent
+        if tensor is None or block is None or call.receiver is None:
+            continue
+        member = call.function.text[: call.function["field"].start - call.function.start]
+        later = [s for s in block.children if s.start >= call.node.statement.start and _uses(program, s, tensor)]
+        if call.name == "EnQue":
+            element = api.element_type(program, call.arguments[0])
+            missing, places = "DeQue", [call.node.statement]
+            line = f"{tensor.name} = {member}DeQue<{element}>();"
+        else:
+            missing = "EnQue" if hazard.kind == "empty-dequeue" else "FreeTensor"
+            places, line = [*later[-1:], *later[1:2]], f"{member}{missing}({tensor.name});"
+        message = f"`{tensor.name}` is never passed to {missing}, so `{queue.name}` does not work as a queue."
+        for place in dict.fromkeys(places):
+            edits = tuple(insert_after(place, [line]))
+            yield Candidate("missing-sync", place.location, message, f"Add `{line}`", edits, shows)
+
+
+def _receiving_variable(program: Program, call: Call) -> Variable | None:
+    return next((variable for variable in program.variables if call.node in variable.values), None)
+
+
+def _uses(program: Program, statement: Node, variable: Variable) -> bool:
+    return statement.contains(variable.declarator) or any(used is variable for _, used in program.uses(statement))

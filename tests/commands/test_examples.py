@@ -1,0 +1,166 @@
+"""The five worked cases, end to end."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from projects import FAULTS, ROOT
+
+KINDS = {
+    "gm-offset-error": "gm-offset",
+    "fp16-no-upcast": "no-upcast",
+    "tail-tile-misalign": "tail-alignment",
+    "multicore-tiling-overlap": "core-split",
+    "async-sync-missing": "missing-sync",
+}
+# The experiments that an expert would expect to make each case pass.
+PASSING_EXPERIMENTS = {
+    "gm-offset-error": {"input", "shape"},
+    "fp16-no-upcast": {"input"},
+    "tail-tile-misalign": {"shape"},
+    "multicore-tiling-overlap": {"blockdim", "shape"},
+    "async-sync-missing": {"sync", "input", "shape"},
+}
+VARIABLES = [
+    "tile",
+    "tiles",
+    "count",
+    "length",
+    "start",
+    "offset",
+    "share",
+    "total",
+    "gate",
+    "gateGm",
+    "xGm",
+    "yGm",
+    "aGm",
+    "bGm",
+    "TILE_LENGTH",
+    "firstRow",
+    "baseRows",
+    "longCores",
+    "rowCount",
+    "core",
+    "width",
+    "row",
+    "xQueue",
+    "yQueue",
+    "inQueue",
+    "outQueue",
+    "yBuf",
+    "aBuf",
+    "bBuf",
+    "x",
+    "y",
+    "a",
+    "b",
+    "in",
+    "out",
+    "params",
+    "begin",
+    "end",
+    "CopyIn",
+    "Compute",
+    "CopyOut",
+    "Process",
+    "Init",
+    "pipe",
+    "wholeBlocks",
+]
+OTHER_STYLE = "{BasedOnStyle: GNU, ColumnLimit: 60, UseTab: Always, TabWidth: 2, LineEnding: CRLF}"
+
+
+@pytest.mark.parametrize("case", FAULTS)
+def test_diagnosed_then_applied_then_verified(project, case):
+    op, faulty_text = FAULTS[case]
+    before = project.snapshot()
+    report = project.report("debug", op)
+    cause = report["findings"][0]
+    assert (report["exit"], report["status"], report["verification"], report["applied"]) == (
+        1,
+        "fail",
+        "verified",
+        False,
+    )
+    assert (cause["kind"], cause["severity"], cause["confirmed"]) == (KINDS[case], "error", True)
+    assert faulty_text in project.line(cause)
+    assert report["worked_cases"] == [case]
+    assert len(report["lessons"]) >= 2
+    assert "PIPE_ALL" not in report["patch"]
+    assert project.snapshot() == before
+    assert f"{op}.cpp:{cause['line']}" in (ROOT / "examples" / "cases" / f"{case}.md").read_text()
+
+    applied = project.report("debug", op, "--apply")
+    assert (applied["exit"], applied["status"], applied["applied"]) == (0, "fixed", True)
+    verified = project.report("verify", op)
+    assert (verified["exit"], verified["findings"]) == (0, [])
+    assert "passes on the emulator" in verified["summary"]
+
+
+@pytest.mark.parametrize("case", FAULTS)
+def test_renamed_and_reformatted(project, case):
+    op, faulty_text = FAULTS[case]
+    kernel = project.kernel(op)
+
+    def renamed(text):
+        return re.sub(
+            r"\b\w+\b", lambda word: f"v{VARIABLES.index(word[0])}_" if word[0] in VARIABLES else word[0], text
+        )
+
+    kernel.write_text(renamed(kernel.read_text()))
+    subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", f"--style={OTHER_STYLE}", kernel], check=True)
+    report = project.report("debug", op)
+    assert "".join(renamed(faulty_text).split()) in "".join(project.line(report["findings"][0]).split())
+    assert (report["worked_cases"], report["verification"]) == ([case], "verified")
+
+    subprocess.run(["patch", "-p1", "--binary"], input=report["patch"].encode(), cwd=project.root, check=True)
+    assert kernel.read_bytes().count(b"\n") == kernel.read_bytes().count(b"\r\n")
+    assert project.report("verify", op)["exit"] == 0
+
+
+@pytest.mark.parametrize("case", FAULTS)
+def test_demo_runs_all_five_phases(project, tmp_path, case):
+    report = project.report("demo", case, cwd=tmp_path)
+    assert (report["exit"], report["status"]) == (0, "fixed")
+    assert [phase["ran"] for phase in report["phases"]] == [True] * 5
+    assert {e["name"] for e in report["experiments"] if e["outcome"] == "passes"} == PASSING_EXPERIMENTS[case]
+    assert {probe["desc"] for probe in report["probes"]} == {0, 1, 2}
+
+
+def test_the_first_error_is_placed_by_the_tiling(project):
+    """96 x 1024 elements on 48 cores is two tiles of 1024 each, and only tile 0 has the right offset."""
+    report = project.report("analyze", "leaky_gate")
+    first = report["analysis"]["first_error"]
+    assert report["failing_case"]["inputs"][0]["shape"] == [96, 1024]
+    assert [first[key] for key in ("index", "coord", "core", "tile", "gm_offset", "bytes")] == [
+        1024,
+        [1, 0],
+        0,
+        1,
+        1024,
+        4096,
+    ]
+    assert report["analysis"]["period"] == 2048
+
+
+def test_the_terminal_report_fits_80_columns_outside_code(project, tmp_path):
+    done = project.run("demo", cwd=tmp_path)
+    assert done.returncode == 0
+    assert "\x1b" not in done.stdout
+    prose = [line for line in done.stdout.splitlines() if " | " not in line and not re.match(r"[-+@]| {8}\S.*;$", line)]
+    assert max(map(len, prose)) <= 80
+    headings = [
+        done.stdout.index(heading) for heading in ("FIXED", "\nCause", "\nPatch", "\nVerification", "\nLessons")
+    ]
+    assert headings == sorted(headings)
+
+
+def test_cases_lists_and_shows_the_write_ups(project):
+    assert all(name in project.run("cases").stdout for name in FAULTS)
+    assert project.run("cases", "fp16-no-upcast").stdout == (ROOT / "examples/cases/fp16-no-upcast.md").read_text()
+    unknown = project.run("cases", "fp16-upcast")
+    assert unknown.returncode == 2
+    assert "fp16-no-upcast" in unknown.stderr

@@ -1,0 +1,122 @@
+"""Other forms of the five faults, seeded into a correct operator."""
+
+import pytest
+
+OP = "leaky_gate"
+# The edit that makes the fault, the text of the line to blame, and the kind.
+KERNEL_FAULTS = {
+    "offset-in-bytes": ("xGm[tile * TILE_LENGTH]", "xGm[tile * TILE_LENGTH * sizeof(float)]", "xGm[tile", "gm-offset"),
+    "offset-by-current-length": ("yGm[tile * TILE_LENGTH]", "yGm[tile * count]", "yGm[tile", "gm-offset"),
+    "no-core-offset": ("(__gm__ float*)gate + start", "(__gm__ float*)gate", "gateGm.SetGlobal", None),
+    "last-tile-dropped": ("(length + TILE_LENGTH - 1) / TILE_LENGTH", "length / TILE_LENGTH", "int32_t tiles", None),
+    "start-by-own-length": (
+        "(__gm__ float*)y + start",
+        "(__gm__ float*)y + GetBlockIdx() * length",
+        "yGm.SetGlobal",
+        None,
+    ),
+    "queue-the-wrong-way": ("TPosition::VECOUT", "TPosition::VECIN", "yQueue;", "missing-sync"),
+    "no-enque": ("        gateQueue.EnQue(gate);\n", "", "DataCopyPad(gate", "missing-sync"),
+    "no-free": ("        yQueue.FreeTensor(y);\n", "", "DataCopyPad(yGm", "missing-sync"),
+    "wrong-operation": ("Mul(y, y, gate", "Add(y, y, gate", "Add(y", "logic"),
+}
+
+
+@pytest.mark.parametrize("fault", KERNEL_FAULTS)
+def test_kernel_faults_are_located_and_repaired(project, fault):
+    old, new, blamed, kind = KERNEL_FAULTS[fault]
+    project.mended().edit(project.kernel(OP), old, new)
+    report = project.report("debug", OP)
+    cause = report["findings"][0]
+    assert blamed in project.line(cause)
+    assert cause["kind"] == (kind or cause["kind"])
+    assert (report["exit"], report["verification"]) == (1, "verified")
+
+
+def test_an_early_free_is_moved(project):
+    project.mended().edit(project.kernel(OP), "        gateQueue.FreeTensor(gate);\n", "")
+    project.edit(project.kernel(OP), "        Mul(y,", "        gateQueue.FreeTensor(gate);\n        Mul(y,")
+    report = project.report("debug", OP)
+    assert "gateQueue.FreeTensor" in project.line(report["findings"][0])
+    assert "SetFlag" not in report["patch"]
+    assert report["verification"] == "verified"
+
+
+def test_a_mistake_on_the_host_is_blamed_there(project):
+    project.mended().edit(project.host(OP), "CeilDiv(total, share)", "(total + 1023) / share")
+    report = project.report("debug", OP)
+    assert "blockDim =" in project.line(report["findings"][0])
+    assert (report["findings"][0]["kind"], report["verification"]) == ("core-split", "verified")
+
+
+def test_a_misaligned_tile_length_is_blamed_and_not_the_copy(project):
+    project.edit(project.kernel("clamp_scale"), "TILE_LENGTH = 512", "TILE_LENGTH = 500")
+    project.edit(project.kernel("clamp_scale"), "xGm[offset], wholeBlocks", "xGm[offset], TILE_LENGTH")
+    project.edit(
+        project.kernel("clamp_scale"),
+        "out, count);\n        outQueue.Free",
+        "out, TILE_LENGTH);\n        outQueue.Free",
+    )
+    project.test_file("clamp_scale").write_text(
+        "import torch\n"
+        "def test_it():\n"
+        "    x = torch.randn(48 * 16000)\n"
+        "    assert torch.equal(torch.ops.npu.clamp_scale(x.npu(), -1, 1, 2).cpu(), x.clamp(-1, 1) * 2)\n"
+    )
+    cause = project.report("debug", "clamp_scale")["findings"][0]
+    assert (cause["kind"], project.line(cause)) == ("tile-length", "constexpr int64_t TILE_LENGTH = 500;")
+    assert "DataCopy" in project.line(cause["related"][0])
+
+
+def test_an_upcast_makes_room_for_its_buffers(project):
+    project.edit(project.kernel("softplus"), "TILE_LENGTH = 2048", "TILE_LENGTH = 12288")
+    project.edit(project.kernel("softplus"), "BUFFER_NUM = 2", "BUFFER_NUM = 3")
+    project.edit(
+        project.test_file("softplus"), '[torch.float32, torch.float16], ids=["fp32", "fp16"]', "[torch.float16]"
+    )
+    report = project.report("debug", "softplus")
+    assert "+constexpr int32_t TILE_LENGTH = 6144;" in report["patch"]
+    assert report["verification"] == "verified"
+
+
+def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
+    project.edit(
+        project.kernel("squared_diff"), "DataCopyPad(yGm[offset], y, params);", "DataCopy(yGm[offset], y, count);"
+    )
+    report = project.report("debug", "squared_diff")
+    blamed = {finding["kind"]: project.line(finding).strip() for finding in report["findings"] if finding["confirmed"]}
+    assert blamed == {"tail-alignment": "DataCopy(yGm[offset], y, count);", "missing-sync": "Sub(y, a, b, count);"}
+    assert (report["rounds"], report["verification"]) == (2, "verified")
+
+
+def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
+    """Four sizes, each of which runs into a fault of its own."""
+    faults = "".join(f"        if (length == {size}) {{ Muls(y, y, -1.0f, count); }}\n" for size in (8, 16, 24, 32))
+    project.mended().edit(project.kernel(OP), "        yQueue.EnQue(y);\n", faults + "        yQueue.EnQue(y);\n")
+    project.edit(
+        project.test_file(OP), "[(777,), (32, 1024), (96, 1024), (3, 100, 1001)]", "[(8,), (16,), (24,), (32,)]"
+    )
+    before = project.snapshot()
+    report = project.report("debug", OP, "--apply", "--search-seconds", "3")
+    assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
+    assert project.snapshot() == before
+
+
+def test_a_fault_beyond_repair_still_fails_and_says_so(project):
+    project.mended().edit(
+        project.kernel(OP), "        LeakyRelu(y, x, negativeSlope, count);\n", "        Duplicate(y, 3.0f, count);\n"
+    )
+    report = project.report("debug", OP, "--search-seconds", "1")
+    assert (report["exit"], report["patch"], report["verification"]) == (1, None, "none")
+    assert any(finding["severity"] == "error" and not finding["confirmed"] for finding in report["findings"])
+    assert len(report["lessons"]) >= 2
+
+
+def test_a_strided_input_fails_only_where_it_reaches_the_kernel(project):
+    project.mended().edit(project.host(OP), "gate.contiguous()", "gate")
+    project.edit(
+        project.test_file(OP), "torch.rand(shape)", "torch.rand(shape[::-1]).permute(*reversed(range(len(shape))))"
+    )
+    report = project.report("debug", OP)
+    assert (report["findings"][0]["kind"], report["verification"]) == ("non-contiguous", "verified")
+    assert project.report("verify", OP, "--contiguous-upload")["exit"] == 0

@@ -1,0 +1,107 @@
+"""Runs small kernels in this process, through the real compiler, engine and torch device."""
+
+import importlib
+import itertools
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+from ascend_precision.backends.cpu import launcher
+from ascend_precision.backends.cpu.bench import open_runtime
+from ascend_precision.backends.cpu.build import Builder
+from ascend_precision.backends.cpu.device import Device
+from ascend_precision.backends.cpu.hazards import explain_hazards
+from ascend_precision.backends.cpu.runtime import BOOT
+from ascend_precision.backends.cpu.socs import find_soc
+from ascend_precision.backends.project import Project
+from ascend_precision.backends.worker.calls import SavedCall
+from ascend_precision.core.progress import Progress
+from ascend_precision.core.trial import Conditions, Schedule
+from ascend_precision.instrument.program import Program
+
+KERNEL = "csrc/ops/lab/op_kernel/lab.cpp"
+C_TYPES = {torch.float16: "half", torch.bfloat16: "bfloat16_t", torch.float32: "float"}
+
+# Brings the inputs into `a` and `b`, and what the output held into `y`; afterwards stores `y`.
+STAGED = """
+    TBuf<TPosition::VECCALC> aBuf, bBuf, yBuf, workBuf;
+    pipe.InitBuffer(aBuf, {a}); pipe.InitBuffer(bBuf, {b}); pipe.InitBuffer(yBuf, {y}); pipe.InitBuffer(workBuf, 2048);
+    auto a = aBuf.Get<A>(); auto b = bBuf.Get<B>(); auto y = yBuf.Get<Y>(); auto work = workBuf.Get<A>();
+    DataCopyPad(a, aGm, DataCopyExtParams{{1, {a}, 0, 0, 0}}, DataCopyPadExtParams<A>{{}});
+    DataCopyPad(b, bGm, DataCopyExtParams{{1, {b}, 0, 0, 0}}, DataCopyPadExtParams<B>{{}});
+    DataCopyPad(y, yGm, DataCopyExtParams{{1, {y}, 0, 0, 0}}, DataCopyPadExtParams<Y>{{}});
+    PipeBarrier<PIPE_ALL>();
+    {body}
+    PipeBarrier<PIPE_ALL>();
+    DataCopyPad(yGm, y, DataCopyExtParams{{1, {y}, 0, 0, 0}});
+"""
+
+
+@dataclass
+class Run:
+    output: torch.Tensor
+    findings: list
+    launch: object
+    source: str
+
+    @property
+    def kinds(self):
+        return [(finding.kind, finding.severity) for finding in self.findings]
+
+    def line(self, location):
+        return self.source.split("\n")[location.line - 1]
+
+
+class Lab:
+    def __init__(self, runtime):
+        self._runtime, self._numbers = runtime, itertools.count()
+        self._operator = Project(Path(__file__).parent.parent / "lab", "Ascend910B").operator("lab")
+        self._builder = Builder(runtime, [self._operator])
+        os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, find_soc("910B"), Schedule())
+        sys.path.insert(0, str(BOOT / "modules"))
+        importlib.import_module("torch_npu")
+
+    def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10):
+        """Without `schedule`, races are explored as in a test run. `out` defaults to dirty memory like `a`."""
+        a = torch.arange(256.0) if a is None else a
+        arguments = [a.npu(), (a if b is None else b).npu()]
+        arguments.append(torch.empty_like(arguments[0]) if out is None else out.npu())
+        source = self._builder.sources[KERNEL].decode().replace("BODY", body)
+        for name, tensor in zip(("FIRST", "SECOND", "RESULT"), arguments, strict=True):
+            source = source.replace(f"{name}_TYPE", C_TYPES.get(tensor.dtype, f"{str(tensor.dtype)[6:]}_t"))
+        sources = {**self._builder.sources, KERNEL: source.encode()}
+        libraries = self._builder.build(sources)
+        # A library registers its kernel when it is first loaded, so each run gets a copy of its own.
+        kernels = shutil.copy(libraries.kernels, self._runtime.scratch / f"{next(self._numbers)}.so")
+        context = SimpleNamespace(replaced_libraries=(), seconds=seconds, source_files=sources)
+        device, conditions = Device(context, [kernels, libraries.host]), Conditions(schedule)
+        call = SavedCall.of(("emulator_tests", "lab"), (*arguments, blocks), {})
+        device.configure(conditions)
+        tensors = call.invoke()
+        launches = device.take_launches()
+        tensors = device.explore(call, {2: tensors[2]}, launches, conditions) or tensors
+        device.symbolize(launches)
+        return Run(tensors[2].cpu(), explain_hazards(Program(self._operator, sources), launches), launches[0], source)
+
+    def compute(self, body, a, b=None, out=None):
+        """The result of vector code that works on `a`, `b`, `y` and `work` in UB."""
+        b, out = a if b is None else b, torch.zeros_like(a) if out is None else out
+        run = self.run(STAGED.format(body=body, a=a.nbytes, b=b.nbytes, y=out.nbytes), a, b, out)
+        assert run.findings == []
+        return run.output
+
+
+@pytest.fixture(scope="session")
+def lab():
+    with open_runtime(Progress()) as runtime:
+        yield Lab(runtime)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
