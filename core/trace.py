@@ -31,7 +31,7 @@ class Hazard:
     site: Site
     other: Site | None
     core: int
-    tile: int
+    tile: int  # negative for calls that are not counted
     occurrences: int
     facts: dict[str, Any]
     fatal: bool = False

@@ -12,6 +12,7 @@ from ..core.evidence import Experiment
 from ..core.progress import Progress
 from ..core.tolerance import Tolerance
 from ..core.trial import Bench, TestRun
+from ..core.wording import counted
 from ..instrument.probes import MACRO, Aim, insert_probes, plan_probes, remove_probes
 from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze as analyze_case
@@ -69,7 +70,8 @@ def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdi
 
 def verify(report: Report, progress: Progress, target: Target) -> None:
     with target.tested(report, progress) as (bench, verdict):
-        report.notes += [f"{result.test}: {result.message}" for result in verdict.failing[:1] if result.message]
+        shown = [result for result in verdict.failing if result.case is verdict.case][:1]
+        report.notes += [f"The test says: {result.message}" for result in shown if result.message]
         _point_to_debug(report, target, bench, verdict)
 
 
@@ -121,7 +123,7 @@ def review(report: Report, progress: Progress, target: Target) -> None:
     if not program.kernel_calls:
         raise NotChecked(f"No kernel code could be parsed in {operator.folder}/op_kernel. Check that it compiles.")
     report.findings, report.status = review_program(program), "pass"
-    report.summary = f"{len(report.findings)} suspect(s) in the source; nothing was built or run"
+    report.summary = f"{counted(len(report.findings), 'suspect')} in the source; nothing was built or run"
     report.next_step = f"Confirm or dismiss them: {_command('debug', target, report)}" if report.findings else ""
 
 

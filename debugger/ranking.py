@@ -63,6 +63,8 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
 
 
 def without_repair(program: Program, evidence: Evidence, failure: TestResult) -> list[Finding]:
+    if not evidence.baseline.launches:
+        return [test_failure(program, failure)]
     errors = sorted((f for f in evidence.findings if f.severity == "error"), key=lambda finding: not finding.confirmed)
     departures = [
         Finding(

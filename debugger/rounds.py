@@ -7,6 +7,7 @@ from ..core.finding import Finding, Location
 from ..core.operator import Sources
 from ..core.progress import Progress
 from ..core.trial import Bench
+from ..core.wording import counted
 from ..instrument.edits import original_location
 from ..instrument.probes import remove_probes
 from ..instrument.program import Program
@@ -55,7 +56,7 @@ class Debugger:
             report.findings += [finding for finding in from_all_tests if finding.location not in places]
             if report.rounds == MOST_ROUNDS and len(report.changes) == MOST_ROUNDS:
                 report.notes.append(
-                    f"Stopped after {MOST_ROUNDS} rounds with {len(verdict.failing)} test(s) still failing."
+                    f"Stopped after {MOST_ROUNDS} rounds with {counted(len(verdict.failing), 'test')} still failing."
                 )
         report.lessons = lessons_for(
             [finding.kind for finding in report.findings if finding.confirmed] or [report.findings[0].kind]
@@ -66,7 +67,7 @@ class Debugger:
         if self.all_phases:
             suspects = review(Program(self.bench.operator, self.bench.sources))
             self.report.findings += [replace(finding, severity="note") for finding in suspects]
-            self._done("review", f"{len(suspects)} suspect(s), none borne out by the tests")
+            self._done("review", f"{counted(len(suspects), 'suspect')}, none borne out by the tests")
         self._skip(PHASES[1 + self.all_phases :], "no case fails")
 
     def _done(self, phase: str, summary: str) -> None:
@@ -87,18 +88,19 @@ class Debugger:
         self._done("analysis", describe_analysis(evidence))
         evidence.suspects = review(program, evidence.signature)
         first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
-        self._done("review", f"{len(evidence.suspects)} suspect(s){first}")
+        self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
             attempt = Repairer(self.bench, program, evidence, verdict.results, self.search_seconds).attempt()
         if attempt.repair:
             self._done(
-                "repair", f"{attempt.tried} candidate(s) tried; the patch is {attempt.repair.proof.verification}"
+                "repair",
+                f"{counted(attempt.tried, 'candidate')} tried; the patch is {attempt.repair.proof.verification}",
             )
             self._add_findings(ranking.with_repair(attempt.repair, evidence), sources)
         else:
             limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.ran_out_of_time
-            self._done("repair", f"none of {attempt.tried} candidate(s) tried{limit} removes the failure")
+            self._done("repair", f"none of {counted(attempt.tried, 'candidate')} tried{limit} removes the failure")
             failure = next(result for result in verdict.failing if result.case is case)
             self._add_findings(ranking.without_repair(program, evidence, failure), sources)
 

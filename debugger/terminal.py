@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -26,6 +27,15 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub("?", text), style)
 
 
+def _line_breaks(text: str, width: int) -> list[int]:
+    """Only between words: a path or a test's id stays in one piece, so that it can be copied."""
+    starts = [0]
+    for word in re.finditer(r"\S+", text):
+        if word.start() > starts[-1] and cell_len(text[starts[-1] : word.end()]) > width:
+            starts.append(word.start())
+    return starts[1:]
+
+
 class Page:
     def __init__(self, stderr: bool = False) -> None:
         stream = sys.stderr if stderr else sys.stdout
@@ -39,7 +49,7 @@ class Page:
     def paragraph(self, text: Text | str, indent: int = 2, label: Text | str = "") -> None:
         """Wrapped, with the label hanging to its left."""
         label, text = (plain(part) if isinstance(part, str) else part for part in (label, text))
-        for number, line in enumerate(text.wrap(self.console, self._width - indent - label.cell_len)):
+        for number, line in enumerate(text.divide(_line_breaks(text.plain, self._width - indent - label.cell_len))):
             line.rstrip()
             self.verbatim(Text.assemble(" " * indent, label if number == 0 else " " * label.cell_len, line))
 
@@ -66,7 +76,7 @@ def print_report(report: Report) -> None:
     if report.approximated:
         page.paragraph(f"Approximated, so the device's last bits may differ: {', '.join(report.approximated)}.")
 
-    causes = [finding for finding in report.findings if finding.confirmed] or report.findings[:1]
+    causes = report.findings[: max(1, len(report.changes))]
     for finding in causes:
         _finding(page, finding, report.sources)
     _error(page, report)

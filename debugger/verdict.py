@@ -8,6 +8,7 @@ from ..core.case import Case
 from ..core.errors import NotChecked
 from ..core.progress import Progress
 from ..core.trial import Bench, TestResult, TestRun
+from ..core.wording import counted
 from .report import Report
 
 
@@ -39,9 +40,9 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
     ran = [result for result in results if result.launch_count or result in verdict.failing]
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
-        report.summary = f"{len(verdict.failing)} of {len(ran)} tests fail on the emulator"
+        report.summary = f"fails {len(verdict.failing)} of {counted(len(ran), 'test')} on the emulator"
         if all(result.status == "passed" for result in verdict.failing):
-            report.summary = f"the tests pass on the emulator, but {len(verdict.failing)} of {len(ran)} hide an error"
+            report.summary = f"passes its tests on the emulator, but with an error in {len(verdict.failing)} of them"
         return verdict
 
     # A file shared with other operators may hold tests that cannot run for reasons of their own.
@@ -62,9 +63,8 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
     with progress.activity("Checking that the tests notice a wrong output"):
         _require_a_check(bench, [result for result in ran if result.status == "passed"], report)
     report.status = "pass"
-    report.summary = (
-        f"passes on the emulator ({sum(result.status == 'passed' for result in ran)} tests, under every schedule)"
-    )
+    passed = sum(result.status == "passed" for result in ran)
+    report.summary = f"passes on the emulator ({counted(passed, 'test')}, under every schedule)"
     return verdict
 
 

@@ -1,5 +1,6 @@
 """Puts many candidate edits into one build. A number chosen at run time activates one of them."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ def with_choices(sources: Sources, alternatives: Mapping[int, Alternative]) -> S
     edits = []
     for target, numbers in by_target.items():
         file, own_line = target.file, f'\n#line {numbers[0] * _LINES_EACH} "original"\n'
+        name = "".join(f"\\{byte:03o}" for byte in os.fsencode(file.path))
         cast = f"(__typeof__({target.text}))"
         branches = "".join(
             f'\n#line {number * _LINES_EACH} "alternative"\nascend_emu::choice == {number} ? '
@@ -34,7 +36,7 @@ def with_choices(sources: Sources, alternatives: Mapping[int, Alternative]) -> S
             for number in numbers
         )
         edits.append(Edit(file.path, target.start, target.start, f"({branches}{own_line}("))
-        edits.append(Edit(file.path, target.end, target.end, f'))\n#line {file.line_of(target.end)} "{file.path}"\n'))
+        edits.append(Edit(file.path, target.end, target.end, f'))\n#line {file.line_of(target.end)} "{name}"\n'))
     return apply(sources, edits)
 
 

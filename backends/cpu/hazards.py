@@ -28,7 +28,7 @@ _PLAIN = {
     ),
     "alloc-hang": (
         "hang",
-        "AllocTensor finds all {slots} buffer(s) of {buffer} in use and would spin for ever. "
+        "AllocTensor finds all {counted(slots, 'buffer')} of {buffer} in use and would spin for ever. "
         "A FreeTensor is missing or comes too late.",
     ),
     "events-exhausted": ("hang", "All eight ids of this event type are taken. Release them with ReleaseEventID."),
@@ -106,7 +106,7 @@ class _Subject:
 
     def finding(self, kind: str, message: str, *evidence: str, related: Sequence[Related] = ()) -> Finding:
         hazard = self.hazard
-        seen = f"First seen on core {hazard.core}, tile {hazard.tile}"
+        seen = f"First seen on core {hazard.core}" + f", tile {hazard.tile}" * (hazard.tile >= 0)
         seen += f"; {hazard.occurrences} times in this launch." if hazard.occurrences > 1 else "."
         severity = "error" if hazard.is_error else "warning"
         confirmed = hazard.changed_elements > 0

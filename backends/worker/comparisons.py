@@ -8,9 +8,7 @@ import numpy as np
 import torch
 
 from ...core.tolerance import Tolerance
-
-# Called with the two sides, the tolerance (None for a bare subtraction) and, if known, whether it failed.
-Listener = Callable[[Any, Any, Tolerance | None, bool | None], None]
+from .arrays import Listener, as_plain_array
 
 _SUBTRACTIONS = frozenset({"sub", "subtract", "__sub__", "__rsub__"})
 _EQUALITIES = frozenset({"equal", "eq", "__eq__", "ne", "__ne__"})
@@ -64,12 +62,11 @@ def install_hooks(listener: Listener) -> None:
             nested, failed = True, True
             try:
                 with torch._C.DisableTorchFunction():
-                    result = original(*args, **kwargs)
+                    result = original(*map(as_plain_array, args), **kwargs)
                 failed = result is not None and not np.all(result)
                 return result
             finally:
-                with torch._C.DisableTorchFunction():
-                    listener(*_sides(args, kwargs), tolerance_of(args, kwargs), failed)
+                listener(*_sides(args, kwargs), tolerance_of(args, kwargs), failed)
                 nested = False
 
         setattr(module, name, watched)

@@ -13,6 +13,7 @@ from ...core.tolerance import Tolerance
 from ...core.trace import Launch
 from ...core.trial import TestRun
 from ..cpu.device import Device
+from .arrays import OutputArray
 from .calls import SavedCall, as_array, call_limit, dtype_name, leaves, output_positions
 from .comparisons import TORCH_FUNCTIONS, notice_torch_function
 from .jobs import GAP_MARKERS, Context
@@ -85,6 +86,7 @@ class Recorder(TorchFunctionMode):
         super().__init__()
         self._device, self._context, self._run = device, context, run
         self.recording = Recording()
+        OutputArray.listener = self.notice_comparison
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -100,6 +102,8 @@ class Recorder(TorchFunctionMode):
         if name in TORCH_FUNCTIONS:
             notice_torch_function(name, args, kwargs, result, self.notice_comparison)
         self.recording.tape.record(func, args, kwargs, result)
+        if name == "numpy" and self.recording.tape.from_output(args[0]):
+            return result.view(OutputArray)
         return result
 
     def _call_operator(
@@ -152,10 +156,14 @@ class Recorder(TorchFunctionMode):
         call.output_nodes = {position: recording.tape.mark_output(output) for position, output in call.outputs.items()}
 
     def notice_comparison(self, first: Any, second: Any, tolerance: Tolerance | None, failed: bool | None) -> None:
+        with torch._C.DisableTorchFunction():
+            self._notice(first, second, tolerance, failed)
+
+    def _notice(self, first: Any, second: Any, tolerance: Tolerance | None, failed: bool | None) -> None:
         recording, tape = self.recording, self.recording.tape
         if isinstance(first, list | tuple) and isinstance(second, list | tuple) and leaves(first):
             for pair in zip(first, second, strict=False):
-                self.notice_comparison(*pair, tolerance, None)
+                self._notice(*pair, tolerance, None)
             return
         best = recording.comparison
         if self._run.corrupt or not recording.calls or (best and best.interest == (True, True)):
@@ -182,9 +190,9 @@ class Recorder(TorchFunctionMode):
         sides = [_as_tensor(first), _as_tensor(second)]
         if sides[0] is None or sides[1] is None or sides[0].numel() != sides[1].numel() or sides[0].numel() == 0:
             return None
-        is_output = [tape.from_output(first), tape.from_output(second)]
+        is_output = [tape.from_output(side) or isinstance(side, OutputArray) for side in (first, second)]
         if not any(is_output) and (isinstance(first, np.ndarray) or isinstance(second, np.ndarray)):
-            # The tape ends at `.numpy()`, so an array is known by its values.
+            # An array that was made another way is known by its values.
             outputs = [output for call in self.recording.calls for output in call.outputs.values()]
             is_output = [side is not None and any(same_values(side, output) for output in outputs) for side in sides]
             is_output[1] &= not is_output[0]
@@ -195,7 +203,7 @@ class Recorder(TorchFunctionMode):
 
 def _as_tensor(value: Any) -> torch.Tensor | None:
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
-        return torch.from_numpy(value.copy())
+        return torch.from_numpy(np.array(value))
     return value if isinstance(value, torch.Tensor) and not value.is_complex() else None
 
 

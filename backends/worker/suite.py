@@ -69,13 +69,13 @@ class _Suite:
     def _classify(
         self, result: TestResult, recording: Recording, error: BaseException | None, skipped: str | None
     ) -> None:
-        text = " ".join("".join(traceback.format_exception_only(error)).split())[:_MESSAGE_LIMIT] if error else ""
+        text = _summary(error) if error else ""
         lacks_builtin = isinstance(error, AttributeError) and "_OpNamespace" in text
         unsupported = [h.facts["what"] for h in result.hazards if h.kind == "unsupported"]
         if unsupported or recording.gap:
             result.status, result.message = "unsupported", (recording.gap or f"not emulated: {unsupported[0]}")
         elif recording.fault:
-            result.status, result.message = "failed", f"the kernel stopped: {recording.fault}"
+            result.status, result.message = "failed", "the kernel did not finish"
         elif error is None:
             result.status, result.message = ("passed", "") if skipped is None else ("skipped", skipped)
         elif recording.other_operator:
@@ -97,6 +97,13 @@ class _Suite:
         self._smallest_saved, self._saved = rank, self._saved + 1
         path = self.job.folder / f"case-{self._saved}"
         result.case = save_case(result.test, result.status == "passed", recording, self.job.context.reference, path)
+
+
+def _summary(error: BaseException) -> str:
+    """Without pytest's expansion of an assertion, which prints whole tensors."""
+    lines = [line for line in str(error).strip().splitlines() if not line.startswith((" +", "assert "))]
+    text = " ".join(" ".join(lines).split())[:_MESSAGE_LIMIT]
+    return type(error).__name__ + f": {text}" * bool(text)
 
 
 def _is_about_timing(error: BaseException) -> bool:

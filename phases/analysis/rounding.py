@@ -5,6 +5,7 @@ from ...core.finding import Finding, Related
 from ...core.operator import Sources
 from ...core.trace import Instruction
 from ...core.trial import Bench, Conditions, Trial
+from ...core.wording import counted
 from ...instrument import api
 
 _MOST_SITES = 24
@@ -31,7 +32,7 @@ def blame_rounding(bench: Bench, sources: Sources, evidence: Evidence) -> Findin
         (
             "With every intermediate result kept in float32, the case passes.",
             f"With this step alone left in float16, {alone.mismatches} elements are wrong, "
-            f"the most of {len(steps)} step(s)."
+            f"the most of {counted(len(steps), 'step')}."
             if alone.mismatches
             else f"No step fails alone; this one adds the most error of {len(steps)}.",
         ),

@@ -5,6 +5,7 @@ import math
 from ...core.case import InputChange, Shape
 from ...core.evidence import Evidence, Experiment
 from ...core.trial import Bench, Trial
+from ...core.wording import counted
 from ...instrument.program import Program
 
 
@@ -42,7 +43,7 @@ def other_shapes(bench: Bench, program: Program, evidence: Evidence) -> Experime
     return Experiment(
         "shape",
         "passes",
-        f"{list(nearest)} passes. The smallest to fail is {list(smallest)}, on {outcome.blocks} core(s).",
+        f"{list(nearest)} passes. The smallest to fail is {list(smallest)}, on {counted(outcome.blocks, 'core')}.",
     )
 
 

@@ -50,9 +50,19 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
             ),
             Check("fresh inputs", bool(fresh) and not failures(fresh), "the failing case with other random values"),
             _neighbours(bench, sources, case, before),
+            *_new_overruns(before, results),
         ],
         results,
     )
+
+
+def _new_overruns(before: list[TestResult], after: list[TestResult]) -> list[Check]:
+    """A patch that passes by writing out of bounds, however harmlessly, has not been shown to be right."""
+    known = [hazard for result in before for hazard in result.hazards]
+    kinds = {hazard.kind for result in after for hazard in result.hazards} - {hazard.kind for hazard in known}
+    if kinds.isdisjoint({"gm-write-in-padding", "ub-overrun"}) or any(hazard.fatal for hazard in known):
+        return []
+    return [Check("no new overrun", False, "with the patch, an access leaves its tensor or buffer")]
 
 
 def _neighbours(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) -> Check:

@@ -53,6 +53,8 @@ class EditSearch:
             for batch in self._batches(edits):
                 self.tried += len(batch)
                 rated += [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
+                if not self._cases[0].self_contained and any(count == 0 for count, _ in rated):
+                    break
             # Suspicion decided what to try first. Among edits that all work, the commonest slip is the likeliest.
             rated.sort(key=lambda entry: entry[1].edit.mutation.cost + _SUSPICION_WEIGHT * entry[1].edit.cost)
             blemished += [(count, built) for count, built in rated if count]

@@ -33,6 +33,15 @@ STYLES = {
         "x.numpy() / 2) * gate.numpy())",
         "existing-tests-only",
     ),
+    "numpy-subtraction-in-a-loop": (
+        """
+        failed = 0
+        for x, gate in ((x, gate), (x[:1], gate[:1])):
+            failed += not np.abs(call().cpu().numpy().astype(float) - reference().numpy()).max() < 1e-5
+        raise SystemExit(failed)
+        """,
+        "existing-tests-only",
+    ),
     "lists": ("def test_it(): assert call()[1, :3].tolist() == reference()[1, :3].tolist()", "existing-tests-only"),
 }
 UNEARNED = {

@@ -150,7 +150,8 @@ def test_the_terminal_report_fits_80_columns_outside_code(project, tmp_path):
     done = project.run("demo", cwd=tmp_path)
     assert done.returncode == 0
     assert "\x1b" not in done.stdout
-    prose = [line for line in done.stdout.splitlines() if " | " not in line and not re.match(r"[-+@]| {8}\S.*;$", line)]
+    outside_the_diff = re.sub(r"\n--- a/.*\nVerification", "", done.stdout, flags=re.DOTALL)
+    prose = [line for line in outside_the_diff.splitlines() if " | " not in line]
     assert max(map(len, prose)) <= 80
     headings = [
         done.stdout.index(heading) for heading in ("FIXED", "\nCause", "\nPatch", "\nVerification", "\nLessons")

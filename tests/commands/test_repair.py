@@ -34,8 +34,9 @@ def test_kernel_faults_are_located_and_repaired(project, fault):
 
 
 def test_an_early_free_is_moved(project):
-    project.mended().edit(project.kernel(OP), "        gateQueue.FreeTensor(gate);\n", "")
-    project.edit(project.kernel(OP), "        Mul(y,", "        gateQueue.FreeTensor(gate);\n        Mul(y,")
+    frees = "        xQueue.FreeTensor(x);\n        gateQueue.FreeTensor(gate);\n"
+    project.mended().edit(project.kernel(OP), frees, "")
+    project.edit(project.kernel(OP), "        Mul(y,", frees + "        Mul(y,")
     report = project.report("debug", OP)
     assert "gateQueue.FreeTensor" in project.line(report["findings"][0])
     assert "SetFlag" not in report["patch"]
@@ -43,7 +44,7 @@ def test_an_early_free_is_moved(project):
 
 
 def test_a_mistake_on_the_host_is_blamed_there(project):
-    project.mended().edit(project.host(OP), "CeilDiv(total, share)", "(total + 1023) / share")
+    project.mended().edit(project.host(OP), "CeilDiv(total, share)", "std::max<int64_t>(total / share, 1)")
     report = project.report("debug", OP)
     assert "blockDim =" in project.line(report["findings"][0])
     assert (report["findings"][0]["kind"], report["verification"]) == ("core-split", "verified")
@@ -90,14 +91,20 @@ def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
 
 
 def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
-    """Four sizes, each of which runs into a fault of its own."""
-    faults = "".join(f"        if (length == {size}) {{ Muls(y, y, -1.0f, count); }}\n" for size in (8, 16, 24, 32))
+    """Four slopes, each of which runs into a fault of its own."""
+    slopes = (0.5, 0.25, 2.0, 4.0)
+    faults = "".join(f"        if (negativeSlope == {slope}f) {{ Muls(y, y, -1.0f, count); }}\n" for slope in slopes)
     project.mended().edit(project.kernel(OP), "        yQueue.EnQue(y);\n", faults + "        yQueue.EnQue(y);\n")
-    project.edit(
-        project.test_file(OP), "[(777,), (32, 1024), (96, 1024), (3, 100, 1001)]", "[(8,), (16,), (24,), (32,)]"
+    project.test_file(OP).write_text(
+        "import pytest, torch\n"
+        f"@pytest.mark.parametrize('slope', {slopes})\n"
+        "def test_it(slope):\n"
+        "    x = torch.randn(64)\n"
+        "    result = torch.ops.npu.leaky_gate(x.npu(), x.npu(), slope).cpu()\n"
+        "    assert torch.equal(result, torch.where(x > 0, x, x * slope) * x)\n"
     )
     before = project.snapshot()
-    report = project.report("debug", OP, "--apply", "--search-seconds", "3")
+    report = project.report("debug", OP, "--apply", "--search-seconds", "5")
     assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
     assert project.snapshot() == before
 

@@ -41,10 +41,12 @@ Core::Core(Launch& launch, int64_t core_index, UnifiedBuffer& memory)
 
 SiteId Core::site_here() { return launch_.site_here(); }
 
-void Core::note(const char* kind, SiteId other_site) { launch_.hazards.note(kind, site_here(), index, 0, other_site); }
+void Core::note(const char* kind, SiteId other_site) {
+    launch_.hazards.note(kind, site_here(), index, kNoTile, other_site);
+}
 
 void Core::fault(const char* kind, SiteId site, const Json& facts, SiteId other_site) {
-    launch_.abort(kind, site, site == step_.site ? step_.tile : 0, facts, other_site);
+    launch_.abort(kind, site, site == step_.site ? step_.tile : kNoTile, facts, other_site);
 }
 
 void Core::begin_step(const Instruction& instruction, Pipe pipe) {

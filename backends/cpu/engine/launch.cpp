@@ -83,7 +83,7 @@ Json Launch::run() {
     if (signal_) {
         Json facts = Json::object().add("signal", strsignal(signal_)).add("milliseconds", options.core_milliseconds);
         const char* kind = signal_ == SIGVTALRM ? "endless" : signal_ == SIGFPE ? "division-by-zero" : "crash";
-        record_fault(kind, sites_.intern(interrupted_at_), 0, facts);
+        record_fault(kind, sites_.intern(interrupted_at_), kNoTile, facts);
     }
     if (!fault.empty() && running_) {
         for (const auto& observer : observers) observer->on_core_end(core());
@@ -131,7 +131,7 @@ void Launch::schedule() {
         if (progressed) continue;
         running_ = &tasks_.front();
         Json facts = Json::object().add("api", running_->waits_in).add("waiting", tasks_.size()).add("blocks", blocks);
-        return record_fault("core-hang", running_->waits_at, 0, facts.add("cores", options.vector_cores));
+        return record_fault("core-hang", running_->waits_at, kNoTile, facts.add("cores", options.vector_cores));
     }
 }
 

@@ -29,7 +29,7 @@ public:
     };
 
     // The place for the facts of a first occurrence; null for a repeat.
-    Json* note(const char* kind, SiteId site, int64_t core, int64_t tile = 0, SiteId other_site = kNoSite);
+    Json* note(const char* kind, SiteId site, int64_t core, int64_t tile = kNoTile, SiteId other_site = kNoSite);
     Json to_json() const;
 
 private:

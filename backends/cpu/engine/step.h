@@ -11,6 +11,7 @@ namespace ascend_emu {
 
 using SiteId = int32_t;
 constexpr SiteId kNoSite = -1;
+constexpr int64_t kNoTile = -1;
 constexpr int kPipes = 4;
 constexpr uint32_t kMaxLanes = 128;
 

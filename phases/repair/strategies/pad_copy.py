@@ -40,7 +40,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
         location, related = first.call.node.location, related[1:]
         message = f"This copy drops the end of the tail: {loss}."
     for copies in ([first], short) if len(short) > 1 else (short,):
-        change = f"Copy with DataCopyPad, whose length is in bytes ({len(copies)} call{'s' * (len(copies) > 1)})."
+        change = "Copy with DataCopyPad, whose length is in bytes."
         yield Candidate(
             "tile-length" if tile_length else "tail-alignment",
             location,

@@ -32,7 +32,7 @@ private:
     };
 
     void report(const char* kind, const Core& core, const Flag& flag, SiteId site, SiteId other_site) {
-        if (Json* facts = hazards_.note(kind, site, core.index, 0, other_site)) {
+        if (Json* facts = hazards_.note(kind, site, core.index, kNoTile, other_site)) {
             facts->add("from", name_of(flag.from)).add("to", name_of(flag.to)).add("id", flag.id);
         }
     }
