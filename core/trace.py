@@ -87,6 +87,7 @@ class Launch:
     kernel: str
     blocks: int
     storing_cores: int
+    stored_bytes: int
     auto_sync: bool
     allocations: list[int | None]  # by argument position
     sites: list[Site]

@@ -39,11 +39,13 @@ class Debugger:
         if not verdict.failing:
             return self._nothing_to_debug()
         from_all_tests, report.findings = report.findings, []
+        guesses: list[Finding] = []
         while verdict.failing and report.rounds < MOST_ROUNDS:
             report.rounds += 1
             repair = self._round(sources, verdict)
             if repair is None:
                 break
+            guesses += [finding for finding in report.findings if finding.confirmed][-1:] * repair.candidate.by_trial
             sources = report.patched = repair.sources
             report.changes.append(repair.candidate.change)
             report.checks, report.verification = repair.proof.checks, repair.proof.verification
@@ -52,6 +54,9 @@ class Debugger:
                 repair.proof.results, [result for result in repair.proof.results if result.test in remaining]
             )
         if verdict.failing:
+            # An edit that mends some tests and never the rest may have done so by chance.
+            sure = [finding for finding in report.findings if finding not in guesses]
+            report.findings = sure + [replace(finding, confirmed=False) for finding in guesses]
             places = {finding.location for finding in report.findings}
             report.findings += [finding for finding in from_all_tests if finding.location not in places]
             if report.rounds == MOST_ROUNDS and len(report.changes) == MOST_ROUNDS:

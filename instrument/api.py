@@ -10,6 +10,7 @@ from .syntax import Call, Node
 BINARY = ("Add", "Sub", "Mul", "Div", "Max", "Min")
 WITH_SCALAR = ("Adds", "Muls", "Maxs", "Mins")
 UNARY = ("Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Abs", "Relu", "Sigmoid", "Silu", "Tanh", "Ceil")
+TAKES_SCALAR = (*WITH_SCALAR, "Axpy", "LeakyRelu", "Duplicate")
 REDUCTIONS = ("ReduceSum", "ReduceMax", "ReduceMin")
 ACCUMULATING = ("Axpy", "MulAddDst", "FusedMulAdd")
 PARTIAL_REDUCTIONS = tuple(f"{kind}Reduce{fold}" for kind in ("Block", "Whole") for fold in ("Sum", "Max", "Min"))
@@ -93,7 +94,7 @@ def vector_calls(program: Program) -> list[VectorCall]:
         tensors = [argument for argument in call.arguments if program.category_of(argument) == "local"]
         if not tensors or tensors[0] is not call.arguments[0]:
             continue
-        takes_one_more = call.name in (*WITH_SCALAR, "Axpy", "LeakyRelu", "Duplicate", "Cast")
+        takes_one_more = call.name in (*TAKES_SCALAR, "Cast")
         rest = [argument for argument in call.arguments if argument not in tensors][takes_one_more:]
         counted = len(rest) == 1 or (call.name in REDUCTIONS and len(rest) == 2)
         found.append(VectorCall(call, tensors, rest[0] if counted else None))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ..core.finding import Location
 from ..core.operator import Sources
 from .edits import Edit, apply
 from .syntax import Node
@@ -13,6 +14,7 @@ from .syntax import Node
 # Each alternative gets lines of its own in a made-up file, so that a compile error names it.
 _LINES_EACH = 20
 _BLAMED = re.compile(r"\b(alternative|original):(\d+):")
+_ERROR = re.compile(r"^([^:\n]+):(\d+):\d+: error", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,13 @@ def with_choices(sources: Sources, alternatives: Mapping[int, Alternative]) -> S
 
 
 def without_rejected(alternatives: Mapping[int, Alternative], compiler_output: str) -> dict[int, Alternative]:
-    """Drops what the compiler complained about. An error in the original means that its place takes no choice."""
+    """Drops what the compiler complained about.
+
+    An error in the original expression, or in the statement around it, means that its place takes no choice.
+    """
     blamed = [(kind, int(line) // _LINES_EACH) for kind, line in _BLAMED.findall(compiler_output)]
     numbers = {number for _, number in blamed}
     targets = {alternatives[number].target for kind, number in blamed if kind == "original" and number in alternatives}
-    return {
-        n: alternative
-        for n, alternative in alternatives.items()
-        if n not in numbers and alternative.target not in targets
-    }
+    lines = [Location(os.path.normpath(path), int(line)) for path, line in _ERROR.findall(compiler_output)]
+    targets |= {a.target for a in alternatives.values() if any(map(a.target.spans, lines))}
+    return {n: a for n, a in alternatives.items() if n not in numbers and a.target not in targets}

@@ -158,6 +158,8 @@ class SourceFile:
         self.root = self._convert(tree_sitter.Parser(_LANGUAGE).parse(plain))
         for declarator in self.root.find("function_declarator"):
             _read_as_construction(declarator)
+        for call in self.root.calls():
+            _read_as_cast(call)
 
     def _convert(self, tree: tree_sitter.Tree) -> Node:
         root = Node(self, "translation_unit", 0, len(self.data), None)
@@ -209,6 +211,19 @@ def _read_as_construction(declarator: Node) -> None:
     declarator.fields["value"] = [arguments]
     for argument in arguments.children:
         argument.kind, argument.children, argument.fields = "identifier", [], {}
+
+
+def _read_as_cast(call: Call) -> None:
+    """`(half)(x)` is a cast; the grammar, which does not know the type, takes it for a call."""
+    inner = call.function.children
+    if (
+        call.function.kind == "parenthesized_expression"
+        and len(inner) == len(call.arguments) == 1
+        and not inner[0].children
+    ):
+        node, value = call.node, call.node["arguments"]
+        node.kind, value.kind, inner[0].kind = "cast_expression", "parenthesized_expression", "type_identifier"
+        node.fields = {"type": inner, "value": [value]}
 
 
 @lru_cache(maxsize=512)

@@ -28,7 +28,7 @@ _PLAIN = {
     ),
     "alloc-hang": (
         "hang",
-        "AllocTensor finds all {counted(slots, 'buffer')} of {buffer} in use and would spin for ever. "
+        "AllocTensor finds every buffer of {buffer} in use and would spin for ever. "
         "A FreeTensor is missing or comes too late.",
     ),
     "events-exhausted": ("hang", "All eight ids of this event type are taken. Release them with ReleaseEventID."),

@@ -29,6 +29,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
         kernel=report["kernel"],
         blocks=report["blocks"],
         storing_cores=report["storing_cores"],
+        stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],
         allocations=[argument.get("allocation") for argument in report["arguments"]],
         sites=sites,

@@ -12,13 +12,30 @@ _FEW_CORES = 3
 
 
 def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
-    """How many things a passing edit disturbs. None if it merely retreats to one core, which is never a repair."""
+    """How many things a passing edit disturbs. None if it only steers round the fault, which is never a repair."""
     known = {hazard.kind for hazard in faulty.hazards}
     count = len({hazard.kind for hazard in repaired.hazards} - (known - _SLOPPY))
     if faulty.ub_excess or any(hazard.fatal for hazard in faulty.hazards):
         return count  # the layout has to change, or the run was cut short and is no yardstick
-    before, after = (max((launch.storing_cores for launch in run.launches), default=0) for run in (faulty, repaired))
-    if after == 1 and before > _FEW_CORES:
+    (cores, share), (new_cores, new_share) = _spread(faulty), _spread(repaired)
+    if new_cores == 1 and cores > _FEW_CORES:
+        return None
+    if any(hazard.kind == "core-race" for hazard in repaired.hazards) and new_share > 1.25 * share:
+        return None  # every core does its neighbour's work as well
+    # More cores that each do as much as before fill a gap. Cores that each do far less, or far more, are
+    # another tiling, in which the faulty path may simply not be taken.
+    growth = new_cores / max(cores, 1)
+    is_retiled = abs(new_cores - cores) > _FEW_CORES and not (
+        0.8 <= growth <= 1.25 or 0.9 <= new_share / max(share, 1) <= 1.1
+    )
+    if is_retiled and not 0.5 <= growth <= 1:
         return None
     layouts = [[(b.slots, b.bytes) for launch in run.launches for b in launch.buffers] for run in (faulty, repaired)]
-    return count + (after < 0.8 * before) + (layouts[0] != layouts[1] and "ub-overrun" not in known)
+    idles = repaired.blocks - new_cores > faulty.blocks - cores + _FEW_CORES
+    return count + (is_retiled or idles) + (layouts[0] != layouts[1] and "ub-overrun" not in known)
+
+
+def _spread(run: Outcome) -> tuple[int, float]:
+    """How many cores store anything, and how many bytes each does on average."""
+    cores = max((launch.storing_cores for launch in run.launches), default=0)
+    return cores, sum(launch.stored_bytes for launch in run.launches) / max(cores, 1)

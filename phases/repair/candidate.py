@@ -21,6 +21,7 @@ class Candidate:
     change: str  # the remedy
     edits: tuple[Edit, ...]
     related: tuple[Related, ...] = ()
+    by_trial: bool = False  # found by trying edits, with no evidence of its own
 
 
 @dataclass

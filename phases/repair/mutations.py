@@ -93,6 +93,8 @@ class Mutator:
         category = self._program.category_of(node)
         if node.kind in _VARIABLES and (variable := self._program.resolve(node)):
             yield from ((name, _ATOM, 2.0) for name in self._alike(variable, node))
+            if category == "integer" and node.parent and node.parent.operator == "*":
+                yield from ((f"{node.text} {sign} 1", 9, 2.8) for sign in "+-")
         if node.kind == "binary_expression":
             yield from self._binary(node, category)
         elif node.kind == "conditional_expression":
@@ -106,7 +108,7 @@ class Mutator:
             yield from (
                 (str(near), _ATOM, 3.0) for near in sorted({value + 1, value - 1, value * 2, value // 2} - {value, -1})
             )
-            yield from ((name, _ATOM, 3.4) for name in self.integers)
+            yield from ((name, _ATOM, 3.4 if value else 2.7) for name in self.integers)
         elif category == "real" and node.kind != "binary_expression" and not node.text.startswith("-"):
             yield f"-{as_factor(node.text)}", _ATOM, 2.8
         elif category in ("integer", "pointer") and self._stands_alone(node):
@@ -156,7 +158,8 @@ class Mutator:
             yield from ((f"{term} + {text}", 9, 2.9) for text in self._products)
         if category == "pointer" or _precedence(node) < 9:
             return
-        yield from ((f"{factor} * {size}", 10, 1.5) for size in self._sizes)
+        is_compared = any(holder.operator in ("<", "<=", ">", ">=") for holder in node.ancestors())
+        yield from ((f"{factor} * {size}", 10, 3.0 if is_compared else 1.5) for size in self._sizes)
         yield from ((f"{factor} / {size}", 10, 2.5) for size in self._sizes)
         yield from ((f"{factor} * {name}", 10, 2.6 if node.kind in _VARIABLES else 3.6) for name in self.integers)
         if not is_whole:
@@ -165,12 +168,25 @@ class Mutator:
         yield from ((f"{term} - {name}", 9, 3.5) for name in self.integers)
         yield from ((text, 10, 3.2) for text in self._products)
         if self._is_length and node.kind in _VARIABLES:
-            yield from self._clamped(node.text)
+            yield from self._what_is_left(node.text)
+        elif node.operator == "*" and node is self._expression:
+            yield from self._uneven_starts(node)
 
-    def _clamped(self, length: str) -> Iterator[Rewrite]:
+    def _uneven_starts(self, product: Node) -> Iterator[Rewrite]:
+        """`core * share`, where the first few cores take more than that."""
+        for core, share in ([as_factor(n.text) for n in pair] for pair in (product.children, product.children[::-1])):
+            for few in self.integers:
+                yield f"{product.text} + ({core} < {few} ? {core} : {few})", 9, 3.3
+                yield from ((f"{product.text} + {few} * ({longer} - {share})", 9, 3.7) for longer in self.integers)
+
+    def _what_is_left(self, length: str) -> Iterator[Rewrite]:
         """A full length where the last piece needs only what is left."""
         others = [name for name in self.integers if name != length]
         for total in others:
+            if length == self._expression.text:
+                for count in others:
+                    yield f"{total} - {length} * ({count} - 1)", 9, 3.4
+                    yield f"{total} - {length} * {count}", 9, 3.4
             for done in (*others, *self._products, *(f"{name} * {length}" for name in others)):
                 if total not in done.split():
                     yield f"{total} - {done} < {length} ? {total} - {done} : {length}", _CONDITIONAL, 4.2
@@ -234,9 +250,12 @@ class Mutator:
 
     @cached_property
     def _sizes(self) -> list[str]:
-        function = self._program.function_of(self._expression)
-        holder = function and (self._program.class_body(function.owner) or function.node)
-        return list(dict.fromkeys(node.compact for node in holder.find("sizeof_expression")))[:3] if holder else []
+        """The file's `sizeof` expressions, the nearest first."""
+        sizes = sorted(
+            self._expression.file.root.find("sizeof_expression"), key=lambda n: abs(n.start - self._expression.start)
+        )
+        elements = [node for node in sizes if not self._program.class_body(node.compact[7:-1])]
+        return list(dict.fromkeys(node.compact for node in elements))[:3]
 
     @cached_property
     def _products(self) -> list[str]:

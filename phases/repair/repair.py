@@ -21,7 +21,7 @@ from .strategies import shrink_tile
 from .suspects import Suspects
 
 _LIKELY_EDITS = 300
-_MOST_EDITS = 3000
+_MOST_EDITS = 6000
 _EDITS_PER_BUILD = 900
 _MOST_PROOFS = 4
 
@@ -87,7 +87,8 @@ class Repairer:
             for candidate in strategy(self._situation):
                 yield from self._try(candidate)
         self._suspects = suspects = Suspects(self._situation)
-        for edit in self._search.passing(self._in_builds(small_edits(self._situation, suspects))):
+        builds = self._in_builds(small_edits(self._situation, suspects))
+        for edit in self._search.passing(builds, lambda edit: suspects.may_be_the_hosts(edit.mutation.node)):
             candidate = edit.candidate(suspects)
             yield candidate, apply(self._sources, candidate.edits)
 
@@ -101,7 +102,11 @@ class Repairer:
         ]
         if host and host[0].kind == "ub-budget":
             return [host, kernel[:_LIKELY_EDITS], *rest]
-        return [kernel[:_LIKELY_EDITS], host, *rest]
+        return (
+            [kernel[:_LIKELY_EDITS], host, *rest]
+            if self._suspects.host_matters
+            else [kernel[:_LIKELY_EDITS], *rest[:1], host, *rest[1:]]
+        )
 
     def _try(self, candidate: Candidate) -> Iterator[tuple[Candidate, Sources]]:
         self._tried += 1

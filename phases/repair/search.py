@@ -1,7 +1,7 @@
 """Tries small edits by the hundred: one build holds them all, and each trial switches one on."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
@@ -31,6 +31,11 @@ class _Built:
     sources: Sources
     conditions: Conditions
 
+    @property
+    def unlikeliness(self) -> float:
+        """Suspicion decided what to try first. Among edits that all work, the commonest slip is the likeliest."""
+        return self.edit.mutation.cost + _SUSPICION_WEIGHT * self.edit.cost
+
 
 class EditSearch:
     def __init__(self, bench: Bench, sources: Sources, case: Case, baseline: Outcome, deadline: float) -> None:
@@ -45,22 +50,36 @@ class EditSearch:
     def expired(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def passing(self, builds: Iterable[Sequence[SmallEdit]]) -> Iterator[SmallEdit]:
-        """The edits with which the whole test passes: those without a blemish first, then likeliest first."""
+    def passing(
+        self, builds: Iterable[Sequence[SmallEdit]], doubted: Callable[[SmallEdit], bool] = lambda _: False
+    ) -> Iterator[SmallEdit]:
+        """The edits with which the whole test passes: those without a blemish first, then likeliest first.
+
+        If the first build's best edit is `doubted`, it is weighed against those of the second.
+        """
+        clean: list[_Built] = []
         blemished: list[tuple[int, _Built]] = []
-        for edits in builds:
-            rated = []
+        for number, edits in enumerate(builds):
             for batch in self._batches(edits):
                 self.tried += len(batch)
-                rated += [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
-                if not self._cases[0].self_contained and any(count == 0 for count, _ in rated):
+                rated = [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
+                blemished += [(count, built) for count, built in rated if count]
+                clean += [built for count, built in rated if count == 0]
+                if clean and not self._cases[0].self_contained:
                     break
-            # Suspicion decided what to try first. Among edits that all work, the commonest slip is the likeliest.
-            rated.sort(key=lambda entry: entry[1].edit.mutation.cost + _SUSPICION_WEIGHT * entry[1].edit.cost)
-            blemished += [(count, built) for count, built in rated if count]
-            yield from self._tested([built for count, built in rated if count == 0])
+            clean.sort(key=lambda built: built.unlikeliness)
+            if number > 0 or not clean or not doubted(clean[0].edit):
+                yield from self._in_turn(clean)
+                clean = []
+        yield from self._in_turn(clean)
+        blemished.sort(key=lambda entry: (entry[0], entry[1].unlikeliness))
+        # An edit with a blemish that does not even mend everything is no lead at all.
+        leads = list(self.partial)
+        yield from self._in_turn([built for _, built in blemished[:_MOST_BLEMISHED]])
+        self.partial = leads
+
+    def _in_turn(self, ranked: list[_Built]) -> Iterator[SmallEdit]:
         # A build at a time, since trials of one build run together.
-        ranked = [built for _, built in sorted(blemished, key=lambda entry: entry[0])][:_MOST_BLEMISHED]
         for _, group in groupby(ranked, key=lambda built: id(built.sources)):
             yield from self._tested(list(group))
 

@@ -36,7 +36,9 @@ class SmallEdit:
         node, kind = self.mutation.node, self.kind or suspects.kind(self.mutation.node)
         after = " ".join(readable(self.alternative.text.encode("latin-1")).split())
         message = f"{_SUBJECTS[kind]}: `{self.expression.code}` should be `{after}`."
-        return Candidate(kind, node.location, message, f"Write `{after}`.", (replace(node, self.mutation.text),))
+        return Candidate(
+            kind, node.location, message, f"Write `{after}`.", (replace(node, self.mutation.text),), by_trial=True
+        )
 
 
 _SUBJECTS = {
@@ -81,7 +83,9 @@ def _expressions(node: Node) -> Iterator[Node]:
         yield from (value for child in node.children[-1:] for value in _values(child))
     elif node.kind == "call_expression":
         if not Call(node).name.startswith(_NOT_COMPUTATION):
-            yield from (value for argument in Call(node).arguments for value in _values(argument))
+            # InitBuffer takes its queue by reference, and a choice is not one.
+            arguments = Call(node).arguments[Call(node).name == "InitBuffer" :]
+            yield from (value for argument in arguments for value in _values(argument))
     elif node.kind not in ("parameter_list", "template_argument_list", "lambda_expression"):
         condition = node.get("condition") if node.kind in (*LOOPS, "if_statement") else None
         if condition and not is_constexpr_if(node) and "ASCEND_IS" not in condition.text:

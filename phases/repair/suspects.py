@@ -26,13 +26,14 @@ class Suspects:
         stores = [copy.call.node for copy in copies if copy.direction == "out"]
         loads = [copy.call.node for copy in copies if copy.direction == "in"]
         if evidence.signature & {"never-written", "cores-overlap", "tail-only", "all-zero"}:
-            self._weigh(stores, 0.2)
-        elif evidence.signature & {"constant-passes", "tile-periodic", "one-core-passes"}:
+            self._weigh(stores + [launch.blocks for launch in self._program.launches], 0.2)
+        if evidence.signature & {"constant-passes", "tile-periodic", "one-core-passes"}:
             self._weigh(loads, 0.3)
-        else:
+        if "never-written" not in evidence.signature:
             self._weigh([vector.call.node for vector in api.vector_calls(self._program)], 0.6)
 
-        departure = [probe.location for probe in evidence.probes if probe.matches is False][:1]
+        # Wrong values on their way out say nothing about the store itself.
+        departure = [probe.location for probe in evidence.probes if probe.matches is False and probe.desc != 2][:1]
         hazards = [
             hazard for hazard in evidence.baseline.hazards if hazard.is_error or not hazard.kind.endswith("-race")
         ]
@@ -109,6 +110,20 @@ class Suspects:
     @cached_property
     def _launch_size(self) -> dict[Node, int]:
         return backward_slice(self._program, [launch.blocks for launch in self._program.launches])
+
+    @property
+    def host_matters(self) -> bool:
+        """Tiling decides which elements are written, and seldom what is written to them."""
+        evidence = self._situation.evidence
+        return (
+            evidence.statistics is None
+            or evidence.stopped
+            or bool(evidence.signature & {"never-written", "one-core-passes"})
+        )
+
+    def may_be_the_hosts(self, node: Node) -> bool:
+        """A kernel edit that closes a gap by doing more may be making up for blocks that the host left out."""
+        return "never-written" in self._situation.evidence.signature and self.is_length(node)
 
     def is_length(self, node: Node) -> bool:
         return self._is_in(node, self._lengths)

@@ -21,6 +21,7 @@ public:
             if (!access.global) continue;
             if (access.write) {
                 written_.insert(access.owner.base);
+                stored_bytes_ += access.region.bytes * access.region.count;
                 storing_cores_.insert(core.index);
             }
             if (options.trace) add_transfer(core, step, access);
@@ -43,7 +44,7 @@ public:
             if (use.executions) instructions.add(use.facts.add("executions", use.executions));
         }
         for (const uint64_t base : written_) written.add(base);
-        report.add("storing_cores", storing_cores_.size());
+        report.add("storing_cores", storing_cores_.size()).add("stored_bytes", stored_bytes_);
         report.add("instructions", instructions).add("buffers", layout_).add("written", written);
         report.add("transfers", transfers_)
             .add("transfers_complete", options.trace && transfer_count_ <= kTransferLimit);
@@ -76,7 +77,7 @@ private:
     std::vector<Use> uses_;
     std::set<uint64_t> written_;
     std::set<int64_t> storing_cores_;
-    uint64_t peak_ = 0;
+    uint64_t peak_ = 0, stored_bytes_ = 0;
     Json layout_ = Json::array();
     Json transfers_ = Json::array();
     size_t transfer_count_ = 0;

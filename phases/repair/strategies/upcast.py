@@ -15,6 +15,7 @@ from ....instrument.flow import LOOPS
 from ....instrument.program import Variable
 from ....instrument.syntax import CASTS, Call, Node
 from ..candidate import Candidate, Situation
+from ..mutations import integer_value
 from ..writing import as_factor, fresh_name
 
 _ELEMENT_ACCESS = ("GetValue", "SetValue")
@@ -65,14 +66,23 @@ class _Upcast:
             if call := situation.call(use.site):
                 self._homes[call] = [program.call_at(site and site.location, "InitBuffer") for site in use.buffers]
                 hot |= {call} if use.dtype == "float16" and use.api != "Cast" and use.api in api.VECTOR else set()
-        self._hot = [vector for vector in self._vectors if vector.call in hot]
+        # Calls on the same tensors in branches that this case did not take must change too.
+        seen = self._narrow_operands([vector for vector in self._vectors if vector.call in hot])
+        shared = {program.base_of(tensor) for tensor in seen if not _is_inline_view(tensor)} - {None}
+        self._hot = [
+            vector
+            for vector in self._vectors
+            if vector.call in hot
+            or (vector.call.name != "Cast" and shared.intersection(map(program.base_of, vector.tensors)))
+        ]
         if not self._hot or any(vector.count is None for vector in self._hot):
             raise _TooIntricate
+        operands = self._narrow_operands(self._hot)
+        self._inline_views = [tensor for tensor in operands if _is_inline_view(tensor)]
         self._narrow = {
-            v: t
-            for vector in self._hot
-            for n in vector.tensors
-            if (v := program.base_of(n)) and (t := api.element_type(program, n)) not in (None, "float", "uint8_t")
+            variable: element
+            for tensor, element in operands.items()
+            if tensor not in self._inline_views and (variable := program.base_of(tensor))
         }
         self._retyped = self._scratch() if retype_scratch else set()
         self._edits: list[Edit] = []
@@ -83,15 +93,20 @@ class _Upcast:
             "PIPE_V" in file.text for file in program.kernel_files
         )
 
+    def _narrow_operands(self, vectors: list[api.VectorCall]) -> dict[Node, str]:
+        types = {tensor: api.element_type(self._program, tensor) for vector in vectors for tensor in vector.tensors}
+        return {tensor: element for tensor, element in types.items() if element and element not in ("float", "uint8_t")}
+
     def edits(self) -> tuple[Edit, ...]:
         self._include_casts()
-        for buffer in {self._buffer_of(variable) for variable in self._retyped}:
+        for buffer in {*map(self._buffer_of, self._retyped), *map(self._program.base_of, self._inline_views)}:
             self._enlarge(buffer)
+        self._edits += [replace(Call(view).template_arguments[-1], "float") for view in self._inline_views]
         for variable, element in self._narrow.items():
             if variable in self._retyped:
                 self._edits += [replace(node, "float") for node in _type_arguments(variable.declaration, element)]
             elif self._program.category(variable) == "local":
-                self._add_twin(variable, element or "half")
+                self._add_twin(variable, element)
             else:
                 raise _TooIntricate
         for vector in self._hot:
@@ -151,7 +166,7 @@ class _Upcast:
             self._edits += [replace(call.function, f"{call.qualifier}Adds"), replace(call.arguments[2], "0.0f")]
             return
         self._edits += [replace(node, "float") for node in call.template_arguments if node.text in elements]
-        for scalar in (node for node in call.arguments if node not in vector.tensors and node is not vector.count):
+        for scalar in [node for node in call.arguments if node not in vector.tensors][: call.name in api.TAKES_SCALAR]:
             value = scalar.stripped()
             if value.kind == "call_expression" and Call(value).name in elements and Call(value).arguments:
                 value = Call(value).arguments[0]
@@ -161,7 +176,7 @@ class _Upcast:
                 if value.kind in ("number_literal", "unary_expression")
                 else variable and variable.type.text == "float"
             )
-            if not self._program.uses(value) or not value.calls():
+            if not any(inner.name in _ELEMENT_ACCESS for inner in value.calls()):
                 self._edits.append(replace(scalar, value.text if is_float else f"static_cast<float>({value.text})"))
             if variable and variable.scope and not variable.is_parameter and variable.type.text in elements:
                 self._widen_scalar(variable, elements)
@@ -193,7 +208,12 @@ class _Upcast:
         first = self._earliest_place(variable, first)
         self._names.append(twin := fresh_name(program, f"{variable.name.rstrip('_')}Fp32", first, self._names))
         hot_tensors = [vector.tensors[index] for vector, index in uses]
-        needed_later = (
+        # One row of a tile, always spelled the same, gets a twin of its own and not the whole tile.
+        is_slice = len({tensor.compact for tensor in hot_tensors}) == 1 and api.index_of(hot_tensors[0]) is not None
+        narrow = hot_tensors[0].text if is_slice else variable.name
+        first = uses[0][0].call.node.statement if is_slice and is_unconditional else first
+        self._edits += [replace(tensor, twin) for tensor in hot_tensors if is_slice]
+        needed_later = is_slice or (
             variable.is_parameter
             or not variable.scope
             or any(
@@ -204,8 +224,9 @@ class _Upcast:
             holder = mention.enclosing("call_expression")
             name = Call(holder).name if holder else ""
             inside = mention.file is first.file and first.start <= mention.start < last.end
-            if any(tensor.contains(mention) for tensor in hot_tensors) or (inside and name in _ELEMENT_ACCESS):
-                self._edits.append(replace(mention, twin))
+            is_operand = any(tensor.contains(mention) for tensor in hot_tensors)
+            if is_operand or (inside and name in _ELEMENT_ACCESS and not is_slice):
+                self._edits += [replace(mention, twin)] * (not is_slice)
             elif name != "FreeTensor" and inside:
                 raise _TooIntricate
             elif name != "FreeTensor" and mention.start >= last.end:
@@ -215,25 +236,27 @@ class _Upcast:
         read_first = any(program.base_of(t) is variable for t in opening.sources) or not is_unconditional
         writes = [vector for vector, index in uses if index == 0]
         generic = element != "half" and not api.under_type_test(first)
-        buffer = self._new_buffer(
-            twin, self._homes.get(opening.call, [None] * 3)[min(uses[0][1], 2)] or self._any_home(opening), first
-        )
+        buffer = self._new_buffer(twin, self._model_buffer(uses, is_slice), first)
         before, tensor_type = self._before[first], f"{self._space}LocalTensor<float>"
         if generic:
             before.element = element
             before.declarations.append(f"{tensor_type} {twin};")
             before.guarded.append(f"{twin} = {buffer}.Get<float>();")
-            before.otherwise.append(f"{twin} = {variable.name};")
+            before.otherwise.append(f"{twin} = {narrow};")
         else:
             before.declarations.append(f"{tensor_type} {twin} = {buffer}.Get<float>();")
         if read_first:
-            count = self._count(variable, [vector for vector, _ in uses], hot_tensors, first)
-            before.guarded += [self._cast(twin, variable.name, "CAST_NONE", count), *self._barrier]
+            count = self._count(variable, [vector for vector, _ in uses], [] if is_slice else hot_tensors, first)
+            before.guarded += [self._cast(twin, narrow, "CAST_NONE", count), *self._barrier]
         if writes and needed_later:
             after = self._after[last]
             after.element = element if generic else None
-            count = "1" if writes[-1].call.name in api.REDUCTIONS else self._count(variable, writes, hot_tensors, first)
-            after.guarded += [*self._barrier, self._cast(variable.name, twin, "CAST_RINT", count)]
+            count = (
+                "1"
+                if writes[-1].call.name in api.REDUCTIONS
+                else self._count(variable, writes, [] if is_slice else hot_tensors, first)
+            )
+            after.guarded += [*self._barrier, self._cast(narrow, twin, "CAST_RINT", count)]
 
     def _earliest_place(self, variable: Variable, first: Node) -> Node:
         """The block's first widened call if the variable is ready by then, so that the casts stand together."""
@@ -244,8 +267,16 @@ class _Upcast:
         is_touched = any(s.contains(node) for s in between for node in (variable.declarator, *self._mentions(variable)))
         return opening if only_computes and not is_touched else first
 
-    def _any_home(self, vector: api.VectorCall) -> Call | None:
-        return next(filter(None, self._homes.get(vector.call, [])), None)
+    def _model_buffer(self, uses: list[tuple[api.VectorCall, int]], is_slice: bool) -> Call | None:
+        """The InitBuffer of a buffer with as many elements as the twin needs."""
+        own = [home for vector, index in uses for home in self._homes.get(vector.call, [])[index : index + 1]]
+        partners = [
+            home
+            for vector, _ in uses
+            for tensor, home in zip(vector.tensors, self._homes.get(vector.call, []), strict=False)
+            if vector.call.name not in api.REDUCTIONS and not api.index_of(tensor)
+        ]
+        return next(filter(None, partners + own if is_slice else own + partners), None)
 
     def _count(self, variable: Variable, vectors: list[api.VectorCall], tensors: list[Node], at: Node) -> str:
         counts = [vector.count for vector in vectors if vector.count]
@@ -280,8 +311,13 @@ class _Upcast:
         ]
         insertion = self._after[inits[-1]]
         insertion.element = insertion.element or (element if element and not element.endswith("_t") else None)
-        insertion.guarded.append(f"{model.function.text}({name}, {_float_size(size)});")
+        holder = model.arguments[0].text.removesuffix(storage.name)
+        insertion.guarded.append(f"{model.function.text}({holder}{name}, {_float_size(size)});")
         return name
+
+
+def _is_inline_view(tensor: Node) -> bool:
+    return tensor.kind == "call_expression" and Call(tensor).name == "Get"
 
 
 def _type_arguments(declaration: Node, element: str | None) -> list[Node]:
@@ -292,6 +328,8 @@ def _type_arguments(declaration: Node, element: str | None) -> list[Node]:
 
 def _float_size(size: Node) -> str:
     sizes = size.find("sizeof_expression")
+    if value := integer_value(size):
+        return str(2 * value)
     return rewritten(size, [replace(sizes[0], "sizeof(float)")]) if len(sizes) == 1 else f"2 * {as_factor(size.text)}"
 
 
