@@ -42,11 +42,6 @@ _MACHINE: list[Decorator] = [
         metavar="SECONDS",
         help="Processor time for one core, after which the kernel counts as endless [default: 10].",
     ),
-    click.option(
-        "--contiguous-upload",
-        is_flag=True,
-        help="Make .npu() return a contiguous tensor, as torch_npu 7.3 and earlier do.",
-    ),
 ]
 _SOURCE: list[Decorator] = [
     click.argument("op", required=False),

@@ -33,7 +33,7 @@ def run(
 ) -> int:
     if shutil.which(command[0]) is None:
         raise NotChecked(f"{command[0]}: command not found.")
-    soc = find_soc(target.soc, target.contiguous_upload)
+    soc = find_soc(target.soc)
     operators = _operators(target, names, soc.name)
     with open_runtime(progress) as runtime:
         operators = operators if names else [operator for operator in operators if _builds(runtime, operator, say)]

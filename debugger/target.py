@@ -31,7 +31,6 @@ class Target:
     test: str | None = None
     reference: str | None = None
     timeout: float = DEFAULT_TIMEOUT
-    contiguous_upload: bool = False
 
     def operator(self) -> Operator:
         project = Project(find_root(self.project), find_soc(self.soc).name)
@@ -56,9 +55,7 @@ class Target:
         if self.backend != "cpu":
             raise NotChecked("--backend npu is not available in this version. Leave it out to use the emulator.")
         selection = select_tests(operator, self.test)
-        settings = Settings(
-            find_soc(self.soc, self.contiguous_upload), self.timeout, _checked_reference(self.reference)
-        )
+        settings = Settings(find_soc(self.soc), self.timeout, _checked_reference(self.reference))
         with open_runtime(progress) as runtime:
             bench = CpuBench(runtime, operator, selection, settings)
             report.sources = bench.sources

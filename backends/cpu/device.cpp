@@ -3,7 +3,6 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
-#include <ATen/ops/_to_copy_native.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/library.h>
@@ -114,12 +113,11 @@ at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& targ
     return copy_from(source, target.resize_(source.sizes()), false);
 }
 
-// Up to its release 7.3, torch_npu made a tensor contiguous on its way to the device. Later ones keep the strides.
-at::Tensor to_copy(const at::Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
-                   std::optional<at::Device> device, std::optional<bool>, bool,
-                   std::optional<at::MemoryFormat> format) {
-    if (!format && self.is_cpu() && ascend_emu::uploads_contiguously()) format = at::MemoryFormat::Contiguous;
-    return at::native::_to_copy(self, dtype, layout, device, std::nullopt, false, format);
+// Up to its release 26.0, torch_npu's result is contiguous whatever the model's strides, and operators rely on it.
+at::Tensor empty_like(const at::Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
+                      std::optional<at::Device> device, std::optional<bool>, std::optional<at::MemoryFormat>) {
+    return at::empty(self.sizes(),
+                     self.options().dtype(dtype.value_or(self.scalar_type())).device(device.value_or(self.device())));
 }
 
 at::Scalar read_scalar(const at::Tensor& self) { return on_cpu(self).item(); }
@@ -165,7 +163,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
     m.impl("set_.source_Storage_storage_offset", &set_storage);
     m.impl("_copy_from", &copy_from);
     m.impl("_copy_from_and_resize", &copy_from_and_resize);
-    m.impl("_to_copy", &to_copy);
+    m.impl("empty_like", &empty_like);
     m.impl("_local_scalar_dense", &read_scalar);
     m.impl("record_stream", &record_stream);
     m.impl("convolution_overrideable", &convolution);

@@ -10,12 +10,10 @@ class Soc:
     name: str
     vector_cores: int
     ub_bytes: int = 192 * 1024
-    contiguous_upload: bool = False  # a trait of torch_npu's version, but as fixed for a machine as its chip
 
     @property
     def engine_options(self) -> dict[str, int]:
-        cores = {"vector_cores": self.vector_cores, "cube_cores": self.vector_cores // 2}
-        return {**cores, "ub_bytes": self.ub_bytes, "contiguous_upload": self.contiguous_upload}
+        return {"vector_cores": self.vector_cores, "cube_cores": self.vector_cores // 2, "ub_bytes": self.ub_bytes}
 
 
 DEFAULT_SOC = "910B"
@@ -26,8 +24,8 @@ _VECTOR_CORES = {
 }
 
 
-def find_soc(name: str, contiguous_upload: bool = False) -> Soc:
+def find_soc(name: str) -> Soc:
     model = name.upper().removeprefix("ASCEND")
     if model not in _VECTOR_CORES:
         raise NotChecked(f"--soc {name} is not emulated. Choose one of: {', '.join(_VECTOR_CORES)}.")
-    return Soc(f"Ascend{model}", _VECTOR_CORES[model], contiguous_upload=contiguous_upload)
+    return Soc(f"Ascend{model}", _VECTOR_CORES[model])

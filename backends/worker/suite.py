@@ -22,6 +22,7 @@ from .seeds import Seeds
 
 # Mistakes in the test itself, which say nothing about the operator.
 _TEST_MISTAKES = (ImportError, NameError, AttributeError, TypeError, SyntaxError, OSError, MemoryError)
+_SCHEMA_ERRORS = ("Declaration: ", "function_schema.cpp")  # torch refused the arguments of the call
 _MESSAGE_LIMIT = 400
 
 
@@ -85,7 +86,8 @@ class _Suite:
         elif isinstance(error, AssertionError) and _is_about_timing(error):
             result.status, result.message = "skipped", "it asserts a timing, which means nothing on an emulator"
         else:
-            is_broken = not recording.calls or isinstance(error, _TEST_MISTAKES)
+            breaks_schema = not recording.launch_count and any(word in str(error) for word in _SCHEMA_ERRORS)
+            is_broken = not recording.calls or breaks_schema or isinstance(error, _TEST_MISTAKES)
             result.status, result.message = "broken" if is_broken else "failed", text
 
     def _attach_case(self, result: TestResult, recording: Recording) -> None:

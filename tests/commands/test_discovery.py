@@ -54,6 +54,7 @@ UNEARNED = {
     "never-calls": ("def test_it(): assert reference().shape == x.shape", "No test ran the kernel"),
     "skipped": ("@pytest.mark.skip(reason='later')\ndef test_it(): assert call() is None", "later"),
     "broken-import": ("import no_such_module\ndef test_it(): pass", "no_such_module"),
+    "wrong-arguments": ("def test_it(): assert torch.ops.npu.leaky_gate(x.npu()) is None", "a reason of its own"),
     "vendor-operator": ("def test_it(): assert call().equal(torch_npu.npu_swiglu(x))", "torch_npu.npu_swiglu"),
 }
 

@@ -119,11 +119,10 @@ def test_a_fault_beyond_repair_still_fails_and_says_so(project):
     assert len(report["lessons"]) >= 2
 
 
-def test_a_strided_input_fails_only_where_it_reaches_the_kernel(project):
+def test_a_strided_input_is_made_contiguous(project):
     project.mended().edit(project.host(OP), "gate.contiguous()", "gate")
     project.edit(
         project.test_file(OP), "torch.rand(shape)", "torch.rand(shape[::-1]).permute(*reversed(range(len(shape))))"
     )
     report = project.report("debug", OP)
     assert (report["findings"][0]["kind"], report["verification"]) == ("non-contiguous", "verified")
-    assert project.report("verify", OP, "--contiguous-upload")["exit"] == 0

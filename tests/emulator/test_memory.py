@@ -126,6 +126,7 @@ def test_the_device_runs_torch_and_keeps_views(lab):
     on_device = x.to("npu:0")
     assert on_device.is_npu
     assert on_device.t().stride() == (1, 6)
+    assert torch.empty_like(on_device.t()).is_contiguous()
     on_device[1, ::2] = 0
     x[1, ::2] = 0
     layer = torch.nn.Linear(6, 3)

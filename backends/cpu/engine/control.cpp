@@ -13,7 +13,6 @@ int32_t choice = 0;
 uint32_t vector_cores() { return options.vector_cores; }
 uint32_t cube_cores() { return options.cube_cores; }
 uint64_t ub_capacity() { return options.ub_bytes; }
-bool uploads_contiguously() { return options.contiguous_upload; }
 const char* soc_name() { return options.soc.c_str(); }
 
 // The worker recognises this wording.
@@ -30,7 +29,6 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"vector_cores", &Options::vector_cores},
         {"cube_cores", &Options::cube_cores},
         {"ub_bytes", &Options::ub_bytes},
-        {"contiguous_upload", &Options::contiguous_upload},
         {"forced_blocks", &Options::forced_blocks},
         {"hold", &Options::hold},
         {"hold_key", &Options::hold_key},

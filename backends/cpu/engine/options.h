@@ -16,7 +16,6 @@ struct Options {
     int64_t vector_cores = 48;
     int64_t cube_cores = 24;
     int64_t ub_bytes = 192 * 1024;
-    int64_t contiguous_upload = 0;
     int64_t forced_blocks = 0;
     int64_t hold = 0;
     int64_t hold_key = 0;  // the site's key, the pipe or the seed

@@ -32,7 +32,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
                 edits[variable] = [replace(variable.initialiser, f"{variable.initialiser.text}.contiguous()")]
                 places.append(variable.initialiser)
             elif _is_input(variable) and variable.scope and (body := variable.scope["body"]).children:
-                # Every later use changes too: an output made with empty_like would inherit the strides.
+                # Every later use changes too: under newer torch_npu, an output made with empty_like would inherit the strides.
                 name = fresh_name(program, f"{variable.name}Dense", argument)
                 edits[variable] = insert_before(
                     body.children[0], [f"at::Tensor {name} = {variable.name}.contiguous();"]
@@ -40,9 +40,6 @@ def propose(situation: Situation) -> Iterator[Candidate]:
                 edits[variable] += [replace(use, name) for use, used in program.uses(body) if used is variable]
                 places.append(launch.call.node)
     if places:
-        message = (
-            "An input reaches the kernel with its strides, and the kernel reads it as if it were contiguous. (If the "
-            "test makes it strided before `.npu()` and you use torch_npu 7.3 or earlier, pass --contiguous-upload.)"
-        )
+        message = "An input reaches the kernel with its strides, and the kernel reads it as if it were contiguous."
         every = tuple(edit for group in edits.values() for edit in group)
         yield Candidate("non-contiguous", places[0].location, message, "Call .contiguous() before the launch.", every)

@@ -151,7 +151,6 @@ uint32_t vector_cores();
 uint32_t cube_cores();
 uint64_t ub_capacity();
 const char* soc_name();
-bool uploads_contiguously();
 [[noreturn]] void not_built(const char* what);
 
 // The alternative in force in a build that holds many candidate edits; 0 is the original code.
