@@ -17,6 +17,7 @@ SIGNATURES = {
     "tile-periodic": "the errors recur, starting on tile boundaries",
     "constant-passes": "constant input passes",
     "tail-only": "only tails are wrong",
+    "copy-rounds-down": "a DataCopy drops part of a block",
     "runs-differ": "runs differ",
     "cores-overlap": "cores write the same elements",
     "one-core-passes": "it passes on one core",

@@ -210,7 +210,7 @@ def cases(name: str | None) -> int:
         return 0
     listed = worked_cases.all_cases().values()
     page.table(
-        (case.name, f"{case.title}. Signature: {'; '.join(SIGNATURES[mark] for mark in case.needs)}.")
+        (case.name, f"{case.title}. Signature: {'; '.join(SIGNATURES[mark] for mark in case.signatures[0])}.")
         for case in listed
     )
     page.console.print()

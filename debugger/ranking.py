@@ -9,6 +9,13 @@ from ..instrument.program import Program
 from ..instrument.syntax import readable
 from ..phases.repair.repair import Repair
 
+_TELLING_EXPERIMENTS = {
+    "core-split": "blockdim",
+    "missing-sync": "sync",
+    "gm-offset": "input",
+    "tail-alignment": "shape",
+}
+
 
 def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     """The edit that removes the failure names its cause. What the run complained of becomes its evidence."""
@@ -33,7 +40,8 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     lines += [
         f"Probe at line {p.location.line}: `{p.tensor}` {p.note}." for p in evidence.probes if p.matches is False
     ][:1]
-    lines += [experiment.conclusion for experiment in evidence.experiments if experiment.outcome == "passes"][:1]
+    telling = _TELLING_EXPERIMENTS.get(candidate.kind)
+    lines += [e.conclusion for e in evidence.experiments if e.outcome == "passes" and e.name == telling]
     mended = repair.proof.checks[0].passed is True
     lines += ["With the patch and no other change, the failing case passes."] * mended
 

@@ -88,8 +88,9 @@ def print_report(report: Report) -> None:
     _list(page, "Notes", report.notes)
     _list(page, "Lessons", report.lessons)
     for name in report.worked_cases:
-        page.heading("Worked case with this signature", f"(ascend-precision cases {name})")
+        page.heading("Worked case with this signature", name)
         page.paragraph(all_cases()[name].gist())
+        page.verbatim(plain(f"  Read it: ascend-precision cases {name}", "dim"))
     if report.next_step:
         page.console.print()
         page.verbatim(plain(report.next_step, "bold"))
@@ -153,6 +154,8 @@ def _statistics(figures: Statistics) -> list[tuple[str, str]]:
             f"{figures.max_rel_err:.3g}, mean {figures.mean_rel_err:.3g}; cosine {figures.cosine:.6f}{ulp}",
         ),
     ]
+    if figures.nan + figures.inf == figures.elements:
+        rows.pop()
     if error := figures.first_error:
         text = f"{list(error.coord)} (element {error.index}) is {error.actual:.6g}, expected {error.expected:.6g}"
         store = f"core {error.core}, tile {error.tile}, {error.bytes} bytes from element {error.gm_offset}"

@@ -19,8 +19,8 @@ class WorkedCase:
     name: str
     operator: str
     title: str
-    # The signature: every mark of `needs`, and none of `excludes`.
-    needs: list[str]
+    # It matches an error that has every mark of one of the signatures, and none of `excludes`.
+    signatures: list[list[str]]
     excludes: list[str]
 
     def write_up(self) -> str:
@@ -52,5 +52,5 @@ def matching_cases(signature: Set[str]) -> list[str]:
     return [
         case.name
         for case in all_cases().values()
-        if set(case.needs) <= signature and signature.isdisjoint(case.excludes)
+        if any(set(marks) <= signature for marks in case.signatures) and signature.isdisjoint(case.excludes)
     ]

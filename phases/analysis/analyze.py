@@ -19,6 +19,8 @@ def analyze(bench: Bench, sources: Sources, case: Case) -> Evidence:
         evidence.statistics = measure(baseline.actual, baseline.expected, baseline.dtype, case.tolerance, writes)
         wrong = case.tolerance.mismatches(actual, baseline.expected.ravel())
         evidence.signature = read_pattern(actual, wrong, evidence.statistics, writes)
+    if any(hazard.kind == "short-copy" for hazard in baseline.hazards):
+        evidence.signature.add("copy-rounds-down")
     if evidence.stopped:
         evidence.signature.clear()  # what a kernel left behind when it stopped is no pattern
     elif not baseline.passed:

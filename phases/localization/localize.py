@@ -40,6 +40,8 @@ def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization
         return Localization(results, f"{where}; the error vanishes from that tile, as DumpTensor contains a barrier")
     if departure:
         return Localization(results, f"{where}; the first to depart is at line {departure.location.line}")
+    if not any(result.desc == 2 and result.matches for result in results):
+        return Localization(results, f"{where}; there is too little to hold them against")
     return Localization(results, f"{where}; none departs, so the values are right until they are copied out")
 
 

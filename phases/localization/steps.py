@@ -85,6 +85,7 @@ class StepChecker:
         operands = [self._known.get(self._key(tensor)) for tensor in vector.sources]
         scalars = [_number(probe.call.arguments[2])] if probe.call.name in api.WITH_SCALAR else []
         usable = [operand for operand in operands if operand and len(operand[0]) == len(values)]
+        usable = [operand for operand in usable if not np.isnan(operand[0]).all()]
         if not function or not vector.count or len(usable) < len(operands) or None in scalars or dtype not in STANDARD:
             return (None, "not recomputed"), values
         with np.errstate(all="ignore"):
