@@ -32,7 +32,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
                 edits[variable] = [replace(variable.initialiser, f"{variable.initialiser.text}.contiguous()")]
                 places.append(variable.initialiser)
             elif _is_input(variable) and variable.scope and (body := variable.scope["body"]).children:
-                # Every later use changes too: under newer torch_npu, an output made with empty_like would inherit the strides.
+                # Every later use changes too: under newer torch_npu, empty_like would inherit the strides.
                 name = fresh_name(program, f"{variable.name}Dense", argument)
                 edits[variable] = insert_before(
                     body.children[0], [f"at::Tensor {name} = {variable.name}.contiguous();"]
