@@ -91,13 +91,13 @@ def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
 
 
 def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
-    """Four slopes, each of which runs into a fault of its own."""
+    """Four slopes run into a fault of their own. The fifth is right, so no one edit can mend them all."""
     slopes = (0.5, 0.25, 2.0, 4.0)
     faults = "".join(f"        if (negativeSlope == {slope}f) {{ Muls(y, y, -1.0f, count); }}\n" for slope in slopes)
     project.mended().edit(project.kernel(OP), "        yQueue.EnQue(y);\n", faults + "        yQueue.EnQue(y);\n")
     project.test_file(OP).write_text(
         "import pytest, torch\n"
-        f"@pytest.mark.parametrize('slope', {slopes})\n"
+        f"@pytest.mark.parametrize('slope', {(*slopes, 8.0)})\n"
         "def test_it(slope):\n"
         "    x = torch.randn(64)\n"
         "    result = torch.ops.npu.leaky_gate(x.npu(), x.npu(), slope).cpu()\n"
