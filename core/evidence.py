@@ -5,6 +5,7 @@ from typing import Literal
 
 from .case import Case
 from .finding import Finding, Location
+from .lineage import Provenance, RoundingShare
 from .trial import Outcome
 
 # The marks that make up an error signature.
@@ -80,6 +81,7 @@ class Evidence:
     baseline: Outcome
     statistics: Statistics | None = None
     signature: set[str] = field(default_factory=set)
+    shares: list[RoundingShare] = field(default_factory=list)  # if rounding explains the wrong elements
     findings: list[Finding] = field(default_factory=list)  # from the run
     suspects: list[Finding] = field(default_factory=list)  # from the review
     experiments: list[Experiment] = field(default_factory=list)
@@ -89,6 +91,12 @@ class Evidence:
     def stopped(self) -> bool:
         """Whether the kernel crashed, hung or faulted before it finished."""
         return any(hazard.fatal for hazard in self.baseline.hazards)
+
+    @property
+    def provenance(self) -> Provenance | None:
+        """Of the element that was asked for, or else of the first wrong one."""
+        lineage = self.baseline.element_lineage or self.baseline.lineage
+        return lineage and lineage.provenance
 
     @property
     def first_error(self) -> FirstError | None:

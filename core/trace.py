@@ -7,7 +7,10 @@ import numpy as np
 
 from .finding import Location
 
-RACES = frozenset({"pipe-race", "core-race"})
+# These matter only if another legal order of execution changes an output.
+_RACES = frozenset({"pipe-race", "core-race", "shared-line"})
+# These are found by following an output's elements back, and show a fault without being its line.
+SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
 # These damage state outside the kernel's outputs, whatever the outputs turn out to be.
 _ALWAYS_HARMFUL = frozenset({"gm-write-overrun", "queue-overflow"})
 
@@ -35,7 +38,17 @@ class Hazard:
     occurrences: int
     facts: dict[str, Any]
     fatal: bool = False
-    changed_elements: int = 0  # for a race: how many output elements another legal schedule changes
+    # For a race, how many output elements another legal schedule changes; otherwise how many wrong ones it reaches.
+    changed_elements: int = 0
+
+    @property
+    def is_race(self) -> bool:
+        return self.kind in _RACES
+
+    @property
+    def is_note(self) -> bool:
+        """Harmless in itself, and worth showing only beside a failure."""
+        return self.kind == "unused-result"
 
     @property
     def is_error(self) -> bool:
@@ -60,6 +73,7 @@ class Instruction:
 @dataclass(frozen=True)
 class Buffer:
     site: Site
+    address: int
     slots: int
     bytes: int
 
@@ -89,6 +103,8 @@ class Launch:
     storing_cores: int
     stored_bytes: int
     auto_sync: bool
+    mixed: bool  # declared for cube and vector cores, of which only the latter ran
+    reads_dirt: bool  # it read memory that nothing had written, perhaps harmlessly
     allocations: list[int | None]  # by argument position
     sites: list[Site]
     hazards: list[Hazard]
@@ -135,6 +151,11 @@ class Writes:
 
     def element(self, byte: int) -> int:
         return (byte - self.placement.offset) // self.placement.itemsize
+
+    def store_before(self, element: int) -> Transfer | None:
+        """The store that wrote the element or, if none did, the nearest element before it."""
+        earlier = self.writer[: element + 1][self.writer[: element + 1] >= 0]
+        return self.transfers[earlier[-1]] if len(earlier) else None
 
     @property
     def tile_elements(self) -> int:

@@ -8,17 +8,21 @@ import numpy as np
 
 from .case import Case, InputChange, TensorInfo
 from .finding import Finding
+from .lineage import Lineage
 from .operator import Operator, Sources
 from .trace import Hazard, Launch, Placement, Writes
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """An order of execution that the kernel's own synchronisation allows. The default is program order."""
+    """A way to run that the kernel's own synchronisation allows. The default is program order."""
 
     hold: Literal["nothing", "site", "pipe", "random"] = "nothing"
     key: int = 0  # the site, the pipe or the seed
     reverse_cores: bool = False
+    overtake: bool = False  # later instructions of its own pipe may pass a held one
+    cache: bool = False  # scalar accesses to GM go through each core's cache
+    other_dirt: bool = False  # fresh memory holds finite garbage in place of NaN
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Trial:
     conditions: Conditions = Conditions()
     inputs: InputChange = field(default_factory=InputChange)
     detail: bool = False  # return the tensors and the full trace
+    follow: bool = False  # trace the wrong elements back to their origins
+    element: int | None = None  # trace this one as well, wrong or not
 
 
 @dataclass
@@ -57,6 +63,8 @@ class Outcome:
     dtype: str = ""
     placement: Placement | None = None  # of `actual`, if it is an output element for element
     inputs: list[np.ndarray] = field(default_factory=list)
+    lineage: Lineage | None = None  # with `follow`
+    element_lineage: Lineage | None = None  # with `element`
 
     @property
     def passed(self) -> bool:

@@ -42,6 +42,11 @@ _MACHINE: list[Decorator] = [
         metavar="SECONDS",
         help="Processor time for one core, after which the kernel counts as endless [default: 10].",
     ),
+    click.option(
+        "--auto-sync",
+        type=click.Choice(["on", "off"]),
+        help="The compiler's automatic synchronisation [default: as the project's build flags say].",
+    ),
 ]
 _SOURCE: list[Decorator] = [
     click.argument("op", required=False),
@@ -123,9 +128,15 @@ def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_s
 
 @cli.command()
 @_takes_target(_RUNNING)
-def analyze(target: Target, as_json: bool) -> int:
+@click.option(
+    "--element",
+    type=click.IntRange(0),
+    metavar="INDEX",
+    help="Show where this element of the output came from [default: the first wrong one].",
+)
+def analyze(target: Target, as_json: bool, element: int | None) -> int:
     """Phase 1: measure the error and read its pattern."""
-    return _perform(commands.analyze, as_json, target).exit_status
+    return _perform(commands.analyze, as_json, target, element).exit_status
 
 
 @cli.command()
@@ -186,7 +197,7 @@ def verify(target: Target, as_json: bool) -> int:
     type=click.IntRange(0, 2**31),
     default=1,
     show_default=True,
-    help="Picks a legal schedule of the pipes; 0 is program order.",
+    help="Picks a legal schedule of the pipes; 0 is program order, with no scalar cache.",
 )
 @click.argument("command", nargs=-1, required=True)
 def run(target: Target, names: tuple[str, ...], seed: int, command: tuple[str, ...]) -> int:

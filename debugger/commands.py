@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from ..core.case import Case
 from ..core.errors import NotChecked
 from ..core.evidence import Experiment
 from ..core.progress import Progress
@@ -75,30 +76,37 @@ def verify(report: Report, progress: Progress, target: Target) -> None:
         _point_to_debug(report, target, bench, verdict)
 
 
-def analyze(report: Report, progress: Progress, target: Target) -> None:
+def _case_to_study(bench: Bench, verdict: Verdict) -> Case:
+    """Where nothing fails, the largest case has the most cores and tiles."""
+    case = verdict.case
+    if not verdict.failing:
+        largest = max(verdict.results, key=lambda r: sum(math.prod(t.shape) for inputs in r.inputs for t in inputs))
+        (results,) = bench.test(bench.sources, [TestRun((largest.test,), keep_case=True)])
+        case = next((result.case for result in results if result.case), None)
+    if case is None:
+        raise NotChecked("The test ended before a call of the operator could be saved, so there is no case to study.")
+    return case
+
+
+def analyze(report: Report, progress: Progress, target: Target, element: int | None) -> None:
     with target.tested(report, progress) as (bench, verdict):
-        if verdict.case:
+        if verdict.case or element is not None:
+            case = _case_to_study(bench, verdict)
             with progress.activity("Phase 1: analysing the error"):
-                evidence = analyze_case(bench, bench.sources, verdict.case)
-            report.analysis, report.signature = evidence.statistics, sorted(evidence.signature)
-            report.findings = evidence.findings or report.findings
+                evidence = analyze_case(bench, bench.sources, case, element)
+            if element is not None and evidence.baseline.element_lineage is None:
+                why = "the kernel stops early" if evidence.stopped else "its output is not that long"
+                raise NotChecked(f"Element {element} cannot be traced in {case.test}: {why}. Choose another.")
+            report.take_analysis(evidence)
+            report.findings = ranking.in_order(evidence.findings) or report.findings
             report.worked_cases = worked_cases.matching_cases(evidence.signature)
+            report.notes += [f"No test fails, so the largest case was used: {case.test}."] * (not verdict.failing)
         _point_to_debug(report, target, bench, verdict)
 
 
 def isolate(report: Report, progress: Progress, target: Target, names: list[str]) -> None:
     with target.tested(report, progress) as (bench, verdict):
-        case = verdict.case
-        if not verdict.failing:  # the largest case has the most cores and tiles to experiment on
-            largest = max(verdict.results, key=lambda r: sum(math.prod(t.shape) for inputs in r.inputs for t in inputs))
-            case = next(
-                (r.case for r in bench.test(bench.sources, [TestRun((largest.test,), keep_case=True)])[0] if r.case),
-                None,
-            )
-        if case is None:
-            raise NotChecked(
-                "The test ended before a call of the operator could be saved, so there is no case to experiment on."
-            )
+        case = _case_to_study(bench, verdict)
         with progress.activity("Phase 3: changing one thing at a time"):
             evidence = analyze_case(bench, bench.sources, case)
             run_experiments(bench, Program(bench.operator, bench.sources), evidence, names)

@@ -21,6 +21,15 @@ _PROTOCOL = (
     "Every AllocTensor needs its FreeTensor, every EnQue its DeQue and every SetFlag its WaitFlag, on every path.",
     "A protocol mistake often needs several tiles per core to show. Test a size with more tiles than buffers.",
 )
+_GARBAGE = (
+    "UB and torch.empty hold whatever was there before, often zeros or an earlier right answer. Fill what you read.",
+    "Padding is harmless until it is reduced or copied out. Test a length that is not a multiple of the block.",
+)
+_ROUNDING = (
+    "An error made early is magnified by every later subtraction of nearly equal values, and a long sum makes one "
+    "at each step.",
+    "Test with a large mean and with long rows: values near zero and short sums hide rounding.",
+)
 _LESSONS = {
     "no-upcast": (
         "Every float16 step rounds to 11 bits and overflows at 65504. Cast up once, compute in float32, "
@@ -66,6 +75,23 @@ _LESSONS = {
         "A kernel receives an address and no strides. Call .contiguous() on every input before the launch.",
         "Keep a transposed and a sliced input in the tests.",
     ),
+    "cache-line": (
+        "GetValue and SetValue on GM go through a cache of 64-byte lines that is private to the core and that copies "
+        "bypass.",
+        "Split scalar work among cores at multiples of 64 bytes, or gather the results in UB and store them with "
+        "DataCopyPad.",
+    ),
+    "uninitialised": _GARBAGE,
+    "never-written": _GARBAGE,
+    "non-finite": (
+        "Guard the domain before Div, Ln, Sqrt and Exp: subtract the maximum, add an epsilon, or clamp.",
+        "Multiplying by zero does not remove NaN or Inf. Mask with Select.",
+    ),
+    "approximation": (
+        "Reciprocal and Rsqrt are estimates that miss even a float16 tolerance. Div and Sqrt are accurate.",
+        "A CPU reference cannot show this: the formula is right and the instruction is not exact.",
+    ),
+    **dict.fromkeys(("rounding", "cancellation", "accumulation"), _ROUNDING),
     "ub-bounds": _BOUNDS,
     "gm-bounds": _BOUNDS,
     "hang": _PROTOCOL,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..core.evidence import SIGNATURES, Evidence
 from ..core.finding import Finding, Location, Related
+from ..core.trace import SYMPTOMS
 from ..core.trial import TestResult
 from ..instrument.program import Program
 from ..instrument.syntax import readable
@@ -15,6 +16,7 @@ _TELLING_EXPERIMENTS = {
     "gm-offset": "input",
     "tail-alignment": "shape",
 }
+_SPOILING = ("tail-alignment", "narrow-field", "ub-bounds", "gm-bounds", "operand-overlap")
 
 
 def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
@@ -22,7 +24,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     candidate = repair.candidate
     facts = [
         finding
-        for finding in evidence.findings
+        for finding in in_order(evidence.findings)
         if finding.severity == "error" or finding.location == candidate.location
     ]
     lines = [
@@ -67,13 +69,26 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         elsewhere,
         confirmed=True,
     )
-    return [cause, *(replace(finding, confirmed=False) for finding in facts if finding.location != candidate.location)]
+    others = [finding for finding in facts if finding.location != candidate.location and finding.kind not in SYMPTOMS]
+    return [cause, *(replace(finding, confirmed=False) for finding in others)]
+
+
+def in_order(findings: list[Finding]) -> list[Finding]:
+    """For the findings of a failing run. A warning that can spoil values comes before the spoilt values."""
+
+    def rank(finding: Finding) -> tuple[int, bool]:
+        if finding.kind in SYMPTOMS:
+            return 2, finding.kind == "never-written"
+        if finding.severity == "error":
+            return 0, not finding.confirmed
+        return (1 if finding.kind in _SPOILING else 3), finding.severity == "note"
+
+    return sorted(findings, key=rank)
 
 
 def without_repair(program: Program, evidence: Evidence, failure: TestResult) -> list[Finding]:
     if not evidence.baseline.launches:
         return [test_failure(program, failure)]
-    errors = sorted((f for f in evidence.findings if f.severity == "error"), key=lambda finding: not finding.confirmed)
     departures = [
         Finding(
             "wrong-step", "error", probe.location, f"The first probed step to go wrong: `{probe.tensor}` {probe.note}."
@@ -81,9 +96,11 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult) ->
         for probe in evidence.probes
         if probe.matches is False
     ][:1]
-    warnings = [finding for finding in evidence.findings if finding.severity != "error"]
-    ranked = errors + warnings + departures + evidence.suspects
-    if errors or departures:
+    found = in_order(evidence.findings)
+    # That an element was never written says where, and nothing of why.
+    vague = [finding for finding in found if finding.kind == "never-written" or finding.severity == "note"]
+    ranked = [finding for finding in found if finding not in vague] + departures + evidence.suspects + vague
+    if any(finding.severity == "error" for finding in ranked):
         return ranked
     marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))
     if (error := evidence.first_error) and error.store:

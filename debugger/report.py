@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from ..core.case import Case
-from ..core.evidence import Experiment, ProbeResult, Statistics
+from ..core.evidence import Evidence, Experiment, ProbeResult, Statistics
 from ..core.finding import Finding, Location
+from ..core.lineage import Provenance, RoundingShare
 from ..core.operator import Sources
 from ..instrument.edits import unified_diff
 from ..phases.repair.proof import Check, Verification
+from .lineage_view import provenance_json, shares_json
 
 SCHEMA = 1
 Status = Literal["pass", "fail", "fixed", "not-checked"]
@@ -38,6 +40,8 @@ class Report:
     failing_case: Case | None = None
     analysis: Statistics | None = None
     signature: list[str] = field(default_factory=list)
+    provenance: Provenance | None = None
+    rounding: list[RoundingShare] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     phases: list[PhaseRun] = field(default_factory=list)
     experiments: list[Experiment] = field(default_factory=list)
@@ -61,6 +65,10 @@ class Report:
     def patch(self) -> bytes | None:
         return None if self.patched is None else unified_diff(self.sources, self.patched)
 
+    def take_analysis(self, evidence: Evidence) -> None:
+        self.analysis, self.signature = evidence.statistics, sorted(evidence.signature)
+        self.provenance, self.rounding = evidence.provenance, evidence.shares
+
     def to_json(self) -> dict[str, Any]:
         case, patch = self.failing_case, self.patch
         return _strict(
@@ -78,6 +86,8 @@ class Report:
                 "failing_case": case and {"test": case.test, "inputs": [asdict(tensor) for tensor in case.inputs]},
                 "analysis": self.analysis and asdict(self.analysis),
                 "signature": self.signature,
+                "provenance": self.provenance and provenance_json(self.provenance),
+                "rounding": shares_json(self.rounding),
                 "findings": [_finding(finding) for finding in self.findings],
                 "phases": [asdict(phase) for phase in self.phases],
                 "experiments": [asdict(experiment) for experiment in self.experiments],

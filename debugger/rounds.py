@@ -112,7 +112,7 @@ class Debugger:
         report = self.report
         report.worked_cases += [name for name in matching_cases(evidence.signature) if name not in report.worked_cases]
         if report.rounds == 1:
-            report.analysis, report.signature = evidence.statistics, sorted(evidence.signature)
+            report.take_analysis(evidence)
             report.experiments, report.probes = evidence.experiments, evidence.probes
         return attempt.repair
 

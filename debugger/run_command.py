@@ -12,7 +12,6 @@ from ..backends.cpu.hazards import explain_hazards
 from ..backends.cpu.launcher import command_environment, setup_text
 from ..backends.cpu.reports import Symbolizer, read_launch
 from ..backends.cpu.runtime import Runtime
-from ..backends.cpu.socs import find_soc
 from ..backends.project import Project, find_root
 from ..backends.scratch import python_roots
 from ..core.errors import NotChecked
@@ -33,8 +32,7 @@ def run(
 ) -> int:
     if shutil.which(command[0]) is None:
         raise NotChecked(f"{command[0]}: command not found.")
-    soc = find_soc(target.soc)
-    operators = _operators(target, names, soc.name)
+    operators = _operators(target, names, target.machine.soc.name)
     with open_runtime(progress) as runtime:
         operators = operators if names else [operator for operator in operators if _builds(runtime, operator, say)]
         builder = Builder(runtime, operators) if operators else None
@@ -43,9 +41,8 @@ def run(
         reports.mkdir()
         setup = setup_text(
             runtime,
-            soc,
-            Schedule("random", seed) if seed else Schedule(),
-            {"core_milliseconds": int(1000 * target.timeout)},
+            target.machine,
+            Schedule("random", seed, overtake=True, cache=True) if seed else Schedule(),
             libraries=[str(libraries.kernels), str(libraries.host)] if libraries else [],
             replaced=list(operators[0].libraries) if operators else [],
             reports=str(reports),
@@ -62,8 +59,9 @@ def run(
                     if any(s.location and s.location.file.startswith(operator.folder + "/") for s in x.sites)
                 ]
                 for finding in explain_hazards(Program(operator, builder.sources), own):
-                    say(f"{finding.location}: {finding.severity}: {finding.message}")
-                if any(hazard.kind.endswith("-race") for launch in own for hazard in launch.hazards):
+                    if finding.severity != "note":
+                        say(f"{finding.location}: {finding.severity}: {finding.message}")
+                if any(hazard.is_race for launch in own for hazard in launch.hazards):
                     say(
                         f"{operator.name} has unordered accesses; "
                         f"`ascend-precision verify {operator.name}` shows if they matter."

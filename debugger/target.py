@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..backends.cpu.bench import CpuBench, Settings, open_runtime
+from ..backends.cpu.bench import CpuBench, open_runtime
+from ..backends.cpu.launcher import Machine
 from ..backends.cpu.socs import DEFAULT_SOC, find_soc
 from ..backends.discovery import select_tests
 from ..backends.project import Project, find_root
@@ -31,6 +32,11 @@ class Target:
     test: str | None = None
     reference: str | None = None
     timeout: float = DEFAULT_TIMEOUT
+    auto_sync: str | None = None
+
+    @property
+    def machine(self) -> Machine:
+        return Machine(find_soc(self.soc), self.timeout, None if self.auto_sync is None else self.auto_sync == "on")
 
     def operator(self) -> Operator:
         project = Project(find_root(self.project), find_soc(self.soc).name)
@@ -55,9 +61,9 @@ class Target:
         if self.backend != "cpu":
             raise NotChecked("--backend npu is not available in this version. Leave it out to use the emulator.")
         selection = select_tests(operator, self.test)
-        settings = Settings(find_soc(self.soc), self.timeout, _checked_reference(self.reference))
+        reference = _checked_reference(self.reference)
         with open_runtime(progress) as runtime:
-            bench = CpuBench(runtime, operator, selection, settings)
+            bench = CpuBench(runtime, operator, selection, self.machine, reference)
             report.sources = bench.sources
             yield bench, run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
 

@@ -12,6 +12,7 @@ from ..core.evidence import SIGNATURES, Statistics
 from ..core.finding import Finding
 from ..core.operator import Sources
 from ..instrument.syntax import readable
+from .lineage_view import describe_inputs, provenance_rows, share_rows
 from .report import PHASES, Report
 from .worked_cases import all_cases
 
@@ -80,6 +81,7 @@ def print_report(report: Report) -> None:
     for finding in causes:
         _finding(page, finding, report.sources)
     _error(page, report)
+    _lineage(page, report)
     _phases(page, report)
     _patch(page, report)
     others = [finding for finding in report.findings if finding not in causes]
@@ -135,10 +137,22 @@ def _error(page: Page, report: Report) -> None:
         rows += [("test", case.test.rpartition("/")[2]), ("inputs", ", ".join(map(str, case.inputs)))]
     if report.analysis:
         rows += _statistics(report.analysis)
+    if report.provenance and report.provenance.steps and report.phases:
+        rows.append(("made from", describe_inputs(report.provenance)))
     if report.signature:
         rows.append(("signature", "; ".join(SIGNATURES[mark] for mark in report.signature)))
     if rows:
         page.heading("Failing case" if case else "Comparison")
+        page.table(rows)
+
+
+def _lineage(page: Page, report: Report) -> None:
+    """`debug` has named the cause above, and gives the element's history in one line."""
+    if report.provenance and not report.phases:
+        page.heading(f"Where element {report.provenance.element} came from")
+        page.table(provenance_rows(report.provenance))
+    if rows := share_rows(report.rounding):
+        page.heading("Rounding error", "(of the wrong elements, by line)")
         page.table(rows)
 
 

@@ -73,12 +73,9 @@ def _describe_run(bench: Bench, results: list[TestResult], report: Report) -> No
     report.tests = dict(Counter(result.status for result in results))
     report.skipped = [(result.test, result.message) for result in results if result.status not in ("passed", "failed")]
     report.approximated = sorted({use.api for launch in launches for use in launch.instructions if use.approximated})
-    report.findings = bench.explain(bench.sources, launches)
-    if not all(launch.auto_sync for launch in launches):
-        report.notes.append(
-            "The kernel is built with --cce-auto-sync=off. Missing PipeBarrier<PIPE_V> calls, and missing events "
-            "after a SetValue, are not checked."
-        )
+    report.findings = [finding for finding in bench.explain(bench.sources, launches) if finding.severity != "note"]
+    if any(launch.mixed for launch in launches):
+        report.notes.append("The kernel is declared for cube and vector cores. Only its vector cores were run.")
 
 
 def _blind_to_nan(bench: Bench, results: list[TestResult], report: Report) -> list[TestResult]:

@@ -9,7 +9,12 @@ from .syntax import Call, Node
 
 BINARY = ("Add", "Sub", "Mul", "Div", "Max", "Min")
 WITH_SCALAR = ("Adds", "Muls", "Maxs", "Mins")
-UNARY = ("Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Abs", "Relu", "Sigmoid", "Silu", "Tanh", "Ceil")
+_WHOLE_NUMBER = ("Ceil", "Floor", "Trunc", "Round", "Sign")
+UNARY = (
+    *("Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Abs", "Relu", "Sigmoid", "Silu", "Tanh", *_WHOLE_NUMBER),
+    *("Log", "Log2", "Log10", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"),
+    *("Erf", "Erfc", "Frac", "Gelu", "FasterGelu", "FasterGeluV2"),
+)
 TAKES_SCALAR = (*WITH_SCALAR, "Axpy", "LeakyRelu", "Duplicate")
 REDUCTIONS = ("ReduceSum", "ReduceMax", "ReduceMin")
 ACCUMULATING = ("Axpy", "MulAddDst", "FusedMulAdd")
@@ -17,11 +22,15 @@ PARTIAL_REDUCTIONS = tuple(f"{kind}Reduce{fold}" for kind in ("Block", "Whole") 
 # Calls whose result is rounded, and which therefore lose precision in half.
 ROUNDING = frozenset(
     {"Add", "Sub", "Mul", "Div", "Adds", "Muls", "LeakyRelu", "ReduceSum", "Sum", "PairReduceSum"}
-    | {"BlockReduceSum", "WholeReduceSum", *ACCUMULATING, *UNARY} - {"Abs", "Relu", "Ceil"}
+    | {"BlockReduceSum", "WholeReduceSum", *ACCUMULATING, *UNARY} - {"Abs", "Relu", *_WHOLE_NUMBER}
 )
-_PLACING = ("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select")
+_PLACING = (
+    *("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select", "Copy", "GatherMask"),
+    *("And", "Or", "Not", "Transpose", "Broadcast", "BroadCast", "Sort", "Sort32", "Extract", "Power", "SoftMax"),
+)
 VECTOR = ROUNDING.union(BINARY, WITH_SCALAR, UNARY, REDUCTIONS, PARTIAL_REDUCTIONS, _PLACING)
 COPIES = ("DataCopy", "DataCopyPad")
+SCALAR = ("GetValue", "SetValue")
 
 
 @dataclass(frozen=True)

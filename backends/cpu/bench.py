@@ -6,7 +6,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.case import Case
@@ -24,18 +24,10 @@ from ..worker.client import Worker
 from ..worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Started, receive_all
 from .build import Builder
 from .hazards import explain_hazards
-from .launcher import setup_text, worker_environment
+from .launcher import Machine, setup_text, worker_environment
 from .runtime import Runtime
-from .socs import Soc
 
 _TRIALS_PER_PROCESS = 4
-
-
-@dataclass(frozen=True)
-class Settings:
-    soc: Soc
-    seconds: float  # of processor time for one core
-    reference: str | None = None
 
 
 @contextlib.contextmanager
@@ -53,8 +45,10 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
 
 
 class CpuBench:
-    def __init__(self, runtime: Runtime, operator: Operator, selection: Selection, settings: Settings) -> None:
-        self.operator, self._runtime, self._soc = operator, runtime, settings.soc
+    def __init__(
+        self, runtime: Runtime, operator: Operator, selection: Selection, machine: Machine, reference: str | None
+    ) -> None:
+        self.operator, self._runtime, self._machine = operator, runtime, machine
         self._worker = Worker(runtime.children, runtime.scratch, worker_environment())
         self._attached = False
         self._builder = Builder(runtime, [operator])
@@ -67,8 +61,8 @@ class CpuBench:
             operator.torch_names,
             operator.libraries,
             selection,
-            settings.reference,
-            settings.seconds,
+            reference,
+            machine.seconds,
         )
         self._numbers = itertools.count()
 
@@ -114,7 +108,7 @@ class CpuBench:
     def _job(self, sources: Sources) -> Job:
         libraries = self._builder.build(sources)
         if not self._attached:
-            self._worker.attach(setup_text(self._runtime, self._soc, Schedule()))
+            self._worker.attach(setup_text(self._runtime, self._machine, Schedule()))
             self._attached = True
         folder = self._runtime.scratch / f"job-{next(self._numbers)}"
         folder.mkdir()

@@ -233,7 +233,7 @@ class Builder:
             and words[1] not in defined
         }
         ours = [(symbol, name) for symbol, name in missing.items() if not _PROVIDED.search(name)]
-        return '#include "ascend_emu/abi.h"\n' + "".join(
+        return '#include "ascend_emu/host_abi.h"\n' + "".join(
             _MISSING_FUNCTION.format(i, *entry) for i, entry in enumerate(ours)
         )
 

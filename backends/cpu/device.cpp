@@ -9,7 +9,7 @@
 
 #include <cstring>
 
-#include "ascend_emu/abi.h"
+#include "ascend_emu/host_abi.h"
 
 namespace {
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 from typing import Any
 
 from ...core.trial import Schedule
@@ -11,9 +12,17 @@ from .socs import Soc
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"  # read by boot/modules/torch_npu
 
 
+@dataclass(frozen=True)
+class Machine:
+    soc: Soc
+    seconds: float  # of processor time for one core
+    auto_sync: bool | None = None  # None: as each kernel is built
+
+
 def schedule_options(schedule: Schedule) -> dict[str, int]:
     hold = ("nothing", "site", "pipe", "random").index(schedule.hold)
-    return {"hold": hold, "hold_key": schedule.key, "reverse_cores": schedule.reverse_cores}
+    switches = {name: getattr(schedule, name) for name in ("reverse_cores", "overtake", "cache", "other_dirt")}
+    return {"hold": hold, "hold_key": schedule.key, **switches}
 
 
 def environment(*python_path: str) -> dict[str, str]:
@@ -34,15 +43,18 @@ def command_environment(setup: str, *python_path: str) -> dict[str, str]:
     return environment(str(BOOT), str(BOOT / "modules"), *python_path) | {SETUP_VARIABLE: setup}
 
 
-def setup_text(
-    runtime: Runtime, soc: Soc, schedule: Schedule, options: dict[str, int] | None = None, **more: Any
-) -> str:
-    libraries = {"engine": str(runtime.engine.result()), "device": str(runtime.device.result())}
+def setup_text(runtime: Runtime, machine: Machine, schedule: Schedule, **more: Any) -> str:
+    options = machine.soc.engine_options | {
+        "auto_sync": -1 if machine.auto_sync is None else machine.auto_sync,
+        "core_milliseconds": int(1000 * machine.seconds),
+        "threads": len(os.sched_getaffinity(0)),
+    }
     return json.dumps(
         {
-            **libraries,
-            "soc": soc.name,
-            "options": soc.engine_options | schedule_options(schedule) | (options or {}),
+            "engine": str(runtime.engine.result()),
+            "device": str(runtime.device.result()),
+            "soc": machine.soc.name,
+            "options": options | schedule_options(schedule),
             **more,
         }
     )

@@ -18,31 +18,33 @@ def read_launch(report: dict[str, Any]) -> Launch:
     def site(index: int) -> Site | None:
         return sites[index] if index >= 0 else None
 
+    def resolved(facts: dict[str, Any]) -> dict[str, Any]:
+        named = {key: site(facts[key]) for key in ("buffer", "neighbour", "site") if key in facts}
+        return facts | named | ({"waits": list(map(resolved, facts["waits"]))} if "waits" in facts else {})
+
     hazards = []
     for raw in report["hazards"]:
-        facts = raw["facts"] | ({"buffer": site(raw["facts"]["buffer"])} if "buffer" in raw["facts"] else {})
         where = site(raw["site"]) or Site(0, ()), site(raw["other_site"]), raw["core"], raw["tile"]
-        hazards.append(Hazard(raw["kind"], *where, raw["occurrences"], facts, fatal=raw["kind"] == report["fault"]))
-    if report["fault"]:  # a kernel that was cut short had no chance to wait
-        hazards = [hazard for hazard in hazards if hazard.kind != "flag-left-set"]
+        fatal = raw["kind"] == report["fault"]
+        hazards.append(Hazard(raw["kind"], *where, raw["occurrences"], resolved(raw["facts"]), fatal))
     return Launch(
         kernel=report["kernel"],
         blocks=report["blocks"],
         storing_cores=report["storing_cores"],
         stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],
+        mixed=report["mixed"],
+        reads_dirt=any(hazard.kind == "dirty-read" for hazard in hazards),
         allocations=[argument.get("allocation") for argument in report["arguments"]],
         sites=sites,
-        hazards=hazards,
+        hazards=[hazard for hazard in hazards if hazard.kind != "dirty-read"],
         instructions=[
             Instruction(**use | {"site": sites[use["site"]], "buffers": tuple(map(site, use["buffers"]))})
             for use in report["instructions"]
         ],
-        buffers=[Buffer(sites[raw["site"]], raw["slots"], raw["bytes"]) for raw in report["buffers"]],
+        buffers=[Buffer(**raw | {"site": sites[raw["site"]]}) for raw in report["buffers"]],
         written=frozenset(report["written"]),
-        transfers=[Transfer(sites[row[0]], *row[1:]) for row in report["transfers"]]
-        if report["transfers_complete"]
-        else None,
+        transfers=[Transfer(sites[row[0]], *row[1:]) for row in report["transfers"]] if "transfers" in report else None,
         log=report["log"],
     )
 

@@ -15,6 +15,7 @@ from .toolchain import find_compiler, find_torch
 
 HERE = Path(__file__).parent
 INCLUDE = HERE / "include"
+ENGINE = HERE / "engine"
 HOST_INCLUDE = HERE / "host"
 LIGHT_TORCH = HERE / "host_light"
 BOOT = HERE / "boot"
@@ -22,6 +23,9 @@ _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 
 # Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
+ENGINE_FLAGS = (*EXACT_FLAGS, "-fno-math-errno", "-fno-trapping-math", "-fno-optimize-sibling-calls", "-pthread")
+# The loops over elements need -O3 to vectorise.
+_ENGINE_PARTS = {".": "-O2", "units": "-O3", "checkers": "-O3", "shadows": "-O3"}
 
 
 def fingerprint(*paths: Path) -> str:
@@ -41,7 +45,7 @@ class Runtime:
         self.torch_libraries = (f"-L{torch.folder / 'lib'}", "-lc10", "-ltorch_cpu")
         self.kernel_key = digest([self.compiler, EXACT_FLAGS, fingerprint(INCLUDE)])
         # Host code sees only the ABI, so a new kernel API does not cost a new precompiled header.
-        abi = [INCLUDE / "ascend_emu" / name for name in ("abi.h", "value.h")]
+        abi = [INCLUDE / "ascend_emu" / name for name in ("host_abi.h", "value.h")]
         self._torch_key = digest([self.compiler, torch, self.host_flags, fingerprint(_PRECOMPILED, *abi)])
         self.host_key = digest([self._torch_key, fingerprint(HOST_INCLUDE, LIGHT_TORCH)])
 
@@ -87,15 +91,29 @@ class Runtime:
 
     @cached_property
     def engine(self) -> Future[Path]:
-        sources = sorted((HERE / "engine").rglob("*.cpp"))
-        flags = (*EXACT_FLAGS, "-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-optimize-sibling-calls", "-shared")
+        parts = [self.pool.submit(self._engine_part, *part) for part in _ENGINE_PARTS.items()]
+
+        def link() -> Path:
+            objects = [part.result() for part in parts]
+
+            def make(folder: Path) -> None:
+                self._build_own("the emulator", ["-shared", "-pthread", *objects, "-o", folder / "engine.so"])
+
+            return self.cache.get("engine", digest(path.parent.name for path in objects), make) / "engine.so"
+
+        # The parts are ahead of it in the pool's queue, so it never waits for one that cannot start.
+        return self.pool.submit(link)
+
+    def _engine_part(self, folder_name: str, optimisation: str) -> Path:
+        sources = sorted((ENGINE / folder_name).glob("*.cpp"))
+        flags = (*ENGINE_FLAGS, optimisation)
 
         def make(folder: Path) -> None:
-            # One translation unit: the standard headers are read once.
-            unit = folder / "engine.cpp"
+            # One translation unit for a folder: the standard headers are read once.
+            unit = folder / "part.cpp"
             unit.write_text("".join(f'#include "{source.relative_to(HERE)}"\n' for source in sources), encoding="utf-8")
             includes = (f"-I{INCLUDE}", "-iquote", HERE)
-            self._build_own("the emulator", [*flags, *includes, unit, "-pthread", "-o", folder / "engine.so"])
+            self._build_own("the emulator", [*flags, *includes, "-c", unit, "-o", folder / "part.o"])
 
-        key = digest([self.kernel_key, flags, fingerprint(HERE / "engine")])
-        return self.pool.submit(lambda: self.cache.get("engine", key, make) / "engine.so")
+        key = digest([self.compiler, flags, folder_name, fingerprint(ENGINE, INCLUDE / "ascend_emu")])
+        return self.cache.get("engine-part", key, make) / "part.o"

@@ -1,6 +1,7 @@
 """A call of the operator, saved so that it can be made again on untouched arguments."""
 
 import contextlib
+import functools
 import signal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 
 from ...core.case import TensorInfo
-from ...core.trace import Launch
+from ...core.trace import Launch, Placement
 from .jobs import CALL_LIMIT_FACTOR
 
 
@@ -40,8 +41,15 @@ def as_array(tensor: torch.Tensor) -> np.ndarray:
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
 
 
-def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
     return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+
+
+def placement_of(output: torch.Tensor) -> Placement | None:
+    if not output.is_contiguous():
+        return None
+    base = output.untyped_storage().data_ptr()
+    return Placement(base, output.data_ptr() - base, output.element_size(), output.numel())
 
 
 @dataclass
@@ -72,7 +80,7 @@ class SavedCall:
         def save(tensor: torch.Tensor) -> SavedTensor:
             key = tensor.untyped_storage().data_ptr()
             if key not in storages:
-                storages[key] = _bytes_of(tensor).to("cpu", copy=True)
+                storages[key] = bytes_of(tensor).to("cpu", copy=True)
             layout = tuple(tensor.shape), tensor.stride(), int(tensor.storage_offset())
             return SavedTensor(storages[key], tensor.device.type, tensor.dtype, *layout)
 
@@ -97,13 +105,40 @@ class SavedCall:
 
         return map_leaves(self.arguments, SavedTensor, restore)
 
+    @property
+    def _function(self) -> Any:
+        return functools.reduce(getattr, self.operator, torch.ops)
+
+    def _parameters(self) -> list[tuple[Any, int | None]]:
+        """For each tensor argument, its entry in the operator's schema and, if that is a list, its place there."""
+        function, (args, kwargs) = self._function, self.arguments
+        overload = (
+            function if isinstance(function, torch._ops.OpOverload) else getattr(function, function.overloads()[0])
+        )
+        declared = {parameter.name: parameter for parameter in overload._schema.arguments}
+        names = [*declared, *[""] * len(args)]
+        return [
+            (declared.get(name), None if isinstance(value, SavedTensor) else place)
+            for name, value in (*zip(names, args, strict=False), *kwargs.items())
+            for place, _ in enumerate(leaves(value, SavedTensor))
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            (parameter.name if parameter else f"tensor {number}") + f"[{place}]" * (place is not None)
+            for number, (parameter, place) in enumerate(self._parameters())
+        ]
+
+    @property
+    def mutable(self) -> list[bool]:
+        """For each tensor argument, whether the schema lets the operator write it."""
+        return [bool(p and p.alias_info and p.alias_info.is_write) for p, _ in self._parameters()]
+
     def invoke(self) -> list[torch.Tensor]:
         """Returns the returned tensors, then the arguments."""
-        function: Any = torch.ops
-        for name in self.operator:
-            function = getattr(function, name)
         args, kwargs = self.restore()
-        return leaves(function(*args, **kwargs)) + leaves((args, kwargs))
+        return leaves(self._function(*args, **kwargs)) + leaves((args, kwargs))
 
 
 def output_positions(

@@ -13,6 +13,8 @@ from ...core.tolerance import Tolerance
 from ...core.trace import Launch
 from ...core.trial import TestRun
 from ..cpu.device import Device
+from ..cpu.explore import explore
+from ..cpu.follow import follow
 from .arrays import OutputArray
 from .calls import SavedCall, as_array, call_limit, dtype_name, leaves, output_positions
 from .comparisons import TORCH_FUNCTIONS, notice_torch_function
@@ -86,6 +88,7 @@ class Recorder(TorchFunctionMode):
         super().__init__()
         self._device, self._context, self._run = device, context, run
         self.recording = Recording()
+        self._followed: set[tuple[frozenset[int], int]] = set()
         OutputArray.listener = self.notice_comparison
 
     def __torch_function__(
@@ -136,7 +139,7 @@ class Recorder(TorchFunctionMode):
         launches = self._device.take_launches()
         returned = leaves(result)
         tensors = returned + arguments
-        positions = output_positions(tensors, len(returned), launches, _mutable(operator, args, kwargs))
+        positions = output_positions(tensors, len(returned), launches, call.saved.mutable)
         call.outputs = {position: tensors[position] for position in positions}
         with torch.no_grad():
             self._finish_call(call, launches)
@@ -147,13 +150,25 @@ class Recorder(TorchFunctionMode):
         if self._run.corrupt and launches:
             for output in call.outputs.values():
                 _corrupt(output, self._run.corrupt)
-        elif differing := self._device.explore(call.saved, call.outputs, launches, self._run.conditions):
-            for position, output in call.outputs.items():
-                output.copy_(differing[position])
+        else:
+            self._explore(call, launches)
         recording.add_launches(launches)
         if recording.harmful_call is None and any(hazard.is_error for launch in launches for hazard in launch.hazards):
             recording.harmful_call = call
         call.output_nodes = {position: recording.tape.mark_output(output) for position, output in call.outputs.items()}
+
+    def _explore(self, call: RecordedCall, launches: list[Launch]) -> None:
+        conditions = self._run.conditions
+        found = explore(self._device, call.saved, call.outputs, launches, conditions)
+        # Following elements is slow, and the same instructions would show the same origins again.
+        sites = frozenset(use.site.key for launch in launches for use in launch.instructions)
+        for position, elements in found.from_dirt.items():
+            if not conditions.choice and (sites, position) not in self._followed:
+                self._followed.add((sites, position))
+                follow(self._device, call.saved, conditions, launches, position, elements, are_wrong=False)
+        for position, output in call.outputs.items():
+            if found.tensors and found.tensors[position].shape == output.shape:
+                output.copy_(found.tensors[position])
 
     def notice_comparison(self, first: Any, second: Any, tolerance: Tolerance | None, failed: bool | None) -> None:
         with torch._C.DisableTorchFunction():
@@ -205,15 +220,6 @@ def _as_tensor(value: Any) -> torch.Tensor | None:
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
         return torch.from_numpy(np.array(value))
     return value if isinstance(value, torch.Tensor) and not value.is_complex() else None
-
-
-def _mutable(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[bool]:
-    """For each tensor argument, whether the schema lets the operator write it."""
-    overload = operator if isinstance(operator, torch._ops.OpOverload) else getattr(operator, operator.overloads()[0])
-    declared = overload._schema.arguments
-    written = {argument.name for argument in declared if argument.alias_info and argument.alias_info.is_write}
-    named = [*zip((argument.name for argument in declared), args, strict=False), *kwargs.items()]
-    return [name in written for name, value in named for _ in leaves(value)]
 
 
 def _corrupt(output: torch.Tensor, how: str) -> None:

@@ -5,18 +5,19 @@ import pickle
 import sys
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from ...core.case import InputChange
 from ...core.tolerance import RELATIVE_FLOOR
-from ...core.trace import Placement
 from ...core.trial import Outcome, Trial
 from ..cpu.device import Device
+from ..cpu.explore import explore
+from ..cpu.follow import follow
 from ..scratch import python_roots
-from .calls import SavedCall, as_array, call_limit, dtype_name, leaves
+from .calls import SavedCall, as_array, call_limit, dtype_name, leaves, placement_of
 from .inputs import changed_call
 from .jobs import Job
 from .saved_case import SavedCase
@@ -75,11 +76,11 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     launches = device.take_launches()
     outputs = {position: tensors[position] for position in case.outputs}
     # Taken before another schedule's tensors, which lie elsewhere, can replace these.
-    placement = _placement(outputs[case.actual]) if isinstance(case.actual, int) else None
+    placement = placement_of(outputs[case.actual]) if isinstance(case.actual, int) else None
 
     outcome = _judge(case, prepared, trial, tensors)
     if (outcome.passed or trial.detail) and (
-        differing := device.explore(prepared.call, outputs, launches, trial.conditions)
+        differing := explore(device, prepared.call, outputs, launches, trial.conditions).tensors
     ):
         outcome = _judge(case, prepared, trial, differing)
     outcome.launches, outcome.placement = launches, placement
@@ -87,14 +88,32 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
         outcome.status = "fail"
     if trial.detail:
         outcome.inputs = [as_array(tensor).ravel() for tensor in leaves(prepared.call.restore("cpu"))]
+    if outputs and not any(hazard.fatal for hazard in outcome.hazards):
+        _trace_back(device, case, prepared.call, trial, outcome, outputs)
     return outcome
 
 
-def _placement(output: torch.Tensor) -> Placement | None:
-    if not output.is_contiguous():
-        return None
-    base = output.untyped_storage().data_ptr()
-    return Placement(base, output.data_ptr() - base, output.element_size(), output.numel())
+def _trace_back(
+    device: Device, case: SavedCase, call: SavedCall, trial: Trial, outcome: Outcome, outputs: dict[int, torch.Tensor]
+) -> None:
+    position = case.actual if isinstance(case.actual, int) else case.outputs[0]
+    if trial.element is not None and trial.element < outputs[position].numel():
+        launches = [replace(launch, hazards=[]) for launch in outcome.launches]
+        chosen = np.array([trial.element])
+        outcome.element_lineage = follow(device, call, trial.conditions, launches, position, chosen, are_wrong=False)
+    # What a race spoils is right in program order, which is the only order that is followed.
+    if not trial.follow or outcome.passed or any(hazard.is_race and hazard.is_error for hazard in outcome.hazards):
+        return
+    if outcome.actual is None or outcome.expected is None or case.judge is None:
+        return
+    wrong = case.judge.mismatches(outcome.actual.ravel(), outcome.expected.ravel())
+    if not isinstance(case.actual, int):
+        # The test compares something computed from the outputs, so only NaN and Inf can be found again in them.
+        shows_them = not np.isfinite(outcome.actual.ravel()[wrong]).all()
+        wrong = ~np.isfinite(as_array(outputs[position]).ravel()) & shows_them
+    if wrong.any():
+        elements = np.flatnonzero(wrong)
+        outcome.lineage = follow(device, call, trial.conditions, outcome.launches, position, elements, are_wrong=True)
 
 
 def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[torch.Tensor]) -> Outcome:

@@ -5,14 +5,15 @@ from ...core.evidence import Evidence
 from ...core.operator import Sources
 from ...core.trial import Bench, Conditions, Schedule, Trial
 from .rounding import blame_rounding, half_steps
+from .rounding_shares import blame_shares, explained_shares
 from .signature import read_pattern
 from .statistics import measure
 
 _SEEDS = (1, 2, 3)
 
 
-def analyze(bench: Bench, sources: Sources, case: Case) -> Evidence:
-    (baseline,) = bench.replay(sources, case, [Trial(detail=True)])
+def analyze(bench: Bench, sources: Sources, case: Case, element: int | None = None) -> Evidence:
+    (baseline,) = bench.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
     evidence = Evidence(case, baseline, findings=bench.explain(sources, baseline.launches))
     if baseline.actual is not None and baseline.expected is not None and case.tolerance:
         writes, actual = baseline.writes(), baseline.actual.ravel()
@@ -24,6 +25,7 @@ def analyze(bench: Bench, sources: Sources, case: Case) -> Evidence:
     if evidence.stopped:
         evidence.signature.clear()  # what a kernel left behind when it stopped is no pattern
     elif not baseline.passed:
+        evidence.shares = explained_shares(evidence)
         _contrast(bench, sources, evidence)
     return evidence
 
@@ -45,3 +47,5 @@ def _contrast(bench: Bench, sources: Sources, evidence: Evidence) -> None:
     if "widened" in outcomes and outcomes["widened"].passed:
         evidence.signature.add("half-only")
         evidence.findings.insert(0, blame_rounding(bench, sources, evidence))
+    elif finding := blame_shares(evidence.shares):
+        evidence.findings.insert(0, finding)

@@ -13,7 +13,11 @@ _MOST_SITES = 24
 
 def half_steps(evidence: Evidence) -> list[Instruction]:
     uses = [use for launch in evidence.baseline.launches for use in launch.instructions]
-    return [use for use in uses if use.dtype == "float16" and use.api in (*api.ROUNDING, "Cast") and use.site.location]
+    return [
+        use
+        for use in uses
+        if use.pipe == "V" and use.dtype == "float16" and use.api in (*api.ROUNDING, "Cast") and use.site.location
+    ]
 
 
 def blame_rounding(bench: Bench, sources: Sources, evidence: Evidence) -> Finding:
@@ -22,7 +26,9 @@ def blame_rounding(bench: Bench, sources: Sources, evidence: Evidence) -> Findin
     trials = [Trial(Conditions(widen=True, narrow_site=step.site.key)) for step in steps]
     outcomes = bench.replay(sources, evidence.case, trials)
     ranked = sorted(zip(steps, outcomes, strict=True), key=lambda pair: (-(pair[1].mismatches or 0), -pair[1].error))
-    (worst, alone), others = ranked[0], ranked[1:]
+    # A high-level call is many steps on one line.
+    by_line = {step.site.location: (step, outcome) for step, outcome in reversed(ranked)}
+    (worst, alone), *others = (pair for pair in ranked if by_line[pair[0].site.location][0] is pair[0])
     assert worst.site.location is not None
     return Finding(
         "no-upcast",
@@ -35,6 +41,11 @@ def blame_rounding(bench: Bench, sources: Sources, evidence: Evidence) -> Findin
             f"the most of {counted(len(steps), 'step')}."
             if alone.mismatches
             else f"No step fails alone; this one adds the most error of {len(steps)}.",
+            *(
+                "Its result comes back to it as an operand, so the error grows with the length of the sum."
+                for share in evidence.shares
+                if share.site.key == worst.site.key and share.accumulates
+            ),
         ),
         tuple(
             Related(step.site.location, f"{step.api} alone in float16: {outcome.mismatches} wrong")

@@ -72,9 +72,7 @@ def _first_error(index: int, actual: np.ndarray, expected: np.ndarray, writes: W
     if writes is None:
         return error
     error.written = bool(writes.writer[index] >= 0)
-    earlier = writes.writer[: index + 1][writes.writer[: index + 1] >= 0]
-    if len(earlier):
-        store = writes.transfers[earlier[-1]]
+    if store := writes.store_before(index):
         error.core, error.tile, error.store = store.core, store.tile, store.site.location
         error.gm_offset, error.bytes = writes.element(store.begin), store.bytes * store.count
     return error

@@ -11,8 +11,10 @@ _BARRIER = ["AscendC::PipeBarrier<PIPE_ALL>();"]
 
 
 def full_barriers(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
-    """Every pair of pipes that can race has a copy on one side, so fencing the copies orders them all."""
-    calls = [call for call in program.kernel_calls if call.name in api.COPIES]
+    """With automatic events, every pair of instructions that can race has a copy on one side."""
+    automatic = all(launch.auto_sync for launch in evidence.baseline.launches)
+    fenced, what = (api.COPIES, "copy") if automatic else ((*api.COPIES, *api.VECTOR), "copy and vector call")
+    calls = [call for call in program.kernel_calls if call.name in fenced]
     statements = list(dict.fromkeys(call.node.statement for call in calls))
     if not statements:
         return Experiment("sync", "not-applicable", "The kernel has no copy to put barriers around.")
@@ -27,10 +29,15 @@ def full_barriers(bench: Bench, program: Program, evidence: Evidence) -> Experim
         return Experiment("sync", "not-applicable", "The kernel does not compile with barriers around its copies.")
     if not outcome.passed:
         return Experiment(
-            "sync", "still-fails", "It fails with PIPE_ALL around every copy, so no event between pipes is the cause."
+            "sync",
+            "still-fails",
+            f"It fails with PIPE_ALL around every {what}, so no event between pipes is the cause.",
         )
     races = [hazard.facts for hazard in evidence.baseline.hazards if hazard.kind == "pipe-race" and hazard.is_error]
-    events = " and ".join(dict.fromkeys(f"{facts['from']}_{facts['to']}" for facts in races))
+    names = (f"a barrier on {r['to']}" if r["from"] == r["to"] else f"{r['from']}_{r['to']}" for r in races)
+    events = " and ".join(dict.fromkeys(names))
     return Experiment(
-        "sync", "passes", f"It passes with PIPE_ALL around every copy: {events or 'an event between pipes'} is missing."
+        "sync",
+        "passes",
+        f"It passes with PIPE_ALL around every {what}: {events or 'an event between pipes'} is missing.",
     )

@@ -14,7 +14,7 @@ _FEW_CORES = 3
 def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
     """How many things a passing edit disturbs. None if it only steers round the fault, which is never a repair."""
     known = {hazard.kind for hazard in faulty.hazards}
-    count = len({hazard.kind for hazard in repaired.hazards} - (known - _SLOPPY))
+    count = len({hazard.kind for hazard in repaired.hazards if hazard.kind != "shared-line"} - (known - _SLOPPY))
     if faulty.ub_excess or any(hazard.fatal for hazard in faulty.hazards):
         return count  # the layout has to change, or the run was cut short and is no yardstick
     (cores, share), (new_cores, new_share) = _spread(faulty), _spread(repaired)

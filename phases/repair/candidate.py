@@ -33,8 +33,9 @@ class Situation:
         return [hazard for hazard in self.evidence.baseline.hazards if hazard.kind in kinds]
 
     def call(self, site: Site | None) -> Call | None:
-        """The copy or vector call that was made at a site."""
-        return self.program.call_at(site and site.location, *api.COPIES, *api.VECTOR)
+        """The copy, vector call or scalar access that was made at a site."""
+        place = site and site.location
+        return self.program.call_at(place, *api.COPIES, *api.VECTOR) or self.program.call_at(place, *api.SCALAR)
 
     @cached_property
     def copies(self) -> list[api.Copy]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.operator import Sources
+from ...core.trace import SYMPTOMS
 from ...core.trial import Bench, Outcome, TestResult, Trial
 from ...instrument.edits import apply
 from ...instrument.program import Program
@@ -24,6 +25,8 @@ _LIKELY_EDITS = 300
 _MOST_EDITS = 6000
 _EDITS_PER_BUILD = 900
 _MOST_PROOFS = 4
+# Only the baseline is traced back, so a trial that lacks these has not removed them.
+_TRACED = SYMPTOMS | {"ub-overrun"}
 
 
 @dataclass
@@ -144,4 +147,4 @@ class Repairer:
 
 
 def _complaints(outcome: Outcome) -> set[str]:
-    return {hazard.kind for hazard in outcome.hazards if hazard.is_error or hazard.kind == "short-copy"}
+    return {hazard.kind for hazard in outcome.hazards if hazard.is_error or hazard.kind == "short-copy"} - _TRACED

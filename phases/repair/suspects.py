@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from ...core.trace import SYMPTOMS
 from ...instrument import api
 from ...instrument.flow import BLOCK_INDEX, backward_slice, conditions_over
 from ...instrument.syntax import Node
@@ -34,9 +35,7 @@ class Suspects:
 
         # Wrong values on their way out say nothing about the store itself.
         departure = [probe.location for probe in evidence.probes if probe.matches is False and probe.desc != 2][:1]
-        hazards = [
-            hazard for hazard in evidence.baseline.hazards if hazard.is_error or not hazard.kind.endswith("-race")
-        ]
+        hazards = [h for h in evidence.baseline.hazards if (h.is_error or not h.is_race) and h.kind not in SYMPTOMS]
         lines = departure + [hazard.site.location for hazard in hazards if hazard.site.location]
         self._weigh([call.node for call in self._program.kernel_calls if any(map(call.node.spans, lines))], 0.0)
 

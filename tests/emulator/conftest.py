@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.bench import open_runtime
 from ascend_precision.backends.cpu.build import Builder
 from ascend_precision.backends.cpu.device import Device
+from ascend_precision.backends.cpu.explore import explore
+from ascend_precision.backends.cpu.follow import follow
 from ascend_precision.backends.cpu.hazards import explain_hazards
 from ascend_precision.backends.cpu.runtime import BOOT
 from ascend_precision.backends.cpu.socs import find_soc
@@ -26,6 +29,7 @@ from ascend_precision.instrument.program import Program
 
 KERNEL = "csrc/ops/lab/op_kernel/lab.cpp"
 C_TYPES = {torch.float16: "half", torch.bfloat16: "bfloat16_t", torch.float32: "float"}
+ENGINE_DEFAULTS = {"auto_sync": -1, "portable": 0, "threads": 1, "thread_bytes": 0, "tiling_key": 0}
 
 # Brings the inputs into `a` and `b`, and what the output held into `y`; afterwards stores `y`.
 STAGED = """
@@ -45,9 +49,27 @@ STAGED = """
 @dataclass
 class Run:
     output: torch.Tensor
-    findings: list
     launch: object
+    from_dirt: object
     source: str
+    device: Device
+    call: SavedCall
+    program: Program
+
+    @property
+    def remarks(self):
+        self.device.symbolize([self.launch])
+        return explain_hazards(self.program, [self.launch])
+
+    @property
+    def findings(self):
+        return [finding for finding in self.remarks if finding.severity != "note"]
+
+    def follow(self, elements):
+        """Traces these elements back as if they were wrong. What is found joins `findings`."""
+        lineage = follow(self.device, self.call, Conditions(), [self.launch], 2, np.array(elements), are_wrong=True)
+        self.device.symbolize([self.launch])
+        return lineage
 
     @property
     def kinds(self):
@@ -62,16 +84,18 @@ class Lab:
         self._runtime, self._numbers = runtime, itertools.count()
         self._operator = Project(Path(__file__).parent.parent / "lab", "Ascend910B").operator("lab")
         self._builder = Builder(runtime, [self._operator])
-        os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, find_soc("910B"), Schedule())
+        os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(
+            runtime, launcher.Machine(find_soc("910B"), 10), Schedule()
+        )
         sys.path.insert(0, str(BOOT / "modules"))
         importlib.import_module("torch_npu")
 
-    def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10):
+    def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10, top="", **options):
         """Without `schedule`, races are explored as in a test run. `out` defaults to dirty memory like `a`."""
         a = torch.arange(256.0) if a is None else a
         arguments = [a.npu(), (a if b is None else b).npu()]
         arguments.append(torch.empty_like(arguments[0]) if out is None else out.npu())
-        source = self._builder.sources[KERNEL].decode().replace("BODY", body)
+        source = self._builder.sources[KERNEL].decode().replace("BODY", body).replace("TOP", top)
         for name, tensor in zip(("FIRST", "SECOND", "RESULT"), arguments, strict=True):
             source = source.replace(f"{name}_TYPE", C_TYPES.get(tensor.dtype, f"{str(tensor.dtype)[6:]}_t"))
         sources = {**self._builder.sources, KERNEL: source.encode()}
@@ -82,16 +106,20 @@ class Lab:
         device, conditions = Device(context, [kernels, libraries.host]), Conditions(schedule)
         call = SavedCall.of(("emulator_tests", "lab"), (*arguments, blocks), {})
         device.configure(conditions)
+        device.emulator.configure(ENGINE_DEFAULTS | options)
         tensors = call.invoke()
         launches = device.take_launches()
-        tensors = device.explore(call, {2: tensors[2]}, launches, conditions) or tensors
-        device.symbolize(launches)
-        return Run(tensors[2].cpu(), explain_hazards(Program(self._operator, sources), launches), launches[0], source)
+        found = explore(device, call, {2: tensors[2]}, launches, conditions)
+        output = (found.tensors or tensors)[2].cpu()
+        return Run(output, launches[0], found.from_dirt.get(2), source, device, call, Program(self._operator, sources))
 
-    def compute(self, body, a, b=None, out=None):
-        """The result of vector code that works on `a`, `b`, `y` and `work` in UB."""
+    def staged(self, body, a, b=None, out=None, **options):
+        """Runs vector code that works on `a`, `b`, `y` and `work` in UB."""
         b, out = a if b is None else b, torch.zeros_like(a) if out is None else out
-        run = self.run(STAGED.format(body=body, a=a.nbytes, b=b.nbytes, y=out.nbytes), a, b, out)
+        return self.run(STAGED.format(body=body, a=a.nbytes, b=b.nbytes, y=out.nbytes), a, b, out, **options)
+
+    def compute(self, body, a, b=None, out=None, **options):
+        run = self.staged(body, a, b, out, **options)
         assert run.findings == []
         return run.output
 

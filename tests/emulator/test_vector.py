@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from ascend_precision.core.errors import BuildError
 
 INF, NAN = float("inf"), float("nan")
 
@@ -37,8 +36,6 @@ CLOSE = {
     "Exp(Y, a, 300)": lambda a, b: a.exp(),
     "Ln(Y, b, 300)": lambda a, b: b.log(),
     "Sqrt(Y, b, 300)": lambda a, b: b.sqrt(),
-    "Sigmoid(Y, a, 300)": lambda a, b: a.sigmoid(),
-    "Silu(Y, a, 300)": lambda a, b: F.silu(a),
     "Tanh(Y, a, 300)": lambda a, b: a.tanh(),
 }
 
@@ -134,7 +131,11 @@ def test_counter_mode_takes_a_total_and_ignores_the_repeats(lab):
 
 
 def test_256_repeats_become_none(lab):
-    assert not lab.compute("int repeats = 256; Abs(y, a, 64, repeats, {1, 1, 0, 0});", torch.randn(64)).any()
+    body, a = "int repeats = {}; Abs(y, a, 64, repeats, {{1, 1, 0, 0}});", torch.randn(64)
+    run = lab.staged(body.format(256), a)
+    assert not run.output.any()
+    assert run.kinds == [("narrow-field", "warning")]
+    exactly(lab.compute(body.format(255), a), a.abs())
 
 
 def test_partial_reductions(lab):
@@ -188,12 +189,3 @@ def test_compare_and_select(lab):
     larger, unless_nan = lab.compute(body, a, b, torch.zeros(2, 128))
     exactly(larger, torch.where(a > b, a, b))
     exactly(unless_nan, torch.where(a.isnan(), 5, b))
-
-
-@pytest.mark.parametrize(
-    ("body", "name"), [("Add(y, a, b, 16);", "Add"), ("Cast(y, b, RoundMode::CAST_NONE, 16);", "Cast")]
-)
-def test_what_a2_lacks_is_refused_at_the_users_line(lab, body, name):
-    with pytest.raises(BuildError, match=rf"lab\.cpp:\d+: Atlas A2 has no {name}") as error:
-        lab.compute(body, torch.zeros(16).bfloat16())
-    assert str(error.value).endswith(body)

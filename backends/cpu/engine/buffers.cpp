@@ -3,27 +3,72 @@
 #include "core.h"
 
 namespace ascend_emu {
+namespace {
+
+constexpr int32_t kEventIds = 8;
+// The vendor's high-level calls leave this much of UB alone.
+constexpr uint64_t kReservedTail = 128;
+
+uint64_t whole_blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes; }
+
+}  // namespace
+
+// Every TPipe hands out UB from address 0, whether or not another is alive.
+int32_t Buffers::open_pipe(void* tpipe) {
+    if (current_ >= 0) core_.note("two-pipes", pools_[current_].site);
+    pools_.push_back({0, 0, UINT64_MAX, core_.site_here(), tpipe});
+    return current_ = static_cast<int32_t>(pools_.size() - 1);
+}
+
+void Buffers::close_pipe(int32_t pool) {
+    for (Piece& piece : pieces_) await_release(piece);
+    if (pool == current_) current_ = -1;
+}
+
+int32_t Buffers::carve(int32_t parent, uint32_t bytes, int32_t shared_with) {
+    const uint64_t begin = shared_with < 0 ? take(parent, whole_blocks(bytes)) : checked_pool(shared_with).begin;
+    pools_.push_back({begin, begin, begin + whole_blocks(bytes), core_.site_here(), nullptr});
+    return static_cast<int32_t>(pools_.size() - 1);
+}
 
 // Buffers from before a Reset stay in the tables, so that old handles keep their meaning.
-void Buffers::reset() {
-    for (Piece& piece : pieces_) await_release(piece);
-    top_ = 0;
-    reserved_ids_ = {};
+void Buffers::reset(int32_t handle) {
+    Pool& pool = checked_pool(handle);
+    for (int32_t index = 0; index < static_cast<int32_t>(buffers_.size()); ++index) {
+        if (!buffers_[index].live || (buffers_[index].pool != handle && !pool.tpipe)) continue;
+        await_frees(index);
+        buffers_[index].live = false;
+    }
+    pool.top = pool.begin;
+    if (pool.tpipe) reserved_ids_ = {};
+}
+
+Slot Buffers::spare() const {
+    if (current_ < 0) refuse("spare UB to hand out without a TPipe");
+    const uint64_t end = core_.ub.size() - kReservedTail, top = std::min(pools_[current_].top, end);
+    return {static_cast<uint32_t>(top), static_cast<uint32_t>(end - top), -1};
 }
 
 // Back to back in call order, with no check against the capacity: only an access faults.
-int32_t Buffers::init(uint32_t slots, uint32_t bytes, int32_t depth, SiteId site) {
-    const uint64_t rounded = (uint64_t{bytes} + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+uint64_t Buffers::take(int32_t handle, uint64_t bytes) {
+    Pool& pool = checked_pool(handle);
+    pool.top += bytes;
+    peak_ = std::max(peak_, pool.top);
+    if (Json* facts = pool.top > pool.end ? core_.note("pool-over-capacity", pool.site) : nullptr)
+        facts->add("allocated", pool.top - pool.begin).add("size", pool.end - pool.begin);
+    return pool.top - bytes;
+}
+
+int32_t Buffers::init(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
+    const auto rounded = static_cast<uint32_t>(whole_blocks(bytes));
     const auto buffer = static_cast<int32_t>(buffers_.size());
     if (pieces_.size() + slots > INT16_MAX) unsupported("more than 32767 buffers in one kernel");
-    buffers_.push_back(
-        {site, static_cast<uint32_t>(pieces_.size()), slots, static_cast<uint32_t>(rounded), depth, 0, {}});
-    for (uint32_t i = 0; i < slots; ++i, top_ += rounded) {
-        const auto address = static_cast<uint32_t>(std::min<uint64_t>(top_, INT32_MAX / 2 + 1));
-        pieces_.push_back(
-            {{address, static_cast<uint32_t>(rounded), static_cast<int16_t>(pieces_.size())}, buffer, false, {}});
+    const uint64_t start = take(pool, slots * whole_blocks(bytes));
+    buffers_.push_back({core_.site_here(), pool, start, static_cast<uint32_t>(pieces_.size()), slots, rounded, depth});
+    for (uint64_t i = 0; i < slots; ++i) {
+        const auto address = static_cast<uint32_t>(std::min<uint64_t>(start + i * rounded, INT32_MAX / 2 + 1));
+        pieces_.push_back({{address, rounded, static_cast<int16_t>(pieces_.size())}, buffer, depth < 0});
     }
-    peak_ = std::max(peak_, top_);
     return buffer;
 }
 
@@ -37,10 +82,11 @@ Slot Buffers::alloc(int32_t handle) {
     Buffer& buffer = checked(handle);
     for (uint32_t tried = 0; tried < buffer.slots; ++tried) {
         Piece& piece = pieces_[buffer.first_slot + buffer.next];
-        buffer.next = (buffer.next + 1) % buffer.slots;
+        buffer.next = buffer.next + 1 == buffer.slots ? 0 : buffer.next + 1;
         if (piece.in_use) continue;
         piece.in_use = true;
         await_release(piece);
+        core_.announce({QueueEvent::Alloc, handle, piece.slot.id});
         return piece.slot;
     }
     core_.fault("alloc-hang", core_.site_here(), Json::object().add("slots", buffer.slots), buffer.site);
@@ -48,41 +94,84 @@ Slot Buffers::alloc(int32_t handle) {
 
 void Buffers::free(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
     Piece& piece = piece_of(buffer, slot);
-    if (!piece.in_use) return core_.note("double-free", site_of(slot));
+    core_.announce({QueueEvent::Free, buffer, slot});
+    if (!piece.in_use || buffers_[piece.buffer].depth < 0) return;
     piece.in_use = false;
-    piece.freed_by = Flag{from, to, kQueueFlags + 2 * slot};
-    core_.set_flag(*piece.freed_by, kNoSite);
+    piece.freed_by = raise(from, to, kQueueFlags + 2 * slot);
 }
 
 void Buffers::enqueue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
     piece_of(handle, slot);
     Buffer& buffer = checked(handle);
-    const Flag flag{from, to, kQueueFlags + 2 * slot + 1};
-    core_.set_flag(flag, kNoSite);
-    if (static_cast<int32_t>(buffer.queue.size()) < buffer.depth) return buffer.queue.push_back({slot, flag});
-    core_.note("queue-overflow", buffer.site);
-    buffer.queue.front() = {slot, flag};
+    core_.announce({QueueEvent::EnQue, handle, slot});
+    const Queued queued{slot, raise(from, to, kQueueFlags + 2 * slot + 1)};
+    if (buffer.depth == 0 || static_cast<int32_t>(buffer.queue.size()) < buffer.depth)
+        return buffer.queue.push_back(queued);
+    buffer.queue.front() = queued;
 }
 
-Slot Buffers::dequeue(int32_t handle) {
+Slot Buffers::dequeue(int32_t handle, int16_t slot) {
     Buffer& buffer = checked(handle);
-    if (buffer.queue.empty()) core_.fault("empty-dequeue", core_.site_here(), Json::object(), buffer.site);
-    const Queued queued = buffer.queue.front();
-    buffer.queue.pop_front();
-    core_.wait_flag(queued.flag, kNoSite);
+    const auto found = std::find_if(buffer.queue.begin(), buffer.queue.end(),
+                                    [slot](const Queued& queued) { return slot < 0 || queued.slot == slot; });
+    if (found == buffer.queue.end()) core_.fault("empty-dequeue", core_.site_here(), Json::object(), buffer.site);
+    const Queued queued = *found;
+    buffer.queue.erase(found);
+    await(queued.signal);
+    core_.announce({QueueEvent::DeQue, handle, queued.slot});
     return pieces_[queued.slot].slot;
 }
 
+bool Buffers::has_idle(int32_t handle) {
+    const auto first = pieces_.begin() + checked(handle).first_slot;
+    return std::any_of(first, first + checked(handle).slots, [](const Piece& piece) { return !piece.in_use; });
+}
+
+void Buffers::await_frees(int32_t handle) {
+    const Buffer& buffer = checked(handle);
+    for (uint32_t i = 0; i < buffer.slots; ++i) await_release(pieces_[buffer.first_slot + i]);
+}
+
 int32_t Buffers::take_event_id(Pipe from, Pipe to, bool reserve) {
-    uint8_t& reserved = reserved_ids_[index_of(from)][index_of(to)];
-    if (reserved == 0xff) core_.fault("events-exhausted", core_.site_here(), Json::object());
-    const int32_t id = __builtin_ctz(~reserved);
-    if (reserve) reserved |= 1 << id;
+    uint64_t& reserved = reserved_ids_[index_of(from)][index_of(to)];
+    const int32_t id = __builtin_ctzll(~reserved | uint64_t{1} << 63);
+    if (Json* facts = id == kEventIds ? core_.note("events-exhausted", kNoSite) : nullptr)
+        facts->add("from", name_of(from)).add("to", name_of(to));
+    if (reserve) reserved |= uint64_t{1} << id;
     return id;
 }
 
 void Buffers::release_event_id(Pipe from, Pipe to, int32_t id) {
-    reserved_ids_[index_of(from)][index_of(to)] &= ~(1 << (id & 7));
+    reserved_ids_[index_of(from)][index_of(to)] &= ~(uint64_t{1} << (id & 63));
+}
+
+const Buffers::Buffer* Buffers::holder_of(const Flag& flag) const {
+    if (!(reserved_ids_[index_of(flag.from)][index_of(flag.to)] >> flag.id & 1)) return nullptr;
+    const auto matches = [&](const Signal& signal) {
+        return signal.flag.from == flag.from && signal.flag.to == flag.to && signal.event_id == flag.id;
+    };
+    for (const Piece& piece : pieces_) {
+        if (piece.freed_by && matches(*piece.freed_by)) return &buffers_[piece.buffer];
+    }
+    for (const Buffer& buffer : buffers_) {
+        for (const Queued& queued : buffer.queue) {
+            if (matches(queued.signal)) return &buffer;
+        }
+    }
+    return nullptr;
+}
+
+SiteId Buffers::site_at(uint64_t address) const {
+    for (const Piece& piece : pieces_) {
+        if (buffers_[piece.buffer].live && piece.region().touches(address, address + 1))
+            return buffers_[piece.buffer].site;
+    }
+    return kNoSite;
+}
+
+Buffers::Pool& Buffers::checked_pool(int32_t pool) {
+    if (pool >= 0 && pool < static_cast<int32_t>(pools_.size())) return pools_[pool];
+    core_.fault("pool-not-initialised", core_.site_here(), Json::object());
 }
 
 Buffers::Buffer& Buffers::checked(int32_t buffer) {
@@ -92,12 +181,26 @@ Buffers::Buffer& Buffers::checked(int32_t buffer) {
 
 // A handle names its own buffer, so passing it to another queue of the same kind works on the device too.
 Buffers::Piece& Buffers::piece_of(int32_t buffer, int16_t slot) {
+    const SiteId queue = checked(buffer).site;
     if (piece(slot)) return pieces_[slot];
-    core_.fault("foreign-tensor", core_.site_here(), Json::object(), checked(buffer).site);
+    core_.fault("foreign-tensor", core_.site_here(), Json::object(), queue);
+}
+
+// A queue's flags are told apart by their slot. Sharing a hardware id is undefined, so it is reported
+// and not acted out.
+Buffers::Signal Buffers::raise(Pipe from, Pipe to, int32_t id) {
+    const Signal signal{{from, to, id}, take_event_id(from, to, true)};
+    core_.set_flag(signal.flag, kNoSite);
+    return signal;
+}
+
+void Buffers::await(const Signal& signal) {
+    core_.wait_flag(signal.flag, kNoSite);
+    release_event_id(signal.flag.from, signal.flag.to, signal.event_id);
 }
 
 void Buffers::await_release(Piece& piece) {
-    if (piece.freed_by) core_.wait_flag(*piece.freed_by, kNoSite);
+    if (piece.freed_by) await(*piece.freed_by);
     piece.freed_by.reset();
 }
 

@@ -3,7 +3,9 @@
 #include <stdexcept>
 
 #include "launch.h"
+#include "observer.h"
 #include "options.h"
+#include "shadows/tracker.h"
 
 namespace ascend_emu {
 
@@ -33,6 +35,14 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"hold", &Options::hold},
         {"hold_key", &Options::hold_key},
         {"reverse_cores", &Options::reverse_cores},
+        {"auto_sync", &Options::auto_sync},
+        {"tiling_key", &Options::tiling_key},
+        {"overtake", &Options::overtake},
+        {"cache", &Options::cache},
+        {"other_dirt", &Options::other_dirt},
+        {"threads", &Options::threads},
+        {"thread_bytes", &Options::thread_bytes},
+        {"portable", &Options::portable},
         {"widen", &Options::widen},
         {"widen_key", &Options::widen_key},
         {"trace", &Options::trace},
@@ -51,6 +61,23 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
 }
 
 extern "C" void ascend_emu_set_soc(const char* name) { ascend_emu::options.soc = name; }
+
+// Starts to follow every element afresh, or stops and frees what was kept.
+extern "C" void ascend_emu_track(bool on) {
+    ascend_emu::trackers().clear();
+    for (const auto make : ascend_emu::registered<ascend_emu::TrackerFactory>()) {
+        if (on) ascend_emu::trackers().push_back(make());
+    }
+}
+
+// What the trackers know of these elements of GM, as a JSON object valid until the next call.
+// `errors` receives each element's rounding error.
+extern "C" const char* ascend_emu_explain(const uint64_t* addresses, uint64_t count, uint32_t size, double* errors) {
+    static std::string text;
+    ascend_emu::Json answer = ascend_emu::Json::object();
+    for (const auto& tracker : ascend_emu::trackers()) tracker->explain({addresses, count, size, errors}, answer);
+    return (text = answer.text()).c_str();
+}
 
 // A JSON array of the launches since the last call, valid until the next.
 extern "C" const char* ascend_emu_take_reports() {

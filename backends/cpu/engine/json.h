@@ -1,8 +1,10 @@
 // Just enough JSON writing for launch reports.
 #pragma once
 
+#include <cmath>
 #include <cstdio>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 namespace ascend_emu {
@@ -35,13 +37,22 @@ private:
             text_ += value ? "true" : "false";
         } else if constexpr (std::is_integral_v<T>) {
             text_ += std::to_string(value);
+        } else if constexpr (std::is_floating_point_v<T>) {
+            append_real(value);
         } else {
             quote(value);
         }
         return *this;
     }
 
-    void quote(const std::string& value) {
+    // NaN and the infinities as Python's reader spells them.
+    void append_real(double value) {
+        char digits[32];
+        std::snprintf(digits, sizeof(digits), "%.9e", value);
+        text_ += std::isnan(value) ? "NaN" : !std::isinf(value) ? digits : value > 0 ? "Infinity" : "-Infinity";
+    }
+
+    void quote(std::string_view value) {
         text_ += '"';
         for (const char character : value) {
             char escaped[8] = {character};

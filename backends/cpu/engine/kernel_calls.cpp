@@ -1,115 +1,150 @@
-// The engine's entry points for kernel code, as declared in abi.h.
-#include <cstring>
-
-#include "launch.h"
+// The engine's entry points for calls within one core, as declared in abi.h.
+#include "entry_points.h"
 #include "options.h"
-#include "watchdog.h"
 
 namespace ascend_emu {
-namespace {
 
-Launch& this_launch() {
-    if (Watchdog::expired())
-        Launch::current->interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
-    return *Launch::current;
+void issue(const Instruction& instruction) { acting_core().issue(instruction); }
+
+uint64_t load_element(Element element) {
+    Core& core = Core::here();
+    element.address = real_address(element.address);
+    const uint64_t bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    if (core.polling.is_due()) core.polling.take_turns();
+    return bits;
 }
 
-Core& this_core() { return this_launch().core(); }
+void store_element(Element element, uint64_t bits) {
+    element.address = real_address(element.address);
+    Core::here().scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+}
 
-}  // namespace
+void* lend_element(Element element) {
+    Core& core = Core::here();
+    if (core.polling.is_due()) core.polling.take_turns();
+    element.address = real_address(element.address);
+    return core.scalars.lend(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+}
 
-void issue(const Instruction& instruction) { this_core().issue(instruction); }
-void* scalar_access(const Operand& element, bool write) { return this_core().scalar_access(element, write); }
-void set_flag(Pipe from, Pipe to, int32_t id) { this_core().set_flag({from, to, id & 7}, this_core().site_here()); }
-void wait_flag(Pipe from, Pipe to, int32_t id) { this_core().wait_flag({from, to, id & 7}, this_core().site_here()); }
-void scalar_waits_for(Pipe pipe) { this_core().scalar_waits_for(pipe); }
+void clean_cache(uint64_t address, bool whole) {
+    if (!options.cache) return;
+    whole ? acting_core().scalars.clean_cache() : acting_core().scalars.clean_cache(address);
+}
 
-// Each pipe runs its own instructions in order here, so a barrier on one pipe adds nothing.
+void read_tiling(void* to, const void* from, size_t bytes) {
+    const uint64_t address = real_address(reinterpret_cast<uint64_t>(from));
+    read_global(Core::here().owner_of(address), address, static_cast<uint8_t*>(to), bytes);
+}
+
+void set_flag(Pipe from, Pipe to, int32_t id) { acting_core().set_flag({from, to, id & 7}, Core::here().site_here()); }
+void wait_flag(Pipe from, Pipe to, int32_t id) {
+    acting_core().wait_flag({from, to, id & 7}, Core::here().site_here());
+}
+
+void hidden_event(Pipe from, Pipe to) {
+    Core& core = acting_core();
+    core.set_flag({from, to, kHiddenFlag}, kNoSite);
+    core.wait_flag({from, to, kHiddenFlag}, kNoSite);
+}
+
 void barrier(Pipe pipe) {
-    if (pipe == Pipe::All) this_core().barrier_all();
+    if (pipe == Pipe::All) acting_core().barrier_all();
+    if (pipe < Pipe::Cube) acting_core().fence(pipe);
 }
 
-void set_mask(const Lanes& mask) { this_core().mask.set(mask); }
-void set_counter_mode(bool counter) { this_core().mask.counter = counter; }
-void set_pad_value(uint64_t bits) { this_core().pad_value = bits; }
+void set_mask(const Lanes& mask) { Core::here().mask.set(mask); }
 
-void set_atomic(Atomic mode, Type type) {
-    this_core().atomic = mode;
-    this_core().atomic_type = type;
+void configure(Setting setting, uint64_t value) {
+    Core& core = Core::here();
+    switch (setting) {
+        case Setting::CounterMask: core.mask.counter = value; break;
+        case Setting::PadValue: core.pad_value = value; break;
+        case Setting::AtomicType: core.settings.atomic_type = static_cast<Type>(value); break;
+        case Setting::DeqScale: core.settings.deq_scale = value; break;
+        case Setting::SaturateFloats: core.settings.saturate_floats = value; break;
+        case Setting::SaturateCasts: core.settings.saturate_casts = value; break;
+        case Setting::AtomicMode:
+            core.settings.atomic = static_cast<Atomic>(value);
+            if (value) core.atomic_site = core.site_here();
+    }
 }
 
-int64_t block_index() { return this_core().index; }
-int64_t block_count() { return this_launch().blocks; }
-uint8_t* ub_base() { return this_core().ub.at(0); }
-uint8_t*& system_workspace() { return this_launch().system_workspace; }
-void*& current_tpipe() { return this_core().tpipe; }
+uint64_t setting_of(Setting setting) {
+    const Core& core = Core::here();
+    if (setting == Setting::CounterMask) return core.mask.counter;
+    return setting == Setting::SaturateFloats ? core.settings.saturate_floats : core.settings.saturate_casts;
+}
+
+// The type is a statement inside the kernel. One that doubles the cores starts the launch again.
+void declare_mix(CoreMix mix) {
+    Crew& crew = Core::here().crew;
+    const CoreMix before = crew.launch.experience.mix.exchange(mix);
+    if ((mix == CoreMix::OneToTwo) == (before == CoreMix::OneToTwo)) return;
+    if (before != CoreMix::Undeclared || !crew.gm_log.tensors().empty())
+        unsupported("a kernel whose type changes as it runs");
+    crew.give_up();
+}
+
+int64_t block_index() { return Core::here().index; }
+int64_t block_count() { return Core::here().crew.launch.blocks; }
+int64_t vector_cores_per_block() { return Core::here().crew.launch.cores_per_block(); }
+uint64_t tiling_key() { return options.tiling_key; }
+uint8_t* ub_base() { return Core::here().ub.at(0); }
+uint8_t*& system_workspace() { return Core::here().system_workspace; }
+
+void truncated(const char* field, uint64_t given, uint64_t kept) {
+    if (Json* facts = Core::here().note("truncated", kNoSite))
+        facts->add("field", field).add("given", static_cast<int64_t>(given)).add("kept", kept);
+}
 
 void unsupported(const char* what) {
-    this_core().fault("unsupported", this_core().site_here(), Json::object().add("what", what));
+    Core::here().fault("unsupported", Core::here().site_here(), Json::object().add("what", what));
 }
-void trap() { this_core().fault("trap", this_core().site_here(), Json::object()); }
-
-void reset_pipe() {
-    this_core().buffers.reset();
-    this_core().mask = {};
-    this_core().atomic = Atomic::None;
+void refuse(const char* what) {
+    Core::here().fault("refused", Core::here().site_here(), Json::object().add("what", what));
 }
+void trap() { Core::here().fault("trap", Core::here().site_here(), Json::object()); }
 
-int32_t init_buffer(uint32_t slots, uint32_t bytes, int32_t depth) {
-    return this_core().buffers.init(slots, bytes, depth, this_core().site_here());
-}
-Slot buffer_slot(int32_t buffer) { return this_core().buffers.whole(buffer); }
-Slot alloc_tensor(int32_t buffer) { return this_core().buffers.alloc(buffer); }
-void free_tensor(int32_t buffer, int16_t slot, Pipe from, Pipe to) { this_core().buffers.free(buffer, slot, from, to); }
-void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to) { this_core().buffers.enqueue(buffer, slot, from, to); }
-Slot dequeue(int32_t buffer) { return this_core().buffers.dequeue(buffer); }
-uint32_t queued_tensors(int32_t buffer) { return this_core().buffers.queued(buffer); }
-int32_t take_event_id(Pipe from, Pipe to, bool reserve) { return this_core().buffers.take_event_id(from, to, reserve); }
-void release_event_id(Pipe from, Pipe to, int32_t id) { this_core().buffers.release_event_id(from, to, id); }
-
-void sync_all(int32_t cores) {
-    Launch& launch = this_launch();
-    this_core().barrier_all();
-    const uint64_t party = cores > 0 ? cores : launch.blocks;
-    const uint64_t complete = (launch.sync_all_arrivals++ / party + 1) * party;
-    launch.wait_until("SyncAll", [&launch, complete] { return launch.sync_all_arrivals >= complete; });
-    ++this_core().epoch;
+// Making or resetting a TPipe clears the atomic mode and restores the mask.
+int32_t open_pipe(void* tpipe) {
+    Core& core = acting_core();
+    core.mask = {};
+    core.settings.atomic = Atomic::None;
+    return core.buffers.open_pipe(tpipe);
 }
 
-void cross_core_set(uint8_t mode, Pipe pipe, uint16_t id) {
-    if (pipe < Pipe::Cube) this_core().drain(pipe);
-    if (pipe == Pipe::All) this_core().barrier_all();
-    Launch::CrossCoreFlag& flag = this_launch().cross_core_flags[id & 15];
-    flag.mode = mode;
-    ++flag.sets[block_index()];
+void reset_pool(int32_t pool) {
+    Core& core = acting_core();
+    core.buffers.reset(pool);
+    if (!core.buffers.is_pipe(pool)) return;
+    core.mask = {};
+    core.settings.atomic = Atomic::None;
 }
 
-// Mode 0 joins all the vector cores, mode 1 the two of one group.
-void cross_core_wait(uint16_t id) {
-    Launch::CrossCoreFlag& flag = this_launch().cross_core_flags[id & 15];
-    const int64_t self = block_index(), blocks = block_count();
-    const uint32_t round = ++flag.waits[self];
-    this_launch().wait_until("CrossCoreWaitFlag", [&flag, self, blocks, round] {
-        const int64_t first = flag.mode == 1 ? self & ~1 : 0,
-                      end = flag.mode == 1 ? std::min(first + 2, blocks) : blocks;
-        for (int64_t core = first; core < end; ++core) {
-            if (flag.sets[core] < round) return false;
-        }
-        return true;
-    });
+void close_pipe(int32_t pool) { acting_core().buffers.close_pipe(pool); }
+void* current_tpipe() { return Core::here().buffers.tpipe(); }
+int32_t carve_pool(int32_t parent, uint32_t bytes, int32_t shared_with) {
+    return acting_core().buffers.carve(parent, bytes, shared_with);
 }
-
-// IBSet waits for 0 and writes 1; IBWait waits for 1 and writes 0. A workspace left dirty hangs both.
-void handshake(const Operand& flag, bool set) {
-    this_core().barrier_all();
-    const Allocation owner = allocation_near(flag.address);
-    const int32_t awaited = set ? 0 : 1, written = 1 - awaited;
-    this_launch().wait_until(set ? "IBSet" : "IBWait", [=] {
-        int32_t value;
-        read_global(owner, flag.address, reinterpret_cast<uint8_t*>(&value), sizeof(value));
-        return value == awaited;
-    });
-    write_global(owner, flag.address, reinterpret_cast<const uint8_t*>(&written), sizeof(written));
+Slot spare_ub() { return Core::here().buffers.spare(); }
+int32_t init_buffer(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
+    return acting_core().buffers.init(pool, slots, bytes, depth);
 }
+Slot buffer_slot(int32_t buffer) { return Core::here().buffers.whole(buffer); }
+Slot alloc_tensor(int32_t buffer) { return acting_core().buffers.alloc(buffer); }
+void free_tensor(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
+    acting_core().buffers.free(buffer, slot, from, to);
+}
+void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
+    acting_core().buffers.enqueue(buffer, slot, from, to);
+}
+Slot dequeue(int32_t buffer, int16_t slot) { return acting_core().buffers.dequeue(buffer, slot); }
+uint32_t queued_tensors(int32_t buffer) { return Core::here().buffers.queued(buffer); }
+bool has_idle_slot(int32_t buffer) { return Core::here().buffers.has_idle(buffer); }
+void await_frees(int32_t buffer) { acting_core().buffers.await_frees(buffer); }
+int32_t take_event_id(Pipe from, Pipe to, bool reserve) {
+    return Core::here().buffers.take_event_id(from, to, reserve);
+}
+void release_event_id(Pipe from, Pipe to, int32_t id) { Core::here().buffers.release_event_id(from, to, id); }
 
 }  // namespace ascend_emu

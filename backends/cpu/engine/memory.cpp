@@ -9,13 +9,14 @@
 #include <map>
 #include <mutex>
 
-#include "ascend_emu/abi.h"
+#include "ascend_emu/host_abi.h"
 #include "options.h"
+#include "shadows/tracker.h"
 
 namespace ascend_emu {
 namespace {
 
-constexpr uint64_t kGuardBytes = 256u << 20;
+constexpr uint64_t kGuardBytes = kAllocationSpacing / 2;
 constexpr uint64_t kSpareBytes = 512u << 20;
 constexpr size_t kSpareBlocks = 128;
 
@@ -66,10 +67,12 @@ uint64_t map_guarded(uint64_t mapped) {
 
 }  // namespace
 
-void fill_with_dirt(void* memory, size_t bytes) {
+uint64_t dirt() { return options.other_dirt ? 0xda5bda5b5a5b5a5b : kDirt; }
+
+void fill_with(void* memory, size_t bytes, uint64_t pattern) {
     auto* to = static_cast<uint8_t*>(memory);
-    size_t filled = std::min(bytes, sizeof(kDirt));
-    std::memcpy(to, &kDirt, filled);
+    size_t filled = std::min(bytes, sizeof(pattern));
+    std::memcpy(to, &pattern, filled);
     while (filled < bytes) {
         const size_t more = std::min({filled, bytes - filled, size_t{16384}});
         std::memcpy(to + filled, to, more);
@@ -87,6 +90,7 @@ void* allocate(size_t bytes) {
     if (!base) return nullptr;
     heap().blocks[base] = {base, bytes, padded};
     fill_with_dirt(reinterpret_cast<void*>(base), padded);
+    forget(reinterpret_cast<uint8_t*>(base), padded);
     return reinterpret_cast<void*>(base);
 }
 

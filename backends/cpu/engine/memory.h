@@ -12,9 +12,18 @@ struct Allocation {
     uint64_t padded = 0;  // what torch_npu would set aside; nobody else's data lies within it
 };
 
-// Fresh memory reads as NaN in half, bfloat16 and float alike.
-constexpr uint16_t kDirt = 0x7fd7;
-void fill_with_dirt(void* memory, size_t bytes);
+// No two allocations start closer than this.
+constexpr uint64_t kAllocationSpacing = 512u << 20;
+
+// Set in the addresses that a kernel must not use itself; see undo.h. No real address has this bit.
+constexpr uint64_t kAddressMark = uint64_t{1} << 54;
+constexpr uint64_t real_address(uint64_t address) { return address & ~kAddressMark; }
+
+// Fresh memory reads as NaN in half, bfloat16 and float alike. The other dirt is large, finite, and of both signs.
+constexpr uint64_t kDirt = 0x7fd77fd77fd77fd7;
+uint64_t dirt();
+void fill_with(void* memory, size_t bytes, uint64_t pattern);
+inline void fill_with_dirt(void* memory, size_t bytes) { fill_with(memory, bytes, dirt()); }
 
 // Allocations lie far apart, so an overrun still has one nearest owner. `base` is 0 if there is none.
 Allocation allocation_near(uint64_t address);

@@ -1,66 +1,63 @@
-// The engine executes and announces; observers watch and report. A new checker is one file under
-// checkers/ that subclasses Observer and declares a Registration.
+// The engine executes and announces; checkers watch and report. A checker is one file under checkers/,
+// which registers any of three things: an Observer of each core, an Audit of a launch's accesses to GM,
+// and a Tracker (shadows/tracker.h) of individual elements.
 #pragma once
 
-#include <deque>
-#include <map>
 #include <memory>
-#include <string>
-#include <tuple>
 #include <vector>
 
-#include "json.h"
+#include "gm_log.h"
+#include "hazards.h"
 #include "ordering.h"
-#include "step.h"
 
 namespace ascend_emu {
 
 class Core;
 
-// One entry per kind and pair of sites, however many cores and tiles run into it.
-class Hazards {
-public:
-    struct Hazard {
-        std::string kind;
-        SiteId site, other_site;
-        int64_t core, tile;
-        uint64_t occurrences = 1;
-        Json facts = Json::object();
-    };
-
-    // The place for the facts of a first occurrence; null for a repeat.
-    Json* note(const char* kind, SiteId site, int64_t core, int64_t tile = kNoTile, SiteId other_site = kNoSite);
-    Json to_json() const;
-
-private:
-    std::deque<Hazard> hazards_;
-    std::map<std::tuple<std::string, SiteId, SiteId>, Hazard*> known_;
+struct QueueEvent {
+    enum Kind { Alloc, Free, EnQue, DeQue } kind;
+    int32_t buffer;  // the queue that was called
+    int16_t slot;
 };
 
 class Observer {
 public:
-    explicit Observer(Hazards& hazards) : hazards_(hazards) {}
+    explicit Observer(Core& core) : core_(core) {}
     virtual ~Observer() = default;
 
-    // Scalar accesses to GM are steps too. Those to UB are announced only when they leave their buffer.
-    virtual void on_step(const Core&, const Step&) {}
-    virtual void on_flag(const Core&, const Flag&, bool /*set*/, SiteId) {}
-    virtual void on_core_end(const Core&) {}
-    virtual void on_launch_end(Json& /*report*/) {}
+    // Called before the step runs. A scalar access is announced the first time that its site touches a
+    // buffer or tensor after any other call, whenever it leaves it, and the first time that it reads dirt.
+    virtual void on_step(const Step&) {}
+    // For the kernel's own flags, and not for those of queues.
+    virtual void on_flag(const Flag&, bool /*set*/, SiteId) {}
+    virtual void on_barrier_all() {}
+    // Called before the queue acts, except for Alloc and DeQue, which know their slot only afterwards.
+    virtual void on_queue(const QueueEvent&) {}
+    virtual void on_core_end(bool /*finished*/) {}
 
 protected:
-    Hazards& hazards_;
+    Core& core_;
 };
 
-using ObserverFactory = std::unique_ptr<Observer> (*)(Hazards&);
-std::vector<ObserverFactory>& observer_factories();
+using ObserverFactory = std::unique_ptr<Observer> (*)(Core&);
+using Audit = void (*)(const GmLog&, Hazards&);
+
+template <typename Entry>
+std::vector<Entry>& registered() {
+    static std::vector<Entry> entries;
+    return entries;
+}
 
 template <typename T>
-struct Registration {
-    Registration() {
-        observer_factories().push_back(
-            [](Hazards& hazards) -> std::unique_ptr<Observer> { return std::make_unique<T>(hazards); });
+struct ObserverRegistration {
+    ObserverRegistration() {
+        registered<ObserverFactory>().push_back(
+            [](Core& core) -> std::unique_ptr<Observer> { return std::make_unique<T>(core); });
     }
+};
+
+struct AuditRegistration {
+    explicit AuditRegistration(Audit audit) { registered<Audit>().push_back(audit); }
 };
 
 }  // namespace ascend_emu

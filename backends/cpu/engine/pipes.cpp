@@ -7,28 +7,31 @@ constexpr size_t kQueueDepth = 256;
 }  // namespace
 
 void Pipes::submit(const Step& step, bool held) {
-    if (!held && queues_[index_of(step.pipe)].empty()) return execute_(step);
-    push(step.pipe, {Entry::Work, held, 0, {}, step});
+    if (!held && lanes_[index_of(step.pipe)].idle()) return execute_(step);
+    push(step.pipe, {Entry::Work, held, {}, std::make_unique<Step>(step)});
 }
 
 void Pipes::set(const Flag& flag) {
-    if (!queues_[index_of(flag.from)].empty()) return push(flag.from, {Entry::Set, false, 0, {flag, kNoSite}, {}});
-    ++raised_[flag.key()];
+    if (!lanes_[index_of(flag.from)].idle()) return push(flag.from, {Entry::Set, false, {flag, kNoSite}});
+    ++raised(flag);
     run_unheld();
 }
 
 void Pipes::wait(const Flag& flag, SiteId site) {
-    int32_t& raised = raised_[flag.key()];
-    if (raised > 0 && queues_[index_of(flag.to)].empty()) {
-        --raised;
+    if (raised(flag) > 0 && lanes_[index_of(flag.to)].waiting.empty()) {
+        --raised(flag);
         return;
     }
-    push(flag.to, {Entry::Wait, false, 0, {flag, site}, {}});
+    push(flag.to, {Entry::Wait, false, {flag, site}});
     if (flag.to == Pipe::S) drain(Pipe::S);
 }
 
+void Pipes::fence(Pipe pipe) {
+    if (overtake_ && !lanes_[index_of(pipe)].idle()) push(pipe, {Entry::Fence});
+}
+
 void Pipes::drain(Pipe pipe) {
-    while (!queues_[index_of(pipe)].empty()) {
+    while (!lanes_[index_of(pipe)].idle()) {
         if (!advance(index_of(pipe))) hang_(stall_);
     }
 }
@@ -39,60 +42,87 @@ void Pipes::drain_all() {
     }
 }
 
+int32_t& Pipes::raised(const Flag& flag) {
+    if (flag.key() >= raised_.size()) raised_.resize(flag.key() + 1);
+    return raised_[flag.key()];
+}
+
 void Pipes::push(Pipe pipe, Entry entry) {
     entry.order = issued_++;
-    queues_[index_of(pipe)].push_back(std::move(entry));
+    ++queued_;
+    auto& waiting = lanes_[index_of(pipe)].waiting;
+    waiting.push_back(std::move(entry));
     run_unheld();
-    while (queues_[index_of(pipe)].size() > kQueueDepth && advance(index_of(pipe))) {
+    while (waiting.size() > kQueueDepth && advance(index_of(pipe))) {
     }
 }
 
-bool Pipes::blocked(const Entry& entry) { return entry.kind == Entry::Wait && raised_[entry.wait.flag.key()] == 0; }
+bool Pipes::blocked(const Entry& entry) { return entry.kind == Entry::Wait && raised(entry.wait.flag) == 0; }
 
-void Pipes::retire(int pipe) {
-    const Entry& entry = queues_[pipe].front();
-    if (entry.kind == Entry::Work) {
-        execute_(entry.step);
+void Pipes::complete(const Entry& entry) {
+    if (entry.kind == Entry::Work) execute_(*entry.step);
+    if (entry.kind == Entry::Set) ++raised(entry.wait.flag);
+    if (entry.kind == Entry::Wait) --raised(entry.wait.flag);
+}
+
+void Pipes::finish(Lane& lane) {
+    for (const Entry& entry : lane.unfinished) complete(entry);
+    lane.unfinished.clear();
+    lane.passed_by = 0;
+}
+
+void Pipes::start_next(Lane& lane) {
+    Entry& entry = lane.waiting.front();
+    const bool lagging = !lane.unfinished.empty();
+    if (lagging ? entry.kind == Entry::Set : overtake_ && entry.held) {
+        lane.unfinished.push_back(std::move(entry));
     } else {
-        raised_[entry.wait.flag.key()] += entry.kind == Entry::Set ? 1 : -1;
+        complete(entry);
+        // The next instruction that would be held passes this one instead, so a loop's visits swap in pairs.
+        const bool due = entry.kind == Entry::Work && lagging && (entry.held || ++lane.passed_by == kPipeWindow);
+        if (due || entry.kind == Entry::Fence) finish(lane);
     }
-    queues_[pipe].pop_front();
+    lane.waiting.pop_front();
+    --queued_;
 }
 
 // Oldest first, so that with nothing held the result is that of program order.
 void Pipes::run_unheld() {
-    for (;;) {
-        int next = -1;
-        for (int pipe = 0; pipe < kPipes; ++pipe) {
-            const auto& queue = queues_[pipe];
-            if (queue.empty() || queue.front().held || blocked(queue.front())) continue;
-            if (next < 0 || queue.front().order < queues_[next].front().order) next = pipe;
+    while (queued_) {
+        Lane* next = nullptr;
+        for (Lane& lane : lanes_) {
+            if (lane.waiting.empty() || (lane.waiting.front().held && !overtake_) || blocked(lane.waiting.front()))
+                continue;
+            if (!next || lane.waiting.front().order < next->waiting.front().order) next = &lane;
         }
-        if (next < 0) return;
-        retire(next);
+        if (!next) return;
+        start_next(*next);
     }
 }
 
 // Retires the one entry that `pipe` is ultimately waiting for. False if there is none.
 bool Pipes::advance(int pipe) {
-    for (int hops = 0; hops < kPipes && !queues_[pipe].empty(); ++hops) {
-        const Entry& head = queues_[pipe].front();
-        if (!blocked(head)) {
-            retire(pipe);
+    for (int hops = 0; hops <= kPipes && !lanes_[pipe].idle(); ++hops) {
+        Lane& lane = lanes_[pipe];
+        if (!lane.unfinished.empty() || !blocked(lane.waiting.front())) {
+            lane.unfinished.empty() ? start_next(lane) : finish(lane);
             run_unheld();
             return true;
         }
-        stall_ = head.wait;
-        pipe = index_of(head.wait.flag.from);
+        stall_ = lane.waiting.front().wait;
+        pipe = index_of(stall_.flag.from);
     }
     return false;
 }
 
 int Pipes::oldest() const {
     int found = -1;
+    uint64_t earliest = UINT64_MAX;
     for (int pipe = 0; pipe < kPipes; ++pipe) {
-        if (queues_[pipe].empty()) continue;
-        if (found < 0 || queues_[pipe].front().order < queues_[found].front().order) found = pipe;
+        const Lane& lane = lanes_[pipe];
+        if (lane.idle()) continue;
+        const uint64_t order = lane.unfinished.empty() ? lane.waiting.front().order : lane.unfinished.front().order;
+        if (order < earliest) found = pipe, earliest = order;
     }
     return found;
 }

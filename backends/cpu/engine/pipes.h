@@ -5,7 +5,7 @@
 #include <array>
 #include <deque>
 #include <functional>
-#include <map>
+#include <memory>
 
 #include "ordering.h"
 #include "step.h"
@@ -20,36 +20,49 @@ public:
         SiteId site;
     };
 
-    Pipes(std::function<void(const Step&)> execute, std::function<void(const Stall&)> hang)
-        : execute_(std::move(execute)), hang_(std::move(hang)) {}
+    // With `overtake`, a held instruction starts at once but ends late, after later ones of its own pipe.
+    Pipes(bool overtake, std::function<void(const Step&)> execute, std::function<void(const Stall&)> hang)
+        : overtake_(overtake), execute_(std::move(execute)), hang_(std::move(hang)) {}
 
     void submit(const Step& step, bool held);
     void set(const Flag& flag);
     void wait(const Flag& flag, SiteId site);
+    void fence(Pipe pipe);
     void drain(Pipe pipe);
     void drain_all();
 
 private:
     struct Entry {
-        enum Kind { Work, Set, Wait } kind;
-        bool held;
-        uint64_t order;
-        Stall wait;
-        Step step;
+        enum Kind { Work, Set, Wait, Fence } kind;
+        bool held = false;
+        Stall wait = {};
+        std::unique_ptr<Step> step = nullptr;
+        uint64_t order = 0;
+    };
+    struct Lane {
+        std::deque<Entry> waiting;
+        std::vector<Entry> unfinished;  // one held instruction, and the flags that are set once it ends
+        uint64_t passed_by = 0;
+
+        bool idle() const { return waiting.empty() && unfinished.empty(); }
     };
 
+    int32_t& raised(const Flag& flag);
     void push(Pipe pipe, Entry entry);
     bool blocked(const Entry& entry);
-    void retire(int pipe);
+    void complete(const Entry& entry);
+    void finish(Lane& lane);
+    void start_next(Lane& lane);
     void run_unheld();
     bool advance(int pipe);
     int oldest() const;
 
+    const bool overtake_;
     std::function<void(const Step&)> execute_;
     std::function<void(const Stall&)> hang_;
-    std::array<std::deque<Entry>, kPipes> queues_;
-    std::map<int32_t, int32_t> raised_;
-    uint64_t issued_ = 0;
+    std::array<Lane, kPipes> lanes_;
+    std::vector<int32_t> raised_;
+    uint64_t issued_ = 0, queued_ = 0;
     Stall stall_{};
 };
 

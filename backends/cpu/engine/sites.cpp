@@ -12,14 +12,19 @@ CodeRange CodeRange::around(const void* function) {
     dl_iterate_phdr(
         [](dl_phdr_info* library, size_t, void* data) {
             auto& wanted = *static_cast<Search*>(data);
+            CodeRange range{library->dlpi_addr};
+            uint64_t read_only_end = 0;
             for (int i = 0; i < library->dlpi_phnum; ++i) {
                 const auto& segment = library->dlpi_phdr[i];
                 const uint64_t begin = library->dlpi_addr + segment.p_vaddr, end = begin + segment.p_memsz;
-                if (segment.p_type != PT_LOAD || wanted.address < begin || wanted.address >= end) continue;
-                wanted.found = {library->dlpi_addr, end};
-                return 1;
+                if (segment.p_type == PT_GNU_RELRO) read_only_end = end;
+                if (segment.p_type != PT_LOAD) continue;
+                if (wanted.address >= begin && wanted.address < end) range.end = end;
+                if (segment.p_flags & PF_W) range.variables = begin, range.variables_end = end;
             }
-            return 0;
+            range.variables = std::clamp(read_only_end, range.variables, range.variables_end);
+            if (range.end) wanted.found = range;
+            return static_cast<int>(range.end != 0);
         },
         &search);
     return search.found;
@@ -38,11 +43,9 @@ __attribute__((no_sanitize_address)) void walk_frames(uint64_t frame, uint64_t s
 }
 
 SiteId Sites::intern(const Chain& chain) {
-    uint64_t hash = 0;
-    for (int i = 0; i < chain.depth; ++i) hash = (hash ^ (hash >> 29) ^ chain.offsets[i]) * 0x9e3779b97f4a7c15;
-    const auto key = static_cast<int64_t>(hash >> 1);
-    const auto [found, added] = by_key_.try_emplace(key, static_cast<SiteId>(sites_.size()));
-    if (added) sites_.push_back({chain, key});
+    std::lock_guard lock(mutex_);
+    const auto [found, added] = by_key_.try_emplace(chain.key(), static_cast<SiteId>(chains_.size()));
+    if (added) chains_.push_back(chain);
     return found->second;
 }
 

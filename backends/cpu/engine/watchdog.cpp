@@ -1,18 +1,21 @@
 #include "watchdog.h"
 
-#include <pthread.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#include <unistd.h>
 
-#include "launch.h"
+#include "crew.h"
 #include "options.h"
 
 namespace ascend_emu {
 namespace {
 
 constexpr int kTickMilliseconds = 10;
-pthread_t launching_thread;
-// A kernel that overflows its stack leaves the handler none.
-alignas(16) char handler_stack[256 * 1024];
+constexpr size_t kHandlerStackBytes = 96u << 10;
+
+// By thread id, which unlike a pthread handle is harmless once its thread has ended.
+std::array<std::atomic<long>, 1024> watched_threads;
+std::atomic<size_t> watched_count;
 
 void set_timer(int milliseconds) {
     const timeval period{0, milliseconds * 1000};
@@ -23,16 +26,13 @@ void set_timer(int milliseconds) {
 }  // namespace
 
 Watchdog::Watchdog() {
-    launching_thread = pthread_self();
-    stack_t stack{};
-    stack.ss_sp = handler_stack;
-    stack.ss_size = sizeof(handler_stack);
-    sigaltstack(&stack, &previous_stack_);
     struct sigaction action{};
     action.sa_sigaction = handle;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &action, &previous_[i]);
-    restart();
+    watched_count = 0;
+    ticks = 0;
+    overdue = false;
     set_timer(kTickMilliseconds);
 }
 
@@ -41,28 +41,51 @@ Watchdog::~Watchdog() {
     // Ignoring the timer's signal discards a tick still pending, which would otherwise kill the process.
     std::signal(SIGVTALRM, SIG_IGN);
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+}
+
+Watchdog::Watch::Watch() : stack_(new char[kHandlerStackBytes]), place_(watched_count++ % watched_threads.size()) {
+    stack_t stack{};
+    stack.ss_sp = stack_.get();
+    stack.ss_size = kHandlerStackBytes;
+    sigaltstack(&stack, &previous_stack_);
+    watched_threads[place_] = syscall(SYS_gettid);
+}
+
+Watchdog::Watch::~Watch() {
+    watched_threads[place_] = 0;
     sigaltstack(&previous_stack_, nullptr);
 }
 
-bool Watchdog::expired() { return int64_t{ticks} * kTickMilliseconds > options.core_milliseconds; }
-
-void Watchdog::handle(int signal, siginfo_t*, void* context) {
+void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     const auto& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
 #if defined(__x86_64__)
     const uint64_t pc = machine.gregs[REG_RIP], frame = machine.gregs[REG_RBP];
 #else
     const uint64_t pc = machine.pc, frame = machine.regs[29];
 #endif
-    if (!pthread_equal(pthread_self(), launching_thread)) {
+    const long self = syscall(SYS_gettid);
+    const auto watched_end = watched_threads.begin() + std::min<size_t>(watched_count, watched_threads.size());
+    // The timer's tick goes to any one thread, which passes it on.
+    if (signal == SIGVTALRM && info->si_code != SI_TKILL) {
+        ++ticks;
+        for (auto other = watched_threads.begin(); other != watched_end; ++other) {
+            if (const long thread = *other; thread && thread != self) syscall(SYS_tgkill, getpid(), thread, SIGVTALRM);
+        }
+    }
+    if (std::find(watched_threads.begin(), watched_end, self) == watched_end) {
         if (signal != SIGVTALRM) std::signal(signal, SIG_DFL);
         return;
     }
+    Crew& crew = *Crew::current;
     if (signal == SIGVTALRM) {
-        ticks = ticks + 1;
+        // With the cache on, the cores advance together and none finishes early.
+        const int64_t sharing = options.cache ? crew.live_cores() : watched_count.load();
+        if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || crew.launch.abandoned)
+            overdue = true;
         // Inside the engine the heap may be locked; the engine's next entry point looks for itself.
-        if (!expired() || !Launch::current->code.contains(pc)) return;
+        if (!overdue || !crew.launch.code.contains(pc)) return;
     }
-    Launch::current->interrupt(signal, pc, frame);
+    crew.interrupt(signal, pc, frame);
 }
 
 }  // namespace ascend_emu

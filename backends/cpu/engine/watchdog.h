@@ -1,7 +1,10 @@
 // For the length of a launch, turns a crash or an endless loop in the kernel into the end of that launch.
 #pragma once
 
+#include <atomic>
 #include <csignal>
+#include <cstddef>
+#include <memory>
 
 namespace ascend_emu {
 
@@ -10,17 +13,29 @@ public:
     Watchdog();
     ~Watchdog();
 
+    // Puts the calling thread under the watch.
+    class Watch {
+    public:
+        Watch();
+        ~Watch();
+
+    private:
+        std::unique_ptr<char[]> stack_;  // a kernel that overflows its own leaves the handler none
+        stack_t previous_stack_;
+        size_t place_;
+    };
+
     // The limit is on processor time since a core last finished, so a busy machine does not trip it.
     static void restart() { ticks = 0; }
-    static bool expired();
+    static bool expired() { return overdue.load(std::memory_order_relaxed); }
 
 private:
     static void handle(int signal, siginfo_t* info, void* context);
 
     static constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGVTALRM};
-    static inline volatile sig_atomic_t ticks = 0;
+    static inline std::atomic<int> ticks;
+    static inline std::atomic<bool> overdue;
     struct sigaction previous_[sizeof(kSignals) / sizeof(int)];
-    stack_t previous_stack_;
 };
 
 }  // namespace ascend_emu

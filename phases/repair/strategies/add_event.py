@@ -28,6 +28,12 @@ class _Race:
         return f"{self.later.name} can overtake the {self.earlier.name} at line {self.earlier.node.location.line}"
 
     @property
+    def barrier(self) -> str | None:
+        """What orders two instructions of one pipe, in place of an event."""
+        source, _, target = self.event.partition("_")
+        return f"PipeBarrier<PIPE_{source}>" if source == target else None
+
+    @property
     def related(self) -> tuple[Related, ...]:
         return (Related(self.earlier.node.location, f"the {self.earlier.name} that must finish first"),)
 
@@ -49,14 +55,15 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     every = list({(race.event, race.later): race for race in reversed(races)}.values())[::-1]
     options = [races[:1], first_of_each, every]
     for chosen in (option for index, option in enumerate(options) if option not in options[:index]):
-        events = " and ".join(dict.fromkeys(race.event for race in chosen))
+        events = " and ".join(dict.fromkeys(race.event for race in chosen if not race.barrier))
+        barriers = " and ".join(dict.fromkeys(race.barrier for race in chosen if race.barrier))
         first = chosen[0]
-        message = f"{first.story}: the event {first.event} is missing between them."
+        message = f"{first.story}: {first.barrier or f'the event {first.event}'} is missing between them."
         yield Candidate(
             "missing-sync",
             first.later.node.location,
             message,
-            f"Set and wait for {events}.",
+            " ".join([f"Set and wait for {events}."] * bool(events) + [f"Add {barriers}."] * bool(barriers)),
             _events(program, chosen),
             first.related,
         )
@@ -144,6 +151,9 @@ def _events(program: Program, races: list[_Race]) -> tuple[Edit, ...]:
     shares_ids = any(call.name in ("EnQue", "AllocEventID", "FetchEventID") for call in program.kernel_calls)
     for race in races:
         statement, event = race.later.node.statement, f"{space}HardEvent::{race.event}"
+        if race.barrier:
+            edits += insert_before(statement, [f"{space}{race.barrier}();"])
+            continue
         in_use = [
             call.arguments[0].text
             for call in program.kernel_calls

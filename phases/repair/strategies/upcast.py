@@ -18,8 +18,6 @@ from ..candidate import Candidate, Situation
 from ..mutations import integer_value
 from ..writing import as_factor, fresh_name
 
-_ELEMENT_ACCESS = ("GetValue", "SetValue")
-
 
 class _TooIntricate(Exception):
     pass
@@ -63,7 +61,7 @@ class _Upcast:
         self._homes: dict[Call, list[Call | None]] = {}
         hot = set()
         for use in (use for launch in situation.evidence.baseline.launches for use in launch.instructions):
-            if call := situation.call(use.site):
+            if use.pipe != "S" and (call := situation.call(use.site)):
                 self._homes[call] = [program.call_at(site and site.location, "InitBuffer") for site in use.buffers]
                 hot |= {call} if use.dtype == "float16" and use.api != "Cast" and use.api in api.VECTOR else set()
         # Calls on the same tensors in branches that this case did not take must change too.
@@ -134,7 +132,7 @@ class _Upcast:
     def _is_computed_on(self, mention: Node) -> bool:
         call = mention.enclosing("call_expression")
         in_hot = any(tensor.contains(mention) for vector in self._hot for tensor in vector.tensors)
-        return in_hot or (call is not None and Call(call).name in (*_ELEMENT_ACCESS, "Cast"))
+        return in_hot or (call is not None and Call(call).name in (*api.SCALAR, "Cast"))
 
     def _scratch(self) -> set[Variable]:
         found = set()
@@ -176,7 +174,7 @@ class _Upcast:
                 if value.kind in ("number_literal", "unary_expression")
                 else variable and variable.type.text == "float"
             )
-            if not any(inner.name in _ELEMENT_ACCESS for inner in value.calls()):
+            if not any(inner.name in api.SCALAR for inner in value.calls()):
                 self._edits.append(replace(scalar, value.text if is_float else f"static_cast<float>({value.text})"))
             if variable and variable.scope and not variable.is_parameter and variable.type.text in elements:
                 self._widen_scalar(variable, elements)
@@ -225,7 +223,7 @@ class _Upcast:
             name = Call(holder).name if holder else ""
             inside = mention.file is first.file and first.start <= mention.start < last.end
             is_operand = any(tensor.contains(mention) for tensor in hot_tensors)
-            if is_operand or (inside and name in _ELEMENT_ACCESS and not is_slice):
+            if is_operand or (inside and name in api.SCALAR and not is_slice):
                 self._edits += [replace(mention, twin)] * (not is_slice)
             elif name != "FreeTensor" and inside:
                 raise _TooIntricate

@@ -1,4 +1,7 @@
-// A flag is one bit: setting it twice is undefined, and one never awaited survives into the next kernel.
+// A flag is one bit. Setting it twice is undefined, and hangs the next PIPE_ALL barrier; one never
+// awaited survives into the next kernel.
+#include <utility>
+
 #include "../core.h"
 
 namespace ascend_emu {
@@ -8,39 +11,46 @@ class FlagBalance : public Observer {
 public:
     using Observer::Observer;
 
-    void on_flag(const Core& core, const Flag& flag, bool set, SiteId site) override {
-        if (flag.id >= kQueueFlags) return;
-        State& state = cores_[core.index].try_emplace(flag.key(), State{flag, site, 0}).first->second;
-        if (set && state.balance > 0) report("flag-set-twice", core, flag, site, state.set_at);
+    void on_flag(const Flag& flag, bool set, SiteId site) override {
+        State& state = flags_.try_emplace(flag.key(), State{flag, site, site, 0}).first->second;
+        if (set && state.balance > 0) describe(flag, core_.note("flag-set-twice", site, state.set_at));
+        if (const auto* queue = set ? core_.buffers.holder_of(flag) : nullptr)
+            describe(flag, core_.note("flag-of-queue", site, queue->site));
         state.balance += set ? 1 : -1;
-        if (set) state.set_at = site;
+        if (set) state.set_before = std::exchange(state.set_at, site);
     }
 
-    void on_core_end(const Core& core) override {
-        for (const auto& entry : cores_[core.index]) {
-            const State& state = entry.second;
-            if (state.balance > 0) report("flag-left-set", core, state.flag, state.set_at, kNoSite);
+    void on_barrier_all() override {
+        for (const auto& [key, state] : flags_) {
+            Json facts = Json::object();
+            if (state.balance > 1)
+                core_.fault("flag-hang", state.set_at, *describe(state.flag, &facts), state.set_before);
         }
-        cores_.erase(core.index);
+    }
+
+    // A kernel that was cut short had no chance to wait.
+    void on_core_end(bool finished) override {
+        for (const auto& [key, state] : flags_) {
+            if (finished && state.balance > 0) describe(state.flag, core_.note("flag-left-set", state.set_at, kNoSite));
+        }
     }
 
 private:
     struct State {
         Flag flag;
-        SiteId set_at;
+        SiteId set_at, set_before;
         int64_t balance;
     };
 
-    void report(const char* kind, const Core& core, const Flag& flag, SiteId site, SiteId other_site) {
-        if (Json* facts = hazards_.note(kind, site, core.index, kNoTile, other_site)) {
-            facts->add("from", name_of(flag.from)).add("to", name_of(flag.to)).add("id", flag.id);
-        }
+    static Json* describe(const Flag& flag, Json* facts) {
+        if (facts) facts->add("from", name_of(flag.from)).add("to", name_of(flag.to)).add("id", flag.id);
+        return facts;
     }
 
-    std::map<int64_t, std::map<int32_t, State>> cores_;
+    std::map<size_t, State> flags_;
 };
 
-const Registration<FlagBalance> flag_balance;
+const ObserverRegistration<FlagBalance> flag_balance;
 
 }  // namespace
 }  // namespace ascend_emu

@@ -1,4 +1,4 @@
-// Two pipes of one core touch the same bytes, one of them writing, and no event orders them.
+// Two instructions of one core touch the same bytes, one of them writing, and no event or barrier orders them.
 // Whether that can change an output is for the schedules to show.
 #include "../core.h"
 
@@ -9,20 +9,22 @@ class PipeRace : public Observer {
 public:
     using Observer::Observer;
 
-    void on_step(const Core& core, const Step& step) override {
+    void on_step(const Step& step) override {
         for (const Access& access : step.accesses) {
-            core.ordering().for_each_unordered(step.pipe, access, [&](const PastAccess& past) {
-                Json* facts = hazards_.note("pipe-race", step.site, core.index, step.tile, past.site);
+            core_.ordering().for_each_unordered(step.pipe, access, [&](const PastAccess& past) {
+                if (past.atomic && step.is_atomic()) return;
+                Json* facts = core_.note("pipe-race", step, past.site);
                 if (!facts) return;
                 facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
                 facts->add("earlier_writes", past.write).add("later_writes", access.write);
-                facts->add("buffer", core.buffers.site_of(access.slot)).add("global", access.global);
+                facts->add("buffer", core_.buffers.site_of(access.slot)).add("global", access.global);
+                facts->add("atomic", past.atomic || step.is_atomic());
             });
         }
     }
 };
 
-const Registration<PipeRace> pipe_race;
+const ObserverRegistration<PipeRace> pipe_race;
 
 }  // namespace
 }  // namespace ascend_emu

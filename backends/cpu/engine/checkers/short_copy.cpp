@@ -8,10 +8,10 @@ class ShortCopy : public Observer {
 public:
     using Observer::Observer;
 
-    void on_step(const Core& core, const Step& step) override {
+    void on_step(const Step& step) override {
         const Instruction& in = step.instruction;
         if (in.burst.dropped == 0) return;
-        if (Json* facts = hazards_.note("short-copy", step.site, core.index, step.tile)) {
+        if (Json* facts = core_.note("short-copy", step)) {
             const uint32_t size = size_of(in.a.type);
             facts->add("asked", (in.burst.bytes + in.burst.dropped) / size).add("copied", in.burst.bytes / size);
             facts->add("element_bytes", size);
@@ -19,7 +19,7 @@ public:
     }
 };
 
-const Registration<ShortCopy> short_copy;
+const ObserverRegistration<ShortCopy> short_copy;
 
 }  // namespace
 }  // namespace ascend_emu

@@ -8,15 +8,15 @@ class UbCapacity : public Observer {
 public:
     using Observer::Observer;
 
-    void on_core_end(const Core& core) override {
-        if (core.buffers.peak() <= core.ub.size()) return;
-        if (Json* facts = hazards_.note("ub-over-capacity", core.buffers.all().back().site, core.index)) {
-            facts->add("allocated", core.buffers.peak()).add("size", core.ub.size());
+    void on_core_end(bool) override {
+        if (core_.buffers.peak() <= core_.ub.size() || core_.buffers.all().empty()) return;
+        if (Json* facts = core_.note("ub-over-capacity", core_.buffers.all().back().site, kNoSite)) {
+            facts->add("allocated", core_.buffers.peak()).add("size", core_.ub.size());
         }
     }
 };
 
-const Registration<UbCapacity> ub_capacity;
+const ObserverRegistration<UbCapacity> ub_capacity;
 
 }  // namespace
 }  // namespace ascend_emu

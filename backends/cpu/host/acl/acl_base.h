@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ascend_emu/abi.h"
+#include "ascend_emu/host_abi.h"
 
 using aclError = int;
 using aclrtStream = void*;

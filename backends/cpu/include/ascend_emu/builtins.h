@@ -1,4 +1,5 @@
-// What the device compiler provides without any header: qualifiers, scalar types, pipes and intrinsics.
+// Built into the compiler
+// What a kernel has without any header: qualifiers, scalar types, pipes and intrinsics.
 #pragma once
 
 #include <climits>
@@ -40,22 +41,36 @@ struct Float16 {
     Float16& operator/=(float other) { return *this = *this / other; }
 };
 
+// Two to a byte, so tensors of it count and index in halves of its size.
+struct Int4 {
+    uint8_t pair;
+};
+
 template <typename T>
-constexpr Type type_of() {
-    using U = std::remove_cv_t<T>;
-    if constexpr (std::is_same_v<U, Float16<false>>) return Type::F16;
-    if constexpr (std::is_same_v<U, Float16<true>>) return Type::BF16;
-    if constexpr (std::is_same_v<U, bool>) return Type::Bool;
-    if constexpr (std::is_floating_point_v<U>) return sizeof(U) == 4 ? Type::F32 : Type::F64;
-    constexpr bool is_signed = std::is_signed_v<U>;
-    if constexpr (sizeof(U) == 2) return is_signed ? Type::I16 : Type::U16;
-    if constexpr (sizeof(U) == 4) return is_signed ? Type::I32 : Type::U32;
-    if constexpr (sizeof(U) == 8) return is_signed ? Type::I64 : Type::U64;
+constexpr Type find_type() {
+    if constexpr (std::is_same_v<T, Float16<false>>) return Type::F16;
+    if constexpr (std::is_same_v<T, Float16<true>>) return Type::BF16;
+    if constexpr (std::is_same_v<T, Int4>) return Type::I4;
+    if constexpr (std::is_same_v<T, bool>) return Type::Bool;
+    if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Type::F32 : Type::F64;
+    constexpr bool is_signed = std::is_signed_v<T>;
+    if constexpr (sizeof(T) == 2) return is_signed ? Type::I16 : Type::U16;
+    if constexpr (sizeof(T) == 4) return is_signed ? Type::I32 : Type::U32;
+    if constexpr (sizeof(T) == 8) return is_signed ? Type::I64 : Type::U64;
     return is_signed ? Type::I8 : Type::U8;
 }
 
 template <typename T>
+constexpr Type type_of = find_type<std::remove_cv_t<T>>();
+
+template <typename T>
+constexpr uint64_t bytes_for(uint64_t elements) {
+    return type_of<T> == Type::I4 ? elements / 2 : elements * sizeof(T);
+}
+
+template <typename T>
 inline uint64_t bits_of(const T& value) {
+    static_assert(sizeof(T) <= sizeof(uint64_t), "not emulated: tensor elements wider than 64 bits");
     uint64_t bits = 0;
     __builtin_memcpy(&bits, &value, sizeof(T));
     return bits;
@@ -65,12 +80,20 @@ inline uint64_t bits_of(const T& value) {
 template <typename T>
 using Scalar = typename std::enable_if<true, T>::type;
 
+template <int64_t (*read)()>
+struct BuiltinVariable {
+    operator int64_t() const { return read(); }
+};
+
+inline int64_t group_index() { return block_index() / vector_cores_per_block(); }
+
 }  // namespace ascend_emu
 
 using half = ascend_emu::Float16<false>;
 using bfloat16_t = ascend_emu::Float16<true>;
 using float16_t = half;
 using float32_t = float;
+using int4b_t = ascend_emu::Int4;
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
@@ -89,8 +112,15 @@ inline void wait_flag(pipe_t from, pipe_t to, int32_t id) {
     ascend_emu::wait_flag(ascend_emu::pipe_of(from), ascend_emu::pipe_of(to), id);
 }
 inline void pipe_barrier(pipe_t pipe) { ascend_emu::barrier(ascend_emu::pipe_of(pipe)); }
-inline int64_t get_block_idx() { return ascend_emu::block_index(); }
+inline void set_mask_count() { ascend_emu::configure(ascend_emu::Setting::CounterMask, true); }
+inline void set_mask_norm() { ascend_emu::configure(ascend_emu::Setting::CounterMask, false); }
+inline void set_vector_mask(uint64_t high, uint64_t low) {
+    ascend_emu::set_mask({ascend_emu::Lanes::Bits, low, high, 0});
+}
+inline int64_t get_block_idx() { return ascend_emu::group_index(); }
 inline int64_t get_block_num() { return ascend_emu::block_count(); }
+constexpr ascend_emu::BuiltinVariable<ascend_emu::group_index> block_idx;
+constexpr ascend_emu::BuiltinVariable<ascend_emu::block_count> block_num;
 
 // Two type parameters make these less specialised than a kernel's own min, or std::min.
 template <typename A, typename B>
@@ -106,4 +136,8 @@ constexpr std::common_type_t<A, B> max(A a, B b) {
 template <typename = void>
 inline float sqrt(float value) {
     return __builtin_sqrtf(value);
+}
+template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
+constexpr T abs(T value) {
+    return value < 0 ? -value : value;
 }

@@ -1,7 +1,8 @@
+// Copies
 // DataCopy, DataCopyPad and the atomic modes of stores to GM.
 #pragma once
 
-#include "tensor.h"
+#include "lanes.h"
 
 namespace AscendC {
 
@@ -48,20 +49,24 @@ struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
 
 namespace ascend_emu {
 
+template <typename T>
+constexpr bool atomic = one_of<T, half, bfloat16_t, float, int8_t, int16_t, int32_t>;
+
 inline Instruction copy_of(const char* api, Operand dst, Operand src, uint32_t count, uint32_t bytes) {
     Instruction copy;
     copy.api = api;
     copy.dst = dst;
     copy.a = src;
-    copy.burst.count = count & 4095;  // a 12-bit field
+    copy.burst.count = narrowed("block count", count, 4095);
     copy.burst.bytes = bytes;
     copy.dst.repeat_step = copy.a.repeat_step = bytes;
     return copy;
 }
 
 inline void copy_elements(Operand dst, Operand src, uint32_t elements) {
-    const uint32_t bytes = elements * size_of(src.type);
-    Instruction copy = copy_of("DataCopy", dst, src, 1, static_cast<uint16_t>(bytes / kBlockBytes) * kBlockBytes);
+    const uint32_t bytes = bytes_of(src.type, elements);
+    const uint32_t blocks = narrowed("length in blocks", bytes / kBlockBytes, UINT16_MAX);
+    Instruction copy = copy_of("DataCopy", dst, src, 1, blocks * kBlockBytes);
     copy.burst.dropped = bytes % kBlockBytes;
     issue(copy);
 }
@@ -76,17 +81,20 @@ inline void copy_blocks(Operand dst, Operand src, const AscendC::DataCopyParams&
 // Gaps count bytes in GM and blocks in UB, where every burst is rounded up to a block.
 template <typename Params, typename Pad>
 void copy_padded(Operand dst, Operand src, const Params& params, const AscendC::DataCopyPadExtParams<Pad>& pad) {
-    Instruction copy = copy_of("DataCopyPad", dst, src, params.blockCount, params.blockLen & 0x1fffff);
+    Instruction copy =
+        copy_of("DataCopyPad", dst, src, params.blockCount, narrowed("length in bytes", params.blockLen, 0x1fffff));
+    if (max(pad.leftPadding, pad.rightPadding) * size_of(src.type) > kBlockBytes)
+        refuse("DataCopyPad with more than 32 bytes of padding on one side");
     const uint64_t bytes = copy.burst.bytes + (pad.leftPadding + pad.rightPadding) * size_of(src.type);
     const uint64_t in_ub = (bytes + kBlockBytes - 1) / kBlockBytes;
     copy.dst.repeat_step = dst.global ? bytes + params.dstStride : (in_ub + params.dstStride) * kBlockBytes;
     copy.a.repeat_step =
         src.global ? uint64_t{copy.burst.bytes} + params.srcStride : (in_ub + params.srcStride) * kBlockBytes;
-    copy.burst.padded = src.global;
+    copy.burst.by_bytes = true;
     copy.burst.has_value = pad.isPad;
     copy.burst.left = pad.leftPadding;
     copy.burst.right = pad.rightPadding;
-    copy.scalar = bits_of(pad.paddingValue);
+    copy.scalar = size_of(src.type) == 8 ? 0 : bits_of(pad.paddingValue);  // the register is 32 bits wide
     issue(copy);
 }
 
@@ -129,19 +137,27 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
 
 template <typename T>
 void SetPadValue(T value) {
-    ascend_emu::set_pad_value(ascend_emu::bits_of(value));
+    ascend_emu::configure(ascend_emu::Setting::PadValue, ascend_emu::bits_of(value));
 }
 
-#define ASCEND_EMU_ATOMIC(mode)                                                     \
-    template <typename T>                                                           \
-    void SetAtomic##mode() {                                                        \
-        ascend_emu::set_atomic(ascend_emu::Atomic::mode, ascend_emu::type_of<T>()); \
+template <typename T>
+void SetAtomicType() {
+    ASCEND_EMU_REQUIRE(atomic stores, atomic, T);
+    ascend_emu::configure(ascend_emu::Setting::AtomicType, static_cast<uint64_t>(ascend_emu::type_of<T>));
+}
+
+#define ASCEND_EMU_ATOMIC(mode)                                                                                  \
+    template <typename T>                                                                                        \
+    void SetAtomic##mode() {                                                                                     \
+        ASCEND_EMU_REQUIRE(SetAtomic##mode, atomic, T);                                                          \
+        SetAtomicType<T>();                                                                                      \
+        ascend_emu::configure(ascend_emu::Setting::AtomicMode, static_cast<uint64_t>(ascend_emu::Atomic::mode)); \
     }
 ASCEND_EMU_ATOMIC(Add)
 ASCEND_EMU_ATOMIC(Max)
 ASCEND_EMU_ATOMIC(Min)
 #undef ASCEND_EMU_ATOMIC
-inline void SetAtomicNone() { ascend_emu::set_atomic(ascend_emu::Atomic::None, ascend_emu::Type::None); }
+inline void SetAtomicNone() { ascend_emu::configure(ascend_emu::Setting::AtomicMode, 0); }
 inline void DisableDmaAtomic() { SetAtomicNone(); }
 
 }  // namespace AscendC

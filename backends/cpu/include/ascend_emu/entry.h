@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "abi.h"
 #include "value.h"
 
 namespace ascend_emu {

@@ -1,7 +1,51 @@
-// Instructions that place values without computing on them: Duplicate, Brcb and Gather.
+// Filling
+// Duplicate, index ramps, broadcasts, and filling GM.
 #pragma once
 
-#include "lanes.h"
+#include "copy.h"
+#include "recipe.h"
+
+namespace ascend_emu {
+
+// The step travels in the upper half of the scalar.
+template <typename T>
+void ramp(const char* api, const Lanes& lanes, const Operand& dst, T start, T step) {
+    compute(Op::Ramp, api, lanes, dst, {}, {}, bits_of(start) | bits_of(step) << 32);
+}
+
+// The values pass through spare UB, and nothing waits for the last store.
+inline void fill_global(const char* api, const Operand& dst, uint64_t count, uint64_t bits, uint32_t most_bytes) {
+    const Scratch scratch;
+    if (scratch.bytes < kBlockBytes) refuse("way to fill GM with no UB to spare");
+    Operand values = scratch.place;
+    values.type = dst.type;
+    const uint64_t part = min(scratch.bytes, most_bytes) / size_of(dst.type);
+    compute(Op::Duplicate, api, first(part), values, {}, {}, bits);
+    hidden_event(Pipe::V, Pipe::MTE3);
+    for (uint64_t done = 0; done < count; done += part) {
+        Instruction store = copy_of(api, skip(dst, done), values, 1, bytes_of(dst.type, min(part, count - done)));
+        store.burst.by_bytes = true;
+        issue(store);
+    }
+}
+
+template <typename T>
+constexpr bool broadcastable = one_of<T, half, float, int8_t, uint8_t>;
+template <typename T>
+constexpr bool fillable = one_of<T, half, float, int16_t, uint16_t, int32_t, uint32_t>;
+
+template <int32_t dim, int32_t axis>
+void broadcast(const Recipe& recipe, const Operand& dst, const Operand& src, const uint32_t* to, const uint32_t* from) {
+    static_assert((dim == 1 || dim == 2) && axis >= 0 && axis < dim, "Atlas A2 has no Broadcast beyond two axes");
+    const uint32_t rows = dim == 2 ? to[0] : 1, columns = to[dim - 1], source_columns = from[dim - 1];
+    const bool copies_rows = dim == 2 && from[0] == 1 && rows > 1 && source_columns > 1;
+    if (copies_rows && bytes_of(src.type, columns) % kBlockBytes)
+        refuse("Broadcast of a row that is not a whole number of 32-byte blocks");
+    recipe.rearrange(dst, src, rows, columns, columns, 1, dim == 2 && from[0] > 1 ? source_columns : 0,
+                     source_columns > 1);
+}
+
+}  // namespace ascend_emu
 
 namespace AscendC {
 
@@ -12,12 +56,34 @@ void Duplicate(const LocalTensor<T>& dst, ascend_emu::Scalar<T> value, int32_t c
             ascend_emu::bits_of(value));
 }
 template <typename T, bool isSetMask = true>
-void Duplicate(const LocalTensor<T>& dst, ascend_emu::Scalar<T> value, ascend_emu::Mask mask, uint8_t repeats,
-               uint16_t blockStride, uint8_t repeatStride) {
+void Duplicate(const LocalTensor<T>& dst, ascend_emu::Scalar<T> value, ascend_emu::Mask mask,
+               ascend_emu::Repeats repeats, uint16_t blockStride, uint8_t repeatStride) {
     ASCEND_EMU_REQUIRE(Duplicate, movable, T);
     compute(ascend_emu::Op::Duplicate, "Duplicate", mask.over(repeats, isSetMask),
             dst.operand(blockStride, repeatStride), {}, {}, ascend_emu::bits_of(value));
 }
+
+template <typename T>
+void CreateVecIndex(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, uint32_t count) {
+    ASCEND_EMU_REQUIRE(CreateVecIndex, arithmetic, T);
+    ascend_emu::ramp<T>("CreateVecIndex", ascend_emu::first(count), dst.operand(), start, 1);
+}
+template <typename T>
+void CreateVecIndex(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, ascend_emu::Mask mask,
+                    ascend_emu::Repeats repeats, uint16_t blockStride, uint8_t repeatStride) {
+    ASCEND_EMU_REQUIRE(CreateVecIndex, arithmetic, T);
+    ascend_emu::ramp<T>("CreateVecIndex", mask.over(repeats, true), dst.operand(blockStride, repeatStride), start, 1);
+}
+
+#define ASCEND_EMU_ARANGE(api)                                                                                    \
+    template <typename T>                                                                                         \
+    void api(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, ascend_emu::Scalar<T> step, int32_t count) { \
+        ASCEND_EMU_REQUIRE(api, arithmetic, T);                                                                   \
+        ascend_emu::ramp<T>(#api, ascend_emu::first(count), dst.operand(), start, step);                          \
+    }
+ASCEND_EMU_ARANGE(Arange)
+ASCEND_EMU_ARANGE(ArithProgression)
+#undef ASCEND_EMU_ARANGE
 
 struct BrcbRepeatParams {
     BrcbRepeatParams() {}
@@ -26,28 +92,34 @@ struct BrcbRepeatParams {
 };
 
 template <typename T>
-void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeats, const BrcbRepeatParams& p) {
+void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Repeats repeats,
+          const BrcbRepeatParams& p) {
     ASCEND_EMU_REQUIRE(Brcb, movable, T);
-    ascend_emu::Operand values = src.operand();
-    values.repeat_step = 8 * sizeof(T);
-    compute(ascend_emu::Op::Brcb, "Brcb", {ascend_emu::Lanes::Bits, ~uint64_t{0}, ~uint64_t{0}, repeats},
-            dst.operand(p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride), values);
+    ResetMask();
+    compute(ascend_emu::Op::Brcb, "Brcb", ascend_emu::unmasked(repeats.count),
+            dst.operand(p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride), src.operand());
 }
 
-// The offsets and the base count bytes.
-template <typename T>
-void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
-            uint32_t count) {
-    ASCEND_EMU_REQUIRE(Gather, movable, T);
-    compute(ascend_emu::Op::Gather, "Gather", ascend_emu::first(count), dst.operand(), src.operand(), offsets.operand(),
-            base);
-}
-template <typename T>
-void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
-            ascend_emu::Mask mask, uint8_t repeats, uint16_t dstRepStride) {
-    ASCEND_EMU_REQUIRE(Gather, movable, T);
-    compute(ascend_emu::Op::Gather, "Gather", mask.over(repeats, true), dst.operand(1, dstRepStride), src.operand(),
-            offsets.operand(1, 32 / sizeof(T)), base);
-}
+#define ASCEND_EMU_BROADCAST(api)                                                                                      \
+    template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>                                       \
+    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape, const uint32_t* srcShape, \
+             ascend_emu::Scratch = {}) {                                                                               \
+        ASCEND_EMU_REQUIRE(api, broadcastable, T);                                                                     \
+        ascend_emu::broadcast<dim, axis>(ascend_emu::Recipe(#api), dst.operand(), src.operand(), dstShape, srcShape);  \
+    }
+ASCEND_EMU_BROADCAST(Broadcast)
+ASCEND_EMU_BROADCAST(BroadCast)
+#undef ASCEND_EMU_BROADCAST
+
+#define ASCEND_EMU_FILL_GLOBAL(api, most_bytes)                                                      \
+    template <typename T>                                                                            \
+    void api(const GlobalTensor<T>& dst, uint64_t count, ascend_emu::Scalar<T> value = 0) {          \
+        ASCEND_EMU_REQUIRE(api, fillable, T);                                                        \
+        ascend_emu::fill_global(#api, dst.operand(), count, ascend_emu::bits_of(value), most_bytes); \
+    }
+ASCEND_EMU_FILL_GLOBAL(Fill, 255 * 256)
+ASCEND_EMU_FILL_GLOBAL(InitGlobalMemory, 255 * 256)
+ASCEND_EMU_FILL_GLOBAL(InitOutput, 255 * 32)
+#undef ASCEND_EMU_FILL_GLOBAL
 
 }  // namespace AscendC

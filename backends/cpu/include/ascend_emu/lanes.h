@@ -1,4 +1,5 @@
-// Masks, repeats and strides: how a vector call says which lanes it covers.
+// Masks, repeats and strides
+// How a vector call says which lanes it covers.
 #pragma once
 
 #include "tensor.h"
@@ -6,6 +7,7 @@
 namespace AscendC {
 
 constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {0, 0};
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 
 struct UnaryRepeatParams {
@@ -30,22 +32,35 @@ struct BinaryRepeatParams {
     uint8_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
 };
 
-inline void SetMaskCount() { ascend_emu::set_counter_mode(true); }
-inline void SetMaskNorm() { ascend_emu::set_counter_mode(false); }
+inline void SetMaskCount() { set_mask_count(); }
+inline void SetMaskNorm() { set_mask_norm(); }
 template <typename T, MaskMode mode = MaskMode::NORMAL>
 void SetVectorMask(uint64_t high, uint64_t low) {
-    ascend_emu::set_mask({ascend_emu::Lanes::Bits, low, high, 0});
+    set_vector_mask(high, low);
 }
 template <typename T, MaskMode mode = MaskMode::NORMAL>
 void SetVectorMask(int32_t length) {
     const auto kind = mode == MaskMode::COUNTER ? ascend_emu::Lanes::Bits : ascend_emu::Lanes::Prefix;
     ascend_emu::set_mask({kind, static_cast<uint32_t>(length), 0, 0});
 }
-inline void ResetMask() { SetVectorMask<half>(~uint64_t{0}, ~uint64_t{0}); }
+inline void ResetMask() { set_vector_mask(~uint64_t{0}, ~uint64_t{0}); }
 
 }  // namespace AscendC
 
 namespace ascend_emu {
+
+inline uint32_t narrowed(const char* field, uint64_t given, uint32_t largest) {
+    if (given > largest) truncated(field, given, given & largest);
+    return given & largest;
+}
+
+// The repeat count, an 8-bit field. Taken at full width, so that the loss can be reported.
+struct Repeats {
+    template <typename N, typename = std::enable_if_t<std::is_convertible_v<N, uint64_t>>>
+    Repeats(N given) : count(narrowed("repeat count", static_cast<uint64_t>(given), 255)) {}
+
+    uint32_t count;
+};
 
 // Either form of the mask argument: a number of leading lanes, or two words of lane bits.
 struct Mask {
@@ -56,17 +71,30 @@ struct Mask {
     template <typename P, std::enable_if_t<std::is_same_v<std::remove_const_t<P>, uint64_t>, int> = 0>
     Mask(P* const& bits) : kind(Lanes::Bits), low(bits[0]), high(bits[1]) {}
 
-    Lanes over(uint32_t repeats, bool set) const { return {set ? kind : Lanes::Register, low, high, repeats}; }
+    Lanes over(Repeats repeats, bool set) const { return {set ? kind : Lanes::Register, low, high, repeats.count}; }
 
     Lanes::Kind kind;
     uint64_t low, high = 0;
 };
 
 inline Lanes first(uint32_t count, bool set = true) { return {set ? Lanes::Count : Lanes::Register, count, 0, 1}; }
+inline Lanes as_masked(Repeats repeats) { return {Lanes::Register, 0, 0, repeats.count}; }
+// For instructions that ignore the mask, and leave it as it is.
+inline Lanes unmasked(uint32_t repeats) { return {Lanes::Register, 0, 0, repeats}; }
 
-inline void compute(Op op, const char* api, const Lanes& lanes, Operand dst, Operand a = {}, Operand b = {},
-                    uint64_t scalar = 0, uint8_t mode = 0, Operand c = {}) {
-    issue({op, api, dst, a, b, c, lanes, {}, scalar, mode});
+constexpr bool kApproximated = true, kExact = false;
+
+inline void compute(Op op, const char* api, const Lanes& lanes, const Operand& dst, const Operand& a = {},
+                    const Operand& b = {}, uint64_t scalar = 0, uint8_t mode = 0, const Operand& c = {},
+                    bool approximated = kExact) {
+    issue({op, api, dst, a, b, c, lanes, scalar, mode, FoldResult::Value, approximated});
+}
+
+inline Operand hidden(uint32_t address, Type type) { return {{address, type, false, kHiddenSlot}}; }
+
+template <typename T>
+T read_register(uint32_t address) {
+    return bits_as<T>(load_element(hidden(address, type_of<T>)));
 }
 
 template <typename T, typename... Allowed>
@@ -80,9 +108,13 @@ constexpr bool arithmetic = one_of<T, half, float, int16_t, int32_t>;
 template <typename T>
 constexpr bool rectifiable = one_of<T, half, float, int32_t>;
 template <typename T>
+constexpr bool summable = one_of<T, half, float, int16_t>;
+template <typename T>
+constexpr bool bitwise = one_of<T, int16_t, uint16_t>;
+template <typename T>
 constexpr bool integral = one_of<T, int16_t, uint16_t, int32_t, uint32_t>;
 template <typename T>
-constexpr bool movable = integral<T> || one_of<T, half, bfloat16_t, float>;
+constexpr bool movable = one_of<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>;
 
 }  // namespace ascend_emu
 

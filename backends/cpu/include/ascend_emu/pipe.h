@@ -1,3 +1,4 @@
+// Buffers and queues
 // TPipe, queues and scratch buffers. Their state lives in the engine; these are handles.
 #pragma once
 
@@ -12,6 +13,8 @@ constexpr AscendC::HardEvent queue_event(AscendC::TPosition from, AscendC::TPosi
     return AscendC::HardEvent::MTE2_MTE3;
 }
 
+class Pool;
+
 constexpr bool in_cube_memory(AscendC::TPosition position) {
     return position > AscendC::TPosition::GM && position < AscendC::TPosition::VECIN;
 }
@@ -24,13 +27,23 @@ template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 class TQueBind {
     static_assert(!ascend_emu::in_cube_memory(src) && !ascend_emu::in_cube_memory(dst),
                   "not emulated: a queue in cube memory (A1, B1, CO1 and the like)");
-    static_assert(depth > 0, "not emulated: the in-place queue API (depth 0)");
     static constexpr HardEvent kEvent = ascend_emu::queue_event(src, dst);
 
 public:
     template <typename T>
     LocalTensor<T> AllocTensor() {
         return LocalTensor<T>(ascend_emu::alloc_tensor(buffer_));
+    }
+    // With depth 0, tensors are passed in place.
+    template <typename T>
+    void AllocTensor(LocalTensor<T>& tensor) {
+        static_assert(depth == 0, "the device has AllocTensor in place only for a queue of depth 0");
+        tensor = AllocTensor<T>();
+    }
+    template <typename T>
+    void DeQue(LocalTensor<T>& tensor) {
+        static_assert(depth == 0, "the device has DeQue in place only for a queue of depth 0");
+        ascend_emu::dequeue(buffer_, tensor.operand().slot);
     }
     template <typename T>
     void FreeTensor(const LocalTensor<T>& tensor) {
@@ -49,7 +62,7 @@ public:
     }
     template <typename T>
     LocalTensor<T> DeQue() {
-        return LocalTensor<T>(ascend_emu::dequeue(buffer_));
+        return LocalTensor<T>(ascend_emu::dequeue(buffer_, -1));
     }
     template <TPosition from, TPosition to, typename T>
     LocalTensor<T> DeQue() {
@@ -58,9 +71,11 @@ public:
     int32_t GetTensorCountInQue() { return ascend_emu::queued_tensors(buffer_); }
     bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
+    bool HasIdleBuffer() { return ascend_emu::has_idle_slot(buffer_); }
+    void FreeAllEvent() { ascend_emu::await_frees(buffer_); }
 
 private:
-    friend class TPipe;
+    friend class ascend_emu::Pool;
     int32_t buffer_ = -1;
 };
 
@@ -85,34 +100,71 @@ public:
     template <typename T>
     LocalTensor<T> GetWithOffset(uint32_t elements, uint32_t byteOffset) const {
         const ascend_emu::Slot slot = ascend_emu::buffer_slot(buffer_);
-        return LocalTensor<T>({slot.address + byteOffset, static_cast<uint32_t>(elements * sizeof(T)), slot.id});
+        return LocalTensor<T>(
+            {slot.address + byteOffset, static_cast<uint32_t>(ascend_emu::bytes_for<T>(elements)), slot.id});
     }
 
 private:
-    friend class TPipe;
+    friend class ascend_emu::Pool;
     int32_t buffer_ = -1;
 };
 
-class TPipe {
+}  // namespace AscendC
+
+namespace ascend_emu {
+
+// What TPipe and TBufPool share: UB that is handed out back to back.
+class Pool {
+public:
+    template <AscendC::TPosition src, AscendC::TPosition dst, int32_t depth, auto mask>
+    bool InitBuffer(AscendC::TQueBind<src, dst, depth, mask>& queue, uint8_t num, uint32_t bytes) {
+        queue.buffer_ = init_buffer(pool_, num, bytes, depth);
+        return true;
+    }
+    template <AscendC::TPosition position>
+    bool InitBuffer(AscendC::TBuf<position>& buffer, uint32_t bytes) {
+        buffer.buffer_ = init_buffer(pool_, 1, bytes, -1);
+        return true;
+    }
+    bool InitBufPool(Pool& part, uint32_t bytes) {
+        part.pool_ = carve_pool(pool_, bytes, -1);
+        return true;
+    }
+    bool InitBufPool(Pool& part, uint32_t bytes, Pool& shared) {
+        part.pool_ = carve_pool(pool_, bytes, shared.pool_);
+        return true;
+    }
+    void Reset() { reset_pool(pool_); }
+
+protected:
+    int32_t pool_ = -1;
+};
+
+}  // namespace ascend_emu
+
+namespace AscendC {
+
+template <TPosition position, uint32_t bufferCount = 4>
+class TBufPool : public ascend_emu::Pool {
+    static_assert(!ascend_emu::in_cube_memory(position), "not emulated: a pool in cube memory (A1, B1 and the like)");
+};
+
+class TPipe : public ascend_emu::Pool {
 public:
     TPipe() { Init(); }
     ~TPipe() { Destroy(); }
     void Init() {
-        ascend_emu::current_tpipe() = this;
-        ascend_emu::reset_pipe();
+        DestroyWithoutPipeAll();
+        pool_ = ascend_emu::open_pipe(this);
     }
-    void Reset() { ascend_emu::reset_pipe(); }
-    void Destroy() { ascend_emu::barrier(ascend_emu::Pipe::All); }
-
-    template <TPosition src, TPosition dst, int32_t depth, auto mask>
-    bool InitBuffer(TQueBind<src, dst, depth, mask>& queue, uint8_t num, uint32_t bytes) {
-        queue.buffer_ = ascend_emu::init_buffer(num, bytes, depth);
-        return true;
+    void Destroy() {
+        if (pool_ < 0) return;
+        DestroyWithoutPipeAll();
+        ascend_emu::barrier(ascend_emu::Pipe::All);
     }
-    template <TPosition position>
-    bool InitBuffer(TBuf<position>& buffer, uint32_t bytes) {
-        buffer.buffer_ = ascend_emu::init_buffer(1, bytes, -1);
-        return true;
+    void DestroyWithoutPipeAll() {
+        if (pool_ >= 0) ascend_emu::close_pipe(pool_);
+        pool_ = -1;
     }
 
     TEventID FetchEventID(HardEvent event) { return take(event, false); }
@@ -133,6 +185,45 @@ private:
     static TEventID take(HardEvent event, bool reserve) {
         return ascend_emu::take_event_id(ascend_emu::source_of(event), ascend_emu::target_of(event), reserve);
     }
+};
+
+template <typename T, TPosition position>
+bool PopStackBuffer(LocalTensor<T>& tensor) {
+    tensor = LocalTensor<T>(ascend_emu::spare_ub());
+    return tensor.GetSize() > 0;
+}
+
+enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF };
+
+// For kernels that lay out UB themselves, without a TPipe.
+template <Hardware memory = Hardware::UB>
+class LocalMemAllocator {
+    static_assert(memory == Hardware::UB, "not emulated: an allocator of cube memory (L1, L0A and the like)");
+
+public:
+    explicit LocalMemAllocator(uint32_t address = 0) : top_(address) {}
+    uint32_t GetCurAddr() const { return top_; }
+    template <class T>
+    LocalTensor<T> Alloc(uint32_t elements) {
+        const LocalTensor<T> tensor(TPosition::VECCALC, top_, elements);
+        top_ += tensor.GetLength();
+        return tensor;
+    }
+    template <class T, uint32_t elements>
+    LocalTensor<T> Alloc() {
+        return Alloc<T>(elements);
+    }
+    template <TPosition, class T>
+    LocalTensor<T> Alloc(uint32_t elements) {
+        return Alloc<T>(elements);
+    }
+    template <TPosition, class T, uint32_t elements>
+    LocalTensor<T> Alloc() {
+        return Alloc<T>(elements);
+    }
+
+private:
+    uint32_t top_;
 };
 
 }  // namespace AscendC

@@ -1,143 +1,189 @@
-// Reductions over pairs, blocks, repeats, whole tensors and one axis of a matrix.
+// Reductions
+// Over pairs, blocks, repeats and whole tensors.
 #pragma once
 
 #include "lanes.h"
 
 namespace AscendC {
 
-// In the order of ascend_emu::FoldResult.
+// In the order of ascend_emu::FoldResult and ascend_emu::Fold.
 enum class ReduceOrder : uint8_t { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
-
-struct SumParams {
-    uint32_t outter = 1;
-    uint32_t inner;
-    uint32_t n;
-};
-
-namespace Pattern::Reduce {
-struct AR {};
-struct RA {};
-}  // namespace Pattern::Reduce
+enum class ReduceType { SUM, MAX, MIN };
 
 }  // namespace AscendC
 
 namespace ascend_emu {
 
-// `dst_step` is the distance in bytes between the results of one repeat and of the next.
-template <typename T>
-void reduce(Op op, Fold fold, const char* api, const Lanes& lanes, Operand dst, uint64_t dst_step, Operand src,
-            FoldResult result = FoldResult::Value) {
-    static_assert(real<T>, "Atlas A2 reduces only half and float");
-    dst.repeat_step = dst_step;
-    issue({op, api, dst, src, {}, {}, lanes, {}, 0, static_cast<uint8_t>(fold), result});
+// The stride of dst counts the results of one repeat.
+inline void reduce(Op op, Fold fold, const char* api, const Lanes& lanes, Operand dst, uint64_t dst_stride,
+                   const Operand& src, FoldResult result = FoldResult::Value) {
+    const uint32_t size = size_of(dst.type);
+    if (fold == Fold::Sum) result = FoldResult::Value;
+    const uint32_t single = result == FoldResult::Value ? size : result == FoldResult::Index ? 4 : 2 * size;
+    dst.repeat_step = dst_stride * (op == Op::ReducePair ? 128 : op == Op::ReduceBlock ? 8 * size : single);
+    issue({op, api, dst, src, {}, {}, lanes, 0, static_cast<uint8_t>(fold), result});
 }
 
-// These calls hand their result over through the scalar unit, which therefore waits for the vector pipe.
-template <typename T>
-void reduce_all(Fold fold, const char* api, const Lanes& lanes, Operand dst, Operand src, bool with_index) {
-    reduce<T>(Op::ReduceAll, fold, api, lanes, dst, 0, src, with_index ? FoldResult::ValueIndex : FoldResult::Value);
-    scalar_waits_for(Pipe::V);
+// `work` receives a result for each repeat. The final one passes through the scalar unit, which
+// therefore waits for the vector pipe; only a single repeat with its index goes straight to dst.
+inline void reduce_all(Fold fold, const char* api, const Lanes& lanes, const Operand& dst, const Operand& src,
+                       const Operand& work, bool with_index) {
+    const bool single = lanes.kind == Lanes::Count ? bytes_of(src.type, lanes.low) <= kRepeatBytes : lanes.repeats == 1;
+    const FoldResult result = with_index ? FoldResult::ValueIndex : FoldResult::Value;
+    issue({Op::ReduceAll,
+           api,
+           dst,
+           src,
+           {},
+           single && with_index ? Operand{} : work,
+           lanes,
+           0,
+           static_cast<uint8_t>(fold),
+           result});
+    if (single && with_index) return;
+    hidden_event(Pipe::V, Pipe::S);
+    hidden_event(Pipe::S, Pipe::V);
+    hidden_event(Pipe::S, Pipe::MTE3);
+}
+
+// These calls take their repeats at full width.
+inline Lanes many(const Mask& mask, int32_t repeats) {
+    return {mask.kind, mask.low, mask.high, static_cast<uint32_t>(repeats)};
 }
 
 template <typename T>
-void sum_rows(const char* api, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src, uint32_t rows,
-              uint32_t pitch, uint32_t columns) {
-    for (uint32_t row = 0; row < rows; ++row) {
-        reduce<T>(Op::ReduceAll, Fold::Sum, api, first(columns), dst[row].operand(), 0, src[row * pitch].operand());
-    }
+Operand operand_at(const T* pointer, uint64_t block_stride = 1, uint64_t repeat_stride = 8) {
+    return {
+        {reinterpret_cast<uint64_t>(pointer) % kCoreMemoryBytes, type_of<T>}, block_stride * 32, repeat_stride * 32};
 }
 
 }  // namespace ascend_emu
 
 namespace AscendC {
 
-#define ASCEND_EMU_PARTIAL_REDUCE(api, op, fold, unit)                                                               \
-    template <typename T, bool isSetMask = true>                                                                     \
-    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeats, ascend_emu::Mask mask,           \
-             int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                                     \
-        ascend_emu::reduce<T>(ascend_emu::Op::op, ascend_emu::Fold::fold, #api, mask.over(repeats & 255, isSetMask), \
-                              dst.operand(), dstRepStride * (unit), src.operand(srcBlkStride, srcRepStride));        \
+#define ASCEND_EMU_PARTIAL_REDUCE(api, op, fold)                                                                       \
+    template <typename T, bool isSetMask = true>                                                                       \
+    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Repeats repeats, ascend_emu::Mask mask, \
+             int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                                       \
+        ASCEND_EMU_REQUIRE(api, real, T);                                                                              \
+        reduce(ascend_emu::Op::op, ascend_emu::Fold::fold, #api, mask.over(repeats, isSetMask), dst.operand(),         \
+               dstRepStride, src.operand(srcBlkStride, srcRepStride));                                                 \
     }
-ASCEND_EMU_PARTIAL_REDUCE(PairReduceSum, ReducePair, Sum, 128)
-ASCEND_EMU_PARTIAL_REDUCE(BlockReduceSum, ReduceBlock, Sum, 8 * sizeof(T))
-ASCEND_EMU_PARTIAL_REDUCE(BlockReduceMax, ReduceBlock, Max, 8 * sizeof(T))
-ASCEND_EMU_PARTIAL_REDUCE(BlockReduceMin, ReduceBlock, Min, 8 * sizeof(T))
+ASCEND_EMU_PARTIAL_REDUCE(PairReduceSum, ReducePair, Sum)
+ASCEND_EMU_PARTIAL_REDUCE(BlockReduceSum, ReduceBlock, Sum)
+ASCEND_EMU_PARTIAL_REDUCE(BlockReduceMax, ReduceBlock, Max)
+ASCEND_EMU_PARTIAL_REDUCE(BlockReduceMin, ReduceBlock, Min)
 #undef ASCEND_EMU_PARTIAL_REDUCE
 
+#define ASCEND_EMU_REPEAT_REDUCE(api, fold)                                                                            \
+    template <typename T, bool isSetMask = true>                                                                       \
+    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats, \
+             int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                                         \
+             ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                                     \
+        ASCEND_EMU_REQUIRE(api, real, T);                                                                              \
+        reduce(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::fold, #api, mask.over(repeats, isSetMask),              \
+               dst.operand(), dstRepStride, src.operand(srcBlkStride, srcRepStride),                                   \
+               static_cast<ascend_emu::FoldResult>(order));                                                            \
+    }
+ASCEND_EMU_REPEAT_REDUCE(WholeReduceSum, Sum)
+ASCEND_EMU_REPEAT_REDUCE(WholeReduceMax, Max)
+ASCEND_EMU_REPEAT_REDUCE(WholeReduceMin, Min)
+#undef ASCEND_EMU_REPEAT_REDUCE
+
+// The names that the three families above have had since release 9.1.
+#define ASCEND_EMU_TYPED_REDUCE(api, op)                                                                               \
+    template <ReduceType type, typename T, typename U, bool isSetMask = true>                                          \
+    void api(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats, \
+             int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                                         \
+             ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                                     \
+        ASCEND_EMU_REQUIRE(api, real, U);                                                                              \
+        static_assert(std::is_same_v<T, U>, "Atlas A2 has no " #api " into another type");                             \
+        constexpr ascend_emu::Op op_ = ascend_emu::Op::op;                                                             \
+        static_assert(op_ != ascend_emu::Op::ReducePair || type == ReduceType::SUM, "Atlas A2 has no such " #api);     \
+        reduce(op_, static_cast<ascend_emu::Fold>(type), #api, mask.over(repeats, isSetMask), dst.operand(),           \
+               dstRepStride, src.operand(srcBlkStride, srcRepStride),                                                  \
+               static_cast<ascend_emu::FoldResult>(                                                                    \
+                   op_ == ascend_emu::Op::ReduceRepeat ? order : ReduceOrder::ORDER_ONLY_VALUE));                      \
+    }
+ASCEND_EMU_TYPED_REDUCE(ReducePairElem, ReducePair)
+ASCEND_EMU_TYPED_REDUCE(ReduceDataBlock, ReduceBlock)
+ASCEND_EMU_TYPED_REDUCE(ReduceRepeat, ReduceRepeat)
+#undef ASCEND_EMU_TYPED_REDUCE
+
 template <typename T, bool isSetMask = true>
-void WholeReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask, int32_t repeats,
-                    int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {
-    ascend_emu::reduce<T>(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::Sum, "WholeReduceSum",
-                          mask.over(repeats & 255, isSetMask), dst.operand(), dstRepStride * sizeof(T),
-                          src.operand(srcBlkStride, srcRepStride));
+void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Repeats repeats,
+                     ascend_emu::Mask mask, int32_t, int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) {
+    ASCEND_EMU_REQUIRE(RepeatReduceSum, real, T);
+    reduce(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::Sum, "RepeatReduceSum", mask.over(repeats, isSetMask),
+           dst.operand(), dstRepStride, src.operand(srcBlkStride, srcRepStride));
 }
 
+// By count, ReduceSum never touches its work buffer.
 template <typename T, bool isSetMask = true>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count) {
-    ascend_emu::reduce_all<T>(ascend_emu::Fold::Sum, "ReduceSum", ascend_emu::first(count), dst.operand(),
-                              src.operand(), false);
+    ASCEND_EMU_REQUIRE(ReduceSum, real, T);
+    reduce_all(ascend_emu::Fold::Sum, "ReduceSum", ascend_emu::first(count, isSetMask), dst.operand(), src.operand(),
+               {}, false);
 }
 template <typename T>
-void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, ascend_emu::Mask mask,
+void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, ascend_emu::Mask mask,
                int32_t repeats, int32_t srcRepStride) {
-    ascend_emu::reduce_all<T>(ascend_emu::Fold::Sum, "ReduceSum", mask.over(repeats, true), dst.operand(),
-                              src.operand(1, srcRepStride), false);
+    ASCEND_EMU_REQUIRE(ReduceSum, real, T);
+    reduce_all(ascend_emu::Fold::Sum, "ReduceSum", many(mask, repeats), dst.operand(), src.operand(1, srcRepStride),
+               work.operand(), false);
 }
 
-#define ASCEND_EMU_EXTREME(fold)                                                                                    \
-    template <typename T>                                                                                           \
-    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count,   \
-                      bool withIndex = false) {                                                                     \
-        ascend_emu::reduce_all<T>(ascend_emu::Fold::fold, "Reduce" #fold, ascend_emu::first(count), dst.operand(),  \
-                                  src.operand(), withIndex);                                                        \
-    }                                                                                                               \
-    template <typename T>                                                                                           \
-    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&,                  \
-                      ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {       \
-        ascend_emu::reduce_all<T>(ascend_emu::Fold::fold, "Reduce" #fold, mask.over(repeats, true), dst.operand(),  \
-                                  src.operand(1, srcRepStride), withIndex);                                         \
-    }                                                                                                               \
-    template <typename T, bool isSetMask = true>                                                                    \
-    void WholeReduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask,             \
-                           int32_t repeats, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,       \
-                           ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                    \
-        const uint64_t unit = order == ReduceOrder::ORDER_ONLY_INDEX   ? sizeof(uint32_t)                           \
-                              : order == ReduceOrder::ORDER_ONLY_VALUE ? sizeof(T)                                  \
-                                                                       : 2 * sizeof(T);                             \
-        ascend_emu::reduce<T>(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::fold, "WholeReduce" #fold,            \
-                              mask.over(repeats & 255, isSetMask), dst.operand(), dstRepStride * unit,              \
-                              src.operand(srcBlkStride, srcRepStride), static_cast<ascend_emu::FoldResult>(order)); \
+#define ASCEND_EMU_EXTREME(fold)                                                                                       \
+    template <typename T>                                                                                              \
+    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, int32_t count, \
+                      bool withIndex = false) {                                                                        \
+        ASCEND_EMU_REQUIRE(Reduce##fold, real, T);                                                                     \
+        reduce_all(ascend_emu::Fold::fold, "Reduce" #fold, ascend_emu::first(count), dst.operand(), src.operand(),     \
+                   work.operand(), withIndex);                                                                         \
+    }                                                                                                                  \
+    template <typename T>                                                                                              \
+    void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work,                \
+                      ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {          \
+        ASCEND_EMU_REQUIRE(Reduce##fold, real, T);                                                                     \
+        reduce_all(ascend_emu::Fold::fold, "Reduce" #fold, many(mask, repeats), dst.operand(),                         \
+                   src.operand(1, srcRepStride), work.operand(), withIndex);                                           \
     }
 ASCEND_EMU_EXTREME(Max)
 ASCEND_EMU_EXTREME(Min)
 #undef ASCEND_EMU_EXTREME
 
-template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const SumParams& p) {
-    ascend_emu::sum_rows("Sum", dst, src, p.outter, p.inner, p.n);
+template <typename T>
+T GetReduceRepeatSumSpr() {
+    ASCEND_EMU_REQUIRE(GetAccVal, real, T);
+    return ascend_emu::read_register<T>(ascend_emu::kSumRegister);
 }
-template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&, const SumParams& p) {
-    Sum(dst, src, p);
+template <typename T>
+T GetAccVal() {
+    return GetReduceRepeatSumSpr<T>();
 }
-
-// Rows are padded to whole blocks, the only layout that Atlas A2 accepts.
-template <class T, class pattern, bool isReuseSource = false>
-void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t shape[], bool) {
-    const uint32_t pitch = (shape[1] * sizeof(T) + 31) / 32 * 32 / sizeof(T);
-    if constexpr (std::is_same_v<pattern, Pattern::Reduce::AR>) {
-        ascend_emu::sum_rows("ReduceSum<AR>", dst, src, shape[0], pitch, shape[1]);
-    } else {
-        for (uint32_t row = 0; row < shape[0]; ++row) {
-            compute(ascend_emu::Op::Add, "ReduceSum<RA>", ascend_emu::first(shape[1]), dst.operand(),
-                    src[row * pitch].operand(), row ? dst.operand() : ascend_emu::Operand{});
-        }
-    }
+// The index comes as raw integer bits.
+template <typename T>
+void GetReduceRepeatMaxMinSpr(T& value, T& index) {
+    ASCEND_EMU_REQUIRE(GetReduceMaxMinCount, real, T);
+    index = ascend_emu::read_register<T>(ascend_emu::kExtremeRegister + 4);
+    value = ascend_emu::read_register<T>(ascend_emu::kExtremeRegister);
 }
-template <class T, class pattern, bool isReuseSource = false>
-void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,
-               const uint32_t shape[], bool padded) {
-    ReduceSum<T, pattern>(dst, src, shape, padded);
+template <typename T>
+void GetReduceMaxMinCount(T& value, T& index) {
+    GetReduceRepeatMaxMinSpr(value, index);
 }
 
 }  // namespace AscendC
+
+// With `accumulate`, the repeats are added up in the sum register and dst is left alone.
+template <typename T>
+void vcadd(T* dst, const T* src, ascend_emu::Repeats repeats, uint16_t dstRepStride, uint16_t srcBlkStride,
+           uint16_t srcRepStride, bool accumulate) {
+    ASCEND_EMU_REQUIRE(vcadd, real, T);
+    reduce(
+        accumulate ? ascend_emu::Op::ReduceAll : ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::Sum, "vcadd",
+        as_masked(repeats),
+        accumulate ? ascend_emu::hidden(ascend_emu::kSumRegister, ascend_emu::type_of<T>) : ascend_emu::operand_at(dst),
+        dstRepStride, ascend_emu::operand_at(src, srcBlkStride, srcRepStride));
+}
+inline int64_t get_acc_val() { return ascend_emu::read_register<int64_t>(ascend_emu::kSumRegister); }

@@ -1,3 +1,4 @@
+// Synchronisation
 // Events between the pipes of a core, and synchronisation between cores.
 #pragma once
 
@@ -26,6 +27,9 @@ enum class HardEvent : uint8_t {
     ASCEND_EMU_EVENTS(MTE2, M),
     ASCEND_EMU_EVENTS(M, V),
     ASCEND_EMU_EVENTS(M, FIX),
+    ASCEND_EMU_EVENTS(MTE2, FIX),
+    ASCEND_EMU_EVENTS(MTE1, FIX),
+    ASCEND_EMU_EVENTS(S, FIX),
 };
 #undef ASCEND_EMU_EVENTS
 #undef ASCEND_EMU_EVENT
@@ -41,7 +45,9 @@ constexpr Pipe target_of(AscendC::HardEvent event) {
 }
 
 inline void handshake(const AscendC::GlobalTensor<int32_t>& flags, int32_t block, int32_t event, bool set) {
-    handshake(flags[(block_count() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(), set);
+    handshake(
+        flags[(block_count() * vector_cores_per_block() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(),
+        set);
 }
 }  // namespace ascend_emu
 
@@ -61,14 +67,19 @@ inline void PipeBarrier() {
     pipe_barrier(pipe);
 }
 
+template <pipe_t from, pipe_t to>
+struct TQueSync {
+    void SetFlag(TEventID id) const { set_flag(from, to, id); }
+    void WaitFlag(TEventID id) const { wait_flag(from, to, id); }
+};
+
 template <bool isAIVOnly = true>
 inline void SyncAll() {
-    if (!isAIVOnly) ascend_emu::unsupported("SyncAll<false>, which waits for cube cores");
-    ascend_emu::sync_all(0);
+    ascend_emu::sync_all(!isAIVOnly);
 }
 template <bool isAIVOnly = true>
-inline void SyncAll(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, int32_t usedCores = 0) {
-    ascend_emu::sync_all(usedCores);
+inline void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>&, int32_t usedCores = 0) {
+    ascend_emu::sync_all_through(workspace.operand(), usedCores);
 }
 template <uint8_t modeId, pipe_t pipe>
 inline void CrossCoreSetFlag(uint16_t flagId) {

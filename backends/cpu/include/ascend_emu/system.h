@@ -1,7 +1,8 @@
-// Core identity, kernel types, the workspace and small scalar utilities.
+// Core and system
+// Core identity, kernel types, the workspace, the scalar cache and small utilities.
 #pragma once
 
-#include "builtins.h"
+#include "lanes.h"
 
 enum KernelMetaType {
     KERNEL_TYPE_AIV_ONLY,
@@ -12,10 +13,17 @@ enum KernelMetaType {
     KERNEL_TYPE_MIX_AIC_1_2,
 };
 
-#define KERNEL_TASK_TYPE_DEFAULT(type)                                       \
-    if ((type) != KERNEL_TYPE_AIV_ONLY && (type) != KERNEL_TYPE_MIX_AIV_1_0) \
-    ascend_emu::unsupported(#type ", which runs on cube cores")
-#define REGISTER_TILING_DEFAULT(type)
+namespace ascend_emu {
+inline void declare_kernel_type(KernelMetaType type) {
+    if (type == KERNEL_TYPE_AIC_ONLY || type == KERNEL_TYPE_MIX_AIC_1_0) unsupported("cube cores");
+    declare_mix(type == KERNEL_TYPE_AIV_ONLY      ? CoreMix::VectorOnly
+                : type == KERNEL_TYPE_MIX_AIV_1_0 ? CoreMix::VectorWithSync
+                : type == KERNEL_TYPE_MIX_AIC_1_1 ? CoreMix::OneToOne
+                                                  : CoreMix::OneToTwo);
+}
+}  // namespace ascend_emu
+
+#define KERNEL_TASK_TYPE_DEFAULT(type) ascend_emu::declare_kernel_type(type)
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
 // Compiled out of device builds.
@@ -24,31 +32,111 @@ enum KernelMetaType {
 
 namespace AscendC {
 
-constexpr uint32_t ONE_BLK_SIZE = ascend_emu::kBlockBytes;
-constexpr uint32_t ONE_REPEAT_BYTE_SIZE = ascend_emu::kRepeatBytes;
-constexpr int32_t DEFAULT_REPEAT_STRIDE = 8;
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+constexpr uint16_t ONE_BLK_SIZE = ascend_emu::kBlockBytes;
+constexpr int32_t ONE_REPEAT_BYTE_SIZE = ascend_emu::kRepeatBytes;
+constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
+constexpr int32_t DEFAULT_BLK_NUM = 8;
+constexpr int32_t DEFAULT_BLK_STRIDE = 1;
+constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
+constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
 constexpr int32_t MAX_REPEAT_TIMES = 255;
+constexpr uint64_t FULL_MASK = ~uint64_t{0};
+constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
 
 inline int64_t GetBlockIdx() { return ascend_emu::block_index(); }
 inline int64_t GetBlockNum() { return ascend_emu::block_count(); }
-inline int64_t GetSubBlockIdx() { return 0; }
-inline int64_t GetSubBlockNum() { return 1; }
+inline int64_t GetSubBlockNum() { return ascend_emu::vector_cores_per_block(); }
+inline int64_t GetSubBlockIdx() { return GetBlockIdx() % GetSubBlockNum(); }
+inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
+inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
 inline void SetSysWorkspace(GM_ADDR workspace) { ascend_emu::system_workspace() = workspace; }
-inline GM_ADDR GetSysWorkSpacePtr() { return ascend_emu::system_workspace(); }
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) {
     GM_ADDR system = ascend_emu::system_workspace();
     return (system ? system : workspace) + ascend_emu::kSystemWorkspaceBytes;
 }
 
+inline void InitSocState() {
+    SetMaskNorm();
+    ResetMask();
+    ascend_emu::configure(ascend_emu::Setting::AtomicMode, 0);
+}
+
+enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+
+template <typename T, CacheLine extent, DcciDst target = DcciDst::CACHELINE_OUT>
+void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor) {
+    if (target == DcciDst::CACHELINE_ALL || target == DcciDst::CACHELINE_OUT)
+        ascend_emu::clean_cache(tensor.operand().address, extent == CacheLine::ENTIRE_DATA_CACHE);
+}
+// The scalar unit reaches UB without a cache.
+template <typename T, CacheLine extent, DcciDst target>
+void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
+
+struct AscendCUtils {
+    static int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
+    static int32_t GetC0Size() { return ONE_BLK_SIZE; }
+    static int32_t GetC0Count(int32_t elementBytes) { return ONE_BLK_SIZE / elementBytes; }
+    static int32_t GetDefaultBlockNum() { return DEFAULT_BLK_NUM; }
+    static int64_t GetRsvdCnt() { return ascend_emu::read_register<int64_t>(ascend_emu::kKeptRegister); }
+    template <typename T, bool isSetMask = true, typename... Mask>
+    static void SetMask(Mask... mask) {
+        if (isSetMask) SetVectorMask<T>(mask...);
+    }
+    template <typename T>
+    static void SetMaskCount() {
+        set_mask_count();
+    }
+    template <typename T>
+    static void SetMaskNorm() {
+        set_mask_norm();
+    }
+    static void ResetMask() { AscendC::ResetMask(); }
+    static void SetOverflow(uint64_t toInfinity) {
+        ascend_emu::configure(ascend_emu::Setting::SaturateFloats, !toInfinity);
+    }
+};
+
 template <typename A, typename B>
 struct IsSameType : std::is_same<A, B> {};
+template <bool condition, typename A, typename B>
+struct Conditional : std::conditional<condition, A, B> {};
+
+namespace Std {
+using ::abs;
+using ::max;
+using ::min;
+using ::sqrt;
+using std::bool_constant, std::false_type, std::integral_constant, std::true_type;
+using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t;
+using std::is_base_of, std::is_base_of_v, std::is_convertible, std::is_convertible_v, std::is_same, std::is_same_v;
+using std::is_const, std::is_floating_point, std::is_floating_point_v, std::is_integral, std::is_integral_v;
+using std::remove_const_t, std::remove_cv_t, std::remove_pointer_t, std::remove_reference_t;
+}  // namespace Std
 
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
-inline float ToFloat(const bfloat16_t& value) { return value; }
-inline bfloat16_t ToBfloat16(const float& value) { return value; }
+constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
+inline int64_t CountLeadingZero(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
+inline int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
+template <int bit>
+int64_t GetBitCount(uint64_t value) {
+    return __builtin_popcountll(bit ? value : ~value);
+}
+template <int bit>
+int64_t GetSFFValue(uint64_t value) {
+    return __builtin_ffsll(bit ? value : ~value) - 1;
+}
 
 }  // namespace AscendC
+
+constexpr int32_t g_coreType = AscendC::AIV;
+inline GM_ADDR GetSysWorkSpacePtr() { return ascend_emu::system_workspace(); }
+
+namespace AscendC {
+using ::GetSysWorkSpacePtr;
+}

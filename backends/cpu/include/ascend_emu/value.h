@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "abi.h"
+#include "host_abi.h"
 
 namespace ascend_emu {
 

@@ -1,12 +1,15 @@
 """Loads the emulator's libraries into this process, and keeps the device's own libraries out of it."""
 
 import atexit
+import contextlib
 import ctypes
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"
@@ -21,6 +24,9 @@ class Emulator:
         self._engine.ascend_emu_set.argtypes = [ctypes.c_char_p, ctypes.c_int64]
         self._engine.ascend_emu_set.restype = ctypes.c_bool
         self._engine.ascend_emu_take_reports.restype = ctypes.c_char_p
+        self._engine.ascend_emu_track.argtypes = [ctypes.c_bool]
+        self._engine.ascend_emu_explain.argtypes = [ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p]
+        self._engine.ascend_emu_explain.restype = ctypes.c_char_p
 
     def attach(self) -> None:
         self._engine.ascend_emu_set_soc(self.setup["soc"].encode())
@@ -49,6 +55,21 @@ class Emulator:
 
     def take_reports(self) -> list[dict[str, Any]]:
         return json.loads(self._engine.ascend_emu_take_reports().decode(errors="replace"))
+
+    @contextlib.contextmanager
+    def tracking(self) -> Iterator[None]:
+        """Within this, the engine follows every element."""
+        self._engine.ascend_emu_track(True)
+        try:
+            yield
+        finally:
+            self._engine.ascend_emu_track(False)
+
+    def explain(self, addresses: np.ndarray, size: int) -> tuple[dict[str, Any], np.ndarray]:
+        """What the engine knows of the elements at these uint64 addresses, and the rounding error of each."""
+        errors = np.zeros(len(addresses))
+        answer = self._engine.ascend_emu_explain(addresses.ctypes.data, len(addresses), size, errors.ctypes.data)
+        return json.loads(answer), errors
 
     def _is_device_build(self, library: Path) -> bool:
         """Whether this is the user's operator library, which the emulator's build of it replaces."""

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "ascend_emu/abi.h"
+#include "ascend_emu/host_abi.h"
 
 namespace platform_ascendc {
 

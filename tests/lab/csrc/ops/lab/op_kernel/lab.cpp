@@ -3,6 +3,8 @@
 using namespace AscendC;
 
 // The tests replace the capitalised placeholders.
+TOP;
+
 extern "C" __global__ __aicore__ void lab(GM_ADDR first, GM_ADDR second, GM_ADDR result) {
     using A = FIRST_TYPE;
     using B = SECOND_TYPE;

@@ -1,0 +1,18 @@
+// How the functions that kernels call reach their core.
+#pragma once
+
+#include "core.h"
+#include "crew.h"
+#include "watchdog.h"
+
+namespace ascend_emu {
+
+// For a call that acts. One that only asks takes Core::here(), and leaves the scalar unit's windows open.
+inline Core& acting_core() {
+    Core& core = Core::here();
+    if (Watchdog::expired()) core.crew.interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+    core.scalars.pause();
+    return core;
+}
+
+}  // namespace ascend_emu

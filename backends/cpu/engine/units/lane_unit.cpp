@@ -1,0 +1,148 @@
+// The vector unit's lane-by-lane instructions.
+#include "arithmetic.h"
+#include "passes.h"
+
+namespace ascend_emu {
+namespace {
+
+class LaneUnit {
+public:
+    LaneUnit(const Step& step, UnifiedBuffer& ub)
+        : step_(step),
+          in_(step.instruction),
+          ub_(ub),
+          takes_scalar_(has_second_source(in_.op) && in_.b.type == Type::None) {
+        const uint64_t lanes =
+            takes_scalar_ ? std::min<uint64_t>(kChunk, step.coverage.repeats * step.coverage.lanes) : 0;
+        if (is_real(in_.a.type)) {
+            std::fill_n(reals_[1], lanes, real_of(in_.a.type, in_.scalar));
+        } else if (lanes) {
+            decode(in_.a.type, reinterpret_cast<const uint8_t*>(&in_.scalar), integers_[1], 1);
+            std::fill_n(integers_[1], lanes, integers_[1][0]);
+        }
+    }
+
+    void run(const Pass& pass) {
+        values_[0] = values_[1] = values_[2] = nullptr;
+        is_real(in_.a.type) ? from_reals(pass) : from_integers(pass);
+        const uint8_t* lanes = is_real(in_.dst.type) ? finish_reals(pass) : raw_;
+        if (is_tracking()) track(pass);
+        deliver(step_, ub_, pass, lanes);
+    }
+
+private:
+    void from_reals(const Pass& pass) {
+        const uint32_t n = pass.lanes;
+        const float* a = values_[0] = fetch_reals(ub_, in_.a, pass, reals_[0]);
+        if (in_.op == Op::Cast) return cast_reals(a, n);
+        if (has_second_source(in_.op))
+            values_[1] = takes_scalar_ ? reals_[1] : fetch_reals(ub_, in_.b, pass, reals_[1]);
+        if (in_.op == Op::Compare) return compare(static_cast<Relation>(in_.mode), n, raw_, a, values_[1]);
+        if (accumulates(in_.op)) return multiply_add(pass);
+        if (in_.op == Op::Select) {
+            const uint8_t* bits = ub_.at(address_of(in_.c, pass, 0));
+            for (uint32_t i = 0; i < n; ++i) reals_[2][i] = bits[i / 8] >> (i % 8) & 1;
+            values_[2] = reals_[2];
+        }
+        calculate(in_, n, out_, a, values_[1], values_[2]);
+    }
+
+    // The product is rounded before the sum.
+    void multiply_add(const Pass& pass) {
+        values_[2] = fetch_reals(ub_, in_.dst, pass, reals_[2]);
+        const bool into_dst = in_.op == Op::MulAddDst;
+        const float *factor = values_[into_dst ? 1 : 2], *term = values_[into_dst ? 2 : 1];
+        for (uint32_t i = 0; i < pass.lanes; ++i) out_[i] = values_[0][i] * factor[i];
+        if (step_.settings.saturate_floats) saturate(in_.dst.type, out_, pass.lanes);
+        if (!step_.widened) round_to(in_.dst.type, out_, pass.lanes);
+        for (uint32_t i = 0; i < pass.lanes; ++i) out_[i] += term[i];
+    }
+
+    void cast_reals(const float* a, uint32_t n) {
+        const auto mode = static_cast<Rounding>(in_.mode);
+        if (!is_real(in_.dst.type)) {
+            round_to_integers(mode, a, integers_[2], n);
+            return finish_cast_to_integers(integers_[2], n);
+        }
+        std::copy_n(a, n, out_);
+        if (in_.a.type == in_.dst.type) {
+            round_to_whole_floats(mode, out_, n);
+            values_[0] = nullptr;  // what it drops is no rounding error
+        } else if (in_.dst.type != Type::F32) {
+            prepare_rounding(in_.dst.type, mode, out_, n);
+        }
+    }
+
+    void finish_cast_to_integers(int64_t* values, uint32_t n) {
+        if (step_.settings.saturate_casts) clamp_integers(in_.dst.type, values, n);
+        encode(in_.dst.type, values, raw_, n);
+    }
+
+    void from_integers(const Pass& pass) {
+        const uint32_t n = pass.lanes;
+        int64_t *a = integers_[0], *b = integers_[1], *out = integers_[2];
+        decode(in_.a.type, fetch(ub_, in_.a, pass, raw_), a, n);
+        if (in_.b.type != Type::None) decode(in_.b.type, fetch(ub_, in_.b, pass, raw_), b, n);
+        if (in_.op != Op::Cast) {
+            calculate(in_, n, out, a, b);
+            if (in_.op != Op::Compare) return encode(in_.dst.type, out, raw_, n);
+            std::fill_n(raw_, bytes_of(Type::Bit, n), 0);
+            for (uint32_t i = 0; i < n; ++i) raw_[i / 8] |= out[i] << (i % 8);
+        } else if (!is_real(in_.dst.type)) {
+            finish_cast_to_integers(a, n);
+        } else if (in_.a.type == Type::I32 && in_.dst.type == Type::F16) {
+            const double scale = real_of(Type::F16, step_.settings.deq_scale);
+            for (uint32_t i = 0; i < n; ++i) out_[i] = half_to_float(to_half(a[i] * scale));
+        } else {
+            integers_to_reals(in_.dst.type, static_cast<Rounding>(in_.mode), a, out_, n);
+        }
+    }
+
+    const uint8_t* finish_reals(const Pass& pass) {
+        if (in_.dst.type == Type::F32) return reinterpret_cast<const uint8_t*>(out_);
+        if (step_.settings.saturate_floats && in_.op != Op::Select) saturate(in_.dst.type, out_, pass.lanes);
+        encode(in_.dst.type, out_, raw_, pass.lanes);
+        if (!ub_.unrounded.empty()) {
+            for_each_run(step_, pass, [&](uint32_t first, uint32_t count) {
+                keep_unrounded(step_, ub_, address_of(in_.dst, pass, first), out_ + first, count);
+            });
+        }
+        if (is_tracking()) decode(in_.dst.type, raw_, out_, pass.lanes);
+        return raw_;
+    }
+
+    void track(const Pass& pass) const {
+        const Operand* sources[] = {&in_.a, &in_.b, accumulates(in_.op) ? &in_.dst : &in_.c};
+        for_each_run(step_, pass, [&](uint32_t first, uint32_t count) {
+            Flow flow{Flow::Lanes, in_.op, ub_.span(in_.dst, address_of(in_.dst, pass, first), count)};
+            for (int i = 0; i < 3; ++i) {
+                const Operand& source = *sources[i];
+                if (source.type != Type::None)
+                    flow.from[i] = ub_.span(source, address_of(source, pass, first), source.splat ? 1 : count);
+                if (values_[i]) flow.values[i] = values_[i] + first;
+            }
+            flow.results = is_real(in_.dst.type) ? out_ + first : nullptr;
+            flow.takes_scalar = takes_scalar_ && values_[1];
+            announce(step_.actor, flow);
+        });
+    }
+
+    const Step& step_;
+    const Instruction& in_;
+    UnifiedBuffer& ub_;
+    const bool takes_scalar_;
+    const float* values_[3];
+    alignas(64) float reals_[3][kChunk];
+    alignas(64) float out_[kChunk];
+    alignas(64) int64_t integers_[3][kChunk];
+    alignas(64) uint8_t raw_[8 * kChunk];
+};
+
+}  // namespace
+
+void run_lanes(const Step& step, UnifiedBuffer& ub) {
+    LaneUnit unit(step, ub);
+    for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) { unit.run(pass); });
+}
+
+}  // namespace ascend_emu

@@ -1,0 +1,119 @@
+"""Repeats a call in every way that a device may differ from program order on clean memory.
+
+A call without races, shared cache lines or reads of fresh memory gives the same outputs however
+it runs, and is not repeated.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+
+from ...core.tolerance import Tolerance
+from ...core.trace import Hazard, Launch
+from ...core.trial import Conditions, Schedule
+from ..worker.calls import SavedCall, as_array
+from .device import Device
+from .dirt import may_hold_dirt, with_other_dirt
+
+_PIPES = {"S": 0, "V": 1, "MTE2": 2, "MTE3": 3}
+_MOST_SITES = 24
+# Atomic additions round differently in another order of cores.
+_REORDERED_SUMS = Tolerance(rtol=1e-2, atol=1e-2)
+
+
+@dataclass
+class Exploration:
+    tensors: list[torch.Tensor] | None = None  # as from `invoke`, of the first run whose outputs differ
+    from_dirt: dict[int, np.ndarray] = field(default_factory=dict)  # by output: elements that fresh memory decides
+
+
+def explore(
+    device: Device, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions
+) -> Exploration:
+    """Marks the races that matter, by setting their `changed_elements`."""
+    hazards = [hazard for launch in launches for hazard in launch.hazards]
+    found = Exploration()
+    if conditions.schedule is not None or not launches or any(hazard.fatal for hazard in hazards):
+        return found
+
+    def repeat(again: SavedCall, schedule: Schedule) -> tuple[list[torch.Tensor], bool]:
+        device.configure(replace(conditions, schedule=schedule))
+        try:
+            tensors = again.invoke()
+        finally:
+            device.configure(conditions)
+        return tensors, any(hazard.fatal for launch in device.take_launches() for hazard in launch.hazards)
+
+    for schedule, races in _telling_schedules(hazards).items():
+        if _would_repeat_an_error(schedule, races[0], hazards):
+            continue
+        tensors, stopped = repeat(call, schedule)
+        has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
+        changed = _changes(tensors, outputs, _REORDERED_SUMS if has_atomics else Tolerance())
+        for race in _nearest_to(races, [outputs[position] for position in changed]):
+            race.changed_elements = max(sum(map(len, changed.values())), stopped)
+            race.facts["stops"] = stopped
+        if changed and found.tensors is None:
+            found.tensors = tensors
+
+    if found.tensors is None and (any(x.reads_dirt for x in launches) or any(map(may_hold_dirt, outputs.values()))):
+        tensors, _ = repeat(with_other_dirt(call), Schedule(other_dirt=True))
+        found.from_dirt = _changes(tensors, outputs, Tolerance())
+        for position in found.from_dirt:
+            # Of the two values, the one that a test is surer to notice.
+            first, second = outputs[position].detach().cpu(), tensors[position].detach().cpu()
+            tensors[position].detach().copy_(torch.where(first != first, first, second))
+        found.tensors = tensors if found.from_dirt else None
+    return found
+
+
+def _would_repeat_an_error(schedule: Schedule, race: Hazard, hazards: list[Hazard]) -> bool:
+    errors = [hazard for hazard in hazards if hazard.is_error]
+    if schedule.cache:  # it also lets cores overtake each other
+        return any(error.kind == "core-race" for error in errors)
+    # A round trip through another pipe orders a pipe against itself, and one missing event breaks both.
+    between_pipes = [(e.facts["from"], e.facts["to"]) for e in errors if e.kind == "pipe-race" and not _in_one_pipe(e)]
+    return schedule.overtake and any(race.facts["to"] in pipes for pipes in between_pipes)
+
+
+def _in_one_pipe(hazard: Hazard) -> bool:
+    return hazard.kind == "pipe-race" and hazard.facts["from"] == hazard.facts["to"]
+
+
+def _changes(
+    tensors: list[torch.Tensor], outputs: Mapping[int, torch.Tensor], tolerance: Tolerance
+) -> dict[int, np.ndarray]:
+    changes = {
+        position: np.flatnonzero(tolerance.mismatches(as_array(tensors[position]).ravel(), as_array(output).ravel()))
+        for position, output in outputs.items()
+        if tensors[position].shape == output.shape
+    }
+    return {position: elements for position, elements in changes.items() if len(elements)}
+
+
+def _nearest_to(races: list[Hazard], changed: list[torch.Tensor]) -> list[Hazard]:
+    """One run tries many races between cores. Those in a changed output are to blame, if there are any."""
+    allocations = {tensor.untyped_storage().data_ptr() for tensor in changed}
+    return [race for race in races if race.facts.get("allocation") in allocations] or races
+
+
+def _telling_schedules(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
+    """Holding a race's earlier instruction back lets the later one overtake it."""
+    groups: dict[Schedule, list[Hazard]] = {}
+    for hazard in sorted(hazards, key=lambda hazard: (hazard.kind == "shared-line", _in_one_pipe(hazard))):
+        if hazard.kind == "core-race":
+            schedule = Schedule(reverse_cores=True)
+        elif hazard.kind == "shared-line":
+            schedule = Schedule(cache=True)
+        elif hazard.kind == "pipe-race" and hazard.other:
+            source = hazard.facts["from"]
+            schedule = Schedule("site", hazard.other.key, overtake=_in_one_pipe(hazard))
+            # Scalar stores are held all together or not at all.
+            if source == "S" or (schedule not in groups and len(groups) >= _MOST_SITES):
+                schedule = replace(schedule, hold="pipe", key=_PIPES[source])
+        else:
+            continue
+        groups.setdefault(schedule, []).append(hazard)
+    return groups

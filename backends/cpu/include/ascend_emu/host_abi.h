@@ -1,0 +1,36 @@
+// What host code needs from the engine. It is part of the precompiled torch header, so it changes rarely.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+namespace ascend_emu {
+
+constexpr uint64_t kSystemWorkspaceBytes = 16u << 20;
+
+// A launch or printf argument.
+struct Value {
+    enum Kind : uint8_t { Signed, Unsigned, Real, Pointer, Bytes };
+    Kind kind;
+    union {
+        int64_t integer;
+        double real;
+        const void* pointer;
+    };
+};
+
+uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint32_t count);
+void* allocate(size_t bytes);
+void release(void* memory);
+uint32_t vector_cores();
+uint32_t cube_cores();
+uint64_t ub_capacity();
+const char* soc_name();
+[[noreturn]] void not_built(const char* what);
+
+// The alternative in force in a build that holds many candidate edits; 0 is the original code.
+extern int32_t choice;
+
+}  // namespace ascend_emu
+#pragma GCC visibility pop

@@ -1,0 +1,80 @@
+// High-level calls are sequences of instructions, here as on the device.
+#pragma once
+
+#include "lanes.h"
+
+namespace ascend_emu {
+
+// The UB in which a high-level call keeps its intermediate values: the caller's, or all that is spare.
+struct Scratch {
+    Scratch() : Scratch(AscendC::LocalTensor<uint8_t>(spare_ub())) {}
+    template <typename T>
+    Scratch(const AscendC::LocalTensor<T>& tensor) : place(tensor.operand()), bytes(tensor.GetLength()) {}
+
+    Operand place;
+    uint32_t bytes;
+};
+
+inline Operand skip(Operand operand, uint64_t elements) {
+    operand.address += bytes_of(operand.type, elements);
+    return operand;
+}
+
+inline Operand splat(Operand operand) {
+    operand.splat = true;
+    return operand;
+}
+
+// Our own intermediate values lie in hidden memory, in three rows that each hold all of UB as floats.
+inline Operand hidden_row(uint32_t row, Type type = Type::F32) {
+    return hidden(kHiddenWork + 256 + row * (392u << 10), type);
+}
+inline Operand hidden_scalar(uint32_t number, Type type = Type::F32) {
+    return splat(hidden(kHiddenWork + number * kBlockBytes, type));
+}
+
+// Each step ends with the barrier that the vendor's calls contain.
+class Recipe {
+public:
+    explicit Recipe(const char* api, bool approximated = kExact) : api_(api), approximated_(approximated) {}
+
+    void step(Op op, uint32_t count, const Operand& dst, const Operand& a, const Operand& b = {}, uint64_t scalar = 0,
+              uint8_t mode = 0) const {
+        compute(op, api_, first(count), dst, a, b, scalar, mode, {}, approximated_);
+        barrier(Pipe::V);
+    }
+    void fill(uint32_t count, const Operand& dst, uint64_t bits) const {
+        step(Op::Duplicate, count, dst, {}, {}, bits);
+    }
+    void fold(Fold kind, uint32_t count, const Operand& dst, const Operand& src) const {
+        step(Op::ReduceAll, count, dst, src, {}, 0, static_cast<uint8_t>(kind));
+    }
+    void convert(uint32_t count, const Operand& dst, const Operand& src) const {
+        step(dst.type == src.type ? Op::Move : Op::Cast, count, dst, src, {}, 0, static_cast<uint8_t>(Rounding::Rint));
+    }
+
+    // dst[row * dst_row + column * dst_column] = src[row * src_row + column * src_column]
+    void rearrange(const Operand& dst, const Operand& src, uint32_t rows, uint32_t columns, uint32_t dst_row,
+                   uint32_t dst_column, uint32_t src_row, uint32_t src_column) const {
+        const uint32_t table[kTableEntries] = {rows, columns, dst_row, dst_column, src_row, src_column};
+        issue({Op::Rearrange, api_, dst, src, {}, {}, unmasked(1), 0, 0, FoldResult::Value, approximated_, {}, table});
+        barrier(Pipe::V);
+    }
+
+    // What the device leaves in the scratch is unspecified, and so it is here.
+    void use(const Scratch& scratch, uint64_t bytes) const {
+        if (bytes && scratch.bytes < kBlockBytes) refuse("way to run this call with no UB to spare for its scratch");
+        Operand place = scratch.place;
+        place.type = Type::U16;
+        step(Op::Spoil, (bytes < scratch.bytes ? bytes : scratch.bytes) / 2, place, {});
+    }
+
+private:
+    const char* api_;
+    bool approximated_;
+};
+
+// Select and AddDeqRelu use the 8 KB from here on, whoever else does.
+inline Operand fixed_scratch(Type type) { return {{184u << 10, type}}; }
+
+}  // namespace ascend_emu

@@ -1,0 +1,6 @@
+// Template arguments of a kernel's entry
+// These lists tell the vendor's build which instances to make. They expand to nothing in the kernel itself.
+#pragma once
+
+#define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...)

@@ -1,0 +1,52 @@
+"""How elements of an output came to be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .trace import Site
+
+
+@dataclass(frozen=True)
+class Step:
+    site: Site
+    api: str
+    core: int
+    tile: int
+
+
+@dataclass(frozen=True)
+class InputRange:
+    """`count` elements of an argument, from `first` elements after its start in memory."""
+
+    argument: str
+    first: int
+    count: int
+
+
+@dataclass(frozen=True)
+class Provenance:
+    element: int
+    steps: list[Step]  # each site once, at its last visit, in order of execution
+    inputs: list[InputRange]
+    complete: bool  # false if there were too many ranges to list
+
+
+@dataclass(frozen=True)
+class RoundingShare:
+    """A site's part in the elements' rounding error. One that `cancels` made none of it, but magnified that part."""
+
+    site: Site
+    api: str
+    dtype: str
+    share: float
+    cancels: bool
+    accumulates: bool  # its results come back to it as operands
+
+
+@dataclass
+class Lineage:
+    elements: np.ndarray
+    rounding_errors: np.ndarray  # of each: its distance from what exact arithmetic would give
+    shares: list[RoundingShare]  # the largest first
+    provenance: Provenance | None  # of the first; None if the run was too long to log
