@@ -29,6 +29,7 @@ class Provenance:
     element: int
     steps: list[Step]  # each site once, at its last visit, in order of execution
     inputs: list[InputRange]
+    from_host: bool  # it also depends on a tensor that the host code made, such as a padded copy
     complete: bool  # false if there were too many ranges to list
 
 

@@ -22,6 +22,7 @@ def provenance_json(provenance: Provenance) -> dict[str, Any]:
         "element": provenance.element,
         "steps": [_entry(step) for step in _by_call(provenance.steps)],
         "inputs": [asdict(entry) for entry in provenance.inputs],
+        "from_host": provenance.from_host,
         "complete": provenance.complete,
     }
 
@@ -56,6 +57,7 @@ def describe_inputs(provenance: Provenance) -> str:
         shown = [f"{r.first}:{r.first + r.count}" if r.count > 1 else str(r.first) for r in ranges[:_MOST_RANGES]]
         more = f", and {len(ranges) - _MOST_RANGES} more" * (len(ranges) > _MOST_RANGES)
         parts.append(f"{argument}[{', '.join(shown)}{more}]")
+    parts += ["a tensor that the host code made"] * provenance.from_host
     return ", ".join(parts) or "none of the arguments"
 
 

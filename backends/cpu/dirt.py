@@ -1,25 +1,31 @@
 """The two patterns that fill fresh memory, as in engine/memory.cpp."""
 
+import ctypes
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from ..worker.calls import SavedCall, SavedTensor, bytes_of, map_leaves
+from ..worker.calls import SavedCall, SavedTensor, map_leaves
 
+_CHUNK = 1 << 17
 _DIRT = 0x7FD7
 _OTHER_DIRT = np.array([0x5A5B, 0x5A5B, 0xDA5B, 0xDA5B], dtype=np.uint16)
 
 
 def _words(storage: torch.Tensor) -> np.ndarray:
-    return storage.cpu().numpy()[: storage.numel() // 2 * 2].view(np.uint16)
+    return storage.numpy()[: storage.numel() // 2 * 2].view(np.uint16)
 
 
 def may_hold_dirt(tensor: torch.Tensor) -> bool:
-    words = _words(bytes_of(tensor))
-    if tensor.element_size() >= 4:
-        return bool((words[: len(words) // 2 * 2].view(np.uint32) == _DIRT * 0x10001).any())
-    return bool((words == _DIRT).any())
+    """Looks at the whole storage where it lies, since the device's memory is this process's own."""
+    storage = tensor.untyped_storage()
+    word, pattern = (np.uint32, _DIRT * 0x10001) if tensor.element_size() >= 4 else (np.uint16, _DIRT)
+    if tensor.device.type == "meta" or storage.nbytes() < 2:
+        return False
+    memory = (ctypes.c_uint8 * storage.nbytes()).from_address(storage.data_ptr())
+    words = np.frombuffer(memory, word, storage.nbytes() // word().itemsize)
+    return any((words[start : start + _CHUNK] == pattern).any() for start in range(0, len(words), _CHUNK))
 
 
 def with_other_dirt(call: SavedCall) -> SavedCall:

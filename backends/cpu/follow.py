@@ -66,8 +66,9 @@ def follow(
     if found := answer.get("provenance"):
         steps = [Step(**step | {"site": sites[step["site"]]}) for step in reversed(found["steps"])]
         arguments = dict(zip(call.names, tensors[len(tensors) - len(call.names) :], strict=True))
-        inputs = [_input_range(arguments, *entry) for entry in found["inputs"]]
-        provenance = Provenance(int(elements[0]), steps, [entry for entry in inputs if entry], found["complete"])
+        ranges = [_input_range(arguments, *entry) for entry in found["inputs"]]
+        inputs, from_host = [entry for entry in ranges if entry], bool(steps) and None in ranges
+        provenance = Provenance(int(elements[0]), steps, inputs, from_host, found["complete"])
     return Lineage(elements, errors, sorted(shares, key=lambda share: -share.share), provenance)
 
 
@@ -82,7 +83,8 @@ def _origins(answer: dict[str, Any], sites: _Sites, are_wrong: bool) -> Iterator
         for origin in sorted(answer[key], key=lambda origin: -origin["elements"]):
             facts = origin["facts"] | {"elements": origin["elements"]}
             # Garbage reads as NaN, and passes through the scalar unit unseen.
-            if kind == "non-finite" and facts["api"] == "SetValue" and answer["uninitialised"]:
+            came_as_nan = facts["api"] == "SetValue" or np.isnan(facts.get("operands", [])).any()
+            if kind == "non-finite" and came_as_nan and answer["uninitialised"]:
                 continue
             if "buffer" in facts:
                 facts["buffer"] = sites[facts["buffer"]]

@@ -57,7 +57,7 @@ def _cause(subject: Subject, finding: Finding) -> Hashable:
         # Everything that overtakes one instruction from one pipe lacks the same event.
         return finding.kind, subject.place(hazard.other), hazard.facts["to"]
     if hazard.kind in _BY_BUFFER:
-        return hazard.kind, subject.place(hazard.other)
+        return hazard.kind, subject.place(hazard.other), subject.buffer(hazard.other)
     if hazard.kind == "leak":
         return hazard.kind, finding.location, finding.message
     return finding.kind, finding.location

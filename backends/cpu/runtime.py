@@ -33,6 +33,11 @@ def fingerprint(*paths: Path) -> str:
     return digest(part for file in files if file.is_file() for part in (file.name, file.read_bytes()))
 
 
+def _extra_engine_flags() -> list[str]:
+    """For work on the engine itself; see `make sanitize`."""
+    return os.environ.get("ASCEND_PRECISION_ENGINE_FLAGS", "").split()
+
+
 class Runtime:
     def __init__(self, children: Children, progress: Progress, scratch: Path) -> None:
         self.compiler, self.torch, self.cache = find_compiler(), find_torch(), Cache()
@@ -97,7 +102,10 @@ class Runtime:
             objects = [part.result() for part in parts]
 
             def make(folder: Path) -> None:
-                self._build_own("the emulator", ["-shared", "-pthread", *objects, "-o", folder / "engine.so"])
+                self._build_own(
+                    "the emulator",
+                    ["-shared", "-pthread", *_extra_engine_flags(), *objects, "-o", folder / "engine.so"],
+                )
 
             return self.cache.get("engine", digest(path.parent.name for path in objects), make) / "engine.so"
 
@@ -106,7 +114,7 @@ class Runtime:
 
     def _engine_part(self, folder_name: str, optimisation: str) -> Path:
         sources = sorted((ENGINE / folder_name).glob("*.cpp"))
-        flags = (*ENGINE_FLAGS, optimisation)
+        flags = (*ENGINE_FLAGS, optimisation, *_extra_engine_flags())
 
         def make(folder: Path) -> None:
             # One translation unit for a folder: the standard headers are read once.

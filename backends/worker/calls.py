@@ -41,7 +41,7 @@ def as_array(tensor: torch.Tensor) -> np.ndarray:
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
 
 
-def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
     return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
 
 
@@ -80,7 +80,7 @@ class SavedCall:
         def save(tensor: torch.Tensor) -> SavedTensor:
             key = tensor.untyped_storage().data_ptr()
             if key not in storages:
-                storages[key] = bytes_of(tensor).to("cpu", copy=True)
+                storages[key] = _bytes_of(tensor).to("cpu", copy=True)
             layout = tuple(tensor.shape), tensor.stride(), int(tensor.storage_offset())
             return SavedTensor(storages[key], tensor.device.type, tensor.dtype, *layout)
 

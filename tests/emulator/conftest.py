@@ -126,6 +126,7 @@ class Lab:
 
 @pytest.fixture(scope="session")
 def lab():
+    os.environ.pop("LD_PRELOAD", None)  # under `make sanitize`, it is meant for this process and not for the compiler
     with open_runtime(Progress()) as runtime:
         yield Lab(runtime)
 

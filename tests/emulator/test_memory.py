@@ -134,3 +134,113 @@ def test_the_device_runs_torch_and_keeps_views(lab):
     torch.testing.assert_close(layer.npu()(on_device).cpu(), expected)
     assert on_device[on_device > 0].sum().item() == pytest.approx(x[x > 0].sum().item())
     assert torch.empty(8, device="npu").isnan().all()
+
+
+def test_the_padding_register_keeps_its_value(lab):
+    load = "DataCopyPad(t[{}], aGm, DataCopyExtParams{{1, 12, 0, 0, 0}}, DataCopyPadExtParams<A>{{false, 0, 5, 9}});"
+    run = lab.run(through_ub(load.format(0) + "SetPadValue(7.0f);" + load.format(8), "DataCopy(yGm, t, 16);"))
+    assert run.output[:16].nan_to_num(-1).tolist() == [0, 1, 2, *[-1] * 5, 0, 1, 2, *[7] * 5]
+
+
+def test_narrow_copy_fields_truncate(lab):
+    a = torch.arange(20000.0)
+    load = "uint32_t bytes = 65536 + 32; DataCopyPad(t, aGm, DataCopyParams(1, bytes, 0, 0), DataCopyPadParams());"
+    assert (
+        lab.run(through_ub(load, "DataCopy(yGm, t, 16);"), a).output[:16].isnan().tolist() == [False] * 8 + [True] * 8
+    )
+    bursts = "DataCopy(t, aGm, DataCopyParams({}, 1, 0, 0));"
+    assert lab.run(BUFFER.format(131072) + bursts.format(4096), a.repeat(2)).kinds == [("narrow-field", "warning")]
+    assert lab.run(BUFFER.format(131072) + bursts.format(4095), a.repeat(2)).findings == []
+
+
+def test_gm_needs_element_alignment_for_datacopy_only(lab):
+    odd = BUFFER.format(64) + "aGm.SetGlobalBuffer((A*)(first + 2));"
+    assert lab.run(odd + "DataCopy(t, aGm, 8);").kinds == [("gm-alignment", "error")]
+    assert lab.run(odd + "DataCopyPad(t, aGm, DataCopyExtParams{1, 32, 0, 0, 0}, {});").findings == []
+
+
+def test_a_reduction_may_write_to_any_element(lab):
+    fill = BUFFER.format(1024) + "Duplicate(t, 1.0f, 64);"
+    assert lab.run(fill + "ReduceSum(t[65], t, t[128], 64);").findings == []
+    assert lab.run(fill + "ReduceMax(t[65], t, t[128], 64, true);").kinds == [("ub-alignment", "error")]
+
+
+def test_an_excess_of_buffers_comes_with_their_table(lab):
+    body = "TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 2, 65536);\n" + BUFFER.format(70000)
+    (finding,) = lab.run(body + "Duplicate(t, 0.0f, t.GetSize());").findings
+    assert finding.evidence[:2] == (
+        "q: 2 x 65536 bytes, from 0 to 131072.",
+        "room: 1 x 70016 bytes, from 131072 to 201088.",
+    )
+
+
+def test_one_short_buffer_is_one_finding_on_any_number_of_lines_and_cores(lab):
+    (finding,) = lab.run(
+        BUFFER.format(32) + "Duplicate(t, 1.0f, 16);\nAbs(t, t, 16);\nExp(t, t, 16);", blocks=8
+    ).findings
+    assert [entry.message for entry in finding.related] == ["the buffer's size is set here", *["so does this"] * 2]
+
+
+@pytest.mark.parametrize(("size", "kinds"), [(184 * 1024, []), (185 * 1024, [("ub-bounds", "warning")])])
+def test_select_uses_ub_from_184_kb_on(lab, size, kinds):
+    select = """Duplicate(t, 0.0f, 64);
+                Select(t, t.ReinterpretCast<uint8_t>(), t, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);"""
+    assert lab.run(BUFFER.format(size) + select).kinds == kinds
+
+
+@pytest.mark.parametrize(("size", "kinds"), [(191 * 1024, []), (192 * 1024, [("not-on-device", "error")])])
+def test_a_high_level_call_needs_spare_ub(lab, size, kinds):
+    assert lab.run(BUFFER.format(size) + "Duplicate(t, 0.0f, 8); Tanh(t[8], t, 8);").kinds == kinds
+
+
+@pytest.mark.parametrize(("target", "kinds"), [("t[64]", [("operand-overlap", "warning")]), ("t", []), ("t[128]", [])])
+def test_a_repeat_may_not_feed_the_next(lab, target, kinds):
+    assert lab.run(BUFFER.format(1024) + f"Duplicate(t, 1.0f, 128); Abs({target}, t, 128);").kinds == kinds
+
+
+@pytest.mark.parametrize(("source", "count"), [("a", 1), ("y", 0)])
+def test_a_result_that_is_overwritten_unread_is_a_note(lab, source, count):
+    run = lab.staged(f"Add(y, y, a, 8);\nExp(y, {source}, 8);", torch.ones(8))
+    assert [(note.severity, run.line(note.location).strip()) for note in run.remarks] == [
+        ("note", "Add(y, y, a, 8);")
+    ] * count
+
+
+def test_references_to_elements_read_and_write(lab):
+    body = BUFFER.format(64) + "t(0) = aGm(3); t(1) = 5; t(0) += t(1); yGm(2) = t(0); yGm(3) = yGm(2) * 2;"
+    run = lab.run(body, out=torch.zeros(4))
+    assert (run.output.tolist(), run.findings) == ([0, 0, 8, 16], [])
+
+
+@pytest.mark.parametrize("call", ["InitGlobalMemory", "InitOutput<A>", "Fill"])
+def test_filling_gm(lab, call):
+    run = lab.run(f"{call}(yGm, 20001, 3.0f);", out=torch.zeros(20005))
+    assert (run.output.tolist(), run.findings) == ([3] * 20001 + [0] * 4, [])
+
+
+def test_tiling_data_and_keys(lab):
+    top = "struct Tiling { int32_t rows, columns; }"
+    body = """REGISTER_TILING_DEFAULT(Tiling); GET_TILING_DATA(one, second);
+              GET_TILING_DATA_WITH_STRUCT(Tiling, two, second);
+              yGm.SetValue(0, one.rows); yGm.SetValue(1, two.columns);
+              yGm.SetValue(2, TILING_KEY_IS(3)); yGm.SetValue(3, TILING_KEY_IS(0));"""
+    run = lab.run(body, b=torch.tensor([5, 6], dtype=torch.int32), out=torch.zeros(4), top=top, tiling_key=3)
+    assert run.output.tolist() == [5, 6, 1, 0]
+
+
+def test_scalar_helpers(lab):
+    values = {
+        "AlignUp(33, ONE_BLK_SIZE)": 64,
+        "DivCeil(257, ONE_REPEAT_BYTE_SIZE)": 2,
+        "GetDataBlockSizeInBytes() * DEFAULT_REPEAT_STRIDE - MAX_REPEAT_TIMES": 1,
+        "AscendCUtils::GetC0Count(sizeof(half))": 16,
+        "sqrt(6.25f)": 2.5,
+        "Std::max(2, 3) + Std::is_same<A, float>::value": 4,
+        "ToFloat(ToBfloat16(257.0f))": 256,
+        "(ScalarCast<float, int32_t, RoundMode::CAST_ROUND>(-2.5f))": -3,
+        "(ScalarCast<float, half, RoundMode::CAST_ODD>(2048.5f))": 2050,
+        "g_coreType == AIV": 1,
+        "(SetSysWorkspace(first), GetSysWorkSpacePtr() == first)": 1,
+    }
+    body = "ASSERT(false);" + "".join(f"yGm.SetValue({at}, {value});" for at, value in enumerate(values))
+    assert lab.run(body, out=torch.zeros(len(values))).output.tolist() == list(values.values())

@@ -142,38 +142,135 @@ def test_a_wait_may_be_issued_before_its_set(lab):
     assert lab.run("WaitFlag<HardEvent::V_MTE3>(EVENT_ID2); SetFlag<HardEvent::V_MTE3>(EVENT_ID2);").findings == []
 
 
-# Each core writes its number, then reads its neighbour's.
-EXCHANGE = """int me = GetBlockIdx(), next = (me + 1) % GetBlockNum();
-              TBuf<> room; pipe.InitBuffer(room, 32); auto scratch = room.Get<int32_t>();
-              yGm.SetValue(16 * me, 100 + me);
-              {}
-              yGm.SetValue(128 + 16 * me, yGm.GetValue(16 * next));"""
+ROOM = "TBuf<> room; pipe.InitBuffer(room, 1024); auto t = room.Get<A>();\n"
+FENCE = "PipeBarrier<PIPE_ALL>();"
 
 
 @pytest.mark.parametrize(
-    "sync",
+    ("pipe", "body"),
     [
-        "SyncAll();",
-        "CrossCoreSetFlag<0, PIPE_MTE3>(3); CrossCoreWaitFlag(3);",
-        "IBSet(bGm, scratch, me, 0); IBWait(bGm, scratch, next, 0);",
-        "bGm.SetValue(16 * me, 1); while (bGm.GetValue(16 * next) == 0) {}",
+        ("MTE2", f"DataCopy(t, aGm, 16); SYNC\nDataCopy(t[8], aGm[64], 8); {FENCE} DataCopy(yGm, t, 16);"),
+        ("MTE3", f"DataCopy(t, aGm, 32); {FENCE} DataCopy(yGm, t, 16); SYNC\nDataCopy(yGm[5], t[16], 8);"),
     ],
 )
-def test_cores_can_wait_for_each_other(lab, sync):
-    run = lab.run(EXCHANGE.format(sync), b=torch.zeros(256, dtype=torch.int32), blocks=4)
-    assert run.output[128:192:16].tolist() == [101, 102, 103, 100]
-    assert run.findings == []
+def test_one_pipe_does_not_order_overlapping_copies(lab, pipe, body):
+    (finding,) = lab.run(ROOM + body.replace("SYNC", ""), out=torch.zeros(16)).findings
+    assert f"PipeBarrier<PIPE_{pipe}> is missing" in finding.message
+    assert lab.run(ROOM + body.replace("SYNC", f"PipeBarrier<PIPE_{pipe}>();"), out=torch.zeros(16)).findings == []
 
 
-def test_cores_that_do_not_wait_race(lab):
-    assert lab.run(EXCHANGE.format(""), blocks=4).kinds == [("core-overlap", "error")]
+@pytest.mark.parametrize(
+    ("missing", "sync", "body"),
+    [
+        ("PipeBarrier<PIPE_V>", "PipeBarrier<PIPE_V>();", "Adds(y, a, 1.0f, 8); SYNC\nMul(y, y, y, 8);"),
+        ("V_S", event("V_S"), "Adds(a, a, 1.0f, 8); SYNC\ny.SetValue(0, a.GetValue(0));"),
+        ("S_V", event("S_V"), "a.SetValue(0, 9); SYNC\nAdds(y, a, 1.0f, 8);"),
+        ("V_S", event("V_S"), "WholeReduceSum(work, a, 8, 1, 1, 1, 8); SYNC\ny.SetValue(0, work.GetValue(0));"),
+    ],
+)
+def test_without_automatic_events_the_kernel_must_order_vector_and_scalar_work(lab, missing, sync, body):
+    a = torch.arange(8.0)
+    (finding,) = lab.staged(body.replace("SYNC", ""), a, auto_sync=0).findings
+    assert f"{missing} is missing" in finding.message
+    automatic = lab.compute(body.replace("SYNC", ""), a)
+    assert torch.equal(lab.compute(body.replace("SYNC", sync), a, auto_sync=0), automatic)
 
 
-def test_cores_may_write_the_same_value_to_one_place(lab):
-    assert lab.run("yGm.SetValue(0, 7);", blocks=4).findings == []
-    assert lab.run("yGm.SetValue(0, GetBlockIdx());", blocks=4).kinds == [("core-overlap", "error")]
+@pytest.mark.parametrize(
+    ("step", "is_safe"),
+    [
+        ("ReduceSum(t, t, t, 64);", True),
+        ("Abs(t, t, 8); DumpTensor(t, 0, 8);", True),
+        ("Abs(t, t, 8); SyncAll();", True),
+        ("Abs(t, t, 8); t.GetValue(0);", True),
+        ("Abs(t, t, 8); pipe.Destroy();", True),
+        ("WholeReduceSum(t, t, 64, 1, 1, 1, 8);", False),
+        ('Abs(t, t, 8); printf("here");', False),
+        ("Abs(t, t, 8); pipe.Reset();", False),
+    ],
+)
+def test_which_calls_hide_a_synchronisation(lab, step, is_safe):
+    run = lab.run(
+        f"{ROOM} DataCopy(t, aGm, 64); {FENCE} {step} DataCopy(yGm, t, 8);", -torch.ones(64), out=torch.ones(8)
+    )
+    assert run.kinds == [("missing-sync", "error")] * (not is_safe)
 
 
-def test_syncall_hangs_with_more_blocks_than_cores(lab):
-    assert lab.run("SyncAll();", blocks=48).findings == []
-    assert lab.run("SyncAll();", blocks=49).kinds == [("hang", "error")]
+def test_a_bound_queue_passes_data_from_load_to_store(lab):
+    body = """{} q; pipe.InitBuffer(q, 2, 128);
+              for (int at = 0; at < 256; at += 32) {{
+                  auto t = q.AllocTensor<A>(); DataCopy(t, aGm[at], 32); q.EnQue(t);
+                  t = q.DeQue<A>(); DataCopy(yGm[at], t, 32); q.FreeTensor(t);
+              }}"""
+    run = lab.run(body.format("TQueBind<TPosition::VECIN, TPosition::VECOUT, 1>"))
+    assert (run.findings, run.output.tolist()) == ([], list(range(256)))
+    assert "MTE2_MTE3 is missing" in lab.run(body.format("TQue<TPosition::VECIN, 1>")).findings[0].message
+
+
+QUEUES = "TQue<TPosition::VECIN, 1> q, r; pipe.InitBuffer(q, 1, 64); pipe.InitBuffer(r, 1, 64);\n"
+QUEUES += "auto t = q.AllocTensor<A>();\n"
+
+
+@pytest.mark.parametrize(
+    ("faulty", "valid", "severity", "message"),
+    [
+        (QUEUES, QUEUES + "q.FreeTensor(t);", "warning", "A tensor of q is never freed"),
+        (
+            QUEUES + "q.FreeTensor(t); Duplicate(t, 0.0f, 8);",
+            QUEUES + "Duplicate(t, 0.0f, 8); q.FreeTensor(t);",
+            "warning",
+            "Duplicate uses a tensor of q after its FreeTensor",
+        ),
+        (QUEUES + "r.FreeTensor(t);", QUEUES + "q.FreeTensor(t);", "warning", "a tensor of q to r"),
+        (
+            QUEUES + f"{ROOM.replace(' t ', ' u ')} q.EnQue(LocalTensor<A>());",
+            QUEUES + "q.EnQue(t); q.FreeTensor(q.DeQue<A>());",
+            "error",
+            "did not come from AllocTensor",
+        ),
+        (
+            "TQue<TPosition::VECIN, 1> q; q.AllocTensor<A>();",
+            "TQue<TPosition::VECIN, 1> q;",
+            "error",
+            "before its InitBuffer",
+        ),
+        (
+            QUEUES + f"q.EnQue(t); {event('MTE2_V')} q.FreeTensor(q.DeQue<A>());",
+            QUEUES + f"q.EnQue(t); q.FreeTensor(q.DeQue<A>()); {event('MTE2_V')}",
+            "warning",
+            "is in use by q",
+        ),
+        (
+            "for (int i = 0; i < 9; i++) pipe.AllocEventID<HardEvent::V_S>();",
+            "for (int i = 0; i < 9; i++) pipe.ReleaseEventID<HardEvent::V_S>(pipe.AllocEventID<HardEvent::V_S>());",
+            "warning",
+            "All eight ids of the event V_S",
+        ),
+        (
+            "SetFlag<HardEvent::V_S>(0);\nSetFlag<HardEvent::V_S>(0);",
+            "TQueSync<PIPE_V, PIPE_S> s; s.SetFlag(0); s.SetFlag(1); s.WaitFlag(0); s.WaitFlag(1);",
+            "error",
+            "set twice with no wait between",
+        ),
+        ("TPipe another;", "pipe.Destroy(); TPipe another;", "warning", "A second TPipe"),
+        (
+            "TBufPool<TPosition::VECCALC> pool; TBuf<> b; pool.InitBuffer(b, 64);",
+            "TBufPool<TPosition::VECCALC> pool; TBuf<> b; pipe.InitBufPool(pool, 64); pool.InitBuffer(b, 64);",
+            "error",
+            "before its InitBufPool",
+        ),
+        (
+            "TBufPool<TPosition::VECCALC> pool; TBuf<> b; pipe.InitBufPool(pool, 64);\npool.InitBuffer(b, 65);",
+            "TBufPool<TPosition::VECCALC> pool; TBuf<> b; pipe.InitBufPool(pool, 64);\n"
+            "pool.InitBuffer(b, 64); pool.Reset(); pool.InitBuffer(b, 64);",
+            "warning",
+            "The buffers of pool need 96 bytes, and it has 64",
+        ),
+    ],
+    ids=lambda value: "" if ";" in value else value[:24],
+)
+def test_queue_and_flag_rules(lab, faulty, valid, severity, message):
+    (finding,) = lab.run(faulty).findings
+    assert finding.severity == severity
+    assert message in finding.message
+    assert lab.run(valid).findings == []

@@ -43,7 +43,7 @@ Core::Core(Crew& own_crew, int32_t core_index, Seat& seat)
       random_(static_cast<uint32_t>(options.hold_key) * 7919 + static_cast<uint32_t>(core_index) * 104729 + 1) {
     seat.occupy(*this);
     for (const ObserverFactory make : registered<ObserverFactory>()) observers_.push_back(make(*this));
-    forget(seat.ub(), kHiddenEnd);
+    forget(seat.ub(), kHiddenEnd, false);
 }
 
 SiteId Core::site_here() { return crew.site_here(); }

@@ -90,7 +90,7 @@ void* allocate(size_t bytes) {
     if (!base) return nullptr;
     heap().blocks[base] = {base, bytes, padded};
     fill_with_dirt(reinterpret_cast<void*>(base), padded);
-    forget(reinterpret_cast<uint8_t*>(base), padded);
+    forget(reinterpret_cast<uint8_t*>(base), padded, true);
     return reinterpret_cast<void*>(base);
 }
 

@@ -20,8 +20,13 @@ class Subject:
         return (site and site.location) or Location(self.program.kernel_files[0].path, 1)
 
     def buffer(self, site: Site | None) -> str:
-        call = self.program.call_at(site and site.location, "InitBuffer", "InitBufPool")
-        return call.arguments[0].code if call and call.arguments else "its buffer"
+        place = self.place(site)
+        names = ("InitBuffer", "InitBufPool") if site else ()
+        calls = [c for c in self.program.kernel_calls if c.name in names and c.arguments and c.node.spans(place)]
+        # Line tables have no columns, but calls on one line run from left to right.
+        on_line = [buffer.site for buffer in self.launch.buffers if buffer.site.location == place]
+        position = on_line.index(site) if site and site in on_line else 0
+        return calls[position % len(calls)].arguments[0].code if calls else "its buffer"
 
     def api(self, site: Site | None) -> str:
         return next((use.api for use in self.launch.instructions if use.site is site), "the access")

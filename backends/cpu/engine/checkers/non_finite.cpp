@@ -14,6 +14,12 @@ class NonFinite : public Taint {
 public:
     NonFinite() : Taint("non_finite") {}
 
+    void on_flow(const Actor& actor, const Flow& flow) override {
+        if (flow.kind == Flow::Part) parts_finite_ = parts_finite_ && all_finite(flow.values[0], flow.from[0].count);
+        Taint::on_flow(actor, flow);
+        if (flow.kind == Flow::Fold) parts_finite_ = true;
+    }
+
 private:
     void mark_result(const Actor& actor, const Flow& flow, Tags& tags) override {
         if (flow.kind == Flow::Move || flow.kind == Flow::Fill) return;
@@ -42,7 +48,8 @@ private:
     }
 
     // An infinity that came in with the inputs, or as a constant to compare with or to select, is nobody's doing.
-    static bool is_made_here(const Flow& flow, uint32_t lane, float result) {
+    bool is_made_here(const Flow& flow, uint32_t lane, float result) const {
+        if (flow.kind == Flow::Fold) return parts_finite_;
         if (flow.op == Op::Max || flow.op == Op::Min || flow.op == Op::Select) return false;
         for (int i = 0; i < 3; ++i) {
             if (!flow.values[i] || (i == 1 && flow.takes_scalar)) continue;
@@ -59,6 +66,8 @@ private:
         }
         facts.add("operands", operands).add("result", flow.results[lane]).add("dtype", name_of(flow.to.type));
     }
+
+    bool parts_finite_ = true;
 };
 
 const TrackerRegistration<NonFinite> non_finite;

@@ -88,7 +88,9 @@ public:
         has_reads_ = read_real_ = false;
     }
 
-    void on_forget(const uint8_t* at, uint64_t bytes) override {
+    // A fresh tensor is for the host to fill, so a walk that reaches it has found an input.
+    void on_forget(const uint8_t* at, uint64_t bytes, bool global) override {
+        if (global) return;
         gathered_.clear();
         has_reads_ = read_real_ = false;
         fresh_latch_ = 0;

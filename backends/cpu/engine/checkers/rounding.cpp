@@ -48,7 +48,7 @@ public:
                        is_real(element.type) ? follow_scalar(real_of(element.type, bits), element.type) : Single{});
     }
 
-    void on_forget(const uint8_t* at, uint64_t bytes) override {
+    void on_forget(const uint8_t* at, uint64_t bytes, bool) override {
         memory_.forget(reinterpret_cast<uint64_t>(at), bytes);
     }
 

@@ -93,7 +93,7 @@ void Taint::on_scalar_write(const Actor& actor, const Span& element, uint64_t bi
     write(element, result_);
 }
 
-void Taint::on_forget(const uint8_t* at, uint64_t bytes) {
+void Taint::on_forget(const uint8_t* at, uint64_t bytes, bool) {
     const auto begin = reinterpret_cast<uint64_t>(at);
     for (uint64_t page = begin / kPageBytes; !pages_.empty() && page * kPageBytes < begin + bytes; ++page)
         pages_.erase(page);

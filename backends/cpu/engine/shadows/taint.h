@@ -13,7 +13,7 @@ public:
     void on_flow(const Actor& actor, const Flow& flow) override;
     void on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) override;
     void on_scalar_write(const Actor& actor, const Span& element, uint64_t bits) override;
-    void on_forget(const uint8_t* at, uint64_t bytes) override;
+    void on_forget(const uint8_t* at, uint64_t bytes, bool) override;
     void explain(const Query& query, Json& answer) override;
 
 protected:

@@ -64,7 +64,7 @@ public:
     virtual void on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) = 0;
     virtual void on_scalar_write(const Actor& actor, const Span& element, uint64_t bits) = 0;
     // This memory has a new owner.
-    virtual void on_forget(const uint8_t* at, uint64_t bytes) = 0;
+    virtual void on_forget(const uint8_t* at, uint64_t bytes, bool global) = 0;
     virtual void explain(const Query& query, Json& answer) = 0;
 };
 
@@ -85,8 +85,8 @@ inline void announce(const Actor& actor, const Flow& flow) {
     for (const auto& tracker : trackers()) tracker->on_flow(actor, flow);
 }
 
-inline void forget(const uint8_t* at, uint64_t bytes) {
-    for (const auto& tracker : trackers()) tracker->on_forget(at, bytes);
+inline void forget(const uint8_t* at, uint64_t bytes, bool global) {
+    for (const auto& tracker : trackers()) tracker->on_forget(at, bytes, global);
 }
 
 // Any length; the types must be of one size.

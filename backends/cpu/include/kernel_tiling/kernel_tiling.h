@@ -1,5 +1,6 @@
-// The tiling structures of high-level calls. Only the fields that give the shape matter here; the others
-// steer the vendor's own loops, and are kept as room so that the structures have the device's size.
+// Tiling structures of high-level calls
+// Only the fields that give the shape matter here. The others steer the vendor's own loops, and are
+// kept as room so that the structures have the device's size.
 #pragma once
 
 #include <cstdint>
