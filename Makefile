@@ -5,7 +5,9 @@ CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
 CPU := backends/cpu
 
-.PHONY: demo test lint benchmark
+SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: demo test lint docs benchmark sanitize aarch64
 
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
@@ -24,8 +26,23 @@ lint: $(VENV)/installed-dev
 		-isystem "$$($(BIN)/python -c 'import torch; print(torch.__path__[0])')/include" \
 		$(addprefix -include ,$(filter $(CPU)/host%.h,$(CXX_FILES))) $(CPU)/device.cpp
 
+docs: $(VENV)/installed
+	$(BIN)/python docs/generate_api.py > docs/api.md
+
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py
+	$(BIN)/python benchmarks/emulator.py
+
+# Python is not built with the sanitizer, so its library must be loaded first. The engine handles its own crashes.
+sanitize: $(VENV)/installed-dev
+	ASCEND_PRECISION_ENGINE_FLAGS="$(SANITIZERS)" ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigfpe=0 \
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		$(BIN)/pytest --capture=sys tests/emulator
+
+# Needs Debian's g++-aarch64-linux-gnu.
+aarch64:
+	aarch64-linux-gnu-g++ -std=c++17 -O2 -Wall -Wextra -Werror -fPIC -shared -pthread -Wl,--no-undefined \
+		-I$(CPU)/include $(filter $(CPU)/engine/%.cpp,$(CXX_FILES)) -o /dev/null
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

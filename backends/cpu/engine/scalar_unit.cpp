@@ -19,6 +19,13 @@ Region common_part(const Region& a, const Region& b) {
     return {begin, end > begin ? end - begin : 0};
 }
 
+// Bits that are all set in dirt and, for the real types, in NaN and the infinities.
+uint64_t exponent_of(Type type) {
+    if (type == Type::F16) return 0x7c00;
+    if (type == Type::BF16) return 0x7f80;
+    return type == Type::F32 ? 0x7f800000 : kDirt >> (64 - 8 * size_of(type));
+}
+
 }  // namespace
 
 ScalarUnit::ScalarUnit(Core& core)
@@ -38,6 +45,8 @@ ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_
         cursor = {key_of(element, caller)};
         cursor.origin = element.global ? 0 : reinterpret_cast<uint64_t>(core_.ub.at(0));
         cursor.dirt = kDirt >> (64 - 8 * size);
+        cursor.exponent = exponent_of(element.type);
+        cursor.site_key = core_.crew.key_of(site);
         cursor.visits = &core_.visits_of(site);
         cursor.allocation = allocation, cursor.size = size, cursor.site = site, cursor.write = write;
         const bool is_counted = std::count(store_counters_.begin(), store_counters_.end(), cursor.visits);
@@ -55,8 +64,12 @@ ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_
     return cursor;
 }
 
-uint64_t ScalarUnit::place_of(const Cursor& cursor, const Element& element) {
-    if (!element.global) return cursor.origin + element.address;
+inline uint64_t ScalarUnit::place_of(const Cursor& cursor, const Element& element) {
+    const bool is_direct = !element.global || (element.address - cursor.begin < cursor.length && !options.cache);
+    return is_direct ? cursor.origin + element.address : place_in_gm(cursor, element);
+}
+
+uint64_t ScalarUnit::place_in_gm(const Cursor& cursor, const Element& element) {
     if (element.address - cursor.begin >= cursor.length) {
         const Allocation& owner = core_.owner_of(element.address);
         stray_element_ = dirt();
@@ -70,13 +83,15 @@ uint64_t ScalarUnit::place_of(const Cursor& cursor, const Element& element) {
     return reinterpret_cast<uint64_t>(place.element);
 }
 
-void ScalarUnit::track(const Cursor& cursor, const Element& element, uint64_t bits) const {
-    const Actor actor{core_.crew.key_of(cursor.site), cursor.write ? "SetValue" : "GetValue", core_.index,
-                      *cursor.visits};
+inline void ScalarUnit::track(const Cursor& cursor, const Element& element, uint64_t bits) const {
+    const Actor actor{cursor.site_key, cursor.write ? "SetValue" : "GetValue", core_.index, *cursor.visits};
     const Span span{reinterpret_cast<uint8_t*>(cursor.origin + element.address), element.type, 1, element.global,
                     element.slot};
-    for (const auto& tracker : trackers())
+    const bool is_plain = (bits & cursor.exponent) != cursor.exponent && element.address - cursor.begin < cursor.length;
+    for (const auto& tracker : trackers()) {
+        if (is_plain && !tracker->wants_every_scalar) continue;
         cursor.write ? tracker->on_scalar_write(actor, span, bits) : tracker->on_scalar_read(actor, span, bits);
+    }
 }
 
 // The hardware makes the scalar unit wait for a result register, but promises no order beyond that.

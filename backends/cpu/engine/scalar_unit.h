@@ -52,6 +52,8 @@ private:
         uint64_t begin = 0, length = 0;  // where an element may start
         uint64_t origin = 0;             // of UB in the host's memory; 0 for GM
         uint64_t dirt = 0;
+        uint64_t exponent = 0;
+        int64_t site_key = 0;
         uint32_t* visits = nullptr;
         uint64_t next = 0, stride = 0;  // the run is first, first + stride, ... up to but without next
         uint64_t first = 0, allocation = 0;
@@ -113,6 +115,7 @@ private:
     uint64_t read_register(const Element& element);
     Cursor& open(const Element& element, bool write, uint64_t caller, SiteId site);
     uint64_t place_of(const Cursor& cursor, const Element& element);
+    uint64_t place_in_gm(const Cursor& cursor, const Element& element);
     void track(const Cursor& cursor, const Element& element, uint64_t bits) const;
     void leave_run(Cursor& cursor, uint64_t address);
     void close_run(Cursor& cursor);

@@ -1,7 +1,6 @@
 // Says where an element came from. Every flow is logged as ranges, and a query walks the log backwards.
 // What the scalar unit stores is put down to the reads just before it, which may leave out or add some.
 #include <cmath>
-#include <deque>
 #include <map>
 #include <utility>
 
@@ -52,6 +51,13 @@ private:
 
 class Provenance : public Tracker {
 public:
+    // Memory that is reserved and never touched costs nothing, and the logs then need not move as they grow.
+    Provenance() {
+        entries_.reserve(kLogBytes / sizeof(Entry) + 1);
+        sources_.reserve(kLogBytes / sizeof(Source) + kMostPendingReads + 2);
+        wants_every_scalar = true;
+    }
+
     void on_flow(const Actor& actor, const Flow& flow) override {
         latch_reads();
         if (flow.kind == Flow::Part) return gather(flow.from[0]);
@@ -83,7 +89,8 @@ public:
 
     void on_scalar_write(const Actor& actor, const Span& element, uint64_t) override {
         if (!has_reads_ && fresh_latch_) gathered_.push_back({std::exchange(fresh_latch_, 0), 0, 1});
-        append(actor, element.address(), element.bytes(), 1, gathered_.data(), gathered_.size(), true);
+        if (!continues_loop(actor, element))
+            append(actor, element.address(), element.bytes(), 1, gathered_.data(), gathered_.size(), true);
         gathered_.clear();
         has_reads_ = read_real_ = false;
     }
@@ -146,8 +153,10 @@ private:
             known.bytes = std::max<uint64_t>(known.bytes, span.address() + span.bytes() - known.address);
             return;
         }
-        if (gathered_.size() < kMostPendingReads)
-            gathered_.push_back({span.address(), 0, static_cast<uint32_t>(span.bytes())});
+        if (gathered_.size() >= kMostPendingReads) return;
+        Source& source = gathered_.emplace_back();
+        source.address = span.address();
+        source.bytes = span.bytes();
     }
 
     // Memory may change before a scalar is used, so the reads are pinned down as soon as anything else happens.
@@ -194,6 +203,25 @@ private:
         return true;
     }
 
+    // The short way through `extend`, for a loop of scalar stores whose strides are known.
+    bool continues_loop(const Actor& actor, const Span& element) {
+        if (entries_.empty() || is_full_) return false;
+        Entry& last = entries_.back();
+        const uint64_t count = last.count, end = last.address + count * last.size;
+        if (element.address() != end || actor.site_key != last.actor.site_key || actor.core != last.actor.core)
+            return false;
+        if (actor.tile != last.actor.tile + count || count < 2 || gathered_.size() != last.sources) return false;
+        const Source* known = sources_.data() + sources_.size() - last.sources;
+        for (const Source& next : gathered_) {
+            if (next.address != known->address + known->step_bits / 8 * count || next.bytes != known->bytes)
+                return false;
+            if (next.address < end && next.address + next.bytes > last.address) return false;
+            ++known;
+        }
+        ++last.count;
+        return true;
+    }
+
     void append(const Actor& actor, uint64_t address, uint32_t size, uint32_t units, const Source* sources,
                 size_t count, bool is_scalar) {
         if (is_full_) return;
@@ -222,8 +250,8 @@ private:
         return units.empty() ? -1 : units[0].first;
     }
 
-    std::deque<Entry> entries_;
-    std::deque<Source> sources_;
+    std::vector<Entry> entries_;
+    std::vector<Source> sources_;
     bool is_full_ = false;
     std::vector<Source> gathered_;  // the parts of a fold, or the scalar unit's reads
     bool has_reads_ = false, read_real_ = false;

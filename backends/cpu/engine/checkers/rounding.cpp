@@ -25,6 +25,7 @@ using Errors = std::array<float, kMostPlanes>;
 class RoundingShadow : public Tracker {
 public:
     void on_flow(const Actor& actor, const Flow& flow) override {
+        wants_every_scalar = true;
         if (flow.kind == Flow::Move) return move(flow.to, flow.from[0]);
         if (flow.kind == Flow::Part) return add_part(flow);
         if (flow.kind == Flow::Fold) return fold(actor, flow);

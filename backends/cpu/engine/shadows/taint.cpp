@@ -10,6 +10,7 @@ namespace ascend_emu {
 Taint::Tag* Taint::tag_at(uint64_t address, bool create) {
     const uint64_t page = address / kPageBytes;
     if (page != last_page_ || (create && !last_tags_)) {
+        wants_every_scalar |= create;
         if (create && !pages_[page]) pages_[page] = std::make_unique<Tag[]>(kPageBytes / 2);
         const auto found = pages_.find(page);
         last_page_ = page;
@@ -78,6 +79,7 @@ void Taint::on_flow(const Actor& actor, const Flow& flow) {
 void Taint::on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) {
     read(element, result_);
     mark_source(actor, element, reinterpret_cast<const uint8_t*>(&bits), result_);
+    wants_every_scalar |= result_.any;
     if (result_.any) (is_real(element.type) ? scalar_real_ : scalar_integer_) = result_[0];
 }
 

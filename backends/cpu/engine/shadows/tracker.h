@@ -66,6 +66,9 @@ public:
     // This memory has a new owner.
     virtual void on_forget(const uint8_t* at, uint64_t bytes, bool global) = 0;
     virtual void explain(const Query& query, Json& answer) = 0;
+
+    // Until this is set, a tracker is spared the scalar accesses that are in bounds and neither dirt, NaN nor infinite.
+    bool wants_every_scalar = false;
 };
 
 using TrackerFactory = std::unique_ptr<Tracker> (*)();
