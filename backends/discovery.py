@@ -70,8 +70,9 @@ def _mentions(path: Path, operator: Operator) -> bool:
     content = path.read_bytes()
     if not any(name.encode() in content for name in operator.torch_names):
         return False
-    return any(
-        isinstance(node, ast.Attribute) and node.attr in operator.torch_names for node in ast.walk(_syntax(path))
+    syntax = _syntax(path)
+    return not syntax.body or any(
+        isinstance(node, ast.Attribute) and node.attr in operator.torch_names for node in ast.walk(syntax)
     )
 
 

@@ -79,7 +79,7 @@ def _classify(text: str) -> str:
         name = next(group for group in unknown.groups() if group)
         if (
             name in vendor_names()
-            or name.startswith("acl")
+            or name.startswith(("acl", "ACL_"))
             or re.search(r"\b(c10_npu|at_npu|platform_ascendc)\b", text)
         ):
             return f"The emulator does not have {name}. {_GAP}"

@@ -196,6 +196,18 @@ def test_which_calls_hide_a_synchronisation(lab, step, is_safe):
     assert run.kinds == [("missing-sync", "error")] * (not is_safe)
 
 
+@pytest.mark.parametrize(
+    ("edit", "kinds"), [("t.SetValue(0, -1);", []), ("t.GetValue(0);", [("missing-sync", "error")])]
+)
+def test_the_wait_before_a_scalar_store_covers_all_the_buffers_of_its_queue(lab, edit, kinds):
+    body = f"""TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 2, 128);
+               for (int at = 0; at < 256; at += 32) {{
+                   auto t = q.AllocTensor<A>(); DataCopy(t, aGm[at], 32); q.EnQue(t);
+                   t = q.DeQue<A>(); {edit} DataCopy(yGm[at], t, 32); q.FreeTensor(t);
+               }}"""
+    assert lab.run(body).kinds == kinds
+
+
 def test_a_bound_queue_passes_data_from_load_to_store(lab):
     body = """{} q; pipe.InitBuffer(q, 2, 128);
               for (int at = 0; at < 256; at += 32) {{

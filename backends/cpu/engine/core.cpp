@@ -209,8 +209,16 @@ const Access& Core::check_scalar(const Element& element, bool write, SiteId site
     // The compiler inserts plain flag pairs, so the scalar unit waits for everything on that pipe and
     // not just for the instruction that it depends on.
     bool depends[kPipes] = {};
-    ordering_.for_each_unordered(Pipe::S, step_.accesses[0],
-                                 [&](const PastAccess& past) { depends[index_of(past.pipe)] = true; });
+    // Nor can it tell which of a queue's buffers a tensor is in, so the same place in the others counts too.
+    const auto* piece = buffers.piece(element.slot);
+    const Buffers::Buffer* queue = piece ? &buffers.all()[piece->buffer] : nullptr;
+    Access access = step_.accesses[0];
+    if (queue) access.region.address -= piece->slot.address - buffers.pieces()[queue->first_slot].slot.address;
+    for (uint32_t slot = 0; slot < (queue ? queue->slots : 1); ++slot) {
+        ordering_.for_each_unordered(Pipe::S, access,
+                                     [&](const PastAccess& past) { depends[index_of(past.pipe)] = true; });
+        if (queue) access.region.address += queue->bytes;
+    }
     for (int pipe = 1; pipe < kPipes && auto_sync; ++pipe) {
         if (!depends[pipe]) continue;
         ordering_.join(Pipe::S, static_cast<Pipe>(pipe));
