@@ -25,7 +25,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     facts = [
         finding
         for finding in in_order(evidence.findings)
-        if finding.severity == "error" or finding.location == candidate.location
+        if (finding.severity == "error" or finding.location == candidate.location) and finding.kind != "never-written"
     ]
     lines = [
         line

@@ -148,7 +148,8 @@ def _error(page: Page, report: Report) -> None:
 
 def _lineage(page: Page, report: Report) -> None:
     """`debug` has named the cause above, and gives the element's history in one line."""
-    if report.provenance and not report.phases:
+    is_said = report.analysis and report.analysis.first_error and report.provenance and not report.provenance.steps
+    if report.provenance and not report.phases and not is_said:
         page.heading(f"Where element {report.provenance.element} came from")
         page.table(provenance_rows(report.provenance))
     if rows := share_rows(report.rounding):
