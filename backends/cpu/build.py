@@ -201,8 +201,9 @@ class Builder:
         def make(folder: Path) -> None:
             extra: list[str | Path] = []
             if kind == "host":
+                # torch's symbols are found at load time, through the device; linking against it costs half a second.
                 (folder / "missing.cpp").write_text(self._missing_functions(objects), encoding="utf-8")
-                extra = ["-fPIC", f"-I{INCLUDE}", folder / "missing.cpp", *self._runtime.torch_libraries]
+                extra = ["-fPIC", f"-I{INCLUDE}", folder / "missing.cpp"]
             # Each kernel file is its own program on the device, so helpers may be defined in several.
             options = ["-shared", "-Wl,-Bsymbolic", *(["-Wl,--allow-multiple-definition"] * (kind != "host"))]
             status, _, errors = self._runtime.compile([*options, *objects, *extra, "-o", folder / f"{kind}.so"])

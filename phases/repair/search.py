@@ -65,10 +65,16 @@ class EditSearch:
                 rated = [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
                 blemished += [(count, built) for count, built in rated if count]
                 clean += [built for count, built in rated if count == 0]
-                if clean and not self._cases[0].self_contained:
+                clean.sort(key=lambda built: built.unlikeliness)
+                if number == 0 and clean and doubted(clean[0].edit):
+                    if self._cases[0].self_contained:
+                        continue
                     break
-            clean.sort(key=lambda built: built.unlikeliness)
-            if number > 0 or not clean or not doubted(clean[0].edit):
+                # Later batches hold only less likely edits, so these need not wait for them.
+                ready = [built for built in clean if built.unlikeliness <= batch[-1].unlikeliness]
+                clean = clean[len(ready) :]
+                yield from self._in_turn(ready)
+            if number > 0:
                 yield from self._in_turn(clean)
                 clean = []
         yield from self._in_turn(clean)
@@ -93,6 +99,7 @@ class EditSearch:
         # An edit can make a loop endless; no core needs longer than the whole of the original call.
         seconds = max(_SHORTEST_LIMIT, time.monotonic() - started)
         built = [_Built(edits[number - 1], sources, Conditions(choice=number, seconds=seconds)) for number in numbers]
+        built.sort(key=lambda built: built.unlikeliness)
         size = _BATCH if self._cases[0].self_contained else _BATCH_BY_TEST
         yield from takewhile(
             lambda _: not self.expired, (built[first : first + size] for first in range(0, len(built), size))

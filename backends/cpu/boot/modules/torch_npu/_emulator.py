@@ -31,7 +31,7 @@ class Emulator:
     def attach(self) -> None:
         self._engine.ascend_emu_set_soc(self.setup["soc"].encode())
         self.configure(self.setup["options"])
-        ctypes.CDLL(self.setup["device"])
+        ctypes.CDLL(self.setup["device"], mode=ctypes.RTLD_GLOBAL)
         self.load(self.setup.get("libraries", []))
         load_library = torch.ops.load_library
 
