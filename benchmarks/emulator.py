@@ -88,7 +88,7 @@ def resident_bytes(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def emulate(device: Device, workload: Workload, rows: int, shadows: bool, runs: int) -> Cost:
+def emulate(device: Device, workload: Workload, rows: int, shadows: bool) -> Cost:
     """Times what a test run adds to a call: the launch, reading its report, and the search for telling schedules."""
     torch.manual_seed(0)
     sample = [torch.randn(ROWS // 8, ROW).to(workload.dtype) for _ in range(workload.inputs)]
@@ -111,7 +111,10 @@ def emulate(device: Device, workload: Workload, rows: int, shadows: bool, runs: 
     expected = workload.formula(*(tensor.float() for tensor in sample)).to(workload.dtype)
     torch.testing.assert_close(output.cpu()[-len(expected) :], expected)
     del output
-    return Cost(fastest(call, runs), (workload.inputs + 1) * inputs[0].nbytes, max(extra, 0))
+    # Each timing covers the same number of elements, so that a busy machine disturbs both sizes alike.
+    calls = 10 * ROWS // rows
+    seconds = fastest(lambda: [call().numel() for _ in range(calls)], 2 if shadows else 5) / calls
+    return Cost(seconds, (workload.inputs + 1) * inputs[0].nbytes, max(extra, 0))
 
 
 def in_own_process(work: Callable[[], Cost]) -> Cost:
@@ -133,15 +136,15 @@ def in_own_process(work: Callable[[], Cost]) -> Cost:
 def measure(device: Device, name: str, workload: Workload, large: bool) -> list[tuple[str, float, float, str]]:
     """Rows of what was measured, its ratio, its limit, and the raw figures."""
     floats = [torch.randn(ROWS, ROW) for _ in range(workload.inputs)]
-    yardstick = fastest(lambda: workload.formula(*floats), 7)
+    yardstick = fastest(lambda: [workload.formula(*floats).numel() for _ in range(10)], 3) / 10
     floats.clear()
     rows = []
     for shadows, label in ((False, name), (True, f"{name}, shadows")):
 
-        def cost(size: int, runs: int, shadows: bool = shadows) -> Cost:
-            return in_own_process(lambda: emulate(device, workload, size, shadows, runs))
+        def cost(size: int, shadows: bool = shadows) -> Cost:
+            return in_own_process(lambda: emulate(device, workload, size, shadows))
 
-        small = cost(ROWS, 3 if shadows else 7)
+        small = cost(ROWS)
         times = f"{1000 * small.seconds:.0f} ms against {1000 * yardstick:.0f}"
         rows.append((f"{label}: time", small.seconds / yardstick, SHADOW_LIMIT if shadows else workload.limit, times))
         allowed = 2 * small.tensor_bytes + MEMORY_ALLOWANCE
@@ -149,7 +152,7 @@ def measure(device: Device, name: str, workload: Workload, large: bool) -> list[
             ("  extra memory", small.extra_bytes / allowed, 1, f"{small.extra_bytes >> 20} of {allowed >> 20} MB")
         )
         if large:
-            big = cost(10 * ROWS, 1 if shadows else 3)
+            big = cost(10 * ROWS)
             totals = [run.tensor_bytes + run.extra_bytes for run in (big, small)]
             rows.append(("  time at 10 times", big.seconds / small.seconds, GROWTH_LIMIT, f"{big.seconds:.2f} s"))
             rows.append(

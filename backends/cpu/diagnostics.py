@@ -19,7 +19,7 @@ _NO_OVERLOAD = re.compile(r"no matching function for call to '(?:[\w<>, ]+::)*(\
 _VENDOR_HEADER = re.compile(
     r"(acl|aclnn\w*|torch_npu|tiling|lib|register|graph|exe_graph|platform|basic_api|adv_api|impl|catlass|pto)/|kernel_"
 )
-_GAP = "This is a gap in the emulator, not a mistake in your code; docs/emulator.md lists what is covered."
+_GAP = "This is a gap in the emulator, not a mistake in your code; docs/api.md lists what is covered."
 
 
 @cache

@@ -41,6 +41,10 @@ struct Heap {
         return 0;
     }
 
+    void trim(size_t kept) {
+        while (spare.size() > kSpareBlocks || (spare_bytes > kSpareBytes && spare.size() > kept)) drop_oldest();
+    }
+
     void drop_oldest() {
         const uint64_t base = spare.front(), mapped = mapped_bytes(blocks[base].padded);
         munmap(reinterpret_cast<void*>(base - kGuardBytes), mapped + 2 * kGuardBytes);
@@ -86,6 +90,7 @@ void* allocate(size_t bytes) {
     const uint64_t padded = round_up(bytes + 32, 512);
     std::lock_guard lock(heap().mutex);
     uint64_t base = heap().reuse(mapped_bytes(padded));
+    if (!base) heap().trim(0);
     if (!base) base = map_guarded(mapped_bytes(padded));
     if (!base) return nullptr;
     heap().blocks[base] = {base, bytes, padded};
@@ -100,7 +105,8 @@ void release(void* memory) {
     const Allocation& block = heap().blocks.at(reinterpret_cast<uint64_t>(memory));
     heap().spare.push_back(block.base);
     heap().spare_bytes += mapped_bytes(block.padded);
-    while (heap().spare.size() > kSpareBlocks || heap().spare_bytes > kSpareBytes) heap().drop_oldest();
+    // The latest stays whatever its size, since the next call is likely to ask for the same again.
+    heap().trim(1);
 }
 
 Allocation allocation_near(uint64_t address) {
