@@ -173,3 +173,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back_to_cpu>()); }
+
+// Older releases of torch leave it to the device to pass operators without a derivative on to their kernels.
+TORCH_LIBRARY_IMPL(_, AutogradPrivateUse1, m) {
+    if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(c10::DispatchKey::AutogradPrivateUse1))
+        m.fallback(torch::CppFunction::makeFallthrough());
+}
