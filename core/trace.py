@@ -100,6 +100,7 @@ class Transfer:
 class Launch:
     kernel: str
     blocks: int
+    threads: int  # of the host, over which its cores were spread
     storing_cores: int
     stored_bytes: int
     auto_sync: bool

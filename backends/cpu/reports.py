@@ -30,6 +30,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
     return Launch(
         kernel=report["kernel"],
         blocks=report["blocks"],
+        threads=report["threads"],
         storing_cores=report["storing_cores"],
         stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],

@@ -142,22 +142,23 @@ SHARED_OUT = """TBuf<> room; pipe.InitBuffer(room, 16384); auto t = room.Get<A>(
 
 
 @pytest.mark.parametrize(
-    "ending",
+    ("ending", "threads"),
     [
-        "DataCopy(yGm[at], t, 4096);",
-        "DataCopy(yGm[at], t, 4093);",
-        "DataCopy(yGm[at / 2], t, 4096);",
-        "SetAtomicAdd<A>(); DataCopy(yGm, t, 4096); SetAtomicNone();",
-        "DataCopy(yGm[at], t, 4096); ((A*)result)[at] += 1;",
-        "DataCopy(yGm[at], t, 4096); static int calls; yGm.SetValue(at, ++calls % 8);",
-        "DataCopy(yGm[at], t, 4096); if (GetBlockIdx() == 5) Trap();",
-        "DataCopy(yGm[at], t, 4096); SyncAll(); DataCopy(t, yGm, 8); SyncAll(); DataCopy(yGm[at], t, 8);",
+        ("DataCopy(yGm[at], t, 4096);", 3),
+        ("DataCopy(yGm[at], t, 4093);", 3),
+        ("DataCopy(yGm[at / 2], t, 4096);", 1),
+        ("SetAtomicAdd<A>(); DataCopy(yGm, t, 4096); SetAtomicNone();", 1),
+        ("DataCopy(yGm[at], t, 4096); ((A*)result)[at] += 1;", 1),
+        ("DataCopy(yGm[at], t, 4096); static int calls; yGm.SetValue(at, ++calls % 8);", 1),
+        ("DataCopy(yGm[at], t, 4096); if (GetBlockIdx() == 5) Trap();", 1),
+        ("DataCopy(yGm[at], t, 4096); SyncAll(); DataCopy(t, yGm, 8); SyncAll(); DataCopy(yGm[at], t, 8);", 1),
     ],
     ids=["independent", "warning", "overlap", "atomic", "raw-pointer", "static", "fault", "syncall"],
 )
-def test_threads_change_neither_output_nor_findings(lab, ending):
+def test_threads_change_neither_output_nor_findings(lab, ending, threads):
     out = torch.randn(8 * 4096)
     one, many = (lab.run(SHARED_OUT.format(ending), out=out, blocks=8, schedule=Schedule(), threads=n) for n in (1, 3))
     assert torch.equal(one.output, many.output)
+    assert many.launch.threads == threads
     assert one.findings == many.findings
     assert [use.executions for use in one.launch.instructions] == [use.executions for use in many.launch.instructions]

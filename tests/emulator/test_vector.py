@@ -57,6 +57,8 @@ def test_count_forms_compute_their_count_and_leave_the_rest(lab, dtype):
 def test_half_overflows_to_infinity_and_integers_wrap(lab):
     exactly(lab.compute("Add(y, a, a, 2);", torch.tensor([40000, -40000.0]).half()), torch.tensor([INF, -INF]).half())
     assert lab.compute("Adds(y, a, (A)1, 2);", torch.tensor([32767, 5], dtype=torch.int16)).tolist() == [-32768, 6]
+    saturating = "SetSaturationFlag<SaturationMode::INT>(true); Adds(y, a, (A)1, 2);"
+    assert lab.compute(saturating, torch.tensor([32767, 5], dtype=torch.int16)).tolist() == [32767, 6]
 
 
 def test_max_propagates_nan_from_either_side(lab):

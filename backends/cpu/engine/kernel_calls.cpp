@@ -62,6 +62,7 @@ void configure(Setting setting, uint64_t value) {
         case Setting::AtomicType: core.settings.atomic_type = static_cast<Type>(value); break;
         case Setting::DeqScale: core.settings.deq_scale = value; break;
         case Setting::SaturateFloats: core.settings.saturate_floats = value; break;
+        case Setting::SaturateIntegers: core.settings.saturate_integers = value; break;
         case Setting::SaturateCasts: core.settings.saturate_casts = value; break;
         case Setting::AtomicMode:
             core.settings.atomic = static_cast<Atomic>(value);
@@ -72,6 +73,7 @@ void configure(Setting setting, uint64_t value) {
 uint64_t setting_of(Setting setting) {
     const Core& core = Core::here();
     if (setting == Setting::CounterMask) return core.mask.counter;
+    if (setting == Setting::SaturateIntegers) return core.settings.saturate_integers;
     return setting == Setting::SaturateFloats ? core.settings.saturate_floats : core.settings.saturate_casts;
 }
 

@@ -101,6 +101,7 @@ struct Settings {
     Atomic atomic = Atomic::None;
     Type atomic_type = Type::F32;
     bool saturate_floats = false;
+    bool saturate_integers = false;
     bool saturate_casts = true;
     uint16_t deq_scale = 0x3c00;  // 1, as a half
 };

@@ -85,6 +85,7 @@ private:
         if (in_.b.type != Type::None) decode(in_.b.type, fetch(ub_, in_.b, pass, raw_), b, n);
         if (in_.op != Op::Cast) {
             calculate(in_, n, out, a, b);
+            if (step_.settings.saturate_integers && in_.op <= Op::Mul) clamp_integers(in_.dst.type, out, n);
             if (in_.op != Op::Compare) return encode(in_.dst.type, out, raw_, n);
             std::fill_n(raw_, bytes_of(Type::Bit, n), 0);
             for (uint32_t i = 0; i < n; ++i) raw_[i / 8] |= out[i] << (i % 8);

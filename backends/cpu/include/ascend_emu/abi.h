@@ -116,7 +116,16 @@ struct Slot {
 };
 
 // Settings of the core that later instructions obey.
-enum class Setting : uint8_t { CounterMask, PadValue, AtomicMode, AtomicType, DeqScale, SaturateFloats, SaturateCasts };
+enum class Setting : uint8_t {
+    CounterMask,
+    PadValue,
+    AtomicMode,
+    AtomicType,
+    DeqScale,
+    SaturateFloats,
+    SaturateIntegers,
+    SaturateCasts
+};
 
 enum class CoreMix : uint8_t { Undeclared, VectorOnly, VectorWithSync, OneToOne, OneToTwo };
 

@@ -50,7 +50,8 @@ void cast(const Lanes& lanes, const Operand& dst, const Operand& src, AscendC::R
 
 inline Setting saturation_of(AscendC::SaturationMode mode) {
     if (mode == AscendC::SaturationMode::FLOAT) return Setting::SaturateFloats;
-    if (mode != AscendC::SaturationMode::CAST) refuse("saturation modes but FLOAT and CAST");
+    if (mode == AscendC::SaturationMode::INT) return Setting::SaturateIntegers;
+    if (mode != AscendC::SaturationMode::CAST) refuse("saturation mode for 8-bit floats");
     return Setting::SaturateCasts;
 }
 
