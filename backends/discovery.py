@@ -27,7 +27,7 @@ class Selection:
 def select_tests(operator: Operator, wanted: str | None) -> Selection:
     """`wanted` is a file, `file::test`, or any part of a test's id."""
     name, _, inner = (wanted or "").partition("::")
-    found = _test_files(operator)
+    found = test_files(operator)
     if not name.endswith(".py"):
         if not found:
             calls = " or ".join(f"torch.ops.<namespace>.{torch_name}" for torch_name in operator.torch_names)
@@ -44,7 +44,7 @@ def select_tests(operator: Operator, wanted: str | None) -> Selection:
     return Selection((_describe(operator, path, own=True),), f"::{inner}" if inner else "")
 
 
-def _test_files(operator: Operator) -> tuple[TestFile, ...]:
+def test_files(operator: Operator) -> tuple[TestFile, ...]:
     own = _python_files(operator.project / operator.folder)
     named = [path for path in own if "test" in path.stem.lower()]
     scripts = [path for path in own if path.parent.name in ("test", "tests") and _mentions(path, operator)]

@@ -17,7 +17,7 @@ _LAYOUT = "csrc/ops/<op>/ or csrc/<op>/ with op_host/ and op_kernel/ inside"
 
 
 def _operator_folders(root: Path) -> list[Path]:
-    kernels = [*root.glob("csrc/ops/*/op_kernel"), *root.glob("csrc/*/op_kernel")]
+    kernels = [folder for depth in range(1, 5) for folder in root.glob(f"csrc/{'*/' * depth}op_kernel")]
     return sorted(folder.parent for folder in kernels if (folder.parent / "op_host").is_dir())
 
 

@@ -22,6 +22,7 @@ SIGNATURES = {
     "runs-differ": "runs differ",
     "cores-overlap": "cores write the same elements",
     "one-core-passes": "it passes on one core",
+    "strided-input": "an input is not contiguous",
 }
 
 

@@ -33,4 +33,5 @@ class Finding:
     message: str
     evidence: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
+    rule: str | None = field(default=None, kw_only=True)  # of the review
     confirmed: bool = field(default=False, kw_only=True)  # by changing this one thing and running again

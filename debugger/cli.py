@@ -22,9 +22,11 @@ from ..phases.isolation.isolate import EXPERIMENTS
 from . import commands, run_command, worked_cases
 from .doctor import examine
 from .live import LiveProgress
+from .page import Page, plain
 from .report import SCHEMA, Report
+from .review_view import print_rules, sarif_log
 from .target import DEFAULT_TIMEOUT, Target
-from .terminal import Page, plain, print_report
+from .terminal import print_report
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
@@ -33,8 +35,9 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON obj
 _project = click.option(
     "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project [default: found from here]."
 )
+_soc = click.option("--soc", default=DEFAULT_SOC, show_default=True, help="The chip.")
 _MACHINE: list[Decorator] = [
-    click.option("--soc", default=DEFAULT_SOC, show_default=True, help="The chip to emulate."),
+    _soc,
     click.option(
         "--timeout",
         type=_POSITIVE,
@@ -153,10 +156,20 @@ def compare(actual: Path, expected: Path, rtol: float | None, atol: float | None
 
 
 @cli.command()
-@_takes_target(_SOURCE)
-def review(target: Target, as_json: bool) -> int:
+@_takes_target([*_SOURCE, _soc])
+@click.option("--explain", is_flag=True, help="Describe the rule named in place of OP, or list them all.")
+@click.option("--format", "layout", type=click.Choice(["text", "json", "sarif"]), help="sarif is for code scanning.")
+def review(target: Target, as_json: bool, explain: bool, layout: str | None) -> int:
     """Phase 2: rank suspects from the source alone."""
-    return _perform(commands.review, as_json, target).exit_status
+    if explain:
+        print_rules(target.op)
+        return 0
+    if layout != "sarif":
+        return _perform(commands.review, as_json or layout == "json", target).exit_status
+    report = Report(None)
+    commands.review(report, LiveProgress(), target)
+    click.echo(json.dumps(sarif_log(report), indent=2))
+    return report.exit_status
 
 
 @cli.command()

@@ -25,7 +25,7 @@ from . import ranking, worked_cases
 from .files import change_sources, save_run
 from .report import Report
 from .rounds import Debugger, run_experiments
-from .target import Target, read_sources
+from .target import Target, read_sources, review_subject
 from .verdict import Verdict
 
 DEFAULT_SEARCH_SECONDS = 60.0
@@ -41,7 +41,7 @@ def debug(
     report: Report, progress: Progress, target: Target, apply: bool, all_phases: bool, search_seconds: float
 ) -> None:
     with target.tested(report, progress) as (bench, verdict):
-        Debugger(bench, report, progress, all_phases, search_seconds).debug(verdict)
+        Debugger(bench, report, progress, all_phases, search_seconds, target.soc).debug(verdict)
     project = bench.operator.project
     is_proved = report.verification in ("verified", "existing-tests-only")
     if apply and is_proved and report.patched:
@@ -126,13 +126,15 @@ def _without_a_failure(experiment: Experiment) -> Experiment:
 
 def review(report: Report, progress: Progress, target: Target) -> None:
     operator = target.operator()
-    report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
-    program = Program(operator, report.sources)
-    if not program.kernel_calls:
+    report.operator, report.backend, report.sources = operator.name, None, read_sources(operator, True)
+    subject = review_subject(operator, report.sources, target.soc)
+    if not subject.program.kernel_calls:
         raise NotChecked(f"No kernel code could be parsed in {operator.folder}/op_kernel. Check that it compiles.")
-    report.findings, report.status = review_program(program), "pass"
-    report.summary = f"{counted(len(report.findings), 'suspect')} in the source; nothing was built or run"
-    report.next_step = f"Confirm or dismiss them: {_command('debug', target, report)}" if report.findings else ""
+    found = review_program(subject)
+    report.take_review(found)
+    report.findings, report.status = found.findings, "pass"
+    report.summary = f"{counted(len(found.suspects), 'suspect')} in the source; nothing was built or run"
+    report.next_step = f"Confirm or dismiss them: {_command('debug', target, report)}" if found.suspects else ""
 
 
 def instrument(report: Report, progress: Progress, target: Target, remove: bool, aim: Aim) -> None:

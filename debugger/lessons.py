@@ -30,6 +30,10 @@ _ROUNDING = (
     "at each step.",
     "Test with a large mean and with long rows: values near zero and short sums hide rounding.",
 )
+_DOMAIN = (
+    "Guard the domain before Div, Ln, Sqrt and Exp: subtract the maximum, add an epsilon, or clamp.",
+    "Multiplying by zero does not remove NaN or Inf. Mask with Select.",
+)
 _LESSONS = {
     "no-upcast": (
         "Every float16 step rounds to 11 bits and overflows at 65504. Cast up once, compute in float32, "
@@ -83,15 +87,25 @@ _LESSONS = {
     ),
     "uninitialised": _GARBAGE,
     "never-written": _GARBAGE,
-    "non-finite": (
-        "Guard the domain before Div, Ln, Sqrt and Exp: subtract the maximum, add an epsilon, or clamp.",
-        "Multiplying by zero does not remove NaN or Inf. Mask with Select.",
-    ),
+    "non-finite": _DOMAIN,
+    "domain": _DOMAIN,
     "approximation": (
         "Reciprocal and Rsqrt are estimates that miss even a float16 tolerance. Div and Sqrt are accurate.",
         "A CPU reference cannot show this: the formula is right and the instruction is not exact.",
     ),
     **dict.fromkeys(("rounding", "cancellation", "accumulation"), _ROUNDING),
+    "narrow-field": (
+        "An instruction takes 255 repeats, and DataCopyParams has 16-bit fields. The excess is dropped without a word.",
+        "Test a size beyond each limit: 255 repeats, 4095 blocks and 65535 bytes.",
+    ),
+    "reduce-clobber": (
+        "A reduction's result lands on the first elements of its destination. Give it a buffer of its own.",
+        "When only the first element of each row is wrong, look for a scalar result that was stored over it.",
+    ),
+    "launch-arguments": (
+        "Nothing checks a launch's arguments against the kernel's parameters. Keep both lists in one order.",
+        "Give each scalar a different value in the tests, so that two cannot be swapped unseen.",
+    ),
     "ub-bounds": _BOUNDS,
     "gm-bounds": _BOUNDS,
     "hang": _PROTOCOL,

@@ -99,7 +99,9 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult) ->
     found = in_order(evidence.findings)
     # That an element was never written says where, and nothing of why.
     vague = [finding for finding in found if finding.kind == "never-written" or finding.severity == "note"]
-    ranked = [finding for finding in found if finding not in vague] + departures + evidence.suspects + vague
+    symptoms = [finding for finding in found if finding.kind in SYMPTOMS and finding not in vague]
+    causes = [finding for finding in found if finding not in vague + symptoms]
+    ranked = causes + evidence.suspects + symptoms + departures + vague
     if any(finding.severity == "error" for finding in ranked):
         return ranked
     marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))

@@ -11,6 +11,7 @@ from ..core.lineage import Provenance, RoundingShare
 from ..core.operator import Sources
 from ..instrument.edits import unified_diff
 from ..phases.repair.proof import Check, Verification
+from ..phases.review.review import Item, Review
 from .lineage_view import provenance_json, shares_json
 
 SCHEMA = 1
@@ -43,6 +44,8 @@ class Report:
     provenance: Provenance | None = None
     rounding: list[RoundingShare] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    checklist: list[Item] = field(default_factory=list)
+    formulas: dict[str, str] = field(default_factory=dict)
     phases: list[PhaseRun] = field(default_factory=list)
     experiments: list[Experiment] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
@@ -69,6 +72,10 @@ class Report:
         self.analysis, self.signature = evidence.statistics, sorted(evidence.signature)
         self.provenance, self.rounding = evidence.provenance, evidence.shares
 
+    def take_review(self, review: Review) -> None:
+        self.checklist, self.formulas = review.checklist, review.formulas
+        self.notes += review.notes
+
     def to_json(self) -> dict[str, Any]:
         case, patch = self.failing_case, self.patch
         return _strict(
@@ -89,6 +96,8 @@ class Report:
                 "provenance": self.provenance and provenance_json(self.provenance),
                 "rounding": shares_json(self.rounding),
                 "findings": [_finding(finding) for finding in self.findings],
+                "checklist": [asdict(item) for item in self.checklist],
+                "formulas": self.formulas,
                 "phases": [asdict(phase) for phase in self.phases],
                 "experiments": [asdict(experiment) for experiment in self.experiments],
                 "probes": [_located(probe.location, asdict(probe)) for probe in self.probes],

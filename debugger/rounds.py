@@ -16,10 +16,11 @@ from ..phases.isolation.isolate import EXPERIMENTS
 from ..phases.localization.localize import localize
 from ..phases.repair.proof import failures
 from ..phases.repair.repair import Repair, Repairer
-from ..phases.review.review import review
+from ..phases.review.review import Observed, Review, review
 from . import ranking
 from .lessons import lessons_for
 from .report import PHASES, PhaseRun, Report
+from .target import read_sources, review_subject
 from .verdict import Verdict
 from .worked_cases import matching_cases
 
@@ -33,6 +34,7 @@ class Debugger:
     progress: Progress
     all_phases: bool
     search_seconds: float
+    soc: str
 
     def debug(self, verdict: Verdict) -> None:
         report, sources = self.report, self.bench.sources
@@ -70,10 +72,17 @@ class Debugger:
     def _nothing_to_debug(self) -> None:
         self._done("analysis", "no case fails")
         if self.all_phases:
-            suspects = review(Program(self.bench.operator, self.bench.sources))
+            suspects = self._review(self.bench.sources, None).findings
             self.report.findings += [replace(finding, severity="note") for finding in suspects]
             self._done("review", f"{counted(len(suspects), 'suspect')}, none borne out by the tests")
         self._skip(PHASES[1 + self.all_phases :], "no case fails")
+
+    def _review(self, sources: Sources, observed: Observed | None) -> Review:
+        operator = self.bench.operator
+        found = review(review_subject(operator, {**read_sources(operator, True), **sources}, self.soc), observed)
+        if self.report.rounds <= 1:
+            self.report.take_review(found)
+        return found
 
     def _done(self, phase: str, summary: str) -> None:
         self.report.phases.append(PhaseRun(max(self.report.rounds, 1), phase, True, summary))
@@ -91,7 +100,8 @@ class Debugger:
         with self.progress.activity("Phase 1: analysing the error"):
             evidence = analyze(self.bench, sources, case)
         self._done("analysis", describe_analysis(evidence))
-        evidence.suspects = review(program, evidence.signature)
+        is_read = evidence.statistics is not None and not evidence.stopped
+        evidence.suspects = self._review(sources, Observed(evidence.signature, evidence.findings, is_read)).suspects
         first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
         self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)

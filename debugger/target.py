@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,14 @@ from pathlib import Path
 from ..backends.cpu.bench import CpuBench, open_runtime
 from ..backends.cpu.launcher import Machine
 from ..backends.cpu.socs import DEFAULT_SOC, find_soc
-from ..backends.discovery import select_tests
+from ..backends.discovery import select_tests, test_files
 from ..backends.project import Project, find_root
 from ..core.errors import NotChecked
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
 from ..core.trial import Bench
+from ..instrument.syntax import parse
+from ..phases.review.subject import Subject
 from .files import last_operator
 from .report import Report
 from .verdict import Verdict, run_tests
@@ -68,14 +71,29 @@ class Target:
             yield bench, run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
 
 
-def read_sources(operator: Operator) -> Sources:
-    """Without a compiler to ask: the operator's own units, and the headers in its folder."""
-    folder = operator.project / operator.folder
-    paths = {unit.path for unit in (*operator.hosts, *operator.kernels)}
-    paths |= {
-        str(path.relative_to(operator.project)) for path in folder.glob("op_*/**/*.h*") if path.suffix in _CODE_SUFFIXES
-    }
-    return {path: (operator.project / path).read_bytes() for path in sorted(paths)}
+def read_sources(operator: Operator, with_shared_headers: bool = False) -> Sources:
+    """Without a compiler to ask: the operator's own units, the headers in its folder, and those that they name."""
+    project = operator.project
+    paths = [project / unit.path for unit in (*operator.hosts, *operator.kernels)]
+    paths += [p for p in sorted(project.joinpath(operator.folder).glob("op_*/**/*.h*")) if p.suffix in _CODE_SUFFIXES]
+    folders = list(dict.fromkeys(project / folder for unit in operator.units for folder in unit.include_dirs))
+    sources: dict[str, bytes] = {}
+    for path in paths:  # which grows meanwhile
+        name = os.path.relpath(path, project)
+        if name in sources or name.startswith("..") or not path.is_file():
+            continue
+        sources[name] = path.read_bytes()
+        for included in parse(name, sources[name]).includes if with_shared_headers else ():
+            paths += [found for folder in (path.parent, *folders) if (found := folder / included).is_file()][:1]
+    return dict(sorted(sources.items()))
+
+
+def review_subject(operator: Operator, sources: Sources, soc: str) -> Subject:
+    designs = [f"{operator.folder}/{name}" for name in ("design.md", "docs/design.md", "doc/design.md")]
+    paths = [path for path in designs if (operator.project / path).is_file()][:1]
+    paths += [file.path for file in test_files(operator)]
+    documents = {path: (operator.project / path).read_bytes() for path in paths}
+    return Subject(operator, sources, documents, find_soc(soc).vector_cores)
 
 
 def _checked_reference(reference: str | None) -> str | None:

@@ -1,11 +1,5 @@
-"""Prints a report for people. Everything goes through Text, so nothing in a user's source is read as markup."""
+"""Prints a report for people."""
 
-import re
-import sys
-from collections.abc import Iterable
-
-from rich.cells import cell_len
-from rich.console import Console
 from rich.text import Text
 
 from ..core.evidence import SIGNATURES, Statistics
@@ -13,56 +7,16 @@ from ..core.finding import Finding
 from ..core.operator import Sources
 from ..instrument.syntax import readable
 from .lineage_view import describe_inputs, provenance_rows, share_rows
+from .page import Page, plain
 from .report import PHASES, Report
+from .review_view import print_checklist
 from .worked_cases import all_cases
 
 _STATUS_STYLES = {"pass": "green", "fixed": "green", "fail": "red", "not-checked": "yellow"}
 _SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MARKS = {True: ("ok", "green"), False: ("WRONG", "red"), None: ("-", "dim")}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NEIGHBOURS = 2
 _MOST_LISTED = 5
-
-
-def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub("?", text), style)
-
-
-def _line_breaks(text: str, width: int) -> list[int]:
-    """Only between words: a path or a test's id stays in one piece, so that it can be copied."""
-    starts = [0]
-    for word in re.finditer(r"\S+", text):
-        if word.start() > starts[-1] and cell_len(text[starts[-1] : word.end()]) > width:
-            starts.append(word.start())
-    return starts[1:]
-
-
-class Page:
-    def __init__(self, stderr: bool = False) -> None:
-        stream = sys.stderr if stderr else sys.stdout
-        self.console = Console(stderr=stderr, width=None if stream.isatty() else 80, highlight=False, emoji=False)
-        self._width = min(self.console.width, 100)
-
-    def heading(self, title: str, detail: str = "") -> None:
-        self.console.print()
-        self.paragraph(Text.assemble((title, "bold"), plain(f"  {detail}" if detail else "")), 0)
-
-    def paragraph(self, text: Text | str, indent: int = 2, label: Text | str = "") -> None:
-        """Wrapped, with the label hanging to its left."""
-        label, text = (plain(part) if isinstance(part, str) else part for part in (label, text))
-        for number, line in enumerate(text.divide(_line_breaks(text.plain, self._width - indent - label.cell_len))):
-            line.rstrip()
-            self.verbatim(Text.assemble(" " * indent, label if number == 0 else " " * label.cell_len, line))
-
-    def verbatim(self, text: Text) -> None:
-        """Code and commands are not wrapped, so that they can be copied."""
-        self.console.print(text, soft_wrap=True)
-
-    def table(self, rows: Iterable[tuple[Text | str, Text | str]]) -> None:
-        labelled = [(plain(label) if isinstance(label, str) else label, text) for label, text in rows]
-        width = max((label.cell_len for label, _ in labelled), default=0) + 2
-        for label, text in labelled:
-            self.paragraph(text, label=label + " " * (width - label.cell_len))
 
 
 def print_report(report: Report) -> None:
@@ -77,12 +31,15 @@ def print_report(report: Report) -> None:
     if report.approximated:
         page.paragraph(f"Approximated, so the device's last bits may differ: {', '.join(report.approximated)}.")
 
-    causes = report.findings[: max(1, len(report.changes))]
+    is_review = bool(report.checklist) and not report.phases
+    suspects = sum(finding.severity != "note" for finding in report.findings)
+    causes = report.findings[: min(suspects, _MOST_LISTED) if is_review else max(1, len(report.changes))]
     for finding in causes:
         _finding(page, finding, report.sources)
     _error(page, report)
     _lineage(page, report)
     _phases(page, report)
+    print_checklist(page, report, in_full=is_review)
     _patch(page, report)
     others = [finding for finding in report.findings if finding not in causes]
     _list(page, "Other findings", [f"{f.location.short} {f.severity}: {f.message}" for f in others])
@@ -109,7 +66,7 @@ def _list(page: Page, title: str, entries: list[str]) -> None:
 
 def _finding(page: Page, finding: Finding, sources: Sources) -> None:
     style = _SEVERITY_STYLES[finding.severity]
-    page.heading("Cause" if finding.confirmed else finding.severity.capitalize(), f"({finding.kind})")
+    page.heading("Cause" if finding.confirmed else finding.severity.capitalize(), f"({finding.rule or finding.kind})")
     page.verbatim(plain(f"  {finding.location}", f"bold {style}"))
     page.paragraph(finding.message)
     page.console.print()

@@ -85,14 +85,18 @@ def copies(program: Program) -> list[Copy]:
 
 
 def _burst_length(program: Program, parameters: Node) -> Node | None:
+    """Where it is set several times, the last time before the copy."""
+    found = []
     for value in definitions(program, parameters):
         fields = value.get("value") or value.get("arguments") or value
-        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
-            return fields.children[1]
         assigned = value.parent.get("left") if value.parent else None
-        if assigned and assigned.name == "blockLen":
-            return value
-    return None
+        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
+            found.append(fields.children[1])
+        elif assigned and assigned.name == "blockLen":
+            found.append(value)
+    function = program.function_of(parameters)
+    earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
+    return max(earlier, key=lambda node: node.start) if earlier else next(iter(found), None)
 
 
 def vector_calls(program: Program) -> list[VectorCall]:

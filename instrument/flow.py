@@ -11,7 +11,9 @@ BLOCK_INDEX = frozenset({"GetBlockIdx", "get_block_idx"})
 _BLOCK_COUNT = frozenset({"GetBlockNum", "get_block_num"})
 
 
-def backward_slice(program: Program, roots: Iterable[Node], control: bool = False) -> dict[Node, int]:
+def backward_slice(
+    program: Program, roots: Iterable[Node], control: bool = False, limit: int | None = None
+) -> dict[Node, int]:
     """The expressions that the roots depend on, each with its distance. Statement order is ignored.
 
     With `control`, the conditions that govern those expressions count too.
@@ -20,6 +22,8 @@ def backward_slice(program: Program, roots: Iterable[Node], control: bool = Fals
     pending = deque(distances)
     while pending:
         expression = pending.popleft()
+        if distances[expression] == limit:
+            continue
         sources = list(_sources_of(program, expression))
         if control:
             sources += conditions_over(expression)
@@ -87,6 +91,14 @@ def storage_of(program: Program, tensor: Node) -> set[Variable]:
         else:
             pending += variable.values
     return found
+
+
+def in_loop(program: Program, node: Node, depth: int = 0) -> bool:
+    """In its own function, or in a caller's."""
+    if node.enclosing(*LOOPS):
+        return True
+    function = program.function_of(node)
+    return bool(function and depth < 3 and any(in_loop(program, c.node, depth + 1) for c in program.callers(function)))
 
 
 def counts_iterations(program: Program, expression: Node, depth: int = 0) -> bool:

@@ -88,18 +88,31 @@ def launches_in(root: Node) -> Iterator[KernelLaunch]:
             yield KernelLaunch(macro.arguments[0].text, call, arguments[0], arguments[2:])
 
 
+def _is_named(path: str, included: str) -> bool:
+    return f"/{path}".endswith("/" + included.rpartition("../")[2].removeprefix("./"))
+
+
 class Program:
     """Names are resolved by scope and not by type: a field is any field of that name."""
 
-    def __init__(self, operator: Operator, sources: Sources) -> None:
+    def __init__(self, operator: Operator, sources: Sources, with_shared_headers: bool = False) -> None:
+        """Headers outside the operator's folder are others' too, so code that edits leaves them out."""
         self.sources = sources
         own = [parse(path, data) for path, data in sources.items() if path.startswith(operator.folder + "/")]
         host_paths = {unit.path for unit in operator.hosts}
         self.host_files = [file for file in own if "/op_host/" in file.path or file.path in host_paths]
         self.kernel_files = [file for file in own if file not in self.host_files]
+        if with_shared_headers:
+            for side in (self.kernel_files, self.host_files):
+                for file in side:  # which grows meanwhile
+                    found = [parse(p, sources[p]) for name in file.includes for p in sources if _is_named(p, name)]
+                    side += [header for header in dict.fromkeys(found) if header not in own]
+                    own += [header for header in side if header not in own]
+        self._hosts = set(self.host_files)
         self.functions: dict[Node, Function] = {}
         self._variables: dict[str, list[Variable]] = defaultdict(list)
         self._fields: dict[str, list[Variable]] = defaultdict(list)  # by class, in order
+        self._named: dict[str, list[Function]] = defaultdict(list)
         self._classes: dict[str, Node] = {}
         self._resolved: dict[Node, Variable | None] = {}
         for file in own:
@@ -110,7 +123,7 @@ class Program:
         self._connect_references()
 
     def is_host(self, node: Node) -> bool:
-        return node.file in self.host_files
+        return node.file in self._hosts
 
     @cached_property
     def kernel_calls(self) -> list[Call]:
@@ -134,10 +147,17 @@ class Program:
 
     def callees(self, name: str, caller: Node) -> list[Function]:
         side = self.is_host(caller)
-        return [f for f in self.functions.values() if f.name == name and self.is_host(f.node) == side]
+        return [function for function in self._named[name] if self.is_host(function.node) == side]
 
     def callers(self, function: Function) -> list[Call]:
-        return [call for call in self.kernel_calls if call.name == function.name]
+        return self._calls_by_name.get(function.name, [])
+
+    @cached_property
+    def _calls_by_name(self) -> dict[str, list[Call]]:
+        found = defaultdict(list)
+        for call in self.kernel_calls:
+            found[call.name].append(call)
+        return found
 
     def resolve(self, node: Node) -> Variable | None:
         """The variable that a name or a member access refers to."""
@@ -257,6 +277,7 @@ class Program:
         function = self.functions[node] = Function(
             name.name, scopes[-1] if scopes else holder.name if holder else "", node
         )
+        self._named[function.name].append(function)
         for parameter in signatures[0]["parameters"].children:
             declarator = parameter.get("declarator")
             named = declarator is not None and declarator.name and "type" in parameter.fields
@@ -314,7 +335,10 @@ class Program:
         elif call.name == "InitBuffer" and len(call.arguments) > 1:
             self._flow(self.base_of(call.arguments[0]), call.arguments[-1])
         else:
-            for function in self.callees(call.name, call.node):
+            callees, caller = self.callees(call.name, call.node), self.function_of(call.node)
+            on_itself = caller is not None and (call.receiver is None or call.receiver.kind == "this")
+            own = [function for function in callees if on_itself and caller and function.owner == caller.owner]
+            for function in own or callees:
                 self._pass(function.parameters, call.arguments)
 
     def _connect_references(self) -> None:

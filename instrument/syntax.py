@@ -15,7 +15,7 @@ _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
 # What the C++ grammar does not know. Blanking keeps every offset.
 _FOREIGN = re.compile(
     rb"\b__(?:aicore|global|gm|ubuf|cbuf|ca|cb|cc|vector|cube|mix|forceinline)__\b"
-    rb"|\[aicore\]|<<<[^;]*?>>>|[\x80-\xff]"
+    rb"|\[aicore\]|<<<[^;]*?>>>|[\x80-\xff]|(?<=[.>])template(?= \w+\()"
 )
 _BARE_CONDITION = re.compile(rb"\bif ASCEND_IS_AI[VC]\b")
 _NAME_KINDS = frozenset({"identifier", "field_identifier", "type_identifier", "namespace_identifier"})
@@ -153,7 +153,7 @@ class Call:
 class SourceFile:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data, self.text = path, data, data.decode("latin-1")
-        plain = _FOREIGN.sub(lambda match: re.sub(rb"[^\n]", b" ", match[0]), data)
+        plain = _FOREIGN.sub(lambda match: re.sub(rb"[^\n]", b" ", match[0]), _without_gbk(data))
         plain = _BARE_CONDITION.sub(lambda match: b"if (true)".ljust(len(match[0])), plain)
         self.root = self._convert(tree_sitter.Parser(_LANGUAGE).parse(plain))
         for declarator in self.root.find("function_declarator"):
@@ -182,6 +182,10 @@ class SourceFile:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer(b"\n", self.data))]
 
+    @cached_property
+    def includes(self) -> list[str]:
+        return [node["path"].text[1:-1] for node in self.root.find("preproc_include") if "path" in node.fields]
+
     @property
     def newline(self) -> str:
         return "\r\n" if b"\r\n" in self.data else "\n"
@@ -200,6 +204,15 @@ class SourceFile:
     def indent_at(self, offset: int) -> str:
         line = self.text[self.line_start(offset) : offset]
         return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _without_gbk(data: bytes) -> bytes:
+    """The second byte of a GBK character can be a backslash, which would carry a comment on to the next line."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return re.sub(rb"[\x81-\xfe][\x40-\xfe]", b"  ", data)
+    return data
 
 
 def _read_as_construction(declarator: Node) -> None:

@@ -24,7 +24,7 @@ def may_hold_dirt(tensor: torch.Tensor) -> bool:
     if tensor.device.type == "meta" or storage.nbytes() < 2:
         return False
     memory = (ctypes.c_uint8 * storage.nbytes()).from_address(storage.data_ptr())
-    words = np.frombuffer(memory, word, storage.nbytes() // word().itemsize)
+    words = np.ctypeslib.as_array(memory)[: len(memory) - len(memory) % word().itemsize].view(word)
     return any((words[start : start + _CHUNK] == pattern).any() for start in range(0, len(words), _CHUNK))
 
 

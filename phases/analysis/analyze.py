@@ -22,6 +22,8 @@ def analyze(bench: Bench, sources: Sources, case: Case, element: int | None = No
         evidence.signature = read_pattern(actual, wrong, evidence.statistics, writes)
     if any(hazard.kind == "short-copy" for hazard in baseline.hazards):
         evidence.signature.add("copy-rounds-down")
+    if not all(tensor.contiguous for tensor in case.inputs):
+        evidence.signature.add("strided-input")
     if evidence.stopped:
         evidence.signature.clear()  # what a kernel left behind when it stopped is no pattern
     elif not baseline.passed:

@@ -1,15 +1,45 @@
-"""What a review rule is. A module under rules/ defines one as `RULE`, and is found by being there."""
+"""What a review rule is. A module under rules/ defines one as `RULE`; its name and docstring are the rule's."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ...instrument.program import Program
+from ...core.finding import Related
 from ...instrument.syntax import Node
 
+if TYPE_CHECKING:
+    from .subject import Subject
 
-@dataclass(frozen=True)
+LAYERS = ("basics", "copies", "tiling", "api", "boundaries", "leftovers")
+
+
+class Unchecked(Exception):
+    """The rule could not be applied, for the reason given. Matches before it still count."""
+
+
+class Match(NamedTuple):
+    node: Node
+    message: str
+    related: tuple[Related, ...] = ()
+
+
+class Example(NamedTuple):
+    """Two versions of one part of an operator that computes `z = alpha * x + y`."""
+
+    part: str
+    mistake: str
+    look_alike: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rule:
+    layer: str
+    item: str  # on the checklist: what holds if there is no match
     kind: str  # of its findings
     likelihood: int  # out of 10: how often a match is a real fault
-    signatures: frozenset[str]  # marks of the error that make a match likelier
-    check: Callable[[Program], Iterator[tuple[Node, str]]]
+    check: Callable[["Subject"], Iterator[Match]]
+    example: Example
+    severity: Literal["warning", "note"] = "warning"
+    signatures: tuple[str, ...] = ()  # marks of the error that make a match likelier
+    shows_as: tuple[str, ...] = ()  # marks and kinds of finding, one of which a run with this fault must have
+    yields_to: tuple[str, ...] = ()  # rules that name the cause of what this one sees, and so rank above it

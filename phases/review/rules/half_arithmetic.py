@@ -1,47 +1,74 @@
 """Several rounding steps in a row on half tensors.
 
 Half has eleven significant bits and overflows at 65504, and every step rounds again. Cast to float,
-compute, and cast back once. A single Add or Mul rounds once either way and is not flagged.
+compute, and cast back once. A single Add or Mul rounds once either way, and is not flagged unless its
+result is then widened or summed.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ....instrument import api
-from ....instrument.program import Program
+from ....instrument.dryrun.record import Step
+from ....instrument.dryrun.values import Term
 from ....instrument.syntax import Node
-from ..rule import Rule
+from ..rule import Example, Match, Rule
+from ..subject import Subject
 
 
-def _may_be_half(program: Program, tensor: Node, depth: int = 0) -> bool:
-    element = api.element_type(program, tensor)
-    if element in ("half", "float16_t"):
-        return True
-    if element is None or element == "float" or element.endswith("_t") or depth > 4:
-        return False
-    # Code under `if constexpr` on the type was written with the type in mind.
-    if api.under_type_test(tensor):
-        return False
-    variable = program.base_of(tensor)
-    if variable and variable.is_parameter:
-        return any(_may_be_half(program, argument, depth + 1) for argument in variable.values)
-    instantiations = [
-        node for file in program.kernel_files for node in file.root.find("template_type", "template_function")
-    ]
-    own = [node for node in instantiations if program.class_body(node.name) or program.callees(node.name, node)]
-    return any(argument.text == "half" for node in own for argument in node["arguments"].children)
+def _in_dry_runs(subject: Subject) -> Iterator[Match]:
+    rounded: dict[Term, list[Step]] = {}  # the steps in half behind each value
+    flagged: set[Node] = set()
+    for _, step in subject.steps():
+        chain = [
+            s for part in (step.term, *step.term.operands) if isinstance(part, Term) for s in rounded.get(part, [])
+        ]
+        is_rounding = step.element == "half" and step.name in api.ROUNDING
+        chain = rounded[step.term] = (
+            list(dict.fromkeys(chain + [step] * is_rounding)) if step.element == "half" or step.name == "Cast" else []
+        )
+        is_widened = step.name == "Cast" and step.element == "float"
+        is_costly = len(chain) > 1 or any("Sum" in s.name for s in chain) or (is_widened and bool(chain))
+        if is_costly and (step.pipe != "V" or is_widened) and flagged.isdisjoint(s.node for s in chain):
+            flagged.update(s.node for s in chain)
+            yield _match([(s.name, s.node) for s in chain])
 
 
-def _check(program: Program) -> Iterator[tuple[Node, str]]:
+def _in_source(subject: Subject) -> Iterator[Match]:
     by_block = defaultdict(list)
-    for vector in api.vector_calls(program):
-        if vector.call.name in api.ROUNDING and _may_be_half(program, vector.tensors[0]):
-            by_block[vector.call.node.enclosing("compound_statement")].append(vector.call)
-    for calls in by_block.values():
-        costly = [call for call in calls if call.name == "Exp" or "Sum" in call.name]
-        if len(calls) > 1 or any("Sum" in call.name for call in calls):
-            names = ", ".join(call.name for call in calls)
-            yield (costly or calls)[0].node, f"Computed in half, with a rounding after every step: {names}."
+    for vector in subject.vectors:
+        if vector.call.name in api.ROUNDING and api.element_type(subject.program, vector.tensors[0]) == "half":
+            by_block[vector.call.node.enclosing("compound_statement")].append(vector)
+    for vectors in by_block.values():
+        written = {subject.program.base_of(vector.tensors[0]) for vector in vectors[:-1]}
+        is_chain = any(
+            subject.program.base_of(tensor) in written for vector in vectors[1:] for tensor in vector.sources
+        )
+        if is_chain and any(vector.call.name == "Exp" or "Sum" in vector.call.name for vector in vectors):
+            yield _match([(vector.call.name, vector.call.node) for vector in vectors])
 
 
-RULE = Rule("no-upcast", 5, frozenset({"half-only", "slightly-off", "non-finite"}), _check)
+def _match(calls: list[tuple[str, Node]]) -> Match:
+    costly = [node for name, node in calls if name == "Exp" or "Sum" in name]
+    names = ", ".join(name for name, _ in calls[:8])
+    return Match((costly or [calls[0][1]])[0], f"Computed in half, with a rounding after every step: {names}.")
+
+
+def _check(subject: Subject) -> Iterator[Match]:
+    return _in_dry_runs(subject) if subject.is_followed else _in_source(subject)
+
+
+RULE = Rule(
+    layer="basics",
+    item="Half precision is raised to float32 and cast back",
+    kind="no-upcast",
+    likelihood=6,
+    signatures=("half-only", "slightly-off", "non-finite"),
+    shows_as=("half-only", "rounding", "accumulation", "cancellation", "non-finite"),
+    example=Example(
+        "compute",
+        "Muls(z, x, (half)alpha, n);\nAdd(z, z, y, n);",
+        "Add(z, x, y, n);",
+    ),
+    check=_check,
+)

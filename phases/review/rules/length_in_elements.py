@@ -7,23 +7,36 @@ from collections.abc import Iterator
 
 from ....instrument import api
 from ....instrument.flow import definitions
-from ....instrument.program import Program
-from ....instrument.syntax import Node
-from ..rule import Rule
+from ....instrument.units import is_wide
+from ..rule import Example, Match, Rule
+from ..subject import Subject
 
 
-def _check(program: Program) -> Iterator[tuple[Node, str]]:
-    counts = [vector.count for vector in api.vector_calls(program) if vector.count]
-    in_elements = {origin for count in counts for origin in definitions(program, count)}
-    for copy in api.copies(program):
-        if copy.call.name != "DataCopyPad" or copy.length is None:
+def _check(subject: Subject) -> Iterator[Match]:
+    program = subject.program
+    counts = [vector.count for vector in subject.vectors if vector.count]
+    in_elements = {origin for count in counts for origin in definitions(program, count) if program.uses(origin)}
+    for copy in subject.copies:
+        elements = api.element_type(program, copy.gm), api.element_type(program, copy.local) or "T"
+        if copy.call.name != "DataCopyPad" or not copy.length or not all(map(is_wide, elements)):
             continue
-        is_wide = api.element_type(program, copy.gm) not in ("uint8_t", "int8_t", "bool")
-        if is_wide and in_elements.intersection(definitions(program, copy.length)):
-            yield (
-                copy.length,
-                f"DataCopyPad counts bytes, but `{copy.length.stripped().code}` is also used as a number of elements.",
+        unit = subject.units.of(copy.length)
+        if unit == "elements" or (unit is None and in_elements.intersection(definitions(program, copy.length))):
+            yield Match(
+                copy.length, f"DataCopyPad counts bytes, but `{copy.length.stripped().code}` is a number of elements."
             )
 
 
-RULE = Rule("copy-length", 9, frozenset({"never-written", "non-finite"}), _check)
+RULE = Rule(
+    layer="copies",
+    item="DataCopyPad lengths count bytes",
+    kind="copy-length",
+    likelihood=9,
+    signatures=("never-written", "non-finite"),
+    example=Example(
+        "params",
+        "DataCopyExtParams params{1, (uint32_t)n, 0, 0, 0};",
+        "DataCopyExtParams params{1, (uint32_t)(n * 2), 0, 0, 0};",
+    ),
+    check=_check,
+)

@@ -1,58 +1,62 @@
-"""A buffer that passes between a copy and the vector unit, with no such event anywhere in the kernel.
+"""A plain buffer that passes between a copy and the vector unit, with no such event anywhere in the kernel.
 
-The compiler never orders the MTE2, V and MTE3 pipes among themselves. Data needs an event on its way
-forward, and a buffer that a loop reuses needs one on the way back. Queues bring both.
+This is the coarse form of unordered-buffer, for kernels whose tiles cannot be worked through.
 """
 
 from collections.abc import Iterator
 
 from ....instrument import api
-from ....instrument.flow import LOOPS, storage_of
+from ....instrument.flow import storage_of
 from ....instrument.program import Program
-from ....instrument.syntax import Node
-from ..rule import Rule
+from ..rule import Example, Match, Rule
+from ..subject import Subject
 
 _QUEUE_EVENTS = {"VECIN": {"MTE2_V", "V_MTE2"}, "VECOUT": {"V_MTE3", "MTE3_V"}}
 
 
 def _events_present(program: Program) -> set[str]:
-    events = {event for call in program.kernel_calls if (event := api.event_of(call))}
+    """An event that is named at all counts, since helpers and macros take it as an argument."""
+    text = "".join(file.text for file in program.kernel_files)
+    events = {event for event in ("MTE2_V", "V_MTE3", "MTE2_S", "V_S") if event in text}
     for call in program.kernel_calls:
         queue = program.base_of(call.receiver) if call.name == "EnQue" and call.receiver else None
         events.update(*(both for position, both in _QUEUE_EVENTS.items() if queue and position in queue.type.text))
-    # An event from A to B and one from B to C also lead from A to C.
-    pairs = [event.split("_") for event in events]
-    return events | {f"{a[0]}_{b[-1]}" for a in pairs for b in pairs if a[-1] == b[0]}
+    # Whatever the scalar unit has waited for precedes all later work.
+    waits = {call.name for call in program.kernel_calls} & {*api.REDUCTIONS, "GetValue", "SyncAll", "set_flag"}
+    if waits or "PIPE_ALL" in text:
+        return {"MTE2_V", "V_MTE3"}
+    return events | {{"MTE2_S": "MTE2_V", "V_S": "V_MTE3"}.get(event, event) for event in events}
 
 
-def _in_loop(program: Program, node: Node, depth: int = 0) -> bool:
-    function = program.function_of(node)
-    callers = program.callers(function) if function and depth < 4 else []
-    return node.enclosing(*LOOPS) is not None or any(_in_loop(program, call.node, depth + 1) for call in callers)
-
-
-def _check(program: Program) -> Iterator[tuple[Node, str]]:
-    # Events inside macros, full barriers and intrinsics are out of this rule's sight.
-    text = "".join(file.text for file in program.kernel_files)
-    hidden = [node for file in program.kernel_files for node in file.root.find("preproc_arg") if "Flag" in node.text]
-    if hidden or "PIPE_ALL" in text or "set_flag" in text:
+def _check(subject: Subject) -> Iterator[Match]:
+    if subject.is_followed:
         return
-    present, vectors = _events_present(program), api.vector_calls(program)
-    for copy in api.copies(program):
-        homes = storage_of(program, copy.local)
-        users = [v.call.node for v in vectors if any(storage_of(program, tensor) & homes for tensor in v.tensors)]
-        if not users:
-            continue
-        name, pipe = "`, `".join(sorted(home.name for home in homes)), "MTE2" if copy.direction == "in" else "MTE3"
-        needs = [(f"{pipe}_V", users[0]), (f"V_{pipe}", copy.call.node)]
-        forward, back = needs if copy.direction == "in" else needs[::-1]
-        if forward[0] not in present:
-            yield forward[1], f"This reads `{name}`, but no {forward[0]} event waits for the data to be there."
-        elif back[0] not in present and _in_loop(program, copy.call.node):
-            yield (
-                back[1],
-                f"This overwrites `{name}` on the next tile, but no {back[0]} event waits for its last reader.",
+    program, present = subject.program, _events_present(subject.program)
+    for copy in subject.copies:
+        event = "MTE2_V" if copy.direction == "in" else "V_MTE3"
+        homes = set() if event in present else storage_of(program, copy.local)
+        users = [
+            v.call.node for v in subject.vectors if homes and any(storage_of(program, t) & homes for t in v.tensors)
+        ]
+        if users:
+            name = "`, `".join(sorted(home.name for home in homes))
+            yield Match(
+                users[0] if copy.direction == "in" else copy.call.node,
+                f"This reads `{name}`, but no {event} event waits for the data to be there.",
             )
 
 
-RULE = Rule("missing-sync", 7, frozenset({"runs-differ"}), _check)
+RULE = Rule(
+    layer="api",
+    item="Each kind of event that the kernel needs is there",
+    kind="missing-sync",
+    likelihood=7,
+    signatures=("runs-differ",),
+    shows_as=("missing-sync", "runs-differ"),
+    example=Example(
+        "handover",
+        "while (GetSystemCycle() < 0) {}",
+        "while (GetSystemCycle() < 0) {}\nSetFlag<HardEvent::V_MTE3>(0);\nWaitFlag<HardEvent::V_MTE3>(0);",
+    ),
+    check=_check,
+)

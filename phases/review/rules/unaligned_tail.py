@@ -1,33 +1,38 @@
-"""DataCopy with the length of a last, shorter tile.
+"""DataCopy with a length that is not a whole number of 32-byte blocks.
 
-DataCopy moves whole 32-byte blocks and silently drops the rest. Use DataCopyPad, whose length is in bytes.
-A length that has been rounded to a multiple is not flagged.
+DataCopy silently drops the rest. Use DataCopyPad, whose length is in bytes. A length that is rounded up,
+or that the host only allows when it is aligned, is not flagged.
 """
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.flow import definitions
-from ....instrument.program import Program
-from ....instrument.syntax import Node
-from ..rule import Rule
+from ..rule import Example, Match, Rule
+from ..subject import Subject
 
 
-def _is_a_remainder(expression: Node) -> bool:
-    expression = expression.stripped()
-    if expression.kind == "call_expression":
-        return expression["function"].name.lower() == "min"
-    return expression.kind == "conditional_expression" or expression.operator in ("-", "%")
-
-
-def _check(program: Program) -> Iterator[tuple[Node, str]]:
-    for copy in api.copies(program):
-        if copy.by_count and copy.length and any(map(_is_a_remainder, definitions(program, copy.length))):
-            yield (
-                copy.call.node,
-                f"`{copy.length.code}` can be a tail of any length, "
-                "and DataCopy drops what does not fill a 32-byte block.",
+def _check(subject: Subject) -> Iterator[Match]:
+    if not any(copy.by_count for copy in subject.copies):
+        return
+    for run, step in subject.steps():
+        if step.dropped and step.count and step.count > 0:
+            yield Match(
+                step.node,
+                f"For {run.label}, this is asked for {step.count} elements and moves {step.count - step.dropped}: "
+                "DataCopy drops what does not fill a 32-byte block.",
             )
 
 
-RULE = Rule("tail-alignment", 4, frozenset({"tail-only"}), _check)
+RULE = Rule(
+    layer="copies",
+    item="No DataCopy drops part of a block",
+    kind="tail-alignment",
+    likelihood=8,
+    signatures=("tail-only",),
+    shows_as=("copy-rounds-down",),
+    example=Example(
+        "store",
+        "DataCopy(zGm[tile * tileLength], z, n);",
+        "DataCopy(zGm[tile * tileLength], z, (n + 15) / 16 * 16);",
+    ),
+    check=_check,
+)

@@ -1,0 +1,1 @@
+"""What the kernel computes, what it should compute, and whether the two agree in numbers."""

@@ -1,0 +1,48 @@
+"""For some size, the buffers need more UB than there is.
+
+The host's bytes per element must count every buffer, times its number of copies, including those for
+float32 casts. InitBuffer does not check, and small inputs never reach the end of UB.
+"""
+
+from collections.abc import Iterator
+
+from ....core.finding import Related
+from ....instrument.dryrun.host import UB_BYTES
+from ....instrument.flow import definitions
+from ..budget import coefficient
+from ..rule import Example, Match, Rule
+from ..subject import Subject
+
+
+def _check(subject: Subject) -> Iterator[Match]:
+    for run, core in subject.first_cores():
+        if core.ub_bytes <= UB_BYTES:
+            continue
+        largest = max(core.buffers, key=lambda buffer: buffer.slots * buffer.bytes)
+        assert largest.made_at is not None
+        table = ", ".join(f"{buffer.name} {buffer.slots} x {buffer.bytes}" for buffer in core.buffers)
+        message = f"For {run.label}, the buffers need {core.ub_bytes} bytes of UB and there are {UB_BYTES}: {table}."
+        if (found := coefficient(run)) is None:
+            yield Match(largest.made_at, message)
+        else:
+            division, divisor = found
+            taken = divisor * core.ub_bytes / UB_BYTES
+            message += f" The host allows {divisor} bytes per element, and they take about {taken:.0f}."
+            related = (Related(largest.made_at.location, "the largest buffer"),)
+            yield Match(definitions(subject.program, division["right"])[0], message, related)
+        return
+
+
+RULE = Rule(
+    layer="tiling",
+    item="The buffers fit in UB",
+    kind="ub-budget",
+    likelihood=8,
+    shows_as=("ub-budget",),
+    example=Example(
+        "tile",
+        "int64_t tileLength = ubSize / 12 / 64 * 64;",
+        "int64_t tileLength = ubSize / 32 / 64 * 64;",
+    ),
+    check=_check,
+)
