@@ -32,6 +32,7 @@ docs: $(VENV)/installed
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py
 	$(BIN)/python benchmarks/emulator.py
+	$(BIN)/python benchmarks/compare.py
 
 # Python is not built with the sanitizer, so its library must be loaded first. The engine handles its own crashes.
 sanitize: $(VENV)/installed-dev

@@ -44,12 +44,19 @@ def select_tests(operator: Operator, wanted: str | None) -> Selection:
     return Selection((_describe(operator, path, own=True),), f"::{inner}" if inner else "")
 
 
+def script_path(operator: Operator) -> str:
+    """Of the file that `analyze --write-script` makes."""
+    return f"{operator.folder}/test/debug_{operator.name}_precision.py"
+
+
 def test_files(operator: Operator) -> tuple[TestFile, ...]:
-    own = _python_files(operator.project / operator.folder)
+    script = operator.project / script_path(operator)
+    own = [path for path in _python_files(operator.project / operator.folder) if path != script]
     named = [path for path in own if "test" in path.stem.lower()]
     scripts = [path for path in own if path.parent.name in ("test", "tests") and _mentions(path, operator)]
     # A folder that holds several operators may hold tests for each.
     chosen = [path for path in named if _mentions(path, operator)] or named or scripts
+    chosen = [*chosen, *[script] * script.is_file()]
     shared = [path for path in _python_files(operator.project) if "test" in path.stem and _mentions(path, operator)]
     return (*(_describe(operator, p, own=True) for p in chosen), *(_describe(operator, p, own=False) for p in shared))
 

@@ -144,15 +144,16 @@ def measure(device: Device, name: str, workload: Workload, large: bool) -> list[
         def cost(size: int, shadows: bool = shadows) -> Cost:
             return in_own_process(lambda: emulate(device, workload, size, shadows))
 
-        small = cost(ROWS)
+        # In turns, so that a busy spell of the machine does not fall on one size alone.
+        turns = [(cost(ROWS), cost(10 * ROWS) if large else None) for _ in range(2)]
+        small = min((pair[0] for pair in turns), key=lambda run: run.seconds)
         times = f"{1000 * small.seconds:.0f} ms against {1000 * yardstick:.0f}"
         rows.append((f"{label}: time", small.seconds / yardstick, SHADOW_LIMIT if shadows else workload.limit, times))
         allowed = 2 * small.tensor_bytes + MEMORY_ALLOWANCE
         rows.append(
             ("  extra memory", small.extra_bytes / allowed, 1, f"{small.extra_bytes >> 20} of {allowed >> 20} MB")
         )
-        if large:
-            big = cost(10 * ROWS)
+        if big := min((pair[1] for pair in turns if pair[1]), key=lambda run: run.seconds, default=None):
             totals = [run.tensor_bytes + run.extra_bytes for run in (big, small)]
             rows.append(("  time at 10 times", big.seconds / small.seconds, GROWTH_LIMIT, f"{big.seconds:.2f} s"))
             rows.append(

@@ -29,6 +29,8 @@ class Case:
     # Whether a replay, without the test, can tell this failure from a pass.
     self_contained: bool
     no_reference: str | None  # why the reference cannot be computed for other inputs, if it cannot
+    # In the order of the operator's schema: a TensorInfo, a number, or None for anything else.
+    arguments: tuple[TensorInfo | float | None, ...] = ()
 
     @property
     def main_shape(self) -> Shape:
@@ -43,9 +45,25 @@ class Case:
 class InputChange:
     """How a trial's inputs differ from the case's. Integer inputs keep their values: they may be indices."""
 
-    fill: Literal["constant", "arange", "random"] | None = None
+    # `random` shuffles the case's own values, and `drawn` makes new ones like them with a line of Python.
+    fill: Literal["constant", "arange", "random", "drawn"] | None = None
     # The new shape of the largest input. Other inputs follow on the axes where they matched it.
     shape: Shape | None = None
+    in_float32: bool = False  # in place of float16 and bfloat16
 
     def __bool__(self) -> bool:
         return self != InputChange()
+
+
+@dataclass(frozen=True)
+class CaseCode:
+    """A case as pieces of Python."""
+
+    call: str
+    names: list[str]  # of its arguments
+    inputs: list[str]  # an assignment to each
+    reference: list[str] | None  # the body of a function of those names
+    expected: str | None  # the stored values, where there is no such function
+    actual: list[str]  # from the list `returned`, sets `actual`
+    tolerance: Tolerance
+    data: dict[str, str]  # compressed tensors in base64, by the name that the code gives to `stored`

@@ -1,13 +1,18 @@
 """What the phases learn about a failing case. The round loop hands these from one phase to the next."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .case import Case
+from .case import Case, InputChange, Shape
 from .finding import Finding, Location
 from .lineage import Provenance, RoundingShare
-from .trial import Outcome
+from .operator import Sources
+from .shrinking import Result, Shrunk, shrink
+from .statistics import FirstError, Statistics
+from .trial import Bench, Outcome, Trial
 
+_SMALL = 32
 # The marks that make up an error signature.
 SIGNATURES = {
     "all-zero": "the output is all zero",
@@ -15,6 +20,7 @@ SIGNATURES = {
     "non-finite": "the kernel wrote NaN or Inf",
     "slightly-off": "the values are only slightly off",
     "half-only": "it passes when computed in float32",
+    "float32-passes": "float32 inputs pass",
     "tile-periodic": "the errors recur, starting on tile boundaries",
     "constant-passes": "constant input passes",
     "tail-only": "only tails are wrong",
@@ -22,40 +28,9 @@ SIGNATURES = {
     "runs-differ": "runs differ",
     "cores-overlap": "cores write the same elements",
     "one-core-passes": "it passes on one core",
+    "small-passes": "small shapes pass",
     "strided-input": "an input is not contiguous",
 }
-
-
-@dataclass
-class FirstError:
-    index: int
-    coord: tuple[int, ...]
-    actual: float
-    expected: float
-    # The store that wrote the element or, if none did, the nearest before it. None without a trace.
-    core: int | None = None
-    tile: int | None = None
-    gm_offset: int | None = None  # where that store starts, in elements
-    bytes: int | None = None
-    written: bool | None = None
-    store: Location | None = None
-
-
-@dataclass
-class Statistics:
-    elements: int
-    mismatches: int
-    max_abs_err: float
-    mean_abs_err: float
-    max_rel_err: float
-    mean_rel_err: float
-    cosine: float
-    max_ulp: float | None
-    nan: int
-    inf: int
-    period: int | None
-    tolerance: str
-    first_error: FirstError | None
 
 
 @dataclass
@@ -81,12 +56,35 @@ class Evidence:
     case: Case
     baseline: Outcome
     statistics: Statistics | None = None
+    other_outputs: list[Statistics] = field(default_factory=list)
+    uncompared: list[str] = field(default_factory=list)  # outputs that the test never looks at
+    contrasts: list[Experiment] = field(default_factory=list)
     signature: set[str] = field(default_factory=set)
     shares: list[RoundingShare] = field(default_factory=list)  # if rounding explains the wrong elements
     findings: list[Finding] = field(default_factory=list)  # from the run
     suspects: list[Finding] = field(default_factory=list)  # from the review
     experiments: list[Experiment] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
+    shrunk: Shrunk | None = None
+    by_shape: dict[Shape, Outcome] = field(default_factory=dict)
+
+    def shrink(self, bench: Bench, sources: Sources) -> tuple[Shrunk, str]:
+        """Also returns why no other shape could be run, if none could."""
+
+        def run(shapes: list[Shape]) -> list[Result]:
+            outcomes = bench.replay(sources, self.case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
+            self.by_shape.update(zip(shapes, outcomes, strict=True))
+            return ["passes" if o.passed else "fails" if o.fails_like(self.baseline) else "other" for o in outcomes]
+
+        if self.shrunk is None:
+            writes = self.baseline.writes()
+            self.shrunk = shrink(self.case.main_shape, writes.tile_elements if writes else 0, run)
+        smallest = math.prod(self.shrunk.smallest)
+        smaller = [result for shape, result in self.shrunk.results.items() if math.prod(shape) < smallest]
+        if smallest > _SMALL and "passes" in smaller:
+            self.signature.add("small-passes")
+        reasons = [outcome.reason for outcome in self.by_shape.values() if outcome.status == "invalid"]
+        return self.shrunk, next(iter(reasons), "the inputs have no size") * (len(reasons) == len(self.by_shape))
 
     @property
     def stopped(self) -> bool:

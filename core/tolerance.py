@@ -14,6 +14,20 @@ STANDARD = {
     "float8_e5m2": 2.0**-2,
 }
 RELATIVE_FLOOR = 1e-7
+# For fp8, ten times the bound is more than 1, and would pass a zero in place of any value.
+_LOOSEST = 0.5
+
+
+def _exactly_alike(actual: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """float64 would round a 64-bit integer. On x86-64 and aarch64, long double does not."""
+    if any(side.itemsize >= (8 if side.dtype.kind in "iu" else 16) for side in (actual, expected)):
+        return actual.astype(np.longdouble), expected.astype(np.longdouble)
+    return actual.astype(np.float64), expected.astype(np.float64)
+
+
+def difference(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.abs(np.subtract(*_exactly_alike(actual, expected))).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -27,7 +41,10 @@ class Tolerance:
     @staticmethod
     def standard(dtype: str) -> "Tolerance":
         bound = STANDARD.get(dtype)
-        return Tolerance() if bound is None else Tolerance(10 * bound, 10 * bound * RELATIVE_FLOOR, bound)
+        if bound is None:
+            return Tolerance()
+        maximum = min(10 * bound, _LOOSEST)
+        return Tolerance(maximum, maximum * RELATIVE_FLOOR, bound)
 
     def __str__(self) -> str:
         if self.mean_rtol is not None:
@@ -36,13 +53,14 @@ class Tolerance:
 
     def mismatches(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Marks the wrong elements. NaN matches only NaN, and an infinity only itself."""
+        if actual.dtype.kind != expected.dtype.kind:
+            actual, expected = _exactly_alike(actual, expected)
         differs = np.asarray((actual != expected) & ~((actual != actual) & (expected != expected)))
         if not differs.any() or not (self.rtol or self.atol):
             return differs
-        # Integers beyond 2^53 have been told apart above, so floats will do from here.
         magnitude = np.abs(expected.astype(np.float64))
         with np.errstate(invalid="ignore", over="ignore"):
-            error = np.where(differs, np.abs(actual.astype(np.float64) - expected), 0.0)
+            error = np.where(differs, difference(actual, expected), 0.0)
             wrong = differs & ~(np.isfinite(error) & (error <= self.atol + self.rtol * magnitude))
             if self.mean_rtol is None or wrong.any():
                 return wrong

@@ -46,6 +46,11 @@ class Hazard:
         return self.kind in _RACES
 
     @property
+    def can_spoil(self) -> bool:
+        """A warning that, beside wrong values, may well be their cause."""
+        return self.kind in ("short-copy", "ub-overrun", "ub-over-capacity")
+
+    @property
     def is_note(self) -> bool:
         """Harmless in itself, and worth showing only beside a failure."""
         return self.kind == "unused-result"
@@ -132,6 +137,7 @@ class Writes:
 
     placement: Placement
     transfers: list[Transfer]
+    is_traced: bool = True  # false if they were worked out from the source
     writer: np.ndarray = field(init=False)  # an index into `transfers`, or -1
 
     def __post_init__(self) -> None:

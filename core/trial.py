@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
 
-from .case import Case, InputChange, TensorInfo
+from .case import Case, CaseCode, InputChange, TensorInfo
 from .finding import Finding
 from .lineage import Lineage
 from .operator import Operator, Sources
-from .trace import Hazard, Launch, Placement, Writes
+from .tolerance import Tolerance
+from .trace import SYMPTOMS, Hazard, Launch, Placement, Writes
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,18 @@ class Trial:
     element: int | None = None  # trace this one as well, wrong or not
 
 
+@dataclass(frozen=True)
+class Compared:
+    """Two arrays of one shape. They may be held in wider types than those named."""
+
+    name: str | None
+    actual: np.ndarray
+    expected: np.ndarray
+    dtype: str
+    expected_dtype: str
+    tolerance: Tolerance
+
+
 @dataclass
 class Outcome:
     """`invalid` is neither: the host refused the inputs, or no reference could be computed for them."""
@@ -61,8 +75,15 @@ class Outcome:
     actual: np.ndarray | None = None
     expected: np.ndarray | None = None
     dtype: str = ""
-    placement: Placement | None = None  # of `actual`, if it is an output element for element
-    inputs: list[np.ndarray] = field(default_factory=list)
+    expected_dtype: str = ""
+    name: str | None = None
+    # Of `actual`, if it is an output element for element: its number among the call's tensors, and its place in GM.
+    position: int | None = None
+    placement: Placement | None = None
+    others: list[Compared] = field(default_factory=list)  # the other outputs that the test compares
+    uncompared: list[str] = field(default_factory=list)
+    inputs: dict[str, np.ndarray] = field(default_factory=dict)  # flat, by name
+    predicted: Writes | None = None  # from the source, where there is no trace
     lineage: Lineage | None = None  # with `follow`
     element_lineage: Lineage | None = None  # with `element`
 
@@ -84,7 +105,21 @@ class Outcome:
         return next((hazard for hazard in self.hazards if hazard.kind == "ub-over-capacity"), None)
 
     def writes(self) -> Writes | None:
-        return Writes.of(self.launches, self.placement)
+        return Writes.of(self.launches, self.placement) or self.predicted
+
+    def compared(self, tolerance: Tolerance | None) -> Compared | None:
+        if self.actual is None or self.expected is None or tolerance is None:
+            return None
+        return Compared(self.name, self.actual, self.expected, self.dtype, self.expected_dtype, tolerance)
+
+    def fails_like(self, original: "Outcome") -> bool:
+        """It stops for the same reason or not at all, and brings no hazard of a new kind that could spoil values."""
+        stops, kinds = (
+            [{hazard.kind for hazard in run.hazards if hazard.fatal} for run in (self, original)],
+            {hazard.kind for hazard in self.hazards if hazard.is_error or hazard.can_spoil} - SYMPTOMS,
+        )
+        is_alike = stops[0] == stops[1] and bool(self.reason) == bool(original.reason)
+        return self.status == "fail" and is_alike and kinds <= {hazard.kind for hazard in original.hazards}
 
 
 @dataclass(frozen=True)
@@ -94,6 +129,7 @@ class TestRun:
     seed: int = 0  # added to every seed, the test's own included
     corrupt: Literal["garbage", "nan"] | None = None  # overwrite the operator's outputs
     keep_case: bool = False  # save a case even if it passes
+    lenient: bool = False  # let the test go on past a failed comparison
 
 
 @dataclass
@@ -107,6 +143,7 @@ class TestResult:
     launches: list[Launch] = field(default_factory=list)  # those that showed something new
     inputs: list[tuple[TensorInfo, ...]] = field(default_factory=list)
     case: Case | None = None
+    compared: bool = False  # it was seen to compare an output with a tensor
     overlooked_nan: bool = False  # it passed although it subtracted a NaN output from a finite reference
 
     @property
@@ -123,10 +160,15 @@ class Bench(Protocol):
 
     operator: Operator
     sources: Sources  # as the user has them
+    cores: int
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]: ...
 
     def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]: ...
+
+    def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
+        """For a file in that folder of the project. None if the test was not seen to compare anything."""
+        ...
 
     def build(self, sources: Sources) -> None: ...
 

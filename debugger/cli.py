@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import signal
 import sys
 import tempfile
@@ -15,9 +16,13 @@ import click
 from rich.text import Text
 
 from ..backends.cpu.socs import DEFAULT_SOC
+from ..core import dtypes
 from ..core.errors import NotChecked
 from ..core.evidence import SIGNATURES
 from ..instrument.probes import Aim
+from ..phases.analysis.compare import Reading
+from ..phases.analysis.files.text import SEPARATORS
+from ..phases.analysis.tiling import Lengths
 from ..phases.isolation.isolate import EXPERIMENTS
 from . import commands, run_command, worked_cases
 from .doctor import examine
@@ -25,7 +30,7 @@ from .live import LiveProgress
 from .page import Page, plain
 from .report import SCHEMA, Report
 from .review_view import print_rules, sarif_log
-from .target import DEFAULT_TIMEOUT, Target
+from .target import DEFAULT_TIMEOUT, Target, given_tolerance
 from .terminal import print_report
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -51,6 +56,14 @@ _MACHINE: list[Decorator] = [
         help="The compiler's automatic synchronisation [default: as the project's build flags say].",
     ),
 ]
+_BOUNDS: list[Decorator] = [
+    click.option("--rtol", type=click.FloatRange(0), help="Relative tolerance."),
+    click.option("--atol", type=click.FloatRange(0), help="Absolute tolerance."),
+]
+_LENGTHS: list[Decorator] = [
+    click.option("--tile-length", type=click.IntRange(1), metavar="N", help="Elements per tile, to place errors by."),
+    click.option("--block-length", type=click.IntRange(1), metavar="N", help="Elements per core, to place errors by."),
+]
 _SOURCE: list[Decorator] = [
     click.argument("op", required=False),
     _project,
@@ -69,8 +82,14 @@ _RUNNING: list[Decorator] = [
         metavar="FILE.py:FUNCTION",
         help="Computes the expected output, where the test's own cannot be replayed.",
     ),
+    *_BOUNDS,
+    click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),
     *_MACHINE,
 ]
+
+
+def _with(options: list[Decorator]) -> Decorator:
+    return lambda command: functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
 
 def _takes_target(options: list[Decorator]) -> Decorator:
@@ -82,7 +101,7 @@ def _takes_target(options: list[Decorator]) -> Decorator:
             target = Target(**{field.name: given.pop(field.name) for field in fields(Target) if field.name in given})
             return function(target=target, **given)
 
-        return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
+        return _with(options)(command)
 
     return decorate
 
@@ -137,22 +156,54 @@ def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_s
     metavar="INDEX",
     help="Show where this element of the output came from [default: the first wrong one].",
 )
-def analyze(target: Target, as_json: bool, element: int | None) -> int:
+@_with(_LENGTHS)
+@click.option("--write-script", is_flag=True, help="Write the case as test/debug_<op>_precision.py, for you to edit.")
+@click.option("--force", is_flag=True, help="Let --write-script replace the script.")
+def analyze(
+    target: Target,
+    as_json: bool,
+    element: int | None,
+    tile_length: int | None,
+    block_length: int | None,
+    write_script: bool,
+    force: bool,
+) -> int:
     """Phase 1: measure the error and read its pattern."""
-    return _perform(commands.analyze, as_json, target, element).exit_status
+    script = None if not write_script else "overwrite" if force else "write"
+    return _perform(commands.analyze, as_json, target, element, Lengths(tile_length, block_length), script).exit_status
+
+
+def _dtype(context: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    if name is not None and dtypes.canonical(name) is None:
+        raise click.BadParameter(f"{name!r} is not one of {', '.join(dtypes.NAMES)}.")
+    return name and dtypes.canonical(name)
+
+
+def _shape(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    sizes = re.split(r"[\s,x*]+", (text or "").strip("[]() ,"))
+    if text is not None and not all(size.isdecimal() and int(size) for size in sizes):
+        raise click.BadParameter(f"{text!r} is not a list of positive sizes, such as 8,1024.")
+    return None if text is None else tuple(map(int, sizes))
 
 
 @cli.command()
 @click.argument("actual", type=click.Path(path_type=Path))
 @click.argument("expected", type=click.Path(path_type=Path))
-@click.option(
-    "--rtol", type=click.FloatRange(0), help="Relative tolerance [default: the vendor's standard for the type]."
-)
-@click.option("--atol", type=click.FloatRange(0), help="Absolute tolerance.")
+@_with([*_BOUNDS, *_LENGTHS])
+@click.option("--dtype", callback=_dtype, help="The type of raw and text files.")
+@click.option("--expected-dtype", callback=_dtype, help="That of EXPECTED, if it differs.")
+@click.option("--shape", callback=_shape, metavar="N,N,...", help="Their shape [default: that of the other file].")
+@click.option("--key", metavar="NAME", help="One tensor of a file that holds several; for a dump, its desc.")
+@click.option("--separator", type=click.Choice(list(SEPARATORS)), help="For text in which it is ambiguous.")
 @_json
-def compare(actual: Path, expected: Path, rtol: float | None, atol: float | None, as_json: bool) -> int:
-    """Phase 1 on two saved tensors (.npy, .npz or .pt)."""
-    return _perform(commands.compare, as_json, actual, expected, rtol, atol).exit_status
+def compare(actual: Path, expected: Path, as_json: bool, **given: Any) -> int:
+    """Phase 1 on saved tensors: .npy, .npz, .pt, .safetensors, raw .bin, or text.
+
+    The tolerance is the vendor's standard for the type, unless --rtol or --atol is given.
+    """
+    tolerance = given_tolerance(given.pop("rtol"), given.pop("atol"))
+    lengths = Lengths(given.pop("tile_length"), given.pop("block_length"))
+    return _perform(commands.compare, as_json, (actual, expected), Reading(**given), tolerance, lengths).exit_status
 
 
 @cli.command()

@@ -1,12 +1,15 @@
 """What each command does, apart from reading options and printing. Each fills in the report that it is given."""
 
 import math
+import os
 import shlex
 import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
+from ..backends.discovery import script_path
 from ..core.case import Case
 from ..core.errors import NotChecked
 from ..core.evidence import Experiment
@@ -17,14 +20,15 @@ from ..core.wording import counted
 from ..instrument.probes import MACRO, Aim, insert_probes, plan_probes, remove_probes
 from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze as analyze_case
-from ..phases.analysis.signature import read_pattern
-from ..phases.analysis.statistics import measure
-from ..phases.analysis.tensor_files import load_tensor
+from ..phases.analysis.compare import Reading, compare_files
+from ..phases.analysis.contrasts import bisect_shape
+from ..phases.analysis.tiling import Lengths
 from ..phases.review.review import review as review_program
 from . import ranking, worked_cases
 from .files import change_sources, save_run
 from .report import Report
 from .rounds import Debugger, run_experiments
+from .scripts import write_debug_script
 from .target import Target, read_sources, review_subject
 from .verdict import Verdict
 
@@ -41,7 +45,7 @@ def debug(
     report: Report, progress: Progress, target: Target, apply: bool, all_phases: bool, search_seconds: float
 ) -> None:
     with target.tested(report, progress) as (bench, verdict):
-        Debugger(bench, report, progress, all_phases, search_seconds, target.soc).debug(verdict)
+        Debugger(bench, report, progress, all_phases, search_seconds).debug(verdict)
     project = bench.operator.project
     is_proved = report.verification in ("verified", "existing-tests-only")
     if apply and is_proved and report.patched:
@@ -88,12 +92,24 @@ def _case_to_study(bench: Bench, verdict: Verdict) -> Case:
     return case
 
 
-def analyze(report: Report, progress: Progress, target: Target, element: int | None) -> None:
+def analyze(
+    report: Report,
+    progress: Progress,
+    target: Target,
+    element: int | None,
+    lengths: Lengths,
+    script: Literal["write", "overwrite"] | None,
+) -> None:
+    if script == "write" and os.path.lexists((operator := target.operator()).project / script_path(operator)):
+        report.operator = operator.name
+        raise NotChecked(f"{script_path(operator)} exists, and may hold your edits. Move it, or add --force.")
     with target.tested(report, progress) as (bench, verdict):
-        if verdict.case or element is not None:
+        if verdict.case or element is not None or script:
             case = _case_to_study(bench, verdict)
             with progress.activity("Phase 1: analysing the error"):
-                evidence = analyze_case(bench, bench.sources, case, element)
+                evidence = analyze_case(bench, bench.sources, case, element, lengths)
+                if evidence.contrasts:
+                    evidence.contrasts.append(bisect_shape(bench, bench.sources, evidence))
             if element is not None and evidence.baseline.element_lineage is None:
                 why = "the kernel stops early" if evidence.stopped else "its output is not that long"
                 raise NotChecked(f"Element {element} cannot be traced in {case.test}: {why}. Choose another.")
@@ -101,6 +117,8 @@ def analyze(report: Report, progress: Progress, target: Target, element: int | N
             report.findings = ranking.in_order(evidence.findings) or report.findings
             report.worked_cases = worked_cases.matching_cases(evidence.signature)
             report.notes += [f"No test fails, so the largest case was used: {case.test}."] * (not verdict.failing)
+            if script:
+                report.files["script"] = write_debug_script(bench, evidence)
         _point_to_debug(report, target, bench, verdict)
 
 
@@ -127,7 +145,7 @@ def _without_a_failure(experiment: Experiment) -> Experiment:
 def review(report: Report, progress: Progress, target: Target) -> None:
     operator = target.operator()
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator, True)
-    subject = review_subject(operator, report.sources, target.soc)
+    subject = review_subject(operator, report.sources, target.machine.soc.vector_cores)
     if not subject.program.kernel_calls:
         raise NotChecked(f"No kernel code could be parsed in {operator.folder}/op_kernel. Check that it compiles.")
     found = review_program(subject)
@@ -164,21 +182,24 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
 
 
 def compare(
-    report: Report, progress: Progress, actual_path: Path, expected_path: Path, rtol: float | None, atol: float | None
+    report: Report,
+    progress: Progress,
+    paths: tuple[Path, Path],
+    reading: Reading,
+    tolerance: Tolerance | None,
+    lengths: Lengths,
 ) -> None:
     report.backend = None
-    (actual, dtype), (expected, expected_dtype) = load_tensor(actual_path), load_tensor(expected_path)
-    if actual.shape != expected.shape:
-        report.status, report.summary = "fail", f"the shapes differ: {list(actual.shape)} and {list(expected.shape)}"
-        return
-    if dtype != expected_dtype:
-        report.notes.append(f"The types differ: {dtype} against {expected_dtype}.")
-    tolerance = Tolerance.standard(dtype) if rtol is None and atol is None else Tolerance(rtol or 0, atol or 0)
-    statistics = report.analysis = measure(actual, expected, dtype, tolerance)
-    wrong = tolerance.mismatches(actual.ravel(), expected.ravel())
-    report.signature = sorted(read_pattern(actual.ravel(), wrong, statistics, None))
-    report.status = "fail" if statistics.mismatches else "pass"
-    report.summary = f"{statistics.mismatches} of {statistics.elements} elements are wrong"
+    found = compare_files(*paths, reading, tolerance, lengths)
+    failing = [figures for figures in found.outputs if figures.mismatches]
+    report.outputs, report.notes = found.outputs, found.notes
+    report.analysis = next(iter(failing or found.outputs), None)
+    report.signature = report.analysis.signature if report.analysis else []
+    report.worked_cases = worked_cases.matching_cases(set(report.signature))
+    report.status = "fail" if failing or found.differences else "pass"
+    wrong, total = (sum(getattr(f, name) for f in found.outputs) for name in ("mismatches", "elements"))
+    several = f", in {len(failing)} of {len(found.outputs)} tensors" * (len(found.outputs) > 1)
+    report.summary = "; ".join([*found.differences, *[f"{wrong} of {total} elements are wrong{several}"] * bool(total)])
 
 
 def demo(report: Report, progress: Progress, name: str | None) -> None:

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from ..core.case import Case
-from ..core.evidence import Evidence, Experiment, ProbeResult, Statistics
+from ..core.evidence import Evidence, Experiment, ProbeResult
 from ..core.finding import Finding, Location
 from ..core.lineage import Provenance, RoundingShare
 from ..core.operator import Sources
+from ..core.statistics import Statistics
 from ..instrument.edits import unified_diff
 from ..phases.repair.proof import Check, Verification
 from ..phases.review.review import Item, Review
@@ -40,6 +41,8 @@ class Report:
     approximated: list[str] = field(default_factory=list)
     failing_case: Case | None = None
     analysis: Statistics | None = None
+    outputs: list[Statistics] = field(default_factory=list)
+    contrasts: list[Experiment] = field(default_factory=list)
     signature: list[str] = field(default_factory=list)
     provenance: Provenance | None = None
     rounding: list[RoundingShare] = field(default_factory=list)
@@ -58,6 +61,7 @@ class Report:
     verification: Verification = "none"
     applied: bool = False
     lessons: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # what was written, relative to the project, by its purpose
     next_step: str = ""
 
     @property
@@ -71,6 +75,9 @@ class Report:
     def take_analysis(self, evidence: Evidence) -> None:
         self.analysis, self.signature = evidence.statistics, sorted(evidence.signature)
         self.provenance, self.rounding = evidence.provenance, evidence.shares
+        self.outputs = [*filter(None, [evidence.statistics]), *evidence.other_outputs]
+        self.contrasts = evidence.contrasts
+        self.notes += [f"The test does not compare {name} with a tensor." for name in evidence.uncompared]
 
     def take_review(self, review: Review) -> None:
         self.checklist, self.formulas = review.checklist, review.formulas
@@ -92,6 +99,8 @@ class Report:
                 "approximated": self.approximated,
                 "failing_case": case and {"test": case.test, "inputs": [asdict(tensor) for tensor in case.inputs]},
                 "analysis": self.analysis and asdict(self.analysis),
+                "outputs": [asdict(figures) for figures in self.outputs],
+                "contrasts": [asdict(contrast) for contrast in self.contrasts],
                 "signature": self.signature,
                 "provenance": self.provenance and provenance_json(self.provenance),
                 "rounding": shares_json(self.rounding),
@@ -108,6 +117,7 @@ class Report:
                 "verification": self.verification,
                 "applied": self.applied,
                 "lessons": self.lessons,
+                "files": self.files,
             }
         )
 

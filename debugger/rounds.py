@@ -34,7 +34,6 @@ class Debugger:
     progress: Progress
     all_phases: bool
     search_seconds: float
-    soc: str
 
     def debug(self, verdict: Verdict) -> None:
         report, sources = self.report, self.bench.sources
@@ -79,7 +78,9 @@ class Debugger:
 
     def _review(self, sources: Sources, observed: Observed | None) -> Review:
         operator = self.bench.operator
-        found = review(review_subject(operator, {**read_sources(operator, True), **sources}, self.soc), observed)
+        found = review(
+            review_subject(operator, {**read_sources(operator, True), **sources}, self.bench.cores), observed
+        )
         if self.report.rounds <= 1:
             self.report.take_review(found)
         return found

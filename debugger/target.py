@@ -2,19 +2,23 @@
 
 import ast
 import contextlib
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ..backends.cpu.bench import CpuBench, open_runtime
 from ..backends.cpu.launcher import Machine
 from ..backends.cpu.socs import DEFAULT_SOC, find_soc
 from ..backends.discovery import select_tests, test_files
 from ..backends.project import Project, find_root
+from ..backends.worker.jobs import Judging
 from ..core.errors import NotChecked
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
+from ..core.tolerance import Tolerance
 from ..core.trial import Bench
 from ..instrument.syntax import parse
 from ..phases.review.subject import Subject
@@ -36,6 +40,16 @@ class Target:
     reference: str | None = None
     timeout: float = DEFAULT_TIMEOUT
     auto_sync: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    standard: bool = False
+
+    @property
+    def tolerance(self) -> Tolerance | Literal["standard"] | None:
+        given = given_tolerance(self.rtol, self.atol)
+        if given and self.standard:
+            raise NotChecked("--standard is a tolerance of its own. Give either it or --rtol and --atol.")
+        return "standard" if self.standard else given
 
     @property
     def machine(self) -> Machine:
@@ -64,11 +78,20 @@ class Target:
         if self.backend != "cpu":
             raise NotChecked("--backend npu is not available in this version. Leave it out to use the emulator.")
         selection = select_tests(operator, self.test)
-        reference = _checked_reference(self.reference)
+        judging = Judging(_checked_reference(self.reference), self.tolerance)
         with open_runtime(progress) as runtime:
-            bench = CpuBench(runtime, operator, selection, self.machine, reference)
+            bench = CpuBench(runtime, operator, selection, self.machine, judging)
             report.sources = bench.sources
-            yield bench, run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
+            verdict = run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
+            if judging.tolerance and not verdict.failing and not any(result.compared for result in verdict.results):
+                raise NotChecked("No test compares an output with a tensor, so the tolerance could not be applied.")
+            yield bench, verdict
+
+
+def given_tolerance(rtol: float | None, atol: float | None) -> Tolerance | None:
+    if not all(bound is None or 0 <= bound < math.inf for bound in (rtol, atol)):
+        raise NotChecked("--rtol and --atol must be finite and not negative.")
+    return None if rtol is None and atol is None else Tolerance(rtol or 0.0, atol or 0.0)
 
 
 def read_sources(operator: Operator, with_shared_headers: bool = False) -> Sources:
@@ -88,12 +111,12 @@ def read_sources(operator: Operator, with_shared_headers: bool = False) -> Sourc
     return dict(sorted(sources.items()))
 
 
-def review_subject(operator: Operator, sources: Sources, soc: str) -> Subject:
+def review_subject(operator: Operator, sources: Sources, cores: int) -> Subject:
     designs = [f"{operator.folder}/{name}" for name in ("design.md", "docs/design.md", "doc/design.md")]
     paths = [path for path in designs if (operator.project / path).is_file()][:1]
     paths += [file.path for file in test_files(operator)]
     documents = {path: (operator.project / path).read_bytes() for path in paths}
-    return Subject(operator, sources, documents, find_soc(soc).vector_cores)
+    return Subject(operator, sources, documents, cores)
 
 
 def _checked_reference(reference: str | None) -> str | None:

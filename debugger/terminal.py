@@ -2,11 +2,11 @@
 
 from rich.text import Text
 
-from ..core.evidence import SIGNATURES, Statistics
 from ..core.finding import Finding
 from ..core.operator import Sources
 from ..instrument.syntax import readable
-from .lineage_view import describe_inputs, provenance_rows, share_rows
+from .analysis_view import print_analysis
+from .lineage_view import provenance_rows, share_rows
 from .page import Page, plain
 from .report import PHASES, Report
 from .review_view import print_checklist
@@ -36,7 +36,7 @@ def print_report(report: Report) -> None:
     causes = report.findings[: min(suspects, _MOST_LISTED) if is_review else max(1, len(report.changes))]
     for finding in causes:
         _finding(page, finding, report.sources)
-    _error(page, report)
+    print_analysis(page, report)
     _lineage(page, report)
     _phases(page, report)
     print_checklist(page, report, in_full=is_review)
@@ -45,6 +45,7 @@ def print_report(report: Report) -> None:
     _list(page, "Other findings", [f"{f.location.short} {f.severity}: {f.message}" for f in others])
     _list(page, "Skipped", [f"{test.rpartition('/')[2]}: {reason}" for test, reason in report.skipped])
     _list(page, "Notes", report.notes)
+    _list(page, "Written", [f"{path} ({purpose})" for purpose, path in report.files.items()])
     _list(page, "Lessons", report.lessons)
     for name in report.worked_cases:
         page.heading("Worked case with this signature", name)
@@ -88,21 +89,6 @@ def _finding(page: Page, finding: Finding, sources: Sources) -> None:
         page.paragraph(line, label="- ")
 
 
-def _error(page: Page, report: Report) -> None:
-    case, rows = report.failing_case, []
-    if case:
-        rows += [("test", case.test.rpartition("/")[2]), ("inputs", ", ".join(map(str, case.inputs)))]
-    if report.analysis:
-        rows += _statistics(report.analysis)
-    if report.provenance and report.provenance.steps and report.phases:
-        rows.append(("made from", describe_inputs(report.provenance)))
-    if report.signature:
-        rows.append(("signature", "; ".join(SIGNATURES[mark] for mark in report.signature)))
-    if rows:
-        page.heading("Failing case" if case else "Comparison")
-        page.table(rows)
-
-
 def _lineage(page: Page, report: Report) -> None:
     """`debug` has named the cause above, and gives the element's history in one line."""
     is_said = report.analysis and report.analysis.first_error and report.provenance and not report.provenance.steps
@@ -112,31 +98,6 @@ def _lineage(page: Page, report: Report) -> None:
     if rows := share_rows(report.rounding):
         page.heading("Rounding error", "(of the wrong elements, by line)")
         page.table(rows)
-
-
-def _statistics(figures: Statistics) -> list[tuple[str, str]]:
-    special = "".join(f", {count} {name}" for count, name in ((figures.nan, "NaN"), (figures.inf, "Inf")) if count)
-    period = f", recurring every {figures.period}" if figures.period else ""
-    ulp = f"; up to {figures.max_ulp:.3g} ULP" if figures.max_ulp is not None else ""
-    rows = [
-        ("wrong", f"{figures.mismatches} of {figures.elements}{special}{period}, by {figures.tolerance}"),
-        (
-            "finite error" if special else "error",
-            f"absolute max {figures.max_abs_err:.3g}, mean {figures.mean_abs_err:.3g}; relative max "
-            f"{figures.max_rel_err:.3g}, mean {figures.mean_rel_err:.3g}; cosine {figures.cosine:.6f}{ulp}",
-        ),
-    ]
-    if figures.nan + figures.inf == figures.elements:
-        rows.pop()
-    if error := figures.first_error:
-        text = f"{list(error.coord)} (element {error.index}) is {error.actual:.6g}, expected {error.expected:.6g}"
-        store = f"core {error.core}, tile {error.tile}, {error.bytes} bytes from element {error.gm_offset}"
-        if error.written is False:
-            text += "; nothing wrote it" + (f", and the store before it is {store}" if error.core is not None else "")
-        elif error.written:
-            text += f"; stored by {store}"
-        rows.append(("first", text))
-    return rows
 
 
 def _phases(page: Page, report: Report) -> None:

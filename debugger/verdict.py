@@ -1,6 +1,7 @@
 """Runs the user's tests and decides what they show. A pass must be earned: some test has to check the output."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from ..core.trial import Bench, TestResult, TestRun
 from ..core.wording import counted
 from .report import Report
 
+_SCRIPT = re.compile(r"/test/debug_\w+_precision\.py")
+
 
 @dataclass
 class Verdict:
@@ -19,11 +22,19 @@ class Verdict:
 
     @property
     def case(self) -> Case | None:
-        """The smallest case that a replay can judge, from a test that itself failed if there is one."""
+        """The smallest case that a replay can judge, from a test that itself failed if there is one.
+
+        The user's own debug script goes before the others.
+        """
         saved = [result for result in self.failing if result.case]
         best = min(
             saved,
-            key=lambda r: (r.status != "failed", r.case and not r.case.self_contained, r.case and r.case.size),
+            key=lambda r: (
+                r.status != "failed",
+                not _SCRIPT.search(r.test),
+                r.case and not r.case.self_contained,
+                r.case and r.case.size,
+            ),
             default=None,
         )
         return best and best.case

@@ -96,7 +96,7 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
             found.append(value)
     function = program.function_of(parameters)
     earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
-    return max(earlier, key=lambda node: node.start) if earlier else next(iter(found), None)
+    return max(earlier, key=lambda node: node.start) if earlier else found[0] if len(found) == 1 else None
 
 
 def vector_calls(program: Program) -> list[VectorCall]:

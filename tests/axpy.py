@@ -129,4 +129,4 @@ def write(root, contents):
 def reviewed(root, contents, observed=None):
     write(root, contents)
     (operator,) = Project(root, "Ascend910B").operators
-    return review(review_subject(operator, read_sources(operator, True), "910B"), observed)
+    return review(review_subject(operator, read_sources(operator, True), 48), observed)

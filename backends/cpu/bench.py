@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.case import Case
+from ...core.case import Case, CaseCode, InputChange
 from ...core.errors import NotChecked
 from ...core.finding import Finding
 from ...core.operator import Operator, Sources
@@ -17,11 +17,11 @@ from ...core.progress import Progress
 from ...core.trace import Launch
 from ...core.trial import Outcome, Schedule, TestResult, TestRun, Trial
 from ...instrument.program import Program
-from ..discovery import Selection
+from ..discovery import Selection, script_path
 from ..processes import Children
 from ..scratch import copy_project
 from ..worker.client import Worker
-from ..worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Started, receive_all
+from ..worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Judging, Started, receive_all
 from .build import Builder
 from .hazards import explain_hazards
 from .launcher import Machine, setup_text, worker_environment
@@ -46,8 +46,9 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
 
 class CpuBench:
     def __init__(
-        self, runtime: Runtime, operator: Operator, selection: Selection, machine: Machine, reference: str | None
+        self, runtime: Runtime, operator: Operator, selection: Selection, machine: Machine, judging: Judging
     ) -> None:
+        self.cores = machine.soc.vector_cores
         self.operator, self._runtime, self._machine = operator, runtime, machine
         self._worker = Worker(runtime.children, runtime.scratch, worker_environment())
         self._attached = False
@@ -61,8 +62,11 @@ class CpuBench:
             operator.torch_names,
             operator.libraries,
             selection,
-            reference,
+            judging.reference,
             machine.seconds,
+            operator.project,
+            judging.tolerance,
+            str(script) if (script := copy / script_path(operator)).is_file() else None,
         )
         self._numbers = itertools.count()
 
@@ -91,6 +95,12 @@ class CpuBench:
                 outcomes.update(zip(share, received, strict=False))
         ordered = [outcomes[index] for index in range(len(trials))]
         return ordered if case.self_contained else self._judged_by_test(sources, case, trials, ordered)
+
+    def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
+        job = replace(self._job(self.sources), case=case.saved, describe=(change, folder))
+        if status := self._worker.run([job])[0]:
+            raise NotChecked(f"The case could not be written as Python: {self._cause_of_death(job, status)}.")
+        return next(receive_all(job.results))
 
     def _judged_by_test(
         self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: list[Outcome]

@@ -63,6 +63,11 @@ class SavedTensor:
     stride: tuple[int, ...]
     offset: int
 
+    @property
+    def info(self) -> TensorInfo:
+        view = self.view_of(self.storage)
+        return TensorInfo(self.shape, dtype_name(view), view.is_contiguous())
+
     def view_of(self, storage: torch.Tensor) -> torch.Tensor:
         empty = torch.empty(0, dtype=self.dtype, device=storage.device)
         return empty.set_(storage.untyped_storage(), self.offset, self.shape, self.stride)  # type: ignore[arg-type]
@@ -92,8 +97,7 @@ class SavedCall:
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
-        views = [saved.view_of(saved.storage) for saved in self.tensors]
-        return tuple(TensorInfo(tuple(view.shape), dtype_name(view), view.is_contiguous()) for view in views)
+        return tuple(saved.info for saved in self.tensors)
 
     def restore(self, device: str | None = None) -> tuple[tuple[Any, ...], dict[str, Any]]:
         storages: dict[int, torch.Tensor] = {}
@@ -109,13 +113,32 @@ class SavedCall:
     def _function(self) -> Any:
         return functools.reduce(getattr, self.operator, torch.ops)
 
-    def _parameters(self) -> list[tuple[Any, int | None]]:
-        """For each tensor argument, its entry in the operator's schema and, if that is a list, its place there."""
-        function, (args, kwargs) = self._function, self.arguments
+    @property
+    def _declared(self) -> dict[str, Any]:
+        function = self._function
         overload = (
             function if isinstance(function, torch._ops.OpOverload) else getattr(function, function.overloads()[0])
         )
-        declared = {parameter.name: parameter for parameter in overload._schema.arguments}
+        return {parameter.name: parameter for parameter in overload._schema.arguments}
+
+    @property
+    def parameter_names(self) -> list[str]:
+        names = list(self._declared)
+        return names + [f"argument{number}" for number in range(len(names), len(self.arguments[0]))]
+
+    @property
+    def outline(self) -> tuple[TensorInfo | float | None, ...]:
+        """As `Case.arguments`."""
+        given = dict(zip(self._declared, self.arguments[0], strict=False)) | self.arguments[1]
+        values = [given.get(name, parameter.default_value) for name, parameter in self._declared.items()]
+        return tuple(
+            value.info if isinstance(value, SavedTensor) else value if isinstance(value, int | float) else None
+            for value in values
+        )
+
+    def _parameters(self) -> list[tuple[Any, int | None]]:
+        """For each tensor argument, its entry in the operator's schema and, if that is a list, its place there."""
+        declared, (args, kwargs) = self._declared, self.arguments
         names = [*declared, *[""] * len(args)]
         return [
             (declared.get(name), None if isinstance(value, SavedTensor) else place)

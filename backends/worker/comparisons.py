@@ -46,7 +46,7 @@ def _assert_close_tolerance(args: tuple[Any, ...], kwargs: dict[str, Any]) -> To
     return Tolerance(_DEFAULT_RTOL[dtype], 1e-7 if dtype == torch.float64 else 1e-5)
 
 
-def install_hooks(listener: Listener) -> None:
+def install_hooks(listener: Listener, lenient: bool) -> None:
     """For the comparisons that do not go through torch's dispatch. The worker is disposable, so they stay."""
     nested = False
 
@@ -64,7 +64,10 @@ def install_hooks(listener: Listener) -> None:
                 with torch._C.DisableTorchFunction():
                     result = original(*map(as_plain_array, args), **kwargs)
                 failed = result is not None and not np.all(result)
-                return result
+                return result or lenient if isinstance(result, bool) else result
+            except AssertionError:
+                if not lenient:
+                    raise
             finally:
                 listener(*_sides(args, kwargs), tolerance_of(args, kwargs), failed)
                 nested = False

@@ -15,24 +15,31 @@ class InvalidInputs(Exception):
     pass
 
 
+def changeable(case: SavedCase) -> set[int]:
+    """An input that the reference does not read cannot be changed: it may have got those values another way."""
+    tensors = case.call.tensors
+    read = case.reference.inputs if isinstance(case.reference, Recipe) else range(len(tensors))
+    return {position for position in read if tensors[position].dtype.is_floating_point}
+
+
 def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
     if case.reference is None:
         raise InvalidInputs("there is no reference for other inputs")
-    tensors = case.call.tensors
-    # An input that the reference does not read cannot be changed: it may have got those values another way.
-    followed = case.reference.inputs if isinstance(case.reference, Recipe) else set(range(len(tensors)))
-    old = max((tensor.shape for tensor in tensors), key=math.prod)
+    followed = changeable(case)
+    old = max((tensor.shape for tensor in case.call.tensors), key=math.prod)
     if change.shape:
         _refuse_baked_sizes(case, old, change.shape)
-    positions, generator = count(), torch.Generator().manual_seed(0)
+    positions, generator = count(), torch.default_generator.manual_seed(0)
 
     def alter(tensor: torch.Tensor) -> torch.Tensor:
         position = next(positions)
         values = tensor.cpu()
         if change.shape:
             values = _resized(values, _follow(tuple(values.shape), old, change.shape))
-        if change.fill and values.is_floating_point() and position in followed and values.numel():
+        if change.fill and position in followed and values.numel():
             values = _filled(values, change.fill, generator)
+        if change.in_float32 and values.dtype in (torch.float16, torch.bfloat16):
+            values = values.float()
         # The same order of axes in memory, since a failure may depend on it.
         order = sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis))
         return torch.empty_permuted(values.shape, order, dtype=values.dtype, device=tensor.device).copy_(values)
@@ -72,6 +79,8 @@ def _resized(values: torch.Tensor, shape: Shape) -> torch.Tensor:
 def _filled(values: torch.Tensor, fill: str, generator: torch.Generator) -> torch.Tensor:
     """Stays within the range of the test's own values, and so within the operator's domain."""
     flat = values.flatten().double()
+    if fill == "drawn":
+        return eval(drawn_code(values), {"torch": torch})
     if fill == "random":
         return flat[torch.randperm(len(flat), generator=generator)].reshape(values.shape).to(values.dtype)
     finite = flat[flat.isfinite()]
@@ -81,3 +90,20 @@ def _filled(values: torch.Tensor, fill: str, generator: torch.Generator) -> torc
     # A prime period: neighbours stay distinct in half precision, and no tile length is a multiple of it.
     ramp = (torch.arange(len(flat)) % 251 + 1) / 252
     return (low + (high - low) * ramp).reshape(values.shape).to(values.dtype)
+
+
+def drawn_code(values: torch.Tensor) -> str:
+    """An expression for random values that are spread as these are."""
+    flat, shape = values.flatten().double(), tuple(values.shape)
+    flat = flat[flat.isfinite()] if flat.isfinite().any() else torch.ones(1)
+    low, high, mean = flat.min().item(), flat.max().item(), flat.mean().item()
+    if low == high:
+        return f"torch.full({shape}, {low!r}, dtype={values.dtype})"
+    deviation = flat.std().item()
+    # An even spread is 3.5 deviations wide.
+    if high - low < 4 * deviation:
+        code = f"torch.empty({shape}).uniform_({low:.3g}, {high:.3g})"
+    else:
+        code = f"torch.normal({0.0 if abs(mean) < 0.1 * deviation else mean:.2g}, {deviation:.2g}, {shape})"
+        code += f".clamp(min={low:.3g})" * (low >= 0)
+    return code + f".to({values.dtype})" * (values.dtype != torch.float32)

@@ -4,8 +4,10 @@ import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
+from ...core.case import InputChange
+from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
 from ..discovery import Selection
 
@@ -13,6 +15,14 @@ from ..discovery import Selection
 GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ")
 # One call of the operator, host code included, may take this many times the limit for one core.
 CALL_LIMIT_FACTOR = 30
+
+
+@dataclass(frozen=True)
+class Judging:
+    """What the user adds to the tests' own checks."""
+
+    reference: str | None = None
+    tolerance: Tolerance | Literal["standard"] | None = None
 
 
 @dataclass(frozen=True)
@@ -24,11 +34,14 @@ class Context:
     selection: Selection
     reference: str | None
     seconds: float  # the limit for one core
+    origin: Path  # the user's own tree
+    tolerance: Tolerance | Literal["standard"] | None = None  # applied besides the test's own
+    script: str | None = None  # the operator's debug script, whose reference stands in for one that is lacking
 
 
 @dataclass(frozen=True)
 class Job:
-    """Either a run of the tests, or trials of a saved case."""
+    """A run of the tests, trials of a saved case, or its description for a file in a folder of the project."""
 
     context: Context
     libraries: tuple[Path, ...]  # the kernels first
@@ -36,6 +49,11 @@ class Job:
     run: TestRun | None = None
     case: Path | None = None
     trials: tuple[Trial, ...] = ()
+    describe: tuple[InputChange, Path] | None = None
+
+    @property
+    def module(self) -> str:
+        return ".suite" if self.run else ".case_code" if self.describe else ".replay"
 
     @property
     def results(self) -> Path:

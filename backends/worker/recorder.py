@@ -31,6 +31,10 @@ class RecordedCall:
     origins: list[Origin]  # of the tensor arguments
     outputs: dict[int, torch.Tensor] = field(default_factory=dict)  # by position, as in SavedCall.invoke
     output_nodes: dict[int, Node] = field(default_factory=dict)
+    returned: int = 0
+    aliases: set[int] = field(default_factory=set)  # arguments that are also returned
+    # If it has several outputs: by position, what each was compared with.
+    expected: dict[int, tuple[torch.Tensor, Tolerance | None]] = field(default_factory=dict)
 
 
 @dataclass
@@ -100,12 +104,19 @@ class Recorder(TorchFunctionMode):
             path = tuple(str(func).split("."))
             if path[0] not in _TORCH_NAMESPACES:
                 return self._call_operator(func, path, args, kwargs)
-        result = func(*args, **kwargs)
+        result: Any = func(*args, **kwargs)
         name = getattr(func, "__name__", "")
         if name in TORCH_FUNCTIONS:
             notice_torch_function(name, args, kwargs, result, self.notice_comparison)
+            if (
+                self._run.lenient
+                and isinstance(result, bool)
+                and name in ("allclose", "equal")
+                and any(map(self.recording.tape.from_output, args))
+            ):
+                return True
         self.recording.tape.record(func, args, kwargs, result)
-        if name == "numpy" and self.recording.tape.from_output(args[0]):
+        if name == "numpy" and isinstance(result, np.ndarray) and self.recording.tape.from_output(args[0]):
             return result.view(OutputArray)
         return result
 
@@ -141,6 +152,8 @@ class Recorder(TorchFunctionMode):
         tensors = returned + arguments
         positions = output_positions(tensors, len(returned), launches, call.saved.mutable)
         call.outputs = {position: tensors[position] for position in positions}
+        call.returned, addresses = len(returned), {tensor.data_ptr() for tensor in returned}
+        call.aliases = {at for at in positions[len(returned) :] if tensors[at].data_ptr() in addresses}
         with torch.no_grad():
             self._finish_call(call, launches)
         return result
@@ -181,16 +194,24 @@ class Recorder(TorchFunctionMode):
                 self._notice(*pair, tolerance, None)
             return
         best = recording.comparison
-        if self._run.corrupt or not recording.calls or (best and best.interest == (True, True)):
+        is_settled = best is not None and best.interest == (True, True)
+        if self._run.corrupt or not recording.calls or (is_settled and not self._run.lenient):
             return
         sides = self._actual_then_expected(first, second)
         if sides is None:
             return
-        actual, expected = sides
+        (actual, expected), call = sides, recording.calls[0]
+        matching = [at for at, output in call.outputs.items() if len(call.outputs) > 1 and same_values(output, actual)]
+        outputs = [call.outputs[position] for position in matching] or list(call.outputs.values())
+        standard = Tolerance.standard(dtype_name(min(outputs, key=torch.Tensor.element_size, default=actual)))
+        if (asked := self._context.tolerance) is not None:
+            tolerance, failed = standard if asked == "standard" else asked, None
+        for position in matching[:1]:
+            if tolerance is not None or position not in call.expected:
+                call.expected[position] = expected.detach().to("cpu", copy=True), tolerance
         if failed is None:
             got, want = as_array(actual).ravel(), as_array(expected).ravel()
-            narrowest = min(recording.calls[0].outputs.values(), key=torch.Tensor.element_size, default=actual)
-            failed = bool((tolerance or Tolerance.standard(dtype_name(narrowest))).mismatches(got, want).any())
+            failed = bool((tolerance or standard).mismatches(got, want).any())
             if failed and tolerance is None and (np.isnan(got) & np.isfinite(want)).any():
                 recording.overlooked_nan = True
         origins = tape.origin(actual), tape.origin(expected)

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from ...core.case import InputChange
-from ...core.tolerance import RELATIVE_FLOOR
-from ...core.trial import Outcome, Trial
+from ...core.tolerance import RELATIVE_FLOOR, Tolerance
+from ...core.trial import Compared, Outcome, Trial
 from ..cpu.device import Device
 from ..cpu.explore import explore
 from ..cpu.follow import follow
@@ -87,7 +87,8 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     if any(hazard.is_error for hazard in outcome.hazards):
         outcome.status = "fail"
     if trial.detail:
-        outcome.inputs = [as_array(tensor).ravel() for tensor in leaves(prepared.call.restore("cpu"))]
+        arguments = zip(prepared.call.names, leaves(prepared.call.restore("cpu")), strict=True)
+        outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in arguments}
     if outputs and not any(hazard.fatal for hazard in outcome.hazards):
         _trace_back(device, case, prepared.call, trial, outcome, outputs)
     return outcome
@@ -143,7 +144,27 @@ def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[tor
     if trial.detail:
         outcome.actual, outcome.expected = actual, prepared.expected
         outcome.dtype = dtype_name(tensors[case.actual if isinstance(case.actual, int) else case.outputs[0]])
+        _describe_outputs(case, tensors, outcome, has_changed=bool(trial.inputs))
     return outcome
+
+
+def _describe_outputs(case: SavedCase, tensors: list[torch.Tensor], outcome: Outcome, has_changed: bool) -> None:
+    assert case.expected is not None
+    outcome.expected_dtype = dtype_name(case.expected)
+    if isinstance(case.actual, int):
+        outcome.name, outcome.position = case.name(case.actual), case.actual
+    if has_changed or not isinstance(case.actual, int):
+        return
+    for position in (at for at in case.outputs if at != case.actual and at not in case.aliases):
+        name, output = case.name(position), tensors[position]
+        if position not in case.others:
+            outcome.uncompared.append(name)
+            continue
+        (expected, tolerance), dtype = case.others[position], dtype_name(output)
+        arrays = as_array(output), as_array(expected).reshape(output.shape)
+        outcome.others.append(
+            Compared(name, *arrays, dtype, dtype_name(expected), tolerance or Tolerance.standard(dtype))
+        )
 
 
 def _digest(arrays: list[np.ndarray]) -> int:

@@ -3,7 +3,7 @@
 import pickle
 import runpy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import torch
 from ...core.case import Case
 from ...core.tolerance import STANDARD, Tolerance
 from .calls import SavedCall, as_array, dtype_name, leaves
+from .jobs import Context
 from .recorder import RecordedCall, RecordedComparison, Recording, same_values
 from .tape import NotReplayable, Recipe, aliases, make_recipe
 
@@ -26,6 +27,20 @@ class SavedCase:
     expected: torch.Tensor | None = None
     reference: Recipe | str | None = None
     judge: Tolerance | None = None  # what trials are held to
+    returned: int = 1  # how many of the positions are returned tensors
+    # By position, what the test expected of the other outputs.
+    others: dict[int, tuple[torch.Tensor, Tolerance | None]] = field(default_factory=dict)
+    aliases: set[int] = field(default_factory=set)  # arguments that are also returned
+
+    @property
+    def result_index(self) -> int:
+        """Which of a reference function's results stands for `actual`."""
+        return self.outputs.index(self.actual) if isinstance(self.actual, int) else 0
+
+    def name(self, position: int) -> str:
+        if position >= self.returned:
+            return f"{self.call.names[position - self.returned]} (in place)"
+        return "output" + f" {position}" * (self.returned > 1)
 
     def expected_for(self, call: SavedCall) -> torch.Tensor:
         if isinstance(self.reference, Recipe):
@@ -33,8 +48,7 @@ class SavedCase:
         args, kwargs = call.restore("cpu")
         result = load_reference(self.reference or "")(*args, **kwargs)
         results = result if isinstance(result, list | tuple) else [result]
-        position = self.outputs.index(self.actual) if isinstance(self.actual, int) else 0
-        return torch.as_tensor(results[min(position, len(results) - 1)])
+        return torch.as_tensor(results[min(self.result_index, len(results) - 1)])
 
 
 def load_reference(name: str) -> Callable[..., Any]:
@@ -42,19 +56,21 @@ def load_reference(name: str) -> Callable[..., Any]:
     return runpy.run_path(path)[function]
 
 
-def save_case(test: str, passed: bool, recording: Recording, reference: str | None, path: Path) -> Case:
+def save_case(test: str, passed: bool, recording: Recording, context: Context, path: Path) -> Case:
     comparison = recording.comparison
     if comparison and not comparison.failed and recording.harmful_call not in (None, *comparison.calls):
         comparison = None
     call, actual = _compared_call(comparison) if comparison else (None, None)
     call = call or recording.harmful_call or recording.calls[0]
-    saved = SavedCase(call.saved, list(call.outputs), actual)
+    saved = SavedCase(call.saved, list(call.outputs), actual, returned=call.returned, aliases=call.aliases)
+    saved.others = {position: entry for position, entry in call.expected.items() if position != actual}
     no_reference: str | None = "the test makes no comparison with a tensor that could be followed"
     tolerance, got = None, None
     if comparison and actual is not None:
         saved.expected, got = comparison.expected.detach().cpu(), comparison.actual
         tolerance = comparison.tolerance
         no_reference = _attach_reference(saved, call, comparison)
+    reference = context.reference or (no_reference and _script_reference(saved, context))
     if reference and call.outputs:
         saved.reference, no_reference = reference, None
         if saved.expected is None:
@@ -70,7 +86,26 @@ def save_case(test: str, passed: bool, recording: Recording, reference: str | No
         wrong = bool(saved.judge.mismatches(*arrays).any())
     path.write_bytes(pickle.dumps(saved))
     self_contained = saved.expected is not None and (wrong or call is recording.harmful_call or passed)
-    return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference)
+    return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference, call.saved.outline)
+
+
+def _script_reference(saved: SavedCase, context: Context) -> str | None:
+    """The debug script's, if it has one and that agrees with what the test expected."""
+    if context.script is None or not saved.outputs:
+        return None
+    trial = replace(saved, reference=f"{context.script}:reference")
+    try:
+        again = trial.expected_for(saved.call)
+        return str(trial.reference) if saved.expected is None or _agree(again, saved.expected) else None
+    except Exception:
+        return None
+
+
+def _agree(again: torch.Tensor, original: torch.Tensor) -> bool:
+    """An input that was cast on its way to the device comes back rounded, hence the slack."""
+    got, want = as_array(again), as_array(original)
+    scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))
+    return got.shape == want.shape and not Tolerance(2e-2, 2e-2 * scale).mismatches(got, want).any()
 
 
 def _stand_in_tolerance(dtype: str, actual: np.ndarray, expected: np.ndarray) -> Tolerance:
@@ -105,10 +140,7 @@ def _attach_reference(saved: SavedCase, call: RecordedCall, comparison: Recorded
     }
     try:
         saved.reference = make_recipe(comparison.origins[1], bound, comparison.escapes)
-        again, expected = as_array(saved.expected_for(call.saved)), as_array(comparison.expected)
-        # An input that was cast on its way to the device comes back rounded, hence the slack.
-        scale = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-        if again.shape != expected.shape or Tolerance(2e-2, 2e-2 * scale).mismatches(again, expected).any():
+        if not _agree(saved.expected_for(call.saved), comparison.expected):
             raise NotReplayable("computing it again gives other values")
     except Exception as error:
         saved.reference = None

@@ -43,7 +43,7 @@ def _fork(job: Job) -> int:
         os.dup2(output, 1)
         os.dup2(output, 2)
         with job.results.open("wb") as results:
-            module = importlib.import_module(".suite" if job.run else ".replay", __package__)
+            module = importlib.import_module(job.module, __package__)
             module.run(job, lambda message: send(results, message))
         status = 0
     except BaseException:

@@ -36,10 +36,10 @@ class _Suite:
         self._seeds = Seeds(job.run.seed)
         self.recorder = Recorder(self._device, job.context, job.run)
         self.stopped = False
-        self._smallest_saved: tuple[bool, bool, int] | None = None
+        self._smallest_saved: tuple[bool, bool, bool, int] | None = None
         self._saved = 0
         clocks.install(job.context.project)
-        install_hooks(self.recorder.notice_comparison)
+        install_hooks(self.recorder.notice_comparison, job.run.lenient)
 
     def wants(self, test: str) -> bool:
         return test in self.run.only if self.run.only else self.job.context.selection.pattern in test
@@ -54,6 +54,9 @@ class _Suite:
         recording = self.recorder.recording
         result = TestResult(test, "passed", "", recording.launch_count, recording.launches, list(recording.inputs))
         self._classify(result, recording, error, skipped)
+        result.compared = (comparison := recording.comparison) is not None
+        if comparison and comparison.failed and self.job.context.tolerance and result.status == "passed":
+            result.status, result.message = "failed", f"it passes by its own tolerance, not by {comparison.tolerance}"
         result.overlooked_nan = result.status == "passed" and recording.overlooked_nan
         self._device.symbolize(result.launches)
         if (
@@ -93,12 +96,13 @@ class _Suite:
     def _attach_case(self, result: TestResult, recording: Recording) -> None:
         """Only the most useful case will be debugged, so one that cannot be it is not saved."""
         size = sum(tensor.storage.numel() for tensor in recording.calls[0].saved.tensors)
-        rank = (result.status != "failed", recording.comparison is None, size)
+        is_users = self.job.context.script == str(self.job.context.project / result.test.partition("::")[0])
+        rank = (result.status != "failed", not is_users, recording.comparison is None, size)
         if self._smallest_saved is not None and rank >= self._smallest_saved:
             return
         self._smallest_saved, self._saved = rank, self._saved + 1
         path = self.job.folder / f"case-{self._saved}"
-        result.case = save_case(result.test, result.status == "passed", recording, self.job.context.reference, path)
+        result.case = save_case(result.test, result.status == "passed", recording, self.job.context, path)
 
 
 def _summary(error: BaseException) -> str:

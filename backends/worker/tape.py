@@ -27,13 +27,13 @@ class NotReplayable(Exception):
 class Node:
     """A tensor computed from others. Its arguments hold nodes, and tensors whose making was not seen."""
 
-    __slots__ = ("arguments", "depth", "device", "dtype", "from_output", "function", "position")
+    __slots__ = ("arguments", "depth", "device", "dtype", "from_output", "function", "is_one_of_several", "position")
 
     def __init__(self, tensor: torch.Tensor, from_output: bool) -> None:
         self.function: Callable[..., Any] | None = None  # None: an operator's output, or too deep to keep
         self.arguments: tuple[Any, Any] = ((), {})
         self.position: int | None = None  # among the tensors returned; None if the first argument was changed in place
-        self.depth, self.from_output = 0, from_output
+        self.depth, self.from_output, self.is_one_of_several = 0, from_output, False
         self.dtype, self.device = tensor.dtype, tensor.device
 
 
@@ -41,54 +41,55 @@ Origin = Node | torch.Tensor
 
 
 @dataclass(frozen=True)
-class _Ref:
+class Ref:
     step: int
 
 
 @dataclass(frozen=True)
-class _Input:
+class Input:
     index: int
     device: torch.device
     dtype: torch.dtype | None  # None: that of the input itself
 
 
 @dataclass(frozen=True)
-class _Constant:
+class Constant:
     value: torch.Tensor
     device: torch.device
 
 
 @dataclass(frozen=True)
-class _Apply:
+class Apply:
     function: Callable[..., Any]
     arguments: tuple[Any, Any]
     position: int | None
+    is_one_of_several: bool
 
 
 @dataclass
 class Recipe:
     """A straight-line program from some tensors to one."""
 
-    steps: list[_Input | _Constant | _Apply]
+    steps: list[Input | Constant | Apply]
 
     @property
     def inputs(self) -> set[int]:
-        return {step.index for step in self.steps if isinstance(step, _Input)}
+        return {step.index for step in self.steps if isinstance(step, Input)}
 
     @property
     def numbers(self) -> list[float]:
-        calls = [step.arguments for step in self.steps if isinstance(step, _Apply)]
+        calls = [step.arguments for step in self.steps if isinstance(step, Apply)]
         return leaves(map_leaves(calls, torch.Size, tuple), (int, float))
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
         values: list[torch.Tensor] = []
         for step in self.steps:
-            if isinstance(step, _Input):
+            if isinstance(step, Input):
                 values.append(inputs[step.index].to(step.device, step.dtype, copy=True))
-            elif isinstance(step, _Constant):
+            elif isinstance(step, Constant):
                 values.append(step.value.to(step.device, copy=True))
             else:
-                args, kwargs = map_leaves(step.arguments, _Ref, lambda ref: values[ref.step])
+                args, kwargs = map_leaves(step.arguments, Ref, lambda ref: values[ref.step])
                 result = step.function(*args, **kwargs)
                 values.append(args[0] if step.position is None else leaves(result)[step.position])
         return values[-1]
@@ -138,7 +139,7 @@ class Tape:
             if name in _SAME_VALUES and tensor is args[0]:
                 continue
             node = self._remember(tensor, Node(tensor, any(parent.from_output for parent in nodes)))
-            node.depth = depth
+            node.depth, node.is_one_of_several = depth, isinstance(result, list | tuple)
             if depth <= _MAX_DEPTH:
                 node.function, node.arguments, node.position = function, arguments, None if in_place else position
 
@@ -162,28 +163,27 @@ def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], es
         raise NotReplayable("the test turns input values into Python numbers or numpy arrays")
     recipe, done = Recipe([]), {}
 
-    def visit(origin: Origin) -> _Ref:
+    def visit(origin: Origin) -> Ref:
         if id(origin) in done:
             return done[id(origin)]
         if id(origin) in bound:
             index, dtype = bound[id(origin)]
-            recipe.steps.append(_Input(index, origin.device, None if origin.dtype == dtype else origin.dtype))
+            recipe.steps.append(Input(index, origin.device, None if origin.dtype == dtype else origin.dtype))
         elif isinstance(origin, torch.Tensor):
-            recipe.steps.append(_Constant(origin.detach().cpu(), origin.device))
+            recipe.steps.append(Constant(origin.detach().cpu(), origin.device))
         elif origin.function is None or len(done) > _MAX_STEPS:
             raise NotReplayable("it is built in a long loop, or from another call of an operator")
         else:
-            recipe.steps.append(
-                _Apply(origin.function, map_leaves(origin.arguments, (Node, torch.Tensor), visit), origin.position)
-            )
-        done[id(origin)] = _Ref(len(recipe.steps) - 1)
+            arguments = map_leaves(origin.arguments, (Node, torch.Tensor), visit)
+            recipe.steps.append(Apply(origin.function, arguments, origin.position, origin.is_one_of_several))
+        done[id(origin)] = Ref(len(recipe.steps) - 1)
         return done[id(origin)]
 
     visit(result)
     if not recipe.inputs:
         raise NotReplayable("the test does not compute it from the inputs with torch")
     try:
-        pickle.dumps([step for step in recipe.steps if isinstance(step, _Apply)])
+        pickle.dumps([step for step in recipe.steps if isinstance(step, Apply)])
     except Exception:
         raise NotReplayable("it uses a function that cannot be saved") from None
     return recipe

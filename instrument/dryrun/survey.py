@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ...core.case import TensorInfo
 from ..program import Program, launches_in
 from ..syntax import Node
 from .definitions import Definitions, Routine
@@ -23,6 +24,7 @@ _SPREAD = ((7, 33), (1, 16384), (50, 1001), (100, 256), (1, 100003))
 # Only the first and last cores are run on these, and only for a while.
 _LARGE = ((1, 1500007), (2001, 1024), (96, 5000), (96, 40000), (1 << 21, 1 << 12))
 _SMALL_FUEL, _SPREAD_FUEL, _LARGE_FUEL, _HOST_FUEL = 3000, 8000, 700, 3000
+_CALL_FUEL = 100_000
 _INTERNAL_ERRORS = (KeyError, IndexError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
@@ -86,6 +88,18 @@ class Survey:
                     return _Layout(rank, vectors) if run.launches else None
         return None
 
+    def run_on(self, arguments: tuple[TensorInfo | float | None, ...]) -> DryRun | None:
+        """For one real call. None if it does not fit the host function, or is refused."""
+        if self.entry is None or len(arguments) != len(self.entry.parameters):
+            return None
+        run, values = DryRun((), ""), []
+        for parameter, given in zip(self.entry.parameters, arguments, strict=True):
+            if isinstance(given, TensorInfo):
+                run.inputs.append(Tensor(_name(parameter), given.shape, _element(given.dtype)))
+            known = run.inputs[-1] if isinstance(given, TensorInfo) else int(given) if type(given) is bool else given
+            values.append(UNKNOWN if known is None else known)
+        return self._invoke(run, values, _CALL_FUEL)
+
     def is_pinned(self, run: DryRun, tensor: Tensor) -> bool:
         """Whether the host would refuse this input with another size, so that all of it must be meant to be read."""
         shapes = [(*(t.shape or ())[:-1], (t.shape or (0,))[-1] // 2) if t is tensor else t.shape for t in run.inputs]
@@ -101,12 +115,17 @@ class Survey:
         assert self.entry is not None
         supply, arguments = iter(shapes), []
         for parameter in self.entry.parameters:
-            name = parameter["declarator"].name if "declarator" in parameter.fields else ""
+            name = _name(parameter)
             if _is_tensor(parameter):
                 run.inputs.append(Tensor(name, next(supply), run.element))
             is_real = "type" in parameter.fields and parameter["type"].text in REALS
             value = run.inputs[-1] if _is_tensor(parameter) else Term("parameter", (name,)) if is_real else UNKNOWN
-            arguments.append(Cell(value, AUTO))
+            arguments.append(value)
+        return self._invoke(run, arguments, fuel)
+
+    def _invoke(self, run: DryRun, values: list[Any], fuel: int | None) -> DryRun | None:
+        assert self.entry is not None
+        arguments = [Cell(value, AUTO) for value in values]
         self._fuel, self._is_sampled = fuel or 0, fuel == 0
         self._host.restart(run, _HOST_FUEL)
         try:
@@ -154,3 +173,11 @@ def _as_stuck(node: Node) -> Any:
 
 def _is_tensor(parameter: Node) -> bool:
     return "type" in parameter.fields and parameter["type"].name == "Tensor"
+
+
+def _name(parameter: Node) -> str:
+    return parameter["declarator"].name if "declarator" in parameter.fields else ""
+
+
+def _element(dtype: str) -> str:
+    return {"float16": "half", "float32": "float", "float64": "double", "bool": "bool"}.get(dtype, f"{dtype}_t")

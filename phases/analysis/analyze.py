@@ -1,25 +1,32 @@
 """Phase 1 on a failing case: replay it with a trace, measure it, and run the contrasts."""
 
-from ...core.case import Case, InputChange
+from ...core.case import Case
 from ...core.evidence import Evidence
 from ...core.operator import Sources
-from ...core.trial import Bench, Conditions, Schedule, Trial
-from .rounding import blame_rounding, half_steps
-from .rounding_shares import blame_shares, explained_shares
-from .signature import read_pattern
+from ...core.trial import Bench, Outcome, TestRun, Trial
+from ...instrument.dryrun.stores import predicted_writes
+from ...instrument.program import Program
+from .contrasts import run_contrasts
+from .rounding_shares import explained_shares
 from .statistics import measure
+from .tiling import Lengths, Tiling
 
-_SEEDS = (1, 2, 3)
 
-
-def analyze(bench: Bench, sources: Sources, case: Case, element: int | None = None) -> Evidence:
+def analyze(
+    bench: Bench, sources: Sources, case: Case, element: int | None = None, lengths: Lengths | None = None
+) -> Evidence:
     (baseline,) = bench.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
     evidence = Evidence(case, baseline, findings=bench.explain(sources, baseline.launches))
-    if baseline.actual is not None and baseline.expected is not None and case.tolerance:
-        writes, actual = baseline.writes(), baseline.actual.ravel()
-        evidence.statistics = measure(baseline.actual, baseline.expected, baseline.dtype, case.tolerance, writes)
-        wrong = case.tolerance.mismatches(actual, baseline.expected.ravel())
-        evidence.signature = read_pattern(actual, wrong, evidence.statistics, writes)
+    if (pair := baseline.compared(case.tolerance)) is not None:
+        tiling = lengths.tiling(pair) if lengths and baseline.writes() is None else None
+        if not tiling and baseline.writes() is None and baseline.position is not None:
+            program = Program(bench.operator, sources, with_shared_headers=True)
+            baseline.predicted = predicted_writes(program, bench.cores, case, baseline.position, pair.actual.size)
+        if not tiling and (writes := baseline.writes()):
+            tiling = Tiling.of(writes)
+        evidence.statistics = measure(pair, tiling, baseline.inputs)
+        evidence.signature = set(evidence.statistics.signature)
+        _measure_other_outputs(bench, sources, evidence)
     if any(hazard.kind == "short-copy" for hazard in baseline.hazards):
         evidence.signature.add("copy-rounds-down")
     if not all(tensor.contiguous for tensor in case.inputs):
@@ -28,26 +35,17 @@ def analyze(bench: Bench, sources: Sources, case: Case, element: int | None = No
         evidence.signature.clear()  # what a kernel left behind when it stopped is no pattern
     elif not baseline.passed:
         evidence.shares = explained_shares(evidence)
-        _contrast(bench, sources, evidence)
+        run_contrasts(bench, sources, evidence)
     return evidence
 
 
-def _contrast(bench: Bench, sources: Sources, evidence: Evidence) -> None:
-    trials = {f"seed {seed}": Trial(Conditions(Schedule("random", seed))) for seed in _SEEDS}
-    trials["in order"] = Trial(Conditions(Schedule()))
-    if evidence.case.no_reference is None:
-        trials["constant"] = Trial(inputs=InputChange(fill="constant"))
-    if half_steps(evidence):
-        trials["widened"] = Trial(Conditions(widen=True))
-    outcomes = dict(zip(trials, bench.replay(sources, evidence.case, list(trials.values())), strict=True))
-
-    digests = {outcome.digest for name, outcome in outcomes.items() if trials[name].conditions.schedule}
-    if len(digests) > 1 or any(h.kind == "pipe-race" and h.is_error for h in evidence.baseline.hazards):
-        evidence.signature.add("runs-differ")
-    if "constant" in outcomes and outcomes["constant"].passed:
-        evidence.signature.add("constant-passes")
-    if "widened" in outcomes and outcomes["widened"].passed:
-        evidence.signature.add("half-only")
-        evidence.findings.insert(0, blame_rounding(bench, sources, evidence))
-    elif finding := blame_shares(evidence.shares):
-        evidence.findings.insert(0, finding)
+def _measure_other_outputs(bench: Bench, sources: Sources, evidence: Evidence) -> None:
+    """A test stops at its first failed comparison, so the later ones are seen only if it is let go on."""
+    outcome: Outcome = evidence.baseline
+    if outcome.uncompared and not evidence.stopped:
+        (results,) = bench.test(sources, [TestRun((evidence.case.test,), keep_case=True, lenient=True)])
+        for case in [r.case for r in results if r.case and r.case.inputs == evidence.case.inputs][:1]:
+            (again,) = bench.replay(sources, case, [Trial(detail=True)])
+            outcome = again if again.name == outcome.name else outcome
+    evidence.other_outputs = [measure(pair, inputs=outcome.inputs) for pair in outcome.others]
+    evidence.uncompared = outcome.uncompared

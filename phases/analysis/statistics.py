@@ -1,78 +1,117 @@
-"""How wrong an output is, and where."""
+"""Measures an output against its expected values."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from ...core.evidence import FirstError, Statistics
-from ...core.tolerance import RELATIVE_FLOOR, Tolerance
-from ...core.trace import Writes
+from ...core import dtypes
+from ...core.statistics import FirstError, Statistics
+from ...core.tolerance import RELATIVE_FLOOR, Tolerance, difference
+from ...core.trial import Compared
+from .scan import Totals, flat, in_ulp, scan
+from .signature import read_pattern
+from .spread import Whereabouts
+from .tiling import Tiling
+from .values import Recogniser
 
-# Fraction bits, and the exponent of the smallest normal number.
-_FORMATS = {"float16": (10, -14), "bfloat16": (7, -126), "float32": (23, -126), "float64": (52, -1022)}
+_ROUNDING_ULP = 2
 
 
-def runs_of(wrong: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each run of wrong elements starts and ends."""
-    edges = np.flatnonzero(np.diff(wrong, prepend=False, append=False))
-    return edges[::2], edges[1::2]
+class _Errors:
+    """What the wrong elements alone show."""
+
+    def __init__(self, pair: Compared, tolerance: Tolerance, tiling: Tiling | None) -> None:
+        self._actual, self._expected, self._dtype = flat(pair.actual), flat(pair.expected), pair.dtype
+        self.tolerance, self.where = tolerance, Whereabouts(pair.actual.shape, tiling)
+        self.nan = self.inf = 0
+        self.wrote_non_finite = False
+        self.max_ulp = self.needed_rtol = self.needed_atol = 0.0
+
+    def add(self, indices: np.ndarray) -> None:
+        self.where.add(indices)
+        got, want = dtypes.comparable(self._actual[indices]), dtypes.comparable(self._expected[indices])
+        self.nan, self.inf = self.nan + int(np.isnan(got).sum()), self.inf + int(np.isinf(got).sum())
+        spoiled, tiling = indices[~np.isfinite(got)], self.where.tiling
+        self.wrote_non_finite |= bool((tiling.store_of(spoiled) >= 0).any() if tiling else len(spoiled))
+        error, size = difference(got, want), np.abs(want.astype(np.float64))
+        if not np.isfinite(error).all():
+            self.max_ulp = self.needed_rtol = self.needed_atol = math.inf
+            return
+        self.needed_rtol = max(self.needed_rtol, float(((error - self.tolerance.atol) / size).max()))
+        self.needed_atol = max(self.needed_atol, float((error - self.tolerance.rtol * size).max()))
+        if self._dtype in dtypes.FLOATS:
+            ulp = in_ulp(error, size, dtypes.spacing(self._dtype), np.empty_like(size))
+            self.max_ulp = max(self.max_ulp, float(ulp.max()))
+
+    def passing_tolerances(self) -> list[dict[str, float]]:
+        """With one bound raised just far enough, and the other as it was."""
+        rtol, atol = self.tolerance.rtol, self.tolerance.atol
+        pairs = [(self.needed_rtol, atol)] * (self._dtype in dtypes.FLOATS) + [(rtol, self.needed_atol)]
+        return [{"rtol": _rounded_up(r), "atol": _rounded_up(a)} for r, a in pairs if math.isfinite(r + a)]
 
 
-def measure(
-    actual: np.ndarray, expected: np.ndarray, dtype: str, tolerance: Tolerance, writes: Writes | None = None
-) -> Statistics:
-    """The error figures cover the elements that are finite on both sides; the others are counted."""
-    got, want = actual.ravel(), expected.ravel()
-    wrong = tolerance.mismatches(got, want)
-    finite = np.isfinite(got) & np.isfinite(want)
-    a, b = got[finite].astype(np.float64), want[finite].astype(np.float64)
-    with np.errstate(all="ignore"):
-        error = np.abs(a - b)
-        relative = error / (np.abs(b) + RELATIVE_FLOOR)
-        norms = np.linalg.norm(a) * np.linalg.norm(b)
-        cosine = float(a @ b / norms) if norms else float(len(a) > 0 and not error.any())
+def _rounded_up(number: float) -> float:
+    if number <= 0:
+        return 0.0
+    rounded = float(f"{number:.1e}")
+    return rounded if rounded >= number else float(f"{rounded + 10 ** (math.floor(math.log10(number)) - 1):.1e}")
+
+
+def measure(pair: Compared, tiling: Tiling | None = None, inputs: Mapping[str, np.ndarray] | None = None) -> Statistics:
+    """The two sides have one shape."""
+    size, bound = pair.actual.size, pair.tolerance.mean_rtol
+    errors = _Errors(pair, replace(pair.tolerance, mean_rtol=None), tiling)
+    totals = scan(pair.actual, pair.expected, pair.dtype, errors.tolerance, errors.add)
+    if bound and size and not errors.where.runs.count and totals.sum_rel / size >= bound:
+        # No one element is too far off, so those that push the mean over are the wrong ones.
+        floor = pair.tolerance.atol - (pair.tolerance.rtol - bound) * RELATIVE_FLOOR
+        errors = _Errors(pair, Tolerance(bound * (1 - 1e-6), floor * (1 - 1e-6)), tiling)
+        scan(pair.actual, pair.expected, pair.dtype, errors.tolerance, errors.add)
+    figures = _figures(pair, totals, errors)
+    if figures.mismatches:
+        where = errors.where
+        figures.rounding_only = pair.dtype in dtypes.FLOATS and errors.max_ulp <= _ROUNDING_ULP
+        figures.passing_tolerances = errors.passing_tolerances()
+        figures.period, figures.spread = where.runs.period(), where.spread()
+        figures.first_error = _first_error(int(where.runs.starts[0]), pair, tiling)
+        if not figures.rounding_only:
+            recogniser = Recogniser(pair.actual, pair.expected, pair.dtype, pair.tolerance, where)
+            figures.values = recogniser.recognise(inputs or {})
+        typical = math.sqrt(totals.actual_squares / max(totals.finite, 1))
+        figures.signature = read_pattern(figures, where, typical, errors.wrote_non_finite)
+    return figures
+
+
+def _figures(pair: Compared, totals: Totals, errors: _Errors) -> Statistics:
+    wrong = errors.where.runs.members
     # With nothing finite to compare, zero error would be a lie.
-    nothing = float("nan") if wrong.any() else 0.0
+    count = totals.finite or (math.nan if wrong else 1)
     return Statistics(
-        elements=len(got),
-        mismatches=int(wrong.sum()),
-        max_abs_err=float(error.max()) if len(a) else nothing,
-        mean_abs_err=float(error.mean()) if len(a) else nothing,
-        max_rel_err=float(relative.max()) if len(a) else nothing,
-        mean_rel_err=float(relative.mean()) if len(a) else nothing,
-        cosine=cosine,
-        max_ulp=_max_ulp(error, b, dtype),
-        nan=int((np.isnan(got) & wrong).sum()),
-        inf=int((np.isinf(got) & wrong).sum()),
-        period=_period(wrong),
-        tolerance=str(tolerance),
-        first_error=_first_error(int(wrong.argmax()), actual, want, writes) if wrong.any() else None,
+        output=pair.name,
+        shape=pair.actual.shape,
+        dtype=pair.dtype,
+        expected_dtype=pair.expected_dtype,
+        elements=pair.actual.size,
+        mismatches=wrong,
+        max_abs_err=totals.max_abs + 0 * count,
+        mean_abs_err=totals.sum_abs / count,
+        max_rel_err=totals.max_rel + 0 * count,
+        mean_rel_err=totals.sum_rel / count,
+        cosine=totals.cosine,
+        max_ulp=totals.max_ulp if totals.finite and pair.dtype in dtypes.FLOATS else None,
+        nan=errors.nan,
+        inf=errors.inf,
+        tolerance=str(pair.tolerance),
+        all_zero=not totals.any_nonzero,
     )
 
 
-def _max_ulp(error: np.ndarray, expected: np.ndarray, dtype: str) -> float | None:
-    if dtype not in _FORMATS or not len(error):
-        return None
-    fraction_bits, lowest = _FORMATS[dtype]
-    exponents = np.where(expected == 0, lowest, np.maximum(np.frexp(expected)[1] - 1, lowest))
-    with np.errstate(over="ignore"):
-        return float(np.ldexp(error, fraction_bits - exponents).max())
-
-
-def _period(wrong: np.ndarray) -> int | None:
-    """The distance at which most of the large runs recur."""
-    starts, ends = runs_of(wrong)
-    # An element that is right by chance does not end a run.
-    apart = np.concatenate([[True], starts[1:] - ends[:-1] >= 16])[: len(starts)]
-    gaps, counts = np.unique(np.diff(starts[apart]), return_counts=True)
-    return int(gaps[counts.argmax()]) if counts.sum() >= 2 and counts.max() >= 0.6 * counts.sum() else None
-
-
-def _first_error(index: int, actual: np.ndarray, expected: np.ndarray, writes: Writes | None) -> FirstError:
-    coord = tuple(int(position) for position in np.unravel_index(index, actual.shape))
-    error = FirstError(index, coord, actual.ravel()[index].item(), expected[index].item())
-    if writes is None:
-        return error
-    error.written = bool(writes.writer[index] >= 0)
-    if store := writes.store_before(index):
-        error.core, error.tile, error.store = store.core, store.tile, store.site.location
-        error.gm_offset, error.bytes = writes.element(store.begin), store.bytes * store.count
+def _first_error(index: int, pair: Compared, tiling: Tiling | None) -> FirstError:
+    coord = tuple(int(position) for position in np.unravel_index(index, pair.actual.shape))
+    got, want = (dtypes.comparable(flat(side)[index : index + 1]).item() for side in (pair.actual, pair.expected))
+    error = FirstError(index, coord, got, want)
+    if tiling:
+        tiling.place(error)
     return error

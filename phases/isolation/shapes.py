@@ -2,8 +2,9 @@
 
 import math
 
-from ...core.case import InputChange, Shape
+from ...core.case import InputChange
 from ...core.evidence import Evidence, Experiment
+from ...core.shrinking import ladder
 from ...core.trial import Bench, Trial
 from ...core.wording import counted
 from ...instrument.program import Program
@@ -45,16 +46,3 @@ def other_shapes(bench: Bench, program: Program, evidence: Evidence) -> Experime
         "passes",
         f"{list(nearest)} passes. The smallest to fail is {list(smallest)}, on {counted(outcome.blocks, 'core')}.",
     )
-
-
-def ladder(shape: Shape, tile: int) -> list[Shape]:
-    """One short row, one tile, two tiles and so on to a whole row; then doubling numbers of rows."""
-    if not shape:
-        return []
-    *leading, width = shape
-    widths = [32, *(max(tile, 64) << power for power in range(40))]
-    shapes = [(*[1] * len(leading), size) for size in widths if size < width]
-    for axis in reversed(range(len(leading))):
-        counts = [1 << power for power in range(leading[axis].bit_length()) if 1 << power < leading[axis]]
-        shapes += [(*[1] * axis, count, *shape[axis + 1 :]) for count in counts]
-    return shapes

@@ -31,7 +31,9 @@ def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization
     checker = StepChecker(program, evidence.baseline, output_index, aim.offset)
     results = []
     for dump in read_dumps("".join(launch.log for launch in outcome.launches)):
-        probe = probes[dump.probe]
+        if "probe" not in dump.label:
+            continue
+        probe = probes[int(dump.label["probe"])]
         matches, note = checker.check(probe, dump)
         results.append(ProbeResult(probe.call.node.location, probe.desc, aim.core, aim.tile, probe.name, matches, note))
     where = f"{len(results)} probes on core {aim.core}, tile {aim.tile}"

@@ -43,8 +43,8 @@ class StepChecker:
         self._lanes = int((writes.writer[output_index:][:64] == writer).sum()) if writes and writer >= 0 else 64
 
     def check(self, probe: Probe, dump: Dump) -> Verdict:
-        values = exact = dump.values[: self._lanes]
-        if dump.start != self._start:
+        values = exact = dump.values[: min(self._lanes, int(dump.label["size"]) - int(dump.label["start"]))]
+        if int(dump.label["start"]) != self._start:
             return None, "a shorter tensor, which does not line up with the output"
         if probe.desc == 0:
             verdict = self._against_inputs(values)
@@ -63,10 +63,10 @@ class StepChecker:
         expected, index = self._baseline.expected, self._index
         if expected is None or index is None:
             return None, "no output position to hold it against"
-        alike = [tensor for tensor in self._baseline.inputs if tensor.size == expected.size]
+        alike = [tensor for tensor in self._baseline.inputs.values() if tensor.size == expected.size]
         if any(_same(values, tensor[index:]) for tensor in alike):
             return True, f"holds the input from element {index}"
-        for tensor in self._baseline.inputs:
+        for tensor in self._baseline.inputs.values():
             starts = np.flatnonzero(np.abs(tensor.astype(np.float64) - values[0]) <= _PRINTED)[:4096]
             for start in (start for start in starts if _same(values, tensor[start:])):
                 if tensor.size != expected.size:

@@ -85,6 +85,16 @@ def test_review_needs_no_compiler(project):
     assert (report["exit"], report["findings"][0]["severity"]) == (0, "warning")
 
 
+def test_review_as_sarif_and_explained(project):
+    (run,) = json.loads(project.run("review", OP, "--format", "sarif").stdout)["runs"]
+    place = run["results"][0]["locations"][0]["physicalLocation"]
+    line = project.line({"file": place["artifactLocation"]["uri"], "line": place["region"]["startLine"]})
+    assert FAULTS["gm-offset-error"][1] in line
+    assert {result["ruleId"] for result in run["results"]} <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+    assert "Not flagged:" in project.run("review", "--explain", run["results"][0]["ruleId"]).stdout
+    assert "Did you mean zero-tail" in project.run("review", "--explain", "zero-tale").stderr
+
+
 def test_run_passes_the_status_on_and_works_outside_a_project(project, tmp_path):
     program = "import torch; raise SystemExit(int(torch.ones(7, device='npu').sum()))"
     assert project.run("run", "--", sys.executable, "-c", program, cwd=tmp_path).returncode == 7

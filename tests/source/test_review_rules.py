@@ -6,6 +6,7 @@ import pytest
 from ascend_precision.core.finding import Finding, Location
 from ascend_precision.phases.review.review import Observed, rule_modules
 from axpy import CASTS, FOLDER, RELEASE, files, reviewed
+from projects import ROOT
 
 WRONG_ORDER = "Muls(b, b, alpha, n);\nAdd(a, a, b, n);"
 UNSCALED = "DataCopyPad(y, yGm[tile], params, pad);"
@@ -129,3 +130,8 @@ def test_a_run_dismisses_or_bears_out_a_suspect(tmp_path):
     assert reviewed(tmp_path, contents, Observed(set(), [seen])).findings[0].rule == "approximate-instruction"
     cut_short = reviewed(tmp_path, contents, Observed(set(), [], finished=False))
     assert states(cut_short)["approximate-instruction"] == "suspect"
+
+
+def test_the_manual_lists_every_rule():
+    listed = re.findall(r"^\| \w+ \| `([\w-]+)` \| (.*) \|$", (ROOT / "docs/review.md").read_text("utf-8"), re.M)
+    assert listed == [(name, module.RULE.item) for name, module in rule_modules().items()]

@@ -1,0 +1,102 @@
+"""How wrong an output is, where, and in what way."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .finding import Location
+
+ValueKind = Literal[
+    "never-written",
+    "unchanged",
+    "zero",
+    "negated",
+    "saturated",
+    "narrowed",
+    "transposed",
+    "shifted",
+    "repeated",
+    "misplaced",
+    "scaled",
+    "offset",
+    "constant",
+]
+
+
+@dataclass
+class FirstError:
+    index: int
+    coord: tuple[int, ...]
+    actual: float
+    expected: float
+    # The store that covers the element or, if none does, the nearest before it. None without a tiling.
+    core: int | None = None
+    tile: int | None = None
+    gm_offset: int | None = None  # where that store starts, in elements
+    bytes: int | None = None
+    written: bool | None = None
+    store: Location | None = None
+    placed_by: Literal["trace", "source", "options"] | None = None
+
+
+@dataclass(frozen=True)
+class Affected:
+    count: int
+    total: int
+    ranges: list[tuple[int, int]]  # the first few, with both ends included
+
+
+@dataclass(frozen=True)
+class ErrorMap:
+    """The share of wrong elements in each cell. A cell is `rows` by `columns`; with no rows, the output is flat."""
+
+    cells: list[list[float]]
+    rows: int | None
+    columns: int
+
+
+@dataclass(frozen=True)
+class Spread:
+    runs: int
+    longest_run: int
+    elements: Affected
+    rows: Affected | None
+    columns: Affected | None
+    tiles: Affected | None  # counted over all cores; its ranges are of the tiles' numbers within a core
+    cores: Affected | None
+    map: ErrorMap
+
+
+@dataclass(frozen=True)
+class WrongValues:
+    kind: ValueKind
+    message: str
+    amount: float | None = None  # the shift, the factor, the offset or the limit
+
+
+@dataclass
+class Statistics:
+    """The error figures cover the elements that are finite on both sides; the others are counted."""
+
+    output: str | None
+    shape: tuple[int, ...]
+    dtype: str
+    expected_dtype: str
+    elements: int
+    mismatches: int
+    max_abs_err: float
+    mean_abs_err: float
+    max_rel_err: float
+    mean_rel_err: float
+    cosine: float
+    max_ulp: float | None
+    nan: int
+    inf: int
+    tolerance: str
+    all_zero: bool = False
+    rounding_only: bool = False  # no wrong element is more than two ULP off
+    passing_tolerances: list[dict[str, float]] = field(default_factory=list)  # each with `rtol` and `atol`
+    period: int | None = None
+    first_error: FirstError | None = None
+    spread: Spread | None = None
+    values: WrongValues | None = None
+    signature: list[str] = field(default_factory=list)

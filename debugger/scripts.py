@@ -1,0 +1,106 @@
+"""A failing case as a Python file: the script that users edit, and the reproducer of a shrunk case."""
+
+import ast
+import os
+import re
+import sys
+from pathlib import Path
+
+from ..backends.discovery import script_path
+from ..core.case import CaseCode, InputChange, Shape
+from ..core.errors import NotChecked
+from ..core.evidence import Evidence
+from ..core.trial import Bench, Trial
+from .files import write_together
+from .rendering import render
+
+_OWN_IMPORTS = ("torch", "torch_npu", "pytest", "numpy")
+
+
+def write_debug_script(bench: Bench, evidence: Evidence) -> str:
+    """Returns its path within the project."""
+    operator, path = bench.operator, script_path(bench.operator)
+    about = (
+        f"A case of {operator.name} to experiment with, from\n{evidence.case.test}\n\n"
+        "Edit make_inputs() and reference(). `ascend-precision debug` runs this file with the other tests, and\n"
+        f"prefers its case. To run it alone with no NPU:\n\n    ascend-precision run -- python {path}"
+    )
+    text = case_file(bench, evidence, None, about, Path(path).parent)
+    if text is None:
+        raise NotChecked(
+            f"No script was written: {evidence.case.test} makes no comparison with a tensor that could be followed. "
+            "Give a reference with --reference."
+        )
+    (operator.project / path).parent.mkdir(exist_ok=True)
+    write_together({operator.project / path: text.encode()})
+    return path
+
+
+def case_file(bench: Bench, evidence: Evidence, shape: Shape | None, about: str, folder: Path) -> str | None:
+    """Inputs are drawn at random where that fails in the same way, since such a file is short and easy to edit."""
+    case, code = evidence.case, None
+    if case.no_reference is None:
+        drawn = InputChange("drawn", shape)
+        (outcome,) = bench.replay(bench.sources, case, [Trial(inputs=drawn)])
+        if outcome.passed if evidence.baseline.passed else outcome.fails_like(evidence.baseline):
+            code = bench.case_code(case, drawn, folder)
+    code = code or bench.case_code(case, InputChange(shape=shape), folder)
+    return code and _rendered(bench, code, about, Path(case.test.partition("::")[0]), folder)
+
+
+def _rendered(bench: Bench, code: CaseCode, about: str, test: Path, folder: Path) -> str:
+    return render(
+        "case.py",
+        docstring=about,
+        code=code,
+        names=", ".join(code.names) + "," * (len(code.names) == 1),
+        function=re.sub(r"\W", "_", bench.operator.name),
+        uses_file=any("runpy" in line for line in code.reference or ()),
+        loading=_loading_lines(bench.operator.project, test, folder),
+    )
+
+
+def _loading_lines(project: Path, test: Path, folder: Path) -> list[str]:
+    """The statements with which the test makes the operator known to torch: its imports, and any load_library."""
+    try:
+        body = ast.parse((project / test).read_bytes()).body
+    except (OSError, SyntaxError, ValueError):
+        return []
+    body = [statement for statement in body if not isinstance(statement, ast.ClassDef) and not _is_test(statement)]
+    kept = [s for s in body if "load_library" in ast.unparse(s) or _imports_a_package(s, project / test.parent)]
+    for statement in kept:  # which grows meanwhile
+        used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)} - {"torch"}
+        kept += [other for other in body if other not in kept and used & _defined_by(other)]
+        if isinstance(statement, ast.FunctionDef):
+            kept += [s for s in body if s not in kept and ast.unparse(s).startswith(f"{statement.name}(")]
+    lines = [ast.unparse(s) + "  # noqa: F401" * isinstance(s, ast.Import | ast.ImportFrom) for s in body if s in kept]
+    if folder != test.parent and any("__file__" in line for line in lines):
+        original = f"os.path.join(os.path.dirname(__file__), {os.path.relpath(test, folder)!r})"
+        return [
+            "import os",
+            f"TEST_FILE = os.path.abspath({original})",
+            *(x.replace("__file__", "TEST_FILE") for x in lines),
+        ]
+    return lines
+
+
+def _is_test(statement: ast.stmt) -> bool:
+    is_main = isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
+    return is_main or (isinstance(statement, ast.FunctionDef) and statement.name.startswith("test"))
+
+
+def _imports_a_package(statement: ast.stmt, beside: Path) -> bool:
+    if not isinstance(statement, ast.Import | ast.ImportFrom | ast.Try):
+        return False
+    modules = [alias.name for node in ast.walk(statement) if isinstance(node, ast.Import) for alias in node.names]
+    modules += [n.module for n in ast.walk(statement) if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+    roots = {module.partition(".")[0] for module in modules} - {*_OWN_IMPORTS, *sys.stdlib_module_names}
+    return any(not (beside / f"{root}.py").exists() for root in roots)
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef):
+        return {statement.name}
+    nodes = list(ast.walk(statement))
+    imported = {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
+    return imported | {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -1,0 +1,123 @@
+"""Phase 1 on two files."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...core import dtypes
+from ...core.errors import NotChecked
+from ...core.statistics import Statistics
+from ...core.tolerance import Tolerance
+from ...core.trial import Compared
+from .files import binary
+from .files.saved import Contents, Saved
+from .files.text import read_text
+from .statistics import measure
+from .tiling import Lengths
+
+_READERS = {".npy": binary.read_numpy, ".npz": binary.read_numpy, ".safetensors": binary.read_safetensors}
+_READERS |= {".pt": binary.read_torch, ".pth": binary.read_torch}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the files do not say themselves."""
+
+    dtype: str | None = None
+    expected_dtype: str | None = None
+    shape: tuple[int, ...] | None = None
+    key: str | None = None
+    separator: str | None = None
+
+
+@dataclass
+class Comparison:
+    outputs: list[Statistics] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)  # in shapes or names, so that values were not compared
+    notes: list[str] = field(default_factory=list)
+
+
+def compare_files(
+    actual: Path, expected: Path, reading: Reading, tolerance: Tolerance | None, lengths: Lengths
+) -> Comparison:
+    paths, result = (actual, expected), Comparison()
+    sides = _read(actual, reading.dtype, reading), _read(expected, reading.expected_dtype or reading.dtype, reading)
+    for name, got, want in _paired(paths, sides, reading.key, result):
+        result.notes += [*got.notes, *want.notes]
+        _give_shapes(paths, (got, want), reading.shape)
+        if got.values.shape != want.values.shape:
+            shapes = f"{list(got.values.shape)} and {list(want.values.shape)}"
+            result.differences.append(f"the shapes{f' of {name}' * bool(name)} differ: {shapes}")
+        elif got.values.size == 0:
+            raise NotChecked(f"{name or actual} has no elements, so there is nothing to compare.")
+        else:
+            pair = _pair(name, got, want, tolerance, result.notes)
+            result.outputs.append(measure(pair, lengths.tiling(pair)))
+    result.notes = list(dict.fromkeys(result.notes))
+    return result
+
+
+def _read(path: Path, dtype: str | None, reading: Reading) -> Contents:
+    if not path.is_file():
+        raise NotChecked(f"{path} is not a file.")
+    if path.stat().st_size == 0:
+        raise NotChecked(f"{path} is empty. Whatever should have written it did not get that far.")
+    suffix = path.suffix.lower()
+    if suffix in _READERS:
+        contents = _READERS[suffix](path, dtype)
+    elif suffix in (".bin", ".raw"):
+        contents = binary.read_raw(path, dtype, reading.shape)
+    else:
+        contents = read_text(path, dtype, reading.separator)
+    if not contents:
+        raise NotChecked(f"{path} holds no tensor.")
+    return contents
+
+
+def _paired(
+    paths: tuple[Path, Path], sides: tuple[Contents, Contents], key: str | None, result: Comparison
+) -> list[tuple[str | None, Saved, Saved]]:
+    if key is None and min(map(len, sides)) > 1:
+        for path, own, other in zip(paths, sides, sides[::-1], strict=True):
+            result.differences += [f"only {path.name} has {name}" for name in own if name not in other]
+        return [(name, saved, sides[1][name]) for name, saved in sides[0].items() if name in sides[1]]
+    chosen = []
+    for path, contents in zip(paths, sides, strict=True):
+        is_wanted = key is not None and "" not in contents and not any(key in side for side in sides)
+        if key not in contents and (len(contents) > 1 or is_wanted):
+            raise NotChecked(f"{path} holds the tensors {', '.join(contents)}. Choose one of them with --key.")
+        chosen.append(contents[key] if key in contents and key else next(iter(contents.values())))
+    return [(key, *chosen)]
+
+
+def _give_shapes(paths: tuple[Path, Path], pair: tuple[Saved, Saved], shape: tuple[int, ...] | None) -> None:
+    """Bare values take --shape, or the other side's shape. Their number must be exactly right."""
+    model = max(pair, key=lambda saved: (saved.has_shape, saved.values.ndim))
+    wanted, source = (shape, "--shape") if shape else (model.values.shape, paths[model is pair[1]])
+    for path, saved in zip(paths, pair, strict=True):
+        if saved.has_shape:
+            continue
+        if (count := saved.values.size) != math.prod(wanted):
+            cause = "It may be truncated" if count < math.prod(wanted) else "It may have an index or a header"
+            raise NotChecked(
+                f"The sizes differ: {path} has {count} values, and {source} has {math.prod(wanted)}. "
+                f"{cause}, or was read with the wrong type."
+            )
+        saved.values = saved.values.reshape(wanted)
+
+
+def _pair(name: str | None, got: Saved, want: Saved, tolerance: Tolerance | None, notes: list[str]) -> Compared:
+    is_whole = all(side.values.dtype.kind in "iu" for side in (got, want))
+    dtype = got.dtype or want.dtype or ("int64" if is_whole else "float32")
+    if got.dtype and want.dtype and got.dtype != want.dtype:
+        notes.append(f"The types{f' of {name}' * bool(name)} differ: {got.dtype} against {want.dtype}.")
+    if not (got.dtype or want.dtype or tolerance):
+        notes.append(f"Neither file says its type, so they were judged as {dtype}. --dtype changes that.")
+    tolerance = tolerance or Tolerance.standard(dtype)
+    if dtype not in dtypes.FLOATS and tolerance.rtol:
+        notes.append("--rtol does not apply to integers. --atol allows them a difference.")
+        tolerance = replace(tolerance, rtol=0.0)
+    if (resolution := got.resolution + want.resolution) > 0:
+        notes.append(f"DumpTensor prints six decimals, so differences up to {resolution:g} were not counted.")
+        tolerance = replace(tolerance, atol=tolerance.atol + resolution)
+    return Compared(name, got.values, want.values, dtype, want.dtype or dtype, tolerance)

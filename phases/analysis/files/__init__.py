@@ -1,0 +1,1 @@
+"""Saved tensors, in the forms that people have them."""

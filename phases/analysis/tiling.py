@@ -1,0 +1,73 @@
+"""Which store covers each element of an output: as traced, as worked out from the source, or as the user says."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core import dtypes
+from ...core.statistics import FirstError
+from ...core.trace import Writes
+from ...core.trial import Compared
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """The arrays have an entry for each store."""
+
+    cores: np.ndarray | None
+    tiles: np.ndarray
+    starts: np.ndarray
+    sizes: np.ndarray  # in elements
+    owned: np.ndarray  # how many elements it is the last to write
+    itemsize: int
+    store_of: Callable[[np.ndarray], np.ndarray]  # -1 for an element that none covers
+    writes: Writes | None = None
+
+    @staticmethod
+    def of(writes: Writes) -> "Tiling":
+        itemsize, stores = writes.placement.itemsize, writes.transfers
+        rows = [(t.core, t.tile, writes.element(t.begin), t.bytes * t.count // itemsize) for t in stores]
+        cores, tiles, starts, sizes = np.array(rows, np.int64).reshape(-1, 4).T
+        owned = np.bincount(writes.writer + 1, minlength=len(stores) + 1)[1:]
+        return Tiling(cores, tiles, starts, sizes, owned, itemsize, writes.writer.__getitem__, writes)
+
+    @staticmethod
+    def regular(elements: int, itemsize: int, tile_length: int | None, block_length: int | None) -> "Tiling":
+        block = min(block_length or elements, elements)
+        tile = min(tile_length or block, block)
+        per_core = -(-block // tile)
+
+        def store_of(indices: np.ndarray) -> np.ndarray:
+            return indices // block * per_core + indices % block // tile
+
+        cores, tiles = np.divmod(np.arange(int(store_of(np.array(elements - 1))) + 1), per_core)
+        starts = cores * block + tiles * tile
+        sizes = np.diff(starts, append=elements)
+        return Tiling(cores if block_length else None, tiles, starts, sizes, sizes, itemsize, store_of)
+
+    def place(self, error: FirstError) -> None:
+        if self.writes is None:
+            store = int(self.store_of(np.array(error.index)))
+            error.core = None if self.cores is None else int(self.cores[store])
+            error.tile, error.gm_offset = int(self.tiles[store]), int(self.starts[store])
+            error.bytes, error.placed_by = int(self.sizes[store]) * self.itemsize, "options"
+            return
+        error.written = bool(self.writes.writer[error.index] >= 0)
+        error.placed_by = "trace" if self.writes.is_traced else "source"
+        if transfer := self.writes.store_before(error.index):
+            error.core, error.tile, error.store = transfer.core, transfer.tile, transfer.site.location
+            error.gm_offset, error.bytes = self.writes.element(transfer.begin), transfer.bytes * transfer.count
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """The user's word on the tiling, in elements."""
+
+    tile: int | None = None
+    block: int | None = None
+
+    def tiling(self, pair: Compared) -> Tiling | None:
+        if not (self.tile or self.block) or not pair.actual.size:
+            return None
+        return Tiling.regular(pair.actual.size, dtypes.numpy_type(pair.dtype).itemsize, self.tile, self.block)
