@@ -12,8 +12,9 @@ SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
 
+# The tests start the command hundreds of times, so its bytecode is worth keeping.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n auto
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

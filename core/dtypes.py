@@ -1,6 +1,5 @@
 """Element types, by their names in torch and numpy."""
 
-import ml_dtypes
 import numpy as np
 
 _ALIASES = {
@@ -14,7 +13,9 @@ _ALIASES = {
     "int": "int32",
     "long": "int64",
 }
-FLOATS = ("float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
+# Fraction bits, and the exponent of the smallest normal number.
+FLOATS = {"float64": (52, -1022), "float32": (23, -126), "float16": (10, -14), "bfloat16": (7, -126)}
+FLOATS |= {"float8_e4m3fn": (3, -6), "float8_e5m2": (2, -14)}
 NAMES = (*FLOATS, *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)), "bool")
 
 
@@ -26,17 +27,28 @@ def canonical(name: str) -> str | None:
 
 
 def numpy_type(name: str) -> np.dtype:
-    return np.dtype(getattr(ml_dtypes, name) if name.startswith(("bfloat", "float8")) else name)
+    if not name.startswith(("bfloat", "float8")):
+        return np.dtype(name)
+    import ml_dtypes  # takes half a second
+
+    return np.dtype(getattr(ml_dtypes, name))
+
+
+def itemsize(name: str) -> int:
+    return 2 if name == "bfloat16" else 1 if name.startswith("float8") else np.dtype(name).itemsize
 
 
 def spacing(name: str) -> tuple[float, float]:
     """Of a float type: one ULP of 1, and the smallest normal number."""
-    limits = ml_dtypes.finfo(numpy_type(name))
-    return float(limits.eps), float(limits.smallest_normal)
+    fraction_bits, lowest_exponent = FLOATS[name]
+    return 2.0**-fraction_bits, 2.0**lowest_exponent
 
 
-def largest(name: str) -> float:
-    return float(ml_dtypes.finfo(numpy_type(name)).max if name in FLOATS else np.iinfo(name).max)
+def rounded(values: np.ndarray, name: str) -> np.ndarray:
+    """float64 values, to the nearest that a float type would hold if it never overflowed."""
+    fraction_bits, lowest_exponent = FLOATS[name]
+    step = np.ldexp(1.0, np.maximum(np.frexp(values)[1] - 1, lowest_exponent) - fraction_bits)
+    return np.rint(values / step) * step
 
 
 def comparable(values: np.ndarray) -> np.ndarray:

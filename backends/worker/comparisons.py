@@ -1,6 +1,7 @@
 """Recognises the comparison that a test makes: which two values, and within what tolerance."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -74,9 +75,19 @@ def install_hooks(listener: Listener, lenient: bool) -> None:
 
         setattr(module, name, watched)
 
+    _spare_a_slow_import()
     hook(torch.testing, "assert_close", _assert_close_tolerance)
     hook(np.testing, "assert_allclose", lambda args, kwargs: _tolerance(args, kwargs, 1e-7, 0))
     for name in ("allclose", "isclose"):
         hook(np, name, lambda args, kwargs: _tolerance(args, kwargs, 1e-5, 1e-8))
     for module, name in ((np, "array_equal"), (np.testing, "assert_array_equal"), (np.testing, "assert_equal")):
         hook(module, name, lambda args, kwargs: Tolerance())
+
+
+def _spare_a_slow_import() -> None:
+    """To see if its arguments are distributed tensors, assert_close imports sympy, which triples a small job's time."""
+    module = sys.modules["torch.testing._comparison"]
+    if unwrap := getattr(module, "_unwrap_dtensor_for_comparison", None):
+        vars(module)[unwrap.__name__] = lambda *pair: (
+            unwrap(*pair) if "torch.distributed.tensor" in sys.modules else pair
+        )

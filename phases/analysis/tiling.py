@@ -70,4 +70,4 @@ class Lengths:
     def tiling(self, pair: Compared) -> Tiling | None:
         if not (self.tile or self.block) or not pair.actual.size:
             return None
-        return Tiling.regular(pair.actual.size, dtypes.numpy_type(pair.dtype).itemsize, self.tile, self.block)
+        return Tiling.regular(pair.actual.size, dtypes.itemsize(pair.dtype), self.tile, self.block)

@@ -59,8 +59,9 @@ class Recogniser:
             shown = " and ".join(f"{limit:g}" for limit in limits)
             yield WrongValues("saturated", f"They are the expected values, saturated at {shown}.", limits[-1])
         for name in (name for name in _NARROWER if self._is_coarser(name)):
-            rounded = want.astype(dtypes.numpy_type(name)).astype(np.float64)
-            fits = np.isfinite(got).all() and np.array_equal(got, got.astype(dtypes.numpy_type(name)).astype(float))
+            rounded = dtypes.rounded(want, name)
+            rounded[np.isinf(got) & (np.abs(want) > 65504) & (name == "float16")] *= np.inf
+            fits = np.isfinite(got).all() and np.array_equal(got, dtypes.rounded(got, name))
             near = np.abs(got - want) <= 4 * dtypes.spacing(name)[0] * np.abs(want) if len(got) >= _FEWEST else False
             if np.mean((got == rounded) | (fits & near)) >= _MOST_OF:
                 yield WrongValues("narrowed", f"They are the expected values, rounded to {name}.")
@@ -77,7 +78,7 @@ class Recogniser:
     def _is_clipped(self, limits: list[float], from_above: bool) -> bool:
         """The rest of the output stays within the limits and varies, which tells this from a constant."""
         others = _read(self._actual, np.linspace(0, self._size - 1, min(self._size, 1024)).astype(np.int64))
-        if len(self._at) < _FEWEST and abs(limits[-1]) not in map(dtypes.largest, ("float16", "int8", "int16")):
+        if len(self._at) < _FEWEST and abs(limits[-1]) not in (127, 128, 32767, 32768, 65504):
             return False
         inside = (others <= limits[-1]) if from_above else (others >= limits[0])
         return bool(inside.all()) and len(np.unique(others)) > len(limits) and len(set(limits)) == len(limits)
