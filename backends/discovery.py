@@ -2,12 +2,14 @@
 
 import ast
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import NotChecked
 from ..core.operator import Operator
 
+CAPTURED_TEST = "test_captured_case.py"
 _PYTEST_FIXTURES = {"self", "request", "tmp_path", "tmpdir", "capsys", "capfd", "monkeypatch", "subtests", "caplog"}
 
 
@@ -16,6 +18,7 @@ class TestFile:
     path: str  # relative to the project
     is_script: bool
     is_own: bool  # in the operator's folder or named by the user; other files may serve other operators
+    text: str | None = None  # of one that exists only in the scratch copy
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ def select_tests(operator: Operator, wanted: str | None) -> Selection:
     if path is None or operator.project not in path.parents:
         raise NotChecked(f"--test {name}: no such file in the project {operator.project}.")
     return Selection((_describe(operator, path, own=True),), f"::{inner}" if inner else "")
+
+
+def is_preferred(test: str) -> bool:
+    """Whether the user has put this case forward: in the debug script, or as captured on a device."""
+    return re.search(rf"/test/debug_\w+_precision\.py|^{CAPTURED_TEST}", test) is not None
 
 
 def script_path(operator: Operator) -> str:

@@ -1,31 +1,38 @@
 """The copy of a project that its tests run in, so that nothing they write lands in the user's tree."""
 
+import math
 import os
 import shutil
+import stat
 from pathlib import Path
+from typing import Literal
 
 _LEFT_OUT = {"__pycache__", "node_modules", "build", "dist"}
 _COPY_BUDGET = 512 << 20
 
 
-def copy_project(project: Path, target: Path) -> None:
-    """Libraries become empty files, which the emulator's builds stand in for. Past the budget, files are linked."""
+def copy_project(project: Path, target: Path, libraries: Literal["empty", "keep"], for_building: bool = False) -> None:
+    """A build of our own stands in for libraries that are left empty.
+
+    Past the budget files are linked, unless for building: a build may write to any of them.
+    """
     files: list[tuple[int, Path]] = []
     seen = {project.resolve(), target.parent.resolve()}
     for folder, subfolders, names in os.walk(project, followlinks=True):
         subfolders[:] = [name for name in subfolders if _is_wanted(Path(folder, name), seen)]
         (target / os.path.relpath(folder, project)).mkdir(parents=True, exist_ok=True)
         files += [(path.stat().st_size, path) for name in names if (path := Path(folder, name)).is_file()]
-    budget = _COPY_BUDGET
+    budget = math.inf if for_building else _COPY_BUDGET
     for size, path in sorted(files):
         copy = target / path.relative_to(project)
         budget -= size
-        if path.suffix == ".so" and _is_device_library(path):
+        if libraries == "empty" and path.suffix == ".so" and _is_device_library(path):
             copy.touch()
         elif budget < 0 or not os.access(path, os.R_OK):
             copy.symlink_to(path)
         else:
             shutil.copyfile(path, copy)
+            copy.chmod(path.stat().st_mode | stat.S_IWUSR)
 
 
 def _is_wanted(folder: Path, seen: set[Path]) -> bool:

@@ -1,13 +1,15 @@
 """A case is one call of the operator that a test made, and what the test expected of it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from .tolerance import Tolerance
 
 Shape = tuple[int, ...]
+# Primes, so that no tile length is a multiple of one, and below 128, the number of bf16 values between 1 and 2.
+RAMP_PERIODS = (127, 113, 109)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,24 @@ class Case:
     def size(self) -> int:
         return sum(math.prod(tensor.shape) for tensor in self.inputs)
 
+    def arguments_for(self, shape: Shape | None) -> tuple[TensorInfo | float | None, ...]:
+        return tuple(
+            replace(given, shape=tied_shape(given.shape, self.main_shape, shape))
+            if shape and isinstance(given, TensorInfo)
+            else given
+            for given in self.arguments
+        )
+
+
+def tied_shape(shape: Shape, old: Shape, new: Shape) -> Shape:
+    """Ties an input's axes to the largest input's: the last to the last, the others from the front."""
+    if shape == old:
+        return new
+    ends_alike = bool(shape) and shape[-1] == old[-1]
+    leading = shape[:-1] if ends_alike else shape
+    tied = [new[axis] if axis < len(old) - 1 and size == old[axis] else size for axis, size in enumerate(leading)]
+    return (*tied, new[-1]) if ends_alike else tuple(tied)
+
 
 @dataclass(frozen=True)
 class InputChange:
@@ -50,6 +70,9 @@ class InputChange:
     # The new shape of the largest input. Other inputs follow on the axes where they matched it.
     shape: Shape | None = None
     in_float32: bool = False  # in place of float16 and bfloat16
+    # For `arange`: after how many elements it starts again, and the one input that gets it. The others are constant.
+    period: int = RAMP_PERIODS[0]
+    only: int | None = None
 
     def __bool__(self) -> bool:
         return self != InputChange()

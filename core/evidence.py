@@ -38,6 +38,19 @@ class Experiment:
     name: str
     outcome: Literal["passes", "still-fails", "not-applicable"]
     conclusion: str
+    change: str = ""  # the one thing that differs from the baseline
+    baseline: str = ""
+    ruled_out: str = ""
+    skipped: bool = False  # it could have been run, and the signature gave no reason to
+
+
+@dataclass(frozen=True)
+class NeededEvent:
+    """An event that mends the failing case when it is set and awaited beside a statement."""
+
+    event: str
+    location: Location
+    is_after: bool
 
 
 @dataclass
@@ -49,6 +62,10 @@ class ProbeResult:
     tensor: str
     matches: bool | None  # None: there was nothing to hold it against
     note: str
+    step: str = ""  # the call that it follows
+    values: list[float] = field(default_factory=list)  # the first few, from the first that is wrong
+    expected: list[float] = field(default_factory=list)
+    scalars: dict[str, float] = field(default_factory=dict)  # what its printf showed
 
 
 @dataclass
@@ -65,6 +82,8 @@ class Evidence:
     suspects: list[Finding] = field(default_factory=list)  # from the review
     experiments: list[Experiment] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
+    needed_events: list[NeededEvent] = field(default_factory=list)
+    unaligned: list[Location] = field(default_factory=list)  # steps whose results the reference never holds
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
 

@@ -1,13 +1,13 @@
-"""Finds the smallest shape that fails as the original does, and the nearest that passes.
+"""Finds the smallest shape that fails as the original does, and the nearest that passes; and minimal sets.
 
 Failure need not be monotonic in size, so a passing shape never ends the search: it only bounds where
 sizes are spread next.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 from .case import Shape
 
@@ -16,6 +16,7 @@ Result = Literal["fails", "passes", "other"]
 _MODULI = (8, 16, 32)  # elements in a 32-byte block
 _SPREAD = 4
 _MOST_TRIALS = 160
+_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -87,3 +88,21 @@ def _sizes(found: Shrunk, axis: int, tile: int) -> list[int]:
         # A kernel may be written for aligned sizes only, and a fault may need a ragged one.
         sizes |= {between, *(between - (between - size) % modulus for modulus in moduli[2:])}
     return sorted(candidate for candidate in sizes if 0 < candidate < size)
+
+
+def minimal_set(items: Sequence[_Item], suffices: Callable[[list[_Item]], bool]) -> list[_Item]:
+    """A subset that suffices, and from which none can go. All the items do and none does not; early ones are kept.
+
+    This is Junker's QuickXplain, which takes about 2k log(n/k) trials to find k of n.
+    """
+
+    def needed(kept: list[_Item], has_grown: bool, rest: list[_Item]) -> list[_Item]:
+        if has_grown and suffices(kept):
+            return []
+        if len(rest) == 1:
+            return rest
+        first, second = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        of_second = needed(kept + first, True, second)
+        return needed(kept + of_second, bool(of_second), first) + of_second
+
+    return needed([], False, list(items)) if items else []

@@ -1,5 +1,6 @@
 """What a backend saw of a kernel launch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +41,7 @@ class Hazard:
     fatal: bool = False
     # For a race, how many output elements another legal schedule changes; otherwise how many wrong ones it reaches.
     changed_elements: int = 0
+    foreseen: bool = False  # worked out from the source, where nothing is traced; never an error
 
     @property
     def is_race(self) -> bool:
@@ -103,22 +105,24 @@ class Transfer:
 
 @dataclass
 class Launch:
+    """A device tells only how many blocks were launched, and what they printed."""
+
     kernel: str
     blocks: int
-    threads: int  # of the host, over which its cores were spread
-    storing_cores: int
-    stored_bytes: int
-    auto_sync: bool
-    mixed: bool  # declared for cube and vector cores, of which only the latter ran
-    reads_dirt: bool  # it read memory that nothing had written, perhaps harmlessly
-    allocations: list[int | None]  # by argument position
-    sites: list[Site]
-    hazards: list[Hazard]
-    instructions: list[Instruction]
-    buffers: list[Buffer]
-    written: frozenset[int]
-    transfers: list[Transfer] | None  # None unless every one was recorded
-    log: str
+    log: str = ""
+    threads: int = 1  # of the host, over which its cores were spread
+    storing_cores: int = 0
+    stored_bytes: int = 0
+    auto_sync: bool = True
+    mixed: bool = False  # declared for cube and vector cores, of which only the latter ran
+    reads_dirt: bool = False  # it read memory that nothing had written, perhaps harmlessly
+    allocations: list[int | None] = field(default_factory=list)  # by argument position
+    sites: list[Site] = field(default_factory=list)
+    hazards: list[Hazard] = field(default_factory=list)
+    instructions: list[Instruction] = field(default_factory=list)
+    buffers: list[Buffer] = field(default_factory=list)
+    written: frozenset[int] = frozenset()
+    transfers: list[Transfer] | None = None  # None unless every one was recorded
 
 
 @dataclass(frozen=True)
@@ -163,6 +167,20 @@ class Writes:
         """The store that wrote the element or, if none did, the nearest element before it."""
         earlier = self.writer[: element + 1][self.writer[: element + 1] >= 0]
         return self.transfers[earlier[-1]] if len(earlier) else None
+
+    def collisions(self) -> Iterator[tuple[int, int, int, int]]:
+        """Two cores, and the first and last element of a range that both write."""
+        reach, owner = 0, -1
+        for begin, end, core in sorted((*run, t.core) for t in self.transfers for run in t.runs()):
+            if owner not in (-1, core) and begin < reach:
+                yield owner, core, self.element(begin), self.element(min(end, reach) - 1)
+            if end > reach:
+                reach, owner = end, core
+
+    def gaps(self) -> list[tuple[int, int]]:
+        """The first and last element of each range that nothing writes."""
+        edges = np.flatnonzero(np.diff(self.writer < 0, prepend=False, append=False))
+        return [(int(first), int(end) - 1) for first, end in edges.reshape(-1, 2)]
 
     @property
     def tile_elements(self) -> int:

@@ -47,6 +47,7 @@ class Trial:
     detail: bool = False  # return the tensors and the full trace
     follow: bool = False  # trace the wrong elements back to their origins
     element: int | None = None  # trace this one as well, wrong or not
+    window: range | None = None  # return the reference's intermediate values at these elements of the output
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Outcome:
     others: list[Compared] = field(default_factory=list)  # the other outputs that the test compares
     uncompared: list[str] = field(default_factory=list)
     inputs: dict[str, np.ndarray] = field(default_factory=dict)  # flat, by name
+    intermediates: list[tuple[str, np.ndarray]] = field(default_factory=list)  # with `window`, by operation
     predicted: Writes | None = None  # from the source, where there is no trace
     lineage: Lineage | None = None  # with `follow`
     element_lineage: Lineage | None = None  # with `element`
@@ -161,6 +163,10 @@ class Bench(Protocol):
     operator: Operator
     sources: Sources  # as the user has them
     cores: int
+    is_emulated: bool  # it traces launches, follows `Conditions`, and builds in seconds
+    where: str  # "on the emulator"
+    thoroughness: str  # "under every schedule"
+    device: dict[str, str]  # its `name`, and the version of `torch_npu`
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]: ...
 

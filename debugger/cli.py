@@ -19,18 +19,18 @@ from ..backends.cpu.socs import DEFAULT_SOC
 from ..core import dtypes
 from ..core.errors import NotChecked
 from ..core.evidence import SIGNATURES
-from ..instrument.probes import Aim
+from ..instrument.probes.insertion import Aim
 from ..phases.analysis.compare import Reading
 from ..phases.analysis.files.text import SEPARATORS
 from ..phases.analysis.tiling import Lengths
 from ..phases.isolation.isolate import EXPERIMENTS
-from . import commands, run_command, worked_cases
+from . import commands, device_case, probing, run_command, worked_cases
 from .doctor import examine
 from .live import LiveProgress
 from .page import Page, plain
 from .report import SCHEMA, Report
 from .review_view import print_rules, sarif_log
-from .target import DEFAULT_TIMEOUT, Target, given_tolerance
+from .target import DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
 from .terminal import print_report
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -64,16 +64,16 @@ _LENGTHS: list[Decorator] = [
     click.option("--tile-length", type=click.IntRange(1), metavar="N", help="Elements per tile, to place errors by."),
     click.option("--block-length", type=click.IntRange(1), metavar="N", help="Elements per core, to place errors by."),
 ]
-_SOURCE: list[Decorator] = [
-    click.argument("op", required=False),
-    _project,
-    click.option(
-        "--backend", type=click.Choice(["cpu", "npu"]), default="cpu", show_default=True, help="cpu is the emulator."
-    ),
-    _json,
-]
-_RUNNING: list[Decorator] = [
-    *_SOURCE,
+
+
+def _backend(default: str) -> Decorator:
+    choices = click.Choice(["cpu", "npu"])
+    return click.option("--backend", type=choices, default=default, show_default=True, help="cpu is the emulator.")
+
+
+_OPERATOR: list[Decorator] = [click.argument("op", required=False), _project, _json]
+_SOURCE: list[Decorator] = [*_OPERATOR, _backend("cpu")]
+_TESTING: list[Decorator] = [
     click.option(
         "--test", metavar="TEST", help="Only this file, FILE::NAME, or the tests whose id contains this text."
     ),
@@ -85,6 +85,19 @@ _RUNNING: list[Decorator] = [
     *_BOUNDS,
     click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),
     *_MACHINE,
+    click.option("--device", default="npu:0", metavar="npu:N", help="With --backend npu, the card [default: npu:0]."),
+    click.option(
+        "--repeat",
+        type=click.IntRange(1, 1000),
+        default=DEFAULT_REPEATS,
+        metavar="N",
+        help="With --backend npu, how often a run must pass [default: 3].",
+    ),
+]
+_RUNNING: list[Decorator] = [
+    *_SOURCE,
+    *_TESTING,
+    click.option("--build-cmd", metavar="COMMAND", help="With --backend npu, what builds [default: bash build.sh]."),
 ]
 
 
@@ -132,18 +145,22 @@ def cli() -> None:
     """
 
 
+_case = click.option(
+    "--case", type=click.Path(path_type=Path), metavar="FILE", help="Replay a case from `capture` on the emulator."
+)
+
+
 @cli.command()
-@_takes_target(_RUNNING)
+@_takes_target([*_RUNNING, _case])
 @click.option("--apply", is_flag=True, help="Write the patch into the project, if it is verified.")
 @click.option("--all-phases", is_flag=True, help="Skip no phase, even when the cause is already confirmed.")
 @click.option(
     "--search-seconds",
     type=_POSITIVE,
-    default=commands.DEFAULT_SEARCH_SECONDS,
     metavar="SECONDS",
-    help="How long a round may search for a repair [default: 60].",
+    help="How long a round may search for a repair [default: 60, and 1800 on a device].",
 )
-def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float) -> int:
+def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float | None) -> int:
     """Run the five phases: name the line and offer a verified patch."""
     return _perform(commands.debug, as_json, target, apply, all_phases, search_seconds).exit_status
 
@@ -239,9 +256,25 @@ def isolate(target: Target, as_json: bool, exp: str) -> int:
 @click.option("--remove", is_flag=True, help="Take the probes out again.")
 @click.option("--core", type=click.IntRange(0), default=0, show_default=True, help="The core that prints.")
 @click.option("--tile", type=click.IntRange(0), default=0, show_default=True, help="The tile that is printed.")
-def instrument(target: Target, as_json: bool, remove: bool, core: int, tile: int) -> int:
-    """Phase 4: write printf and DumpTensor probes into the kernel."""
-    return _perform(commands.instrument, as_json, target, remove, Aim(core, tile)).exit_status
+@click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
+@click.option("--log", type=click.Path(path_type=Path), metavar="FILE", help="Read what the probes printed.")
+def instrument(
+    target: Target, as_json: bool, remove: bool, core: int, tile: int, dry_run: bool, log: Path | None
+) -> int:
+    """Phase 4: write printf and DumpTensor probes into the kernel, or read their output."""
+    if log and (remove or dry_run):
+        raise click.UsageError("--log only reads. Give it without --remove and --dry-run.")
+    if log:
+        return _perform(probing.read_log, as_json, target, log).exit_status
+    return _perform(probing.instrument, as_json, target, remove, Aim(core, tile), dry_run).exit_status
+
+
+@cli.command()
+@_takes_target([*_OPERATOR, _backend("npu"), *_TESTING])
+@click.option("--output", "-o", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE", help="Where to.")
+def capture(target: Target, as_json: bool, output: Path | None) -> int:
+    """Save a case that fails on the device, with your installed package, for `debug --case`."""
+    return _perform(device_case.capture, as_json, target, output).exit_status
 
 
 @cli.command()

@@ -2,14 +2,15 @@
 
 import math
 import os
-import shlex
 import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from ..backends.capture import read_capture
 from ..backends.discovery import script_path
+from ..backends.sources import read_sources
 from ..core.case import Case
 from ..core.errors import NotChecked
 from ..core.evidence import Experiment
@@ -17,58 +18,59 @@ from ..core.progress import Progress
 from ..core.tolerance import Tolerance
 from ..core.trial import Bench, TestRun
 from ..core.wording import counted
-from ..instrument.probes import MACRO, Aim, insert_probes, plan_probes, remove_probes
 from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze as analyze_case
 from ..phases.analysis.compare import Reading, compare_files
 from ..phases.analysis.contrasts import bisect_shape
 from ..phases.analysis.tiling import Lengths
+from ..phases.isolation.isolate import run_experiments
 from ..phases.review.review import review as review_program
 from . import ranking, worked_cases
+from .device_case import hold_against_device
 from .files import change_sources, save_run
 from .report import Report
-from .rounds import Debugger, run_experiments
-from .scripts import write_debug_script
-from .target import Target, read_sources, review_subject
+from .rounds import Debugger
+from .scripts import save_reproducer, write_debug_script
+from .target import Target, review_subject
 from .verdict import Verdict
 
-DEFAULT_SEARCH_SECONDS = 60.0
-
-
-def _command(name: str, target: Target, report: Report, *more: str) -> str:
-    where = ["--project", str(target.project)] if target.project else []
-    narrowed = ["--test", target.test] if target.test else []
-    return shlex.join(["ascend-precision", name, str(report.operator), *where, *narrowed, *more])
+# A trial takes milliseconds on the emulator, and a whole build on a device.
+_SEARCH_SECONDS = {"cpu": 60.0, "npu": 1800.0}
 
 
 def debug(
-    report: Report, progress: Progress, target: Target, apply: bool, all_phases: bool, search_seconds: float
+    report: Report, progress: Progress, target: Target, apply: bool, all_phases: bool, search_seconds: float | None
 ) -> None:
+    captured = target.case and read_capture(target.case)
+    target = target.with_capture(captured) if captured else target
     with target.tested(report, progress) as (bench, verdict):
-        Debugger(bench, report, progress, all_phases, search_seconds).debug(verdict)
-    project = bench.operator.project
+        if captured is None or hold_against_device(report, bench, verdict, captured):
+            seconds = search_seconds or _SEARCH_SECONDS[target.backend]
+            Debugger(bench, report, progress, all_phases, seconds).debug(verdict)
+    project, name = bench.operator.project, bench.operator.name
     is_proved = report.verification in ("verified", "existing-tests-only")
     if apply and is_proved and report.patched:
         changed = change_sources(project, report.sources, report.patched)
         report.status, report.applied = "fixed", True
-        report.summary = f"patched {', '.join(changed)}; it now passes on the emulator"
+        report.summary = f"patched {', '.join(changed)}; it now passes {bench.where}"
     elif apply and report.patched:
         report.notes.append("The patch was not applied, because it is not verified.")
-    saved = save_run(project, report)
+    save_run(project, report)
     if report.applied:
-        report.next_step = "Rebuild, and run the test on a device: nothing here has run on an NPU."
+        unproved = ", and run the test on a device: nothing here has run on an NPU"
+        report.next_step = f"Rebuild{unproved if bench.is_emulated else ' and install your package'}."
     elif is_proved:
-        report.next_step = f"Apply the patch: {_command('debug', target, report, '--apply')}"
-    elif saved:
-        report.next_step = f"Read the patch before using it. It is saved as {saved.relative_to(project)}."
-    elif report.status == "fail":
-        report.next_step = f"Look at the values yourself: {_command('instrument', target, report)}"
+        report.next_step = f"Apply the patch: {target.command('debug', name, '--apply')}"
+    elif "patch" in report.files:
+        report.next_step = f"Read the patch before using it. It is saved as {report.files['patch']}."
+    elif report.status == "fail" and not report.next_step:
+        report.next_step = f"Look at the values yourself: {target.command('instrument', name)}"
 
 
 def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdict) -> None:
     if not verdict.failing:
         return
-    report.next_step = f"Find the cause: {_command('debug', target, report)}"
+    report.next_step = f"Find the cause: {target.command('debug', bench.operator.name)}"
     if verdict.case is None:
         report.findings.insert(0, ranking.test_failure(Program(bench.operator, bench.sources), verdict.failing[0]))
 
@@ -131,6 +133,7 @@ def isolate(report: Report, progress: Progress, target: Target, names: list[str]
         report.experiments = (
             evidence.experiments if verdict.failing else [_without_a_failure(e) for e in evidence.experiments]
         )
+        save_reproducer(bench, evidence, report)
         report.findings = []
         _point_to_debug(report, target, bench, verdict)
 
@@ -138,8 +141,8 @@ def isolate(report: Report, progress: Progress, target: Target, names: list[str]
 def _without_a_failure(experiment: Experiment) -> Experiment:
     if experiment.outcome == "not-applicable":
         return experiment
-    effect = "It also passes after this change." if experiment.outcome == "passes" else "This change makes it fail."
-    return replace(experiment, conclusion=f"No test fails, so the largest case was used. {effect}")
+    conclusion = f"No test fails, so the largest case was used. {experiment.conclusion}"
+    return replace(experiment, conclusion=conclusion, ruled_out="")
 
 
 def review(report: Report, progress: Progress, target: Target) -> None:
@@ -152,33 +155,7 @@ def review(report: Report, progress: Progress, target: Target) -> None:
     report.take_review(found)
     report.findings, report.status = found.findings, "pass"
     report.summary = f"{counted(len(found.suspects), 'suspect')} in the source; nothing was built or run"
-    report.next_step = f"Confirm or dismiss them: {_command('debug', target, report)}" if found.suspects else ""
-
-
-def instrument(report: Report, progress: Progress, target: Target, remove: bool, aim: Aim) -> None:
-    operator = target.operator()
-    report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
-    after = remove_probes(report.sources)
-    if not remove:
-        program = Program(operator, after)
-        probes = plan_probes(program)
-        if not probes:
-            raise NotChecked(f"{operator.folder}/op_kernel has no copy or vector call that a probe could follow.")
-        after = insert_probes(program, probes, aim)
-        report.next_step = (
-            f"Build the kernel with -D{MACRO} and run the test. Undo: "
-            f"{_command('instrument', target, report, '--remove')}"
-        )
-    changed = ", ".join(change_sources(operator.project, report.sources, after))
-    report.status = "pass"
-    if remove:
-        report.summary = f"removed the probes from {changed}" if changed else "there were no probes"
-    else:
-        report.summary = (
-            f"put probes for core {aim.core}, tile {aim.tile} into {changed}"
-            if changed
-            else "the probes were already there"
-        )
+    report.next_step = f"Confirm or dismiss them: {target.command('debug', operator.name)}" if found.suspects else ""
 
 
 def compare(
@@ -213,6 +190,7 @@ def demo(report: Report, progress: Progress, name: str | None) -> None:
             Target(case.operator, project),
             apply=True,
             all_phases=True,
-            search_seconds=DEFAULT_SEARCH_SECONDS,
+            search_seconds=None,
         )
+    report.files = {}
     report.next_step = "That was a scratch copy. On your own project: ascend-precision debug OP"

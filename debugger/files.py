@@ -1,5 +1,6 @@
 """Everything that is written into the user's project: the output folder, and changed sources."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -60,19 +61,33 @@ def last_operator(project: Path) -> str | None:
         return None
 
 
-def save_run(project: Path, report: Report) -> Path | None:
-    """Returns where the patch was saved, if there is one. A read-only project only costs a note."""
-    root = project / OUTPUT_FOLDER
-    folder, patch = root / str(report.operator), report.patch
-    contents = {
-        root / ".gitignore": b"*\n",
-        root / "state.json": json.dumps({"format": _STATE_FORMAT, "last_operator": report.operator}).encode(),
-        folder / "report.json": json.dumps(report.to_json(), indent=2).encode(),
-    }
+def output_folder(project: Path, operator: str) -> Path:
+    folder = project / OUTPUT_FOLDER / operator
+    folder.mkdir(parents=True, exist_ok=True)
+    write_together({folder.parent / ".gitignore": b"*\n"})
+    return folder
+
+
+def save_outputs(project: Path, report: Report, contents: dict[str, tuple[str, bytes]]) -> None:
+    """Takes each file's name and bytes, by purpose. A read-only project only costs a note."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        write_together(contents | ({folder / "fix.patch": patch} if patch else {}))
+        folder = output_folder(project, str(report.operator))
+        write_together({folder / name: data for name, data in contents.values()})
     except OSError as error:
-        report.notes.append(f"The run was not saved in {OUTPUT_FOLDER}/: {error.strerror}.")
-        return None
-    return folder / "fix.patch" if patch else None
+        report.notes.append(f"Nothing was saved in {OUTPUT_FOLDER}/: {error.strerror}.")
+        return
+    report.files |= {purpose: f"{OUTPUT_FOLDER}/{report.operator}/{name}" for purpose, (name, _) in contents.items()}
+
+
+def save_run(project: Path, report: Report) -> None:
+    if patch := report.patch:
+        save_outputs(project, report, {"patch": ("fix.patch", patch)})
+    state = json.dumps({"format": _STATE_FORMAT, "last_operator": report.operator}).encode()
+    with contextlib.suppress(OSError):
+        folder = output_folder(project, str(report.operator))
+        write_together(
+            {
+                folder.parent / "state.json": state,
+                folder / "report.json": json.dumps(report.to_json(), indent=2).encode(),
+            }
+        )

@@ -28,6 +28,15 @@ class PhaseRun:
     summary: str  # what came of it, or why it was skipped
 
 
+@dataclass(frozen=True)
+class Agreement:
+    """Between the emulator and the device that a case was captured on."""
+
+    agree: bool | None  # None: it could not be told
+    device: dict[str, str]
+    detail: str
+
+
 @dataclass
 class Report:
     operator: str | None
@@ -40,6 +49,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     approximated: list[str] = field(default_factory=list)
     failing_case: Case | None = None
+    agreement: Agreement | None = None
     analysis: Statistics | None = None
     outputs: list[Statistics] = field(default_factory=list)
     contrasts: list[Experiment] = field(default_factory=list)
@@ -98,6 +108,7 @@ class Report:
                 "notes": self.notes,
                 "approximated": self.approximated,
                 "failing_case": case and {"test": case.test, "inputs": [asdict(tensor) for tensor in case.inputs]},
+                "agreement": self.agreement and asdict(self.agreement),
                 "analysis": self.analysis and asdict(self.analysis),
                 "outputs": [asdict(figures) for figures in self.outputs],
                 "contrasts": [asdict(contrast) for contrast in self.contrasts],

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ..backends.sources import read_sources
 from ..core.evidence import Evidence
 from ..core.finding import Finding, Location
 from ..core.operator import Sources
@@ -9,10 +10,9 @@ from ..core.progress import Progress
 from ..core.trial import Bench
 from ..core.wording import counted
 from ..instrument.edits import original_location
-from ..instrument.probes import remove_probes
 from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze
-from ..phases.isolation.isolate import EXPERIMENTS
+from ..phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telling_experiments
 from ..phases.localization.localize import localize
 from ..phases.repair.proof import failures
 from ..phases.repair.repair import Repair, Repairer
@@ -20,7 +20,8 @@ from ..phases.review.review import Observed, Review, review
 from . import ranking
 from .lessons import lessons_for
 from .report import PHASES, PhaseRun, Report
-from .target import read_sources, review_subject
+from .scripts import save_reproducer
+from .target import review_subject
 from .verdict import Verdict
 from .worked_cases import matching_cases
 
@@ -101,7 +102,7 @@ class Debugger:
         with self.progress.activity("Phase 1: analysing the error"):
             evidence = analyze(self.bench, sources, case)
         self._done("analysis", describe_analysis(evidence))
-        is_read = evidence.statistics is not None and not evidence.stopped
+        is_read = self.bench.is_emulated and evidence.statistics is not None and not evidence.stopped
         evidence.suspects = self._review(sources, Observed(evidence.signature, evidence.findings, is_read)).suspects
         first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
         self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
@@ -138,16 +139,19 @@ class Debugger:
             )
             return self._skip(("isolation", "probes"), reason)
         with self.progress.activity("Phase 3: changing one thing at a time"):
-            run_experiments(self.bench, program, evidence, list(EXPERIMENTS))
-        self._done(
-            "isolation", ", ".join(f"{experiment.name} {experiment.outcome}" for experiment in evidence.experiments)
-        )
+            if self.all_phases:
+                run_experiments(self.bench, program, evidence, EXPERIMENTS)
+            else:
+                run_telling_experiments(self.bench, program, evidence)
+            if self.report.rounds == 1:
+                save_reproducer(self.bench, evidence, self.report)
+        outcomes = (f"{e.name} {'skipped' if e.skipped else e.outcome}" for e in evidence.experiments)
+        self._done("isolation", ", ".join(outcomes))
         with self.progress.activity("Phase 4: probing the kernel"):
-            bare = remove_probes(program.sources)
-            found = localize(self.bench, Program(self.bench.operator, bare), evidence)
-        evidence.probes = [
-            replace(p, location=original_location(p.location, program.sources, bare)) for p in found.probes
-        ]
+            found = localize(self.bench, program, evidence)
+        evidence.probes, evidence.unaligned = found.probes, found.unaligned
+        # The emulator has better evidence of rounding than dumps can give.
+        evidence.findings += [found.rounding] if found.rounding and not self.bench.is_emulated else []
         self._done("probes", found.summary)
 
     def _add_findings(self, findings: list[Finding], sources: Sources) -> None:
@@ -163,12 +167,6 @@ class Debugger:
             for f in findings
         ]
         self.report.findings = sorted(self.report.findings + moved, key=lambda finding: not finding.confirmed)
-
-
-def run_experiments(bench: Bench, program: Program, evidence: Evidence, names: list[str]) -> None:
-    evidence.experiments = [EXPERIMENTS[name](bench, program, evidence) for name in names]
-    if any(experiment.name == "blockdim" and experiment.outcome == "passes" for experiment in evidence.experiments):
-        evidence.signature.add("one-core-passes")
 
 
 def describe_analysis(evidence: Evidence) -> str:

@@ -11,8 +11,9 @@ from ..core.case import CaseCode, InputChange, Shape
 from ..core.errors import NotChecked
 from ..core.evidence import Evidence
 from ..core.trial import Bench, Trial
-from .files import write_together
+from .files import OUTPUT_FOLDER, save_outputs, write_together
 from .rendering import render
+from .report import Report
 
 _OWN_IMPORTS = ("torch", "torch_npu", "pytest", "numpy")
 
@@ -34,6 +35,22 @@ def write_debug_script(bench: Bench, evidence: Evidence) -> str:
     (operator.project / path).parent.mkdir(exist_ok=True)
     write_together({operator.project / path: text.encode()})
     return path
+
+
+def save_reproducer(bench: Bench, evidence: Evidence, report: Report) -> None:
+    """Of the smallest shape that fails, if the shape experiment has found one."""
+    if evidence.shrunk is None or all(outcome.status == "invalid" for outcome in evidence.by_shape.values()):
+        return
+    operator, shape, neighbour = bench.operator, evidence.shrunk.smallest, evidence.shrunk.neighbour
+    name = f"test_{re.sub(r'[^A-Za-z0-9_]', '_', operator.name)}_reproducer.py"
+    folder = Path(OUTPUT_FOLDER, operator.name)
+    about = (
+        f"The smallest failing case of {operator.name} that was found, shrunk from\n{evidence.case.test}\n\n"
+        + f"{list(shape)} fails, and {list(neighbour or ())} passes.\n" * bool(neighbour)
+        + f"Run it with pytest on a device or, with none:\n\n    ascend-precision run -- pytest {folder / name}"
+    )
+    if text := case_file(bench, evidence, shape, about, folder):
+        save_outputs(operator.project, report, {"reproducer": (name, text.encode())})
 
 
 def case_file(bench: Bench, evidence: Evidence, shape: Shape | None, about: str, folder: Path) -> str | None:

@@ -3,31 +3,35 @@
 import ast
 import contextlib
 import math
-import os
+import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
 
+from ..backends.bench import WorkerBench
+from ..backends.capture import Capture, read_capture
 from ..backends.cpu.bench import CpuBench, open_runtime
 from ..backends.cpu.launcher import Machine
 from ..backends.cpu.socs import DEFAULT_SOC, find_soc
-from ..backends.discovery import select_tests, test_files
+from ..backends.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
+from ..backends.npu.bench import DeviceOptions, NpuBench
 from ..backends.project import Project, find_root
 from ..backends.worker.jobs import Judging
+from ..backends.workspace import open_workspace
 from ..core.errors import NotChecked
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
 from ..core.tolerance import Tolerance
 from ..core.trial import Bench
-from ..instrument.syntax import parse
 from ..phases.review.subject import Subject
 from .files import last_operator
 from .report import Report
 from .verdict import Verdict, run_tests
 
 DEFAULT_TIMEOUT = 10.0
-_CODE_SUFFIXES = (".cpp", ".cc", ".cxx", ".h", ".hpp")
+DEFAULT_REPEATS = 3
+_CAPTURED_TEXT = "from {0} import replay\n\n\ndef test_captured_case():\n    replay({1!r})\n"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ class Target:
     rtol: float | None = None
     atol: float | None = None
     standard: bool = False
+    device: str = "npu:0"
+    build_cmd: str | None = None
+    repeat: int = DEFAULT_REPEATS
+    case: Path | None = None  # captured on a device
 
     @property
     def tolerance(self) -> Tolerance | Literal["standard"] | None:
@@ -70,18 +78,63 @@ class Target:
             )
         return chosen[0]
 
+    def command(self, name: str, operator: str, *more: str) -> str:
+        """Another command on the same target, for the user to copy."""
+        words = ["--project", str(self.project)] if self.project else []
+        if name in ("debug", "verify") and "--case" not in more:
+            default = Target()
+            for option in (f.name for f in fields(self) if f.name not in ("op", "project")):
+                if (value := getattr(self, option)) != getattr(default, option):
+                    words += [f"--{option.replace('_', '-')}", *[str(value)] * (value is not True)]
+        return shlex.join(["ascend-precision", name, operator, *words, *more])
+
+    def with_capture(self, found: Capture) -> "Target":
+        """The case names the operator and the chip, unless the options do."""
+        if self.backend != "cpu":
+            raise NotChecked("--case replays a case on the emulator. Leave out --backend npu.")
+        soc = self.soc
+        with contextlib.suppress(NotChecked):
+            soc = find_soc(found.device.get("name", "")).name if soc == DEFAULT_SOC else soc
+        target = replace(self, op=self.op or found.operator, soc=soc)
+        if found.call[1] not in (operator := target.operator()).torch_names:
+            raise NotChecked(f"{self.case} is a case of {found.operator}, and not of {operator.name}. Name that one.")
+        return target
+
+    def _selection(self, operator: Operator) -> Selection:
+        if self.case is None:
+            return select_tests(operator, self.test)
+        module = f"{(__package__ or '').rpartition('.')[0]}.backends.worker.captured"
+        captured = TestFile(CAPTURED_TEST, False, True, _CAPTURED_TEXT.format(module, str(self.case.resolve())))
+        own = select_tests(operator, self.test) if self.test or test_files(operator) else Selection(())
+        return replace(own, files=(captured, *own.files))
+
     @contextlib.contextmanager
-    def tested(self, report: Report, progress: Progress) -> Iterator[tuple[Bench, Verdict]]:
+    def _bench(
+        self, operator: Operator, selection: Selection, judging: Judging, progress: Progress
+    ) -> Iterator[WorkerBench]:
+        if self.backend == "cpu":
+            if self.build_cmd or self.device != Target.device:
+                raise NotChecked(
+                    "--device and --build-cmd are for a real device. Add --backend npu, or leave them out."
+                )
+            with open_runtime(progress) as runtime:
+                yield CpuBench(runtime, operator, selection, self.machine, judging)
+        else:
+            options = DeviceOptions(self.device, self.build_cmd, self.repeat, as_installed=judging.captures)
+            with open_workspace(progress) as workspace:
+                yield NpuBench(workspace, operator, selection, self.machine, judging, options)
+
+    @contextlib.contextmanager
+    def tested(self, report: Report, progress: Progress, capturing: bool = False) -> Iterator[tuple[Bench, Verdict]]:
         """Builds the operator and runs its tests."""
         operator = self.operator()
         report.operator, report.backend = operator.name, self.backend
-        if self.backend != "cpu":
-            raise NotChecked("--backend npu is not available in this version. Leave it out to use the emulator.")
-        selection = select_tests(operator, self.test)
-        judging = Judging(_checked_reference(self.reference), self.tolerance)
-        with open_runtime(progress) as runtime:
-            bench = CpuBench(runtime, operator, selection, self.machine, judging)
+        selection = self._selection(operator)
+        judging = Judging(_checked_reference(self.reference), self.tolerance, capturing)
+        with self._bench(operator, selection, judging, progress) as bench:
             report.sources = bench.sources
+            if self.case:
+                bench.borrow_reference(read_capture(self.case).test)
             verdict = run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
             if judging.tolerance and not verdict.failing and not any(result.compared for result in verdict.results):
                 raise NotChecked("No test compares an output with a tensor, so the tolerance could not be applied.")
@@ -92,23 +145,6 @@ def given_tolerance(rtol: float | None, atol: float | None) -> Tolerance | None:
     if not all(bound is None or 0 <= bound < math.inf for bound in (rtol, atol)):
         raise NotChecked("--rtol and --atol must be finite and not negative.")
     return None if rtol is None and atol is None else Tolerance(rtol or 0.0, atol or 0.0)
-
-
-def read_sources(operator: Operator, with_shared_headers: bool = False) -> Sources:
-    """Without a compiler to ask: the operator's own units, the headers in its folder, and those that they name."""
-    project = operator.project
-    paths = [project / unit.path for unit in (*operator.hosts, *operator.kernels)]
-    paths += [p for p in sorted(project.joinpath(operator.folder).glob("op_*/**/*.h*")) if p.suffix in _CODE_SUFFIXES]
-    folders = list(dict.fromkeys(project / folder for unit in operator.units for folder in unit.include_dirs))
-    sources: dict[str, bytes] = {}
-    for path in paths:  # which grows meanwhile
-        name = os.path.relpath(path, project)
-        if name in sources or name.startswith("..") or not path.is_file():
-            continue
-        sources[name] = path.read_bytes()
-        for included in parse(name, sources[name]).includes if with_shared_headers else ():
-            paths += [found for folder in (path.parent, *folders) if (found := folder / included).is_file()][:1]
-    return dict(sorted(sources.items()))
 
 
 def review_subject(operator: Operator, sources: Sources, cores: int) -> Subject:

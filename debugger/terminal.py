@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from ..core.evidence import Experiment
 from ..core.finding import Finding
 from ..core.operator import Sources
 from ..instrument.syntax import readable
@@ -17,6 +18,7 @@ _SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MARKS = {True: ("ok", "green"), False: ("WRONG", "red"), None: ("-", "dim")}
 _NEIGHBOURS = 2
 _MOST_LISTED = 5
+_MOST_STEPS = 24
 
 
 def print_report(report: Report) -> None:
@@ -28,6 +30,8 @@ def print_report(report: Report) -> None:
         page.verbatim(plain(line))
     if report.status == "not-checked":
         return
+    if report.agreement:
+        page.paragraph(report.agreement.detail)
     if report.approximated:
         page.paragraph(f"Approximated, so the device's last bits may differ: {', '.join(report.approximated)}.")
 
@@ -112,17 +116,23 @@ def _phases(page: Page, report: Report) -> None:
             if phase.round == number
         )
     if report.experiments:
-        page.heading("Experiments")
-        page.table(
-            (f"{e.name:<8} {e.outcome}" if not report.phases else e.name, e.conclusion) for e in report.experiments
-        )
-    if probes := [probe for probe in report.probes if probe.matches is not None]:
+        baseline = next((f"(baseline: {e.baseline})" for e in report.experiments if e.baseline), "")
+        page.heading("Experiments", baseline)
+        page.table((f"{e.name:<8} {e.outcome}" if not report.phases else e.name, _told(e)) for e in report.experiments)
+    if probes := [probe for probe in report.probes if probe.matches is not None or not report.phases]:
         page.heading("Probes")
-        departure = next((index for index, probe in enumerate(probes) if not probe.matches), len(probes))
+        departure = next((index for index, probe in enumerate(probes) if probe.matches is False), len(probes))
         page.table(
-            (Text.assemble(f"line {p.location.line} desc {p.desc} ", _MARKS[p.matches]), f"{p.tensor} {p.note}")
-            for p in probes[: departure + 1][-_MOST_LISTED:]
+            (
+                Text.assemble(f"line {p.location.line} desc {p.desc} ", _MARKS[p.matches]),
+                f"{p.tensor or p.step} {p.note}",
+            )
+            for p in probes[: departure + 1][-_MOST_STEPS:]
         )
+
+
+def _told(experiment: Experiment) -> str:
+    return experiment.conclusion + f" Ruled out: {experiment.ruled_out}." * bool(experiment.ruled_out)
 
 
 def _patch(page: Page, report: Report) -> None:
@@ -134,6 +144,8 @@ def _patch(page: Page, report: Report) -> None:
     page.console.print()
     for line in readable(patch).replace("\r", "").splitlines():
         page.verbatim(plain(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
+    if not report.checks:
+        return
     page.heading("Verification", report.verification)
     outcomes = {True: ("passes", "green"), False: ("FAILS", "red"), None: ("not checked", "yellow")}
     page.table(

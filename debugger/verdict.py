@@ -1,18 +1,16 @@
 """Runs the user's tests and decides what they show. A pass must be earned: some test has to check the output."""
 
 import math
-import re
 from collections import Counter
 from dataclasses import dataclass
 
+from ..backends.discovery import is_preferred
 from ..core.case import Case
 from ..core.errors import NotChecked
 from ..core.progress import Progress
 from ..core.trial import Bench, TestResult, TestRun
 from ..core.wording import counted
 from .report import Report
-
-_SCRIPT = re.compile(r"/test/debug_\w+_precision\.py")
 
 
 @dataclass
@@ -24,14 +22,14 @@ class Verdict:
     def case(self) -> Case | None:
         """The smallest case that a replay can judge, from a test that itself failed if there is one.
 
-        The user's own debug script goes before the others.
+        A case that the user has put forward goes before the others.
         """
         saved = [result for result in self.failing if result.case]
         best = min(
             saved,
             key=lambda r: (
                 r.status != "failed",
-                not _SCRIPT.search(r.test),
+                not is_preferred(r.test),
                 r.case and not r.case.self_contained,
                 r.case and r.case.size,
             ),
@@ -43,7 +41,7 @@ class Verdict:
 def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress: Progress) -> Verdict:
     """Fills in the report's status and what was and was not run. Raises NotChecked where there is no verdict."""
     bench.build(bench.sources)
-    with progress.activity("Running the tests on the emulator"):
+    with progress.activity(f"Running the tests {bench.where}"):
         (results,) = bench.test(bench.sources, [TestRun()])
     verdict = Verdict(results, [result for result in results if result.is_failure])
     _describe_run(bench, results, report)
@@ -51,16 +49,17 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
     ran = [result for result in results if result.launch_count or result in verdict.failing]
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
-        report.summary = f"fails {len(verdict.failing)} of {counted(len(ran), 'test')} on the emulator"
+        report.summary = f"fails {len(verdict.failing)} of {counted(len(ran), 'test')} {bench.where}"
         if all(result.status == "passed" for result in verdict.failing):
-            report.summary = f"passes its tests on the emulator, but with an error in {len(verdict.failing)} of them"
+            report.summary = f"passes its tests {bench.where}, but with an error in {len(verdict.failing)} of them"
         return verdict
 
     # A file shared with other operators may hold tests that cannot run for reasons of their own.
     stuck = [result for result in results if result.status in ("broken", "unsupported")]
     for result in (r for r in stuck if not ran or r.inputs or r.test.startswith(own_files)):
         if result.status == "unsupported":
-            raise NotChecked(f"{result.test} needs something that the emulator cannot give it: {result.message}")
+            lack = "needs something that the emulator cannot give it" if bench.is_emulated else "cannot be run"
+            raise NotChecked(f"{result.test} {lack}: {result.message}")
         raise NotChecked(f"{result.test} cannot run, for a reason of its own: {result.message}")
     if not results:
         raise NotChecked(
@@ -75,7 +74,7 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
         _require_a_check(bench, [result for result in ran if result.status == "passed"], report)
     report.status = "pass"
     passed = sum(result.status == "passed" for result in ran)
-    report.summary = f"passes on the emulator ({counted(passed, 'test')}, under every schedule)"
+    report.summary = f"passes {bench.where} ({counted(passed, 'test')}, {bench.thoroughness})"
     return verdict
 
 

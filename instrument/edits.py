@@ -40,14 +40,14 @@ def insert_before(statement: Node, lines: Sequence[str]) -> list[Edit]:
     """Puts statements before one, in its indentation. An unbraced body gains braces."""
     path, separator = statement.file.path, _separator(statement)
     text = "".join(line + separator for line in lines)
-    if not _needs_braces(statement):
+    if not needs_braces(statement):
         return [Edit(path, statement.start, statement.start, text)]
     return [Edit(path, statement.start, statement.start, "{ " + text), Edit(path, statement.end, statement.end, " }")]
 
 
 def insert_after(statement: Node, lines: Sequence[str]) -> list[Edit]:
     path, text = statement.file.path, "".join(_separator(statement) + line for line in lines)
-    if _needs_braces(statement):
+    if needs_braces(statement):
         return [
             Edit(path, statement.start, statement.start, "{ "),
             Edit(path, statement.end, statement.end, text + " }"),
@@ -56,15 +56,22 @@ def insert_after(statement: Node, lines: Sequence[str]) -> list[Edit]:
     return [Edit(path, end, end, text)]
 
 
-def _needs_braces(statement: Node) -> bool:
+def insert_beside(statement: Node, before: Sequence[str], after: Sequence[str]) -> list[Edit]:
+    """Within one pair of braces, if it needs any."""
+    if not (before and after and needs_braces(statement)):
+        return insert_before(statement, before) * bool(before) + insert_after(statement, after) * bool(after)
+    return [insert_before(statement, before)[0], insert_after(statement, after)[1]]
+
+
+def needs_braces(statement: Node) -> bool:
     holders = ("if_statement", "else_clause", "for_statement", "while_statement", "do_statement", "case_statement")
     return statement.parent is not None and statement.parent.kind in holders
 
 
 def remove(statement: Node) -> Edit:
     file, end = statement.file, end_with_comment(statement)
-    if end is None or not _starts_line(statement) or _needs_braces(statement):
-        return replace(statement, "{}" if _needs_braces(statement) else "")
+    if end is None or not _starts_line(statement) or needs_braces(statement):
+        return replace(statement, "{}" if needs_braces(statement) else "")
     return Edit(file.path, file.line_start(statement.start), end + len(file.newline), "")
 
 
@@ -124,3 +131,8 @@ def original_location(location: Location, before: Sources, after: Sources) -> Lo
         if new_start < location.line <= new_end:
             return Location(location.file, max(1, min(old_start + location.line - new_start, old_end)))
     return location
+
+
+def with_preamble(data: bytes, text: str) -> bytes:
+    """The file's own lines keep their numbers."""
+    return f"{text}#line 1\n".encode() + data.removeprefix(b"\xef\xbb\xbf")

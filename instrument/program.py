@@ -1,9 +1,10 @@
 """An operator's host and kernel sources as one program: its functions, variables and launches."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Literal
 
 from ..core.finding import Location
@@ -192,6 +193,12 @@ class Program:
         """What an expression at this place could use, leaving out a variable being declared there."""
         found = (self.visible(name, at) for name in list(self._variables))
         return [variable for variable in found if variable and not variable.declarator.contains(at)]
+
+    def fresh_name(self, stem: str, at: Node, taken: Collection[str] = ()) -> str:
+        function = self.function_of(at)
+        used = {*taken, *(node.text for node in (function.node if function else at.file.root).find("identifier"))}
+        names = (stem + (str(number) if number > 1 else "") for number in count(1))
+        return next(name for name in names if name not in used and not self.visible(name, at))
 
     def _with_bases(self, name: str) -> list[str]:
         body = self._classes.get(name)

@@ -3,7 +3,8 @@
 from string import Template
 
 from ascend_precision.backends.project import Project
-from ascend_precision.debugger.target import read_sources, review_subject
+from ascend_precision.backends.sources import read_sources
+from ascend_precision.debugger.target import review_subject
 from ascend_precision.phases.review.review import review
 
 KERNEL = """#include "kernel_operator.h"

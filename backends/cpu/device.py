@@ -1,24 +1,33 @@
 """The emulator as a job in the worker sees it."""
 
 import importlib
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.trace import Launch
 from ...core.trial import Conditions, Schedule
+from ..worker.device import Device
 from ..worker.jobs import Context
+from .explore import explore
+from .follow import follow
 from .launcher import schedule_options
 from .reports import Symbolizer, read_launch
 
 
-class Device:
+class CpuDevice(Device):
+    is_traced = True
+    timer = signal.ITIMER_PROF
+    explore = explore  # type: ignore[assignment]
+    follow = follow  # type: ignore[assignment]
+
     def __init__(self, context: Context, libraries: Sequence[Path]) -> None:
         self.emulator = importlib.import_module("torch_npu").emulator
         self.emulator.replaced += context.replaced_libraries
         self.emulator.load([str(library) for library in libraries])
         self.seconds = context.seconds
         self._allocation_limit = 0
-        self.symbolize = Symbolizer(libraries[0], context.source_files).symbolize
+        self._symbolizer = Symbolizer(libraries[0], context.source_files)
         self.configure(Conditions())
 
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:
@@ -41,6 +50,9 @@ class Device:
                 "raise_faults": False,
             }
         )
+
+    def symbolize(self, launches: list[Launch]) -> None:
+        self._symbolizer.symbolize(launches)
 
     def take_launches(self) -> list[Launch]:
         return [read_launch(report) for report in self.emulator.take_reports()]

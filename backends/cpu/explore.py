@@ -5,7 +5,7 @@ it runs, and is not repeated.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,19 +14,13 @@ from ...core.tolerance import Tolerance
 from ...core.trace import Hazard, Launch
 from ...core.trial import Conditions, Schedule
 from ..worker.calls import SavedCall, as_array
-from .device import Device
+from ..worker.device import Device, Exploration
 from .dirt import may_hold_dirt, with_other_dirt
 
 _PIPES = {"S": 0, "V": 1, "MTE2": 2, "MTE3": 3}
 _MOST_SITES = 24
 # Atomic additions round differently in another order of cores.
 _REORDERED_SUMS = Tolerance(rtol=1e-2, atol=1e-2)
-
-
-@dataclass
-class Exploration:
-    tensors: list[torch.Tensor] | None = None  # as from `invoke`, of the first run whose outputs differ
-    from_dirt: dict[int, np.ndarray] = field(default_factory=dict)  # by output: elements that fresh memory decides
 
 
 def explore(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -11,7 +11,9 @@ from ...core.lineage import InputRange, Lineage, Provenance, RoundingShare, Step
 from ...core.trace import Hazard, Launch, Site, Writes
 from ...core.trial import Conditions, Schedule
 from ..worker.calls import SavedCall, as_array, placement_of
-from .device import Device
+
+if TYPE_CHECKING:
+    from .device import CpuDevice
 
 _SLOWDOWN = 25
 
@@ -34,7 +36,7 @@ class _Sites:
 
 
 def follow(
-    device: Device,
+    device: "CpuDevice",
     call: SavedCall,
     conditions: Conditions,
     launches: list[Launch],

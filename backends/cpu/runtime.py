@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core.errors import NotChecked
-from ...core.progress import Progress
-from ..processes import Children
+from ..workspace import Workspace
 from .cache import Cache, digest
 from .toolchain import find_compiler, find_torch
 
@@ -39,9 +38,10 @@ def _extra_engine_flags() -> list[str]:
 
 
 class Runtime:
-    def __init__(self, children: Children, progress: Progress, scratch: Path) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.compiler, self.torch, self.cache = find_compiler(), find_torch(), Cache()
-        self.children, self.progress, self.scratch = children, progress, scratch
+        self.workspace = workspace
+        self.children, self.progress, self.scratch = workspace.children, workspace.progress, workspace.scratch
         self.pool = ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0))))
         torch = self.torch
         standard = "c++2a" if torch.standard == "c++20" and self.compiler.major < 10 else torch.standard

@@ -1,9 +1,7 @@
 """A call of the operator, saved so that it can be made again on untouched arguments."""
 
-import contextlib
 import functools
-import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +9,7 @@ import numpy as np
 import torch
 
 from ...core.case import TensorInfo
-from ...core.trace import Launch, Placement
-from .jobs import CALL_LIMIT_FACTOR
+from ...core.trace import Placement
 
 
 def map_leaves(value: Any, kind: type | tuple[type, ...], function: Callable[[Any], Any]) -> Any:
@@ -164,21 +161,15 @@ class SavedCall:
         return leaves(self._function(*args, **kwargs)) + leaves((args, kwargs))
 
 
-def output_positions(
-    tensors: list[torch.Tensor], returned: int, launches: list[Launch], mutable: list[bool]
-) -> list[int]:
+def output_positions(tensors: list[torch.Tensor], returned: int, written: set[int], mutable: list[bool]) -> list[int]:
     """Which of `invoke`'s tensors are outputs: those returned, and arguments that were or may be written."""
-    written = {allocation for launch in launches for allocation in launch.written}
     arguments = range(returned, len(tensors))
     changed = [i for i in arguments if mutable[i - returned] or tensors[i].untyped_storage().data_ptr() in written]
     return [*range(returned), *changed]
 
 
-@contextlib.contextmanager
-def call_limit(seconds_per_core: float) -> Iterator[None]:
-    """Host code that never returns cannot be interrupted from Python, so this timer's signal ends the process."""
-    signal.setitimer(signal.ITIMER_PROF, CALL_LIMIT_FACTOR * seconds_per_core)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+def changed_arguments(call: SavedCall, arguments: list[torch.Tensor]) -> set[int]:
+    """Their storages' addresses. This is how writes are seen where none is traced."""
+    pairs = zip(call.tensors, arguments, strict=True)
+    changed = [tensor for saved, tensor in pairs if not torch.equal(saved.storage, _bytes_of(tensor).cpu())]
+    return {tensor.untyped_storage().data_ptr() for tensor in changed}

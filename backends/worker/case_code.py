@@ -16,8 +16,8 @@ import torch
 
 from ...core.case import CaseCode, InputChange
 from ...core.tolerance import Tolerance
-from ..cpu.device import Device
 from .calls import SavedCall, SavedTensor, as_array
+from .device import open_device
 from .inputs import changeable, changed_call, drawn_code
 from .jobs import Context, Job
 from .recipe_code import Code, Unwritable, literal, recipe_lines
@@ -58,7 +58,7 @@ class _Writer:
 
 def run(job: Job, send: Callable[[object], None]) -> None:
     assert job.case is not None and job.describe is not None
-    Device(job.context, job.libraries)  # for the operator's schema
+    open_device(job)  # for the operator's schema
     send(describe(pickle.loads(job.case.read_bytes()), job.context, *job.describe))
 
 

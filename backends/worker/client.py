@@ -24,7 +24,8 @@ class Worker:
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=scratch, env=environment
             )
 
-    def attach(self, setup: str) -> None:
+    def attach(self, setup: str | None) -> None:
+        """With the emulator's setup, or None for a real device."""
         self._ask(setup)
 
     def run(self, jobs: Sequence[Job]) -> list[int]:

@@ -5,7 +5,7 @@ from itertools import count
 
 import torch
 
-from ...core.case import InputChange, Shape
+from ...core.case import InputChange, Shape, tied_shape
 from .calls import SavedCall, leaves, map_leaves
 from .saved_case import SavedCase
 from .tape import Recipe
@@ -35,9 +35,10 @@ def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
         position = next(positions)
         values = tensor.cpu()
         if change.shape:
-            values = _resized(values, _follow(tuple(values.shape), old, change.shape))
+            values = _resized(values, tied_shape(tuple(values.shape), old, change.shape))
         if change.fill and position in followed and values.numel():
-            values = _filled(values, change.fill, generator)
+            fill = change.fill if change.only in (None, position) else "constant"
+            values = _filled(values, fill, change.period, generator)
         if change.in_float32 and values.dtype in (torch.float16, torch.bfloat16):
             values = values.float()
         # The same order of axes in memory, since a failure may depend on it.
@@ -45,16 +46,6 @@ def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
         return torch.empty_permuted(values.shape, order, dtype=values.dtype, device=tensor.device).copy_(values)
 
     return SavedCall.of(case.call.operator, *map_leaves(case.call.restore(), torch.Tensor, alter))
-
-
-def _follow(shape: Shape, old: Shape, new: Shape) -> Shape:
-    """Ties an input's axes to the largest input's: the last to the last, the others from the front."""
-    if shape == old:
-        return new
-    ends_alike = bool(shape) and shape[-1] == old[-1]
-    leading = shape[:-1] if ends_alike else shape
-    tied = [new[axis] if axis < len(old) - 1 and size == old[axis] else size for axis, size in enumerate(leading)]
-    return (*tied, new[-1]) if ends_alike else tuple(tied)
 
 
 def _refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
@@ -76,7 +67,7 @@ def _resized(values: torch.Tensor, shape: Shape) -> torch.Tensor:
     return values
 
 
-def _filled(values: torch.Tensor, fill: str, generator: torch.Generator) -> torch.Tensor:
+def _filled(values: torch.Tensor, fill: str, period: int, generator: torch.Generator) -> torch.Tensor:
     """Stays within the range of the test's own values, and so within the operator's domain."""
     flat = values.flatten().double()
     if fill == "drawn":
@@ -87,9 +78,22 @@ def _filled(values: torch.Tensor, fill: str, generator: torch.Generator) -> torc
     low, high = (finite.min().item(), finite.max().item()) if len(finite) else (1.0, 1.0)
     if fill == "constant":
         return torch.full_like(values, 1.0 if low <= 1 <= high else (low + high) / 2)
-    # A prime period: neighbours stay distinct in half precision, and no tile length is a multiple of it.
-    ramp = (torch.arange(len(flat)) % 251 + 1) / 252
-    return (low + (high - low) * ramp).reshape(values.shape).to(values.dtype)
+    return ramp(low, high, period, values.dtype)[torch.arange(len(flat)) % period].reshape(values.shape)
+
+
+def ramp(low: float, high: float, length: int, dtype: torch.dtype) -> torch.Tensor:
+    """Ascending values of that range, all different if the type has that many there."""
+    if low == high:
+        low, high = sorted((low / 2, low)) if low else (0.5, 1.0)
+    even = torch.linspace(low, high, length, dtype=torch.float64).to(dtype)
+    if dtype.itemsize != 2 or len(even.float().unique()) == length:
+        return even
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype).float()
+    held = every[(every >= low) & (every <= high)].unique()
+    # Where the type is too coarse for even steps, each value gives way to its neighbours.
+    steps = torch.arange(length)
+    ranks = (torch.searchsorted(held, even.float()) - steps).cummax(0).values.clamp(max=len(held) - length) + steps
+    return held[ranks.clamp(min=0)].to(dtype)
 
 
 def drawn_code(values: torch.Tensor) -> str:

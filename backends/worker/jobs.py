@@ -23,6 +23,14 @@ class Judging:
 
     reference: str | None = None
     tolerance: Tolerance | Literal["standard"] | None = None
+    captures: bool = False  # write each saved case for another machine too
+
+
+@dataclass(frozen=True)
+class OnDevice:
+    repeats: int
+    is_marked: bool  # the host code says when it launches
+    as_installed: bool  # the user's own package runs, and no build of ours
 
 
 @dataclass(frozen=True)
@@ -37,11 +45,14 @@ class Context:
     origin: Path  # the user's own tree
     tolerance: Tolerance | Literal["standard"] | None = None  # applied besides the test's own
     script: str | None = None  # the operator's debug script, whose reference stands in for one that is lacking
+    device: OnDevice | None = None  # None: the emulator
+    captures: bool = False
+    lender: Path | None = None  # a saved case whose reference may stand in too
 
 
 @dataclass(frozen=True)
 class Job:
-    """A run of the tests, trials of a saved case, or its description for a file in a folder of the project."""
+    """A run of the tests, trials of a saved case, its description for a file in a folder, or a look at the device."""
 
     context: Context
     libraries: tuple[Path, ...]  # the kernels first
@@ -53,6 +64,8 @@ class Job:
 
     @property
     def module(self) -> str:
+        if not (self.run or self.case):
+            return "..npu.identify"
         return ".suite" if self.run else ".case_code" if self.describe else ".replay"
 
     @property

@@ -12,12 +12,10 @@ from torch.overrides import TorchFunctionMode
 from ...core.tolerance import Tolerance
 from ...core.trace import Launch
 from ...core.trial import TestRun
-from ..cpu.device import Device
-from ..cpu.explore import explore
-from ..cpu.follow import follow
 from .arrays import OutputArray
-from .calls import SavedCall, as_array, call_limit, dtype_name, leaves, output_positions
+from .calls import SavedCall, as_array, changed_arguments, dtype_name, leaves, output_positions
 from .comparisons import TORCH_FUNCTIONS, notice_torch_function
+from .device import Device
 from .jobs import GAP_MARKERS, Context
 from .tape import Node, Origin, Tape
 
@@ -140,17 +138,23 @@ class Recorder(TorchFunctionMode):
         recording.calls.appendleft(call)
         recording.inputs[call.saved.inputs] = None
         self._device.configure(self._run.conditions)
-        try:
-            with call_limit(self._run.conditions.seconds or self._context.seconds):
+        self._device.prepare(call.saved)
+        with self._device.limit(self._run.conditions):
+            try:
                 result = operator(*args, **kwargs)
-        except Exception as error:
-            recording.gap = next((str(error) for marker in GAP_MARKERS if marker in str(error)), recording.gap)
-            recording.add_launches(self._device.take_launches())
-            raise
-        launches = self._device.take_launches()
+            except Exception as error:
+                recording.gap = next((str(error) for marker in GAP_MARKERS if marker in str(error)), recording.gap)
+                recording.add_launches(self._device.take_launches())
+                raise
+            launches = self._device.take_launches()
+        if not self._device.is_usable:
+            recording.add_launches(launches)
+            recording.harmful_call = call
+            raise RuntimeError("the kernel faulted")
         returned = leaves(result)
-        tensors = returned + arguments
-        positions = output_positions(tensors, len(returned), launches, call.saved.mutable)
+        tensors, written = returned + arguments, {allocation for launch in launches for allocation in launch.written}
+        written |= set() if self._device.is_traced else changed_arguments(call.saved, arguments)
+        positions = output_positions(tensors, len(returned), written, call.saved.mutable)
         call.outputs = {position: tensors[position] for position in positions}
         call.returned, addresses = len(returned), {tensor.data_ptr() for tensor in returned}
         call.aliases = {at for at in positions[len(returned) :] if tensors[at].data_ptr() in addresses}
@@ -172,13 +176,13 @@ class Recorder(TorchFunctionMode):
 
     def _explore(self, call: RecordedCall, launches: list[Launch]) -> None:
         conditions = self._run.conditions
-        found = explore(self._device, call.saved, call.outputs, launches, conditions)
+        found = self._device.explore(call.saved, call.outputs, launches, conditions)
         # Following elements is slow, and the same instructions would show the same origins again.
         sites = frozenset(use.site.key for launch in launches for use in launch.instructions)
         for position, elements in found.from_dirt.items():
             if not conditions.choice and (sites, position) not in self._followed:
                 self._followed.add((sites, position))
-                follow(self._device, call.saved, conditions, launches, position, elements, are_wrong=False)
+                self._device.follow(call.saved, conditions, launches, position, elements, are_wrong=False)
         for position, output in call.outputs.items():
             if found.tensors and found.tensors[position].shape == output.shape:
                 output.copy_(found.tensors[position])

@@ -1,8 +1,6 @@
 """The job that runs trials of a saved case."""
 
-import os
 import pickle
-import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,15 +11,12 @@ import torch
 from ...core.case import InputChange
 from ...core.tolerance import RELATIVE_FLOOR, Tolerance
 from ...core.trial import Compared, Outcome, Trial
-from ..cpu.device import Device
-from ..cpu.explore import explore
-from ..cpu.follow import follow
-from ..scratch import python_roots
-from .calls import SavedCall, as_array, call_limit, dtype_name, leaves, placement_of
+from .calls import SavedCall, as_array, dtype_name, leaves, placement_of
+from .device import Device, open_device
 from .inputs import changed_call
 from .jobs import Job
 from .saved_case import SavedCase
-from .tape import Recipe
+from .tape import Apply, Recipe
 
 _WITNESSES = 256
 
@@ -37,11 +32,10 @@ class _Prepared:
 def run(job: Job, send: Callable[[object], None]) -> None:
     assert job.case is not None
     torch.set_num_threads(1)
-    os.chdir(job.context.project)
-    sys.path[:0] = map(str, python_roots(job.context.project))
-    device = Device(job.context, job.libraries)
+    device = open_device(job)
     case: SavedCase = pickle.loads(job.case.read_bytes())
     prepared = {InputChange(): _Prepared(case.call, None if case.expected is None else as_array(case.expected))}
+    outcome = None
     for trial in job.trials:
         try:
             if trial.inputs not in prepared:
@@ -50,13 +44,19 @@ def run(job: Job, send: Callable[[object], None]) -> None:
         except Exception as error:
             send(Outcome("invalid", _first_line(error)))
             continue
-        with call_limit(trial.conditions.seconds or job.context.seconds):
-            outcome = _run_trial(device, case, prepared[trial.inputs], trial)
+        for _ in range(1 if trial.conditions.schedule else device.repeats):
+            with device.limit(trial.conditions):
+                outcome = _run_trial(device, case, prepared[trial.inputs], trial)
+            if not outcome.passed:
+                break
+        assert outcome is not None
         if trial.detail or outcome.passed or not trial.conditions.choice:
             device.symbolize(outcome.launches)
         else:
             outcome.launches = []
         send(outcome)
+        if not device.is_usable:
+            return  # the remaining trials get a new process
 
 
 def _first_line(error: Exception) -> str:
@@ -67,20 +67,24 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     # A candidate edit may ask for absurd amounts of memory.
     input_bytes = sum(tensor.storage.numel() for tensor in prepared.call.tensors)
     device.configure(trial.conditions, trial.detail, 64 * input_bytes + (256 << 20) if trial.conditions.choice else 0)
+    device.prepare(prepared.call)
     try:
         tensors = prepared.call.invoke()
     except Exception as error:
         refused = bool(trial.inputs) or trial.conditions.cores is not None
         launches = device.take_launches()
-        return Outcome("invalid" if refused and not launches else "fail", _first_line(error), launches=launches)
+        is_refusal = refused and not any(launch.blocks or launch.hazards for launch in launches)
+        return Outcome("invalid" if is_refusal else "fail", _first_line(error), launches=launches)
     launches = device.take_launches()
+    if not device.is_usable:
+        return Outcome("fail", launches=launches)
     outputs = {position: tensors[position] for position in case.outputs}
     # Taken before another schedule's tensors, which lie elsewhere, can replace these.
     placement = placement_of(outputs[case.actual]) if isinstance(case.actual, int) else None
 
     outcome = _judge(case, prepared, trial, tensors)
     if (outcome.passed or trial.detail) and (
-        differing := explore(device, prepared.call, outputs, launches, trial.conditions).tensors
+        differing := device.explore(prepared.call, outputs, launches, trial.conditions).tensors
     ):
         outcome = _judge(case, prepared, trial, differing)
     outcome.launches, outcome.placement = launches, placement
@@ -89,9 +93,21 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     if trial.detail:
         arguments = zip(prepared.call.names, leaves(prepared.call.restore("cpu")), strict=True)
         outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in arguments}
+    if trial.window and isinstance(case.reference, Recipe) and prepared.expected is not None:
+        outcome.intermediates = _intermediates(case.reference, prepared.call, prepared.expected.size, trial.window)
     if outputs and not any(hazard.fatal for hazard in outcome.hazards):
         _trace_back(device, case, prepared.call, trial, outcome, outputs)
     return outcome
+
+
+def _intermediates(reference: Recipe, call: SavedCall, elements: int, window: range) -> list[tuple[str, np.ndarray]]:
+    """Those with a value for each element of the output."""
+    values = zip(reference.steps, reference.values(leaves(call.restore("cpu"))), strict=True)
+    return [
+        (step.name, as_array(value.flatten()[window.start : window.stop]).astype(np.float64))
+        for step, value in values
+        if isinstance(step, Apply) and step.computes and value.numel() == elements
+    ]
 
 
 def _trace_back(
@@ -101,7 +117,7 @@ def _trace_back(
     if trial.element is not None and trial.element < outputs[position].numel():
         launches = [replace(launch, hazards=[]) for launch in outcome.launches]
         chosen = np.array([trial.element])
-        outcome.element_lineage = follow(device, call, trial.conditions, launches, position, chosen, are_wrong=False)
+        outcome.element_lineage = device.follow(call, trial.conditions, launches, position, chosen, are_wrong=False)
     # What a race spoils is right in program order, which is the only order that is followed.
     if not trial.follow or outcome.passed or any(hazard.is_race and hazard.is_error for hazard in outcome.hazards):
         return
@@ -114,7 +130,7 @@ def _trace_back(
         wrong = ~np.isfinite(as_array(outputs[position]).ravel()) & shows_them
     if wrong.any():
         elements = np.flatnonzero(wrong)
-        outcome.lineage = follow(device, call, trial.conditions, outcome.launches, position, elements, are_wrong=True)
+        outcome.lineage = device.follow(call, trial.conditions, outcome.launches, position, elements, are_wrong=True)
 
 
 def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[torch.Tensor]) -> Outcome:

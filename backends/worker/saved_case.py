@@ -13,6 +13,7 @@ import torch
 from ...core.case import Case
 from ...core.tolerance import STANDARD, Tolerance
 from .calls import SavedCall, as_array, dtype_name, leaves
+from .captured import to_capture
 from .jobs import Context
 from .recorder import RecordedCall, RecordedComparison, Recording, same_values
 from .tape import NotReplayable, Recipe, aliases, make_recipe
@@ -70,6 +71,8 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
         saved.expected, got = comparison.expected.detach().cpu(), comparison.actual
         tolerance = comparison.tolerance
         no_reference = _attach_reference(saved, call, comparison)
+    if no_reference and context.lender and _borrow_reference(saved, pickle.loads(context.lender.read_bytes())):
+        no_reference = None
     reference = context.reference or (no_reference and _script_reference(saved, context))
     if reference and call.outputs:
         saved.reference, no_reference = reference, None
@@ -85,8 +88,22 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
         tolerance = tolerance or Tolerance.standard(dtype_name(output))
         wrong = bool(saved.judge.mismatches(*arrays).any())
     path.write_bytes(pickle.dumps(saved))
+    if context.captures:
+        position = saved.actual if isinstance(saved.actual, int) else None
+        to_capture(saved.call, position, got, saved.expected, saved.judge).write(path.with_suffix(".zip"))
     self_contained = saved.expected is not None and (wrong or call is recording.harmful_call or passed)
     return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference, call.saved.outline)
+
+
+def _borrow_reference(saved: SavedCase, lender: SavedCase) -> bool:
+    try:
+        expected = replace(saved, reference=lender.reference).expected_for(saved.call)
+    except Exception:
+        return False
+    if saved.expected is None or lender.actual != saved.actual or not _agree(expected, saved.expected):
+        return False
+    saved.reference = lender.reference
+    return True
 
 
 def _script_reference(saved: SavedCase, context: Context) -> str | None:

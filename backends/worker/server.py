@@ -38,7 +38,8 @@ def _fork(job: Job) -> int:
     status = 1
     try:
         _die_with(server)
-        _limit_memory()
+        if job.context.device is None:  # a driver maps the card's memory into the process
+            _limit_memory()
         output = os.open(job.output, os.O_WRONLY | os.O_CREAT)
         os.dup2(output, 1)
         os.dup2(output, 2)
@@ -78,8 +79,10 @@ def main() -> None:
     requests, replies = _take_over(0, "rb", os.open(os.devnull, os.O_RDONLY)), _take_over(1, "wb", 2)
     for module in ("torch", "numpy.testing", "pytest", "unittest"):
         importlib.import_module(module)
-    os.environ[SETUP_VARIABLE] = pickle.load(requests)
-    for module in ("torch_npu", ".suite", ".replay"):
+    # A real torch_npu cannot be used after a fork, so each job imports it for itself.
+    if setup := pickle.load(requests):
+        os.environ[SETUP_VARIABLE] = setup
+    for module in (*("torch_npu", "..cpu.device") * bool(setup), ".suite", ".replay"):
         importlib.import_module(module, __package__)
     # Otherwise each child's first collection walks, and so copies, everything that torch created.
     gc.freeze()

@@ -1,6 +1,5 @@
 """The job that runs the user's tests, unchanged, under pytest or as scripts."""
 
-import os
 import runpy
 import sys
 import traceback
@@ -11,10 +10,10 @@ import pytest
 import torch
 
 from ...core.trial import TestResult
-from ..cpu.device import Device
-from ..scratch import python_roots
+from ..discovery import CAPTURED_TEST, is_preferred
 from . import clocks
 from .comparisons import install_hooks
+from .device import open_device
 from .jobs import GAP_MARKERS, Job, Started
 from .recorder import Recorder, Recording
 from .saved_case import save_case
@@ -32,7 +31,7 @@ class _Suite:
     def __init__(self, job: Job, send: Callable[[object], None]) -> None:
         assert job.run is not None
         self.job, self.run, self._send = job, job.run, send
-        self._device = Device(job.context, job.libraries)
+        self._device = open_device(job)
         self._seeds = Seeds(job.run.seed)
         self.recorder = Recorder(self._device, job.context, job.run)
         self.stopped = False
@@ -42,7 +41,9 @@ class _Suite:
         install_hooks(self.recorder.notice_comparison, job.run.lenient)
 
     def wants(self, test: str) -> bool:
-        return test in self.run.only if self.run.only else self.job.context.selection.pattern in test
+        if self.run.only:
+            return test in self.run.only
+        return self.job.context.selection.pattern in test or test.startswith(CAPTURED_TEST)
 
     def begin(self, test: str) -> None:
         self._send(Started(test))
@@ -68,7 +69,7 @@ class _Suite:
                 self._attach_case(result, recording)
         self._send(result)
         # Every later test would wait out the same limit.
-        self.stopped |= recording.fault == "endless"
+        self.stopped |= recording.fault == "endless" or not self._device.is_usable
 
     def _classify(
         self, result: TestResult, recording: Recording, error: BaseException | None, skipped: str | None
@@ -96,8 +97,7 @@ class _Suite:
     def _attach_case(self, result: TestResult, recording: Recording) -> None:
         """Only the most useful case will be debugged, so one that cannot be it is not saved."""
         size = sum(tensor.storage.numel() for tensor in recording.calls[0].saved.tensors)
-        is_users = self.job.context.script == str(self.job.context.project / result.test.partition("::")[0])
-        rank = (result.status != "failed", not is_users, recording.comparison is None, size)
+        rank = (result.status != "failed", not is_preferred(result.test), recording.comparison is None, size)
         if self._smallest_saved is not None and rank >= self._smallest_saved:
             return
         self._smallest_saved, self._saved = rank, self._saved + 1
@@ -179,8 +179,6 @@ def _run_script(suite: _Suite, path: str) -> None:
 
 def run(job: Job, send: Callable[[object], None]) -> None:
     project = job.context.project
-    os.chdir(project)
-    sys.path[:0] = map(str, python_roots(project))
     suite = _Suite(job, send)
     files = [
         f

@@ -65,6 +65,14 @@ class Apply:
     position: int | None
     is_one_of_several: bool
 
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", "step").strip("_")
+
+    @property
+    def computes(self) -> bool:
+        return self.name not in _SAME_VALUES
+
 
 @dataclass
 class Recipe:
@@ -82,6 +90,9 @@ class Recipe:
         return leaves(map_leaves(calls, torch.Size, tuple), (int, float))
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
+        return self.values(inputs)[-1]
+
+    def values(self, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         values: list[torch.Tensor] = []
         for step in self.steps:
             if isinstance(step, Input):
@@ -92,7 +103,7 @@ class Recipe:
                 args, kwargs = map_leaves(step.arguments, Ref, lambda ref: values[ref.step])
                 result = step.function(*args, **kwargs)
                 values.append(args[0] if step.position is None else leaves(result)[step.position])
-        return values[-1]
+        return values
 
 
 class Tape:

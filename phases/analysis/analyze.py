@@ -4,7 +4,7 @@ from ...core.case import Case
 from ...core.evidence import Evidence
 from ...core.operator import Sources
 from ...core.trial import Bench, Outcome, TestRun, Trial
-from ...instrument.dryrun.stores import predicted_writes
+from ...instrument.dryrun.prediction import Prediction
 from ...instrument.program import Program
 from .contrasts import run_contrasts
 from .rounding_shares import explained_shares
@@ -19,9 +19,10 @@ def analyze(
     evidence = Evidence(case, baseline, findings=bench.explain(sources, baseline.launches))
     if (pair := baseline.compared(case.tolerance)) is not None:
         tiling = lengths.tiling(pair) if lengths and baseline.writes() is None else None
-        if not tiling and baseline.writes() is None and baseline.position is not None:
+        if not tiling and bench.is_emulated and baseline.writes() is None and baseline.position is not None:
             program = Program(bench.operator, sources, with_shared_headers=True)
-            baseline.predicted = predicted_writes(program, bench.cores, case, baseline.position, pair.actual.size)
+            prediction = Prediction.of(program, bench.cores, case.arguments)
+            baseline.predicted = prediction and prediction.writes(baseline.position, pair.actual.size)
         if not tiling and (writes := baseline.writes()):
             tiling = Tiling.of(writes)
         evidence.statistics = measure(pair, tiling, baseline.inputs)

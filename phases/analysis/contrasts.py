@@ -19,7 +19,7 @@ def run_contrasts(bench: Bench, sources: Sources, evidence: Evidence) -> None:
         trials |= {fill: Trial(inputs=InputChange(fill)) for fill in ("constant", "random")}
         if any(tensor.dtype in _HALVES for tensor in case.inputs):
             trials["float32"] = Trial(inputs=InputChange(in_float32=True))
-    if half_steps(evidence):
+    if bench.is_emulated and half_steps(evidence):
         trials["widened"] = Trial(Conditions(widen=True))
     outcomes = dict(zip(trials, bench.replay(sources, case, list(trials.values())), strict=True))
     repeats = [outcome for name, outcome in outcomes.items() if trials[name].conditions.schedule]

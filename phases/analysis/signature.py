@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...core.statistics import Statistics
-from ...core.trace import Writes
 from .spread import Whereabouts
 from .tiling import Tiling
 
@@ -23,7 +22,7 @@ def read_pattern(figures: Statistics, where: Whereabouts, typical: float, wrote_
     if tiling and len(tiling.starts):
         marks["tail-only"] = _only_tails(where, tiling)
         marks["tile-periodic"] = not marks["tail-only"] and _starts_on_tiles(where, tiling)
-        marks["cores-overlap"] = tiling.writes is not None and _cores_overlap(tiling.writes)
+        marks["cores-overlap"] = tiling.writes is not None and any(tiling.writes.collisions())
     elif tiling is None and not marks["slightly-off"]:
         starts, ends = where.runs.stretches()
         is_dense = figures.mismatches > 0.8 * (ends - starts).sum()
@@ -52,13 +51,3 @@ def _starts_on_tiles(where: Whereabouts, tiling: Tiling) -> bool:
     errors, totals = where.by_store[1:], tiling.owned
     spoiled, clean = (errors > 0.4 * totals).sum(), ((errors == 0) & (totals > 0)).sum()
     return bool(spoiled and clean and spoiled + clean >= 0.9 * (totals > 0).sum())
-
-
-def _cores_overlap(writes: Writes) -> bool:
-    reach, owner = 0, -1
-    for begin, end, core in sorted((*run, transfer.core) for transfer in writes.transfers for run in transfer.runs()):
-        if owner not in (-1, core) and begin < reach:
-            return True
-        if end > reach:
-            reach, owner = end, core
-    return False

@@ -4,37 +4,33 @@ from ...core.case import InputChange
 from ...core.evidence import Evidence, Experiment
 from ...core.trial import Bench, Trial
 from ...instrument.program import Program
+from .decoding import misread_element
+
+_CHANGE = "constant, ascending and shuffled values, in the range of the test's own"
 
 
 def other_inputs(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
     case = evidence.case
     if case.no_reference:
-        return Experiment(
-            "input",
-            "not-applicable",
-            f"Other inputs need a reference, and {case.no_reference}. Give one with --reference.",
-        )
+        why = f"Other inputs need a reference, and {case.no_reference}. Give one with --reference."
+        return Experiment("input", "not-applicable", why)
     if not any("float" in tensor.dtype for tensor in case.inputs):
-        return Experiment(
-            "input", "not-applicable", "All inputs are integers, which may be indices and are left alone."
-        )
+        why = "All inputs are integers, which may be indices and are left alone."
+        return Experiment("input", "not-applicable", why)
     trials = [Trial(inputs=InputChange(fill)) for fill in ("constant", "arange", "random")]
     constant, ramp, shuffled = outcomes = bench.replay(program.sources, case, trials)
     if invalid := [outcome.reason for outcome in outcomes if outcome.status == "invalid"]:
         return Experiment("input", "not-applicable", f"Other inputs could not be tried: {invalid[0]}.")
-    if constant.passed and "half-only" in evidence.signature:
-        return Experiment("input", "passes", "A constant passes, as do all values in float32: some values round badly.")
-    if constant.passed and ramp.passed:
-        return Experiment("input", "passes", "Constant and ascending values pass: the failure needs particular values.")
-    if constant.passed:
-        verdict = "both fail" if not shuffled.passed else "do not both pass"
-        return Experiment(
-            "input",
-            "passes",
-            f"A constant passes, while ascending and shuffled values {verdict}: elements get mixed up.",
-        )
-    return Experiment(
-        "input",
-        "still-fails",
-        "Even constant input fails, so the cause is in the logic or the tiling and not in the values.",
-    )
+    if not constant.passed:
+        conclusion = "Even constant input fails, so the cause is in the logic or the tiling."
+        return Experiment("input", "still-fails", conclusion, _CHANGE, ruled_out="a range of values")
+    if "half-only" in evidence.signature:
+        conclusion, ruled_out = "A constant passes, as do all values in float32: some values round badly.", "addressing"
+    elif ramp.passed:
+        conclusion, ruled_out = "Constant and ascending values pass: the failure needs particular values.", "addressing"
+    elif misread := misread_element(bench, program.sources, case):
+        conclusion, ruled_out = f"A constant passes. With ascending values, {misread}.", "the formula"
+    else:
+        others = "ascending values fail" if shuffled.passed else "ascending and shuffled values fail"
+        conclusion, ruled_out = f"A constant passes, and {others}: elements get mixed up, or some values go wrong.", ""
+    return Experiment("input", "passes", conclusion, _CHANGE, ruled_out=ruled_out)

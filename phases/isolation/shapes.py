@@ -1,6 +1,4 @@
-"""Experiment D: the same values in smaller shapes, from 32 elements up to the original."""
-
-import math
+"""Experiment D: the same values in other shapes, from 32 elements up to the original, and then the smallest."""
 
 from ...core.case import InputChange
 from ...core.evidence import Evidence, Experiment
@@ -9,40 +7,40 @@ from ...core.trial import Bench, Trial
 from ...core.wording import counted
 from ...instrument.program import Program
 
+_CHANGE = "32 elements, one tile, two tiles and so on, then ever smaller shapes"
+
 
 def other_shapes(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
     case = evidence.case
     if case.no_reference:
-        return Experiment(
-            "shape",
-            "not-applicable",
-            f"Other shapes need a reference, and {case.no_reference}. Give one with --reference.",
-        )
+        why = f"Other shapes need a reference, and {case.no_reference}. Give one with --reference."
+        return Experiment("shape", "not-applicable", why)
+    if evidence.baseline.passed:
+        return _without_a_failure(bench, program, evidence)
+    found, refusal = evidence.shrink(bench, program.sources)
+    if refusal:
+        return Experiment("shape", "not-applicable", f"No other shape could be tried: {refusal}.")
+    smallest = evidence.by_shape.get(found.smallest, evidence.baseline)
+    cores = f", on {counted(smallest.blocks, 'core')}" * bool(smallest.blocks)
+    text = f"The smallest shape that fails in this way is {list(found.smallest)}{cores}"
+    refused = sum(outcome.status == "invalid" for outcome in evidence.by_shape.values())
+    tried = f"Of {counted(len(evidence.by_shape), 'shape')} tried, {refused} were not valid." * bool(refused)
+    if found.neighbour is None:
+        conclusion = f"{text}, and none passes. {tried}".strip()
+        return Experiment("shape", "still-fails", conclusion, _CHANGE, ruled_out="the boundaries of tiles and cores")
+    return Experiment("shape", "passes", f"{text}; {list(found.neighbour)} passes. {tried}".strip(), _CHANGE)
+
+
+def _without_a_failure(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
     writes = evidence.baseline.writes()
-    shapes = ladder(case.main_shape, writes.tile_elements if writes else 0)
-    outcomes = bench.replay(program.sources, case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
-    valid = [(shape, outcome) for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"]
+    shapes = ladder(evidence.case.main_shape, writes.tile_elements if writes else 0)
+    outcomes = bench.replay(
+        program.sources, evidence.case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes]
+    )
+    valid = {shape: outcome for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"}
     if not valid:
         reason = outcomes[0].reason if outcomes else "the case is already as small as 32 elements"
         return Experiment("shape", "not-applicable", f"No smaller shape could be tried: {reason}.")
-
-    passing = [shape for shape, outcome in valid if outcome.passed]
-    if not passing:
-        return Experiment(
-            "shape", "still-fails", f"Every shape fails, down to {list(valid[0][0])}: the size does not matter."
-        )
-    failing = [(shape, outcome) for shape, outcome in valid if not outcome.passed]
-    if not failing:
-        return Experiment(
-            "shape",
-            "passes",
-            f"All {len(passing)} smaller, rounder shapes pass, up to {list(passing[-1])}; "
-            f"only {list(case.main_shape)} fails.",
-        )
-    smallest, outcome = failing[0]
-    nearest = min(passing, key=lambda shape: abs(math.prod(shape) - math.prod(smallest)))
-    return Experiment(
-        "shape",
-        "passes",
-        f"{list(nearest)} passes. The smallest to fail is {list(smallest)}, on {counted(outcome.blocks, 'core')}.",
-    )
+    if failing := [shape for shape, outcome in valid.items() if not outcome.passed]:
+        return Experiment("shape", "still-fails", f"{list(failing[0])} fails, which no test tries.", _CHANGE)
+    return Experiment("shape", "passes", f"All {len(valid)} smaller shapes pass.", _CHANGE)

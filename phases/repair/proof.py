@@ -46,7 +46,7 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
             Check(
                 "full test",
                 not missing,
-                f"{len(missing)} still fail" if missing else f"{len(passed)} pass, under every schedule",
+                f"{len(missing)} still fail" if missing else f"{len(passed)} pass, {bench.thoroughness}",
             ),
             Check("fresh inputs", bool(fresh) and not failures(fresh), "the failing case with other random values"),
             _neighbours(bench, sources, case, before),

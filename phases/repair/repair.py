@@ -17,6 +17,7 @@ from . import strategies
 from .candidate import Candidate, Situation, Strategy
 from .proof import Proof, failures, prove
 from .search import EditSearch
+from .sieve import SievedSearch
 from .small_edits import SmallEdit, budget_edits, small_edits
 from .strategies import shrink_tile
 from .suspects import Suspects
@@ -59,9 +60,13 @@ class Repairer:
         self._bench, self._results, self._case = bench, results, evidence.case
         self._situation, self._sources = Situation(program, evidence), program.sources
         self._deadline = time.monotonic() + seconds
-        self._search = EditSearch(bench, program.sources, evidence.case, evidence.baseline, self._deadline)
+        self._search = self._new_search(program.sources, evidence.baseline)
         self._progress: list[tuple[Candidate, Sources]] = []  # candidates that remove one fault of several
         self._tried = 0
+
+    def _new_search(self, sources: Sources, baseline: Outcome) -> EditSearch:
+        kind = EditSearch if self._bench.is_emulated else SievedSearch
+        return kind(self._bench, sources, self._case, baseline, self._deadline)
 
     def attempt(self) -> Attempt:
         """Returns the first repair that passes every check, or else the one that comes nearest."""
@@ -131,7 +136,7 @@ class Repairer:
         """A repair that adds buffers must also shrink the tile that was sized without them."""
         situation = Situation(Program(self._bench.operator, sources), Evidence(self._case, outcome))
         budget = sorted(budget_edits(situation), key=lambda edit: edit.cost)
-        search = EditSearch(self._bench, sources, self._case, outcome, self._deadline)
+        search = self._new_search(sources, outcome)
         found = next(search.passing([budget]), None)
         for room in [found.candidate(Suspects(situation))] if found else shrink_tile.propose(situation):
             change = (

@@ -16,7 +16,6 @@ from .small_edits import SmallEdit
 
 _BUILD_ATTEMPTS = 5
 _BATCH = 150
-_SUSPICION_WEIGHT = 0.15
 _MOST_BLEMISHED = 16
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
@@ -30,11 +29,6 @@ class _Built:
     edit: SmallEdit
     sources: Sources
     conditions: Conditions
-
-    @property
-    def unlikeliness(self) -> float:
-        """Suspicion decided what to try first. Among edits that all work, the commonest slip is the likeliest."""
-        return self.edit.mutation.cost + _SUSPICION_WEIGHT * self.edit.cost
 
 
 class EditSearch:
@@ -65,20 +59,20 @@ class EditSearch:
                 rated = [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
                 blemished += [(count, built) for count, built in rated if count]
                 clean += [built for count, built in rated if count == 0]
-                clean.sort(key=lambda built: built.unlikeliness)
+                clean.sort(key=lambda built: built.edit.unlikeliness)
                 if number == 0 and clean and doubted(clean[0].edit):
                     if self._cases[0].self_contained:
                         continue
                     break
                 # Later batches hold only less likely edits, so these need not wait for them.
-                ready = [built for built in clean if built.unlikeliness <= batch[-1].unlikeliness]
+                ready = [built for built in clean if built.edit.unlikeliness <= batch[-1].edit.unlikeliness]
                 clean = clean[len(ready) :]
                 yield from self._in_turn(ready)
             if number > 0:
                 yield from self._in_turn(clean)
                 clean = []
         yield from self._in_turn(clean)
-        blemished.sort(key=lambda entry: (entry[0], entry[1].unlikeliness))
+        blemished.sort(key=lambda entry: (entry[0], entry[1].edit.unlikeliness))
         # An edit with a blemish that does not even mend everything is no lead at all.
         leads = list(self.partial)
         yield from self._in_turn([built for _, built in blemished[:_MOST_BLEMISHED]])
@@ -99,7 +93,7 @@ class EditSearch:
         # An edit can make a loop endless; no core needs longer than the whole of the original call.
         seconds = max(_SHORTEST_LIMIT, time.monotonic() - started)
         built = [_Built(edits[number - 1], sources, Conditions(choice=number, seconds=seconds)) for number in numbers]
-        built.sort(key=lambda built: built.unlikeliness)
+        built.sort(key=lambda built: built.edit.unlikeliness)
         size = _BATCH if self._cases[0].self_contained else _BATCH_BY_TEST
         yield from takewhile(
             lambda _: not self.expired, (built[first : first + size] for first in range(0, len(built), size))

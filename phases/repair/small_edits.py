@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...instrument import api
 from ...instrument.choices import Alternative
-from ...instrument.edits import replace, rewritten
+from ...instrument.edits import Edit, replace, rewritten
 from ...instrument.flow import LOOPS, backward_slice, is_constexpr_if
 from ...instrument.program import Program
 from ...instrument.syntax import Call, Node, readable
@@ -16,6 +16,7 @@ from .writing import as_factor, padded_copy
 
 _INTERCHANGEABLE = (api.BINARY, api.WITH_SCALAR, ("Exp", "Ln", "Sqrt", "Rsqrt", "Abs"), api.REDUCTIONS)
 _NOT_COMPUTATION = ("TORCH_CHECK", "ASSERT", "printf", "DumpTensor", "static_assert", "KERNEL_TASK_TYPE_DEFAULT")
+_SUSPICION_WEIGHT = 0.15
 _BUDGET_STEPS = (2, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 48, 64)
 
 
@@ -27,18 +28,23 @@ class SmallEdit:
     kind: str | None = None  # None: it follows from what the expression decides
 
     @property
+    def unlikeliness(self) -> float:
+        """Suspicion decides what to try first. Among edits that all work, the commonest slip is the likeliest."""
+        return self.mutation.cost + _SUSPICION_WEIGHT * self.cost
+
+    @property
+    def edit(self) -> Edit:
+        return replace(self.mutation.node, self.mutation.text)
+
+    @property
     def alternative(self) -> Alternative:
-        return Alternative(
-            self.expression, rewritten(self.expression, [replace(self.mutation.node, self.mutation.text)])
-        )
+        return Alternative(self.expression, rewritten(self.expression, [self.edit]))
 
     def candidate(self, suspects: Suspects) -> Candidate:
         node, kind = self.mutation.node, self.kind or suspects.kind(self.mutation.node)
         after = " ".join(readable(self.alternative.text.encode("latin-1")).split())
         message = f"{_SUBJECTS[kind]}: `{self.expression.code}` should be `{after}`."
-        return Candidate(
-            kind, node.location, message, f"Write `{after}`.", (replace(node, self.mutation.text),), by_trial=True
-        )
+        return Candidate(kind, node.location, message, f"Write `{after}`.", (self.edit,), by_trial=True)
 
 
 _SUBJECTS = {

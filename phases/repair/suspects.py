@@ -35,6 +35,7 @@ class Suspects:
 
         # Wrong values on their way out say nothing about the store itself.
         departure = [probe.location for probe in evidence.probes if probe.matches is False and probe.desc != 2][:1]
+        self._weigh([c.node for c in self._program.kernel_calls if any(map(c.node.spans, evidence.unaligned))], 0.1)
         hazards = [h for h in evidence.baseline.hazards if (h.is_error or not h.is_race) and h.kind not in SYMPTOMS]
         lines = departure + [hazard.site.location for hazard in hazards if hazard.site.location]
         self._weigh([call.node for call in self._program.kernel_calls if any(map(call.node.spans, lines))], 0.0)

@@ -4,11 +4,12 @@ import subprocess
 
 import pytest
 from ascend_precision.backends.project import Project
-from ascend_precision.debugger.target import read_sources
+from ascend_precision.backends.sources import read_sources
 from ascend_precision.instrument import api
 from ascend_precision.instrument.edits import unified_diff
 from ascend_precision.instrument.flow import backward_slice
-from ascend_precision.instrument.probes import Aim, insert_probes, plan_probes, remove_probes
+from ascend_precision.instrument.probes.insertion import Aim, insert_probes, remove_probes
+from ascend_precision.instrument.probes.plan import plan_probes
 from ascend_precision.instrument.program import Program
 from projects import FAULTS
 
@@ -44,7 +45,7 @@ def test_probes_come_out_byte_for_byte(project, op, form):
     probes = plan_probes(program)
     probed = insert_probes(program, probes, Aim())
     assert {probe.desc for probe in probes} == {0, 1, 2}
-    assert sum(data.count(b"DumpTensor") for data in probed.values()) == len(probes)
+    assert sum(data.count(b"DumpTensor") for data in probed.values()) == sum(bool(probe.tensor) for probe in probes)
     assert remove_probes(probed) == sources
 
 

@@ -19,16 +19,20 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _TWO_INTEGERS = re.compile(r"[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?", re.I)
 _WRAPPING = re.compile(r"\b(?:tensor|array)\(|,\s*(?:dtype|device|grad_fn|shape)=.*|[\[\]{}\"']|\)\s*$")
 _PLAIN = str.maketrans({"\u2212": "-", "\ufeff": "", "\x1a": ""})
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "line": "\n"}
+
+
+def decoded(data: bytes) -> str:
+    text = (data.decode("utf-16", errors="replace") if data.startswith(_UTF16) else readable(data)).translate(_PLAIN)
+    return unicodedata.normalize("NFKC", text)  # full-width digits and commas
 
 
 def read_text(path: Path, dtype: str | None, separator: str | None) -> Contents:
     data = path.read_bytes()
-    is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    if not is_utf16 and b"\0" in data:
+    if not data.startswith(_UTF16) and b"\0" in data:
         raise NotChecked(f"{path} is not text. If it is raw bytes, name it .bin and give --dtype.")
-    text = (data.decode("utf-16", errors="replace") if is_utf16 else readable(data)).translate(_PLAIN)
-    text = unicodedata.normalize("NFKC", text)  # full-width digits and commas
+    text = decoded(data)
     if "DumpTensor" in text and (dumps := read_dumps(text)):
         return _from_dumps(path, dumps)
     lines, notes = _data_lines(path, text)

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 from ....core.finding import Related
 from ....instrument import api
-from ....instrument.edits import Edit, insert_after, insert_before, remove, replace
+from ....instrument.edits import insert_after, insert_before, remove, replace
+from ....instrument.events import barrier_for, event_edits
 from ....instrument.flow import storage_of
 from ....instrument.program import Program
 from ....instrument.syntax import Call, Node
 from ..candidate import Candidate, Situation
-from ..writing import fresh_name
 
 _POSITIONS = {"MTE2_V": "VECIN", "V_MTE2": "VECIN", "V_MTE3": "VECOUT", "MTE3_V": "VECOUT"}
-# The same ids serve queues and AllocEventID, and 6 and 7 are reserved.
-_MANUAL_IDS = [f"EVENT_ID{number}" for number in range(6)]
 
 
 @dataclass(frozen=True)
@@ -29,9 +27,7 @@ class _Race:
 
     @property
     def barrier(self) -> str | None:
-        """What orders two instructions of one pipe, in place of an event."""
-        source, _, target = self.event.partition("_")
-        return f"PipeBarrier<PIPE_{source}>" if source == target else None
+        return barrier_for(self.event)
 
     @property
     def related(self) -> tuple[Related, ...]:
@@ -39,13 +35,31 @@ class _Race:
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    program, races = situation.program, []
+    races = []
     for hazard in situation.hazards("pipe-race"):
         earlier, later = situation.call(hazard.other), situation.call(hazard.site)
-        if hazard.is_error and earlier and later:
+        if (hazard.is_error or hazard.foreseen) and earlier and later:
             races.append(_Race(f"{hazard.facts['from']}_{hazard.facts['to']}", earlier, later))
-    if not races:
-        return
+    if races:
+        yield from _for_races(situation, races)
+    yield from _from_experiment(situation)
+
+
+def _from_experiment(situation: Situation) -> Iterator[Candidate]:
+    """The sync experiment has shown what works where, though not which instructions race."""
+    program, needed = situation.program, situation.evidence.needed_events
+    calls = [program.call_at(need.location, *api.COPIES, *api.VECTOR) for need in needed]
+    places = [
+        (need.event, call.node.statement, need.is_after) for need, call in zip(needed, calls, strict=True) if call
+    ]
+    if places:
+        names = " and ".join(dict.fromkeys(barrier_for(need.event) or need.event for need in needed))
+        message = f"{names} is missing {'after' if needed[0].is_after else 'before'} this call."
+        yield Candidate("missing-sync", needed[0].location, message, f"Add {names}.", event_edits(program, places))
+
+
+def _for_races(situation: Situation, races: list[_Race]) -> Iterator[Candidate]:
+    program = situation.program
     for race in races[:4]:
         yield from _moved_statements(program, race, races)
         yield from _turned_queue(program, race)
@@ -64,7 +78,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
             first.later.node.location,
             message,
             " ".join([f"Set and wait for {events}."] * bool(events) + [f"Add {barriers}."] * bool(barriers)),
-            _events(program, chosen),
+            event_edits(program, [(race.event, race.later.node.statement, False) for race in chosen]),
             first.related,
         )
 
@@ -144,30 +158,3 @@ def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:
             yield Candidate(
                 "missing-sync", queue.declaration.location, message, f"Make it a {wanted} queue.", edits, race.related
             )
-
-
-def _events(program: Program, races: list[_Race]) -> tuple[Edit, ...]:
-    space, edits, names = api.namespace_of(program), [], []
-    shares_ids = any(call.name in ("EnQue", "AllocEventID", "FetchEventID") for call in program.kernel_calls)
-    for race in races:
-        statement, event = race.later.node.statement, f"{space}HardEvent::{race.event}"
-        if race.barrier:
-            edits += insert_before(statement, [f"{space}{race.barrier}();"])
-            continue
-        in_use = [
-            call.arguments[0].text
-            for call in program.kernel_calls
-            if api.event_of(call) == race.event and call.arguments
-        ]
-        lines = []
-        if shares_ids and not set(in_use) & set(_MANUAL_IDS):
-            stem = "event" + "To".join(pipe.capitalize() for pipe in race.event.split("_"))
-            names.append(identifier := fresh_name(program, stem, statement, names))
-            lines.append(f"event_t {identifier} = static_cast<event_t>(GetTPipePtr()->FetchEventID({event}));")
-        else:
-            # An id held in a variable could be any of the low ones.
-            free = [name for name in _MANUAL_IDS if name not in in_use]
-            identifier = (free or _MANUAL_IDS)[0 if set(in_use) <= set(_MANUAL_IDS) and not shares_ids else -1]
-        lines += [f"{space}{call}<{event}>({identifier});" for call in ("SetFlag", "WaitFlag")]
-        edits += insert_before(statement, lines)
-    return tuple(edits)

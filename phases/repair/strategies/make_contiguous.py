@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ....instrument.edits import Edit, insert_before, replace
 from ....instrument.program import Variable
 from ..candidate import Candidate, Situation
-from ..writing import fresh_name
 
 
 def _is_input(variable: Variable | None) -> bool:
@@ -33,7 +32,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
                 places.append(variable.initialiser)
             elif _is_input(variable) and variable.scope and (body := variable.scope["body"]).children:
                 # Every later use changes too: under newer torch_npu, empty_like would inherit the strides.
-                name = fresh_name(program, f"{variable.name}Dense", argument)
+                name = program.fresh_name(f"{variable.name}Dense", argument)
                 edits[variable] = insert_before(
                     body.children[0], [f"at::Tensor {name} = {variable.name}.contiguous();"]
                 )

@@ -9,7 +9,7 @@ from ....instrument.flow import definitions
 from ....instrument.program import Program
 from ....instrument.syntax import Node
 from ..candidate import Candidate, Situation
-from ..writing import fresh_name, padded_copy
+from ..writing import padded_copy
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
@@ -70,7 +70,7 @@ def _edits(program: Program, copies: list[api.Copy]) -> tuple[Edit, ...]:
         ):
             key = (statement.parent if statement.in_block else statement, type_name + values)
             if key not in declared:
-                declared[key] = fresh_name(program, stem, statement, [n for k, n in declared.items() if k[0] is key[0]])
+                declared[key] = program.fresh_name(stem, statement, [n for k, n in declared.items() if k[0] is key[0]])
                 names.append(f"{type_name} {declared[key]}{values};")
             edits += (
                 [replace(copy.length, declared[key])]

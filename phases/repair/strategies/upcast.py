@@ -16,7 +16,7 @@ from ....instrument.program import Variable
 from ....instrument.syntax import CASTS, Call, Node
 from ..candidate import Candidate, Situation
 from ..mutations import integer_value
-from ..writing import as_factor, fresh_name
+from ..writing import as_factor
 
 
 class _TooIntricate(Exception):
@@ -24,7 +24,8 @@ class _TooIntricate(Exception):
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    blamed = next((finding for finding in situation.evidence.findings if finding.kind == "no-upcast"), None)
+    evidence = situation.evidence
+    blamed = next((f for f in (*evidence.findings, *evidence.suspects) if f.kind == "no-upcast"), None)
     if blamed is None:
         return
     for retype_scratch in (True, False):
@@ -204,7 +205,7 @@ class _Upcast:
         first, last = _span([vector.call.node for vector, _ in uses])
         is_unconditional = uses[0][0].call.node.statement is first
         first = self._earliest_place(variable, first)
-        self._names.append(twin := fresh_name(program, f"{variable.name.rstrip('_')}Fp32", first, self._names))
+        self._names.append(twin := program.fresh_name(f"{variable.name.rstrip('_')}Fp32", first, self._names))
         hot_tensors = [vector.tensors[index] for vector, index in uses]
         # One row of a tile, always spelled the same, gets a twin of its own and not the whole tile.
         is_slice = len({tensor.compact for tensor in hot_tensors}) == 1 and api.index_of(hot_tensors[0]) is not None

@@ -1,0 +1,158 @@
+"""What both backends share: a scratch copy of the project, and jobs for the worker."""
+
+import itertools
+import os
+import shutil
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.case import Case, CaseCode, InputChange
+from ..core.errors import NotChecked
+from ..core.finding import Finding
+from ..core.operator import Operator, Sources
+from ..core.trace import Launch
+from ..core.trial import Outcome, TestResult, TestRun, Trial
+from .discovery import Selection, script_path
+from .scratch import copy_project
+from .worker.client import Worker
+from .worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Judging, OnDevice, Started, receive_all
+from .workspace import Workspace
+
+_TRIALS_PER_PROCESS = 4
+
+
+class WorkerBench(ABC):
+    sources: Sources
+    is_emulated: bool
+    where: str
+    thoroughness: str
+    device: dict[str, str]
+    cores: int
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        worker: Worker,
+        operator: Operator,
+        selection: Selection,
+        judging: Judging,
+        seconds: float,
+        device: OnDevice | None = None,
+    ) -> None:
+        """`sources` must be set."""
+        self.operator, self._workspace, self._worker = operator, workspace, worker
+        copy = workspace.scratch / "project"
+        copy_project(operator.project, copy, "keep" if device and device.as_installed else "empty")
+        for file in selection.files:
+            (copy / file.path).parent.mkdir(parents=True, exist_ok=True)
+            if file.text is not None:
+                (copy / file.path).write_text(file.text, encoding="utf-8")
+            elif not (copy / file.path).exists():  # in a folder that is not copied, as a saved reproducer is
+                shutil.copyfile(operator.project / file.path, copy / file.path)
+        self._context = Context(
+            copy,
+            frozenset(self.sources),
+            operator.torch_names,
+            operator.libraries,
+            selection,
+            judging.reference,
+            seconds,
+            operator.project,
+            judging.tolerance,
+            str(script) if (script := copy / script_path(operator)).is_file() else None,
+            device,
+            judging.captures,
+        )
+        self._numbers = itertools.count()
+
+    def build(self, sources: Sources) -> None:
+        self._libraries(sources)
+
+    @abstractmethod
+    def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]: ...
+
+    @abstractmethod
+    def _libraries(self, sources: Sources) -> tuple[Path, ...]:
+        """Builds them, and makes the worker ready for them."""
+
+    def _shares(self, trials: Mapping[int, Trial]) -> list[list[int]]:
+        """Which trials run in one process."""
+        processes = max(1, min(len(os.sched_getaffinity(0)), len(trials) // _TRIALS_PER_PROCESS))
+        return [list(trials)[first::processes] for first in range(processes)]
+
+    def _run(self, jobs: Sequence[Job]) -> list[int]:
+        return self._worker.run(jobs)
+
+    def borrow_reference(self, test: str) -> None:
+        """A case without a reference of its own may then use that test's, if it gives the same expected values."""
+        (results,) = self.test(self.sources, [TestRun((test,), keep_case=True)])
+        self._context = replace(self._context, lender=next((r.case.saved for r in results if r.case), None))
+
+    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        jobs = [replace(self._job(sources), run=run) for run in runs]
+        return [self._test_results(job, status) for job, status in zip(jobs, self._run(jobs), strict=True)]
+
+    def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        while pending := {index: trial for index, trial in enumerate(trials) if index not in outcomes}:
+            shares = self._shares(pending)
+            jobs = [
+                replace(self._job(sources), case=case.saved, trials=tuple(trials[i] for i in share)) for share in shares
+            ]
+            for job, share, status in zip(jobs, shares, self._run(jobs), strict=True):
+                received = list(receive_all(job.results))
+                if status:  # the trial in progress ended the process; the rest get a new one
+                    received.append(Outcome("fail", self._cause_of_death(job, status)))
+                outcomes.update(zip(share, received, strict=False))
+        ordered = [outcomes[index] for index in range(len(trials))]
+        return ordered if case.self_contained else self._judged_by_test(sources, case, trials, ordered)
+
+    def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
+        job = replace(self._job(self.sources), case=case.saved, describe=(change, folder))
+        if status := self._run([job])[0]:
+            raise NotChecked(f"The case could not be written as Python: {self._cause_of_death(job, status)}.")
+        return next(receive_all(job.results))
+
+    def _judged_by_test(
+        self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: list[Outcome]
+    ) -> list[Outcome]:
+        """Only the test can tell whether such a case passes, and only on its own inputs."""
+        open_trials = [
+            (t, outcome) for t, outcome in zip(trials, outcomes, strict=True) if outcome.passed and not t.inputs
+        ]
+        verdicts = self.test(sources, [TestRun((case.test,), trial.conditions) for trial, _ in open_trials])
+        for (_, outcome), results in zip(open_trials, verdicts, strict=True):
+            if not results or any(result.is_failure or result.status != "passed" for result in results):
+                outcome.status = "fail"
+        return outcomes
+
+    def _job(self, sources: Sources) -> Job:
+        libraries = self._libraries(sources)
+        folder = self._workspace.scratch / f"job-{next(self._numbers)}"
+        folder.mkdir()
+        return Job(self._context, libraries, folder)
+
+    def _test_results(self, job: Job, status: int) -> list[TestResult]:
+        messages = list(receive_all(job.results))
+        results = [message for message in messages if isinstance(message, TestResult)]
+        if status == 0:
+            return results
+        cause = self._cause_of_death(job, status)
+        if not messages or not isinstance(messages[-1], Started):
+            raise NotChecked(f"The tests could not be run: {cause}.")
+        # Running out of memory, or a mistake of ours, says nothing about the operator.
+        is_ours = status > 0 or status == -signal.SIGKILL
+        return [*results, TestResult(messages[-1].test, "unsupported" if is_ours else "failed", cause)]
+
+    def _cause_of_death(self, job: Job, status: int) -> str:
+        if status in (-signal.SIGPROF, -signal.SIGALRM):
+            seconds, kind = CALL_LIMIT_FACTOR * self._context.seconds, " of processor time" * self.is_emulated
+            return f"the operator did not return within {seconds:g} s{kind} (see --timeout)"
+        if status == -signal.SIGKILL:
+            return "the system killed the process, probably for lack of memory"
+        if status < 0:
+            return f"the host code crashed: {signal.strsignal(-status)}"
+        return job.output.read_text(errors="replace").strip().rpartition("\n")[2] or f"the process exited with {status}"
