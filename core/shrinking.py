@@ -83,6 +83,7 @@ def _sizes(found: Shrunk, axis: int, tile: int) -> list[int]:
     tried = {s[axis]: result for s, result in found.results.items() if _with(best, axis, s[axis]) == s}
     low = max((other for other, result in tried.items() if other < size and result == "passes"), default=0)
     sizes = {1, 2, 3, size - 1, *(size % modulus + extra for modulus in moduli for extra in (0, modulus))}
+    sizes |= {size - modulus for modulus in moduli}
     for part in range(1, _SPREAD + 1):
         between = low + (size - low) * part // (_SPREAD + 1)
         # A kernel may be written for aligned sizes only, and a fault may need a ragged one.

@@ -76,12 +76,12 @@ def examine() -> list[Item]:
         _optional(
             "CANN",
             next((home for home in homes if home and Path(home).is_dir()), None),
-            "To build for a device, install the toolkit and source its set_env.sh.",
+            "For --backend npu, install the toolkit and source its set_env.sh.",
         ),
         _optional(
             "torch_npu",
             torch_npu and torch_npu.origin,
-            "To run on a device, install the release that matches your torch.",
+            "For --backend npu and capture, install the release that matches your torch.",
         ),
         _optional("NPU", ", ".join(cards), "On a machine that has one, check the driver with `npu-smi info`."),
     ]

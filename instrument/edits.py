@@ -126,10 +126,17 @@ def original_location(location: Location, before: Sources, after: Sources) -> Lo
     """The line of `before` that a line of `after` came from, or the nearest to it."""
     if before.get(location.file) == after.get(location.file):
         return location
-    matcher = difflib.SequenceMatcher(None, _lines(before[location.file]), _lines(after[location.file]), autojunk=False)
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if new_start < location.line <= new_end:
-            return Location(location.file, max(1, min(old_start + location.line - new_start, old_end)))
+    old, new = _lines(before[location.file]), _lines(after[location.file])
+    for _, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        if not new_start < location.line <= new_end:
+            continue
+        if old_end - old_start == new_end - new_start:
+            return Location(location.file, old_start + location.line - new_start)
+        text = new[location.line - 1].strip()
+        likeness = {
+            at + 1: difflib.SequenceMatcher(None, old[at].strip(), text).ratio() for at in range(old_start, old_end)
+        }
+        return Location(location.file, max(likeness, key=likeness.__getitem__, default=max(1, old_end)))
     return location
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the library for a device. Needs CANN and torch_npu; ascend-precision does not run this script.
+# Builds the library for a device. Needs CANN and torch_npu; ascend-precision runs it only with --backend npu.
 set -euo pipefail
 cd "$(dirname "$0")"
 folder_of() { python3 -c "import os, $1; print(os.path.dirname($1.__file__))"; }

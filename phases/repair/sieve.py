@@ -29,7 +29,8 @@ class SievedSearch(EditSearch):
     ) -> Iterator[SmallEdit]:
         whole = (self._bench.cores, self._cases[0].main_shape)
         faulty = {call: self._predict(self._sources, call) for call in (self._small_call(whole), whole)}
-        for edit in sorted((edit for edits in builds for edit in edits), key=lambda edit: edit.unlikeliness):
+        # Working through a call takes a tenth of a second, so suspicion counts for more than on the emulator.
+        for edit in sorted((edit for edits in builds for edit in edits), key=lambda edit: edit.cost):
             if self.expired:
                 return
             sources = apply(self._sources, [edit.edit])

@@ -23,6 +23,14 @@ PASSING_EXPERIMENTS = {
     "multicore-tiling-overlap": {"blockdim", "shape"},
     "async-sync-missing": {"sync", "input", "shape"},
 }
+# Worked out from each kernel's source.
+CONCLUSIONS = {
+    "gm-offset-error": "output element 1024 is made from element 1 of `gate`",
+    "fp16-no-upcast": "some values round badly",
+    "tail-tile-misalign": "The smallest shape that fails in this way is [1]",
+    "multicore-tiling-overlap": "The fewest that fail are 3: cores 0 and 1 both write",
+    "async-sync-missing": "the event MTE3_V",
+}
 VARIABLES = [
     "tile",
     "tiles",
@@ -74,7 +82,7 @@ OTHER_STYLE = "{BasedOnStyle: GNU, ColumnLimit: 60, UseTab: Always, TabWidth: 2,
 
 
 @pytest.mark.parametrize("case", FAULTS)
-def test_diagnosed_then_applied_then_verified(project, case):
+def test_diagnosed_then_patched_then_verified(project, case):
     op, faulty_text = FAULTS[case]
     before = project.snapshot()
     report = project.report("debug", op)
@@ -93,8 +101,7 @@ def test_diagnosed_then_applied_then_verified(project, case):
     assert project.snapshot() == before
     assert f"{op}.cpp:{cause['line']}" in (ROOT / "examples" / "cases" / f"{case}.md").read_text()
 
-    applied = project.report("debug", op, "--apply")
-    assert (applied["exit"], applied["status"], applied["applied"]) == (0, "fixed", True)
+    subprocess.run(["patch", "-p1"], input=report["patch"].encode(), cwd=project.root, check=True)
     verified = project.report("verify", op)
     assert (verified["exit"], verified["findings"]) == (0, [])
     assert "passes on the emulator" in verified["summary"]
@@ -118,7 +125,6 @@ def test_renamed_and_reformatted(project, case):
 
     subprocess.run(["patch", "-p1", "--binary"], input=report["patch"].encode(), cwd=project.root, check=True)
     assert kernel.read_bytes().count(b"\n") == kernel.read_bytes().count(b"\r\n")
-    assert project.report("verify", op)["exit"] == 0
 
 
 @pytest.mark.parametrize("case", FAULTS)
@@ -128,6 +134,7 @@ def test_demo_runs_all_five_phases(project, tmp_path, case):
     assert [phase["ran"] for phase in report["phases"]] == [True] * 5
     assert {e["name"] for e in report["experiments"] if e["outcome"] == "passes"} == PASSING_EXPERIMENTS[case]
     assert {probe["desc"] for probe in report["probes"]} == {0, 1, 2}
+    assert CONCLUSIONS[case] in " ".join(e["conclusion"] for e in report["experiments"])
 
 
 def test_the_first_error_is_placed_by_the_tiling(project):

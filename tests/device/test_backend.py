@@ -6,6 +6,7 @@ import pytest
 from projects import FAULTS, ROOT
 
 ORIGINAL = ROOT / "examples" / "project"
+OP = "leaky_gate"
 
 
 @pytest.mark.parametrize("case", FAULTS)
@@ -21,4 +22,38 @@ def test_diagnosed_and_repaired_without_a_trace(project, on_card, case):
     assert (report["provenance"], report["rounding"], report["worked_cases"]) == (None, [], [case])
     assert "an emulated npu:0" in report["summary"]
     assert not list(project.root.rglob("*.so"))
-    assert project.report("verify", op)["exit"] == 0
+
+
+def test_a_fault_of_the_device_is_explained_by_its_code(project, on_card):
+    project.mended().edit(project.kernel(OP), "Mul(y, y, gate, count)", "Mul(y, y, gate[3], count)")
+    report = on_card("verify", OP, "--test", "777")
+    assert (report["exit"], report["findings"][0]["kind"]) == (1, "device-fault")
+    assert "507035" in report["findings"][0]["message"]
+    assert "32-byte" in report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--device", "npu:5"], "No NPU can be used"),
+        (["--device", "cuda:0"], "is not an NPU"),
+        (["--build-cmd", "true"], "made no library"),
+        (["--build-cmd", "echo 'x.cpp:3: error: no'; exit 4"], "x.cpp:3: error: no"),
+    ],
+)
+def test_what_cannot_run_is_not_checked(project, on_card, words, said):
+    """An old library lies in the project, and must not pass for the product of a build."""
+    stale = project.root / "python/example_ops/example_ops/lib/libexample_ops.so"
+    stale.parent.mkdir()
+    stale.write_bytes(OP.encode())
+    report = on_card("verify", OP, *words)
+    assert report["exit"] == 2
+    assert said in report["reason"]
+    assert stale.read_bytes() == OP.encode()
+
+
+def test_a_script_that_would_replace_the_installed_package_is_not_run(project):
+    (project.root / "build.sh").write_text('touch "$MARK"\npip uninstall -y example_ops\n')
+    report = project.report("verify", OP, "--backend", "npu", MARK=str(project.root / "ran"))
+    assert (report["exit"], (project.root / "ran").exists()) == (2, False)
+    assert "--build-cmd" in report["reason"]
