@@ -33,6 +33,8 @@ class Case:
     no_reference: str | None  # why the reference cannot be computed for other inputs, if it cannot
     # In the order of the operator's schema: a TensorInfo, a number, or None for anything else.
     arguments: tuple[TensorInfo | float | None, ...] = ()
+    numbers: tuple[float, ...] = ()  # those that the reference computes with
+    digest: int = 0  # equal for equal inputs
 
     @property
     def main_shape(self) -> Shape:

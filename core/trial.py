@@ -69,6 +69,8 @@ class Outcome:
     status: Literal["pass", "fail", "invalid"]
     reason: str = ""
     mismatches: int | None = None
+    non_finite: int = 0  # of the wrong elements; those that nothing wrote are among them
+    is_hazardous: bool = False  # it has an error of its own, even if its launches were left out
     error: float = 0.0  # the mean relative error, with non-finite elements counting 1
     digest: int = 0  # equal for equal outputs
     launches: list[Launch] = field(default_factory=list)

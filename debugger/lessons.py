@@ -106,6 +106,14 @@ _LESSONS = {
         "Nothing checks a launch's arguments against the kernel's parameters. Keep both lists in one order.",
         "Give each scalar a different value in the tests, so that two cannot be swapped unseen.",
     ),
+    "atomic-mode": (
+        "Stores that several cores make to one place need the atomic mode, and an output that starts out as zeros.",
+        "The atomic mode stays on until SetAtomicNone. Turn it on and off around the one store that needs it.",
+    ),
+    "dispatch": (
+        "A branch under a macro that nothing defines compiles to nothing, without a warning. Give it an #else #error.",
+        "Test every type and every branch of the dispatch: an output that nobody writes may hold an earlier answer.",
+    ),
     "ub-bounds": _BOUNDS,
     "gm-bounds": _BOUNDS,
     "hang": _PROTOCOL,

@@ -8,6 +8,8 @@ from ..core.trace import SYMPTOMS
 from ..core.trial import TestResult
 from ..instrument.program import Program
 from ..instrument.syntax import readable
+from ..phases.repair.candidate import Candidate
+from ..phases.repair.origins import origins_of
 from ..phases.repair.repair import Repair
 
 _TELLING_EXPERIMENTS = {
@@ -16,6 +18,8 @@ _TELLING_EXPERIMENTS = {
     "gm-offset": "input",
     "tail-alignment": "shape",
 }
+_AGREEMENT = 1.5  # places gained
+_ABOUT_EXTENT = ("ub-bounds", "gm-bounds", "ub-alignment", "core-overlap", "never-written", "narrow-field")
 _SPOILING = ("tail-alignment", "narrow-field", "ub-bounds", "gm-bounds", "operand-overlap")
 
 
@@ -70,7 +74,9 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         confirmed=True,
     )
     others = [finding for finding in facts if finding.location != candidate.location and finding.kind not in SYMPTOMS]
-    return [cause, *(replace(finding, confirmed=False) for finding in others)]
+    same = "Changing this line instead also mends the failing case."
+    rivals = [Finding(cause.kind, "warning", r.location, f"{r.message}.", (same,)) for r in candidate.rivals]
+    return [cause, *rivals, *(replace(finding, confirmed=False) for finding in others)]
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
@@ -86,7 +92,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
-def without_repair(program: Program, evidence: Evidence, failure: TestResult) -> list[Finding]:
+def without_repair(program: Program, evidence: Evidence, failure: TestResult, lead: Candidate | None) -> list[Finding]:
     if not evidence.baseline.launches:
         return [test_failure(program, failure)]
     departures = [
@@ -101,7 +107,13 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult) ->
     vague = [finding for finding in found if finding.kind == "never-written" or finding.severity == "note"]
     symptoms = [finding for finding in found if finding.kind in SYMPTOMS and finding not in vague]
     causes = [finding for finding in found if finding not in vague + symptoms]
-    ranked = causes + evidence.suspects + symptoms + departures + vague
+    leads = []
+    if lead:
+        hint = f"{lead.change} That brings the failing case nearer to passing, and does not mend it."
+        leads.append(Finding(lead.kind, "warning", lead.location, "This line has a part in the failure.", (hint,)))
+    shown = [finding for finding in causes + vague if finding.kind in _ABOUT_EXTENT][:1]
+    origins = [origin for finding in shown for origin in origins_of(program, finding)]
+    ranked = _joined(causes + evidence.suspects + leads + origins + symptoms + departures + vague)
     if any(finding.severity == "error" for finding in ranked):
         return ranked
     marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))
@@ -110,6 +122,20 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult) ->
         message = f"The first wrong element, number {error.index}, {what}. The cause was not found."
         return [*ranked, Finding("wrong-output", "error", error.store, message, marks)]
     return [*ranked, replace(test_failure(program, failure), evidence=marks)]
+
+
+def _joined(ranked: list[Finding]) -> list[Finding]:
+    """One finding for each line. A line that several phases arrive at moves up."""
+    by_line: dict[Location, list[Finding]] = {}
+    for finding in ranked:
+        by_line.setdefault(finding.location, []).append(finding)
+    joined = []
+    for place, (first, *others) in enumerate(by_line.values()):
+        severity = "error" if any(other.severity == "error" for other in others) else first.severity
+        lines = (*first.evidence, *(other.message for other in others))
+        rank = (not first.confirmed, place - _AGREEMENT * len(others))
+        joined.append((rank, replace(first, severity=severity, evidence=tuple(dict.fromkeys(lines)))))
+    return [finding for _, finding in sorted(joined, key=lambda entry: entry[0])]
 
 
 def test_failure(program: Program, failure: TestResult) -> Finding:

@@ -13,6 +13,7 @@ from ..core.statistics import Statistics
 from ..instrument.edits import unified_diff
 from ..phases.repair.proof import Check, Verification
 from ..phases.review.review import Item, Review
+from .drawings import Drawings
 from .lineage_view import provenance_json, shares_json
 
 SCHEMA = 1
@@ -62,6 +63,7 @@ class Report:
     phases: list[PhaseRun] = field(default_factory=list)
     experiments: list[Experiment] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
+    drawings: Drawings = field(default_factory=Drawings)
     worked_cases: list[str] = field(default_factory=list)
     rounds: int = 0
     sources: Sources = field(default_factory=dict)

@@ -29,6 +29,13 @@ MOST_ROUNDS = 3
 
 
 @dataclass
+class _Round:
+    repair: Repair | None
+    findings: list[Finding]  # if the repair is kept: its cause first
+    otherwise: list[Finding]
+
+
+@dataclass
 class Debugger:
     bench: Bench
     report: Report
@@ -40,34 +47,44 @@ class Debugger:
         report, sources = self.report, self.bench.sources
         if not verdict.failing:
             return self._nothing_to_debug()
-        from_all_tests, report.findings = report.findings, []
-        guesses: list[Finding] = []
+        rounds: list[_Round] = []
         while verdict.failing and report.rounds < MOST_ROUNDS:
             report.rounds += 1
-            repair = self._round(sources, verdict)
-            if repair is None:
+            rounds.append(self._round(sources, verdict))
+            if (repair := rounds[-1].repair) is None:
                 break
-            guesses += [finding for finding in report.findings if finding.confirmed][-1:] * repair.candidate.by_trial
-            sources = report.patched = repair.sources
-            report.changes.append(repair.candidate.change)
-            report.checks, report.verification = repair.proof.checks, repair.proof.verification
-            remaining = failures(repair.proof.results)
-            verdict = Verdict(
-                repair.proof.results, [result for result in repair.proof.results if result.test in remaining]
-            )
+            sources, results = repair.sources, repair.proof.results
+            verdict = Verdict(results, [result for result in results if result.test in failures(results)])
         if verdict.failing:
-            # An edit that mends some tests and never the rest may have done so by chance.
-            sure = [finding for finding in report.findings if finding not in guesses]
-            report.findings = sure + [replace(finding, confirmed=False) for finding in guesses]
-            places = {finding.location for finding in report.findings}
-            report.findings += [finding for finding in from_all_tests if finding.location not in places]
-            if report.rounds == MOST_ROUNDS and len(report.changes) == MOST_ROUNDS:
-                report.notes.append(
-                    f"Stopped after {MOST_ROUNDS} rounds with {counted(len(verdict.failing), 'test')} still failing."
-                )
+            self._hand_over(rounds, len(verdict.failing))
+        else:
+            self._keep(rounds)
+            report.findings = sorted((f for done in rounds for f in done.findings), key=lambda f: not f.confirmed)
         report.lessons = lessons_for(
             [finding.kind for finding in report.findings if finding.confirmed] or [report.findings[0].kind]
         )
+
+    def _keep(self, rounds: list[_Round]) -> None:
+        for repair in (done.repair for done in rounds if done.repair):
+            self.report.patched = repair.sources
+            self.report.changes.append(repair.candidate.change)
+            self.report.checks, self.report.verification = repair.proof.checks, repair.proof.verification
+
+    def _hand_over(self, rounds: list[_Round], failing: int) -> None:
+        """Tests still fail. An edit that was only a lead, and led nowhere, is taken back with all that followed."""
+        report = self.report
+        if len(rounds) == MOST_ROUNDS and rounds[-1].repair:
+            report.notes.append(f"Stopped after {MOST_ROUNDS} rounds with {counted(failing, 'test')} still failing.")
+        solid = max((at + 1 for at, done in enumerate(rounds) if done.repair and not done.repair.is_lead), default=0)
+        self._keep(rounds[:solid])
+        found = [finding for done in rounds[:solid] for finding in done.findings]
+        # An edit that mends some tests and never the rest may have done so by chance.
+        guesses = [done.findings[0] for done in rounds[:solid] if done.repair and done.repair.candidate.by_trial]
+        found = sorted((finding for finding in found if finding not in guesses), key=lambda f: not f.confirmed)
+        found += [replace(finding, confirmed=False) for finding in guesses]
+        found += [finding for done in rounds[solid : solid + 1] for finding in done.otherwise]
+        places = {finding.location for finding in found}
+        report.findings = found + [finding for finding in report.findings if finding.location not in places]
 
     def _nothing_to_debug(self) -> None:
         self._done("analysis", "no case fails")
@@ -92,12 +109,11 @@ class Debugger:
     def _skip(self, phases: tuple[str, ...], reason: str) -> None:
         self.report.phases += [PhaseRun(max(self.report.rounds, 1), phase, False, reason) for phase in phases]
 
-    def _round(self, sources: Sources, verdict: Verdict) -> Repair | None:
+    def _round(self, sources: Sources, verdict: Verdict) -> _Round:
         program, case = Program(self.bench.operator, sources), verdict.case
         if case is None:
             self._skip(PHASES, "the test ended before a call of the operator could be saved")
-            self._add_findings([ranking.test_failure(program, verdict.failing[0])], sources)
-            return None
+            return _Round(None, [], self._in_users_lines([ranking.test_failure(program, verdict.failing[0])], sources))
 
         with self.progress.activity("Phase 1: analysing the error"):
             evidence = analyze(self.bench, sources, case)
@@ -109,24 +125,26 @@ class Debugger:
         self._investigate(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
             attempt = Repairer(self.bench, program, evidence, verdict.results, self.search_seconds).attempt()
-        if attempt.repair:
-            self._done(
-                "repair",
-                f"{counted(attempt.tried, 'candidate')} tried; the patch is {attempt.repair.proof.verification}",
+        repair, tried = attempt.repair, counted(attempt.tried, "candidate")
+        if repair:
+            outcome = (
+                "one helps, and none mends the case" if repair.is_lead else f"the patch is {repair.proof.verification}"
             )
-            self._add_findings(ranking.with_repair(attempt.repair, evidence), sources)
+            self._done("repair", f"{tried} tried; {outcome}")
         else:
             limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.ran_out_of_time
-            self._done("repair", f"none of {counted(attempt.tried, 'candidate')} tried{limit} removes the failure")
-            failure = next(result for result in verdict.failing if result.case is case)
-            self._add_findings(ranking.without_repair(program, evidence, failure), sources)
+            self._done("repair", f"none of {tried} tried{limit} removes the failure")
+        failure = next(result for result in verdict.failing if result.case is case)
+        findings = ranking.with_repair(repair, evidence) if repair else []
+        otherwise = ranking.without_repair(program, evidence, failure, repair and repair.candidate)
 
         report = self.report
         report.worked_cases += [name for name in matching_cases(evidence.signature) if name not in report.worked_cases]
         if report.rounds == 1:
             report.take_analysis(evidence)
             report.experiments, report.probes = evidence.experiments, evidence.probes
-        return attempt.repair
+        report.drawings.take(program, evidence)
+        return _Round(repair, self._in_users_lines(findings, sources), self._in_users_lines(otherwise, sources))
 
     def _investigate(self, program: Program, evidence: Evidence) -> None:
         """Phases 3 and 4."""
@@ -154,19 +172,18 @@ class Debugger:
         evidence.findings += [found.rounding] if found.rounding and not self.bench.is_emulated else []
         self._done("probes", found.summary)
 
-    def _add_findings(self, findings: list[Finding], sources: Sources) -> None:
+    def _in_users_lines(self, findings: list[Finding], sources: Sources) -> list[Finding]:
         """A later round works on patched sources, but lines are given as the user has them."""
 
         def back(location: Location) -> Location:
             return original_location(location, self.bench.sources, sources)
 
-        moved = [
+        return [
             replace(
                 f, location=back(f.location), related=tuple(replace(r, location=back(r.location)) for r in f.related)
             )
             for f in findings
         ]
-        self.report.findings = sorted(self.report.findings + moved, key=lambda finding: not finding.confirmed)
 
 
 def describe_analysis(evidence: Evidence) -> str:

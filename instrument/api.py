@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .flow import definitions, is_constexpr_if
-from .program import Program
+from .program import Program, Variable
 from .syntax import Call, Node
 
 BINARY = ("Add", "Sub", "Mul", "Div", "Max", "Min")
@@ -58,6 +58,12 @@ class VectorCall:
         if self.call.name in REDUCTIONS:
             return self.tensors[1:2]
         return self.tensors[1:] + self.tensors[:1] * (self.call.name in ACCUMULATING)
+
+
+def called_by(statement: Node) -> str:
+    """The name of the function, if the statement is nothing but a call."""
+    inner = statement.children[:1] if statement.kind == "expression_statement" else []
+    return Call(inner[0]).name if inner and inner[0].kind == "call_expression" else ""
 
 
 def index_of(tensor: Node) -> Node | None:
@@ -123,9 +129,11 @@ def element_type(program: Program, tensor: Node) -> str | None:
         arguments = Call(tensor).template_arguments
         return arguments[-1].text if arguments else None
     variable = program.resolve(tensor)
-    if variable is None:
-        return None
-    lists = variable.type.find("template_argument_list")
+    return variable and element_type_of(program, variable)
+
+
+def element_type_of(program: Program, variable: Variable) -> str | None:
+    lists = program.type_of(variable).find("template_argument_list")
     if lists and lists[0].children:
         return lists[0].children[0].text
     return element_type(program, variable.initialiser) if variable.initialiser else None
@@ -144,11 +152,12 @@ def event_of(call: Call) -> str | None:
 
 
 def namespace_of(program: Program) -> str:
-    """`AscendC::` if the kernel spells it out, otherwise nothing."""
+    """`AscendC::` or its alias if the kernel spells it out, otherwise nothing."""
     calls = [call for call in program.kernel_calls if call.name in VECTOR or call.name in COPIES]
     used = any(
         node.text.rstrip("; ").endswith("AscendC") and node.enclosing("compound_statement") is None
         for file in program.kernel_files
         for node in file.root.find("using_declaration")
     )
-    return "" if used and not any(call.qualifier for call in calls) else "AscendC::"
+    spelled = next((call.qualifier for call in calls if call.qualifier), "")
+    return spelled or ("" if used else "AscendC::")

@@ -67,6 +67,14 @@ class Function:
     node: Node
     parameters: list[Variable | None] = field(default_factory=list)
 
+    @cached_property
+    def nodes(self) -> dict[str, list[Node]]:
+        """By kind."""
+        found = defaultdict(list)
+        for node in self.node.walk():
+            found[node.kind].append(node)
+        return found
+
 
 @dataclass(frozen=True)
 class KernelLaunch:
@@ -115,6 +123,8 @@ class Program:
         self._fields: dict[str, list[Variable]] = defaultdict(list)  # by class, in order
         self._named: dict[str, list[Function]] = defaultdict(list)
         self._classes: dict[str, Node] = {}
+        self._aliases: dict[str, list[Node]] = defaultdict(list)
+        self.integer_macros: dict[str, Node] = {}
         self._resolved: dict[Node, Variable | None] = {}
         for file in own:
             self._declare(file)
@@ -230,18 +240,24 @@ class Program:
         shape = (declarator or variable.declarator).kind
         if shape in ("pointer_declarator", "array_declarator"):
             return "pointer" if shape == "pointer_declarator" else "other"
-        if variable.type.kind == "sized_type_specifier":
+        declared = self.type_of(variable)
+        if declared.kind == "sized_type_specifier":
             return "integer"
         if variable.type.kind == "placeholder_type_specifier" and variable.initialiser:
             return self.category_of(variable.initialiser, depth + 1)
-        return _CATEGORIES.get(variable.type.name or variable.type.text, "other")
+        return _CATEGORIES.get(declared.name or declared.text, "other")
+
+    def type_of(self, variable: Variable) -> Node:
+        """Past an alias that has only one meaning in the operator."""
+        meanings = self._aliases.get(variable.type.text, [])
+        return meanings[0] if len({meaning.compact for meaning in meanings}) == 1 else variable.type
 
     def category_of(self, expression: Node, depth: int = 0) -> Category:
         kind = expression.kind
         if kind == "number_literal":
             digits = expression.text.lower()
             return "real" if "." in digits or ("e" in digits and not digits.startswith("0x")) else "integer"
-        if kind == "sizeof_expression":
+        if kind == "sizeof_expression" or (kind == "identifier" and expression.text in self.integer_macros):
             return "integer"
         if kind == "subscript_expression":
             inner = self.category_of(expression["argument"], depth)
@@ -266,6 +282,10 @@ class Program:
         for node in file.root.walk():
             if node.kind in _CLASSES and "body" in node.fields:
                 self._classes.setdefault(node.name, node["body"])
+            elif node.kind == "alias_declaration" and "type" in node.fields and "type" in node["type"].fields:
+                self._aliases[node.name] += [node["type"]["type"]] * ("declarator" not in node["type"].fields)
+            elif node.kind == "preproc_def" and "value" in node.fields and node["value"].text.strip().isdigit():
+                self.integer_macros[node.name] = node
             elif node.kind == "function_definition" and "body" in node.fields:
                 self._declare_function(node)
             elif node.kind in ("declaration", "field_declaration", "for_range_loop") and "type" in node.fields:

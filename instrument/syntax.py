@@ -186,6 +186,10 @@ class SourceFile:
     def includes(self) -> list[str]:
         return [node["path"].text[1:-1] for node in self.root.find("preproc_include") if "path" in node.fields]
 
+    @cached_property
+    def sizes(self) -> list[Node]:
+        return self.root.find("sizeof_expression")
+
     @property
     def newline(self) -> str:
         return "\r\n" if b"\r\n" in self.data else "\n"

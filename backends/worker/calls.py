@@ -1,5 +1,6 @@
 """A call of the operator, saved so that it can be made again on untouched arguments."""
 
+import enum
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -86,7 +87,9 @@ class SavedCall:
             layout = tuple(tensor.shape), tensor.stride(), int(tensor.storage_offset())
             return SavedTensor(storages[key], tensor.device.type, tensor.dtype, *layout)
 
-        return SavedCall(operator, map_leaves((args, kwargs), torch.Tensor, save))
+        # An enumeration that the test defines could not be unpickled elsewhere.
+        plain = map_leaves((args, kwargs), enum.Enum, lambda member: member.value)
+        return SavedCall(operator, map_leaves(plain, torch.Tensor, save))
 
     @property
     def tensors(self) -> list[SavedTensor]:

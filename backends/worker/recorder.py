@@ -57,6 +57,7 @@ class Recording:
     calls: deque[RecordedCall] = field(default_factory=lambda: deque(maxlen=_RECENT_CALLS))
     harmful_call: RecordedCall | None = None
     comparison: RecordedComparison | None = None
+    stated: RecordedComparison | None = None  # the last that came with a tolerance
     inputs: dict[Any, None] = field(default_factory=dict)  # an ordered set
     launches: list[Launch] = field(default_factory=list)
     launch_count: int = 0
@@ -220,6 +221,7 @@ class Recorder(TorchFunctionMode):
                 recording.overlooked_nan = True
         origins = tape.origin(actual), tape.origin(expected)
         found = RecordedComparison(list(recording.calls), actual, expected, origins, tape.escapes, tolerance, failed)
+        recording.stated = found if tolerance else recording.stated
         if best is None or found.interest > best.interest or (found.interest == best.interest and not failed):
             if failed:  # the test may go on to reuse them
                 found.actual, found.expected = actual.detach().clone(), expected.detach().clone()

@@ -19,6 +19,7 @@ from .saved_case import SavedCase
 from .tape import Apply, Recipe
 
 _WITNESSES = 256
+_LARGE = 1 << 18  # elements
 
 
 @dataclass
@@ -89,7 +90,7 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
         outcome = _judge(case, prepared, trial, differing)
     outcome.launches, outcome.placement = launches, placement
     if any(hazard.is_error for hazard in outcome.hazards):
-        outcome.status = "fail"
+        outcome.status, outcome.is_hazardous = "fail", True
     if trial.detail:
         arguments = zip(prepared.call.names, leaves(prepared.call.restore("cpu")), strict=True)
         outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in arguments}
@@ -146,13 +147,14 @@ def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[tor
 
     actual = as_array(compared).reshape(prepared.expected.shape)
     got, want, witnesses = actual.ravel(), prepared.expected.ravel(), prepared.witnesses
-    sifting = trial.conditions.choice and case.judge.mean_rtol is None
+    sifting = trial.conditions.choice and not trial.detail and case.judge.mean_rtol is None and len(got) > _LARGE
     if sifting and witnesses is not None and case.judge.mismatches(got[witnesses], want[witnesses]).any():
         return Outcome("fail")
     wrong = np.flatnonzero(case.judge.mismatches(got, want))
     if len(wrong):
         prepared.witnesses = wrong[:: max(1, len(wrong) // _WITNESSES)]
     outcome = Outcome("fail" if len(wrong) else "pass", mismatches=len(wrong), digest=_digest([got]))
+    outcome.non_finite = len(wrong) - int(np.isfinite(got[wrong]).sum())
     if trial.conditions.widen or trial.detail:
         with np.errstate(invalid="ignore"):
             relative = np.abs(got.astype(np.float64) - want) / (np.abs(want.astype(np.float64)) + RELATIVE_FLOOR)

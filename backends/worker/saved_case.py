@@ -2,6 +2,7 @@
 
 import pickle
 import runpy
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -59,6 +60,10 @@ def load_reference(name: str) -> Callable[..., Any]:
 
 def save_case(test: str, passed: bool, recording: Recording, context: Context, path: Path) -> Case:
     comparison = recording.comparison
+    # A test that has passed was content with its subtraction, whatever our standard makes of it.
+    is_content = passed and not recording.overlooked_nan
+    if is_content and comparison and comparison.tolerance is None:
+        comparison = recording.stated or comparison
     if comparison and not comparison.failed and recording.harmful_call not in (None, *comparison.calls):
         comparison = None
     call, actual = _compared_call(comparison) if comparison else (None, None)
@@ -84,7 +89,7 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
     if saved.expected is not None and got is not None:
         arrays = as_array(got).ravel(), as_array(saved.expected).ravel()
         output = call.outputs[saved.actual] if isinstance(saved.actual, int) else next(iter(call.outputs.values()))
-        saved.judge = tolerance or _stand_in_tolerance(dtype_name(output), *arrays)
+        saved.judge = tolerance or _stand_in_tolerance(dtype_name(output), *arrays, is_content)
         tolerance = tolerance or Tolerance.standard(dtype_name(output))
         wrong = bool(saved.judge.mismatches(*arrays).any())
     path.write_bytes(pickle.dumps(saved))
@@ -92,7 +97,10 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
         position = saved.actual if isinstance(saved.actual, int) else None
         to_capture(saved.call, position, got, saved.expected, saved.judge).write(path.with_suffix(".zip"))
     self_contained = saved.expected is not None and (wrong or call is recording.harmful_call or passed)
-    return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference, call.saved.outline)
+    numbers = tuple(dict.fromkeys(saved.reference.numbers)) if isinstance(saved.reference, Recipe) else ()
+    digest = zlib.crc32(b"".join(tensor.storage.numpy().tobytes() for tensor in call.saved.tensors))
+    outline = call.saved.outline
+    return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference, outline, numbers, digest)
 
 
 def _borrow_reference(saved: SavedCase, lender: SavedCase) -> bool:
@@ -125,13 +133,13 @@ def _agree(again: torch.Tensor, original: torch.Tensor) -> bool:
     return got.shape == want.shape and not Tolerance(2e-2, 2e-2 * scale).mismatches(got, want).any()
 
 
-def _stand_in_tolerance(dtype: str, actual: np.ndarray, expected: np.ndarray) -> Tolerance:
+def _stand_in_tolerance(dtype: str, actual: np.ndarray, expected: np.ndarray, passed: bool) -> Tolerance:
     """The test's own bound is unknown. Trials only sift, so use the loosest bound that still sees this failure."""
     if dtype not in STANDARD:
         return Tolerance()
     typical = float(np.abs(expected[np.isfinite(expected)]).mean()) if np.isfinite(expected).any() else 0.0
     loose = Tolerance(10 * STANDARD[dtype], 10 * STANDARD[dtype] * typical)
-    return loose if loose.mismatches(actual, expected).any() else Tolerance.standard(dtype)
+    return loose if passed or loose.mismatches(actual, expected).any() else Tolerance.standard(dtype)
 
 
 def _compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:

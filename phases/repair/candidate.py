@@ -21,6 +21,8 @@ class Candidate:
     change: str  # the remedy
     edits: tuple[Edit, ...]
     related: tuple[Related, ...] = ()
+    rivals: tuple[Related, ...] = ()  # other lines whose change would mend the case as well
+    is_large: bool = False  # it is tried only if none of the likeliest small edits will do
     by_trial: bool = False  # found by trying edits, with no evidence of its own
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from ...core.case import Case, InputChange, Shape
 from ...core.operator import Sources
+from ...core.tolerance import STANDARD
 from ...core.trial import Bench, TestResult, TestRun, Trial
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
@@ -22,6 +23,7 @@ class Check:
 class Proof:
     checks: list[Check]
     results: list[TestResult]  # of the full test
+    counterexamples: list[InputChange]  # of the failing case, that no test tries
 
     @property
     def verification(self) -> Verification:
@@ -35,11 +37,13 @@ def failures(results: list[TestResult]) -> list[str]:
 
 
 def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) -> Proof:
-    results, fresh = bench.test(sources, [TestRun(), TestRun((case.test,), seed=1)])
+    results, fresh = bench.test(sources, [TestRun(), TestRun((case.test,), seed=1, keep_case=True)])
     # A test that ran before and now breaks, skips or is never reached has not passed.
     passed = {result.test for result in results if result.status == "passed"} - set(failures(results))
     required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
     missing = required - passed
+    values, bad_values = _other_values(bench, sources, case, fresh)
+    shapes, bad_shapes = _neighbours(bench, sources, case, before)
     return Proof(
         [
             Check("failing case", case.test in passed, case.test.rpartition("::")[2]),
@@ -48,12 +52,34 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
                 not missing,
                 f"{len(missing)} still fail" if missing else f"{len(passed)} pass, {bench.thoroughness}",
             ),
-            Check("fresh inputs", bool(fresh) and not failures(fresh), "the failing case with other random values"),
-            _neighbours(bench, sources, case, before),
+            values,
+            shapes,
             *_new_overruns(before, results),
         ],
         results,
+        bad_values + bad_shapes,
     )
+
+
+def _other_values(
+    bench: Bench, sources: Sources, case: Case, reseeded: list[TestResult]
+) -> tuple[Check, list[InputChange]]:
+    name, is_sound = "fresh inputs", bool(reseeded) and not failures(reseeded)
+    if not is_sound or any(result.case and result.case.digest != case.digest for result in reseeded):
+        return Check(name, is_sound, "the failing case with other random values"), []
+    if case.no_reference:
+        return Check(name, None, f"the test's inputs are fixed, and {case.no_reference}"), []
+    changes = [InputChange("arange"), InputChange("random")]
+    outcomes = bench.replay(sources, case, [Trial(inputs=change, detail=True) for change in changes])
+    if any(outcome.status == "invalid" for outcome in outcomes):
+        return Check(name, None, "the test's inputs are fixed, and others were refused"), []
+    # A test of round numbers may ask for an exact result, which other values cannot give.
+    wrong = [
+        change
+        for change, outcome in zip(changes, outcomes, strict=True)
+        if not outcome.passed and (outcome.is_hazardous or not 0 < outcome.error < STANDARD.get(outcome.dtype, 0))
+    ]
+    return Check(name, not wrong, "ascending and shuffled values in place of the test's fixed ones"), wrong
 
 
 def _new_overruns(before: list[TestResult], after: list[TestResult]) -> list[Check]:
@@ -65,19 +91,21 @@ def _new_overruns(before: list[TestResult], after: list[TestResult]) -> list[Che
     return [Check("no new overrun", False, "with the patch, an access leaves its tensor or buffer")]
 
 
-def _neighbours(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) -> Check:
+def _neighbours(
+    bench: Bench, sources: Sources, case: Case, before: list[TestResult]
+) -> tuple[Check, list[InputChange]]:
     name = "nearby shapes"
     if case.no_reference:
-        return Check(name, None, case.no_reference)
+        return Check(name, None, case.no_reference), []
     tested = [max((t.shape for t in inputs), key=math.prod) for result in before for inputs in result.inputs if inputs]
     shapes = neighbouring_shapes(case.main_shape, tested)
     outcomes = bench.replay(sources, case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
     valid = [(shape, outcome) for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"]
     if not valid:
-        return Check(name, None, outcomes[0].reason if outcomes else "the inputs have no size to vary")
+        return Check(name, None, outcomes[0].reason if outcomes else "the inputs have no size to vary"), []
     failing = [shape for shape, outcome in valid if not outcome.passed]
     shown = ", ".join(str(list(shape)) for shape in failing or [shape for shape, _ in valid])
-    return Check(name, not failing, f"{shown} fail" if failing else shown)
+    return Check(name, not failing, f"{shown} fail" if failing else shown), [InputChange(shape=s) for s in failing]
 
 
 def neighbouring_shapes(shape: Shape, tested: list[Shape]) -> list[Shape]:

@@ -3,8 +3,10 @@
 import importlib
 import pkgutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 from ...core.errors import BuildError
 from ...core.evidence import Evidence
@@ -18,7 +20,10 @@ from .candidate import Candidate, Situation, Strategy
 from .proof import Proof, failures, prove
 from .search import EditSearch
 from .sieve import SievedSearch
-from .small_edits import SmallEdit, budget_edits, small_edits
+from .slips import budget
+from .slips.context import Context
+from .small_edit import SmallEdit
+from .small_edits import as_candidate, small_edits
 from .strategies import shrink_tile
 from .suspects import Suspects
 
@@ -35,6 +40,7 @@ class Repair:
     candidate: Candidate
     sources: Sources
     proof: Proof
+    is_lead: bool = False  # it only brings the failing case nearer to passing
 
     @property
     def complete(self) -> bool:
@@ -72,16 +78,18 @@ class Repairer:
         """Returns the first repair that passes every check, or else the one that comes nearest."""
         repairs = []
         for candidate, sources in self._mending_the_case():
-            repairs.append(Repair(candidate, sources, prove(self._bench, sources, self._case, self._results)))
+            repairs.append(self._proved(candidate, sources))
+            self._search.also_require(repairs[-1].proof.counterexamples)
             if (
                 repairs[-1].proof.verification != "partial"
                 or sum(repair.complete for repair in repairs) >= _MOST_PROOFS
             ):
                 break
         if not any(repair.complete for repair in repairs):
-            repairs += [
-                Repair(c, s, prove(self._bench, s, self._case, self._results)) for c, s in self._partial_repairs()
-            ]
+            repairs += [self._proved(candidate, sources) for candidate, sources in self._partial_repairs()]
+        if not repairs and (lead := self._search.lead()):
+            candidate = as_candidate(lead, self._suspects)
+            repairs.append(replace(self._proved(candidate, apply(self._sources, candidate.edits)), is_lead=True))
         before = set(failures(self._results))
         passed_before = {result.test for result in self._results} - before
         harmless = [repair for repair in repairs if not passed_before.intersection(failures(repair.proof.results))]
@@ -90,21 +98,35 @@ class Repairer:
         )
         return Attempt(best, self._tried + self._search.tried, self._search.expired)
 
+    def _proved(self, candidate: Candidate, sources: Sources) -> Repair:
+        return Repair(candidate, sources, prove(self._bench, sources, self._case, self._results))
+
     def _mending_the_case(self) -> Iterator[tuple[Candidate, Sources]]:
-        for strategy in _strategies():
-            for candidate in strategy(self._situation):
-                yield from self._try(candidate)
-        self._suspects = suspects = Suspects(self._situation)
+        proposed = [candidate for strategy in _strategies() for candidate in strategy(self._situation)]
+        for candidate in (candidate for candidate in proposed if not candidate.is_large):
+            yield from self._try(candidate)
+        suspects = self._suspects
         builds = self._in_builds(small_edits(self._situation, suspects))
-        for edit in self._search.passing(builds, lambda edit: suspects.may_be_the_hosts(edit.mutation.node)):
-            candidate = edit.candidate(suspects)
-            yield candidate, apply(self._sources, candidate.edits)
+        first = 1 + suspects.host_matters
+        yield from self._found(self._search.passing(builds[:first], lambda edit: suspects.may_be_the_hosts(edit.node)))
+        for candidate in (candidate for candidate in proposed if candidate.is_large):
+            yield from self._try(candidate)
+        yield from self._found(self._search.passing(builds[first:]))
+        yield from self._found(self._search.blemished())
+
+    @cached_property
+    def _suspects(self) -> Suspects:
+        return Suspects(self._situation)
+
+    def _found(self, edits: Iterable[SmallEdit]) -> Iterator[tuple[Candidate, Sources]]:
+        for edit in edits:
+            yield as_candidate(edit, self._suspects, self._search.rivals(edit)), apply(self._sources, edit.edits)
 
     def _in_builds(self, edits: list[SmallEdit]) -> list[list[SmallEdit]]:
         """A host build takes ten times as long as a kernel's, so the kernel's likeliest edits go before it."""
         program = self._situation.program
-        host = [edit for edit in edits if program.is_host(edit.expression)][:_EDITS_PER_BUILD]
-        kernel = [edit for edit in edits if not program.is_host(edit.expression)][:_MOST_EDITS]
+        host = [edit for edit in edits if program.is_host(edit.node)][:_EDITS_PER_BUILD]
+        kernel = [edit for edit in edits if not program.is_host(edit.node)][:_MOST_EDITS]
         rest = [
             kernel[first : first + _EDITS_PER_BUILD] for first in range(_LIKELY_EDITS, len(kernel), _EDITS_PER_BUILD)
         ]
@@ -135,10 +157,11 @@ class Repairer:
     ) -> Iterator[tuple[Candidate, Sources]]:
         """A repair that adds buffers must also shrink the tile that was sized without them."""
         situation = Situation(Program(self._bench.operator, sources), Evidence(self._case, outcome))
-        budget = sorted(budget_edits(situation), key=lambda edit: edit.cost)
+        suspects = Suspects(situation)
+        edits = sorted(budget.edits(Context(situation, suspects)), key=lambda edit: edit.cost)
         search = self._new_search(sources, outcome)
-        found = next(search.passing([budget]), None)
-        for room in [found.candidate(Suspects(situation))] if found else shrink_tile.propose(situation):
+        found = next(chain(search.passing([edits]), search.blemished()), None)
+        for room in [as_candidate(found, suspects)] if found else shrink_tile.propose(situation):
             change = (
                 f"{candidate.change} To make room at {room.location.short}: {room.change[0].lower()}{room.change[1:]}"
             )
@@ -147,7 +170,7 @@ class Repairer:
     def _partial_repairs(self) -> list[tuple[Candidate, Sources]]:
         before = set(failures(self._results))
         helpful = [(len(left), edit) for edit, left in self._search.partial if left < before]
-        edits = [min(helpful, key=lambda pair: pair[0])[1].candidate(self._suspects)] if helpful else []
+        edits = [as_candidate(min(helpful, key=lambda pair: pair[0])[1], self._suspects)] if helpful else []
         return self._progress[-1:] + [(candidate, apply(self._sources, candidate.edits)) for candidate in edits]
 
 

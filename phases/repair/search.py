@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
-from ...core.case import Case
+from ...core.case import Case, InputChange
 from ...core.errors import BuildError
 from ...core.operator import Sources
 from ...core.trial import Bench, Conditions, Outcome, Schedule, TestRun, Trial
-from ...instrument.choices import Alternative, with_choices, without_rejected
+from ...instrument.choices import Choices, with_choices, without_rejected
 from .blemishes import blemishes
+from .leads import best_lead, promise
 from .proof import failures
-from .small_edits import SmallEdit
+from .small_edit import SmallEdit
 
 _BUILD_ATTEMPTS = 5
 _BATCH = 150
 _MOST_BLEMISHED = 16
+_MOST_LEADS = 8
+_MOST_RIVALS = 2
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
 _SHORTEST_LIMIT = 0.1
@@ -34,8 +37,11 @@ class _Built:
 class EditSearch:
     def __init__(self, bench: Bench, sources: Sources, case: Case, baseline: Outcome, deadline: float) -> None:
         self._bench, self._sources, self._deadline = bench, sources, deadline
-        self._cases = [case]
-        self._baseline = baseline
+        self._case, self._baseline = case, baseline
+        # Whatever caught an earlier edit is a cheap sieve for the later ones.
+        self._sieves: list[tuple[Case, InputChange]] = []
+        self._mending: list[tuple[int, _Built]] = []  # with the number of its blemishes
+        self._improving: list[tuple[float, _Built]] = []
         self.tried = 0
         # Edits that mend the case and not the whole test, with the tests that still fail.
         self.partial: list[tuple[SmallEdit, set[str]]] = []
@@ -44,24 +50,37 @@ class EditSearch:
     def expired(self) -> bool:
         return time.monotonic() > self._deadline
 
+    def also_require(self, changes: Iterable[InputChange]) -> None:
+        self._sieves += [(self._case, change) for change in changes]
+
+    def lead(self) -> SmallEdit | None:
+        """Of the edits that were tried and do not mend the case, one that seems to remove one fault of several."""
+        ranked = [built for _, built in sorted(self._improving, key=lambda e: e[0] + e[1].edit.unlikeliness)]
+
+        def examined(built: _Built) -> tuple[SmallEdit, Outcome]:
+            return built.edit, self._bench.replay(built.sources, self._case, [Trial(built.conditions, detail=True)])[0]
+
+        return best_lead(map(examined, ranked[:_MOST_LEADS]), self._baseline)
+
     def passing(
         self, builds: Iterable[Sequence[SmallEdit]], doubted: Callable[[SmallEdit], bool] = lambda _: False
     ) -> Iterator[SmallEdit]:
-        """The edits with which the whole test passes: those without a blemish first, then likeliest first.
+        """The edits without a blemish with which the whole test passes, likeliest first.
 
         If the first build's best edit is `doubted`, it is weighed against those of the second.
         """
         clean: list[_Built] = []
-        blemished: list[tuple[int, _Built]] = []
         for number, edits in enumerate(builds):
             for batch in self._batches(edits):
                 self.tried += len(batch)
-                rated = [(blemishes(o, self._baseline), built) for built, o in self._sift(batch, self._cases[0])]
-                blemished += [(count, built) for count, built in rated if count]
+                tried = self._replay(batch, self._case, InputChange())
+                self._improving += [(p, built) for built, o in tried if (p := promise(o, self._baseline)) is not None]
+                rated = [(blemishes(outcome, self._baseline), built) for built, outcome in tried if outcome.passed]
+                self._mending += [(count, built) for count, built in rated if count is not None]
                 clean += [built for count, built in rated if count == 0]
                 clean.sort(key=lambda built: built.edit.unlikeliness)
                 if number == 0 and clean and doubted(clean[0].edit):
-                    if self._cases[0].self_contained:
+                    if self._case.self_contained:
                         continue
                     break
                 # Later batches hold only less likely edits, so these need not wait for them.
@@ -72,11 +91,26 @@ class EditSearch:
                 yield from self._in_turn(clean)
                 clean = []
         yield from self._in_turn(clean)
-        blemished.sort(key=lambda entry: (entry[0], entry[1].edit.unlikeliness))
+
+    def blemished(self) -> Iterator[SmallEdit]:
+        """Those that `passing` passed over."""
         # An edit with a blemish that does not even mend everything is no lead at all.
         leads = list(self.partial)
-        yield from self._in_turn([built for _, built in blemished[:_MOST_BLEMISHED]])
+        yield from self._in_turn([built for count, built in self._ranked() if count][:_MOST_BLEMISHED])
         self.partial = leads
+
+    def rivals(self, chosen: SmallEdit) -> list[SmallEdit]:
+        """The likeliest edit of each of a few other lines, that mends the case too."""
+        found, refuted = {chosen.node.statement: chosen}, [edit for edit, _ in self.partial]
+        others = [built for _, built in self._ranked() if built.edit not in refuted][:_MOST_BLEMISHED]
+        for built in others if self._bench.is_emulated and self._case.self_contained else ():
+            if built.edit.node.statement not in found and len(found) <= _MOST_RIVALS:
+                outcomes = (self._replay([built], *sieve)[0][1] for sieve in self._sieves)
+                found |= {built.edit.node.statement: built.edit} if all(o.passed for o in outcomes) else {}
+        return list(found.values())[1:]
+
+    def _ranked(self) -> list[tuple[int, _Built]]:
+        return sorted(self._mending, key=lambda entry: (entry[0], entry[1].edit.unlikeliness))
 
     def _in_turn(self, ranked: list[_Built]) -> Iterator[SmallEdit]:
         # A build at a time, since trials of one build run together.
@@ -84,27 +118,26 @@ class EditSearch:
             yield from self._tested(list(group))
 
     def _batches(self, edits: Sequence[SmallEdit]) -> Iterator[list[_Built]]:
-        alternatives = {number: edit.alternative for number, edit in enumerate(edits, 1)}
+        alternatives = {number: edit.alternatives for number, edit in enumerate(edits, 1)}
         if not edits or self.expired or (build := self._build(alternatives)) is None:
             return
         sources, numbers = build
         started = time.monotonic()
-        self._bench.replay(sources, self._cases[0], [Trial(Conditions(Schedule()))])
+        self._bench.replay(sources, self._case, [Trial(Conditions(Schedule()))])
         # An edit can make a loop endless; no core needs longer than the whole of the original call.
         seconds = max(_SHORTEST_LIMIT, time.monotonic() - started)
         built = [_Built(edits[number - 1], sources, Conditions(choice=number, seconds=seconds)) for number in numbers]
         built.sort(key=lambda built: built.edit.unlikeliness)
-        size = _BATCH if self._cases[0].self_contained else _BATCH_BY_TEST
+        size = _BATCH if self._case.self_contained else _BATCH_BY_TEST
         yield from takewhile(
             lambda _: not self.expired, (built[first : first + size] for first in range(0, len(built), size))
         )
 
     def _tested(self, survivors: list[_Built]) -> Iterator[SmallEdit]:
-        sieves = 1
+        sieves = 0
         while survivors:
-            # The cases that caught earlier edits are a cheap sieve for these.
-            if sieves < len(self._cases):
-                survivors = [built for built, _ in self._sift(survivors, self._cases[sieves])]
+            if sieves < len(self._sieves):
+                survivors = [built for built, o in self._replay(survivors, *self._sieves[sieves]) if o.passed]
                 sieves += 1
                 continue
             built, *survivors = survivors
@@ -115,15 +148,15 @@ class EditSearch:
                 yield built.edit
                 continue
             self.partial.append((built.edit, set(still_failing)))
-            self._cases += [result.case for result in results if result.case and result.case.self_contained][-1:]
+            self._sieves += [(r.case, InputChange()) for r in results if r.case and r.case.self_contained][-1:]
             if self.expired:
                 return
 
-    def _sift(self, batch: list[_Built], case: Case) -> list[tuple[_Built, Outcome]]:
-        outcomes = self._bench.replay(batch[0].sources, case, [Trial(built.conditions) for built in batch])
-        return [(built, outcome) for built, outcome in zip(batch, outcomes, strict=True) if outcome.passed]
+    def _replay(self, batch: list[_Built], case: Case, change: InputChange) -> list[tuple[_Built, Outcome]]:
+        outcomes = self._bench.replay(batch[0].sources, case, [Trial(built.conditions, change) for built in batch])
+        return list(zip(batch, outcomes, strict=True))
 
-    def _build(self, alternatives: dict[int, Alternative]) -> tuple[Sources, list[int]] | None:
+    def _build(self, alternatives: Choices) -> tuple[Sources, list[int]] | None:
         for _ in range(_BUILD_ATTEMPTS):
             sources = with_choices(self._sources, alternatives)
             try:

@@ -17,7 +17,7 @@ from ...instrument.program import Program
 from .blemishes import blemishes
 from .proof import failures
 from .search import EditSearch
-from .small_edits import SmallEdit
+from .small_edit import SmallEdit
 
 _Call = tuple[int, Shape]  # the number of cores, and the largest input's shape
 _FEW_CORES = (3, 7)
@@ -27,13 +27,13 @@ class SievedSearch(EditSearch):
     def passing(
         self, builds: Iterable[Sequence[SmallEdit]], doubted: Callable[[SmallEdit], bool] = lambda _: False
     ) -> Iterator[SmallEdit]:
-        whole = (self._bench.cores, self._cases[0].main_shape)
+        whole = (self._bench.cores, self._case.main_shape)
         faulty = {call: self._predict(self._sources, call) for call in (self._small_call(whole), whole)}
         # Working through a call takes a tenth of a second, so suspicion counts for more than on the emulator.
         for edit in sorted((edit for edits in builds for edit in edits), key=lambda edit: edit.cost):
             if self.expired:
                 return
-            sources = apply(self._sources, [edit.edit])
+            sources = apply(self._sources, edit.edits)
             if all(self._is_promising(sources, call, before) for call, before in faulty.items()):
                 self.tried += 1
                 yield from [edit] * self._passes(edit, sources)
@@ -54,7 +54,7 @@ class SievedSearch(EditSearch):
 
     def _predict(self, sources: Sources, call: _Call) -> Prediction | None:
         program = Program(self._bench.operator, sources, with_shared_headers=True)
-        return Prediction.of(program, call[0], self._cases[0].arguments_for(call[1]))
+        return Prediction.of(program, call[0], self._case.arguments_for(call[1]))
 
     def _is_promising(self, sources: Sources, call: _Call, before: Prediction | None) -> bool:
         if before is None:
@@ -68,7 +68,7 @@ class SievedSearch(EditSearch):
 
     def _passes(self, edit: SmallEdit, sources: Sources) -> bool:
         try:
-            if not self._bench.replay(sources, self._cases[0], [Trial()])[0].passed:
+            if not self._bench.replay(sources, self._case, [Trial()])[0].passed:
                 return False
         except BuildError:
             return False

@@ -20,6 +20,7 @@ class Suspects:
     def __init__(self, situation: Situation) -> None:
         self._situation, self._program = situation, situation.program
         self._costs: dict[Node, float] = {}
+        self._known: dict[Node, float | None] = {}
         evidence, copies = situation.evidence, situation.copies
         self._reviewed = [finding.location for finding in evidence.suspects]
         self._weigh([call.node for call in self._program.kernel_calls], _UNSUSPECTED)
@@ -59,8 +60,13 @@ class Suspects:
 
     def cost(self, node: Node) -> float | None:
         """None for host code that nothing in the kernel depends on."""
-        costs = [self._costs[holder] for holder in (node, *node.ancestors()) if holder in self._costs]
-        if not costs and self._program.is_host(node) and not self._is_in(node, self._launch_size):
+        if node not in self._known:
+            self._known[node] = self._cost(node)
+        return self._known[node]
+
+    def _cost(self, node: Node) -> float | None:
+        costs = [self._costs[part] for part in (node, *node.ancestors(), *node.children[:1]) if part in self._costs]
+        if not costs and self._program.is_host(node) and not self._is_in(node, self._launched):
             return None
         return min(costs, default=_UNRELATED) - _REVIEWED_BONUS * any(map(node.spans, self._reviewed))
 
@@ -76,6 +82,8 @@ class Suspects:
             return "core-split"
         if offset or length:
             return "tile-length" if offset and length else "gm-offset" if offset else "copy-length"
+        if api.called_by(node.statement) == "InitBuffer":
+            return "ub-bounds"
         if self._is_in(node, self._counts):
             return "vector-count"
         return "tiling" if self._program.is_host(node) else "logic"
@@ -111,6 +119,11 @@ class Suspects:
     def _launch_size(self) -> dict[Node, int]:
         return backward_slice(self._program, [launch.blocks for launch in self._program.launches])
 
+    @cached_property
+    def _launched(self) -> dict[Node, int]:
+        values = [value for launch in self._program.launches for value in (launch.blocks, *launch.arguments)]
+        return backward_slice(self._program, values, control=True)
+
     @property
     def host_matters(self) -> bool:
         """Tiling decides which elements are written, and seldom what is written to them."""
@@ -124,6 +137,9 @@ class Suspects:
     def may_be_the_hosts(self, node: Node) -> bool:
         """A kernel edit that closes a gap by doing more may be making up for blocks that the host left out."""
         return "never-written" in self._situation.evidence.signature and self.is_length(node)
+
+    def is_offset(self, node: Node) -> bool:
+        return self._is_in(node, self._offsets)
 
     def is_length(self, node: Node) -> bool:
         return self._is_in(node, self._lengths)

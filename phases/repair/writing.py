@@ -1,15 +1,37 @@
-"""Small pieces of C++ that several repairs write."""
+"""Small pieces of C++ that several repairs read or write."""
 
 import re
 
 from ...instrument import api
 from ...instrument.program import Program
+from ...instrument.syntax import Node
 
 _SIMPLE = re.compile(r"[\w.]+(->\w+)*")
 
 
 def as_factor(text: str) -> str:
     return text if _SIMPLE.fullmatch(text) else f"({text})"
+
+
+def integer_value(node: Node) -> int | None:
+    digits = node.text.rstrip("uUlL")
+    return int(digits) if node.kind == "number_literal" and digits.isdigit() else None
+
+
+def float_literal(value: float) -> str:
+    text = f"{value:.9g}".replace("e-0", "e-")
+    return f"{text}{'.0' * (not set('.e') & set(text))}f"
+
+
+def as_element(value: str, element: str) -> str:
+    """A vector call's scalar must have the type of its tensors."""
+    return value if element == "float" else f"static_cast<{element}>({value})"
+
+
+def vector_barrier(program: Program, near: Node) -> list[str]:
+    """The line that goes between two vector calls, in a function that writes it."""
+    function = program.function_of(near)
+    return [f"{api.namespace_of(program)}PipeBarrier<PIPE_V>();"] * bool(function and "PIPE_V" in function.node.text)
 
 
 def padded_copy(program: Program, copy: api.Copy, elements: str) -> list[tuple[str, str]]:

@@ -33,7 +33,15 @@ def test_one_core_is_tried_by_editing_a_fixed_count(project):
 
 
 def test_experiments_do_not_break_a_correct_operator(project):
-    report = project.mended().report("isolate", OP)
+    """The test also subtracts by hand, and its reference is too coarse for the vendor's standard."""
+    project.mended().edit(
+        project.test_file(OP),
+        "    torch.testing.assert_close(result.cpu(), F.leaky_relu(x, 0.1) * gate)",
+        "    expected = (F.leaky_relu(x, 0.1) * gate).bfloat16().float()\n"
+        "    assert torch.allclose(result.cpu(), expected, rtol=1e-2), (result.cpu() - expected).abs().max()\n"
+        "    print((result.cpu() - expected).abs().max())",
+    )
+    report = project.report("isolate", OP)
     assert (report["exit"], [experiment["outcome"] for experiment in report["experiments"]]) == (0, ["passes"] * 4)
 
 

@@ -152,6 +152,15 @@ def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:
         declared: list[Node] = [
             n for n in queue.type.walk() if not n.children and n.text in ("VECIN", "VECOUT", "VECCALC")
         ]
+        if race.event in ("MTE2_MTE3", "MTE3_MTE2") and queue.type.name == "TQue" and declared:
+            (name,) = (node for node in queue.type.walk() if node.text == "TQue")
+            position = queue.type.find("template_argument_list")[0].children[0]
+            scope = position.text.removesuffix(declared[0].text)
+            message = f"`{queue.name}` leads from one copy straight to another, which a TQue does not order."
+            edits = replace(name, "TQueBind"), replace(position, f"{scope}VECIN, {scope}VECOUT")
+            yield Candidate(
+                "missing-sync", queue.declaration.location, message, "Make it a TQueBind.", edits, race.related
+            )
         if wanted and queue.type.name == "TQue" and declared and declared[0].text != wanted:
             message = f"`{queue.name}` is a {declared[0].text} queue, so it never sets {race.event}, and {race.story}."
             edits = (replace(declared[0], wanted),)

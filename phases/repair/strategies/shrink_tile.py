@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....instrument.edits import replace
 from ....instrument.flow import backward_slice
 from ..candidate import Candidate, Situation
-from ..mutations import integer_value
+from ..writing import integer_value
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:

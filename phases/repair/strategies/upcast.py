@@ -15,8 +15,7 @@ from ....instrument.flow import LOOPS
 from ....instrument.program import Variable
 from ....instrument.syntax import CASTS, Call, Node
 from ..candidate import Candidate, Situation
-from ..mutations import integer_value
-from ..writing import as_factor
+from ..writing import as_factor, integer_value
 
 
 class _TooIntricate(Exception):

@@ -1,0 +1,125 @@
+"""The wrong call, object or event, or arguments in the wrong order."""
+
+from collections.abc import Iterator
+from dataclasses import replace as changed
+from itertools import combinations
+
+from ....instrument import api
+from ....instrument.edits import replace, rewritten
+from ....instrument.syntax import Call, Node
+from ..small_edit import SmallEdit, rewriting, shown
+from ..writing import padded_copy
+from .context import Context
+from .expressions import mutator
+
+_UNARY = ("Exp", "Ln", "Sqrt", "Abs", "Relu", "Tanh", "Sigmoid")
+_INTERCHANGEABLE = (
+    api.BINARY,
+    (*api.WITH_SCALAR, "Axpy"),
+    api.REDUCTIONS,
+    api.PARTIAL_REDUCTIONS,
+    ("min", "max"),
+    ("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin"),
+    ("SetFlag", "WaitFlag"),
+)
+_EVENTS = ("MTE2_V", "V_MTE2", "V_MTE3", "MTE3_V", "MTE3_MTE2", "MTE2_MTE3")
+_OPPOSITES = {"LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT", "EQ": "NE", "NE": "EQ"}
+
+
+def edits(context: Context) -> Iterator[SmallEdit]:
+    program = context.program
+    for call in (call for function in program.functions.values() for call in function.node.calls()):
+        yield from _other_calls(context, call)
+        yield from _other_events(call)
+        yield from _other_receivers(context, call)
+    for function in program.functions.values():
+        for values in function.node.find("argument_list", "initializer_list"):
+            yield from _swaps(context, values)
+    yield from _opposite_selections(context)
+    yield from _exact_stores(context)
+
+
+def _target(context: Context, call: Call) -> Node | None:
+    return context.holder_of(call.node) or (call.node if api.called_by(call.node.statement) == call.name else None)
+
+
+def _other_calls(context: Context, call: Call) -> Iterator[SmallEdit]:
+    program, target = context.program, _target(context, call)
+    if target is None or call.receiver or (program.callees(call.name, call.node) and not call.qualifier):
+        return
+    names = [name for group in _INTERCHANGEABLE if call.name in group for name in group]
+    for name in _UNARY if call.name in api.UNARY else names:
+        if name != call.name:
+            edit = replace(call.function, call.function.text.replace(call.name, name))
+            kind = "missing-sync" if name.endswith("Flag") else "logic" if name in api.VECTOR else None
+            yield rewriting(call.node, [(target, [edit])], 2.1, kind)
+
+
+def _other_receivers(context: Context, call: Call) -> Iterator[SmallEdit]:
+    """Of a call that stands alone. Those within an expression are parts of it."""
+    variable = call.receiver and context.program.resolve(call.receiver)
+    if (
+        variable
+        and call.receiver
+        and api.called_by(call.node.statement) == call.name
+        and not context.holder_of(call.node)
+    ):
+        for name in (
+            name for name in context.scope(call.node).alike(variable, unset=True) if name != call.receiver.text
+        ):
+            yield rewriting(call.node, [(call.node, [replace(call.receiver, name)])], 2.0)
+    if call.name == "InitBuffer" and call.arguments and (buffer := context.program.resolve(call.arguments[0])):
+        for name in (name for name in context.scope(call.node).alike(buffer) if name != call.arguments[0].text):
+            yield rewriting(call.node, [(call.node, [replace(call.arguments[0], name)])], 2.0, "logic")
+
+
+def _other_events(call: Call) -> Iterator[SmallEdit]:
+    if (event := api.event_of(call)) and api.called_by(call.node.statement) == call.name:
+        spelled = call.template_arguments[0]
+        for other in (other for other in _EVENTS if other != event):
+            edit = replace(spelled, spelled.text.replace(event, other))
+            yield rewriting(call.node, [(call.node, [edit])], 2.0, "missing-sync")
+
+
+def _swaps(context: Context, values: Node) -> Iterator[SmallEdit]:
+    program, priors = context.program, context.priors
+    is_launch = any(launch.call.node is values.parent for launch in program.launches)
+    for (at, one), (other_at, other) in combinations(enumerate(values.children), 2):
+        holders = [context.holder_of(one), context.holder_of(other)]
+        if program.category_of(one) != program.category_of(other) or one.compact == other.compact:
+            continue
+        if holders[0] is None or holders[1] is None:
+            continue
+        swap = [replace(one, other.text), replace(other, one.text)]
+        parts = [(holders[0], swap)] if holders[0] is holders[1] else [(holders[0], swap[:1]), (holders[1], swap[1:])]
+        slip = 1.9 + 0.5 * (other_at > at + 1) + priors.of_naming(one, other.text) + priors.of_naming(other, one.text)
+        names = f"{shown(one.text)} and {shown(other.text)}"
+        edit = rewriting(one, parts, slip, "launch-arguments" if is_launch else None)
+        yield changed(edit, mistake=f"{names} are the wrong way round", change=f"Swap {names}.")
+
+
+def _opposite_selections(context: Context) -> Iterator[SmallEdit]:
+    """The opposite comparison with the choices swapped is the same but for NaN, which compares false."""
+    calls = [vector.call for vector in context.vectors.values()]
+    for compare, select in combinations(calls, 2):
+        modes = [argument for argument in compare.arguments if argument.name in _OPPOSITES]
+        if not modes or select.name != "Select" or len(select.arguments) < 4:
+            continue
+        (mode, *_), (first, second) = modes, select.arguments[2:4]
+        if context.program.category_of(first) == context.program.category_of(second):
+            opposite = replace(mode, mode.text.removesuffix(mode.name) + _OPPOSITES[mode.name])
+            swap = [replace(first, second.text), replace(second, first.text)]
+            yield rewriting(compare.node, [(compare.node, [opposite]), (select.node, swap)], 2.8, "logic")
+
+
+def _exact_stores(context: Context) -> Iterator[SmallEdit]:
+    """A DataCopy that was given a rounded or a full length can store an exact one only as a DataCopyPad."""
+    for copy in context.situation.copies_with("gm-write-overrun", "gm-write-in-padding", "core-race"):
+        if not copy.by_count or copy.direction != "out" or copy.length is None:
+            continue
+        for mutation in (m for m in mutator(context, copy.length).mutations() if m.cost < 3 or "?" in m.text):
+            length = rewritten(copy.length, [replace(mutation.node, mutation.text)])
+            ((type_name, values),) = padded_copy(context.program, copy, length)
+            padded = replace(copy.call.function, f"{copy.call.qualifier}DataCopyPad")
+            parts = [(copy.call.node, [padded, replace(copy.length, type_name + values)])]
+            yield rewriting(copy.call.node, parts, mutation.cost + 0.1, "tail-alignment")

@@ -1,0 +1,111 @@
+"""A vector call is missing."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from ....instrument import api
+from ....instrument.flow import LOOPS
+from ....instrument.program import Variable
+from ....instrument.syntax import Node
+from ..small_edit import SmallEdit, inserting
+from ..writing import as_element, vector_barrier
+from .context import Context
+
+_UNARY = ("Exp", "Sqrt", "Abs", "Ln", "Relu", "Tanh", "Sigmoid")
+_COMMUTING = ("Add", "Mul", "Max", "Min")
+_MOST_TENSORS = 8
+
+# The call's name, its arguments but for the count, and how seldom it is the one that is missing.
+Step = tuple[str, tuple[str, ...], float]
+
+
+def edits(context: Context) -> Iterator[SmallEdit]:
+    for block in context.blocks:
+        for before, after in zip([None, *block], [*block, None], strict=True):
+            reads = after is not None and any(call.name in (*api.VECTOR, "GetValue") for call in after.calls())
+            if (before in context.vectors or reads) and (at := after or before):
+                yield from _Gap(context, before, after, at).edits()
+
+
+class _Gap:
+    def __init__(self, context: Context, before: Node | None, after: Node | None, at: Node) -> None:
+        self._context, self._program, self._before, self._after, self._at = context, context.program, before, after, at
+        self._scope, function = context.scope(at), context.program.function_of(at)
+        own = [v for statement, v in context.vectors.items() if function and function.node.contains(statement)]
+        self._vectors = sorted(own, key=lambda v: abs(v.call.node.location.line - at.location.line + 0.4))
+        mentioned = [tensor for vector in self._vectors for tensor in vector.tensors if self._scope.can_use(tensor)]
+        self._types = {tensor.text: api.element_type(self._program, tensor) for tensor in mentioned}
+        for variable in self._scope.variables:
+            if self._program.category(variable) == "local" and variable.scope:
+                self._types.setdefault(variable.name, api.element_type_of(self._program, variable))
+
+    def edits(self) -> Iterator[SmallEdit]:
+        space, at = api.namespace_of(self._program), self._at
+        counts = [v.count.text for v in self._vectors if v.count and self._scope.can_use(v.count)]
+        barrier = vector_barrier(self._program, at)
+        for (target, is_empty, doubt), (place, count) in product(
+            self._targets(), enumerate([*dict.fromkeys(counts)][:2])
+        ):
+            for name, arguments, slip in self._steps(target, is_empty):
+                text = f"{space}{name}({', '.join(arguments)}, {count});"
+                slip += doubt + 0.3 * place + self._context.priors.of_names(at, target, " ".join(arguments))
+                lines = [text, *barrier] if self._after else [*barrier, text]
+                yield inserting(at, self._after is None, lines, slip, "missing-step")
+
+    def _targets(self) -> Iterator[tuple[str, bool, float]]:
+        """What was just written or is about to be read, whether it holds nothing yet, and how far-fetched it is."""
+        earlier, later = (self._context.vectors.get(s) if s else None for s in (self._before, self._after))
+        written = earlier.tensors[:1] if earlier else []
+        uses = (
+            [use for use, used in self._program.uses(self._after) if used in self._scope.variables]
+            if self._after
+            else []
+        )
+        read = later.sources if later else [use for use in uses if self._program.category_of(use) == "local"]
+        for tensor in {tensor.text: tensor for tensor in (*written, *read)}.values():
+            if tensor.text not in self._types:
+                continue
+            is_read, is_written = (tensor.text in [other.text for other in group] for group in (read, written))
+            is_empty = self._is_empty(self._program.base_of(tensor))
+            yield tensor.text, is_empty, 0.0 if is_read and (is_written or is_empty) else 0.1 if is_read else 0.2
+
+    def _is_empty(self, variable: Variable | None) -> bool:
+        """It comes straight from a buffer, and no earlier call of the function is given it to write."""
+        if variable is None or variable.is_parameter or any("DeQue" in value.text for value in variable.values):
+            return False
+        function = self._program.function_of(self._at)
+        limit = self._at.start if self._after else self._at.end
+        calls = [call for call in (function.node.calls() if function else []) if call.node.start < limit]
+        return not any(
+            call.arguments and self._program.base_of(call.arguments[0]) is variable and call.name != "EnQue"
+            for call in calls
+        )
+
+    def _steps(self, target: str, is_empty: bool) -> Iterator[Step]:
+        element = self._types[target] or "float"
+        others = [name for name in self._types if name != target][:_MOST_TENSORS]
+        alike = [name for name in others if self._types[name] == self._types[target]]
+        fresh = 2.7 if is_empty else 3.9
+        is_before_a_loop = self._at.kind in LOOPS
+        yield "Duplicate", (target, as_element("0.0f", element)), 2.5 if is_empty or is_before_a_loop else 3.3
+        if is_empty and element == "float":
+            yield from (("Duplicate", (target, f"{sign}3.4028235e38f"), 2.7) for sign in ("-", ""))
+        for other in (other for other in others if other not in alike):
+            mode = "CAST_NONE" if element == "float" and "int" not in (self._types[other] or "") else "CAST_RINT"
+            yield "Cast", (target, other, f"{api.namespace_of(self._program)}RoundMode::{mode}"), fresh - 0.3
+        if "int8" in element or "bfloat" in element:
+            return
+        values = [*self._scope.reals, *self._scope.numbers, "1.0f", "-1.0f", "0.0f"]
+        values += [f"-{name}" for name in self._scope.reals]
+        scalars = [as_element(value, element) for value in values]
+        yield from (("Duplicate", (target, scalar), fresh + 0.2) for scalar in scalars)
+        for source, slip in [(target, 2.9)] * (not is_empty) + [(other, fresh) for other in alike]:
+            yield from ((name, (target, source), slip) for name in _UNARY)
+            yield from ((name, (target, source, scalar), slip + 0.1) for name in api.WITH_SCALAR for scalar in scalars)
+        operands = [target] * (not is_empty) + alike
+        for (at, first), (other_at, second) in product(enumerate(operands), repeat=2):
+            slip = 3.0 if target in (first, second) else fresh + 0.1
+            names = [n for n in api.BINARY if (at <= other_at if n in _COMMUTING else at != other_at)]
+            yield from ((name, (target, first, second), slip) for name in names)
+            if first != second and target != first:
+                yield from ((name, (target, first, second), fresh + 0.2) for name in ("ReduceSum", "ReduceMax"))

@@ -1,0 +1,108 @@
+"""What the rest of the source says of an edit. Of several that all pass, the author meant the one that fits in.
+
+A slip tends to leave a variable unread, an idiom broken, or a value under a name that is not its own.
+"""
+
+import re
+from collections import Counter
+from functools import cache, cached_property
+
+from ....instrument import api
+from ....instrument.program import Program, Variable
+from ....instrument.syntax import Call, Node
+
+_REVIVES, _ORPHANS, _IDIOM, _ECHO, _NAMESAKE = -1.0, 1.0, -0.7, -0.3, -0.7
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TERM = r"[\w.>()*+-]+"
+# In text without white space: rounding up, rounding to a multiple, and the lesser or greater of two.
+_IDIOMS = [
+    re.compile(pattern)
+    for pattern in (
+        r"\+([\w.>]+)-1\)/\1(?![\w.])",
+        r"/([\w.>]+)\)?\*\1(?![\w.])",
+        rf"^\(?({_TERM}?)[<>]=?({_TERM}?)\)?\?(?:\1:\2|\2:\1)$",
+    )
+]
+_HOUSEKEEPING = ("FreeTensor", "InitBuffer")
+
+
+class Priors:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._visible = cache(program.visible)
+
+    @cached_property
+    def _reads(self) -> Counter[Variable]:
+        files = (*self._program.kernel_files, *self._program.host_files)
+        return Counter(used for file in files for use, used in self._program.uses(file.root) if _is_read(use, used))
+
+    @cached_property
+    def _expressions(self) -> Counter[str]:
+        files = (*self._program.kernel_files, *self._program.host_files)
+        kinds = ("binary_expression", "conditional_expression")
+        return Counter(node.compact for file in files for node in file.root.find(*kinds))
+
+    def is_unread(self, variable: Variable | None) -> bool:
+        return variable is not None and not self._reads[variable]
+
+    def of_names(self, at: Node, before: str, after: str) -> float:
+        """For the variables that an edit brings in and leaves out."""
+        old, new = _NAME.findall(before), _NAME.findall(after)
+        revives = any(self.is_unread(self._variable(name, at)) for name in new if name not in old)
+        lost = [(self._variable(name, at), old.count(name)) for name in old if name not in new]
+        orphans = any(variable and 0 < self._reads[variable] <= count for variable, count in lost)
+        return _REVIVES * revives + _ORPHANS * orphans
+
+    def _variable(self, name: str, at: Node) -> Variable | None:
+        return self._visible(name, at.statement) or self._fields.get(name)
+
+    @cached_property
+    def _fields(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self._program.variables if variable.owner}
+
+    def of_form(self, expression: Node, after: str) -> float:
+        old, new = expression.compact, "".join(after.split())
+        idioms = sum(bool(idiom.search(new)) - bool(idiom.search(old)) for idiom in _IDIOMS)
+        echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
+        return _IDIOM * idioms + _ECHO * echoes + self.of_naming(expression, after)
+
+    def of_naming(self, value: Node, after: str) -> float:
+        """For a plain variable that is assigned or passed to another."""
+        receiver = self._receiver(value)
+        if not receiver or self._program.resolve(value.stripped()) is None:
+            return 0.0
+        return _NAMESAKE * (likeness(after, receiver) - likeness(value.text, receiver))
+
+    def _receiver(self, value: Node) -> str:
+        parent = value.parent
+        if parent is None or parent.kind != "argument_list":
+            target = parent and (parent.get("declarator") or (parent.get("left") if parent.operator == "=" else None))
+            return target.name if target else ""
+        holder = next((v for v in self._program.variables if v.is_parameter and value in v.values), None)
+        return holder.name if holder else ""
+
+
+def likeness(one: str, other: str) -> float:
+    """The share of their words that two names have in common."""
+    first, second = ({word.lower() for word in _WORD.findall(_NAME.findall(f"_ {t}")[-1])} for t in (one, other))
+    return len(first & second) / max(len(first | second), 1)
+
+
+def _is_read(use: Node, variable: Variable) -> bool:
+    parent = use.parent
+    if (
+        parent is None
+        or variable.declarator is use
+        or parent.get("declarator") is use
+        or "declarator" in parent.kind[5:]
+    ):
+        return parent is not None and parent.get("value") is use
+    if parent.operator == "=" and parent["left"] is use:
+        return False
+    holder = use.enclosing("call_expression")
+    if holder is None:
+        return True
+    call = Call(holder)
+    is_target = call.arguments[:1] == [use] and call.name in (*api.VECTOR, *api.COPIES, *_HOUSEKEEPING)
+    return not is_target and not (call.receiver is use and call.name == "SetGlobalBuffer")

@@ -1,0 +1,130 @@
+"""The names and values that an edit at one place can use."""
+
+import math
+from functools import cached_property
+
+from ....instrument import api
+from ....instrument.flow import BLOCK_INDEX
+from ....instrument.program import Program, Variable
+from ....instrument.syntax import Node
+from ..writing import float_literal
+
+_MOST_NUMBERS = 8
+
+
+class Scope:
+    def __init__(self, program: Program, at: Node, numbers: tuple[float, ...]) -> None:
+        self._program, self._at, self._numbers = program, at, numbers
+        self._function = program.function_of(at)
+
+    def _nodes(self, kind: str) -> list[Node]:
+        return self._function.nodes[kind] if self._function else []
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """The nearest first."""
+        found = (variable for variable in self._program.in_scope(self._at) if self._is_set(variable))
+        if self._function is None:  # among the constants of a file or a class
+            found = (
+                v for v in found if v.is_constant and (v.declarator.file, True) == (self._at.file, self._follows(v))
+            )
+        return sorted(found, key=lambda variable: (variable.scope is None, variable.is_constant))
+
+    def _follows(self, variable: Variable) -> bool:
+        return variable.declaration.end <= self._at.start
+
+    def _is_set(self, variable: Variable) -> bool:
+        """Not a variable that only this function assigns, and only further down."""
+        function = self._function
+        later = [v for v in variable.values if function and function.node.contains(v) and v.end > self._at.start]
+        is_object = self._program.category(variable) in ("queue", "buffer")
+        return variable.is_parameter or is_object or len(later) < len(variable.values)
+
+    def can_use(self, expression: Node) -> bool:
+        uses = self._program.uses(expression)
+        return all(used in self.variables or use.kind == "field_expression" for use, used in uses)
+
+    def named(self, category: str) -> list[str]:
+        own = [self.spelled(variable) for variable in self.variables if self._program.category(variable) == category]
+        return own + [name for name, field in self._fields.items() if self._program.category(field) == category]
+
+    @cached_property
+    def integers(self) -> list[str]:
+        macros = self._program.integer_macros.items()
+        return self.named("integer") + [name for name, node in macros if node.file is self._at.file]
+
+    @cached_property
+    def constants(self) -> list[str]:
+        return [v.name for v in self.variables if v.is_constant and self._program.category(v) == "integer"]
+
+    @cached_property
+    def reals(self) -> list[str]:
+        return self.named("real")
+
+    @cached_property
+    def _fields(self) -> dict[str, Variable]:
+        """Of the structures, such as tiling data, that this function reads."""
+        found, holders = {}, {}
+        for node in self._nodes("field_expression"):
+            field = self._program.resolve(node)
+            if field and self._program.resolve(node["argument"]) in self.variables:
+                holders[node.text[: node["field"].start - node.start]] = field.owner
+        for prefix, owner in holders.items():
+            found |= {
+                prefix + variable.name: variable for variable in self._program.variables if variable.owner == owner
+            }
+        return found
+
+    def spelled(self, variable: Variable) -> str:
+        through_this = variable.owner and f"this->{variable.name}" in self._at.file.text
+        return f"this->{variable.name}" if through_this else variable.name
+
+    def alike(self, variable: Variable, unset: bool = False) -> list[str]:
+        category = self._program.category(variable)
+        if category in ("integer", "real"):
+            return self.named(category)
+        return [
+            self.spelled(other)
+            for other in (self._program.in_scope(self._at) if unset else self.variables)
+            if self._program.category(other) == category
+            and (
+                other.type.compact == variable.type.compact
+                or ("auto" in (other.type.text, variable.type.text) and category == "local")
+            )
+        ]
+
+    @cached_property
+    def sizes(self) -> list[str]:
+        """The file's `sizeof` expressions, the nearest first."""
+        sizes = sorted(self._at.file.sizes, key=lambda node: abs(node.start - self._at.start))
+        elements = [node for node in sizes if not self._program.class_body(node.compact[7:-1])]
+        return list(dict.fromkeys(node.compact for node in elements))[:3] or ["sizeof(float)"]
+
+    @cached_property
+    def products(self) -> list[str]:
+        """Those written elsewhere in the function, as in a neighbouring copy's offset, that mean the same here."""
+        found = [
+            " ".join(node.text.split())
+            for node in self._nodes("binary_expression")
+            if node.operator == "*"
+            and not (node.parent and node.parent.operator == "*")
+            and self._program.category_of(node) == "integer"
+            and self.can_use(node)
+        ]
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def core_queries(self) -> list[str]:
+        """Its own index and the number of cores, in a function that deals with either or binds tensors."""
+        names = [node.text for node in self._nodes("identifier")]
+        if self._program.is_host(self._at) or not (BLOCK_INDEX | {"GetBlockNum", "SetGlobalBuffer"}).intersection(
+            names
+        ):
+            return []
+        return [f"{api.namespace_of(self._program)}{name}()" for name in ("GetBlockIdx", "GetBlockNum")]
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        """The reference's constants, as literals."""
+        usable = [number for number in self._numbers if isinstance(number, float) or abs(number) > 1]
+        return [float_literal(number) for number in usable if math.isfinite(number)][:_MOST_NUMBERS]
