@@ -131,7 +131,7 @@ def _perform(work: Callable[..., None], as_json: bool, *args: Any) -> Report:
     try:
         work(report, LiveProgress(), *args)
     except NotChecked as error:
-        report.status, report.reason = "not-checked", str(error)
+        report.give_up(error)
     _show(report, as_json)
     return report
 
@@ -163,6 +163,13 @@ _case = click.option(
 def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float | None) -> int:
     """Run the five phases: name the line and offer a verified patch."""
     return _perform(commands.debug, as_json, target, apply, all_phases, search_seconds).exit_status
+
+
+@cli.command()
+@_takes_target(_OPERATOR)
+def undo(target: Target, as_json: bool) -> int:
+    """Take back the last patch that `debug --apply` wrote."""
+    return _perform(commands.undo, as_json, target).exit_status
 
 
 @cli.command()

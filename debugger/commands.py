@@ -22,12 +22,14 @@ from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze as analyze_case
 from ..phases.analysis.compare import Reading, compare_files
 from ..phases.analysis.contrasts import bisect_shape
+from ..phases.analysis.files.saved import Saved
 from ..phases.analysis.tiling import Lengths
 from ..phases.isolation.isolate import run_experiments
 from ..phases.review.review import review as review_program
 from . import ranking, worked_cases
+from .applying import apply_patch, take_back
 from .device_case import hold_against_device
-from .files import change_sources, save_run
+from .files import patch_path, save_run
 from .report import Report
 from .rounds import Debugger
 from .scripts import save_reproducer, write_debug_script
@@ -43,28 +45,41 @@ def debug(
 ) -> None:
     captured = target.case and read_capture(target.case)
     target = target.with_capture(captured) if captured else target
-    with target.tested(report, progress) as (bench, verdict):
-        if captured is None or hold_against_device(report, bench, verdict, captured):
-            seconds = search_seconds or _SEARCH_SECONDS[target.backend]
-            Debugger(bench, report, progress, all_phases, seconds).debug(verdict)
-    project, name = bench.operator.project, bench.operator.name
-    is_proved = report.verification in ("verified", "existing-tests-only")
+    operator = target.operator()
+    try:
+        with target.tested(report, progress) as (bench, verdict):
+            if captured is None or hold_against_device(report, bench, verdict, captured):
+                seconds = search_seconds or _SEARCH_SECONDS[target.backend]
+                Debugger(bench, report, progress, all_phases, seconds).debug(verdict)
+        _conclude(report, target, bench, apply)
+    except NotChecked as error:
+        report.give_up(error)
+    save_run(operator.project, report)
+
+
+def _conclude(report: Report, target: Target, bench: Bench, apply: bool) -> None:
+    name, is_proved = bench.operator.name, report.verification in ("verified", "existing-tests-only")
     if apply and is_proved and report.patched:
-        changed = change_sources(project, report.sources, report.patched)
+        changed = apply_patch(bench.operator, report.sources, report.patched)
         report.status, report.applied = "fixed", True
         report.summary = f"patched {', '.join(changed)}; it now passes {bench.where}"
-    elif apply and report.patched:
-        report.notes.append("The patch was not applied, because it is not verified.")
-    save_run(project, report)
-    if report.applied:
         unproved = ", and run the test on a device: nothing here has run on an NPU"
-        report.next_step = f"Rebuild{unproved if bench.is_emulated else ' and install your package'}."
+        report.next_step = f"Rebuild{unproved if bench.is_emulated else ' and install your package'}.\n"
+        report.next_step += f"Take it back: {target.command('undo', name)}"
     elif is_proved:
         report.next_step = f"Apply the patch: {target.command('debug', name, '--apply')}"
-    elif "patch" in report.files:
-        report.next_step = f"Read the patch before using it. It is saved as {report.files['patch']}."
+    elif report.patched:
+        report.notes += ["The patch was not applied, because it is not verified."] * apply
+        report.next_step = f"Read the patch before using it: {patch_path(report)}"
     elif report.status == "fail" and not report.next_step:
         report.next_step = f"Look at the values yourself: {target.command('instrument', name)}"
+
+
+def undo(report: Report, progress: Progress, target: Target) -> None:
+    operator = target.operator()
+    report.operator, report.backend = operator.name, None
+    report.sources, report.patched = take_back(operator)
+    report.status, report.summary = "pass", f"restored {', '.join(report.sources)}"
 
 
 def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdict) -> None:
@@ -161,7 +176,7 @@ def review(report: Report, progress: Progress, target: Target) -> None:
 def compare(
     report: Report,
     progress: Progress,
-    paths: tuple[Path, Path],
+    paths: tuple[Path | Saved, Path | Saved],
     reading: Reading,
     tolerance: Tolerance | None,
     lengths: Lengths,
@@ -193,4 +208,6 @@ def demo(report: Report, progress: Progress, name: str | None) -> None:
             search_seconds=None,
         )
     report.files = {}
+    if report.status == "not-checked":
+        return
     report.next_step = "That was a scratch copy. On your own project: ascend-precision debug OP"

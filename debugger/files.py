@@ -6,14 +6,18 @@ import os
 import shutil
 import signal
 import tempfile
+import threading
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ..core.errors import NotChecked
 from ..core.operator import Sources
+from .documents import html_report, markdown_report
 from .report import Report
 
 OUTPUT_FOLDER = ".ascend-precision"
 _STATE_FORMAT = 1
+_PATCH = "fix.patch"
 
 
 def _staged(path: Path, data: bytes) -> Path:
@@ -27,28 +31,48 @@ def _staged(path: Path, data: bytes) -> Path:
     return Path(name)
 
 
-def write_together(contents: dict[Path, bytes]) -> None:
-    """All the files change or none does, even on Ctrl-C. A link keeps pointing at its file."""
-    staged: dict[Path, Path] = {}
-    previous = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Python delivers signals to its main thread only."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) * (threading.current_thread() is threading.main_thread())
+    previous = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
     try:
-        for path, data in contents.items():
-            staged[path.resolve()] = _staged(path.resolve(), data)
-        for path, temporary in staged.items():
-            temporary.replace(path)
+        yield
     finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
         for number, handler in previous.items():
             signal.signal(number, handler)
 
 
-def change_sources(project: Path, before: Sources, after: Sources) -> list[str]:
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """All the files change or none does, even on Ctrl-C. A link keeps pointing at its file."""
+    new: dict[Path, Path] = {}
+    old: dict[Path, Path] = {}
+    done: list[Path] = []
+    with _uninterrupted():
+        try:
+            for path, data in ((path.resolve(), data) for path, data in contents.items()):
+                new[path] = _staged(path, data)
+                old |= {path: _staged(path, path.read_bytes())} if len(contents) > 1 and path.exists() else {}
+            for path, temporary in new.items():
+                done.append(temporary.replace(path))
+        except OSError:
+            for path in done:
+                old[path].replace(path) if path in old else path.unlink()
+            raise
+        finally:
+            for temporary in (*new.values(), *old.values()):
+                temporary.unlink(missing_ok=True)
+
+
+def change_sources(
+    project: Path, before: Sources, after: Sources, record: Mapping[Path, bytes] | None = None
+) -> list[str]:
+    """The files of `record` are written with them, or not at all."""
     changed = [path for path in after if after[path] != before[path]]
     try:
         if edited := [path for path in before if (project / path).read_bytes() != before[path]]:
             raise NotChecked(f"{edited[0]} changed while this command ran, so nothing was written. Run it again.")
-        write_together({project / path: after[path] for path in changed})
+        write_together({**(record or {}), **{project / path: after[path] for path in changed}})
     except OSError as error:
         raise NotChecked(f"Cannot change {error.filename}: {error.strerror}. No source was changed.") from None
     return changed
@@ -80,14 +104,21 @@ def save_outputs(project: Path, report: Report, contents: dict[str, tuple[str, b
 
 
 def save_run(project: Path, report: Report) -> None:
-    if patch := report.patch:
-        save_outputs(project, report, {"patch": ("fix.patch", patch)})
-    state = json.dumps({"format": _STATE_FORMAT, "last_operator": report.operator}).encode()
-    with contextlib.suppress(OSError):
+    """The reports name each other, so they are made last."""
+    patch, names = report.patch, {"json": "report.json", "markdown": "report.md", "html": "report.html"}
+    report.files |= {purpose: f"{OUTPUT_FOLDER}/{report.operator}/{name}" for purpose, name in names.items()}
+    report.files |= {"patch": patch_path(report)} if patch else {}
+    texts = json.dumps(report.to_json(), indent=2), markdown_report(report), html_report(report)
+    contents = {name: text.encode(errors="backslashreplace") for name, text in zip(names.values(), texts, strict=True)}
+    contents["../state.json"] = json.dumps({"format": _STATE_FORMAT, "last_operator": report.operator}).encode()
+    try:
         folder = output_folder(project, str(report.operator))
-        write_together(
-            {
-                folder.parent / "state.json": state,
-                folder / "report.json": json.dumps(report.to_json(), indent=2).encode(),
-            }
-        )
+        (folder / _PATCH).unlink(missing_ok=True)
+        write_together({folder / name: data for name, data in (contents | ({_PATCH: patch} if patch else {})).items()})
+    except OSError as error:
+        report.files = {}
+        report.notes.append(f"Nothing was saved in {OUTPUT_FOLDER}/: {error.strerror}.")
+
+
+def patch_path(report: Report) -> str:
+    return f"{OUTPUT_FOLDER}/{report.operator}/{_PATCH}"

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from ..core.case import Case
+from ..core.errors import NotChecked
 from ..core.evidence import Evidence, Experiment, ProbeResult
 from ..core.finding import Finding, Location
 from ..core.lineage import Provenance, RoundingShare
@@ -83,6 +84,9 @@ class Report:
     @property
     def patch(self) -> bytes | None:
         return None if self.patched is None else unified_diff(self.sources, self.patched)
+
+    def give_up(self, error: NotChecked) -> None:
+        self.status, self.reason = "not-checked", str(error)
 
     def take_analysis(self, evidence: Evidence) -> None:
         self.analysis, self.signature = evidence.statistics, sorted(evidence.signature)

@@ -7,6 +7,7 @@ from ..core.finding import Finding
 from ..core.operator import Sources
 from ..instrument.syntax import readable
 from .analysis_view import print_analysis
+from .excerpts import excerpt, up_to_departure
 from .lineage_view import provenance_rows, share_rows
 from .page import Page, plain
 from .report import PHASES, Report
@@ -16,9 +17,7 @@ from .worked_cases import all_cases
 _STATUS_STYLES = {"pass": "green", "fixed": "green", "fail": "red", "not-checked": "yellow"}
 _SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MARKS = {True: ("ok", "green"), False: ("WRONG", "red"), None: ("-", "dim")}
-_NEIGHBOURS = 2
 _MOST_LISTED = 5
-_MOST_STEPS = 24
 
 
 def print_report(report: Report) -> None:
@@ -75,15 +74,11 @@ def _finding(page: Page, finding: Finding, sources: Sources) -> None:
     page.verbatim(plain(f"  {finding.location}", f"bold {style}"))
     page.paragraph(finding.message)
     page.console.print()
-    lines = readable(sources.get(finding.location.file, b"")).replace("\r", "").expandtabs(4).split("\n")
-    first = max(finding.location.line - _NEIGHBOURS, 1)
-    shown = lines[first - 1 : finding.location.line + _NEIGHBOURS]
-    margin = min((len(line) - len(line.lstrip()) for line in shown if line.strip()), default=0)
-    for number, line in enumerate(shown, first):
+    for number, line in excerpt(sources, finding.location):
         blamed = number == finding.location.line
         page.verbatim(
             plain(
-                f"  {'>' if blamed else ' '}{number:>4} | {line[margin:]}".rstrip(),
+                f"  {'>' if blamed else ' '}{number:>4} | {line}".rstrip(),
                 f"bold {style}" if blamed else "dim",
             )
         )
@@ -121,13 +116,12 @@ def _phases(page: Page, report: Report) -> None:
         page.table((f"{e.name:<8} {e.outcome}" if not report.phases else e.name, _told(e)) for e in report.experiments)
     if probes := [probe for probe in report.probes if probe.matches is not None or not report.phases]:
         page.heading("Probes")
-        departure = next((index for index, probe in enumerate(probes) if probe.matches is False), len(probes))
         page.table(
             (
                 Text.assemble(f"line {p.location.line} desc {p.desc} ", _MARKS[p.matches]),
                 f"{p.tensor or p.step} {p.note}",
             )
-            for p in probes[: departure + 1][-_MOST_STEPS:]
+            for p in up_to_departure(probes)
         )
 
 

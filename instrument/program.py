@@ -1,5 +1,6 @@
 """An operator's host and kernel sources as one program: its functions, variables and launches."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _CATEGORIES: dict[str, Category] = {
     **{f"{sign}int{bits}_t": "integer" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
 TENSOR_GETTERS = frozenset({"AllocTensor", "DeQue", "Get", "GetWithOffset", "ReinterpretCast"})
+_COUNTING = re.compile(r"size|numel|dim|stride|element_size|itemsize|nbytes|[Gg]et_?\w+")
 _SCOPES = ("compound_statement", "for_statement", "for_range_loop", "function_definition", "lambda_expression")
 _CLASSES = ("class_specifier", "struct_specifier")
 
@@ -268,15 +270,29 @@ class Program:
         if inner is not expression:
             return self.category_of(inner, depth)
         if kind == "call_expression":
-            call = Call(expression)
-            found = {self.category_of(argument, depth) for argument in call.arguments}
-            return "integer" if found <= {"integer"} and call.name != "GetValue" else "other"
+            return self._category_of_result(Call(expression), depth)
         if kind in ("binary_expression", "unary_expression", "conditional_expression"):
             operands = expression.children[1:] if kind == "conditional_expression" else expression.children
             found = {self.category_of(operand, depth) for operand in operands}
             ranked: tuple[Category, ...] = ("pointer", "local", "real", "integer")
             return min(found.intersection(ranked), key=ranked.index, default="other")  # type: ignore[return-value]
         return self.category(self.resolve(expression), depth)
+
+    def _category_of_result(self, call: Call, depth: int) -> Category:
+        if call.name == "GetValue":
+            holder = call.receiver and self.base_of(call.receiver)
+            named = [node for node in self.type_of(holder).walk() if not node.children] if holder else []
+            return _CATEGORIES.get(named[-1].text if named else "", "other")
+        declared = {f.node["type"].text for f in self.callees(call.name, call.node) if "type" in f.node.fields}
+        for name in (name for name in declared if len(declared) == 1 and (name in _CATEGORIES or "Params" in name)):
+            return _CATEGORIES.get(name, "other")
+        if call.receiver and not declared and call.receiver.kind != "this":
+            return "integer" if _COUNTING.fullmatch(call.name) else "other"
+        found = {self.category_of(argument, depth) for argument in call.arguments}
+        if call.name in ("sqrt", "float", "half") or (call.name in ("min", "max", "abs") and "real" in found):
+            return "real"
+        is_object = call.name.endswith(("Params", "Instance", "Stream"))
+        return "integer" if found <= {"integer"} and not is_object else "other"
 
     def _declare(self, file: SourceFile) -> None:
         for node in file.root.walk():

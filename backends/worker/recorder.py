@@ -17,7 +17,7 @@ from .calls import SavedCall, as_array, changed_arguments, dtype_name, leaves, o
 from .comparisons import TORCH_FUNCTIONS, notice_torch_function
 from .device import Device
 from .jobs import GAP_MARKERS, Context
-from .tape import Node, Origin, Tape
+from .tape import Node, Origin, Tape, reaches
 
 _RECENT_CALLS = 4
 _TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
@@ -33,6 +33,11 @@ class RecordedCall:
     aliases: set[int] = field(default_factory=set)  # arguments that are also returned
     # If it has several outputs: by position, what each was compared with.
     expected: dict[int, tuple[torch.Tensor, Tolerance | None]] = field(default_factory=dict)
+
+    def outputs_like(self, values: torch.Tensor, origin: Origin) -> list[int]:
+        """Two outputs may hold the same, such as garbage. The one that the values came from goes first."""
+        alike = [position for position, output in self.outputs.items() if same_values(output, values)]
+        return sorted(alike, key=lambda position: not reaches(origin, {id(self.output_nodes.get(position)): None}))
 
 
 @dataclass
@@ -206,7 +211,7 @@ class Recorder(TorchFunctionMode):
         if sides is None:
             return
         (actual, expected), call = sides, recording.calls[0]
-        matching = [at for at, output in call.outputs.items() if len(call.outputs) > 1 and same_values(output, actual)]
+        matching = call.outputs_like(actual, tape.origin(actual)) if len(call.outputs) > 1 else []
         outputs = [call.outputs[position] for position in matching] or list(call.outputs.values())
         standard = Tolerance.standard(dtype_name(min(outputs, key=torch.Tensor.element_size, default=actual)))
         if (asked := self._context.tolerance) is not None:

@@ -16,7 +16,7 @@ from ...core.tolerance import STANDARD, Tolerance
 from .calls import SavedCall, as_array, dtype_name, leaves
 from .captured import to_capture
 from .jobs import Context
-from .recorder import RecordedCall, RecordedComparison, Recording, same_values
+from .recorder import RecordedCall, RecordedComparison, Recording
 from .tape import NotReplayable, Recipe, aliases, make_recipe
 
 
@@ -144,9 +144,8 @@ def _stand_in_tolerance(dtype: str, actual: np.ndarray, expected: np.ndarray, pa
 
 def _compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:
     for call in comparison.calls:
-        for position, output in call.outputs.items():
-            if same_values(output, comparison.actual):
-                return call, position
+        for position in call.outputs_like(comparison.actual, comparison.origins[0]):
+            return call, position
     for call in comparison.calls:
         bound = {id(node): (position, node.dtype) for position, node in call.output_nodes.items()}
         try:

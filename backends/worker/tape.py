@@ -170,7 +170,7 @@ def aliases(origin: Origin) -> Iterator[Origin]:
 
 def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], escapes: Sequence[Origin] = ()) -> Recipe:
     """`bound` maps the id of an origin to the index and dtype of the input that it stands for."""
-    if len(escapes) > _MAX_ESCAPES or any(_reaches(origin, bound) for origin in escapes):
+    if len(escapes) > _MAX_ESCAPES or any(reaches(origin, bound) for origin in escapes):
         raise NotReplayable("the test turns input values into Python numbers or numpy arrays")
     recipe, done = Recipe([]), {}
 
@@ -200,7 +200,7 @@ def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], es
     return recipe
 
 
-def _reaches(origin: Origin, bound: Mapping[int, object]) -> bool:
+def reaches(origin: Origin, bound: Mapping[int, object]) -> bool:
     seen, pending = set(), [origin]
     while pending:
         current = pending.pop()

@@ -38,9 +38,14 @@ class Comparison:
 
 
 def compare_files(
-    actual: Path, expected: Path, reading: Reading, tolerance: Tolerance | None, lengths: Lengths
+    actual: Path | Saved, expected: Path | Saved, reading: Reading, tolerance: Tolerance | None, lengths: Lengths
 ) -> Comparison:
-    paths, result = (actual, expected), Comparison()
+    """A side that is already in memory is given as it would be read."""
+    paths = (
+        actual if isinstance(actual, Path) else Path("actual"),
+        expected if isinstance(expected, Path) else Path("expected"),
+    )
+    result = Comparison()
     sides = _read(actual, reading.dtype, reading), _read(expected, reading.expected_dtype or reading.dtype, reading)
     for name, got, want in _paired(paths, sides, reading.key, result):
         result.notes += [*got.notes, *want.notes]
@@ -49,7 +54,7 @@ def compare_files(
             shapes = f"{list(got.values.shape)} and {list(want.values.shape)}"
             result.differences.append(f"the shapes{f' of {name}' * bool(name)} differ: {shapes}")
         elif got.values.size == 0:
-            raise NotChecked(f"{name or actual} has no elements, so there is nothing to compare.")
+            raise NotChecked(f"{name or paths[0]} has no elements, so there is nothing to compare.")
         else:
             pair = _pair(name, got, want, tolerance, result.notes)
             result.outputs.append(measure(pair, lengths.tiling(pair)))
@@ -57,7 +62,9 @@ def compare_files(
     return result
 
 
-def _read(path: Path, dtype: str | None, reading: Reading) -> Contents:
+def _read(path: Path | Saved, dtype: str | None, reading: Reading) -> Contents:
+    if isinstance(path, Saved):
+        return {"": path}
     if not path.is_file():
         raise NotChecked(f"{path} is not a file.")
     if path.stat().st_size == 0:

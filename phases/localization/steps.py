@@ -194,6 +194,8 @@ def _against_inputs(values: np.ndarray, reference: Reference) -> _Verdict:
     alike = [tensor for tensor in inputs if tensor.size == expected.size]
     if any(_same(values, tensor[index:]) for tensor in alike):
         return _Verdict(True, f"holds the input from element {index}", values)
+    if len(values) > _SHOWN and any(_same(values[:_SHOWN], tensor[index:]) for tensor in alike):
+        return _Verdict(None, f"starts with the input from element {index}, and goes on with padding or another row")
     for tensor in inputs:
         starts = np.flatnonzero(np.abs(tensor.astype(np.float64) - values[0]) <= _PRINTED)[:4096]
         for start in (start for start in starts if _same(values, tensor[start:])):

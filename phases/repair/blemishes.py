@@ -15,8 +15,8 @@ def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
     """How many things a passing edit disturbs. None if it only steers round the fault, which is never a repair."""
     known = {hazard.kind for hazard in faulty.hazards}
     count = len({hazard.kind for hazard in repaired.hazards if hazard.kind != "shared-line"} - (known - _SLOPPY))
-    if faulty.ub_excess or any(hazard.fatal for hazard in faulty.hazards):
-        return count  # the layout has to change, or the run was cut short and is no yardstick
+    if faulty.ub_excess or not _spread(faulty)[0] or any(hazard.fatal for hazard in faulty.hazards):
+        return count  # the layout has to change, or the run was cut short or stored nothing, and is no yardstick
     (cores, share), (new_cores, new_share) = _spread(faulty), _spread(repaired)
     if new_cores == 1 and cores > _FEW_CORES:
         return None

@@ -87,9 +87,8 @@ class Repairer:
                 break
         if not any(repair.complete for repair in repairs):
             repairs += [self._proved(candidate, sources) for candidate, sources in self._partial_repairs()]
-        if not repairs and (lead := self._search.lead()):
-            candidate = as_candidate(lead, self._suspects)
-            repairs.append(replace(self._proved(candidate, apply(self._sources, candidate.edits)), is_lead=True))
+        if not repairs and (lead := self._search.lead()) and (sources := self._built(lead)):
+            repairs.append(replace(self._proved(as_candidate(lead, self._suspects), sources), is_lead=True))
         before = set(failures(self._results))
         passed_before = {result.test for result in self._results} - before
         harmless = [repair for repair in repairs if not passed_before.intersection(failures(repair.proof.results))]
@@ -120,7 +119,16 @@ class Repairer:
 
     def _found(self, edits: Iterable[SmallEdit]) -> Iterator[tuple[Candidate, Sources]]:
         for edit in edits:
-            yield as_candidate(edit, self._suspects, self._search.rivals(edit)), apply(self._sources, edit.edits)
+            if sources := self._built(edit):
+                yield as_candidate(edit, self._suspects, self._search.rivals(edit)), sources
+
+    def _built(self, edit: SmallEdit) -> Sources | None:
+        """In the shared build it was cast to the type of what it replaces, so it may not compile on its own."""
+        try:
+            self._bench.build(sources := apply(self._sources, edit.edits))
+        except BuildError:
+            return None
+        return sources
 
     def _in_builds(self, edits: list[SmallEdit]) -> list[list[SmallEdit]]:
         """A host build takes ten times as long as a kernel's, so the kernel's likeliest edits go before it."""
@@ -170,8 +178,7 @@ class Repairer:
     def _partial_repairs(self) -> list[tuple[Candidate, Sources]]:
         before = set(failures(self._results))
         helpful = [(len(left), edit) for edit, left in self._search.partial if left < before]
-        edits = [as_candidate(min(helpful, key=lambda pair: pair[0])[1], self._suspects)] if helpful else []
-        return self._progress[-1:] + [(candidate, apply(self._sources, candidate.edits)) for candidate in edits]
+        return self._progress[-1:] + list(self._found([min(helpful, key=lambda pair: pair[0])[1]] if helpful else []))
 
 
 def _complaints(outcome: Outcome) -> set[str]:

@@ -16,7 +16,7 @@ from .proof import failures
 from .small_edit import SmallEdit
 
 _BUILD_ATTEMPTS = 5
-_BATCH = 150
+_BATCH = 300
 _MOST_BLEMISHED = 16
 _MOST_LEADS = 8
 _MOST_RIVALS = 2

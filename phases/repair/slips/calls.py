@@ -6,11 +6,13 @@ from itertools import combinations
 
 from ....instrument import api
 from ....instrument.edits import replace, rewritten
+from ....instrument.program import Program
 from ....instrument.syntax import Call, Node
 from ..small_edit import SmallEdit, rewriting, shown
 from ..writing import padded_copy
 from .context import Context
 from .expressions import mutator
+from .scope import are_exchangeable
 
 _UNARY = ("Exp", "Ln", "Sqrt", "Abs", "Relu", "Tanh", "Sigmoid")
 _INTERCHANGEABLE = (
@@ -23,6 +25,7 @@ _INTERCHANGEABLE = (
     ("SetFlag", "WaitFlag"),
 )
 _EVENTS = ("MTE2_V", "V_MTE2", "V_MTE3", "MTE3_V", "MTE3_MTE2", "MTE2_MTE3")
+_SETTING_UP = ("InitBuffer", "SetGlobalBuffer")
 _OPPOSITES = {"LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT", "EQ": "NE", "NE": "EQ"}
 
 
@@ -57,20 +60,18 @@ def _other_calls(context: Context, call: Call) -> Iterator[SmallEdit]:
 
 def _other_receivers(context: Context, call: Call) -> Iterator[SmallEdit]:
     """Of a call that stands alone. Those within an expression are parts of it."""
-    variable = call.receiver and context.program.resolve(call.receiver)
-    if (
-        variable
-        and call.receiver
-        and api.called_by(call.node.statement) == call.name
-        and not context.holder_of(call.node)
-    ):
-        for name in (
-            name for name in context.scope(call.node).alike(variable, unset=True) if name != call.receiver.text
-        ):
-            yield rewriting(call.node, [(call.node, [replace(call.receiver, name)])], 2.0)
-    if call.name == "InitBuffer" and call.arguments and (buffer := context.program.resolve(call.arguments[0])):
-        for name in (name for name in context.scope(call.node).alike(buffer) if name != call.arguments[0].text):
-            yield rewriting(call.node, [(call.node, [replace(call.arguments[0], name)])], 2.0, "logic")
+    program, subject = (
+        context.program,
+        call.arguments[0] if call.name == "InitBuffer" and call.arguments else call.receiver,
+    )
+    variable = subject and program.resolve(subject)
+    if not (subject and variable) or api.called_by(call.node.statement) != call.name or context.holder_of(call.node):
+        return
+    # Nothing is set up twice.
+    setting_up = [c for c in program.kernel_calls if c.name == call.name and call.name in _SETTING_UP]
+    taken = {subject.text, *(node.text for c in setting_up for node in (c.receiver, *c.arguments[:1]) if node)}
+    for name in (name for name in context.scope(call.node).alike(variable, unset=True) if name not in taken):
+        yield rewriting(call.node, [(call.node, [replace(subject, name)])], 2.0 - bool(setting_up))
 
 
 def _other_events(call: Call) -> Iterator[SmallEdit]:
@@ -86,9 +87,7 @@ def _swaps(context: Context, values: Node) -> Iterator[SmallEdit]:
     is_launch = any(launch.call.node is values.parent for launch in program.launches)
     for (at, one), (other_at, other) in combinations(enumerate(values.children), 2):
         holders = [context.holder_of(one), context.holder_of(other)]
-        if program.category_of(one) != program.category_of(other) or one.compact == other.compact:
-            continue
-        if holders[0] is None or holders[1] is None:
+        if holders[0] is None or holders[1] is None or not _can_be_swapped(program, one, other):
             continue
         swap = [replace(one, other.text), replace(other, one.text)]
         parts = [(holders[0], swap)] if holders[0] is holders[1] else [(holders[0], swap[:1]), (holders[1], swap[1:])]
@@ -96,6 +95,21 @@ def _swaps(context: Context, values: Node) -> Iterator[SmallEdit]:
         names = f"{shown(one.text)} and {shown(other.text)}"
         edit = rewriting(one, parts, slip, "launch-arguments" if is_launch else None)
         yield changed(edit, mistake=f"{names} are the wrong way round", change=f"Swap {names}.")
+
+
+def _can_be_swapped(program: Program, one: Node, other: Node) -> bool:
+    category, variables = program.category_of(one), (program.resolve(one), program.resolve(other))
+    if category != program.category_of(other) or one.compact == other.compact:
+        return False
+    if category in ("local", "global"):
+        return api.element_type(program, one) == api.element_type(program, other)
+    if category == "other":
+        return (
+            variables[0] is not None
+            and variables[1] is not None
+            and are_exchangeable(program, variables[0], variables[1])
+        )
+    return category in ("integer", "real", "pointer")
 
 
 def _opposite_selections(context: Context) -> Iterator[SmallEdit]:

@@ -129,7 +129,7 @@ class Mutator:
             )
         elif node.kind == "binary_expression":
             yield from self._binary(node, category)
-        elif node.kind == "conditional_expression":
+        elif node.kind == "conditional_expression" and len(node.children) == 3:
             condition, chosen, other = (child.text for child in node.children)
             yield f"{condition} ? {other} : {chosen}", _CONDITIONAL, 2.6
         elif node.kind == "unary_expression" or (node.kind == "number_literal" and node.text.startswith("-")):
@@ -192,7 +192,7 @@ class Mutator:
         before, _, after = node.file.text[left.end : right.start].partition(node.operator)
         for operator in (o for group in (_ARITHMETIC, _RELATIONS) if node.operator in group for o in group):
             cost = 2.4 if operator in _CONFUSED[node.operator].split() else 2.55
-            if category != "real" or operator != "%":
+            if operator not in {"real": "%", "pointer": "*/%"}.get(category, ""):
                 yield left.text + before + operator + after + right.text, _ATOM, cost + 0.01
         if own >= 8:
             for kept, dropped in ((left, right), (right, left)):

@@ -65,6 +65,7 @@ class Priors:
         old, new = expression.compact, "".join(after.split())
         idioms = sum(bool(idiom.search(new)) - bool(idiom.search(old)) for idiom in _IDIOMS)
         echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
+        echoes += _is_in_place(expression, new) - _is_in_place(expression, old)
         return _IDIOM * idioms + _ECHO * echoes + self.of_naming(expression, after)
 
     def of_naming(self, value: Node, after: str) -> float:
@@ -87,6 +88,15 @@ def likeness(one: str, other: str) -> float:
     """The share of their words that two names have in common."""
     first, second = ({word.lower() for word in _WORD.findall(_NAME.findall(f"_ {t}")[-1])} for t in (one, other))
     return len(first & second) / max(len(first | second), 1)
+
+
+def _is_in_place(argument: Node, text: str) -> bool:
+    """Whether a vector call with this text for one of its arguments works on one tensor, as most do."""
+    call = argument.parent and argument.parent.parent
+    if call is None or call.kind != "call_expression" or Call(call).name not in api.VECTOR:
+        return False
+    texts = [text if node is argument else node.compact for node in Call(call).arguments]
+    return texts[0] in texts[1:2]
 
 
 def _is_read(use: Node, variable: Variable) -> bool:

@@ -24,10 +24,9 @@ class Scope:
     def variables(self) -> list[Variable]:
         """The nearest first."""
         found = (variable for variable in self._program.in_scope(self._at) if self._is_set(variable))
+        found = filter(self._is_in_reach, found)
         if self._function is None:  # among the constants of a file or a class
-            found = (
-                v for v in found if v.is_constant and (v.declarator.file, True) == (self._at.file, self._follows(v))
-            )
+            found = (v for v in found if v.is_constant and v.declarator.file is self._at.file and self._follows(v))
         return sorted(found, key=lambda variable: (variable.scope is None, variable.is_constant))
 
     def _follows(self, variable: Variable) -> bool:
@@ -41,8 +40,21 @@ class Scope:
         return variable.is_parameter or is_object or len(later) < len(variable.values)
 
     def can_use(self, expression: Node) -> bool:
-        uses = self._program.uses(expression)
-        return all(used in self.variables or use.kind == "field_expression" for use, used in uses)
+        names = (self._program.resolve(node) for node in expression.find("identifier"))
+        return all(variable is None or variable in self._reachable for variable in names)
+
+    @cached_property
+    def _reachable(self) -> set[Variable]:
+        return set(self.variables)
+
+    def _is_in_reach(self, variable: Variable) -> bool:
+        """Names are resolved without regard to namespaces and to the order of a file."""
+        if variable.scope or variable.owner:
+            return True
+        space = variable.declaration.enclosing("namespace_definition")
+        own = [holder.name for holder in self._at.ancestors() if holder.kind == "namespace_definition"]
+        is_inside = not space or not space.name or space.name in own or f"namespace {space.name};" in self._at.file.text
+        return is_inside and (variable.declaration.file is not self._at.file or self._follows(variable))
 
     def named(self, category: str) -> list[str]:
         own = [self.spelled(variable) for variable in self.variables if self._program.category(variable) == category]
@@ -86,18 +98,17 @@ class Scope:
         return [
             self.spelled(other)
             for other in (self._program.in_scope(self._at) if unset else self.variables)
-            if self._program.category(other) == category
-            and (
-                other.type.compact == variable.type.compact
-                or ("auto" in (other.type.text, variable.type.text) and category == "local")
-            )
+            if self._program.category(other) == category and are_exchangeable(self._program, variable, other)
         ]
 
     @cached_property
     def sizes(self) -> list[str]:
         """The file's `sizeof` expressions, the nearest first."""
         sizes = sorted(self._at.file.sizes, key=lambda node: abs(node.start - self._at.start))
-        elements = [node for node in sizes if not self._program.class_body(node.compact[7:-1])]
+        objects = {variable.name for variable in self._program.variables}
+        elements = [
+            n for n in sizes if not self._program.class_body(n.compact[7:-1]) and n.compact[7:-1] not in objects
+        ]
         return list(dict.fromkeys(node.compact for node in elements))[:3] or ["sizeof(float)"]
 
     @cached_property
@@ -128,3 +139,11 @@ class Scope:
         """The reference's constants, as literals."""
         usable = [number for number in self._numbers if isinstance(number, float) or abs(number) > 1]
         return [float_literal(number) for number in usable if math.isfinite(number)][:_MOST_NUMBERS]
+
+
+def are_exchangeable(program: Program, one: Variable, other: Variable) -> bool:
+    """Objects of one category, as far as their declarations tell."""
+    if program.category(one) == "local":
+        return api.element_type_of(program, one) == api.element_type_of(program, other)
+    types = {variable.type.compact for variable in (one, other)}
+    return len(types) == 1 or types == {"auto", "at::Tensor"}

@@ -48,8 +48,8 @@ def _moves(context: Context, block: list[Node], at: int, kind: str) -> Iterator[
         inner = loop["body"].children if loop["body"].kind == "compound_statement" else []
         places += [(inner[0], False, 3.2) if loop.start > statement.start else (inner[-1], True, 3.2)] if inner else []
     for other, is_after, slip in places:
-        uses = context.program.uses(statement)
-        if any(use.kind == "identifier" and context.program.visible(use.text, other) is not v for use, v in uses):
+        names = [(node.text, context.program.resolve(node)) for node in statement.find("identifier")]
+        if any(context.program.visible(name, other) is not variable for name, variable in names):
             continue
         if other in block[at + 1 : at + 2] and other.kind == statement.kind:
             edits = (replace(statement, other.text), replace(other, statement.text))  # any barrier stays between them

@@ -1,0 +1,83 @@
+"""The Python API. It prints nothing, and what the command line would not check comes back as `not-checked`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ..backends.cpu.socs import DEFAULT_SOC
+from ..core import dtypes
+from ..core.errors import NotChecked
+from ..core.progress import Progress
+from ..phases.analysis.compare import Reading
+from ..phases.analysis.files.saved import Saved
+from ..phases.analysis.tiling import Lengths
+from . import commands
+from .report import Report
+from .results import Comparison, Diagnosis, Review, from_json
+from .target import Target, given_tolerance
+
+_PathLike = str | os.PathLike[str]
+
+
+def debug(
+    op: str | None = None,
+    *,
+    project: _PathLike | None = None,
+    apply: bool = False,
+    test: str | None = None,
+    reference: str | None = None,
+    soc: str = DEFAULT_SOC,
+    backend: Literal["cpu", "npu"] = "cpu",
+    search_seconds: float | None = None,
+) -> Diagnosis:
+    """Runs the five phases, as `ascend-precision debug` does. Only `apply` changes a source."""
+    if backend not in ("cpu", "npu"):
+        raise ValueError(f"backend must be 'cpu' or 'npu', not {backend!r}")
+    target = Target(op, None if project is None else Path(project), backend, soc, test, reference)
+    return from_json(Diagnosis, _json(lambda r: commands.debug(r, Progress(), target, apply, False, search_seconds)))
+
+
+def review(op: str | None = None, *, project: _PathLike | None = None, soc: str = DEFAULT_SOC) -> Review:
+    """Ranks suspects from the source alone. They are never errors, so look at `findings` and not at `status`."""
+    target = Target(op, None if project is None else Path(project), soc=soc)
+    return from_json(Review, _json(lambda report: commands.review(report, Progress(), target)))
+
+
+def compare(actual: Any, expected: Any, *, rtol: float | None = None, atol: float | None = None) -> Comparison:
+    """Each side is a torch tensor, a numpy array, or the path of a file that says its own type and shape."""
+
+    def work(report: Report) -> None:
+        sides = _side(actual), _side(expected)
+        commands.compare(report, Progress(), sides, Reading(), given_tolerance(rtol, atol), Lengths())
+
+    return from_json(Comparison, _json(work))
+
+
+def _json(work: Callable[[Report], None]) -> dict[str, Any]:
+    report = Report(None)
+    try:
+        work(report)
+    except NotChecked as error:
+        report.give_up(error)
+    return report.to_json()
+
+
+def _side(value: Any) -> Path | Saved:
+    if isinstance(value, str | os.PathLike):
+        return Path(value)
+    tensor: Any = value
+    is_tensor = hasattr(tensor, "detach")
+    if not is_tensor and not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"compare takes tensors, arrays and paths, not {type(value).__name__}")
+    given = str(value.dtype).removeprefix("torch.") if is_tensor else value.dtype.name
+    if (dtype := dtypes.canonical(given)) is None:
+        raise NotChecked(
+            f"Values of the type {given} cannot be compared. Convert them to one of {', '.join(dtypes.NAMES)}."
+        )
+    if is_tensor:
+        tensor = tensor.detach().cpu()
+        value = (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+    return Saved(dtypes.comparable(np.asarray(value, order="C")), dtype)

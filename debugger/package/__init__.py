@@ -1,0 +1,31 @@
+"""Finds and repairs the cause of wrong results in AscendC operators. docs/python.md describes these names.
+
+Everything else in the package is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .debugger.api import compare, debug, review  # pyright: ignore[reportMissingImports]
+    from .debugger.results import (  # pyright: ignore[reportMissingImports]
+        Analysis,
+        Comparison,
+        Diagnosis,
+        Finding,
+        Place,
+        Review,
+    )
+
+__all__ = ["Analysis", "Comparison", "Diagnosis", "Finding", "Place", "Review", "compare", "debug", "review"]
+
+
+def __getattr__(name: str) -> Any:
+    """Every worker process imports this package, and needs none of it."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(".debugger.api" if name.islower() else ".debugger.results", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
