@@ -144,6 +144,7 @@ class TestResult:
     status: Literal["passed", "failed", "skipped", "broken", "unsupported"]
     message: str = ""
     launch_count: int = 0
+    blocks: int = 0  # the most that a launch had
     launches: list[Launch] = field(default_factory=list)  # those that showed something new
     inputs: list[tuple[TensorInfo, ...]] = field(default_factory=list)
     case: Case | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.evidence import Evidence
 from ..core.trace import Hazard, Instruction, Launch, Site, Writes
+from ..instrument.events import barrier_for
 from ..instrument.program import Program
 
 _COLUMNS, _MOST_ROWS, _ROWS = 256, 48, 24
@@ -124,6 +125,7 @@ def _timelines(launch: Launch, race: Hazard) -> tuple[Drawing, Drawing] | None:
     late = [meant[at] for at in range(1, len(shown)) if at not in same_pipe] + [bar(shown[0], len(shown), "racing")]
     names = f"{shown[-1].api} after {shown[0].api}" + ", in the next pass of the loop" * (first >= last)
     event = f"{race.facts['from']}_{race.facts['to']}"
+    event = barrier_for(event) or event
     return (
         Drawing(f"As written: {names}. Time runs to the right, and is not to scale.", pipes, meant),
         Drawing(f"As the device may run it, with no {event} to hold the {race.facts['to']} pipe back.", pipes, late),

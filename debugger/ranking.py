@@ -74,9 +74,16 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         confirmed=True,
     )
     others = [finding for finding in facts if finding.location != candidate.location and finding.kind not in SYMPTOMS]
-    same = "Changing this line instead also mends the failing case."
-    rivals = [Finding(cause.kind, "warning", r.location, f"{r.message}.", (same,)) for r in candidate.rivals]
-    return [cause, *rivals, *(replace(finding, confirmed=False) for finding in others)]
+    rivals = [
+        Finding(cause.kind, "note", rival.location, f"The mistake could be here instead: {rival.message}.")
+        for rival in candidate.rivals
+    ]
+    # An edit found by trial may only make up for what the review has seen.
+    shown = {finding.location for finding in (cause, *rivals, *others)}
+    unrefuted = [
+        replace(f, severity="note") for f in evidence.suspects[: candidate.by_trial] if f.location not in shown
+    ]
+    return [cause, *rivals[:1], *unrefuted, *rivals[1:], *(replace(finding, confirmed=False) for finding in others)]
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:

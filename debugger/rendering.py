@@ -41,7 +41,7 @@ def _prose(text: object) -> str:
     parts = " ".join(str(text).split()).split("`")
     if len(parts) % 2 == 0 or "" in parts[1::2]:
         parts = ["`".join(parts)]
-    escaped = (re.sub(r"([\\`*_\[\]<>&#|~!@$])", r"\\\1", part) for part in parts)
+    escaped = (re.sub(r"([\\`*\[\]<>&#|~!@$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", part) for part in parts)
     pairs = enumerate(zip(parts, escaped, strict=True))
     return "".join("`" + code.replace("|", "\\|") + "`" if at % 2 else plain for at, (code, plain) in pairs)
 

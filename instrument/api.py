@@ -93,7 +93,12 @@ def copies(program: Program) -> list[Copy]:
 def _burst_length(program: Program, parameters: Node) -> Node | None:
     """Where it is set several times, the last time before the copy."""
     found = []
-    for value in definitions(program, parameters):
+    values = definitions(program, parameters)
+    for value in values:  # which grows meanwhile
+        if value.kind == "call_expression" and (makers := program.callees(Call(value).name, value)):
+            returned = (n for maker in makers for result in maker.nodes["return_statement"] for n in result.children)
+            values += [origin for node in returned for origin in definitions(program, node) if origin not in values]
+            continue
         fields = value.get("value") or value.get("arguments") or value
         assigned = value.parent.get("left") if value.parent else None
         if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:

@@ -16,6 +16,7 @@ from .syntax import Call, Node, SourceFile
 _LINES_EACH = 20
 _BLAMED = re.compile(r"\b(alternative|original):(\d+):")
 _ERROR = re.compile(r"^([^:\n]+):(\d+):\d+: error", re.MULTILINE)
+_UNDECLARED = re.compile(r"\balternative:(\d+):\d+: error: '(\w+)' was not declared")
 _CHOICE = "ascend_emu::choice"
 
 
@@ -107,6 +108,18 @@ def without_rejected(choices: Choices, compiler_output: str) -> Choices:
     lines = [Location(os.path.normpath(path), int(line)) for path, line in _ERROR.findall(compiler_output)]
     every = {alternative.target for group in choices.values() for alternative in group}
     targets |= {target for target in every if any(map(target.spans, lines))}
+    # g++ reports an unknown name only once in each function.
+    for line, name in _UNDECLARED.findall(compiler_output):
+        homes = {a.target.enclosing("function_definition") for a in choices.get(int(line) // _LINES_EACH, ())}
+        mention = re.compile(rf"\b{name}\b")
+        numbers |= {
+            number
+            for number, group in choices.items()
+            for a in group
+            if mention.search(a.text)
+            and not mention.search(a.target.text)
+            and a.target.enclosing("function_definition") in homes
+        }
     kept = {
         n: group for n, group in choices.items() if n not in numbers and not any(a.target in targets for a in group)
     }

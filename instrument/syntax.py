@@ -190,6 +190,10 @@ class SourceFile:
     def sizes(self) -> list[Node]:
         return self.root.find("sizeof_expression")
 
+    @cached_property
+    def templates(self) -> list[Node]:
+        return [node for node in self.root.find("template_declaration") if "parameters" in node.fields]
+
     @property
     def newline(self) -> str:
         return "\r\n" if b"\r\n" in self.data else "\n"

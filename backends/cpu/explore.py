@@ -47,7 +47,7 @@ def explore(
         has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
         changed = _changes(tensors, outputs, _REORDERED_SUMS if has_atomics else Tolerance())
         for race in _nearest_to(races, [outputs[position] for position in changed]):
-            race.changed_elements = max(sum(map(len, changed.values())), stopped)
+            _cause_of(race, hazards).changed_elements = max(sum(map(len, changed.values())), stopped)
             race.facts["stops"] = stopped
         if changed and found.tensors is None:
             found.tensors = tensors
@@ -61,6 +61,14 @@ def explore(
             tensors[position].detach().copy_(torch.where(first != first, first, second))
         found.tensors = tensors if found.from_dirt else None
     return found
+
+
+def _cause_of(race: Hazard, hazards: list[Hazard]) -> Hazard:
+    """An access that has strayed into another buffer races with that buffer's users, and no event is missing."""
+    overruns = (
+        h for h in hazards if h.kind == "ub-overrun" and h.facts["neighbour"] and h.site in (race.site, race.other)
+    )
+    return next(overruns, race) if race.kind == "pipe-race" and not race.facts["global"] else race
 
 
 def _would_repeat_an_error(schedule: Schedule, race: Hazard, hazards: list[Hazard]) -> bool:

@@ -66,6 +66,7 @@ class Recording:
     inputs: dict[Any, None] = field(default_factory=dict)  # an ordered set
     launches: list[Launch] = field(default_factory=list)
     launch_count: int = 0
+    blocks: int = 0
     seen: set[object] = field(default_factory=set)
     overlooked_nan: bool = False
     gap: str = ""  # something of ours was missing
@@ -78,6 +79,7 @@ class Recording:
     def add_launches(self, launches: list[Launch]) -> None:
         self.launch_count += len(launches)
         for launch in launches:
+            self.blocks = max(self.blocks, launch.blocks)
             shown = {hazard.identity for hazard in launch.hazards} | {use.site.key for use in launch.instructions}
             if not shown <= self.seen:
                 self.seen |= shown

@@ -4,7 +4,7 @@ Many edits make a case pass: give all the work to one core, let every core compu
 change a length that was right. The real repair is the one that leaves the rest of the run as it was.
 """
 
-from ...core.trial import Outcome
+from ...core.trial import Outcome, TestResult
 
 # Harmless in themselves, but no sign of a good repair even if the faulty run had them too.
 _SLOPPY = frozenset({"core-race", "gm-write-in-padding", "short-copy", "ub-over-capacity"})
@@ -33,6 +33,19 @@ def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
     layouts = [[(b.slots, b.bytes) for launch in run.launches for b in launch.buffers] for run in (faulty, repaired)]
     idles = repaired.blocks - new_cores > faulty.blocks - cores + _FEW_CORES
     return count + (is_retiled or idles) + (layouts[0] != layouts[1] and "ub-overrun" not in known)
+
+
+def retreats(after: list[TestResult], before: list[TestResult], cores: int) -> bool:
+    """Whether, over the whole test, the operator has given up most of the cores that it used."""
+    used, was = (max((result.blocks for result in results), default=0) for results in (after, before))
+    return min(was, cores) > _FEW_CORES and used < min(was, cores) / 4
+
+
+def retiles(after: list[TestResult], before: list[TestResult]) -> bool:
+    """Whether a test that passed gets other blocks now, or one that failed gets far more than any had."""
+    blocks = {result.test: result.blocks for result in before if not result.is_failure}
+    most = max((result.blocks for result in before), default=0)
+    return any(blocks.get(r.test, r.blocks) != r.blocks or r.blocks > 2 * most > 2 * _FEW_CORES for r in after)
 
 
 def _spread(run: Outcome) -> tuple[int, float]:

@@ -8,6 +8,7 @@ from ...core.case import Case, InputChange, Shape
 from ...core.operator import Sources
 from ...core.tolerance import STANDARD
 from ...core.trial import Bench, TestResult, TestRun, Trial
+from .blemishes import retreats
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
 
@@ -55,6 +56,7 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
             values,
             shapes,
             *_new_overruns(before, results),
+            *[Check("cores", False, "the patch gives up most of the cores")] * retreats(results, before, bench.cores),
         ],
         results,
         bad_values + bad_shapes,

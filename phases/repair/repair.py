@@ -72,7 +72,7 @@ class Repairer:
 
     def _new_search(self, sources: Sources, baseline: Outcome) -> EditSearch:
         kind = EditSearch if self._bench.is_emulated else SievedSearch
-        return kind(self._bench, sources, self._case, baseline, self._deadline)
+        return kind(self._bench, sources, self._case, baseline, self._results, self._deadline)
 
     def attempt(self) -> Attempt:
         """Returns the first repair that passes every check, or else the one that comes nearest."""
@@ -110,7 +110,9 @@ class Repairer:
         yield from self._found(self._search.passing(builds[:first], lambda edit: suspects.may_be_the_hosts(edit.node)))
         for candidate in (candidate for candidate in proposed if candidate.is_large):
             yield from self._try(candidate)
-        yield from self._found(self._search.passing(builds[first:]))
+        # A race that a strategy has closed was a fault, so the rest is better looked at afresh.
+        has_closed_one = any(candidate.kind == "missing-sync" for candidate, _ in self._progress)
+        yield from self._found(self._search.passing(builds[first : first + 1 if has_closed_one else None]))
         yield from self._found(self._search.blemished())
 
     @cached_property
@@ -157,7 +159,7 @@ class Repairer:
             yield from self._make_room(candidate, sources, outcome)
         elif outcome.passed:
             yield candidate, sources
-        elif _complaints(outcome) < _complaints(self._situation.evidence.baseline):
+        elif not candidate.is_large and _complaints(outcome) < _complaints(self._situation.evidence.baseline):
             self._progress.append((candidate, sources))
 
     def _make_room(

@@ -8,24 +8,25 @@ from itertools import groupby, takewhile
 from ...core.case import Case, InputChange
 from ...core.errors import BuildError
 from ...core.operator import Sources
-from ...core.trial import Bench, Conditions, Outcome, Schedule, TestRun, Trial
+from ...core.trial import Bench, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
 from ...instrument.choices import Choices, with_choices, without_rejected
-from .blemishes import blemishes
+from .blemishes import blemishes, retiles, retreats
 from .leads import best_lead, promise
 from .proof import failures
 from .small_edit import SmallEdit
 
-_BUILD_ATTEMPTS = 5
+_BUILD_ATTEMPTS = 8
 _BATCH = 300
 _MOST_BLEMISHED = 16
 _MOST_LEADS = 8
 _MOST_RIVALS = 2
+_NEARLY = 1.5
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
 _SHORTEST_LIMIT = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Built:
     """An edit within the build that holds it."""
 
@@ -35,9 +36,11 @@ class _Built:
 
 
 class EditSearch:
-    def __init__(self, bench: Bench, sources: Sources, case: Case, baseline: Outcome, deadline: float) -> None:
+    def __init__(
+        self, bench: Bench, sources: Sources, case: Case, baseline: Outcome, results: list[TestResult], deadline: float
+    ) -> None:
         self._bench, self._sources, self._deadline = bench, sources, deadline
-        self._case, self._baseline = case, baseline
+        self._case, self._baseline, self._results = case, baseline, results
         # Whatever caught an earlier edit is a cheap sieve for the later ones.
         self._sieves: list[tuple[Case, InputChange]] = []
         self._mending: list[tuple[int, _Built]] = []  # with the number of its blemishes
@@ -100,13 +103,14 @@ class EditSearch:
         self.partial = leads
 
     def rivals(self, chosen: SmallEdit) -> list[SmallEdit]:
-        """The likeliest edit of each of a few other lines, that mends the case too."""
+        """Edits of other lines that are nearly as likely, and with which the whole test passes too."""
+        ranked = self._ranked()
+        fewest = next((count for count, built in ranked if built.edit is chosen), 0)
+        near = [b for count, b in ranked if count <= fewest and b.edit.unlikeliness < chosen.unlikeliness + _NEARLY]
         found, refuted = {chosen.node.statement: chosen}, [edit for edit, _ in self.partial]
-        others = [built for _, built in self._ranked() if built.edit not in refuted][:_MOST_BLEMISHED]
-        for built in others if self._bench.is_emulated and self._case.self_contained else ():
+        for built in [built for built in near if built.edit not in refuted][:_MOST_LEADS]:
             if built.edit.node.statement not in found and len(found) <= _MOST_RIVALS:
-                outcomes = (self._replay([built], *sieve)[0][1] for sieve in self._sieves)
-                found |= {built.edit.node.statement: built.edit} if all(o.passed for o in outcomes) else {}
+                found |= {edit.node.statement: edit for edit in self._tested([built])}
         return list(found.values())[1:]
 
     def _ranked(self) -> list[tuple[int, _Built]]:
@@ -144,8 +148,14 @@ class EditSearch:
             (results,) = self._bench.test(
                 built.sources, [TestRun(conditions=Conditions(choice=built.conditions.choice))]
             )
+            if retreats(results, self._results, self._bench.cores):
+                self._mending = [entry for entry in self._mending if entry[1] is not built]
+                continue
             if not (still_failing := failures(results)):
-                yield built.edit
+                if (0, built) in self._mending and retiles(results, self._results):
+                    self._mending[self._mending.index((0, built))] = 1, built
+                else:
+                    yield built.edit
                 continue
             self.partial.append((built.edit, set(still_failing)))
             self._sieves += [(r.case, InputChange()) for r in results if r.case and r.case.self_contained][-1:]

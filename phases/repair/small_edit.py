@@ -22,6 +22,14 @@ class SmallEdit:
     suspicion: float = 0.0  # how little the evidence points there
 
     @property
+    def is_called_for(self) -> bool:
+        """Such an edit is proposed only where the run has shown the need, so its place adds nothing."""
+        is_insertion = self.alternatives[0].place in ("before", "after")
+        return self.kind in ("ub-budget", "tail-alignment") or (
+            is_insertion and self.kind in ("missing-sync", "atomic-mode")
+        )
+
+    @property
     def cost(self) -> float:
         return self.slip + self.suspicion
 

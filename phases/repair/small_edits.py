@@ -11,6 +11,7 @@ from .small_edit import SmallEdit
 from .suspects import Suspects
 
 _KINDS_OF_SLIP = (expressions, calls, statements, missing_steps, missing_signals, guards, budget)
+_REVIEWED = 0.3
 _SUBJECTS = {
     "gm-offset": "The GM offset is wrong",
     "copy-length": "The length of the copy is wrong",
@@ -34,9 +35,11 @@ _SUBJECTS = {
 def small_edits(situation: Situation, suspects: Suspects) -> list[SmallEdit]:
     context, edits = Context(situation, suspects), []
     for edit in (edit for kind in _KINDS_OF_SLIP for edit in kind.edits(context)):
-        suspicion = 0.0 if edit.kind in ("ub-budget", "tail-alignment") else suspects.cost(edit.node)
+        suspicion = 0.0 if edit.is_called_for else suspects.cost(edit.node)
         if suspicion is not None:
-            edits.append(replace(edit, suspicion=suspicion))
+            edits.append(
+                replace(edit, suspicion=suspicion, slip=edit.slip - _REVIEWED * suspects.is_reviewed(edit.node))
+            )
     unique: dict[tuple[object, ...], SmallEdit] = {}
     for edit in sorted(edits, key=lambda edit: edit.cost):
         unique.setdefault(tuple((a.target, a.place, "".join(a.text.split())) for a in edit.alternatives), edit)
@@ -46,5 +49,5 @@ def small_edits(situation: Situation, suspects: Suspects) -> list[SmallEdit]:
 def as_candidate(edit: SmallEdit, suspects: Suspects, rivals: Sequence[SmallEdit] = ()) -> Candidate:
     kind = edit.kind or suspects.kind(edit.node)
     message = f"{_SUBJECTS[kind]}: {edit.mistake}."
-    others = tuple(Related(rival.node.location, f"Or {rival.mistake}") for rival in rivals)
+    others = tuple(Related(rival.node.location, rival.mistake) for rival in rivals)
     return Candidate(kind, edit.node.location, message, edit.change, edit.edits, rivals=others, by_trial=True)

@@ -14,6 +14,7 @@ _PER_STEP = 0.05
 _UNSUSPECTED = 1.0
 _UNRELATED = 2.0
 _REVIEWED_BONUS = 0.5
+_BYTES_STEPS = 3
 
 
 class Suspects:
@@ -136,10 +137,28 @@ class Suspects:
 
     def may_be_the_hosts(self, node: Node) -> bool:
         """A kernel edit that closes a gap by doing more may be making up for blocks that the host left out."""
-        return "never-written" in self._situation.evidence.signature and self.is_length(node)
+        return "never-written" in self._situation.evidence.signature and "length" in self.roles(node)
 
-    def is_offset(self, node: Node) -> bool:
-        return self._is_in(node, self._offsets)
+    def roles(self, node: Node) -> set[str]:
+        """What the expression goes on to decide."""
+        slices = {"offset": self._offsets, "length": self._lengths, "bytes": self._bytes}
+        return {role for role, expressions in slices.items() if self._is_in(node, expressions)}
 
-    def is_length(self, node: Node) -> bool:
-        return self._is_in(node, self._lengths)
+    @cached_property
+    def _bytes(self) -> dict[Node, int]:
+        """What is used as a number of bytes as it stands, with no size multiplied in on the way."""
+        program = self._program
+        uses = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
+        uses += [
+            call.arguments[2] for call in program.kernel_calls if call.name == "DataCopyPad" and call.arguments[2:]
+        ]
+        found = dict.fromkeys(uses, 0)
+        for use in uses:  # which grows meanwhile
+            parts = use.children if use.kind in ("initializer_list", "argument_list") else []
+            near = parts or (list(backward_slice(program, [use], limit=1)) if "sizeof" not in use.text else [])
+            uses += [node for node in near if node not in found and found[use] < _BYTES_STEPS]
+            found |= {node: found[use] + 1 for node in near if node not in found and found[use] < _BYTES_STEPS}
+        return found
+
+    def is_reviewed(self, node: Node) -> bool:
+        return any(map(node.statement.spans, self._reviewed[:1])) and "body" not in node.statement.fields

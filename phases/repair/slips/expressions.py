@@ -58,5 +58,4 @@ def _common_type(program: Program, expression: Node, mutation: Mutation) -> list
 
 
 def mutator(context: Context, expression: Node) -> Mutator:
-    roles = context.suspects.is_length(expression), context.suspects.is_offset(expression)
-    return Mutator(context.program, context.scope(expression), expression, *roles)
+    return Mutator(context.program, context.scope(expression), expression, context.suspects.roles(expression))

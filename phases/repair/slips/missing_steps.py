@@ -6,7 +6,7 @@ from itertools import product
 from ....instrument import api
 from ....instrument.flow import LOOPS
 from ....instrument.program import Variable
-from ....instrument.syntax import Node
+from ....instrument.syntax import Call, Node
 from ..small_edit import SmallEdit, inserting
 from ..writing import as_element, vector_barrier
 from .context import Context
@@ -14,6 +14,7 @@ from .context import Context
 _UNARY = ("Exp", "Sqrt", "Abs", "Ln", "Relu", "Tanh", "Sigmoid")
 _COMMUTING = ("Add", "Mul", "Max", "Min")
 _MOST_TENSORS = 8
+_ONLY_AS_USER, _CALLED_FOR = 0.25, 0.7
 
 # The call's name, its arguments but for the count, and how seldom it is the one that is missing.
 Step = tuple[str, tuple[str, ...], float]
@@ -22,9 +23,15 @@ Step = tuple[str, tuple[str, ...], float]
 def edits(context: Context) -> Iterator[SmallEdit]:
     for block in context.blocks:
         for before, after in zip([None, *block], [*block, None], strict=True):
-            reads = after is not None and any(call.name in (*api.VECTOR, "GetValue") for call in after.calls())
+            reads = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
             if (before in context.vectors or reads) and (at := after or before):
                 yield from _Gap(context, before, after, at).edits()
+
+
+def _reads_a_tensor(context: Context, call: Call) -> bool:
+    is_helper = bool(context.program.callees(call.name, call.node))
+    takes_one = is_helper and any(context.program.category_of(argument) == "local" for argument in call.arguments)
+    return takes_one or call.name in (*api.VECTOR, "GetValue")
 
 
 class _Gap:
@@ -42,15 +49,28 @@ class _Gap:
     def edits(self) -> Iterator[SmallEdit]:
         space, at = api.namespace_of(self._program), self._at
         counts = [v.count.text for v in self._vectors if v.count and self._scope.can_use(v.count)]
+        elsewhere = (v.count.text for v in self._context.vectors.values() if v.count)
+        counts = counts or [name for name in elsewhere if name in self._scope.integers]
+        earlier = self._context.vectors.get(self._before) if self._before else None
+        fresh = {earlier.tensors[0].text} if earlier else set()
+        is_wasted, is_starved = self._shows("unused-result", self._before), self._shows("uninitialised", self._after)
         barrier = vector_barrier(self._program, at)
         for (target, is_empty, doubt), (place, count) in product(
             self._targets(), enumerate([*dict.fromkeys(counts)][:2])
         ):
             for name, arguments, slip in self._steps(target, is_empty):
+                sources = arguments[1:]
+                if doubt == _ONLY_AS_USER and not fresh.intersection(sources):
+                    continue
+                slip -= _CALLED_FOR * (bool(fresh.intersection(sources)) * is_wasted or is_empty * is_starved)
                 text = f"{space}{name}({', '.join(arguments)}, {count});"
                 slip += doubt + 0.3 * place + self._context.priors.of_names(at, target, " ".join(arguments))
                 lines = [text, *barrier] if self._after else [*barrier, text]
                 yield inserting(at, self._after is None, lines, slip, "missing-step")
+
+    def _shows(self, kind: str, statement: Node | None) -> bool:
+        places = [place for hazard in self._context.situation.hazards(kind) for place in hazard.site.frames]
+        return statement is not None and any(map(statement.spans, places))
 
     def _targets(self) -> Iterator[tuple[str, bool, float]]:
         """What was just written or is about to be read, whether it holds nothing yet, and how far-fetched it is."""
@@ -68,6 +88,10 @@ class _Gap:
             is_read, is_written = (tensor.text in [other.text for other in group] for group in (read, written))
             is_empty = self._is_empty(self._program.base_of(tensor))
             yield tensor.text, is_empty, 0.0 if is_read and (is_written or is_empty) else 0.1 if is_read else 0.2
+        # What was just written may be meant for a result that is being built up.
+        near = {tensor.text for tensor in (*written, *read)}
+        built = (v.tensors[0].text for v in self._vectors if v.call.node.start < self._at.start)
+        yield from ((text, False, _ONLY_AS_USER) for text in dict.fromkeys(built) if text in self._types.keys() - near)
 
     def _is_empty(self, variable: Variable | None) -> bool:
         """It comes straight from a buffer, and no earlier call of the function is given it to write."""
@@ -96,7 +120,7 @@ class _Gap:
         if "int8" in element or "bfloat" in element:
             return
         values = [*self._scope.reals, *self._scope.numbers, "1.0f", "-1.0f", "0.0f"]
-        values += [f"-{name}" for name in self._scope.reals]
+        values += [form.format(name) for name in self._scope.reals for form in ("-{}", "1.0f / {}")]
         scalars = [as_element(value, element) for value in values]
         yield from (("Duplicate", (target, scalar), fresh + 0.2) for scalar in scalars)
         for source, slip in [(target, 2.9)] * (not is_empty) + [(other, fresh) for other in alike]:

@@ -1,7 +1,8 @@
 """The small edits that undo the usual slips in one expression. Each comes with how unlikely that slip is."""
 
 import itertools
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from ....instrument import api
@@ -87,9 +88,9 @@ def parts_of(expression: Node) -> Iterator[Node]:
 class Mutator:
     """Mutations of one expression, built from what is in scope there."""
 
-    def __init__(self, program: Program, scope: Scope, expression: Node, is_length: bool, is_offset: bool) -> None:
-        self._program, self._scope, self._expression, self._is_length = program, scope, expression, is_length
-        self.integers, self._is_offset = scope.integers, is_offset
+    def __init__(self, program: Program, scope: Scope, expression: Node, roles: Set[str]) -> None:
+        self._program, self._scope, self._expression, self._roles = program, scope, expression, roles
+        self.integers = scope.integers
         literals = {node.text for node in expression.find("number_literal") if (integer_value(node) or 0) > 1}
         self._factors = [*self.integers, *sorted(literals), *scope.core_queries]
 
@@ -102,6 +103,9 @@ class Mutator:
     def _rewrites(self, node: Node) -> Iterator[Rewrite]:
         category = self._program.category_of(node)
         yield from self._in_its_place(node, category)
+        if category == "integer" and not node.children:
+            # What is left of an expression that is written in full nearby.
+            yield from ((text, 9, 2.7) for text in self._scope.sums if node.text in re.findall(r"\w+", text))
         if integer_value(node) is not None:
             yield from self._other_integers(node)
         if category == "real":
@@ -230,14 +234,17 @@ class Mutator:
             yield from ((f"{term} + {name}", 9, 2.7) for name in (*self.integers, *queries))
             yield from ((f"{term} + {text}", 9, 2.9) for text in products)
             yield from ((f"{term} + {query} * {name}", 9, 3.2) for query in queries[:1] for name in self.integers)
-            if self._is_offset and (node is self._expression or (node.parent and "subscript" in node.parent.kind)):
+            if "offset" in self._roles and (
+                node is self._expression or (node.parent and "subscript" in node.parent.kind)
+            ):
                 pairs = itertools.combinations(self.integers[:_NEAREST], 2)
                 yield from ((f"{term} + {one} * {other}", 9, 3.9) for one, other in pairs)
         if category == "pointer" or _precedence(node) < 9:
             return
-        is_compared = any(holder.operator in ("<", "<=", ">", ">=") for holder in node.ancestors())
-        yield from ((f"{factor} * {size}", 10, 3.0 if is_compared else 1.5) for size in self._scope.sizes)
-        yield from ((f"{factor} / {size}", 10, 2.5) for size in self._scope.sizes)
+        is_compared = any(holder.operator in _RELATIONS for holder in node.ancestors())
+        is_bytes = "bytes" in self._roles and not is_compared and "sizeof" not in self._expression.text
+        yield from ((f"{factor} * {size}", 10, 1.5 if is_bytes else 3.3) for size in self._scope.sizes)
+        yield from ((f"{factor} / {size}", 10, 2.7) for size in self._scope.sizes)
         is_plain = node.kind in (*_VARIABLES, "call_expression")
         yield from ((f"{factor} * {name}", 10, 2.6 if is_plain else 3.2) for name in self._factors)
         yield from ((f"{factor} / {name}", 10, 3.1) for name in self._factors)
@@ -251,7 +258,7 @@ class Mutator:
         yield from ((text, 10, 3.2) for text in products)
         if node is self._expression:
             yield from self._rounded_and_clamped(node)
-        if self._is_length and node.kind in _VARIABLES:
+        if "length" in self._roles and node.kind in _VARIABLES:
             yield from self._what_is_left(node.text)
         elif node.operator == "*" and node is self._expression:
             yield from self._uneven_starts(node)
@@ -273,8 +280,11 @@ class Mutator:
                 yield from ((f"{product.text} + {few} * ({longer} - {share})", 9, 3.7) for longer in self.integers)
 
     def _what_is_left(self, length: str) -> Iterator[Rewrite]:
-        """A full length where the last piece needs only what is left."""
+        """The total or a full length, where the last piece needs only what is left."""
         others = [name for name in self.integers if name != length]
+        for count, size in itertools.permutations(others[:_NEAREST], 2) if length == self._expression.text else ():
+            yield f"{length} - ({count} - 1) * {size}", 9, 3.3
+            yield f"{length} - {count} * {size}", 9, 3.3
         for total in others:
             if length == self._expression.text:
                 for count in others:

@@ -10,6 +10,7 @@ from ....instrument.syntax import Node
 from ..writing import float_literal
 
 _MOST_NUMBERS = 8
+_MAKING_TENSORS = ("contiguous", "empty", "zeros", "clone")
 
 
 class Scope:
@@ -94,7 +95,7 @@ class Scope:
     def alike(self, variable: Variable, unset: bool = False) -> list[str]:
         category = self._program.category(variable)
         if category in ("integer", "real"):
-            return self.named(category)
+            return [name for name in self.named(category) if name != self.spelled(variable)]
         return [
             self.spelled(other)
             for other in (self._program.in_scope(self._at) if unset else self.variables)
@@ -105,11 +106,20 @@ class Scope:
     def sizes(self) -> list[str]:
         """The file's `sizeof` expressions, the nearest first."""
         sizes = sorted(self._at.file.sizes, key=lambda node: abs(node.start - self._at.start))
-        objects = {variable.name for variable in self._program.variables}
-        elements = [
-            n for n in sizes if not self._program.class_body(n.compact[7:-1]) and n.compact[7:-1] not in objects
-        ]
-        return list(dict.fromkeys(node.compact for node in elements))[:3] or ["sizeof(float)"]
+        unusable = {variable.name for variable in self._program.variables} | self._foreign_types
+        names = (node.compact[7:-1] for node in sizes)
+        elements = (name for name in names if name not in unusable and not self._program.class_body(name))
+        return [f"sizeof({name})" for name in dict.fromkeys(elements)][:3] or ["sizeof(float)"]
+
+    @property
+    def _foreign_types(self) -> set[str]:
+        """The parameters of templates that this place is not in."""
+        inside: dict[bool, set[str]] = {True: set(), False: set()}
+        for template in self._at.file.templates:
+            inside[template.contains(self._at)] |= {
+                node.text for node in template["parameters"].find("type_identifier")
+            }
+        return inside[False] - inside[True]
 
     @cached_property
     def products(self) -> list[str]:
@@ -123,6 +133,11 @@ class Scope:
             and self.can_use(node)
         ]
         return list(dict.fromkeys(found))
+
+    @cached_property
+    def sums(self) -> list[str]:
+        found = (n for n in self._nodes("binary_expression") if n.operator in ("+", "-") and self.can_use(n))
+        return list(dict.fromkeys(" ".join(n.text.split()) for n in found if self._program.category_of(n) == "integer"))
 
     @cached_property
     def core_queries(self) -> list[str]:
@@ -145,5 +160,11 @@ def are_exchangeable(program: Program, one: Variable, other: Variable) -> bool:
     """Objects of one category, as far as their declarations tell."""
     if program.category(one) == "local":
         return api.element_type_of(program, one) == api.element_type_of(program, other)
-    types = {variable.type.compact for variable in (one, other)}
-    return len(types) == 1 or types == {"auto", "at::Tensor"}
+    return _kind(one) == _kind(other)
+
+
+def _kind(variable: Variable) -> str:
+    value = variable.initialiser
+    if variable.type.text != "auto" or value is None:
+        return variable.type.compact.removeprefix("at::").removeprefix("torch::")
+    return "Tensor" if any(call.name.startswith(_MAKING_TENSORS) for call in value.calls()) else value.compact

@@ -43,11 +43,9 @@ def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[
             line = f"{tensor.name} = {member}DeQue<{element}>();"
         else:
             missing = "EnQue" if hazard.kind == "empty-dequeue" else "FreeTensor"
-            # Beside its fellows, if it has any there.
-            fellows = [
-                s for s in block.children if api.called_by(s) in (missing, "EnQue") and s.start > later[-1].start
-            ]
-            fellows = [s for s in fellows if api.called_by(s) == missing][:1] or fellows[:1]
+            # Tensors are freed together, after the result has been handed on.
+            rest = [s for s in block.children if s.start > later[-1].start and missing == "FreeTensor"]
+            fellows = [s for name in ("FreeTensor", "EnQue") for s in rest if api.called_by(s) == name][:1]
             places, line = [*fellows, *later[-1:], *later[1:2]], f"{member}{missing}({tensor.name});"
         message = f"`{tensor.name}` is never passed to {missing}, so `{queue.name}` does not work as a queue."
         for place in dict.fromkeys(places):

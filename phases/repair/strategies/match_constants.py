@@ -29,5 +29,5 @@ def propose(situation: Situation) -> Iterator[Candidate]:
                 f"`{name}` is {own.code} here, and {other.code} {side}.",
                 f"Make it {other.code}. Better still, define it once, in a header that both include.",
                 (replace(own, other.text),),
-                rivals=(Related(other.location, f"Or make this `{name}` agree with the other"),),
+                rivals=(Related(other.location, f"this `{name}` differs from the other"),),
             )
