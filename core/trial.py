@@ -148,6 +148,7 @@ class TestResult:
     launches: list[Launch] = field(default_factory=list)  # those that showed something new
     inputs: list[tuple[TensorInfo, ...]] = field(default_factory=list)
     case: Case | None = None
+    is_redundant: bool = False  # its cores store the same elements, and much more than the outputs hold
     compared: bool = False  # it was seen to compare an output with a tensor
     overlooked_nan: bool = False  # it passed although it subtracted a NaN output from a finite reference
 

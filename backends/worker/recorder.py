@@ -20,6 +20,7 @@ from .jobs import GAP_MARKERS, Context
 from .tape import Node, Origin, Tape, reaches
 
 _RECENT_CALLS = 4
+_REDUNDANT, _BLOCK = 1.5, 32
 _TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
 
 
@@ -69,6 +70,7 @@ class Recording:
     blocks: int = 0
     seen: set[object] = field(default_factory=set)
     overlooked_nan: bool = False
+    is_redundant: bool = False
     gap: str = ""  # something of ours was missing
     other_operator: str = ""
 
@@ -178,6 +180,12 @@ class Recorder(TorchFunctionMode):
         else:
             self._explore(call, launches)
         recording.add_launches(launches)
+        for launch in launches:
+            overlaps = any(
+                h.kind == "core-race" and h.facts["other_writes"] and not h.facts.get("atomic") for h in launch.hazards
+            )
+            held = sum(output.nbytes for output in call.outputs.values())
+            recording.is_redundant |= overlaps and launch.stored_bytes > _REDUNDANT * held + _BLOCK * launch.blocks
         if recording.harmful_call is None and any(hazard.is_error for launch in launches for hazard in launch.hazards):
             recording.harmful_call = call
         call.output_nodes = {position: recording.tape.mark_output(output) for position, output in call.outputs.items()}

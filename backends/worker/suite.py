@@ -54,7 +54,7 @@ class _Suite:
     def end(self, test: str, error: BaseException | None, skipped: str | None = None) -> None:
         recording = self.recorder.recording
         result = TestResult(test, "passed", "", recording.launch_count, recording.blocks, recording.launches)
-        result.inputs = list(recording.inputs)
+        result.inputs, result.is_redundant = list(recording.inputs), recording.is_redundant
         self._classify(result, recording, error, skipped)
         result.compared = (comparison := recording.comparison) is not None
         if comparison and comparison.failed and self.job.context.tolerance and result.status == "passed":

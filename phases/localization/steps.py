@@ -198,7 +198,7 @@ def _against_inputs(values: np.ndarray, reference: Reference) -> _Verdict:
         return _Verdict(None, f"starts with the input from element {index}, and goes on with padding or another row")
     for tensor in inputs:
         starts = np.flatnonzero(np.abs(tensor.astype(np.float64) - values[0]) <= _PRINTED)[:4096]
-        for start in (start for start in starts if _same(values, tensor[start:])):
+        for start in (start for start in starts if _same(values[:_SHOWN], tensor[start:])):
             if tensor.size != expected.size:
                 return _Verdict(None, f"holds an input of another shape from element {start}")
             note = f"holds the input from element {start}, but this tile's output starts at {index}"

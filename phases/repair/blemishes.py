@@ -4,15 +4,19 @@ Many edits make a case pass: give all the work to one core, let every core compu
 change a length that was right. The real repair is the one that leaves the rest of the run as it was.
 """
 
+from ...core.trace import Hazard
 from ...core.trial import Outcome, TestResult
 
 # Harmless in themselves, but no sign of a good repair even if the faulty run had them too.
 _SLOPPY = frozenset({"core-race", "gm-write-in-padding", "short-copy", "ub-over-capacity"})
+_STRAYING = frozenset({"gm-write-in-padding", "ub-overrun"})
 _FEW_CORES = 3
 
 
 def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
     """How many things a passing edit disturbs. None if it only steers round the fault, which is never a repair."""
+    if _overrun_stays(repaired.hazards, faulty.hazards):
+        return None
     known = {hazard.kind for hazard in faulty.hazards}
     count = len({hazard.kind for hazard in repaired.hazards if hazard.kind != "shared-line"} - (known - _SLOPPY))
     if faulty.ub_excess or not _spread(faulty)[0] or any(hazard.fatal for hazard in faulty.hazards):
@@ -35,14 +39,32 @@ def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
     return count + (is_retiled or idles) + (layouts[0] != layouts[1] and "ub-overrun" not in known)
 
 
-def retreats(after: list[TestResult], before: list[TestResult], cores: int) -> bool:
-    """Whether, over the whole test, the operator has given up most of the cores that it used."""
+def evasion(after: list[TestResult], before: list[TestResult], cores: int) -> str | None:
+    """How a patch steers round the fault, if the whole test shows that it does."""
     used, was = (max((result.blocks for result in results), default=0) for results in (after, before))
-    return min(was, cores) > _FEW_CORES and used < min(was, cores) / 4
+    if min(was, cores) > _FEW_CORES and used < min(was, cores) / 4:
+        return "it gives up most of the cores"
+    if used > max(cores, was):
+        return "it launches more blocks than there are cores"
+    if any(result.is_redundant for result in after):
+        return "the cores do each other's work"
+    had, left = ([h for result in results for h in result.hazards] for results in (before, after))
+    if _overrun_stays(left, had):
+        return "a write still leaves its buffer"
+    if _STRAYING & ({hazard.kind for hazard in left} - {hazard.kind for hazard in had}) and not any(
+        h.fatal for h in had
+    ):
+        return "an access now leaves its tensor or buffer"
+    return None
+
+
+def _overrun_stays(left: list[Hazard], had: list[Hazard]) -> bool:
+    did_harm = any(hazard.kind == "ub-overrun" and hazard.is_error for hazard in had)
+    return did_harm and any(hazard.kind == "ub-overrun" and hazard.facts["write"] for hazard in left)
 
 
 def retiles(after: list[TestResult], before: list[TestResult]) -> bool:
-    """Whether a test that passed gets other blocks now, or one that failed gets far more than any had."""
+    """Whether a test that passed gets other blocks now, or one gets far more than any had."""
     blocks = {result.test: result.blocks for result in before if not result.is_failure}
     most = max((result.blocks for result in before), default=0)
     return any(blocks.get(r.test, r.blocks) != r.blocks or r.blocks > 2 * most > 2 * _FEW_CORES for r in after)

@@ -8,7 +8,7 @@ from ...core.case import Case, InputChange, Shape
 from ...core.operator import Sources
 from ...core.tolerance import STANDARD
 from ...core.trial import Bench, TestResult, TestRun, Trial
-from .blemishes import retreats
+from .blemishes import evasion
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
 
@@ -55,8 +55,7 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
             ),
             values,
             shapes,
-            *_new_overruns(before, results),
-            *[Check("cores", False, "the patch gives up most of the cores")] * retreats(results, before, bench.cores),
+            *([Check("no evasion", False, how)] if (how := evasion(results, before, bench.cores)) else []),
         ],
         results,
         bad_values + bad_shapes,
@@ -82,15 +81,6 @@ def _other_values(
         if not outcome.passed and (outcome.is_hazardous or not 0 < outcome.error < STANDARD.get(outcome.dtype, 0))
     ]
     return Check(name, not wrong, "ascending and shuffled values in place of the test's fixed ones"), wrong
-
-
-def _new_overruns(before: list[TestResult], after: list[TestResult]) -> list[Check]:
-    """A patch that passes by writing out of bounds, however harmlessly, has not been shown to be right."""
-    known = [hazard for result in before for hazard in result.hazards]
-    kinds = {hazard.kind for result in after for hazard in result.hazards} - {hazard.kind for hazard in known}
-    if kinds.isdisjoint({"gm-write-in-padding", "ub-overrun"}) or any(hazard.fatal for hazard in known):
-        return []
-    return [Check("no new overrun", False, "with the patch, an access leaves its tensor or buffer")]
 
 
 def _neighbours(

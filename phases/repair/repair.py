@@ -183,5 +183,6 @@ class Repairer:
         return self._progress[-1:] + list(self._found([min(helpful, key=lambda pair: pair[0])[1]] if helpful else []))
 
 
-def _complaints(outcome: Outcome) -> set[str]:
-    return {hazard.kind for hazard in outcome.hazards if hazard.is_error or hazard.kind == "short-copy"} - _TRACED
+def _complaints(outcome: Outcome) -> set[tuple[object, ...]]:
+    serious = (hazard for hazard in outcome.hazards if hazard.is_error or hazard.kind == "short-copy")
+    return {(h.kind, h.facts.get("from"), h.facts.get("to")) for h in serious if h.kind not in _TRACED}

@@ -10,7 +10,7 @@ from ...core.errors import BuildError
 from ...core.operator import Sources
 from ...core.trial import Bench, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
 from ...instrument.choices import Choices, with_choices, without_rejected
-from .blemishes import blemishes, retiles, retreats
+from .blemishes import blemishes, evasion, retiles
 from .leads import best_lead, promise
 from .proof import failures
 from .small_edit import SmallEdit
@@ -18,21 +18,27 @@ from .small_edit import SmallEdit
 _BUILD_ATTEMPTS = 8
 _BATCH = 300
 _MOST_BLEMISHED = 16
+_FAR_FETCHED = 3.15
 _MOST_LEADS = 8
 _MOST_RIVALS = 2
-_NEARLY = 1.5
+_NEARLY, _PER_WARNING = 1.5, 0.6
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
 _SHORTEST_LIMIT = 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Built:
     """An edit within the build that holds it."""
 
     edit: SmallEdit
     sources: Sources
     conditions: Conditions
+    warnings: int = 0  # kinds that its run leaves, perhaps as the operator always did
+
+    @property
+    def rank(self) -> float:
+        return self.edit.unlikeliness + _PER_WARNING * self.warnings
 
 
 class EditSearch:
@@ -78,16 +84,18 @@ class EditSearch:
                 self.tried += len(batch)
                 tried = self._replay(batch, self._case, InputChange())
                 self._improving += [(p, built) for built, o in tried if (p := promise(o, self._baseline)) is not None]
+                for built, outcome in tried:
+                    built.warnings = len({h.kind for h in outcome.hazards if not h.is_race})
                 rated = [(blemishes(outcome, self._baseline), built) for built, outcome in tried if outcome.passed]
                 self._mending += [(count, built) for count, built in rated if count is not None]
                 clean += [built for count, built in rated if count == 0]
-                clean.sort(key=lambda built: built.edit.unlikeliness)
+                clean.sort(key=lambda built: built.rank)
                 if number == 0 and clean and doubted(clean[0].edit):
                     if self._case.self_contained:
                         continue
                     break
                 # Later batches hold only less likely edits, so these need not wait for them.
-                ready = [built for built in clean if built.edit.unlikeliness <= batch[-1].edit.unlikeliness]
+                ready = [built for built in clean if built.rank <= batch[-1].rank]
                 clean = clean[len(ready) :]
                 yield from self._in_turn(ready)
             if number > 0:
@@ -99,7 +107,8 @@ class EditSearch:
         """Those that `passing` passed over."""
         # An edit with a blemish that does not even mend everything is no lead at all.
         leads = list(self.partial)
-        yield from self._in_turn([built for count, built in self._ranked() if count][:_MOST_BLEMISHED])
+        plausible = [built for count, built in self._ranked() if count and built.edit.slip < _FAR_FETCHED]
+        yield from self._in_turn(plausible[:_MOST_BLEMISHED])
         self.partial = leads
 
     def rivals(self, chosen: SmallEdit) -> list[SmallEdit]:
@@ -114,7 +123,7 @@ class EditSearch:
         return list(found.values())[1:]
 
     def _ranked(self) -> list[tuple[int, _Built]]:
-        return sorted(self._mending, key=lambda entry: (entry[0], entry[1].edit.unlikeliness))
+        return sorted(self._mending, key=lambda entry: (entry[0], entry[1].rank))
 
     def _in_turn(self, ranked: list[_Built]) -> Iterator[SmallEdit]:
         # A build at a time, since trials of one build run together.
@@ -148,7 +157,7 @@ class EditSearch:
             (results,) = self._bench.test(
                 built.sources, [TestRun(conditions=Conditions(choice=built.conditions.choice))]
             )
-            if retreats(results, self._results, self._bench.cores):
+            if evasion(results, self._results, self._bench.cores):
                 self._mending = [entry for entry in self._mending if entry[1] is not built]
                 continue
             if not (still_failing := failures(results)):

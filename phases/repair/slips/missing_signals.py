@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....instrument import api
-from ....instrument.flow import LOOPS
+from ....instrument.flow import in_loop
 from ....instrument.syntax import Call, Node
 from ..small_edit import SmallEdit, inserting
 from .context import Context
@@ -27,7 +27,7 @@ def edits(context: Context) -> Iterator[SmallEdit]:
                 yield inserting(
                     at, after is None, [text], 1.5 + _misplacement(context, flag, before, after), "missing-sync"
                 )
-            if meets and not at.enclosing(*LOOPS):
+            if meets and not in_loop(program, at):
                 yield inserting(at, after is None, [f"{space}SyncAll();"], 2.3 + 0.1 * (before is None), "missing-sync")
     yield from _atomic_stores(context)
 
@@ -37,8 +37,14 @@ def _misplacement(context: Context, flag: Call, before: Node | None, after: Node
     source, _, target = (api.event_of(flag) or "").partition("_")
     is_set = flag.name == "WaitFlag"
     pipe, near = (source, before) if is_set else (target, after)
-    if near is not None and api.event_of(flag) in map(api.event_of, near.calls()[:1]):
+    if (
+        near is not None
+        and api.event_of(flag) in map(api.event_of, near.calls()[:1])
+        and api.called_by(near) != flag.name
+    ):
         return 0.05
+    if is_set and after is not None and api.event_of(flag) in map(api.event_of, after.calls()[:1]):
+        return 0.06 if api.called_by(after) == "SetFlag" else 0.2
     copies = {
         copy.call.node.statement: "MTE2" if copy.direction == "in" else "MTE3" for copy in context.situation.copies
     }

@@ -24,7 +24,8 @@ def edits(context: Context) -> Iterator[SmallEdit]:
     for block in context.blocks:
         for before, after in zip([None, *block], [*block, None], strict=True):
             reads = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
-            if (before in context.vectors or reads) and (at := after or before):
+            takes_a_value = before is not None and before.kind == "declaration" and "GetValue" in before.text
+            if (before in context.vectors or reads or takes_a_value) and (at := after or before):
                 yield from _Gap(context, before, after, at).edits()
 
 
@@ -37,7 +38,9 @@ def _reads_a_tensor(context: Context, call: Call) -> bool:
 class _Gap:
     def __init__(self, context: Context, before: Node | None, after: Node | None, at: Node) -> None:
         self._context, self._program, self._before, self._after, self._at = context, context.program, before, after, at
-        self._scope, function = context.scope(at), context.program.function_of(at)
+        point = at if after else Node(at.file, "gap", at.end, at.end, at.parent)
+        self._scope, function = context.scope(point), context.program.function_of(at)
+        self._point, self._earlier = point, context.vectors.get(before) if before else None
         own = [v for statement, v in context.vectors.items() if function and function.node.contains(statement)]
         self._vectors = sorted(own, key=lambda v: abs(v.call.node.location.line - at.location.line + 0.4))
         mentioned = [tensor for vector in self._vectors for tensor in vector.tensors if self._scope.can_use(tensor)]
@@ -51,8 +54,7 @@ class _Gap:
         counts = [v.count.text for v in self._vectors if v.count and self._scope.can_use(v.count)]
         elsewhere = (v.count.text for v in self._context.vectors.values() if v.count)
         counts = counts or [name for name in elsewhere if name in self._scope.integers]
-        earlier = self._context.vectors.get(self._before) if self._before else None
-        fresh = {earlier.tensors[0].text} if earlier else set()
+        fresh = {self._earlier.tensors[0].text} if self._earlier else set()
         is_wasted, is_starved = self._shows("unused-result", self._before), self._shows("uninitialised", self._after)
         barrier = vector_barrier(self._program, at)
         for (target, is_empty, doubt), (place, count) in product(
@@ -60,11 +62,11 @@ class _Gap:
         ):
             for name, arguments, slip in self._steps(target, is_empty):
                 sources = arguments[1:]
-                if doubt == _ONLY_AS_USER and not fresh.intersection(sources):
+                if doubt == _ONLY_AS_USER and fresh and not fresh.intersection(sources):
                     continue
                 slip -= _CALLED_FOR * (bool(fresh.intersection(sources)) * is_wasted or is_empty * is_starved)
                 text = f"{space}{name}({', '.join(arguments)}, {count});"
-                slip += doubt + 0.3 * place + self._context.priors.of_names(at, target, " ".join(arguments))
+                slip += doubt + 0.3 * place + self._context.priors.of_names(self._point, target, " ".join(arguments))
                 lines = [text, *barrier] if self._after else [*barrier, text]
                 yield inserting(at, self._after is None, lines, slip, "missing-step")
 
@@ -74,7 +76,7 @@ class _Gap:
 
     def _targets(self) -> Iterator[tuple[str, bool, float]]:
         """What was just written or is about to be read, whether it holds nothing yet, and how far-fetched it is."""
-        earlier, later = (self._context.vectors.get(s) if s else None for s in (self._before, self._after))
+        earlier, later = self._earlier, self._context.vectors.get(self._after) if self._after else None
         written = earlier.tensors[:1] if earlier else []
         uses = (
             [use for use, used in self._program.uses(self._after) if used in self._scope.variables]
@@ -90,7 +92,7 @@ class _Gap:
             yield tensor.text, is_empty, 0.0 if is_read and (is_written or is_empty) else 0.1 if is_read else 0.2
         # What was just written may be meant for a result that is being built up.
         near = {tensor.text for tensor in (*written, *read)}
-        built = (v.tensors[0].text for v in self._vectors if v.call.node.start < self._at.start)
+        built = (v.tensors[0].text for v in self._vectors if v.call.node.start < self._point.start)
         yield from ((text, False, _ONLY_AS_USER) for text in dict.fromkeys(built) if text in self._types.keys() - near)
 
     def _is_empty(self, variable: Variable | None) -> bool:
@@ -98,8 +100,7 @@ class _Gap:
         if variable is None or variable.is_parameter or any("DeQue" in value.text for value in variable.values):
             return False
         function = self._program.function_of(self._at)
-        limit = self._at.start if self._after else self._at.end
-        calls = [call for call in (function.node.calls() if function else []) if call.node.start < limit]
+        calls = [call for call in (function.node.calls() if function else []) if call.node.start < self._point.start]
         return not any(
             call.arguments and self._program.base_of(call.arguments[0]) is variable and call.name != "EnQue"
             for call in calls

@@ -103,9 +103,11 @@ class Mutator:
     def _rewrites(self, node: Node) -> Iterator[Rewrite]:
         category = self._program.category_of(node)
         yield from self._in_its_place(node, category)
-        if category == "integer" and not node.children:
+        if category == "integer" and node.kind in (*_VARIABLES, "number_literal", "sizeof_expression"):
             # What is left of an expression that is written in full nearby.
-            yield from ((text, 9, 2.7) for text in self._scope.sums if node.text in re.findall(r"\w+", text))
+            mention = re.compile(rf"(?<![\w.]){re.escape(node.text)}(?![\w.])")
+            yield from ((text, 9, 2.7) for text in self._scope.sums if mention.search(text))
+            yield from ((text, 10, 2.7) for text in self._scope.products if mention.search(text))
         if integer_value(node) is not None:
             yield from self._other_integers(node)
         if category == "real":
@@ -140,6 +142,9 @@ class Mutator:
             yield node.text[1:], _ATOM, 2.2
         elif node.kind == "sizeof_expression":
             yield from ((size, _ATOM, 2.2) for size in (*self._scope.sizes, "sizeof(float)"))
+            yield from (
+                (f"{name} * {node.text}", 10, 2.6 + 0.7 * (node is not self._expression)) for name in self.integers
+            )
         elif node.kind == "call_expression" and category == "integer" and Call(node).name not in CASTS:
             yield from ((argument.text, _precedence(argument), 3.0) for argument in Call(node).arguments)
             yield from ((query, _ATOM, 2.5) for query in self._scope.core_queries if not Call(node).arguments)

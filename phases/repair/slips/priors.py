@@ -24,6 +24,9 @@ _IDIOMS = [
         rf"^\(?({_TERM}?)[<>]=?({_TERM}?)\)?\?(?:\1:\2|\2:\1)$",
     )
 ]
+# `x - x`, `x < x`, `c ? x : x`, and a factor or a term that does nothing.
+_POINTLESS = re.compile(r"(?:^|[(?:])(\w+)(?:[-/%<>:]|[<>=!]=)\1(?:$|[)?])|[*/]1(?![\w.])|[-+*]0(?![\w.])")
+_ABSURD = 1.5
 _HOUSEKEEPING = ("FreeTensor", "InitBuffer")
 
 
@@ -55,7 +58,7 @@ class Priors:
         return _REVIVES * revives + _ORPHANS * orphans
 
     def _variable(self, name: str, at: Node) -> Variable | None:
-        return self._visible(name, at.statement) or self._fields.get(name)
+        return self._visible(name, at) or self._fields.get(name)
 
     @cached_property
     def _fields(self) -> dict[str, Variable]:
@@ -66,7 +69,11 @@ class Priors:
         idioms = sum(bool(idiom.search(new)) - bool(idiom.search(old)) for idiom in _IDIOMS)
         echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
         echoes += _is_in_place(expression, new) - _is_in_place(expression, old)
-        return _IDIOM * idioms + _ECHO * echoes + self.of_naming(expression, after)
+        parent = expression.parent
+        is_pointless = bool(parent and parent.operator == "=" and parent["left"].compact == new) or _POINTLESS.search(
+            new
+        )
+        return _ABSURD * bool(is_pointless) + _IDIOM * idioms + _ECHO * echoes + self.of_naming(expression, after)
 
     def of_naming(self, value: Node, after: str) -> float:
         """For a plain variable that is assigned or passed to another."""

@@ -21,7 +21,7 @@ def _check(subject: Subject) -> Iterator[Match]:
         if copy.call.name != "DataCopyPad" or not copy.length or not all(map(is_wide, elements)):
             continue
         unit = subject.units.of(copy.length)
-        if unit == "elements" or (unit is None and in_elements.intersection(definitions(program, copy.length))):
+        if unit == "elements" or (unit is None and in_elements.issuperset(definitions(program, copy.length))):
             yield Match(
                 copy.length, f"DataCopyPad counts bytes, but `{copy.length.stripped().code}` is a number of elements."
             )
