@@ -7,7 +7,7 @@ CPU := backends/cpu
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test lint docs benchmark sanitize aarch64
+.PHONY: demo test lint docs benchmark faults sanitize aarch64
 
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
@@ -34,6 +34,9 @@ benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py
 	$(BIN)/python benchmarks/emulator.py
 	$(BIN)/python benchmarks/compare.py
+
+faults: $(VENV)/installed
+	$(BIN)/python benchmarks/faults/score.py
 
 # Python is not built with the sanitizer, so its library must be loaded first. The engine handles its own crashes.
 sanitize: $(VENV)/installed-dev

@@ -22,6 +22,7 @@ from .worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Judging, OnDevice, Sta
 from .workspace import Workspace
 
 _TRIALS_PER_PROCESS = 4
+_CRASHES = (signal.SIGFPE, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL)
 
 
 class WorkerBench(ABC):
@@ -130,10 +131,12 @@ class WorkerBench(ABC):
         return outcomes
 
     def _job(self, sources: Sources) -> Job:
-        libraries = self._libraries(sources)
+        return Job(self._context, self._libraries(sources), self._new_folder())
+
+    def _new_folder(self) -> Path:
         folder = self._workspace.scratch / f"job-{next(self._numbers)}"
         folder.mkdir()
-        return Job(self._context, libraries, folder)
+        return folder
 
     def _test_results(self, job: Job, status: int) -> list[TestResult]:
         messages = list(receive_all(job.results))
@@ -145,7 +148,15 @@ class WorkerBench(ABC):
             raise NotChecked(f"The tests could not be run: {cause}.")
         # Running out of memory, or a mistake of ours, says nothing about the operator.
         is_ours = status > 0 or status == -signal.SIGKILL
-        return [*results, TestResult(messages[-1].test, "unsupported" if is_ours else "failed", cause)]
+        last = TestResult(messages[-1].test, "unsupported" if is_ours else "failed", cause, case=messages[-1].call)
+        if (
+            -status in _CRASHES
+            and job.run
+            and not (job.run.saves_calls or job.run.conditions.choice or job.context.captures)
+        ):
+            again = replace(job, folder=self._new_folder(), run=replace(job.run, only=(last.test,), saves_calls=True))
+            last.case = next((r.case for r in self._test_results(again, self._run([again])[0])[-1:]), None)
+        return [*results, last]
 
     def _cause_of_death(self, job: Job, status: int) -> str:
         if status in (-signal.SIGPROF, -signal.SIGALRM):

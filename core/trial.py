@@ -133,6 +133,7 @@ class TestRun:
     seed: int = 0  # added to every seed, the test's own included
     corrupt: Literal["garbage", "nan"] | None = None  # overwrite the operator's outputs
     keep_case: bool = False  # save a case even if it passes
+    saves_calls: bool = False  # each as a case before it is made, since it may end the process
     lenient: bool = False  # let the test go on past a failed comparison
 
 

@@ -25,9 +25,12 @@ def _refuse(constant):
 
 
 class Project:
-    def __init__(self, root):
+    def __init__(self, root, write=None):
         self.root = root
-        shutil.copytree(ROOT / "examples" / "project", root, ignore=shutil.ignore_patterns("__pycache__"))
+        if write:
+            write(root)
+        else:
+            shutil.copytree(ROOT / "examples" / "project", root, ignore=shutil.ignore_patterns("__pycache__"))
 
     def kernel(self, op):
         return self.root / f"csrc/ops/{op}/op_kernel/{op}.cpp"

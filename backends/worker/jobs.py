@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from ...core.case import InputChange
+from ...core.case import Case, InputChange
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
 from ..discovery import Selection
@@ -82,6 +82,7 @@ class Started:
     """Sent before a test, so that a crash can be put down to it."""
 
     test: str
+    call: Case | None = None  # the one that is about to be made
 
 
 def send(stream: BinaryIO, message: object) -> None:

@@ -96,8 +96,9 @@ def same_values(first: torch.Tensor, second: torch.Tensor) -> bool:
 
 
 class Recorder(TorchFunctionMode):
-    def __init__(self, device: Device, context: Context, run: TestRun) -> None:
+    def __init__(self, device: Device, context: Context, run: TestRun, before_call: Callable[[], None]) -> None:
         super().__init__()
+        self._before_call = before_call
         self._device, self._context, self._run = device, context, run
         self.recording = Recording()
         self._followed: set[tuple[frozenset[int], int]] = set()
@@ -147,6 +148,7 @@ class Recorder(TorchFunctionMode):
         call = RecordedCall(SavedCall.of(path, args, kwargs), [recording.tape.origin(tensor) for tensor in arguments])
         recording.calls.appendleft(call)
         recording.inputs[call.saved.inputs] = None
+        self._before_call()
         self._device.configure(self._run.conditions)
         self._device.prepare(call.saved)
         with self._device.limit(self._run.conditions):

@@ -33,7 +33,8 @@ class _Suite:
         self.job, self.run, self._send = job, job.run, send
         self._device = open_device(job)
         self._seeds = Seeds(job.run.seed)
-        self.recorder = Recorder(self._device, job.context, job.run)
+        self.recorder = Recorder(self._device, job.context, job.run, self._before_call)
+        self._test = ""
         self.stopped = False
         self._smallest_saved: tuple[bool, bool, bool, int] | None = None
         self._saved = 0
@@ -46,10 +47,18 @@ class _Suite:
         return self.job.context.selection.pattern in test or test.startswith(CAPTURED_TEST)
 
     def begin(self, test: str) -> None:
+        self._test = test
         self._send(Started(test))
         self._seeds.reset(test)
         self.recorder.recording = Recording()
         clocks.Measured.compared_at = None
+
+    def _before_call(self) -> None:
+        if self.run.saves_calls:
+            alone = Recording(harmful_call=self.recorder.recording.calls[0])
+            self._send(
+                Started(self._test, save_case(self._test, False, alone, self.job.context, self.job.folder / "call"))
+            )
 
     def end(self, test: str, error: BaseException | None, skipped: str | None = None) -> None:
         recording = self.recorder.recording

@@ -22,7 +22,8 @@ from variants import PROJECT, Variant, folder_of, replaced, specifications, vari
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 from turnaround import COMMAND, yardstick
 
-SCORES = ("detected", "top-1", "top-3", "repaired", "wrong patch", "false alarm")
+SCORES = ("detected", "top-1", "top-3", "repaired", "restored", "wrong patch", "false alarm")
+UNWANTED = SCORES[-2:]
 # The least share, by group and whether it is held out (None: either).
 TARGETS = {
     ("mutation", True): {"detected": 1.0, "top-1": 0.8, "top-3": 0.9, "repaired": 0.7},
@@ -40,11 +41,12 @@ def _tokens(project: Path, operator: str) -> dict[str, str]:
     return {p.name: "".join(p.read_text().split()) for p in folder_of(operator, project).glob("op_*/*")}
 
 
-def _holds(command: str, project: Path, operator: str, patch: str) -> bool:
-    """The patch restores the original, or passes the test with sizes that the debugger never saw."""
+def _restores(project: Path, operator: str, patch: str) -> bool:
     subprocess.run(["patch", "-p1", "--quiet"], input=patch.encode(), cwd=project, check=True)
-    if _tokens(project, operator) == _tokens(PROJECT, operator):
-        return True
+    return _tokens(project, operator) == _tokens(PROJECT, operator)
+
+
+def _passes_other_sizes(command: str, project: Path, operator: str) -> bool:
     wider = specifications()[operator]["wider"]
     test = folder_of(operator, project) / wider["file"]
     test.write_text(replaced(test.read_text(), wider))
@@ -63,8 +65,10 @@ def score(command: str, variant: Variant) -> Row:
         prefix = f"csrc/ops/{variant.operator}/"
         hits = [(f["file"].removeprefix(prefix), f["line"]) in variant.blamed for f in report["findings"]]
         is_offered = report["verification"] in ("verified", "existing-tests-only")
-        holds = is_offered and _holds(command, project, variant.operator, report["patch"])
-        marks = (status == 1, status == 1 and any(hits[:1]), status == 1 and any(hits[:3]), holds, is_offered > holds)
+        restores = is_offered and _restores(project, variant.operator, report["patch"])
+        holds = restores or (is_offered and _passes_other_sizes(command, project, variant.operator))
+        fails = status == 1
+        marks = (fails, fails and any(hits[:1]), fails and any(hits[:3]), holds, restores, is_offered and not holds)
         return row | dict(zip(SCORES, marks, strict=False))
 
 
@@ -115,7 +119,7 @@ def main() -> int:
         if variant.label in known:
             return known[variant.label]
         row = score(given.command, variant)
-        missed = [name for name in SCORES if row.get(name) is (name in SCORES[4:])]
+        missed = [name for name in SCORES if row.get(name) is (name in UNWANTED) and name != "restored"]
         print(f"{variant.label:55} {row['seconds']:4.0f} s  {', '.join(missed)}", flush=True)
         if given.log:
             with given.log.open("a") as log:

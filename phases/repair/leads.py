@@ -26,6 +26,6 @@ def best_lead(examined: Iterable[tuple[SmallEdit, Outcome]], faulty: Outcome) ->
     """Many far-fetched edits stop a crash or fill a gap with nonsense, so those must also put elements right."""
     for edit, outcome in examined:
         puts_right = (outcome.mismatches or 0) < _FEWER * (faulty.mismatches or 0)
-        if (puts_right or edit.slip < _RARE_SLIP) and blemishes(outcome, faulty) == 0:
+        if (puts_right or (edit.slip < _RARE_SLIP and edit.kind != "missing-step")) and blemishes(outcome, faulty) == 0:
             return edit
     return None

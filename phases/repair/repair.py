@@ -107,12 +107,13 @@ class Repairer:
         suspects = self._suspects
         builds = self._in_builds(small_edits(self._situation, suspects))
         first = 1 + suspects.host_matters
-        yield from self._found(self._search.passing(builds[:first], lambda edit: suspects.may_be_the_hosts(edit.node)))
-        for candidate in (candidate for candidate in proposed if candidate.is_large):
-            yield from self._try(candidate)
         # A race that a strategy has closed was a fault, so the rest is better looked at afresh.
         has_closed_one = any(candidate.kind == "missing-sync" for candidate, _ in self._progress)
-        yield from self._found(self._search.passing(builds[first : first + 1 if has_closed_one else None]))
+        early, late = builds[:first], builds[first : first + 1 if has_closed_one else None]
+        yield from self._found(self._search.passing(early, lambda edit: suspects.may_be_the_hosts(edit.node), late))
+        for candidate in (candidate for candidate in proposed if candidate.is_large):
+            yield from self._try(candidate)
+        yield from self._found(self._search.passing(late))
         yield from self._found(self._search.blemished())
 
     @cached_property
@@ -140,6 +141,8 @@ class Repairer:
         rest = [
             kernel[first : first + _EDITS_PER_BUILD] for first in range(_LIKELY_EDITS, len(kernel), _EDITS_PER_BUILD)
         ]
+        if not self._situation.evidence.baseline.launches:
+            return [host]
         if host and host[0].kind == "ub-budget":
             return [host, kernel[:_LIKELY_EDITS], *rest]
         return (

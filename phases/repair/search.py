@@ -1,8 +1,9 @@
 """Tries small edits by the hundred: one build holds them all, and each trial switches one on."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 
 from ...core.case import Case, InputChange
@@ -18,12 +19,13 @@ from .small_edit import SmallEdit
 _BUILD_ATTEMPTS = 8
 _BATCH = 300
 _MOST_BLEMISHED = 16
-_FAR_FETCHED = 3.15
+_COMMON, _FAR_FETCHED = 3.0, 3.15
 _MOST_LEADS = 8
 _MOST_RIVALS = 2
 _NEARLY, _PER_WARNING = 1.5, 0.6
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
+_BATCH_WITH_CRASHES = 32  # each of which costs a process
 _SHORTEST_LIMIT = 0.1
 
 
@@ -50,6 +52,7 @@ class EditSearch:
         # Whatever caught an earlier edit is a cheap sieve for the later ones.
         self._sieves: list[tuple[Case, InputChange]] = []
         self._mending: list[tuple[int, _Built]] = []  # with the number of its blemishes
+        self._waiting: list[_Built] = []  # those of them that have none, and have not met the whole test
         self._improving: list[tuple[float, _Built]] = []
         self.tried = 0
         # Edits that mend the case and not the whole test, with the tests that still fail.
@@ -72,36 +75,43 @@ class EditSearch:
         return best_lead(map(examined, ranked[:_MOST_LEADS]), self._baseline)
 
     def passing(
-        self, builds: Iterable[Sequence[SmallEdit]], doubted: Callable[[SmallEdit], bool] = lambda _: False
+        self,
+        builds: Sequence[Sequence[SmallEdit]],
+        doubted: Callable[[SmallEdit], bool] = lambda _: False,
+        later: Sequence[Sequence[SmallEdit]] = (),
     ) -> Iterator[SmallEdit]:
         """The edits without a blemish with which the whole test passes, likeliest first.
 
-        If the first build's best edit is `doubted`, it is weighed against those of the second.
+        One that undoes a rare slip waits until every likelier edit has been tried, even in the `later` builds, which
+        a further call brings. If the first build's best edit is `doubted`, it waits for the second.
         """
-        clean: list[_Built] = []
         for number, edits in enumerate(builds):
-            for batch in self._batches(edits):
-                self.tried += len(batch)
-                tried = self._replay(batch, self._case, InputChange())
-                self._improving += [(p, built) for built, o in tried if (p := promise(o, self._baseline)) is not None]
-                for built, outcome in tried:
-                    built.warnings = len({h.kind for h in outcome.hazards if not h.is_race})
-                rated = [(blemishes(outcome, self._baseline), built) for built, outcome in tried if outcome.passed]
-                self._mending += [(count, built) for count, built in rated if count is not None]
-                clean += [built for count, built in rated if count == 0]
-                clean.sort(key=lambda built: built.rank)
-                if number == 0 and clean and doubted(clean[0].edit):
+            untried = (edit.unlikeliness for build in (*builds[number + 1 :], *later) for edit in build)
+            best_untried = min(untried, default=math.inf)
+            for batch, best_left in self._batches(edits):
+                self._try(batch)
+                if number == 0 and self._waiting and doubted(self._waiting[0].edit) and len(builds) > 1:
                     if self._case.self_contained:
                         continue
                     break
-                # Later batches hold only less likely edits, so these need not wait for them.
-                ready = [built for built in clean if built.rank <= batch[-1].rank]
-                clean = clean[len(ready) :]
-                yield from self._in_turn(ready)
-            if number > 0:
-                yield from self._in_turn(clean)
-                clean = []
-        yield from self._in_turn(clean)
+                yield from self._release(max(_COMMON, min(best_untried, best_left)))
+        yield from self._release(_COMMON if any(later) and not self.expired else math.inf)
+
+    def _try(self, batch: list[_Built]) -> None:
+        self.tried += len(batch)
+        for built, outcome in self._replay(batch, self._case, InputChange()):
+            if (step := promise(outcome, self._baseline)) is not None:
+                self._improving.append((step, built))
+            if outcome.passed and (count := blemishes(outcome, self._baseline)) is not None:
+                built.warnings = len({hazard.kind for hazard in outcome.hazards if not hazard.is_race})
+                self._mending.append((count, built))
+                self._waiting += [built] * (count == 0)
+        self._waiting.sort(key=lambda built: built.rank)
+
+    def _release(self, limit: float) -> Iterator[SmallEdit]:
+        ready = [built for built in self._waiting if built.rank <= limit]
+        self._waiting = self._waiting[len(ready) :]
+        yield from self._in_turn(ready)
 
     def blemished(self) -> Iterator[SmallEdit]:
         """Those that `passing` passed over."""
@@ -130,7 +140,8 @@ class EditSearch:
         for _, group in groupby(ranked, key=lambda built: id(built.sources)):
             yield from self._tested(list(group))
 
-    def _batches(self, edits: Sequence[SmallEdit]) -> Iterator[list[_Built]]:
+    def _batches(self, edits: Sequence[SmallEdit]) -> Iterator[tuple[list[_Built], float]]:
+        """Each with the unlikeliness of the next edit."""
         alternatives = {number: edit.alternatives for number, edit in enumerate(edits, 1)}
         if not edits or self.expired or (build := self._build(alternatives)) is None:
             return
@@ -141,10 +152,24 @@ class EditSearch:
         seconds = max(_SHORTEST_LIMIT, time.monotonic() - started)
         built = [_Built(edits[number - 1], sources, Conditions(choice=number, seconds=seconds)) for number in numbers]
         built.sort(key=lambda built: built.edit.unlikeliness)
+        if self._baseline.reason and not self._case.self_contained:
+            built = self._past_the_host(built)
         size = _BATCH if self._case.self_contained else _BATCH_BY_TEST
-        yield from takewhile(
-            lambda _: not self.expired, (built[first : first + size] for first in range(0, len(built), size))
-        )
+        for first in takewhile(lambda _: not self.expired, range(0, len(built), size)):
+            yield built[first : first + size], min((b.rank for b in built[first + size :][:1]), default=math.inf)
+
+    def _past_the_host(self, built: list[_Built]) -> list[_Built]:
+        """The call ends in the host code, so the test never said what it expects. An edit that gets through lets it."""
+        unjudged, through = replace(self._case, self_contained=True), []
+        for first in range(0, len(built), _BATCH_WITH_CRASHES):
+            if through or self.expired:
+                break
+            batch = built[first : first + _BATCH_WITH_CRASHES]
+            through = [one for one, outcome in self._replay(batch, unjudged, InputChange()) if not outcome.reason]
+        for one in through[:1]:
+            (results,) = self._bench.test(one.sources, [TestRun((self._case.test,), one.conditions, keep_case=True)])
+            self._case = next((r.case for r in results if r.case and r.case.self_contained), self._case)
+        return built[built.index(through[0]) :] if through else []
 
     def _tested(self, survivors: list[_Built]) -> Iterator[SmallEdit]:
         sieves = 0

@@ -4,7 +4,7 @@ The source's arithmetic sifts them first: an edit is built only if it mends some
 touches or, where nothing is amiss with those, leaves them as they are.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ...core.case import Shape
 from ...core.errors import BuildError
@@ -25,7 +25,10 @@ _FEW_CORES = (3, 7)
 
 class SievedSearch(EditSearch):
     def passing(
-        self, builds: Iterable[Sequence[SmallEdit]], doubted: Callable[[SmallEdit], bool] = lambda _: False
+        self,
+        builds: Sequence[Sequence[SmallEdit]],
+        doubted: Callable[[SmallEdit], bool] = lambda _: False,
+        later: Sequence[Sequence[SmallEdit]] = (),
     ) -> Iterator[SmallEdit]:
         whole = (self._bench.cores, self._case.main_shape)
         faulty = {call: self._predict(self._sources, call) for call in (self._small_call(whole), whole)}

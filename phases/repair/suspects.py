@@ -35,6 +35,11 @@ class Suspects:
         if "never-written" not in evidence.signature:
             self._weigh([vector.call.node for vector in api.vector_calls(self._program)], 0.6)
 
+        if not evidence.baseline.launches:
+            divisions = [node for file in self._program.host_files for node in file.root.find("binary_expression")]
+            divisors = [node["right"] for node in divisions if node.operator in ("/", "%")]
+            self._weigh(divisors + [launch.blocks for launch in self._program.launches], 0.0)
+
         # Wrong values on their way out say nothing about the store itself.
         departure = [probe.location for probe in evidence.probes if probe.matches is False and probe.desc != 2][:1]
         self._weigh([c.node for c in self._program.kernel_calls if any(map(c.node.spans, evidence.unaligned))], 0.1)

@@ -6,7 +6,7 @@ from ...instrument import api
 from ...instrument.program import Program
 from ...instrument.syntax import Node
 
-_SIMPLE = re.compile(r"[\w.]+(->\w+)*")
+_SIMPLE = re.compile(r"[\w.:]+(->\w+)*(<\w+>)?(\([^()]*\))?|\([^()]*\)")
 
 
 def as_factor(text: str) -> str:

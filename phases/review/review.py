@@ -20,7 +20,7 @@ from .subject import Subject
 
 _SIGNATURE_BONUS, _SAME_LINE_BONUS = 3, 6
 _SILENCER = re.compile(r"ascend-precision:\s*ignore\[([^\]]*)\]")
-_MISREAD = (KeyError, IndexError, AttributeError, ValueError, RecursionError)
+_MISREAD = (KeyError, IndexError, AttributeError, ValueError, TypeError, RecursionError)
 
 
 @dataclass(frozen=True)

@@ -149,6 +149,8 @@ def test_the_wheel_holds_every_file_under_one_name(tmp_path):
     for folder in folders:
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
     wanted = {f"ascend_precision/{path.relative_to(source)}" for path in source.rglob("*") if path.is_file()}
+    wanted.remove("ascend_precision/debugger/package/__init__.py")
+    wanted.add("ascend_precision/__init__.py")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     subprocess.run(

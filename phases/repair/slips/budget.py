@@ -33,6 +33,7 @@ def edits(context: Context) -> Iterator[SmallEdit]:
         ]
         for step in _STEPS:
             rewrites = [(node, str((integer_value(node) or 0) + step)) for node in addends]
-            for node, text in rewrites or [(origin, f"({as_factor(origin.text)} + {step})")]:
+            whole = f"{origin.text if origin.operator in ('+', '*') else as_factor(origin.text)} + {step}"
+            for node, text in rewrites or [(origin, whole if origin is holder else f"({whole})")]:
                 parts = [(holder, [replace(node, text)])]
                 yield rewriting(node, parts, 1.2 + step / 100, "ub-budget", context.constants.get(holder, ()))

@@ -53,4 +53,4 @@ def _in_scalar_code(context: Context, expression: Node, operand: Node) -> Iterat
     for bound, slip in (*_bounds(context, expression), ("1e-30f", 3.0)):
         for text in (f"{value} + {bound}", f"{value} > {bound} ? {value} : {bound}"):
             edit = replace(operand, text if is_argument else f"({text})")
-            yield rewriting(operand, [(expression, [edit])], slip, "domain")
+            yield rewriting(operand, [(expression, [edit])], slip - 0.1 * is_argument, "domain")

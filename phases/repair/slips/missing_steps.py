@@ -25,7 +25,8 @@ def edits(context: Context) -> Iterator[SmallEdit]:
         for before, after in zip([None, *block], [*block, None], strict=True):
             reads = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
             takes_a_value = before is not None and before.kind == "declaration" and "GetValue" in before.text
-            if (before in context.vectors or reads or takes_a_value) and (at := after or before):
+            gets_a_tensor = after is None and before is not None and bool(_acquired(context, before))
+            if (before in context.vectors or reads or takes_a_value or gets_a_tensor) and (at := after or before):
                 yield from _Gap(context, before, after, at).edits()
 
 
@@ -33,6 +34,15 @@ def _reads_a_tensor(context: Context, call: Call) -> bool:
     is_helper = bool(context.program.callees(call.name, call.node))
     takes_one = is_helper and any(context.program.category_of(argument) == "local" for argument in call.arguments)
     return takes_one or call.name in (*api.VECTOR, "GetValue")
+
+
+def _acquired(context: Context, statement: Node) -> list[Node]:
+    """The tensor variable that a statement takes from a buffer."""
+    holders = [call.node.parent for call in statement.calls()[:1] if call.name in ("Get", "AllocTensor")]
+    named = [
+        holder.get("left") or holder.get("declarator") for holder in holders if holder and holder.statement is statement
+    ]
+    return [node for node in named if node and context.program.category_of(node) == "local"]
 
 
 class _Gap:
@@ -77,7 +87,7 @@ class _Gap:
     def _targets(self) -> Iterator[tuple[str, bool, float]]:
         """What was just written or is about to be read, whether it holds nothing yet, and how far-fetched it is."""
         earlier, later = self._earlier, self._context.vectors.get(self._after) if self._after else None
-        written = earlier.tensors[:1] if earlier else []
+        written = earlier.tensors[:1] if earlier else _acquired(self._context, self._before) if self._before else []
         uses = (
             [use for use, used in self._program.uses(self._after) if used in self._scope.variables]
             if self._after

@@ -140,6 +140,7 @@ class Mutator:
             yield f"{condition} ? {other} : {chosen}", _CONDITIONAL, 2.6
         elif node.kind == "unary_expression" or (node.kind == "number_literal" and node.text.startswith("-")):
             yield node.text[1:], _ATOM, 2.2
+            yield from (("0", _ATOM, 2.6),) if node.compact == "-1" else ()
         elif node.kind == "sizeof_expression":
             yield from ((size, _ATOM, 2.2) for size in (*self._scope.sizes, "sizeof(float)"))
             yield from (
@@ -248,12 +249,14 @@ class Mutator:
             return
         is_compared = any(holder.operator in _RELATIONS for holder in node.ancestors())
         is_bytes = "bytes" in self._roles and not is_compared and "sizeof" not in self._expression.text
-        yield from ((f"{factor} * {size}", 10, 1.5 if is_bytes else 3.3) for size in self._scope.sizes)
+        is_local = not self._program.is_host(node) and self._roles & {"length", "offset"}
+        sizes = self._scope.sizes if is_bytes or is_local else []
+        yield from ((f"{factor} * {size}", 10, 1.5 if is_bytes else 3.3) for size in sizes)
         yield from ((f"{factor} / {size}", 10, 2.7) for size in self._scope.sizes)
         is_plain = node.kind in (*_VARIABLES, "call_expression")
         yield from ((f"{factor} * {name}", 10, 2.6 if is_plain else 3.2) for name in self._factors)
         yield from ((f"{factor} / {name}", 10, 3.1) for name in self._factors)
-        yield from ((f"{factor} {sign} 2", 10, 3.1) for sign in "*/")
+        yield from ((f"{factor} {sign} 2", 10, 3.2) for sign in "*/")
         if not is_whole:
             return
         yield from ((f"{term} {sign} 1", 9, 2.9) for sign in "+-")

@@ -69,11 +69,25 @@ class Priors:
         idioms = sum(bool(idiom.search(new)) - bool(idiom.search(old)) for idiom in _IDIOMS)
         echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
         echoes += _is_in_place(expression, new) - _is_in_place(expression, old)
+        echoes += self._is_usual(expression, new) - self._is_usual(expression, old)
         parent = expression.parent
         is_pointless = bool(parent and parent.operator == "=" and parent["left"].compact == new) or _POINTLESS.search(
             new
         )
         return _ABSURD * bool(is_pointless) + _IDIOM * idioms + _ECHO * echoes + self.of_naming(expression, after)
+
+    def _is_usual(self, argument: Node, text: str) -> bool:
+        """Whether another call of that function has this number in that place."""
+        call = argument.parent and argument.parent.parent
+        if call is None or call.kind != "call_expression" or self._program.category_of(argument) != "integer":
+            return False
+        at = Call(call).arguments.index(argument) if argument in Call(call).arguments else 0
+        return self._arguments[Call(call).name, at, text] > (text == argument.compact)
+
+    @cached_property
+    def _arguments(self) -> Counter[tuple[str, int, str]]:
+        calls = self._program.kernel_calls
+        return Counter((call.name, at, node.compact) for call in calls for at, node in enumerate(call.arguments))
 
     def of_naming(self, value: Node, after: str) -> float:
         """For a plain variable that is assigned or passed to another."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ....instrument import api
 from ....instrument.edits import Edit, insert_before, replace
 from ....instrument.program import Variable
 from ..candidate import Candidate, Situation
@@ -33,10 +34,11 @@ def propose(situation: Situation) -> Iterator[Candidate]:
             elif _is_input(variable) and variable.scope and (body := variable.scope["body"]).children:
                 # Every later use changes too: under newer torch_npu, empty_like would inherit the strides.
                 name = program.fresh_name(f"{variable.name}Dense", argument)
-                edits[variable] = insert_before(
-                    body.children[0], [f"at::Tensor {name} = {variable.name}.contiguous();"]
-                )
-                edits[variable] += [replace(use, name) for use, used in program.uses(body) if used is variable]
+                rest = [s for s in body.children if not api.called_by(s).startswith("TORCH_")]
+                edits[variable] = insert_before(rest[0], [f"at::Tensor {name} = {variable.name}.contiguous();"])
+                edits[variable] += [
+                    replace(use, name) for s in rest for use, used in program.uses(s) if used is variable
+                ]
                 places.append(launch.call.node)
     if places:
         message = "An input reaches the kernel with its strides, and the kernel reads it as if it were contiguous."

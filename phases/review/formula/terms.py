@@ -90,6 +90,8 @@ def evaluate(
         for part in walk(term):
             acting = (replaced or {}).get(part, part)
             values[part] = value(part) if part.op in LEAVES else FUNCTIONS[acting.op](*map(value, acting.operands))
+            if np.asarray(values[part]).dtype == bool:  # numpy will not negate or subtract those
+                values[part] = np.asarray(values[part], np.float32)
     return values
 
 
