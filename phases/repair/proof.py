@@ -44,7 +44,10 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
     required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
     missing = required - passed
     values, bad_values = _other_values(bench, sources, case, fresh)
-    shapes, bad_shapes = _neighbours(bench, sources, case, before)
+    # A test that ended in the call shows its reference only now.
+    repeated = next((result.case for result in fresh if result.case and case.no_reference), case)
+    shapes, bad_shapes = _neighbours(bench, sources, repeated, before + results)
+    bad_shapes *= repeated is case
     return Proof(
         [
             Check("failing case", case.test in passed, case.test.rpartition("::")[2]),

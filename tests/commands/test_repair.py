@@ -50,6 +50,13 @@ def test_a_mistake_on_the_host_is_blamed_there(project):
     assert (report["findings"][0]["kind"], report["verification"]) == ("core-split", "verified")
 
 
+def test_a_crash_of_the_host_is_repaired(project):
+    project.mended().edit(project.host(OP), "CeilDiv(total, share)", "CeilDiv(total, share % 1024)")
+    report = project.report("debug", OP)
+    assert "+    int64_t blockDim = CeilDiv(total, share);" in report["patch"]
+    assert report["verification"] == "verified"
+
+
 def test_a_misaligned_tile_length_is_blamed_and_not_the_copy(project):
     project.edit(project.kernel("clamp_scale"), "TILE_LENGTH = 512", "TILE_LENGTH = 500")
     project.edit(project.kernel("clamp_scale"), "xGm[offset], wholeBlocks", "xGm[offset], TILE_LENGTH")

@@ -104,6 +104,8 @@ class _Gap:
         near = {tensor.text for tensor in (*written, *read)}
         built = (v.tensors[0].text for v in self._vectors if v.call.node.start < self._point.start)
         yield from ((text, False, _ONLY_AS_USER) for text in dict.fromkeys(built) if text in self._types.keys() - near)
+        unfilled = (v for v in self._scope.variables if v.name in self._types.keys() - near and self._is_empty(v))
+        yield from ((variable.name, True, _ONLY_AS_USER) for variable in unfilled if written)
 
     def _is_empty(self, variable: Variable | None) -> bool:
         """It comes straight from a buffer, and no earlier call of the function is given it to write."""

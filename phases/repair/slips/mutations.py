@@ -238,6 +238,7 @@ class Mutator:
         queries, products = self._scope.core_queries, self._scope.products
         if is_whole and _precedence(node) >= 9:
             yield from ((f"{term} + {name}", 9, 2.7) for name in (*self.integers, *queries))
+            yield from ((f"{name} + {term}", 9, 2.75) for name in self.integers if node.operator == "-")
             yield from ((f"{term} + {text}", 9, 2.9) for text in products)
             yield from ((f"{term} + {query} * {name}", 9, 3.2) for query in queries[:1] for name in self.integers)
             if "offset" in self._roles and (

@@ -25,7 +25,9 @@ _IDIOMS = [
     )
 ]
 # `x - x`, `x < x`, `c ? x : x`, and a factor or a term that does nothing.
-_POINTLESS = re.compile(r"(?:^|[(?:])(\w+)(?:[-/%<>:]|[<>=!]=)\1(?:$|[)?])|[*/]1(?![\w.])|[-+*]0(?![\w.])")
+_POINTLESS = re.compile(
+    r"(?:^|[(?:])(\w+)(?:[-/%<>:]|[<>=!]=)\1(?:$|[)?])|[*/]1(?![\w.])|[-+*]0(?![\w.])|(?<![\w.-])1\*"
+)
 _ABSURD = 1.5
 _HOUSEKEEPING = ("FreeTensor", "InitBuffer")
 

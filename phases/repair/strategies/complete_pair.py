@@ -1,11 +1,11 @@
-"""Supplies the missing half of a pair: EnQue and DeQue, AllocTensor and FreeTensor, SetFlag and WaitFlag."""
+"""Supplies the missing half of a pair: EnQue and DeQue, or AllocTensor and FreeTensor."""
 
 from collections.abc import Iterator
 
 from ....core.finding import Related
 from ....core.trace import Hazard
 from ....instrument import api
-from ....instrument.edits import insert_after, insert_before
+from ....instrument.edits import insert_after
 from ....instrument.program import Program, Variable
 from ....instrument.syntax import Call, Node
 from ..candidate import Candidate, Situation
@@ -17,12 +17,6 @@ def propose(situation: Situation) -> Iterator[Candidate]:
         init = program.call_at(hazard.other and hazard.other.location, "InitBuffer")
         if init and (queue := program.base_of(init.arguments[0])):
             yield from _queue_calls(program, queue, hazard)
-    for hazard in situation.hazards("wait-hang"):
-        if wait := program.call_at(hazard.site.location, "WaitFlag"):
-            signal = wait.node.text.replace("WaitFlag", "SetFlag") + ";"
-            message = f"Nothing sets the event {api.event_of(wait)} that this waits for: the device would hang."
-            edits = tuple(insert_before(wait.node.statement, [signal]))
-            yield Candidate("missing-sync", wait.node.location, message, "Set the flag first.", edits)
 
 
 def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[Candidate]:
