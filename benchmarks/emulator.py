@@ -18,7 +18,7 @@ import torch
 from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.bench import open_runtime
 from ascend_precision.backends.cpu.build import Builder
-from ascend_precision.backends.cpu.device import Device
+from ascend_precision.backends.cpu.device import CpuDevice
 from ascend_precision.backends.cpu.explore import explore
 from ascend_precision.backends.cpu.runtime import BOOT, Runtime
 from ascend_precision.backends.cpu.socs import find_soc
@@ -64,7 +64,7 @@ class Cost:
     extra_bytes: int  # at the peak, beyond the inputs and the output
 
 
-def attach(runtime: Runtime) -> Device:
+def attach(runtime: Runtime) -> CpuDevice:
     soc = find_soc("910B")
     builder = Builder(runtime, [Project(Path(__file__).with_name("workloads"), soc.name).operator("workloads")])
     libraries = builder.build(builder.sources)
@@ -72,7 +72,7 @@ def attach(runtime: Runtime) -> Device:
     sys.path.insert(0, str(BOOT / "modules"))
     importlib.import_module("torch_npu")
     context = Context(runtime.scratch, frozenset(), (), (), Selection((), ""), None, _SECONDS)
-    return Device(context, [libraries.kernels, libraries.host])
+    return CpuDevice(context, [libraries.kernels, libraries.host])
 
 
 def fastest(work: Callable[[], object], runs: int) -> float:
@@ -88,7 +88,7 @@ def resident_bytes(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def emulate(device: Device, workload: Workload, rows: int, shadows: bool) -> Cost:
+def emulate(device: CpuDevice, workload: Workload, rows: int, shadows: bool) -> Cost:
     """Times what a test run adds to a call: the launch, reading its report, and the search for telling schedules."""
     torch.manual_seed(0)
     sample = [torch.randn(ROWS // 8, ROW).to(workload.dtype) for _ in range(workload.inputs)]
@@ -133,7 +133,7 @@ def in_own_process(work: Callable[[], Cost]) -> Cost:
     return Cost(float(seconds), int(tensors), int(extra))
 
 
-def measure(device: Device, name: str, workload: Workload, large: bool) -> list[tuple[str, float, float, str]]:
+def measure(device: CpuDevice, name: str, workload: Workload, large: bool) -> list[tuple[str, float, float, str]]:
     """Rows of what was measured, its ratio, its limit, and the raw figures."""
     floats = [torch.randn(ROWS, ROW) for _ in range(workload.inputs)]
     yardstick = fastest(lambda: [workload.formula(*floats).numel() for _ in range(10)], 3) / 10

@@ -107,9 +107,8 @@ class Repairer:
         suspects = self._suspects
         builds = self._in_builds(small_edits(self._situation, suspects))
         first = 1 + suspects.host_matters
-        # A race that a strategy has closed was a fault, so the rest is better looked at afresh.
-        has_closed_one = any(candidate.kind == "missing-sync" for candidate, _ in self._progress)
-        early, late = builds[:first], builds[first : first + 1 if has_closed_one else None]
+        # What a strategy has removed was a fault, so the rest is better looked at afresh.
+        early, late = builds[:first], builds[first : first + 1 if self._progress else None]
         yield from self._found(self._search.passing(early, lambda edit: suspects.may_be_the_hosts(edit.node), late))
         for candidate in (candidate for candidate in proposed if candidate.is_large):
             yield from self._try(candidate)

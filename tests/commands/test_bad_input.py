@@ -78,7 +78,7 @@ def test_host_code_that_crashes_or_refuses_is_a_finding(project):
     project.edit(
         project.host(OP), "    int64_t share", "    if (total == 98304) *(volatile int*)16 = 0;\n    int64_t share"
     )
-    assert project.report("debug", OP)["findings"][0]["kind"] == "crash"
+    assert project.report("debug", OP, "--search-seconds", "0.1")["findings"][0]["kind"] == "crash"
     project.edit(project.test_file(OP), "torch.rand(shape)", "torch.rand(shape).half()")
     assert "takes float32" in project.line(project.report("debug", OP, "--search-seconds", "0.1")["findings"][0])
 

@@ -82,32 +82,6 @@ OTHER_STYLE = "{BasedOnStyle: GNU, ColumnLimit: 60, UseTab: Always, TabWidth: 2,
 
 
 @pytest.mark.parametrize("case", FAULTS)
-def test_diagnosed_then_patched_then_verified(project, case):
-    op, faulty_text = FAULTS[case]
-    before = project.snapshot()
-    report = project.report("debug", op)
-    cause = report["findings"][0]
-    assert (report["exit"], report["status"], report["verification"], report["applied"]) == (
-        1,
-        "fail",
-        "verified",
-        False,
-    )
-    assert (cause["kind"], cause["severity"], cause["confirmed"]) == (KINDS[case], "error", True)
-    assert faulty_text in project.line(cause)
-    assert report["worked_cases"] == [case]
-    assert len(report["lessons"]) >= 2
-    assert "PIPE_ALL" not in report["patch"]
-    assert project.snapshot() == before
-    assert f"{op}.cpp:{cause['line']}" in (ROOT / "examples" / "cases" / f"{case}.md").read_text()
-
-    subprocess.run(["patch", "-p1"], input=report["patch"].encode(), cwd=project.root, check=True)
-    verified = project.report("verify", op)
-    assert (verified["exit"], verified["findings"]) == (0, [])
-    assert "passes on the emulator" in verified["summary"]
-
-
-@pytest.mark.parametrize("case", FAULTS)
 def test_renamed_and_reformatted(project, case):
     op, faulty_text = FAULTS[case]
     kernel = project.kernel(op)
@@ -119,18 +93,30 @@ def test_renamed_and_reformatted(project, case):
 
     kernel.write_text(renamed(kernel.read_text()))
     subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", f"--style={OTHER_STYLE}", kernel], check=True)
+    before = project.snapshot()
     report = project.report("debug", op)
     assert "".join(renamed(faulty_text).split()) in "".join(project.line(report["findings"][0]).split())
+    assert (report["exit"], report["status"], report["applied"]) == (1, "fail", False)
     assert (report["worked_cases"], report["verification"]) == ([case], "verified")
+    assert project.snapshot() == before
 
     subprocess.run(["patch", "-p1", "--binary"], input=report["patch"].encode(), cwd=project.root, check=True)
     assert kernel.read_bytes().count(b"\n") == kernel.read_bytes().count(b"\r\n")
+    verified = project.report("verify", op)
+    assert (verified["exit"], verified["findings"]) == (0, [])
+    assert "passes on the emulator" in verified["summary"]
 
 
 @pytest.mark.parametrize("case", FAULTS)
 def test_demo_runs_all_five_phases(project, tmp_path, case):
     report = project.report("demo", case, cwd=tmp_path)
     assert (report["exit"], report["status"]) == (0, "fixed")
+    (op, faulty_text), cause = FAULTS[case], report["findings"][0]
+    assert (cause["kind"], cause["severity"], cause["confirmed"]) == (KINDS[case], "error", True)
+    assert faulty_text in project.line(cause)
+    assert f"{op}.cpp:{cause['line']}" in (ROOT / "examples" / "cases" / f"{case}.md").read_text()
+    assert len(report["lessons"]) >= 2
+    assert "PIPE_ALL" not in report["patch"]
     assert [phase["ran"] for phase in report["phases"]] == [True] * 5
     assert {e["name"] for e in report["experiments"] if e["outcome"] == "passes"} == PASSING_EXPERIMENTS[case]
     assert {probe["desc"] for probe in report["probes"]} == {0, 1, 2}
@@ -154,7 +140,7 @@ def test_the_first_error_is_placed_by_the_tiling(project):
 
 
 def test_the_terminal_report_fits_80_columns_outside_code(project, tmp_path):
-    done = project.run("demo", cwd=tmp_path)
+    done = project.run("demo", "tail-tile-misalign", cwd=tmp_path)
     assert done.returncode == 0
     assert "\x1b" not in done.stdout
     outside_the_diff = re.sub(r"\n--- a/.*\nVerification", "", done.stdout, flags=re.DOTALL)

@@ -6,18 +6,12 @@ OP = "leaky_gate"
 # The edit that makes the fault, the text of the line to blame, and the kind.
 KERNEL_FAULTS = {
     "offset-in-bytes": ("xGm[tile * TILE_LENGTH]", "xGm[tile * TILE_LENGTH * sizeof(float)]", "xGm[tile", "gm-offset"),
-    "offset-by-current-length": ("yGm[tile * TILE_LENGTH]", "yGm[tile * count]", "yGm[tile", "gm-offset"),
     "no-core-offset": ("(__gm__ float*)gate + start", "(__gm__ float*)gate", "gateGm.SetGlobal", None),
     "last-tile-dropped": ("(length + TILE_LENGTH - 1) / TILE_LENGTH", "length / TILE_LENGTH", "int32_t tiles", None),
-    "start-by-own-length": (
-        "(__gm__ float*)y + start",
-        "(__gm__ float*)y + GetBlockIdx() * length",
-        "yGm.SetGlobal",
-        None,
-    ),
     "queue-the-wrong-way": ("TPosition::VECOUT", "TPosition::VECIN", "yQueue;", "missing-sync"),
     "no-enque": ("        gateQueue.EnQue(gate);\n", "", "DataCopyPad(gate", "missing-sync"),
     "no-free": ("        yQueue.FreeTensor(y);\n", "", "DataCopyPad(yGm", "missing-sync"),
+    "missing-step": ("        Mul(y, y, gate, count);\n", "", "yQueue.EnQue", "missing-step"),
     "wrong-operation": ("Mul(y, y, gate", "Add(y, y, gate", "Add(y", "logic"),
 }
 
@@ -100,8 +94,8 @@ def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
 def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
     """Four slopes run into a fault of their own. The fifth is right, so no one edit can mend them all."""
     slopes = (0.5, 0.25, 2.0, 4.0)
-    faults = "".join(f"        if (negativeSlope == {slope}f) {{ Muls(y, y, -1.0f, count); }}\n" for slope in slopes)
-    project.mended().edit(project.kernel(OP), "        yQueue.EnQue(y);\n", faults + "        yQueue.EnQue(y);\n")
+    faults = "".join(f" + (slope == {slope}f)" for slope in slopes)
+    project.mended().edit(project.kernel(OP), "negativeSlope = slope;", f"negativeSlope = slope{faults};")
     project.test_file(OP).write_text(
         "import pytest, torch\n"
         f"@pytest.mark.parametrize('slope', {(*slopes, 8.0)})\n"

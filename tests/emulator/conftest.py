@@ -15,7 +15,7 @@ import torch
 from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.bench import open_runtime
 from ascend_precision.backends.cpu.build import Builder
-from ascend_precision.backends.cpu.device import Device
+from ascend_precision.backends.cpu.device import CpuDevice
 from ascend_precision.backends.cpu.explore import explore
 from ascend_precision.backends.cpu.follow import follow
 from ascend_precision.backends.cpu.hazards import explain_hazards
@@ -52,7 +52,7 @@ class Run:
     launch: object
     from_dirt: object
     source: str
-    device: Device
+    device: CpuDevice
     call: SavedCall
     program: Program
 
@@ -103,7 +103,7 @@ class Lab:
         # A library registers its kernel when it is first loaded, so each run gets a copy of its own.
         kernels = shutil.copy(libraries.kernels, self._runtime.scratch / f"{next(self._numbers)}.so")
         context = SimpleNamespace(replaced_libraries=(), seconds=seconds, source_files=sources)
-        device, conditions = Device(context, [kernels, libraries.host]), Conditions(schedule)
+        device, conditions = CpuDevice(context, [kernels, libraries.host]), Conditions(schedule)
         call = SavedCall.of(("emulator_tests", "lab"), (*arguments, blocks), {})
         device.configure(conditions)
         device.emulator.configure(ENGINE_DEFAULTS | options)
