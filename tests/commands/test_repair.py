@@ -92,8 +92,8 @@ def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
 
 
 def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
-    """Four slopes run into a fault of their own. The fifth is right, so no one edit can mend them all."""
-    slopes = (0.5, 0.25, 2.0, 4.0)
+    """Eight slopes run into a fault of their own. The ninth is right, and no one edit can mend more than two."""
+    slopes = (0.5, 0.25, 2.0, 4.0, 3.0, 5.0, 6.0, 7.0)
     faults = "".join(f" + (slope == {slope}f)" for slope in slopes)
     project.mended().edit(project.kernel(OP), "negativeSlope = slope;", f"negativeSlope = slope{faults};")
     project.test_file(OP).write_text(
@@ -105,7 +105,7 @@ def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
         "    assert torch.equal(result, torch.where(x > 0, x, x * slope) * x)\n"
     )
     before = project.snapshot()
-    report = project.report("debug", OP, "--apply", "--search-seconds", "5")
+    report = project.report("debug", OP, "--apply", "--search-seconds", "3")
     assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
     assert project.snapshot() == before
 

@@ -14,7 +14,7 @@ from .context import Context
 _UNARY = ("Exp", "Sqrt", "Abs", "Ln", "Relu", "Tanh", "Sigmoid")
 _COMMUTING = ("Add", "Mul", "Max", "Min")
 _MOST_TENSORS = 8
-_ONLY_AS_USER, _CALLED_FOR = 0.25, 0.7
+_ONLY_AS_USER, _ON_AN_INPUT, _CALLED_FOR = 0.25, 0.3, 0.7
 
 # The call's name, its arguments but for the count, and how seldom it is the one that is missing.
 Step = tuple[str, tuple[str, ...], float]
@@ -43,6 +43,10 @@ def _acquired(context: Context, statement: Node) -> list[Node]:
         holder.get("left") or holder.get("declarator") for holder in holders if holder and holder.statement is statement
     ]
     return [node for node in named if node and context.program.category_of(node) == "local"]
+
+
+def _is_input(variable: Variable | None) -> bool:
+    return variable is not None and any("DeQue" in value.text for value in variable.values)
 
 
 class _Gap:
@@ -99,7 +103,12 @@ class _Gap:
                 continue
             is_read, is_written = (tensor.text in [other.text for other in group] for group in (read, written))
             is_empty = self._is_empty(self._program.base_of(tensor))
-            yield tensor.text, is_empty, 0.0 if is_read and (is_written or is_empty) else 0.1 if is_read else 0.2
+            doubt = 0.0 if is_read and (is_written or is_empty) else 0.1 if is_read else 0.2
+            yield (
+                tensor.text,
+                is_empty,
+                doubt + _ON_AN_INPUT * (not is_written and _is_input(self._program.base_of(tensor))),
+            )
         # What was just written may be meant for a result that is being built up.
         near = {tensor.text for tensor in (*written, *read)}
         built = (v.tensors[0].text for v in self._vectors if v.call.node.start < self._point.start)
@@ -109,7 +118,7 @@ class _Gap:
 
     def _is_empty(self, variable: Variable | None) -> bool:
         """It comes straight from a buffer, and no earlier call of the function is given it to write."""
-        if variable is None or variable.is_parameter or any("DeQue" in value.text for value in variable.values):
+        if variable is None or variable.is_parameter or _is_input(variable):
             return False
         function = self._program.function_of(self._at)
         calls = [call for call in (function.node.calls() if function else []) if call.node.start < self._point.start]
