@@ -9,7 +9,7 @@ from ..core.trial import TestResult
 from ..instrument.program import Program
 from ..instrument.syntax import readable
 from ..phases.repair.candidate import Candidate
-from ..phases.repair.origins import origins_of
+from ..phases.repair.origins import idle_loops, origins_of
 from ..phases.repair.repair import Repair
 
 _TELLING_EXPERIMENTS = {
@@ -120,7 +120,7 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult, le
         leads.append(Finding(lead.kind, "warning", lead.location, "This line has a part in the failure.", (hint,)))
     shown = [finding for finding in causes + vague if finding.kind in _ABOUT_EXTENT][:1]
     origins = [origin for finding in shown for origin in origins_of(program, finding)]
-    ranked = _joined(causes + evidence.suspects + leads + origins + symptoms + departures + vague)
+    ranked = _joined(causes + idle_loops(program) + evidence.suspects + leads + origins + symptoms + departures + vague)
     if any(finding.severity == "error" for finding in ranked):
         return ranked
     marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))

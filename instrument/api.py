@@ -91,7 +91,7 @@ def copies(program: Program) -> list[Copy]:
 
 
 def _burst_length(program: Program, parameters: Node) -> Node | None:
-    """Where it is set several times, the last time before the copy."""
+    """Where it is set several times, the last time before the copy, unless that is in another branch."""
     found = []
     values = definitions(program, parameters)
     for value in values:  # which grows meanwhile
@@ -107,7 +107,11 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
             found.append(value)
     function = program.function_of(parameters)
     earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
-    return max(earlier, key=lambda node: node.start) if earlier else found[0] if len(found) == 1 else None
+    if not earlier:
+        return found[0] if len(found) == 1 else None
+    last = max(earlier, key=lambda node: node.start)
+    is_certain = len(earlier) == 1 or (last.statement.parent or last).contains(parameters)
+    return last if is_certain else None
 
 
 def vector_calls(program: Program) -> list[VectorCall]:

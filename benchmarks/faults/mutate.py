@@ -99,9 +99,11 @@ def _neighbours(statement: Node) -> tuple[list[Node], list[Node]]:
 
 
 def _deletion_of(names: tuple[str, ...]) -> Callable[[Program, Node], Iterator[Site]]:
+    """The statements beside the gap are to blame or, if there are none, the loop or branch that holds it."""
+
     def sites(program: Program, node: Node) -> Iterator[Site]:
         if _is_call(node, names):
-            yield node, node, [""], [node, *itertools.chain(*_neighbours(node))]
+            yield node, node, [""], [node, *([*itertools.chain(*_neighbours(node))] or [list(node.ancestors())[1]])]
 
     return sites
 

@@ -1,8 +1,8 @@
-"""Follows a bad offset or length back from the call where it shows to the lines that compute it."""
+"""Follows a symptom back to the lines that may cause it, where no edit has confirmed one."""
 
 from ...core.finding import Finding, Related
 from ...instrument import api
-from ...instrument.flow import backward_slice
+from ...instrument.flow import LOOPS, backward_slice
 from ...instrument.program import Program
 
 _MOST = 2
@@ -27,3 +27,11 @@ def origins_of(program: Program, symptom: Finding) -> list[Finding]:
         Finding(symptom.kind, "warning", node.location, f"`{node.code}` {message}", related=related)
         for _, node in sorted(nearest.items(), key=lambda entry: entry[0])[:_MOST]
     ]
+
+
+def idle_loops(program: Program) -> list[Finding]:
+    """Beside a wrong output, a loop with nothing in it has lost its work."""
+    loops = [loop for file in program.kernel_files for loop in file.root.find(*LOOPS) if loop.kind == "for_statement"]
+    bodies = [loop for loop in loops if loop["body"].kind == "compound_statement"]
+    idle = [loop for loop in bodies if all(api.called_by(s) == "PipeBarrier" for s in loop["body"].children)]
+    return [Finding("missing-step", "warning", loop.location, "This loop does nothing.") for loop in idle]

@@ -34,6 +34,7 @@ class Suspects:
             self._weigh(loads, 0.3)
         if "never-written" not in evidence.signature:
             self._weigh([vector.call.node for vector in api.vector_calls(self._program)], 0.6)
+            self._weigh([call.node for call in self._program.kernel_calls if call.name == "SetValue"], 0.6)
 
         if not evidence.baseline.launches:
             divisions = [node for file in self._program.host_files for node in file.root.find("binary_expression")]

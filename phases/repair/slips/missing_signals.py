@@ -58,6 +58,11 @@ def _atomic_stores(context: Context) -> Iterator[SmallEdit]:
         return
     for copy in (c for c in context.situation.copies if c.direction == "out" and c.call.node.statement.in_block):
         store, start = copy.call.node.statement, f"{space}SetAtomicAdd<{api.element_type(program, copy.gm)}>();"
+        # Where the mode is turned off, it was meant to be turned on.
+        for block in context.blocks:
+            ends = [at for at, statement in enumerate(block) if api.called_by(statement) == "SetAtomicNone"]
+            for at in range(ends[0]) if ends else ():
+                yield inserting(block[at], False, [start], 1.6 + 0.05 * (ends[0] - at), "atomic-mode")
         opening = inserting(store, False, [start], 2.0, "atomic-mode")
         closing = inserting(store, True, [f"{space}SetAtomicNone();"], 2.0, "atomic-mode")
         both = (*opening.edits, *closing.edits), (*opening.alternatives, *closing.alternatives)

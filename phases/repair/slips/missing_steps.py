@@ -25,8 +25,13 @@ def edits(context: Context) -> Iterator[SmallEdit]:
         for before, after in zip([None, *block], [*block, None], strict=True):
             reads = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
             takes_a_value = before is not None and before.kind == "declaration" and "GetValue" in before.text
-            gets_a_tensor = after is None and before is not None and bool(_acquired(context, before))
-            if (before in context.vectors or reads or takes_a_value or gets_a_tensor) and (at := after or before):
+            gets_a_tensor = (
+                (after is None or after.kind == "return_statement")
+                and before is not None
+                and bool(_acquired(context, before))
+            )
+            writes = before is not None and bool(_written_by(context, before))
+            if (writes or reads or takes_a_value or gets_a_tensor) and (at := after or before):
                 yield from _Gap(context, before, after, at).edits()
 
 
@@ -38,11 +43,19 @@ def _reads_a_tensor(context: Context, call: Call) -> bool:
 
 def _acquired(context: Context, statement: Node) -> list[Node]:
     """The tensor variable that a statement takes from a buffer."""
-    holders = [call.node.parent for call in statement.calls()[:1] if call.name in ("Get", "AllocTensor")]
+    holders = [call.node.parent for call in statement.calls()[:1] if call.name in ("Get", "AllocTensor", "DeQue")]
     named = [
         holder.get("left") or holder.get("declarator") for holder in holders if holder and holder.statement is statement
     ]
     return [node for node in named if node and context.program.category_of(node) == "local"]
+
+
+def _written_by(context: Context, statement: Node) -> list[Node]:
+    """A helper is taken to write its first argument, as vector calls do."""
+    if statement in context.vectors:
+        return context.vectors[statement].tensors[:1]
+    calls = [c for c in statement.calls()[:1] if api.called_by(statement) and context.program.callees(c.name, c.node)]
+    return [node for call in calls for node in call.arguments[:1] if context.program.category_of(node) == "local"]
 
 
 def _is_input(variable: Variable | None) -> bool:
@@ -54,22 +67,28 @@ class _Gap:
         self._context, self._program, self._before, self._after, self._at = context, context.program, before, after, at
         point = at if after else Node(at.file, "gap", at.end, at.end, at.parent)
         self._scope, function = context.scope(point), context.program.function_of(at)
-        self._point, self._earlier = point, context.vectors.get(before) if before else None
+        self._point, self._written = point, _written_by(context, before) if before else []
         own = [v for statement, v in context.vectors.items() if function and function.node.contains(statement)]
         self._vectors = sorted(own, key=lambda v: abs(v.call.node.location.line - at.location.line + 0.4))
         mentioned = [tensor for vector in self._vectors for tensor in vector.tensors if self._scope.can_use(tensor)]
         self._types = {tensor.text: api.element_type(self._program, tensor) for tensor in mentioned}
         for variable in self._scope.variables:
-            if self._program.category(variable) == "local" and variable.scope:
+            if self._program.category(variable) == "local":
                 self._types.setdefault(variable.name, api.element_type_of(self._program, variable))
+        # Rows of several tensors are often taken at one index.
+        indices = {index.text for tensor in mentioned if (index := api.index_of(tensor))}
+        indexed = {t.stripped()["argument"].text: t for v in own for t in v.tensors if api.index_of(t)}
+        for (name, model), index in product(indexed.items(), sorted(indices)[:2]):
+            self._types.setdefault(f"{name}[{index}]", api.element_type(self._program, model))
 
     def edits(self) -> Iterator[SmallEdit]:
         space, at = api.namespace_of(self._program), self._at
         counts = [v.count.text for v in self._vectors if v.count and self._scope.can_use(v.count)]
         elsewhere = (v.count.text for v in self._context.vectors.values() if v.count)
         counts = counts or [name for name in elsewhere if name in self._scope.integers]
-        fresh = {self._earlier.tensors[0].text} if self._earlier else set()
+        fresh = {tensor.text for tensor in self._written}
         is_wasted, is_starved = self._shows("unused-result", self._before), self._shows("uninitialised", self._after)
+        counts = counts or self._scope.integers
         barrier = vector_barrier(self._program, at)
         for (target, is_empty, doubt), (place, count) in product(
             self._targets(), enumerate([*dict.fromkeys(counts)][:2])
@@ -90,14 +109,9 @@ class _Gap:
 
     def _targets(self) -> Iterator[tuple[str, bool, float]]:
         """What was just written or is about to be read, whether it holds nothing yet, and how far-fetched it is."""
-        earlier, later = self._earlier, self._context.vectors.get(self._after) if self._after else None
-        written = earlier.tensors[:1] if earlier else _acquired(self._context, self._before) if self._before else []
-        uses = (
-            [use for use, used in self._program.uses(self._after) if used in self._scope.variables]
-            if self._after
-            else []
-        )
-        read = later.sources if later else [use for use in uses if self._program.category_of(use) == "local"]
+        later = self._context.vectors.get(self._after) if self._after else None
+        written = self._written or (_acquired(self._context, self._before) if self._before else [])
+        read = later.sources if later else self._read_within(self._after) if self._after else []
         for tensor in {tensor.text: tensor for tensor in (*written, *read)}.values():
             if tensor.text not in self._types:
                 continue
@@ -115,6 +129,14 @@ class _Gap:
         yield from ((text, False, _ONLY_AS_USER) for text in dict.fromkeys(built) if text in self._types.keys() - near)
         unfilled = (v for v in self._scope.variables if v.name in self._types.keys() - near and self._is_empty(v))
         yield from ((variable.name, True, _ONLY_AS_USER) for variable in unfilled if written)
+
+    def _read_within(self, statement: Node) -> list[Node]:
+        """Of a loop or a helper's call."""
+        inner = [
+            t for v in self._vectors if statement.contains(v.call.node) for t in v.sources if self._scope.can_use(t)
+        ]
+        uses = [use for use, used in self._program.uses(statement) if used in self._scope.variables]
+        return inner or [use for use in uses if self._program.category_of(use) == "local"]
 
     def _is_empty(self, variable: Variable | None) -> bool:
         """It comes straight from a buffer, and no earlier call of the function is given it to write."""
@@ -143,7 +165,9 @@ class _Gap:
             return
         values = [*self._scope.reals, *self._scope.numbers, "1.0f", "-1.0f", "0.0f"]
         values += [form.format(name) for name in self._scope.reals for form in ("-{}", "1.0f / {}")]
-        scalars = [as_element(value, element) for value in values]
+        if "int" in element:
+            values = [*self._scope.integers[:_MOST_TENSORS], "4", "2", "1", "-1", "0"]
+        scalars = [value if "int32" in element and value.isdigit() else as_element(value, element) for value in values]
         yield from (("Duplicate", (target, scalar), fresh + 0.2) for scalar in scalars)
         for source, slip in [(target, 2.9)] * (not is_empty) + [(other, fresh) for other in alike]:
             yield from ((name, (target, source), slip) for name in _UNARY)

@@ -152,7 +152,9 @@ class Mutator:
 
     def _other_integers(self, node: Node) -> Iterator[Rewrite]:
         value, suffix = integer_value(node) or 0, node.text.lstrip("0123456789")
-        near = sorted({value + 1, value - 1, value * 2, value // 2} - {-1})
+        # A size that is round is meant to be, and making it odd would only move the boundary at which a fault shows.
+        is_round = value >= 2 * _GRAINS[0] and value % _GRAINS[0] == 0
+        near = sorted({*(() if is_round else (value + 1, value - 1)), value * 2, value // 2} - {-1})
         yield from ((f"{other}{suffix}", _ATOM, 2.6) for other in near)
         yield from ((f"{other}{suffix}", _ATOM, 3.2) for other in (0, 1, value * 4, *_GRAINS))
         yield from ((name, _ATOM, 3.4 if value else 2.7) for name in (*self.integers, *self._scope.core_queries))
@@ -177,7 +179,7 @@ class Mutator:
             yield from ((f"{term} {sign} {other}", 9, 3.0) for sign in "+-")
             yield from ((f"{_at_least(node, 10)} {sign} {other}", 10, 3.0) for sign in "*/")
             yield from ((f"{other} - {_at_least(node, 10)}", 9, 3.2), (f"{other} / {factor}", 10, 3.2))
-        yield from ((f"{_at_least(node, 10)} / {name}", 10, 3.2) for name in self.integers)
+        yield from ((f"{_at_least(node, 10)} / {name}", 10, 2.7) for name in self.integers)
 
     def _indexed(self, node: Node, cost: float) -> Iterator[Rewrite]:
         if node.kind in _VARIABLES:

@@ -72,6 +72,9 @@ class Priors:
         echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
         echoes += _is_in_place(expression, new) - _is_in_place(expression, old)
         echoes += self._is_usual(expression, new) - self._is_usual(expression, old)
+        holder = expression.statement.parent
+        if holder and holder.kind == "for_statement" and holder.get("initializer") is expression.statement:
+            idioms += (new == "0") - (old == "0")
         parent = expression.parent
         is_pointless = bool(parent and parent.operator == "=" and parent["left"].compact == new) or _POINTLESS.search(
             new
@@ -96,6 +99,8 @@ class Priors:
         receiver = self._receiver(value)
         if not receiver or self._program.resolve(value.stripped()) is None:
             return 0.0
+        if not re.fullmatch(r"[\w.>-]+", after):  # a value that was passed on under its own name is worked on
+            return -_NAMESAKE * likeness(value.text, receiver)
         return _NAMESAKE * (likeness(after, receiver) - likeness(value.text, receiver))
 
     def _receiver(self, value: Node) -> str:
@@ -103,8 +108,12 @@ class Priors:
         if parent is None or parent.kind != "argument_list":
             target = parent and (parent.get("declarator") or (parent.get("left") if parent.operator == "=" else None))
             return target.name if target else ""
-        holder = next((v for v in self._program.variables if v.is_parameter and value in v.values), None)
-        return holder.name if holder else ""
+        return self._receivers.get(value, "")
+
+    @cached_property
+    def _receivers(self) -> dict[Node, str]:
+        """Of arguments: the parameter, or the member that a constructor initialises."""
+        return {value: v.name for v in self._program.variables if v.is_parameter or v.owner for value in v.values}
 
 
 def likeness(one: str, other: str) -> float:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from dataclasses import replace as replace_fields
 
 from ....core.finding import Related
+from ....core.trace import Hazard
 from ....instrument import api
 from ....instrument.edits import insert_after, insert_before, remove, replace
 from ....instrument.events import barrier_for, event_edits
@@ -20,6 +22,7 @@ class _Race:
     event: str
     earlier: Call
     later: Call
+    statement: Node  # where the wait goes
 
     @property
     def story(self) -> str:
@@ -39,10 +42,26 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     for hazard in situation.hazards("pipe-race"):
         earlier, later = situation.call(hazard.other), situation.call(hazard.site)
         if (hazard.is_error or hazard.foreseen) and earlier and later:
-            races.append(_Race(f"{hazard.facts['from']}_{hazard.facts['to']}", earlier, later))
+            races.append(
+                _Race(
+                    f"{hazard.facts['from']}_{hazard.facts['to']}",
+                    earlier,
+                    later,
+                    _waiting_place(situation.program, hazard, earlier, later),
+                )
+            )
     if races:
         yield from _for_races(situation, races)
     yield from _from_experiment(situation)
+
+
+def _waiting_place(program: Program, hazard: Hazard, earlier: Call, later: Call) -> Node:
+    """Before the helper that holds the later instruction, if the earlier one stands in the helper's caller."""
+    home = program.function_of(earlier.node)
+    if home is None or home is program.function_of(later.node):
+        return later.node.statement
+    helpers = (call for call in home.node.calls() if program.callees(call.name, call.node))
+    return next((c.node.statement for c in helpers if any(map(c.node.spans, hazard.site.frames))), later.node.statement)
 
 
 def _from_experiment(situation: Situation) -> Iterator[Candidate]:
@@ -67,7 +86,7 @@ def _for_races(situation: Situation, races: list[_Race]) -> Iterator[Candidate]:
     # One wait serves all that follows it on that pipe, so the first of each event is usually enough.
     first_of_each = list({race.event: race for race in reversed(races)}.values())[::-1]
     every = list({(race.event, race.later): race for race in reversed(races)}.values())[::-1]
-    options = [races[:1], first_of_each, every]
+    options = [races[:1], first_of_each, every, [replace_fields(r, statement=r.later.node.statement) for r in every]]
     for chosen in (option for index, option in enumerate(options) if option not in options[:index]):
         events = " and ".join(dict.fromkeys(race.event for race in chosen if not race.barrier))
         barriers = " and ".join(dict.fromkeys(race.barrier for race in chosen if race.barrier))
@@ -75,10 +94,10 @@ def _for_races(situation: Situation, races: list[_Race]) -> Iterator[Candidate]:
         message = f"{first.story}: {first.barrier or f'the event {first.event}'} is missing between them."
         yield Candidate(
             "missing-sync",
-            first.later.node.location,
+            first.statement.location,
             message,
             " ".join([f"Set and wait for {events}."] * bool(events) + [f"Add {barriers}."] * bool(barriers)),
-            event_edits(program, [(race.event, race.later.node.statement, False) for race in chosen]),
+            event_edits(program, list({(race.event, race.statement, False): None for race in chosen})),
             first.related,
         )
 
@@ -140,8 +159,8 @@ def _missing_wait(situation: Situation, race: _Race) -> Iterator[Candidate]:
         if signal and api.event_of(signal) == race.event:
             wait = signal.node.text.replace("SetFlag", "WaitFlag") + ";"
             message = f"{race.story}: nothing waits for the {race.event} flag set at line {signal.node.location.line}."
-            edits = tuple(insert_before(race.later.node.statement, [wait]))
-            yield Candidate("missing-sync", race.later.node.location, message, f"Add `{wait}`", edits, race.related)
+            edits = tuple(insert_before(race.statement, [wait]))
+            yield Candidate("missing-sync", race.statement.location, message, f"Add `{wait}`", edits, race.related)
 
 
 def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:
@@ -149,21 +168,17 @@ def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:
     copy = race.later if race.later.name in api.COPIES else race.earlier
     wanted = _POSITIONS.get(race.event)
     for queue in {home for argument in copy.arguments[:2] for home in storage_of(program, argument)}:
-        declared: list[Node] = [
-            n for n in queue.type.walk() if not n.children and n.text in ("VECIN", "VECOUT", "VECCALC")
-        ]
-        if race.event in ("MTE2_MTE3", "MTE3_MTE2") and queue.type.name == "TQue" and declared:
-            (name,) = (node for node in queue.type.walk() if node.text == "TQue")
-            position = queue.type.find("template_argument_list")[0].children[0]
+        kind = program.type_of(queue)
+        place = kind.location
+        declared: list[Node] = [n for n in kind.walk() if not n.children and n.text in ("VECIN", "VECOUT", "VECCALC")]
+        if race.event in ("MTE2_MTE3", "MTE3_MTE2") and kind.name == "TQue" and declared:
+            (name,) = (node for node in kind.walk() if node.text == "TQue")
+            position = kind.find("template_argument_list")[0].children[0]
             scope = position.text.removesuffix(declared[0].text)
             message = f"`{queue.name}` leads from one copy straight to another, which a TQue does not order."
             edits = replace(name, "TQueBind"), replace(position, f"{scope}VECIN, {scope}VECOUT")
-            yield Candidate(
-                "missing-sync", queue.declaration.location, message, "Make it a TQueBind.", edits, race.related
-            )
-        if wanted and queue.type.name == "TQue" and declared and declared[0].text != wanted:
+            yield Candidate("missing-sync", place, message, "Make it a TQueBind.", edits, race.related)
+        if wanted and kind.name == "TQue" and declared and declared[0].text != wanted:
             message = f"`{queue.name}` is a {declared[0].text} queue, so it never sets {race.event}, and {race.story}."
             edits = (replace(declared[0], wanted),)
-            yield Candidate(
-                "missing-sync", queue.declaration.location, message, f"Make it a {wanted} queue.", edits, race.related
-            )
+            yield Candidate("missing-sync", place, message, f"Make it a {wanted} queue.", edits, race.related)

@@ -1,11 +1,13 @@
 """Supplies the missing half of a pair: EnQue and DeQue, or AllocTensor and FreeTensor."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ....core.finding import Related
 from ....core.trace import Hazard
 from ....instrument import api
 from ....instrument.edits import insert_after
+from ....instrument.flow import storage_of
 from ....instrument.program import Program, Variable
 from ....instrument.syntax import Call, Node
 from ..candidate import Candidate, Situation
@@ -20,7 +22,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
 
 
 def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[Candidate]:
-    calls = [call for call in program.kernel_calls if call.receiver and program.base_of(call.receiver) is queue]
+    calls = [call for call in program.kernel_calls if call.receiver and queue in storage_of(program, call.receiver)]
     shows = (Related(hazard.site.location, "the queue goes wrong here"),) if hazard.site.location else ()
     # The tensor is handed on by whoever got it last.
     sources = {"empty-dequeue": ["AllocTensor"], "alloc-hang": ["DeQue", "AllocTensor"], "queue-overflow": ["EnQue"]}
@@ -31,20 +33,29 @@ def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[
             continue
         member = call.function.text[: call.function["field"].start - call.function.start]
         later = [s for s in block.children if s.start >= call.node.statement.start and _uses(program, s, tensor)]
+        if hazard.kind == "alloc-hang" and call.name == "AllocTensor" and "EnQue" in map(api.called_by, later):
+            continue  # it is whoever dequeues it that must free it
         if call.name == "EnQue":
             element = api.element_type(program, call.arguments[0])
             missing, places = "DeQue", [call.node.statement]
             line = f"{tensor.name} = {member}DeQue<{element}>();"
         else:
             missing = "EnQue" if hazard.kind == "empty-dequeue" else "FreeTensor"
-            # Tensors are freed together, after the result has been handed on.
-            rest = [s for s in block.children if s.start > later[-1].start and missing == "FreeTensor"]
-            fellows = [s for name in ("FreeTensor", "EnQue") for s in rest if api.called_by(s) == name][:1]
+            fellows = _fellows(block, later[-1], missing)
             places, line = [*fellows, *later[-1:], *later[1:2]], f"{member}{missing}({tensor.name});"
         message = f"`{tensor.name}` is never passed to {missing}, so `{queue.name}` does not work as a queue."
         for place in dict.fromkeys(places):
             edits = tuple(insert_after(place, [line]))
             yield Candidate("missing-sync", place.location, message, f"Add `{line}`", edits, shows)
+
+
+def _fellows(block: Node, last_use: Node, missing: str) -> list[Node]:
+    """The statement to follow, so that tensors are handed on together, and freed after the result has been."""
+    rest = [statement for statement in block.children if statement.start > last_use.start]
+    if missing == "FreeTensor":
+        return [s for name in ("FreeTensor", "EnQue") for s in rest if api.called_by(s) == name][:1]
+    copies = list(takewhile(lambda statement: api.called_by(statement) in api.COPIES, rest))
+    return copies[-1:] * ("EnQue" in map(api.called_by, rest[len(copies) :][:1]))
 
 
 def _receiving_variable(program: Program, call: Call) -> Variable | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....instrument import api
-from ....instrument.edits import replace
+from ....instrument.edits import Edit, replace
 from ....instrument.events import event_lines
 from ..buffers import new_buffer
 from ..candidate import Candidate, Situation
@@ -12,14 +12,15 @@ from ..candidate import Candidate, Situation
 def propose(situation: Situation) -> Iterator[Candidate]:
     program, space = situation.program, api.namespace_of(situation.program)
     shared = [hazard for hazard in situation.hazards("shared-line") if hazard.is_error]
-    for call in dict.fromkeys(program.call_at(hazard.site.location, "SetValue") for hazard in shared):
-        element = call and call.receiver and api.element_type(program, call.receiver)
-        if not (call and call.receiver and element and call.node.statement.in_block):
-            continue
-        statement, (index, value), names = call.node.statement, call.arguments, []
-        if (cell := new_buffer(program, "cell", element, statement)) is None:
-            continue
-        parameters = f"{space}DataCopyExtParams{{1, sizeof({element}), 0, 0, 0}}"
+    calls = [call for hazard in shared if (call := program.call_at(hazard.site.location, "SetValue"))]
+    edits: list[Edit] = []
+    names: list[str] = []
+    for number, call in enumerate(dict.fromkeys(calls), 1):
+        statement, element = call.node.statement, call.receiver and api.element_type(program, call.receiver)
+        cell = element and new_buffer(program, "cell" + str(number) * (number > 1), element, statement)
+        if not (cell and call.receiver and statement.in_block):
+            return
+        (index, value), parameters = call.arguments, f"{space}DataCopyExtParams{{1, sizeof({element}), 0, 0, 0}}"
         lines = [
             cell.declaration,
             f"{cell.name}.SetValue(0, {value.text});",
@@ -28,8 +29,8 @@ def propose(situation: Situation) -> Iterator[Candidate]:
             *event_lines(program, "MTE3_S", statement, names),
         ]
         text = (statement.file.newline + statement.file.indent_at(statement.start)).join(lines)
+        edits += [*cell.edits, replace(statement, text)]
+    if edits:
         message = "Several cores SetValue into one 64-byte line, and each writes the whole line back."
-        edits = (*cell.edits, replace(statement, text))
-        yield Candidate(
-            "cache-line", statement.location, message, "Store through UB with DataCopyPad.", edits, is_large=True
-        )
+        change = "Store through UB with DataCopyPad."
+        yield Candidate("cache-line", calls[0].node.location, message, change, tuple(edits), is_large=True)

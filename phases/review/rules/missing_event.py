@@ -20,7 +20,8 @@ def _events_present(program: Program) -> set[str]:
     events = {event for event in ("MTE2_V", "V_MTE3", "MTE2_S", "V_S") if event in text}
     for call in program.kernel_calls:
         queue = program.base_of(call.receiver) if call.name == "EnQue" and call.receiver else None
-        events.update(*(both for position, both in _QUEUE_EVENTS.items() if queue and position in queue.type.text))
+        declared = program.type_of(queue).text if queue else ""
+        events.update(*(both for position, both in _QUEUE_EVENTS.items() if position in declared))
     # Whatever the scalar unit has waited for precedes all later work.
     waits = {call.name for call in program.kernel_calls} & {*api.REDUCTIONS, "GetValue", "SyncAll", "set_flag"}
     if waits or "PIPE_ALL" in text:
