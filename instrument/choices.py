@@ -97,6 +97,10 @@ def _as_function(declaration: Node) -> list[Edit]:
     ]
 
 
+def _head(alternative: Alternative) -> tuple[Node | None, str]:
+    return alternative.target.parent, ",".join(alternative.text.split(",")[:2])
+
+
 def without_rejected(choices: Choices, compiler_output: str) -> Choices:
     """Drops what the compiler complained about.
 
@@ -120,6 +124,11 @@ def without_rejected(choices: Choices, compiler_output: str) -> Choices:
             and not mention.search(a.target.text)
             and a.target.enclosing("function_definition") in homes
         }
+    # A refused type is reported once too, and the same call on the same tensors in that block shares it.
+    refused = {_head(a) for number in numbers for a in choices.get(number, ()) if a.place in ("before", "after")}
+    numbers |= {
+        n for n, group in choices.items() if "static assertion" in compiler_output and _head(group[0]) in refused
+    }
     kept = {
         n: group for n, group in choices.items() if n not in numbers and not any(a.target in targets for a in group)
     }

@@ -16,10 +16,11 @@ from .leads import best_lead, promise
 from .proof import failures
 from .small_edit import SmallEdit
 
-_BUILD_ATTEMPTS = 8
+_BUILD_ATTEMPTS, _MOST_ATTEMPTS, _BUILD_SECONDS = 5, 50, 15.0
 _BATCH = 300
 _MOST_BLEMISHED = 64
 _COMMON, _FAR_FETCHED = 3.0, 3.15
+_MOST_OVERTIME = 6  # runs of the whole test, for edits that had mended the case in time
 _MOST_LEADS = 8
 _MOST_RIVALS = 2
 _NEARLY, _PER_WARNING = 1.5, 0.6
@@ -54,7 +55,7 @@ class EditSearch:
         self._mending: list[tuple[int, _Built]] = []  # with the number of its blemishes
         self._waiting: list[_Built] = []  # those of them that have none, and have not met the whole test
         self._improving: list[tuple[float, _Built]] = []
-        self.tried = 0
+        self.tried = self._overtime = 0
         # Edits that mend the case and not the whole test, with the tests that still fail.
         self.partial: list[tuple[SmallEdit, set[str]]] = []
 
@@ -193,7 +194,8 @@ class EditSearch:
                 continue
             self.partial.append((built.edit, set(still_failing)))
             self._sieves += [(r.case, InputChange()) for r in results if r.case and r.case.self_contained][-1:]
-            if self.expired:
+            self._overtime += self.expired
+            if self._overtime > _MOST_OVERTIME:
                 return
 
     def _replay(self, batch: list[_Built], case: Case, change: InputChange) -> list[tuple[_Built, Outcome]]:
@@ -201,7 +203,11 @@ class EditSearch:
         return list(zip(batch, outcomes, strict=True))
 
     def _build(self, alternatives: Choices) -> tuple[Sources, list[int]] | None:
-        for _ in range(_BUILD_ATTEMPTS):
+        """g++ refuses each pair of types once, however many edits use it, so this may take many quick attempts."""
+        started = time.monotonic()
+        for _ in takewhile(
+            lambda n: n < _BUILD_ATTEMPTS or time.monotonic() - started < _BUILD_SECONDS, range(_MOST_ATTEMPTS)
+        ):
             sources = with_choices(self._sources, alternatives)
             try:
                 self._bench.build(sources)

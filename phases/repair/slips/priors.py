@@ -69,6 +69,7 @@ class Priors:
     def of_form(self, expression: Node, after: str) -> float:
         old, new = expression.compact, "".join(after.split())
         idioms = sum(bool(idiom.search(new)) - bool(idiom.search(old)) for idiom in _IDIOMS)
+        idioms *= "/" in old or "?" in old  # one that is brought in whole was not broken
         echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
         echoes += _is_in_place(expression, new) - _is_in_place(expression, old)
         echoes += self._is_usual(expression, new) - self._is_usual(expression, old)

@@ -26,13 +26,14 @@ def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[
     shows = (Related(hazard.site.location, "the queue goes wrong here"),) if hazard.site.location else ()
     # The tensor is handed on by whoever got it last.
     sources = {"empty-dequeue": ["AllocTensor"], "alloc-hang": ["DeQue", "AllocTensor"], "queue-overflow": ["EnQue"]}
-    for call in (call for name in sources[hazard.kind] for call in calls if call.name == name):
-        tensor = program.base_of(call.arguments[0]) if call.name == "EnQue" else _receiving_variable(program, call)
-        block = call.node.statement.parent
+    chosen = (call for name in sources[hazard.kind] for call in calls if call.name == name)
+    for call, taker in ((own, taker) for own in chosen for taker in _takers(program, own)):
+        tensor = program.base_of(call.arguments[0]) if call.name == "EnQue" else _receiving_variable(program, taker)
+        block = taker.node.statement.parent
         if tensor is None or block is None or call.receiver is None:
             continue
         member = call.function.text[: call.function["field"].start - call.function.start]
-        later = [s for s in block.children if s.start >= call.node.statement.start and _uses(program, s, tensor)]
+        later = [s for s in block.children if s.start >= taker.node.statement.start and _uses(program, s, tensor)]
         if hazard.kind == "alloc-hang" and call.name == "AllocTensor" and "EnQue" in map(api.called_by, later):
             continue  # it is whoever dequeues it that must free it
         if call.name == "EnQue":
@@ -47,6 +48,15 @@ def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[
         for place in dict.fromkeys(places):
             edits = tuple(insert_after(place, [line]))
             yield Candidate("missing-sync", place.location, message, f"Add `{line}`", edits, shows)
+
+
+def _takers(program: Program, call: Call) -> list[Call]:
+    """The call itself or, if a helper returns its tensor, the calls of that helper that do not free it."""
+    function = program.function_of(call.node)
+    if function is None or call.node.statement.kind != "return_statement":
+        return [call]
+    blocks = ((taker, taker.node.statement.parent) for taker in program.callers(function))
+    return [taker for taker, block in blocks if block and "FreeTensor" not in map(api.called_by, block.children)]
 
 
 def _fellows(block: Node, last_use: Node, missing: str) -> list[Node]:
