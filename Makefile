@@ -12,9 +12,9 @@ SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
 
-# The tests start the command hundreds of times, so its bytecode is worth keeping.
+# The tests start the command hundreds of times, so its bytecode is worth keeping. They fill every core already.
 test: $(VENV)/installed-dev
-	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n auto
+	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

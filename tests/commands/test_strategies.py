@@ -1,4 +1,4 @@
-"""Each kind of repair on a designed fault of the benchmark, and what the proof refuses."""
+"""Repairs of designed faults of the benchmark, which has the slower ones, and what the proof refuses."""
 
 import subprocess
 import sys
@@ -21,9 +21,7 @@ REPAIRS = {
     "gelu_tanh/half_branch_behind_undefined_macro": "-#if defined(ENABLE_FP16)",
     "row_softmax/no_max_subtraction": "ReduceMax(",
     "row_softmax/sum_lands_on_first_exponential": "ReduceSum(work, dst, work, count);",
-    "quantize_rows/scales_share_cache_lines": "DataCopyPad(scaleGlobal[r]",
     "column_sum/row_gap_in_16_bits": "DataCopyExtParams copy;",
-    "embedding_lookup/negative_last_share": "cores = (tokens + per_core - 1) / per_core;",
     "segment_add/output_never_zeroed": "at::zeros(",
     "segment_add/zero_fill_races_atomic_adds": "SyncAll();",
 }
