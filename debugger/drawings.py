@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.evidence import Evidence
 from ..core.trace import Hazard, Instruction, Launch, Site, Writes
+from ..instrument.dryrun.host import UB_BYTES
 from ..instrument.events import barrier_for
 from ..instrument.program import Program
 
@@ -15,7 +16,6 @@ _MOST_TILES = 48  # in a row
 _SHADES = 4
 _MOST_STEPS = 9
 _PIPES = ("MTE2", "V", "S", "MTE3")
-_UB_BYTES = 192 * 1024
 _UB_HAZARDS = ("ub-fault", "ub-overrun", "ub-over-capacity")
 
 
@@ -150,7 +150,7 @@ def _layout(program: Program, launch: Launch, hazard: Hazard) -> Drawing | None:
         stray = facts["begin"], facts["bytes"]
     used = max(at + buffer.slots * buffer.bytes for buffer, at in placed)
     shows_limit = hazard.kind != "ub-overrun"
-    extent = 1.02 * max(used, _UB_BYTES * shows_limit, min(sum(stray), 2 * used) if stray else 0)
+    extent = 1.02 * max(used, UB_BYTES * shows_limit, min(sum(stray), 2 * used) if stray else 0)
     rows = [_buffer_name(program, buffer.site) for buffer, _ in placed]
     bars = [
         Bar(
@@ -168,8 +168,8 @@ def _layout(program: Program, launch: Launch, hazard: Hazard) -> Drawing | None:
         start = min(max(stray[0] / extent, 0), 0.99)
         bars.append(Bar(len(rows), start, min(stray[1] / extent, 1 - start), "racing", str(stray[1])))
         rows.append(f"{facts['api']} :{hazard.site.location.line if hazard.site.location else '?'}")
-    bars += [Bar(row, _UB_BYTES / extent, 0, "core", title="the end of UB") for row in range(len(rows) * shows_limit)]
-    limit = f" The thick line is the end of UB, at {_UB_BYTES}." * shows_limit
+    bars += [Bar(row, UB_BYTES / extent, 0, "core", title="the end of UB") for row in range(len(rows) * shows_limit)]
+    limit = f" The thick line is the end of UB, at {UB_BYTES}." * shows_limit
     return Drawing(f"The buffers by address, with their sizes in bytes. They end at {used}.{limit}", rows, bars)
 
 

@@ -25,6 +25,10 @@ def _separator(node: Node) -> str:
     return node.file.newline + node.file.indent_at(node.start)
 
 
+def replace_with_lines(statement: Node, lines: Sequence[str]) -> Edit:
+    return replace(statement, _separator(statement).join(lines))
+
+
 def _starts_line(node: Node) -> bool:
     return not node.file.text[node.file.line_start(node.start) : node.start].strip()
 

@@ -11,12 +11,12 @@ from ...core.trace import Buffer as Allocated
 from ...core.trace import Hazard, Instruction, Launch, Placement, Site, Transfer, Writes
 from ..program import Program
 from ..syntax import Node
+from .host import UB_BYTES
 from .races import races
 from .record import DryRun, LaunchRun, Span, Step
 from .survey import Survey
 from .values import SIZES, Buffer, Tensor
 
-_UB_BYTES = 192 * 1024
 _DTYPES = {"half": "float16", "float": "float32", "bfloat16_t": "bfloat16"}
 
 
@@ -101,8 +101,8 @@ def _hazards(planned: LaunchRun) -> Iterator[Hazard]:
         return Hazard(kind, _site(node), other and _site(other), 0, -1, 1, facts, foreseen=True)
 
     first = planned.cores[0]
-    if first.ub_bytes > _UB_BYTES:
-        yield hazard("ub-over-capacity", first.buffers[-1].made_at, None, allocated=first.ub_bytes, size=_UB_BYTES)
+    if first.ub_bytes > UB_BYTES:
+        yield hazard("ub-over-capacity", first.buffers[-1].made_at, None, allocated=first.ub_bytes, size=UB_BYTES)
     for earlier, later, _ in races(first):
         yield hazard("pipe-race", later.node, earlier.node, **{"from": earlier.pipe, "to": later.pipe})
     for step in (step for core in planned.cores for step in core.work if step.dropped and step.count):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....instrument import api
-from ....instrument.edits import Edit, replace, rewritten
+from ....instrument.edits import Edit, replace, replace_with_lines, rewritten
 from ....instrument.program import Program
 from ....instrument.syntax import Node
 from ..candidate import Candidate, Situation
@@ -50,7 +50,7 @@ def _as_loop(program: Program, vector: api.VectorCall) -> list[Edit]:
         f"    {rewritten(statement, changes)}",
         "}",
     ]
-    edits = [replace(statement, (statement.file.newline + statement.file.indent_at(statement.start)).join(lines))]
+    edits = [replace_with_lines(statement, lines)]
     if (variable := program.resolve(total)) and variable.type.text == "uint8_t":
         edits += [replace(variable.type, "int32_t"), *(replace(v, v.stripped().text) for v in variable.values[:1])]
     return edits

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....instrument import api
-from ....instrument.edits import Edit, replace
+from ....instrument.edits import Edit, replace_with_lines
 from ....instrument.events import event_lines
 from ..buffers import new_buffer
 from ..candidate import Candidate, Situation
@@ -28,8 +28,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
             f"{space}DataCopyPad({call.receiver.text}[{index.text}], {cell.name}, {parameters});",
             *event_lines(program, "MTE3_S", statement, names),
         ]
-        text = (statement.file.newline + statement.file.indent_at(statement.start)).join(lines)
-        edits += [*cell.edits, replace(statement, text)]
+        edits += [*cell.edits, replace_with_lines(statement, lines)]
     if edits:
         message = "Several cores SetValue into one 64-byte line, and each writes the whole line back."
         change = "Store through UB with DataCopyPad."
