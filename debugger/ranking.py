@@ -9,7 +9,7 @@ from ..core.trial import TestResult
 from ..instrument.program import Program
 from ..instrument.syntax import readable
 from ..phases.repair.candidate import Candidate
-from ..phases.repair.origins import idle_loops, origins_of
+from ..phases.repair.origins import idle_loops, last_step, origins_of
 from ..phases.repair.repair import Repair
 
 _TELLING_EXPERIMENTS = {
@@ -83,7 +83,15 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     unrefuted = [
         replace(f, severity="note") for f in evidence.suspects[: candidate.by_trial] if f.location not in shown
     ]
-    return [cause, *rivals[:1], *unrefuted, *rivals[1:], *(replace(finding, confirmed=False) for finding in others)]
+    shown |= {finding.location for finding in unrefuted}
+    untried = [
+        Finding(cause.kind, "note", entry.location, f"The patch may only make up for a mistake here: {entry.message}.")
+        for entry in candidate.untried
+        if entry.location not in shown
+    ]
+    instead = [*rivals, *untried]
+    alternatives = [*instead[:1], *unrefuted, *instead[1:]]
+    return [cause, *alternatives, *(replace(finding, confirmed=False) for finding in others)]
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
@@ -121,6 +129,7 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult, le
     shown = [finding for finding in causes + vague if finding.kind in _ABOUT_EXTENT][:1]
     origins = [origin for finding in shown for origin in origins_of(program, finding)]
     ranked = _joined(causes + idle_loops(program) + evidence.suspects + leads + origins + symptoms + departures + vague)
+    ranked += [finding for finding in last_step(evidence) if all(f.location != finding.location for f in ranked)]
     if any(finding.severity == "error" for finding in ranked):
         return ranked
     marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))

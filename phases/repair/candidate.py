@@ -22,6 +22,7 @@ class Candidate:
     edits: tuple[Edit, ...]
     related: tuple[Related, ...] = ()
     rivals: tuple[Related, ...] = ()  # other lines whose change would mend the case as well
+    untried: tuple[Related, ...] = ()  # lines whose mistake it may only make up for, though no edit of them passed
     is_large: bool = False  # it is tried only if none of the likeliest small edits will do
     by_trial: bool = False  # found by trying edits, with no evidence of its own
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...core.finding import Related
 from .candidate import Candidate, Situation
+from .origins import made_up_for
 from .slips import budget, calls, expressions, guards, missing_signals, missing_steps, statements
 from .slips.context import Context
 from .small_edit import SmallEdit
@@ -52,4 +53,7 @@ def as_candidate(edit: SmallEdit, suspects: Suspects, rivals: Sequence[SmallEdit
     kind = edit.kind or suspects.kind(edit.node)
     message = f"{_SUBJECTS[kind]}: {edit.mistake}."
     others = tuple(Related(rival.node.location, rival.mistake) for rival in rivals)
-    return Candidate(kind, edit.node.location, message, edit.change, edit.edits, rivals=others, by_trial=True)
+    untried = made_up_for(suspects.program, edit.node, edit.edits) if edit.alternatives[0].place == "value" else []
+    return Candidate(
+        kind, edit.node.location, message, edit.change, edit.edits, rivals=others, untried=tuple(untried), by_trial=True
+    )

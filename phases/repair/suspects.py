@@ -19,48 +19,48 @@ _BYTES_STEPS = 3
 
 class Suspects:
     def __init__(self, situation: Situation) -> None:
-        self._situation, self._program = situation, situation.program
+        self._situation, self.program = situation, situation.program
         self._costs: dict[Node, float] = {}
         self._known: dict[Node, float | None] = {}
         evidence, copies = situation.evidence, situation.copies
         self._reviewed = [finding.location for finding in evidence.suspects]
-        self._weigh([call.node for call in self._program.kernel_calls], _UNSUSPECTED)
+        self._weigh([call.node for call in self.program.kernel_calls], _UNSUSPECTED)
 
         stores = [copy.call.node for copy in copies if copy.direction == "out"]
         loads = [copy.call.node for copy in copies if copy.direction == "in"]
         if evidence.signature & {"never-written", "cores-overlap", "tail-only", "all-zero"}:
-            self._weigh(stores + [launch.blocks for launch in self._program.launches], 0.2)
+            self._weigh(stores + [launch.blocks for launch in self.program.launches], 0.2)
         if evidence.signature & {"constant-passes", "tile-periodic", "one-core-passes"}:
             self._weigh(loads, 0.3)
         if "never-written" not in evidence.signature:
-            self._weigh([vector.call.node for vector in api.vector_calls(self._program)], 0.6)
-            self._weigh([call.node for call in self._program.kernel_calls if call.name == "SetValue"], 0.6)
+            self._weigh([vector.call.node for vector in api.vector_calls(self.program)], 0.6)
+            self._weigh([call.node for call in self.program.kernel_calls if call.name == "SetValue"], 0.6)
 
         if not evidence.baseline.launches:
-            divisions = [node for file in self._program.host_files for node in file.root.find("binary_expression")]
+            divisions = [node for file in self.program.host_files for node in file.root.find("binary_expression")]
             divisors = [node["right"] for node in divisions if node.operator in ("/", "%")]
-            self._weigh(divisors + [launch.blocks for launch in self._program.launches], 0.0)
+            self._weigh(divisors + [launch.blocks for launch in self.program.launches], 0.0)
 
         # Wrong values on their way out say nothing about the store itself.
         departure = [probe.location for probe in evidence.probes if probe.matches is False and probe.desc != 2][:1]
-        self._weigh([c.node for c in self._program.kernel_calls if any(map(c.node.spans, evidence.unaligned))], 0.1)
+        self._weigh([c.node for c in self.program.kernel_calls if any(map(c.node.spans, evidence.unaligned))], 0.1)
         hazards = [h for h in evidence.baseline.hazards if (h.is_error or not h.is_race) and h.kind not in SYMPTOMS]
         lines = departure + [hazard.site.location for hazard in hazards if hazard.site.location]
-        self._weigh([call.node for call in self._program.kernel_calls if any(map(call.node.spans, lines))], 0.0)
+        self._weigh([call.node for call in self.program.kernel_calls if any(map(call.node.spans, lines))], 0.0)
 
     def _weigh(self, roots: Iterable[Node], cost: float) -> None:
         roots = list(roots)
-        for node, distance in backward_slice(self._program, roots + self._loops_over(roots), control=True).items():
+        for node, distance in backward_slice(self.program, roots + self._loops_over(roots), control=True).items():
             self._costs[node] = min(self._costs.get(node, _UNRELATED), cost + _PER_STEP * distance)
 
     def _loops_over(self, nodes: list[Node]) -> list[Node]:
         """The conditions under which the functions that hold these nodes are called."""
         found, seen, pending = [], set(), list(nodes)
         while pending:
-            function = self._program.function_of(pending.pop())
+            function = self.program.function_of(pending.pop())
             if function and function not in seen:
                 seen.add(function)
-                calls = [call.node for call in self._program.callers(function)]
+                calls = [call.node for call in self.program.callers(function)]
                 found += [condition for call in calls for condition in conditions_over(call)]
                 pending += calls
         return found
@@ -73,18 +73,18 @@ class Suspects:
 
     def _cost(self, node: Node) -> float | None:
         costs = [self._costs[part] for part in (node, *node.ancestors(), *node.children[:1]) if part in self._costs]
-        if not costs and self._program.is_host(node) and not self._is_in(node, self._launched):
+        if not costs and self.program.is_host(node) and not self._is_in(node, self._launched):
             return None
         return min(costs, default=_UNRELATED) - _REVIEWED_BONUS * any(map(node.spans, self._reviewed))
 
     def kind(self, node: Node) -> str:
         """What a mistake here is called, by what the expression goes on to decide."""
         offset, length = self._is_in(node, self._offsets), self._is_in(node, self._lengths)
-        origins = backward_slice(self._program, [node], control=True)
+        origins = backward_slice(self.program, [node], control=True)
         per_core = any(call.name in BLOCK_INDEX for origin in origins for call in origin.calls())
         shared_out = self._situation.evidence.signature & {"one-core-passes", "cores-overlap"}
         if self._is_in(node, self._launch_size) or (
-            (offset or length) and shared_out and (per_core or self._program.is_host(node))
+            (offset or length) and shared_out and (per_core or self.program.is_host(node))
         ):
             return "core-split"
         if offset or length:
@@ -93,7 +93,7 @@ class Suspects:
             return "ub-bounds"
         if self._is_in(node, self._counts):
             return "vector-count"
-        return "tiling" if self._program.is_host(node) else "logic"
+        return "tiling" if self.program.is_host(node) else "logic"
 
     @staticmethod
     def _is_in(node: Node, expressions: dict[Node, int]) -> bool:
@@ -105,10 +105,10 @@ class Suspects:
     def _offsets(self) -> dict[Node, int]:
         accesses = [
             c.node
-            for c in self._program.kernel_calls
-            if c.name in ("GetValue", "SetValue") and c.receiver and self._program.category_of(c.receiver) == "global"
+            for c in self.program.kernel_calls
+            if c.name in ("GetValue", "SetValue") and c.receiver and self.program.category_of(c.receiver) == "global"
         ]
-        return backward_slice(self._program, [*(copy.gm for copy in self._situation.copies), *accesses])
+        return backward_slice(self.program, [*(copy.gm for copy in self._situation.copies), *accesses])
 
     @cached_property
     def _lengths(self) -> dict[Node, int]:
@@ -116,20 +116,20 @@ class Suspects:
         copies = self._situation.copies
         calls = [copy.call.node for copy in copies]
         loops = [condition for call in calls for condition in conditions_over(call)] + self._loops_over(calls)
-        return backward_slice(self._program, [copy.length for copy in copies if copy.length] + loops)
+        return backward_slice(self.program, [copy.length for copy in copies if copy.length] + loops)
 
     @cached_property
     def _counts(self) -> dict[Node, int]:
-        return backward_slice(self._program, [v.count for v in api.vector_calls(self._program) if v.count])
+        return backward_slice(self.program, [v.count for v in api.vector_calls(self.program) if v.count])
 
     @cached_property
     def _launch_size(self) -> dict[Node, int]:
-        return backward_slice(self._program, [launch.blocks for launch in self._program.launches])
+        return backward_slice(self.program, [launch.blocks for launch in self.program.launches])
 
     @cached_property
     def _launched(self) -> dict[Node, int]:
-        values = [value for launch in self._program.launches for value in (launch.blocks, *launch.arguments)]
-        return backward_slice(self._program, values, control=True)
+        values = [value for launch in self.program.launches for value in (launch.blocks, *launch.arguments)]
+        return backward_slice(self.program, values, control=True)
 
     @property
     def host_matters(self) -> bool:
@@ -153,7 +153,7 @@ class Suspects:
     @cached_property
     def _bytes(self) -> dict[Node, int]:
         """What is used as a number of bytes as it stands, with no size multiplied in on the way."""
-        program = self._program
+        program = self.program
         uses = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
         uses += [
             call.arguments[2] for call in program.kernel_calls if call.name == "DataCopyPad" and call.arguments[2:]
