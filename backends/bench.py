@@ -1,6 +1,7 @@
 """What both backends share: a scratch copy of the project, and jobs for the worker."""
 
 import itertools
+import math
 import os
 import shutil
 import signal
@@ -46,7 +47,8 @@ class WorkerBench(ABC):
         """`sources` must be set."""
         self.operator, self._workspace, self._worker = operator, workspace, worker
         copy = workspace.scratch / "project"
-        copy_project(operator.project, copy, "keep" if device and device.as_installed else "empty")
+        if selection.needs_project:
+            copy_project(operator.project, copy, "keep" if device and device.as_installed else "empty")
         for file in selection.files:
             (copy / file.path).parent.mkdir(parents=True, exist_ok=True)
             if file.text is not None:
@@ -66,6 +68,8 @@ class WorkerBench(ABC):
             str(script) if (script := copy / script_path(operator)).is_file() else None,
             device,
             judging.captures,
+            math.inf if device else judging.most_elements,
+            operator.layout == "program",
         )
         self._numbers = itertools.count()
 

@@ -7,7 +7,7 @@ import glob
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,10 +42,12 @@ def _commands(text: str) -> Iterator[tuple[str, list[tuple[str, bool]]]]:
 
 
 class CMakeProject:
-    def __init__(self, project: Path, soc: str) -> None:
+    def __init__(self, project: Path, soc: str, given: Mapping[str, str] | None = None) -> None:
+        """`given` are variables as from -D."""
         self.targets: dict[str, Target] = defaultdict(Target)
         self._everywhere = Target()
         self._variables = {"SOC_VERSION": soc, "PROJECT_SOURCE_DIR": str(project), "CMAKE_SOURCE_DIR": str(project)}
+        self._variables |= given or {}
         self._read: set[Path] = set()
         self._sources_root = project / "csrc"
         self._run(project / "CMakeLists.txt")
@@ -108,6 +110,8 @@ class CMakeProject:
                 return os.path.exists(path)
             case [_, "STREQUAL" | "EQUAL", _]:
                 return values[0] == values[2]
+            case [_, "IN_LIST", _]:
+                return values[0] in values[2].split(";")
             case [_, "MATCHES", pattern]:
                 try:
                     return re.search(pattern, values[0]) is not None
@@ -137,11 +141,11 @@ class CMakeProject:
                 self._run(folder / name / "CMakeLists.txt")
 
     def _describe(self, command: str, arguments: list[str], folder: Path) -> None:
-        on_target = command.startswith(("target_", "ascendc_")) or command == "add_library"
+        on_target = command.startswith(("target_", "ascendc_")) or command in ("add_library", "add_executable")
         target = self.targets[arguments[0]] if on_target else self._everywhere
         values = [value for value in arguments[on_target:] if value not in _KEYWORDS and "<" not in value]
         paths = [Path(os.path.normpath(folder / value)) for value in values]
-        if command in ("add_library", "ascendc_library", "target_sources"):
+        if command in ("add_library", "add_executable", "ascendc_library", "target_sources"):
             target.sources += paths
         elif command.endswith("include_directories"):
             target.include_dirs += paths

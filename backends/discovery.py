@@ -8,8 +8,10 @@ from pathlib import Path
 
 from ..core.errors import NotChecked
 from ..core.operator import Operator
+from .harnesses.choosing import Request, made_test
 
 CAPTURED_TEST = "test_captured_case.py"
+_NAMING = (ast.Attribute, ast.alias)
 _PYTEST_FIXTURES = {"self", "request", "tmp_path", "tmpdir", "capsys", "capfd", "monkeypatch", "subtests", "caplog"}
 
 
@@ -25,17 +27,26 @@ class TestFile:
 class Selection:
     files: tuple[TestFile, ...]
     pattern: str = ""  # a test id must contain this
+    needs_project: bool = True  # false if they run in an empty folder
 
 
-def select_tests(operator: Operator, wanted: str | None) -> Selection:
+def select_tests(operator: Operator, wanted: str | None, request: Request) -> Selection:
     """`wanted` is a file, `file::test`, or any part of a test's id."""
     name, _, inner = (wanted or "").partition("::")
     found = test_files(operator)
     if not name.endswith(".py"):
+        is_asked_for = bool(request.inputs or request.attributes or request.models)
+        if (is_asked_for or not found) and (made := made_test(operator, request)):
+            return Selection((TestFile(made[0], False, True, made[1]),), wanted or "", operator.layout == "program")
+        if not found and operator.layout == "registered" and not operator.registrations:
+            raise NotChecked(
+                f"No test and no binding for {operator.name}. Call its OpDef, with --reference FILE.py:FUNCTION "
+                "and one --input, such as 'float16[8,1024]', for each of its inputs."
+            )
         if not found:
             calls = " or ".join(f"torch.ops.<namespace>.{torch_name}" for torch_name in operator.torch_names)
             raise NotChecked(
-                f"No test for {operator.name}: {operator.folder}/test/ has none, and no file under tests/ calls "
+                f"No test for {operator.name}: {operator.path_of('test/')} has none, and no file under tests/ calls "
                 f"{calls or 'it'}. Write one that compares the output with a reference, or name one with --test."
             )
         return Selection(found, wanted or "")
@@ -49,12 +60,12 @@ def select_tests(operator: Operator, wanted: str | None) -> Selection:
 
 def is_preferred(test: str) -> bool:
     """Whether the user has put this case forward: in the debug script, or as captured on a device."""
-    return re.search(rf"/test/debug_\w+_precision\.py|^{CAPTURED_TEST}", test) is not None
+    return re.search(rf"\btest/debug_\w+_precision\.py|^{CAPTURED_TEST}", test) is not None
 
 
 def script_path(operator: Operator) -> str:
     """Of the file that `analyze --write-script` makes."""
-    return f"{operator.folder}/test/debug_{operator.name}_precision.py"
+    return operator.path_of(f"test/debug_{operator.name}_precision.py")
 
 
 def test_files(operator: Operator) -> tuple[TestFile, ...]:
@@ -63,9 +74,12 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
     named = [path for path in own if "test" in path.stem.lower()]
     scripts = [path for path in own if path.parent.name in ("test", "tests") and _mentions(path, operator)]
     # A folder that holds several operators may hold tests for each.
-    chosen = [path for path in named if _mentions(path, operator)] or named or scripts
+    chosen = (
+        [path for path in named if _mentions(path, operator)] or named * (operator.layout == "extension") or scripts
+    )
     chosen = [*chosen, *[script] * script.is_file()]
     shared = [path for path in _python_files(operator.project) if "test" in path.stem and _mentions(path, operator)]
+    shared = [path for path in shared if path not in chosen]
     return (*(_describe(operator, p, own=True) for p in chosen), *(_describe(operator, p, own=False) for p in shared))
 
 
@@ -86,9 +100,8 @@ def _mentions(path: Path, operator: Operator) -> bool:
     if not any(name.encode() in content for name in operator.torch_names):
         return False
     syntax = _syntax(path)
-    return not syntax.body or any(
-        isinstance(node, ast.Attribute) and node.attr in operator.torch_names for node in ast.walk(syntax)
-    )
+    names = (n.attr if isinstance(n, ast.Attribute) else n.name for n in ast.walk(syntax) if isinstance(n, _NAMING))
+    return not syntax.body or any(name in operator.torch_names for name in names)
 
 
 def _describe(operator: Operator, path: Path, own: bool) -> TestFile:

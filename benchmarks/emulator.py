@@ -17,7 +17,7 @@ from pathlib import Path
 import torch
 from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.bench import open_runtime
-from ascend_precision.backends.cpu.build import Builder
+from ascend_precision.backends.cpu.building.builder import Builder
 from ascend_precision.backends.cpu.device import CpuDevice
 from ascend_precision.backends.cpu.explore import explore
 from ascend_precision.backends.cpu.runtime import BOOT, Runtime

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 # File contents by path relative to the project. A patch or an experiment is another such mapping.
 Sources = Mapping[str, bytes]
+Layout = Literal["extension", "registered", "direct", "program"]
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,16 @@ class Unit:
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     auto_sync: bool = True
+    part: str = ""  # of a bundle: the name of the string that holds it
+
+
+@dataclass(frozen=True)
+class Scripts:
+    """How a standalone program is run and checked. A script is its path in the project, and then its arguments."""
+
+    generate: tuple[str, ...]
+    arguments: tuple[str, ...]  # the program's own
+    verify: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,27 @@ class Operator:
     hosts: tuple[Unit, ...]
     registrations: tuple[Unit, ...]
     libraries: tuple[str, ...] = ()  # file names of the project's own device builds
+    layout: Layout = "extension"
+    definitions: tuple[str, ...] = ()  # if it is registered: the name of its OpDef, then any others in its files
+    module: str = ""  # what Python imports a pybind11 binding as
+    scripts: Scripts | None = None
+
+    @property
+    def bundle(self) -> str | None:
+        """The one file that holds all its sources, if there is such."""
+        return next((unit.path for unit in self.kernels if unit.part), None)
+
+    @property
+    def place(self) -> str:
+        return self.bundle or self.folder
+
+    def owns(self, path: str) -> bool:
+        """Headers outside its folder are other operators' too."""
+        is_inside = path.startswith(self.folder + "/") or (self.folder == "." and not path.startswith("../"))
+        return is_inside or any(path == unit.path for unit in (*self.kernels, *self.hosts))
+
+    def path_of(self, name: str) -> str:
+        return name if self.folder == "." else f"{self.folder}/{name}"
 
     @property
     def units(self) -> tuple[Unit, ...]:

@@ -12,6 +12,8 @@ from .finding import Location
 _RACES = frozenset({"pipe-race", "core-race", "shared-line"})
 # These are found by following an output's elements back, and show a fault without being its line.
 SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
+# These stop a launch for a lack of the emulator's, and say nothing about the kernel.
+GAPS = frozenset({"unsupported", "too-slow"})
 # These damage state outside the kernel's outputs, whatever the outputs turn out to be.
 _ALWAYS_HARMFUL = frozenset({"gm-write-overrun", "queue-overflow"})
 
@@ -59,6 +61,8 @@ class Hazard:
 
     @property
     def is_error(self) -> bool:
+        if self.kind in GAPS:
+            return False
         return self.fatal or self.changed_elements > 0 or self.kind in _ALWAYS_HARMFUL
 
     @property

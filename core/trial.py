@@ -151,6 +151,7 @@ class TestResult:
     case: Case | None = None
     is_redundant: bool = False  # its cores store the same elements, and much more than the outputs hold
     compared: bool = False  # it was seen to compare an output with a tensor
+    checks_output: bool = False  # it is known to fail on a wrong output, without being tried on one
     overlooked_nan: bool = False  # it passed although it subtracted a NaN output from a finite reference
 
     @property

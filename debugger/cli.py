@@ -30,7 +30,7 @@ from .live import LiveProgress
 from .page import Page, plain
 from .report import SCHEMA, Report
 from .review_view import print_rules, sarif_log
-from .target import DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
+from .target import DEFAULT_MAX_ELEMENTS, DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
 from .terminal import print_report
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -48,7 +48,7 @@ _MACHINE: list[Decorator] = [
         type=_POSITIVE,
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
-        help="Processor time for one core, after which the kernel counts as endless [default: 10].",
+        help="Processor time after which a core that stores nothing counts as endless [default: 10].",
     ),
     click.option(
         "--auto-sync",
@@ -71,7 +71,8 @@ def _backend(default: str) -> Decorator:
     return click.option("--backend", type=choices, default=default, show_default=True, help="cpu is the emulator.")
 
 
-_OPERATOR: list[Decorator] = [click.argument("op", required=False), _project, _json]
+_define = click.option("--define", "-D", multiple=True, metavar="NAME=VALUE", help="A variable of the CMake files.")
+_OPERATOR: list[Decorator] = [click.argument("op", required=False), _project, _define, _json]
 _SOURCE: list[Decorator] = [*_OPERATOR, _backend("cpu")]
 _TESTING: list[Decorator] = [
     click.option(
@@ -79,8 +80,22 @@ _TESTING: list[Decorator] = [
     ),
     click.option(
         "--reference",
-        metavar="FILE.py:FUNCTION",
-        help="Computes the expected output, where the test's own cannot be replayed.",
+        metavar="FILE.py[:FUNCTION]",
+        help="A function that computes the expected output; or the file, or a folder of files, with `class Model`.",
+    ),
+    click.option(
+        "--input",
+        multiple=True,
+        metavar="[NAME=]INPUT",
+        help="Call the OpDef with this, such as 'float16[8,1024]', 'int32[8]:0..99' or a file. One for each input.",
+    ),
+    click.option("--attr", multiple=True, metavar="NAME=VALUE", help="With --input, an attribute."),
+    click.option(
+        "--max-elements",
+        type=click.IntRange(1),
+        default=DEFAULT_MAX_ELEMENTS,
+        metavar="N",
+        help="A call with larger inputs is estimated, and not run [default: 2^27].",
     ),
     *_BOUNDS,
     click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),

@@ -165,7 +165,7 @@ def review(report: Report, progress: Progress, target: Target) -> None:
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator, True)
     subject = review_subject(operator, report.sources, target.machine.soc.vector_cores)
     if not subject.program.kernel_calls:
-        raise NotChecked(f"No kernel code could be parsed in {operator.folder}/op_kernel. Check that it compiles.")
+        raise NotChecked(f"No kernel code could be parsed in {operator.place}. Check that it compiles.")
     found = review_program(subject)
     report.take_review(found)
     report.findings, report.status = found.findings, "pass"

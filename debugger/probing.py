@@ -20,11 +20,13 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
     operator = target.operator()
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
     after = remove_probes(report.sources)
+    if operator.bundle and not remove:
+        raise NotChecked(f"Probes cannot be left in the strings of {operator.bundle}. `debug` runs them on a copy.")
     if not remove:
         program = Program(operator, after)
         if not (probes := plan_probes(program)):
             raise NotChecked(
-                f"{operator.folder}/op_kernel has no copy, vector call or store that a probe could follow."
+                f"The kernel in {operator.place} has no copy, vector call or store that a probe could follow."
             )
         after = insert_probes(program, probes, aim)
     changed = ", ".join(path for path in after if after[path] != report.sources[path])

@@ -4,15 +4,13 @@ import json
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from ..backends.cpu.bench import open_runtime
-from ..backends.cpu.build import Builder
+from ..backends.cpu.building.builder import Builder
 from ..backends.cpu.hazards import explain_hazards
 from ..backends.cpu.launcher import command_environment, setup_text
 from ..backends.cpu.reports import Symbolizer, read_launch
 from ..backends.cpu.runtime import Runtime
-from ..backends.project import Project, find_root
 from ..backends.scratch import python_roots
 from ..core.errors import NotChecked
 from ..core.operator import Operator
@@ -32,7 +30,7 @@ def run(
 ) -> int:
     if shutil.which(command[0]) is None:
         raise NotChecked(f"{command[0]}: command not found.")
-    operators = _operators(target, names, target.machine.soc.name)
+    operators = _operators(target, names)
     with open_runtime(progress) as runtime:
         operators = operators if names else [operator for operator in operators if _builds(runtime, operator, say)]
         builder = Builder(runtime, operators) if operators else None
@@ -53,11 +51,7 @@ def run(
             launches = [read_launch(raw) for path in reports.iterdir() for raw in json.loads(path.read_bytes())]
             Symbolizer(libraries.kernels, builder.sources).symbolize(launches)
             for operator in operators:
-                own = [
-                    x
-                    for x in launches
-                    if any(s.location and s.location.file.startswith(operator.folder + "/") for s in x.sites)
-                ]
+                own = [x for x in launches if any(s.location and operator.owns(s.location.file) for s in x.sites)]
                 for finding in explain_hazards(Program(operator, builder.sources), own):
                     if finding.severity != "note":
                         say(f"{finding.location}: {finding.severity}: {finding.message}")
@@ -69,16 +63,16 @@ def run(
     return status if status >= 0 else 128 - status
 
 
-def _operators(target: Target, names: Sequence[str], soc: str) -> list[Operator]:
+def _operators(target: Target, names: Sequence[str]) -> list[Operator]:
     """Outside a project there is still the device, with torch's own operators."""
     try:
-        root: Path = find_root(target.project)
+        project = target.open_project()
+        operators = [project.operator(name) for name in names] or project.operators
     except NotChecked:
         if target.project or names:
             raise
         return []
-    project = Project(root, soc)
-    return [project.operator(name) for name in names] or project.operators
+    return [operator for operator in operators if operator.layout != "program"]
 
 
 def _builds(runtime: Runtime, operator: Operator, say: Callable[[str], None]) -> bool:

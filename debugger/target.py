@@ -15,11 +15,13 @@ from ..backends.cpu.bench import CpuBench, open_runtime
 from ..backends.cpu.launcher import Machine
 from ..backends.cpu.socs import DEFAULT_SOC, find_soc
 from ..backends.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
+from ..backends.harnesses.choosing import Request
 from ..backends.npu.bench import DeviceOptions, NpuBench
-from ..backends.project import Project, find_root
+from ..backends.project import Project, find_root, listed
 from ..backends.worker.jobs import Judging
 from ..backends.workspace import open_workspace
 from ..core.errors import NotChecked
+from ..core.given import read_input
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
 from ..core.tolerance import Tolerance
@@ -31,6 +33,7 @@ from .verdict import Verdict, run_tests
 
 DEFAULT_TIMEOUT = 10.0
 DEFAULT_REPEATS = 3
+DEFAULT_MAX_ELEMENTS = 2**27
 _CAPTURED_TEXT = "from {0} import replay\n\n\ndef test_captured_case():\n    replay({1!r})\n"
 
 
@@ -51,6 +54,10 @@ class Target:
     build_cmd: str | None = None
     repeat: int = DEFAULT_REPEATS
     case: Path | None = None  # captured on a device
+    input: tuple[str, ...] = ()
+    attr: tuple[str, ...] = ()
+    define: tuple[str, ...] = ()
+    max_elements: int = DEFAULT_MAX_ELEMENTS
 
     @property
     def tolerance(self) -> Tolerance | Literal["standard"] | None:
@@ -63,19 +70,23 @@ class Target:
     def machine(self) -> Machine:
         return Machine(find_soc(self.soc), self.timeout, None if self.auto_sync is None else self.auto_sync == "on")
 
+    def open_project(self) -> Project:
+        return Project(find_root(self.project), find_soc(self.soc).name, _pairs("--define", self.define))
+
     def operator(self) -> Operator:
-        project = Project(find_root(self.project), find_soc(self.soc).name)
-        if self.op:
-            # Shell completion makes it natural to give the operator's folder.
-            return project.operator(Path(self.op).name or self.op)
+        project = self.open_project()
+        operator = project.operator(self.op) if self.op else self._obvious_operator(project)
+        # A call from the OpDef goes past the binding, which then need not build.
+        return replace(operator, registrations=()) if self.input and operator.layout == "registered" else operator
+
+    @staticmethod
+    def _obvious_operator(project: Project) -> Operator:
         here, last = Path.cwd().resolve(), last_operator(project.root)
         local = [o for o in project.operators if project.root / o.folder in (here, *here.parents)]
         choices = local or project.operators
         chosen = choices if len(choices) == 1 else [operator for operator in choices if operator.name == last]
         if not chosen:
-            raise NotChecked(
-                f"Name the operator. This project has: {', '.join(operator.name for operator in choices) or 'none'}."
-            )
+            raise NotChecked(f"Name the operator. This project has: {listed(choices)}.")
         return chosen[0]
 
     def command(self, name: str, operator: str, *more: str) -> str:
@@ -85,7 +96,8 @@ class Target:
             default = Target()
             for option in (f.name for f in fields(self) if f.name not in ("op", "project")):
                 if (value := getattr(self, option)) != getattr(default, option):
-                    words += [f"--{option.replace('_', '-')}", *[str(value)] * (value is not True)]
+                    for item in value if isinstance(value, tuple) else [value]:
+                        words += [f"--{option.replace('_', '-')}", *[str(item)] * (item is not True)]
         return shlex.join(["ascend-precision", name, operator, *words, *more])
 
     def with_capture(self, found: Capture) -> "Target":
@@ -100,12 +112,23 @@ class Target:
             raise NotChecked(f"{self.case} is a case of {found.operator}, and not of {operator.name}. Name that one.")
         return target
 
-    def _selection(self, operator: Operator) -> Selection:
+    def _request(self) -> Request:
+        models = Path(self.reference) if self.reference and Path(self.reference).exists() else None
+        given = given_tolerance(self.rtol, self.atol)
+        return Request(
+            None if models else _checked_reference(self.reference),
+            models,
+            [read_input(text) for text in self.input],
+            _pairs("--attr", self.attr),
+            given and (given.rtol, given.atol),
+        )
+
+    def _selection(self, operator: Operator, request: Request) -> Selection:
         if self.case is None:
-            return select_tests(operator, self.test)
+            return select_tests(operator, self.test, request)
         module = f"{(__package__ or '').rpartition('.')[0]}.backends.worker.captured"
         captured = TestFile(CAPTURED_TEST, False, True, _CAPTURED_TEXT.format(module, str(self.case.resolve())))
-        own = select_tests(operator, self.test) if self.test or test_files(operator) else Selection(())
+        own = select_tests(operator, self.test, request) if self.test or test_files(operator) else Selection(())
         return replace(own, files=(captured, *own.files))
 
     @contextlib.contextmanager
@@ -119,6 +142,10 @@ class Target:
                 )
             with open_runtime(progress) as runtime:
                 yield CpuBench(runtime, operator, selection, self.machine, judging)
+        elif any(file.text for file in selection.files):
+            raise NotChecked(
+                f"--backend npu runs a test file of yours, and {operator.name} has none. Use the emulator."
+            )
         else:
             options = DeviceOptions(self.device, self.build_cmd, self.repeat, as_installed=judging.captures)
             with open_workspace(progress) as workspace:
@@ -129,8 +156,8 @@ class Target:
         """Builds the operator and runs its tests."""
         operator = self.operator()
         report.operator, report.backend = operator.name, self.backend
-        selection = self._selection(operator)
-        judging = Judging(_checked_reference(self.reference), self.tolerance, capturing)
+        selection = self._selection(operator, request := self._request())
+        judging = Judging(request.function, self.tolerance, capturing, self.max_elements)
         with self._bench(operator, selection, judging, progress) as bench:
             report.sources = bench.sources
             if self.case:
@@ -141,6 +168,12 @@ class Target:
             yield bench, verdict
 
 
+def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+    for text in (text for text in texts if not text.partition("=")[0].isidentifier() or "=" not in text):
+        raise NotChecked(f"{option} {text}: give NAME=VALUE.")
+    return {name: value for name, _, value in (text.partition("=") for text in texts)}
+
+
 def given_tolerance(rtol: float | None, atol: float | None) -> Tolerance | None:
     if not all(bound is None or 0 <= bound < math.inf for bound in (rtol, atol)):
         raise NotChecked("--rtol and --atol must be finite and not negative.")
@@ -148,7 +181,7 @@ def given_tolerance(rtol: float | None, atol: float | None) -> Tolerance | None:
 
 
 def review_subject(operator: Operator, sources: Sources, cores: int) -> Subject:
-    designs = [f"{operator.folder}/{name}" for name in ("design.md", "docs/design.md", "doc/design.md")]
+    designs = [operator.path_of(name) for name in ("design.md", "docs/design.md", "doc/design.md")]
     paths = [path for path in designs if (operator.project / path).is_file()][:1]
     paths += [file.path for file in test_files(operator)]
     documents = {path: (operator.project / path).read_bytes() for path in paths}
@@ -159,7 +192,7 @@ def _checked_reference(reference: str | None) -> str | None:
     if reference is None:
         return None
     where, _, function = reference.rpartition(":")
-    usage = "Give FILE.py:FUNCTION; the function takes the operator's arguments, on the CPU."
+    usage = "Give FILE.py:FUNCTION, a function of the operator's arguments on the CPU, or a file with `class Model`."
     if not where.endswith(".py") or not Path(where).is_file():
         raise NotChecked(f"--reference {reference}: no such Python file. {usage}")
     try:

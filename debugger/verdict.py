@@ -102,6 +102,8 @@ def _blind_to_nan(bench: Bench, results: list[TestResult], report: Report) -> li
 
 def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> None:
     """Reruns one case of each test function with the output overwritten."""
+    if any(result.checks_output for result in passed):
+        return
     by_function: dict[str, list[TestResult]] = {}
     for result in passed:
         by_function.setdefault(result.test.partition("[")[0], []).append(result)

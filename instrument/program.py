@@ -10,6 +10,7 @@ from typing import Literal
 
 from ..core.finding import Location
 from ..core.operator import Operator, Sources
+from .sides import sides_of
 from .syntax import Call, Node, SourceFile, parse
 
 Category = Literal["integer", "real", "local", "global", "queue", "buffer", "pointer", "other"]
@@ -28,6 +29,7 @@ _CATEGORIES: dict[str, Category] = {
 TENSOR_GETTERS = frozenset({"AllocTensor", "DeQue", "Get", "GetWithOffset", "ReinterpretCast"})
 _COUNTING = re.compile(r"size|numel|dim|stride|element_size|itemsize|nbytes|[Gg]et_?\w+")
 _SCOPES = ("compound_statement", "for_statement", "for_range_loop", "function_definition", "lambda_expression")
+_SETS_BLOCKS = ("SetBlockDim", "SetSimdNumBlocks")
 _CLASSES = ("class_specifier", "struct_specifier")
 
 
@@ -80,18 +82,27 @@ class Function:
 
 @dataclass(frozen=True)
 class KernelLaunch:
-    kernel: str
+    kernel: str  # empty where the operator framework launches it
     call: Call
     blocks: Node
     arguments: list[Node]
+
+    @property
+    def has_chevrons(self) -> bool:
+        return self.call.function.text.endswith(">>>")
 
 
 def launches_in(root: Node) -> Iterator[KernelLaunch]:
     for call in root.calls():
         arguments = call.arguments
-        if len(arguments) < 2:
+        if call.name in _SETS_BLOCKS and call.receiver and arguments:
+            yield KernelLaunch("", call, arguments[0], [])
+        elif call.function.kind == "call_expression" and call.function.text.endswith(">>>"):
+            grid = Call(call.function)
+            yield from (KernelLaunch(grid.name, call, blocks, arguments) for blocks in grid.arguments[:1])
+        elif len(arguments) < 2:
             continue
-        if call.name == "EXEC_KERNEL_CMD":
+        elif call.name == "EXEC_KERNEL_CMD":
             yield KernelLaunch(arguments[0].text, call, arguments[1], arguments[2:])
         elif call.name.startswith("aclrtlaunch_"):
             yield KernelLaunch(call.name.removeprefix("aclrtlaunch_"), call, arguments[0], arguments[2:])
@@ -109,15 +120,15 @@ class Program:
     def __init__(self, operator: Operator, sources: Sources, with_shared_headers: bool = False) -> None:
         """Headers outside the operator's folder are others' too, so code that edits leaves them out."""
         self.sources = sources
-        own = [parse(path, data) for path, data in sources.items() if path.startswith(operator.folder + "/")]
-        host_paths = {unit.path for unit in operator.hosts}
-        self.host_files = [file for file in own if "/op_host/" in file.path or file.path in host_paths]
-        self.kernel_files = [file for file in own if file not in self.host_files]
+        sides = [sides_of(operator, path, data) for path, data in sources.items() if operator.owns(path)]
+        self.host_files = [host for host, _ in sides if host]
+        self.kernel_files = [kernel for _, kernel in sides if kernel]
+        own = [file for pair in sides for file in pair if file]
         if with_shared_headers:
             for side in (self.kernel_files, self.host_files):
                 for file in side:  # which grows meanwhile
                     found = [parse(p, sources[p]) for name in file.includes for p in sources if _is_named(p, name)]
-                    side += [header for header in dict.fromkeys(found) if header not in own]
+                    side += [header for header in dict.fromkeys(found) if all(header.path != f.path for f in own)]
                     own += [header for header in side if header not in own]
         self._hosts = set(self.host_files)
         self.functions: dict[Node, Function] = {}
@@ -197,7 +208,11 @@ class Program:
         owners = self._with_bases(function.owner) if function else []
         outer = [v for v in named if v.owner in owners] or [v for v in named if v.scope is None and not v.owner]
         outer = [
-            v for v in outer if self.is_host(v.declarator) == self.is_host(at) or v.declarator.file.path[-1] == "h"
+            v
+            for v in outer
+            if self.is_host(v.declarator) == self.is_host(at)
+            or v.declarator.file.path[-1] == "h"
+            or (v.declarator.file.path == at.file.path and self.is_host(at))
         ]
         return min(outer, key=lambda variable: variable.declarator.file is not at.file, default=None)
 
@@ -377,12 +392,20 @@ class Program:
             self._flow(self.base_of(call.receiver), call.arguments[0])
         elif call.name == "InitBuffer" and len(call.arguments) > 1:
             self._flow(self.base_of(call.arguments[0]), call.arguments[-1])
+        elif call.name.startswith("set_") and (member := self._tiling_field(call)):
+            for value in call.arguments:
+                self._flow(member, value)
         else:
             callees, caller = self.callees(call.name, call.node), self.function_of(call.node)
             on_itself = caller is not None and (call.receiver is None or call.receiver.kind == "this")
             own = [function for function in callees if on_itself and caller and function.owner == caller.owner]
             for function in own or callees:
                 self._pass(function.parameters, call.arguments)
+
+    def _tiling_field(self, call: Call) -> Variable | None:
+        """The tiling macros give each field a `set_` function."""
+        fields = self._variables.get(call.name[len("set_") :], []) if call.receiver else []
+        return next((v for v in fields if v.declaration.text.endswith(")") and self.is_host(v.declarator)), None)
 
     def _connect_references(self) -> None:
         """What a function assigns to a reference parameter reaches the caller's variable."""

@@ -14,11 +14,24 @@ from ..core.finding import Location
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
 # What the C++ grammar does not know. Blanking keeps every offset.
 _FOREIGN = re.compile(
-    rb"\b__(?:aicore|global|gm|ubuf|cbuf|ca|cb|cc|vector|cube|mix|forceinline)__\b"
-    rb"|\[aicore\]|<<<[^;]*?>>>|[\x80-\xff]|(?<=[.>])template(?= \w+\()"
+    rb"\b__mix__\([\d, ]*\)|\b__(?:aicore|global|gm|ubuf|cbuf|ca|cb|cc|vector|cube|mix|forceinline)__\b"
+    rb"|\[aicore\]|[\x80-\xff]|(?<=[.>])template(?= \w+\()"
 )
-_BARE_CONDITION = re.compile(rb"\bif ASCEND_IS_AI[VC]\b")
+# And what it knows once a few bytes differ: a launch becomes a call of a call, and the tiling macros a struct.
+_RESPELLED = {
+    re.compile(rb"<<<((?:(?!<<<)[^;])*?)>>>"): lambda match: b"(  " + match[1] + b"  )",
+    re.compile(rb"\b(BEGIN_TILING_DATA_DEF\s*\()(\s*\w+\s*)\)(;?)"): lambda match: (
+        b"struct" + blanked(match[1][6:]) + match[2] + b"{" + blanked(match[3])
+    ),
+    re.compile(rb"\b(TILING_DATA_FIELD_DEF\w*\s*\()([\w: ]+)(,(?:[^,;]+,)?)(\s*\w+\s*)\)(;?)"): lambda match: (
+        blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5])
+    ),
+    re.compile(rb"\bEND_TILING_DATA_DEF\b;?"): lambda match: b"};".ljust(len(match[0])),
+    re.compile(rb"\bif ASCEND_IS_AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
+}
 _NAME_KINDS = frozenset({"identifier", "field_identifier", "type_identifier", "namespace_identifier"})
+_ALL_BUT_LINE_ENDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+Spans = tuple[tuple[int, int], ...]
 CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast"})
 
 
@@ -151,11 +164,17 @@ class Call:
 
 
 class SourceFile:
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, path: str, data: bytes, spans: Spans | None = None) -> None:
+        """With `spans`, only those bytes are read: one side of a file that holds both host and kernel code."""
         self.path, self.data, self.text = path, data, data.decode("latin-1")
-        plain = _FOREIGN.sub(lambda match: re.sub(rb"[^\n]", b" ", match[0]), _without_gbk(data))
-        plain = _BARE_CONDITION.sub(lambda match: b"if (true)".ljust(len(match[0])), plain)
-        self.root = self._convert(tree_sitter.Parser(_LANGUAGE).parse(plain))
+        plain = _FOREIGN.sub(lambda match: blanked(match[0]), _without_gbk(data))
+        for pattern, respell in _RESPELLED.items():
+            plain = pattern.sub(respell, plain)
+        if spans is not None:
+            whole, plain = plain, bytearray(blanked(plain))
+            for start, end in spans:
+                plain[start:end] = whole[start:end]
+        self.root = self._convert(tree_sitter.Parser(_LANGUAGE).parse(bytes(plain)))
         for declarator in self.root.find("function_declarator"):
             _read_as_construction(declarator)
         for call in self.root.calls():
@@ -214,6 +233,10 @@ class SourceFile:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def blanked(data: bytes) -> bytes:
+    return data.translate(_ALL_BUT_LINE_ENDS)
+
+
 def _without_gbk(data: bytes) -> bytes:
     """The second byte of a GBK character can be a backslash, which would carry a comment on to the next line."""
     try:
@@ -248,8 +271,8 @@ def _read_as_cast(call: Call) -> None:
 
 
 @lru_cache(maxsize=512)
-def parse(path: str, data: bytes) -> SourceFile:
-    return SourceFile(path, data)
+def parse(path: str, data: bytes, spans: Spans | None = None) -> SourceFile:
+    return SourceFile(path, data, spans)
 
 
 def readable(data: bytes) -> str:

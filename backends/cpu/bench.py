@@ -15,7 +15,7 @@ from ..discovery import Selection
 from ..worker.client import Worker
 from ..worker.jobs import Judging
 from ..workspace import open_workspace
-from .build import Builder
+from .building.builder import Builder
 from .hazards import explain_hazards
 from .launcher import Machine, setup_text, worker_environment
 from .runtime import Runtime

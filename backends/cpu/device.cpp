@@ -8,8 +8,10 @@
 #include <torch/library.h>
 
 #include <cstring>
+#include <map>
 
 #include "ascend_emu/host_abi.h"
+#include "host/ascend_emu_host/binding.h"
 
 namespace {
 
@@ -145,6 +147,12 @@ void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     at::native::cpu_fallback(op, stack);
 }
 
+struct BoundKernel final : c10::OperatorKernel {
+    explicit BoundKernel(const ascend_emu::BoundFunction& bound) : function(bound) {}
+    void operator()(const c10::OperatorHandle&, c10::DispatchKeySet, torch::jit::Stack* stack) { function.call(*stack); }
+    ascend_emu::BoundFunction function;
+};
+
 const bool kRegistered = [] {
     c10::SetAllocator(kDevice.type(), &device_allocator);
     at::RegisterPrivateUse1HooksInterface(new Hooks);
@@ -152,6 +160,33 @@ const bool kRegistered = [] {
 }();
 
 }  // namespace
+
+// The module's name is the operator's namespace. The stand-in torch_npu knows such a module by its `is_bound`.
+void ascend_emu::bind(const BoundFunction& function) {
+    static auto& libraries = *new std::map<std::string, torch::Library>;
+    static std::map<std::string, int> overloads;
+    auto [entry, is_new] =
+        libraries.try_emplace(function.module, torch::Library::FRAGMENT, function.module, std::nullopt, __FILE__, 0);
+    torch::Library& library = entry->second;
+    if (is_new) library.def("is_bound() -> ()");
+
+    const int earlier = overloads[function.module + function.name]++;
+    const std::string name = function.name + (earlier ? ".overload" + std::to_string(earlier) : "");
+    std::string declared;
+    for (size_t i = 0; i < function.parameters.size(); ++i) {
+        const BoundParameter& parameter = function.parameters[i];
+        declared += (i ? ", " : "") + parameter.type + " ";
+        declared += parameter.name.empty() ? "argument" + std::to_string(i) : parameter.name;
+    }
+    const c10::FunctionSchema schema = torch::jit::parseSchema(name + "(" + declared + ") -> " + function.result);
+    std::vector<c10::Argument> arguments;
+    for (const c10::Argument& plain : schema.arguments()) {
+        const auto& fallback = function.parameters[arguments.size()].fallback;
+        arguments.emplace_back(plain.name(), plain.type(), plain.real_type(), std::nullopt, fallback);
+    }
+    library.def(schema.cloneWithArguments(arguments));
+    library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoundKernel>(function)));
+}
 
 C10_REGISTER_GUARD_IMPL(PrivateUse1, DeviceGuard);
 

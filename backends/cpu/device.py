@@ -4,14 +4,17 @@ import importlib
 import signal
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ...core.trace import Launch
 from ...core.trial import Conditions, Schedule
 from ..worker.device import Device
 from ..worker.jobs import Context
+from ..worker.saved_case import load_reference
 from .explore import explore
 from .follow import follow
 from .launcher import schedule_options
+from .programs import Program
 from .reports import Symbolizer, read_launch
 
 
@@ -25,6 +28,11 @@ class CpuDevice(Device):
         self.emulator = importlib.import_module("torch_npu").emulator
         self.emulator.replaced += context.replaced_libraries
         self.emulator.load([str(library) for library in libraries])
+        if context.is_program:
+            Program(self.emulator.engine, libraries)
+        if context.reference:
+            registered: Any = importlib.import_module("torch_npu._registered")
+            registered.output_models = lambda *arguments: load_reference(context.reference or "")(*arguments)
         self.seconds = context.seconds
         self._allocation_limit = 0
         self._symbolizer = Symbolizer(libraries[0], context.source_files)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from ...core.tolerance import Tolerance
-from ...core.trace import Hazard, Launch
+from ...core.trace import GAPS, Hazard, Launch, Site
 from ...core.trial import Conditions, Schedule
 from ..worker.calls import SavedCall, as_array
 from ..worker.device import Device, Exploration
@@ -32,18 +32,22 @@ def explore(
     if conditions.schedule is not None or not launches or any(hazard.fatal for hazard in hazards):
         return found
 
-    def repeat(again: SavedCall, schedule: Schedule) -> tuple[list[torch.Tensor], bool]:
+    def repeat(again: SavedCall, schedule: Schedule) -> tuple[list[torch.Tensor], set[str]]:
         device.configure(replace(conditions, schedule=schedule))
         try:
             tensors = again.invoke()
         finally:
             device.configure(conditions)
-        return tensors, any(hazard.fatal for launch in device.take_launches() for hazard in launch.hazards)
+        return tensors, {hazard.kind for launch in device.take_launches() for hazard in launch.hazards if hazard.fatal}
 
     for schedule, races in _telling_schedules(hazards).items():
         if _would_repeat_an_error(schedule, races[0], hazards):
             continue
-        tensors, stopped = repeat(call, schedule)
+        tensors, faults = repeat(call, schedule)
+        if faults & GAPS:
+            _give_up(launches[-1], schedule)
+            break
+        stopped = bool(faults)
         has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
         changed = _changes(tensors, outputs, _REORDERED_SUMS if has_atomics else Tolerance())
         for race in _nearest_to(races, [outputs[position] for position in changed]):
@@ -61,6 +65,13 @@ def explore(
             tensors[position].detach().copy_(torch.where(first != first, first, second))
         found.tensors = tensors if found.from_dirt else None
     return found
+
+
+def _give_up(launch: Launch, schedule: Schedule) -> None:
+    """A race that could not be tried may matter, so the call must not count as passed."""
+    what = "with the scalar cache on" if schedule.cache else "in another order"
+    facts = {"what": f"the time to repeat this call {what}; raise --timeout"}
+    launch.hazards.append(Hazard("unsupported", Site(0, ()), None, 0, -1, 1, facts))
 
 
 def _cause_of(race: Hazard, hazards: list[Hazard]) -> Hazard:

@@ -28,7 +28,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
         fatal = raw["kind"] == report["fault"]
         hazards.append(Hazard(raw["kind"], *where, raw["occurrences"], resolved(raw["facts"]), fatal))
     return Launch(
-        kernel=report["kernel"],
+        kernel=report["kernel"].partition("@")[0],  # a registered operator has one for each choice of types
         blocks=report["blocks"],
         threads=report["threads"],
         storing_cores=report["storing_cores"],

@@ -17,12 +17,16 @@ INCLUDE = HERE / "include"
 ENGINE = HERE / "engine"
 HOST_INCLUDE = HERE / "host"
 LIGHT_TORCH = HERE / "host_light"
+BINDING_INCLUDE = HERE / "host_binding"
+_FRAMEWORK = HERE / "framework"
 BOOT = HERE / "boot"
 _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 
 # Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
 ENGINE_FLAGS = (*EXACT_FLAGS, "-fno-math-errno", "-fno-trapping-math", "-fno-optimize-sibling-calls", "-pthread")
+_ENGINE_ABI = [INCLUDE / "ascend_emu" / f"{name}.h" for name in ("abi", "host_abi", "program_abi", "float16")]
+_HOST_ABI = [*_ENGINE_ABI, INCLUDE / "ascend_emu" / "template_arguments.h"]
 # The loops over elements need -O3 to vectorise.
 _ENGINE_PARTS = {".": "-O2", "units": "-O3", "checkers": "-O3", "shadows": "-O3"}
 
@@ -32,9 +36,22 @@ def fingerprint(*paths: Path) -> str:
     return digest(part for file in files if file.is_file() for part in (file.name, file.read_bytes()))
 
 
+def _stand_ins() -> dict[str, str]:
+    lines = (HOST_INCLUDE / "aliases.txt").read_text(encoding="utf-8").splitlines()
+    rows = [line.split() for line in lines if not line.startswith("#")]
+    return {name: own.rstrip(":") for own, *names in rows for name in names}
+
+
 def _extra_engine_flags() -> list[str]:
     """For work on the engine itself; see `make sanitize`."""
     return os.environ.get("ASCEND_PRECISION_ENGINE_FLAGS", "").split()
+
+
+def _as_one_unit(sources: Path, folder: Path) -> list[str | Path]:
+    """Arguments that compile a folder to part.o, reading the standard headers once."""
+    text = "".join(f'#include "{source.relative_to(HERE)}"\n' for source in sorted(sources.glob("*.cpp")))
+    (folder / "part.cpp").write_text(text, encoding="utf-8")
+    return ["-c", folder / "part.cpp", "-o", folder / "part.o"]
 
 
 class Runtime:
@@ -46,13 +63,23 @@ class Runtime:
         torch = self.torch
         standard = "c++2a" if torch.standard == "c++20" and self.compiler.major < 10 else torch.standard
         self.host_flags = (f"-std={standard}", "-fPIC", "-w", f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.cxx11_abi)}")
-        self.host_includes = (f"-I{INCLUDE}", "-isystem", str(torch.folder / "include"))
+        self.torch_include = ("-isystem", str(torch.folder / "include"))
         self.torch_libraries = (f"-L{torch.folder / 'lib'}", "-lc10", "-ltorch_cpu")
         self.kernel_key = digest([self.compiler, EXACT_FLAGS, fingerprint(INCLUDE)])
         # Host code sees only the ABI, so a new kernel API does not cost a new precompiled header.
         abi = [INCLUDE / "ascend_emu" / name for name in ("host_abi.h", "value.h")]
         self._torch_key = digest([self.compiler, torch, self.host_flags, fingerprint(_PRECOMPILED, *abi)])
-        self.host_key = digest([self._torch_key, fingerprint(HOST_INCLUDE, LIGHT_TORCH)])
+        self.host_key = digest([self._torch_key, fingerprint(HOST_INCLUDE, LIGHT_TORCH, BINDING_INCLUDE, *_HOST_ABI)])
+        self.stand_ins = _stand_ins()
+        self.stand_in_includes = (f"-I{self._stand_in_folder()}", f"-I{HOST_INCLUDE}")
+
+    def _stand_in_folder(self) -> Path:
+        def make(folder: Path) -> None:
+            for name, own in self.stand_ins.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_text(f'#include "ascend_emu_host/{own}"\n', encoding="utf-8")
+
+        return self.cache.get("stand-ins", digest(self.stand_ins.items()), make)
 
     def start(self) -> None:
         """The header takes longest, so it starts first."""
@@ -78,7 +105,7 @@ class Runtime:
             self.cache.prune()
             shutil.copyfile(_PRECOMPILED, folder / _PRECOMPILED.name)
             output = folder / f"{_PRECOMPILED.name}.gch"
-            flags = (*self.host_flags, *self.host_includes)
+            flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include)
             self._build_own("torch's headers", [*flags, "-x", "c++-header", _PRECOMPILED, "-o", output])
 
         return self.pool.submit(lambda: self.cache.get("header", self._torch_key, make) / _PRECOMPILED.name)
@@ -88,11 +115,22 @@ class Runtime:
         source = HERE / "device.cpp"
 
         def make(folder: Path) -> None:
-            flags = (*self.host_flags, *self.host_includes, "-shared")
+            flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-shared")
             self._build_own("the npu device", [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
 
-        key = digest([self._torch_key, source.read_bytes()])
+        key = digest([self._torch_key, fingerprint(source, HOST_INCLUDE / "ascend_emu_host" / "binding.h")])
         return self.pool.submit(lambda: self.cache.get("device", key, make) / "device.so")
+
+    @cached_property
+    def framework(self) -> Future[Path]:
+        """An object that is linked with the host code of registered operators."""
+
+        def make(folder: Path) -> None:
+            flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", "-iquote", HERE]
+            self._build_own("the operator framework", [*flags, *_as_one_unit(_FRAMEWORK, folder)])
+
+        key = digest([self.host_key, fingerprint(_FRAMEWORK, ENGINE / "json.h")])
+        return self.pool.submit(lambda: self.cache.get("framework", key, make) / "part.o")
 
     @cached_property
     def engine(self) -> Future[Path]:
@@ -113,15 +151,11 @@ class Runtime:
         return self.pool.submit(link)
 
     def _engine_part(self, folder_name: str, optimisation: str) -> Path:
-        sources = sorted((ENGINE / folder_name).glob("*.cpp"))
         flags = (*ENGINE_FLAGS, optimisation, *_extra_engine_flags())
 
         def make(folder: Path) -> None:
-            # One translation unit for a folder: the standard headers are read once.
-            unit = folder / "part.cpp"
-            unit.write_text("".join(f'#include "{source.relative_to(HERE)}"\n' for source in sources), encoding="utf-8")
             includes = (f"-I{INCLUDE}", "-iquote", HERE)
-            self._build_own("the emulator", [*flags, *includes, "-c", unit, "-o", folder / "part.o"])
+            self._build_own("the emulator", [*flags, *includes, *_as_one_unit(ENGINE / folder_name, folder)])
 
-        key = digest([self.compiler, flags, folder_name, fingerprint(ENGINE, INCLUDE / "ascend_emu")])
+        key = digest([self.compiler, flags, folder_name, fingerprint(ENGINE, *_ENGINE_ABI)])
         return self.cache.get("engine-part", key, make) / "part.o"

@@ -1,5 +1,6 @@
 """What the command and its worker say to each other. Both ends are this package, over private pipes and files."""
 
+import math
 import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from ...core.trial import TestRun, Trial
 from ..discovery import Selection
 
 # How the engine and the stand-ins begin the message of an exception that is our gap.
-GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ")
+GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ", "GetWorkspaceSize not in libopapi.so")
 # One call of the operator, host code included, may take this many times the limit for one core.
 CALL_LIMIT_FACTOR = 30
 
@@ -24,6 +25,7 @@ class Judging:
     reference: str | None = None
     tolerance: Tolerance | Literal["standard"] | None = None
     captures: bool = False  # write each saved case for another machine too
+    most_elements: float = math.inf  # of one call's inputs
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Context:
     script: str | None = None  # the operator's debug script, whose reference stands in for one that is lacking
     device: OnDevice | None = None  # None: the emulator
     captures: bool = False
+    most_elements: float = math.inf
+    is_program: bool = False
     lender: Path | None = None  # a saved case whose reference may stand in too
 
 

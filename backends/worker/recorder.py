@@ -15,6 +15,7 @@ from ...core.trial import TestRun
 from .arrays import OutputArray
 from .calls import SavedCall, as_array, changed_arguments, dtype_name, leaves, output_positions
 from .comparisons import TORCH_FUNCTIONS, notice_torch_function
+from .cost import Cost
 from .device import Device
 from .jobs import GAP_MARKERS, Context
 from .tape import Node, Origin, Tape, reaches
@@ -73,6 +74,12 @@ class Recording:
     is_redundant: bool = False
     gap: str = ""  # something of ours was missing
     other_operator: str = ""
+
+    @property
+    def compares_an_output(self) -> bool:
+        """Element for element, and within a stated tolerance."""
+        stated = self.stated
+        return stated is not None and any(call.outputs_like(stated.actual, stated.origins[0]) for call in stated.calls)
 
     @property
     def fault(self) -> str:
@@ -145,6 +152,7 @@ class Recorder(TorchFunctionMode):
                 raise
 
         arguments = leaves((args, kwargs))
+        Cost.refuse_if_too_large([(tensor.shape, tensor.dtype) for tensor in arguments])
         call = RecordedCall(SavedCall.of(path, args, kwargs), [recording.tape.origin(tensor) for tensor in arguments])
         recording.calls.appendleft(call)
         recording.inputs[call.saved.inputs] = None

@@ -13,6 +13,7 @@ from ...core.trial import TestResult
 from ..discovery import CAPTURED_TEST, is_preferred
 from . import clocks
 from .comparisons import install_hooks
+from .cost import Cost, TooLarge
 from .device import open_device
 from .jobs import GAP_MARKERS, Job, Started
 from .recorder import Recorder, Recording
@@ -35,9 +36,13 @@ class _Suite:
         self._seeds = Seeds(job.run.seed)
         self.recorder = Recorder(self._device, job.context, job.run, self._before_call)
         self._test = ""
+        # These are ours, and fail whenever their comparison does. A program's verdict is its own.
+        made = [file.path for file in job.context.selection.files if file.text and file.path != CAPTURED_TEST]
+        self._made = tuple(made) * (not job.context.is_program)
         self.stopped = False
         self._smallest_saved: tuple[bool, bool, bool, int] | None = None
         self._saved = 0
+        Cost.most_elements = job.context.most_elements
         clocks.install(job.context.project)
         install_hooks(self.recorder.notice_comparison, job.run.lenient)
 
@@ -66,6 +71,8 @@ class _Suite:
         result.inputs, result.is_redundant = list(recording.inputs), recording.is_redundant
         self._classify(result, recording, error, skipped)
         result.compared = (comparison := recording.comparison) is not None
+        with torch._C.DisableTorchFunction():
+            result.checks_output = test.startswith(self._made) and recording.compares_an_output
         if comparison and comparison.failed and self.job.context.tolerance and result.status == "passed":
             result.status, result.message = "failed", f"it passes by its own tolerance, not by {comparison.tolerance}"
         result.overlooked_nan = result.status == "passed" and recording.overlooked_nan
@@ -87,7 +94,15 @@ class _Suite:
         text = _summary(error) if error else ""
         lacks_builtin = isinstance(error, AttributeError) and "_OpNamespace" in text
         unsupported = [h.facts["what"] for h in result.hazards if h.kind == "unsupported"]
-        if unsupported or recording.gap:
+        slow = [h.facts["milliseconds"] / 1000 for h in result.hazards if h.kind == "too-slow"]
+        if isinstance(error, TooLarge):
+            result.status, result.message = "skipped", str(error)
+        elif slow:
+            result.status = "unsupported"
+            result.message = (
+                f"time; one launch would take {slow[0]:.0f} s or more. Raise --timeout, or use smaller inputs"
+            )
+        elif unsupported or recording.gap:
             result.status, result.message = "unsupported", (recording.gap or f"not emulated: {unsupported[0]}")
         elif recording.fault:
             result.status, result.message = "failed", "the kernel did not finish"

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ascend_precision.backends.cpu.bench import open_runtime
-from ascend_precision.backends.cpu.build import Builder
+from ascend_precision.backends.cpu.building.builder import Builder
 from ascend_precision.backends.project import Project
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.core.progress import Progress

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "options.h"
 #include "watchdog.h"
@@ -12,6 +13,9 @@ namespace {
 constexpr size_t kLogLimit = 1u << 20;
 // One round without effect would do, were it not for stores through raw pointers, which nobody sees.
 constexpr int kIdleRounds = 3;
+constexpr uint64_t kMostRewrites = 4;
+// The first cores also pay for page faults, so a shorter run says little about the rest.
+constexpr int64_t kTellingMilliseconds = 2000;
 
 }  // namespace
 
@@ -27,7 +31,7 @@ void Crew::run() {
         schedule();
     }
     current = nullptr;
-    if (signal_) {
+    if (signal_ && !launch.needed_milliseconds) {
         Json facts = Json::object().add("signal", strsignal(signal_)).add("milliseconds", options.core_milliseconds);
         const char* kind = signal_ == SIGVTALRM ? "endless" : signal_ == SIGFPE ? "division-by-zero" : "crash";
         record_fault(kind, intern(interrupted_at_), kNoTile, facts);
@@ -70,10 +74,26 @@ void Crew::schedule() {
             Watchdog::restart();
             running_ = nullptr;
             task = tasks_.erase(task);
+            const int64_t spent = Watchdog::launch_milliseconds(), finished = started - tasks_.size();
+            if (spent > kTellingMilliseconds && tasks_.empty() && first_ + started < end_)
+                launch.expect(spent * (end_ - first_) / finished);
+            if (launch.abandoned) return;
         }
         idle_rounds = progressed ? 0 : idle_rounds + 1;
         if (idle_rounds == kIdleRounds) return report_deadlock(started);
     }
+}
+
+// Called from the timer's handler, while the kernel's own code runs.
+bool Crew::has_stored_more() {
+    if (choice || !running_) return false;
+    const uint64_t stores = gm_log.stored_bytes() + running_->core->scalars.global_stores();
+    return std::exchange(stores_seen_, stores) != stores && stores <= kMostRewrites * launch.tensor_bytes;
+}
+
+void Crew::report_too_slow() {
+    running_ = nullptr;
+    record_fault("too-slow", kNoSite, kNoTile, Json::object().add("milliseconds", launch.needed_milliseconds.load()));
 }
 
 void Crew::report_deadlock(uint32_t started) {

@@ -45,6 +45,9 @@ public:
     // Ends this attempt at the launch, which then starts again.
     [[noreturn]] void give_up();
     void print(const std::string& text);
+    // Whether GM was written since the last call, and not yet more of it than a finite kernel would write.
+    bool has_stored_more();
+    void report_too_slow();
     size_t live_cores() const { return live_cores_; }
 
     Launch& launch;
@@ -83,6 +86,7 @@ private:
     const bool among_others_;
     std::list<Task> tasks_;
     size_t live_cores_ = 0;
+    uint64_t stores_seen_ = 0;
     Task* running_ = nullptr;
     ucontext_t scheduler_;
     std::array<KnownSite, 512> known_sites_;

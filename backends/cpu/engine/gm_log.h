@@ -34,6 +34,7 @@ public:
     bool is_full() const;
 
     const std::map<uint64_t, Tensor>& tensors() const { return tensors_; }
+    uint64_t stored_bytes() const { return stored_bytes_; }
     void describe(Json& report) const;
 
 private:

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "ascend_emu/program_abi.h"
 #include "crew.h"
 #include "options.h"
 #include "shadows/tracker.h"
@@ -13,6 +14,8 @@ namespace ascend_emu {
 namespace {
 
 constexpr size_t kUncollectedReports = 4096;
+// Below the factor at which the worker ends a whole call of the operator.
+constexpr int64_t kLaunchLimitFactor = 20;
 
 std::map<std::string, std::pair<Kernel, Launch::Experience>>& kernels() {
     static std::map<std::string, std::pair<Kernel, Launch::Experience>> known;
@@ -40,6 +43,10 @@ Launch::Launch(const Kernel& launched, Experience& known, uint32_t block_count, 
       auto_sync(options.auto_sync < 0 ? launched.auto_sync : options.auto_sync),
       code(CodeRange::around(reinterpret_cast<const void*>(launched.run))),
       arguments_(arguments, arguments + launched.parameters) {
+    for (const Value& argument : arguments_) {
+        if (argument.kind == Value::Pointer)
+            tensor_bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
+    }
     if (kernel.workspace_from_end > 0 && static_cast<size_t>(kernel.workspace_from_end) <= arguments_.size()) {
         Value& workspace = arguments_[arguments_.size() - kernel.workspace_from_end];
         system_workspace = static_cast<uint8_t*>(const_cast<void*>(workspace.pointer));
@@ -51,12 +58,14 @@ Launch::Launch(const Kernel& launched, Experience& known, uint32_t block_count, 
 // Runs that are about the order of cores, and candidate edits, which mostly fail, gain nothing from threads.
 uint32_t Launch::useful_threads() const {
     if (experience.needs_one_thread || options.reverse_cores || options.cache || choice || is_tracking()) return 1;
-    uint64_t bytes = 0;
-    for (const Value& argument : arguments_) {
-        if (argument.kind == Value::Pointer)
-            bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
-    }
-    return bytes < static_cast<uint64_t>(options.thread_bytes) ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
+    const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
+    return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
+}
+
+void Launch::expect(int64_t milliseconds) {
+    if (milliseconds <= kLaunchLimitFactor * options.core_milliseconds) return;
+    needed_milliseconds = milliseconds;
+    abandoned = true;
 }
 
 // Each thread takes a range of cores, so that their reports, joined in order, are those of one thread.
@@ -78,6 +87,11 @@ std::unique_ptr<Crew> Launch::attempt(uint32_t threads) {
         for (std::thread& thread : others) thread.join();
     }
     Crew& all = *crews[0];
+    if (needed_milliseconds) {
+        all.report_too_slow();
+        undo.reset();
+        return std::move(crews[0]);
+    }
     if (!abandoned) {
         for (uint32_t i = 1; i < threads; ++i) all.absorb(*crews[i]);
         for (const Audit audit : registered<Audit>()) audit(all.gm_log, all.hazards);
@@ -119,6 +133,8 @@ std::vector<std::string>& finished_reports() {
 }
 
 void register_kernel(const Kernel& kernel) {
+    const auto known = kernels().find(kernel.name);
+    if (known != kernels().end() && known->second.first.run == kernel.run) return;
     kernels().erase(kernel.name);
     kernels()[kernel.name].first = kernel;
 }
@@ -126,6 +142,7 @@ void register_kernel(const Kernel& kernel) {
 uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint32_t count) {
     static std::mutex one_at_a_time;
     std::lock_guard lock(one_at_a_time);
+    if (program_hooks.skips_launches) return 0;
     const auto found = kernels().find(name);
     if (found == kernels().end()) not_built((std::string("kernel ") + name).c_str());
     auto& [kernel, experience] = found->second;

@@ -32,6 +32,9 @@ public:
     // Returns the report. `fault` then names what stopped the kernel, if anything did.
     Json run();
 
+    // Ends a launch that makes progress, if it would take too long in all.
+    void expect(int64_t milliseconds);
+
     const Value* arguments() const { return undo ? undo->arguments() : arguments_.data(); }
     uint32_t cores_per_block() const { return experience.mix == CoreMix::OneToTwo ? 2 : 1; }
     uint32_t cores() const { return blocks * cores_per_block(); }
@@ -44,6 +47,8 @@ public:
     Sites sites;
     std::string fault;
     std::atomic<bool> abandoned = false;
+    std::atomic<int64_t> needed_milliseconds = 0;  // set once it is too slow
+    uint64_t tensor_bytes = 0;
     std::unique_ptr<Undo> undo;  // only on several threads
     uint8_t* system_workspace = nullptr;
 

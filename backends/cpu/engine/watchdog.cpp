@@ -31,7 +31,7 @@ Watchdog::Watchdog() {
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &action, &previous_[i]);
     watched_count = 0;
-    ticks = 0;
+    ticks = launch_ticks = 0;
     overdue = false;
     set_timer(kTickMilliseconds);
 }
@@ -42,6 +42,8 @@ Watchdog::~Watchdog() {
     std::signal(SIGVTALRM, SIG_IGN);
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
 }
+
+int64_t Watchdog::launch_milliseconds() { return int64_t{launch_ticks} * kTickMilliseconds; }
 
 Watchdog::Watch::Watch() : stack_(new char[kHandlerStackBytes]), place_(watched_count++ % watched_threads.size()) {
     stack_t stack{};
@@ -67,7 +69,7 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     const auto watched_end = watched_threads.begin() + std::min<size_t>(watched_count, watched_threads.size());
     // The timer's tick goes to any one thread, which passes it on.
     if (signal == SIGVTALRM && info->si_code != SI_TKILL) {
-        ++ticks;
+        ++ticks, ++launch_ticks;
         for (auto other = watched_threads.begin(); other != watched_end; ++other) {
             if (const long thread = *other; thread && thread != self) syscall(SYS_tgkill, getpid(), thread, SIGVTALRM);
         }
@@ -78,6 +80,10 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     }
     Crew& crew = *Crew::current;
     if (signal == SIGVTALRM) {
+        if (crew.launch.code.contains(pc) && crew.has_stored_more()) {
+            restart();
+            crew.launch.expect(launch_milliseconds());
+        }
         // With the cache on, the cores advance together and none finishes early.
         const int64_t sharing = options.cache ? crew.live_cores() : watched_count.load();
         if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || crew.launch.abandoned)

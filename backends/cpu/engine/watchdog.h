@@ -25,15 +25,16 @@ public:
         size_t place_;
     };
 
-    // The limit is on processor time since a core last finished, so a busy machine does not trip it.
+    // The limit is on processor time since a core last made progress, so a busy machine does not trip it.
     static void restart() { ticks = 0; }
+    static int64_t launch_milliseconds();
     static bool expired() { return overdue.load(std::memory_order_relaxed); }
 
 private:
     static void handle(int signal, siginfo_t* info, void* context);
 
     static constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGVTALRM};
-    static inline std::atomic<int> ticks;
+    static inline std::atomic<int> ticks, launch_ticks;
     static inline std::atomic<bool> overdue;
     struct sigaction previous_[sizeof(kSignals) / sizeof(int)];
 };

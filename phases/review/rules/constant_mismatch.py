@@ -24,7 +24,7 @@ def _check(subject: Subject) -> Iterator[Match]:
         if (
             variable.qualifiers & {"const", "constexpr"}
             and not variable.is_parameter
-            and variable.declarator.file.path.startswith(subject.operator.folder + "/")
+            and subject.operator.owns(variable.declarator.file.path)
             and value
             and value.kind == "number_literal"
         ):

@@ -1,3 +1,3 @@
 #pragma once
 
-#include "torch/extension.h"
+#include "torch/all.h"

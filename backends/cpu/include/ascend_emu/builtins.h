@@ -11,6 +11,9 @@
 
 #define __aicore__
 #define __global__
+#define __vector__
+#define __mix__(cube, vector) ASCEND_EMU_MIX_##cube##_##vector
+#define ASCEND_EMU_MIX_0_1
 #define __gm__
 #define __ubuf__
 #define __inout_pipe__(...)

@@ -2,6 +2,7 @@
 // printf, DumpTensor and assertions. ASCENDC_DUMP=0 removes them all.
 #pragma once
 
+#include "program_abi.h"
 #include "tensor.h"
 #include "value.h"
 
@@ -30,6 +31,7 @@ struct ShapeInfo {
 
 template <typename... Arguments>
 void printf(const char* format, const Arguments&... arguments) {
+    if (!ascend_emu::is_on_core()) return (void)__builtin_printf(format, arguments..., 0);
     const ascend_emu::Value boxed[] = {ascend_emu::box(arguments)..., ascend_emu::Value{}};
     if (ascend_emu::kDumps) ascend_emu::print(format, boxed, sizeof...(Arguments));
 }

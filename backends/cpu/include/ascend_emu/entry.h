@@ -1,4 +1,4 @@
-// Appended to a kernel's source: makes its entry points known to the engine.
+// Makes a kernel's entry points known to the engine, for each way of launching them.
 #pragma once
 
 #include <utility>
@@ -42,6 +42,47 @@ struct Entry<Function> {
         register_kernel({name, sizeof...(Parameters), run, kWorkspaceFromEnd, kAutoSync});
     }
 };
+
+// What `kernel<<<blocks, l2, stream>>>(arguments)` is rewritten to. `call` names the kernel, so that the compiler
+// chooses among its overloads and templates as it would have.
+template <typename Call>
+struct DirectLaunch {
+    template <typename L2 = void*, typename Stream = void*>
+    DirectLaunch(const char* kernel, Call kernel_call, uint32_t block_count, L2 = {}, Stream = {})
+        : name(kernel), call(kernel_call), blocks(block_count) {}
+
+    template <typename... Arguments>
+    void operator()(Arguments... arguments) const {
+        current = this;
+        const auto run = [](const Value* boxed) { unpack<Arguments...>(boxed, std::index_sequence_for<Arguments...>{}); };
+        register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync});
+        launch_with(name, blocks, arguments...);
+    }
+
+    template <typename... Arguments, size_t... I>
+    static void unpack([[maybe_unused]] const Value* boxed, std::index_sequence<I...>) {
+        current->call(unbox<Arguments>(boxed[I])...);
+    }
+
+    static inline const DirectLaunch* current;
+    const char* name;
+    Call call;
+    uint32_t blocks;
+};
+
+// A registered operator's entry takes its tensors, the workspace and the tiling data, all as addresses.
+struct Address {
+    template <typename T>
+    operator T*() const {
+        return unbox<T*>(boxed);
+    }
+    const Value& boxed;
+};
+
+inline bool register_operator(const char* name, uint32_t addresses, void (*run)(const Value*)) {
+    register_kernel({name, addresses, run, 2, kAutoSync});
+    return true;
+}
 
 }  // namespace ascend_emu
 

@@ -5,12 +5,16 @@ import contextlib
 import ctypes
 import json
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+
+from . import _registered
+from ._bound import BoundModules
 
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"
 DEVICE_LIBRARIES = (b"libtorch_npu.so", b"libascendcl.so")
@@ -20,19 +24,20 @@ class Emulator:
     def __init__(self, setup: dict[str, Any]) -> None:
         self.setup = setup
         self.replaced: list[str] = list(setup.get("replaced", []))
-        self._engine = ctypes.CDLL(setup["engine"], mode=ctypes.RTLD_GLOBAL)
-        self._engine.ascend_emu_set.argtypes = [ctypes.c_char_p, ctypes.c_int64]
-        self._engine.ascend_emu_set.restype = ctypes.c_bool
-        self._engine.ascend_emu_take_reports.restype = ctypes.c_char_p
-        self._engine.ascend_emu_track.argtypes = [ctypes.c_bool]
-        self._engine.ascend_emu_explain.argtypes = [ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p]
-        self._engine.ascend_emu_explain.restype = ctypes.c_char_p
+        self.engine = ctypes.CDLL(setup["engine"], mode=ctypes.RTLD_GLOBAL)
+        self.engine.ascend_emu_set.argtypes = [ctypes.c_char_p, ctypes.c_int64]
+        self.engine.ascend_emu_set.restype = ctypes.c_bool
+        self.engine.ascend_emu_take_reports.restype = ctypes.c_char_p
+        self.engine.ascend_emu_track.argtypes = [ctypes.c_bool]
+        self.engine.ascend_emu_explain.argtypes = [ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p]
+        self.engine.ascend_emu_explain.restype = ctypes.c_char_p
 
     def attach(self) -> None:
-        self._engine.ascend_emu_set_soc(self.setup["soc"].encode())
+        self.engine.ascend_emu_set_soc(self.setup["soc"].encode())
         self.configure(self.setup["options"])
         ctypes.CDLL(self.setup["device"], mode=ctypes.RTLD_GLOBAL)
         self.load(self.setup.get("libraries", []))
+        sys.meta_path.insert(0, BoundModules())
         load_library = torch.ops.load_library
 
         def load_unless_replaced(path: str) -> None:
@@ -45,30 +50,31 @@ class Emulator:
 
     def configure(self, options: dict[str, int]) -> None:
         for name, value in options.items():
-            if not self._engine.ascend_emu_set(name.encode(), value):
+            if not self.engine.ascend_emu_set(name.encode(), value):
                 raise KeyError(f"the engine has no option {name!r}")
 
     def load(self, libraries: list[str]) -> None:
         """Kernels come first, so that host code finds their launch functions."""
         for library in libraries:
-            ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL)
+            if hasattr(handle := ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL), "ascend_emu_describe"):
+                _registered.register(handle)
 
     def take_reports(self) -> list[dict[str, Any]]:
-        return json.loads(self._engine.ascend_emu_take_reports().decode(errors="replace"))
+        return json.loads(self.engine.ascend_emu_take_reports().decode(errors="replace"))
 
     @contextlib.contextmanager
     def tracking(self) -> Iterator[None]:
         """Within this, the engine follows every element."""
-        self._engine.ascend_emu_track(True)
+        self.engine.ascend_emu_track(True)
         try:
             yield
         finally:
-            self._engine.ascend_emu_track(False)
+            self.engine.ascend_emu_track(False)
 
     def explain(self, addresses: np.ndarray, size: int) -> tuple[dict[str, Any], np.ndarray]:
         """What the engine knows of the elements at these uint64 addresses, and the rounding error of each."""
         errors = np.zeros(len(addresses))
-        answer = self._engine.ascend_emu_explain(addresses.ctypes.data, len(addresses), size, errors.ctypes.data)
+        answer = self.engine.ascend_emu_explain(addresses.ctypes.data, len(addresses), size, errors.ctypes.data)
         return json.loads(answer), errors
 
     def _is_device_build(self, library: Path) -> bool:

@@ -1,0 +1,1 @@
+"""From an operator's sources to two libraries for the emulator: its kernels, and its host code."""

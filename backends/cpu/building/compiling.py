@@ -1,0 +1,136 @@
+"""Compiles one unit from any version of the sources, and caches the object by the content that went into it."""
+
+import os
+import sysconfig
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from ....core.errors import BuildError
+from ....core.operator import Sources, Unit
+from ....instrument import bundles
+from ....instrument.chevrons import without_chevrons
+from ..cache import digest
+from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
+from .diagnostics import explain_build_error
+from .scanning import DEVICE_MACROS, Scan, own_flags
+
+_KERNEL_FLAGS = (
+    *EXACT_FLAGS,
+    # The device compiler accepts `Add<half>(...)` without its namespace, which g++ does only from C++20.
+    "-std=c++2a",
+    *("-O1", "-g1", "-w", "-fpermissive", "-fwrapv", "-fno-strict-aliasing"),
+    # Keep one call instruction per source call, and a frame for every function.
+    *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
+    *DEVICE_MACROS,
+)
+_KERNEL_OPENING = '#include "ascend_emu/builtins.h"\n#include "ascend_emu/entry.h"\n'
+_GENERATED = ".generated"
+
+# Arguments for g++, and from the errors so far, whether they are worth trying.
+Attempt = tuple[Sequence[str], Callable[[str], bool]]
+
+
+def _always(errors: str) -> bool:
+    return True
+
+
+def _about_torch(errors: str) -> bool:
+    return "torch::" in errors or "'torch'" in errors
+
+
+class Compiler:
+    def __init__(self, runtime: Runtime, scans: Mapping[Unit, Scan], module: str) -> None:
+        self._runtime, self._scans = runtime, scans
+        self._module = [f"-DTORCH_EXTENSION_NAME={module}"] * bool(module)
+
+    def kernel(self, unit: Unit, sources: Sources, before: str, after: str, flags: Sequence[str] = ()) -> Path:
+        """`before` and `after` are code to put around the unit's."""
+        runtime = self._runtime
+        wrapper = f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n{after}'
+        flags = [*_KERNEL_FLAGS, *flags, *(["-DASCEND_EMU_NO_AUTO_SYNC"] * (not unit.auto_sync))]
+        includes = [f"-I{INCLUDE}", *runtime.stand_in_includes, "-iquote", ".", f"{_GENERATED}/entries.cpp"]
+        attempts: list[Attempt] = [([*flags, *includes], _always)]
+        if self._scans[unit].needs_torch:
+            attempts = self._with_torch([*runtime.host_flags, *flags, *includes, *runtime.torch_include], sources)
+        salt = runtime.kernel_key, flags, runtime.host_key * self._has_host_code(unit)
+        return self._object("kernel", unit, sources, salt, {"entries.cpp": wrapper}, attempts)
+
+    def host(self, unit: Unit, sources: Sources, headers: Mapping[str, str], needs_torch: bool) -> Path:
+        runtime = self._runtime
+        common = [*runtime.host_flags, *runtime.stand_in_includes, f"-I{INCLUDE}", "-x", "c++", _main_file(unit)]
+        attempts: list[Attempt] = [(common, _always)]
+        if needs_torch:
+            precompiled = ["-include", str(runtime.precompiled_header.result())]
+            attempts = self._with_torch([*runtime.torch_include, *precompiled, *common], sources)
+        return self._object("host", unit, sources, (runtime.host_key, needs_torch), headers, attempts)
+
+    def _has_host_code(self, unit: Unit) -> bool:
+        return any(name in self._runtime.stand_ins for name in self._scans[unit].outside)
+
+    def _with_torch(self, common: list[str], sources: Sources) -> list[Attempt]:
+        """The real pybind11 is of use only where the operator is registered with torch as well."""
+        whole = f"-I{self._runtime.torch.folder / 'include/torch/csrc/api/include'}"
+        has_schema = any(b"TORCH_LIBRARY(" in data or b"TORCH_LIBRARY_FRAGMENT(" in data for data in sources.values())
+        common = [*self._module, *common]
+        return [
+            ([f"-I{BINDING_INCLUDE}", f"-I{LIGHT_TORCH}", *common], _always),
+            ([f"-I{BINDING_INCLUDE}", whole, *common], _about_torch),
+            ([whole, f"-I{sysconfig.get_path('include')}", *common], lambda e: has_schema and "py" in e.lower()),
+        ]
+
+    def _files(self, unit: Unit, sources: Sources) -> dict[str, tuple[bytes, bytes]]:
+        """By path: a directive that says where the code came from, and the code."""
+        if not unit.part:
+            return {path: (b"", without_chevrons(sources[path])) for path in self._scans[unit].files}
+        parts, name = bundles.parts_of(sources[unit.path]), "".join(f"\\{b:03o}" for b in os.fsencode(unit.path))
+        chosen = {_main_file(unit): parts[unit.part]}
+        if unit.part == bundles.HOST and bundles.TILING in parts:
+            named = (
+                header for header in self._scans[unit].outside if header.endswith("tiling.h") and "/" not in header
+            )
+            chosen |= {f"{_GENERATED}/{header}": parts[bundles.TILING] for header in named}
+        return {path: (f'#line {part.line} "{name}"\n'.encode(), part.code) for path, part in chosen.items()}
+
+    def _object(
+        self,
+        kind: str,
+        unit: Unit,
+        sources: Sources,
+        salt: object,
+        generated: Mapping[str, str],
+        attempts: Sequence[Attempt],
+    ) -> Path:
+        files = self._files(unit, sources)
+        files |= {f"{_GENERATED}/{name}": (b"", os.fsencode(text)) for name, text in generated.items()}
+
+        def make(folder: Path) -> None:
+            activity = self._runtime.progress.activity(f"Compiling {unit.part or unit.path.split('/', 2)[-1]}")
+            with activity, tempfile.TemporaryDirectory(dir=self._runtime.scratch) as temporary:
+                root = _lay_out(unit, {path: b"".join(pair) for path, pair in files.items()}, Path(temporary))
+                flags, errors = [*own_flags(unit), f"-I{_GENERATED}", f"-fdebug-prefix-map={root}=/project"], ""
+                for arguments in (arguments for arguments, is_worth_it in attempts if is_worth_it(errors)):
+                    status, _, errors = self._runtime.compile([*flags, *arguments, "-c", "-o", folder / "unit.o"], root)
+                    if status == 0:
+                        return
+                raise BuildError(explain_build_error(errors, sources), errors)
+
+        # Only a kernel's object holds its lines, so host code that has merely moved within a bundle is not rebuilt.
+        content = files.items() if kind == "kernel" else ((path, code) for path, (_, code) in files.items())
+        return self._runtime.cache.get(kind, digest([salt, self._module, unit, *content]), make) / "unit.o"
+
+
+def _main_file(unit: Unit) -> str:
+    return f"{_GENERATED}/{unit.part}.cpp" if unit.part else unit.path
+
+
+def _lay_out(unit: Unit, files: Mapping[str, bytes], folder: Path) -> Path:
+    """Writes a unit's files under their own relative names, which is how errors and line tables give them."""
+    # Nested deeply enough for includes that climb out of the project.
+    root = folder.joinpath(*["up"] * max(path.count("../") for path in files), "project")
+    for directory in (*unit.include_dirs, _GENERATED):
+        (root / directory).mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(data)
+    return root

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "acl/acl_base.h"

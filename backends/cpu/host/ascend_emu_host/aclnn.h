@@ -1,0 +1,93 @@
+// The two-step aclnn interface through which a registered operator is called. framework/ implements it.
+#pragma once
+
+#include <type_traits>
+
+#include "acl.h"
+
+using aclnnStatus = int32_t;
+constexpr aclnnStatus OK = 0, ACLNN_SUCCESS = 0, ACLNN_ERR_PARAM_NULLPTR = 161001, ACLNN_ERR_PARAM_INVALID = 161002;
+constexpr aclnnStatus ACLNN_ERR_INNER = 561000, ACLNN_ERR_INNER_TILING_ERROR = 561002;
+
+struct aclOpExecutor;
+struct aclTensor;
+struct aclScalar;
+struct aclIntArray;
+struct aclFloatArray;
+struct aclBoolArray;
+struct aclTensorList;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+aclTensor* aclCreateTensor(const int64_t* sizes, uint64_t rank, aclDataType type, const int64_t* strides,
+                           int64_t offset, aclFormat, const int64_t* storage_sizes, uint64_t storage_rank, void* data);
+aclScalar* aclCreateScalar(void* value, aclDataType type);
+aclIntArray* aclCreateIntArray(const int64_t* values, uint64_t count);
+aclFloatArray* aclCreateFloatArray(const float* values, uint64_t count);
+aclBoolArray* aclCreateBoolArray(const bool* values, uint64_t count);
+aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t count);
+aclnnStatus aclDestroyTensor(const aclTensor*);
+aclnnStatus aclDestroyScalar(const aclScalar*);
+aclnnStatus aclDestroyIntArray(const aclIntArray*);
+aclnnStatus aclDestroyFloatArray(const aclFloatArray*);
+aclnnStatus aclDestroyBoolArray(const aclBoolArray*);
+aclnnStatus aclDestroyTensorList(const aclTensorList*);
+
+// The two steps of any operator. Its arguments come as the calling convention sorts them: the real numbers apart.
+aclnnStatus ascend_emu_plan(const char* name, const uint64_t* words, const double* reals);
+aclnnStatus ascend_emu_execute(void* workspace, uint64_t bytes, aclOpExecutor* executor, aclrtStream);
+}
+#pragma GCC visibility pop
+
+namespace ascend_emu {
+
+constexpr size_t kMostWords = 48, kMostReals = 8;
+
+struct SortedArguments {
+    uint64_t words[kMostWords] = {};
+    double reals[kMostReals] = {};
+    size_t word_count = 0, real_count = 0;
+
+    template <typename T>
+    void add(T argument) {
+        if constexpr (std::is_floating_point_v<T>) {
+            if (real_count < kMostReals) reals[real_count++] = argument;
+        } else if (word_count < kMostWords) {
+            words[word_count++] = (uint64_t)argument;
+        }
+    }
+};
+
+template <typename... Arguments>
+aclnnStatus plan_with(const char* name, Arguments... arguments) {
+    SortedArguments sorted;
+    (sorted.add(arguments), ...);
+    return ascend_emu_plan(name, sorted.words, sorted.reals);
+}
+
+// On x86-64 and aarch64 these take the registers and stack slots that the words and reals of any shorter list would.
+// One function can thus serve callers that find it with dlsym and give it a type of their own.
+#define ASCEND_EMU_EIGHT(type, x) type x##0, type x##1, type x##2, type x##3, type x##4, type x##5, type x##6, type x##7
+#define ASCEND_EMU_WORDS(type)                                                                                  \
+    ASCEND_EMU_EIGHT(type, a), ASCEND_EMU_EIGHT(type, b), ASCEND_EMU_EIGHT(type, c), ASCEND_EMU_EIGHT(type, d), \
+        ASCEND_EMU_EIGHT(type, e), ASCEND_EMU_EIGHT(type, f)
+#define ASCEND_EMU_EXPORT_OPERATOR(name)                                                                               \
+    extern "C" aclnnStatus aclnn##name##GetWorkspaceSize(ASCEND_EMU_WORDS(uint64_t), ASCEND_EMU_EIGHT(double, real)) { \
+        const uint64_t words[] = {ASCEND_EMU_WORDS()};                                                                 \
+        const double reals[] = {ASCEND_EMU_EIGHT(, real)};                                                             \
+        return ascend_emu_plan(#name, words, reals);                                                                   \
+    }                                                                                                                  \
+    extern "C" aclnnStatus aclnn##name(void* workspace, uint64_t bytes, aclOpExecutor* executor, aclrtStream stream) { \
+        return ascend_emu_execute(workspace, bytes, executor, stream);                                                 \
+    }
+
+// What the generated header aclnn_<operator>.h declares.
+#define ASCEND_EMU_DECLARE_OPERATOR(name)                               \
+    template <typename... Arguments>                                    \
+    aclnnStatus aclnn##name##GetWorkspaceSize(Arguments... arguments) { \
+        return ascend_emu::plan_with(#name, arguments...);              \
+    }                                                                   \
+    extern "C" aclnnStatus aclnn##name(void*, uint64_t, aclOpExecutor*, aclrtStream);
+
+}  // namespace ascend_emu

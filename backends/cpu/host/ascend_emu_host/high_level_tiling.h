@@ -1,0 +1,100 @@
+// The host's helpers for high-level calls. The emulator's versions of those calls need no room and only a shape.
+// The sizes are therefore nominal, and a UB budget that is tight with the vendor's may not be tight here.
+#pragma once
+
+#include <tuple>
+
+#include "platform.h"
+#include "tiling_data.h"
+
+#ifdef __CCE_AICORE__
+#include "kernel_tiling/kernel_tiling.h"
+#else
+namespace optiling {
+
+BEGIN_TILING_DATA_DEF(SoftMaxTiling)
+TILING_DATA_FIELD_DEF(uint32_t, srcM);
+TILING_DATA_FIELD_DEF(uint32_t, srcK);
+TILING_DATA_FIELD_DEF(uint32_t, srcSize);
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 13, room);
+END_TILING_DATA_DEF
+
+BEGIN_TILING_DATA_DEF(LogSoftMaxTiling)
+TILING_DATA_FIELD_DEF(uint32_t, srcM);
+TILING_DATA_FIELD_DEF(uint32_t, srcK);
+TILING_DATA_FIELD_DEF(uint32_t, srcSize);
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 13, room);
+END_TILING_DATA_DEF
+
+}  // namespace optiling
+#endif
+
+namespace ascend_emu {
+
+constexpr uint32_t kNominalTemporaryBytes = 1024;
+
+// The last two arguments take the largest and the smallest useful size.
+template <typename... Arguments>
+bool give_sizes(Arguments&... arguments) {
+    const auto all = std::tie(arguments...);
+    std::get<sizeof...(Arguments) - 2>(all) = std::get<sizeof...(Arguments) - 1>(all) = kNominalTemporaryBytes;
+    return true;
+}
+
+}  // namespace ascend_emu
+
+namespace AscendC {
+
+#define ASCEND_EMU_SIZES(name)                       \
+    template <typename... Arguments>                 \
+    bool name(Arguments&&... arguments) {            \
+        return ascend_emu::give_sizes(arguments...); \
+    }
+#define ASCEND_EMU_SIZE(name)                      \
+    template <typename... Arguments>               \
+    uint32_t name(const Arguments&...) {           \
+        return ascend_emu::kNominalTemporaryBytes; \
+    }
+#define ASCEND_EMU_MAX_MIN(a, b, c, d)                                                        \
+    ASCEND_EMU_SIZES(Get##a##MaxMinTmpSize) ASCEND_EMU_SIZES(Get##b##MaxMinTmpSize) \
+    ASCEND_EMU_SIZES(Get##c##MaxMinTmpSize) ASCEND_EMU_SIZES(Get##d##MaxMinTmpSize)
+
+ASCEND_EMU_MAX_MIN(Sin, Cos, Tan, Tanh)
+ASCEND_EMU_MAX_MIN(Asin, Acos, Atan, Atanh)
+ASCEND_EMU_MAX_MIN(Sinh, Cosh, Asinh, Acosh)
+ASCEND_EMU_MAX_MIN(Exp, Log, Log2, Log10)
+ASCEND_EMU_MAX_MIN(Floor, Ceil, Round, Trunc)
+ASCEND_EMU_MAX_MIN(Frac, Fmod, Sign, Clamp)
+ASCEND_EMU_MAX_MIN(Erf, Erfc, Power, Xor)
+ASCEND_EMU_MAX_MIN(Sigmoid, Gelu, GeGLU, SwiGLU)
+ASCEND_EMU_MAX_MIN(ReGlu, Axpy, BroadCast, CumSum)
+ASCEND_EMU_MAX_MIN(Sum, Mean, Sort, Arange)
+ASCEND_EMU_MAX_MIN(ReduceSum, ReduceMean, ReduceMax, ReduceMin)
+ASCEND_EMU_SIZES(GetSiluTmpSize)
+ASCEND_EMU_SIZES(GetSwishTmpSize)
+ASCEND_EMU_SIZE(GetGeluMinTmpSize)
+ASCEND_EMU_SIZE(GetGeluMaxTmpSize)
+ASCEND_EMU_SIZE(GetSoftMaxMinTmpSize)
+ASCEND_EMU_SIZE(GetSoftMaxMaxTmpSize)
+ASCEND_EMU_SIZE(GetLogSoftMaxMinTmpSize)
+ASCEND_EMU_SIZE(GetLogSoftMaxMaxTmpSize)
+
+#undef ASCEND_EMU_MAX_MIN
+#undef ASCEND_EMU_SIZE
+#undef ASCEND_EMU_SIZES
+
+template <typename Tiling>
+void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tiling) {
+    const uint32_t size = shape.GetShapeSize(), columns = shape.GetDim(shape.GetDimNum() - 1);
+    if constexpr (std::is_base_of_v<optiling::TilingDef, Tiling>) {
+        tiling.set_srcM(size / columns), tiling.set_srcK(columns), tiling.set_srcSize(size);
+    } else {
+        tiling.srcM = size / columns, tiling.srcK = columns, tiling.srcSize = size;
+    }
+}
+template <typename Tiling>
+void LogSoftMaxTilingFunc(const ge::Shape& shape, uint32_t element_bytes, uint32_t room, Tiling& tiling) {
+    SoftMaxTilingFunc(shape, element_bytes, room, tiling);
+}
+
+}  // namespace AscendC

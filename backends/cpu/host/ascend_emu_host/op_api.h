@@ -1,0 +1,95 @@
+// EXEC_NPU_CMD, for bindings that come without the helper header that defines it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "aclnn.h"
+#include "torch_npu.h"
+
+namespace ascend_emu {
+
+// Makes aclnn's objects from torch's, and owns them for the length of a call.
+class AclnnCall {
+public:
+    explicit AclnnCall(const char* api) : api_(api) {}
+
+    template <typename... Arguments>
+    void operator()(const Arguments&... arguments) {
+        if (!dlsym(RTLD_DEFAULT, api_.c_str())) not_built(api_.c_str());
+        uint64_t bytes = 0;
+        aclOpExecutor* executor = nullptr;
+        (add(arguments), ...);
+        add(&bytes), add(&executor);
+        check(ascend_emu_plan(api_.c_str() + std::strlen("aclnn"), sorted_.words, sorted_.reals));
+        const auto options = at::TensorOptions(c10::DeviceType::PrivateUse1).dtype(at::kByte);
+        const at::Tensor workspace = at::empty({static_cast<int64_t>(bytes)}, options);
+        check(ascend_emu_execute(workspace.data_ptr(), bytes, executor, nullptr));
+    }
+
+private:
+    void check(aclnnStatus status) const {
+        TORCH_CHECK(status == OK, "call ", api_, " failed with ", status, ": ", aclGetRecentErrMsg());
+    }
+
+    static aclDataType type_of(at::ScalarType type) {
+        switch (type) {
+            case at::kFloat: return ACL_FLOAT;
+            case at::kHalf: return ACL_FLOAT16;
+            case at::kBFloat16: return ACL_BF16;
+            case at::kDouble: return ACL_DOUBLE;
+            case at::kBool: return ACL_BOOL;
+            case at::kByte: return ACL_UINT8;
+            case at::kChar: return ACL_INT8;
+            case at::kShort: return ACL_INT16;
+            case at::kInt: return ACL_INT32;
+            case at::kLong: return ACL_INT64;
+            default: TORCH_CHECK(false, "aclnn has no type ", type);
+        }
+    }
+
+    template <typename T>
+    void own(T* made, aclnnStatus (*destroy)(const T*)) {
+        owned_.emplace_back(made, destroy);
+        sorted_.add(made);
+    }
+
+    void add(const at::Tensor& tensor) {
+        if (!tensor.defined()) return sorted_.add(nullptr);
+        own(aclCreateTensor(tensor.sizes().data(), tensor.dim(), type_of(tensor.scalar_type()), tensor.strides().data(),
+                            tensor.storage_offset(), ACL_FORMAT_ND, nullptr, 0, tensor.storage().mutable_data()),
+            aclDestroyTensor);
+    }
+    void add(const at::Scalar& scalar) {
+        double real = scalar.toDouble();
+        int64_t whole = scalar.isFloatingPoint() ? 0 : scalar.toLong();
+        own(scalar.isFloatingPoint() ? aclCreateScalar(&real, ACL_DOUBLE) : aclCreateScalar(&whole, ACL_INT64),
+            aclDestroyScalar);
+    }
+    void add(at::IntArrayRef list) { own(aclCreateIntArray(list.data(), list.size()), aclDestroyIntArray); }
+    void add(at::ArrayRef<bool> list) { own(aclCreateBoolArray(list.data(), list.size()), aclDestroyBoolArray); }
+    void add(at::TensorList) { not_built("a list of tensors as an argument of aclnn"); }
+    void add(at::ScalarType type) { sorted_.add(type_of(type)); }
+    void add(std::nullopt_t) { sorted_.add(nullptr); }
+    template <typename T>
+    void add(const std::optional<T>& optional) {
+        optional ? add(*optional) : add(std::nullopt);
+    }
+    // The real macro calls without a prototype, so a float is not widened: the callee reads its bits as a double.
+    void add(float narrow) {
+        double misread = 0;
+        std::memcpy(&misread, &narrow, sizeof(narrow));
+        sorted_.add(misread);
+    }
+    template <typename T, typename = std::enable_if_t<std::is_scalar_v<T>>>
+    void add(T plain) {
+        sorted_.add(plain);
+    }
+
+    const std::string api_;
+    SortedArguments sorted_;
+    std::vector<std::shared_ptr<const void>> owned_;
+};
+
+}  // namespace ascend_emu
+
+#define EXEC_NPU_CMD(api, ...) ascend_emu::AclnnCall{#api}(__VA_ARGS__)

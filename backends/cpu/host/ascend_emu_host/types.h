@@ -1,0 +1,210 @@
+// Element types, formats, shapes and tensors, as tiling and inference functions see them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace ge {
+
+using char_t = char;
+using graphStatus = uint32_t;
+using Status = uint32_t;
+constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
+constexpr Status SUCCESS = GRAPH_SUCCESS, FAILED = GRAPH_FAILED;
+constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
+
+enum DataType {
+    DT_FLOAT,
+    DT_FLOAT16,
+    DT_INT8,
+    DT_INT32,
+    DT_UINT8,
+    DT_INT16 = 6,
+    DT_UINT16,
+    DT_UINT32,
+    DT_INT64,
+    DT_UINT64,
+    DT_DOUBLE,
+    DT_BOOL,
+    DT_STRING,
+    DT_COMPLEX64 = 16,
+    DT_COMPLEX128,
+    DT_BF16 = 27,
+    DT_UNDEFINED,
+    DT_INT4,
+    DT_UINT1,
+    DT_COMPLEX32 = 33,
+    DT_HIFLOAT8,
+    DT_FLOAT8_E5M2,
+    DT_FLOAT8_E4M3FN,
+    DT_FLOAT8_E8M0,
+    DT_FLOAT4_E2M1 = 40,
+    DT_FLOAT4_E1M2,
+    DT_MAX,
+};
+enum Format {
+    FORMAT_NCHW,
+    FORMAT_NHWC,
+    FORMAT_ND,
+    FORMAT_NC1HWC0,
+    FORMAT_FRACTAL_Z,
+    FORMAT_NDHWC = 27,
+    FORMAT_FRACTAL_NZ = 29,
+    FORMAT_NCDHW,
+    FORMAT_RESERVED = 40,
+    FORMAT_NCL = 47,
+};
+
+struct TypeFacts {
+    const char* name;
+    int bytes;
+};
+
+inline TypeFacts facts_of(DataType type) {
+    switch (type) {
+        case DT_FLOAT: return {"DT_FLOAT", 4};
+        case DT_FLOAT16: return {"DT_FLOAT16", 2};
+        case DT_BF16: return {"DT_BF16", 2};
+        case DT_DOUBLE: return {"DT_DOUBLE", 8};
+        case DT_INT8: return {"DT_INT8", 1};
+        case DT_UINT8: return {"DT_UINT8", 1};
+        case DT_BOOL: return {"DT_BOOL", 1};
+        case DT_INT16: return {"DT_INT16", 2};
+        case DT_UINT16: return {"DT_UINT16", 2};
+        case DT_INT32: return {"DT_INT32", 4};
+        case DT_UINT32: return {"DT_UINT32", 4};
+        case DT_INT64: return {"DT_INT64", 8};
+        case DT_UINT64: return {"DT_UINT64", 8};
+        case DT_COMPLEX64: return {"DT_COMPLEX64", 8};
+        default: return {"DT_UNDEFINED", -1};
+    }
+}
+
+inline int GetSizeByDataType(DataType type) { return facts_of(type).bytes; }
+inline int64_t GetSizeInBytes(int64_t elements, DataType type) { return elements * GetSizeByDataType(type); }
+inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
+
+struct TypeUtils {
+    static bool GetDataTypeLength(DataType type, uint32_t& bytes) {
+        bytes = std::max(GetSizeByDataType(type), 0);
+        return bytes > 0;
+    }
+    static std::string DataTypeToSerialString(DataType type) { return facts_of(type).name; }
+    static std::string FormatToSerialString(Format format) { return format == FORMAT_ND ? "ND" : "another format"; }
+};
+
+class Shape {
+public:
+    Shape() = default;
+    explicit Shape(const std::vector<int64_t>& sizes) : sizes_(sizes) {}
+    size_t GetDimNum() const { return sizes_.size(); }
+    int64_t GetDim(size_t axis) const { return axis < sizes_.size() ? sizes_[axis] : 0; }
+    std::vector<int64_t> GetDims() const { return sizes_; }
+    int64_t GetShapeSize() const {
+        int64_t elements = !sizes_.empty();
+        for (const int64_t size : sizes_) elements *= size;
+        return elements;
+    }
+
+private:
+    std::vector<int64_t> sizes_;
+};
+
+}  // namespace ge
+
+namespace gert {
+
+class Shape {
+public:
+    static constexpr size_t kMaxDimNum = 25;
+    static constexpr int64_t kInvalidDimValue = std::numeric_limits<int64_t>::min();
+
+    Shape() = default;
+    Shape(const std::initializer_list<int64_t>& sizes) {
+        for (const int64_t size : sizes) AppendDim(size);
+    }
+    bool operator==(const Shape& other) const {
+        return std::equal(sizes_, sizes_ + rank_, other.sizes_, other.sizes_ + other.rank_);
+    }
+    bool operator!=(const Shape& other) const { return !(*this == other); }
+    int64_t& operator[](size_t axis) { return sizes_[axis]; }
+    const int64_t& operator[](size_t axis) const { return sizes_[axis]; }
+
+    size_t GetDimNum() const { return rank_; }
+    void SetDimNum(size_t rank) { rank_ = rank; }
+    bool IsScalar() const { return rank_ == 0; }
+    void SetScalar() { rank_ = 0; }
+    // An axis past the rank reads as 0, and setting one raises the rank.
+    int64_t GetDim(size_t axis) const { return axis < kMaxDimNum ? sizes_[axis] : kInvalidDimValue; }
+    void SetDim(size_t axis, int64_t size) {
+        if (axis >= kMaxDimNum) return;
+        sizes_[axis] = size;
+        rank_ = std::max(rank_, axis + 1);
+    }
+    Shape& AppendDim(int64_t size) {
+        SetDim(rank_, size);
+        return *this;
+    }
+    int64_t GetShapeSize() const {
+        int64_t elements = 1;
+        for (size_t axis = 0; axis < rank_; ++axis) elements *= sizes_[axis];
+        return elements;
+    }
+
+private:
+    size_t rank_ = 0;
+    int64_t sizes_[kMaxDimNum] = {};
+};
+
+// In the ND format a tensor is stored in its own shape, so one class answers for all three.
+class Tensor {
+public:
+    const Shape& GetOriginShape() const { return shape; }
+    const Shape& GetStorageShape() const { return shape; }
+    Shape& MutableOriginShape() { return shape; }
+    Shape& MutableStorageShape() { return shape; }
+    const Tensor& GetShape() const { return *this; }
+    const Tensor& GetFormat() const { return *this; }
+    ge::DataType GetDataType() const { return type; }
+    ge::Format GetOriginFormat() const { return format; }
+    ge::Format GetStorageFormat() const { return format; }
+    int64_t GetShapeSize() const { return shape.GetShapeSize(); }
+    size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), type); }
+    const void* GetAddr() const { return data; }
+    template <typename T>
+    const T* GetData() const {
+        return static_cast<const T*>(data);
+    }
+
+    Shape shape;
+    ge::DataType type = ge::DT_UNDEFINED;
+    ge::Format format = ge::FORMAT_ND;
+    const void* data = nullptr;
+};
+using StorageShape = Tensor;
+using CompileTimeTensorDesc = Tensor;
+
+class ContinuousVector {
+public:
+    size_t GetSize() const { return count; }
+    const void* GetData() const { return bytes.data(); }
+
+    size_t count = 0;
+    std::vector<char> bytes;
+};
+
+template <typename T>
+class TypedContinuousVector : public ContinuousVector {
+public:
+    const T* GetData() const { return reinterpret_cast<const T*>(bytes.data()); }
+};
+
+}  // namespace gert

@@ -1,0 +1,69 @@
+"""`Model` against `ModelNew`, as KernelBench and its descendants test a kernel."""
+
+import ast
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...instrument import bundles
+from ..worker.calls import leaves, map_leaves
+from ..worker.cost import Cost
+from .checking import assert_alike
+
+_SEED = 1024
+
+
+def _model_source(path: Path) -> bytes | str:
+    data = path.read_bytes()
+    part = bundles.parts_of(data).get(bundles.MODEL)
+    if part is None:
+        return data
+    quote = data[part.end : part.end + 3]
+    prefix = data[part.start - 4 : part.start - 3].strip(b"= \t")
+    return "\n" * (part.line - 1) + ast.literal_eval((prefix + quote + data[part.start : part.end] + quote).decode())
+
+
+class Models:
+    def __init__(self, reference: str, new: str, bounds: tuple[float, float] | None) -> None:
+        """ModelNew's code sees the reference's names, as it does in those harnesses."""
+        self._bounds, self._reference = bounds, self._load(Path(reference), {})
+        self._new = self._reference if new == reference else self._load(Path(new), dict(self._reference))
+        self._groups = None
+        if "get_input_groups" in self._reference:
+            self._groups = self._reference["get_input_groups"]()
+        self.count = 1 if self._groups is None else len(self._groups)
+
+    @staticmethod
+    def _load(path: Path, names: dict[str, Any]) -> dict[str, Any]:
+        sys.path.insert(0, str(path.resolve().parent))
+        names |= {"__name__": path.stem, "__file__": str(path.resolve())}
+        exec(compile(_model_source(path), str(path), "exec"), names)
+        return names
+
+    def compare(self, number: int) -> None:
+        __tracebackhide__ = True
+        self._estimate()
+        inputs = self._reference["get_inputs"]() if self._groups is None else self._groups[number]
+        on_device = map_leaves(inputs, torch.Tensor, lambda tensor: tensor.to("npu"))
+        with torch.no_grad():
+            actual = self._made(self._new["ModelNew"], "npu")(*on_device)
+            del on_device
+            assert_alike(actual, self._made(self._reference["Model"], "cpu")(*inputs), self._bounds)
+
+    def _made(self, kind: Any, device: str) -> Any:
+        """Both draw the same weights, and then the same masks for dropout."""
+        torch.manual_seed(_SEED)
+        arguments = self._reference.get("get_init_inputs", list)()
+        model = kind(*map_leaves(arguments, torch.Tensor, lambda tensor: tensor.to(device))).to(device)
+        torch.manual_seed(_SEED)
+        return model
+
+    def _estimate(self) -> None:
+        """Before anything is allocated. Inputs that depend on values are left to the check at the operator's call."""
+        tensors = []
+        with contextlib.suppress(Exception), torch.random.fork_rng(devices=[]), torch.device("meta"):
+            tensors += leaves(self._reference["get_inputs"]())
+        Cost.refuse_if_too_large([(tensor.shape, tensor.dtype) for tensor in tensors])
