@@ -21,9 +21,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/clang-format --dry-run -Werror $(CXX_FILES)
-	printf '%s\n' $(filter $(CPU)/engine/%.cpp $(CPU)/include/%.h,$(CXX_FILES)) | xargs -P 2 -I FILE \
-		$(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -include FILE -x c++ /dev/null
-	$(CXX) -std=c++20 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -I$(CPU)/host_light \
+	printf '%s\n' $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp $(CPU)/include/%.h,$(CXX_FILES)) | xargs -P 2 -I FILE \
+		$(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -include FILE -x c++ /dev/null
+	$(CXX) -std=c++20 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -I$(CPU)/host_binding -I$(CPU)/host_light \
 		-isystem "$$($(BIN)/python -c 'import torch; print(torch.__path__[0])')/include" \
 		$(addprefix -include ,$(filter $(CPU)/host%.h,$(CXX_FILES))) $(CPU)/device.cpp
 

@@ -13,7 +13,9 @@ from typing import Any
 class Children:
     """Each child leads its own process group, so that killing it also takes what it started."""
 
-    def __init__(self) -> None:
+    def __init__(self, grace: float = 0) -> None:
+        """With `grace`, a child is first asked to end, and has that many seconds to clear up after itself."""
+        self._grace = grace
         self._running: set[subprocess.Popen[Any]] = set()
         self._lock = threading.Lock()
         self._closed = False
@@ -39,8 +41,15 @@ class Children:
         with self._lock:
             self._closed = True
             running, self._running = self._running, set()
-        for process in running:
+        for process in running if self._grace else ():
+            process.terminate()
+        for process in (process for process in running if not self._grace or not self._ends_in_time(process)):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
         for process in running:
             process.wait()
+
+    def _ends_in_time(self, process: "subprocess.Popen[Any]") -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(self._grace)
+        return process.returncode is not None

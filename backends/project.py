@@ -48,8 +48,11 @@ class Project:
 
     def operator(self, name: str) -> Operator:
         """By its name, another that it goes by, or the path of its folder or bundle."""
-        paths = [path for start in (Path.cwd(), self.root) if (path := (start / name).resolve()).exists()]
+        paths = [(start / name).resolve() for start in (Path.cwd(), self.root)]
+        paths = [path for path in paths if path.exists() and self.root in (path, *path.parents)]
         name = Path(name).name or name
+        for operator in (found for path in paths if path.is_file() for found in bundles.in_file(self._tree, path)):
+            return operator
         # An operator's folder usually bears its name, which saves reading the others.
         for folders in (
             [path if path.is_dir() else path.parent for path in paths],

@@ -25,13 +25,14 @@ from ..phases.analysis.files.text import SEPARATORS
 from ..phases.analysis.tiling import Lengths
 from ..phases.isolation.isolate import EXPERIMENTS
 from . import commands, device_case, probing, run_command, worked_cases
+from .batch.batch import Spread, run_all
 from .doctor import examine
 from .live import LiveProgress
 from .page import Page, plain
-from .report import SCHEMA, Report
+from .report import EXIT_STATUSES, SCHEMA, Report
 from .review_view import print_rules, sarif_log
 from .target import DEFAULT_MAX_ELEMENTS, DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
-from .terminal import print_report
+from .terminal import print_batch, print_report
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
@@ -48,7 +49,7 @@ _MACHINE: list[Decorator] = [
         type=_POSITIVE,
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
-        help="Processor time after which a core that stores nothing counts as endless [default: 10].",
+        help="Processor time after which a core that gets no further counts as endless [default: 10].",
     ),
     click.option(
         "--auto-sync",
@@ -165,8 +166,30 @@ _case = click.option(
 )
 
 
+_MANY: list[Decorator] = [
+    click.option("--all", "every", is_flag=True, help="Every operator of the project. It resumes if interrupted."),
+    click.option(
+        "--jobs", "-j", type=click.IntRange(1), metavar="N", help="With --all, how many at once [default: 1]."
+    ),
+    click.option("--ray", metavar="ADDRESS", help="With --all, a Ray cluster to run on; `local` starts one."),
+    click.option("--called", hidden=True),
+]
+
+
+def _perform_all(command: str, target: Target, as_json: bool, spread: Spread, *more: str) -> int:
+    batch = run_all(command, target, more, spread, lambda text: Page(stderr=True).verbatim(plain(text)))
+    click.echo(json.dumps(batch.to_json(), indent=2)) if as_json else print_batch(batch)
+    return EXIT_STATUSES[batch.status]
+
+
+def _spread(every: bool, jobs: int | None, ray: str | None) -> Spread | None:
+    if not every and (jobs or ray):
+        raise click.UsageError("--jobs and --ray share out the operators of --all. Add --all, or leave them out.")
+    return Spread(jobs, ray) if every else None
+
+
 @cli.command()
-@_takes_target([*_RUNNING, _case])
+@_takes_target([*_RUNNING, _case, *_MANY])
 @click.option("--apply", is_flag=True, help="Write the patch into the project, if it is verified.")
 @click.option("--all-phases", is_flag=True, help="Skip no phase, even when the cause is already confirmed.")
 @click.option(
@@ -175,9 +198,17 @@ _case = click.option(
     metavar="SECONDS",
     help="How long a round may search for a repair [default: 60, and 1800 on a device].",
 )
-def debug(target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float | None) -> int:
+def debug(
+    target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float | None, **many: Any
+) -> int:
     """Run the five phases: name the line and offer a verified patch."""
-    return _perform(commands.debug, as_json, target, apply, all_phases, search_seconds).exit_status
+    if not (spread := _spread(**many)):
+        return _perform(commands.debug, as_json, target, apply, all_phases, search_seconds).exit_status
+    if apply and spread.ray:
+        raise click.UsageError("--ray works on copies. Leave out --apply; the patches are saved in the project.")
+    more = ["--apply"] * apply + ["--all-phases"] * all_phases
+    more += [f"--search-seconds={search_seconds}"] * bool(search_seconds)
+    return _perform_all("debug", target, as_json, spread, *more)
 
 
 @cli.command()
@@ -300,9 +331,11 @@ def capture(target: Target, as_json: bool, output: Path | None) -> int:
 
 
 @cli.command()
-@_takes_target(_RUNNING)
-def verify(target: Target, as_json: bool) -> int:
+@_takes_target([*_RUNNING, *_MANY])
+def verify(target: Target, as_json: bool, **many: Any) -> int:
     """Run the full precision test, under every schedule."""
+    if spread := _spread(**many):
+        return _perform_all("verify", target, as_json, spread)
     return _perform(commands.verify, as_json, target).exit_status
 
 

@@ -19,6 +19,7 @@ from .lineage_view import provenance_json, shares_json
 
 SCHEMA = 1
 Status = Literal["pass", "fail", "fixed", "not-checked"]
+EXIT_STATUSES = {"pass": 0, "fixed": 0, "fail": 1, "not-checked": 2}
 PHASES = ("analysis", "review", "isolation", "probes", "repair")
 
 
@@ -79,7 +80,7 @@ class Report:
 
     @property
     def exit_status(self) -> int:
-        return {"pass": 0, "fixed": 0, "fail": 1, "not-checked": 2}[self.status]
+        return EXIT_STATUSES[self.status]
 
     @property
     def patch(self) -> bytes | None:

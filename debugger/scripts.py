@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from ..backends.discovery import script_path
@@ -66,6 +67,10 @@ def case_file(bench: Bench, evidence: Evidence, shape: Shape | None, about: str,
 
 
 def _rendered(bench: Bench, code: CaseCode, about: str, test: Path, folder: Path) -> str:
+    loading, module = _loading_lines(bench.operator.project, test, folder), bench.operator.module
+    # Only the emulator makes a pybind11 module's functions operators of torch.
+    if module and code.call.startswith(f"torch.ops.{module}."):
+        code, loading = replace(code, call=code.call.removeprefix("torch.ops.")), [*loading, f"import {module}"]
     return render(
         "case.py",
         docstring=about,
@@ -73,7 +78,7 @@ def _rendered(bench: Bench, code: CaseCode, about: str, test: Path, folder: Path
         names=", ".join(code.names) + "," * (len(code.names) == 1),
         function=re.sub(r"\W", "_", bench.operator.name),
         uses_file=any("runpy" in line for line in code.reference or ()),
-        loading=_loading_lines(bench.operator.project, test, folder),
+        loading=loading,
     )
 
 

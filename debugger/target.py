@@ -26,6 +26,7 @@ from ..core.operator import Operator, Sources
 from ..core.progress import Progress
 from ..core.tolerance import Tolerance
 from ..core.trial import Bench
+from ..phases.review.review import refused_on_device
 from ..phases.review.subject import Subject
 from .files import last_operator
 from .report import Report
@@ -58,6 +59,7 @@ class Target:
     attr: tuple[str, ...] = ()
     define: tuple[str, ...] = ()
     max_elements: int = DEFAULT_MAX_ELEMENTS
+    called: str | None = None  # the operator's name among all those of the project
 
     @property
     def tolerance(self) -> Tolerance | Literal["standard"] | None:
@@ -76,6 +78,7 @@ class Target:
     def operator(self) -> Operator:
         project = self.open_project()
         operator = project.operator(self.op) if self.op else self._obvious_operator(project)
+        operator = replace(operator, name=self.called or operator.name)
         # A call from the OpDef goes past the binding, which then need not build.
         return replace(operator, registrations=()) if self.input and operator.layout == "registered" else operator
 
@@ -89,15 +92,19 @@ class Target:
             raise NotChecked(f"Name the operator. This project has: {listed(choices)}.")
         return chosen[0]
 
+    def options(self) -> list[str]:
+        """Those that differ from their defaults, but for the operator and the project."""
+        words, default = [], Target()
+        for option in (f.name for f in fields(self) if f.name not in ("op", "project", "called")):
+            if (value := getattr(self, option)) != getattr(default, option):
+                for item in value if isinstance(value, tuple) else [value]:
+                    words += [f"--{option.replace('_', '-')}", *[str(item)] * (item is not True)]
+        return words
+
     def command(self, name: str, operator: str, *more: str) -> str:
         """Another command on the same target, for the user to copy."""
         words = ["--project", str(self.project)] if self.project else []
-        if name in ("debug", "verify") and "--case" not in more:
-            default = Target()
-            for option in (f.name for f in fields(self) if f.name not in ("op", "project")):
-                if (value := getattr(self, option)) != getattr(default, option):
-                    for item in value if isinstance(value, tuple) else [value]:
-                        words += [f"--{option.replace('_', '-')}", *[str(item)] * (item is not True)]
+        words += self.options() if name in ("debug", "verify") and "--case" not in more else []
         return shlex.join(["ascend-precision", name, operator, *words, *more])
 
     def with_capture(self, found: Capture) -> "Target":
@@ -165,6 +172,8 @@ class Target:
             verdict = run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
             if judging.tolerance and not verdict.failing and not any(result.compared for result in verdict.results):
                 raise NotChecked("No test compares an output with a tensor, so the tolerance could not be applied.")
+            if bench.is_emulated and not verdict.failing:
+                report.findings += refused_on_device(Subject(operator, bench.sources, {}, bench.cores))
             yield bench, verdict
 
 

@@ -7,6 +7,7 @@ from ..core.finding import Finding
 from ..core.operator import Sources
 from ..instrument.syntax import readable
 from .analysis_view import print_analysis
+from .batch.batch import Batch
 from .excerpts import excerpt, up_to_departure
 from .lineage_view import provenance_rows, share_rows
 from .page import Page, plain
@@ -20,9 +21,23 @@ _MARKS = {True: ("ok", "green"), False: ("WRONG", "red"), None: ("-", "dim")}
 _MOST_LISTED = 5
 
 
+def _label(status: str, width: int = 0) -> Text:
+    return Text(f"{status.replace('-', ' ').upper():<{width}}  ", f"bold {_STATUS_STYLES[status]}")
+
+
+def print_batch(batch: Batch) -> None:
+    page, width = Page(), max(len(result.status) for result in batch.results)
+    page.paragraph(batch.summary, 0, _label(batch.status))
+    page.console.print()
+    for result in sorted(batch.results, key=lambda result: result.status in ("pass", "fixed")):
+        detail = f": {result.line}" * (result.status != "pass")
+        page.paragraph(result.operator + detail, label=_label(result.status, width))
+    page.heading("Saved")
+    page.table(batch.files.items())
+
+
 def print_report(report: Report) -> None:
-    page = Page(stderr=report.status == "not-checked")
-    label = Text(f"{report.status.replace('-', ' ').upper()}  ", f"bold {_STATUS_STYLES[report.status]}")
+    page, label = Page(stderr=report.status == "not-checked"), _label(report.status)
     first, *code = (report.reason or report.summary).split("\n")
     page.paragraph(f"{report.operator}: {first}" if report.operator else first, 0, label)
     for line in code:

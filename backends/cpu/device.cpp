@@ -149,7 +149,9 @@ void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 struct BoundKernel final : c10::OperatorKernel {
     explicit BoundKernel(const ascend_emu::BoundFunction& bound) : function(bound) {}
-    void operator()(const c10::OperatorHandle&, c10::DispatchKeySet, torch::jit::Stack* stack) { function.call(*stack); }
+    void operator()(const c10::OperatorHandle&, c10::DispatchKeySet, torch::jit::Stack* stack) {
+        function.call(*stack);
+    }
     ascend_emu::BoundFunction function;
 };
 

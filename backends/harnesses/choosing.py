@@ -52,7 +52,7 @@ def made_test(operator: Operator, request: Request) -> tuple[str, str] | None:
         return "test_definition.py", _definition_test(operator, request)
     if operator.scripts:
         return "test_program.py", _SCRIPTS.format(package=_PACKAGE, scripts=operator.scripts, home=operator.folder)
-    new, reference = _model_new(operator), _model(operator, request.models)
+    new, reference = _model_new(operator), model_of(operator, request.models)
     if new and reference:
         text = _MODELS.format(package=_PACKAGE, reference=str(reference), new=str(new), bounds=request.bounds)
         return "test_models.py", text
@@ -101,7 +101,7 @@ def _model_new(operator: Operator) -> Path | None:
     return next((path for path in found if any(name in path.read_bytes() for name in names)), None)
 
 
-def _model(operator: Operator, given: Path | None) -> Path | None:
+def model_of(operator: Operator, given: Path | None) -> Path | None:
     if given and given.is_file():
         return given.resolve() if _defines(given, "Model") else None
     home = operator.project / operator.folder

@@ -11,10 +11,10 @@ from .tree import Tree, bindings_in, module_in, snake_case
 
 def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     texts = [path for path in tree.files[folder] if path.suffix in (".py", ".txt")]
-    return [operator for path in tree.having(texts, bundles.HOST.encode()) for operator in _describe(tree, path)]
+    return [operator for path in tree.having(texts, bundles.HOST.encode()) for operator in in_file(tree, path)]
 
 
-def _describe(tree: Tree, path: Path) -> list[Operator]:
+def in_file(tree: Tree, path: Path) -> list[Operator]:
     parts, name = bundles.parts_of(tree.read(path)), tree.relative(path)
     if not {bundles.HOST, bundles.KERNEL} <= parts.keys():
         return []

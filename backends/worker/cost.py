@@ -1,10 +1,11 @@
 """Estimates what a call would cost before it is made, and turns down one that is too large."""
 
 import math
-import os
 from collections.abc import Sequence
 
 import torch
+
+from .jobs import usable_memory
 
 # The test's tensors on both sides, the saved call, the outputs, the reference, and what undoes a threaded launch.
 _COPIES = 8
@@ -23,9 +24,11 @@ class Cost:
     def refuse_if_too_large(cls, tensors: Sequence[tuple[Sequence[int], torch.dtype]]) -> None:
         elements = sum(math.prod(shape) for shape, _ in tensors)
         needed = _COPIES * sum(math.prod(shape) * dtype.itemsize for shape, dtype in tensors)
-        present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        present = usable_memory()
         if elements <= cls.most_elements and (needed <= present or cls.most_elements == math.inf):
             return
         estimate = f"it would take about {needed / 2**30:.1f} GB and {elements * _SECONDS_PER_ELEMENT:.0f} s or more"
-        remedy = f"--max-elements {elements} runs it" if needed <= present else f"this machine has {present >> 30} GB"
+        remedy = (
+            f"--max-elements {elements} runs it" if needed <= present else f"{present / 2**30:.1f} GB are to be had"
+        )
         raise TooLarge(f"its inputs have {elements:,} elements: {estimate}; {remedy}")

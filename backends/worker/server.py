@@ -12,7 +12,7 @@ import traceback
 from typing import BinaryIO
 
 from ..cpu.launcher import SETUP_VARIABLE
-from .jobs import Job, send
+from .jobs import Job, send, usable_memory
 
 _PR_SET_PDEATHSIG = 1
 
@@ -25,7 +25,7 @@ def _die_with(parent: int) -> None:
 
 def _limit_memory() -> None:
     """Counts memory that can be written, not the address space that the engine keeps between tensors."""
-    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+    limit = usable_memory()
     _, hard = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (limit if hard < 0 else min(limit, hard), hard))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

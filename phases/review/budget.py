@@ -2,14 +2,15 @@
 
 from ...instrument.dryrun.host import UB_BYTES
 from ...instrument.dryrun.record import DryRun
+from ...instrument.program import Program
 from ...instrument.syntax import Node
 
 
-def coefficient(run: DryRun) -> tuple[Node, int] | None:
+def coefficient(program: Program, run: DryRun) -> tuple[Node, int] | None:
     """The division of UB, or of nearly all of it, by the bytes per element; and that divisor."""
     found = [
         (node, divisor)
         for node, (dividend, divisor) in run.divisions.items()
-        if node.operator == "/" and "/op_host/" in node.file.path and 0.8 * UB_BYTES <= dividend <= UB_BYTES
+        if node.operator == "/" and program.is_host(node) and 0.8 * UB_BYTES <= dividend <= UB_BYTES
     ]
     return found[0] if found else None

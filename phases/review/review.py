@@ -90,6 +90,13 @@ def review(subject: Subject, observed: Observed | None = None) -> Review:
     return result
 
 
+def refused_on_device(subject: Subject) -> list[Finding]:
+    """What a pass on the emulator must not hide."""
+    name = "refused-on-device"
+    rule = rule_modules()[name].RULE
+    return [_judge(name, rule, m, None)[1] for m in _matches(rule, subject)[0] if name not in _silenced(m.node)]
+
+
 def _in_order(ranked: list[tuple[int, Finding]]) -> list[Finding]:
     scores = {finding.rule: score for score, finding in ranked if score}
 

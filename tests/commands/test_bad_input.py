@@ -19,7 +19,7 @@ def reason(project, *words, **options):
 
 
 def test_usage(project, tmp_path):
-    assert "Did you mean leaky_gate?" in reason(project, "debug", "leakygate")
+    assert "Did you mean leaky_gate?" in reason(project, "debug", "leaky_gat")
     assert "clamp_scale, leaky_gate" in reason(project, "debug")
     assert "--project" in reason(project, "debug", cwd=tmp_path)
     assert "910B3" in reason(project, "debug", OP, "--soc", "310P")
@@ -37,8 +37,8 @@ def test_usage(project, tmp_path):
         ("Mul(y, y, 2.0f, count);", "No form of Mul"),
         ("AscendC::Mull2(y, y, gate, count);", "compile error"),
         ("MrgSort4(y, y, gate);", "does not have MrgSort4. This is a gap in the emulator"),
-        ("TBuf<TPosition::A1> matrix;", "cube memory"),
-        ('#include "lib/matmul_intf.h"', "does not have the header lib/matmul_intf.h"),
+        ("TBuf<TPosition::A1> matrix;", "A1 is for the Cube unit"),
+        ('#include "lib/hccl/hccl.h"', "does not have the header lib/hccl/hccl.h"),
     ],
 )
 def test_a_compile_error_shows_the_users_line(project, statement, expected):

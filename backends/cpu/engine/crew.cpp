@@ -85,10 +85,13 @@ void Crew::schedule() {
 }
 
 // Called from the timer's handler, while the kernel's own code runs.
-bool Crew::has_stored_more() {
+bool Crew::has_progressed() {
     if (choice || !running_) return false;
-    const uint64_t stores = gm_log.stored_bytes() + running_->core->scalars.global_stores();
-    return std::exchange(stores_seen_, stores) != stores && stores <= kMostRewrites * launch.tensor_bytes;
+    ScalarUnit& scalars = running_->core->scalars;
+    const uint64_t stores = gm_log.stored_bytes() + scalars.global_stores();
+    const bool has_stored = std::exchange(stores_seen_, stores) != stores;
+    const bool is_further = scalars.has_reached_further() | gm_log.has_reached_further();
+    return is_further || (has_stored && stores <= kMostRewrites * launch.tensor_bytes);
 }
 
 void Crew::report_too_slow() {

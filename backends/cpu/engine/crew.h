@@ -45,8 +45,8 @@ public:
     // Ends this attempt at the launch, which then starts again.
     [[noreturn]] void give_up();
     void print(const std::string& text);
-    // Whether GM was written since the last call, and not yet more of it than a finite kernel would write.
-    bool has_stored_more();
+    // Since the last call, an access went further into GM than before, or GM was written and not yet many times over.
+    bool has_progressed();
     void report_too_slow();
     size_t live_cores() const { return live_cores_; }
 

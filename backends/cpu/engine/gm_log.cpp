@@ -42,6 +42,9 @@ void GmLog::add(uint64_t allocation, const Touch& touch) {
     Tensor& tensor = tensors_[allocation];
     tensor.written |= touch.write;
     tensor.scalar |= touch.scalar;
+    if (std::exchange(tensor.last_core, touch.core) != touch.core) tensor.furthest = 0;
+    is_further_ |= tensor.furthest && touch.region.end() > tensor.furthest;
+    tensor.furthest = std::max(tensor.furthest, touch.region.end());
     if (touch.write) stored_bytes_ += touch.region.bytes * touch.region.count;
     // A trace keeps each copy apart, for its tile.
     if ((!options.trace || size_ > kTransferLimit) && extend(tensor, touch)) return;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "json.h"
@@ -25,6 +26,8 @@ public:
     struct Tensor {
         std::vector<Touch> touches;
         bool written = false, scalar = false;
+        int32_t last_core = -1;
+        uint64_t furthest = 0;  // by that core
     };
 
     void add(uint64_t allocation, const Touch& touch);
@@ -35,6 +38,7 @@ public:
 
     const std::map<uint64_t, Tensor>& tensors() const { return tensors_; }
     uint64_t stored_bytes() const { return stored_bytes_; }
+    bool has_reached_further() { return std::exchange(is_further_, false); }
     void describe(Json& report) const;
 
 private:
@@ -43,6 +47,7 @@ private:
 
     std::map<uint64_t, Tensor> tensors_;  // by allocation
     uint64_t size_ = 0, stored_bytes_ = 0;
+    bool is_further_ = false;
 };
 
 // Calls visit(earlier, later, shared range) for touches that meet, each widened to whole multiples of `grain`.

@@ -236,6 +236,15 @@ void ScalarUnit::clean_cache(uint64_t address) {
     if (cache_) cache_->clean(address);
 }
 
+bool ScalarUnit::has_reached_further() {
+    bool is_further = false;
+    for (Cursor& cursor : cursors_) {
+        if (cursor.allocation && cursor.next > cursor.furthest && cursor.next - cursor.begin <= cursor.length)
+            cursor.furthest = cursor.next, is_further = true;
+    }
+    return is_further;
+}
+
 uint64_t ScalarUnit::global_stores() const {
     uint64_t total = 0;
     for (const uint32_t* counter : store_counters_) total += *counter;

@@ -45,6 +45,8 @@ public:
     void clean_cache(uint64_t address);
     // Grows with every store to GM.
     uint64_t global_stores() const;
+    // Whether any site is further into its tensor than at all earlier calls.
+    bool has_reached_further();
 
 private:
     struct Cursor {
@@ -56,7 +58,7 @@ private:
         int64_t site_key = 0;
         uint32_t* visits = nullptr;
         uint64_t next = 0, stride = 0;  // the run is first, first + stride, ... up to but without next
-        uint64_t first = 0, allocation = 0;
+        uint64_t first = 0, allocation = 0, furthest = 0;
         uint32_t size = 0, first_tile = 0, closed_runs = 0;
         SiteId site = kNoSite;
         bool write = false, is_hull = false;

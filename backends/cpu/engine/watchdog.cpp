@@ -80,7 +80,7 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     }
     Crew& crew = *Crew::current;
     if (signal == SIGVTALRM) {
-        if (crew.launch.code.contains(pc) && crew.has_stored_more()) {
+        if (crew.launch.code.contains(pc) && crew.has_progressed()) {
             restart();
             crew.launch.expect(launch_milliseconds());
         }

@@ -196,13 +196,16 @@ private:
         std::vector<ge::DataType> given;
         for (const auto& input : context.inputs) given.push_back(input ? input->type : ge::DT_UNDEFINED);
         for (const gert::Tensor& output : context.outputs) given.push_back(output.type);
-        const auto fits = [](ge::DataType own, ge::DataType listed) { return own == listed || own == ge::DT_UNDEFINED; };
+        const auto fits = [](ge::DataType own, ge::DataType listed) {
+            return own == listed || own == ge::DT_UNDEFINED;
+        };
         for (size_t i = 0; i < prototype.combinations.size(); ++i) {
             if (std::equal(given.begin(), given.end(), prototype.combinations[i].begin(), fits)) return i;
         }
         std::string listed;
         for (size_t i = 0; i < given.size(); ++i) {
-            if (given[i] != ge::DT_UNDEFINED) listed += " " + prototype.parameter(i).name + "=" + facts_of(given[i]).name;
+            if (given[i] != ge::DT_UNDEFINED)
+                listed += " " + prototype.parameter(i).name + "=" + facts_of(given[i]).name;
         }
         throw Refusal(ACLNN_ERR_PARAM_INVALID, "the OpDef does not list the types" + listed);
     }

@@ -18,7 +18,8 @@ void take_chip_configuration(ops::OpDef& definition) {
 std::vector<std::vector<ge::DataType>> combinations_of(const Prototype& prototype) {
     size_t positions = 1;
     for (size_t i = 0; i < prototype.parameters(); ++i) {
-        if (!prototype.parameter(i).combines_freely) positions = std::max(positions, prototype.parameter(i).types.size());
+        if (!prototype.parameter(i).combines_freely)
+            positions = std::max(positions, prototype.parameter(i).types.size());
     }
     std::vector<std::vector<ge::DataType>> all;
     for (size_t position = 0; position < positions; ++position) {
@@ -86,7 +87,8 @@ Json describe(const Prototype& prototype) {
     for (const auto& config : definition.core.configs) chips.add(config.first);
     // A project may name its template arguments after something other than the operator.
     const bool is_only = template_arguments.size() == 1 && definitions.size() == 1;
-    const TemplateArguments& arguments = is_only ? template_arguments.begin()->second : template_arguments[definition.op_type];
+    const TemplateArguments& arguments =
+        is_only ? template_arguments.begin()->second : template_arguments[definition.op_type];
     for (const TemplateChoice& choice : arguments.choices())
         instances.add(Json::object().add("key", arguments.key_of(choice)).add("values", list_of(choice)));
     Json described = Json::object().add("name", definition.op_type).add("chips", chips);

@@ -22,7 +22,7 @@ def _check(subject: Subject) -> Iterator[Match]:
         assert largest.made_at is not None
         table = ", ".join(f"{buffer.name} {buffer.slots} x {buffer.bytes}" for buffer in core.buffers)
         message = f"For {run.label}, the buffers need {core.ub_bytes} bytes of UB and there are {UB_BYTES}: {table}."
-        if (found := coefficient(run)) is None:
+        if (found := coefficient(subject.program, run)) is None:
             yield Match(largest.made_at, message)
         else:
             division, divisor = found

@@ -55,9 +55,8 @@ namespace AscendC {
     uint32_t name(const Arguments&...) {           \
         return ascend_emu::kNominalTemporaryBytes; \
     }
-#define ASCEND_EMU_MAX_MIN(a, b, c, d)                                                        \
-    ASCEND_EMU_SIZES(Get##a##MaxMinTmpSize) ASCEND_EMU_SIZES(Get##b##MaxMinTmpSize) \
-    ASCEND_EMU_SIZES(Get##c##MaxMinTmpSize) ASCEND_EMU_SIZES(Get##d##MaxMinTmpSize)
+#define ASCEND_EMU_TWO(a, b) ASCEND_EMU_SIZES(Get##a##MaxMinTmpSize) ASCEND_EMU_SIZES(Get##b##MaxMinTmpSize)
+#define ASCEND_EMU_MAX_MIN(a, b, c, d) ASCEND_EMU_TWO(a, b) ASCEND_EMU_TWO(c, d)
 
 ASCEND_EMU_MAX_MIN(Sin, Cos, Tan, Tanh)
 ASCEND_EMU_MAX_MIN(Asin, Acos, Atan, Atanh)
@@ -80,6 +79,7 @@ ASCEND_EMU_SIZE(GetLogSoftMaxMinTmpSize)
 ASCEND_EMU_SIZE(GetLogSoftMaxMaxTmpSize)
 
 #undef ASCEND_EMU_MAX_MIN
+#undef ASCEND_EMU_TWO
 #undef ASCEND_EMU_SIZE
 #undef ASCEND_EMU_SIZES
 

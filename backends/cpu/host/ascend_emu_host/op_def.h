@@ -9,10 +9,10 @@
 #include "tiling_data.h"
 
 // For what only steers the vendor's build or its graph compiler.
-#define ASCEND_EMU_IGNORED(Class, name)             \
-    template <typename... Arguments>                \
-    Class& name(const Arguments&...) {              \
-        return *this;                               \
+#define ASCEND_EMU_IGNORED(Class, name) \
+    template <typename... Arguments>    \
+    Class& name(const Arguments&...) {  \
+        return *this;                   \
     }
 
 namespace ascend_emu {

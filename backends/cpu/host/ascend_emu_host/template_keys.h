@@ -47,7 +47,8 @@ struct TemplateArguments {
                 std::vector<TemplateChoice> longer;
                 for (const TemplateParameter& selected : selection) {
                     for (size_t i = 0; selected.name == parameter.name && i < selected.values.size(); ++i) {
-                        for (const TemplateChoice& start : begun) longer.emplace_back(start).push_back(selected.values[i]);
+                        for (const TemplateChoice& start : begun)
+                            longer.emplace_back(start).push_back(selected.values[i]);
                     }
                 }
                 begun = longer;
@@ -77,8 +78,10 @@ inline std::map<std::string, TemplateArguments> template_arguments;
 #define ASCENDC_TPL_ARGS_DECL(op, ...) \
     static auto& ascend_emu_template = ascend_emu::template_arguments[#op] = {{__VA_ARGS__}, {}}
 #define ASCENDC_TPL_SEL(...) static const auto& ascend_emu_selections = ascend_emu_template.selections = {__VA_ARGS__}
-#define ASCENDC_TPL_ARGS_SEL(...) std::vector<ascend_emu::TemplateParameter>{__VA_ARGS__}
-#define ASCEND_EMU_PARAMETER(name, bits, ...) ascend_emu::TemplateParameter{#name, bits, {__VA_ARGS__}, false}
+#define ASCENDC_TPL_ARGS_SEL(...) \
+    std::vector<ascend_emu::TemplateParameter> { __VA_ARGS__ }
+#define ASCEND_EMU_PARAMETER(name, bits, ...) \
+    ascend_emu::TemplateParameter { #name, bits, {__VA_ARGS__}, false }
 #define ASCENDC_TPL_DTYPE_DECL(name, ...) ASCEND_EMU_PARAMETER(name, 8, __VA_ARGS__)
 #define ASCENDC_TPL_BOOL_DECL(name, ...) ASCEND_EMU_PARAMETER(name, 1, __VA_ARGS__)
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) ascend_emu::TemplateParameter::of_numbers(#name, bits, {__VA_ARGS__})
@@ -90,9 +93,12 @@ inline std::map<std::string, TemplateArguments> template_arguments;
 #define ASCENDC_TPL_FORMAT_SEL ASCENDC_TPL_DTYPE_DECL
 #define ASCENDC_TPL_BOOL_SEL ASCENDC_TPL_BOOL_DECL
 // These are no arguments of the entry.
-#define ASCENDC_TPL_KERNEL_TYPE_SEL(...) ascend_emu::TemplateParameter{}
-#define ASCENDC_TPL_DETERMINISTIC_SEL(...) ascend_emu::TemplateParameter{}
-#define ASCENDC_TPL_TILING_STRUCT_SEL(...) ascend_emu::TemplateParameter{}
+#define ASCENDC_TPL_KERNEL_TYPE_SEL(...) \
+    ascend_emu::TemplateParameter {}
+#define ASCENDC_TPL_DETERMINISTIC_SEL(...) \
+    ascend_emu::TemplateParameter {}
+#define ASCENDC_TPL_TILING_STRUCT_SEL(...) \
+    ascend_emu::TemplateParameter {}
 
 #define GET_TPL_TILING_KEY(...) ascend_emu_template.checked_key(__VA_ARGS__)
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))

@@ -70,7 +70,7 @@ inline std::map<std::string, const optiling::TilingDef* (*)()> tiling_classes;
     class name : public optiling::TilingDef { \
     public:                                   \
         name() : optiling::TilingDef(#name) {}
-#define TILING_DATA_FIELD_DEF(type, name)                                     \
+#define TILING_DATA_FIELD_DEF(type, name)                                    \
     void set_##name(type value) { *field_at<type>(name##_offset_) = value; } \
     type get_##name() const { return *field_at<type>(name##_offset_); }      \
     size_t name##_offset_ = add_field<type>(#name, 0);
@@ -84,6 +84,6 @@ inline std::map<std::string, const optiling::TilingDef* (*)()> tiling_classes;
 // clang-format off
 #define END_TILING_DATA_DEF };
 // clang-format on
-#define REGISTER_TILING_DATA_CLASS(op, name)                                      \
-    static const auto ascend_emu_tiling_##op##name = ascend_emu::tiling_classes[#op] = \
-        []() -> const optiling::TilingDef* { return new name; };
+#define REGISTER_TILING_DATA_CLASS(op, name)         \
+    static const auto ascend_emu_tiling_##op##name = \
+        ascend_emu::tiling_classes[#op] = []() -> const optiling::TilingDef* { return new name; };

@@ -161,11 +161,11 @@ using module = module_;
 namespace py = pybind11;
 
 #define ASCEND_EMU_TEXT(name) #name
-#define PYBIND11_MODULE(name, variable)                 \
-    static void ascend_emu_define(pybind11::module_&);  \
-    static const bool ascend_emu_is_defined = [] {      \
+#define PYBIND11_MODULE(name, variable)                  \
+    static void ascend_emu_define(pybind11::module_&);   \
+    static const bool ascend_emu_is_defined = [] {       \
         pybind11::module_ module(ASCEND_EMU_TEXT(name)); \
-        ascend_emu_define(module);                      \
-        return true;                                    \
-    }();                                                \
+        ascend_emu_define(module);                       \
+        return true;                                     \
+    }();                                                 \
     void ascend_emu_define(pybind11::module_& variable)

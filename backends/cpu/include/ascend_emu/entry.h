@@ -54,7 +54,9 @@ struct DirectLaunch {
     template <typename... Arguments>
     void operator()(Arguments... arguments) const {
         current = this;
-        const auto run = [](const Value* boxed) { unpack<Arguments...>(boxed, std::index_sequence_for<Arguments...>{}); };
+        const auto run = [](const Value* boxed) {
+            unpack<Arguments...>(boxed, std::index_sequence_for<Arguments...>{});
+        };
         register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync});
         launch_with(name, blocks, arguments...);
     }

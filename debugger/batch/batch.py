@@ -1,0 +1,120 @@
+"""Shares the operators out, keeps their results as they come, and takes an interrupted run up where it stopped."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ...backends.cpu.cache import digest
+from ...backends.discovery import test_files
+from ...backends.harnesses.choosing import model_of
+from ...backends.sources import read_sources
+from ...core.errors import NotChecked
+from ...core.operator import Operator
+from ...core.wording import counted
+from ..files import output_folder, write_together
+from ..report import SCHEMA
+from ..target import Target
+from .cluster import run_on_ray
+from .local import run_here
+from .results import as_junit, as_line, read_lines
+from .tasks import Result, Task
+
+# No operator can have this name, so its folder is free.
+_FOLDER = "all-operators"
+
+
+@dataclass(frozen=True)
+class Spread:
+    jobs: int | None = None
+    ray: str | None = None
+
+
+@dataclass
+class Batch:
+    results: list[Result]
+    files: dict[str, str]  # relative to the project, by format
+
+    @property
+    def status(self) -> str:
+        statuses = {result.status for result in self.results}
+        return next(status for status in ("fail", "not-checked", "fixed", "pass") if status in statuses)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(result.status.replace("-", " ") for result in self.results)
+        return f"{counted(len(self.results), 'operator')}: " + ", ".join(
+            f"{n} {name}" for name, n in counts.most_common()
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        reports = [result.report for result in self.results]
+        return {
+            "schema": SCHEMA,
+            "status": self.status,
+            "summary": self.summary,
+            "files": self.files,
+            "operators": reports,
+        }
+
+
+def run_all(command: str, target: Target, more: Sequence[str], spread: Spread, say: Callable[[str], None]) -> Batch:
+    project = target.open_project()
+    target = _with_portable_paths(target, project.root, spread)
+    places = Counter(operator.place for operator in project.operators)
+    tasks = [_task(o, command, [*target.options(), *more], places[o.place] == 1, target) for o in project.operators]
+    folder = output_folder(project.root, _FOLDER)
+    journal, keys = folder / f"{command}.unfinished.jsonl", {task.key for task in tasks}
+    done = {result.operator: result for result in read_lines(journal) if result.key in keys}
+    if done:
+        say(f"Resuming: {len(done)} of {len(tasks)} were done before. Delete {journal} to start afresh.")
+    write_together({journal: b"".join(map(as_line, done.values()))})
+    remaining = [task for task in tasks if task.operator not in done]
+    with (
+        journal.open("ab", buffering=0) as stream,
+        contextlib.closing(_run(remaining, project.root, spread)) as results,
+    ):
+        for result in results:
+            done[result.operator] = result
+            stream.write(as_line(result))
+            say(f"[{len(done)}/{len(tasks)}] {result.operator}: {result.status} ({result.seconds:.0f} s)")
+    ordered = [done[task.operator] for task in tasks]
+    files = {"jsonl": folder / f"{command}.jsonl", "junit": folder / f"{command}.xml"}
+    write_together({files["jsonl"]: b"".join(map(as_line, ordered)), files["junit"]: as_junit(command, ordered)})
+    journal.unlink()
+    return Batch(ordered, {name: os.path.relpath(path, project.root) for name, path in files.items()})
+
+
+def _run(tasks: Sequence[Task], project: Path, spread: Spread) -> Generator[Result, None, None]:
+    if spread.ray and tasks:
+        yield from run_on_ray(tasks, project, spread.ray, spread.jobs)
+    else:
+        yield from run_here(tasks, project, spread.jobs or 1)
+
+
+def _with_portable_paths(target: Target, root: Path, spread: Spread) -> Target:
+    """Each task runs in the project's root, or in a copy of it."""
+    if target.op or target.input or target.attr or target.case:
+        raise NotChecked("--all takes every operator. Leave out OP, --input, --attr and --case.")
+    if target.reference is None:
+        return target
+    path = Path(target.reference).resolve()
+    if spread.ray and root not in path.parents:
+        raise NotChecked(f"--ray sends only the project to the nodes. Move {target.reference} into {root}.")
+    return replace(target, reference=os.path.relpath(path, root))
+
+
+def _task(operator: Operator, command: str, options: list[str], is_alone: bool, target: Target) -> Task:
+    """A path is found without reading the other operators."""
+    named = [f"./{operator.place}", "--called", operator.name] if is_alone else [operator.name]
+    tests = [operator.project / file.path for file in test_files(operator)]
+    tests += [] if operator.bundle else (operator.project / operator.folder).glob("**/*.py")
+    given = operator.project / target.reference.partition(".py:")[0] if target.reference else None
+    tests += filter(None, [given and given.with_suffix(".py"), model_of(operator, given)])
+    content = [*read_sources(operator, True).items(), *(path.read_bytes() for path in sorted(tests) if path.is_file())]
+    key = digest([version("ascend-precision"), operator.name, command, options, *content])
+    return Task(operator.name, operator.place, (command, *named, *options), key)

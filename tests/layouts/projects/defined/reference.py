@@ -1,0 +1,2 @@
+def biased(x, bias, factor=1.0):
+    return x + factor * bias

@@ -1,0 +1,97 @@
+"""Each layout's faulty operator is located and repaired, with nothing configured."""
+
+import pytest
+
+GIVEN = ("--reference", "reference.py:biased", "--input", "float16[5,64]", "--input", "bias=float16[64]:1..2")
+
+
+def assert_repaired(project, report, fault, remedy, verification="verified"):
+    assert (report["exit"], report["verification"]) == (0, verification), report["reason"]
+    assert report["findings"][0]["confirmed"]
+    assert f"-{'':4}{fault}" in report["patch"]
+    assert remedy in project.line(report["findings"][0])
+
+
+def test_a_registered_operator_behind_exec_npu_cmd(laid_out):
+    project = laid_out("registered")
+    report = project.report("debug", "--apply", cwd=project.root)
+    assert report["findings"][0]["file"] == "ScaleShift/op_host/scale_shift.cpp"
+    assert_repaired(project, report, "const uint32_t tiles = total / TILE_LENGTH;", "(total + TILE_LENGTH - 1) /")
+    assert report["tests"] == {"passed": 3, "failed": 1}
+
+
+def test_an_operator_with_no_binding_is_called_from_its_definition(laid_out):
+    project = laid_out("defined")
+    assert "--input" in project.report("verify")["reason"]
+    report = project.report("debug", "--apply", *GIVEN, "--attr", "factor=0.5")
+    assert_repaired(project, report, "Sub(row, row, added, data.columns);", "Add(row, row, added")
+    other_instance = project.report("verify", *GIVEN[:3], "float32[2,32]", "--input", "float32[32]")
+    assert (other_instance["status"], other_instance["findings"]) == ("pass", [])
+    refused = project.report("verify", *GIVEN[:3], "float32[2,20]", "--input", "float32[20]")
+    assert refused["exit"] == 1
+    assert "20 columns are not whole blocks" in refused["notes"][0]
+
+
+def test_a_direct_launch_behind_pybind_is_tested_as_model_against_model_new(laid_out):
+    project = laid_out("direct")
+    report = project.report("debug", "--apply", cwd=project.root / "kernel")
+    assert_repaired(project, report, "DataCopy(in, xGm, width);", "DataCopy(in, xGm, ")
+
+
+def test_a_standalone_program_is_judged_by_its_own_scripts(laid_out):
+    project = laid_out("program")
+    report = project.report("debug", "--apply")
+    assert (report["status"], report["findings"][0]["kind"]) == ("fixed", "missing-sync")
+    assert "+    AscendC::SetFlag<AscendC::HardEvent::MTE2_V>" in report["patch"]
+    assert report["analysis"]["first_error"]["core"] == 0
+    assert project.report("verify", "-D", "BLOCKS=7")["status"] == "pass"
+    project.edit(project.root / "scripts/verify_result.py", '"[ERROR] result error"', '"done"')
+    assert "No test checks the output" in project.report("verify")["reason"]
+    project.edit(project.root / "ramp.asc", "input/x.bin", "input/absent.bin")
+    assert "status 3" in project.report("verify")["reason"]
+
+
+def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
+    project = laid_out("bundles")
+    report = project.report("debug", "leaky.txt", "--apply")
+    assert report["findings"][0]["file"] == "leaky.txt"
+    assert_repaired(project, report, "Min(out, out, in, data.share);", "Max(out, out, in")
+
+    too_large = project.report("verify", "--max-elements", "500")
+    assert too_large["exit"] == 2
+    assert "576 elements" in too_large["reason"]
+    project.edit(
+        project.root / "leaky.txt", "data.slope, data.share);", "data.slope + 0 * (float)data.share, data.share);"
+    )
+    (warning,) = project.report("verify")["findings"]
+    assert (warning["kind"], warning["severity"]) == ("not-on-device", "warning")
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [("matmul::Matmul<float> product;", "Matmul is for the Cube unit"), ("MicroAPI::MaskReg all;", "Ascend 950")],
+)
+def test_a_kernel_for_other_hardware_is_named_and_still_reviewed(laid_out, code, said):
+    project = laid_out("program")
+    project.edit(project.root / "ramp.asc", "    AscendC::DataCopy(values", f"    {code}\n    AscendC::DataCopy(values")
+    report = project.report("verify")
+    assert report["exit"] == 2
+    assert report["reason"].startswith("ramp.asc:15: ")
+    assert said in report["reason"]
+    assert project.report("review")["exit"] == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (("--input", "int32[8]"), "give their range"),
+        (("--input", "float16(8)"), "DTYPE[SHAPE]"),
+        (("--input", "float16[8]"), "needs --reference"),
+        (("--attr", "factor"), "NAME=VALUE"),
+        (("--reference", "reference.py"), "class ModelNew"),
+    ],
+)
+def test_a_bad_description_names_its_remedy(laid_out, words, said):
+    report = laid_out("defined").report("verify", *words)
+    assert report["exit"] == 2
+    assert said in report["reason"]
