@@ -149,6 +149,7 @@ class TestResult:
     launches: list[Launch] = field(default_factory=list)  # those that showed something new
     inputs: list[tuple[TensorInfo, ...]] = field(default_factory=list)
     case: Case | None = None
+    remarks: list[str] = field(default_factory=list)
     is_redundant: bool = False  # its cores store the same elements, and much more than the outputs hold
     compared: bool = False  # it was seen to compare an output with a tensor
     checks_output: bool = False  # it is known to fail on a wrong output, without being tried on one

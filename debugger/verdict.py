@@ -83,7 +83,9 @@ def _describe_run(bench: Bench, results: list[TestResult], report: Report) -> No
     report.tests = dict(Counter(result.status for result in results))
     report.skipped = [(result.test, result.message) for result in results if result.status not in ("passed", "failed")]
     report.approximated = sorted({use.api for launch in launches for use in launch.instructions if use.approximated})
-    report.findings = [finding for finding in bench.explain(bench.sources, launches) if finding.severity != "note"]
+    found = bench.explain(bench.sources, launches)
+    report.findings = [finding for finding in found if finding.severity != "note" and finding.kind != "unsupported"]
+    report.notes += dict.fromkeys(remark for result in results for remark in result.remarks)
     if any(launch.mixed for launch in launches):
         report.notes.append("The kernel is declared for cube and vector cores. Only its vector cores were run.")
 

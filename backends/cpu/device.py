@@ -30,8 +30,9 @@ class CpuDevice(Device):
         self.emulator.load([str(library) for library in libraries])
         if context.is_program:
             Program(self.emulator.engine, libraries)
+        registered: Any = importlib.import_module("torch_npu._registered")
+        self.remarks = registered.remarks
         if context.reference:
-            registered: Any = importlib.import_module("torch_npu._registered")
             registered.output_models = lambda *arguments: load_reference(context.reference or "")(*arguments)
         self.seconds = context.seconds
         self._allocation_limit = 0

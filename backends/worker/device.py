@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,6 +33,7 @@ class Device(ABC):
     is_usable = True  # false once a fault has spoilt this process's context
     repeats = 1  # how often a passing trial is run
     timer = signal.ITIMER_REAL
+    remarks: Sequence[str] = ()  # for the report
     seconds: float
 
     @abstractmethod

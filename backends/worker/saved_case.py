@@ -89,9 +89,10 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
     if saved.expected is not None and got is not None:
         arrays = as_array(got).ravel(), as_array(saved.expected).ravel()
         output = call.outputs[saved.actual] if isinstance(saved.actual, int) else next(iter(call.outputs.values()))
-        saved.judge = tolerance or _stand_in_tolerance(dtype_name(output), *arrays, is_content)
-        tolerance = tolerance or Tolerance.standard(dtype_name(output))
-        wrong = bool(saved.judge.mismatches(*arrays).any())
+        stated, tolerance = tolerance, tolerance or Tolerance.standard(dtype_name(output))
+        wrong = len(arrays[0]) != len(arrays[1])
+        saved.judge = tolerance if stated or wrong else _stand_in_tolerance(dtype_name(output), *arrays, is_content)
+        wrong = wrong or bool(saved.judge.mismatches(*arrays).any())
     path.write_bytes(pickle.dumps(saved))
     if context.captures:
         position = saved.actual if isinstance(saved.actual, int) else None

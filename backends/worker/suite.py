@@ -69,6 +69,7 @@ class _Suite:
         recording = self.recorder.recording
         result = TestResult(test, "passed", "", recording.launch_count, recording.blocks, recording.launches)
         result.inputs, result.is_redundant = list(recording.inputs), recording.is_redundant
+        result.remarks = list(self._device.remarks)
         self._classify(result, recording, error, skipped)
         result.compared = (comparison := recording.comparison) is not None
         with torch._C.DisableTorchFunction():

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 
 from ...core.case import Case, InputChange
 from ...core.errors import BuildError
@@ -18,6 +18,7 @@ from .small_edit import SmallEdit
 
 _BUILD_ATTEMPTS, _MOST_ATTEMPTS, _BUILD_SECONDS = 5, 50, 15.0
 _BATCH = 300
+_BATCH_SECONDS = 30.0  # where trials are slow, the deadline is looked at this often
 _MOST_BLEMISHED = 64
 _COMMON, _FAR_FETCHED = 3.0, 3.15
 _MOST_OVERTIME = 6  # runs of the whole test, for edits that had mended the case in time
@@ -99,8 +100,11 @@ class EditSearch:
         yield from self._release(_COMMON if any(later) and not self.expired else math.inf)
 
     def _try(self, batch: list[_Built]) -> None:
-        self.tried += len(batch)
-        for built, outcome in self._replay(batch, self._case, InputChange()):
+        size = max(_BATCH_BY_TEST, int(_BATCH_SECONDS / (batch[0].conditions.seconds or _SHORTEST_LIMIT)))
+        starts = takewhile(lambda first: not (first and self.expired), range(0, len(batch), size))
+        parts = (self._replay(batch[first : first + size], self._case, InputChange()) for first in starts)
+        for built, outcome in chain.from_iterable(parts):
+            self.tried += 1
             if (step := promise(outcome, self._baseline)) is not None:
                 self._improving.append((step, built))
             if outcome.passed and (count := blemishes(outcome, self._baseline)) is not None:

@@ -27,6 +27,10 @@ def test_an_operator_with_no_binding_is_called_from_its_definition(laid_out):
     assert_repaired(project, report, "Sub(row, row, added, data.columns);", "Add(row, row, added")
     other_instance = project.report("verify", *GIVEN[:3], "float32[2,32]", "--input", "float32[32]")
     assert (other_instance["status"], other_instance["findings"]) == ("pass", [])
+    (project.root / "flat.py").write_text("def flat(x, bias): return (x + bias).flatten()")
+    flat = project.report("verify", "--reference", "flat.py:flat", "--input", "float32[2,32]", "--input", "float32[32]")
+    assert flat["status"] == "pass"
+    assert "shape [2, 32], and the reference [64]" in flat["notes"][0]
     refused = project.report("verify", *GIVEN[:3], "float32[2,20]", "--input", "float32[20]")
     assert refused["exit"] == 1
     assert "20 columns are not whole blocks" in refused["notes"][0]

@@ -28,6 +28,14 @@ inline bool is_npu(const at::Tensor& tensor) { return tensor.defined() && tensor
 
 namespace at_npu::native {
 
+inline at::Tensor from_blob(void* data, at::IntArrayRef sizes, at::IntArrayRef strides,
+                            const at::TensorOptions& options = {}) {
+    return at::for_blob(data, sizes).strides(strides).options(options).target_device(options.device()).make_tensor();
+}
+inline at::Tensor from_blob(void* data, at::IntArrayRef sizes, const at::TensorOptions& options = {}) {
+    return at::for_blob(data, sizes).options(options).target_device(options.device()).make_tensor();
+}
+
 class OpCommand {
 public:
     OpCommand& Name(const std::string&) { return *this; }

@@ -18,8 +18,9 @@ _ARRAYS = {"int": ("Int", ctypes.c_int64), "float": ("Float", ctypes.c_float), "
 _MOST_WORDS, _MOST_REALS, _ND = 48, 8, 2
 _libraries: list[torch.library.Library] = []
 
-# For an operator that cannot infer its outputs: takes its arguments on the CPU, and returns tensors like them.
+# Takes an operator's arguments on the CPU, and returns tensors like its outputs.
 output_models: Callable[..., Any] | None = None
+remarks: list[str] = []
 
 
 def register(library: ctypes.CDLL) -> None:
@@ -87,6 +88,7 @@ class _Operator:
         self._library, self._name = library, definition["name"].encode()
         self._inputs, self._attributes, self._outputs = (definition[key] for key in ("inputs", "attributes", "outputs"))
         self._names = [parameter["name"] for parameter in self._inputs]
+        self._confirmed: set[str] = set()
 
     def schema(self) -> str:
         """Every parameter has None as its default, since a schema cannot put a required one after an optional one."""
@@ -122,17 +124,38 @@ class _Operator:
     def _layouts(self, arguments: _Arguments, given: Sequence[Any]) -> list[tuple[torch.dtype, Sequence[int]]]:
         answer = ctypes.c_char_p()
         self._check(self._library.ascend_emu_infer(self._name, *arguments.packed(), ctypes.byref(answer)))
-        if inferred := json.loads(answer.value or "null"):
-            return [(_TYPES[number], shape) for number, *shape in inferred]
+        name, inferred = (
+            self._name.decode(),
+            [(_TYPES[n], shape) for n, *shape in json.loads(answer.value or "[]") or ()],
+        )
+        key = repr([value.shape if isinstance(value, torch.Tensor) else value for value in given])
+        if inferred and (output_models is None or key in self._confirmed):
+            return inferred
         if output_models is None:
-            raise NotImplementedError(f"{self._name.decode()} has no InferShape; give --reference for its outputs")
-        models = output_models(*(value.cpu() if isinstance(value, torch.Tensor) else value for value in given))
-        models = models if isinstance(models, list | tuple) else [models]
-        if len(models) != len(self._outputs):
+            raise NotImplementedError(f"{name} has no InferShape; give --reference for its outputs")
+        try:
+            models = output_models(*(value.cpu() if isinstance(value, torch.Tensor) else value for value in given))
+        except Exception as error:
+            if not inferred:
+                raise TypeError(f"the reference raises {type(error).__name__}: {error}") from None
+            models = []
+        models = [m for m in (models if isinstance(models, list | tuple) else [models]) if isinstance(m, torch.Tensor)]
+        if not inferred and len(models) != len(self._outputs):
             raise TypeError(
                 f"the OpDef has no InferShape, so the reference must return all {len(self._outputs)} outputs"
             )
-        return [(model.dtype, model.shape) for model in models]
+        if all(tuple(shape) == model.shape for (_, shape), model in zip(inferred, models, strict=False)) and inferred:
+            self._confirmed.add(key)
+            return inferred
+        # Only graph mode calls InferShape. Through aclnn the caller allocates, so a wrong one often goes unnoticed.
+        for output, (_, shape), model in zip(self._outputs, inferred, models, strict=False):
+            if tuple(shape) != model.shape:
+                remarks.append(
+                    f"InferShape gives {output['name']} the shape {shape}, and the reference {[*model.shape]}. "
+                    "The reference's was used, as a caller of aclnn would."
+                )
+        dtypes = [dtype for dtype, _ in inferred] or [model.dtype for model in models]
+        return [*zip(dtypes, (model.shape for model in models), strict=False), *inferred[len(models) :]]
 
     def _check(self, status: int) -> None:
         if status:
