@@ -15,11 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..layouts.programs import PROGRAM
 
 _TO_DEVICE, _TO_HOST = 1, 2
+_LARGEST_TABLE = 1 << 16
 _Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
 _Copied = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
@@ -76,11 +78,21 @@ class _Run:
 
     def _copied(self, to: int, source: int, size: int, kind: int) -> None:
         if kind == _TO_DEVICE:
-            self.uploaded = zlib.crc32(ctypes.string_at(source, size), self.uploaded)
+            self.uploaded = zlib.crc32(self._without_addresses(ctypes.string_at(source, size)), self.uploaded)
         elif kind == _TO_HOST and self._played is None:
             self.copies.append((source, ctypes.string_at(to, size)))
         elif kind == _TO_HOST and (output := next(self._played or iter(()), None)) is not None:
             ctypes.memmove(to, _bytes_of(output), min(size, output.nbytes))
+
+    def _without_addresses(self, data: bytes) -> bytes:
+        """A table of tensors holds device addresses, which differ between runs. Each becomes a block and an offset."""
+        if len(data) % 8 or len(data) > _LARGEST_TABLE:
+            return data
+        words = np.frombuffer(data, np.uint64).copy()
+        for number, block in enumerate(self._memory):
+            offsets = words - np.uint64(block.data_ptr())
+            words = np.where(offsets < block.nbytes, offsets + np.uint64(number << 56), words)
+        return words.tobytes()
 
     def output(self, source: int, data: bytes, dtype: torch.dtype) -> torch.Tensor:
         """Where it still lies on the device, it is that memory, so that its elements can be traced."""
