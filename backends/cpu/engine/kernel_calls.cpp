@@ -19,6 +19,32 @@ void store_element(Element element, uint64_t bits) {
     Core::here().scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
 }
 
+// With the cache off these are plain accesses, which the checkers see. A run with it on only repeats one of those.
+uint64_t load_uncached(Element element) {
+    Core& core = Core::here();
+    element.address = real_address(element.address);
+    uint64_t bits = 0;
+    if (options.cache) {
+        acting_core().crew.yield();
+        read_global(core.owner_of(element.address), element.address, reinterpret_cast<uint8_t*>(&bits),
+                    size_of(element.type));
+        return bits;
+    }
+    bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    if (core.polling.is_due()) core.polling.take_turns();
+    return bits;
+}
+
+void store_uncached(Element element, uint64_t bits) {
+    Core& core = Core::here();
+    element.address = real_address(element.address);
+    if (!options.cache)
+        return core.scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    acting_core().polling.note_effect();
+    write_global(core.owner_of(element.address), element.address, reinterpret_cast<const uint8_t*>(&bits),
+                 size_of(element.type));
+}
+
 void* lend_element(Element element) {
     Core& core = Core::here();
     if (core.polling.is_due()) core.polling.take_turns();

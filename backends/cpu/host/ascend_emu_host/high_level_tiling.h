@@ -4,12 +4,15 @@
 
 #include <tuple>
 
+#include "ascend_emu/tiling_words.h"
 #include "platform.h"
 #include "tiling_data.h"
 
 #ifdef __CCE_AICORE__
 #include "kernel_tiling/kernel_tiling.h"
-#else
+#include "library_utils.h"  // programs count on this header for memcpy_s
+#endif
+
 namespace optiling {
 
 BEGIN_TILING_DATA_DEF(SoftMaxTiling)
@@ -26,8 +29,17 @@ TILING_DATA_FIELD_DEF(uint32_t, srcSize);
 TILING_DATA_FIELD_DEF_ARR(uint32_t, 13, room);
 END_TILING_DATA_DEF
 
+#define ASCEND_EMU_WORDS(name, count)                  \
+    BEGIN_TILING_DATA_DEF(name)                        \
+    TILING_DATA_FIELD_DEF_ARR(uint32_t, count, words); \
+    END_TILING_DATA_DEF
+ASCEND_EMU_WORDS(ConfusionTransposeTiling, 18)
+ASCEND_EMU_WORDS(PadTiling, 20)
+ASCEND_EMU_WORDS(UnPadTiling, 8)
+ASCEND_EMU_WORDS(TopkTiling, 28)
+#undef ASCEND_EMU_WORDS
+
 }  // namespace optiling
-#endif
 
 namespace ascend_emu {
 
@@ -41,9 +53,27 @@ bool give_sizes(Arguments&... arguments) {
     return true;
 }
 
+template <typename Tiling, typename... Values>
+void record(Tiling& tiling, Values... values) {
+    const uint32_t words[] = {kTilingMark, static_cast<uint32_t>(values)...};
+    if constexpr (std::is_base_of_v<optiling::TilingDef, Tiling>) {
+        std::memcpy(tiling.get_words(), words, sizeof(words));
+    } else {
+        std::memcpy(tiling.words, words, sizeof(words));
+    }
+}
+
 }  // namespace ascend_emu
 
 namespace AscendC {
+
+// These only choose among the sizes.
+enum class ReducePattern : uint32_t { AR, RA };
+enum class SortType { RADIX_SORT, MERGE_SORT };
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
+};
 
 #define ASCEND_EMU_SIZES(name)                       \
     template <typename... Arguments>                 \
@@ -69,12 +99,21 @@ ASCEND_EMU_MAX_MIN(Sigmoid, Gelu, GeGLU, SwiGLU)
 ASCEND_EMU_MAX_MIN(ReGlu, Axpy, BroadCast, CumSum)
 ASCEND_EMU_MAX_MIN(Sum, Mean, Sort, Arange)
 ASCEND_EMU_MAX_MIN(ReduceSum, ReduceMean, ReduceMax, ReduceMin)
+ASCEND_EMU_MAX_MIN(AscendQuant, AscendDequant, AscendAntiQuant, Select)
+ASCEND_EMU_MAX_MIN(Transpose, ConfusionTranspose, Pad, UnPad)
+ASCEND_EMU_SIZES(GetTopKMaxMinTmpSize)
 ASCEND_EMU_SIZES(GetSiluTmpSize)
 ASCEND_EMU_SIZES(GetSwishTmpSize)
 ASCEND_EMU_SIZE(GetGeluMinTmpSize)
 ASCEND_EMU_SIZE(GetGeluMaxTmpSize)
 ASCEND_EMU_SIZE(GetSoftMaxMinTmpSize)
 ASCEND_EMU_SIZE(GetSoftMaxMaxTmpSize)
+ASCEND_EMU_SIZE(GetSoftMaxFlashV2MinTmpSize)
+ASCEND_EMU_SIZE(GetSoftMaxFlashV2MaxTmpSize)
+ASCEND_EMU_SIZE(GetSoftMaxGradMinTmpSize)
+ASCEND_EMU_SIZE(GetSoftMaxGradMaxTmpSize)
+ASCEND_EMU_SIZE(GetSortTmpSize)
+ASCEND_EMU_SIZE(GetConcatTmpSize)
 ASCEND_EMU_SIZE(GetLogSoftMaxMinTmpSize)
 ASCEND_EMU_SIZE(GetLogSoftMaxMaxTmpSize)
 
@@ -95,6 +134,40 @@ void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tilin
 template <typename Tiling>
 void LogSoftMaxTilingFunc(const ge::Shape& shape, uint32_t element_bytes, uint32_t room, Tiling& tiling) {
     SoftMaxTilingFunc(shape, element_bytes, room, tiling);
+}
+template <typename Tiling>
+void SoftMaxGradTilingFunc(const ge::Shape& shape, uint32_t element_bytes, uint32_t room, Tiling& tiling,
+                           bool = false) {
+    SoftMaxTilingFunc(shape, element_bytes, room, tiling);
+}
+template <typename Tiling>
+void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t element_bytes, uint32_t, uint32_t room, Tiling& tiling,
+                              bool, bool = false, bool = false) {
+    SoftMaxTilingFunc(shape, element_bytes, room, tiling);
+}
+
+template <typename Tiling>
+void GetTransposeTilingInfo(const ge::Shape& shape, uint32_t, uint32_t element_bytes, uint32_t type, Tiling& tiling) {
+    ascend_emu::record(tiling, element_bytes, type, shape.GetDim(0), shape.GetDim(1), shape.GetDim(2), shape.GetDim(3));
+}
+template <typename Tiling>
+void GetConfusionTransposeTilingInfo(const ge::Shape& shape, uint32_t room, uint32_t element_bytes, uint32_t type,
+                                     Tiling& tiling) {
+    GetTransposeTilingInfo(shape, room, element_bytes, type, tiling);
+}
+template <typename Tiling>
+void PadTilingFunc(const ge::Shape& shape, const ge::Shape& valid, uint32_t, uint32_t element_bytes, Tiling& tiling) {
+    ascend_emu::record(tiling, element_bytes, shape.GetDim(0), shape.GetDim(1), valid.GetDim(1));
+}
+template <typename Tiling>
+void UnPadTilingFunc(const ge::Shape& shape, uint32_t, uint32_t element_bytes, Tiling& tiling) {
+    ascend_emu::record(tiling, element_bytes, shape.GetDim(0), shape.GetDim(1));
+}
+template <typename Tiling>
+bool TopKTilingFunc(const platform_ascendc::PlatformAscendC&, int32_t inner, int32_t outter, int32_t k,
+                    uint32_t element_bytes, bool, TopKMode mode, bool, Tiling& tiling) {
+    ascend_emu::record(tiling, element_bytes, outter, inner, k, mode);
+    return true;
 }
 
 }  // namespace AscendC

@@ -18,6 +18,7 @@ constexpr uint32_t kSumRegister = kHidden + 32;
 constexpr uint32_t kExtremeRegister = kHidden + 40;  // the value, and 4 bytes on, its index
 constexpr uint32_t kKeptRegister = kHidden + 48;
 constexpr uint32_t kMergedRegister = kHidden + 56;
+constexpr uint32_t kCycleRegister = kHidden + 64;
 constexpr uint32_t kHiddenWork = kHidden + 256;
 constexpr uint32_t kHiddenEnd = kHidden + (1280u << 10);
 constexpr int16_t kHiddenSlot = -2;
@@ -143,6 +144,9 @@ void register_kernel(const Kernel& kernel);
 void issue(const Instruction& instruction);
 uint64_t load_element(Element element);
 void store_element(Element element, uint64_t bits);
+// These reach GM past the scalar cache.
+uint64_t load_uncached(Element element);
+void store_uncached(Element element, uint64_t bits);
 // For a reference that the kernel may read or write. The engine sees which at its next entry.
 void* lend_element(Element element);
 void clean_cache(uint64_t address, bool whole);

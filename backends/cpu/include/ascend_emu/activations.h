@@ -100,6 +100,11 @@ template <typename T, bool isReuseSource = false>
 void SwiGLU(const LocalTensor<T>& dst, const LocalTensor<T>& value, const LocalTensor<T>& gate, float slope) {
     SwiGLU(dst, value, gate, slope, value.GetSize());
 }
+template <typename T, bool isReuseSource = false>
+void SwiGLU(const LocalTensor<T>& dst, const LocalTensor<T>& value, const LocalTensor<T>& gate, float slope,
+            const LocalTensor<uint8_t>& scratch) {
+    SwiGLU(dst, value, gate, slope, scratch, value.GetSize());
+}
 
 #define ASCEND_EMU_GATED(api, op, family)                                                                          \
     template <typename T, bool isReuseSource = false>                                                              \
@@ -118,5 +123,15 @@ void SwiGLU(const LocalTensor<T>& dst, const LocalTensor<T>& value, const LocalT
 ASCEND_EMU_GATED(GeGLU, Gelu, real)
 ASCEND_EMU_GATED(ReGlu, Relu, any_real)
 #undef ASCEND_EMU_GATED
+
+template <typename T, bool isReuseSource = false>
+void GeGLU(const LocalTensor<T>& dst, const LocalTensor<T>& value, const LocalTensor<T>& gate,
+           const LocalTensor<uint8_t>& scratch) {
+    GeGLU(dst, value, gate, scratch, value.GetSize());
+}
+template <typename T, bool isReuseSource = false>
+void GeGLU(const LocalTensor<T>& dst, const LocalTensor<T>& value, const LocalTensor<T>& gate) {
+    GeGLU(dst, value, gate, value.GetSize());
+}
 
 }  // namespace AscendC

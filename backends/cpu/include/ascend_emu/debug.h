@@ -21,13 +21,23 @@ enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
 struct ShapeInfo {
     ShapeInfo() {}
     ShapeInfo(uint8_t axes, const uint32_t sizes[], DataFormat format = DataFormat::ND)
-        : shapeDim(min(axes, 8)), dataFormat(format) {
+        : ShapeInfo(axes, sizes, axes, sizes, format) {}
+    ShapeInfo(uint8_t axes, const uint32_t sizes[], uint8_t originalAxes, const uint32_t originalSizes[],
+              DataFormat format)
+        : shapeDim(min(axes, 8)), originalShapeDim(min(originalAxes, 8)), dataFormat(format) {
         for (int axis = 0; axis < shapeDim; ++axis) shape[axis] = sizes[axis];
+        for (int axis = 0; axis < originalShapeDim; ++axis) originalShape[axis] = originalSizes[axis];
     }
-    uint8_t shapeDim = 0;
-    uint32_t shape[8] = {};
+    uint8_t shapeDim = 0, originalShapeDim = 0;
+    uint32_t shape[8] = {}, originalShape[8] = {};
     DataFormat dataFormat = DataFormat::ND;
 };
+
+inline int GetShapeSize(const ShapeInfo& info) {
+    int elements = 1;
+    for (int axis = 0; axis < info.shapeDim; ++axis) elements *= info.shape[axis];
+    return elements;
+}
 
 template <typename... Arguments>
 void printf(const char* format, const Arguments&... arguments) {

@@ -29,8 +29,9 @@ inline void fill_global(const char* api, const Operand& dst, uint64_t count, uin
     }
 }
 
+// The reference lists half, float and the bytes. The vendor's sample code for A2 uses the other three as well.
 template <typename T>
-constexpr bool broadcastable = one_of<T, half, float, int8_t, uint8_t>;
+constexpr bool broadcastable = one_of<T, half, float, int8_t, uint8_t, bfloat16_t, int16_t, int32_t>;
 template <typename T>
 constexpr bool fillable = one_of<T, half, float, int16_t, uint16_t, int32_t, uint32_t>;
 

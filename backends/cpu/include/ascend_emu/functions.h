@@ -125,4 +125,37 @@ ASCEND_EMU_CLAMP(ClampMax, Min)
 ASCEND_EMU_CLAMP(ClampMin, Max)
 #undef ASCEND_EMU_CLAMP
 
+// No terms means the plain instruction. From ten on, what the series leaves out is below a float's rounding.
+template <typename T, uint8_t terms, bool isReuseSource = false>
+void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch, uint32_t count) {
+    ASCEND_EMU_REQUIRE(Exp, real, T);
+    static_assert(terms == 0 || terms >= 10, "not emulated: Exp by a series of fewer than ten terms");
+    const ascend_emu::Recipe recipe("Exp", terms ? ascend_emu::kApproximated : ascend_emu::kExact);
+    recipe.step(ascend_emu::Op::Exp, count, dst.operand(), src.operand());
+    if (terms == 0) return;
+    recipe.use(scratch, count * sizeof(T));
+    if (isReuseSource && sizeof(T) == 4) recipe.spoil(src.operand(), count * sizeof(T));
+}
+template <typename T, uint8_t terms, bool isReuseSource = false>
+void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+    Exp<T, terms, isReuseSource>(dst, src, LocalTensor<uint8_t>(ascend_emu::spare_ub()), count);
+}
+
+// The vendor promises more precision than the instruction has, and so a half is widened here.
+template <typename T, typename U, bool isReuseSource = false>
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Scalar<U> scalar,
+          const LocalTensor<uint8_t>& scratch, uint32_t count) {
+    ASCEND_EMU_REQUIRE(Axpy, real, T);
+    ASCEND_EMU_REQUIRE(Axpy, real, U);
+    static_assert(sizeof(T) >= sizeof(U), "Atlas A2 has no Axpy from float into half");
+    const ascend_emu::Recipe recipe("Axpy", ascend_emu::kApproximated);
+    const ascend_emu::Operand product = ascend_emu::hidden_row(0), sum = ascend_emu::hidden_row(1);
+    recipe.convert(count, product, src.operand());
+    recipe.step(ascend_emu::Op::Mul, count, product, product, {}, ascend_emu::bits_of<float>(scalar));
+    recipe.convert(count, sum, dst.operand());
+    recipe.step(ascend_emu::Op::Add, count, sum, sum, product);
+    recipe.convert(count, dst.operand(), sum);
+    recipe.use(scratch, count * sizeof(T));
+}
+
 }  // namespace AscendC

@@ -18,10 +18,13 @@ struct MeanParams {
     uint32_t n;
 };
 
+enum class CumSumAlgorithm { CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY };
+
 struct CumSumConfig {
     bool isLastAxis = true;
     bool isReuseSource = false;
     bool outputLastRow = false;
+    CumSumAlgorithm algorithm = CumSumAlgorithm::CUMSUM_ALGORITHM_LINEBYLINE;  // Atlas A2 has no choice
 };
 constexpr CumSumConfig defaultCumSumConfig = {true, false, true};
 

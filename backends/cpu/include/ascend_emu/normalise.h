@@ -52,6 +52,19 @@ inline void softmax(const Recipe& recipe, const Operand& dst, const Operand& sum
     recipe.use(scratch, bytes_of(src.type, width));
 }
 
+// A kernel may fill in the loops of the vendor's RmsNorm itself. We do not follow them, so they must cover each row
+// once.
+inline void require_whole_cover(const RmsNormTiling& t) {
+    if (t.mainBshLength == 0 && t.tailBshLength == 0 && t.reciprocalOfHLength == 0) return;
+    const uint32_t in_rounds = t.loopRound * t.mainBshLength;
+    const bool covers = t.mainBshLength == t.mainBsLength * t.hLength && t.mainBsLengthAlign >= t.mainBsLength &&
+                        t.tailBshLength == t.tailBsLength * t.hLength &&
+                        (t.tailBshLength == 0 || t.inputTailPos == in_rounds) &&
+                        in_rounds + t.tailBshLength == t.bLength * t.sLength * t.hLength;
+    if (!covers || !(__builtin_fabsf(t.reciprocalOfHLength * t.originalHLength - 1) < 1e-6f))
+        unsupported("RmsNorm with a tiling whose fields disagree with its shape");
+}
+
 // Divides `values` by the root of their mean square, which is left in hidden scalar 1, and scales them.
 inline void normalise(const Recipe& recipe, const Operand& values, const Operand& gamma, uint32_t width, uint32_t used,
                       float epsilon) {
@@ -121,6 +134,7 @@ template <typename T, bool isBasicBlock = false>
 void RmsNorm(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& gamma,
              const LocalTensor<uint8_t>& scratch, ascend_emu::Scalar<T> epsilon, const RmsNormTiling& tiling) {
     ASCEND_EMU_REQUIRE(RmsNorm, real, T);
+    ascend_emu::require_whole_cover(tiling);
     const ascend_emu::Recipe recipe("RmsNorm", ascend_emu::kApproximated);
     const ascend_emu::Operand values = ascend_emu::hidden_row(0);
     const uint32_t width = tiling.hLength;

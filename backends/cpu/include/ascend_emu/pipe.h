@@ -15,6 +15,29 @@ constexpr AscendC::HardEvent queue_event(AscendC::TPosition from, AscendC::TPosi
 
 class Pool;
 
+// What queues and buffers share: a handle, and the calls by which a kernel's own pool gives them their UB.
+class Handle {
+public:
+    void InitStartBufHandle(uint8_t*, uint8_t slots, uint32_t bytes) { slots_ = slots, bytes_ = bytes; }
+    template <typename Owner>
+    void InitBufHandle(Owner* owner, uint32_t index, uint8_t*, uint32_t address, uint32_t bytes) {
+        if (index == 0) buffer_ = owner->ascend_emu_pool.place(address, slots_, bytes_, depth_);
+        if (index >= slots_ || bytes != bytes_ || address != buffer_slot(buffer_).address + index * bytes ||
+            (index && bytes % kBlockBytes))
+            unsupported("a queue whose buffers are not of one size and back to back");
+    }
+
+protected:
+    explicit Handle(int32_t depth) : depth_(depth) {}
+
+    friend class Pool;
+    int32_t buffer_ = -1;
+
+private:
+    int32_t depth_;
+    uint32_t slots_ = 0, bytes_ = 0;
+};
+
 constexpr bool in_cube_memory(AscendC::TPosition position) {
     return position > AscendC::TPosition::GM && position < AscendC::TPosition::VECIN;
 }
@@ -24,12 +47,13 @@ constexpr bool in_cube_memory(AscendC::TPosition position) {
 namespace AscendC {
 
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
-class TQueBind {
+class TQueBind : public ascend_emu::Handle {
     static_assert(!ascend_emu::in_cube_memory(src) && !ascend_emu::in_cube_memory(dst),
                   "not emulated: a queue in cube memory (A1, B1, CO1 and the like)");
     static constexpr HardEvent kEvent = ascend_emu::queue_event(src, dst);
 
 public:
+    TQueBind() : Handle(depth) {}
     template <typename T>
     LocalTensor<T> AllocTensor() {
         return LocalTensor<T>(ascend_emu::alloc_tensor(buffer_));
@@ -73,10 +97,6 @@ public:
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
     bool HasIdleBuffer() { return ascend_emu::has_idle_slot(buffer_); }
     void FreeAllEvent() { ascend_emu::await_frees(buffer_); }
-
-private:
-    friend class ascend_emu::Pool;
-    int32_t buffer_ = -1;
 };
 
 template <TPosition position, int32_t depth, auto mask = 0>
@@ -84,11 +104,12 @@ class TQue : public TQueBind<position == TPosition::VECIN ? TPosition::GM : posi
                              position == TPosition::VECOUT ? TPosition::GM : position, depth, mask> {};
 
 template <TPosition position = TPosition::LCM>
-class TBuf {
+class TBuf : public ascend_emu::Handle {
     static_assert(!ascend_emu::in_cube_memory(position),
                   "not emulated: a buffer in cube memory (A1, B1, CO1 and the like)");
 
 public:
+    TBuf() : Handle(-1) {}
     template <typename T>
     LocalTensor<T> Get() const {
         return LocalTensor<T>(ascend_emu::buffer_slot(buffer_));
@@ -103,10 +124,18 @@ public:
         return LocalTensor<T>(
             {slot.address + byteOffset, static_cast<uint32_t>(ascend_emu::bytes_for<T>(elements)), slot.id});
     }
+    // On the device a TBuf inherits these from the queues. What a second AllocTensor waits for is undocumented.
+    template <typename T>
+    LocalTensor<T> AllocTensor() {
+        if (buffer_ >= 0 && allocated_ == buffer_) ascend_emu::unsupported("a second AllocTensor on one TBuf");
+        allocated_ = buffer_;
+        return Get<T>();
+    }
+    template <typename T>
+    void FreeTensor(const LocalTensor<T>&) {}
 
 private:
-    friend class ascend_emu::Pool;
-    int32_t buffer_ = -1;
+    int32_t allocated_ = -1;
 };
 
 }  // namespace AscendC
@@ -126,15 +155,21 @@ public:
         buffer.buffer_ = init_buffer(pool_, 1, bytes, -1);
         return true;
     }
-    bool InitBufPool(Pool& part, uint32_t bytes) {
-        part.pool_ = carve_pool(pool_, bytes, -1);
+    template <typename Part>
+    bool InitBufPool(Part& part, uint32_t bytes) {
+        part.ascend_emu_open(carve_pool(pool_, bytes, -1), bytes);
         return true;
     }
-    bool InitBufPool(Pool& part, uint32_t bytes, Pool& shared) {
-        part.pool_ = carve_pool(pool_, bytes, shared.pool_);
+    template <typename Part, typename Shared>
+    bool InitBufPool(Part& part, uint32_t bytes, Shared& shared) {
+        part.ascend_emu_open(carve_pool(pool_, bytes, shared.ascend_emu_handle()), bytes);
         return true;
     }
     void Reset() { reset_pool(pool_); }
+
+    // A kernel's own pool has these two as well; see custom_pool.h.
+    void ascend_emu_open(int32_t pool, uint32_t) { pool_ = pool; }
+    int32_t ascend_emu_handle() const { return pool_; }
 
 protected:
     int32_t pool_ = -1;

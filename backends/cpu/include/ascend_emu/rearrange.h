@@ -45,7 +45,14 @@ struct TransDataTo5HDParams {
 
 enum class TransposeType : uint8_t {
     TRANSPOSE_TYPE_NONE,
-    TRANSPOSE_ND2ND_B16,
+    TRANSPOSE_NZ2ND_0213,
+    TRANSPOSE_NZ2NZ_0213,
+    TRANSPOSE_NZ2NZ_012_WITH_N,
+    TRANSPOSE_NZ2ND_012_WITH_N,
+    TRANSPOSE_NZ2ND_012_WITHOUT_N,
+    TRANSPOSE_NZ2NZ_012_WITHOUT_N,
+    TRANSPOSE_ND2ND_ONLY,
+    TRANSPOSE_ND2ND_B16 = 10,
     TRANSPOSE_NCHW2NHWC,
     TRANSPOSE_NHWC2NCHW
 };
@@ -198,6 +205,8 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
     ASCEND_EMU_REQUIRE(Transpose, transposable, T);
     const ascend_emu::Recipe recipe("Transpose");
     if (p.transposeType == TransposeType::TRANSPOSE_TYPE_NONE) return;
+    if (p.transposeType < TransposeType::TRANSPOSE_ND2ND_B16)
+        ascend_emu::refuse("Transpose of this type without a tiling");
     if (p.transposeType == TransposeType::TRANSPOSE_ND2ND_B16)
         return recipe.rearrange(dst.operand(), src.operand(), 16, 16, 16, 1, 1, 16);
     const uint32_t plane = p.hSize * p.wSize, image = plane * p.cSize;

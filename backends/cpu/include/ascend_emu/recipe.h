@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanes.h"
+#include "tiling_words.h"
 
 namespace ascend_emu {
 
@@ -64,15 +65,25 @@ public:
     // What the device leaves in the scratch is unspecified, and so it is here.
     void use(const Scratch& scratch, uint64_t bytes) const {
         if (bytes && scratch.bytes < kBlockBytes) refuse("way to run this call with no UB to spare for its scratch");
-        Operand place = scratch.place;
+        spoil(scratch.place, bytes < scratch.bytes ? bytes : scratch.bytes);
+    }
+    void spoil(Operand place, uint64_t bytes) const {
         place.type = Type::U16;
-        step(Op::Spoil, (bytes < scratch.bytes ? bytes : scratch.bytes) / 2, place, {});
+        step(Op::Spoil, bytes / 2, place, {});
     }
 
 private:
     const char* api_;
     bool approximated_;
 };
+
+// What the host's helper recorded in a tiling, for elements of type T.
+template <typename T, typename Tiling>
+const uint32_t* recorded_in(const Tiling& tiling) {
+    if (tiling.words[0] != kTilingMark || tiling.words[1] != sizeof(T))
+        unsupported("a high-level call with a tiling that the host's helper did not make for this element size");
+    return tiling.words + 2;
+}
 
 // Select and AddDeqRelu use the 8 KB from here on, whoever else does.
 inline Operand fixed_scratch(Type type) { return {{184u << 10, type}}; }

@@ -2,6 +2,7 @@
 // Events between the pipes of a core, and synchronisation between cores.
 #pragma once
 
+#include "copy.h"
 #include "system.h"
 #include "tensor.h"
 
@@ -48,6 +49,11 @@ inline void handshake(const AscendC::GlobalTensor<int32_t>& flags, int32_t block
     handshake(
         flags[(block_count() * vector_cores_per_block() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(),
         set);
+}
+
+inline int32_t next_in_ring(int64_t block) {
+    if (vector_cores_per_block() > 1) unsupported("cores that take turns in a kernel with two vector cores per block");
+    return (block + 1) % block_count();
 }
 }  // namespace ascend_emu
 
@@ -98,5 +104,40 @@ template <bool isAIVOnly = true>
 inline void IBWait(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&, int32_t blockIdx, int32_t eventID) {
     ascend_emu::handshake(flags, blockIdx, eventID, false);
 }
+
+// The cores pass one turn round a ring, through a flag in 32 bytes of GM for each. Core 0 has it first.
+inline void InitDetermineComputeWorkspace(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>& scratch) {
+    ascend_emu::barrier(ascend_emu::Pipe::All);
+    if (GetBlockIdx() != 0) return;
+    const char* api = "InitDetermineComputeWorkspace";
+    const uint32_t bytes = GetBlockNum() * ONE_BLK_SIZE;
+    compute(ascend_emu::Op::Duplicate, api, ascend_emu::first(bytes / sizeof(int32_t)), scratch.operand());
+    ascend_emu::hidden_event(ascend_emu::Pipe::V, ascend_emu::Pipe::MTE3);
+    issue(copy_of(api, flags.operand(), scratch.operand(), 1, bytes));
+    ascend_emu::handshake(flags, 0, 0, true);
+}
+inline void WaitPreBlock(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&) {
+    ascend_emu::handshake(flags, GetBlockIdx(), 0, false);
+}
+inline void NotifyNextBlock(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&) {
+    ascend_emu::handshake(flags, ascend_emu::next_in_ring(GetBlockIdx()), 0, true);
+}
+
+enum class MemDsbT { ALL, DDR, UB, SEQ };
+
+// Waits for the scalar unit's accesses. Here those to GM end in order anyway, and only a store to UB can be late.
+template <MemDsbT memory>
+inline void DataSyncBarrier() {
+    if (memory != MemDsbT::ALL && memory != MemDsbT::UB) return;
+    ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::V);
+    ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::MTE2);
+    ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::MTE3);
+}
+
+// These act only within a SuperKernel. A kernel that is launched by itself overlaps no other.
+template <bool force = false>
+inline void WaitPreTaskEnd() {}
+template <pipe_t vectorPipe = PIPE_MTE3, pipe_t cubePipe = PIPE_FIX, bool force = false>
+inline void SetNextTaskStart() {}
 
 }  // namespace AscendC

@@ -21,6 +21,9 @@ inline void declare_kernel_type(KernelMetaType type) {
                 : type == KERNEL_TYPE_MIX_AIC_1_1 ? CoreMix::OneToOne
                                                   : CoreMix::OneToTwo);
 }
+
+template <typename T>
+constexpr bool whole_number = one_of<T, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t>;
 }  // namespace ascend_emu
 
 #define KERNEL_TASK_TYPE_DEFAULT(type) ascend_emu::declare_kernel_type(type)
@@ -42,6 +45,7 @@ constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
 constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
 constexpr int32_t MAX_REPEAT_TIMES = 255;
 constexpr uint64_t FULL_MASK = ~uint64_t{0};
+constexpr int32_t K_MAX_DIM = 8;
 constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
 
 inline int64_t GetBlockIdx() { return ascend_emu::block_index(); }
@@ -75,6 +79,24 @@ void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor) {
 // The scalar unit reaches UB without a cache.
 template <typename T, CacheLine extent, DcciDst target>
 void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
+
+template <typename T>
+ASCEND_EMU_AT_CALLER inline T ReadGmByPassDCache(T* address) {
+    ASCEND_EMU_REQUIRE(ReadGmByPassDCache, whole_number, std::remove_cv_t<T>);
+    return ascend_emu::bits_as<std::remove_cv_t<T>>(
+        ascend_emu::load_uncached({reinterpret_cast<uint64_t>(address), ascend_emu::type_of<T>, true}));
+}
+template <typename T>
+ASCEND_EMU_AT_CALLER inline void WriteGmByPassDCache(T* address, T value) {
+    ASCEND_EMU_REQUIRE(WriteGmByPassDCache, whole_number, T);
+    ascend_emu::store_uncached({reinterpret_cast<uint64_t>(address), ascend_emu::type_of<T>, true},
+                               ascend_emu::bits_of(value));
+}
+
+// Counts the core's own readings, and no time: it rises, and every run of a kernel sees the same values.
+inline int64_t GetSystemCycle() {
+    return ++*reinterpret_cast<int64_t*>(ascend_emu::ub_base() + ascend_emu::kCycleRegister);
+}
 
 struct AscendCUtils {
     static int32_t GetBitSize(int32_t bytes) { return bytes * 8; }

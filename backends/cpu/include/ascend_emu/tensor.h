@@ -24,6 +24,7 @@ using QuePosition = TPosition;
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE, RW };
 using ::int4b_t;
+struct ShapeInfo;
 
 template <typename T>
 class LocalTensor {
@@ -60,6 +61,8 @@ public:
     uint32_t GetSize() const { return slot_.bytes * 2 / bytes(2); }
     uint32_t GetLength() const { return slot_.bytes; }
     void SetSize(uint32_t elements) { slot_.bytes = bytes(elements); }
+    // Not kept: there is no GetShapeInfo, and a call that would need the shape from here is not checked.
+    void SetShapeInfo(const ShapeInfo&) {}
     void SetBufferLen(uint32_t length) { slot_.bytes = length; }
     template <typename U>
     void SetAddrWithOffset(const LocalTensor<U>& source, uint32_t offset) {

@@ -14,7 +14,9 @@ struct LogSoftMaxTiling : SoftMaxTiling {};
 
 struct RmsNormTiling {
     uint32_t bLength = 0, sLength = 0, hLength = 0, originalHLength = 0;
-    uint32_t room[8] = {};
+    float reciprocalOfHLength = 0;
+    uint32_t mainBshLength = 0, mainBsLength = 0, mainBsLengthAlign = 0, loopRound = 0;
+    uint32_t inputTailPos = 0, tailBshLength = 0, tailBsLength = 0;
 };
 
 struct LayerNormTiling {
@@ -22,9 +24,30 @@ struct LayerNormTiling {
     uint32_t room[22] = {};
 };
 
+// Only the host's helpers fill these; see ascend_emu/tiling_words.h.
+struct ConfusionTransposeTiling {
+    uint32_t words[18] = {};
+};
+
+struct PadTiling {
+    uint32_t words[20] = {};
+};
+
+struct UnPadTiling {
+    uint32_t words[8] = {};
+};
+
+struct TopkTiling {
+    uint32_t words[28] = {};
+};
+
 namespace AscendC::tiling {
+using ::ConfusionTransposeTiling;
 using ::LayerNormTiling;
 using ::LogSoftMaxTiling;
+using ::PadTiling;
 using ::RmsNormTiling;
 using ::SoftMaxTiling;
+using ::TopkTiling;
+using ::UnPadTiling;
 }  // namespace AscendC::tiling
