@@ -18,6 +18,8 @@ from ..core.trace import Launch
 from ..core.trial import Outcome, TestResult, TestRun, Trial
 from .discovery import Selection, script_path
 from .scratch import copy_project
+from .stress.requests import OfProject
+from .stress.rig import Rig
 from .worker.client import Worker
 from .worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Judging, OnDevice, Started, receive_all
 from .workspace import Workspace
@@ -120,6 +122,11 @@ class WorkerBench(ABC):
         if status := self._run([job])[0]:
             raise NotChecked(f"The case could not be written as Python: {self._cause_of_death(job, status)}.")
         return next(receive_all(job.results))
+
+    def rig(self, cases: Sequence[Case]) -> Rig:
+        """For `stress`. No other job can run until it is closed."""
+        job = self._job(self.sources)
+        return Rig(self._worker, job.folder, OfProject(job, tuple(cases)))
 
     def _judged_by_test(
         self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: list[Outcome]

@@ -1,7 +1,7 @@
 """A case is one call of the operator that a test made, and what the test expected of it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -92,3 +92,4 @@ class CaseCode:
     actual: list[str]  # from the list `returned`, sets `actual`
     tolerance: Tolerance
     data: dict[str, str]  # compressed tensors in base64, by the name that the code gives to `stored`
+    helpers: list[str] = field(default_factory=list)  # further imports and definitions

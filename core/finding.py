@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
+SHORT_FILL = "this fills the buffer, and stops short of that byte"
 
 
 @dataclass(frozen=True, order=True)

@@ -128,6 +128,11 @@ class Launch:
     written: frozenset[int] = frozenset()
     transfers: list[Transfer] | None = None  # None unless every one was recorded
 
+    @property
+    def loops(self) -> bool:
+        """Whether some core loads more than once from one place in the code."""
+        return any(use.pipe == "MTE2" and use.executions > self.blocks for use in self.instructions)
+
 
 @dataclass(frozen=True)
 class Placement:

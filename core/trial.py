@@ -36,6 +36,7 @@ class Conditions:
     # Keep half-precision results in float32, at every site but `narrow_site`.
     widen: bool = False
     narrow_site: int | None = None
+    disturbed: int | None = None  # the site whose results are changed
     choice: int = 0  # which candidate edit is active, in a build that holds many
     seconds: float | None = None  # a tighter limit for one core
 
@@ -132,6 +133,7 @@ class TestRun:
     conditions: Conditions = Conditions()
     seed: int = 0  # added to every seed, the test's own included
     corrupt: Literal["garbage", "nan"] | None = None  # overwrite the operator's outputs
+    corrupts_one: bool = False  # only one element of each
     keep_case: bool = False  # save a case even if it passes
     saves_calls: bool = False  # each as a case before it is made, since it may end the process
     lenient: bool = False  # let the test go on past a failed comparison
@@ -146,8 +148,10 @@ class TestResult:
     message: str = ""
     launch_count: int = 0
     blocks: int = 0  # the most that a launch had
+    loops: bool = False  # as `Launch.loops`, of any launch
     launches: list[Launch] = field(default_factory=list)  # those that showed something new
     inputs: list[tuple[TensorInfo, ...]] = field(default_factory=list)
+    unlaunched: list[tuple[TensorInfo, ...]] = field(default_factory=list)  # those that gave a result with no kernel
     case: Case | None = None
     remarks: list[str] = field(default_factory=list)
     is_redundant: bool = False  # its cores store the same elements, and much more than the outputs hold

@@ -31,6 +31,9 @@ from .live import LiveProgress
 from .page import Page, plain
 from .report import EXIT_STATUSES, SCHEMA, Report
 from .review_view import print_rules, sarif_log
+from .stress.checks import SHARES
+from .stress.run import Plan
+from .stress.run import stress as run_stress
 from .target import DEFAULT_MAX_ELEMENTS, DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
 from .terminal import print_batch, print_report
 
@@ -101,7 +104,12 @@ _TESTING: list[Decorator] = [
     *_BOUNDS,
     click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),
     *_MACHINE,
-    click.option("--device", default="npu:0", metavar="npu:N", help="With --backend npu, the card [default: npu:0]."),
+    click.option(
+        "--device",
+        default="npu:0",
+        metavar="DEVICE",
+        help="The card, for --backend npu or a torch function [default: npu:0].",
+    ),
     click.option(
         "--repeat",
         type=click.IntRange(1, 1000),
@@ -337,6 +345,24 @@ def verify(target: Target, as_json: bool, **many: Any) -> int:
     if spread := _spread(**many):
         return _perform_all("verify", target, as_json, spread)
     return _perform(commands.verify, as_json, target).exit_status
+
+
+@cli.command()
+@_takes_target(_RUNNING)
+@click.option("--check", "checks", type=click.Choice(list(SHARES)), multiple=True, help="Only this; may be repeated.")
+@click.option("--budget", type=_POSITIVE, default=60, metavar="SECONDS", help="For the checks [default: 60].")
+@click.option("--seed", type=click.IntRange(0, 2**24), default=0, metavar="N", help="Picks the random inputs.")
+@click.option(
+    "--runs", type=click.IntRange(2, 1000), default=8, metavar="N", help="Of each size, for stability [default: 8]."
+)
+@click.option("--import", "imports", multiple=True, metavar="MODULE", help="With a torch function: brings its device.")
+def stress(target: Target, as_json: bool, **plan: Any) -> int:
+    """Look for failures that the tests never trigger.
+
+    OP may also be a torch function, such as torch.nn.functional.softplus, which is run on --device and held against
+    the CPU.
+    """
+    return _perform(run_stress, as_json, target, Plan(**plan)).exit_status
 
 
 @cli.command(context_settings={"allow_interspersed_args": False})

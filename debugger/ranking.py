@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..core.evidence import SIGNATURES, Evidence
-from ..core.finding import Finding, Location, Related
+from ..core.finding import SHORT_FILL, Finding, Location, Related
 from ..core.trace import SYMPTOMS
 from ..core.trial import TestResult
 from ..instrument.program import Program
@@ -122,6 +122,13 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult, le
     vague = [finding for finding in found if finding.kind == "never-written" or finding.severity == "note"]
     symptoms = [finding for finding in found if finding.kind in SYMPTOMS and finding not in vague]
     causes = [finding for finding in found if finding not in vague + symptoms]
+    fills = [
+        Finding(f.kind, "warning", entry.location, f"This fills too little. Line {f.location.line}: {f.message}")
+        for f in symptoms
+        for entry in f.related
+        if entry.message == SHORT_FILL
+    ]
+    causes = sorted([*fills, *causes], key=lambda finding: finding.severity != "error") if fills else causes
     leads = []
     if lead:
         hint = f"{lead.change} That brings the failing case nearer to passing, and does not mend it."

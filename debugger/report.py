@@ -16,6 +16,7 @@ from ..phases.repair.proof import Check, Verification
 from ..phases.review.review import Item, Review
 from .drawings import Drawings
 from .lineage_view import provenance_json, shares_json
+from .stress.results import Stress
 
 SCHEMA = 1
 Status = Literal["pass", "fail", "fixed", "not-checked"]
@@ -76,6 +77,7 @@ class Report:
     applied: bool = False
     lessons: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # what was written, relative to the project, by its purpose
+    stress: Stress | None = None
     next_step: str = ""
 
     @property
@@ -135,6 +137,7 @@ class Report:
                 "verification": self.verification,
                 "applied": self.applied,
                 "lessons": self.lessons,
+                "stress": self.stress and self.stress.to_json(),
                 "files": self.files,
             }
         )

@@ -1,6 +1,7 @@
 """A failing case as a Python file: the script that users edit, and the reproducer of a shrunk case."""
 
 import ast
+import json
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ from ..backends.discovery import script_path
 from ..core.case import CaseCode, InputChange, Shape
 from ..core.errors import NotChecked
 from ..core.evidence import Evidence
+from ..core.operator import Operator
 from ..core.trial import Bench, Trial
 from .files import OUTPUT_FOLDER, save_outputs, write_together
 from .rendering import render
@@ -63,22 +65,29 @@ def case_file(bench: Bench, evidence: Evidence, shape: Shape | None, about: str,
         if outcome.passed if evidence.baseline.passed else outcome.fails_like(evidence.baseline):
             code = bench.case_code(case, drawn, folder)
     code = code or bench.case_code(case, InputChange(shape=shape), folder)
-    return code and _rendered(bench, code, about, Path(case.test.partition("::")[0]), folder)
+    return code and rendered(bench.operator, code, about, Path(case.test.partition("::")[0]), folder)
 
 
-def _rendered(bench: Bench, code: CaseCode, about: str, test: Path, folder: Path) -> str:
-    loading, module = _loading_lines(bench.operator.project, test, folder), bench.operator.module
-    # Only the emulator makes a pybind11 module's functions operators of torch.
-    if module and code.call.startswith(f"torch.ops.{module}."):
-        code, loading = replace(code, call=code.call.removeprefix("torch.ops.")), [*loading, f"import {module}"]
+def rendered(
+    subject: Operator | str, code: CaseCode, about: str, test: Path = Path(), folder: Path = Path(), device: str = "npu"
+) -> str:
+    """Of an operator that `test` loads, or of a torch function by its name."""
+    loading = list(code.helpers)
+    if isinstance(subject, Operator):
+        loading[:0] = ["import torch_npu  # noqa: F401", *_loading_lines(subject.project, test, folder)]
+        # Only the emulator makes a pybind11 module's functions operators of torch.
+        if subject.module and f"torch.ops.{subject.module}." in code.call:
+            code = replace(code, call=code.call.replace(f"torch.ops.{subject.module}.", f"{subject.module}."))
+            loading.insert(1, f"import {subject.module}")
     return render(
         "case.py",
         docstring=about,
         code=code,
         names=", ".join(code.names) + "," * (len(code.names) == 1),
-        function=re.sub(r"\W", "_", bench.operator.name),
+        function=re.sub(r"\W", "_", subject if isinstance(subject, str) else subject.name),
         uses_file=any("runpy" in line for line in code.reference or ()),
         loading=loading,
+        device=json.dumps(device),
     )
 
 

@@ -25,7 +25,6 @@ from ..core.given import read_input
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
 from ..core.tolerance import Tolerance
-from ..core.trial import Bench
 from ..phases.review.review import refused_on_device
 from ..phases.review.subject import Subject
 from .files import last_operator
@@ -73,7 +72,7 @@ class Target:
         return Machine(find_soc(self.soc), self.timeout, None if self.auto_sync is None else self.auto_sync == "on")
 
     def open_project(self) -> Project:
-        return Project(find_root(self.project), find_soc(self.soc).name, _pairs("--define", self.define))
+        return Project(find_root(self.project), find_soc(self.soc).name, pairs("--define", self.define))
 
     def operator(self) -> Operator:
         project = self.open_project()
@@ -126,7 +125,7 @@ class Target:
             None if models else _checked_reference(self.reference),
             models,
             [read_input(text) for text in self.input],
-            _pairs("--attr", self.attr),
+            pairs("--attr", self.attr),
             given and (given.rtol, given.atol),
         )
 
@@ -159,7 +158,9 @@ class Target:
                 yield NpuBench(workspace, operator, selection, self.machine, judging, options)
 
     @contextlib.contextmanager
-    def tested(self, report: Report, progress: Progress, capturing: bool = False) -> Iterator[tuple[Bench, Verdict]]:
+    def tested(
+        self, report: Report, progress: Progress, capturing: bool = False
+    ) -> Iterator[tuple[WorkerBench, Verdict]]:
         """Builds the operator and runs its tests."""
         operator = self.operator()
         report.operator, report.backend = operator.name, self.backend
@@ -177,7 +178,7 @@ class Target:
             yield bench, verdict
 
 
-def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
     for text in (text for text in texts if not text.partition("=")[0].isidentifier() or "=" not in text):
         raise NotChecked(f"{option} {text}: give NAME=VALUE.")
     return {name: value for name, _, value in (text.partition("=") for text in texts)}

@@ -1,5 +1,7 @@
 """Prints a report for people."""
 
+from dataclasses import replace
+
 from rich.text import Text
 
 from ..core.evidence import Experiment
@@ -13,6 +15,7 @@ from .lineage_view import provenance_rows, share_rows
 from .page import Page, plain
 from .report import PHASES, Report
 from .review_view import print_checklist
+from .stress.view import print_stress
 from .worked_cases import all_cases
 
 _STATUS_STYLES = {"pass": "green", "fixed": "green", "fail": "red", "not-checked": "yellow"}
@@ -49,9 +52,14 @@ def print_report(report: Report) -> None:
     if report.approximated:
         page.paragraph(f"Approximated, so the device's last bits may differ: {', '.join(report.approximated)}.")
 
+    if report.stress:
+        print_stress(page, report.stress)
+        report = replace(report, findings=report.findings[len(report.stress.failures) :])
     is_review = bool(report.checklist) and not report.phases
     suspects = sum(finding.severity != "note" for finding in report.findings)
-    causes = report.findings[: min(suspects, _MOST_LISTED) if is_review else max(1, len(report.changes))]
+    causes = report.findings[
+        : min(suspects, _MOST_LISTED) if is_review else max(not report.stress, len(report.changes))
+    ]
     for finding in causes:
         _finding(page, finding, report.sources)
     print_analysis(page, report)

@@ -66,9 +66,9 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
             "No test was collected. Check the name given to --test, and that the test's name starts with `test`."
         )
     if not any(result.status == "passed" for result in ran):
-        why = (
-            f"{report.skipped[0][0]} was skipped: {report.skipped[0][1]}" if report.skipped else "none reaches a launch"
-        )
+        why = "none reaches a launch"
+        why += "; the result came from the host or a CPU fallback" * any(result.unlaunched for result in results)
+        why = f"{report.skipped[0][0]} was skipped: {report.skipped[0][1]}" if report.skipped else why
         raise NotChecked(f"No test ran the kernel of {bench.operator.name} to the end ({why}).")
     with progress.activity("Checking that the tests notice a wrong output"):
         _require_a_check(bench, [result for result in ran if result.status == "passed"], report)

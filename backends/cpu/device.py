@@ -51,6 +51,7 @@ class CpuDevice(Device):
                 "forced_blocks": conditions.forced_blocks or 0,
                 "widen": 0 if not conditions.widen else 1 if conditions.narrow_site is None else 2,
                 "widen_key": conditions.narrow_site or 0,
+                "disturbed_key": conditions.disturbed or 0,
                 "choice": conditions.choice,
                 "core_milliseconds": int(1000 * (conditions.seconds or self.seconds)),
                 "allocation_limit": self._allocation_limit,

@@ -13,7 +13,7 @@ from ..worker.saved_case import load_reference
 from .checking import assert_alike
 
 
-def _tensor(given: GivenInput) -> torch.Tensor | None:
+def given_tensor(given: GivenInput) -> torch.Tensor | None:
     if given.path:
         is_numpy = Path(given.path).suffix == ".npy"
         return torch.from_numpy(np.load(given.path)) if is_numpy else torch.load(given.path, "cpu", weights_only=True)
@@ -53,7 +53,7 @@ def compare(
         for unknown in (key for key in given if key not in known):
             raise TypeError(f"{option}: the OpDef has no place for {unknown}; it has {', '.join(known) or 'none'}")
     Cost.refuse_if_too_large([(given.shape, getattr(torch, given.dtype)) for given in inputs if given.dtype])
-    values = {key: _tensor(given) for key, given in chosen.items()}
+    values = {key: given_tensor(given) for key, given in chosen.items()}
     values |= {key: _value(text, kinds[key]) for key, text in attributes.items()}
     arguments = [values.get(key) for key in kinds]
     while arguments and arguments[-1] is None:

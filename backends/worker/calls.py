@@ -110,12 +110,12 @@ class SavedCall:
         return map_leaves(self.arguments, SavedTensor, restore)
 
     @property
-    def _function(self) -> Any:
+    def function(self) -> Any:
         return functools.reduce(getattr, self.operator, torch.ops)
 
     @property
     def _declared(self) -> dict[str, Any]:
-        function = self._function
+        function = self.function
         overload = (
             function if isinstance(function, torch._ops.OpOverload) else getattr(function, function.overloads()[0])
         )
@@ -161,7 +161,7 @@ class SavedCall:
     def invoke(self) -> list[torch.Tensor]:
         """Returns the returned tensors, then the arguments."""
         args, kwargs = self.restore()
-        return leaves(self._function(*args, **kwargs)) + leaves((args, kwargs))
+        return leaves(self.function(*args, **kwargs)) + leaves((args, kwargs))
 
 
 def output_positions(tensors: list[torch.Tensor], returned: int, written: set[int], mutable: list[bool]) -> list[int]:

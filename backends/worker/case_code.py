@@ -27,8 +27,12 @@ from .tape import Recipe
 _MOST_LISTED = 32
 _RESERVED = ("torch", "stored", "reference", "returned", "tensors", "expected", "actual", "on_cpu", "error", "runpy")
 
+Written = Callable[[torch.Tensor], str]  # gives the code for stored values
+# Gives the lines that make a call's tensors, and the variable that holds each.
+Making = Callable[[Written], tuple[list[str], list[str]]]
 
-class _Writer:
+
+class Writer:
     def __init__(self) -> None:
         self.data: dict[str, str] = {}
 
@@ -62,24 +66,30 @@ def run(job: Job, send: Callable[[object], None]) -> None:
     send(describe(pickle.loads(job.case.read_bytes()), job.context, *job.describe))
 
 
-def describe(case: SavedCase, context: Context, change: InputChange, folder: Path) -> CaseCode | None:
-    writer = _Writer()
+def describe(
+    case: SavedCase, context: Context, change: InputChange, folder: Path, making: Making | None = None
+) -> CaseCode | None:
+    writer = Writer()
     if case.actual is None or case.expected is None or case.judge is None:
         return None
     call = changed_call(case, replace(change, fill=None)) if change else case.call
     drawn = changeable(case) if change.fill == "drawn" else set()
     positions, (args, kwargs) = count(), call.arguments
+    lines, made = making(writer.exact) if making else ([], [])
 
     def argument(value: Any) -> Any:
+        if isinstance(value, SavedTensor) and made:
+            return Code(made[next(positions)])
         if isinstance(value, SavedTensor):
             return Code(writer.tensor(value, next(positions) in drawn and math.prod(value.shape) > 0))
         return [argument(item) for item in value] if isinstance(value, list | tuple) else value
 
-    names = [_identifier(name) for name in (*call.parameter_names[: len(args)], *kwargs)]
+    names = [identifier(name) for name in (*call.parameter_names[: len(args)], *kwargs)]
     values = [*args, *kwargs.values()]
-    inputs = [f"{name} = {literal(argument(value))}" for name, value in zip(names, values, strict=True)]
+    assigned = zip(names, (literal(argument(value)) for value in values), strict=True)
+    inputs = [*lines, *(f"{name} = {value}" for name, value in assigned if name != value)]
     passed = [*names[: len(args)], *(f"{key}={name}" for key, name in zip(kwargs, names[len(args) :], strict=True))]
-    tensors = [_identifier(base) + bracket + rest for base, bracket, rest in (n.partition("[") for n in call.names)]
+    tensors = [identifier(base) + bracket + rest for base, bracket, rest in (n.partition("[") for n in call.names)]
     # The recording has only their values. 0 and 1 are too common to be taken for an argument.
     scalars = {v: name for name, v in zip(names, values, strict=True) if type(v) is float and v not in (0, 1)}
     scalars = {
@@ -105,7 +115,7 @@ def describe(case: SavedCase, context: Context, change: InputChange, folder: Pat
     )
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     name = name.replace(" ", "_")
     return f"{name}_" if keyword.iskeyword(name) or name in _RESERVED else name
 
@@ -122,7 +132,7 @@ def _from_file(case: SavedCase, context: Context, folder: Path, passed: list[str
 
 
 def _from_recipe(
-    case: SavedCase, call: SavedCall, writer: _Writer, tensors: list[str], scalars: dict[float, str]
+    case: SavedCase, call: SavedCall, writer: Writer, tensors: list[str], scalars: dict[float, str]
 ) -> list[str] | None:
     if not isinstance(case.reference, Recipe):
         return None
@@ -145,7 +155,7 @@ def _kept(constants: dict[str, Any], tensor: torch.Tensor) -> str:
     return name
 
 
-def _actual(case: SavedCase, tensors: list[str], writer: _Writer) -> list[str]:
+def _actual(case: SavedCase, tensors: list[str], writer: Writer) -> list[str]:
     """Lines that pick what the test compared, given `returned` as a list."""
     outputs = [*(f"returned[{number}]" for number in range(case.returned)), *tensors]
     if not isinstance(case.actual, Recipe):

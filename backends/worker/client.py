@@ -26,13 +26,13 @@ class Worker:
 
     def attach(self, setup: str | None) -> None:
         """With the emulator's setup, or None for a real device."""
-        self._ask(setup)
+        self.ask(setup)
 
     def run(self, jobs: Sequence[Job]) -> list[int]:
         """Runs the jobs side by side. Returns their exit statuses, negative for a signal."""
-        return self._ask(list(jobs))
+        return self.ask(list(jobs))
 
-    def _ask(self, request: object) -> Any:
+    def ask(self, request: object) -> Any:
         try:
             send(cast(BinaryIO, self._process.stdin), request)
             return pickle.load(cast(BinaryIO, self._process.stdout))

@@ -28,14 +28,14 @@ def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
     followed = changeable(case)
     old = max((tensor.shape for tensor in case.call.tensors), key=math.prod)
     if change.shape:
-        _refuse_baked_sizes(case, old, change.shape)
+        refuse_baked_sizes(case, old, change.shape)
     positions, generator = count(), torch.default_generator.manual_seed(0)
 
     def alter(tensor: torch.Tensor) -> torch.Tensor:
         position = next(positions)
         values = tensor.cpu()
         if change.shape:
-            values = _resized(values, tied_shape(tuple(values.shape), old, change.shape))
+            values = resized(values, tied_shape(tuple(values.shape), old, change.shape))
         if change.fill and position in followed and values.numel():
             fill = change.fill if change.only in (None, position) else "constant"
             values = _filled(values, fill, change.period, generator)
@@ -48,7 +48,7 @@ def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
     return SavedCall.of(case.call.operator, *map_leaves(case.call.restore(), torch.Tensor, alter))
 
 
-def _refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
+def refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
     """The tape sees `x.shape[-1]` as a plain number, which would stay as it was."""
     recipes = [part for part in (case.reference, case.actual) if isinstance(part, Recipe)]
     numbers = leaves(case.call.arguments, (int, float)) + [number for recipe in recipes for number in recipe.numbers]
@@ -60,7 +60,7 @@ def _refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
             raise InvalidInputs(f"the size {size} appears as a number in the call or its reference")
 
 
-def _resized(values: torch.Tensor, shape: Shape) -> torch.Tensor:
+def resized(values: torch.Tensor, shape: Shape) -> torch.Tensor:
     for axis, size in enumerate(shape):
         if size != values.shape[axis]:
             values = values.index_select(axis, torch.arange(size) % values.shape[axis])
@@ -96,9 +96,9 @@ def ramp(low: float, high: float, length: int, dtype: torch.dtype) -> torch.Tens
     return held[ranks.clamp(min=0)].to(dtype)
 
 
-def drawn_code(values: torch.Tensor) -> str:
+def drawn_code(values: torch.Tensor, shape: str = "") -> str:
     """An expression for random values that are spread as these are."""
-    flat, shape = values.flatten().double(), tuple(values.shape)
+    flat, shape = values.flatten().double(), shape or str(tuple(values.shape))
     flat = flat[flat.isfinite()] if flat.isfinite().any() else torch.ones(1)
     low, high, mean = flat.min().item(), flat.max().item(), flat.mean().item()
     if low == high:

@@ -80,12 +80,37 @@ class Job:
         return ".suite" if self.run else ".case_code" if self.describe else ".replay"
 
     @property
+    def is_emulated(self) -> bool:
+        return self.context.device is None
+
+    @property
     def results(self) -> Path:
         return self.folder / "results"
 
     @property
     def output(self) -> Path:
         return self.folder / "output"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A job that answers requests, on the worker's own pipes, until it gets None."""
+
+    module: str  # with a `converse`
+    subject: Any
+    folder: Path
+    is_emulated: bool
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output"
+
+
+@dataclass(frozen=True)
+class Ended:
+    """Comes in place of an answer when a conversation's process has ended."""
+
+    status: int
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Watches a test as it runs: its calls of the operator, and what it compares their outputs with."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from ...core.tolerance import Tolerance
-from ...core.trace import Launch
+from ...core.trace import GAPS, Launch
 from ...core.trial import TestRun
 from .arrays import OutputArray
 from .calls import SavedCall, as_array, changed_arguments, dtype_name, leaves, output_positions
@@ -66,9 +67,11 @@ class Recording:
     comparison: RecordedComparison | None = None
     stated: RecordedComparison | None = None  # the last that came with a tolerance
     inputs: dict[Any, None] = field(default_factory=dict)  # an ordered set
+    unlaunched: dict[Any, None] = field(default_factory=dict)
     launches: list[Launch] = field(default_factory=list)
     launch_count: int = 0
     blocks: int = 0
+    loops: bool = False
     seen: set[object] = field(default_factory=set)
     overlooked_nan: bool = False
     is_redundant: bool = False
@@ -88,7 +91,7 @@ class Recording:
     def add_launches(self, launches: list[Launch]) -> None:
         self.launch_count += len(launches)
         for launch in launches:
-            self.blocks = max(self.blocks, launch.blocks)
+            self.blocks, self.loops = max(self.blocks, launch.blocks), self.loops or launch.loops
             shown = {hazard.identity for hazard in launch.hazards} | {use.site.key for use in launch.instructions}
             if not shown <= self.seen:
                 self.seen |= shown
@@ -167,6 +170,9 @@ class Recorder(TorchFunctionMode):
                 recording.add_launches(self._device.take_launches())
                 raise
             launches = self._device.take_launches()
+        if any(hazard.kind in GAPS for launch in launches for hazard in launch.hazards):
+            recording.add_launches(launches)
+            raise RuntimeError("the emulator gave the launch up")  # which spares the test its reference
         if not self._device.is_usable:
             recording.add_launches(launches)
             recording.harmful_call = call
@@ -186,9 +192,11 @@ class Recorder(TorchFunctionMode):
         recording = self.recording
         if self._run.corrupt and launches:
             for output in call.outputs.values():
-                _corrupt(output, self._run.corrupt)
+                _corrupt(output, self._run.corrupt, self._run.corrupts_one)
         else:
             self._explore(call, launches)
+        if not launches and all(math.prod(tensor.shape) for tensor in call.saved.tensors):
+            recording.unlaunched[call.saved.inputs] = None
         recording.add_launches(launches)
         for launch in launches:
             overlaps = any(
@@ -274,7 +282,7 @@ def _as_tensor(value: Any) -> torch.Tensor | None:
     return value if isinstance(value, torch.Tensor) and not value.is_complex() else None
 
 
-def _corrupt(output: torch.Tensor, how: str) -> None:
+def _corrupt(output: torch.Tensor, how: str, only_one: bool) -> None:
     """Garbage is finite, so that a test which only looks for NaN is seen to check nothing."""
     values = output.detach().cpu()
     if values.is_floating_point() and how == "nan":
@@ -285,5 +293,9 @@ def _corrupt(output: torch.Tensor, how: str) -> None:
         limit = torch.finfo(values.dtype).max
         values = (-2 * wide - 100 * pattern * torch.where(wide < 0, -1, 1)).clamp(-limit, limit).to(values.dtype)
     else:
-        values = ~values
-    output.detach().copy_(values)
+        # torch cannot invert its wider unsigned types.
+        values = torch.from_numpy(np.asarray(~values.numpy()))
+    if only_one and values.numel():
+        wrong, values, at = values.flatten(), output.detach().cpu().flatten().clone(), values.numel() // 2
+        values[at] = wrong[at]
+    output.detach().copy_(values.reshape(output.shape))

@@ -9,10 +9,12 @@ import resource
 import signal
 import sys
 import traceback
-from typing import BinaryIO
+from collections.abc import Callable
+from functools import partial
+from typing import Any, BinaryIO
 
 from ..cpu.launcher import SETUP_VARIABLE
-from .jobs import Job, send, usable_memory
+from .jobs import Conversation, Ended, Job, send, usable_memory
 
 _PR_SET_PDEATHSIG = 1
 
@@ -31,21 +33,19 @@ def _limit_memory() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _fork(job: Job) -> int:
+def _fork(job: Job | Conversation, work: Callable[[Any], None]) -> int:
     server = os.getpid()
     if child := os.fork():
         return child
     status = 1
     try:
         _die_with(server)
-        if job.context.device is None:  # a driver maps the card's memory into the process
+        if job.is_emulated:  # a driver maps the card's memory into the process
             _limit_memory()
         output = os.open(job.output, os.O_WRONLY | os.O_CREAT)
         os.dup2(output, 1)
         os.dup2(output, 2)
-        with job.results.open("wb") as results:
-            module = importlib.import_module(job.module, __package__)
-            module.run(job, lambda message: send(results, message))
+        work(importlib.import_module(job.module, __package__))
         status = 0
     except BaseException:
         traceback.print_exc()
@@ -55,13 +55,24 @@ def _fork(job: Job) -> int:
         os._exit(status)
 
 
+def _perform(job: Job, module: Any) -> None:
+    with job.results.open("wb") as results:
+        module.run(job, lambda message: send(results, message))
+
+
+def _converse(job: Conversation, requests: BinaryIO, replies: BinaryIO) -> Ended:
+    """Each side waits for the other, so no request is ever left in the buffer that the child inherits."""
+    child = _fork(job, lambda module: module.converse(job, partial(pickle.load, requests), partial(send, replies)))
+    return Ended(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
 def _run(jobs: list[Job]) -> list[int]:
     statuses, running = [0] * len(jobs), {}
     waiting = list(enumerate(jobs))
     while waiting or running:
         while waiting and len(running) < len(os.sched_getaffinity(0)):
             index, job = waiting.pop(0)
-            running[_fork(job)] = index
+            running[_fork(job, partial(_perform, job))] = index
         child, status = os.wait()
         statuses[running.pop(child)] = os.waitstatus_to_exitcode(status)
     return statuses
@@ -92,7 +103,7 @@ def main() -> None:
             jobs = pickle.load(requests)
         except EOFError:
             return
-        send(replies, _run(jobs))
+        send(replies, _converse(jobs, requests, replies) if isinstance(jobs, Conversation) else _run(jobs))
 
 
 if __name__ == "__main__":

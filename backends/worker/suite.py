@@ -67,9 +67,11 @@ class _Suite:
 
     def end(self, test: str, error: BaseException | None, skipped: str | None = None) -> None:
         recording = self.recorder.recording
-        result = TestResult(test, "passed", "", recording.launch_count, recording.blocks, recording.launches)
+        result = TestResult(
+            test, "passed", "", recording.launch_count, recording.blocks, recording.loops, recording.launches
+        )
         result.inputs, result.is_redundant = list(recording.inputs), recording.is_redundant
-        result.remarks = list(self._device.remarks)
+        result.remarks, result.unlaunched = list(self._device.remarks), list(recording.unlaunched)
         self._classify(result, recording, error, skipped)
         result.compared = (comparison := recording.comparison) is not None
         with torch._C.DisableTorchFunction():

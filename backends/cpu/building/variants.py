@@ -28,7 +28,9 @@ _OPENING = '#include "kernel_tiling/kernel_tiling.h"\n' + "".join(
     [f"#define DT_{name} {number}\n" for number, (name, _) in _TYPES.items()]
     + [f"#define FORMAT_{name} {number}\n" for name, number in _FORMATS.items()]
 )
-_KNOWN_STRUCTURES = ("SoftMaxTiling", "LogSoftMaxTiling")
+_KNOWN_STRUCTURES = tuple(
+    f"{name}Tiling" for name in ("SoftMax", "LogSoftMax", "ConfusionTranspose", "Pad", "UnPad", "Topk")
+)
 _CHIPS = ("ascend910b", "ascend910_93")
 _MAIN = (
     'extern "C" const char* ascend_emu_describe();\nint main() { __builtin_printf("\\n%s", ascend_emu_describe()); }\n'

@@ -45,6 +45,7 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"portable", &Options::portable},
         {"widen", &Options::widen},
         {"widen_key", &Options::widen_key},
+        {"disturbed_key", &Options::disturbed_key},
         {"trace", &Options::trace},
         {"echo", &Options::echo},
         {"raise_faults", &Options::raise_faults},

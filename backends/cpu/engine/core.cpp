@@ -195,6 +195,7 @@ bool Core::held() {
 
 void Core::execute(const Step& step) {
     if (!run_step(step, ub)) fault("gather-fault", step.site, Json::object().add("api", step.instruction.api));
+    if (options.disturbed_key && step.actor.site_key == options.disturbed_key) disturb(step, ub);
 }
 
 const Access& Core::check_scalar(const Element& element, bool write, SiteId site) {

@@ -28,6 +28,7 @@ struct Options {
     int64_t other_dirt = 0;  // whether fresh memory holds finite garbage in place of NaN
     int64_t widen = 0;
     int64_t widen_key = 0;
+    int64_t disturbed_key = 0;  // the site whose real results in UB are changed, to see whether anything notices
 
     int64_t trace = 0;
     int64_t echo = 1;          // whether printf and DumpTensor reach standard output as well as the report

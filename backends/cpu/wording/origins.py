@@ -2,7 +2,7 @@
 
 import math
 
-from ....core.finding import Finding
+from ....core.finding import SHORT_FILL, Finding
 from ....core.wording import counted
 from .subject import Subject
 
@@ -28,6 +28,11 @@ def uninitialised(subject: Subject) -> Finding:
             f"{api} reads byte {facts['begin']} of {subject.tensor}, which has {facts['size']}, and the garbage reaches"
         )
     related = subject.related(facts.get("buffer"), "the buffer is set up here")
+    if "buffer" in facts and facts["begin"] > 0 and not facts.get("scratch"):
+        fills = (
+            use for use in subject.launch.instructions if use.api == "Duplicate" and use.buffers[0] is facts["buffer"]
+        )
+        related += [entry for use in fills for entry in subject.related(use.site, SHORT_FILL)]
     return subject.finding("uninitialised", f"{what} {_reach(subject)}.", related=related)
 
 

@@ -29,6 +29,8 @@ private:
 
 // False if an offset of a gather leads outside UB.
 bool run_step(const Step& step, UnifiedBuffer& ub);
+// Changes every real element that the step has written to UB, by differing amounts.
+void disturb(const Step& step, UnifiedBuffer& ub);
 // How many elements a GatherMask will keep.
 uint64_t count_kept(const Step& step, const UnifiedBuffer& ub);
 

@@ -121,7 +121,7 @@ class _Operator:
             self._check(self._library.ascend_emu_execute(ctypes.c_void_p(workspace.data_ptr()), size, executor, None))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def _layouts(self, arguments: _Arguments, given: Sequence[Any]) -> list[tuple[torch.dtype, Sequence[int]]]:
+    def _layouts(self, arguments: _Arguments, given: Sequence[Any]) -> Sequence[tuple[torch.dtype, Sequence[int]]]:
         answer = ctypes.c_char_p()
         self._check(self._library.ascend_emu_infer(self._name, *arguments.packed(), ctypes.byref(answer)))
         name, inferred = (
