@@ -113,6 +113,8 @@ def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> 
     (reruns,) = bench.test(bench.sources, [TestRun(chosen, corrupt="garbage")])
     noticed = {result.test for result in reruns if result.status in ("failed", "broken")}
     if not noticed.intersection(chosen):
+        for result in (result for result in reruns if result.status != "passed"):
+            raise NotChecked(f"It is not known whether {result.test} checks the output: {result.message}")
         raise NotChecked(
             f"No test checks the output: {chosen[0]} still passes when the operator's output is overwritten with "
             "garbage. Assert on a comparison with a reference, and do not catch the failure."

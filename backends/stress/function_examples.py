@@ -90,5 +90,6 @@ def _from_opinfo(function: Callable[..., Any], name: str) -> Iterator[Call]:
     ):
         dtype = next((dtype for dtype in (torch.float32, torch.int32) if dtype in info.supported_dtypes("cpu")), None)
         edges = tuple(float(edge) for edge in vars(info).get("domain") or [None] if edge is not None)
-        for number, sample in enumerate(info.sample_inputs("cpu", dtype) if dtype else ()):
+        samples: list[Any] = [*info.sample_inputs("cpu", dtype)] if dtype else []
+        for number, sample in enumerate(samples):
             yield Call(f"sample {number} of OpInfo", (sample.input, *sample.args), dict(sample.kwargs), edges)

@@ -74,7 +74,8 @@ class Judge:
             first = int((serious if serious.any() else wrong).nonzero()[0])
             got, want = ((_real(side) if is_real else side.flatten())[first].item() for side in (actual, expected))
             answer.verdict, answer.is_mild = "wrong", not serious.any()
-            answer.is_garbage = not abs(got - want) <= (0.01 * abs(want) + 0.01 * self._scale if is_real else 1)
+            errors, sizes = (_real(actual) - _real(expected)).abs()[wrong], _real(expected).abs()[wrong]
+            answer.is_garbage = not (errors <= (0.01 * (sizes + self._scale) if is_real else 1)).all()
             answer.detail = f"{int(wrong.sum())} of {len(wrong)} elements are wrong; number {first} is "
             answer.detail += f"{got:.6g}, and should be {want:.6g}" if is_real else f"{got}, and should be {want}"
         return answer

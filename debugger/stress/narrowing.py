@@ -46,6 +46,8 @@ def narrow(session: Session, failure: Failure, is_alike: Callable[[Sample], bool
         if (cause_of(other), other.is_mild) != (cause_of(answer), answer.is_mild) or not is_alike(smaller):
             return "other"
         if math.prod(shape) < math.prod(found.smallest):
+            assert failure.answer is not None
+            failure.message = failure.message.replace(failure.answer.detail, other.detail)
             found.smallest, failure.sample, failure.answer = shape, smaller, other
         return "fails"
 

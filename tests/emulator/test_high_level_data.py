@@ -41,7 +41,9 @@ def test_layouts_and_top_k(lab):
         TopKTilingFunc(chip, 32, 2, 3, 4, true, TopKMode(1), false, small);
         TopK<A, false, true>(rest[192], places[208], a, {}, finished, 5, normal, {2, 64, 64});
         TopK<A, true, false, false, TopKMode(1)>(rest[224], places[232], a, given, {}, 3, small,
-                                                           {2, 32, 32}, false);"""
+                                                           {2, 32, 32}, false);
+        RmsNormTiling rows; GetRmsNormTilingInfo(shape({2, 3, 16}), shape({2, 3, 13}), 0, 4, rows);
+        RmsNorm(rest[256], a, b, 0.25f, rows);"""
     a, many = as_nz(heads).flatten(), torch.randn(16, 16, 32)
     y = lab.compute(body, a, as_nz(many).flatten(), torch.zeros(24576), top=HOST)
     merged = heads.transpose(1, 2).flatten(2)
@@ -54,6 +56,9 @@ def test_layouts_and_top_k(lab):
     assert torch.equal(rest[:64].view(8, 8), pad(a[:40].view(8, 5), (1, 2), value=9))
     assert torch.equal(rest[64:128].view(8, 8), pad(a[:64].view(8, 8)[:, :6], (0, 2), value=-3))
     assert torch.equal(rest[128:168].view(8, 5), a[:64].view(8, 8)[:, :5])
+
+    rows, gamma = a[:96].view(6, 16)[:, :13].double(), as_nz(many).flatten()[:13].double()
+    close(rest[256:352].view(6, 16)[:, :13], torch.nn.functional.rms_norm(rows, (13,), gamma, 0.25))
 
     largest, smallest = a[:128].view(2, 64).topk(5), a[:64].view(2, 32).topk(3, largest=False)
     places = rest.view(torch.int32)

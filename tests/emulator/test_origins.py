@@ -28,6 +28,14 @@ def test_garbage_is_followed_to_the_output_and_back_to_its_read(lab):
     assert "Add(u, t, t" in run.line(finding.location)
 
 
+def test_a_fill_that_stops_short_of_the_garbage_is_named(lab):
+    body = f"{ROOM} Duplicate(t, 0.0f, 16);\nDuplicate(u, 0.0f, 8);\nAdd(u, t, t, 24);{FENCE} DataCopy(yGm, u, 24);"
+    run = lab.run(body, out=torch.zeros(24))
+    run.follow(run.from_dirt)
+    (fill,) = (entry for entry in run.findings[0].related if "stops short" in entry.message)
+    assert "Duplicate(t" in run.line(fill.location)
+
+
 def test_computing_on_padding_that_is_never_stored_is_harmless(lab):
     run = lab.run(doubled(16, 24, 16), out=torch.zeros(16))
     assert run.launch.reads_dirt

@@ -29,7 +29,7 @@ _OPENING = '#include "kernel_tiling/kernel_tiling.h"\n' + "".join(
     + [f"#define FORMAT_{name} {number}\n" for name, number in _FORMATS.items()]
 )
 _KNOWN_STRUCTURES = tuple(
-    f"{name}Tiling" for name in ("SoftMax", "LogSoftMax", "ConfusionTranspose", "Pad", "UnPad", "Topk")
+    f"{name}Tiling" for name in ("SoftMax", "LogSoftMax", "RmsNorm", "ConfusionTranspose", "Pad", "UnPad", "Topk")
 )
 _CHIPS = ("ascend910b", "ascend910_93")
 _MAIN = (

@@ -124,8 +124,10 @@ def _named(session: Session, sample: Sample) -> tuple[str, str]:
     shape, block = sample.shape, _BLOCK // dtypes.itemsize(sample.dtype)
     if 0 in shape:
         return "empty-input", "on an empty input"
-    if session.ask(sample).verdict == "hang":
+    if (answer := session.ask(sample)).verdict == "hang":
         return "hang", f"from {[*shape]} on"
+    if answer.verdict == "wrong" and not answer.is_garbage:
+        return "imprecise", f"narrowly at {[*shape]}"  # so its neighbours pass or fail by chance
 
     def passes(axis: int, size: int) -> bool:
         return size > 0 and session.ask(sample.resized(with_size(shape, axis, size))).passes
@@ -139,7 +141,7 @@ def _named(session: Session, sample: Sample) -> tuple[str, str]:
         for unit in (unit for unit in (block, 2 * block, 8 * block) if shape[-1] % unit):
             if passes(-1, shape[-1] + -shape[-1] % unit):
                 return "ragged-size", f"where the last axis is not a multiple of {unit}"
-    cores = session.ask(sample).blocks
+    cores = answer.blocks
     return "size", f"at {[*shape]}" + f", on {cores} cores" * (cores > 1)
 
 

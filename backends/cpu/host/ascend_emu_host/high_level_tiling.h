@@ -29,6 +29,14 @@ TILING_DATA_FIELD_DEF(uint32_t, srcSize);
 TILING_DATA_FIELD_DEF_ARR(uint32_t, 13, room);
 END_TILING_DATA_DEF
 
+BEGIN_TILING_DATA_DEF(RmsNormTiling)
+TILING_DATA_FIELD_DEF(uint32_t, bLength);
+TILING_DATA_FIELD_DEF(uint32_t, sLength);
+TILING_DATA_FIELD_DEF(uint32_t, hLength);
+TILING_DATA_FIELD_DEF(uint32_t, originalHLength);
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 8, room);
+END_TILING_DATA_DEF
+
 #define ASCEND_EMU_WORDS(name, count)                  \
     BEGIN_TILING_DATA_DEF(name)                        \
     TILING_DATA_FIELD_DEF_ARR(uint32_t, count, words); \
@@ -144,6 +152,23 @@ template <typename Tiling>
 void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t element_bytes, uint32_t, uint32_t room, Tiling& tiling,
                               bool, bool = false, bool = false) {
     SoftMaxTilingFunc(shape, element_bytes, room, tiling);
+}
+
+inline bool GetRmsNormMaxMinTmpSize(const ge::Shape&, uint32_t, uint32_t& most, uint32_t& least, bool = false) {
+    return ascend_emu::give_sizes(most, least);
+}
+template <typename Tiling>
+bool GetRmsNormTilingInfo(const ge::Shape& padded, const ge::Shape& valid, uint32_t, uint32_t, Tiling& tiling,
+                          bool = false) {
+    if (padded.GetDimNum() != 3 || valid.GetDimNum() != 3) return false;
+    if constexpr (std::is_base_of_v<optiling::TilingDef, Tiling>) {
+        tiling.set_bLength(padded.GetDim(0)), tiling.set_sLength(padded.GetDim(1));
+        tiling.set_hLength(padded.GetDim(2)), tiling.set_originalHLength(valid.GetDim(2));
+    } else {
+        tiling.bLength = padded.GetDim(0), tiling.sLength = padded.GetDim(1);
+        tiling.hLength = padded.GetDim(2), tiling.originalHLength = valid.GetDim(2);
+    }
+    return true;
 }
 
 template <typename Tiling>
