@@ -7,7 +7,7 @@ CPU := backends/cpu
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test lint docs benchmark faults sanitize aarch64
+.PHONY: demo test lint lint-engine lint-host lint-python docs benchmark faults sanitize aarch64
 
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
@@ -16,13 +16,20 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-dev
 	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
 
-lint: $(VENV)/installed-dev
+lint: lint-engine lint-host lint-python
+
+lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
-	$(BIN)/clang-format --dry-run -Werror $(CXX_FILES)
-	printf '%s\n' $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp $(CPU)/include/%.h,$(CXX_FILES)) | xargs -P 2 -I FILE \
+
+# It needs no packages, and so can run while they are installed.
+lint-engine:
+	printf '%s\n' $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp $(CPU)/include/%.h,$(CXX_FILES)) | xargs -I FILE \
 		$(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -include FILE -x c++ /dev/null
+
+lint-host: $(VENV)/installed-dev
+	$(BIN)/clang-format --dry-run -Werror $(CXX_FILES)
 	$(CXX) -std=c++20 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -I$(CPU)/host_binding -I$(CPU)/host_light \
 		-isystem "$$($(BIN)/python -c 'import torch; print(torch.__path__[0])')/include" \
 		$(addprefix -include ,$(filter $(CPU)/host%.h,$(CXX_FILES))) $(CPU)/device.cpp
@@ -51,9 +58,9 @@ aarch64:
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet torch==2.13.0 --editable .
+	$(BIN)/pip install --quiet $(PIP_FLAGS) torch==2.13.0 --editable .
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --editable '.[dev]'
 	touch $@

@@ -37,15 +37,15 @@ TILING_DATA_FIELD_DEF(uint32_t, originalHLength);
 TILING_DATA_FIELD_DEF_ARR(uint32_t, 8, room);
 END_TILING_DATA_DEF
 
-#define ASCEND_EMU_WORDS(name, count)                  \
+#define ASCEND_EMU_OPAQUE_TILING(name, count)          \
     BEGIN_TILING_DATA_DEF(name)                        \
     TILING_DATA_FIELD_DEF_ARR(uint32_t, count, words); \
     END_TILING_DATA_DEF
-ASCEND_EMU_WORDS(ConfusionTransposeTiling, 18)
-ASCEND_EMU_WORDS(PadTiling, 20)
-ASCEND_EMU_WORDS(UnPadTiling, 8)
-ASCEND_EMU_WORDS(TopkTiling, 28)
-#undef ASCEND_EMU_WORDS
+ASCEND_EMU_OPAQUE_TILING(ConfusionTransposeTiling, 18)
+ASCEND_EMU_OPAQUE_TILING(PadTiling, 20)
+ASCEND_EMU_OPAQUE_TILING(UnPadTiling, 8)
+ASCEND_EMU_OPAQUE_TILING(TopkTiling, 28)
+#undef ASCEND_EMU_OPAQUE_TILING
 
 }  // namespace optiling
 
