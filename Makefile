@@ -14,7 +14,7 @@ demo: $(VENV)/installed
 
 # The tests start the command hundreds of times, so its bytecode is worth keeping. They fill every core already.
 test: $(VENV)/installed-dev
-	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
+	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: lint-engine lint-host lint-python
 

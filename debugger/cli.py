@@ -1,6 +1,7 @@
 """The command line."""
 
 import functools
+import gc
 import json
 import re
 import signal
@@ -476,6 +477,7 @@ def _run_cli() -> int:
 
 
 def main() -> None:
+    gc.freeze()  # what the imports made is not walked again, at exit least of all
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)

@@ -45,7 +45,9 @@ class Judge:
     def answer(self, outputs: Sequence[torch.Tensor], checks_types: bool) -> Answer:
         expected = self._references.wide or self._references.native or []
         if len(outputs) < len(expected):
-            return Answer("wrong", f"it returns {len(outputs)} tensors, and the reference {len(expected)}")
+            return Answer(
+                "wrong", f"it returns {len(outputs)} tensors, and the reference {len(expected)}", is_garbage=True
+            )
         answers = [self._output(at, outputs[at], one, len(expected) > 1) for at, one in enumerate(expected)]
         native = (self._references.native or []) if checks_types else []
         for answer, model in zip(answers, native, strict=False):
@@ -63,7 +65,7 @@ class Judge:
     def _output(self, at: int, actual: torch.Tensor, expected: torch.Tensor, has_company: bool) -> Answer:
         answer = Answer("right", output=at, dtype=dtype_name(actual))
         if actual.numel() != expected.numel() or actual.is_complex() != expected.is_complex():
-            answer.verdict = "wrong"
+            answer.verdict, answer.is_garbage = "wrong", True
             answer.detail = f"the result is {[*actual.shape]}, and the reference's {[*expected.shape]}"
             return answer
         is_real = actual.is_floating_point() or actual.is_complex()

@@ -146,7 +146,7 @@ class ProjectSubject(Subject):
             found = device.explore(call, outputs, ran.launches, conditions)
             results = self._compared(sample, found.tensors or results)
             if found.from_dirt and case.reference is None:
-                ran.ending = Answer("wrong", "memory that nothing wrote reaches the output")
+                ran.ending = Answer("wrong", "memory that nothing wrote reaches the output", is_garbage=True)
             if detail:
                 self._follow(sample, call, outputs, found.from_dirt, ran)
             ran.ending = _ending(ran.launches, None, True) or ran.ending
@@ -254,5 +254,6 @@ def _ending(launches: list[Launch], error: Exception | None, had_time: bool) -> 
             return Answer("hang", "the kernel never finishes")
         if hazard.fatal:
             return Answer("fault", hazard.facts.get("text", "the kernel stops with a fault"))
-        return Answer("wrong", "the result depends on the schedule" if hazard.is_race else "the kernel damages memory")
+        harm = "the result depends on the schedule" if hazard.is_race else "the kernel damages memory"
+        return Answer("wrong", harm, is_garbage=True)
     return error and Answer("refused", first_line(error))

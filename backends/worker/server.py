@@ -88,6 +88,7 @@ def _take_over(descriptor: int, mode: str, replacement: int) -> BinaryIO:
 def main() -> None:
     _die_with(int(sys.argv[1]))
     requests, replies = _take_over(0, "rb", os.open(os.devnull, os.O_RDONLY)), _take_over(1, "wb", 2)
+    gc.disable()  # collections are a fifth of the time to import torch, and free next to nothing
     for module in ("torch", "numpy.testing", "pytest", "unittest"):
         importlib.import_module(module)
     # A real torch_npu cannot be used after a fork, so each job imports it for itself.
@@ -97,6 +98,7 @@ def main() -> None:
         importlib.import_module(module, __package__)
     # Otherwise each child's first collection walks, and so copies, everything that torch created.
     gc.freeze()
+    gc.enable()
     send(replies, None)
     while True:
         try:

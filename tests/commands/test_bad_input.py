@@ -21,7 +21,8 @@ def reason(project, *words, **options):
 def test_usage(project, tmp_path):
     assert "Did you mean leaky_gate?" in reason(project, "debug", "leaky_gat")
     assert "clamp_scale, leaky_gate" in reason(project, "debug")
-    assert "--project" in reason(project, "debug", cwd=tmp_path)
+    (tmp_path / "empty").mkdir()
+    assert "--project" in reason(project, "debug", cwd=tmp_path / "empty")
     assert "910B3" in reason(project, "debug", OP, "--soc", "310P")
     assert "--backend npu" in reason(project, "debug", OP, "--backend", "npu")
     assert "--aply" in reason(project, "debug", OP, "--aply")
@@ -36,7 +37,7 @@ def test_usage(project, tmp_path):
         ("Mul(y, y, gaet, count);", "compile error: 'gaet' was not declared"),
         ("Mul(y, y, 2.0f, count);", "No form of Mul"),
         ("AscendC::Mull2(y, y, gate, count);", "compile error"),
-        ("MrgSort4(y, y, gate);", "does not have MrgSort4. This is a gap in the emulator"),
+        ("DeepNorm(y, y, gate);", "does not have DeepNorm. This is a gap in the emulator"),
         ("TBuf<TPosition::A1> matrix;", "A1 is for the Cube unit"),
         ('#include "lib/hccl/hccl.h"', "does not have the header lib/hccl/hccl.h"),
     ],

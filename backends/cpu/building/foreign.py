@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....core.errors import NotChecked
 from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.syntax import Node, readable
 
 _CUBE = "the Cube unit, and the emulator has only the vector cores"
 _ASCEND_950 = "Ascend 950, and the emulator is an Atlas A2"
@@ -33,7 +33,8 @@ def refuse_foreign_kernels(program: Program) -> None:
     for node, name, unit in _foreign_uses(program):
         # Code for other chips may stand beside that for A2.
         if not node.enclosing("preproc_if", "preproc_elif"):
-            raise NotChecked(f"{node.location}: {name} is for {unit}. `review` still reads this kernel.")
+            code = readable(node.file.data[node.file.line_start(node.start) : node.file.line_end(node.start)]).strip()
+            raise NotChecked(f"{node.location}: {name} is for {unit}. `review` still reads this kernel.\n    {code}")
 
 
 def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, str]]:

@@ -126,6 +126,8 @@ def _named(session: Session, sample: Sample) -> tuple[str, str]:
         return "empty-input", "on an empty input"
     if (answer := session.ask(sample)).verdict == "hang":
         return "hang", f"from {[*shape]} on"
+    if any(hazard.is_error and hazard.is_race for launch in answer.launches for hazard in launch.hazards):
+        return "race", f"at {[*shape]}"
     if answer.verdict == "wrong" and not answer.is_garbage:
         return "imprecise", f"narrowly at {[*shape]}"  # so its neighbours pass or fail by chance
 

@@ -12,6 +12,7 @@ from ..session import MOST_ELEMENTS, Session
 
 _GROWTH = 4
 _ALIGNED = 32  # elements
+_PIPES = (1, 2, 3)  # V, MTE2 and MTE3
 
 
 def check(session: Session) -> str:
@@ -41,8 +42,10 @@ def _runs(session: Session, sample: Sample) -> list[Sample]:
     if not session.is_emulated:
         return [sample] * session.runs
     seeds = (session.stress.seed * session.runs + run for run in range(1, session.runs))
-    schedules = [Schedule(), *(Schedule("random", seed, seed % 2 == 0, True, True) for seed in seeds)]
-    return [replace(sample, conditions=Conditions(schedule)) for schedule in schedules]
+    # Delays at random seldom add up to a whole tile, so each pipe is also held back for as long as it can be.
+    schedules = [Schedule(), *(Schedule("pipe", pipe, pipe % 2 == 0, cache=True) for pipe in _PIPES)]
+    schedules += [Schedule("random", seed, seed % 2 == 0, True, True) for seed in seeds]
+    return [replace(sample, conditions=Conditions(schedule)) for schedule in schedules[: session.runs]]
 
 
 def _row(session: Session, base: Sample, shape: Shape) -> Row:

@@ -48,6 +48,13 @@ class Priors:
         kinds = ("binary_expression", "conditional_expression")
         return Counter(node.compact for file in files for node in file.root.find(*kinds))
 
+    @cached_property
+    def _displacements(self) -> set[str]:
+        """What the kernel adds to its pointers. One that lacks what the others have has probably lost it."""
+        sums = (node for file in self._program.kernel_files for node in file.root.find("binary_expression"))
+        moved = (node for node in sums if node.operator == "+" and self._program.category_of(node) == "pointer")
+        return {f"+{node['right'].compact}" for node in moved}
+
     def is_unread(self, variable: Variable | None) -> bool:
         return variable is not None and not self._reads[variable]
 
@@ -70,6 +77,8 @@ class Priors:
         old, new = expression.compact, "".join(after.split())
         idioms = sum(bool(idiom.search(new)) - bool(idiom.search(old)) for idiom in _IDIOMS)
         idioms *= "/" in old or "?" in old  # one that is brought in whole was not broken
+        if self._program.category_of(expression) == "pointer" and expression.kind != "binary_expression":
+            idioms += new.removeprefix(old) in self._displacements
         echoes = bool(self._expressions[new]) - (self._expressions[old] > 1)
         echoes += _is_in_place(expression, new) - _is_in_place(expression, old)
         echoes += self._is_usual(expression, new) - self._is_usual(expression, old)
