@@ -2,11 +2,13 @@
 
 import ast
 import contextlib
+import math
 import sys
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 from ...instrument import bundles
 from ..worker.calls import leaves, map_leaves
@@ -14,6 +16,18 @@ from ..worker.cost import Cost
 from .checking import assert_alike
 
 _SEED = 1024
+_SMALL = 2**25  # elements
+
+
+class _OnlySmall(TorchFunctionMode):
+    """Raises in place of any call whose tensors and numbers, taken as sizes, could make a large tensor."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        given = leaves((args, kwargs), (int, torch.Size, torch.Tensor))
+        sizes = [value if isinstance(value, int) else value.numel() for value in given]
+        if math.prod(max(abs(size), 1) for size in sizes) > _SMALL:
+            raise MemoryError
+        return func(*args, **(kwargs or {}))
 
 
 def _model_source(path: Path) -> bytes | str:
@@ -63,6 +77,9 @@ class Models:
 
     def _estimate(self) -> None:
         """Before anything is allocated. Inputs that depend on values are left to the check at the operator's call."""
+        with contextlib.suppress(Exception), torch.random.fork_rng(devices=[]), _OnlySmall():
+            self._reference["get_inputs"]()
+            return  # the first use of the meta device takes seconds
         tensors = []
         with contextlib.suppress(Exception), torch.random.fork_rng(devices=[]), torch.device("meta"):
             tensors += leaves(self._reference["get_inputs"]())
