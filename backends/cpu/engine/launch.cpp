@@ -14,8 +14,6 @@ namespace ascend_emu {
 namespace {
 
 constexpr size_t kUncollectedReports = 4096;
-// Below the factor at which the worker ends a whole call of the operator.
-constexpr int64_t kLaunchLimitFactor = 20;
 
 std::map<std::string, std::pair<Kernel, Launch::Experience>>& kernels() {
     static std::map<std::string, std::pair<Kernel, Launch::Experience>> known;

@@ -4,6 +4,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "crew.h"
 #include "options.h"
 
@@ -23,9 +25,22 @@ void set_timer(int milliseconds) {
     setitimer(ITIMER_VIRTUAL, &timer, nullptr);
 }
 
+// The worker ends a call that never returns with this timer. 0 is none.
+int64_t call_milliseconds_left() {
+    itimerval timer;
+    getitimer(ITIMER_PROF, &timer);
+    return timer.it_value.tv_sec * 1000 + (timer.it_value.tv_usec + 999) / 1000;
+}
+
+void leave_the_call(int64_t milliseconds) {
+    const itimerval timer{{}, {milliseconds / 1000, milliseconds % 1000 * 1000}};
+    setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
 }  // namespace
 
-Watchdog::Watchdog() {
+Watchdog::Watchdog() : call_milliseconds_(call_milliseconds_left()) {
+    if (call_milliseconds_) leave_the_call(call_milliseconds_ + 2 * kLaunchLimitFactor * options.core_milliseconds);
     struct sigaction action{};
     action.sa_sigaction = handle;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
@@ -38,6 +53,9 @@ Watchdog::Watchdog() {
 
 Watchdog::~Watchdog() {
     set_timer(0);
+    // A call of several slow launches is no hang, so each costs it one core's limit at most.
+    const int64_t cost = std::clamp<int64_t>(launch_milliseconds(), 0, options.core_milliseconds);
+    if (call_milliseconds_) leave_the_call(std::max<int64_t>(1, call_milliseconds_ - cost));
     // Ignoring the timer's signal discards a tick still pending, which would otherwise kill the process.
     std::signal(SIGVTALRM, SIG_IGN);
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &previous_[i], nullptr);

@@ -4,9 +4,13 @@
 #include <atomic>
 #include <csignal>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace ascend_emu {
+
+// A launch that makes progress may take this many times the limit of one core.
+constexpr int64_t kLaunchLimitFactor = 20;
 
 class Watchdog {
 public:
@@ -36,6 +40,7 @@ private:
     static constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGVTALRM};
     static inline std::atomic<int> ticks, launch_ticks;
     static inline std::atomic<bool> overdue;
+    int64_t call_milliseconds_;
     struct sigaction previous_[sizeof(kSignals) / sizeof(int)];
 };
 
