@@ -51,7 +51,7 @@ class WorkerBench(ABC):
         copy = workspace.scratch / "project"
         if selection.needs_project:
             copy_project(operator.project, copy, "keep" if device and device.as_installed else "empty")
-        for file in selection.files:
+        for file in (*selection.files, *selection.spare):
             (copy / file.path).parent.mkdir(parents=True, exist_ok=True)
             if file.text is not None:
                 (copy / file.path).write_text(file.text, encoding="utf-8")
@@ -97,6 +97,17 @@ class WorkerBench(ABC):
         """A case without a reference of its own may then use that test's, if it gives the same expected values."""
         (results,) = self.test(self.sources, [TestRun((test,), keep_case=True)])
         self._context = replace(self._context, lender=next((r.case.saved for r in results if r.case), None))
+
+    def add_left_out_tests(self) -> list[TestResult]:
+        """Runs those that --test leaves out. From now on, the ones that pass belong to every full run."""
+        selection = self._context.selection
+        if not selection.pattern and not selection.spare:
+            return []
+        (results,) = self.test(self.sources, [TestRun(left_out=True)])
+        results = [result for result in results if not selection.asks_for(result.test)]
+        also = frozenset(result.test for result in results if result.is_clean_pass)
+        self._context = replace(self._context, selection=replace(selection, also=also))
+        return results
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         jobs = [replace(self._job(sources), run=run) for run in runs]

@@ -1,6 +1,7 @@
 """Finds an operator's test files and tells how each is run."""
 
 import ast
+import contextlib
 import os
 import re
 from dataclasses import dataclass
@@ -28,6 +29,12 @@ class Selection:
     files: tuple[TestFile, ...]
     pattern: str = ""  # a test id must contain this
     needs_project: bool = True  # false if they run in an empty folder
+    spare: tuple[TestFile, ...] = ()  # the operator's files that --test leaves out
+    also: frozenset[str] = frozenset()  # tests that --test leaves out, and that run all the same
+
+    def asks_for(self, test: str) -> bool:
+        is_named = self.pattern in test and test.startswith(tuple(file.path for file in self.files))
+        return is_named or test.startswith(CAPTURED_TEST)
 
 
 def select_tests(operator: Operator, wanted: str | None, request: Request) -> Selection:
@@ -55,7 +62,11 @@ def select_tests(operator: Operator, wanted: str | None, request: Request) -> Se
     path = next((place for place in places if place.is_file()), None)
     if path is None or operator.project not in path.parents:
         raise NotChecked(f"--test {name}: no such file in the project {operator.project}.")
-    return Selection((_describe(operator, path, own=True),), f"::{inner}" if inner else "")
+    named, usual = _describe(operator, path, own=True), ()
+    with contextlib.suppress(NotChecked):
+        usual = select_tests(operator, None, request).files
+    spare = tuple(file for file in usual if file.path != named.path)
+    return Selection((named,), f"::{inner}" if inner else "", spare=spare)
 
 
 def is_preferred(test: str) -> bool:

@@ -137,6 +137,7 @@ class TestRun:
     keep_case: bool = False  # save a case even if it passes
     saves_calls: bool = False  # each as a case before it is made, since it may end the process
     lenient: bool = False  # let the test go on past a failed comparison
+    left_out: bool = False  # run the tests that --test leaves out, and not those that it names
 
 
 @dataclass
@@ -166,6 +167,10 @@ class TestResult:
     @property
     def is_failure(self) -> bool:
         return self.status == "failed" or any(hazard.is_error for hazard in self.hazards)
+
+    @property
+    def is_clean_pass(self) -> bool:
+        return self.status == "passed" and not self.is_failure and not self.overlooked_nan
 
 
 class Bench(Protocol):

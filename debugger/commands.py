@@ -34,7 +34,7 @@ from .report import Report
 from .rounds import Debugger
 from .scripts import save_reproducer, write_debug_script
 from .target import Target, review_subject
-from .verdict import Verdict
+from .verdict import Verdict, guard_left_out_tests
 
 # A trial takes milliseconds on the emulator, and a whole build on a device.
 _SEARCH_SECONDS = {"cpu": 60.0, "npu": 1800.0}
@@ -50,6 +50,7 @@ def debug(
         with target.tested(report, progress) as (bench, verdict):
             if captured is None or hold_against_device(report, bench, verdict, captured):
                 seconds = search_seconds or _SEARCH_SECONDS[target.backend]
+                guard_left_out_tests(bench, verdict, report, progress)
                 Debugger(bench, report, progress, all_phases, seconds).debug(verdict)
         _conclude(report, target, bench, apply)
     except NotChecked as error:
@@ -79,7 +80,7 @@ def undo(report: Report, progress: Progress, target: Target) -> None:
     operator = target.operator()
     report.operator, report.backend = operator.name, None
     report.sources, report.patched = take_back(operator)
-    report.status, report.summary = "pass", f"restored {', '.join(report.sources)}"
+    report.status, report.is_verdict, report.summary = "pass", False, f"restored {', '.join(report.sources)}"
 
 
 def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdict) -> None:
@@ -168,7 +169,7 @@ def review(report: Report, progress: Progress, target: Target) -> None:
         raise NotChecked(f"No kernel code could be parsed in {operator.place}. Check that it compiles.")
     found = review_program(subject)
     report.take_review(found)
-    report.findings, report.status = found.findings, "pass"
+    report.findings, report.status, report.is_verdict = found.findings, "pass", False
     report.summary = f"{counted(len(found.suspects), 'suspect')} in the source; nothing was built or run"
     report.next_step = f"Confirm or dismiss them: {target.command('debug', operator.name)}" if found.suspects else ""
 

@@ -45,6 +45,7 @@ class Agreement:
 class Report:
     operator: str | None
     status: Status = "not-checked"
+    is_verdict: bool = True  # false where no test ran, and "pass" only means that the command did its work
     reason: str | None = None
     backend: str | None = "cpu"
     summary: str = ""

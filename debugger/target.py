@@ -154,6 +154,7 @@ class Target:
             )
         else:
             options = DeviceOptions(self.device, self.build_cmd, self.repeat, as_installed=judging.captures)
+            selection = replace(selection, spare=tuple(file for file in selection.spare if not file.text))
             with open_workspace(progress) as workspace:
                 yield NpuBench(workspace, operator, selection, self.machine, judging, options)
 

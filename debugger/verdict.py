@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from ..backends.bench import WorkerBench
 from ..backends.discovery import is_preferred
 from ..core.case import Case
 from ..core.errors import NotChecked
@@ -76,6 +77,17 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
     passed = sum(result.status == "passed" for result in ran)
     report.summary = f"passes {bench.where} ({counted(passed, 'test')}, {bench.thoroughness})"
     return verdict
+
+
+def guard_left_out_tests(bench: WorkerBench, verdict: Verdict, report: Report, progress: Progress) -> None:
+    """--test chooses what is debugged, but a patch must not break the rest. One small case allows many wrong ones."""
+    if not verdict.failing:
+        return
+    with progress.activity("Running the tests that --test leaves out"):
+        results = bench.add_left_out_tests()
+    verdict.results += [result for result in results if result.is_clean_pass]
+    if failing := sum(result.is_failure for result in results):
+        report.notes.append(f"Outside --test, {counted(failing, 'test')} failed too. No patch was tried on those.")
 
 
 def _describe_run(bench: Bench, results: list[TestResult], report: Report) -> None:

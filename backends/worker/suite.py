@@ -49,7 +49,8 @@ class _Suite:
     def wants(self, test: str) -> bool:
         if self.run.only:
             return test in self.run.only
-        return self.job.context.selection.pattern in test or test.startswith(CAPTURED_TEST)
+        selection = self.job.context.selection
+        return selection.asks_for(test) != self.run.left_out or test in selection.also
 
     def begin(self, test: str) -> None:
         self._test = test
@@ -208,10 +209,10 @@ def _run_script(suite: _Suite, path: str) -> None:
 def run(job: Job, send: Callable[[object], None]) -> None:
     project = job.context.project
     suite = _Suite(job, send)
+    selection = job.context.selection
+    spare = [f for f in selection.spare if suite.run.left_out or any(t.startswith(f.path) for t in selection.also)]
     files = [
-        f
-        for f in job.context.selection.files
-        if not suite.run.only or any(t.startswith(f.path) for t in suite.run.only)
+        f for f in (*selection.files, *spare) if not suite.run.only or any(t.startswith(f.path) for t in suite.run.only)
     ]
     with suite.recorder:
         if modules := [file.path for file in files if not file.is_script]:

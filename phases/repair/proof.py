@@ -11,6 +11,7 @@ from ...core.trial import Bench, TestResult, TestRun, Trial
 from .blemishes import evasion
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
+_ROOMY = 16  # elements
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,10 @@ def _neighbours(
         return Check(name, None, case.no_reference), []
     tested = [max((t.shape for t in inputs), key=math.prod) for result in before for inputs in result.inputs if inputs]
     shapes = neighbouring_shapes(case.main_shape, tested)
+    if math.prod(case.main_shape) < _ROOMY:
+        # In a shrunk case, a row may be its own sum and its own maximum.
+        roomy = [shape for shape in tested if len(shape) == len(case.main_shape) and math.prod(shape) >= _ROOMY]
+        shapes += neighbouring_shapes(min(roomy, key=math.prod), [*tested, case.main_shape]) if roomy else []
     outcomes = bench.replay(sources, case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
     valid = [(shape, outcome) for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"]
     if not valid:

@@ -27,6 +27,14 @@ def test_kernel_faults_are_located_and_repaired(project, fault):
     assert (report["exit"], report["verification"]) == (1, "verified")
 
 
+def test_a_patch_may_not_break_the_tests_that_were_left_out(project):
+    contrary = project.test_file(OP).read_text().replace("0.1) * gate", "0.1) + gate")
+    (project.root / "contrary.py").write_text(contrary)
+    report = project.mended().report("debug", OP, "--test", "contrary.py::test_leaky_gate[(777", "--search-seconds", 3)
+    assert (report["exit"], report["verification"]) == (1, "none")
+    assert any("3 tests failed too" in note for note in report["notes"])
+
+
 def test_an_early_free_is_moved(project):
     frees = "        xQueue.FreeTensor(x);\n        gateQueue.FreeTensor(gate);\n"
     project.mended().edit(project.kernel(OP), frees, "")

@@ -81,6 +81,9 @@ def test_hidden_faults_are_shrunk_to_reproducers_that_debug_repairs(stress):
     repaired = project.report("debug", "--test", found["ragged-size"]["reproducer"])
     assert repaired["verification"] == "verified"
     assert "+DataCopyPad(zGm" in repaired["patch"]
+    checks = {check["name"]: check["detail"] for check in repaired["checks"]}
+    assert checks["full test"].startswith("2 pass")
+    assert "[4, 31]" in checks["nearby shapes"]
 
 
 def test_without_a_reference_the_operator_is_held_against_itself(stress):
