@@ -57,6 +57,8 @@ class Instructions:
             step.term = loaded or self._contents.read(step.reads[0], to.element, step)
         if isinstance(to, Local):
             is_padded = padding and isinstance(padding[0], Struct) and padding[0]["rightPadding"] != 0
+            if is_padded and len(step.writes) == 1 and type(value := padding[0]["paddingValue"]) in (int, float):
+                step.padding = (length // SIZES[to.element], value) if padding[0]["isPad"] == 1 else None
             for span in step.writes:
                 rounded = span._replace(end=span.end + -(span.end - span.begin) % _BLOCK) if is_padded else span
                 self._contents.write(rounded, step, step.lanes)

@@ -32,6 +32,7 @@ class Step:
     count: int | None = None  # the elements that it is asked for
     dropped: int = 0  # those of them that DataCopy leaves out
     lanes: int | None = None  # how many leading elements of its sources hold data, if that is fewer
+    padding: tuple[int, float] | None = None  # of a load that pads: the elements of data, and the value after them
     mixed_with: "Step | None" = None  # a later write that lies within its source
     bound_at: Node | None = None
     is_atomic: bool = False

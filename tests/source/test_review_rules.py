@@ -73,6 +73,32 @@ def test_the_formula_may_come_from_a_chinese_design_or_from_the_test(tmp_path):
     assert states(reviewed(tmp_path, contents))["formula-mismatch"] == "suspect"
 
 
+@pytest.mark.parametrize(("step", "state"), [("Exp(b, b, m);", "suspect"), ("Mul(b, b, b, m);", "clear")])
+def test_zeros_that_pad_a_load_are_followed_to_the_sum(step, state, tmp_path):
+    contents = files(
+        load="int64_t m = (n + 15) / 16 * 16;\nDataCopyPadExtParams<half> zeros{true, 0, (uint8_t)(m - n), 0};\n"
+        "DataCopyPad(y, yGm[tile * tileLength], params, zeros);",
+        widen=f"{CASTS.replace('y, RoundMode::CAST_NONE, n', 'y, RoundMode::CAST_NONE, m')}\n{RELEASE}",
+        arithmetic=f"{step}\nReduceSum(work, b, work, m);",
+    )
+    assert states(reviewed(tmp_path, contents))["reduces-padding"] == state
+
+
+def test_a_formula_is_not_mended_by_dropping_its_guard_against_overflow(tmp_path):
+    steps = (
+        "ReduceMax(work, a, work, n);\nAdds(b, a, -work.GetValue(0), n);\nExp(c, b, n);\nReduceSum(work, c, work, n);\n"
+        "Ln(work, work, 1);\nAdds(a, a, -work.GetValue(0), n);"
+    )
+    contents = files(
+        buffers="pipe.InitBuffer(bBuffer, 2 * tileLength * sizeof(float));",
+        arithmetic=f"LocalTensor<float> c = b[tileLength];\n{steps}",
+        split="int64_t share = x.size(-1), blocks = total / share;",
+        tile="int64_t tileLength = 4096;",
+    ) | {"design.md": "## Formula\n\nz = log_softmax(x, dim=-1)\n"}
+    (finding,) = (f for f in reviewed(tmp_path, contents).findings if f.rule == "formula-mismatch")
+    assert line_of(contents, finding) == "Adds(a, a, -work.GetValue(0), n);"
+
+
 def test_a_gap_between_cores_comes_with_a_size_that_shows_it(tmp_path):
     split = "int64_t share = total < cores ? 1 : total / cores, blocks = total < cores ? total : cores;"
     contents = files(split=split)

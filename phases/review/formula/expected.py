@@ -45,7 +45,7 @@ def from_design(design: Design, leaves: Mapping[str, Term]) -> Iterator[Expected
     for number, line in design.formula_lines:
         for pattern, replacement in _NOTATION:
             line = re.sub(pattern, replacement, line)
-        left, *sides = line.strip(" -*").split("=")
+        left, *sides = re.split(r"=(?![^(]*\))", line.strip(" -*"))  # and not within parentheses
         for module in filter(None, (_parsed(side.strip()) for side in sides[-1:])):
             name = re.sub(r"\(.*", "", left).split()[-1:] or [""]
             if module.body and isinstance(statement := module.body[0], ast.Expr):

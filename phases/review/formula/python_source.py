@@ -18,6 +18,7 @@ _SAME_VALUES = (
 _SYNONYMS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "power": "**", "ln": "log", "swish": "silu"}
 _SYNONYMS |= {"maximum": "max", "minimum": "min", "clamp_min": "max", "clamp_max": "min", "negative": "neg"}
 _ARITY = {"where": 3, "leaky_relu": 2} | dict.fromkeys(("+", "-", "*", "/", "**", "max", "min"), 2)
+_EXPONENTIAL = ("softmax", "log_softmax", "logsumexp")
 _DEEPEST = 40
 
 
@@ -108,7 +109,7 @@ def _applied(name: str, operands: list[Any], options: dict[str, Any]) -> Any:
             bound = options.get("min" if function == "max" else "max", bound)
             x = x if bound is None else Term(function, (x, bound))
         return x
-    if name in (*REDUCTIONS, "softmax", "normalize", "norm") or (name in ("max", "min") and not rest):
+    if name in (*REDUCTIONS, *_EXPONENTIAL, "normalize", "norm") or (name in ("max", "min") and not rest):
         return _along_rows(name, x, rest, options)
     operands += [options.pop("negative_slope", 0.01)] * (name == "leaky_relu" and not rest)
     if options or name not in FUNCTIONS or len(operands) != _ARITY.get(name, 1):
@@ -126,7 +127,11 @@ def _along_rows(name: str, x: Any, rest: list[Any], options: dict[str, Any]) -> 
             raise Unreadable
         length = Term("sqrt", (Term("sum", (Term("square", (x,)),)),))
         return length if name == "norm" else Term("/", (x, Term("max", (length, floor))))
-    if name == "softmax":
-        grown = Term("exp", (Term("-", (x, Term("amax", (x,)))),))
-        return Term("/", (grown, Term("sum", (grown,))))
+    if name in _EXPONENTIAL:
+        shifted = Term("-", (x, largest := Term("amax", (x,))))
+        total = Term("sum", (grown := Term("exp", (shifted,)),))
+        if name == "softmax":
+            return Term("/", (grown, total))
+        logarithm = Term("log", (total,))
+        return Term("-", (shifted, logarithm)) if name == "log_softmax" else Term("+", (largest, logarithm))
     return Term({"max": "amax", "min": "amin"}.get(name, name), (x,))

@@ -16,6 +16,7 @@ from ..formula.terms import LEAVES, evaluate, show, walk
 from ..rule import Example, Match, Rule, Unchecked
 from ..subject import Subject
 
+_LARGE = 1000.0
 _INTERCHANGEABLE = (
     ("+", "-", "*", "/", "max", "min"),
     ("exp", "log", "sqrt", "rsqrt", "reciprocal"),
@@ -42,10 +43,15 @@ def _culprit(
     computed: Computed, leaves: Mapping[str, Term], samples: dict[str, Any], wanted: np.ndarray
 ) -> tuple[Term, Term] | None:
     steps = [term for term in walk(computed.term) if term.op not in LEAVES and term.node][:24]
+    # Dropping a guard, such as the subtraction of a maximum, can mend the algebra and overflow.
+    large = {name: value * _LARGE if np.ndim(value) else value for name, value in samples.items()}
+    finite = np.isfinite(evaluate(computed.term, large)[computed.term]).all()
     for number, term in reversed(list(enumerate(steps))):
         negated = [-operand for operand in term.operands if not isinstance(operand, Term)]
-        for variant in _variants(term, [*leaves.values(), *negated, *steps[max(number - 4, 0) : number]]):
-            if _agree(evaluate(computed.term, samples, {term: variant})[computed.term], wanted):
+        for variant in _variants(term, [*leaves.values(), *negated, *steps[max(number - 8, 0) : number]]):
+            if _agree(evaluate(computed.term, samples, {term: variant})[computed.term], wanted) and (
+                not finite or np.isfinite(evaluate(computed.term, large, {term: variant})[computed.term]).all()
+            ):
                 return term, variant
     return None
 

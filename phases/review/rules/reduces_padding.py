@@ -6,9 +6,16 @@ reduced. Reduce the true length, or fill the padding with a neutral value first.
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ....instrument import api
+from ....instrument.dryrun.record import DryRun, Step
+from ....instrument.dryrun.values import Term
+from ..formula.terms import FUNCTIONS, LEAVES, REDUCTIONS, evaluate, name_of, walk
 from ..rule import Example, Match, Rule
 from ..subject import Subject
+
+_ORDINARY = 0.37  # stands for a parameter, or for the result of an earlier reduction
 
 
 def _check(subject: Subject) -> Iterator[Match]:
@@ -20,6 +27,30 @@ def _check(subject: Subject) -> Iterator[Match]:
                 step.node,
                 f"For {run.label}, {step.name} covers {step.count} elements, and only {step.lanes} hold data.",
             )
+        elif step.name == "ReduceSum" and (held := _spoilt_padding(run, step)):
+            yield Match(
+                step.node,
+                f"For {run.label}, ReduceSum covers {step.count} elements, and only {held} hold data. "
+                "The padding is not 0 by the time that it is summed.",
+            )
+
+
+def _spoilt_padding(run: DryRun, step: Step) -> int | None:
+    """Follows the value that a load pads with to the sum. Returns the elements of data if it adds something."""
+    if step.term.op != "sum" or not isinstance(summed := step.term.operands[0], Term):
+        return None
+    terms = list(walk(summed))
+    if any(term.op not in (*FUNCTIONS, *LEAVES) for term in terms):
+        return None
+    ordinary = {term: Term("constant", (_ORDINARY,)) for term in terms if term.op in REDUCTIONS}
+    values = {name_of(term): np.float32(_ORDINARY) for term in terms if term.op == "parameter"}
+    loads = {load.term: load.padding for core in run.cores for load in core.work if load.pipe == "MTE2"}
+    paddings = {name_of(term): loads.get(term) for term in terms if term.op == "input"}
+    padded = {name: padding for name, padding in paddings.items() if padding and padding[0] < (step.count or 0)}
+    if not padded or len(padded) < len(paddings):
+        return None
+    values |= {name: np.float32(value) for name, (_, value) in padded.items()}
+    return None if evaluate(summed, values, ordinary)[summed] == 0 else min(held for held, _ in padded.values())
 
 
 RULE = Rule(
