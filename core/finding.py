@@ -17,7 +17,9 @@ class Location:
 
     @property
     def short(self) -> str:
-        return f"{self.file.rpartition('/')[2]}:{self.line}"
+        """The host's file usually has the name of the kernel's."""
+        *folders, name = self.file.split("/")
+        return f"{'op_host/' * (folders[-1:] == ['op_host'])}{name}:{self.line}"
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ _LESSONS = {
 _GENERAL = (
     "Find the first wrong element and the first step that departs before changing any code: "
     "later errors only follow from them.",
-    "Give each parameter and input a different value in the tests. Equal values hide a swapped or repeated operand.",
+    "Test with values that all differ, and with more than one size. Equal values hide a swapped or repeated operand.",
 )
 
 

@@ -30,7 +30,7 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
             )
         after = insert_probes(program, probes, aim)
     changed = ", ".join(path for path in after if after[path] != report.sources[path])
-    report.status = "pass"
+    report.status, report.is_verdict = "pass", False
     if not changed:
         report.summary = "there were no probes" if remove else "the probes were already there"
     elif remove:
@@ -58,5 +58,5 @@ def read_log(report: Report, progress: Progress, target: Target, log: Path) -> N
         raise NotChecked(f"Cannot read the log {log}: {error.strerror}.") from None
     bare = Program(operator, remove_probes(report.sources))
     found = localize_from_log(Program(operator, report.sources), bare, text, log.name)
-    report.status, report.summary, report.probes = "pass", found.summary, found.probes
+    report.status, report.is_verdict, report.summary, report.probes = "pass", False, found.summary, found.probes
     report.findings = [found.rounding] if found.rounding else []

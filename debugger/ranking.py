@@ -85,7 +85,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     ]
     shown |= {finding.location for finding in unrefuted}
     untried = [
-        Finding(cause.kind, "note", entry.location, f"The patch may only make up for a mistake here: {entry.message}.")
+        Finding(cause.kind, "note", entry.location, f"No fault was seen here, but {entry.message}.")
         for entry in candidate.untried
         if entry.location not in shown
     ]

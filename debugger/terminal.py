@@ -18,7 +18,7 @@ from .review_view import print_checklist
 from .stress.view import print_stress
 from .worked_cases import all_cases
 
-_STATUS_STYLES = {"pass": "green", "fixed": "green", "fail": "red", "not-checked": "yellow"}
+_STATUS_STYLES = {"pass": "green", "fixed": "green", "fail": "red", "not-checked": "yellow", "done": "cyan"}
 _SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MARKS = {True: ("ok", "green"), False: ("WRONG", "red"), None: ("-", "dim")}
 _MOST_LISTED = 5
@@ -40,7 +40,8 @@ def print_batch(batch: Batch) -> None:
 
 
 def print_report(report: Report) -> None:
-    page, label = Page(stderr=report.status == "not-checked"), _label(report.status)
+    page = Page(stderr=report.status == "not-checked")
+    label = _label("done" if report.status == "pass" and not report.is_verdict else report.status)
     first, *code = (report.reason or report.summary).split("\n")
     page.paragraph(f"{report.operator}: {first}" if report.operator else first, 0, label)
     for line in code:
@@ -138,7 +139,7 @@ def _phases(page: Page, report: Report) -> None:
         page.heading("Experiments", baseline)
         page.table((f"{e.name:<8} {e.outcome}" if not report.phases else e.name, _told(e)) for e in report.experiments)
     if probes := [probe for probe in report.probes if probe.matches is not None or not report.phases]:
-        page.heading("Probes")
+        page.heading("Probes", "(ok: the step did what its line says, though the line itself may be mistaken)")
         page.table(
             (
                 Text.assemble(f"line {p.location.line} desc {p.desc} ", _MARKS[p.matches]),

@@ -78,7 +78,7 @@ class Judge:
             answer.verdict, answer.is_mild = "wrong", not serious.any()
             errors, sizes = (_real(actual) - _real(expected)).abs()[wrong], _real(expected).abs()[wrong]
             answer.is_garbage = not (errors <= (0.01 * (sizes + self._scale) if is_real else 1)).all()
-            answer.detail = f"{int(wrong.sum())} of {len(wrong)} elements are wrong; number {first} is "
+            answer.detail = f"{int(wrong.sum())} of {len(wrong)} elements are wrong; element {first} is "
             answer.detail += f"{got:.6g}, and should be {want:.6g}" if is_real else f"{got}, and should be {want}"
         return answer
 

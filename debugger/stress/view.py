@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from ...core.wording import counted
 from ..page import Page, plain
 from .results import Cell, Stress
 
@@ -23,7 +24,7 @@ def print_stress(page: Page, stress: Stress) -> None:
     page.table(
         (
             Text.assemble(f"{run.name:<12}", (run.state.replace("-", " "), _STATES[run.state])),
-            run.detail + f" ({run.calls} calls)" * bool(run.calls),
+            run.detail + f" ({counted(run.calls, 'call')})" * bool(run.calls),
         )
         for run in stress.checks
     )

@@ -53,7 +53,7 @@ def rewriting(
     """Each part is an expression whose value may be chosen at run time, and the edits within it."""
     alternatives = tuple(Alternative(target, rewritten(target, edits), "value", loosened) for target, edits in parts)
     mistake = ", and ".join(f"{shown(a.target.text)} should be {shown(a.text)}" for a in alternatives)
-    change = f"Write {' and '.join(shown(alternative.text) for alternative in alternatives)}."
+    change = f"Write {', and '.join(f'{shown(a.text)} for {shown(a.target.text)}' for a in alternatives)}."
     return SmallEdit(node, tuple(e for _, edits in parts for e in edits), alternatives, mistake, change, slip, kind)
 
 

@@ -55,9 +55,11 @@ def check(session: Session) -> str:
         )
     if session.tested is None and bases[0].dtype in FLOATS:
         _mixed_precision(session, bases[0])
+    refused = sum(cell.result == "refused" for cell in session.stress.dtypes if len(cell.dtypes) == 1)
     return (
         f"{len(TYPES)} types"
-        + " and their pairs" * (len(bases[0].data) > 1)
+        + f", {refused} of them refused" * bool(refused)
+        + ", their pairs" * (len(bases[0].data) > 1)
         + ", autocast, GradScaler" * (not session.tested)
     )
 
