@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from ascend_precision.core.trial import Schedule
 
 BUFFER = "TBuf<> room; pipe.InitBuffer(room, {}); auto t = room.Get<A>();\n"
 FENCE = " PipeBarrier<PIPE_ALL>();\n"
@@ -119,6 +120,17 @@ def test_a_crash_or_an_endless_loop_is_a_finding_on_its_line(lab, statement, kin
     run = lab.run(f"yGm.SetValue(0, 1);\n{statement}\nyGm.SetValue(1, 1);", seconds=0.2)
     assert run.kinds == [(kind, "error")]
     assert run.line(run.findings[0].location) == statement
+
+
+@pytest.mark.parametrize(("step", "hangs"), [("i++", False), ("", True)])
+def test_a_long_kernel_that_lives_in_vector_calls_hangs_only_if_it_gets_nowhere(lab, step, hangs):
+    body = f"""TBuf<> buffer; pipe.InitBuffer(buffer, 1 << 17); auto work = buffer.Get<float>();
+    Duplicate(work, 1.0f, 1 << 15);
+    for (volatile int i = 0; i < 256; {step}) {{
+        Duplicate(work, aGm.GetValue(+i), 8);
+        for (int k = 0; k < 100; k++) Sqrt(work, work, 1 << 15);
+    }}"""
+    assert (("hang", "error") in lab.run(body, seconds=0.1, schedule=Schedule()).kinds) == hangs
 
 
 def test_the_device_runs_torch_and_keeps_views(lab):

@@ -10,7 +10,8 @@ namespace ascend_emu {
 // For a call that acts. One that only asks takes Core::here(), and leaves the scalar unit's windows open.
 inline Core& acting_core() {
     Core& core = Core::here();
-    if (Watchdog::expired()) core.crew.interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+    if (Watchdog::wants_a_look() && !Watchdog::allows(core.crew))
+        core.crew.interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
     core.scalars.pause();
     return core;
 }

@@ -47,7 +47,7 @@ Watchdog::Watchdog() : call_milliseconds_(call_milliseconds_left()) {
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &action, &previous_[i]);
     watched_count = 0;
     ticks = launch_ticks = 0;
-    overdue = false;
+    overdue = look_pending = false;
     set_timer(kTickMilliseconds);
 }
 
@@ -62,6 +62,19 @@ Watchdog::~Watchdog() {
 }
 
 int64_t Watchdog::launch_milliseconds() { return int64_t{launch_ticks} * kTickMilliseconds; }
+
+bool Watchdog::allows(Crew& crew) {
+    if (crew.has_progressed()) {
+        restart();
+        crew.launch.expect(launch_milliseconds());
+    }
+    // With the cache on, the cores advance together and none finishes early.
+    const int64_t sharing = options.cache ? crew.live_cores() : watched_count.load();
+    if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || crew.launch.abandoned)
+        overdue = true;
+    look_pending = overdue.load();  // the other threads must end too
+    return !overdue;
+}
 
 Watchdog::Watch::Watch() : stack_(new char[kHandlerStackBytes]), place_(watched_count++ % watched_threads.size()) {
     stack_t stack{};
@@ -98,16 +111,8 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     }
     Crew& crew = *Crew::current;
     if (signal == SIGVTALRM) {
-        if (crew.launch.code.contains(pc) && crew.has_progressed()) {
-            restart();
-            crew.launch.expect(launch_milliseconds());
-        }
-        // With the cache on, the cores advance together and none finishes early.
-        const int64_t sharing = options.cache ? crew.live_cores() : watched_count.load();
-        if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || crew.launch.abandoned)
-            overdue = true;
-        // Inside the engine the heap may be locked; the engine's next entry point looks for itself.
-        if (!overdue || !crew.launch.code.contains(pc)) return;
+        look_pending = true;
+        if (!crew.launch.code.contains(pc) || allows(crew)) return;
     }
     crew.interrupt(signal, pc, frame);
 }
