@@ -135,7 +135,7 @@ class Program:
         self._variables: dict[str, list[Variable]] = defaultdict(list)
         self._fields: dict[str, list[Variable]] = defaultdict(list)  # by class, in order
         self._named: dict[str, list[Function]] = defaultdict(list)
-        self._classes: dict[str, Node] = {}
+        self._classes: dict[str, list[Node]] = defaultdict(list)
         self._aliases: dict[str, list[Node]] = defaultdict(list)
         self.integer_macros: dict[str, Node] = {}
         self._resolved: dict[Node, Variable | None] = {}
@@ -166,8 +166,9 @@ class Program:
         definition = node if node.kind == "function_definition" else node.enclosing("function_definition")
         return self.functions.get(definition) if definition else None
 
-    def class_body(self, name: str) -> Node | None:
-        return self._classes.get(name)
+    def class_body(self, name: str, at: Node) -> Node | None:
+        """A kernel's class often has the name of its OpDef."""
+        return min(self._classes.get(name, []), key=lambda body: self.is_host(body) != self.is_host(at), default=None)
 
     def callees(self, name: str, caller: Node) -> list[Function]:
         side = self.is_host(caller)
@@ -205,7 +206,7 @@ class Program:
         if local:
             return max(local, key=lambda variable: variable.declarator.start)
         function = self.function_of(at)
-        owners = self._with_bases(function.owner) if function else []
+        owners = self._with_bases(function.owner, at) if function else []
         outer = [v for v in named if v.owner in owners] or [v for v in named if v.scope is None and not v.owner]
         outer = [
             v
@@ -227,8 +228,8 @@ class Program:
         names = (stem + (str(number) if number > 1 else "") for number in count(1))
         return next(name for name in names if name not in used and not self.visible(name, at))
 
-    def _with_bases(self, name: str) -> list[str]:
-        body = self._classes.get(name)
+    def _with_bases(self, name: str, at: Node) -> list[str]:
+        body = self.class_body(name, at)
         clauses = [c for c in body.parent.children if c.kind == "base_class_clause"] if body and body.parent else []
         return [name] * bool(name) + [base.name for clause in clauses for base in clause.children if base.name]
 
@@ -312,7 +313,7 @@ class Program:
     def _declare(self, file: SourceFile) -> None:
         for node in file.root.walk():
             if node.kind in _CLASSES and "body" in node.fields:
-                self._classes.setdefault(node.name, node["body"])
+                self._classes[node.name].append(node["body"])
             elif node.kind == "alias_declaration" and "type" in node.fields and "type" in node["type"].fields:
                 self._aliases[node.name] += [node["type"]["type"]] * ("declarator" not in node["type"].fields)
             elif node.kind == "preproc_def" and "value" in node.fields and node["value"].text.strip().isdigit():

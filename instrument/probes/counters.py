@@ -35,7 +35,7 @@ class Counters:
 
     def _keeping(self, function: Function, depth: int = 0) -> Keeping | None:
         program = self._program
-        if program.class_body(function.owner) and not self._is_static(function):
+        if program.class_body(function.owner, function.node) and not self._is_static(function):
             return "member"
         calls = program.callers(function)
         callers = [program.function_of(call.node) for call in calls]
@@ -50,7 +50,7 @@ class Counters:
         return "passed" if not in_lambda and all(c and self._keeping(c, depth + 1) for c in callers) else None
 
     def _is_static(self, function: Function) -> bool:
-        body = self._program.class_body(function.owner)
+        body = self._program.class_body(function.owner, function.node)
         declarations = [function.node, *(body.find("field_declaration") if body else [])]
         heads = [node.text.partition("(")[0].split() for node in declarations]
         return any("static" in head and head[-1].endswith(function.name) for head in heads)

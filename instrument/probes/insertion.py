@@ -48,7 +48,7 @@ def _counter_edits(program: Program, probes: list[Probe]) -> list[Edit]:
         file, indent = function.node.file, function.node.file.indent_at(function.node.start) + "    "
         if keeping == "local":
             edits.append(_after(file, function.node["body"].start + 1, indent, [declaration]))
-        elif keeping == "member" and (body := program.class_body(function.owner)):
+        elif keeping == "member" and (body := program.class_body(function.owner, function.node)):
             indent = body.file.indent_at(body.start) + "    "
             edits.append(_before(body.file, body.end - 1, indent, [f"mutable {declaration}"]))
         else:

@@ -108,7 +108,7 @@ class Scope:
         sizes = sorted(self._at.file.sizes, key=lambda node: abs(node.start - self._at.start))
         unusable = {variable.name for variable in self._program.variables} | self._foreign_types
         names = (node.compact[7:-1] for node in sizes)
-        elements = (name for name in names if name not in unusable and not self._program.class_body(name))
+        elements = (name for name in names if name not in unusable and not self._program.class_body(name, self._at))
         return [f"sizeof({name})" for name in dict.fromkeys(elements)][:3] or ["sizeof(float)"]
 
     @property
