@@ -1,6 +1,7 @@
 """What the arguments of AscendC calls mean, for code that reads or edits a kernel."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from .flow import definitions, is_constexpr_if
@@ -160,6 +161,7 @@ def event_of(call: Call) -> str | None:
     return arguments[0].compact.rpartition(":")[2] if call.name in ("SetFlag", "WaitFlag") and arguments else None
 
 
+@lru_cache(maxsize=4)
 def namespace_of(program: Program) -> str:
     """`AscendC::` or its alias if the kernel spells it out, otherwise nothing."""
     calls = [call for call in program.kernel_calls if call.name in VECTOR or call.name in COPIES]

@@ -213,7 +213,7 @@ class SourceFile:
     def templates(self) -> list[Node]:
         return [node for node in self.root.find("template_declaration") if "parameters" in node.fields]
 
-    @property
+    @cached_property
     def newline(self) -> str:
         return "\r\n" if b"\r\n" in self.data else "\n"
 

@@ -12,7 +12,7 @@ from .small_edit import SmallEdit
 from .suspects import Suspects
 
 _KINDS_OF_SLIP = (expressions, calls, statements, missing_steps, missing_signals, guards, budget)
-_REVIEWED, _OF_A_GAP = 0.3, 0.6
+_REVIEWED = 0.3
 _SUBJECTS = {
     "gm-offset": "The GM offset is wrong",
     "copy-length": "The length of the copy is wrong",
@@ -38,8 +38,7 @@ def small_edits(situation: Situation, suspects: Suspects) -> list[SmallEdit]:
     for edit in (edit for kind in _KINDS_OF_SLIP for edit in kind.edits(context)):
         suspicion = 0.0 if edit.is_called_for else suspects.cost(edit.node)
         if suspicion is not None:
-            # No evidence can point at a step that is not there.
-            suspicion = min(suspicion, _OF_A_GAP) if edit.kind == "missing-step" else suspicion
+            suspicion = min(suspicion, missing_steps.OF_A_GAP) if edit.kind == "missing-step" else suspicion
             edits.append(
                 replace(edit, suspicion=suspicion, slip=edit.slip - _REVIEWED * suspects.is_reviewed(edit.node))
             )

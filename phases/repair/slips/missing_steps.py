@@ -1,6 +1,8 @@
 """A vector call is missing."""
 
+import heapq
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import product
 
 from ....instrument import api
@@ -13,7 +15,8 @@ from .context import Context
 
 _UNARY = ("Exp", "Sqrt", "Abs", "Ln", "Relu", "Tanh", "Sigmoid")
 _COMMUTING = ("Add", "Mul", "Max", "Min")
-_MOST_TENSORS = 8
+_MOST_TENSORS, _MOST = 8, 40000
+OF_A_GAP = 0.6  # no evidence can point at a step that is not there, so no gap is less suspect than this
 _ONLY_AS_USER, _ON_AN_INPUT, _CALLED_FOR = 0.25, 0.3, 0.7
 
 # The call's name, its arguments but for the count, and how seldom it is the one that is missing.
@@ -21,6 +24,15 @@ Step = tuple[str, tuple[str, ...], float]
 
 
 def edits(context: Context) -> Iterator[SmallEdit]:
+    """A kernel of some hundred lines has room for a million calls, so only the likeliest are worked out."""
+    places = ((gap, cost) for gap in _gaps(context) if (cost := context.suspects.cost(gap.at)) is not None)
+    options = ((min(cost, OF_A_GAP), gap, *option) for gap, cost in places for option in gap.options())
+    numbered = heapq.nsmallest(_MOST, enumerate(options), key=lambda entry: entry[1][0] + entry[1][2][2])
+    for _, (_, gap, step, count) in sorted(numbered, key=lambda entry: entry[0]):
+        yield gap.edit(step, count)
+
+
+def _gaps(context: Context) -> Iterator["_Gap"]:
     for block in context.blocks:
         for before, after in zip([None, *block], [*block, None], strict=True):
             reads = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
@@ -32,7 +44,7 @@ def edits(context: Context) -> Iterator[SmallEdit]:
             )
             writes = before is not None and bool(_written_by(context, before))
             if (writes or reads or takes_a_value or gets_a_tensor) and (at := after or before):
-                yield from _Gap(context, before, after, at).edits()
+                yield _Gap(context, before, after, at)
 
 
 def _reads_a_tensor(context: Context, call: Call) -> bool:
@@ -64,7 +76,7 @@ def _is_input(variable: Variable | None) -> bool:
 
 class _Gap:
     def __init__(self, context: Context, before: Node | None, after: Node | None, at: Node) -> None:
-        self._context, self._program, self._before, self._after, self._at = context, context.program, before, after, at
+        self._context, self._program, self._before, self._after, self.at = context, context.program, before, after, at
         point = at if after else Node(at.file, "gap", at.end, at.end, at.parent)
         self._scope, function = context.scope(point), context.program.function_of(at)
         self._point, self._written = point, _written_by(context, before) if before else []
@@ -81,15 +93,14 @@ class _Gap:
         for (name, model), index in product(indexed.items(), sorted(indices)[:2]):
             self._types.setdefault(f"{name}[{index}]", api.element_type(self._program, model))
 
-    def edits(self) -> Iterator[SmallEdit]:
-        space, at = api.namespace_of(self._program), self._at
+    def options(self) -> Iterator[tuple[Step, str]]:
+        """Each with its count."""
         counts = [v.count.text for v in self._vectors if v.count and self._scope.can_use(v.count)]
         elsewhere = (v.count.text for v in self._context.vectors.values() if v.count)
         counts = counts or [name for name in elsewhere if name in self._scope.integers]
         fresh = {tensor.text for tensor in self._written}
         is_wasted, is_starved = self._shows("unused-result", self._before), self._shows("uninitialised", self._after)
         counts = counts or self._scope.integers
-        barrier = vector_barrier(self._program, at)
         for (target, is_empty, doubt), (place, count) in product(
             self._targets(), enumerate([*dict.fromkeys(counts)][:2])
         ):
@@ -98,10 +109,18 @@ class _Gap:
                 if doubt == _ONLY_AS_USER and fresh and not fresh.intersection(sources):
                     continue
                 slip -= _CALLED_FOR * (bool(fresh.intersection(sources)) * is_wasted or is_empty * is_starved)
-                text = f"{space}{name}({', '.join(arguments)}, {count});"
-                slip += doubt + 0.3 * place + self._context.priors.of_names(self._point, target, " ".join(arguments))
-                lines = [text, *barrier] if self._after else [*barrier, text]
-                yield inserting(at, self._after is None, lines, slip, "missing-step")
+                yield (name, arguments, slip + doubt + 0.3 * place), count
+
+    def edit(self, step: Step, count: str) -> SmallEdit:
+        name, arguments, slip = step
+        text = f"{api.namespace_of(self._program)}{name}({', '.join(arguments)}, {count});"
+        slip += self._context.priors.of_names(self._point, arguments[0], " ".join(arguments))
+        lines = [text, *self._barrier] if self._after else [*self._barrier, text]
+        return inserting(self.at, self._after is None, lines, slip, "missing-step")
+
+    @cached_property
+    def _barrier(self) -> list[str]:
+        return vector_barrier(self._program, self.at)
 
     def _shows(self, kind: str, statement: Node | None) -> bool:
         places = [place for hazard in self._context.situation.hazards(kind) for place in hazard.site.frames]
@@ -142,7 +161,7 @@ class _Gap:
         """It comes straight from a buffer, and no earlier call of the function is given it to write."""
         if variable is None or variable.is_parameter or _is_input(variable):
             return False
-        function = self._program.function_of(self._at)
+        function = self._program.function_of(self.at)
         calls = [call for call in (function.node.calls() if function else []) if call.node.start < self._point.start]
         return not any(
             call.arguments and self._program.base_of(call.arguments[0]) is variable and call.name != "EnQue"
@@ -154,7 +173,7 @@ class _Gap:
         others = [name for name in self._types if name != target][:_MOST_TENSORS]
         alike = [name for name in others if self._types[name] == self._types[target]]
         fresh = 2.7 if is_empty else 3.9
-        is_before_a_loop = self._at.kind in LOOPS
+        is_before_a_loop = self.at.kind in LOOPS
         yield "Duplicate", (target, as_element("0.0f", element)), 2.5 if is_empty or is_before_a_loop else 3.3
         if is_empty and element == "float":
             yield from (("Duplicate", (target, f"{sign}3.4028235e38f"), 2.7) for sign in ("-", ""))
