@@ -50,7 +50,8 @@ def debug(
         with target.tested(report, progress) as (bench, verdict):
             if captured is None or hold_against_device(report, bench, verdict, captured):
                 seconds = search_seconds or _SEARCH_SECONDS[target.backend]
-                guard_left_out_tests(bench, verdict, report, progress)
+                if target.test and verdict.failing:
+                    guard_left_out_tests(bench, verdict, report, progress)
                 Debugger(bench, report, progress, all_phases, seconds).debug(verdict)
         _conclude(report, target, bench, apply)
     except NotChecked as error:

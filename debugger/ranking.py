@@ -91,7 +91,9 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     ]
     instead = [*rivals, *untried]
     alternatives = [*instead[:1], *unrefuted, *instead[1:]]
-    return [cause, *alternatives, *(replace(finding, confirmed=False) for finding in others)]
+    # A patch may keep garbage from the output, and leave its source.
+    fills = [replace(fill, severity="note") for fill in _short_fills(evidence.findings) if fill.location not in shown]
+    return [cause, *alternatives, *(replace(finding, confirmed=False) for finding in others), *fills]
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
@@ -122,12 +124,7 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult, le
     vague = [finding for finding in found if finding.kind == "never-written" or finding.severity == "note"]
     symptoms = [finding for finding in found if finding.kind in SYMPTOMS and finding not in vague]
     causes = [finding for finding in found if finding not in vague + symptoms]
-    fills = [
-        Finding(f.kind, "warning", entry.location, f"This fills too little. Line {f.location.line}: {f.message}")
-        for f in symptoms
-        for entry in f.related
-        if entry.message == SHORT_FILL
-    ]
+    fills = _short_fills(symptoms)
     causes = sorted([*fills, *causes], key=lambda finding: finding.severity != "error") if fills else causes
     leads = []
     if lead:
@@ -145,6 +142,15 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult, le
         message = f"The first wrong element, number {error.index}, {what}. The cause was not found."
         return [*ranked, Finding("wrong-output", "error", error.store, message, marks)]
     return [*ranked, replace(test_failure(program, failure), evidence=marks)]
+
+
+def _short_fills(symptoms: list[Finding]) -> list[Finding]:
+    return [
+        Finding(f.kind, "warning", entry.location, f"This fills too little. Line {f.location.line}: {f.message}")
+        for f in symptoms
+        for entry in f.related
+        if entry.message == SHORT_FILL
+    ]
 
 
 def _joined(ranked: list[Finding]) -> list[Finding]:

@@ -81,8 +81,6 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
 
 def guard_left_out_tests(bench: WorkerBench, verdict: Verdict, report: Report, progress: Progress) -> None:
     """--test chooses what is debugged, but a patch must not break the rest. One small case allows many wrong ones."""
-    if not verdict.failing:
-        return
     with progress.activity("Running the tests that --test leaves out"):
         results = bench.add_left_out_tests()
     verdict.results += [result for result in results if result.is_clean_pass]

@@ -49,7 +49,7 @@ def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization
         scope = "the failure vanishes" if outcome.passed else "the error vanishes from that tile"
         found.summary += f"{scope} with them, as DumpTensor contains a barrier: this is a race"
     elif not found.probes:
-        found.summary = "the probes printed nothing; check that the build does not define ASCENDC_DUMP=0"
+        found.summary = "the probes printed nothing: they were never reached, or the build defines ASCENDC_DUMP=0"
     elif departure:
         found.summary += f"the first to depart is at line {departure.location.line}"
     elif any(result.desc == 2 and result.matches for result in found.probes):

@@ -8,7 +8,7 @@ from ...instrument import api
 from ...instrument.edits import Edit
 from ...instrument.flow import LOOPS, backward_slice
 from ...instrument.program import Program
-from ...instrument.syntax import Node
+from ...instrument.syntax import Call, Node
 
 _MOST = 2
 _MOST_HANDOVERS = 6
@@ -20,11 +20,13 @@ def origins_of(program: Program, symptom: Finding) -> list[Finding]:
     call = program.call_at(symptom.location, *api.COPIES, *api.VECTOR, *api.SCALAR)
     if call is None:
         return []
-    distances = backward_slice(program, call.arguments)
+    # A field that overflows is a count or a stride, and has nothing to do with where the tensors start.
+    counts = [node for node in call.arguments if program.category(program.base_of(node)) not in ("local", "global")]
+    distances = backward_slice(program, counts if symptom.kind == "narrow-field" else call.arguments)
     computing = [
         node
         for node in sorted(distances, key=distances.__getitem__)
-        if not node.spans(symptom.location) and any(n.operator != "*" for n in node.find(*_COMPUTED))
+        if not node.spans(symptom.location) and _computes(node)
     ]
     nearest = {program.is_host(node): node for node in reversed(computing)}
     related = (Related(symptom.location, symptom.message.rstrip(".")),)
@@ -33,6 +35,12 @@ def origins_of(program: Program, symptom: Finding) -> list[Finding]:
         Finding(symptom.kind, "warning", node.location, f"`{node.code}` {message}", related=related)
         for _, node in sorted(nearest.items(), key=lambda entry: entry[0])[:_MOST]
     ]
+
+
+def _computes(node: Node) -> bool:
+    """Tiling often does its arithmetic through helpers, such as a division that rounds up."""
+    is_helper = node.kind == "call_expression" and len(Call(node).arguments) == 2 and not Call(node).receiver
+    return is_helper or any(part.operator != "*" for part in node.find(*_COMPUTED))
 
 
 def made_up_for(program: Program, node: Node, edits: Sequence[Edit]) -> list[Related]:

@@ -1,16 +1,20 @@
 """Data flow, probes and patches on source text, and what is read from CMake files."""
 
+import re
 import subprocess
 
+import axpy
 import pytest
 from ascend_precision.backends.project import Project
 from ascend_precision.backends.sources import read_sources
+from ascend_precision.core.finding import Finding, Location
 from ascend_precision.instrument import api
 from ascend_precision.instrument.edits import unified_diff
 from ascend_precision.instrument.flow import backward_slice
 from ascend_precision.instrument.probes.insertion import Aim, insert_probes, remove_probes
 from ascend_precision.instrument.probes.plan import plan_probes
 from ascend_precision.instrument.program import Program
+from ascend_precision.phases.repair.origins import origins_of
 from projects import FAULTS
 
 FORMS = {
@@ -36,6 +40,16 @@ def test_an_offset_is_followed_through_the_launch_into_the_host(project):
     assert "1.0f / columns" not in origins
 
 
+def test_a_field_that_overflows_is_followed_to_its_count_and_not_to_the_offset(tmp_path):
+    store = "DataCopyPad(zGm[start + tile], z, DataCopyExtParams{(uint16_t)tileLength, 2, 0, 0, 0});"
+    contents = axpy.files(store=store, tile="int64_t tileLength = FloorAlign(ubSize, 64);")
+    axpy.write(tmp_path, contents)
+    (operator,) = Project(tmp_path, "Ascend910B").operators
+    place = Location(operator.kernels[0].path, contents["op_kernel/axpy.cpp"].split("\n").index(store) + 1)
+    (origin,) = origins_of(Program(operator, read_sources(operator)), Finding("narrow-field", "warning", place, ""))
+    assert origin.message.startswith("`FloorAlign(ubSize, 64)`")
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("op", [op for op, _ in FAULTS.values()])
 def test_probes_come_out_byte_for_byte(project, op, form):
@@ -47,6 +61,15 @@ def test_probes_come_out_byte_for_byte(project, op, form):
     assert {probe.desc for probe in probes} == {0, 1, 2}
     assert sum(data.count(b"DumpTensor") for data in probed.values()) == sum(bool(probe.tensor) for probe in probes)
     assert remove_probes(probed) == sources
+
+
+def test_probes_keep_to_the_kernel_when_the_host_has_a_class_of_the_same_name(project):
+    name = re.search(r"class (\w+)", project.kernel("leaky_gate").read_text())[1]
+    project.host("leaky_gate").write_text(project.host("leaky_gate").read_text() + f"class {name} {{ int a; }};\n")
+    operator, sources = load(project, "leaky_gate")
+    program = Program(operator, sources)
+    probed = insert_probes(program, plan_probes(program), Aim())
+    assert [path for path in probed if probed[path] != sources[path]] == [operator.kernels[0].path]
 
 
 @pytest.mark.parametrize("before", [b"a\nb\nc\n", b"a\r\nb\r\nc", "注\nb\n释\n".encode("gbk")])

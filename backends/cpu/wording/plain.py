@@ -139,7 +139,7 @@ _WORDING: dict[str, tuple[str, str, str]] = {
     "gm-write-in-padding": (
         "gm-bounds",
         "{api} writes up to byte {end} of {tensor}, which has {size}. "
-        "Only the allocator's padding makes that harmless.",
+        "Only the allocator's padding spares the next tensor.",
         "",
     ),
     "short-copy": (
