@@ -1,5 +1,7 @@
 """The comparison that the made tests share."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -8,6 +10,15 @@ from ..worker.calls import leaves
 
 # KernelBench's, as both rtol and atol.
 _BOUNDS = {torch.float16: 1e-2, torch.bfloat16: 1e-2, torch.float32: 1e-4, torch.float64: 1e-4}
+
+
+@contextlib.contextmanager
+def blaming_the_reference() -> Iterator[None]:
+    """A TypeError counts as a mistake of the test, and any other error after the call as the operator's."""
+    try:
+        yield
+    except Exception as error:
+        raise TypeError(f"the reference raises {type(error).__name__}: {error}") from None
 
 
 def assert_alike(actual: Any, expected: Any, bounds: tuple[float, float] | None) -> None:

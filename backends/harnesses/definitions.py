@@ -10,7 +10,7 @@ import torch
 from ...core.given import GivenInput
 from ..worker.cost import Cost
 from ..worker.saved_case import load_reference
-from .checking import assert_alike
+from .checking import assert_alike, blaming_the_reference
 
 
 def given_tensor(given: GivenInput) -> torch.Tensor | None:
@@ -59,8 +59,6 @@ def compare(
     while arguments and arguments[-1] is None:
         arguments.pop()
     actual = operator(*(value.to("npu") if isinstance(value, torch.Tensor) else value for value in arguments))
-    try:
+    with blaming_the_reference():
         expected = load_reference(reference)(*arguments)
-    except Exception as error:
-        raise TypeError(f"the reference raises {type(error).__name__}: {error}") from None
     assert_alike(actual, expected, bounds)

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from ...instrument import bundles
 from ..worker.calls import leaves, map_leaves
 from ..worker.cost import Cost
-from .checking import assert_alike
+from .checking import assert_alike, blaming_the_reference
 
 _SEED = 1024
 _SMALL = 2**25  # elements
@@ -53,6 +53,7 @@ class Models:
     @staticmethod
     def _load(path: Path, names: dict[str, Any]) -> dict[str, Any]:
         sys.path.insert(0, str(path.resolve().parent))
+        sys.path.append(str(path.resolve().parent.parent))  # a task's folder is often imported as a package
         names |= {"__name__": path.stem, "__file__": str(path.resolve())}
         exec(compile(_model_source(path), str(path), "exec"), names)
         return names
@@ -65,7 +66,9 @@ class Models:
         with torch.no_grad():
             actual = self._made(self._new["ModelNew"], "npu")(*on_device)
             del on_device
-            assert_alike(actual, self._made(self._reference["Model"], "cpu")(*inputs), self._bounds)
+            with blaming_the_reference():
+                expected = self._made(self._reference["Model"], "cpu")(*inputs)
+            assert_alike(actual, expected, self._bounds)
 
     def _made(self, kind: Any, device: str) -> Any:
         """Both draw the same weights, and then the same masks for dropout."""

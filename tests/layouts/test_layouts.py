@@ -41,6 +41,11 @@ def test_a_direct_launch_behind_pybind_is_tested_as_model_against_model_new(laid
     report = project.report("debug", "--apply", cwd=project.root / "kernel")
     assert_repaired(project, report, "DataCopy(in, xGm, width);", "DataCopy(in, xGm, ")
 
+    project.edit(project.root / "model.py", "left + right,", "left + x,")
+    report = project.report("verify")
+    assert report["exit"] == 2
+    assert "the reference raises RuntimeError" in report["reason"]
+
 
 def test_a_standalone_program_is_judged_by_its_own_scripts(laid_out):
     project = laid_out("program")
