@@ -1,5 +1,6 @@
 """Kernels that a pybind11 or torch binding launches itself, with `<<<...>>>` or ACLRT_LAUNCH_KERNEL."""
 
+import re
 from pathlib import Path
 
 from ...core.operator import Operator
@@ -8,6 +9,8 @@ from .tree import SOURCE_SUFFIXES, Binding, Tree
 
 # Folders that are named for their content, and not for the operator.
 _GENERIC = ("kernel", "kernels", "csrc", "src")
+_MACRO = re.compile(r"#\s*define\s+\w+\(([^)]*)\)(.*)")
+_PASTED = re.compile(r"\w+(?:\s*##\s*\w+)+")
 
 
 def operators_in(tree: Tree, folder: Path) -> list[Operator]:
@@ -41,7 +44,18 @@ def _reached(tree: Tree, binding: Binding, files: list[Path]) -> set[Path]:
             if (own := name.removeprefix("aclrtlaunch_")) in defined and not own.isupper():
                 found.add(path)
                 names += defined[own].difference(names)
-    return found
+    pasted = {path: _pasted_names(tree.read(path)) for path in tree.having(files, b"##")}
+    return found | {path for path, patterns in pasted.items() if any(p.fullmatch(n) for p in patterns for n in names)}
+
+
+def _pasted_names(data: bytes) -> list[re.Pattern[str]]:
+    """What macros with a launch in them may call the functions that they define."""
+    patterns = []
+    for parameters, body in _MACRO.findall(re.sub(r"\\\r?\n", " ", data.decode("latin-1"))):
+        for token in _PASTED.findall(body) if "<<<" in body else ():
+            parts = [r"\w*" if part in re.findall(r"\w+", parameters) else part for part in re.findall(r"\w+", token)]
+            patterns.append(re.compile("".join(parts)))
+    return patterns
 
 
 def _describe(

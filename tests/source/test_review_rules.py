@@ -28,21 +28,17 @@ def test_a_correct_operator_is_clear_on_every_item(tmp_path):
 
 
 @pytest.mark.parametrize("rule", rule_modules())
-def test_rule(rule, tmp_path):
+def test_a_rule_tells_its_mistake_from_a_look_alike_under_any_names(rule, tmp_path):
     part, mistake, look_alike = rule_modules()[rule].RULE.example
-    assert states(reviewed(tmp_path, files(**{part: mistake})))[rule] == "suspect"
+    before = reviewed(tmp_path, contents := files(**{part: mistake}))
+    assert states(before)[rule] == "suspect"
     assert states(reviewed(tmp_path, files(**{part: look_alike})))[rule] == "clear"
 
-
-@pytest.mark.parametrize("rule", rule_modules())
-def test_no_rule_depends_on_a_name(rule, tmp_path):
-    part, mistake, _ = rule_modules()[rule].RULE.example
     names = ["tileLength", "tile", "share", "total", "start", "length", "n", "blocks", "cores", "ubSize", "xQueue"]
     pattern = re.compile(rf"\b({'|'.join(names)})\b")
-    contents = files(**{part: mistake})
     renamed = {path: pattern.sub(lambda m: f"v{names.index(m[1])}", text) for path, text in contents.items()}
-    before, after = (reviewed(tmp_path, version).findings for version in (contents, renamed))
-    assert [(f.rule, f.location) for f in before] == [(f.rule, f.location) for f in after]
+    after = reviewed(tmp_path, renamed)
+    assert [(f.rule, f.location) for f in before.findings] == [(f.rule, f.location) for f in after.findings]
 
 
 def test_a_buffer_that_is_freed_before_it_is_read_is_reused_without_an_event(tmp_path):
