@@ -29,7 +29,7 @@ def test_one_core_is_tried_by_editing_a_fixed_count(project):
     project.edit(project.test_file("row_center"), "(1, 64), (16, 301), ", "")
     (experiment,) = project.report("isolate", "row_center", "--exp", "blockdim")["experiments"]
     assert experiment["outcome"] == "passes"
-    assert "the 48 at row_center.cpp" in experiment["conclusion"]
+    assert "the 48 at op_host/row_center.cpp" in experiment["conclusion"]
 
 
 def test_experiments_do_not_break_a_correct_operator(project):
