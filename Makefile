@@ -7,14 +7,19 @@ CPU := backends/cpu
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test lint lint-engine lint-host lint-python docs benchmark faults sanitize aarch64
+.PHONY: demo test test-all lint lint-engine lint-host lint-python docs benchmark faults sanitize aarch64
 
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
 
 # The tests start the command hundreds of times, so its bytecode is worth keeping. They fill every core already.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+
 test: $(VENV)/installed-dev
-	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/installed-dev
+	$(PYTEST)
 
 lint: lint-engine lint-host lint-python
 

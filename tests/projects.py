@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 COMMAND = str(Path(sys.executable).with_name("ascend-precision"))
 
@@ -18,6 +20,12 @@ FAULTS = {
     "multicore-tiling-overlap": ("row_center", "firstRow = core * baseRows;"),
     "async-sync-missing": ("squared_diff", "Sub(y, a, b, count)"),
 }
+
+
+def sampled(cases, *always):
+    """Parameters of which `make test` runs those named, and `make test-all` the rest too."""
+    assert set(always) <= set(cases)
+    return [pytest.param(case, marks=() if case in always else pytest.mark.slow) for case in cases]
 
 
 def _refuse(constant):

@@ -30,6 +30,7 @@ def test_contrasts_and_the_place_of_the_first_error(project):
     assert (contrasts["input"]["outcome"], contrasts["dtype"]["outcome"]) == ("still-fails", "not-applicable")
 
 
+@pytest.mark.slow
 def test_a_tolerance_can_be_tightened_and_rounding_is_called_rounding(project):
     assert project.mended().report("analyze", OP, "--standard")["exit"] == 0
     project.edit(project.test_file(OP), "leaky_relu(x, 0.1) * gate", "leaky_relu(x * gate, 0.1)")
@@ -65,6 +66,7 @@ def test_three():
     assert outputs["spare (in place)"]["values"]["amount"] == pytest.approx(0.5)
 
 
+@pytest.mark.slow
 def test_the_script_runs_is_honoured_and_is_not_overwritten(project):
     before = project.snapshot()
     assert project.report("analyze", OP, "--write-script")["files"]["script"] == SCRIPT

@@ -5,6 +5,7 @@ import sys
 import textwrap
 
 import pytest
+from projects import sampled
 
 OP = "leaky_gate"
 PRELUDE = """
@@ -63,7 +64,7 @@ def write_test(project, body):
     project.test_file(OP).write_text(PRELUDE + textwrap.dedent(body) + "\n")
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", sampled(STYLES, "subtraction", "unittest-with-subtests", "numpy"))
 def test_any_style_of_test_leads_to_the_line(project, style):
     body, verification = STYLES[style]
     write_test(project, body)

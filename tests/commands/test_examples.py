@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from projects import FAULTS, ROOT
+from projects import FAULTS, ROOT, sampled
 
 KINDS = {
     "gm-offset-error": "gm-offset",
@@ -81,7 +81,7 @@ VARIABLES = [
 OTHER_STYLE = "{BasedOnStyle: GNU, ColumnLimit: 60, UseTab: Always, TabWidth: 2, LineEnding: CRLF}"
 
 
-@pytest.mark.parametrize("case", FAULTS)
+@pytest.mark.parametrize("case", sampled(FAULTS, "fp16-no-upcast", "multicore-tiling-overlap"))
 def test_renamed_and_reformatted(project, case):
     op, faulty_text = FAULTS[case]
     kernel = project.kernel(op)

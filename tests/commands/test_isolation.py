@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 OP = "leaky_gate"
 # No class, no queue: a helper function, unbraced bodies, and a scalar loop.
 OTHER_STYLE = """#include "kernel_operator.h"
@@ -39,6 +41,7 @@ assert torch.equal(result, torch.where(x > 0, x, x * 0.5) * 3)
 """
 
 
+@pytest.mark.slow
 def test_debug_says_which_experiments_it_skipped_and_saves_a_reproducer(project):
     report = project.report("debug", OP)
     experiments = {experiment["name"]: experiment for experiment in report["experiments"]}

@@ -14,6 +14,7 @@ from projects import FAULTS, ROOT
 OP = "leaky_gate"
 
 
+@pytest.mark.slow
 def test_isolate_finds_its_operator_from_the_folder_or_the_last_run(project):
     here = project.report("isolate", "--exp", "blockdim", cwd=project.kernel("row_center").parent)
     assert (here["exit"], here["operator"], here["experiments"][0]["outcome"]) == (0, "row_center", "passes")
@@ -24,6 +25,7 @@ def test_isolate_finds_its_operator_from_the_folder_or_the_last_run(project):
     assert (last["operator"], last["experiments"][0]["outcome"]) == (OP, "still-fails")
 
 
+@pytest.mark.slow
 def test_one_core_is_tried_by_editing_a_fixed_count(project):
     project.edit(project.host("row_center"), "std::min(rows, VectorCores())", "48")
     project.edit(project.test_file("row_center"), "(1, 64), (16, 301), ", "")
@@ -52,6 +54,7 @@ def test_the_soc_sets_the_number_of_cores(project):
     assert project.report("verify", "row_center", "--soc", "Ascend910B4")["tests"] == {"passed": 3, "failed": 1}
 
 
+@pytest.mark.slow
 def test_probes_print_only_with_the_macro_and_come_out_whole(project):
     original = project.mended().snapshot()
     assert project.run("instrument", OP).returncode == 0
@@ -116,6 +119,7 @@ def test_under_run_a_missing_event_really_gives_wrong_output(project):
     assert project.run("run", "--seed", "0", *command).returncode == 0
 
 
+@pytest.mark.slow
 def test_host_code_may_use_all_of_torch(project):
     """Our light <torch/extension.h> has no autograd, so this takes the slow road to the real one."""
     project.mended().edit(project.host(OP), '#include "launch.h"', '#include "launch.h"\n#include <torch/all.h>')

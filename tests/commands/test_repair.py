@@ -1,6 +1,7 @@
 """Other forms of the five faults, seeded into a correct operator."""
 
 import pytest
+from projects import sampled
 
 OP = "leaky_gate"
 # The edit that makes the fault, the text of the line to blame, and the kind.
@@ -16,7 +17,7 @@ KERNEL_FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", KERNEL_FAULTS)
+@pytest.mark.parametrize("fault", sampled(KERNEL_FAULTS, "offset-in-bytes", "no-enque", "missing-step"))
 def test_kernel_faults_are_located_and_repaired(project, fault):
     old, new, blamed, kind = KERNEL_FAULTS[fault]
     project.mended().edit(project.kernel(OP), old, new)
@@ -52,6 +53,7 @@ def test_a_mistake_on_the_host_is_blamed_there(project):
     assert (report["findings"][0]["kind"], report["verification"]) == ("core-split", "verified")
 
 
+@pytest.mark.slow
 def test_a_crash_of_the_host_is_repaired(project):
     project.mended().edit(project.host(OP), "CeilDiv(total, share)", "CeilDiv(total, share % 1024)")
     report = project.report("debug", OP)
@@ -59,6 +61,7 @@ def test_a_crash_of_the_host_is_repaired(project):
     assert report["verification"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_misaligned_tile_length_is_blamed_and_not_the_copy(project):
     project.edit(project.kernel("clamp_scale"), "TILE_LENGTH = 512", "TILE_LENGTH = 500")
     project.edit(project.kernel("clamp_scale"), "xGm[offset], wholeBlocks", "xGm[offset], TILE_LENGTH")

@@ -8,7 +8,7 @@ from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.report import Report
 from ascend_precision.debugger.target import Target
 from ascend_precision.phases.repair.proof import failures, prove
-from projects import ROOT, Project
+from projects import ROOT, Project, sampled
 
 sys.path.append(str(ROOT / "benchmarks" / "faults"))
 from variants import variants
@@ -27,7 +27,7 @@ REPAIRS = {
 }
 
 
-@pytest.mark.parametrize("label", REPAIRS)
+@pytest.mark.parametrize("label", sampled(REPAIRS, "gelu_tanh/reciprocal_for_divide", "row_softmax/no_max_subtraction"))
 def test_a_designed_fault_gets_its_repair(tmp_path, label):
     project = Project(tmp_path, VARIANTS[label].write)
     report = project.report("debug")

@@ -3,13 +3,13 @@
 import subprocess
 
 import pytest
-from projects import FAULTS, ROOT
+from projects import FAULTS, ROOT, sampled
 
 ORIGINAL = ROOT / "examples" / "project"
 OP = "leaky_gate"
 
 
-@pytest.mark.parametrize("case", FAULTS)
+@pytest.mark.parametrize("case", sampled(FAULTS, "async-sync-missing", "tail-tile-misalign"))
 def test_diagnosed_and_repaired_without_a_trace(project, on_card, case):
     op, faulty_text = FAULTS[case]
     report = on_card("debug", op, "--apply")
