@@ -24,9 +24,10 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     if has_two_sides(folder.parent) and not tree.having(files, b"<<<"):
         return []
     kernels = tree.having(files, b"__global__")
+    pasted = {path: _pasted_names(tree.read(path)) for path in tree.having(files, b"##")}
     groups: dict[tuple[Path, ...], list[Binding]] = {}
     for binding in bindings if kernels else ():
-        if (reached := _reached(tree, binding, files)).intersection(kernels):
+        if (reached := _reached(tree, binding, files, pasted)).intersection(kernels):
             groups.setdefault(tuple(sorted(reached)), []).append(binding)
     home = folder.parent if folder.name in _GENERIC and folder != tree.root else folder
     return [
@@ -35,7 +36,7 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     ]
 
 
-def _reached(tree: Tree, binding: Binding, files: list[Path]) -> set[Path]:
+def _reached(tree: Tree, binding: Binding, files: list[Path], pasted: dict[Path, list[re.Pattern[str]]]) -> set[Path]:
     """The files with the functions that the binding calls, at any depth."""
     functions = {path: tree.functions_in(path) for path in files}
     names, found = list(binding.mentions), set()
@@ -44,7 +45,6 @@ def _reached(tree: Tree, binding: Binding, files: list[Path]) -> set[Path]:
             if (own := name.removeprefix("aclrtlaunch_")) in defined and not own.isupper():
                 found.add(path)
                 names += defined[own].difference(names)
-    pasted = {path: _pasted_names(tree.read(path)) for path in tree.having(files, b"##")}
     return found | {path for path, patterns in pasted.items() if any(p.fullmatch(n) for p in patterns for n in names)}
 
 

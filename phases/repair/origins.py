@@ -21,7 +21,7 @@ def origins_of(program: Program, symptom: Finding) -> list[Finding]:
     if call is None:
         return []
     # A field that overflows is a count or a stride, and has nothing to do with where the tensors start.
-    counts = [node for node in call.arguments if program.category(program.base_of(node)) not in ("local", "global")]
+    counts = [node for node in call.arguments if program.category_of(node) not in ("local", "global")]
     distances = backward_slice(program, counts if symptom.kind == "narrow-field" else call.arguments)
     computing = [
         node

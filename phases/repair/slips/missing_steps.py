@@ -26,9 +26,10 @@ Step = tuple[str, tuple[str, ...], float]
 def edits(context: Context) -> Iterator[SmallEdit]:
     """A kernel of some hundred lines has room for a million calls, so only the likeliest are worked out."""
     places = ((gap, cost) for gap in _gaps(context) if (cost := context.suspects.cost(gap.at)) is not None)
-    options = ((min(cost, OF_A_GAP), gap, *option) for gap, cost in places for option in gap.options())
-    numbered = heapq.nsmallest(_MOST, enumerate(options), key=lambda entry: entry[1][0] + entry[1][2][2])
-    for _, (_, gap, step, count) in sorted(numbered, key=lambda entry: entry[0]):
+    options = ((gap, min(cost, OF_A_GAP), *option) for gap, cost in places for option in gap.options())
+    ranked = ((cost + step[2], number, gap, step, count) for number, (gap, cost, step, count) in enumerate(options))
+    # Back in the order of the source, which settles ties later on.
+    for _, _, gap, step, count in sorted(heapq.nsmallest(_MOST, ranked), key=lambda entry: entry[1]):
         yield gap.edit(step, count)
 
 

@@ -4,12 +4,12 @@ The rest is padding or what an earlier tile left there. Computing on padding is 
 reduced. Reduce the true length, or fill the padding with a neutral value first.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ....instrument import api
-from ....instrument.dryrun.record import DryRun, Step
+from ....instrument.dryrun.record import Step
 from ....instrument.dryrun.values import Term
 from ..formula.terms import FUNCTIONS, LEAVES, REDUCTIONS, evaluate, name_of, walk
 from ..rule import Example, Match, Rule
@@ -21,21 +21,18 @@ _ORDINARY = 0.37  # stands for a parameter, or for the result of an earlier redu
 def _check(subject: Subject) -> Iterator[Match]:
     if not any(vector.call.name in api.REDUCTIONS for vector in subject.vectors):
         return
-    for run, step in subject.steps():
-        if step.name in api.REDUCTIONS and step.lanes is not None:
-            yield Match(
-                step.node,
-                f"For {run.label}, {step.name} covers {step.count} elements, and only {step.lanes} hold data.",
-            )
-        elif step.name == "ReduceSum" and (held := _spoilt_padding(run, step)):
-            yield Match(
-                step.node,
-                f"For {run.label}, ReduceSum covers {step.count} elements, and only {held} hold data. "
-                "The padding is not 0 by the time that it is summed.",
-            )
+    for run, core in subject.first_cores():
+        loads = {load.term: load.padding for load in core.work if load.padding and load.pipe == "MTE2"}
+        for step in (step for step in core.work if step.name in api.REDUCTIONS):
+            covers = f"For {run.label}, {step.name} covers {step.count} elements"
+            if step.lanes is not None:
+                yield Match(step.node, f"{covers}, and only {step.lanes} hold data.")
+            elif held := _spoilt_padding(step, loads):
+                why = "The padding is not 0 by the time that it is summed."
+                yield Match(step.node, f"{covers}, and only {held} hold data. {why}")
 
 
-def _spoilt_padding(run: DryRun, step: Step) -> int | None:
+def _spoilt_padding(step: Step, loads: Mapping[Term, tuple[int, float]]) -> int | None:
     """Follows the value that a load pads with to the sum. Returns the elements of data if it adds something."""
     if step.term.op != "sum" or not isinstance(summed := step.term.operands[0], Term):
         return None
@@ -44,7 +41,6 @@ def _spoilt_padding(run: DryRun, step: Step) -> int | None:
         return None
     ordinary = {term: Term("constant", (_ORDINARY,)) for term in terms if term.op in REDUCTIONS}
     values = {name_of(term): np.float32(_ORDINARY) for term in terms if term.op == "parameter"}
-    loads = {load.term: load.padding for core in run.cores for load in core.work if load.pipe == "MTE2"}
     paddings = {name_of(term): loads.get(term) for term in terms if term.op == "input"}
     padded = {name: padding for name, padding in paddings.items() if padding and padding[0] < (step.count or 0)}
     if not padded or len(padded) < len(paddings):
