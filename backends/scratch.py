@@ -1,5 +1,6 @@
 """The copy of a project that its tests run in, so that nothing they write lands in the user's tree."""
 
+import contextlib
 import math
 import os
 import shutil
@@ -21,7 +22,10 @@ def copy_project(project: Path, target: Path, libraries: Literal["empty", "keep"
     for folder, subfolders, names in os.walk(project, followlinks=True):
         subfolders[:] = [name for name in subfolders if _is_wanted(Path(folder, name), seen)]
         (target / os.path.relpath(folder, project)).mkdir(parents=True, exist_ok=True)
-        files += [(path.stat().st_size, path) for name in names if (path := Path(folder, name)).is_file()]
+        for path in (Path(folder, name) for name in names):
+            # Editors and builds may be at work in the project, and their files come and go.
+            with contextlib.suppress(FileNotFoundError):
+                files += [(path.stat().st_size, path)] if path.is_file() else []
     budget = math.inf if for_building else _COPY_BUDGET
     for size, path in sorted(files):
         copy = target / path.relative_to(project)
@@ -31,8 +35,9 @@ def copy_project(project: Path, target: Path, libraries: Literal["empty", "keep"
         elif budget < 0 or not os.access(path, os.R_OK):
             copy.symlink_to(path)
         else:
-            shutil.copyfile(path, copy)
-            copy.chmod(path.stat().st_mode | stat.S_IWUSR)
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copyfile(path, copy)
+                copy.chmod(path.stat().st_mode | stat.S_IWUSR)
 
 
 def _is_wanted(folder: Path, seen: set[Path]) -> bool:

@@ -44,8 +44,8 @@ def _torch() -> str:
 
 
 def _cache() -> str:
-    folder = Cache().folder
-    used = sum(path.stat().st_size for path in folder.glob("*/*/*") if path.is_file())
+    cache = Cache()
+    folder, used = cache.folder, cache.size()
     free = shutil.disk_usage(folder).free
     if free + used < _NEEDED_BYTES:
         raise NotChecked(

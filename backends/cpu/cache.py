@@ -68,6 +68,15 @@ class Cache:
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
+    def size(self) -> int:
+        """Bytes in use. Other runs rename and delete entries meanwhile; what vanishes is not counted."""
+        total = 0
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with contextlib.suppress(OSError):
+                    total += os.lstat(os.path.join(folder, name)).st_size
+        return total
+
     def prune(self) -> None:
         """Drops what has gone unused for a month."""
         oldest = time.time() - _KEEP_DAYS * 86400

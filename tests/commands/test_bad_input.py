@@ -1,12 +1,16 @@
 """Bad input gets its cause and its remedy, no traceback, and leaves nothing behind."""
 
 import os
+import shutil
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 import pytest
+from ascend_precision.backends.cpu.cache import Cache
+from ascend_precision.debugger.doctor import examine
 from projects import COMMAND, Project
 
 OP = "leaky_gate"
@@ -57,6 +61,25 @@ def test_a_missing_compiler_says_what_to_install(project):
     assert doctor.returncode == 2
     assert "apt-get" in doctor.stdout
     assert project.run("doctor").returncode == 0
+
+
+def test_the_cache_is_measured_while_another_run_builds(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASCEND_PRECISION_CACHE", str(tmp_path))
+    cache, stop = Cache(), threading.Event()
+    cache.get("kept", "1", lambda folder: (folder / "lib.so").write_bytes(bytes(3 << 20)))
+
+    def build():
+        while not stop.is_set():
+            shutil.rmtree(cache.get("new", "1", lambda folder: [(folder / f"{i}.o").touch() for i in range(20)]))
+
+    builder = threading.Thread(target=build)
+    builder.start()
+    try:
+        details = {item.detail for _ in range(100) for item in examine() if item.name == "cache"}
+    finally:
+        stop.set()
+        builder.join()
+    assert details == {f"{tmp_path}, 3 MB in use"}
 
 
 def test_an_unusable_cache_names_the_variable(project):
