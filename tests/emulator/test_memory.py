@@ -224,6 +224,39 @@ def test_references_to_elements_read_and_write(lab):
     assert (run.output.tolist(), run.findings) == ([0, 0, 8, 16], [])
 
 
+@pytest.mark.parametrize(("count", "kinds"), [(40, []), (41, [("ub-bounds", "warning")])])
+def test_references_in_a_loop_are_checked_to_its_end(lab, count, kinds):
+    body = f"""Duplicate(t, 1.0f, 40);
+        for (int i = 1; i < {count}; ++i) t(i) += t(i - 1);
+        for (int i = 0; i < 20; ++i) {{ A &low = t(i), &high = t(39 - i), kept = low; low = high, high = kept; }}"""
+    run = lab.run(BUFFER.format(160) + body + "DataCopy(yGm, t, 40);", out=torch.zeros(40))
+    assert (run.output.tolist(), run.kinds) == (list(range(40, 0, -1)), kinds)
+
+
+@pytest.mark.parametrize(("last", "kinds"), [(199, []), (5000, [("gm-bounds", "warning")])])
+def test_each_of_many_scalar_sites_keeps_its_own_checks(lab, last, kinds):
+    reads = "".join(f"sum += aGm.GetValue({at} + i);\n" for at in range(199))
+    body = f"A sum = 0; for (int i = 0; i < 3; ++i) {{ {reads} aGm.GetValue(i ? {last} : 0); }} yGm.SetValue(0, sum);"
+    run = lab.run(body, out=torch.zeros(1))
+    assert (run.output.item(), run.kinds) == (sum(at + i for at in range(199) for i in range(3)), kinds)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "kinds"),
+    [
+        ("TPipe own;", "queue.FreeTensor(t);", []),
+        ("TPipe& own = pipe; own.Reset();", "queue.FreeTensor(t);", []),
+        ("TPipe own;", "if (i != 7) queue.FreeTensor(t);", [("queue-protocol", "warning")]),
+    ],
+)
+def test_a_loop_may_set_up_its_buffers_any_number_of_times(lab, start, end, kinds):
+    body = f"""{"" if "Reset" in start else "pipe.Destroy();"} for (int i = 0; i < 20000; ++i) {{
+        {start} TQue<TPosition::VECIN, 1> queue; own.InitBuffer(queue, 2, 32);
+        auto t = queue.AllocTensor<A>(); t.SetValue(0, i); yGm.SetValue(0, t.GetValue(0)); {end} }}"""
+    run = lab.run(body, out=torch.zeros(1))
+    assert (run.output.item(), run.kinds) == (19999, kinds)
+
+
 @pytest.mark.parametrize("call", ["InitGlobalMemory", "InitOutput<A>", "Fill"])
 def test_filling_gm(lab, call):
     run = lab.run(f"{call}(yGm, 20001, 3.0f);", out=torch.zeros(20005))

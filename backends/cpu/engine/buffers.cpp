@@ -23,6 +23,7 @@ int32_t Buffers::open_pipe(void* tpipe) {
 void Buffers::close_pipe(int32_t pool) {
     for (Piece& piece : pieces_) await_release(piece);
     if (pool == current_) current_ = -1;
+    if (pool >= 0 && pool < static_cast<int32_t>(pools_.size())) pools_[pool].closed = true;
 }
 
 int32_t Buffers::carve(int32_t parent, uint32_t bytes, int32_t shared_with) {
@@ -61,15 +62,34 @@ uint64_t Buffers::take(int32_t handle, uint64_t bytes) {
 
 int32_t Buffers::init(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
     const auto rounded = static_cast<uint32_t>(whole_blocks(bytes));
-    const auto buffer = static_cast<int32_t>(buffers_.size());
-    if (pieces_.size() + slots > INT16_MAX) unsupported("more than 32767 buffers in one kernel");
     const uint64_t start = take(pool, slots * whole_blocks(bytes));
-    buffers_.push_back({core_.site_here(), pool, start, static_cast<uint32_t>(pieces_.size()), slots, rounded, depth});
+    Buffer made{core_.site_here(), pool, start, static_cast<uint32_t>(pieces_.size()), slots, rounded, depth};
+    // A loop that makes or resets its TPipe each time round gets the same entries again.
+    const auto old = std::find_if(buffers_.begin(), buffers_.end(), [&](const Buffer& other) {
+        return other.site == made.site && other.address == start && other.slots == slots && other.bytes == rounded &&
+               is_retired(other);
+    });
+    if (old != buffers_.end()) {
+        made.first_slot = old->first_slot;
+        *old = made;
+        return static_cast<int32_t>(old - buffers_.begin());
+    }
+    if (pieces_.size() + slots > INT16_MAX) unsupported("more than 32767 buffers in one kernel");
+    const auto buffer = static_cast<int32_t>(buffers_.size());
+    buffers_.push_back(made);
     for (uint64_t i = 0; i < slots; ++i) {
         const auto address = static_cast<uint32_t>(std::min<uint64_t>(start + i * rounded, INT32_MAX / 2 + 1));
         pieces_.push_back({{address, rounded, static_cast<int16_t>(pieces_.size())}, buffer, depth < 0});
     }
     return buffer;
+}
+
+// A queue that still has a tensor out is kept, for the leak to be reported.
+bool Buffers::is_retired(const Buffer& buffer) const {
+    if ((buffer.live && !pools_[buffer.pool].closed) || !buffer.queue.empty()) return false;
+    const auto first = pieces_.begin() + buffer.first_slot;
+    const auto is_busy = [](const Piece& piece) { return piece.in_use || piece.freed_by; };
+    return buffer.depth < 0 || std::none_of(first, first + buffer.slots, is_busy);
 }
 
 // A TBuf that was never initialised faults only when used.

@@ -79,10 +79,12 @@ private:
         uint64_t begin, top, end;
         SiteId site;
         void* tpipe;  // null for a TBufPool
+        bool closed = false;
     };
 
     Pool& checked_pool(int32_t pool);
     uint64_t take(int32_t pool, uint64_t bytes);
+    bool is_retired(const Buffer& buffer) const;
     Buffer& checked(int32_t buffer);
     Piece& piece_of(int32_t buffer, int16_t slot);
     Signal raise(Pipe from, Pipe to, int32_t id);

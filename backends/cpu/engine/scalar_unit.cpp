@@ -142,7 +142,7 @@ void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, S
 
 // A loan counts as a read, and as a write once it has been one. But the wait that a write needs cannot
 // be made up for afterwards, so in UB, with automatic events, it is made now.
-void* ScalarUnit::lend(Element element, uint64_t caller) {
+void* ScalarUnit::lend_slowly(Element element, uint64_t caller) {
     settle_loans(1);
     const bool as_write = !element.global && core_.auto_sync;
     Cursor& cursor = cursor_for(element, caller + as_write);

@@ -32,7 +32,17 @@ public:
         write_bits(cursor.origin + element.address, cursor.size, bits);
         advance(cursor, element);
     }
-    void* lend(Element element, uint64_t caller);
+    // In UB, a site's first loan opens its window for writing and shows the checkers what the site does.
+    // Its later ones have nothing to add.
+    __attribute__((always_inline)) void* lend(Element element, uint64_t caller) {
+        Cursor& cursor = cursor_for(element, caller + 1);
+        if (element.global || always_watched_ || !is_open(cursor, element, caller + 1))
+            return lend_slowly(element, caller);
+        const uint64_t place = cursor.origin + element.address;
+        if (read_bits(place, cursor.size) == cursor.dirt) return lend_slowly(element, caller);
+        ++*cursor.visits;
+        return reinterpret_cast<void*>(place);
+    }
 
     // Any other call may change what is safe, and so closes every window.
     void pause() {
@@ -69,15 +79,22 @@ private:
         SiteId site;
         bool noted;
     };
-    static constexpr int kCursorBits = 7;
+    static constexpr int kCursorBits = 7, kProbes = 16;
 
     static uint64_t key_of(const Element& element, uint64_t caller) {
         const uint64_t tensor =
             element.global ? element.address / kAllocationSpacing : static_cast<uint16_t>(element.slot);
         return (caller + (tensor << 44)) * 0x9e3779b97f4a7c15;
     }
-    Cursor& cursor_for(const Element& element, uint64_t caller) {
-        return cursors_[key_of(element, caller) >> (64 - kCursorBits)];
+    // An unrolled loop has dozens of sites, and two that shared a cursor would close each other's window every time.
+    __attribute__((always_inline)) Cursor& cursor_for(const Element& element, uint64_t caller) {
+        const uint64_t key = key_of(element, caller), home = key >> (64 - kCursorBits);
+        Cursor* cursor = &cursors_[home];
+        if (__builtin_expect(cursor->key == key, true)) return *cursor;
+        for (; cursor != &cursors_[home + kProbes]; ++cursor) {
+            if (cursor->key == key || cursor->key == 0) return *cursor;
+        }
+        return cursors_[home];
     }
     bool is_open(const Cursor& cursor, const Element& element, uint64_t caller) const {
         return cursor.key == key_of(element, caller) && cursor.version == version_ &&
@@ -114,6 +131,7 @@ private:
     // `site` is given for a loan, whose own call has returned by now.
     uint64_t load_slowly(Element element, uint64_t caller, SiteId site);
     void store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site);
+    void* lend_slowly(Element element, uint64_t caller);
     uint64_t read_register(const Element& element);
     Cursor& open(const Element& element, bool write, uint64_t caller, SiteId site);
     uint64_t place_of(const Cursor& cursor, const Element& element);
@@ -130,7 +148,7 @@ private:
     // Whether every access needs more than its window: for trackers, the cache, loans or late stores.
     bool watched_, always_watched_;
     const bool holds_stores_;
-    Cursor cursors_[1 << kCursorBits];
+    Cursor cursors_[(1 << kCursorBits) + kProbes];
     std::vector<uint32_t*> store_counters_;
     std::unique_ptr<DataCache> cache_;
     uint64_t misses_ = 0;
