@@ -17,6 +17,13 @@ def doubled(loaded, computed, stored, middle=""):
     )
 
 
+def test_an_output_that_nothing_stores_is_put_on_the_store_that_never_runs(lab):
+    run = lab.run(doubled(8, 8, 8).replace("DataCopy(yGm", "if (GetBlockIdx() > 0)\nDataCopy(yGm"))
+    run.follow(range(8))
+    (finding,) = run.findings
+    assert (finding.kind, run.line(finding.location).strip()) == ("never-written", "DataCopy(yGm, u, 8);")
+
+
 def test_garbage_is_followed_to_the_output_and_back_to_its_read(lab):
     run = lab.run(doubled(16, 24, 24, "Muls(u, u, 3.0f, 24);"), out=torch.zeros(24))
     assert run.from_dirt.tolist() == list(range(16, 24))

@@ -1,9 +1,11 @@
 """Where garbage, NaN or an infinity in an output began."""
 
 import math
+from dataclasses import replace
 
 from ....core.finding import SHORT_FILL, Finding
 from ....core.wording import counted
+from ....instrument import api
 from .subject import Subject
 
 
@@ -38,10 +40,16 @@ def uninitialised(subject: Subject) -> Finding:
 
 def never_written(subject: Subject) -> Finding:
     facts = subject.hazard.facts
-    nearest = "This is the nearest store." if facts["has_store"] else "The kernel stores nothing into that tensor."
-    return subject.finding(
-        "never-written", f"Nothing writes {_reach(subject)}, from number {facts['first']} on. {nearest}"
-    )
+    what = f"Nothing writes {_reach(subject)}, from number {facts['first']} on."
+    if facts["has_store"]:
+        return subject.finding("never-written", f"{what} This is the nearest store.")
+    finding = subject.finding("never-written", f"{what} The kernel stores nothing into that tensor.")
+    ran = [use.site.location for use in subject.launch.instructions if use.site.location]
+    stores = (copy.call.node for copy in api.copies(subject.program) if copy.direction == "out")
+    idle = next((store for store in stores if not any(map(store.spans, ran))), None)
+    if idle is None:
+        return finding
+    return replace(finding, location=idle.location, message=f"{finding.message} This store never runs.")
 
 
 def non_finite(subject: Subject) -> Finding:
