@@ -62,7 +62,7 @@ def _describe(
     tree: Tree, name: str, home: Path, own: list[Binding], files: tuple[Path, ...], bindings: list[Binding]
 ) -> Operator:
     names = tuple(dict.fromkeys(binding.name for binding in own))
-    declaring = sorted({binding.file for binding in bindings if binding.name in names})
+    declaring = tree.declaring(binding for binding in bindings if binding.name in names)
     kernels = tree.having(files, b"__global__")
     units = {path: tree.unit(path, [path.parent, declaring[0].parent]) for path in (*files, *declaring)}
     return Operator(

@@ -31,7 +31,7 @@ def _describe(tree: Tree, name: str, folder: Path, hosts: list[Path]) -> Operato
     functions = {function for host in hosts for function in tree.functions_in(host)}
     bindings = [binding for binding in _bindings(tree) if binding.mentions & functions or binding.file in hosts]
     torch_names = tuple(dict.fromkeys(binding.name for binding in bindings))
-    declaring = sorted({binding.file for binding in _bindings(tree) if binding.name in torch_names})
+    declaring = tree.declaring(binding for binding in _bindings(tree) if binding.name in torch_names)
     present, sides = sources_in(folder / "op_kernel"), (folder / "op_host", folder / "op_kernel")
     kernels = [path for path in present if tree.cmake.flags_for(path).sources] or present
     return Operator(

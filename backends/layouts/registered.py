@@ -36,7 +36,7 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
 def _describe(tree: Tree, folder: Path, definitions: tuple[str, ...], hosts: list[Path]) -> Operator:
     name = snake_case(definitions[0])
     bindings, calling = _bindings_of(tree, folder, f"aclnn{definitions[0]}")
-    files = sorted({*(binding.file for binding in bindings), *(p for p in calling if p.suffix in SOURCE_SUFFIXES)})
+    files = sorted({*tree.declaring(bindings), *(p for p in calling if p.suffix in SOURCE_SUFFIXES)})
     headers = [folder / "op_host", folder / "op_kernel", folder, folder.parent]
     headers += [above / inner for above in folder.parents for inner in ("common/inc", "common/include", "common")]
     return Operator(

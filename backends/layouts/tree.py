@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from ...core.operator import Unit
@@ -15,6 +16,7 @@ SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 HEADER_SUFFIXES = (".h", ".hpp")
 _SKIPPED = frozenset({"__pycache__", "node_modules", "build", "build_out", "dist", "third_party", "site-packages"})
 _MOST_FOLDERS = 50_000
+_OPENINGS = (b"TORCH_LIBRARY", b"PYBIND11_MODULE")
 # The name in the vendor's sample, which generated bindings keep.
 _USUAL_MODULE = "custom_ops_lib"
 
@@ -99,8 +101,19 @@ class Tree:
         return os.path.relpath(path, self.root)
 
     def bindings(self, paths: Iterable[Path]) -> list[Binding]:
-        files = self.having(paths, b"TORCH_LIBRARY", b"PYBIND11_MODULE")
+        files = self.having(paths, *_OPENINGS, b"module&", b"module &", b"module_&", b"module_ &")
         return [binding for path in files for binding in bindings_in(self.parse(path), path)]
+
+    def declaring(self, bindings: Iterable[Binding]) -> list[Path]:
+        """Their files and, for an `m.def` in a helper function, the nearest file whose module calls that helper."""
+        files = {binding.file for binding in bindings}
+        for path in files.difference(self.having(files, *_OPENINGS)):
+            helpers = self.functions_in(path).keys()
+            nearby = (other for top in path.parents if top in self.files for other in self.code_under(top))
+            modules = (other for other in nearby if b"PYBIND11_MODULE" in self.read(other))
+            callers = (other for other in modules if helpers & self.functions_in(other).get("PYBIND11_MODULE", set()))
+            files.update(islice(callers, 1))
+        return sorted(files)
 
     def functions_in(self, path: Path) -> dict[str, set[str]]:
         """Each with the names that it mentions."""

@@ -47,6 +47,20 @@ def test_a_direct_launch_behind_pybind_is_tested_as_model_against_model_new(laid
     assert "the reference raises RuntimeError" in report["reason"]
 
 
+def test_a_binding_may_be_in_a_helper_that_the_module_calls(laid_out):
+    project = laid_out("direct")
+    binding = project.root / "kernel/pybind11.cpp"
+    project.edit(binding, "PYBIND11_MODULE(_halves, m)", "void bind_halves(py::module& m)")
+    project.edit(binding, "<torch/extension.h>\n", '<torch/extension.h>\n#include "third_party/acl/inc/acl/acl_rt.h"\n')
+    (project.root / "module.cpp").write_text(
+        "#include <torch/extension.h>\nvoid bind_halves(py::module& m), bind_others(py::module& m);\n"
+        "PYBIND11_MODULE(_halves, m) { bind_others(m); bind_halves(m); }\n"
+    )
+    project.edit(project.root / "kernel/halves.cpp", "DataCopy(in, xGm, width);", "DataCopy(in, xGm, 2 * width);")
+    report = project.report("verify")
+    assert (report["status"], report["reason"]) == ("pass", None)
+
+
 @pytest.mark.parametrize(("pasted", "found"), [("launch_##name", 1), ("start_##name", 0)])
 def test_a_launch_is_found_under_a_name_that_a_macro_pastes(laid_out, pasted, found):
     project = laid_out("direct")

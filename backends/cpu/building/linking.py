@@ -8,9 +8,7 @@ from ....core.errors import BuildError
 from ..cache import digest
 from ..runtime import HOST_INCLUDE, INCLUDE, Runtime
 
-_MISSING_FUNCTION = (
-    'extern "C" void missing_{0}() asm("{1}");\nvoid missing_{0}() {{ ascend_emu::not_built("{2}"); }}\n'
-)
+_MISSING_FUNCTION = 'extern "C" void missing_{0}() asm("{1}");\nvoid missing_{0}() {{ {2} }}\n'
 _PROVIDED = re.compile(
     r"(?:\w+ for |.*thunk to )?(?:\S+ )?(?:std|at|c10|torch|caffe2|pybind11|ascend_emu|__\w+)::|operator "
 )
@@ -70,12 +68,17 @@ def _missing_functions(runtime: Runtime, objects: Sequence[Path], kernels: Seque
     plain = symbols(objects)
     defined = {words[2] for words in (*plain, *symbols(kernels)) if len(words) == 3}
     missing = {
-        words[1]: " ".join(readable[1:]).partition("(")[0]
+        words[1]: " ".join(readable[1:]).partition("(")
         for words, readable in zip(plain, symbols(objects, "-C"), strict=True)
         if words[:1] == ["U"]
         and words[1].startswith("_Z")
         and not words[1].startswith("_ZT")
         and words[1] not in defined
     }
-    ours = [(symbol, name) for symbol, name in missing.items() if not _PROVIDED.search(name)]
+    # A function that takes the module adds other operators to it, and is called on import.
+    ours = [
+        (symbol, "" if parameters.startswith("pybind11::module_&") else f'ascend_emu::not_built("{name}");')
+        for symbol, (name, _, parameters) in missing.items()
+        if not _PROVIDED.search(name)
+    ]
     return "".join(_MISSING_FUNCTION.format(number, *entry) for number, entry in enumerate(ours))
