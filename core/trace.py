@@ -12,8 +12,8 @@ from .finding import Location
 _RACES = frozenset({"pipe-race", "core-race", "shared-line"})
 # These are found by following an output's elements back, and show a fault without being its line.
 SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
-# These stop a launch for a lack of the emulator's, and say nothing about the kernel.
-GAPS = frozenset({"unsupported", "too-slow"})
+# These stop a launch or its repeat for a lack of the emulator's, and say nothing about the kernel.
+GAPS = frozenset({"unsupported", "too-slow", "untried"})
 # These damage state outside the kernel's outputs, whatever the outputs turn out to be.
 _ALWAYS_HARMFUL = frozenset({"gm-write-overrun", "queue-overflow"})
 

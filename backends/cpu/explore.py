@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from ...core.tolerance import Tolerance
-from ...core.trace import GAPS, Hazard, Launch, Site
+from ...core.trace import GAPS, Hazard, Launch
 from ...core.trial import Conditions, Schedule
 from ..worker.calls import SavedCall, as_array
 from ..worker.device import Device, Exploration
@@ -45,7 +45,7 @@ def explore(
             continue
         tensors, faults = repeat(call, schedule)
         if faults & GAPS:
-            _give_up(launches[-1], schedule)
+            _give_up(launches, races[0], "too-slow" in faults)
             break
         stopped = bool(faults)
         has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
@@ -67,11 +67,12 @@ def explore(
     return found
 
 
-def _give_up(launch: Launch, schedule: Schedule) -> None:
-    """A race that could not be tried may matter, so the call must not count as passed."""
-    what = "with the scalar cache on" if schedule.cache else "in another order"
-    facts = {"what": f"the time to repeat this call {what}; raise --timeout"}
-    launch.hazards.append(Hazard("unsupported", Site(0, ()), None, 0, -1, 1, facts))
+def _give_up(launches: list[Launch], race: Hazard, is_slow: bool) -> None:
+    """A race that could not be tried may matter, so the call must not count as passed. It can still fail."""
+    how = "with the scalar cache on" if race.kind == "shared-line" else "in another order"
+    why = "takes too long. Raise --timeout, or use smaller inputs" if is_slow else "reaches what is not emulated"
+    launch = next(launch for launch in launches if any(hazard is race for hazard in launch.hazards))
+    launch.hazards.append(replace(race, kind="untried", facts={"why": f"{how} the call {why}"}, changed_elements=0))
 
 
 def _cause_of(race: Hazard, hazards: list[Hazard]) -> Hazard:

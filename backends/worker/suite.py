@@ -99,6 +99,7 @@ class _Suite:
         lacks_builtin = isinstance(error, AttributeError) and "_OpNamespace" in text
         unsupported = [h.facts["what"] for h in result.hazards if h.kind == "unsupported"]
         slow = [h.facts["milliseconds"] / 1000 for h in result.hazards if h.kind == "too-slow"]
+        untried = [h.facts["why"] for h in result.hazards if h.kind == "untried"]
         if isinstance(error, TooLarge):
             result.status, result.message = "skipped", str(error)
         elif slow:
@@ -110,6 +111,8 @@ class _Suite:
             result.status, result.message = "unsupported", (recording.gap or f"not emulated: {unsupported[0]}")
         elif recording.fault:
             result.status, result.message = "failed", "the kernel did not finish"
+        elif error is None and untried:
+            result.status, result.message = "unsupported", f"a trial of a possible race; {untried[0]}"
         elif error is None:
             result.status, result.message = ("passed", "") if skipped is None else ("skipped", skipped)
         elif recording.other_operator:

@@ -56,6 +56,17 @@ def test_any_element_of_a_correct_output_can_be_traced(project):
     assert (beyond["exit"], "not that long" in beyond["reason"]) == (2, True)
 
 
+def test_a_race_that_cannot_be_tried_is_no_pass_and_hides_no_failure(project):
+    # The first core's store has come in program order, and has not when the cores are reversed.
+    peek = "if (GetBlockIdx() == 1 && !(yGm.GetValue(-length) < 100))"
+    project.edit(project.kernel(OP), PRODUCT, f'{PRODUCT}\n{peek} ascend_emu::unsupported("this");')
+    assert project.report("verify", OP, "--test", "(96,")["status"] == "fail"
+    report = project.mended().report("verify", OP, "--test", "(96,")
+    assert (report["status"], "a possible race" in report["reason"]) == ("not-checked", True)
+    (finding,) = (finding for finding in report["findings"] if finding["kind"] == "untried-race")
+    assert any(peek in project.line(place) for place in (finding, *finding["related"]))
+
+
 def test_unwritten_elements_that_the_test_leaves_out_are_a_warning(project):
     project.mended().edit(project.kernel(OP), "CopyOut(tile, count);", "CopyOut(tile, count - 1);")
     project.edit(

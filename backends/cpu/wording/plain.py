@@ -19,6 +19,11 @@ _WORDING: dict[str, tuple[str, str, str]] = {
     "trap": ("crash", "The kernel called Trap, or an assertion failed.", ""),
     "unsupported": ("unsupported", "The emulator does not have {what}.", ""),
     "too-slow": ("unsupported", "The launch would take {seconds:.0f} s or more on the emulator.", ""),
+    "untried": (
+        "untried-race",
+        "This access may race with another. Whether that changes an output is not known: {why}.",
+        "the other access",
+    ),
     "refused": ("not-on-device", "Atlas A2 has no {what}.", ""),
     "truncated": ("narrow-field", "The {field} is {given}, and the instruction keeps {kept} of it.", ""),
     "wait-hang": (
