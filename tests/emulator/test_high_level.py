@@ -102,11 +102,15 @@ def test_reductions_along_an_axis(lab):
               ReduceMax<A, Pattern::Reduce::AR>(y[16], a, shape, true);
               ReduceMin<A, Pattern::Reduce::RA>(y[32], a, shape, true);
               ReduceMean<A, Pattern::Reduce::RA>(y[48], a, shape, true);
-              CumSum(y[64], work, a, CumSumInfo{8, 16});"""
-    y, used = lab.compute(body, a, out=torch.zeros(12, 16)), a[:, :13].double()
+              CumSum(y[64], work, a, CumSumInfo{8, 16}); Adds(a, a, 0.5f, 128);
+              ReduceProd<A, Pattern::Reduce::AR>(y[192], a, shape, true);
+              ReduceProd<A, Pattern::Reduce::RA>(y[208], a, work.ReinterpretCast<uint8_t>(), shape, true);"""
+    y, used = lab.compute(body, a, out=torch.zeros(14, 16)), a[:, :13].double()
     close(y[:2, :8], torch.stack([used.mean(1), used.amax(1)]))
     close(y[2:4, :13], torch.stack([used.amin(0), used.mean(0)]))
-    close(y[4:], a.double().cumsum(1))
+    close(y[4:12], a.double().cumsum(1))
+    close(y[12, :8], (used + 0.5).prod(1))
+    close(y[13, :13], (used + 0.5).prod(0))
 
 
 def test_approximated_calls_are_marked(lab):

@@ -104,6 +104,8 @@ constexpr bool one_of = (std::is_same_v<T, Allowed> || ...);
 template <typename T>
 constexpr bool real = one_of<T, half, float>;
 template <typename T>
+constexpr bool long_real = one_of<T, float>;
+template <typename T>
 constexpr bool arithmetic = one_of<T, half, float, int16_t, int32_t>;
 template <typename T>
 constexpr bool rectifiable = one_of<T, half, float, int32_t>;

@@ -114,6 +114,27 @@ ASCEND_EMU_PATTERN_REDUCE(ReduceMax, Max, false)
 ASCEND_EMU_PATTERN_REDUCE(ReduceMin, Min, false)
 #undef ASCEND_EMU_PATTERN_REDUCE
 
+// No instruction multiplies across a row, so products along the last axis are made on the transposed matrix.
+template <class T, class pattern, bool isReuseSource = false>
+void ReduceProd(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t shape[], bool) {
+    ASCEND_EMU_REQUIRE(ReduceProd, long_real, T);
+    constexpr bool by_rows = std::is_same_v<pattern, Pattern::Reduce::AR>;
+    const ascend_emu::Recipe recipe(by_rows ? "ReduceProd<AR>" : "ReduceProd<RA>");
+    const uint32_t pitch = (shape[1] + 7) / 8 * 8, lines = shape[by_rows], width = shape[!by_rows];
+    if (lines == 0 || width == 0) return;
+    const ascend_emu::Operand factors = by_rows ? ascend_emu::hidden_row(0) : src.operand();
+    if (by_rows) recipe.rearrange(factors, src.operand(), lines, width, width, 1, 1, pitch);
+    recipe.convert(width, dst.operand(), factors);
+    for (uint32_t line = 1; line < lines; ++line)
+        recipe.step(ascend_emu::Op::Mul, width, dst.operand(), dst.operand(),
+                    skip(factors, line * (by_rows ? width : pitch)));
+}
+template <class T, class pattern, bool isReuseSource = false>
+void ReduceProd(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,
+                const uint32_t shape[], bool padded) {
+    ReduceProd<T, pattern>(dst, src, shape, padded);
+}
+
 // Adds in sequence, in float. Sums along the last axis are made on the transposed matrix.
 template <typename T, const CumSumConfig& config = defaultCumSumConfig>
 void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src, const CumSumInfo& p) {
