@@ -66,12 +66,13 @@ class Cost:
 
 def attach(runtime: Runtime) -> CpuDevice:
     soc = find_soc("910B")
-    builder = Builder(runtime, [Project(Path(__file__).with_name("workloads"), soc.name).operator("workloads")])
+    project = Project(Path(__file__).with_name("workloads"), soc.name)
+    builder = Builder(runtime, [project.operator("workloads")])
     libraries = builder.build(builder.sources)
     os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, launcher.Machine(soc, _SECONDS), Schedule())
     sys.path.insert(0, str(BOOT / "modules"))
     importlib.import_module("torch_npu")
-    context = Context(runtime.scratch, frozenset(), (), (), Selection((), ""), None, _SECONDS)
+    context = Context(runtime.scratch, frozenset(), (), (), Selection((), ""), None, _SECONDS, project.root)
     return CpuDevice(context, [libraries.kernels, libraries.host])
 
 
