@@ -48,9 +48,14 @@ inline void fold_rows(const Recipe& recipe, Fold fold, const Operand& dst, const
 }
 
 // Rows are padded to whole blocks, the only layout that Atlas A2 accepts.
+template <typename T>
+constexpr uint32_t row_pitch(uint32_t columns) {
+    return (columns * sizeof(T) + 31) / 32 * 32 / sizeof(T);
+}
+
 template <typename T, typename Pattern>
 void fold_matrix(const Recipe& recipe, Fold fold, const Operand& dst, const Operand& src, const uint32_t* shape) {
-    const uint32_t pitch = (shape[1] * sizeof(T) + 31) / 32 * 32 / sizeof(T);
+    const uint32_t pitch = row_pitch<T>(shape[1]);
     if (std::is_same_v<Pattern, AscendC::Pattern::Reduce::AR>)
         return fold_rows(recipe, fold, dst, src, shape[0], pitch, shape[1]);
     const Op op = fold == Fold::Sum ? Op::Add : fold == Fold::Max ? Op::Max : Op::Min;
@@ -120,7 +125,7 @@ void ReduceProd(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint
     ASCEND_EMU_REQUIRE(ReduceProd, long_real, T);
     constexpr bool by_rows = std::is_same_v<pattern, Pattern::Reduce::AR>;
     const ascend_emu::Recipe recipe(by_rows ? "ReduceProd<AR>" : "ReduceProd<RA>");
-    const uint32_t pitch = (shape[1] + 7) / 8 * 8, lines = shape[by_rows], width = shape[!by_rows];
+    const uint32_t pitch = ascend_emu::row_pitch<T>(shape[1]), lines = shape[by_rows], width = shape[!by_rows];
     if (lines == 0 || width == 0) return;
     const ascend_emu::Operand factors = by_rows ? ascend_emu::hidden_row(0) : src.operand();
     if (by_rows) recipe.rearrange(factors, src.operand(), lines, width, width, 1, 1, pitch);
