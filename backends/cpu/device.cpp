@@ -21,7 +21,7 @@ constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 struct DeviceAllocator final : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override {
         void* memory = bytes ? ascend_emu::allocate(bytes) : nullptr;
-        TORCH_CHECK(memory || !bytes, "the emulated NPU is out of memory (", bytes, " bytes requested)");
+        if (!memory && bytes) ascend_emu::out_of_memory(bytes);
         return {memory, memory, &ascend_emu::release, kDevice};
     }
     c10::DeleterFnPtr raw_deleter() const override { return &ascend_emu::release; }

@@ -20,6 +20,7 @@ from ..worker.case_code import Written, describe
 from ..worker.device import open_device
 from ..worker.inputs import InvalidInputs, refuse_baked_sizes
 from ..worker.jobs import GAP_MARKERS
+from ..worker.memory import is_shortage
 from ..worker.saved_case import SavedCase, load_reference
 from ..worker.tape import Apply, Recipe
 from .making import Tensors, has_structure, spread_of, variables
@@ -246,7 +247,7 @@ def _is_followed(case: SavedCase, value: float) -> bool:
 
 def _ending(launches: list[Launch], error: Exception | None, had_time: bool) -> Answer | None:
     hazards = [hazard for launch in launches for hazard in launch.hazards]
-    is_gap = error is not None and any(marker in str(error) for marker in GAP_MARKERS)
+    is_gap = is_shortage(error) or any(marker in str(error) for marker in GAP_MARKERS)
     if is_gap or any(hazard.kind in GAPS or (hazard.kind == "endless" and not had_time) for hazard in hazards):
         return Answer("invalid", first_line(error) if error else "the emulator cannot run it, or not in time")
     for hazard in sorted((hazard for hazard in hazards if hazard.is_error), key=lambda hazard: not hazard.fatal):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from .jobs import usable_memory
+from .memory import shortage_remedy, usable_memory
 
 # The test's tensors on both sides, the saved call, the outputs, the reference, and what undoes a threaded launch.
 _COPIES = 8
@@ -28,7 +28,5 @@ class Cost:
         if elements <= cls.most_elements and (needed <= present or cls.most_elements == math.inf):
             return
         estimate = f"it would take about {needed / 2**30:.1f} GB and {elements * _SECONDS_PER_ELEMENT:.0f} s or more"
-        remedy = (
-            f"--max-elements {elements} runs it" if needed <= present else f"{present / 2**30:.1f} GB are to be had"
-        )
+        remedy = f"--max-elements {elements} runs it" if needed <= present else shortage_remedy()
         raise TooLarge(f"its inputs have {elements:,} elements: {estimate}; {remedy}")

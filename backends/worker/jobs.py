@@ -1,7 +1,6 @@
 """What the command and its worker say to each other. Both ends are this package, over private pipes and files."""
 
 import math
-import os
 import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,12 +16,6 @@ from ..discovery import Selection
 GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ", "GetWorkspaceSize not in libopapi.so")
 # One call of the operator, host code included, may take this many times the limit for one core.
 CALL_LIMIT_FACTOR = 30
-SHARES_VARIABLE = "ASCEND_PRECISION_SHARES"  # how many commands of one batch run on this machine at once
-
-
-def usable_memory() -> int:
-    present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return present * 3 // 4 // int(os.environ.get(SHARES_VARIABLE, "1"))
 
 
 @dataclass(frozen=True)

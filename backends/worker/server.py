@@ -14,7 +14,8 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from ..cpu.launcher import SETUP_VARIABLE
-from .jobs import Conversation, Ended, Job, send, usable_memory
+from .jobs import Conversation, Ended, Job, send
+from .memory import usable_memory
 
 _PR_SET_PDEATHSIG = 1
 

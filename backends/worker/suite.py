@@ -16,12 +16,13 @@ from .comparisons import install_hooks
 from .cost import Cost, TooLarge
 from .device import open_device
 from .jobs import GAP_MARKERS, Job, Started
+from .memory import is_shortage, shortage_remedy
 from .recorder import Recorder, Recording
 from .saved_case import save_case
 from .seeds import Seeds
 
 # Mistakes in the test itself, which say nothing about the operator.
-_TEST_MISTAKES = (ImportError, NameError, AttributeError, TypeError, SyntaxError, OSError, MemoryError)
+_TEST_MISTAKES = (ImportError, NameError, AttributeError, TypeError, SyntaxError, OSError)
 _SCHEMA_ERRORS = ("Declaration: ", "function_schema.cpp")  # torch refused the arguments of the call
 _MESSAGE_LIMIT = 400
 
@@ -102,6 +103,8 @@ class _Suite:
         untried = [h.facts["why"] for h in result.hazards if h.kind == "untried"]
         if isinstance(error, TooLarge):
             result.status, result.message = "skipped", str(error)
+        elif is_shortage(error):
+            result.status, result.message = "unsupported", f"memory; {shortage_remedy()}"
         elif slow:
             result.status = "unsupported"
             result.message = (

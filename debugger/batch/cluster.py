@@ -24,7 +24,7 @@ def _packed(project: Path) -> bytes:
         return Path(shutil.make_archive(str(copy), "zip", copy)).read_bytes()
 
 
-def _on_node(task: Task, archive: bytes, session: str) -> tuple[Result, dict[str, bytes]]:
+def _on_node(task: Task, archive: bytes, session: str, at_once: int) -> tuple[Result, dict[str, bytes]]:
     """Also returns the files that the command saved. A node unpacks the project once, in Ray's own temporary folder."""
     project = Path(session, f"project-{hashlib.sha256(archive).hexdigest()[:16]}")
     project.parent.mkdir(parents=True, exist_ok=True)
@@ -33,7 +33,8 @@ def _on_node(task: Task, archive: bytes, session: str) -> tuple[Result, dict[str
         if not project.is_dir():
             zipfile.ZipFile(io.BytesIO(archive)).extractall(partial := project.with_suffix(".partial"))
             partial.rename(project)
-    result, saved = perform(task, project, 1), project / OUTPUT_FOLDER / task.operator
+    shares = min(at_once, len(os.sched_getaffinity(0)))  # Ray gives each task one processor
+    result, saved = perform(task, project, shares), project / OUTPUT_FOLDER / task.operator
     return result, {path.name: path.read_bytes() for path in saved.glob("*") if path.is_file()}
 
 
@@ -58,11 +59,11 @@ def run_on_ray(tasks: Sequence[Task], project: Path, address: str, jobs: int | N
     ray, session = _connect(address, jobs)
     try:
         archive, remote = ray.put(_packed(project)), ray.remote(_on_node)
-        waiting, running = list(tasks), {}
+        waiting, running, at_once = list(tasks), {}, min(jobs or len(tasks), len(tasks))
         while waiting or running:
-            while waiting and len(running) < (jobs or len(tasks)):
+            while waiting and len(running) < at_once:
                 task = waiting.pop(0)
-                running[remote.remote(task, archive, session)] = task
+                running[remote.remote(task, archive, session, at_once)] = task
             (done,), _ = ray.wait(list(running))
             task = running.pop(done)
             try:

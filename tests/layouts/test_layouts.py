@@ -1,6 +1,7 @@
 """Each layout's faulty operator is located and repaired, with nothing configured."""
 
 import pytest
+from ascend_precision.backends.worker.memory import usable_memory
 
 GIVEN = ("--reference", "reference.py:biased", "--input", "float16[5,64]", "--input", "bias=float16[64]:1..2")
 
@@ -81,6 +82,15 @@ def test_a_standalone_program_is_judged_by_its_own_scripts(laid_out):
     assert "No test checks the output" in project.report("verify")["reason"]
     project.edit(project.root / "ramp.asc", "input/x.bin", "input/absent.bin")
     assert "status 3" in project.report("verify")["reason"]
+
+
+@pytest.mark.slow
+def test_a_program_that_this_machine_lacks_the_memory_for_is_not_checked(laid_out):
+    project = laid_out("program")
+    project.edit(project.root / "ramp.asc", "(void**)&y, bytes", "(void**)&y, 1ull << 36")
+    report = project.report("verify", ASCEND_PRECISION_SHARES=str(max(1, usable_memory() >> 32)))
+    assert report["status"] == "not-checked"
+    assert "Use smaller inputs" in report["reason"]
 
 
 def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):

@@ -8,6 +8,8 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <stdexcept>
+#include <string>
 
 #include "ascend_emu/host_abi.h"
 #include "options.h"
@@ -97,6 +99,11 @@ void* allocate(size_t bytes) {
     fill_with_dirt(reinterpret_cast<void*>(base), padded);
     forget(reinterpret_cast<uint8_t*>(base), padded, true);
     return reinterpret_cast<void*>(base);
+}
+
+// worker/memory.py reads this message.
+void out_of_memory(size_t bytes) {
+    throw std::runtime_error("the emulated NPU is out of memory (" + std::to_string(bytes) + " bytes requested)");
 }
 
 void release(void* memory) {

@@ -138,7 +138,7 @@ struct aclOpExecutor {
 private:
     char* device_memory(size_t bytes) {
         void* memory = allocate(bytes);
-        if (!memory) throw std::bad_alloc();
+        if (!memory) out_of_memory(bytes);
         return static_cast<char*>(owned.emplace_back(memory, release).get());
     }
 

@@ -131,7 +131,10 @@ inline aclError aclrtDestroyEvent(aclrtEvent event) {
 inline aclError aclrtMalloc(void** memory, size_t bytes, aclrtMemMallocPolicy) {
     if (bytes == 0) return ACL_ERROR_INVALID_PARAM;
     const auto hook = ascend_emu::program_hooks.allocate;
-    return (*memory = hook ? hook(bytes) : ascend_emu::allocate(bytes)) ? ACL_SUCCESS : ACL_ERROR_BAD_ALLOC;
+    *memory = hook ? hook(bytes) : ascend_emu::allocate(bytes);
+    // Many callers ignore the status, and would crash for want of memory that a card has.
+    if (!*memory) ascend_emu::out_of_memory(bytes);
+    return ACL_SUCCESS;
 }
 inline aclError aclrtFree(void* memory) {
     if (!ascend_emu::program_hooks.allocate) ascend_emu::release(memory);

@@ -28,6 +28,7 @@ uint32_t cube_cores();
 uint64_t ub_capacity();
 const char* soc_name();
 [[noreturn]] void not_built(const char* what);
+[[noreturn]] void out_of_memory(size_t bytes);
 
 // The alternative in force in a build that holds many candidate edits; 0 is the original code.
 extern int32_t choice;
