@@ -96,28 +96,28 @@ def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
     project.edit(
         project.kernel("squared_diff"), "DataCopyPad(yGm[offset], y, params);", "DataCopy(yGm[offset], y, count);"
     )
-    report = project.report("debug", "squared_diff")
+    report = project.report("debug", "squared_diff", "--search-seconds", "0.01")  # strategies mend both
     blamed = {finding["kind"]: project.line(finding).strip() for finding in report["findings"] if finding["confirmed"]}
     assert blamed == {"tail-alignment": "DataCopy(yGm[offset], y, count);", "missing-sync": "Sub(y, a, b, count);"}
     assert (report["rounds"], report["verification"]) == (2, "verified")
 
 
 def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
-    """Eight slopes run into a fault of their own. The ninth is right, and no one edit can mend more than two."""
-    slopes = (0.5, 0.25, 2.0, 4.0, 3.0, 5.0, 6.0, 7.0)
-    faults = "".join(f" + (slope == {slope}f)" for slope in slopes)
-    project.mended().edit(project.kernel(OP), "negativeSlope = slope;", f"negativeSlope = slope{faults};")
-    project.test_file(OP).write_text(
+    """Four sizes each lose their tail in a copy of their own. A strategy mends one, however little time is given."""
+    sizes, store = (9, 10, 11, 12), "DataCopyPad(yGm[offset], y, params);"
+    faults = "".join(f"if (count == {size}) {{\nDataCopy(yGm[offset], y, count);\n}} else " for size in sizes)
+    project.edit(project.kernel("squared_diff"), store, f"{faults}{{\n{store}\n}}")
+    project.test_file("squared_diff").write_text(
         "import pytest, torch\n"
-        f"@pytest.mark.parametrize('slope', {(*slopes, 8.0)})\n"
-        "def test_it(slope):\n"
-        "    x = torch.randn(64)\n"
-        "    result = torch.ops.npu.leaky_gate(x.npu(), x.npu(), slope).cpu()\n"
-        "    assert torch.equal(result, torch.where(x > 0, x, x * slope) * x)\n"
+        f"@pytest.mark.parametrize('size', {sizes})\n"
+        "def test_it(size):\n"
+        "    a, b = torch.randn(2, size)\n"
+        "    torch.testing.assert_close(torch.ops.npu.squared_diff(a.npu(), b.npu()).cpu(), (a - b) ** 2)\n"
     )
     before = project.snapshot()
-    report = project.report("debug", OP, "--apply", "--search-seconds", "3")
+    report = project.report("debug", "squared_diff", "--apply", "--search-seconds", "0.01")
     assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
+    assert "Stopped after 3 rounds with 1 test still failing." in report["notes"]
     assert project.snapshot() == before
 
 
