@@ -41,6 +41,7 @@ def test_a_tolerance_can_be_tightened_and_rounding_is_called_rounding(project):
     assert project.report("analyze", OP, "--rtol", 2 * bounds["rtol"], "--atol", bounds["atol"])["exit"] == 0
 
 
+@pytest.mark.slow
 def test_every_output_is_measured_though_the_test_stops_at_the_first(project):
     project.edit(project.host(OP), "at::Tensor leaky_gate(", "std::tuple<at::Tensor, at::Tensor> leaky_gate(")
     project.edit(project.host(OP), "    return output;\n}", "    spare.mul_(2);\n    return {output, x.neg()};\n}")
@@ -83,6 +84,7 @@ def test_the_script_runs_is_honoured_and_is_not_overwritten(project):
     assert project.run("run", "--op", OP, "--", sys.executable, SCRIPT).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_script_stores_what_cannot_be_written_and_then_takes_the_users_reference(project):
     project.test_file(OP).write_text(THROUGH_NUMPY)
     assert by_name(project.report("analyze", OP, "--write-script")["contrasts"])["shape"]["outcome"] == "not-applicable"

@@ -98,6 +98,7 @@ def test_a_kernel_that_crashes_or_never_ends_is_a_finding(project, statement, ki
     assert statement in project.line(report["findings"][0])
 
 
+@pytest.mark.slow
 def test_host_code_that_crashes_or_refuses_is_a_finding(project):
     project.edit(
         project.host(OP), "    int64_t share", "    if (total == 98304) *(volatile int*)16 = 0;\n    int64_t share"

@@ -64,7 +64,7 @@ def write_test(project, body):
     project.test_file(OP).write_text(PRELUDE + textwrap.dedent(body) + "\n")
 
 
-@pytest.mark.parametrize("style", sampled(STYLES, "subtraction", "unittest-with-subtests", "numpy"))
+@pytest.mark.parametrize("style", sampled(STYLES, "unittest-with-subtests"))
 def test_any_style_of_test_leads_to_the_line(project, style):
     body, verification = STYLES[style]
     write_test(project, body)
@@ -117,6 +117,7 @@ def test_timing_assertions_and_other_operators_are_left_out(project):
     assert (report["exit"], report["tests"]) == (0, {"passed": 1, "skipped": 2})
 
 
+@pytest.mark.slow
 def test_the_test_option_narrows(project):
     assert project.report("verify", OP, "--test", "(32, 1024)")["tests"] == {"passed": 1}
     assert project.report("verify", OP, "--test", f"test_{OP}.py::test_{OP}[(96")["tests"] == {"failed": 1}
@@ -138,6 +139,7 @@ def test_tests_are_found_in_the_projects_folder_and_write_only_to_a_copy(project
     assert project.snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_given_reference_makes_other_inputs_possible(project):
     write_test(project, STYLES["numpy"][0])
     assert project.report("isolate", OP, "--exp", "input")["experiments"][0]["outcome"] == "not-applicable"
@@ -161,6 +163,7 @@ def decoys(tmp_path):
     return site
 
 
+@pytest.mark.slow
 def test_ours_wins_over_an_installed_torch_npu_and_package(project, decoys):
 
     outside = subprocess.run(

@@ -46,6 +46,7 @@ def test_a_wrong_offset_is_not_put_down_to_rounding_and_shows_in_the_inputs(proj
     }
 
 
+@pytest.mark.slow
 def test_any_element_of_a_correct_output_can_be_traced(project):
     report = project.mended().report("analyze", OP, "--test", "(96,", "--element", 5000)
     steps = report["provenance"]["steps"]
@@ -90,6 +91,7 @@ def test_scalar_stores_fail_when_the_host_splits_a_cache_line(project):
     assert "yGm.SetValue" in project.line(report["findings"][0])
 
 
+@pytest.mark.slow
 def test_automatic_synchronisation_follows_the_build_flags_unless_overridden(project):
     library = "ascendc_library(example_kernels STATIC ${KERNEL_SOURCES})"
     off = "ascendc_compile_options(example_kernels PRIVATE --cce-auto-sync=off)"

@@ -68,6 +68,7 @@ def test_a_shape_that_the_host_refuses_is_not_a_failure(project):
     assert "not valid" in experiment["conclusion"]
 
 
+@pytest.mark.slow
 def test_probes_follow_any_style_and_their_log_is_read(project, tmp_path):
     project.kernel(OP).write_text(OTHER_STYLE)
     preview = project.report("instrument", OP, "--tile", "2", "--dry-run")

@@ -17,7 +17,7 @@ KERNEL_FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", sampled(KERNEL_FAULTS, "offset-in-bytes", "no-enque", "missing-step"))
+@pytest.mark.parametrize("fault", sampled(KERNEL_FAULTS, "no-enque", "missing-step"))
 def test_kernel_faults_are_located_and_repaired(project, fault):
     old, new, blamed, kind = KERNEL_FAULTS[fault]
     project.mended().edit(project.kernel(OP), old, new)
@@ -46,6 +46,7 @@ def test_an_early_free_is_moved(project):
     assert report["verification"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_mistake_on_the_host_is_blamed_there(project):
     project.mended().edit(project.host(OP), "CeilDiv(total, share)", "std::max<int64_t>(total / share, 1)")
     report = project.report("debug", OP)

@@ -9,7 +9,7 @@ ORIGINAL = ROOT / "examples" / "project"
 OP = "leaky_gate"
 
 
-@pytest.mark.parametrize("case", sampled(FAULTS, "async-sync-missing", "tail-tile-misalign"))
+@pytest.mark.parametrize("case", sampled(FAULTS, "tail-tile-misalign"))
 def test_diagnosed_and_repaired_without_a_trace(project, on_card, case):
     op, faulty_text = FAULTS[case]
     report = on_card("debug", op, "--apply")

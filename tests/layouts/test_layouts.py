@@ -21,6 +21,7 @@ def test_a_registered_operator_behind_exec_npu_cmd(laid_out):
     assert report["tests"] == {"passed": 3, "failed": 1}
 
 
+@pytest.mark.slow
 def test_an_operator_with_no_binding_is_called_from_its_definition(laid_out):
     project = laid_out("defined")
     assert "--input" in project.report("verify")["reason"]
@@ -48,6 +49,7 @@ def test_a_direct_launch_behind_pybind_is_tested_as_model_against_model_new(laid
     assert "the reference raises RuntimeError" in report["reason"]
 
 
+@pytest.mark.slow
 def test_a_binding_may_be_in_a_helper_that_the_module_calls(laid_out):
     project = laid_out("direct")
     binding = project.root / "kernel/pybind11.cpp"
