@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
 CPU := backends/cpu
+CHECK_ENGINE := $(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -28,10 +29,11 @@ lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
 
-# It needs no packages, and so can run while they are installed.
+# It needs no packages, and so can run while they are installed. A folder's sources are one unit, as in the build.
 lint-engine:
-	printf '%s\n' $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp $(CPU)/include/%.h,$(CXX_FILES)) | xargs -I FILE \
-		$(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -include FILE -x c++ /dev/null
+	for folder in $(sort $(dir $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp,$(CXX_FILES)))); do \
+		printf '#include "%s"\n' $$folder*.cpp | $(CHECK_ENGINE) -x c++ - || exit 1; done
+	printf '%s\n' $(filter $(CPU)/include/%.h,$(CXX_FILES)) | xargs -I FILE $(CHECK_ENGINE) -include FILE -x c++ /dev/null
 
 lint-host: $(VENV)/installed-dev
 	$(BIN)/clang-format --dry-run -Werror $(CXX_FILES)

@@ -107,7 +107,7 @@ def test_renamed_and_reformatted(project, case):
     assert "passes on the emulator" in verified["summary"]
 
 
-@pytest.mark.parametrize("case", FAULTS)
+@pytest.mark.parametrize("case", sampled(FAULTS, "gm-offset-error", "multicore-tiling-overlap", "async-sync-missing"))
 def test_demo_runs_all_five_phases(project, tmp_path, case):
     report = project.report("demo", case, cwd=tmp_path)
     assert (report["exit"], report["status"]) == (0, "fixed")

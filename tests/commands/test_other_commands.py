@@ -47,6 +47,7 @@ def test_experiments_do_not_break_a_correct_operator(project):
     assert (report["exit"], [experiment["outcome"] for experiment in report["experiments"]]) == (0, ["passes"] * 4)
 
 
+@pytest.mark.slow
 def test_the_soc_sets_the_number_of_cores(project):
     """240 rows divide evenly among 48 cores and among 40; 96 only among 48."""
     project.edit(project.test_file("row_center"), "(100, 256), (240, 128), (7, 77, 512)", "(96, 256), (240, 128)")
@@ -112,6 +113,7 @@ def test_run_passes_the_status_on_and_works_outside_a_project(project, tmp_path)
     assert project.run("run", "--", "no-such-command").returncode == 2
 
 
+@pytest.mark.slow
 def test_under_run_a_missing_event_really_gives_wrong_output(project):
     command = ["--op", "squared_diff", "--", sys.executable, project.test_file("squared_diff")]
     racing = project.run("run", *command)
@@ -127,6 +129,7 @@ def test_host_code_may_use_all_of_torch(project):
     assert project.report("verify", OP)["exit"] == 0
 
 
+@pytest.mark.slow
 def test_compare(project, tmp_path):
     expected = np.linspace(1, 2, 64, dtype=np.float32).reshape(4, 16)
     np.save(tmp_path / "expected.npy", expected)

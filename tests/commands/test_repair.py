@@ -36,6 +36,7 @@ def test_a_patch_may_not_break_the_tests_that_were_left_out(project):
     assert any("3 tests failed too" in note for note in report["notes"])
 
 
+@pytest.mark.slow
 def test_an_early_free_is_moved(project):
     frees = "        xQueue.FreeTensor(x);\n        gateQueue.FreeTensor(gate);\n"
     project.mended().edit(project.kernel(OP), frees, "")
@@ -132,6 +133,7 @@ def test_a_fault_beyond_repair_still_fails_and_says_so(project):
     assert len(report["lessons"]) >= 2
 
 
+@pytest.mark.slow
 def test_a_strided_input_is_made_contiguous(project):
     project.mended().edit(project.host(OP), "gate.contiguous()", "gate")
     project.edit(

@@ -75,6 +75,7 @@ def test_a_run_with_a_race_is_reported_and_can_be_taken_back(raced):
         assert said in project.report("undo")["reason"]
 
 
+@pytest.mark.slow
 def test_an_overrun_is_drawn_in_the_layout_of_ub(project):
     sized = "pipe.InitBuffer(xQueue, BUFFER_NUM, TILE_LENGTH * sizeof(float));"
     project.mended().edit(project.kernel("leaky_gate"), sized, sized.replace(" * sizeof(float)", ""))

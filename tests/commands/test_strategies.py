@@ -27,7 +27,7 @@ REPAIRS = {
 }
 
 
-@pytest.mark.parametrize("label", sampled(REPAIRS, "gelu_tanh/reciprocal_for_divide", "row_softmax/no_max_subtraction"))
+@pytest.mark.parametrize("label", sampled(REPAIRS, "row_softmax/no_max_subtraction"))
 def test_a_designed_fault_gets_its_repair(tmp_path, label):
     project = Project(tmp_path, VARIANTS[label].write)
     report = project.report("debug")

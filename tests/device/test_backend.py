@@ -24,6 +24,7 @@ def test_diagnosed_and_repaired_without_a_trace(project, on_card, case):
     assert not list(project.root.rglob("*.so"))
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_device_is_explained_by_its_code(project, on_card):
     project.mended().edit(project.kernel(OP), "Mul(y, y, gate, count)", "Mul(y, y, gate[3], count)")
     report = on_card("verify", OP, "--test", "777")

@@ -38,6 +38,7 @@ def test_an_operator_with_no_binding_is_called_from_its_definition(laid_out):
     assert "20 columns are not whole blocks" in refused["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_direct_launch_behind_pybind_is_tested_as_model_against_model_new(laid_out):
     project = laid_out("direct")
     report = project.report("debug", "--apply", cwd=project.root / "kernel")

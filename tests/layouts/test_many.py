@@ -80,6 +80,7 @@ def test_the_others_outlive_an_operator_whose_process_is_killed(three):
     assert "without a report" in report["operators"][0]["reason"]
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_returns_the_reports_and_the_patches(three):
     shutil.rmtree(three.root / "x <&>")
     report = three.report("debug", "--all", "--ray", "local", "--jobs", "1")

@@ -86,6 +86,7 @@ def test_hidden_faults_are_shrunk_to_reproducers_that_debug_repairs(stress):
     assert "[4, 31]" in checks["nearby shapes"]
 
 
+@pytest.mark.slow
 def test_without_a_reference_the_operator_is_held_against_itself(stress):
     _, report, found = stress(
         "shapes values",
