@@ -1,6 +1,7 @@
 """How much memory a worker may use, and how to tell that it has run out."""
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -26,10 +27,15 @@ def group_limits(memberships: Path, mount: Path) -> Iterator[int]:
                 yield int((mount / controllers / folder / name).read_text())
 
 
+def _shares() -> int:
+    return int(os.environ.get(SHARES_VARIABLE, "1"))
+
+
+@functools.cache  # asked at every call of an operator
 def usable_memory() -> int:
     present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     allowed = min([present, *group_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
-    return allowed * 3 // 4 // int(os.environ.get(SHARES_VARIABLE, "1"))
+    return allowed * 3 // 4 // _shares()
 
 
 def is_shortage(error: BaseException | None) -> bool:
@@ -44,5 +50,5 @@ def is_shortage(error: BaseException | None) -> bool:
 
 
 def shortage_remedy() -> str:
-    is_shared = int(os.environ.get(SHARES_VARIABLE, "1")) > 1
+    is_shared = _shares() > 1
     return f"{usable_memory() / 2**30:.1f} GB are to be had. Use smaller inputs" + ", or fewer --jobs" * is_shared
