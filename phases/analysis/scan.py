@@ -31,15 +31,17 @@ class Totals:
     actual_squares: float = 0.0
     expected_squares: float = 0.0
     error_squares: float = 0.0
+    products: float = 0.0
     any_nonzero: bool = False
 
     @property
     def cosine(self) -> float:
-        """By way of the error's own length, which keeps its digits when the cosine is near 1."""
+        """The error's own length keeps its digits when the cosine is near 1, but cancels if one side is far longer."""
         a, b = math.sqrt(self.actual_squares), math.sqrt(self.expected_squares)
         if not a * b:
             return float(self.finite > 0 and not self.max_abs)
-        return float(np.clip(1 - (self.error_squares - (a - b) * (a - b)) / (2 * a * b), -1, 1))
+        by_error = 1 - (self.error_squares - (a - b) * (a - b)) / (2 * a * b)
+        return float(np.clip(by_error if 0.5 < a / b < 2 else self.products / (a * b), -1, 1))
 
 
 def scan(
@@ -78,9 +80,8 @@ class _Scanner:
             error[:] = difference(dtypes.comparable(got), dtypes.comparable(want))
         else:
             np.abs(np.subtract(a, b, out=error), out=error)
-        np.abs(b, out=b)
         self.totals.any_nonzero = self.totals.any_nonzero or bool(a.any())
-        np.multiply(b, 0.99 * self._tolerance.rtol, out=spare)
+        np.multiply(np.abs(b, out=spare), 0.99 * self._tolerance.rtol, out=spare)
         spare += 0.99 * self._tolerance.atol
         if math.isfinite(largest := float(error.max())):
             doubtful = np.flatnonzero(error > spare)
@@ -92,13 +93,15 @@ class _Scanner:
             self._add(a[finite], b[finite], error[finite], spare[finite], float(error[finite].max()))
         return doubtful
 
-    def _add(self, a: np.ndarray, size: np.ndarray, error: np.ndarray, spare: np.ndarray, largest: float) -> None:
+    def _add(self, a: np.ndarray, b: np.ndarray, error: np.ndarray, spare: np.ndarray, largest: float) -> None:
         totals = self.totals
         totals.finite += len(a)
         totals.actual_squares += _dot(a, a)
-        totals.expected_squares += _dot(size, size)
+        totals.expected_squares += _dot(b, b)
+        totals.products += _dot(a, b)
         if not largest:
             return
+        size = np.abs(b, out=b)
         totals.max_abs = max(totals.max_abs, largest)
         totals.sum_abs += float(np.einsum("i->", error))
         totals.error_squares += _dot(error, error)

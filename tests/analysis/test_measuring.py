@@ -185,3 +185,11 @@ def test_shrinking_keeps_to_shapes_that_the_host_takes():
 
     found = shrink((65536,), 0, run)
     assert (found.smallest, found.neighbour) == ((5024,), (4992,))
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("float32", 1e30), ("float32", 1e-30), ("float16", 1e4)])
+def test_garbage_of_another_size_is_not_similar(dtype, scale):
+    expected = normal(5000, dtype=dtype)
+    actual = (np.random.default_rng(1).normal(size=5000) * scale).astype(dtype)
+    a, b = actual.astype(float), expected.astype(float)
+    assert measured(actual, expected).cosine == pytest.approx(a @ b / np.linalg.norm(a) / np.linalg.norm(b), abs=1e-6)
