@@ -73,7 +73,7 @@ class Survey:
                 made += [run] if run and (run.launches or run.narrowings) else []
                 self.reason = self.reason or (run.stuck if run else "")
             runs += made
-        self.reason = self.reason or "the host refuses the shapes and types that were tried"
+        self.reason = self.reason or "none of the shapes and types that were tried could be followed to the end"
         return runs
 
     def _layout(self, element: str) -> _Layout | None:
