@@ -146,6 +146,9 @@ class WorkerBench(ABC):
         open_trials = [
             (t, outcome) for t, outcome in zip(trials, outcomes, strict=True) if outcome.passed and not t.inputs
         ]
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            if outcome.passed and trial.inputs:
+                outcome.status, outcome.reason = "invalid", "only the test itself sees this failure"
         verdicts = self.test(sources, [TestRun((case.test,), trial.conditions) for trial, _ in open_trials])
         for (_, outcome), results in zip(open_trials, verdicts, strict=True):
             if not results or any(result.is_failure or result.status != "passed" for result in results):

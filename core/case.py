@@ -23,6 +23,20 @@ class TensorInfo:
 
 
 @dataclass(frozen=True)
+class Misfit:
+    """An output that the test refused before it looked at the values."""
+
+    position: int  # among the returned tensors
+    output: TensorInfo
+    what: Literal["shape", "type"]
+    shape: Shape | None = None  # the expected one, if the test said it
+
+    def __str__(self) -> str:
+        expected = f"the shape {list(self.shape)}" if self.shape is not None else f"another {self.what}"
+        return f"the output is {self.output}, and the test expects {expected}"
+
+
+@dataclass(frozen=True)
 class Case:
     test: str
     inputs: tuple[TensorInfo, ...]
@@ -35,6 +49,7 @@ class Case:
     arguments: tuple[TensorInfo | float | None, ...] = ()
     numbers: tuple[float, ...] = ()  # those that the reference computes with
     digest: int = 0  # equal for equal inputs
+    misfit: Misfit | None = None
 
     @property
     def main_shape(self) -> Shape:

@@ -73,6 +73,8 @@ def _conclude(report: Report, target: Target, bench: Bench, apply: bool) -> None
     elif report.patched:
         report.notes += ["The patch was not applied, because it is not verified."] * apply
         report.next_step = f"Read the patch before using it: {patch_path(report)}"
+    elif any(finding.kind in ("output-shape", "output-type") for finding in report.findings[:1]):
+        report.next_step = f"Make the output and the test agree, then: {target.command('debug', name)}"
     elif report.status == "fail" and not report.next_step:
         report.next_step = f"Look at the values yourself: {target.command('instrument', name)}"
 

@@ -34,6 +34,10 @@ _DOMAIN = (
     "Guard the domain before Div, Ln, Sqrt and Exp: subtract the maximum, add an epsilon, or clamp.",
     "Multiplying by zero does not remove NaN or Inf. Mask with Select.",
 )
+_FORM = (
+    "A kernel sees only an address. The output's shape and type are whatever the host allocates.",
+    "Assert on the shape too: a subtraction broadcasts [n] against [n, 1] without a word.",
+)
 _LESSONS = {
     "no-upcast": (
         "Every float16 step rounds to 11 bits and overflows at 65504. Cast up once, compute in float32, "
@@ -114,6 +118,7 @@ _LESSONS = {
         "A branch under a macro that nothing defines compiles to nothing, without a warning. Give it an #else #error.",
         "Test every type and every branch of the dispatch: an output that nobody writes may hold an earlier answer.",
     ),
+    **dict.fromkeys(("output-shape", "output-type"), _FORM),
     "ub-bounds": _BOUNDS,
     "gm-bounds": _BOUNDS,
     "hang": _PROTOCOL,

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from ..core.case import Misfit
 from ..core.evidence import SIGNATURES, Evidence
 from ..core.finding import SHORT_FILL, Finding, Location, Related
 from ..core.trace import SYMPTOMS
 from ..core.trial import TestResult
+from ..instrument.outputs import is_sized_by_data, makers_of
 from ..instrument.program import Program
 from ..instrument.syntax import readable
 from ..phases.repair.candidate import Candidate
@@ -112,6 +114,8 @@ def in_order(findings: list[Finding]) -> list[Finding]:
 def without_repair(program: Program, evidence: Evidence, failure: TestResult, lead: Candidate | None) -> list[Finding]:
     if not evidence.baseline.launches:
         return [test_failure(program, failure)]
+    if evidence.case.misfit:
+        return [test_failure(program, failure), *(f for f in in_order(evidence.findings) if f.severity == "error")]
     departures = [
         Finding(
             "wrong-step", "error", probe.location, f"The first probed step to go wrong: `{probe.tensor}` {probe.note}."
@@ -168,7 +172,9 @@ def _joined(ranked: list[Finding]) -> list[Finding]:
 
 
 def test_failure(program: Program, failure: TestResult) -> Finding:
-    """For a failure that nothing places better than the check that raised it, or else the launch."""
+    """For a failure that nothing places better than the check that raised it, the output's allocation or the launch."""
+    if (misfit := failure.case and failure.case.misfit) and not is_sized_by_data(program, misfit.position):
+        return _misfit(program, misfit, failure)
     checks = [call for file in program.host_files for call in file.root.calls() if call.name == "TORCH_CHECK"]
     for call in checks:
         texts = [readable(node.text.strip('"').encode("latin-1")).strip() for node in call.node.find("string_literal")]
@@ -176,10 +182,22 @@ def test_failure(program: Program, failure: TestResult) -> Finding:
             return Finding(
                 "host-check", "error", call.node.location, f"This check refuses the test's inputs: {failure.message}"
             )
-    location = program.launches[0].call.node.location if program.launches else Location(program.host_files[0].path, 1)
     kind = (
         "crash" if "crashed" in failure.message else "hang" if "did not return" in failure.message else "test-failure"
     )
     return Finding(
-        kind, "error", location, f"{failure.test} fails, and the line at fault was not found: {failure.message}"
+        kind, "error", _launch(program), f"{failure.test} fails, and the line at fault was not found: {failure.message}"
     )
+
+
+def _misfit(program: Program, misfit: Misfit, failure: TestResult) -> Finding:
+    kind, said = f"output-{misfit.what}", (f"The test says: {failure.message}",)
+    if makers := makers_of(program, misfit.position):
+        related = tuple(Related(call.node.location, "it has a part in the output too") for call in makers[1:2])
+        return Finding(kind, "error", makers[0].node.location, f"As it is made here, {misfit}.", said, related)
+    message = f"Look where the binding makes the output, which is not in these sources: {misfit}."
+    return Finding(kind, "error", _launch(program), message, said)
+
+
+def _launch(program: Program) -> Location:
+    return program.launches[0].call.node.location if program.launches else Location(program.host_files[0].path, 1)

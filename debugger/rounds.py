@@ -10,6 +10,7 @@ from ..core.progress import Progress
 from ..core.trial import Bench
 from ..core.wording import counted
 from ..instrument.edits import original_location
+from ..instrument.outputs import is_sized_by_data
 from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze
 from ..phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telling_experiments
@@ -115,6 +116,9 @@ class Debugger:
             self._skip(PHASES, "the test ended before a call of the operator could be saved")
             return _Round(None, [], self._in_users_lines([ranking.test_failure(program, verdict.failing[0])], sources))
 
+        failure = next(result for result in verdict.failing if result.case is case)
+        if case.misfit and is_sized_by_data(program, case.misfit.position):
+            case = replace(case, misfit=None)
         with self.progress.activity("Phase 1: analysing the error"):
             evidence = analyze(self.bench, sources, case)
         self._done("analysis", describe_analysis(evidence))
@@ -134,7 +138,6 @@ class Debugger:
         else:
             limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.ran_out_of_time
             self._done("repair", f"none of {tried} tried{limit} removes the failure")
-        failure = next(result for result in verdict.failing if result.case is case)
         findings = ranking.with_repair(repair, evidence) if repair else []
         otherwise = ranking.without_repair(program, evidence, failure, repair and repair.candidate)
 
@@ -149,6 +152,8 @@ class Debugger:
     def _investigate(self, program: Program, evidence: Evidence) -> None:
         """Phases 3 and 4."""
         confirmed = next((finding for finding in evidence.findings if finding.confirmed), None)
+        if not self.all_phases and (misfit := evidence.case.misfit):
+            return self._skip(("isolation", "probes"), f"they study values, and it is the {misfit.what} that is wrong")
         if not self.all_phases and (confirmed or evidence.stopped):
             reason = (
                 f"the cause is already confirmed ({confirmed.kind})"
@@ -189,6 +194,8 @@ class Debugger:
 def describe_analysis(evidence: Evidence) -> str:
     if evidence.stopped:
         return "the kernel stops before it finishes"
+    if evidence.case.misfit:
+        return str(evidence.case.misfit)
     if evidence.statistics is None:
         return evidence.baseline.reason or "no comparison with a tensor was seen, so there are no statistics"
     return f"{evidence.statistics.mismatches} of {evidence.statistics.elements} elements are wrong"

@@ -4,19 +4,23 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from typing import Any
 
 import pytest
 import torch
 
+from ...core.case import TensorInfo
 from ...core.trial import TestResult
 from ..discovery import CAPTURED_TEST, is_preferred
 from . import clocks
+from .calls import dtype_name
 from .comparisons import install_hooks
 from .cost import Cost, TooLarge
 from .device import open_device
 from .jobs import GAP_MARKERS, Job, Started
 from .memory import is_shortage, shortage_remedy
+from .misfits import misfit_in
 from .recorder import Recorder, Recording
 from .saved_case import save_case
 from .seeds import Seeds
@@ -88,7 +92,7 @@ class _Suite:
             and not self.run.corrupt
         ):
             with torch._C.DisableTorchFunction():
-                self._attach_case(result, recording)
+                self._attach_case(result, recording, error)
         self._send(result)
         # Every later test would wait out the same limit.
         self.stopped |= recording.fault == "endless" or not self._device.is_usable
@@ -129,7 +133,7 @@ class _Suite:
             is_broken = not recording.calls or breaks_schema or isinstance(error, _TEST_MISTAKES)
             result.status, result.message = "broken" if is_broken else "failed", text
 
-    def _attach_case(self, result: TestResult, recording: Recording) -> None:
+    def _attach_case(self, result: TestResult, recording: Recording, error: BaseException | None) -> None:
         """Only the most useful case will be debugged, so one that cannot be it is not saved."""
         size = sum(tensor.storage.numel() for tensor in recording.calls[0].saved.tensors)
         rank = (result.status != "failed", not is_preferred(result.test), recording.comparison is None, size)
@@ -138,6 +142,13 @@ class _Suite:
         self._smallest_saved, self._saved = rank, self._saved + 1
         path = self.job.folder / f"case-{self._saved}"
         result.case = save_case(result.test, result.status == "passed", recording, self.job.context, path)
+        call = recording.calls[0]
+        returned = [output for position, output in call.outputs.items() if position < call.returned]
+        if error and len(returned) == call.returned:
+            infos = [TensorInfo(tuple(output.shape), dtype_name(output)) for output in returned]
+            if misfit := misfit_in(str(error), infos):
+                # A replay compares elements, and would pass a patch that leaves the shape as it is.
+                result.case = replace(result.case, misfit=misfit, self_contained=False)
 
 
 def _summary(error: BaseException) -> str:

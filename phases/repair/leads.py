@@ -18,7 +18,9 @@ def promise(outcome: Outcome, faulty: Outcome) -> float | None:
         return None
     if faulty.is_hazardous and not outcome.non_finite:
         return 2 * outcome.mismatches / faulty.expected.size
-    left = outcome.mismatches / max(faulty.mismatches or 0, 1)
+    if not faulty.mismatches:  # the test fails for something that these figures do not show
+        return None
+    left = outcome.mismatches / faulty.mismatches
     return 2 * left if left < _FEWER else 2.0 if faulty.non_finite and not outcome.non_finite else None
 
 

@@ -1,7 +1,7 @@
 """What a patch must survive before it is called verified."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...core.case import Case, InputChange, Shape
@@ -44,11 +44,15 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) 
     passed = {result.test for result in results if result.status == "passed"} - set(failures(results))
     required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
     missing = required - passed
+    # Other inputs are asked for the right values, and not whether they repeat this failure.
+    case = replace(case, self_contained=True)
     values, bad_values = _other_values(bench, sources, case, fresh)
     # A test that ended in the call shows its reference only now.
     repeated = next((result.case for result in fresh if result.case and case.no_reference), case)
     shapes, bad_shapes = _neighbours(bench, sources, repeated, before + results)
     bad_shapes *= repeated is case
+    if case.misfit and case.misfit.what == "shape" and shapes.passed:
+        shapes = Check(shapes.name, None, "their values are right, but only the test checks an output's shape")
     return Proof(
         [
             Check("failing case", case.test in passed, case.test.rpartition("::")[2]),

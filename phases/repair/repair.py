@@ -140,7 +140,7 @@ class Repairer:
         rest = [
             kernel[first : first + _EDITS_PER_BUILD] for first in range(_LIKELY_EDITS, len(kernel), _EDITS_PER_BUILD)
         ]
-        if not self._situation.evidence.baseline.launches:
+        if not self._situation.evidence.baseline.launches or self._case.misfit:
             return [host]
         if host and host[0].kind == "ub-budget":
             return [host, kernel[:_LIKELY_EDITS], *rest]

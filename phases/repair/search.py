@@ -65,7 +65,7 @@ class EditSearch:
         return time.monotonic() > self._deadline
 
     def also_require(self, changes: Iterable[InputChange]) -> None:
-        self._sieves += [(self._case, change) for change in changes]
+        self._sieves += [(replace(self._case, self_contained=True), change) for change in changes]
 
     def lead(self) -> SmallEdit | None:
         """Of the edits that were tried and do not mend the case, one that seems to remove one fault of several."""

@@ -23,6 +23,8 @@ _SUBJECTS = {
     "ub-budget": "The tile is sized for less UB than its buffers take",
     "ub-bounds": "The buffer has the wrong size",
     "tiling": "The host's tiling is wrong",
+    "output-shape": "The output has the wrong shape",
+    "output-type": "The output has the wrong type",
     "launch-arguments": "The kernel gets the wrong arguments",
     "missing-sync": "The synchronisation is wrong",
     "missing-step": "A step is missing",

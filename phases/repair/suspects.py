@@ -6,6 +6,7 @@ from functools import cached_property
 from ...core.trace import SYMPTOMS
 from ...instrument import api
 from ...instrument.flow import BLOCK_INDEX, backward_slice, conditions_over
+from ...instrument.outputs import makers_of
 from ...instrument.syntax import Node
 from .candidate import Situation
 
@@ -40,6 +41,10 @@ class Suspects:
             divisions = [node for file in self.program.host_files for node in file.root.find("binary_expression")]
             divisors = [node["right"] for node in divisions if node.operator in ("/", "%")]
             self._weigh(divisors + [launch.blocks for launch in self.program.launches], 0.0)
+
+        misfit = evidence.case.misfit
+        self._makers = [call.node for call in makers_of(self.program, misfit.position)] if misfit else []
+        self._weigh(self._makers, -_UNSUSPECTED)
 
         # Wrong values on their way out say nothing about the store itself.
         departure = [probe.location for probe in evidence.probes if probe.matches is False and probe.desc != 2][:1]
@@ -79,6 +84,8 @@ class Suspects:
 
     def kind(self, node: Node) -> str:
         """What a mistake here is called, by what the expression goes on to decide."""
+        if (misfit := self._situation.evidence.case.misfit) and any(maker.contains(node) for maker in self._makers):
+            return f"output-{misfit.what}"
         offset, length = self._is_in(node, self._offsets), self._is_in(node, self._lengths)
         origins = backward_slice(self.program, [node], control=True)
         per_core = any(call.name in BLOCK_INDEX for origin in origins for call in origin.calls())

@@ -36,6 +36,13 @@ def test_a_designed_fault_gets_its_repair(tmp_path, label):
     subprocess.run(["patch", "-p1", "--dry-run"], input=report["patch"].encode(), cwd=tmp_path, check=True)
 
 
+@pytest.mark.slow
+def test_a_second_output_with_an_axis_too_many_loses_it(tmp_path):
+    project = Project(tmp_path, VARIANTS["row_moments/correct"].write)
+    project.edit(project.host("row_moments"), "var = at::empty({rows},", "var = at::empty({rows, 1},")
+    assert "+    auto var = at::empty({rows}, x.options());" in project.report("debug")["patch"]
+
+
 def refusals(project, *replacements):
     """For each change of the kernel, with which the user's test passes, the checks that refuse it."""
     path, found = str(project.kernel(OP).relative_to(project.root)), []
