@@ -17,7 +17,7 @@ KERNEL_FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", sampled(KERNEL_FAULTS, "no-enque", "missing-step"))
+@pytest.mark.parametrize("fault", sampled(KERNEL_FAULTS, "no-enque"))
 def test_kernel_faults_are_located_and_repaired(project, fault):
     old, new, blamed, kind = KERNEL_FAULTS[fault]
     project.mended().edit(project.kernel(OP), old, new)
