@@ -141,6 +141,7 @@ def test_an_interrupt_leaves_no_process_and_no_changed_file(project, tmp_path, h
     assert project.snapshot() == before
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_share_the_cache(project):
     with project.mended().kernel(OP).open("a") as kernel:
         kernel.write(f"// never built before: {time.time_ns()}\n")

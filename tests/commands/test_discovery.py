@@ -179,6 +179,7 @@ def test_ours_wins_over_an_installed_torch_npu_and_package(project, decoys):
     )
 
 
+@pytest.mark.slow
 def test_an_installed_package_may_load_its_device_library(project, decoys):
     (project.root / "python").rename(project.root / "elsewhere")
     (decoys / "example_ops" / "libbuilt.so").write_bytes(b"\x7fELF\0libtorch_npu.so\0")

@@ -81,7 +81,8 @@ VARIABLES = [
 OTHER_STYLE = "{BasedOnStyle: GNU, ColumnLimit: 60, UseTab: Always, TabWidth: 2, LineEnding: CRLF}"
 
 
-@pytest.mark.parametrize("case", sampled(FAULTS, "fp16-no-upcast"))
+@pytest.mark.slow
+@pytest.mark.parametrize("case", FAULTS)
 def test_renamed_and_reformatted(project, case):
     op, faulty_text = FAULTS[case]
     kernel = project.kernel(op)

@@ -80,6 +80,7 @@ def test_unwritten_elements_that_the_test_leaves_out_are_a_warning(project):
     assert [(finding["kind"], finding["severity"]) for finding in report["findings"]] == [("never-written", "warning")]
 
 
+@pytest.mark.slow
 def test_scalar_stores_fail_when_the_host_splits_a_cache_line(project):
     project.mended().edit(project.kernel(OP), "DataCopyPad(yGm[tile * TILE_LENGTH], y, params);", SCALAR_STORE)
     project.edit(project.kernel(OP), "    LeakyGate op;\n", "    LeakyGate op;\n    share = 1024;\n")

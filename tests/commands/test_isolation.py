@@ -57,6 +57,7 @@ def test_debug_says_which_experiments_it_skipped_and_saves_a_reproducer(project)
     assert project.mended().report("verify", OP, "--test", reproducer)["exit"] == 0
 
 
+@pytest.mark.slow
 def test_a_shape_that_the_host_refuses_is_not_a_failure(project):
     refusal = '    TORCH_CHECK(total % 4096 == 0, "whole pages only");\n    int64_t share'
     project.edit(project.host(OP), "    int64_t share", refusal)

@@ -28,6 +28,7 @@ def test_kernel_faults_are_located_and_repaired(project, fault):
     assert (report["exit"], report["verification"]) == (1, "verified")
 
 
+@pytest.mark.slow
 def test_a_patch_may_not_break_the_tests_that_were_left_out(project):
     contrary = project.test_file(OP).read_text().replace("0.1) * gate", "0.1) + gate")
     (project.root / "contrary.py").write_text(contrary)
@@ -83,6 +84,7 @@ def test_a_misaligned_tile_length_is_blamed_and_not_the_copy(project):
     assert "DataCopy" in project.line(cause["related"][0])
 
 
+@pytest.mark.slow
 def test_an_upcast_makes_room_for_its_buffers(project):
     project.edit(project.kernel("softplus"), "TILE_LENGTH = 2048", "TILE_LENGTH = 12288")
     project.edit(project.kernel("softplus"), "BUFFER_NUM = 2", "BUFFER_NUM = 3")
@@ -123,6 +125,7 @@ def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
     assert project.snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_fault_beyond_repair_still_fails_and_says_so(project):
     project.mended().edit(
         project.kernel(OP), "        LeakyRelu(y, x, negativeSlope, count);\n", "        Duplicate(y, 3.0f, count);\n"

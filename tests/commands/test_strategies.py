@@ -8,7 +8,7 @@ from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.report import Report
 from ascend_precision.debugger.target import Target
 from ascend_precision.phases.repair.proof import failures, prove
-from projects import ROOT, Project, sampled
+from projects import ROOT, Project
 
 sys.path.append(str(ROOT / "benchmarks" / "faults"))
 from variants import variants
@@ -27,7 +27,8 @@ REPAIRS = {
 }
 
 
-@pytest.mark.parametrize("label", sampled(REPAIRS, "row_softmax/no_max_subtraction"))
+@pytest.mark.slow
+@pytest.mark.parametrize("label", REPAIRS)
 def test_a_designed_fault_gets_its_repair(tmp_path, label):
     project = Project(tmp_path, VARIANTS[label].write)
     report = project.report("debug")

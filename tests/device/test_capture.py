@@ -27,6 +27,7 @@ def captured(tmp_path_factory, card):
     return project.root / report["files"]["case"]
 
 
+@pytest.mark.slow
 def test_it_travels_without_its_test_and_gives_the_line(project, captured):
     with zipfile.ZipFile(captured) as archive:
         assert json.loads(archive.read("case.json"))["format"] == 1

@@ -96,6 +96,7 @@ def test_a_program_that_this_machine_lacks_the_memory_for_is_not_checked(laid_ou
     assert "Use smaller inputs" in report["reason"]
 
 
+@pytest.mark.slow
 def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
     project = laid_out("bundles")
     report = project.report("debug", "leaky.txt", "--apply")

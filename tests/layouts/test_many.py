@@ -44,6 +44,7 @@ def wait_for(condition):
     raise TimeoutError
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_and_writes_every_format(three):
     process = subprocess.Popen([COMMAND, "verify", "--all"], cwd=three.root, stderr=subprocess.PIPE, text=True)
     assert "[1/3]" in process.stderr.readline()

@@ -63,6 +63,7 @@ def test_shapes_values_and_types(stress, toy, tmp_path):
     assert_reproduced(tmp_path, toy, *(errors[kind] for kind in ("nan", "non-contiguous", "type-promotion")))
 
 
+@pytest.mark.slow
 def test_division_and_a_device_that_narrows(stress):
     report = stress("torch.div", "values dtypes", ROWS, f"{ROWS}:1..2", TOY_FAULTS="narrowing")
     assert "int64, and PyTorch's is float32" in found(report)["integer-result"]["message"]
@@ -70,12 +71,14 @@ def test_division_and_a_device_that_narrows(stress):
     assert {"subnormal", "signed-zero"} <= set(found(report, "warning"))
 
 
+@pytest.mark.slow
 def test_a_sum_in_half_precision_and_its_type_under_autocast(stress):
     errors = found(stress("torch.sum", "dtypes", "float32[32]:0.5..1"))
     assert "accumulates in float16" in errors["accumulation"]["message"]
     assert "the result is float16, and PyTorch's is float32" in errors["autocast-type"]["message"]
 
 
+@pytest.mark.slow
 def test_a_backward_pass_and_grad_scaler(stress, toy, tmp_path):
     errors = found(stress("torch.sigmoid", "values dtypes conventions", ROWS, TOY_FAULTS="scaler"))
     assert "takes the saved output for the input" in errors["backward-argument"]["message"]
@@ -89,6 +92,7 @@ def test_swapped_operands_that_equal_inputs_hide(stress):
     assert errors["swapped-operands"]["message"].startswith("input and other are swapped")
 
 
+@pytest.mark.slow
 def test_swapped_parameters_and_a_hang_past_the_depth_of_a_queue(stress):
     more = ("--attr", "threshold=0.0", "--attr", "value=0.0", "--timeout", "3", "--runs", "2")
     errors = found(stress("torch.threshold", "conventions stability", ROWS, more=more))
@@ -110,6 +114,7 @@ def test_a_bound_left_at_zero_and_a_limit(stress):
     assert errors["size-limit"]["message"].endswith("from a size of 101 along axis 0; 100 passes.")
 
 
+@pytest.mark.slow
 def test_a_correct_operator_passes_on_the_samples_of_opinfo(stress):
     report = stress("torch.nn.functional.softplus", "shapes values dtypes conventions tests")
     assert (report["exit"], found(report)) == (0, {})

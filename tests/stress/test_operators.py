@@ -97,6 +97,7 @@ def test_without_a_reference_the_operator_is_held_against_itself(stress):
     assert "on 2 cores" in found["size"]["message"]
 
 
+@pytest.mark.slow
 def test_a_race_on_later_tiles_is_told_from_a_limit(stress):
     _, report, found = stress("stability", widen=f"{axpy.RELEASE}\n{axpy.CASTS}")
     assert set(found) == {"race"}
@@ -104,6 +105,7 @@ def test_a_race_on_later_tiles_is_told_from_a_limit(stress):
     assert passes[0] == 4 > min(passes) > 0
 
 
+@pytest.mark.slow
 def test_a_weak_test_is_named_for_each_thing_that_it_cannot_see(stress):
     on_the_host = "if (x.numel() == 16) return (x.cpu() * alpha + y.cpu()).to(x.device());\n"
     _, report, found = stress(
