@@ -15,12 +15,15 @@ from typing import Any
 import numpy as np
 
 from ..core import dtypes
+from ..core.archives import check_unpacked_size, read_member
 from ..core.errors import NotChecked
 from ..core.tolerance import Tolerance
 from ..core.trial import Compared
 
 FORMAT = 1
 _INDEX = "case.json"
+# Parsed JSON takes some thirty times its size, and a real index is a few kilobytes.
+_LARGEST_INDEX = 16 << 20
 
 
 @dataclass
@@ -65,10 +68,14 @@ def read_capture(path: Path) -> Capture:
     again = "Make it again with `ascend-precision capture`."
     try:
         with zipfile.ZipFile(path) as archive:
-            index = json.loads(archive.read(_INDEX))
+            check_unpacked_size(archive, "Capture a smaller case, with --test.")
+            if archive.getinfo(_INDEX).file_size > _LARGEST_INDEX:
+                raise NotChecked(f"{path}: its {_INDEX} is past the limit of {_LARGEST_INDEX >> 20} MiB. {again}")
+            index = json.loads(read_member(archive, _INDEX))
             if (version := index["format"]) != FORMAT:
                 raise NotChecked(f"{path} has format {version}, which is newer than this version. Upgrade it.")
-            data = [archive.read(f"data/{n}") for n in range(sum(n.startswith("data/") for n in archive.namelist()))]
+            count = sum(name.startswith("data/") for name in archive.namelist())
+            data = [read_member(archive, f"data/{number}") for number in range(count)]
         known = {name: value for name, value in index.items() if name in Capture.__dataclass_fields__}
         capture = Capture(**known | {"data": data, "tolerance": index["tolerance"] and Tolerance(**index["tolerance"])})
         _check(capture, [capture.args, list(capture.kwargs.values())])

@@ -1,8 +1,11 @@
 """When two arrays count as equal."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from . import dtypes
 
 # The vendor's open standard: the bound on the mean relative error. The maximum may be ten times as much.
 STANDARD = {
@@ -14,6 +17,17 @@ STANDARD = {
     "float8_e5m2": 2.0**-2,
 }
 RELATIVE_FLOOR = 1e-7
+# The standard's floor would hide any error in values that are all far below it, so it is at most this share of the
+# largest. Data that reaches 1e-4 is judged just as the vendor does.
+_FLOOR_SHARE = 1e-3
+# From here on, a value rounds to infinity. float8_e4m3fn has none, and nothing is wider than float64.
+_OVERFLOW = {
+    "float16": 65520.0,
+    "bfloat16": 2.0**128 - 2.0**119,
+    "float32": 2.0**128 - 2.0**103,
+    "float8_e5m2": 61440.0,
+}
+_PIECE = 1 << 16
 # For fp8, ten times the bound is more than 1, and would pass a zero in place of any value.
 _LOOSEST = 0.5
 
@@ -32,19 +46,51 @@ def difference(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """An element is right within `atol + rtol * |expected|`. With `mean_rtol`, the mean error is bounded too."""
+    """An element is right within `atol + rtol * |expected|`. With `mean_rtol`, the mean error is bounded too.
+
+    A relative bound cannot be met below a type's smallest normal number, where its values are one fixed step apart.
+    So the standard does not count half a step towards the mean, and allows any one element a whole step: a reference
+    that was itself rounded may have gone the other way.
+    """
 
     rtol: float = 0.0
     atol: float = 0.0
     mean_rtol: float | None = None
+    mean_atol: float = 0.0  # of each element's error, so much does not count towards the mean
+    floor: float = RELATIVE_FLOOR  # added to `|expected|` in the mean
+    overflow: float | None = None  # an infinity is right for an expected value of its sign and at least this size
 
     @staticmethod
     def standard(dtype: str) -> "Tolerance":
         bound = STANDARD.get(dtype)
         if bound is None:
             return Tolerance()
-        maximum = min(10 * bound, _LOOSEST)
-        return Tolerance(maximum, maximum * RELATIVE_FLOOR, bound)
+        maximum, step = min(10 * bound, _LOOSEST), math.prod(dtypes.spacing(dtype))
+        return Tolerance(maximum, maximum * RELATIVE_FLOOR + step, bound, step / 2, overflow=_OVERFLOW.get(dtype))
+
+    def allowing(self, error: float) -> "Tolerance":
+        """Returns this tolerance for values that may each have been moved by `error`, as in printing."""
+        return replace(self, atol=self.atol + error, mean_atol=self.mean_atol + error)
+
+    def scaled_to(self, expected: np.ndarray) -> "Tolerance":
+        """Lowers the standard's floor for expected values that are all tiny."""
+        if self.mean_rtol is None:
+            return self
+        largest = 0.0
+        for start in range(0, expected.size, _PIECE):
+            sizes = np.abs(expected.flat[start : start + _PIECE].astype(np.float64))
+            largest = max(largest, float(sizes[np.isfinite(sizes)].max(initial=0)))
+            if _FLOOR_SHARE * largest >= self.floor:
+                return self
+        if not (floor := _FLOOR_SHARE * largest):
+            return self
+        return replace(self, atol=self.rtol * floor + 2 * self.mean_atol, floor=floor)
+
+    def counted_errors(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The relative errors whose mean is bounded, given that no element is wrong on its own."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            error = np.maximum(difference(actual, expected) - self.mean_atol, 0)
+            return np.where(np.isfinite(error), error / (np.abs(expected.astype(np.float64)) + self.floor), 0.0)
 
     def __str__(self) -> str:
         if self.mean_rtol is not None:
@@ -58,11 +104,13 @@ class Tolerance:
         differs = np.asarray((actual != expected) & ~((actual != actual) & (expected != expected)))
         if not differs.any() or not (self.rtol or self.atol):
             return differs
-        magnitude = np.abs(expected.astype(np.float64))
+        scaled, wide = self.scaled_to(expected), expected.astype(np.float64)
         with np.errstate(invalid="ignore", over="ignore"):
             error = np.where(differs, difference(actual, expected), 0.0)
-            wrong = differs & ~(np.isfinite(error) & (error <= self.atol + self.rtol * magnitude))
-            if self.mean_rtol is None or wrong.any():
-                return wrong
-            relative = np.where(differs, error / (magnitude + RELATIVE_FLOOR), 0.0)
+            wrong = differs & ~(np.isfinite(error) & (error <= scaled.atol + self.rtol * np.abs(wide)))
+            if self.overflow is not None:
+                wrong &= ~(np.isinf(actual) & (wide * np.sign(actual) >= self.overflow))
+        if self.mean_rtol is None or wrong.any():
+            return wrong
+        relative = scaled.counted_errors(actual, expected)
         return relative >= self.mean_rtol if relative.mean() >= self.mean_rtol else wrong

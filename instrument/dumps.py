@@ -15,6 +15,7 @@ _TENSOR = re.compile(
     r"(?:.*?dump_size=(?P<size>\d+))?",
     re.IGNORECASE,
 )
+_ROW = re.compile(r"\[(?:[-+.\de\s,\[\]]|nan|inf|true|false)*", re.IGNORECASE)
 _FIELDS = re.compile(r"(\w+)=(-?[\w.]+)")
 
 
@@ -54,7 +55,7 @@ def read_log(log: str) -> Iterator[Dump | Printed]:
             block, blocks = int(place[1]), int(place[2]) if place[2] else None
         if header := _TENSOR.search(line):
             start = at
-            words, at, problem = _bracketed(lines, at)
+            words, at, problem = _bracketed(lines, at, _prefix(line[: header.start()]), int(header["size"] or 0))
             values, problem = _values(words, header["size"], problem, is_shaped="shape is" in "".join(lines[start:at]))
             address = int(header["address"], 16)
             yield Dump(start, block, int(header["desc"]), address, header["dtype"], values, label, problem)
@@ -64,19 +65,40 @@ def read_log(log: str) -> Iterator[Dump | Printed]:
             yield Printed(block, blocks, fields)
 
 
-def _bracketed(lines: list[str], at: int) -> tuple[list[str], int, str]:
-    """The words up to the closing bracket, and the number of the line after them."""
-    words, depth = [], 0
+def _prefix(text: str) -> re.Pattern[str]:
+    """Matches what a logger put before a header, on other lines too, where its times and names are others."""
+    pieces = re.findall(r"\w+|\S", _BLOCK.sub("", text))
+    return re.compile(r"\s*".join(r"\w+\b" if re.match(r"\w", piece) else re.escape(piece) for piece in pieces))
+
+
+def _bracketed(lines: list[str], at: int, prefix: re.Pattern[str], size: int) -> tuple[list[str], int, str]:
+    """Returns the words within the brackets, and the number of the line after them.
+
+    Rows may each have brackets of their own. They are read up to `size`, if the header gave one.
+    """
+    words, depth, is_prefixed = [], 0, None
     while at < len(lines) and not _TENSOR.search(lines[at]):
-        line, at = _BLOCK.sub("", lines[at]).strip(), at + 1
+        line = _BLOCK.sub("", lines[at]).strip()
+        found = prefix.match(line)
+        rest = line[found.end() :].strip() if found else line
+        if is_prefixed is None and (rest or _ROW.fullmatch(line)):
+            # The first line tells: a message of several lines has the prefix only once.
+            is_prefixed = rest != line and rest.startswith(("[", "shape is"))
+        if is_prefixed is not False:
+            line = rest
+        if words and not depth and not _ROW.fullmatch(line):
+            break
+        at += 1
         if not depth and (not line or line.startswith("shape is")):
             continue
         if not depth and not line.startswith("["):
             return [], at - 1, "has no values after its header"
         depth += line.count("[") - line.count("]")
         words += re.findall(r"[^\s,\[\]]+", line)
-        if depth <= 0:
+        if depth <= 0 and (not words or 0 < size <= len(words)):
             return words, at, ""
+    if words and depth <= 0:
+        return words, at, ""
     return words[:-1], at, "is truncated: it ends before its closing bracket"
 
 

@@ -110,7 +110,7 @@ def describe(
         reference=reference,
         expected=None if reference else writer.exact(expected),
         actual=_actual(case, tensors, writer),
-        tolerance=case.judge,
+        tolerance=case.judge.scaled_to(as_array(expected)),
         data=writer.data,
     )
 

@@ -1,5 +1,6 @@
 """Phase 1 on two files."""
 
+import itertools
 import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,13 +11,14 @@ from ...core.statistics import Statistics
 from ...core.tolerance import Tolerance
 from ...core.trial import Compared
 from .files import binary
-from .files.saved import Contents, Saved
+from .files.saved import Contents, Omitted, Saved
 from .files.text import read_text
+from .files.torch_save import read_torch
 from .statistics import measure
 from .tiling import Lengths
 
 _READERS = {".npy": binary.read_numpy, ".npz": binary.read_numpy, ".safetensors": binary.read_safetensors}
-_READERS |= {".pt": binary.read_torch, ".pth": binary.read_torch}
+_READERS |= {".pt": read_torch, ".pth": read_torch}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def compare_files(
     sides = _read(actual, reading.dtype, reading), _read(expected, reading.expected_dtype or reading.dtype, reading)
     for name, got, want in _paired(paths, sides, reading.key, result):
         result.notes += [*got.notes, *want.notes]
+        _check_omissions(paths, got.omitted, want.omitted)
         _give_shapes(paths, (got, want), reading.shape)
         if got.values.shape != want.values.shape:
             shapes = f"{list(got.values.shape)} and {list(want.values.shape)}"
@@ -97,6 +100,26 @@ def _paired(
     return [(key, *chosen)]
 
 
+def _check_omissions(paths: tuple[Path, Path], got: Omitted, want: Omitted) -> None:
+    """Where both texts hold something that may be data, and it differs, the rest cannot decide."""
+    if got.numbers and want.numbers:
+        for own, other in itertools.zip_longest(got.numbers, want.numbers, fillvalue=(0, "")):
+            if own[1] != other[1]:
+                path, (line, word) = (paths[0], own) if own[1] else (paths[1], other)
+                raise NotChecked(
+                    f"{path}, line {line}, has {word!r} among words, where the other file differs. If that is data, "
+                    "remove the words; if the line is a title, start it with '# '."
+                )
+    if all(side.empty_rows or side.has_blank_edge for side in (got, want)):
+        for own, other in itertools.zip_longest(got.empty_rows, want.empty_rows, fillvalue=(0, -1)):
+            if own[1] != other[1]:
+                path, line = (paths[0], own[0]) if own[0] else (paths[1], other[0])
+                raise NotChecked(
+                    f"{path}, line {line}, is an empty row, and the other file has its own elsewhere. If they stand "
+                    "for NaN, write nan there; otherwise remove them."
+                )
+
+
 def _give_shapes(paths: tuple[Path, Path], pair: tuple[Saved, Saved], shape: tuple[int, ...] | None) -> None:
     """Bare values take --shape, or the other side's shape. Their number must be exactly right."""
     model = max(pair, key=lambda saved: (saved.has_shape, saved.values.ndim))
@@ -126,5 +149,5 @@ def _pair(name: str | None, got: Saved, want: Saved, tolerance: Tolerance | None
         tolerance = replace(tolerance, rtol=0.0)
     if (resolution := got.resolution + want.resolution) > 0:
         notes.append(f"DumpTensor prints six decimals, so differences up to {resolution:g} were not counted.")
-        tolerance = replace(tolerance, atol=tolerance.atol + resolution)
+        tolerance = tolerance.allowing(resolution)
     return Compared(name, got.values, want.values, dtype, want.dtype or dtype, tolerance)

@@ -11,7 +11,7 @@ from ...core import dtypes
 from ...core.tolerance import RELATIVE_FLOOR, Tolerance, difference
 
 # A piece and its temporaries stay in the processor's second-level cache.
-_PIECE = 1 << 16
+PIECE = 1 << 16
 _BATCH = 1 << 18
 
 
@@ -52,10 +52,10 @@ def scan(
     scanner = _Scanner(dtype, tolerance, in_float32=actual.dtype == expected.dtype == np.float16)
     batch, held = [], 0
     with np.errstate(all="ignore"):
-        for start in range(0, actual.size, _PIECE):
-            batch.append(start + scanner.doubtful(got[start : start + _PIECE], want[start : start + _PIECE]))
+        for start in range(0, actual.size, PIECE):
+            batch.append(start + scanner.doubtful(got[start : start + PIECE], want[start : start + PIECE]))
             held += len(batch[-1])
-            if held >= _BATCH or start + _PIECE >= actual.size:
+            if held >= _BATCH or start + PIECE >= actual.size:
                 indices = np.concatenate(batch)
                 wrong = tolerance.mismatches(dtypes.comparable(got[indices]), dtypes.comparable(want[indices]))
                 if wrong.any():
@@ -68,8 +68,8 @@ class _Scanner:
     def __init__(self, dtype: str, tolerance: Tolerance, in_float32: bool) -> None:
         self.totals, self._tolerance = Totals(), tolerance
         self._spacing = dtypes.spacing(dtype) if dtype in dtypes.FLOATS else None
-        self._work = np.empty((4, _PIECE), np.float32 if in_float32 else np.float64)
-        self._bits = np.empty(_PIECE, np.uint16)
+        self._work = np.empty((4, PIECE), np.float32 if in_float32 else np.float64)
+        self._bits = np.empty(PIECE, np.uint16)
 
     def doubtful(self, got: np.ndarray, want: np.ndarray) -> np.ndarray:
         """Adds a piece to the totals. Returns all its wrong elements, and those too near the bound to tell quickly."""

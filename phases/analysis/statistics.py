@@ -10,7 +10,7 @@ from ...core import dtypes
 from ...core.statistics import FirstError, Statistics
 from ...core.tolerance import RELATIVE_FLOOR, Tolerance, difference
 from ...core.trial import Compared
-from .scan import Totals, flat, in_ulp, scan
+from .scan import PIECE, Totals, flat, in_ulp, scan
 from .signature import read_pattern
 from .spread import Whereabouts
 from .tiling import Tiling
@@ -61,13 +61,14 @@ def _rounded_up(number: float) -> float:
 
 def measure(pair: Compared, tiling: Tiling | None = None, inputs: Mapping[str, np.ndarray] | None = None) -> Statistics:
     """The two sides have one shape."""
-    size, bound = pair.actual.size, pair.tolerance.mean_rtol
-    errors = _Errors(pair, replace(pair.tolerance, mean_rtol=None), tiling)
+    pair = replace(pair, tolerance=pair.tolerance.scaled_to(pair.expected))
+    tolerance, bound = pair.tolerance, pair.tolerance.mean_rtol
+    errors = _Errors(pair, replace(tolerance, mean_rtol=None), tiling)
     totals = scan(pair.actual, pair.expected, pair.dtype, errors.tolerance, errors.add)
-    if bound and size and not errors.where.runs.count and totals.sum_rel / size >= bound:
+    if bound and not errors.where.runs.count and _reaches_mean(pair, totals, bound):
         # No one element is too far off, so those that push the mean over are the wrong ones.
-        floor = pair.tolerance.atol - (pair.tolerance.rtol - bound) * RELATIVE_FLOOR
-        errors = _Errors(pair, Tolerance(bound * (1 - 1e-6), floor * (1 - 1e-6)), tiling)
+        rtol, atol = bound * (1 - 1e-6), tolerance.mean_atol + bound * tolerance.floor * (1 - 1e-6)
+        errors = _Errors(pair, Tolerance(rtol, atol, overflow=tolerance.overflow), tiling)
         scan(pair.actual, pair.expected, pair.dtype, errors.tolerance, errors.add)
     figures = _figures(pair, totals, errors)
     if figures.mismatches:
@@ -82,6 +83,18 @@ def measure(pair: Compared, tiling: Tiling | None = None, inputs: Mapping[str, n
         typical = math.sqrt(totals.actual_squares / max(totals.finite, 1))
         figures.signature = read_pattern(figures, where, typical, errors.wrote_non_finite)
     return figures
+
+
+def _reaches_mean(pair: Compared, totals: Totals, bound: float) -> bool:
+    """The mean that the scan found is never less than the one that counts, unless the floor was lowered."""
+    size = pair.actual.size
+    if not size or (pair.tolerance.floor == RELATIVE_FLOOR and totals.sum_rel / size < bound):
+        return False
+    total, sides = 0.0, (flat(pair.actual), flat(pair.expected))
+    for start in range(0, size, PIECE):
+        got, want = (dtypes.comparable(side[start : start + PIECE]) for side in sides)
+        total += float(pair.tolerance.counted_errors(got, want).sum())
+    return total / size >= bound
 
 
 def _figures(pair: Compared, totals: Totals, errors: _Errors) -> Statistics:

@@ -44,7 +44,7 @@ def test_every_half_value_is_read_exactly():
     values = np.arange(65536, dtype=np.uint16).view(np.float16)
     finite = values[np.isfinite(values)]
     figures = measured(finite, np.zeros_like(finite))
-    assert (figures.max_abs_err, figures.mismatches) == (65504, len(finite) - 2)
+    assert (figures.max_abs_err, figures.mismatches) == (65504, len(finite) - 4)  # two zeros, and a step from each
     assert figures.mean_abs_err == pytest.approx(np.abs(finite.astype(float)).mean(), rel=1e-5)
     assert measured(values, values.copy()).mismatches == 0
 

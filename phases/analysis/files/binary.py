@@ -1,16 +1,15 @@
-"""Reads .npy, .npz, .pt, safetensors and raw files: mapped where the format allows, and never by running a pickle."""
+"""Reads .npy, .npz, safetensors and raw files: mapped where the format allows, and never by running a pickle."""
 
 import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ....core import dtypes
+from ....core.archives import check_unpacked_size
 from ....core.errors import NotChecked
 from .saved import Contents, Saved
 
@@ -33,52 +32,24 @@ def _typed(path: Path, values: np.ndarray, given: str | None = None) -> Saved:
 
 def read_numpy(path: Path, dtype: str | None) -> Contents:
     try:
-        with path.open("rb") as stream:
-            if not stream.read(6).startswith((b"\x93NUMPY", b"PK")):
-                raise ValueError("it does not start as one")
+        if starts_with(path, b"PK"):
+            with zipfile.ZipFile(path) as archive:
+                check_unpacked_size(archive, "Save each array with np.save, whose files are mapped and not loaded.")
+        elif not starts_with(path, b"\x93NUMPY"):
+            raise ValueError("it does not start as one")
         loaded = np.load(path, allow_pickle=False, mmap_mode="r")
         arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded.items())
     except (ValueError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
         text = str(error)
         cause = "is truncated" if "mmap length" in text or "EOF" in text else "is not a whole numpy file of numbers"
         raise NotChecked(f"{path} {cause} ({text}). Save or copy it again.") from None
-    return {name: _typed(path, array, dtype) for name, array in arrays.items() if isinstance(array, np.ndarray)}
+    for name, array in arrays.items():
+        if not isinstance(array, np.ndarray):
+            raise NotChecked(f"{path} holds {name}, which is not an array. Save the file again with np.savez.")
+    return {name: _typed(path, array, dtype) for name, array in arrays.items()}
 
 
-def read_torch(path: Path, dtype: str | None) -> Contents:
-    import torch  # takes seconds, and only this format needs it
-
-    # Before 2.6, weights_only could be made to run code (CVE-2025-32434), by way of the old tar format.
-    if not zipfile.is_zipfile(path) or not _starts_with(path, b"PK"):
-        raise NotChecked(f"{path} is truncated, or is not a file from torch.save in its zip format. Save it again.")
-    try:
-        loaded = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-    except Exception:
-        raise NotChecked(
-            f"{path} is damaged, or holds more than plain tensors, and no pickle is run. "
-            "Use torch.save(tensor.cpu(), ...)."
-        ) from None
-
-    def tensors(value: Any, name: str) -> Iterator[tuple[str, torch.Tensor]]:
-        if isinstance(value, torch.Tensor):
-            yield name, value
-        elif isinstance(value, Mapping | list | tuple):
-            for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-                yield from tensors(item, f"{name}.{key}" if name else str(key))
-
-    contents = {}
-    for name, tensor in tensors(loaded, ""):
-        held = dtypes.canonical(str(tensor.dtype))
-        if held is None or tensor.layout != torch.strided or tensor.is_meta:
-            raise NotChecked(f"{path} holds a tensor of type {tensor.dtype}, {tensor.layout}; expected dense reals.")
-        same_width = getattr(torch, f"int{8 * tensor.element_size()}")
-        contents[name] = Saved(
-            tensor.detach().resolve_neg().view(same_width).numpy().view(dtypes.numpy_type(held)), held
-        )
-    return contents
-
-
-def _starts_with(path: Path, magic: bytes) -> bool:
+def starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as stream:
         return stream.read(len(magic)) == magic
 
