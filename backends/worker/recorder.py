@@ -19,7 +19,7 @@ from .comparisons import TORCH_FUNCTIONS, notice_torch_function
 from .cost import Cost
 from .device import Device
 from .jobs import GAP_MARKERS, Context
-from .tape import Node, Origin, Tape, reaches
+from .tape import Node, Origin, Tape, reaches, watched_call
 
 _RECENT_CALLS = 4
 _REDUNDANT, _BLOCK = 1.5, 32
@@ -123,7 +123,7 @@ class Recorder(TorchFunctionMode):
             path = tuple(str(func).split("."))
             if path[0] not in _TORCH_NAMESPACES:
                 return self._call_operator(func, path, args, kwargs)
-        result: Any = func(*args, **kwargs)
+        result, is_random = watched_call(func, args, kwargs)
         name = getattr(func, "__name__", "")
         if name in TORCH_FUNCTIONS:
             notice_torch_function(name, args, kwargs, result, self.notice_comparison)
@@ -134,7 +134,7 @@ class Recorder(TorchFunctionMode):
                 and any(map(self.recording.tape.from_output, args))
             ):
                 return True
-        self.recording.tape.record(func, args, kwargs, result)
+        self.recording.tape.record(func, args, kwargs, result, is_random)
         if name == "numpy" and isinstance(result, np.ndarray) and self.recording.tape.from_output(args[0]):
             return result.view(OutputArray)
         return result

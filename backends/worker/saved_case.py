@@ -17,7 +17,7 @@ from .calls import SavedCall, as_array, dtype_name, leaves
 from .captured import to_capture
 from .jobs import Context
 from .recorder import RecordedCall, RecordedComparison, Recording
-from .tape import NotReplayable, Recipe, aliases, make_recipe
+from .tape import NotReplayable, Recipe, aliases, bind_twins, make_recipe
 
 
 @dataclass
@@ -164,7 +164,8 @@ def _attach_reference(saved: SavedCase, call: RecordedCall, comparison: Recorded
         for alias in aliases(origin)
     }
     try:
-        saved.reference = make_recipe(comparison.origins[1], bound, comparison.escapes)
+        recipe = make_recipe(comparison.origins[1], bound, comparison.escapes)
+        saved.reference = bind_twins(recipe, leaves(call.saved.restore("cpu")))
         if not _agree(saved.expected_for(call.saved), comparison.expected):
             raise NotReplayable("computing it again gives other values")
     except Exception as error:

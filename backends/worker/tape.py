@@ -1,9 +1,10 @@
 """Remembers how each tensor of a test was made, so that its reference can be computed for other inputs."""
 
 import pickle
+import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -17,6 +18,10 @@ _MAX_ESCAPES = 256
 _SAME_VALUES = frozenset(
     {"to", "cpu", "npu", "wrap_tensor_to", "clone", "detach", "contiguous", "half", "float", "double", "bfloat16"}
 )
+# These overwrite a tensor with random numbers, or make one like it, whatever it held.
+_FILLS = re.compile(r"rand\w*_like|(\w*(uniform|normal)|random|exponential|geometric|cauchy|bernoulli|orthogonal)_")
+# These draw random numbers too, if the generator is seen to move, and their result depends on their arguments.
+_DRAWS = re.compile(r".*dropout.*|bernoulli|multinomial|normal|poisson|rrelu_?|gumbel_softmax")
 _INTO_PYTHON = frozenset({"item", "tolist", "numpy", "__array__", "__bool__", "__float__", "__int__", "__index__"})
 
 
@@ -27,7 +32,9 @@ class NotReplayable(Exception):
 class Node:
     """A tensor computed from others. Its arguments hold nodes, and tensors whose making was not seen."""
 
-    __slots__ = ("arguments", "depth", "device", "dtype", "from_output", "function", "is_one_of_several", "position")
+    __slots__ = (
+        "arguments", "depth", "device", "drawn", "dtype", "from_output", "function", "is_one_of_several", "position"
+    )  # fmt: skip
 
     def __init__(self, tensor: torch.Tensor, from_output: bool) -> None:
         self.function: Callable[..., Any] | None = None  # None: an operator's output, or too deep to keep
@@ -35,6 +42,7 @@ class Node:
         self.position: int | None = None  # among the tensors returned; None if the first argument was changed in place
         self.depth, self.from_output, self.is_one_of_several = 0, from_output, False
         self.dtype, self.device = tensor.dtype, tensor.device
+        self.drawn: torch.Tensor | None = None  # the values of a random one, which must not be drawn again
 
 
 Origin = Node | torch.Tensor
@@ -127,7 +135,9 @@ class Tape:
         nodes[key] = (weakref.ref(tensor, lambda _: nodes.pop(key, None)), node)
         return node
 
-    def record(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+    def record(
+        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, is_random: bool
+    ) -> None:
         name = getattr(function, "__name__", "")
         if name in _INTO_PYTHON and len(self._escaped) <= _MAX_ESCAPES and not self.from_output(args[0]):
             self._escaped.append(self.origin(args[0]))
@@ -140,6 +150,9 @@ class Tape:
             made = leaves(result)
         if not made:
             return
+        if is_random and _FILLS.fullmatch(name):
+            self._nodes.pop(id(made[0]), None)  # from now on it is as unexplained as the result of `torch.randn`
+            return
         arguments = map_leaves((args, kwargs), torch.Tensor, self.origin)
         parents = leaves(arguments, (Node, torch.Tensor))
         if not parents:
@@ -151,6 +164,7 @@ class Tape:
                 continue
             node = self._remember(tensor, Node(tensor, any(parent.from_output for parent in nodes)))
             node.depth, node.is_one_of_several = depth, isinstance(result, list | tuple)
+            node.drawn = tensor.detach() if is_random else None
             if depth <= _MAX_DEPTH:
                 node.function, node.arguments, node.position = function, arguments, None if in_place else position
 
@@ -160,12 +174,55 @@ class Tape:
         return list(self._escaped)
 
 
+def watched_call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, bool]:
+    """Returns the function's result, and whether it is random."""
+    name = getattr(function, "__name__", "")
+    if not _DRAWS.fullmatch(name):
+        return function(*args, **kwargs), bool(_FILLS.fullmatch(name))
+    generator = kwargs.get("generator") or torch.default_generator
+    state = generator.get_state()
+    return function(*args, **kwargs), not torch.equal(state, generator.get_state())
+
+
 def aliases(origin: Origin) -> Iterator[Origin]:
     """The origin, and those that it is only a copy or a cast of."""
     yield origin
     while isinstance(origin, Node) and getattr(origin.function, "__name__", "") in _SAME_VALUES:
         origin = origin.arguments[0][0]
         yield origin
+
+
+def bind_twins(recipe: Recipe, inputs: Sequence[torch.Tensor]) -> Recipe:
+    """Makes the recipe read an input in place of a constant with the same values, as it is or transposed.
+
+    `Model` and `ModelNew` each hold a weight of their own, and only its values show that it is one and the same.
+    A tensor that is all one value shows nothing.
+    """
+    steps: list[Input | Constant | Apply] = []
+    moved: list[Ref] = []
+    for step in recipe.steps:
+        twins = list(_twins(step.value, inputs)) if isinstance(step, Constant) else []
+        if isinstance(step, Constant) and len(twins) == 1:
+            index, is_transposed = twins[0]
+            steps.append(Input(index, step.device, None))
+            if is_transposed:
+                steps.append(Apply(torch.Tensor.t, ((Ref(len(steps) - 1),), {}), 0, False))
+        elif isinstance(step, Apply):
+            steps.append(replace(step, arguments=map_leaves(step.arguments, Ref, lambda ref: moved[ref.step])))
+        else:
+            steps.append(step)
+        moved.append(Ref(len(steps) - 1))
+    return Recipe(steps)
+
+
+def _twins(constant: torch.Tensor, inputs: Sequence[torch.Tensor]) -> Iterator[tuple[int, bool]]:
+    if not constant.is_floating_point() or not constant.numel() or (constant == constant.flatten()[0]).all():
+        return
+    for index, tensor in enumerate(inputs):
+        if tensor.dtype == constant.dtype and torch.equal(tensor, constant):
+            yield index, False
+        elif tensor.dtype == constant.dtype and tensor.dim() == 2 and torch.equal(tensor.t(), constant):
+            yield index, True
 
 
 def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], escapes: Sequence[Origin] = ()) -> Recipe:
@@ -182,6 +239,10 @@ def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], es
             recipe.steps.append(Input(index, origin.device, None if origin.dtype == dtype else origin.dtype))
         elif isinstance(origin, torch.Tensor):
             recipe.steps.append(Constant(origin.detach().cpu(), origin.device))
+        elif origin.drawn is not None:
+            if reaches(origin, bound):
+                raise NotReplayable("it draws random numbers")
+            recipe.steps.append(Constant(origin.drawn.cpu(), origin.device))
         elif origin.function is None or len(done) > _MAX_STEPS:
             raise NotReplayable("it is built in a long loop, or from another call of an operator")
         else:
@@ -200,13 +261,16 @@ def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], es
     return recipe
 
 
-def reaches(origin: Origin, bound: Mapping[int, object]) -> bool:
+def ancestry(origin: Origin) -> Iterator[Origin]:
+    """Yields the origin, and all that it was computed from."""
     seen, pending = set(), [origin]
     while pending:
         current = pending.pop()
-        if id(current) in bound:
-            return True
-        if isinstance(current, Node) and id(current) not in seen:
+        if id(current) not in seen:
             seen.add(id(current))
-            pending += leaves(current.arguments, (Node, torch.Tensor))
-    return False
+            yield current
+            pending += leaves(current.arguments, (Node, torch.Tensor)) if isinstance(current, Node) else []
+
+
+def reaches(origin: Origin, bound: Mapping[int, object]) -> bool:
+    return any(id(ancestor) in bound for ancestor in ancestry(origin))
