@@ -110,7 +110,10 @@ class WorkerBench(ABC):
         return results
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
-        jobs = [replace(self._job(sources), run=run) for run in runs]
+        jobs = [
+            replace(self._job(sources), run=run, is_experiment=run != TestRun() or sources != self.sources)
+            for run in runs
+        ]
         return [self._test_results(job, status) for job, status in zip(jobs, self._run(jobs), strict=True)]
 
     def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:

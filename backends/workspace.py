@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.progress import Progress
+from .journal import restore
 from .processes import Children
 
 
@@ -26,3 +27,4 @@ def open_workspace(progress: Progress) -> Iterator[Workspace]:
             yield Workspace(children, progress, Path(scratch).resolve())
         finally:
             children.close()
+            restore(Path(scratch))

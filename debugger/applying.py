@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..core.errors import NotChecked
 from ..core.operator import Operator, Sources
-from .files import OUTPUT_FOLDER, change_sources, output_folder
+from .files import OUTPUT_FOLDER, change_sources, output_folder, refuse_read_only
+from .writing import remove_leftovers
 
 _FORMAT = 1
 _NAME = "applied.json"
@@ -15,29 +16,43 @@ _Patch = tuple[Sources, Sources]  # the files that it changed, before and after
 
 
 def apply_patch(operator: Operator, before: Sources, after: Sources) -> list[str]:
+    refuse_read_only(operator.project, before, after)
     try:
         path = output_folder(operator.project, operator.name) / _NAME
     except OSError as error:
         raise NotChecked(f"Cannot keep a copy in {OUTPUT_FOLDER}/: {error.strerror}. No source was changed.") from None
     changed = [name for name in after if after[name] != before[name]]
     patch = {name: before[name] for name in changed}, {name: after[name] for name in changed}
-    return change_sources(operator.project, before, after, {path: _encoded([*_read(path), patch])})
+    # The record goes first, so that it covers whatever a kill lets through.
+    return change_sources(operator.project, before, after, first={path: _encoded([*_read(path), patch])})
 
 
 def take_back(operator: Operator) -> _Patch:
-    """Returns the files as they were, and as they are now."""
+    """Returns the files that were restored: as they were, and as they are now.
+
+    After a kill during `--apply` or `undo`, some files of the patch are already as they were before it.
+    """
     path = operator.project / OUTPUT_FOLDER / operator.name / _NAME
+    remove_leftovers(path)
+    remove_leftovers(operator.project / OUTPUT_FOLDER / ".gitignore")
     if not (patches := _read(path)):
         raise NotChecked("No patch from `debug --apply` is left to take back.")
     before, after = patches.pop()
+    patched = {}
     for name in after:
-        if not (operator.project / name).is_file() or (operator.project / name).read_bytes() != after[name]:
+        source = operator.project / name
+        remove_leftovers(source)
+        now = source.read_bytes() if source.is_file() else None
+        if now == after[name]:
+            patched[name] = after[name]
+        elif now != before[name]:
             raise NotChecked(
                 f"{name} has changed since the patch was applied, so nothing was restored. "
                 "Take your own edits back first, or reverse the patch by hand."
             )
-    change_sources(operator.project, after, before, {path: _encoded(patches)})
-    return after, before
+    restored = {name: before[name] for name in patched}
+    change_sources(operator.project, patched, restored, last={path: _encoded(patches)})
+    return patched, restored
 
 
 def _encoded(patches: list[_Patch]) -> bytes:

@@ -82,8 +82,11 @@ def _conclude(report: Report, target: Target, bench: Bench, apply: bool) -> None
 def undo(report: Report, progress: Progress, target: Target) -> None:
     operator = target.operator()
     report.operator, report.backend = operator.name, None
-    report.sources, report.patched = take_back(operator)
-    report.status, report.is_verdict, report.summary = "pass", False, f"restored {', '.join(report.sources)}"
+    report.sources, restored = take_back(operator)
+    report.status, report.is_verdict, report.patched = "pass", False, restored or None
+    report.summary = (
+        f"restored {', '.join(restored)}" if restored else "the files were already as before the last patch"
+    )
 
 
 def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdict) -> None:

@@ -17,11 +17,12 @@ from ..core.wording import counted
 from ..instrument.program import Program
 from ..phases.analysis.statistics import measure
 from ..phases.review.review import review
-from .files import output_folder, write_together
+from .files import output_folder
 from .report import Agreement, Report
 from .target import Target, review_subject
 from .verdict import Verdict
 from .worked_cases import matching_cases
+from .writing import write_together
 
 _CAUSES = (
     "The installed package may be older than these sources: rebuild it and capture again.",

@@ -1,81 +1,49 @@
 """Everything that is written into the user's project: the output folder, and changed sources."""
 
-import contextlib
 import json
 import os
-import shutil
-import signal
-import tempfile
-import threading
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..core.errors import NotChecked
 from ..core.operator import Sources
 from .documents import html_report, markdown_report
 from .report import Report
+from .writing import write_together
 
 OUTPUT_FOLDER = ".ascend-precision"
 _STATE_FORMAT = 1
 _PATCH = "fix.patch"
-
-
-def _staged(path: Path, data: bytes) -> Path:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with os.fdopen(descriptor, "wb") as stream:
-        stream.write(data)
-    if path.exists():
-        shutil.copymode(path, name)
-    else:
-        os.chmod(name, 0o644)
-    return Path(name)
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Python delivers signals to its main thread only."""
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) * (threading.current_thread() is threading.main_thread())
-    previous = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def write_together(contents: Mapping[Path, bytes]) -> None:
-    """All the files change or none does, even on Ctrl-C. A link keeps pointing at its file."""
-    new: dict[Path, Path] = {}
-    old: dict[Path, Path] = {}
-    done: list[Path] = []
-    with _uninterrupted():
-        try:
-            for path, data in ((path.resolve(), data) for path, data in contents.items()):
-                new[path] = _staged(path, data)
-                old |= {path: _staged(path, path.read_bytes())} if len(contents) > 1 and path.exists() else {}
-            for path, temporary in new.items():
-                done.append(temporary.replace(path))
-        except OSError:
-            for path in done:
-                old[path].replace(path) if path in old else path.unlink()
-            raise
-        finally:
-            for temporary in (*new.values(), *old.values()):
-                temporary.unlink(missing_ok=True)
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def change_sources(
-    project: Path, before: Sources, after: Sources, record: Mapping[Path, bytes] | None = None
+    project: Path,
+    before: Sources,
+    after: Sources,
+    first: Mapping[Path, bytes] | None = None,
+    last: Mapping[Path, bytes] | None = None,
 ) -> list[str]:
-    """The files of `record` are written with them, or not at all."""
+    """The files of `first` and `last` are written before and after them, or not at all."""
     changed = [path for path in after if after[path] != before[path]]
     try:
         if edited := [path for path in before if (project / path).read_bytes() != before[path]]:
             raise NotChecked(f"{edited[0]} changed while this command ran, so nothing was written. Run it again.")
-        write_together({**(record or {}), **{project / path: after[path] for path in changed}})
+        write_together({**(first or {}), **{project / path: after[path] for path in changed}, **(last or {})})
     except OSError as error:
         raise NotChecked(f"Cannot change {error.filename}: {error.strerror}. No source was changed.") from None
     return changed
+
+
+def refuse_read_only(project: Path, before: Sources, after: Sources) -> None:
+    """A file's mode says what its owner wants, though root or a rename could change the file all the same."""
+    for name in after:
+        path = project / name
+        if after[name] == before[name] or not path.exists():
+            continue
+        if not path.stat().st_mode & _WRITABLE or not os.access(path, os.W_OK):
+            raise NotChecked(f"{name} is read-only, so no source was changed. Make it writable, and try again.")
 
 
 def last_operator(project: Path) -> str | None:

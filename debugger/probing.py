@@ -11,7 +11,7 @@ from ..instrument.probes.plan import plan_probes
 from ..instrument.program import Program
 from ..phases.analysis.files.text import decoded
 from ..phases.localization.localize import localize_from_log
-from .files import change_sources
+from .files import change_sources, refuse_read_only
 from .report import Report
 from .target import Target
 
@@ -40,6 +40,7 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
     if dry_run:
         report.patched = after if changed else None
         return
+    refuse_read_only(operator.project, report.sources, after)
     change_sources(operator.project, report.sources, after)
     if not remove:
         report.next_step = (

@@ -14,9 +14,10 @@ from ..core.errors import NotChecked
 from ..core.evidence import Evidence
 from ..core.operator import Operator
 from ..core.trial import Bench, Trial
-from .files import OUTPUT_FOLDER, save_outputs, write_together
+from .files import OUTPUT_FOLDER, save_outputs
 from .rendering import render
 from .report import Report
+from .writing import write_together
 
 _OWN_IMPORTS = ("torch", "torch_npu", "pytest", "numpy")
 

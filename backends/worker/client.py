@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from ...core.errors import NotChecked
+from ..journal import restore
 from ..processes import Children
 from .jobs import Job, send
 
@@ -17,7 +18,7 @@ class Worker:
     """Importing torch takes seconds, so one process does it while the build runs and then forks for each job."""
 
     def __init__(self, children: Children, scratch: Path, environment: Mapping[str, str]) -> None:
-        self._log = scratch / "worker.log"
+        self._scratch, self._log = scratch, scratch / "worker.log"
         command = [sys.executable, "-m", f"{__package__}.server", str(os.getpid())]
         with self._log.open("wb") as log:
             self._process = children.start(
@@ -30,7 +31,9 @@ class Worker:
 
     def run(self, jobs: Sequence[Job]) -> list[int]:
         """Runs the jobs side by side. Returns their exit statuses, negative for a signal."""
-        return self.ask(list(jobs))
+        statuses = self.ask(list(jobs))
+        restore(self._scratch)
+        return statuses
 
     def ask(self, request: object) -> Any:
         try:

@@ -17,6 +17,7 @@ from ...core.trace import Launch
 from ...core.trial import Conditions
 from ..scratch import python_roots
 from .calls import SavedCall
+from .confinement import confine
 from .jobs import CALL_LIMIT_FACTOR, Job
 
 
@@ -77,8 +78,12 @@ class Device(ABC):
 
 def open_device(job: Job) -> Device:
     context = job.context
+    confine(job)
     os.chdir(context.project)
-    sys.path[:0] = map(str, python_roots(context.project)[-bool(context.device and context.device.as_installed) :])
+    packages = python_roots(context.project if context.selection.needs_project else context.origin)[:-1]
+    if context.device and context.device.as_installed:
+        packages = []
+    sys.path[:0] = map(str, [*packages, context.project])
     if context.device:
         return importlib.import_module("..npu.device", __package__).NpuDevice(job, context.device)
     return importlib.import_module("..cpu.device", __package__).CpuDevice(context, job.libraries)

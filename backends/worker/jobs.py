@@ -2,8 +2,9 @@
 
 import math
 import pickle
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -52,6 +53,7 @@ class Context:
     most_elements: float = math.inf
     is_program: bool = False
     lender: Path | None = None  # a saved case whose reference may stand in too
+    started: float = field(default_factory=time.time)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Job:
     case: Path | None = None
     trials: tuple[Trial, ...] = ()
     describe: tuple[InputChange, Path] | None = None
+    is_experiment: bool = True  # anything but the user's own tests, as they are, on the user's own sources
 
     @property
     def module(self) -> str:

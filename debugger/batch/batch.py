@@ -16,9 +16,10 @@ from ...backends.sources import read_sources
 from ...core.errors import NotChecked
 from ...core.operator import Operator
 from ...core.wording import counted
-from ..files import output_folder, write_together
+from ..files import output_folder
 from ..report import SCHEMA
 from ..target import Target
+from ..writing import write_together
 from .cluster import run_on_ray
 from .local import run_here
 from .results import as_junit, as_line, read_lines
