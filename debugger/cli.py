@@ -6,8 +6,6 @@ import json
 import re
 import signal
 import sys
-import tempfile
-import traceback
 from collections.abc import Callable
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -26,12 +24,15 @@ from ..phases.analysis.files.text import SEPARATORS
 from ..phases.analysis.tiling import Lengths
 from ..phases.isolation.isolate import EXPERIMENTS
 from . import commands, device_case, probing, run_command, worked_cases
+from .api import LONGEST_SECONDS
 from .batch.batch import Spread, run_all
+from .boundary import as_not_checked
 from .doctor import examine
 from .live import LiveProgress
 from .page import Page, plain
 from .report import EXIT_STATUSES, SCHEMA, Report
 from .review_view import print_rules, sarif_log
+from .streams import guard_streams
 from .stress.checks import SHARES
 from .stress.run import Plan
 from .stress.run import stress as run_stress
@@ -39,7 +40,7 @@ from .target import DEFAULT_MAX_ELEMENTS, DEFAULT_REPEATS, DEFAULT_TIMEOUT, Targ
 from .terminal import print_batch, print_report
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-_POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+_POSITIVE = click.FloatRange(0, LONGEST_SECONDS, min_open=True)
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to standard error.")
 _project = click.option(
@@ -380,7 +381,10 @@ def stress(target: Target, as_json: bool, **plan: Any) -> int:
 )
 @click.argument("command", nargs=-1, required=True)
 def run(target: Target, names: tuple[str, ...], seed: int, command: tuple[str, ...]) -> int:
-    """Run any command with the emulator as its NPU."""
+    """Run any command with the emulator as its NPU.
+
+    The exit status is the command's own, or 1 if that is 0 and a kernel has an error finding.
+    """
     page = Page(stderr=True)
     return run_command.run(
         command, target, names, seed, LiveProgress(), lambda text: page.verbatim(plain(f"ascend-precision: {text}"))
@@ -460,20 +464,8 @@ def _run_cli() -> int:
     except click.Abort:
         click.echo("Interrupted.", err=True)
         return 128 + signal.SIGINT
-    except NotChecked as error:
-        return _give_up(str(error))
-    except OSError as error:
-        return _give_up(
-            f"{error.filename or 'A file'} could not be used: {error.strerror}. "
-            "Check its permissions and the free disk space."
-        )
     except Exception as error:
-        # A mistake of ours must not exit 1, which would read as a verdict on the operator.
-        with tempfile.NamedTemporaryFile("w", prefix="ascend-precision-", suffix=".log", delete=False) as log:
-            traceback.print_exc(file=log)
-        return _give_up(
-            f"ascend-precision itself failed ({type(error).__name__}: {error}). Please report it, with {log.name}."
-        )
+        return _give_up(str(as_not_checked(error)))
 
 
 def main() -> None:
@@ -481,6 +473,9 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(_run_cli())
+    outlet = guard_streams()
+    status = _run_cli()
+    sys.stdout.flush()
+    if outlet.error:
+        click.echo(f"The output could not be written: {outlet.error.strerror}.", err=True)
+    sys.exit(status or (2 if outlet.error else 0))

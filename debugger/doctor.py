@@ -51,7 +51,7 @@ def _cache() -> str:
         raise NotChecked(
             f"{folder} has {free >> 20} MB free and needs about 1 GB. Free some, or point {CACHE_VARIABLE} elsewhere."
         )
-    return f"{folder}, {used >> 20} MB in use" + (
+    return f"{folder}, {used >> 20} of {cache.limit >> 20} MB in use" + (
         "" if used else "; the first run builds the emulator, in under a minute"
     )
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from ..backends.cpu.bench import open_runtime
@@ -13,10 +14,12 @@ from ..backends.cpu.reports import Symbolizer, read_launch
 from ..backends.cpu.runtime import Runtime
 from ..backends.scratch import python_roots
 from ..core.errors import NotChecked
-from ..core.operator import Operator
+from ..core.operator import Operator, Sources
 from ..core.progress import Progress
+from ..core.trace import GAPS, Launch
 from ..core.trial import Schedule
 from ..instrument.program import Program
+from .report import EXIT_STATUSES
 from .target import Target
 
 
@@ -47,20 +50,34 @@ def run(
         )
         roots = python_roots(operators[0].project)[:-1] if operators else []
         status = subprocess.run(command, env=command_environment(setup, *map(str, roots)), check=False).returncode
+        verdict = 0
         if builder and libraries:
-            launches = [read_launch(raw) for path in reports.iterdir() for raw in json.loads(path.read_bytes())]
+            launches = [read_launch(raw) for path in reports.glob("*.json") for raw in json.loads(path.read_bytes())]
             Symbolizer(libraries.kernels, builder.sources).symbolize(launches)
-            for operator in operators:
-                own = [x for x in launches if any(s.location and operator.owns(s.location.file) for s in x.sites)]
-                for finding in explain_hazards(Program(operator, builder.sources), own):
-                    if finding.severity != "note":
-                        say(f"{finding.location}: {finding.severity}: {finding.message}")
-                if any(hazard.is_race for launch in own for hazard in launch.hazards):
-                    say(
-                        f"{operator.name} has unordered accesses; "
-                        f"`ascend-precision verify {operator.name}` shows if they matter."
-                    )
-    return status if status >= 0 else 128 - status
+            verdict = _report(operators, builder.sources, launches, say)
+    return (status if status >= 0 else 128 - status) or verdict
+
+
+def _report(operators: list[Operator], sources: Sources, launches: list[Launch], say: Callable[[str], None]) -> int:
+    """Prints the findings, and returns the exit status that they call for."""
+    by_operator: dict[Operator, list[Launch]] = defaultdict(list)
+    for launch in launches:
+        files = {frame.file for site in launch.sites for frame in site.frames}
+        owners = (operator for operator in operators if any(map(operator.owns, files)))
+        by_operator[next(owners, operators[0])].append(launch)
+    for operator, own in by_operator.items():
+        for finding in explain_hazards(Program(operator, sources), own):
+            if finding.severity != "note":
+                say(f"{finding.location}: {finding.severity}: {finding.message}")
+        if any(hazard.is_race for launch in own for hazard in launch.hazards):
+            say(
+                f"{operator.name} has unordered accesses; "
+                f"`ascend-precision verify {operator.name}` shows if they matter."
+            )
+    hazards = [hazard for launch in launches for hazard in launch.hazards]
+    if any(hazard.is_error for hazard in hazards):
+        return EXIT_STATUSES["fail"]
+    return EXIT_STATUSES["not-checked" if any(hazard.kind in GAPS for hazard in hazards) else "pass"]
 
 
 def _operators(target: Target, names: Sequence[str]) -> list[Operator]:

@@ -31,6 +31,7 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
         finally:
             workspace.children.close()
             runtime.pool.shutdown(cancel_futures=True)
+            runtime.cache.close()
 
 
 class CpuBench(WorkerBench):

@@ -3,16 +3,27 @@
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import shutil
+import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from ...core.errors import NotChecked
 
 CACHE_VARIABLE = "ASCEND_PRECISION_CACHE"
+LIMIT_VARIABLE = "ASCEND_PRECISION_CACHE_MB"
+# Room for the headers of three versions of torch, and for thousands of kernels.
+_DEFAULT_LIMIT_MB = 3072
 _KEEP_DAYS = 30
+_MANIFEST = ".manifest"
+# Up to this size, a file is read at every use. That takes milliseconds; only the precompiled header is larger.
+_ALWAYS_READ = 16 << 20
 
 
 def cache_folder() -> Path:
@@ -29,16 +40,25 @@ def digest(parts: Iterable[object]) -> str:
 
 
 class Cache:
-    """An entry is a folder. It appears whole, by a rename, or not at all."""
+    """An entry is a folder. It appears whole, by a rename, or not at all, and is made again if it is damaged.
+
+    A run lists each entry in a lease before it looks at it. The lease is a file that the run keeps locked, so it ends
+    with the run, however that ends. Trimming shuts out new listings while it works, and spares all that are listed.
+    """
 
     def __init__(self) -> None:
-        self.folder = cache_folder()
+        self.folder, self.limit = cache_folder(), _limit()
         # The number is the layout's version. Everything here can be rebuilt, so a new layout starts empty.
-        self._entries = self.folder / "v1"
+        self._entries, self._leases = self.folder / "v2", self.folder / "leases"
+        self._lease: IO[str] | None = None
+        # A run that adds nothing leaves the cache as the last trim did, unless it has a limit of its own.
+        self._needs_trim = LIMIT_VARIABLE in os.environ
+        self._listing = threading.Lock()
         try:
-            self._entries.mkdir(parents=True, exist_ok=True)
-            if not os.access(self._entries, os.W_OK):
-                raise PermissionError(13, "Permission denied")
+            for folder in (self._entries, self._leases):
+                folder.mkdir(parents=True, exist_ok=True)
+                if not os.access(folder, os.W_OK):
+                    raise PermissionError(13, "Permission denied")
         except OSError as error:
             raise NotChecked(
                 f"Cannot write the build cache {self.folder}: {error.strerror}. Point {CACHE_VARIABLE} at a folder "
@@ -46,46 +66,141 @@ class Cache:
             ) from None
 
     def get(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
+        """Returns the entry, which stays until `close`."""
         entry = self._entries / f"{kind}-{key}"
-        if not entry.is_dir():
+        self._list(entry.name)
+        if not _is_whole(entry):
             # The lock spares a second run the work; it dies with its holder.
-            with entry.with_suffix(".lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not entry.is_dir():
-                    self._make(entry, make)
+            with _locked(entry.with_suffix(".lock"), fcntl.LOCK_EX):
+                if not _is_whole(entry):
+                    self._needs_trim = True
+                    _make(entry, make)
         with contextlib.suppress(OSError):
             os.utime(entry)
         return entry
 
-    @staticmethod
-    def _make(entry: Path, make: Callable[[Path], None]) -> None:
-        partial = entry.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir()
-        try:
-            make(partial)
-            partial.rename(entry)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+    def close(self) -> None:
+        """Gives up this run's entries, and brings the cache within its limit."""
+        if self._lease:
+            self._lease.close()
+            self._lease = None
+        with contextlib.suppress(OSError), _locked(self.folder / "trim.lock", fcntl.LOCK_EX):
+            in_use = self._in_use()
+            if self._needs_trim:
+                self._trim(in_use)
 
     def size(self) -> int:
-        """Bytes in use. Other runs rename and delete entries meanwhile; what vanishes is not counted."""
-        total = 0
-        for folder, _, names in os.walk(self.folder):
-            for name in names:
-                with contextlib.suppress(OSError):
-                    total += os.lstat(os.path.join(folder, name)).st_size
-        return total
+        """Bytes in use."""
+        return _size(self.folder)
 
-    def prune(self) -> None:
-        """Drops what has gone unused for a month."""
-        oldest = time.time() - _KEEP_DAYS * 86400
-        for entry in self._entries.iterdir():
-            with contextlib.suppress(OSError):
-                if entry.stat().st_mtime >= oldest:
-                    continue
-                if entry.is_dir():
-                    # Renamed first, so that no run ever sees half an entry.
-                    shutil.rmtree(entry.rename(entry.with_suffix(".expired")))
+    def _list(self, name: str) -> None:
+        with self._listing, _locked(self.folder / "trim.lock", fcntl.LOCK_SH):
+            if self._lease is None:
+                self._lease = os.fdopen(tempfile.mkstemp(dir=self._leases)[0], "w", buffering=1)
+                fcntl.flock(self._lease, fcntl.LOCK_EX)
+            self._lease.write(f"{name}\n")
+
+    def _in_use(self) -> set[str]:
+        """Returns the entries that running commands list, and clears away the leases that have ended."""
+        names: set[str] = set()
+        for path in self._leases.iterdir():
+            with path.open(errors="replace") as lease:
+                try:
+                    fcntl.flock(lease, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    names.update(lease.read().split())
                 else:
-                    entry.unlink()
+                    path.unlink()
+        return names
+
+    def _trim(self, in_use: set[str]) -> None:
+        """Drops the least recently used entries, and what has gone unused for a month, in earlier layouts too."""
+        oldest = time.time() - _KEEP_DAYS * 86400
+        total, spare = 0, []
+        for entry in self._entries.iterdir():
+            if entry.stem in in_use:
+                total += _size(entry)
+            elif entry.suffix:  # a lock, or what a killed run left half made
+                _remove(entry)
+            else:
+                spare.append((entry.lstat().st_mtime, _size(entry), entry))
+        total += sum(size for _, size, _ in spare)
+        for used, size, entry in sorted(spare):
+            if total > self.limit or used < oldest:
+                _remove(entry)
+                total -= size
+        for entry in self.folder.glob("v1/*"):
+            if entry.lstat().st_mtime < oldest:
+                # Renamed first: runs of that layout take any folder for a whole entry.
+                _remove(entry.rename(entry.with_suffix(".expired")))
+
+
+def _limit() -> int:
+    text = os.environ.get(LIMIT_VARIABLE) or str(_DEFAULT_LIMIT_MB)
+    if not text.isdecimal():
+        raise NotChecked(f"{LIMIT_VARIABLE} is {text!r}. Give a whole number of megabytes.")
+    return int(text) << 20
+
+
+@contextlib.contextmanager
+def _locked(path: Path, mode: int) -> Iterator[None]:
+    with path.open("a+") as lock:
+        fcntl.flock(lock, mode)
+        yield
+
+
+def _make(entry: Path, make: Callable[[Path], None]) -> None:
+    partial = entry.with_suffix(".partial")
+    _remove(partial)
+    partial.mkdir()
+    try:
+        make(partial)
+        files = {
+            str(path.relative_to(partial)): (path.stat().st_size, path.stat().st_mtime_ns, _checksum(path))
+            for path in partial.rglob("*")
+            if path.is_file()
+        }
+        (partial / _MANIFEST).write_text(json.dumps({"files": files}), encoding="utf-8")
+        _remove(entry)
+        partial.rename(entry)
+    finally:
+        _remove(partial)
+
+
+def _is_whole(entry: Path) -> bool:
+    """A large file is taken as it was made while its size and its time of writing are unchanged."""
+    try:
+        for name, (size, written, checksum) in json.loads((entry / _MANIFEST).read_bytes())["files"].items():
+            status = (entry / name).stat()
+            if status.st_size != size:
+                return False
+            if (size <= _ALWAYS_READ or status.st_mtime_ns != written) and _checksum(entry / name) != checksum:
+                return False
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return False
+    return True
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as stream:
+        while piece := stream.read(1 << 20):
+            checksum = zlib.crc32(piece, checksum)
+    return checksum
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _size(top: Path) -> int:
+    """Other runs rename and delete entries meanwhile; what vanishes is not counted."""
+    total = 0
+    for folder, _, names in os.walk(top):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += os.lstat(os.path.join(folder, name)).st_size
+    return total

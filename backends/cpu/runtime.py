@@ -102,7 +102,6 @@ class Runtime:
     @cached_property
     def precompiled_header(self) -> Future[Path]:
         def make(folder: Path) -> None:
-            self.cache.prune()
             shutil.copyfile(_PRECOMPILED, folder / _PRECOMPILED.name)
             output = folder / f"{_PRECOMPILED.name}.gch"
             flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,6 @@ from typing import Any
 from ...backends.cpu.cache import digest
 from ...backends.discovery import test_files
 from ...backends.harnesses.choosing import model_of
-from ...backends.sources import read_sources
 from ...core.errors import NotChecked
 from ...core.operator import Operator
 from ...core.wording import counted
@@ -21,6 +21,7 @@ from ..report import SCHEMA
 from ..target import Target
 from ..writing import write_together
 from .cluster import run_on_ray
+from .inputs import Inputs
 from .local import run_here
 from .results import as_junit, as_line, read_lines
 from .tasks import Result, Task
@@ -67,7 +68,9 @@ def run_all(command: str, target: Target, more: Sequence[str], spread: Spread, s
     project = target.open_project()
     target = _with_portable_paths(target, project.root, spread)
     places = Counter(operator.place for operator in project.operators)
-    tasks = [_task(o, command, [*target.options(), *more], places[o.place] == 1, target) for o in project.operators]
+    inputs, options = Inputs(project.root, project.operators), [*target.options(), *more]
+    read = {operator.name: inputs.files(operator, _given_files(operator, target)) for operator in project.operators}
+    tasks = [_task(o, command, options, places[o.place] == 1, inputs.key(o, read[o.name])) for o in project.operators]
     folder = output_folder(project.root, _FOLDER)
     journal, keys = folder / f"{command}.unfinished.jsonl", {task.key for task in tasks}
     done = {result.operator: result for result in read_lines(journal) if result.key in keys}
@@ -81,7 +84,9 @@ def run_all(command: str, target: Target, more: Sequence[str], spread: Spread, s
     ):
         for result in results:
             done[result.operator] = result
-            stream.write(as_line(result))
+            # If a file was edited meanwhile, the key may not be that of what ran. A patch of our own is such an edit.
+            if not inputs.have_changed(read[result.operator]):
+                stream.write(as_line(result))
             say(f"[{len(done)}/{len(tasks)}] {result.operator}: {result.status} ({result.seconds:.0f} s)")
     ordered = [done[task.operator] for task in tasks]
     files = {"jsonl": folder / f"{command}.jsonl", "junit": folder / f"{command}.xml"}
@@ -109,13 +114,17 @@ def _with_portable_paths(target: Target, root: Path, spread: Spread) -> Target:
     return replace(target, reference=os.path.relpath(path, root))
 
 
-def _task(operator: Operator, command: str, options: list[str], is_alone: bool, target: Target) -> Task:
+def _given_files(operator: Operator, target: Target) -> list[Path]:
+    """Its tests and references. Those of the options may lie outside the project."""
+    paths = [operator.project / file.path for file in test_files(operator)]
+    reference = operator.project / re.sub(r"(?<=\.py):.*", "", target.reference) if target.reference else None
+    test = operator.project / target.test.partition("::")[0] if target.test else None
+    paths += filter(None, [reference, test, model_of(operator, reference)])
+    return [Path(os.path.normpath(path)) for path in paths]
+
+
+def _task(operator: Operator, command: str, options: list[str], is_alone: bool, inputs: str) -> Task:
     """A path is found without reading the other operators."""
     named = [f"./{operator.place}", "--called", operator.name] if is_alone else [operator.name]
-    tests = [operator.project / file.path for file in test_files(operator)]
-    tests += [] if operator.bundle else (operator.project / operator.folder).glob("**/*.py")
-    given = operator.project / target.reference.partition(".py:")[0] if target.reference else None
-    tests += filter(None, [given and given.with_suffix(".py"), model_of(operator, given)])
-    content = [*read_sources(operator, True).items(), *(path.read_bytes() for path in sorted(tests) if path.is_file())]
-    key = digest([version("ascend-precision"), operator.name, command, options, *content])
+    key = digest([version("ascend-precision"), command, options, inputs])
     return Task(operator.name, operator.place, (command, *named, *options), key)

@@ -24,7 +24,8 @@ def read_lines(path: Path) -> list[Result]:
     for line in path.read_bytes().splitlines() if path.exists() else ():
         try:
             entry = json.loads(line)
-            results += [Result(*(entry[name] for name in Result.__dataclass_fields__))] * (entry["format"] == FORMAT)
+            if entry["format"] == FORMAT:
+                results.append(Result(*(entry[name] for name in Result.__dataclass_fields__)))
         except (ValueError, KeyError, TypeError):
             continue
     return results

@@ -79,7 +79,7 @@ def test_the_cache_is_measured_while_another_run_builds(tmp_path, monkeypatch):
     finally:
         stop.set()
         builder.join()
-    assert details == {f"{tmp_path}, 3 MB in use"}
+    assert details == {f"{tmp_path}, 3 of 3072 MB in use"}
 
 
 def test_an_unusable_cache_names_the_variable(project):

@@ -47,6 +47,16 @@ class Emulator:
         torch.ops.load_library = load_unless_replaced  # type: ignore[method-assign]
         if "reports" in self.setup:
             atexit.register(self._save_reports)
+            leave = os._exit
+
+            def save_and_leave(status: int) -> None:
+                """A child of multiprocessing ends this way, which skips atexit."""
+                try:
+                    self._save_reports()
+                finally:
+                    leave(status)
+
+            os._exit = save_and_leave
 
     def configure(self, options: dict[str, int]) -> None:
         for name, value in options.items():
