@@ -31,7 +31,7 @@ lint-python: $(VENV)/installed-dev
 
 # It needs no packages, and so can run while they are installed. A folder's sources are one unit, as in the build.
 lint-engine:
-	for folder in $(sort $(dir $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp,$(CXX_FILES)))); do \
+	for folder in $(sort $(dir $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp $(CPU)/host_runtime/%.cpp,$(CXX_FILES)))); do \
 		printf '#include "%s"\n' $$folder*.cpp | $(CHECK_ENGINE) -x c++ - || exit 1; done
 	printf '%s\n' $(filter $(CPU)/include/%.h,$(CXX_FILES)) | xargs -I FILE $(CHECK_ENGINE) -include FILE -x c++ /dev/null
 

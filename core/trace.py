@@ -16,6 +16,8 @@ SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
 GAPS = frozenset({"unsupported", "too-slow", "untried"})
 # These damage state outside the kernel's outputs, whatever the outputs turn out to be.
 _ALWAYS_HARMFUL = frozenset({"gm-write-overrun", "queue-overflow"})
+# These are mistakes in how host code calls a kernel. No edit of the kernel's own steps can mend them.
+CALL_ERRORS = frozenset({"no-kernel", "wrong-argument", "queue-overtaken", "dead-capture"})
 
 
 @dataclass(eq=False)
@@ -63,6 +65,8 @@ class Hazard:
     def is_error(self) -> bool:
         if self.kind in GAPS:
             return False
+        if self.kind in CALL_ERRORS:
+            return True
         return self.fatal or self.changed_elements > 0 or self.kind in _ALWAYS_HARMFUL
 
     @property

@@ -110,6 +110,18 @@ _LESSONS = {
         "Nothing checks a launch's arguments against the kernel's parameters. Keep both lists in one order.",
         "Give each scalar a different value in the tests, so that two cannot be swapped unseen.",
     ),
+    "tiling-key": (
+        "The build makes a kernel for each number written in a TILING_KEY_IS. An `else` or a named constant gets none.",
+        "Test one case for every key that the tiling function can set.",
+    ),
+    "binding-arguments": (
+        "EXEC_NPU_CMD calls without a prototype. Pass every attribute, a Float as a double and an Int as an int64_t.",
+        "Test with attributes that change the result by far more than the tolerance, and with negative ones.",
+    ),
+    "task-queue": (
+        "torch_npu starts its operators later, from another thread. Launch from a handler that captures by value.",
+        "ASCEND_LAUNCH_BLOCKING=1 turns that queue off. A fault that it hides is likely in the host's launch.",
+    ),
     "atomic-mode": (
         "Stores that several cores make to one place need the atomic mode, and an output that starts out as zeros.",
         "The atomic mode stays on until SetAtomicNone. Turn it on and off around the one store that needs it.",

@@ -119,7 +119,7 @@ class Program:
 
     def __init__(self, operator: Operator, sources: Sources, with_shared_headers: bool = False) -> None:
         """Headers outside the operator's folder are others' too, so code that edits leaves them out."""
-        self.sources = sources
+        self.operator, self.sources = operator, sources
         sides = [sides_of(operator, path, data) for path, data in sources.items() if operator.owns(path)]
         self.host_files = [host for host, _ in sides if host]
         self.kernel_files = [kernel for _, kernel in sides if kernel]

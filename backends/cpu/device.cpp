@@ -3,30 +3,44 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
+#include <ATen/ops/_to_copy_native.h>
+#include <ATen/ops/clone_native.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/library.h>
 
+#include <chrono>
 #include <cstring>
 #include <map>
 
 #include "ascend_emu/host_abi.h"
 #include "host/ascend_emu_host/binding.h"
+#include "host/ascend_emu_host/task_queue.h"
 
 namespace {
 
+namespace task_queue = ascend_emu::task_queue;
+
 const c10::Device kDevice(c10::DeviceType::PrivateUse1, 0);
 constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
+
+void release(void* memory) {
+    task_queue::released(memory);
+    ascend_emu::release(memory);
+}
 
 struct DeviceAllocator final : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override {
         void* memory = bytes ? ascend_emu::allocate(bytes) : nullptr;
         if (!memory && bytes) ascend_emu::out_of_memory(bytes);
-        return {memory, memory, &ascend_emu::release, kDevice};
+        if (memory) task_queue::allocated(memory, bytes);
+        return {memory, memory, &release, kDevice};
     }
-    c10::DeleterFnPtr raw_deleter() const override { return &ascend_emu::release; }
+    c10::DeleterFnPtr raw_deleter() const override { return &release; }
     void copy_data(void* to, const void* from, size_t bytes) const override { std::memcpy(to, from, bytes); }
 } device_allocator;
+
+using Moment = std::chrono::steady_clock::time_point;
 
 // Every card index means the one emulated card.
 struct DeviceGuard final : c10::impl::DeviceGuardImplInterface {
@@ -39,11 +53,26 @@ struct DeviceGuard final : c10::impl::DeviceGuardImplInterface {
     c10::Stream getDefaultStream(c10::Device device) const override { return getStream(device); }
     c10::Stream exchangeStream(c10::Stream stream) const noexcept override { return stream; }
     c10::DeviceIndex deviceCount() const noexcept override { return 1; }
-    void record(void**, const c10::Stream&, const c10::DeviceIndex, const c10::EventFlag) const override {}
+    void record(void** event, const c10::Stream&, const c10::DeviceIndex, const c10::EventFlag) const override {
+        delete static_cast<Moment*>(*event);
+        *event = new Moment(std::chrono::steady_clock::now());
+    }
     void block(void*, const c10::Stream&) const override {}
     bool queryEvent(void*) const override { return true; }
     bool queryStream(const c10::Stream&) const override { return true; }
-    void synchronizeStream(const c10::Stream&) const override {}
+    void synchronizeStream(const c10::Stream&) const override { task_queue::drain(); }
+    void synchronizeEvent(void*) const override { task_queue::drain(); }
+    c10::Stream getNewStream(c10::Device device, int) const override { return getStream(device); }
+    c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override { return getStream(device); }
+    void destroyEvent(void* event, const c10::DeviceIndex) const noexcept override {
+        delete static_cast<Moment*>(event);
+    }
+    double elapsedTime(void* start, void* end, const c10::DeviceIndex) const override {
+        return std::chrono::duration<double, std::milli>(*static_cast<Moment*>(end) - *static_cast<Moment*>(start))
+            .count();
+    }
+    // torch has this from 2.6, hence no `override`.
+    void synchronizeDevice(const c10::DeviceIndex) const { task_queue::drain(); }
 };
 
 // Which of these are virtual depends on the version of torch, hence no `override`.
@@ -106,8 +135,27 @@ at::Tensor& set_whole_storage(at::Tensor& self, at::Storage storage) {
     return set_storage(self, std::move(storage), 0, {elements}, {});
 }
 
-at::Tensor copy_from(const at::Tensor& source, const at::Tensor& target, bool) {
-    if (target.numel()) on_cpu(target).copy_(on_cpu(source));
+void touch(const char* task, const at::Tensor& tensor, bool writes) {
+    if (tensor.defined() && tensor.is_privateuseone() && tensor.has_storage() && tensor.numel())
+        task_queue::touch(task, tensor.storage().data(), writes);
+}
+
+void touch_all(const char* task, const c10::IValue& value, bool writes) {
+    if (value.isTensor()) touch(task, value.toTensor(), writes);
+    if (!value.isList()) return;
+    for (const c10::IValue& item : value.toListRef()) touch_all(task, item, writes);
+}
+
+// A blocking copy to or from the host waits for the task queue. Any other joins it.
+at::Tensor copy_from(const at::Tensor& source, const at::Tensor& target, bool non_blocking) {
+    if (!target.numel()) return target;
+    on_cpu(target).copy_(on_cpu(source));
+    if (non_blocking || source.device().type() == target.device().type()) {
+        touch("aten::copy_", source, false);
+        touch("aten::copy_", target, true);
+    } else {
+        task_queue::drain();
+    }
     return target;
 }
 
@@ -115,23 +163,55 @@ at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& targ
     return copy_from(source, target.resize_(source.sizes()), false);
 }
 
-// Up to its release 26.0, torch_npu's result is contiguous whatever the model's strides, and operators rely on it.
+// Up to its release 26.0, every tensor that torch_npu makes from another is contiguous, whatever the model's strides.
+// From 26.1 they keep the strides. Operators rely on the two agreeing, so all of these follow the former.
 at::Tensor empty_like(const at::Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
                       std::optional<at::Device> device, std::optional<bool>, std::optional<at::MemoryFormat>) {
     return at::empty(self.sizes(),
                      self.options().dtype(dtype.value_or(self.scalar_type())).device(device.value_or(self.device())));
 }
 
-at::Scalar read_scalar(const at::Tensor& self) { return on_cpu(self).item(); }
+at::Tensor to_copy(const at::Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                   std::optional<at::Device> device, std::optional<bool> pinned, bool non_blocking,
+                   std::optional<at::MemoryFormat> format) {
+    if (!format && self.is_privateuseone()) format = at::MemoryFormat::Contiguous;
+    return at::native::_to_copy(self, dtype, layout, device, pinned, non_blocking, format);
+}
+
+at::Tensor contiguous_clone(const at::Tensor& self, std::optional<at::MemoryFormat> format) {
+    const bool is_chosen = format && format != at::MemoryFormat::Preserve;
+    return at::native::clone(self, is_chosen ? format : at::MemoryFormat::Contiguous);
+}
+
+void make_results_contiguous(const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+    auto result = stack.end() - schema.returns().size();
+    for (const c10::Argument& declared : schema.returns()) {
+        const bool is_new = !declared.alias_info() && result->isTensor() && result->toTensor().defined();
+        if (is_new && result->toTensor().layout() == at::kStrided) *result = result->toTensor().contiguous();
+        ++result;
+    }
+}
+
+// torch's generic kernel of an operator such as `add` gives the result the strides of the operands.
+void through_generic_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutogradNonFunctional, *stack);
+    make_results_contiguous(op.schema(), *stack);
+}
+
+at::Scalar read_scalar(const at::Tensor& self) {
+    task_queue::drain();
+    return on_cpu(self).item();
+}
+
 void record_stream(at::Tensor&, at::Stream) {}
 
 at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const std::optional<at::Tensor>& bias,
                        at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
                        at::IntArrayRef output_padding, int64_t groups) {
     const auto cpu_bias = bias && bias->defined() ? std::optional(on_cpu(*bias)) : std::nullopt;
-    return at::convolution(on_cpu(input), on_cpu(weight), cpu_bias, stride, padding, dilation, transposed,
-                           output_padding, groups)
-        .to(kDevice);
+    const at::Tensor result = at::convolution(on_cpu(input), on_cpu(weight), cpu_bias, stride, padding, dilation,
+                                              transposed, output_padding, groups);
+    return result.contiguous().to(kDevice, result.scalar_type(), /*non_blocking=*/true);
 }
 
 // A view's CPU kernel only rearranges metadata, so it serves any device.
@@ -139,12 +219,37 @@ void view_through_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* s
     op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
 }
 
+// Indexing is tagged as having a shape that depends on values, but has one only with a mask.
+bool is_gather(const std::string& name, const torch::jit::Stack& arguments) {
+    if (name != "aten::index") return false;
+    const auto indices = arguments[1].toListRef();
+    return std::none_of(indices.begin(), indices.end(), [](const c10::IValue& index) {
+        return index.isTensor() && index.toTensor().defined() && index.toTensor().element_size() == 1;
+    });
+}
+
 // Only torch's own operators may run on the CPU. Doing so for the user's would test no kernel.
 void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const std::string& name = op.schema().name();
     if (name.rfind("aten::", 0) != 0 && !op.hasKernelForDispatchKey(c10::DispatchKey::CPU))
         ascend_emu::not_built(name.c_str());
-    at::native::cpu_fallback(op, stack);
+    const c10::FunctionSchema& schema = op.schema();
+    const torch::jit::Stack arguments(stack->end() - schema.arguments().size(), stack->end());
+    {
+        const task_queue::InTask task;
+        at::native::cpu_fallback(op, stack);
+        make_results_contiguous(schema, *stack);
+    }
+    // The host waits for a value, and for a result whose shape depends on values.
+    if (op.hasTag(at::Tag::data_dependent_output) ||
+        (op.hasTag(at::Tag::dynamic_output_shape) && !is_gather(name, arguments)))
+        return task_queue::drain();
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        const c10::AliasInfo* alias = schema.arguments()[i].alias_info();
+        touch_all(name.c_str(), arguments[i], alias && alias->isWrite());
+    }
+    for (const c10::IValue& result : torch::jit::last(*stack, schema.returns().size()))
+        touch_all(name.c_str(), result, true);
 }
 
 struct BoundKernel final : c10::OperatorKernel {
@@ -201,11 +306,20 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
     m.impl("_copy_from", &copy_from);
     m.impl("_copy_from_and_resize", &copy_from_and_resize);
     m.impl("empty_like", &empty_like);
+    m.impl("_to_copy", &to_copy);
+    m.impl("clone", &contiguous_clone);
     m.impl("_local_scalar_dense", &read_scalar);
     m.impl("record_stream", &record_stream);
     m.impl("convolution_overrideable", &convolution);
     for (const char* view : {"as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex"}) {
         m.impl(view, torch::CppFunction::makeFromBoxedFunction<&view_through_cpu_kernel>());
+    }
+    for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+        const auto op = c10::Dispatcher::singleton().findSchema(name);
+        if (op && name.getNamespace() == "aten" && !op->schema().is_mutable() &&
+            op->hasKernelForDispatchKey(c10::DispatchKey::CompositeExplicitAutogradNonFunctional) &&
+            op->hasKernelForDispatchKey(c10::DispatchKey::CPU))
+            m.impl(c10::toString(name).c_str(), torch::CppFunction::makeFromBoxedFunction<&through_generic_kernel>());
     }
 }
 

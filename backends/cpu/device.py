@@ -8,6 +8,7 @@ from typing import Any
 
 from ...core.trace import Launch
 from ...core.trial import Conditions, Schedule
+from ..worker.calls import SavedCall
 from ..worker.device import Device
 from ..worker.jobs import Context
 from ..worker.saved_case import load_reference
@@ -60,6 +61,10 @@ class CpuDevice(Device):
                 "raise_faults": False,
             }
         )
+
+    def prepare(self, call: SavedCall) -> None:
+        """What was queued before the call is not saved with it, so a race with that could not be replayed."""
+        self.emulator.drain_task_queue()
 
     def symbolize(self, launches: list[Launch]) -> None:
         self._symbolizer.symbolize(launches)

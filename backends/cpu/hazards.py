@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...core.finding import Finding, Related
 from ...core.trace import Launch
 from ...instrument.program import Program
-from .wording import ordering, origins, unified_buffer
+from .wording import host, ordering, origins, unified_buffer
 from .wording.plain import plain
 from .wording.subject import Subject
 
@@ -21,6 +21,12 @@ _WORDED: dict[str, Callable[[Subject], Finding]] = {
     "uninitialised": origins.uninitialised,
     "never-written": origins.never_written,
     "non-finite": origins.non_finite,
+    "no-kernel": host.no_kernel,
+    "wrong-argument": host.wrong_argument,
+    "idle-wrong-argument": host.wrong_argument,
+    "queue-overtaken": host.queue_overtaken,
+    "direct-launch": host.direct_launch,
+    "dead-capture": host.dead_capture,
 }
 # The first is another sign of the second, and is left out beside it.
 _EXPLAINED_BY = {"ub-over-capacity": "ub-fault", "flag-set-twice": "flag-hang", "leak": "double-free"}
@@ -58,6 +64,6 @@ def _cause(subject: Subject, finding: Finding) -> Hashable:
         return finding.kind, subject.place(hazard.other), hazard.facts["to"]
     if hazard.kind in _BY_BUFFER:
         return hazard.kind, subject.place(hazard.other), subject.buffer(hazard.other)
-    if hazard.kind == "leak":
-        return hazard.kind, finding.location, finding.message
+    if hazard.kind == "leak" or finding.kind == "binding-arguments":
+        return hazard.kind, finding.location, hazard.facts.get("parameter", finding.message)
     return finding.kind, finding.location

@@ -52,6 +52,7 @@ def setup_text(runtime: Runtime, machine: Machine, schedule: Schedule, **more: A
     return json.dumps(
         {
             "engine": str(runtime.engine.result()),
+            "host_runtime": str(runtime.host_runtime.result()),
             "device": str(runtime.device.result()),
             "soc": machine.soc.name,
             "options": options | schedule_options(schedule),

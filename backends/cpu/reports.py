@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import zlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,19 @@ from ...core.trace import Buffer, Hazard, Instruction, Launch, Site, Transfer
 _BUILD_ROOT = "/project/"
 
 
+def _read_host_hazards(report: dict[str, Any]) -> list[Hazard]:
+    """Host code has no line table. The facts say where the mistake is, and so tell one from another."""
+    hazards = {}
+    for note in report.get("host_hazards", ()):
+        place = [note["facts"].get(name) for name in ("file", "line", "written", "parameter", "cause", "key")]
+        key = zlib.crc32(repr(place).encode())
+        hazards.setdefault((note["kind"], key), Hazard(note["kind"], Site(key, ()), None, 0, -1, 1, note["facts"]))
+    return list(hazards.values())
+
+
 def read_launch(report: dict[str, Any]) -> Launch:
+    if "kernel" not in report:  # the call was refused before any launch
+        return Launch("", 0, hazards=_read_host_hazards(report))
     sites = [Site(site["key"], tuple(site["offsets"])) for site in report["sites"]]
 
     def site(index: int) -> Site | None:
@@ -22,7 +35,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
         named = {key: site(facts[key]) for key in ("buffer", "neighbour", "site") if key in facts}
         return facts | named | ({"waits": list(map(resolved, facts["waits"]))} if "waits" in facts else {})
 
-    hazards = []
+    hazards = _read_host_hazards(report)
     for raw in report["hazards"]:
         where = site(raw["site"]) or Site(0, ()), site(raw["other_site"]), raw["core"], raw["tile"]
         fatal = raw["kind"] == report["fault"]

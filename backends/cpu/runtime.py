@@ -19,6 +19,7 @@ HOST_INCLUDE = HERE / "host"
 LIGHT_TORCH = HERE / "host_light"
 BINDING_INCLUDE = HERE / "host_binding"
 _FRAMEWORK = HERE / "framework"
+_HOST_RUNTIME = HERE / "host_runtime"
 BOOT = HERE / "boot"
 _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 
@@ -83,7 +84,7 @@ class Runtime:
 
     def start(self) -> None:
         """The header takes longest, so it starts first."""
-        _ = self.precompiled_header, self.device, self.engine
+        _ = self.precompiled_header, self.device, self.host_runtime, self.engine
 
     def compile(self, arguments: Sequence[str | Path], cwd: Path | None = None) -> tuple[int, str, str]:
         environment = {**os.environ, "LC_ALL": "C", "TMPDIR": str(self.scratch)}
@@ -117,8 +118,21 @@ class Runtime:
             flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-shared")
             self._build_own("the npu device", [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
 
-        key = digest([self._torch_key, fingerprint(source, HOST_INCLUDE / "ascend_emu_host" / "binding.h")])
+        headers = [HOST_INCLUDE / "ascend_emu_host" / name for name in ("binding.h", "task_queue.h")]
+        key = digest([self._torch_key, fingerprint(source, *headers)])
         return self.pool.submit(lambda: self.cache.get("device", key, make) / "device.so")
+
+    @cached_property
+    def host_runtime(self) -> Future[Path]:
+        """The library with torch_npu's task queue, and the notes on host code's mistakes."""
+
+        def make(folder: Path) -> None:
+            flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", "-iquote", HERE]
+            self._build_own("the task queue", [*flags, *_as_one_unit(_HOST_RUNTIME, folder)])
+            self._build_own("the task queue", ["-shared", "-pthread", folder / "part.o", "-o", folder / "part.so"])
+
+        key = digest([self.host_key, fingerprint(_HOST_RUNTIME, ENGINE / "json.h")])
+        return self.pool.submit(lambda: self.cache.get("host-runtime", key, make) / "part.so")
 
     @cached_property
     def framework(self) -> Future[Path]:
@@ -128,7 +142,7 @@ class Runtime:
             flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", "-iquote", HERE]
             self._build_own("the operator framework", [*flags, *_as_one_unit(_FRAMEWORK, folder)])
 
-        key = digest([self.host_key, fingerprint(_FRAMEWORK, ENGINE / "json.h")])
+        key = digest([self.host_key, fingerprint(_FRAMEWORK, ENGINE / "json.h", _HOST_RUNTIME / "notes.h")])
         return self.pool.submit(lambda: self.cache.get("framework", key, make) / "part.o")
 
     @cached_property

@@ -19,8 +19,8 @@ class Soc:
 DEFAULT_SOC = "910B"
 # Core counts are from third-party reports; the vendor does not publish them per model.
 _VECTOR_CORES = {
-    **dict.fromkeys(("910B", "910B1", "910B2", "910B2C", "910_9391", "910_9382"), 48),
-    **dict.fromkeys(("910B3", "910B4", "910_9362"), 40),
+    **dict.fromkeys(("910B", "910B1", "910B2", "910B2C", "910_9391", "910_9392", "910_9381", "910_9382"), 48),
+    **dict.fromkeys(("910B3", "910B4", "910B4-1", "910_9372", "910_9362"), 40),
 }
 
 

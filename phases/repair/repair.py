@@ -11,7 +11,7 @@ from itertools import chain
 from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.operator import Sources
-from ...core.trace import SYMPTOMS
+from ...core.trace import CALL_ERRORS, SYMPTOMS
 from ...core.trial import Bench, Outcome, TestResult, Trial
 from ...instrument.edits import apply
 from ...instrument.program import Program
@@ -104,6 +104,8 @@ class Repairer:
         proposed = [candidate for strategy in _strategies() for candidate in strategy(self._situation)]
         for candidate in (candidate for candidate in proposed if not candidate.is_large):
             yield from self._try(candidate)
+        if self._situation.hazards(*CALL_ERRORS):
+            return  # a blind edit could only hide the mistake, as by ignoring a misread attribute
         suspects = self._suspects
         builds = self._in_builds(small_edits(self._situation, suspects))
         first = 1 + suspects.host_matters

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ....core.errors import NotChecked
 from ....core.operator import Operator, Sources, Unit
@@ -14,7 +15,8 @@ from .compiling import Compiler
 from .foreign import refuse_foreign_kernels
 from .linking import link_host, link_kernels
 from .scanning import DEVICE_MACROS, Scanner
-from .variants import describe, variants_of
+from .tiling_keys import TilingKeys
+from .variants import Variant, describe, variants_of
 
 _LAUNCH_HEADER = """#pragma once
 #include "ascend_emu_host/acl.h"
@@ -70,10 +72,15 @@ class Builder:
         kernels = [submit(self._kernel_object, unit, sources) for unit in self._entries]
         if runtime.precompiled_header.done():
             hosts |= {unit: submit(self._host_object, unit, sources) for unit in self._hosts if unit not in hosts}
+        keys: dict[str, Future[TilingKeys]] = {}
         for operator in self._registered:
-            kernels += self._variants(
-                operator, sources, [hosts[unit].result() for unit in operator.hosts if unit in plain]
-            )
+            (unit,) = operator.kernels
+            described = describe(runtime, [hosts[host].result() for host in operator.hosts if host in plain])
+            for variant in self._variants(operator, sources, described):
+                kernels.append(
+                    submit(self._compiler.kernel, unit, sources, variant.before, variant.after, _SELF_CONTAINED)
+                )
+                keys |= dict.fromkeys(variant.kernels, submit(self._tiling_keys, unit, sources, variant))
         # A mistake in a kernel shows in a second, so nobody waits for torch's headers to learn of it.
         kernel_objects = [future.result() for future in kernels]
         if len(hosts) < len(self._hosts):
@@ -85,7 +92,8 @@ class Builder:
             runtime.framework.result() for _ in self._registered[:1]
         ]
         exporting = [path for unit, path in zip(self._entries, kernel_objects, strict=False) if unit in self._launching]
-        return Libraries(kernel_library, link_host(runtime, objects, exporting, options, self._definitions))
+        built = {kernel: future.result() for kernel, future in keys.items()}
+        return Libraries(kernel_library, link_host(runtime, objects, exporting, options, self._definitions, built))
 
     @property
     def _definitions(self) -> list[str]:
@@ -125,13 +133,16 @@ class Builder:
         entries = "".join(f"ASCEND_EMU_ENTRY({name})\n" for name in self._entries[unit])
         return self._compiler.kernel(unit, sources, "", entries, _EXPORTING * (unit in self._launching))
 
-    def _variants(self, operator: Operator, sources: Sources, hosts: list[Path]) -> list[Future[Path]]:
+    def _variants(self, operator: Operator, sources: Sources, described: dict[str, Any]) -> list[Variant]:
         (unit,) = operator.kernels
         texts = (sources[path] for path in self._scans[unit].files)
         text = b"".join(bundles.parts_of(data)[unit.part].code if unit.part else data for data in texts)
-        variants = variants_of(operator, Program(operator, self.sources), text, describe(self._runtime, hosts))
-        submit, compile_kernel = self._runtime.pool.submit, self._compiler.kernel
-        return [submit(compile_kernel, unit, sources, one.before, one.after, _SELF_CONTAINED) for one in variants]
+        return variants_of(operator, Program(operator, self.sources), text, described)
+
+    def _tiling_keys(self, unit: Unit, sources: Sources, variant: Variant) -> TilingKeys:
+        if variant.template_keys is not None:
+            return TilingKeys(variant.template_keys)
+        return self._compiler.tiling_keys(unit, sources, variant.before)
 
     def _host_object(self, unit: Unit, sources: Sources) -> Path:
         scan = self._scans[unit]

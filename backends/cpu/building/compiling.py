@@ -1,9 +1,11 @@
 """Compiles one unit from any version of the sources, and caches the object by the content that went into it."""
 
+import json
 import os
 import sysconfig
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 from ....core.errors import BuildError
@@ -14,6 +16,7 @@ from ..cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
 from .diagnostics import explain_build_error
 from .scanning import DEVICE_MACROS, Scan, own_flags
+from .tiling_keys import TilingKeys, keys_in
 
 _KERNEL_FLAGS = (
     *EXACT_FLAGS,
@@ -55,6 +58,28 @@ class Compiler:
             attempts = self._with_torch([*runtime.host_flags, *flags, *includes, *runtime.torch_include], sources)
         salt = runtime.kernel_key, flags, runtime.host_key * self._has_host_code(unit)
         return self._object("kernel", unit, sources, salt, {"entries.cpp": wrapper}, attempts)
+
+    def tiling_keys(self, unit: Unit, sources: Sources, before: str) -> TilingKeys:
+        runtime, files = self._runtime, self._files(unit, sources)
+        if not any(b"TILING_KEY_" in code for _, code in files.values()):
+            return TilingKeys()
+        laid_out = {path: code for path, (_, code) in files.items()}
+        laid_out[f"{_GENERATED}/entries.cpp"] = os.fsencode(f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n')
+
+        def make(folder: Path) -> None:
+            flags = [*own_flags(unit), f"-I{_GENERATED}", *_KERNEL_FLAGS, f"-I{INCLUDE}", *runtime.stand_in_includes]
+            with tempfile.TemporaryDirectory(dir=runtime.scratch) as temporary:
+                root = _lay_out(unit, laid_out, Path(temporary))
+                status, text, errors = runtime.compile(
+                    [*flags, "-iquote", ".", "-E", "-P", f"{_GENERATED}/entries.cpp"], root
+                )
+            if status:
+                raise BuildError(explain_build_error(errors, sources), errors)
+            (folder / "keys.json").write_text(json.dumps(astuple(keys_in(text))), encoding="utf-8")
+
+        key = digest([runtime.kernel_key, unit, *laid_out.items()])
+        built, ignored = json.loads((runtime.cache.get("tiling-keys", key, make) / "keys.json").read_bytes())
+        return TilingKeys(tuple(built), ignored)
 
     def host(self, unit: Unit, sources: Sources, headers: Mapping[str, str], needs_torch: bool) -> Path:
         runtime = self._runtime

@@ -43,6 +43,8 @@ class Variant:
 
     before: str
     after: str
+    kernels: tuple[str, ...]  # the names under which it is launched
+    template_keys: tuple[int, ...] | None  # of a templated entry, whose text does not hold its keys
 
 
 def describe(runtime: Runtime, objects: Sequence[Path]) -> dict[str, Any]:
@@ -50,7 +52,8 @@ def describe(runtime: Runtime, objects: Sequence[Path]) -> dict[str, Any]:
 
     def make(folder: Path) -> None:
         (folder / "main.cpp").write_text(_MAIN, encoding="utf-8")
-        inputs = [folder / "main.cpp", *objects, runtime.framework.result(), runtime.engine.result()]
+        own = (runtime.framework, runtime.host_runtime, runtime.engine)
+        inputs = [folder / "main.cpp", *objects, *(part.result() for part in own)]
         lenient = "-Wl,--unresolved-symbols=ignore-all,-z,lazy"
         status, output, errors = runtime.compile([*inputs, lenient, "-o", folder / "describe"])
         if status == 0:
@@ -82,9 +85,14 @@ def variants_of(operator: Operator, program: Program, kernel_text: bytes, descri
             alias = f"using AscendEmuTiling = {structure};\n" if structure else ""
             if all(kind in _TYPES for kind in types):
                 served.setdefault(_OPENING + macros + structures + alias, []).append(f"{name}@{number}{key}")
-    calls = _calls(_entry(operator, program), definition["instances"], len(parameters) + 2)
+    entry, instances = _entry(operator, program), definition["instances"]
+    calls = _calls(entry, instances, len(parameters) + 2)
+    keys = tuple(instance["key"] for instance in instances) if _template_of(entry) else None
     run = f"static void ascend_emu_run(const ascend_emu::Value* given) {{\n{calls}}}\n"
-    return [Variant(before, run + _registrations(names, len(parameters) + 2)) for before, names in served.items()]
+    return [
+        Variant(before, run + _registrations(names, len(parameters) + 2), tuple(names), keys)
+        for before, names in served.items()
+    ]
 
 
 def _definition(operator: Operator, described: dict[str, Any]) -> dict[str, Any]:
@@ -127,10 +135,14 @@ def _entry(operator: Operator, program: Program) -> Node:
     return (named or entries)[0].node
 
 
+def _template_of(entry: Node) -> Node | None:
+    return entry.parent if entry.parent and entry.parent.kind == "template_declaration" else None
+
+
 def _calls(entry: Node, instances: list[dict[str, Any]], addresses: int) -> str:
     name = entry["declarator"].name
     arguments = ", ".join(f"ascend_emu::Address{{given[{number}]}}" for number in range(addresses))
-    template = entry.parent if entry.parent and entry.parent.kind == "template_declaration" else None
+    template = _template_of(entry)
     if template is None:
         return f"    {name}({arguments});\n"
     are_types = ["type_parameter" in parameter.kind for parameter in template["parameters"].children]

@@ -1,7 +1,7 @@
 // One call of a registered operator: its arguments are checked, its own tiling runs, and its kernel is launched.
-#include "../engine/json.h"
+#include "../host_runtime/notes.h"
+#include "arguments.h"
 #include "ascend_emu/value.h"
-#include "prototype.h"
 
 namespace ascend_emu {
 namespace {
@@ -55,6 +55,14 @@ void gather(const aclTensor& tensor, char* to) {
     }
 }
 
+// All that a tiling function hands on to the kernel, as text to compare.
+std::string decision_of(const Functions& own, gert::TilingContext context) {
+    if ((own.parse && own.parse(&context)) || own.tiling(&context)) return "refused";
+    const size_t bytes = std::min(context.tiling.GetDataSize(), context.tiling.GetCapacity());
+    const Json launch = Json::array().add(context.key).add(context.blocks).add(context.workspaces[0]);
+    return launch.text() + std::string(static_cast<const char*>(context.tiling.GetData()), bytes);
+}
+
 }  // namespace
 }  // namespace ascend_emu
 
@@ -99,16 +107,18 @@ struct aclOpExecutor {
         return is_known;
     }
 
-    void run_tiling() {
+    void run_tiling(const std::vector<Misreading>& misreadings) {
         const Functions& own = functions[definition.op_type];
         kernel = std::string(definition.op_type) + "@" + std::to_string(matching_combination());
         const auto is_empty = [](const gert::Tensor& output) { return output.GetShapeSize() == 0; };
         has_work = !std::all_of(context.outputs.begin(), context.outputs.end(), is_empty) || context.outputs.empty();
         if (!has_work) return;
         if (!own.tiling) not_built((std::string("the tiling function of ") + definition.op_type).c_str());
+        if (!misreadings.empty()) judge(misreadings, own);
         if ((own.parse && own.parse(&context)) || own.tiling(&context))
             throw Refusal(ACLNN_ERR_INNER_TILING_ERROR, "the tiling function refuses these inputs");
         const std::string key = std::to_string(context.key);
+        require_kernel_for(key);
         if (tiling_classes.count(definition.op_type + ("_" + key))) kernel += "#" + key;
         const size_t bytes = std::min(context.tiling.GetDataSize(), context.tiling.GetCapacity());
         tiling = std::memcpy(device_memory(bytes), context.tiling.GetData(), bytes);
@@ -136,6 +146,32 @@ struct aclOpExecutor {
     bool has_work = false;
 
 private:
+    // A misread attribute is an error if the tiling function decides otherwise for it, with the others as meant.
+    void judge(const std::vector<Misreading>& misreadings, const Functions& own) const {
+        gert::TilingContext meant = context;
+        for (const Misreading& one : misreadings) meant.attributes.values[one.attribute] = one.meant;
+        const std::string right = decision_of(own, meant);
+        for (const Misreading& one : misreadings) {
+            gert::TilingContext misread = meant;
+            misread.attributes.values[one.attribute] = one.read;
+            const Json facts = Json(one.facts).add("cause", one.cause);
+            if (decision_of(own, misread) != right) {
+                note_host_hazard("wrong-argument", facts);
+            } else if (one.is_always_wrong) {
+                note_host_hazard("idle-wrong-argument", facts);
+            }
+        }
+    }
+
+    void require_kernel_for(const std::string& key) const {
+        for (const BuiltKeys* built = built_keys(); built->kernel; ++built) {
+            if (built->kernel != kernel || std::strstr(built->keys, (" " + key + " ").c_str())) continue;
+            Json facts = Json::object().add("operator", definition.op_type).add("key", context.key);
+            note_host_hazard("no-kernel", facts.add("keys", built->keys).add("ignored", built->ignored));
+            throw Refusal(ACLNN_ERR_RUNTIME_ERROR, "no kernel is built for the tiling key " + key);
+        }
+    }
+
     char* device_memory(size_t bytes) {
         void* memory = allocate(bytes);
         if (!memory) out_of_memory(bytes);
@@ -223,15 +259,32 @@ private:
     const void* tiling = nullptr;
 };
 
+static void make_executor(const char* name, const uint64_t* words, const double* reals,
+                          const std::vector<Misreading>& misreadings) {
+    auto executor = std::make_unique<aclOpExecutor>(name, words, reals);
+    executor->take_outputs();
+    executor->run_tiling(misreadings);
+    *reinterpret_cast<uint64_t*>(executor->words[0]) = executor->context.workspaces[0];
+    auto* place = reinterpret_cast<aclOpExecutor**>(executor->words[1]);
+    *place = executor.release();
+}
+
 aclnnStatus ascend_emu_plan(const char* name, const uint64_t* words, const double* reals) {
+    return guarded([&] { make_executor(name, words, reals, {}); });
+}
+
+aclnnStatus ascend_emu::plan(const Call& call) {
     return guarded([&] {
-        auto executor = std::make_unique<aclOpExecutor>(name, words, reals);
-        executor->take_outputs();
-        executor->run_tiling();
-        *reinterpret_cast<uint64_t*>(executor->words[0]) = executor->context.workspaces[0];
-        auto* place = reinterpret_cast<aclOpExecutor**>(executor->words[1]);
-        *place = executor.release();
+        const Received received = receive(Prototype::of(call.name), call);
+        make_executor(call.name, received.words, received.reals, received.misreadings);
     });
+}
+
+aclnnStatus ascend_emu::plan_for(const void* caller, const char* name, const uint64_t* words, const double* reals) {
+    std::vector<Argument> arguments;
+    if (const aclnnStatus status = guarded([&] { arguments = arguments_from(caller, words, reals); })) return status;
+    if (arguments.empty()) return ascend_emu_plan(name, words, reals);
+    return plan({name, arguments.data(), arguments.size(), false, ""});
 }
 
 aclnnStatus ascend_emu_execute(void* workspace, uint64_t, aclOpExecutor* given, aclrtStream) {

@@ -20,10 +20,15 @@ struct Handle {
     virtual ~Handle() { live().erase(this); }
 
     template <typename T>
-    static const T& as(uint64_t word, const std::string& parameter) {
+    static bool is(uint64_t word) {
         const auto* handle = reinterpret_cast<const Handle*>(word);
-        if (const T* found = live().count(handle) ? dynamic_cast<const T*>(handle) : nullptr) return *found;
-        if (!handle) throw Refusal(ACLNN_ERR_PARAM_NULLPTR, parameter + " is null");
+        return live().count(handle) && dynamic_cast<const T*>(handle);
+    }
+
+    template <typename T>
+    static const T& as(uint64_t word, const std::string& parameter) {
+        if (is<T>(word)) return static_cast<const T&>(*reinterpret_cast<const Handle*>(word));
+        if (!word) throw Refusal(ACLNN_ERR_PARAM_NULLPTR, parameter + " is null");
         throw Refusal(ACLNN_ERR_PARAM_INVALID,
                       "the argument for " + parameter + " has another type; aclnn takes inputs, attributes, outputs");
     }

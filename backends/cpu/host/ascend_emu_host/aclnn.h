@@ -7,7 +7,7 @@
 
 using aclnnStatus = int32_t;
 constexpr aclnnStatus OK = 0, ACLNN_SUCCESS = 0, ACLNN_ERR_PARAM_NULLPTR = 161001, ACLNN_ERR_PARAM_INVALID = 161002;
-constexpr aclnnStatus ACLNN_ERR_INNER = 561000, ACLNN_ERR_INNER_TILING_ERROR = 561002;
+constexpr aclnnStatus ACLNN_ERR_RUNTIME_ERROR = 361001, ACLNN_ERR_INNER = 561000, ACLNN_ERR_INNER_TILING_ERROR = 561002;
 
 struct aclOpExecutor;
 struct aclTensor;
@@ -44,26 +44,54 @@ namespace ascend_emu {
 
 constexpr size_t kMostWords = 48, kMostReals = 8;
 
-struct SortedArguments {
-    uint64_t words[kMostWords] = {};
-    double reals[kMostReals] = {};
-    size_t word_count = 0, real_count = 0;
+// One argument of aclnn<Op>GetWorkspaceSize, with as much of its type as the calling convention sees.
+struct Argument {
+    enum Kind : uint8_t { Pointer, Integer, Real };
 
     template <typename T>
-    void add(T argument) {
+    static Argument of(T value) {
         if constexpr (std::is_floating_point_v<T>) {
-            if (real_count < kMostReals) reals[real_count++] = argument;
-        } else if (word_count < kMostWords) {
-            words[word_count++] = (uint64_t)argument;
+            return {Real, sizeof(T), 0, static_cast<double>(value)};
+        } else {
+            return {std::is_integral_v<T> || std::is_enum_v<T> ? Integer : Pointer, sizeof(T), (uint64_t)value, 0};
         }
     }
+    bool is_real() const { return kind == Real; }
+
+    Kind kind;
+    uint8_t bytes;
+    uint64_t word;
+    double real;
 };
+
+struct Call {
+    const char* name;
+    const Argument* arguments;
+    size_t count;
+    bool is_declared;     // by the generated header, so that a compiler would convert the arguments
+    const char* written;  // the arguments' source text, if it is known
+};
+
+// The kernels that the vendor's build would make of one choice of types. The builder lists them in the host's library.
+struct BuiltKeys {
+    const char* kernel;   // null ends the list
+    const char* keys;     // in decimal, with a space before and after each
+    const char* ignored;  // an argument of TILING_KEY_IS that is no number, if there is one
+};
+
+#pragma GCC visibility push(default)
+// It is weak for the program that only describes the operator, and runs before the kernels are built.
+__attribute__((weak)) const BuiltKeys* built_keys();
+// The first step, with the arguments checked against the OpDef.
+aclnnStatus plan(const Call& call);
+// The same, for code at `caller` that has found the operator with dlsym.
+aclnnStatus plan_for(const void* caller, const char* name, const uint64_t* words, const double* reals);
+#pragma GCC visibility pop
 
 template <typename... Arguments>
 aclnnStatus plan_with(const char* name, Arguments... arguments) {
-    SortedArguments sorted;
-    (sorted.add(arguments), ...);
-    return ascend_emu_plan(name, sorted.words, sorted.reals);
+    const Argument all[] = {Argument::of(arguments)...};
+    return plan({name, all, sizeof...(Arguments), true, ""});
 }
 
 // On x86-64 and aarch64 these take the registers and stack slots that the words and reals of any shorter list would.
@@ -76,7 +104,7 @@ aclnnStatus plan_with(const char* name, Arguments... arguments) {
     extern "C" aclnnStatus aclnn##name##GetWorkspaceSize(ASCEND_EMU_WORDS(uint64_t), ASCEND_EMU_EIGHT(double, real)) { \
         const uint64_t words[] = {ASCEND_EMU_WORDS()};                                                                 \
         const double reals[] = {ASCEND_EMU_EIGHT(, real)};                                                             \
-        return ascend_emu_plan(#name, words, reals);                                                                   \
+        return ascend_emu::plan_for(__builtin_return_address(0), #name, words, reals);                                 \
     }                                                                                                                  \
     extern "C" aclnnStatus aclnn##name(void* workspace, uint64_t bytes, aclOpExecutor* executor, aclrtStream stream) { \
         return ascend_emu_execute(workspace, bytes, executor, stream);                                                 \

@@ -4,23 +4,35 @@
 #include <c10/core/Stream.h>
 
 #include "acl.h"
+#include "task_queue.h"
 
 namespace c10_npu {
 
 class NPUStream {
 public:
-    aclrtStream stream(bool = true) const { return nullptr; }
+    aclrtStream stream(bool waits_for_queue = true, ascend_emu::SourceLine at = ascend_emu::SourceLine::here()) const {
+        ascend_emu::task_queue::fetch_stream(waits_for_queue, at);
+        return nullptr;
+    }
     operator aclrtStream() const { return stream(); }
     c10::Stream unwrap() const {
         return c10::Stream(c10::Stream::DEFAULT, c10::Device(c10::DeviceType::PrivateUse1, 0));
     }
     operator c10::Stream() const { return unwrap(); }
     c10::DeviceIndex device_index() const { return 0; }
-    void synchronize() const {}
+    void synchronize() const { ascend_emu::task_queue::drain(); }
 };
 
 inline NPUStream getCurrentNPUStream(c10::DeviceIndex = -1) { return {}; }
 inline NPUStream getDefaultNPUStream(c10::DeviceIndex = -1) { return {}; }
+inline aclrtStream getCurrentNPUStreamNoWait(c10::DeviceIndex = -1,
+                                             ascend_emu::SourceLine at = ascend_emu::SourceLine::here()) {
+    return NPUStream().stream(false, at);
+}
+inline bool npuSynchronizeDevice(bool = true) {
+    ascend_emu::task_queue::drain();
+    return true;
+}
 inline c10::DeviceIndex current_device() { return 0; }
 inline void set_device(c10::DeviceIndex) {}
 inline aclError GetDevice(int32_t* device) {

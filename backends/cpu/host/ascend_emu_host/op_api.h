@@ -11,7 +11,7 @@ namespace ascend_emu {
 // Makes aclnn's objects from torch's, and owns them for the length of a call.
 class AclnnCall {
 public:
-    explicit AclnnCall(const char* api) : api_(api) {}
+    AclnnCall(const char* api, const char* written) : api_(api), written_(written) {}
 
     template <typename... Arguments>
     void operator()(const Arguments&... arguments) {
@@ -20,9 +20,10 @@ public:
         aclOpExecutor* executor = nullptr;
         (add(arguments), ...);
         add(&bytes), add(&executor);
-        check(ascend_emu_plan(api_.c_str() + std::strlen("aclnn"), sorted_.words, sorted_.reals));
+        check(plan({api_.c_str() + std::strlen("aclnn"), passed_.data(), passed_.size(), false, written_}));
         const auto options = at::TensorOptions(c10::DeviceType::PrivateUse1).dtype(at::kByte);
         const at::Tensor workspace = at::empty({static_cast<int64_t>(bytes)}, options);
+        const task_queue::InTask task;
         check(ascend_emu_execute(workspace.data_ptr(), bytes, executor, nullptr));
     }
 
@@ -50,11 +51,11 @@ private:
     template <typename T>
     void own(T* made, aclnnStatus (*destroy)(const T*)) {
         owned_.emplace_back(made, destroy);
-        sorted_.add(made);
+        passed_.push_back(Argument::of(made));
     }
 
     void add(const at::Tensor& tensor) {
-        if (!tensor.defined()) return sorted_.add(nullptr);
+        if (!tensor.defined()) return passed_.push_back(Argument::of(nullptr));
         own(aclCreateTensor(tensor.sizes().data(), tensor.dim(), type_of(tensor.scalar_type()), tensor.strides().data(),
                             tensor.storage_offset(), ACL_FORMAT_ND, nullptr, 0, tensor.storage().mutable_data()),
             aclDestroyTensor);
@@ -68,28 +69,23 @@ private:
     void add(at::IntArrayRef list) { own(aclCreateIntArray(list.data(), list.size()), aclDestroyIntArray); }
     void add(at::ArrayRef<bool> list) { own(aclCreateBoolArray(list.data(), list.size()), aclDestroyBoolArray); }
     void add(at::TensorList) { not_built("a list of tensors as an argument of aclnn"); }
-    void add(at::ScalarType type) { sorted_.add(type_of(type)); }
-    void add(std::nullopt_t) { sorted_.add(nullptr); }
+    void add(at::ScalarType type) { passed_.push_back(Argument::of(type_of(type))); }
+    void add(std::nullopt_t) { passed_.push_back(Argument::of(nullptr)); }
     template <typename T>
     void add(const std::optional<T>& optional) {
         optional ? add(*optional) : add(std::nullopt);
     }
-    // The real macro calls without a prototype, so a float is not widened: the callee reads its bits as a double.
-    void add(float narrow) {
-        double misread = 0;
-        std::memcpy(&misread, &narrow, sizeof(narrow));
-        sorted_.add(misread);
-    }
     template <typename T, typename = std::enable_if_t<std::is_scalar_v<T>>>
     void add(T plain) {
-        sorted_.add(plain);
+        passed_.push_back(Argument::of(plain));
     }
 
     const std::string api_;
-    SortedArguments sorted_;
+    const char* written_;
+    std::vector<Argument> passed_;
     std::vector<std::shared_ptr<const void>> owned_;
 };
 
 }  // namespace ascend_emu
 
-#define EXEC_NPU_CMD(api, ...) ascend_emu::AclnnCall{#api}(__VA_ARGS__)
+#define EXEC_NPU_CMD(api, ...) ascend_emu::AclnnCall{#api, #__VA_ARGS__}(__VA_ARGS__)

@@ -31,9 +31,8 @@ public:
     uint32_t GetCoreNumAiv() const { return ascend_emu::vector_cores(); }
     uint32_t GetCoreNumAic() const { return ascend_emu::cube_cores(); }
     uint32_t GetLibApiWorkSpaceSize() const { return ascend_emu::kSystemWorkspaceBytes; }
-    SocVersion GetSocVersion() const {
-        return std::strstr(ascend_emu::soc_name(), "910_93") ? SocVersion::ASCEND910_93 : SocVersion::ASCEND910B;
-    }
+    // An Atlas A3 gives this too, and never ASCEND910_93.
+    SocVersion GetSocVersion() const { return SocVersion::ASCEND910B; }
 
     // A2 and A3 keep 256 bytes of UB and of L1 to themselves.
     void GetCoreMemSize(CoreMemType type, uint64_t& size) const {

@@ -1,4 +1,4 @@
-// What host code uses of torch_npu. It queues a launch for another thread; here that runs at once.
+// What host code uses of torch_npu.
 #pragma once
 
 #include <ATen/ATen.h>
@@ -38,19 +38,36 @@ inline at::Tensor from_blob(void* data, at::IntArrayRef sizes, const at::TensorO
 
 class OpCommand {
 public:
+    using Handler = std::function<int()>;
+    using SourceLine = ascend_emu::SourceLine;
+
     OpCommand& Name(const std::string&) { return *this; }
-    OpCommand& SetCustomHandler(std::function<int()> handler) {
+    OpCommand& SetCustomHandler(Handler handler, SourceLine at = SourceLine::here()) {
         handler_ = std::move(handler);
+        at_ = at;
         return *this;
     }
     void Run() {
         if (!handler_) ascend_emu::not_built("an OpCommand without a custom handler");
-        handler_();
+        ascend_emu::task_queue::run_handler(handler_, at_);
     }
-    static void RunOpApi(const std::string&, const std::function<int()>& handler, bool = false) { handler(); }
+    OpCommand& Sync() {
+        ascend_emu::task_queue::drain();
+        return *this;
+    }
+    static void RunOpApi(const std::string&, const Handler& handler, bool waits = false,
+                         SourceLine at = SourceLine::here()) {
+        ascend_emu::task_queue::run_handler(handler, at);
+        if (waits) ascend_emu::task_queue::drain();
+    }
+    static void RunOpApiV2(const std::string& name, const Handler& handler, bool waits = false,
+                           SourceLine at = SourceLine::here()) {
+        RunOpApi(name, handler, waits, at);
+    }
 
 private:
-    std::function<int()> handler_;
+    Handler handler_;
+    SourceLine at_{};
 };
 
 }  // namespace at_npu::native

@@ -48,8 +48,12 @@ struct Entry<Function> {
 template <typename Call>
 struct DirectLaunch {
     template <typename L2 = void*, typename Stream = void*>
-    DirectLaunch(const char* kernel, Call kernel_call, uint32_t block_count, L2 = {}, Stream = {})
-        : name(kernel), call(kernel_call), blocks(block_count) {}
+    DirectLaunch(const char* kernel, Call kernel_call, uint32_t block_count, L2 = {},
+                 [[maybe_unused]] Stream stream = {})
+        : name(kernel), call(kernel_call), blocks(block_count) {
+        // An NPUStream waits for torch_npu's task queue when it is converted.
+        if constexpr (std::is_class_v<Stream>) (void)static_cast<void*>(stream);
+    }
 
     template <typename... Arguments>
     void operator()(Arguments... arguments) const {

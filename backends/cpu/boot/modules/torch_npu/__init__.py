@@ -16,6 +16,18 @@ backend_registration.rename_privateuse1_backend("npu")
 torch._register_device_module("npu", npu)
 backend_registration.generate_methods_for_privateuse1_backend()
 emulator.attach()
+# torch.accelerator asks these of a caching allocator. Ours keeps no cache and no statistics, which then read as 0.
+for _name in ("isAllocatorInitialized", "resetPeakStats", "resetAccumulatedStats"):
+    setattr(torch._C, f"_accelerator_{_name}", lambda *_: False)
+
+# NCHW, NHWC, ND, NDHWC and NCDHW, which only name the axes.
+_PLAIN_FORMATS = (0, 1, 2, 27, 30)
+
+
+def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
+    if acl_format not in _PLAIN_FORMATS:
+        raise NotImplementedError(f"not built for the emulator: tensors in the format {acl_format}")
+    return tensor
 
 
 def __getattr__(name: str) -> object:

@@ -15,6 +15,7 @@ import torch
 
 from . import _registered
 from ._bound import BoundModules
+from ._host_notes import with_host_notes
 
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"
 DEVICE_LIBRARIES = (b"libtorch_npu.so", b"libascendcl.so")
@@ -31,6 +32,8 @@ class Emulator:
         self.engine.ascend_emu_track.argtypes = [ctypes.c_bool]
         self.engine.ascend_emu_explain.argtypes = [ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p]
         self.engine.ascend_emu_explain.restype = ctypes.c_char_p
+        self._host = ctypes.CDLL(setup["host_runtime"], mode=ctypes.RTLD_GLOBAL)
+        self._host.ascend_emu_take_host_notes.restype = ctypes.c_char_p
 
     def attach(self) -> None:
         self.engine.ascend_emu_set_soc(self.setup["soc"].encode())
@@ -70,7 +73,11 @@ class Emulator:
                 _registered.register(handle)
 
     def take_reports(self) -> list[dict[str, Any]]:
-        return json.loads(self.engine.ascend_emu_take_reports().decode(errors="replace"))
+        reports = json.loads(self.engine.ascend_emu_take_reports().decode(errors="replace"))
+        return with_host_notes(reports, json.loads(os.fsdecode(self._host.ascend_emu_take_host_notes())))
+
+    def drain_task_queue(self) -> None:
+        self._host.ascend_emu_drain_task_queue()
 
     @contextlib.contextmanager
     def tracking(self) -> Iterator[None]:
@@ -95,7 +102,7 @@ class Emulator:
         return not content or any(name in content for name in DEVICE_LIBRARIES)
 
     def _save_reports(self) -> None:
-        reports = [report for report in self.take_reports() if report["hazards"]]
+        reports = [report for report in self.take_reports() if report["hazards"] or "host_hazards" in report]
         if reports:
             Path(self.setup["reports"], f"{os.getpid()}.json").write_text(json.dumps(reports), encoding="utf-8")
 

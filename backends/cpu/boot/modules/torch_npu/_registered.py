@@ -118,6 +118,7 @@ class _Operator:
             arguments.words += [ctypes.addressof(size), ctypes.addressof(executor)]
             self._check(self._library.ascend_emu_plan(self._name, *arguments.packed()))
             workspace = torch.empty(size.value, dtype=torch.uint8, device="npu")
+            ctypes.CDLL(None).ascend_emu_drain_task_queue()  # as a binding of the user's would wait its turn
             self._check(self._library.ascend_emu_execute(ctypes.c_void_p(workspace.data_ptr()), size, executor, None))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

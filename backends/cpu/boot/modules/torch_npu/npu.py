@@ -50,6 +50,10 @@ def set_rng_state(state: torch.Tensor, device: Any = None) -> None:
     torch.set_rng_state(state)
 
 
+def synchronize(device: Any = None) -> None:
+    emulator.drain_task_queue()
+
+
 def _is_in_bad_fork() -> bool:
     return False
 
@@ -64,14 +68,30 @@ def _no_context(*args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
 
 is_initialized = is_bf16_supported = is_available
 manual_seed_all = manual_seed
-init = synchronize = set_device = set_stream = empty_cache = set_compile_mode = set_option = _nothing
+init = set_device = set_stream = empty_cache = set_compile_mode = set_option = _nothing
 device = stream = _no_context
 config = SimpleNamespace(allow_internal_format=False)
 
 
 class Stream:
-    npu_stream = 0
-    __init__ = synchronize = wait_stream = wait_event = _nothing
+    __init__ = wait_stream = wait_event = _nothing
+
+    @property
+    def npu_stream(self) -> int:
+        """The raw handle is given out only once the task queue is empty."""
+        emulator.drain_task_queue()
+        return 0
+
+    def synchronize(self) -> None:
+        emulator.drain_task_queue()
+
+    def query(self) -> bool:
+        return True
+
+    def record_event(self, event: "Event | None" = None) -> "Event":
+        event = event or Event()
+        event.record()
+        return event
 
 
 def current_stream(device: Any = None) -> Stream:
@@ -82,8 +102,11 @@ default_stream = current_stream
 
 
 class Event:
-    __init__ = synchronize = wait = _nothing
+    __init__ = wait = _nothing
     _at = 0.0
+
+    def synchronize(self) -> None:
+        emulator.drain_task_queue()
 
     def record(self, stream: Any = None) -> None:
         self._at = time.perf_counter()

@@ -24,6 +24,6 @@ auto KernelArguments(const Values&... values) {
 #define EXEC_KERNEL_CMD(kernel, blocks, ...)                                                            \
     std::apply(                                                                                         \
         [&](auto... each) {                                                                             \
-            ACLRT_LAUNCH_KERNEL(kernel)(blocks, c10_npu::getCurrentNPUStream().stream(false), each...); \
+            ACLRT_LAUNCH_KERNEL(kernel)(blocks, c10_npu::getCurrentNPUStream().stream(true), each...);  \
         },                                                                                              \
         KernelArguments(__VA_ARGS__))

@@ -26,15 +26,17 @@ extern "C" __global__ __aicore__ void scale_shift(GM_ADDR x, GM_ADDR bias, GM_AD
         Muls(out, in, static_cast<DTYPE_Y>(data.factors[0]), count);
         Adds(out, out, static_cast<DTYPE_Y>(data.factors[1]), count);
         inQueue.FreeTensor(in);
-        if (TILING_KEY_IS(2)) {
+        if (TILING_KEY_IS(1)) {
+            outQueue.EnQue(out);
+        } else if (TILING_KEY_IS(2)) {
             LocalTensor<DTYPE_X> more = inQueue.AllocTensor<DTYPE_X>();
             DataCopyPad(more, biasGm[start], bytes, {});
             inQueue.EnQue(more);
             more = inQueue.DeQue<DTYPE_X>();
             Add(out, out, more, count);
             inQueue.FreeTensor(more);
+            outQueue.EnQue(out);
         }
-        outQueue.EnQue(out);
         out = outQueue.DeQue<DTYPE_Y>();
         DataCopyPad(yGm[start], out, bytes);
         outQueue.FreeTensor(out);

@@ -1,0 +1,51 @@
+"""Finds the tiling keys for which the vendor's build makes a kernel.
+
+That build reads the preprocessed text, and takes the digits with which the argument of each TILING_KEY_IS begins. So
+a key counts in code that never runs, and does not count in an `else`, under a false `#if`, or as a named constant.
+"""
+
+import re
+from dataclasses import dataclass
+
+# What the macros of include/ascend_emu/tiling.h expand to.
+_COMPARISON = re.compile(r"ascend_emu::(?:is_tiling_key|tiling_key\(\)\) == )\(")
+_LEADING_NUMBER = re.compile(r"-?\d+")
+# In a build that holds many candidate edits, an argument chooses among several. The edit that wins is built alone.
+_CHOICE = "ascend_emu::choice"
+_KEY_RANGE = 1 << 64
+
+
+@dataclass(frozen=True)
+class TilingKeys:
+    built: tuple[int, ...] = (0,)  # with no key in its text, a kernel is built for this one
+    ignored: str = ""  # the first argument that is no number
+
+
+def keys_in(preprocessed: str) -> TilingKeys:
+    numbers: list[str] = []
+    ignored = ""
+    for comparison in _COMPARISON.finditer(preprocessed):
+        for argument in _arguments(preprocessed, comparison.end()):
+            if _CHOICE in argument:
+                numbers += _LEADING_NUMBER.findall(argument)
+            elif number := _LEADING_NUMBER.match(argument):
+                numbers.append(number[0])
+            else:
+                ignored = ignored or " ".join(argument.split())
+    return TilingKeys(tuple(sorted({int(number) % _KEY_RANGE for number in numbers})) or (0,), ignored)
+
+
+def _arguments(text: str, start: int) -> list[str]:
+    """Splits the text from `start` to the parenthesis that closes the call."""
+    arguments, depth = [], 0
+    for at in range(start, len(text)):
+        if depth == 0 and text[at] in ",)":
+            arguments.append(text[start:at].strip())
+            start = at + 1
+            if text[at] == ")":
+                break
+        elif text[at] == "(":
+            depth += 1
+        elif text[at] == ")":
+            depth -= 1
+    return arguments

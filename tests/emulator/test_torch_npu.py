@@ -1,0 +1,163 @@
+"""The stand-in torch_npu, against what its source does in release 26.0."""
+
+import importlib
+import unittest
+
+import numpy as np
+import pytest
+import torch
+from ascend_precision.backends.cpu.socs import find_soc
+from torch.overrides import TorchFunctionMode
+
+pytestmark = pytest.mark.usefixtures("lab")
+
+
+@pytest.fixture
+def case():
+    return importlib.import_module("torch_npu.testing.testcase").TestCase()
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        torch.empty_like,
+        torch.zeros_like,
+        torch.clone,
+        torch.Tensor.half,
+        torch.Tensor.cpu,
+        torch.abs,
+        torch.relu,
+        torch.exp,
+        lambda x: x * 2,
+        lambda x: x + x,
+        lambda x: torch.where(x > 0, x, x),
+    ],
+)
+def test_a_tensor_that_is_made_on_the_device_is_contiguous(derive):
+    x = torch.randn(3, 5).t()
+    assert x.npu().stride() == x.stride()
+    made = derive(x.npu())
+    assert made.is_contiguous()
+    if derive is not torch.empty_like:
+        assert torch.equal(made.cpu(), derive(x))
+
+
+def test_views_and_writes_in_place_keep_their_strides():
+    x = torch.ones(3, 5).npu().t()
+    assert x.mul_(2).stride() == x.to(torch.float32).stride() == (1, 5)
+
+
+@pytest.mark.skipif(not hasattr(torch, "accelerator"), reason="torch has it from 2.6")
+def test_the_generic_calls_for_an_accelerator_work():
+    start, end = (torch.Event("npu", enable_timing=True) for _ in range(2))
+    start.record()
+    with torch.Stream("npu"):
+        end.record()
+    end.synchronize()
+    torch.accelerator.current_stream().synchronize()
+    torch.accelerator.synchronize()
+    torch.accelerator.empty_cache()
+    torch.accelerator.reset_peak_memory_stats()
+    assert (torch.accelerator.current_accelerator().type, torch.accelerator.device_count()) == ("npu", 1)
+    assert start.elapsed_time(end) >= 0
+
+
+def changed(values, count, by):
+    other = values.clone()
+    other[:count] += by
+    return other
+
+
+ONES = torch.ones(20_000)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "passes"),
+    [
+        (ONES.bfloat16(), ONES.bfloat16() + 2**-7, {"prec16": 2e-2}, True),
+        (ONES.bfloat16(), ONES.bfloat16() + 2**-7, {"prec": 2e-2}, False),
+        (ONES.bfloat16(), changed(ONES, 1, 1).bfloat16(), {"prec16": 2e-2}, False),
+        (ONES.half(), ONES.half() + 2**-10, {}, True),
+        (ONES.half(), ONES.half() + 2**-9, {}, False),
+        (ONES, changed(ONES, 2, 1), {}, True),
+        (ONES, changed(ONES, 3, 1), {}, False),
+        (ONES, changed(ONES, 1, np.nan), {}, False),
+        (1000 * ONES, 1000.05 * ONES, {}, True),
+        (ONES.numpy(), changed(ONES, 3, 1).numpy(), {}, False),
+        (ONES, ONES.double(), {}, False),
+        (ONES, ONES.double(), {"auto_trans_dtype": True}, True),
+        (ONES, ONES[None], {}, False),
+        ([ONES, ONES], [ONES, 2 * ONES], {}, False),
+        (ONES[:2].int(), [1, 1], {}, True),
+        (ONES > 0, changed(ONES, 1, -1) > 0, {}, False),
+    ],
+)
+def test_assert_rtol_equal(case, x, y, options, passes):
+    if passes:
+        case.assertRtolEqual(x, y, **options)
+    else:
+        with pytest.raises(AssertionError):
+            case.assertRtolEqual(x, y, **options)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "passes"),
+    [
+        (ONES, ONES + 5e-6, {}, True),
+        (ONES, changed(ONES, 1, 1e-4), {}, False),
+        (ONES, changed(ONES, 1, 1e-4), {"prec": 1e-3}, True),
+        (ONES, ONES[None], {}, False),
+        (torch.tensor([2**24]), torch.tensor([2**24 + 1]), {}, False),
+        ({"a": (ONES, 1.0)}, {"a": [ONES.double(), 1 + 1e-6]}, {}, True),
+        (ONES.numpy(), changed(ONES, 1, 1).numpy(), {}, False),
+        (ONES.shape, (20_000,), {}, True),
+        (torch.float32, torch.float16, {}, False),
+    ],
+)
+def test_assert_equal_takes_tensors(case, x, y, options, passes):
+    if passes:
+        case.assertEqual(x, y, **options)
+    else:
+        with pytest.raises(AssertionError):
+            case.assertEqual(x, y, **options)
+
+
+def test_a_watcher_sees_one_comparison_with_the_tests_own_tolerance_and_verdict(case):
+    seen = []
+
+    class Watcher(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            if function.__name__ in ("allclose", "equal", "sub", "__eq__"):
+                seen.append((kwargs["rtol"], result))
+            return result
+
+    with Watcher():
+        case.assertRtolEqual(ONES.half(), ONES.half(), prec16=0.25)
+        case.assertRtolEqual(ONES, changed(ONES, 2, 1))
+    assert seen == [(0.25, True), (1e-4, True)]
+
+
+def test_the_helpers_make_inputs_and_repeat_or_skip_tests():
+    utilities = importlib.import_module("torch_npu.testing.common_utils")
+    decorators = importlib.import_module("torch_npu.testing.decorator")
+    on_cpu, on_device = utilities.create_common_tensor([np.float16, 2, (4, 3)], 1, 2)
+    assert (on_device.device.type, on_cpu.dtype) == ("npu", torch.float16)
+    assert torch.equal(on_device.cpu(), on_cpu.clamp(1, 2))
+
+    @decorators.instantiate_tests
+    class Tests:
+        @decorators.Dtypes(torch.float16)
+        @decorators.Formats(0, 2)
+        def test(self, device, dtype, npu_format):
+            return device, dtype, npu_format
+
+    assert Tests().test_float16_2() == ("npu", torch.float16, 2)
+    assert utilities.SupportedDevices(["Ascend910B"])(lambda: "ran")() == "ran"
+    with pytest.raises(unittest.SkipTest):
+        utilities.SupportedDevices(["Ascend310P"])(lambda: "ran")()
+
+
+@pytest.mark.parametrize("name", ["910B4-1", "910_9381", "910_9372", "910_9392"])
+def test_every_chip_of_the_two_series_has_a_name(name):
+    assert find_soc(f"ascend{name.lower()}").name == f"Ascend{name}"
