@@ -14,8 +14,11 @@ _RACES = frozenset({"pipe-race", "core-race", "shared-line"})
 SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
 # These stop a launch or its repeat for a lack of the emulator's, and say nothing about the kernel.
 GAPS = frozenset({"unsupported", "too-slow", "untried"})
-# These damage state outside the kernel's outputs, whatever the outputs turn out to be.
-_ALWAYS_HARMFUL = frozenset({"gm-write-overrun", "queue-overflow"})
+# These damage state outside the kernel's outputs, or may hang the device, whatever the outputs turn out to be here.
+_ALWAYS_HARMFUL = frozenset(
+    {"gm-write-overrun", "queue-overflow", "events-exhausted", "no-such-event", "flag-set-twice", "sync-needs-mix"}
+    | {"flag-left-set", "never-dequeued", "double-free"}  # each leaves a flag set for the next kernel
+)
 # These are mistakes in how host code calls a kernel. No edit of the kernel's own steps can mend them.
 CALL_ERRORS = frozenset({"no-kernel", "wrong-argument", "queue-overtaken", "dead-capture"})
 

@@ -175,7 +175,8 @@ class Target:
             if judging.tolerance and not verdict.failing and not any(result.compared for result in verdict.results):
                 raise NotChecked("No test compares an output with a tensor, so the tolerance could not be applied.")
             if bench.is_emulated and not verdict.failing:
-                report.findings += refused_on_device(Subject(operator, bench.sources, {}, bench.cores))
+                for refused in refused_on_device(Subject(operator, bench.sources, {}, bench.cores)):
+                    raise NotChecked(f"{refused.location}: {refused.message} The tests pass on the emulator.")
             yield bench, verdict
 
 

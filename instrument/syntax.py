@@ -27,7 +27,7 @@ _RESPELLED = {
         blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5])
     ),
     re.compile(rb"\bEND_TILING_DATA_DEF\b;?"): lambda match: b"};".ljust(len(match[0])),
-    re.compile(rb"\bif ASCEND_IS_AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
+    re.compile(rb"\bif ASCEND_IS_(?:NOT_)?AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
 }
 _NAME_KINDS = frozenset({"identifier", "field_identifier", "type_identifier", "namespace_identifier"})
 _ALL_BUT_LINE_ENDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))

@@ -97,7 +97,7 @@ def _never_written(output: torch.Tensor, elements: np.ndarray, sites: _Sites) ->
     writes = Writes.of(sites.repeated, placement_of(output))
     if writes is None:
         return
-    # A store through a raw pointer leaves no trace, but it does leave a value.
+    # A store through a hidden raw pointer leaves no trace, but it does leave a value.
     raw = output.detach().cpu().reshape(-1).view(torch.uint8).numpy().reshape(output.numel(), -1)[elements]
     untouched = np.isin(raw, (0x7F, 0xD7)).all(axis=1) | (as_array(output).ravel()[elements] == 0)
     missed = elements[(writes.writer[elements] < 0) & untouched]

@@ -29,7 +29,13 @@ _WORDED: dict[str, Callable[[Subject], Finding]] = {
     "dead-capture": host.dead_capture,
 }
 # The first is another sign of the second, and is left out beside it.
-_EXPLAINED_BY = {"ub-over-capacity": "ub-fault", "flag-set-twice": "flag-hang", "leak": "double-free"}
+_EXPLAINED_BY = {
+    "ub-over-capacity": "ub-fault",
+    "flag-set-twice": "flag-hang",
+    "flag-of-queue": "flag-hang",
+    "leak": "double-free",
+    "no-such-event": "events-exhausted",
+}
 # These have one cause for each buffer, however many lines run into it.
 _BY_BUFFER = ("ub-overrun", "use-after-free", "hidden-scratch")
 _MOST_RELATED = 4

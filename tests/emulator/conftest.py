@@ -115,6 +115,12 @@ class Lab:
         output = (found.tensors or tensors)[2].cpu()
         return Run(output, launches[0], found.from_dirt.get(2), source, device, call, Program(self._operator, sources))
 
+    def run_one_of(self, bodies, number, opening="", **options):
+        """All the bodies share one build, and `b` tells the kernel which to run. The output starts as zeros."""
+        branches = "".join(f"if (chosen == {at}) {{\n{body}\n}}\n" for at, body in enumerate(bodies))
+        body = f"{opening}\nconst int chosen = bGm.GetValue(0);\n{branches}"
+        return self.run(body, b=torch.tensor([number], dtype=torch.int32), out=torch.zeros(256), **options)
+
     def staged(self, body, a, b=None, out=None, **options):
         """Runs vector code that works on `a`, `b`, `y` and `work` in UB."""
         b, out = a if b is None else b, torch.zeros_like(a) if out is None else out

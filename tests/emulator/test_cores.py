@@ -96,7 +96,7 @@ def test_a_long_loop_over_one_value_is_no_hang(lab):
     ("body", "kinds"),
     [
         ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0); SyncAll();", []),
-        ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); SyncAll();", [("flag-protocol", "warning")]),
+        ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); SyncAll();", [("flag-protocol", "error")]),
         ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0); SyncAll<false>();", [("hang", "error")]),
         ("for (int i = 0; i < 15; i++) CrossCoreSetFlag<0, PIPE_V>(1);", []),
         ("for (int i = 0; i < 16; i++) CrossCoreSetFlag<0, PIPE_V>(1);", [("hang", "error")]),

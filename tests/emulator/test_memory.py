@@ -93,7 +93,8 @@ def test_a_tensor_knows_its_size_and_place(lab):
               part.SetValue(1, 42); yGm.SetValue(0, room.Get<A>().GetValue(17));
               yGm.SetValue(1, room.Get<A>().GetSize()); yGm.SetValue(2, part.GetSize());
               yGm.SetValue(3, room.Get<A>()[8].ReinterpretCast<half>().GetSize());
-              yGm.SetValue(4, GetUserWorkspace(first) - first); yGm.SetValue(5, min(3, int64_t{2}));
+              SetSysWorkspace(first); yGm.SetValue(4, GetUserWorkspace(first) - first);
+              yGm.SetValue(5, min(3, int64_t{2}));
               if ASCEND_IS_AIV { yGm.SetValue(6, IsSameType<A, float>::value); }
               if ASCEND_IS_AIC { yGm.SetValue(6, 9); }"""
     assert lab.run(body).output[:7].tolist() == [42, 32, 5, 48, 16 << 20, 2, 1]
@@ -110,7 +111,7 @@ def test_printf_and_dump_use_the_devices_format(lab):
 @pytest.mark.parametrize(
     ("statement", "kind"),
     [
-        ("*(volatile int*)(first - (1 << 20)) = 1;", "crash"),
+        ("*(volatile int*)8 = 1;", "crash"),
         ("volatile int zero = 0; yGm.SetValue(0, (zero + 7) / zero); Trap();", "crash"),
         ("for (volatile int i = 0; i < 1;) {}", "hang"),
         ("while (aGm.GetValue(0) == 0) {}", "hang"),

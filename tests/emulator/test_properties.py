@@ -148,7 +148,7 @@ SHARED_OUT = """TBuf<> room; pipe.InitBuffer(room, 16384); auto t = room.Get<A>(
         ("DataCopy(yGm[at], t, 4093);", 3),
         ("DataCopy(yGm[at / 2], t, 4096);", 1),
         ("SetAtomicAdd<A>(); DataCopy(yGm, t, 4096); SetAtomicNone();", 1),
-        ("DataCopy(yGm[at], t, 4096); ((A*)result)[at] += 1;", 1),
+        ("DataCopy(yGm[at], t, 4096); ((A*)result)[at] += 1;", 3),
         ("DataCopy(yGm[at], t, 4096); static int calls; yGm.SetValue(at, ++calls % 8);", 1),
         ("DataCopy(yGm[at], t, 4096); if (GetBlockIdx() == 5) Trap();", 1),
         ("DataCopy(yGm[at], t, 4096); SyncAll(); DataCopy(t, yGm, 8); SyncAll(); DataCopy(yGm[at], t, 8);", 1),

@@ -120,13 +120,13 @@ def test_intrinsic_flags_and_allocated_ids_order_too(lab):
         (queued(free=""), "hang", "error", "inQ.AllocTensor"),
         (queued(enqueue=""), "queue-protocol", "error", "outQ.DeQue"),
         (queued(enqueue="outQ.EnQue(out); outQ.EnQue(out);"), "queue-protocol", "error", "outQ.EnQue"),
-        (queued(free="inQ.FreeTensor(in); inQ.FreeTensor(in);"), "queue-protocol", "warning", "inQ.FreeTensor"),
+        (queued(free="inQ.FreeTensor(in); inQ.FreeTensor(in);"), "queue-protocol", "error", "inQ.FreeTensor"),
         ("WaitFlag<HardEvent::V_MTE3>(EVENT_ID2);\nint after = 0;", "hang", "error", "WaitFlag"),
-        ("SetFlag<HardEvent::V_MTE3>(EVENT_ID2);", "flag-protocol", "warning", "SetFlag"),
+        ("SetFlag<HardEvent::V_MTE3>(EVENT_ID2);", "flag-protocol", "error", "SetFlag"),
         (
             f"SetFlag<HardEvent::V_S>(0);\n{event('V_S')} WaitFlag<HardEvent::V_S>(0);",
             "flag-protocol",
-            "warning",
+            "error",
             "Wait",
         ),
     ],
@@ -255,7 +255,7 @@ QUEUES += "auto t = q.AllocTensor<A>();\n"
         (
             "for (int i = 0; i < 9; i++) pipe.AllocEventID<HardEvent::V_S>();",
             "for (int i = 0; i < 9; i++) pipe.ReleaseEventID<HardEvent::V_S>(pipe.AllocEventID<HardEvent::V_S>());",
-            "warning",
+            "error",
             "All eight ids of the event V_S",
         ),
         (

@@ -109,8 +109,9 @@ def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
     project.edit(
         project.root / "leaky.txt", "data.slope, data.share);", "data.slope + 0 * (float)data.share, data.share);"
     )
-    (warning,) = project.report("verify")["findings"]
-    assert (warning["kind"], warning["severity"]) == ("not-on-device", "warning")
+    refused = project.report("verify")
+    assert refused["exit"] == 2
+    assert "The device compiler refuses a conversion from uint32_t to float" in refused["reason"]
 
 
 @pytest.mark.parametrize(

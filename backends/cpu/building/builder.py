@@ -13,6 +13,7 @@ from ....instrument.program import Program
 from ..runtime import Runtime
 from .compiling import Compiler
 from .foreign import refuse_foreign_kernels
+from .kernel_types import may_use_cube_cores, refuse_cube_work
 from .linking import link_host, link_kernels
 from .scanning import DEVICE_MACROS, Scanner
 from .tiling_keys import TilingKeys
@@ -59,11 +60,15 @@ class Builder:
 
     def build(self, sources: Sources) -> Libraries:
         try:
-            return self._build(sources)
+            libraries = self._build(sources)
         except NotChecked:
             for operator in self._operators if sources == self.sources else ():
                 refuse_foreign_kernels(Program(operator, sources, with_shared_headers=True))
             raise
+        if sources == self.sources and any(map(may_use_cube_cores, sources.values())):
+            for operator in self._operators:
+                refuse_cube_work(Program(operator, sources))
+        return libraries
 
     def _build(self, sources: Sources) -> Libraries:
         runtime, submit = self._runtime, self._runtime.pool.submit

@@ -15,6 +15,7 @@ from ....instrument.chevrons import without_chevrons
 from ..cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
 from .diagnostics import explain_build_error
+from .pointers import follows_raw_pointers, with_unqualified_casts_marked
 from .scanning import DEVICE_MACROS, Scan, own_flags
 from .tiling_keys import TilingKeys, keys_in
 
@@ -27,6 +28,8 @@ _KERNEL_FLAGS = (
     *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
     *DEVICE_MACROS,
 )
+# The sanitizer's calls before each access go to the engine; see engine/raw_pointers.cpp.
+_RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
 _KERNEL_OPENING = '#include "ascend_emu/builtins.h"\n#include "ascend_emu/entry.h"\n'
 _GENERATED = ".generated"
 
@@ -52,6 +55,8 @@ class Compiler:
         runtime = self._runtime
         wrapper = f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n{after}'
         flags = [*_KERNEL_FLAGS, *flags, *(["-DASCEND_EMU_NO_AUTO_SYNC"] * (not unit.auto_sync))]
+        if follows_raw_pointers(code for _, code in self._files(unit, sources).values()):
+            flags += _RAW_POINTER_FLAGS
         includes = [f"-I{INCLUDE}", *runtime.stand_in_includes, "-iquote", ".", f"{_GENERATED}/entries.cpp"]
         attempts: list[Attempt] = [([*flags, *includes], _always)]
         if self._scans[unit].needs_torch:
@@ -127,6 +132,8 @@ class Compiler:
         attempts: Sequence[Attempt],
     ) -> Path:
         files = self._files(unit, sources)
+        if kind == "kernel":
+            files = {path: (origin, with_unqualified_casts_marked(code)) for path, (origin, code) in files.items()}
         files |= {f"{_GENERATED}/{name}": (b"", os.fsencode(text)) for name, text in generated.items()}
 
         def make(folder: Path) -> None:

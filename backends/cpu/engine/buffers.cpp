@@ -5,7 +5,6 @@
 namespace ascend_emu {
 namespace {
 
-constexpr int32_t kEventIds = 8;
 // The vendor's high-level calls leave this much of UB alone.
 constexpr uint64_t kReservedTail = 128;
 
@@ -13,9 +12,10 @@ uint64_t whole_blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBloc
 
 }  // namespace
 
-// Every TPipe hands out UB from address 0, whether or not another is alive.
+// Every TPipe hands out UB from address 0 and event ids from 0, whether or not another is alive.
 int32_t Buffers::open_pipe(void* tpipe) {
     if (current_ >= 0) core_.note("two-pipes", pools_[current_].site);
+    reserved_ids_ = {};
     pools_.push_back({0, 0, UINT64_MAX, core_.site_here(), tpipe});
     return current_ = static_cast<int32_t>(pools_.size() - 1);
 }
@@ -130,12 +130,17 @@ void Buffers::enqueue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
     buffer.queue.front() = queued;
 }
 
-Slot Buffers::dequeue(int32_t handle, int16_t slot) {
+Slot Buffers::dequeue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
     Buffer& buffer = checked(handle);
     const auto found = std::find_if(buffer.queue.begin(), buffer.queue.end(),
                                     [slot](const Queued& queued) { return slot < 0 || queued.slot == slot; });
     if (found == buffer.queue.end()) core_.fault("empty-dequeue", core_.site_here(), Json::object(), buffer.site);
     const Queued queued = *found;
+    if (queued.signal.flag.from != from || queued.signal.flag.to != to) {
+        Json facts = Json::object().add("from", name_of(from)).add("to", name_of(to));
+        facts.add("set_from", name_of(queued.signal.flag.from)).add("set_to", name_of(queued.signal.flag.to));
+        core_.fault("dequeue-hang", core_.site_here(), facts, buffer.site);
+    }
     buffer.queue.erase(found);
     await(queued.signal);
     core_.announce({QueueEvent::DeQue, handle, queued.slot});
@@ -206,10 +211,10 @@ Buffers::Piece& Buffers::piece_of(int32_t buffer, int16_t slot) {
     core_.fault("foreign-tensor", core_.site_here(), Json::object(), queue);
 }
 
-// A queue's flags are told apart by their slot. Sharing a hardware id is undefined, so it is reported
-// and not acted out.
-Buffers::Signal Buffers::raise(Pipe from, Pipe to, int32_t id) {
-    const Signal signal{{from, to, id}, take_event_id(from, to, true)};
+// The flag is the hardware's, so a manual wait with the same id takes whichever signal came first.
+Buffers::Signal Buffers::raise(Pipe from, Pipe to, int32_t spare_id) {
+    const int32_t id = take_event_id(from, to, true);
+    const Signal signal{{from, to, id < kEventIds ? id : spare_id}, id};
     core_.set_flag(signal.flag, kNoSite);
     return signal;
 }

@@ -54,7 +54,7 @@ public:
     Slot alloc(int32_t buffer);
     void free(int32_t buffer, int16_t slot, Pipe from, Pipe to);
     void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to);
-    Slot dequeue(int32_t buffer, int16_t slot);
+    Slot dequeue(int32_t buffer, int16_t slot, Pipe from, Pipe to);
     uint32_t queued(int32_t buffer) { return checked(buffer).queue.size(); }
     bool has_idle(int32_t buffer);
     void await_frees(int32_t buffer);
@@ -87,7 +87,7 @@ private:
     bool is_retired(const Buffer& buffer) const;
     Buffer& checked(int32_t buffer);
     Piece& piece_of(int32_t buffer, int16_t slot);
-    Signal raise(Pipe from, Pipe to, int32_t id);
+    Signal raise(Pipe from, Pipe to, int32_t spare_id);
     void await(const Signal& signal);
     void await_release(Piece& piece);
 

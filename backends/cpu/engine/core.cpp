@@ -95,6 +95,28 @@ void Core::issue(const Instruction& instruction) {
     if (step_.pipe != Pipe::V) log_transfers();
     ordering_.record(step_);
     pipes_.submit(step_, held());
+    if (step_.coverage.repeats > 1 && (is_lane_op(instruction.op) || instruction.op == Op::Move)) spoil_fed_lanes();
+}
+
+// The device overlaps an instruction's repeats, so a lane that reads an earlier repeat's result is undefined. As
+// garbage, it fails the test exactly if it reaches an output.
+void Core::spoil_fed_lanes() {
+    const Instruction& in = step_.instruction;
+    const uint64_t lanes = step_.coverage.extent();
+    uint64_t first = lanes;
+    for (const Operand* source : {&in.a, &in.b}) {
+        if (!feeds_itself(step_, *source) || !step_.coverage.is_dense(*source) || !step_.coverage.is_dense(in.dst))
+            continue;
+        if (Json* facts = note("operand-overlap", step_, buffers.site_of(source->slot))) facts->add("api", in.api);
+        first = std::min(first, first_fed_lane(step_, *source));
+    }
+    if (first == lanes) return;
+    Instruction spoil{Op::Spoil, in.api, in.dst, {}, {}, {}, {Lanes::Register, 0, 0, 1}};
+    spoil.dst.address += bytes_of(in.dst.type, first);
+    spoil.dst.type = Type::U16;
+    spoil.lanes.low = bytes_of(in.dst.type, lanes - first) / size_of(Type::U16);
+    fence(Pipe::V);
+    issue(spoil);
 }
 
 void Core::resolve_accesses() {
@@ -105,6 +127,10 @@ void Core::resolve_accesses() {
         in.scalar = pad_value;
     } else {
         step_.coverage = mask.resolve(in);
+        if (mask.counter && mask.length > 1 && obeys_mask(in.op)) {
+            if (Json* facts = note("length-as-count", step_))
+                facts->add("api", in.api).add("length", mask.length).add("count", step_.coverage.extent());
+        }
     }
     if (in.table) step_.table.assign(in.table, in.table + kTableEntries);
     find_accesses(step_, 0);
@@ -135,6 +161,8 @@ void Core::fault_on_bad_addresses() {
         if (mapped) continue;
         Json facts =
             Json::object().add("api", step_.instruction.api).add("write", access.write).add("allocation", owner.base);
+        if (access.global && !system_workspace && region.address - kSystemWorkspaceBytes < kAllocationSpacing)
+            fault("no-workspace", step_.site, facts);
         facts.add("begin", static_cast<int64_t>(region.address - owner.base))
             .add("bytes", region.end() - region.address);
         facts.add("size", access.global ? owner.bytes : ub.size()).add("allocated", buffers.peak());
@@ -200,7 +228,7 @@ void Core::execute(const Step& step) {
 
 const Access& Core::check_scalar(const Element& element, bool write, SiteId site) {
     Instruction scalar;
-    scalar.api = write ? "SetValue" : "GetValue";
+    scalar.api = scalar_api(element, write);
     (write ? scalar.dst : scalar.a) = {element};
     begin_step(scalar, Pipe::S, site);
     const Allocation owner = element.global ? owner_of(element.address) : Allocation{};
@@ -220,7 +248,7 @@ const Access& Core::check_scalar(const Element& element, bool write, SiteId site
                                      [&](const PastAccess& past) { depends[index_of(past.pipe)] = true; });
         if (queue) access.region.address += queue->bytes;
     }
-    for (int pipe = 1; pipe < kPipes && auto_sync; ++pipe) {
+    for (int pipe = 1; pipe < kPipes && auto_sync && element.slot != kRawSlot; ++pipe) {
         if (!depends[pipe]) continue;
         ordering_.join(Pipe::S, static_cast<Pipe>(pipe));
         drain(static_cast<Pipe>(pipe));
@@ -238,7 +266,7 @@ void Core::record_scalar_stores(SiteId site, const Region& region) {
 
 void Core::hold_scalar_store(const Element& element, uint64_t bits) {
     Step store;
-    store.instruction = {Op::Duplicate, "SetValue", {element}, {}, {}, {}, {}, bits};
+    store.instruction = {Op::Duplicate, scalar_api(element, true), {element}, {}, {}, {}, {}, bits};
     store.coverage = {1, 1, 1, 1};
     store.pipe = Pipe::S;
     pipes_.submit(store, true);
@@ -247,14 +275,14 @@ void Core::hold_scalar_store(const Element& element, uint64_t bits) {
 void Core::set_flag(const Flag& flag, SiteId site) {
     if (flag.from == flag.to && flag.from < Pipe::Cube) fence(flag.from);
     if (!is_plain_flag(flag)) return;
-    for (size_t i = 0; flag.id < kHiddenFlag && i < observers_.size(); ++i) observers_[i]->on_flag(flag, true, site);
+    for (size_t i = 0; site != kNoSite && i < observers_.size(); ++i) observers_[i]->on_flag(flag, true, site);
     ordering_.set(flag);
     pipes_.set(flag);
 }
 
 void Core::wait_flag(const Flag& flag, SiteId site) {
     if (!is_plain_flag(flag)) return;
-    for (size_t i = 0; flag.id < kHiddenFlag && i < observers_.size(); ++i) observers_[i]->on_flag(flag, false, site);
+    for (size_t i = 0; site != kNoSite && i < observers_.size(); ++i) observers_[i]->on_flag(flag, false, site);
     ordering_.wait(flag);
     pipes_.wait(flag, site);
 }

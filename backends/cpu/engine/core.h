@@ -69,6 +69,7 @@ private:
     void resolve_accesses();
     void fault_on_bad_addresses();
     void fault_on_misalignment();
+    void spoil_fed_lanes();
     void log_transfers();
     void announce();
     bool held();

@@ -92,6 +92,7 @@ void handshake(Element flag, bool set) {
     core.crew.wait_until(set ? "IBSet" : "IBWait", [=] { return word_at(flag.address) == awaited; });
     write_global(allocation_near(flag.address), flag.address, reinterpret_cast<const uint8_t*>(&written),
                  sizeof(written));
+    core.crew.launch.unseen_stores.excuse({flag.address, sizeof(written)});
 }
 
 }  // namespace ascend_emu

@@ -3,6 +3,16 @@
 #include "options.h"
 
 namespace ascend_emu {
+namespace {
+
+Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
+    const bool is_lacking = (id < 0 || id >= kEventIds) && from != to && from < Pipe::Cube && to < Pipe::Cube;
+    if (Json* facts = is_lacking ? core.note("no-such-event", kNoSite) : nullptr)
+        facts->add("from", name_of(from)).add("to", name_of(to)).add("id", id);
+    return {from, to, id & (kEventIds - 1)};
+}
+
+}  // namespace
 
 void issue(const Instruction& instruction) { acting_core().issue(instruction); }
 
@@ -47,6 +57,7 @@ void store_uncached(Element element, uint64_t bits) {
 
 void* lend_element(Element element) {
     Core& core = Core::here();
+    core.scalars.settle_raw();
     if (core.polling.is_due()) core.polling.take_turns();
     element.address = real_address(element.address);
     return core.scalars.lend(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
@@ -59,12 +70,16 @@ void clean_cache(uint64_t address, bool whole) {
 
 void read_tiling(void* to, const void* from, size_t bytes) {
     const uint64_t address = real_address(reinterpret_cast<uint64_t>(from));
+    Core::here().scalars.settle_raw();
     read_global(Core::here().owner_of(address), address, static_cast<uint8_t*>(to), bytes);
 }
 
-void set_flag(Pipe from, Pipe to, int32_t id) { acting_core().set_flag({from, to, id & 7}, Core::here().site_here()); }
+void set_flag(Pipe from, Pipe to, int32_t id) {
+    Core& core = acting_core();
+    core.set_flag(manual_flag(core, from, to, id), core.site_here());
+}
 void wait_flag(Pipe from, Pipe to, int32_t id) {
-    acting_core().wait_flag({from, to, id & 7}, Core::here().site_here());
+    acting_core().wait_flag({from, to, id & (kEventIds - 1)}, Core::here().site_here());
 }
 
 void hidden_event(Pipe from, Pipe to) {
@@ -166,7 +181,9 @@ void free_tensor(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
 void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
     acting_core().buffers.enqueue(buffer, slot, from, to);
 }
-Slot dequeue(int32_t buffer, int16_t slot) { return acting_core().buffers.dequeue(buffer, slot); }
+Slot dequeue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
+    return acting_core().buffers.dequeue(buffer, slot, from, to);
+}
 uint32_t queued_tensors(int32_t buffer) { return Core::here().buffers.queued(buffer); }
 bool has_idle_slot(int32_t buffer) { return Core::here().buffers.has_idle(buffer); }
 void await_frees(int32_t buffer) { acting_core().buffers.await_frees(buffer); }

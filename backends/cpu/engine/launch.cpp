@@ -41,6 +41,7 @@ Launch::Launch(const Kernel& launched, Experience& known, uint32_t block_count, 
       auto_sync(options.auto_sync < 0 ? launched.auto_sync : options.auto_sync),
       code(CodeRange::around(reinterpret_cast<const void*>(launched.run))),
       arguments_(arguments, arguments + launched.parameters) {
+    set_image(code.segments);
     for (const Value& argument : arguments_) {
         if (argument.kind == Value::Pointer)
             tensor_bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
@@ -69,7 +70,7 @@ void Launch::expect(int64_t milliseconds) {
 // Each thread takes a range of cores, so that their reports, joined in order, are those of one thread.
 std::unique_ptr<Crew> Launch::attempt(uint32_t threads) {
     abandoned = false;
-    if (threads > 1) undo = std::make_unique<Undo>(arguments_, code);
+    if (threads > 1) undo = std::make_unique<Undo>(arguments_, code, !kernel.announces_pointers);
     std::vector<std::unique_ptr<Crew>> crews;
     for (uint32_t i = 0; i < threads; ++i)
         crews.push_back(std::make_unique<Crew>(*this, cores() * i / threads, cores() * (i + 1) / threads, threads > 1));
@@ -105,8 +106,16 @@ std::unique_ptr<Crew> Launch::attempt(uint32_t threads) {
 Json Launch::run() {
     std::unique_ptr<Crew> crew;
     uint32_t threads = 1;
+    // A run with the cache on repeats an earlier one, and a candidate edit that passes is run again by itself.
+    if (!options.cache && !choice) unseen_stores.watch(arguments_);
     while (!crew) crew = attempt(threads = useful_threads());
     fault = crew->fault;
+    if (fault.empty() && unseen_stores.happened(crew->gm_log)) {
+        crew->hazards.note("unsupported", kNoSite, 0)
+            ->add("what",
+                  "a check of this kernel's stores through a pointer or reference. Use SetValue, or subscript a "
+                  "pointer that is declared `__gm__`");
+    }
 
     Json report = Json::object(), described = Json::array(), chains = Json::array();
     crew->usage.describe(report);

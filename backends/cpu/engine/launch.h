@@ -10,6 +10,7 @@
 #include "json.h"
 #include "sites.h"
 #include "undo.h"
+#include "unseen_stores.h"
 
 namespace ascend_emu {
 
@@ -55,6 +56,7 @@ public:
     // Only on one thread.
     CrossCoreFlag cross_core_flags[16];
     uint64_t sync_all_arrivals = 0;
+    UnseenStores unseen_stores;
 
 private:
     uint32_t useful_threads() const;

@@ -29,6 +29,7 @@ uint64_t mapped_bytes(uint64_t padded) { return round_up(padded, sysconf(_SC_PAG
 struct Heap {
     std::mutex mutex;
     std::map<uint64_t, Allocation> blocks;
+    std::vector<Allocation> image;
     std::deque<uint64_t> spare;
     uint64_t spare_bytes = 0;
 
@@ -118,10 +119,24 @@ void release(void* memory) {
 
 Allocation allocation_near(uint64_t address) {
     std::lock_guard lock(heap().mutex);
+    for (const Allocation& segment : heap().image) {
+        if (address - segment.base < segment.bytes) return segment;
+    }
     auto block = heap().blocks.upper_bound(address + kGuardBytes);
     if (block == heap().blocks.begin()) return {};
     const Allocation& found = (--block)->second;
     return address < found.base + found.padded + kGuardBytes ? found : Allocation{};
+}
+
+void set_image(const std::vector<Allocation>& segments) {
+    std::lock_guard lock(heap().mutex);
+    heap().image = segments;
+}
+
+void map_stray(const Allocation& owner, uint64_t address, uint64_t bytes) {
+    if (address >= owner.base && address + bytes <= owner.base + mapped_bytes(owner.padded)) return;
+    const uint64_t page = address - address % mapped_bytes(1);
+    mprotect(reinterpret_cast<void*>(page), mapped_bytes(address + bytes - page), PROT_READ | PROT_WRITE);
 }
 
 void read_global(const Allocation& owner, uint64_t address, uint8_t* to, uint64_t bytes) {

@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
+
+#include "ascend_emu/abi.h"
 
 namespace ascend_emu {
 
@@ -15,8 +18,7 @@ struct Allocation {
 // No two allocations start closer than this.
 constexpr uint64_t kAllocationSpacing = 512u << 20;
 
-// Set in the addresses that a kernel must not use itself; see undo.h. No real address has this bit.
-constexpr uint64_t kAddressMark = uint64_t{1} << 54;
+// For the marks, see undo.h and Unqualified in builtins.h.
 constexpr uint64_t real_address(uint64_t address) { return address & ~kAddressMark; }
 
 // Fresh memory reads as NaN in half, bfloat16 and float alike. The other dirt is large, finite, and of both signs.
@@ -27,6 +29,12 @@ inline void fill_with_dirt(void* memory, size_t bytes) { fill_with(memory, bytes
 
 // Allocations lie far apart, so an overrun still has one nearest owner. `base` is 0 if there is none.
 Allocation allocation_near(uint64_t address);
+
+// The kernel's image lies in GM too, with its `__gm__` variables. Each segment counts as one allocation.
+void set_image(const std::vector<Allocation>& segments);
+
+// Maps the pages under a raw access that has left its tensor, so that the host survives it as the device does.
+void map_stray(const Allocation& owner, uint64_t address, uint64_t bytes);
 
 // Outside the owner's padding, reads yield dirt and writes are lost.
 void read_global(const Allocation& owner, uint64_t address, uint8_t* to, uint64_t bytes);

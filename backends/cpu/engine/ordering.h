@@ -10,13 +10,14 @@
 
 namespace ascend_emu {
 
-// A flag of one event type. Ids from kQueueFlags up belong to queue slots.
+// A flag of one event type. Ids from kQueueFlags up belong to queue slots that got none of the hardware's.
 struct Flag {
     Pipe from, to;
     int32_t id;
 
     size_t key() const { return (id * kPipes + index_of(from)) * kPipes + index_of(to); }
 };
+constexpr int32_t kEventIds = 8;
 constexpr int32_t kHiddenFlag = 8;
 constexpr int32_t kQueueFlags = 9;
 

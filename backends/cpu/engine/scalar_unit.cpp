@@ -29,9 +29,13 @@ uint64_t exponent_of(Type type) {
 }  // namespace
 
 ScalarUnit::ScalarUnit(Core& core)
-    : core_(core),
-      holds_stores_(!core.auto_sync && static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == 0) {
-    watched_ = always_watched_ = options.cache || !core.auto_sync || is_tracking();
+    : core_(core), holds_stores_(static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == 0) {
+    watched_ = always_watched_ = options.cache || !core.auto_sync || holds_stores_ || is_tracking();
+}
+
+// The compiler finds what depends on a scalar access from the tensor calls, and a raw pointer makes none.
+inline bool ScalarUnit::lacks_events(const Element& element) const {
+    return !core_.auto_sync || element.slot == kRawSlot;
 }
 
 ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_t caller, SiteId site) {
@@ -84,7 +88,7 @@ uint64_t ScalarUnit::place_in_gm(const Cursor& cursor, const Element& element) {
 }
 
 inline void ScalarUnit::track(const Cursor& cursor, const Element& element, uint64_t bits) const {
-    const Actor actor{cursor.site_key, cursor.write ? "SetValue" : "GetValue", core_.index, *cursor.visits};
+    const Actor actor{cursor.site_key, scalar_api(element, cursor.write), core_.index, *cursor.visits};
     const Span span{reinterpret_cast<uint8_t*>(cursor.origin + element.address), element.type, 1, element.global,
                     element.slot};
     const bool is_plain = (bits & cursor.exponent) != cursor.exponent && element.address - cursor.begin < cursor.length;
@@ -105,6 +109,7 @@ uint64_t ScalarUnit::read_register(const Element& element) {
 }
 
 uint64_t ScalarUnit::load_slowly(Element element, uint64_t caller, SiteId site) {
+    settle_raw();
     if (!loans_.empty() && site == kNoSite) settle_loans(0);
     if (element.slot == kHiddenSlot) return read_register(element);
     Cursor& cursor = cursor_for(element, caller);
@@ -125,15 +130,18 @@ uint64_t ScalarUnit::load_slowly(Element element, uint64_t caller, SiteId site) 
 }
 
 void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site) {
+    settle_raw();
     if (!loans_.empty() && site == kNoSite) settle_loans(0);
     Cursor& cursor = cursor_for(element, caller);
     if (!is_open(cursor, element, caller)) open(element, true, caller, site);
     const Region bytes{element.address, cursor.size};
-    if (!core_.auto_sync && !element.global) note_unordered_store(cursor.site, bytes);
-    if (holds_stores_ && !element.global) {
+    const bool can_be_late = lacks_events(element) && !element.global;
+    if (can_be_late) note_unordered_store(cursor.site, bytes);
+    if (holds_stores_ && can_be_late) {
         held_ = held_.bytes ? held_.joined(bytes) : bytes;
         core_.hold_scalar_store(element, bits);
     } else {
+        if (holds_stores_ && !element.global) core_.drain(Pipe::S);
         write_bits(place_of(cursor, element), cursor.size, bits);
     }
     if (is_tracking()) track(cursor, element, bits);
@@ -143,6 +151,7 @@ void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, S
 // A loan counts as a read, and as a write once it has been one. But the wait that a write needs cannot
 // be made up for afterwards, so in UB, with automatic events, it is made now.
 void* ScalarUnit::lend_slowly(Element element, uint64_t caller) {
+    settle_raw();
     settle_loans(1);
     const bool as_write = !element.global && core_.auto_sync;
     Cursor& cursor = cursor_for(element, caller + as_write);
@@ -169,6 +178,87 @@ void ScalarUnit::settle_loans(size_t keep) {
     }
     loans_.erase(loans_.begin(), loans_.end() - std::min(keep, loans_.size()));
     watched_ = always_watched_ || !loans_.empty();
+}
+
+void ScalarUnit::announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller) {
+    write ? announce_raw_store(element, count, caller) : announce_raw_load(element, count, caller);
+}
+
+// The copy of a structure announces its store, then its load, and only then takes place. So the store before a load
+// may be still to come, and stays under watch.
+void ScalarUnit::announce_raw_load(Element element, uint32_t count, uint64_t caller) {
+    const uint32_t size = size_of(element.type);
+    const uint64_t origin = element.global ? 0 : reinterpret_cast<uint64_t>(core_.ub.at(0));
+    const Region read{origin + element.address, uint64_t{count} * size};
+    const bool follows_a_store = awaits_raw_store();
+    settle_raw();
+    // Other cores may run during a load, so nothing is exposed until the last.
+    std::vector<Exposure> differing;
+    for (; count; --count, element.address += size) {
+        const uint64_t bits = load_slowly(element, caller, kNoSite), place = origin + element.address;
+        if (is_stray(element) || options.cache)
+            differing.push_back({Exposure::Load, element, place, caller, kNoSite, 0, bits});
+    }
+    for (size_t i = 0; follows_a_store && i < withdrawn_.size(); ++i) {
+        Exposure store = withdrawn_[i];
+        store.purpose = Exposure::PossibleStore;
+        if (!read.touches(store.place, store.place + size_of(store.element.type))) expose(store);
+    }
+    for (const Exposure& load : differing) {
+        if (read_bits(load.place, size) != load.shown) expose(load);
+    }
+}
+
+void ScalarUnit::announce_raw_store(Element element, uint32_t count, uint64_t caller) {
+    settle_raw();
+    if (!loans_.empty()) settle_loans(0);
+    for (const uint32_t size = size_of(element.type); count; --count, element.address += size) {
+        Cursor& cursor = cursor_for(element, caller);
+        if (!is_open(cursor, element, caller)) open(element, true, caller, kNoSite);
+        const uint64_t place = cursor.origin + element.address;
+        if (is_stray(element) || always_watched_) {
+            expose({Exposure::Store, element, place, caller, cursor.site, 0, read_bits(place, size)});
+            continue;
+        }
+        if (!element.global) note_unordered_store(cursor.site, {element.address, size});
+        advance(cursor, element);
+    }
+}
+
+// Also makes sure that the host can reach it.
+bool ScalarUnit::is_stray(const Element& element) {
+    if (!element.global) return false;
+    const Allocation& owner = core_.owner_of(element.address);
+    if (Region{owner.base, owner.padded}.covers({element.address, size_of(element.type)})) return false;
+    core_.crew.needs_other_cores();
+    map_stray(owner, element.address, size_of(element.type));
+    return true;
+}
+
+void ScalarUnit::expose(Exposure exposure) {
+    const uint32_t size = size_of(exposure.element.type);
+    exposure.real = read_bits(exposure.place, size);
+    write_bits(exposure.place, size, exposure.shown);
+    exposed_.push_back(exposure);
+    watched_ = true;
+}
+
+// Other cores may run during a store, so all of memory is put back before the first.
+void ScalarUnit::withdraw() {
+    withdrawn_.clear();
+    std::swap(exposed_, withdrawn_);
+    for (auto exposure = withdrawn_.rbegin(); exposure != withdrawn_.rend(); ++exposure) {
+        const uint32_t size = size_of(exposure->element.type);
+        const uint64_t found = read_bits(exposure->place, size);
+        if (exposure->purpose == Exposure::PossibleStore && found != exposure->shown)
+            exposure->purpose = Exposure::Store;
+        exposure->shown = found;
+        write_bits(exposure->place, size, exposure->real);
+    }
+    watched_ = always_watched_ || !loans_.empty();
+    for (const Exposure& store : withdrawn_) {
+        if (store.purpose == Exposure::Store) store_slowly(store.element, store.shown, store.caller, store.site);
+    }
 }
 
 void ScalarUnit::note_unordered_store(SiteId site, const Region& region) {

@@ -1,4 +1,4 @@
-// GetValue and SetValue. Some kernels do all their work through these, so each call site keeps a cursor:
+// GetValue, SetValue and raw pointers. Some kernels do all their work through these, so each call site keeps a cursor:
 // a window within which its accesses need no further check, and the run of GM that it has touched so far.
 #pragma once
 
@@ -37,15 +37,32 @@ public:
     __attribute__((always_inline)) void* lend(Element element, uint64_t caller) {
         Cursor& cursor = cursor_for(element, caller + 1);
         if (element.global || always_watched_ || !is_open(cursor, element, caller + 1))
-            return lend_slowly(element, caller);
+            return note_lent(lend_slowly(element, caller));
         const uint64_t place = cursor.origin + element.address;
-        if (read_bits(place, cursor.size) == cursor.dirt) return lend_slowly(element, caller);
+        if (read_bits(place, cursor.size) == cursor.dirt) return note_lent(lend_slowly(element, caller));
         ++*cursor.visits;
-        return reinterpret_cast<void*>(place);
+        return note_lent(reinterpret_cast<void*>(place));
+    }
+    // Whether the kernel holds a reference to this place, whose use is no raw access.
+    bool has_lent(uint64_t place) const { return std::find(lent_.begin(), lent_.end(), place) != lent_.end(); }
+
+    // The kernel is about to load or store `count` elements itself, through a raw pointer.
+    __attribute__((always_inline)) void announce_raw(Element element, uint32_t count, bool write, uint64_t caller) {
+        Cursor& cursor = cursor_for(element, caller);
+        if (watched_ || count > 1 || !is_open(cursor, element, caller) ||
+            (write ? !element.global : read_bits(cursor.origin + element.address, cursor.size) == cursor.dirt))
+            return announce_raw_slowly(element, count, write, caller);
+        advance(cursor, element);
+    }
+    bool awaits_raw_store() const { return !exposed_.empty() && exposed_.back().purpose == Exposure::Store; }
+    void settle_raw() {
+        if (!exposed_.empty()) withdraw();
     }
 
     // Any other call may change what is safe, and so closes every window.
     void pause() {
+        settle_raw();
+        lent_ = {};
         if (!loans_.empty() || !unordered_stores_.empty()) settle();
         ++version_;
     }
@@ -78,6 +95,16 @@ private:
         uint64_t place, bits, caller;
         SiteId site;
         bool noted;
+    };
+    // A raw access cannot be redirected to the cache, held back or dropped. So memory is lent to it: a load finds
+    // there what the scalar unit would have read, and a store is picked up from there afterwards. Either way, what
+    // memory really holds is put back before the engine or another core can look.
+    struct Exposure {
+        enum Purpose { Load, Store, PossibleStore } purpose;
+        Element element;
+        uint64_t place, caller;
+        SiteId site;
+        uint64_t real, shown;
     };
     static constexpr int kCursorBits = 7, kProbes = 16;
 
@@ -128,7 +155,19 @@ private:
         }
     }
 
-    // `site` is given for a loan, whose own call has returned by now.
+    void* note_lent(void* place) {
+        lent_[lendings_++ % lent_.size()] = reinterpret_cast<uint64_t>(place);
+        return place;
+    }
+    bool lacks_events(const Element& element) const;
+    void announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller);
+    void announce_raw_load(Element element, uint32_t count, uint64_t caller);
+    void announce_raw_store(Element element, uint32_t count, uint64_t caller);
+    bool is_stray(const Element& element);
+    void expose(Exposure exposure);
+    void withdraw();
+
+    // `site` is given for a loan or a raw store, whose own call has returned by now.
     uint64_t load_slowly(Element element, uint64_t caller, SiteId site);
     void store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site);
     void* lend_slowly(Element element, uint64_t caller);
@@ -153,6 +192,9 @@ private:
     std::unique_ptr<DataCache> cache_;
     uint64_t misses_ = 0;
     std::vector<Loan> loans_;
+    std::array<uint64_t, 4> lent_{};
+    uint32_t lendings_ = 0;
+    std::vector<Exposure> exposed_, withdrawn_;
     std::vector<std::pair<SiteId, Region>> unordered_stores_;
     Region held_;
     uint64_t stray_element_ = 0;

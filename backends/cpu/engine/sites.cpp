@@ -19,6 +19,7 @@ CodeRange CodeRange::around(const void* function) {
                 const uint64_t begin = library->dlpi_addr + segment.p_vaddr, end = begin + segment.p_memsz;
                 if (segment.p_type == PT_GNU_RELRO) read_only_end = end;
                 if (segment.p_type != PT_LOAD) continue;
+                range.segments.push_back({begin, segment.p_memsz, segment.p_memsz});
                 if (wanted.address >= begin && wanted.address < end) range.end = end;
                 if (segment.p_flags & PF_W) range.variables = begin, range.variables_end = end;
             }

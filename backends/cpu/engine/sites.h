@@ -29,6 +29,7 @@ struct Chain {
 struct CodeRange {
     uint64_t base = 0, end = 0;
     uint64_t variables = 0, variables_end = 0;
+    std::vector<Allocation> segments = {};
 
     static CodeRange around(const void* function);
     bool contains(uint64_t address) const { return address >= base && address < end; }

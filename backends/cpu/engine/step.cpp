@@ -110,9 +110,10 @@ const char* name_of(Type type) {
     return names[static_cast<int>(type)];
 }
 
+// A length becomes lane bits in either mode, and counter mode then reads those bits as its count.
 void MaskRegister::set(const Lanes& lanes) {
-    if (lanes.kind == Lanes::Bits) bits = LaneMask{lanes.high} << 64 | lanes.low;
-    if (lanes.kind == Lanes::Prefix) bits = counter ? lanes.low : first_lanes(lanes.low);
+    if (lanes.kind == Lanes::Bits) bits = LaneMask{lanes.high} << 64 | lanes.low, length = -1;
+    if (lanes.kind == Lanes::Prefix) bits = first_lanes(lanes.low), length = lanes.low;
 }
 
 Coverage MaskRegister::resolve(Instruction& in) {
@@ -153,6 +154,11 @@ bool feeds_itself(const Step& step, const Operand& source) {
         return dst.address + done * dst.repeat_step > source.address + done * source.repeat_step;
     };
     return is_ahead(1) || is_ahead(repeats - 1);
+}
+
+uint64_t first_fed_lane(const Step& step, const Operand& source) {
+    const uint64_t start = std::max(step.instruction.dst.address, source.address);
+    return std::max<uint64_t>(step.coverage.lanes, (start - source.address) * 8 / bits_in(source.type));
 }
 
 void find_accesses(Step& step, uint64_t kept) {

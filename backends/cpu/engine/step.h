@@ -19,6 +19,11 @@ constexpr int index_of(Pipe pipe) { return static_cast<int>(pipe); }
 const char* name_of(Pipe pipe);
 const char* name_of(Type type);
 
+constexpr const char* scalar_api(const Element& element, bool write) {
+    if (element.slot == kRawSlot) return write ? "A raw store" : "A raw load";
+    return write ? "SetValue" : "GetValue";
+}
+
 constexpr bool is_real(Type type) { return type >= Type::F16; }
 constexpr bool is_lane_op(Op op) { return op >= Op::Add && op < Op::Move; }
 constexpr bool has_second_source(Op op) { return op >= Op::Add && op < Op::Abs; }
@@ -132,6 +137,7 @@ struct Step {
 struct MaskRegister {
     LaneMask bits = ~LaneMask{0};
     bool counter = false;
+    int64_t length = -1;  // that the bits were made from, if any
 
     void set(const Lanes& lanes);
     // Works out a vector instruction's coverage, with the effect that the call has on the register.
@@ -143,6 +149,9 @@ void find_accesses(Step& step, uint64_t kept);
 
 // Whether a later repeat reads from this source what an earlier one wrote, which the device does not allow.
 bool feeds_itself(const Step& step, const Operand& source);
+
+// The first lane that reads from this source what an earlier repeat wrote.
+uint64_t first_fed_lane(const Step& step, const Operand& source);
 
 // How many bytes a reduction writes for one repeat.
 uint32_t fold_bytes(const Instruction& instruction, uint32_t active_lanes);

@@ -13,7 +13,7 @@ uint8_t* memory_at(uint64_t address) { return reinterpret_cast<uint8_t*>(address
 
 }  // namespace
 
-Undo::Undo(const std::vector<Value>& arguments, const CodeRange& code) : marked_(arguments) {
+Undo::Undo(const std::vector<Value>& arguments, const CodeRange& code, bool marks_addresses) : marked_(arguments) {
     small_[code.variables].assign(memory_at(code.variables), memory_at(code.variables_end));
     for (Value& argument : marked_) {
         const auto address = reinterpret_cast<uint64_t>(argument.pointer);
@@ -24,7 +24,7 @@ Undo::Undo(const std::vector<Value>& arguments, const CodeRange& code) : marked_
             continue;
         }
         large_[owner.base] = {owner.padded, std::vector<Page>((owner.padded + kUndoPageBytes - 1) / kUndoPageBytes)};
-        argument.pointer = memory_at(address | kAddressMark);
+        if (marks_addresses) argument.pointer = memory_at(address | kAddressMark);
     }
 }
 

@@ -1,7 +1,8 @@
 // What it takes to put GM back after an attempt on several threads.
 //
 // Large tensors are saved a page at a time, just before the engine first writes there. A store through a raw
-// pointer would escape that, so the kernel is given marked addresses, which crash if it uses them itself.
+// pointer would escape that, so a kernel that does not announce those is given marked addresses, which crash if it
+// uses them itself.
 // Small tensors, such as tiling data, and the kernel's own variables are saved whole and stay within its reach.
 #pragma once
 
@@ -17,7 +18,7 @@ namespace ascend_emu {
 
 class Undo {
 public:
-    Undo(const std::vector<Value>& arguments, const CodeRange& code);
+    Undo(const std::vector<Value>& arguments, const CodeRange& code, bool marks_addresses);
 
     const Value* arguments() const { return marked_.data(); }
     // Returns the range that is now saved; none if the tensor is not one of the launch's. Safe on any thread.

@@ -9,21 +9,28 @@ from .subject import Subject
 def pipe_race(subject: Subject) -> Finding:
     hazard, facts = subject.hazard, subject.hazard.facts
     where = "the same GM" if facts["global"] else subject.buffer(facts["buffer"])
-    earlier = f"{subject.api(hazard.other)} at line {subject.place(hazard.other).line}"
+    earlier = f"{subject.api(hazard.other).replace('A raw', 'a raw')} at line {subject.place(hazard.other).line}"
     does, did = ("writes" if facts[key] else "reads" for key in ("later_writes", "earlier_writes"))
     missing = (
         f"PipeBarrier<PIPE_{facts['to']}>"
         if facts["from"] == facts["to"]
         else f"The event {facts['from']}_{facts['to']}"
     )
-    automatic = "S" in (facts["from"], facts["to"]) or facts["from"] == facts["to"] == "V"
+    evidence = [
+        f"Delaying the earlier instruction, as the kernel's own events allow, "
+        f"changes {hazard.changed_elements} output elements."
+    ]
+    if "S" in (facts["from"], facts["to"]) or facts["from"] == facts["to"] == "V":
+        evidence.append(
+            "The compiler adds such events for GetValue and SetValue, and not for raw pointers."
+            if subject.launch.auto_sync
+            else "The compiler would add it, but its automatic synchronisation is off."
+        )
     finding = subject.finding(
         "missing-sync",
         f"{subject.api(hazard.site)} {does} {where} without waiting for {earlier}, which {did} it. "
         f"{missing} is missing between them.",
-        f"Delaying the earlier instruction, as the kernel's own events allow, "
-        f"changes {hazard.changed_elements} output elements.",
-        *["The compiler would add it, but its automatic synchronisation is off."] * automatic,
+        *evidence,
         related=[Related(subject.place(hazard.other), f"{did} {where} on the {facts['from']} pipe")],
     )
     return replace(finding, confirmed=True)

@@ -4,6 +4,7 @@ from ....core.finding import Finding
 from .subject import Subject
 
 _FLAG = "flag {from}_{to} (id {id})"
+_SURVIVES = "so it survives into the next kernel, and ends a wait there too early or hangs it."
 _DECLARED = "the buffer is set up here"
 
 # The finding's kind, its message, and what the hazard's other site is.
@@ -26,6 +27,32 @@ _WORDING: dict[str, tuple[str, str, str]] = {
     ),
     "refused": ("not-on-device", "Atlas A2 has no {what}.", ""),
     "truncated": ("narrow-field", "The {field} is {given}, and the instruction keeps {kept} of it.", ""),
+    "length-as-count": (
+        "narrow-field",
+        "{api} runs in counter mode with a mask made from the length {length}. That gives lane bits, which it reads as "
+        "a count of {count}. Use SetVectorMask<T, MaskMode::COUNTER>.",
+        "",
+    ),
+    "plain-pointer": (
+        "crash",
+        "This follows a tensor's UB address that was cast to a pointer without __ubuf__. The address is an offset in "
+        "UB and means nothing elsewhere, so the device faults. Cast it to a __ubuf__ pointer, or use GetValue and "
+        "SetValue.",
+        "",
+    ),
+    "no-workspace": (
+        "gm-bounds",
+        "{api} {verb} where GetUserWorkspace points if no system workspace is set, since that call ignores its "
+        "argument: the device faults. In a direct launch, define HAVE_WORKSPACE or call SetSysWorkspace first. In a "
+        "registered operator, ask for a workspace in the tiling function.",
+        "",
+    ),
+    "dequeue-hang": (
+        "hang",
+        "DeQue waits for the event {from}_{to}, and the EnQue of {buffer} set {set_from}_{set_to}: the device would "
+        "hang. Give both the same positions.",
+        _DECLARED,
+    ),
     "wait-hang": (
         "hang",
         "The {to} pipe waits here for the event {from}_{to} (id {id}), which nothing sets: the device would hang.",
@@ -38,10 +65,12 @@ _WORDING: dict[str, tuple[str, str, str]] = {
     ),
     "flag-set-twice": (
         "flag-protocol",
-        f"The {_FLAG} is set again before anything waited for it.",
+        f"The {_FLAG} is set again before anything waited for it, which is undefined and may hang the device.",
         "it was first set here",
     ),
-    "flag-left-set": ("flag-protocol", f"Nothing waits for the {_FLAG}, so it survives into the next kernel.", ""),
+    "flag-left-set": ("flag-protocol", f"Nothing waits for the {_FLAG}, {_SURVIVES}", ""),
+    "never-dequeued": ("flag-protocol", f"No DeQue waits for the flag of an EnQue of {{buffer}}, {_SURVIVES}", ""),
+    "no-such-event": ("flag-protocol", f"The device has no {_FLAG}: its ids are 0 to 7.", ""),
     "flag-of-queue": (
         "flag-protocol",
         f"The {_FLAG} is in use by {{buffer}}, so either may take the other's signal. Get an id from FetchEventID.",
@@ -56,7 +85,8 @@ _WORDING: dict[str, tuple[str, str, str]] = {
     "cube-sync-hang": ("hang", "SyncAll<false> waits for cube cores, and this kernel has none.", ""),
     "sync-needs-mix": (
         "flag-protocol",
-        "Synchronising cores in hardware needs a MIX kernel type, and this one is declared KERNEL_TYPE_AIV_ONLY.",
+        "Synchronising cores in hardware needs a MIX kernel type, and this one is declared KERNEL_TYPE_AIV_ONLY. "
+        "Declare KERNEL_TYPE_MIX_AIV_1_0.",
         "",
     ),
     "sync-workspace": ("hang", "SyncAll needs {bytes} bytes of zeros in its workspace, which nothing has written.", ""),
@@ -85,7 +115,11 @@ _WORDING: dict[str, tuple[str, str, str]] = {
         _DECLARED,
     ),
     "wrong-queue": ("queue-protocol", "This gives a tensor of {home} to {buffer}, and gets that queue's events.", ""),
-    "double-free": ("queue-protocol", "This frees a tensor of {buffer} that is already free.", _DECLARED),
+    "double-free": (
+        "queue-protocol",
+        f"This frees a tensor of {{buffer}} that is already free. Nothing waits for the first one's flag, {_SURVIVES}",
+        _DECLARED,
+    ),
     "use-after-free": (
         "queue-protocol",
         "{api} uses a tensor of {buffer} after its FreeTensor, so the buffer's next user does not wait for it.",
@@ -117,7 +151,8 @@ _WORDING: dict[str, tuple[str, str, str]] = {
     ),
     "operand-overlap": (
         "operand-overlap",
-        "{api} reads in a later repeat what an earlier one wrote in {buffer}. The device's result is undefined.",
+        "{api} reads in a later repeat what an earlier one wrote in {buffer}. The device's result is undefined, "
+        "and is garbage here.",
         "",
     ),
     "unused-result": (

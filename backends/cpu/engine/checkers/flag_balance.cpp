@@ -14,8 +14,8 @@ public:
     void on_flag(const Flag& flag, bool set, SiteId site) override {
         State& state = flags_.try_emplace(flag.key(), State{flag, site, site, 0}).first->second;
         if (set && state.balance > 0) describe(flag, core_.note("flag-set-twice", site, state.set_at));
-        if (const auto* queue = set ? core_.buffers.holder_of(flag) : nullptr)
-            describe(flag, core_.note("flag-of-queue", site, queue->site));
+        if (const auto* queue = core_.buffers.holder_of(flag))
+            describe(flag, core_.note("flag-of-queue", set ? site : state.set_at, queue->site));
         state.balance += set ? 1 : -1;
         if (set) state.set_before = std::exchange(state.set_at, site);
     }
@@ -23,7 +23,7 @@ public:
     void on_barrier_all() override {
         for (const auto& [key, state] : flags_) {
             Json facts = Json::object();
-            if (state.balance > 1)
+            if (state.balance > 1 || (state.balance == 1 && core_.buffers.holder_of(state.flag)))
                 core_.fault("flag-hang", state.set_at, *describe(state.flag, &facts), state.set_before);
         }
     }

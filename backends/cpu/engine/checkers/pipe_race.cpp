@@ -17,7 +17,10 @@ public:
                 if (!facts) return;
                 facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
                 facts->add("earlier_writes", past.write).add("later_writes", access.write);
-                facts->add("buffer", core_.buffers.site_of(access.slot)).add("global", access.global);
+                const bool is_raw = access.slot == kRawSlot;
+                const auto& buffers = core_.buffers;
+                facts->add("buffer", is_raw ? buffers.site_at(access.region.address) : buffers.site_of(access.slot));
+                facts->add("global", access.global);
                 facts->add("atomic", past.atomic || step.is_atomic());
             });
         }

@@ -1,5 +1,5 @@
-// The life of a queue's tensor: AllocTensor, EnQue, DeQue, FreeTensor. Breaking it does harm only through
-// the events that are then missing, and those are the race checker's business.
+// The life of a queue's tensor: AllocTensor, EnQue, DeQue, FreeTensor. Breaking it leaves a flag set that
+// nothing awaits, or does harm through the events that are then missing, which are the race checker's business.
 #include "../core.h"
 
 namespace ascend_emu {
@@ -39,6 +39,9 @@ public:
         for (const Buffers::Piece& piece : core_.buffers.pieces()) {
             const Buffers::Buffer& buffer = core_.buffers.all()[piece.buffer];
             if (finished && piece.in_use && buffer.depth >= 0) core_.note("leak", buffer.site, buffer.site);
+        }
+        for (const Buffers::Buffer& buffer : core_.buffers.all()) {
+            if (finished && !buffer.queue.empty()) core_.note("never-dequeued", buffer.site, buffer.site);
         }
     }
 };

@@ -22,6 +22,10 @@ constexpr uint32_t kCycleRegister = kHidden + 64;
 constexpr uint32_t kHiddenWork = kHidden + 256;
 constexpr uint32_t kHiddenEnd = kHidden + (1280u << 10);
 constexpr int16_t kHiddenSlot = -2;
+// Stands for the slot in an access through a raw pointer, whose buffer is not known.
+constexpr int16_t kRawSlot = -3;
+// Set in an address that a kernel must not use itself. No real address has this bit.
+constexpr uint64_t kAddressMark = uint64_t{1} << 54;
 // A core's memory is aligned to this, so the low bits of a `__ubuf__` pointer are its UB address.
 constexpr uint64_t kCoreMemoryBytes = 4u << 20;
 
@@ -136,6 +140,7 @@ struct Kernel {
     void (*run)(const Value* arguments);
     int32_t workspace_from_end;  // which argument HAVE_WORKSPACE redirects: 1 is the last, 0 none
     bool auto_sync;
+    bool announces_pointers;  // whether the engine is told of its accesses through raw pointers
 };
 
 void register_kernel(const Kernel& kernel);
@@ -186,7 +191,7 @@ Slot buffer_slot(int32_t buffer);
 Slot alloc_tensor(int32_t buffer);
 void free_tensor(int32_t buffer, int16_t slot, Pipe from, Pipe to);
 void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to);
-Slot dequeue(int32_t buffer, int16_t slot);  // slot < 0: the oldest
+Slot dequeue(int32_t buffer, int16_t slot, Pipe from, Pipe to);  // slot < 0: the oldest
 uint32_t queued_tensors(int32_t buffer);
 bool has_idle_slot(int32_t buffer);
 void await_frees(int32_t buffer);

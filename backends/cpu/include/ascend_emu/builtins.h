@@ -32,6 +32,14 @@ struct Float16 {
     constexpr Float16(T value)
         : bits(Brain ? to_bfloat(static_cast<double>(value)) : to_half(static_cast<double>(value))) {}
     explicit Float16(Float16<!Brain> other) : Float16(static_cast<float>(other)) {}
+#ifdef ASCEND_EMU_RAW_POINTERS
+    // g++ announces no store that a call makes by returning a structure, as in `pointer[i] = f()`.
+    Float16(const Float16&) = default;
+    constexpr Float16& operator=(const Float16& other) {
+        bits = other.bits;
+        return *this;
+    }
+#endif
     constexpr operator float() const { return Brain ? bfloat_to_float(bits) : half_to_float(bits); }
     constexpr Float16 operator-() const {
         Float16 negated = *this;
@@ -87,6 +95,27 @@ template <int64_t (*read)()>
 struct BuiltinVariable {
     operator int64_t() const { return read(); }
 };
+
+// What building/pointers.py puts into a cast to a pointer without `__ubuf__`. On the device, a UB address is a small
+// number that means nothing in that address space. Here it gets a mark, which faults if the pointer is followed.
+struct Unqualified {
+    template <typename T>
+    Unqualified(T from) : address((uint64_t)from) {
+        if (std::is_integral_v<T> && (address ^ reinterpret_cast<uint64_t>(this)) < kCoreMemoryBytes)
+            address |= kAddressMark;
+    }
+    template <typename T>
+    explicit operator T*() const {
+        return reinterpret_cast<T*>(address);
+    }
+
+    uint64_t address;
+};
+
+template <typename Pointer>
+Pointer unqualified_cast(Unqualified from) {
+    return static_cast<Pointer>(from);
+}
 
 inline int64_t group_index() { return block_index() / vector_cores_per_block(); }
 

@@ -79,6 +79,9 @@ inline void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>&
     for (int32_t done = 0; done < count; done += 2048) {
         const uint32_t part = min(count - done, 2048);
         recipe.step(ascend_emu::Op::Add, part, sum, a[done].operand(), b[done].operand());
+        // The device keeps its intermediate values in the two sources.
+        recipe.spoil(a[done].operand(), part * sizeof(float));
+        recipe.spoil(b[done].operand(), part * sizeof(half));
         recipe.convert(part, dst[done].operand(), sum);
         recipe.step(ascend_emu::Op::Relu, part, dst[done].operand(), dst[done].operand());
     }

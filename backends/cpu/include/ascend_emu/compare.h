@@ -30,16 +30,18 @@ inline void compare(const char* api, const Lanes& lanes, const Operand& dst, con
     compute(Op::Compare, api, lanes, as_bits(dst, a.type), a, b, scalar, static_cast<uint8_t>(mode));
 }
 
-// By count, Compare works on whole repeats and drops what is left over.
+// By count, Compare works on whole repeats and drops what is left over. It neither sets nor restores the mask.
 template <typename T>
 Lanes whole_repeats(uint32_t count) {
     constexpr uint32_t lanes = kRepeatBytes / sizeof(T);
     if (count % lanes) truncated("count, which Compare rounds down to 256 bytes,", count, count / lanes * lanes);
-    return first(count / lanes * lanes);
+    return {Lanes::Register, 0, 0, count / lanes};
 }
 
 inline void select(const Lanes& lanes, const Operand& dst, const Operand& bits, const Operand& a, const Operand& b,
                    uint64_t scalar, AscendC::SELMODE mode) {
+    if ((b.type == Type::None || b.splat) != (mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE))
+        refuse("Select with a scalar in any mode but VSEL_TENSOR_SCALAR_MODE, or with two tensors in that mode");
     const bool reused = mode == AscendC::SELMODE::VSEL_CMPMASK_SPR;
     compute(Op::Select, "Select", lanes, dst, a, b, scalar, 0, as_bits(bits, dst.type, reused));
 }

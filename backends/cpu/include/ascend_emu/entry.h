@@ -22,6 +22,12 @@ constexpr bool kAutoSync = false;
 constexpr bool kAutoSync = true;
 #endif
 
+#ifdef ASCEND_EMU_RAW_POINTERS
+constexpr bool kRawPointers = true;
+#else
+constexpr bool kRawPointers = false;
+#endif
+
 template <auto Function>
 struct Entry;
 
@@ -39,7 +45,7 @@ struct Entry<Function> {
     }
     explicit Entry(const char* entry_name) {
         name = entry_name;
-        register_kernel({name, sizeof...(Parameters), run, kWorkspaceFromEnd, kAutoSync});
+        register_kernel({name, sizeof...(Parameters), run, kWorkspaceFromEnd, kAutoSync, kRawPointers});
     }
 };
 
@@ -61,7 +67,7 @@ struct DirectLaunch {
         const auto run = [](const Value* boxed) {
             unpack<Arguments...>(boxed, std::index_sequence_for<Arguments...>{});
         };
-        register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync});
+        register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync, kRawPointers});
         launch_with(name, blocks, arguments...);
     }
 
@@ -85,8 +91,8 @@ struct Address {
     const Value& boxed;
 };
 
-inline bool register_operator(const char* name, uint32_t addresses, void (*run)(const Value*)) {
-    register_kernel({name, addresses, run, 2, kAutoSync});
+static inline bool register_operator(const char* name, uint32_t addresses, void (*run)(const Value*)) {
+    register_kernel({name, addresses, run, 2, kAutoSync, kRawPointers});
     return true;
 }
 

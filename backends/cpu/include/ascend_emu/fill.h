@@ -67,7 +67,17 @@ void Duplicate(const LocalTensor<T>& dst, ascend_emu::Scalar<T> value, ascend_em
 template <typename T>
 void CreateVecIndex(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, uint32_t count) {
     ASCEND_EMU_REQUIRE(CreateVecIndex, arithmetic, T);
-    ascend_emu::ramp<T>("CreateVecIndex", ascend_emu::first(count), dst.operand(), start, 1);
+    // The scalar unit writes the first block. Adds then copies it block by block, and the first repeat likewise.
+    constexpr uint32_t block = ascend_emu::kBlockBytes / sizeof(T), lanes = ascend_emu::kRepeatBytes / sizeof(T);
+    if (count <= block) {
+        for (uint32_t i = 0; i < count; ++i) dst.SetValue(i, start + static_cast<int32_t>(i));
+        return ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::V);
+    }
+    const uint32_t step = count > lanes ? lanes : block;
+    const bool is_counting = ascend_emu::setting_of(ascend_emu::Setting::CounterMask);
+    ascend_emu::ramp<T>("CreateVecIndex", is_counting ? ascend_emu::Mask(step).over(1, true) : ascend_emu::first(count),
+                        dst.operand(), start, 1);
+    SetVectorMask<T>(count % step ? count % step : step);
 }
 template <typename T>
 void CreateVecIndex(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, ascend_emu::Mask mask,

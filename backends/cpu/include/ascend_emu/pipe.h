@@ -67,7 +67,8 @@ public:
     template <typename T>
     void DeQue(LocalTensor<T>& tensor) {
         static_assert(depth == 0, "the device has DeQue in place only for a queue of depth 0");
-        ascend_emu::dequeue(buffer_, tensor.operand().slot);
+        ascend_emu::dequeue(buffer_, tensor.operand().slot, ascend_emu::source_of(kEvent),
+                            ascend_emu::target_of(kEvent));
     }
     template <typename T>
     void FreeTensor(const LocalTensor<T>& tensor) {
@@ -86,11 +87,13 @@ public:
     }
     template <typename T>
     LocalTensor<T> DeQue() {
-        return LocalTensor<T>(ascend_emu::dequeue(buffer_, -1));
+        return DeQue<src, dst, T>();
     }
     template <TPosition from, TPosition to, typename T>
     LocalTensor<T> DeQue() {
-        return DeQue<T>();
+        constexpr HardEvent event = ascend_emu::queue_event(from, to);
+        return LocalTensor<T>(
+            ascend_emu::dequeue(buffer_, -1, ascend_emu::source_of(event), ascend_emu::target_of(event)));
     }
     int32_t GetTensorCountInQue() { return ascend_emu::queued_tensors(buffer_); }
     bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
@@ -124,18 +127,19 @@ public:
         return LocalTensor<T>(
             {slot.address + byteOffset, static_cast<uint32_t>(ascend_emu::bytes_for<T>(elements)), slot.id});
     }
-    // On the device a TBuf inherits these from the queues. What a second AllocTensor waits for is undocumented.
+    // A TBuf has a queue's methods, without their events.
     template <typename T>
-    LocalTensor<T> AllocTensor() {
-        if (buffer_ >= 0 && allocated_ == buffer_) ascend_emu::unsupported("a second AllocTensor on one TBuf");
-        allocated_ = buffer_;
+    LocalTensor<T> AllocTensor() const {
         return Get<T>();
     }
     template <typename T>
-    void FreeTensor(const LocalTensor<T>&) {}
-
-private:
-    int32_t allocated_ = -1;
+    void EnQue(const LocalTensor<T>&) const {}
+    template <typename T>
+    LocalTensor<T> DeQue() const {
+        return Get<T>();
+    }
+    template <typename T>
+    void FreeTensor(const LocalTensor<T>&) const {}
 };
 
 }  // namespace AscendC
@@ -147,11 +151,13 @@ class Pool {
 public:
     template <AscendC::TPosition src, AscendC::TPosition dst, int32_t depth, auto mask>
     bool InitBuffer(AscendC::TQueBind<src, dst, depth, mask>& queue, uint8_t num, uint32_t bytes) {
+        take_handles(num);
         queue.buffer_ = init_buffer(pool_, num, bytes, depth);
         return true;
     }
     template <AscendC::TPosition position>
     bool InitBuffer(AscendC::TBuf<position>& buffer, uint32_t bytes) {
+        take_handles(1);
         buffer.buffer_ = init_buffer(pool_, 1, bytes, -1);
         return true;
     }
@@ -165,14 +171,30 @@ public:
         part.ascend_emu_open(carve_pool(pool_, bytes, shared.ascend_emu_handle()), bytes);
         return true;
     }
-    void Reset() { reset_pool(pool_); }
+    void Reset() {
+        reset_pool(pool_);
+        handles_ = 0;
+    }
 
     // A kernel's own pool has these two as well; see custom_pool.h.
     void ascend_emu_open(int32_t pool, uint32_t) { pool_ = pool; }
     int32_t ascend_emu_handle() const { return pool_; }
 
 protected:
+    Pool(uint32_t most_handles, const char* excess) : most_handles_(most_handles), excess_(excess) {}
+
     int32_t pool_ = -1;
+    uint32_t handles_ = 0;
+
+private:
+    // The device keeps one for each buffer in an array, and writes past its end unchecked.
+    void take_handles(uint32_t count) {
+        handles_ += count;
+        if (handles_ > most_handles_) refuse(excess_);
+    }
+
+    uint32_t most_handles_;
+    const char* excess_;
 };
 
 }  // namespace ascend_emu
@@ -182,15 +204,24 @@ namespace AscendC {
 template <TPosition position, uint32_t bufferCount = 4>
 class TBufPool : public ascend_emu::Pool {
     static_assert(!ascend_emu::in_cube_memory(position), "not emulated: a pool in cube memory (A1, B1 and the like)");
+
+public:
+    TBufPool()
+        : Pool(bufferCount, "room in a TBufPool for more buffers than its second template argument, by default 4") {}
 };
+
+#ifndef QBUF_MAX_LEN
+#define QBUF_MAX_LEN 64
+#endif
 
 class TPipe : public ascend_emu::Pool {
 public:
-    TPipe() { Init(); }
+    TPipe() : Pool(QBUF_MAX_LEN, "room in a TPipe for more than 64 buffers") { Init(); }
     ~TPipe() { Destroy(); }
     void Init() {
         DestroyWithoutPipeAll();
         pool_ = ascend_emu::open_pipe(this);
+        handles_ = 0;
     }
     void Destroy() {
         if (pool_ < 0) return;

@@ -78,11 +78,13 @@ constexpr bool unsigned_words = one_of<T, uint16_t, uint32_t>;
 
 // `pattern` 0 takes the bits from `bits`. `lanes.low` carries the number of lanes in each repeat.
 inline uint64_t gather_mask(const char* api, const Operand& dst, Operand src, Operand bits, uint8_t pattern,
-                            uint32_t lanes, const AscendC::GatherMaskParams& p) {
+                            bool counted, uint32_t count, const AscendC::GatherMaskParams& p) {
+    const uint32_t lanes = counted ? count : kRepeatBytes / size_of(src.type);
     src.block_step = p.src0BlockStride * kBlockBytes;
     src.repeat_step = p.src0RepeatStride * kBlockBytes;
     bits.repeat_step = p.src1RepeatStride * kBlockBytes;
     compute(Op::GatherMask, api, {Lanes::Register, lanes, 0, p.repeatTimes}, dst, src, {}, 0, pattern, bits);
+    set_vector_mask(0, count);  // the call leaves this, and normal mode, whichever mode it used
     set_mask_norm();
     return read_register<uint64_t>(kKeptRegister);
 }
@@ -138,22 +140,26 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask
 // The offsets and the base count bytes.
 template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
-            uint32_t count) {
-    ASCEND_EMU_REQUIRE(Gather, movable, T);
-    compute(ascend_emu::Op::Gather, "Gather", ascend_emu::first(count), dst.operand(), src.operand(), offsets.operand(),
-            base);
-}
-template <typename T>
-void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
             ascend_emu::Mask mask, ascend_emu::Repeats repeats, uint16_t dstRepStride) {
     ASCEND_EMU_REQUIRE(Gather, movable, T);
     compute(ascend_emu::Op::Gather, "Gather", mask.over(repeats, true), dst.operand(1, dstRepStride), src.operand(),
             offsets.operand(1, 32 / sizeof(T)), base);
 }
+// Unlike most, this form does not use counter mode: it is one call for the whole repeats and one for the rest.
+template <typename T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
+            uint32_t count) {
+    constexpr uint32_t lanes = ascend_emu::kRepeatBytes / sizeof(T);
+    const ascend_emu::Repeats whole = count / lanes;
+    const uint32_t rest = count % lanes;
+    if (whole.count) Gather(dst, src, offsets, base, lanes, whole, 8);
+    if (rest) Gather(dst[count - rest], src, offsets[count - rest], base, rest, 1, 8);
+}
 template <typename T>
 void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets,
              ascend_emu::Repeats repeats, const GatherRepeatParams& p) {
     ASCEND_EMU_REQUIRE(Gatherb, unsigned_words, T);
+    ResetMask();
     compute(ascend_emu::Op::GatherBlocks, "Gatherb", ascend_emu::unmasked(repeats.count),
             dst.operand(p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride), src.operand(), offsets.operand());
 }
@@ -165,14 +171,14 @@ void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Loca
     static_assert(sizeof(T) == sizeof(U), "Atlas A2 has no GatherMask with a pattern of another width than the data");
     ascend_emu::Operand bits = pattern.operand();
     bits.type = ascend_emu::Type::Bit;
-    kept = gather_mask("GatherMask", dst.operand(), src.operand(), bits, 0, counted ? count : 256 / sizeof(T), p);
+    kept = gather_mask("GatherMask", dst.operand(), src.operand(), bits, 0, counted, count, p);
 }
 template <typename T>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, bool counted, uint32_t count,
                 const GatherMaskParams& p, uint64_t& kept) {
     ASCEND_EMU_REQUIRE(GatherMask, movable, T);
     if (pattern < 1 || pattern > 7) ascend_emu::refuse("built-in GatherMask patterns but 1 to 7");
-    kept = gather_mask("GatherMask", dst.operand(), src.operand(), {}, pattern, counted ? count : 256 / sizeof(T), p);
+    kept = gather_mask("GatherMask", dst.operand(), src.operand(), {}, pattern, counted, count, p);
 }
 
 template <typename T>

@@ -20,14 +20,18 @@ inline void reduce(Op op, Fold fold, const char* api, const Lanes& lanes, Operan
     const uint32_t size = size_of(dst.type);
     if (fold == Fold::Sum) result = FoldResult::Value;
     const uint32_t single = result == FoldResult::Value ? size : result == FoldResult::Index ? 4 : 2 * size;
-    dst.repeat_step = dst_stride * (op == Op::ReducePair ? 128 : op == Op::ReduceBlock ? 8 * size : single);
+    dst.repeat_step = narrowed("repeat stride", dst_stride, UINT16_MAX) * (op == Op::ReducePair    ? 128
+                                                                           : op == Op::ReduceBlock ? 8 * size
+                                                                                                   : single);
     issue({op, api, dst, src, {}, {}, lanes, 0, static_cast<uint8_t>(fold), result});
 }
 
-// `work` receives a result for each repeat. The final one passes through the scalar unit, which
-// therefore waits for the vector pipe; only a single repeat with its index goes straight to dst.
+// `work` receives a result for each repeat. The final one passes through the scalar unit, which therefore waits for
+// the vector pipe. Only a single repeat with its index, and a sum of more repeats than one has lanes, go straight to
+// dst.
 inline void reduce_all(Fold fold, const char* api, const Lanes& lanes, const Operand& dst, const Operand& src,
                        const Operand& work, bool with_index) {
+    if (lanes.kind != Lanes::Register && ((lanes.low | lanes.high) == 0)) return;
     const bool single = lanes.kind == Lanes::Count ? bytes_of(src.type, lanes.low) <= kRepeatBytes : lanes.repeats == 1;
     const FoldResult result = with_index ? FoldResult::ValueIndex : FoldResult::Value;
     issue({Op::ReduceAll,
@@ -40,7 +44,8 @@ inline void reduce_all(Fold fold, const char* api, const Lanes& lanes, const Ope
            0,
            static_cast<uint8_t>(fold),
            result});
-    if (single && with_index) return;
+    const bool is_long_sum = fold == Fold::Sum && lanes.repeats > kRepeatBytes / size_of(src.type);
+    if ((single && with_index) || is_long_sum) return;
     hidden_event(Pipe::V, Pipe::S);
     hidden_event(Pipe::S, Pipe::V);
     hidden_event(Pipe::S, Pipe::MTE3);
@@ -49,6 +54,38 @@ inline void reduce_all(Fold fold, const char* api, const Lanes& lanes, const Ope
 // These calls take their repeats at full width.
 inline Lanes many(const Mask& mask, int32_t repeats) {
     return {mask.kind, mask.low, mask.high, static_cast<uint32_t>(repeats)};
+}
+
+// A reduction of several repeats takes several steps, and leaves the mask of the last. Those of an extreme work on
+// pairs of value and index, and so mask every other lane.
+inline void leave_mask(Fold fold, Type type, uint32_t repeats, bool with_index) {
+    if (repeats < 2) return;
+    const uint32_t lanes = kRepeatBytes / size_of(type), per_step = fold == Fold::Sum ? lanes : lanes / 2;
+    const uint32_t results = (repeats + per_step - 1) / per_step;
+    if (fold == Fold::Sum) {
+        set_mask_norm();
+        return set_mask(results == 1 ? Lanes{Lanes::Bits, repeats} : Lanes{Lanes::Prefix, results});
+    }
+    const uint32_t pairs = min(with_index && results == 1 ? repeats : results, 64u);
+    const auto mask = ~static_cast<unsigned __int128>(0) / 3 >> (128 - 2 * pairs);
+    set_vector_mask(mask >> 64, mask);
+}
+
+inline void reduce_repeats(Fold fold, const char* api, const Lanes& lanes, const Operand& dst, const Operand& src,
+                           const Operand& work, bool with_index) {
+    reduce_all(fold, api, lanes, dst, src, work, with_index);
+    if (lanes.low | lanes.high) leave_mask(fold, src.type, lanes.repeats, with_index);
+}
+
+// By count, an extreme is the repeat form on the whole repeats, then on the rest, and then on those two results.
+// So it obeys counter mode, to no good effect.
+inline void reduce_extreme(Fold fold, const char* api, uint32_t count, const Operand& dst, const Operand& src,
+                           const Operand& work, bool with_index) {
+    const uint32_t lanes = kRepeatBytes / size_of(src.type);
+    if (count <= lanes || count % lanes == 0 || setting_of(Setting::CounterMask))
+        return reduce_repeats(fold, api, many(min(count, lanes), max(count / lanes, 1u)), dst, src, work, with_index);
+    reduce_all(fold, api, first(count), dst, src, work, with_index);
+    set_mask({Lanes::Prefix, 2});
 }
 
 template <typename T>
@@ -129,8 +166,8 @@ template <typename T>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, ascend_emu::Mask mask,
                int32_t repeats, int32_t srcRepStride) {
     ASCEND_EMU_REQUIRE(ReduceSum, real, T);
-    reduce_all(ascend_emu::Fold::Sum, "ReduceSum", many(mask, repeats), dst.operand(), src.operand(1, srcRepStride),
-               work.operand(), false);
+    reduce_repeats(ascend_emu::Fold::Sum, "ReduceSum", many(mask, repeats), dst.operand(), src.operand(1, srcRepStride),
+                   work.operand(), false);
 }
 
 #define ASCEND_EMU_EXTREME(fold)                                                                                       \
@@ -138,15 +175,15 @@ void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
     void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, int32_t count, \
                       bool withIndex = false) {                                                                        \
         ASCEND_EMU_REQUIRE(Reduce##fold, real, T);                                                                     \
-        reduce_all(ascend_emu::Fold::fold, "Reduce" #fold, ascend_emu::first(count), dst.operand(), src.operand(),     \
-                   work.operand(), withIndex);                                                                         \
+        reduce_extreme(ascend_emu::Fold::fold, "Reduce" #fold, count, dst.operand(), src.operand(), work.operand(),    \
+                       withIndex);                                                                                     \
     }                                                                                                                  \
     template <typename T>                                                                                              \
     void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work,                \
                       ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {          \
         ASCEND_EMU_REQUIRE(Reduce##fold, real, T);                                                                     \
-        reduce_all(ascend_emu::Fold::fold, "Reduce" #fold, many(mask, repeats), dst.operand(),                         \
-                   src.operand(1, srcRepStride), work.operand(), withIndex);                                           \
+        reduce_repeats(ascend_emu::Fold::fold, "Reduce" #fold, many(mask, repeats), dst.operand(),                     \
+                       src.operand(1, srcRepStride), work.operand(), withIndex);                                       \
     }
 ASCEND_EMU_EXTREME(Max)
 ASCEND_EMU_EXTREME(Min)

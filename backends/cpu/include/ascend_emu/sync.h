@@ -84,7 +84,13 @@ inline void SyncAll() {
     ascend_emu::sync_all(!isAIVOnly);
 }
 template <bool isAIVOnly = true>
-inline void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>&, int32_t usedCores = 0) {
+inline void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>& scratch,
+                    int32_t usedCores = 0) {
+    // The device polls a copy of the workspace in the scratch.
+    const uint64_t bytes = (usedCores ? usedCores : GetBlockNum()) * ONE_BLK_SIZE;
+    ascend_emu::barrier(ascend_emu::Pipe::All);
+    compute(ascend_emu::Op::Spoil, "SyncAll", {ascend_emu::Lanes::Register, bytes / sizeof(int32_t), 0, 1},
+            scratch.operand());
     ascend_emu::sync_all_through(workspace.operand(), usedCores);
 }
 template <uint8_t modeId, pipe_t pipe>

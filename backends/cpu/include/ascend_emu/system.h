@@ -29,6 +29,8 @@ constexpr bool whole_number = one_of<T, int8_t, uint8_t, int16_t, uint16_t, int3
 #define KERNEL_TASK_TYPE_DEFAULT(type) ascend_emu::declare_kernel_type(type)
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
+#define ASCEND_IS_NOT_AIV constexpr(false)
+#define ASCEND_IS_NOT_AIC constexpr(true)
 // Compiled out of device builds.
 #define ASSERT(...)
 #define ASCENDC_ASSERT(...)
@@ -56,10 +58,14 @@ inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
 inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
-inline void SetSysWorkspace(GM_ADDR workspace) { ascend_emu::system_workspace() = workspace; }
-inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) {
-    GM_ADDR system = ascend_emu::system_workspace();
-    return (system ? system : workspace) + ascend_emu::kSystemWorkspaceBytes;
+inline void SetSysWorkspaceForce(GM_ADDR workspace) { ascend_emu::system_workspace() = workspace; }
+inline void SetSysWorkspace(GM_ADDR workspace) {
+    if (!ascend_emu::system_workspace()) SetSysWorkspaceForce(workspace);
+}
+// The device ignores the argument, even if nothing has set the system workspace.
+inline GM_ADDR GetUserWorkspace(GM_ADDR) {
+    const auto system = reinterpret_cast<uint64_t>(ascend_emu::system_workspace());
+    return reinterpret_cast<GM_ADDR>(system + ascend_emu::kSystemWorkspaceBytes);
 }
 
 inline void InitSocState() {
