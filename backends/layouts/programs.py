@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from ...core.operator import Operator, Scripts
-from ..cmake import CMakeProject
+from ..cmake.project import CMakeProject
 from .tree import SOURCE_SUFFIXES, Tree
 
 # Stands for the program as an operator of torch; see cpu/programs.py.
@@ -62,7 +62,9 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     for name in _INSTRUCTIONS:
         instructions.read(tree.read(folder / name).decode(errors="replace"))
     cmake = CMakeProject(folder, tree.soc, {**instructions.cmake, **tree.variables})
-    built = [path for target in cmake.targets.values() for path in target.sources if path.suffix in SOURCE_SUFFIXES]
+    # A program in a subfolder is one of its own.
+    targets = [t for t in cmake.targets.values() if t.folder == folder or t.declaration != "add_executable"]
+    built = [path for target in targets for path in target.own.sources if path.suffix in SOURCE_SUFFIXES]
     files = [path for path in dict.fromkeys(built) if path.is_file()]
     files = files if tree.having(files, b"__global__") and tree.having(files, b"main") else own
     if not (kernels := tree.having(files, b"__global__", b"<<<")):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...core.operator import Unit
 from ...instrument.syntax import SourceFile, parse
-from ..cmake import CMakeProject
+from ..cmake.project import CMakeProject
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 HEADER_SUFFIXES = (".h", ".hpp")
