@@ -35,7 +35,9 @@ def capture(report: Report, progress: Progress, target: Target, output: Path | N
         raise NotChecked(f"--output {output}: there is no folder {output.parent}. Make it, or choose another.")
     with target.tested(report, progress, capturing=True) as (bench, verdict):
         if not verdict.failing:
-            report.notes.append("No test fails, so there is nothing to capture.")
+            report.notes.append(
+                "No test fails, so there is nothing to capture. They ran your installed package, not these sources."
+            )
             return
         if (case := verdict.case) is None:
             failure = verdict.failing[0]
@@ -81,7 +83,8 @@ def hold_against_device(report: Report, bench: Bench, verdict: Verdict, found: C
     report.findings = [Finding("device-only", "error", place, message, _CAUSES), *suspects]
     if others := len(verdict.failing):
         report.notes.append(f"On the emulator, {counted(others, 'other test')} fail; debug without --case for those.")
-    report.next_step = "On the machine with the device: ascend-precision debug --backend npu"
+    if bench.operator.layout != "registered":
+        report.next_step = "On the machine with the device: ascend-precision debug --backend npu"
     return False
 
 

@@ -17,6 +17,7 @@ from ..backends.cpu.socs import DEFAULT_SOC, find_soc
 from ..backends.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
 from ..backends.harnesses.choosing import Request
 from ..backends.npu.bench import DeviceOptions, NpuBench
+from ..backends.npu.support import require_support
 from ..backends.project import Project, find_root, listed
 from ..backends.worker.jobs import Judging
 from ..backends.workspace import open_workspace
@@ -148,11 +149,8 @@ class Target:
                 )
             with open_runtime(progress) as runtime:
                 yield CpuBench(runtime, operator, selection, self.machine, judging)
-        elif any(file.text for file in selection.files):
-            raise NotChecked(
-                f"--backend npu runs a test file of yours, and {operator.name} has none. Use the emulator."
-            )
         else:
+            require_support(operator, selection, judging.captures)
             options = DeviceOptions(self.device, self.build_cmd, self.repeat, as_installed=judging.captures)
             selection = replace(selection, spare=tuple(file for file in selection.spare if not file.text))
             with open_workspace(progress) as workspace:

@@ -16,6 +16,7 @@ _SCRIPT = "build.sh"
 _INSTALLS = re.compile(r"^[^#\n]*(pip3? +uninstall|setup\.py +(install|develop)\b)", re.MULTILINE)
 _ERROR = re.compile(r"^.*\b(error|Error|ERROR)\b.*$", re.MULTILINE)
 _SHOWN_LINES = 4
+_BREAKAGE = b"#error this build is meant to fail\n"
 
 
 def build_command(project: Path, given: str | None) -> str:
@@ -45,7 +46,21 @@ class DeviceBuilder:
         if key not in self._built:
             with self._workspace.progress.activity(f"Building for the device ({self._command})"):
                 self._built[key] = self._keep(self._run(sources), self._workspace.scratch / f"libraries-{key}")
+                if len(self._built) == 1:
+                    self._require_kernels_to_be_compiled(sources)
         return self._built[key]
+
+    def _require_kernels_to_be_compiled(self, sources: Sources) -> None:
+        """A build that still succeeds with broken kernels takes them from elsewhere, and would ignore every edit."""
+        broken = {unit.path: _BREAKAGE + sources[unit.path] for unit in self._operator.kernels}
+        try:
+            self._run({**sources, **broken})
+        except NotChecked:
+            return
+        raise NotChecked(
+            f"`{self._command}` succeeds even when {', '.join(broken)} cannot compile, so the device would run a "
+            "kernel that was built earlier. Give a command that builds the kernels afresh, with --build-cmd."
+        )
 
     def _run(self, sources: Sources) -> list[Path]:
         for name, data in sources.items():
@@ -53,13 +68,14 @@ class DeviceBuilder:
                 (self._tree / name).write_bytes(data)
         for path in self._products:
             path.unlink(missing_ok=True)
+        earlier = {path: path.stat().st_mtime_ns for path in self._tree.rglob("*.so") if path.is_file()}
         site = str(self._workspace.scratch / "site")
         paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), site]))
         environment = {**os.environ, "PIP_TARGET": site, "PYTHONPATH": paths, "PWD": str(self._tree)}
         status, output, errors = self._workspace.children.run(
             ["bash", "-c", self._command], cwd=self._tree, env=environment
         )
-        self._products = [path for path in self._tree.rglob("*.so") if self._holds_the_operator(path)]
+        self._products = self._products_since(earlier)
         if status:
             log = (output + errors).replace(f"{self._tree}/", "")
             lines = [m[0] for m in _ERROR.finditer(log)][:_SHOWN_LINES] or log.splitlines()[-_SHOWN_LINES:]
@@ -71,6 +87,15 @@ class DeviceBuilder:
                 "where it ran. It must build in its current folder; choose another command with --build-cmd."
             )
         return self._products
+
+    def _products_since(self, earlier: dict[Path, int]) -> list[Path]:
+        """The kernels may be in a library of their own, which the operator's names and which lacks its name."""
+        made = [p for p in self._tree.rglob("*.so") if p.is_file() and earlier.get(p) != p.stat().st_mtime_ns]
+        products = [path for path in made if self._holds_the_operator(path)]
+        for product in products:  # which grows meanwhile
+            content = product.read_bytes()
+            products += [path for path in made if path not in products and os.fsencode(f"{path.name}\0") in content]
+        return products
 
     def _holds_the_operator(self, path: Path) -> bool:
         content = path.read_bytes() if path.is_file() else b""

@@ -1,9 +1,15 @@
 """--backend npu, on a stand-in for a card."""
 
+import shutil
 import subprocess
 
 import pytest
-from projects import FAULTS, ROOT, sampled
+from ascend_precision.backends import project as discovery
+from ascend_precision.backends.npu.build import DeviceBuilder
+from ascend_precision.backends.sources import read_sources
+from ascend_precision.backends.workspace import open_workspace
+from ascend_precision.core.progress import Progress
+from projects import FAULTS, ROOT, Project, sampled
 
 ORIGINAL = ROOT / "examples" / "project"
 OP = "leaky_gate"
@@ -58,3 +64,40 @@ def test_a_script_that_would_replace_the_installed_package_is_not_run(project):
     report = project.report("verify", OP, "--backend", "npu", MARK=str(project.root / "ran"))
     assert (report["exit"], (project.root / "ran").exists()) == (2, False)
     assert "--build-cmd" in report["reason"]
+
+
+def test_a_build_that_does_not_compile_the_kernel_is_not_believed(project, on_card):
+    report = on_card("verify", OP, "--build-cmd", f"echo {OP} > libprebuilt.so")
+    assert report["exit"] == 2
+    assert "a kernel that was built earlier" in report["reason"]
+
+
+def test_a_library_of_kernels_is_kept_with_the_one_that_links_to_it(project):
+    command = f"set -e; ! grep -q '#error' {project.kernel(OP).relative_to(project.root)} || exit 1; "
+    command += rf"printf '{OP} libdevice.so\0' > libops.so; echo code > libdevice.so; echo code > libother.so"
+    operator = discovery.Project(project.root, "Ascend910B").operator(OP)
+    with open_workspace(Progress()) as workspace:
+        libraries = DeviceBuilder(workspace, operator, command).build(read_sources(operator))
+        assert [library.name for library in libraries] == ["libdevice.so", "libops.so"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "command", "said"),
+    [
+        ("registered", "verify", "the kernel of its installed package"),
+        ("registered", "capture", "No NPU can be used"),
+        ("program", "verify", "standalone program"),
+        ("program", "capture", "standalone program"),
+        ("bundles", "verify", "a test file of yours"),
+        ("direct", "verify", "TORCH_LIBRARY"),
+        ("direct", "capture", "TORCH_LIBRARY"),
+    ],
+)
+def test_a_layout_that_a_device_cannot_test_is_refused(tmp_path, card, layout, command, said):
+    project = Project(tmp_path / layout, lambda root: shutil.copytree(ROOT / "tests/layouts/projects" / layout, root))
+    if layout == "direct":
+        (project.root / "test_halves.py").write_text("import _halves\n\ndef test(): _halves.run_halves()\n")
+    words = ["--test", "test_halves.py"] if layout == "direct" else []
+    report = project.report(command, "--backend", "npu", *words, **card, ASCEND_RT_VISIBLE_DEVICES="5")
+    assert report["exit"] == 2
+    assert said in report["reason"]
