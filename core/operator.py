@@ -28,6 +28,8 @@ class Scripts:
     generate: tuple[str, ...]
     arguments: tuple[str, ...]  # the program's own
     verify: tuple[str, ...]
+    more_checks: tuple[tuple[str, ...], ...] = ()  # of the same run, as for its other outputs
+    later: tuple["Scripts", ...] = ()  # further runs, with other data or arguments
 
 
 @dataclass(frozen=True)

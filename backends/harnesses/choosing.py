@@ -28,9 +28,10 @@ def test_given_inputs():
     compare({name!r}, {inputs!r}, {attributes!r}, {reference!r}, {bounds!r})
 """
 _SCRIPTS = """from {package}.backends.harnesses.scripts import Scripts, check
+"""
+_RUN = """
 
-
-def test_program():
+def test_program{suffix}():
     check({scripts!r}, {home!r})
 """
 
@@ -51,7 +52,10 @@ def made_test(operator: Operator, request: Request) -> tuple[str, str] | None:
     if request.inputs or request.attributes:
         return "test_definition.py", _definition_test(operator, request)
     if operator.scripts:
-        return "test_program.py", _SCRIPTS.format(package=_PACKAGE, scripts=operator.scripts, home=operator.folder)
+        text = _SCRIPTS.format(package=_PACKAGE)
+        for number, run in enumerate((operator.scripts, *operator.scripts.later), 1):
+            text += _RUN.format(suffix=f"_run_{number}" if number > 1 else "", scripts=run, home=operator.folder)
+        return "test_program.py", text
     new, reference = _model_new(operator), model_of(operator, request.models)
     if new and reference:
         text = _MODELS.format(package=_PACKAGE, reference=str(reference), new=str(new), bounds=request.bounds)

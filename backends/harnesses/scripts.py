@@ -17,8 +17,13 @@ from ..cpu.programs import Ending, Program, captured_in, write_files
 from ..layouts.programs import PROGRAM
 
 # Many programs and scripts print their verdict and exit with 0 either way.
-_VERDICT_OF_FAILURE = re.compile(
-    r"^.*(?:\bfail(?:ed|s)?\b(?!\s*[:=]\s*0\b)|\[ERROR\]).*$", re.IGNORECASE | re.MULTILINE
+_FAILURE = re.compile(
+    r"(?<![a-z_])(?:fail(?:ed|s|ures?)?|not pass(?:ed)?)(?![a-z_])|\[ERROR\]|失败|[不未]通过", re.IGNORECASE
+)
+# A summary such as "failed: 0" or "3 passed, 0 failed". In "failed: 0.25" the number is the size of an error.
+_NO_FAILURES = re.compile(
+    r"(?:fail(?:ed|s|ures?)?(?: \w+)?|失败\w*)\s*[:=\uff1a]\s*0(?![.\w])|(?:^|[,;:(\[|]\s*|\s\s|with )(?:0|no) fail\w*",
+    re.IGNORECASE,
 )
 _EXPECTED = re.compile(r"golden|expect|ref", re.IGNORECASE)
 
@@ -69,9 +74,13 @@ def _data_files(scripts: Scripts, project: Path, folder: Path) -> dict[str, torc
     return files
 
 
+def lines_of_failure(printed: str) -> list[str]:
+    return [line for line in printed.splitlines() if _FAILURE.search(_NO_FAILURES.sub("", line))]
+
+
 def _require_success(name: str, ending: Ending) -> None:
     __tracebackhide__ = True
-    said = _VERDICT_OF_FAILURE.findall(ending.printed)
+    said = lines_of_failure(ending.printed)
     if ending.status or said:
         last = (said or ending.printed.strip().splitlines() or [""])[-1].strip()
         raise AssertionError(f"{name} {f'exits with {ending.status}' if ending.status else 'says'}: {last}")
@@ -94,8 +103,9 @@ def check(scripts: Scripts, home: str) -> None:
         if scripts.verify:
             written = [str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file()]
             usual = [*[path for path in written if path not in files][:1], *golden[:1]]
-            ending = _run_script(scripts.verify if scripts.verify[1:] else (*scripts.verify, *usual), project, folder)
-            _require_success(Path(scripts.verify[0]).name, ending)
+            for verify in (scripts.verify, *scripts.more_checks):
+                ending = _run_script(verify if verify[1:] else (*verify, *usual), project, folder)
+                _require_success(Path(verify[0]).name, ending)
 
 
 def _show_comparisons(outputs: list[torch.Tensor], golden: list[torch.Tensor]) -> None:

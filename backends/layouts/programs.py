@@ -1,13 +1,12 @@
 """Standalone programs on the ACL runtime, with a script that makes their data and one that checks their output."""
 
-import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
-from string import Template
 
 from ...core.operator import Operator, Scripts
 from ..cmake.project import CMakeProject
+from .instructions import Instructions, Step
 from .tree import SOURCE_SUFFIXES, Tree
 
 # Stands for the program as an operator of torch; see cpu/programs.py.
@@ -15,53 +14,14 @@ PROGRAM = "run_program"
 _INSTRUCTIONS = ("run.sh", "README.md", "README_en.md")
 
 
-@dataclass
-class _Instructions:
-    """The commands that a folder's run.sh or README gives. They are read, and never run by a shell."""
-
-    variables: dict[str, str]
-    cmake: dict[str, str] = field(default_factory=dict)
-    arguments: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the name of a script or program
-
-    def read(self, text: str) -> None:
-        for written in _commands(text):
-            first, *rest = (Template(word).safe_substitute(self.variables) for word in written)
-            name, equals, value = first.partition("=")
-            if equals and name.isidentifier() and not rest:
-                self.variables.setdefault(name, value)
-            elif any("$" in word for word in rest):
-                continue
-            elif first == "cmake" and not self.cmake:
-                self.cmake = dict(word[2:].split("=", 1) for word in rest if word.startswith("-D") and "=" in word)
-            elif first.startswith("python") and rest:
-                self.arguments.setdefault(Path(rest[0]).name, tuple(rest[1:]))
-            elif first.startswith("./"):
-                self.arguments.setdefault(Path(first).name, tuple(rest))
-
-
-def _commands(text: str) -> Iterator[list[str]]:
-    for line in text.replace("\\\n", " ").splitlines():
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|>")
-        lexer.whitespace_split, words = True, []
-        try:
-            for word in (*lexer, ";"):
-                if word.strip(";&|>"):
-                    words.append(word)
-                elif words:
-                    yield words
-                    words = []
-        except ValueError:
-            continue  # prose, with an apostrophe
-
-
 def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     own = [path for path in tree.files[folder] if path.suffix in SOURCE_SUFFIXES]
     if not any("main" in tree.functions_in(path) for path in tree.having(own, b"main(", b"main (")):
         return []
-    instructions = _Instructions(dict(tree.variables))
-    for name in _INSTRUCTIONS:
-        instructions.read(tree.read(folder / name).decode(errors="replace"))
-    cmake = CMakeProject(folder, tree.soc, {**instructions.cmake, **tree.variables})
+    variables = dict(tree.variables)
+    texts = [Instructions.read(tree.read(folder / name).decode(errors="replace"), variables) for name in _INSTRUCTIONS]
+    configured = next((text.cmake for text in texts if text.cmake), {})
+    cmake = CMakeProject(folder, tree.soc, {**configured, **tree.variables})
     # A program in a subfolder is one of its own.
     targets = [t for t in cmake.targets.values() if t.folder == folder or t.declaration != "add_executable"]
     built = [path for target in targets for path in target.own.sources if path.suffix in SOURCE_SUFFIXES]
@@ -70,10 +30,6 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     if not (kernels := tree.having(files, b"__global__", b"<<<")):
         return []
     units = {path: tree.unit(path, [folder], cmake) for path in files}
-    programs = (instructions.arguments[name] for name in cmake.targets if name in instructions.arguments)
-    scripts = Scripts(
-        _script(tree, folder, instructions, "gen"), next(programs, ()), _script(tree, folder, instructions, "verif")
-    )
     operator = Operator(
         name=folder.name,
         project=tree.root,
@@ -84,13 +40,38 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
         hosts=tuple(units[path] for path in files if path not in kernels),
         registrations=(),
         layout="program",
-        scripts=scripts,
+        scripts=_scripts(tree, folder, texts, cmake.targets),
     )
     return [operator]
 
 
-def _script(tree: Tree, folder: Path, instructions: _Instructions, purpose: str) -> tuple[str, ...]:
-    files = [*tree.files.get(folder / "scripts", []), *tree.files[folder]]
-    found = [path for path in files if path.suffix == ".py" and path.name.startswith(purpose)]
-    chosen = min(found, key=lambda path: path.name not in instructions.arguments, default=None)
-    return (tree.relative(chosen), *instructions.arguments.get(chosen.name, ())) if chosen else ()
+def _scripts(tree: Tree, folder: Path, texts: Sequence[Instructions], programs: Collection[str]) -> Scripts:
+    """Gives every run that run.sh makes of its first build. A README shows alternatives, so only its first counts."""
+    files = [path for path in (*tree.files[folder], *tree.files.get(folder / "scripts", [])) if path.suffix == ".py"]
+    makers = {path.name: tree.relative(path) for path in files if path.name.startswith("gen")}
+    checkers = {path.name: tree.relative(path) for path in files if path.name.startswith("verif")}
+    steps = [step for text in texts for step in text.steps]
+    program = next((step for step in steps if step.name in programs), Step("", ()))
+    usual = Scripts(_first_use(makers, steps), program.arguments, _first_use(checkers, steps))
+    source = next((text for text in texts if program in text.steps), Instructions())
+
+    runs: list[Scripts] = []
+    generate = usual.generate
+    for step in source.steps[: source.first_build]:
+        if step.name in makers:
+            generate = (makers[step.name], *step.arguments)
+        elif step.name == program.name:
+            runs.append(Scripts(generate, step.arguments, ()))
+        elif step.name in checkers and runs:
+            check, run = (checkers[step.name], *step.arguments), runs[-1]
+            runs[-1] = replace(run, more_checks=(*run.more_checks, check)) if run.verify else replace(run, verify=check)
+    runs = [replace(run, verify=run.verify or usual.verify) for run in (runs if source is texts[0] else runs[:1])]
+    first, *later = dict.fromkeys(runs or [usual])
+    return replace(first, later=tuple(later))
+
+
+def _first_use(scripts: dict[str, str], steps: Sequence[Step]) -> tuple[str, ...]:
+    for step in steps:
+        if step.name in scripts:
+            return (scripts[step.name], *step.arguments)
+    return tuple(sorted(scripts.values())[:1])
