@@ -11,12 +11,17 @@ from .rounding_shares import explained_shares
 from .statistics import measure
 from .tiling import Lengths, Tiling
 
+# A warning of these kinds is about other calls. It is known to have had no part in this one's failure.
+_IDLE_AS_WARNINGS = ("task-queue", "binding-arguments")
+
 
 def analyze(
     bench: Bench, sources: Sources, case: Case, element: int | None = None, lengths: Lengths | None = None
 ) -> Evidence:
     (baseline,) = bench.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
-    evidence = Evidence(case, baseline, findings=bench.explain(sources, baseline.launches))
+    found = bench.explain(sources, baseline.launches)
+    findings = [finding for finding in found if finding.severity == "error" or finding.kind not in _IDLE_AS_WARNINGS]
+    evidence = Evidence(case, baseline, findings=findings)
     if (pair := baseline.compared(case.tolerance)) is not None:
         tiling = lengths.tiling(pair) if lengths and baseline.writes() is None else None
         if not tiling and bench.is_emulated and baseline.writes() is None and baseline.position is not None:
