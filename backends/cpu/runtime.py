@@ -27,7 +27,8 @@ _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
 ENGINE_FLAGS = (*EXACT_FLAGS, "-fno-math-errno", "-fno-trapping-math", "-fno-optimize-sibling-calls", "-pthread")
 _ENGINE_ABI = [INCLUDE / "ascend_emu" / f"{name}.h" for name in ("abi", "host_abi", "program_abi", "float16")]
-_HOST_ABI = [*_ENGINE_ABI, INCLUDE / "ascend_emu" / "template_arguments.h"]
+_SHARED_WITH_HOST = ("template_arguments", "tiling_words", "scratch_sizes")
+_HOST_ABI = [*_ENGINE_ABI, *(INCLUDE / "ascend_emu" / f"{name}.h" for name in _SHARED_WITH_HOST)]
 # The loops over elements need -O3 to vectorise.
 _ENGINE_PARTS = {".": "-O2", "units": "-O3", "checkers": "-O3", "shadows": "-O3"}
 

@@ -31,8 +31,12 @@ OF_BOTH = {
 }
 
 
+# The vendor's short series leave more than rounding.
+LOOSER = {"Asin(Y, b": 2e-4, "Acos(Y, b": 2e-4, "Atan(Y, a": 2e-5}
+
+
 def close(actual, expected, what=None):
-    bound = {torch.float16: 3e-3, torch.float32: 2e-6}[actual.dtype]
+    bound = {torch.float16: 3e-3, torch.float32: LOOSER.get(what, 2e-6)}[actual.dtype]
     torch.testing.assert_close(actual.double(), expected, rtol=bound, atol=bound / 4, msg=what)
 
 
@@ -87,8 +91,9 @@ def test_logsoftmax_is_to_base_10(lab):
 @DTYPES
 def test_normalisation(lab, dtype):
     a, b = (torch.randn(6, 32) + 1).to(dtype), torch.randn(2, 32).to(dtype)
-    body = """RmsNorm(y, a, b, (A)0.25f, RmsNormTiling{2, 3, 32, 32});
-              LayerNorm(y[192], y[384], y[400], a, b, b[32], (A)0.25f, LayerNormTiling{2, 3, 32, 32});"""
+    body = """RmsNorm(y, a, b, (A)0.25f, RmsNormTiling{2, 3, 32, 32, 1.0f / 32, 192, 6, 8, 1, 192, 0, 0});
+              LayerNormTiling tiling{2, 3, 32, 32}; tiling.oneTmpSize = 192;
+              LayerNorm(y[192], y[384], y[400], a, b, b[32], (A)0.25f, tiling);"""
     y, x, (gamma, beta) = lab.compute(body, a, b, torch.zeros(416, dtype=dtype)), a.double(), b.double()
     close(y[:192].view(6, 32), x / (x.square().mean(1, True) + 0.25).sqrt() * gamma)
     close(y[192:384].view(6, 32), F.layer_norm(x, (32,), gamma, beta, 0.25))

@@ -21,14 +21,14 @@ def test_layouts_and_top_k(lab):
     body = """
         for (int type = 1; type <= 7; ++type) {
             ConfusionTransposeTiling tiling;
-            GetTransposeTilingInfo(type == 7 ? shape({32, 64}) : shape({2, 2, 16, 32}), 0, 4, type, tiling);
+            GetTransposeTilingInfo(type == 7 ? shape({32, 64}) : shape({2, 2, 16, 32}), 1024, 4, type, tiling);
             if (type != 2) Transpose(y[2048 * (type - 1)], a, TransposeType(type), tiling);
         }
-        ConfusionTransposeTiling squares; GetTransposeTilingInfo(shape({1, 16, 16, 32}), 0, 4, 2, squares);
+        ConfusionTransposeTiling squares; GetTransposeTilingInfo(shape({1, 16, 16, 32}), 1024, 4, 2, squares);
         Transpose(y[16384], b, TransposeType::TRANSPOSE_NZ2NZ_0213, squares);
 
         auto rest = y[14336]; PadTiling wider, filled; UnPadTiling narrower;
-        PadTilingFunc(shape({8, 5}), shape({8, 5}), 0, 4, wider); Pad(rest, a, {1, 2, 9}, wider);
+        PadTilingFunc(shape({8, 5}), shape({8, 5}), 1024, 4, wider); Pad(rest, a, {1, 2, 9}, wider);
         PadTilingFunc(shape({8, 8}), shape({8, 6}), 0, 4, filled); Pad(rest[64], a, {0, 2, -3}, filled);
         UnPadTilingFunc(shape({8, 8}), 0, 4, narrower); UnPad(rest[128], a, {0, 3}, narrower);
 
@@ -42,7 +42,7 @@ def test_layouts_and_top_k(lab):
         TopK<A, false, true>(rest[192], places[208], a, {}, finished, 5, normal, {2, 64, 64});
         TopK<A, true, false, false, TopKMode(1)>(rest[224], places[232], a, given, {}, 3, small,
                                                            {2, 32, 32}, false);
-        RmsNormTiling rows; GetRmsNormTilingInfo(shape({2, 3, 16}), shape({2, 3, 13}), 0, 4, rows);
+        RmsNormTiling rows; GetRmsNormTilingInfo(shape({2, 3, 16}), shape({2, 3, 13}), 1024, 4, rows);
         RmsNorm(rest[256], a, b, 0.25f, rows);"""
     a, many = as_nz(heads).flatten(), torch.randn(16, 16, 32)
     y = lab.compute(body, a, as_nz(many).flatten(), torch.zeros(24576), top=HOST)
@@ -75,7 +75,8 @@ def test_a_tiling_that_no_helper_made_is_not_guessed_at(lab):
 
 def test_quantising_rounds_in_half(lab):
     a, b = torch.randn(4, 32) * 40, torch.rand(2, 32) * 2
-    body = f"""{SCRATCH} AscendQuant(y, a, 1.7f, 0.3f); AscendQuant(y[128], a, tmp, b, 0.3f, 32, 128);
+    body = f"""{SCRATCH} AscendQuant(y, a, 1.7f, 0.3f);
+               Adds(work[256], b, 0.0f, 32); AscendQuant(y[128], a, tmp, work[256], 0.3f, 32, 128);
                AscendQuant(y[256], a, b, b[32], 32, 32, 128);"""
     y = lab.compute(body, a, b, torch.zeros(3, 4, 32, dtype=torch.int8))
     for actual, scale, offset in zip(
@@ -110,7 +111,7 @@ def test_dequantising(lab):
 def test_softmax_in_two_parts_and_its_gradient(lab):
     a, b = torch.randn(2, 4, 16) * 3, torch.randn(4, 16)
     top = "constexpr SoftmaxConfig single{true, 0, 0, SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC}"
-    body = """SoftMaxShapeInfo shape{4, 16, 4, 13}; auto tiling = SoftMaxFlashV2TilingFunc(shape, 4, 4, 0);
+    body = """SoftMaxShapeInfo shape{4, 16, 4, 13}; auto tiling = SoftMaxFlashV2TilingFunc(shape, 4, 4, 4096);
               auto sums = y[128], maxima = y[160], corrections = y[192];
               SoftmaxFlashV2<A>(y, sums, maxima, a, corrections, sums, maxima, tiling, shape);
               SoftmaxFlashV2<A, true>(y[64], sums, maxima, a[64], corrections, sums, maxima, tiling, shape);

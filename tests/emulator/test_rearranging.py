@@ -9,7 +9,8 @@ def test_ramps(lab, dtype):
     body = "CreateVecIndex(y, (A)-5, 150); ArithProgression(y[160], (A)7, (A)3, 150);"
     first, second = lab.compute(body, torch.zeros(2, 160, dtype=dtype))
     assert first.tolist() == [*range(-5, 145), *[0] * 10]
-    assert second.tolist() == [*range(7, 457, 3), *[0] * 10]
+    written = 160 if dtype.itemsize == 2 else 152  # up to the end of a block
+    assert second.tolist() == [*range(7, 7 + 3 * written, 3), *[0] * (160 - written)]
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.int8], ids=str)

@@ -140,6 +140,11 @@ void truncated(const char* field, uint64_t given, uint64_t kept) {
         facts->add("field", field).add("given", static_cast<int64_t>(given)).add("kept", kept);
 }
 
+void overlapped(const char* api, const char* written, const char* needed) {
+    if (Json* facts = Core::here().note("call-overlap", kNoSite))
+        facts->add("api", api).add("written", written).add("needed", needed);
+}
+
 void unsupported(const char* what) {
     Core::here().fault("unsupported", Core::here().site_here(), Json::object().add("what", what));
 }

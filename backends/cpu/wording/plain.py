@@ -155,6 +155,12 @@ _WORDING: dict[str, tuple[str, str, str]] = {
         "and is garbage here.",
         "",
     ),
+    "call-overlap": (
+        "operand-overlap",
+        "{api} writes its {written} while it still needs its {needed}, and here the two overlap. "
+        "Give it separate tensors.",
+        "",
+    ),
     "unused-result": (
         "unused-result",
         "What this puts into {home} is overwritten before anything reads it.",

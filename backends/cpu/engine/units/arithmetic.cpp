@@ -1,6 +1,7 @@
 #include "arithmetic.h"
 
 #include "convert.h"
+#include "series.h"
 #include "simd.h"
 #include "units.h"
 
@@ -49,16 +50,18 @@ inline float hyperbolic_tangent(float x) {
     return (grown - 1) / (grown + 1);
 }
 
+// e^x / 2, which is finite for every x whose hyperbolic sine is.
+inline float half_exponential(float x) { return exponential(x - 0.69314718f); }
+
+inline float real_power(float base, float exponent) {
+    return series::signed_power(exponential(exponent * std::log(std::fabs(base))), base, exponent);
+}
+
 // Both are x times a sigmoid of this.
 template <typename Real>
 Real gelu_argument(Op op, Real x) {
     return op == Op::Gelu ? static_cast<Real>(1.5957691216057308) * (x + static_cast<Real>(0.044715) * x * x * x)
                           : static_cast<Real>(1.702) * x;
-}
-
-double parabolic_gelu(double x) {
-    const double distance = std::min(std::fabs(0.7071 * x), 1.769) - 1.769;
-    return x * (std::copysign(0.5 - 0.1444 * distance * distance, x) + 0.5);
 }
 
 int64_t integer_power(int64_t base, int64_t exponent) {
@@ -84,7 +87,7 @@ int64_t shifted_right(int64_t value, uint64_t places, bool round) {
 
 void calculate(const Instruction& in, size_t n, float* out, const float* a, const float* b, const float* c) {
     const Op op = in.op;
-    const bool in_half = in.dst.type == Type::F16, estimated = in.mode;
+    const bool in_half = in.dst.type == Type::F16;
     vectorised([=] {
         switch (op) {
             case Op::Add: return each(n, out, [=](size_t i) { return a[i] + b[i]; });
@@ -111,10 +114,22 @@ void calculate(const Instruction& in, size_t n, float* out, const float* a, cons
             case Op::Tanh: return each(n, out, [=](size_t i) { return hyperbolic_tangent(a[i]); });
             case Op::Gelu:
             case Op::FasterGelu:
-                return each(n, out, [=](size_t i) {
-                    const float denominator = 1 + exponential(-gelu_argument(op, a[i]));
-                    return estimated ? a[i] * estimate(1 / denominator, 8) : a[i] / denominator;
-                });
+                return each(n, out, [=](size_t i) { return a[i] / (1 + exponential(-gelu_argument(op, a[i]))); });
+            case Op::Sin: return each(n, out, [=](size_t i) { return std::sin(series::reduced_angle(a[i])); });
+            case Op::Cos: return each(n, out, [=](size_t i) { return std::cos(series::reduced_angle(a[i])); });
+            case Op::Tan: return each(n, out, [=](size_t i) { return std::tan(series::reduced_angle(a[i])); });
+            case Op::Asin: return each(n, out, [=](size_t i) { return series::arcsine(a[i]); });
+            case Op::Acos: return each(n, out, [=](size_t i) { return series::kPi / 2 - series::arcsine(a[i]); });
+            case Op::Atan: return each(n, out, [=](size_t i) { return series::arctangent(a[i]); });
+            case Op::Sinh:
+                return each(n, out, [=](size_t i) { return half_exponential(a[i]) - half_exponential(-a[i]); });
+            case Op::Cosh:
+                return each(n, out, [=](size_t i) { return half_exponential(a[i]) + 0.25f / half_exponential(a[i]); });
+            case Op::Asinh: return each(n, out, [=](size_t i) { return series::area_sine(a[i]); });
+            case Op::Acosh: return each(n, out, [=](size_t i) { return series::area_cosine(a[i]); });
+            case Op::Atanh: return each(n, out, [=](size_t i) { return series::area_tangent(a[i]); });
+            case Op::Fmod: return each(n, out, [=](size_t i) { return a[i] - std::trunc(a[i] / b[i]) * b[i]; });
+            case Op::Power: return each(n, out, [=](size_t i) { return real_power(a[i], b[i]); });
             default:
                 return each(n, out, [=](size_t i) { return static_cast<float>(exact(op, a[i], b ? b[i] : 0, 0)); });
         }
@@ -181,9 +196,7 @@ __attribute__((noinline)) double exact(Op op, double a, double b, double c) {
         case Op::Tanh: return std::tanh(a);
         case Op::Gelu:
         case Op::FasterGelu: return a / (1 + std::exp(-gelu_argument(op, a)));
-        case Op::FasterGeluV2: return parabolic_gelu(a);
         case Op::Log2: return std::log2(a);
-        case Op::Log10: return std::log10(a);
         case Op::Sin: return std::sin(a);
         case Op::Cos: return std::cos(a);
         case Op::Tan: return std::tan(a);

@@ -47,7 +47,7 @@ enum class Op : uint8_t {
     And, Or, Xor, ShiftLeft, ShiftRight, Power, Fmod, Compare, Select,
     // Lane by lane, with one source.
     Abs, Relu, Not, Exp, Ln, Sqrt, Rsqrt, Reciprocal, Cast,
-    Tanh, Gelu, FasterGelu, FasterGeluV2, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan,
+    Tanh, Gelu, FasterGelu, Log2, Sin, Cos, Tan, Asin, Acos, Atan,
     Sinh, Cosh, Asinh, Acosh, Atanh, Erf, Erfc, Floor, Ceil, Trunc, Round, Frac, Sign,
     // These place values without computing on them. Spoil leaves unspecified values behind.
     Move, Duplicate, Ramp, Spoil, Brcb, Gather, GatherBlocks, GatherMask, Rearrange, TransposeBlocks,
@@ -175,6 +175,8 @@ uint64_t tiling_key();
 uint8_t* ub_base();
 uint8_t*& system_workspace();
 void truncated(const char* field, uint64_t given, uint64_t kept);
+// A high-level call writes one of its tensors while it still needs another that lies in the same place.
+void overlapped(const char* api, const char* written, const char* needed);
 [[noreturn]] void unsupported(const char* what);  // our gap
 [[noreturn]] void refuse(const char* what);       // something that the device lacks
 [[noreturn]] void trap();

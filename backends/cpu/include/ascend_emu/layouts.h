@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel_tiling/kernel_tiling.h"
+#include "overlay.h"
 #include "rearrange.h"
 
 namespace AscendC {
@@ -56,13 +57,29 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
         ascend_emu::refuse("Transpose of this type with a tiling");
     if (recorded[0] != static_cast<uint32_t>(type))
         ascend_emu::unsupported("Transpose with the tiling of another type");
-    const ascend_emu::Recipe recipe("Transpose");
-    if (type != TransposeType::TRANSPOSE_ND2ND_ONLY) {
-        transpose_heads(recipe, dst.operand(), src.operand(), type, shape);
-        return recipe.use(scratch, shape[2] * 16 * sizeof(T));
+    using namespace ascend_emu;
+    const Recipe recipe("Transpose");
+    if (type == TransposeType::TRANSPOSE_ND2ND_ONLY) {
+        if (shape[0] % 16 || shape[1] % 16) refuse("Transpose of a matrix whose sides are not multiples of 16");
+        // Only one instruction's worth is read before it is written.
+        const uint32_t count = shape[0] * shape[1];
+        const Overlay overlay(recipe, count * sizeof(T) == 16 * kBlockBytes ? kAnywhere : kNoOverlap, {},
+                              elements(dst.operand(), count), {elements(src.operand(), count)});
+        recipe.rearrange(dst.operand(), src.operand(), shape[1], shape[0], shape[0], 1, 1, shape[1]);
+        return overlay.finish();
     }
-    if (shape[0] % 16 || shape[1] % 16) ascend_emu::refuse("Transpose of a matrix whose sides are not multiples of 16");
-    recipe.rearrange(dst.operand(), src.operand(), shape[1], shape[0], shape[0], 1, 1, shape[1]);
+    // The first two types take as many squares at a time as the tiling was told there is room for; the others two.
+    constexpr uint32_t square_bytes = 16 * 16 * sizeof(T);
+    const uint32_t count = shape[0] * shape[1] * shape[2] * shape[3], room = shape[4];
+    const bool fills_room = type <= TransposeType::TRANSPOSE_NZ2NZ_0213;
+    if (fills_room && room < square_bytes) lacks_scratch(recipe, room, square_bytes);
+    const bool keeps_order =
+        type == TransposeType::TRANSPOSE_NZ2NZ_012_WITH_N || type == TransposeType::TRANSPOSE_NZ2NZ_012_WITHOUT_N;
+    const Overlay overlay(recipe, keeps_order ? kInPlace : kNoOverlap,
+                          {scratch.operand(), fills_room ? round_down(room, square_bytes) : 2 * square_bytes},
+                          elements(dst.operand(), count), {elements(src.operand(), count)});
+    transpose_heads(recipe, dst.operand(), src.operand(), type, shape);
+    overlay.finish();
 }
 template <typename T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeType type,
@@ -82,11 +99,24 @@ void Pad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const PadParams& 
     if (p.leftPad + kept + p.rightPad != padded)
         ascend_emu::unsupported("Pad to another width than the next whole block");
     const ascend_emu::Recipe recipe("Pad");
+    const uint32_t room = ascend_emu::round_down(shape[3], ascend_emu::kLeastPadBytes);
+    if (room == 0 && (width != padded || shape[3])) lacks_scratch(recipe, shape[3], ascend_emu::kLeastPadBytes);
+    require_normal_mask(recipe);
+    const uint32_t work_bytes = width == padded ? 0 : room;
+    const ascend_emu::Overlay overlay(
+        recipe,
+        width == padded || room >= ascend_emu::pad_bytes(rows * width) ? ascend_emu::kStaged : ascend_emu::kNoOverlap,
+        {scratch.operand(), work_bytes}, elements(dst.operand(), rows * padded),
+        {elements(src.operand(), rows * width)});
     const ascend_emu::Operand result = hidden_row(0, ascend_emu::type_of<T>);
     recipe.fill(rows * padded, result, ascend_emu::bits_of(static_cast<T>(p.padValue)));
     recipe.rearrange(skip(result, p.leftPad), src.operand(), rows, kept, padded, 1, width, 1);
     recipe.convert(rows * padded, dst.operand(), result);
-    if (width != padded) recipe.use(scratch, rows * padded * sizeof(T));
+    overlay.finish();
+    // The mask is left on the padding of a block, or on the whole block.
+    constexpr uint32_t block = ascend_emu::kBlockBytes / sizeof(T);
+    const uint32_t unmasked_lanes = width == padded ? block - min(block, p.rightPad) : 0;
+    ascend_emu::leave_mask(((1u << block) - 1) >> unmasked_lanes << unmasked_lanes);
 }
 template <typename T>
 void Pad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const PadParams& p, const PadTiling& tiling) {
@@ -101,7 +131,11 @@ void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadPara
     if (shape[1] * sizeof(T) % 32 || p.rightPad == 0 || p.rightPad * sizeof(T) >= 32)
         ascend_emu::refuse("UnPad of rows that are not whole blocks, or by nothing, or by a block or more");
     const uint32_t kept = shape[1] - p.rightPad;
-    ascend_emu::Recipe("UnPad").rearrange(dst.operand(), src.operand(), shape[0], kept, kept, 1, shape[1], 1);
+    const ascend_emu::Recipe recipe("UnPad");
+    // It needs no scratch, but the host's helper divides by any that it is told of.
+    if (shape[2] && shape[2] < ascend_emu::kLeastPadBytes) lacks_scratch(recipe, shape[2], ascend_emu::kLeastPadBytes);
+    recipe.rearrange(dst.operand(), src.operand(), shape[0], kept, kept, 1, shape[1], 1);
+    ascend_emu::restore_mask();
 }
 template <typename T>
 void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& p, const LocalTensor<uint8_t>&,

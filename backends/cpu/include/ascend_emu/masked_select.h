@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compare.h"
+#include "overlay.h"
 
 namespace AscendC {
 
@@ -27,6 +28,13 @@ inline void select_by_mask(const Operand& dst, const Operand& src, uint64_t scal
         pitch < width)
         refuse("Select with rows that are not whole blocks, or mask rows that are too short or no multiple of 16");
     const Recipe recipe("Select");
+    // The scratch holds the mask without its padding, unless that may stay where the mask is, and a round of halves.
+    const uint32_t count = shape.firstAxis * width;
+    const uint32_t packed_bytes = may_spoil_mask || pitch == width ? 0 : in_blocks(bytes_of(mask.type, count));
+    const uint32_t round = Plan{1}.of_bytes(sizeof(half)).after(packed_bytes + kRepeatBytes).round(recipe, scratch);
+    const Overlay overlay(recipe, kInPlace,
+                          {scratch.place, max(packed_bytes + min(count, round) * sizeof(half), kRepeatBytes)},
+                          elements(dst, count), {elements(src, count), elements(mask, shape.firstAxis * pitch)});
     const Operand numbers = hidden_row(0), bits = hidden_row(1);
     for (uint32_t row = 0; row < shape.firstAxis; ++row) {
         recipe.convert(width, numbers, skip(mask, row * pitch));
@@ -35,8 +43,9 @@ inline void select_by_mask(const Operand& dst, const Operand& src, uint64_t scal
                AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE);
         barrier(Pipe::V);
     }
-    if (may_spoil_mask && pitch != width) recipe.spoil(mask, bytes_of(mask.type, shape.firstAxis * width));
-    recipe.use(scratch, shape.firstAxis * width * sizeof(half));
+    if (may_spoil_mask && pitch != width)
+        spoil(recipe, elements(skip(mask, width), count - width), elements(dst, count));
+    overlay.finish();
 }
 
 }  // namespace ascend_emu

@@ -2,7 +2,7 @@
 // Each call takes the documented steps in the documented types, and so rounds where the device does.
 #pragma once
 
-#include "recipe.h"
+#include "overlay.h"
 
 namespace AscendC {
 
@@ -31,14 +31,8 @@ constexpr bool dequantised = one_of<T, half, bfloat16_t, float>;
 template <typename T>
 constexpr bool short_real = one_of<T, half, bfloat16_t>;
 
-// A scalar for a whole tensor. The number chooses the hidden place that holds it.
-template <typename T>
-Operand constant(const Recipe& recipe, uint32_t number, T value) {
-    recipe.fill(1, hidden_scalar(number, type_of<T>), bits_of(value));
-    return hidden_scalar(number, type_of<T>);
-}
-
 // Everything is first narrowed to half. The scales and offsets cover one row of `channels` elements.
+// Tensors of floats are narrowed where they lie, and are of no use to a second call.
 inline void quantise(const Operand& dst, const Operand& src, const Operand& scales, const Operand& offsets,
                      uint32_t channels, uint32_t count, const AscendC::AscendQuantConfig& config,
                      const Scratch& scratch) {
@@ -50,6 +44,10 @@ inline void quantise(const Operand& dst, const Operand& src, const Operand& scal
     const Recipe recipe("AscendQuant");
     const Operand values = hidden_row(0, Type::F16), factors = hidden_row(1, Type::F16),
                   terms = hidden_row(2, Type::F16);
+    const uint32_t round = Plan{1}.of_bytes(sizeof(half)).round(recipe, scratch);
+    const Overlay overlay(recipe, in_rounds(kStaged, min(round, channels) < count) | kScratchOnSource,
+                          {scratch.place, min(round, channels) * sizeof(half)}, elements(dst, count),
+                          {elements(src, count)});
     recipe.convert(count, values, src);
     recipe.convert(channels, factors, scales);
     recipe.convert(channels, terms, offsets);
@@ -57,8 +55,11 @@ inline void quantise(const Operand& dst, const Operand& src, const Operand& scal
         recipe.step(Op::Mul, channels, skip(values, at), skip(values, at), factors);
         recipe.step(Op::Add, channels, skip(values, at), skip(values, at), terms);
     }
+    for (const Operand& parameters : {scales, offsets}) {
+        if (parameters.type == Type::F32 && !parameters.splat) recipe.spoil(parameters, channels * sizeof(half));
+    }
     recipe.convert(count, dst, values);
-    recipe.use(scratch, count * sizeof(half));
+    overlay.finish();
 }
 
 // In float. The rows of dst are whole blocks, and what follows their first `calCount` elements is unspecified.
@@ -71,26 +72,33 @@ inline void dequantise(const Operand& dst, const Operand& src, Operand scales, A
         p = {p.n / width, width, width};
     const Recipe recipe("AscendDequant");
     const Operand values = hidden_row(0), factors = hidden_row(1);
+    // The scratch holds the scales as floats, and then as many rows as fit.
+    const uint32_t pitch = round_up(p.n, block), scale_bytes = in_blocks(width * sizeof(float)),
+                   row_bytes = p.n * sizeof(float);
+    if (scratch.bytes < scale_bytes + row_bytes) lacks_scratch(recipe, scratch.bytes, scale_bytes + row_bytes);
+    const uint32_t at_a_time = min(p.m, (scratch.bytes - scale_bytes) / row_bytes);
+    const Overlay overlay(recipe, in_rounds(kInPlace | kScratchOnDst, at_a_time < p.m),
+                          {scratch.place, scale_bytes + at_a_time * row_bytes}, elements(dst, p.m * pitch),
+                          {elements(src, p.m * p.n)});
     if (scales.type == Type::U64) {  // each holds a float in its lower half
         scales.type = Type::F32;
         recipe.rearrange(factors, scales, 1, width, 0, 1, 0, 2);
     } else {
         recipe.convert(width, factors, scales);
     }
-    const uint32_t pitch = (p.n + block - 1) / block * block;
     for (uint32_t row = 0; row < p.m; ++row) {
         recipe.convert(width, values, skip(src, row * p.n));
         recipe.step(Op::Mul, width, values, values, factors);
         if (width < pitch) recipe.spoil(skip(dst, row * pitch), bytes_of(dst.type, pitch));
         recipe.convert(width, skip(dst, row * pitch), values);
     }
-    recipe.use(scratch, width * sizeof(float));
+    overlay.finish();
 }
 
 // dst = (src + offset) * scale, in half, or in float for bfloat16. `spread` gives a parameter for each element.
 template <typename Spread>
 void antiquantise(const Recipe& recipe, const Operand& dst, const Operand& src, const Operand& offsets,
-                  const Operand& scales, uint32_t count, const Scratch& scratch, Spread spread) {
+                  const Operand& scales, uint32_t count, Spread spread) {
     const Operand values = hidden_row(0, dst.type == Type::F16 ? Type::F16 : Type::F32);
     const Operand other = hidden_row(2, values.type);
     recipe.convert(count, hidden_row(1, Type::F16), src);
@@ -102,7 +110,6 @@ void antiquantise(const Recipe& recipe, const Operand& dst, const Operand& src, 
     recipe.convert(count, other, spread(scales));
     recipe.step(Op::Mul, count, values, values, other);
     recipe.convert(count, dst, values);
-    if (dst.type != Type::F16) recipe.use(scratch, count * sizeof(float));
 }
 
 // src is k by n, or n by k if transposed. Along k, the parameters are shared in groups of equal size.
@@ -119,7 +126,19 @@ inline void antiquantise_channels(const Operand& dst, const Operand& src, const 
     if (is_transposed && bytes_of(src.type, k) % kBlockBytes)
         refuse("transposed AscendAntiQuant with rows that are not whole blocks");
     const Recipe recipe("AscendAntiQuant");
-    antiquantise(recipe, dst, src, offsets, scales, count, scratch, [&](const Operand& parameters) {
+    // Results in half are made in dst. Those in bfloat16 are made in the scratch, a strip at a time.
+    const bool is_direct = dst.type == Type::F16;
+    const uint32_t parameter_bytes = 2 * groups * n * (is_transposed ? kBlockBytes : sizeof(float));
+    uint32_t work_bytes = antiquant_bytes(k, groups * n, is_transposed);
+    if (is_direct) {
+        work_bytes = is_transposed && scratch.bytes >= parameter_bytes ? parameter_bytes : 0;
+    } else if (!is_transposed && scratch.bytes < work_bytes) {  // it then takes a slower road
+        if (scratch.bytes < parameter_bytes) lacks_scratch(recipe, scratch.bytes, parameter_bytes);
+        work_bytes = parameter_bytes;
+    }
+    const Overlay overlay(recipe, is_direct || (is_transposed ? k : n) > 64 ? kNoOverlap : kStaged,
+                          {scratch.place, work_bytes}, elements(dst, count), {elements(src, count)});
+    antiquantise(recipe, dst, src, offsets, scales, count, [&](const Operand& parameters) {
         const Operand each = hidden_row(1, parameters.type);
         const uint32_t size = k / groups;
         if (is_transposed) recipe.rearrange(each, parameters, n * groups, size, size, 1, 1, 0);
@@ -127,6 +146,7 @@ inline void antiquantise_channels(const Operand& dst, const Operand& src, const 
             recipe.rearrange(skip(each, group * size * n), skip(parameters, group * n), size, n, n, 1, 0, 1);
         return each;
     });
+    overlay.finish();
 }
 
 }  // namespace ascend_emu
@@ -236,8 +256,12 @@ void AscendAntiQuant(const LocalTensor<T>& dst, const LocalTensor<Packed>& src, 
                      const AntiQuantShapeInfo& = {}) {
     ASCEND_EMU_REQUIRE_PAIR;
     const ascend_emu::Recipe recipe("AscendAntiQuant");
+    const auto plan = ascend_emu::Plan{std::is_same_v<T, half> ? 0 : 2, ascend_emu::kNoOverlap}.writing(
+        std::is_same_v<T, half> ? 0 : 1);
+    const ascend_emu::Overlay overlay = plan.overlay(recipe, scratch, src.GetSize(), dst.operand(), src.operand());
     antiquantise(recipe, dst.operand(), src.operand(), constant(recipe, 0, offset), constant(recipe, 1, scale),
-                 src.GetSize(), scratch, [](const ascend_emu::Operand& scalar) { return scalar; });
+                 src.GetSize(), [](const ascend_emu::Operand& scalar) { return scalar; });
+    overlay.finish();
 }
 #undef ASCEND_EMU_REQUIRE_PAIR
 template <typename Packed, typename T, bool isTranspose>

@@ -6,6 +6,8 @@
 
 namespace ascend_emu {
 
+constexpr double kLog10OfE = 0.4342944819032518;
+
 // The UB in which a high-level call keeps its intermediate values: the caller's, or all that is spare.
 struct Scratch {
     Scratch() : Scratch(AscendC::LocalTensor<uint8_t>(spare_ub())) {}
@@ -62,6 +64,8 @@ public:
         barrier(Pipe::V);
     }
 
+    const char* api() const { return api_; }
+
     // What the device leaves in the scratch is unspecified, and so it is here.
     void use(const Scratch& scratch, uint64_t bytes) const {
         if (bytes && scratch.bytes < kBlockBytes) refuse("way to run this call with no UB to spare for its scratch");
@@ -69,13 +73,30 @@ public:
     }
     void spoil(Operand place, uint64_t bytes) const {
         place.type = Type::U16;
-        step(Op::Spoil, bytes / 2, place, {});
+        if (bytes) step(Op::Spoil, (bytes + 1) / 2, place, {});
     }
 
 private:
     const char* api_;
     bool approximated_;
 };
+
+// A scalar for a whole tensor. The number chooses the hidden place that holds it.
+template <typename T>
+Operand constant(const Recipe& recipe, uint32_t number, T value) {
+    recipe.fill(1, hidden_scalar(number, type_of<T>), bits_of(value));
+    return hidden_scalar(number, type_of<T>);
+}
+
+// Most high-level calls end with a full mask in normal mode. A few leave these bits in it.
+inline void leave_mask(uint64_t low) {
+    set_mask_norm();
+    set_vector_mask(0, low);
+}
+inline void restore_mask() {
+    set_mask_norm();
+    AscendC::ResetMask();
+}
 
 // What the host's helper recorded in a tiling, for elements of type T.
 template <typename T, typename Tiling>

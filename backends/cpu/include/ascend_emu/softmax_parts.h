@@ -12,16 +12,29 @@ struct RunningSoftmax {
 };
 
 inline void softmax_part(const Recipe& recipe, const Operand& dst, const Operand& src, const RunningSoftmax& running,
-                         const AscendC::SoftMaxShapeInfo& shape, const AscendC::SoftmaxConfig& config,
-                         const Scratch& scratch) {
-    if (shape.srcM == 0 || shape.srcK == 0) unsupported("SoftmaxFlashV2 without a SoftMaxShapeInfo");
-    if (config.oriSrcM && config.oriSrcK && (config.oriSrcM != shape.oriSrcM || config.oriSrcK != shape.oriSrcK))
-        unsupported("SoftmaxFlashV2 with one shape in its SoftmaxConfig and another in its SoftMaxShapeInfo");
-    const bool is_update = running.old_maxima.type != Type::None;
-    const uint32_t rows = shape.srcM, width = shape.srcK;
-    const auto copies = [&](const Operand& tensor) {
-        return config.mode == AscendC::SoftmaxMode::SOFTMAX_NORMAL ? kBlockBytes / size_of(tensor.type) : 1;
-    };
+                         const AscendC::SoftMaxShapeInfo& shape, const SoftMaxTiling& tiling,
+                         const AscendC::SoftmaxConfig& config, const Scratch& scratch, bool is_basic) {
+    require_same_shape(config, shape);
+    if (!config.isCheckTiling && (tiling.srcM != shape.srcM || tiling.srcK != shape.srcK))
+        unsupported("SoftmaxFlashV2 told not to check a tiling that is for another shape");
+    const bool is_update = running.old_maxima.type != Type::None,
+               is_spread = config.mode == AscendC::SoftmaxMode::SOFTMAX_NORMAL;
+    const uint32_t rows = shape.srcM, width = shape.srcK, statistic_bytes = size_of(running.sums.type);
+    if (is_basic && width % 64) refuse("SoftmaxFlashV2 in basic blocks but on rows of a multiple of 64");
+    const uint32_t used = is_basic ? width : shape.oriSrcK;
+    const uint32_t row_bytes = flash_row_bytes(width, size_of(src.type), statistic_bytes, is_basic);
+    const SoftmaxRows split = rows_of(recipe, shape, tiling, scratch, row_bytes, rows, running.sums.type);
+    if (is_basic && split.at_a_time % 8)
+        unsupported("SoftmaxFlashV2 in basic blocks with rounds that are no multiple of eight rows");
+    if (!is_spread && split.at_a_time < rows && split.at_a_time * size_of(src.type) % kBlockBytes)
+        refuse("SoftmaxFlashV2 with single statistics in rounds that do not fill whole blocks of them");
+    const auto copies = [&](const Operand& tensor) { return is_spread ? kBlockBytes / size_of(tensor.type) : 1; };
+    const Stretch old_sums_given = elements(running.old_sums, rows * copies(running.sums));
+    // Only an update keeps the old maxima.
+    const uint32_t used_row_bytes = is_update ? row_bytes : row_bytes - kBlockBytes / statistic_bytes * sizeof(float);
+    const Overlay overlay(recipe, kOnFirst, softmax_work(scratch, split, used_row_bytes), elements(dst, rows * width),
+                          {elements(src, rows * width), is_update ? old_sums_given : Stretch{},
+                           elements(running.old_maxima, rows * copies(running.sums))});
     const auto load = [&](const Operand& to, const Operand& tensor) {
         recipe.rearrange(hidden_row(2, tensor.type), tensor, 1, rows, 0, 1, 0, copies(tensor));
         recipe.convert(rows, to, hidden_row(2, tensor.type));
@@ -36,30 +49,44 @@ inline void softmax_part(const Recipe& recipe, const Operand& dst, const Operand
     for (uint32_t row = 0; row < rows; ++row) {
         const Operand largest = skip(maxima, row);
         recipe.convert(width, values, skip(src, row * width));
-        recipe.fold(Fold::Max, shape.oriSrcK, largest, values);
+        recipe.fold(Fold::Max, used, largest, values);
         if (is_update) recipe.step(Op::Max, 1, largest, largest, skip(corrections, row));
         recipe.step(Op::Sub, width, values, values, splat(largest));
         recipe.step(Op::Exp, width, values, values);
-        recipe.fold(Fold::Sum, shape.oriSrcK, skip(sums, row), values);
+        recipe.fold(Fold::Sum, used, skip(sums, row), values);
         recipe.convert(width, skip(dst, row * width), values);
     }
     if (is_update) {
         recipe.step(Op::Sub, rows, corrections, corrections, maxima);
         recipe.step(Op::Exp, rows, corrections, corrections);
         recipe.step(Op::MulAddDst, rows, sums, corrections, old_sums);
+        if (is_basic && src.type == Type::F32) spoil(recipe, old_sums_given);  // they are corrected where they lie
         store(running.corrections, corrections);
     }
     store(running.sums, sums);
     store(running.maxima, maxima);
-    recipe.use(scratch, bytes_of(src.type, width));
+    overlay.finish();
+    restore_mask();
 }
 
 // With `only_sums`, each row of dst is one block of the row's sum of grad * src.
 inline void softmax_gradient(const Recipe& recipe, const Operand& dst, const Operand& grad, const Operand& src,
-                             const AscendC::SoftMaxShapeInfo& shape, const Scratch& scratch, bool only_sums) {
-    if (shape.srcM == 0 || shape.srcK == 0) unsupported("SoftmaxGrad without a SoftMaxShapeInfo");
+                             const AscendC::SoftMaxShapeInfo& shape, const SoftMaxTiling& tiling,
+                             const Scratch& scratch, bool only_sums) {
     const Operand slopes = hidden_row(0), values = hidden_row(1), products = hidden_row(2), sum = hidden_scalar(0);
-    const uint32_t width = shape.srcK, block = kBlockBytes / size_of(dst.type);
+    const uint32_t width = shape.srcK, block = kBlockBytes / size_of(dst.type), count = shape.srcM * width;
+    const uint32_t row_bytes = gradient_row_bytes(width, size_of(src.type), only_sums);
+    const SoftmaxRows rows = rows_of(recipe, shape, tiling, scratch, row_bytes, shape.srcM, dst.type);
+    const uint32_t survives =
+        only_sums && src.type == Type::F32 ? kInPlace | kScratchOnDst | kScratchOnSource : kInPlace | kScratchOnDst;
+    // The repeat that the tiling sets aside for each row's reduction is hardly touched.
+    const Overlay overlay(recipe, in_rounds(survives, rows.at_a_time < rows.count),
+                          {scratch.place, rows.at_a_time * (row_bytes - kRepeatBytes)},
+                          elements(dst, only_sums ? shape.srcM * block : count),
+                          {elements(src, count), elements(grad, count)});
+    // Unless the rows come in eights, their sums pass through the scalar unit.
+    const bool is_regular = rows.at_a_time % 8 == 0;
+    if (!is_regular) hidden_event(Pipe::V, Pipe::S), hidden_event(Pipe::S, Pipe::V);
     for (uint32_t row = 0; row < shape.srcM; ++row) {
         recipe.convert(width, slopes, skip(grad, row * width));
         recipe.convert(width, values, skip(src, row * width));
@@ -73,7 +100,8 @@ inline void softmax_gradient(const Recipe& recipe, const Operand& dst, const Ope
         recipe.step(Op::Mul, width, slopes, slopes, values);
         recipe.convert(width, skip(dst, row * width), slopes);
     }
-    recipe.use(scratch, bytes_of(src.type, width));
+    overlay.finish();
+    if (only_sums && !is_regular && src.type == Type::F32) leave_mask(0xff);
 }
 
 }  // namespace ascend_emu
@@ -90,8 +118,8 @@ template <ASCEND_EMU_FLASH_OPTIONS>
 void SoftmaxFlashV2(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& sums,
                     const LocalTensor<Statistic>& maxima, const LocalTensor<Data>& src,
                     const LocalTensor<Data>& corrections, const LocalTensor<Statistic>& oldSums,
-                    const LocalTensor<Statistic>& oldMaxima, const LocalTensor<uint8_t>& scratch, const SoftMaxTiling&,
-                    const SoftMaxShapeInfo& shape = {}) {
+                    const LocalTensor<Statistic>& oldMaxima, const LocalTensor<uint8_t>& scratch,
+                    const SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftmaxFlashV2, real, Data);
     ASCEND_EMU_REQUIRE(SoftmaxFlashV2, real, Statistic);
     static_assert(sizeof(Statistic) >= sizeof(Data), "Atlas A2 has no SoftmaxFlashV2 of floats with sums in half");
@@ -99,7 +127,7 @@ void SoftmaxFlashV2(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& 
     softmax_part(ascend_emu::Recipe("SoftmaxFlashV2", ascend_emu::kApproximated), dst.operand(), src.operand(),
                  {sums.operand(), maxima.operand(), corrections.operand(), oldSums.operand(),
                   isUpdate ? oldMaxima.operand() : ascend_emu::Operand{}},
-                 shape, config, scratch);
+                 shape, tiling, config, scratch, isBasicBlock);
 }
 template <ASCEND_EMU_FLASH_OPTIONS>
 void SoftmaxFlashV2(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& sums,
@@ -107,25 +135,33 @@ void SoftmaxFlashV2(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& 
                     const LocalTensor<Data>& corrections, const LocalTensor<Statistic>& oldSums,
                     const LocalTensor<Statistic>& oldMaxima, const SoftMaxTiling& tiling,
                     const SoftMaxShapeInfo& shape = {}) {
-    SoftmaxFlashV2<T, isUpdate, false, false, isDataFormatNZ, config>(
+    SoftmaxFlashV2<T, isUpdate, isReuseSource, isBasicBlock, isDataFormatNZ, config>(
         dst, sums, maxima, src, corrections, oldSums, oldMaxima, LocalTensor<uint8_t>(ascend_emu::spare_ub()), tiling,
         shape);
 }
 #undef ASCEND_EMU_FLASH_OPTIONS
 
-constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, uint32_t, uint32_t, uint32_t,
-                                                 bool = false, bool = false, bool = false, bool = false) {
-    return {shape.srcM, shape.srcK, shape.srcM * shape.srcK};
+constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, uint32_t dataBytes,
+                                                 uint32_t statisticBytes, uint32_t room, bool = false,
+                                                 bool isBasicBlock = false, bool = false, bool = false) {
+    const uint32_t rows = shape.srcM, width = shape.srcK, block = ascend_emu::kBlockBytes / statisticBytes;
+    return {rows,
+            width,
+            rows * width,
+            rows,
+            block,
+            rows * block,
+            ascend_emu::flash_rows(room, rows, width, dataBytes, statisticBytes, isBasicBlock)};
 }
 
 template <typename T, bool isReuseSource = false, bool isDataFormatNZ = false>
 void SoftmaxGrad(const LocalTensor<T>& dst, const LocalTensor<T>& grad, const LocalTensor<T>& src,
-                 const LocalTensor<uint8_t>& scratch, const SoftMaxTiling&, bool isFront = false,
+                 const LocalTensor<uint8_t>& scratch, const SoftMaxTiling& tiling, bool isFront = false,
                  const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftmaxGrad, real, T);
     static_assert(!isDataFormatNZ, "not emulated: SoftmaxGrad on the NZ format");
     softmax_gradient(ascend_emu::Recipe("SoftmaxGrad", ascend_emu::kApproximated), dst.operand(), grad.operand(),
-                     src.operand(), shape, scratch, isFront);
+                     src.operand(), shape, tiling, scratch, isFront);
 }
 template <typename T, bool isReuseSource = false, bool isDataFormatNZ = false>
 void SoftmaxGrad(const LocalTensor<T>& dst, const LocalTensor<T>& grad, const LocalTensor<T>& src,
@@ -136,11 +172,12 @@ void SoftmaxGrad(const LocalTensor<T>& dst, const LocalTensor<T>& grad, const Lo
 
 template <typename T, bool isBasicBlock = false, bool isDataFormatNZ = false>
 void SoftmaxGradFront(const LocalTensor<T>& dst, const LocalTensor<T>& grad, const LocalTensor<T>& src,
-                      const LocalTensor<uint8_t>& scratch, const SoftMaxTiling&, const SoftMaxShapeInfo& shape = {}) {
+                      const LocalTensor<uint8_t>& scratch, const SoftMaxTiling& tiling,
+                      const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftmaxGradFront, real, T);
     static_assert(!isDataFormatNZ, "not emulated: SoftmaxGradFront on the NZ format");
     softmax_gradient(ascend_emu::Recipe("SoftmaxGradFront", ascend_emu::kApproximated), dst.operand(), grad.operand(),
-                     src.operand(), shape, scratch, true);
+                     src.operand(), shape, tiling, scratch, true);
 }
 template <typename T, bool isBasicBlock = false, bool isDataFormatNZ = false>
 void SoftmaxGradFront(const LocalTensor<T>& dst, const LocalTensor<T>& grad, const LocalTensor<T>& src,
@@ -164,6 +201,7 @@ bool AdjustSoftMaxRes(const LocalTensor<T>& result, const LocalTensor<Statistic>
             .fill(shape.srcK, result[row * shape.srcK].operand(), ascend_emu::bits_of(value));
         found = true;
     }
+    ascend_emu::restore_mask();
     return found;
 }
 

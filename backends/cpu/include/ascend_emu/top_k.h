@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel_tiling/kernel_tiling.h"
-#include "recipe.h"
+#include "overlay.h"
 
 namespace AscendC {
 
@@ -27,10 +27,20 @@ void TopK(const LocalTensor<T>& values, const LocalTensor<int32_t>& indices, con
     if (width % 32 || width > (is_small ? 32 : kLongestRow) || k < 1 || k > shape.n || shape.n > shape.inner)
         ascend_emu::refuse("TopK but with 1 <= k <= n <= inner, a multiple of 32 up to 4096 (in the small mode, 32)");
     if (is_small && isHasfinish) ascend_emu::refuse("finished rows in TopK's small mode");
-    if (rows > made_for[0] || width != made_for[1] || kept != made_for[2] || made_for[3] != is_small)
-        ascend_emu::unsupported("TopK with a tiling for another shape, k or mode");
+    if (rows > made_for[0] || width != made_for[1] || kept != made_for[2] || made_for[3] != is_small ||
+        (made_for[4] && !isInitIndex) || (is_small && made_for[5] != isLargest))
+        ascend_emu::unsupported("TopK with a tiling for another shape, k, mode, order or source of indices");
 
     const ascend_emu::Recipe recipe("TopK");
+    const auto pitch = [kept](uint32_t size) { return is_small ? kept : ascend_emu::in_blocks(kept * size) / size; };
+    const ascend_emu::Overlay overlay(
+        recipe, is_small ? ascend_emu::kAnywhere | ascend_emu::kScratchOnSource : ascend_emu::kInPlace,
+        {scratch.operand(), ascend_emu::top_k_bytes(rows, width, is_small, isInitIndex, isLargest)},
+        elements(values.operand(), rows * pitch(sizeof(T))), {elements(src.operand(), rows * width)});
+    if (!is_small && !isInitIndex && width > 64) require_normal_mask(recipe);
+    // The scalar unit starts the indices, and in the small mode writes the patterns that pick the results.
+    if (is_small) ascend_emu::hidden_event(ascend_emu::Pipe::V, ascend_emu::Pipe::S);
+    if (is_small || !isInitIndex) ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::V);
     const Operand scores = hidden_row(0, ascend_emu::type_of<T>), best = hidden_row(1, scores.type);
     const Operand numbers = skip(hidden_row(0, Type::I32), kLongestRow), places = hidden_row(2, Type::I32);
     const Operand sorted_places = skip(numbers, kLongestRow + 1);
@@ -47,10 +57,10 @@ void TopK(const LocalTensor<T>& values, const LocalTensor<int32_t>& indices, con
         if (isHasfinish && finished.GetValue(row)) recipe.fill(kept, skip(places, row * kept), shape.n);
     }
     recipe.step(Op::Mul, rows * kept, best, best, {}, sign);
-    const auto pitch = [kept](uint32_t size) { return is_small ? kept : (kept * size + 31) / 32 * 32 / size; };
+    if (!isLargest) recipe.spoil(values.operand(), rows * pitch(sizeof(T)) * sizeof(T));  // it negates the padding too
     recipe.rearrange(values.operand(), best, rows, kept, pitch(sizeof(T)), 1, kept, 1);
     recipe.rearrange(indices.operand(), places, rows, kept, pitch(sizeof(int32_t)), 1, kept, 1);
-    recipe.use(scratch, width * 8);
+    overlay.finish();
 }
 template <typename T, bool isInitIndex = false, bool isHasfinish = false, bool isReuseSrc = false,
           TopKMode mode = TopKMode::TOPK_NORMAL>

@@ -1,5 +1,5 @@
 // Tiling structures of high-level calls
-// Only the fields that give the shape matter here. The others steer the vendor's own loops, and are
+// The fields that give the shape and the rows of a round matter here. The others follow from those, and are
 // kept as room so that the structures have the device's size.
 #pragma once
 
@@ -7,7 +7,8 @@
 
 struct SoftMaxTiling {
     uint32_t srcM = 0, srcK = 0, srcSize = 0;
-    uint32_t room[13] = {};
+    uint32_t outMaxM = 0, outMaxK = 0, outMaxSize = 0, splitM = 0;
+    uint32_t room[9] = {};
 };
 
 struct LogSoftMaxTiling : SoftMaxTiling {};
@@ -21,7 +22,9 @@ struct RmsNormTiling {
 
 struct LayerNormTiling {
     uint32_t bLength = 0, sLength = 0, hLength = 0, originalHLength = 0;
-    uint32_t room[22] = {};
+    uint32_t room[8] = {};
+    uint32_t oneTmpSize = 0;
+    uint32_t more_room[13] = {};
 };
 
 // Only the host's helpers fill these; see ascend_emu/tiling_words.h.
