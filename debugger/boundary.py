@@ -1,5 +1,6 @@
 """Where every error becomes "not checked", for the command line and the Python API alike."""
 
+import sys
 import tempfile
 import traceback
 
@@ -12,6 +13,12 @@ def as_not_checked(error: Exception) -> NotChecked:
         return error
     if isinstance(error, MemoryError):
         return NotChecked("The memory ran out. Use smaller inputs, or allow the process more.")
+    if isinstance(error, RecursionError):
+        return NotChecked(
+            "The source nests too deeply to be followed: the limit is some 200 levels of brackets, blocks or `else if` "
+            f"(Python's {sys.getrecursionlimit()} frames). `verify` still gives the verdict. To go further, flatten "
+            "the deepest part."
+        )
     if isinstance(error, OSError):
         return NotChecked(
             f"{error.filename or 'A file'} could not be used: {error.strerror or error}. "

@@ -30,6 +30,7 @@ TENSOR_GETTERS = frozenset({"AllocTensor", "DeQue", "Get", "GetWithOffset", "Rei
 _COUNTING = re.compile(r"size|numel|dim|stride|element_size|itemsize|nbytes|[Gg]et_?\w+")
 _SCOPES = ("compound_statement", "for_statement", "for_range_loop", "function_definition", "lambda_expression")
 _SETS_BLOCKS = ("SetBlockDim", "SetSimdNumBlocks")
+_OPERATIONS = ("binary_expression", "unary_expression", "conditional_expression")
 _CLASSES = ("class_specifier", "struct_specifier")
 
 
@@ -108,6 +109,17 @@ def launches_in(root: Node) -> Iterator[KernelLaunch]:
             yield KernelLaunch(call.name.removeprefix("aclrtlaunch_"), call, arguments[0], arguments[2:])
         elif call.function.kind == "call_expression" and (macro := Call(call.function)).name == "ACLRT_LAUNCH_KERNEL":
             yield KernelLaunch(macro.arguments[0].text, call, arguments[0], arguments[2:])
+
+
+def _operands(expression: Node) -> Iterator[Node]:
+    """Yields the values that a chain of operators combines. Generated code has chains too long to recurse over."""
+    pending = [expression]
+    while pending:
+        node = pending.pop()
+        if node.kind in _OPERATIONS:
+            pending += node.children[1:] if node.kind == "conditional_expression" else node.children
+        else:
+            yield node
 
 
 def _is_named(path: str, included: str) -> bool:
@@ -235,12 +247,14 @@ class Program:
 
     def uses(self, expression: Node) -> list[tuple[Node, Variable]]:
         """The variables that an expression mentions, each with the node that does."""
-        variable = self.resolve(expression) if expression.kind != "field_identifier" else None
-        if variable:
-            return [(expression, variable)]
-        if expression.kind in ("sizeof_expression", "template_argument_list"):
-            return []
-        return [use for child in expression.children for use in self.uses(child)]
+        found, pending = [], [expression]
+        while pending:
+            node = pending.pop()
+            if node.kind != "field_identifier" and (variable := self.resolve(node)):
+                found.append((node, variable))
+            elif node.kind not in ("sizeof_expression", "template_argument_list"):
+                pending += reversed(node.children)
+        return found
 
     def base_of(self, tensor: Node) -> Variable | None:
         """The variable behind `x`, `x[i]` or `x.ReinterpretCast<T>()`, or the buffer behind `buf.Get<T>()`."""
@@ -287,9 +301,8 @@ class Program:
             return self.category_of(inner, depth)
         if kind == "call_expression":
             return self._category_of_result(Call(expression), depth)
-        if kind in ("binary_expression", "unary_expression", "conditional_expression"):
-            operands = expression.children[1:] if kind == "conditional_expression" else expression.children
-            found = {self.category_of(operand, depth) for operand in operands}
+        if kind in _OPERATIONS:
+            found = {self.category_of(operand, depth) for operand in _operands(expression)}
             ranked: tuple[Category, ...] = ("pointer", "local", "real", "integer")
             return min(found.intersection(ranked), key=ranked.index, default="other")  # type: ignore[return-value]
         return self.category(self.resolve(expression), depth)

@@ -15,6 +15,9 @@ from ...instrument.program import Program
 from .alignment import unaligned_steps
 from .steps import Reference, Sighting, StepChecker
 
+# The time to compile a function grows faster than its probes do: a thousand take minutes.
+_MOST_PROBES = 400
+
 
 @dataclass
 class Localization:
@@ -29,6 +32,8 @@ def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization
     probes = plan_probes(bare)
     if not probes:
         return Localization([], "the kernel has no copy, vector call or store that a probe could follow")
+    if len(probes) > _MOST_PROBES:
+        return Localization([], f"the kernel needs {len(probes)} probes, and the limit is {_MOST_PROBES}")
     aim, index = _aim(evidence)
     window = None if index is None else range(index, index + DUMP_SIZE)
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from ....instrument import api
 from ....instrument.choices import is_macro_argument
@@ -14,6 +15,10 @@ from .priors import Priors
 from .scope import Scope
 
 _NOT_COMPUTATION = ("TORCH_", "ASSERT", "printf", "DumpTensor", "static_assert", "KERNEL_TASK_TYPE_DEFAULT")
+# Deeper or longer code is generated, and the work of listing its edits grows with the square of its size. An `else if`
+# takes two levels of the syntax tree.
+_DEEPEST = 128
+_LONGEST_EXPRESSION = 2000  # bytes
 
 
 class Context:
@@ -31,7 +36,8 @@ class Context:
     def expressions(self) -> list[Node]:
         """The outermost ones whose value may be chosen at run time."""
         functions = self.program.functions.values()
-        return [*(node for function in functions for node in _expressions(function.node)), *self.constants]
+        found = (node for function in functions for node in _expressions(function.node))
+        return list(filter(_is_searched, (*found, *self.constants)))
 
     @cached_property
     def constants(self) -> dict[Node, tuple[Node, ...]]:
@@ -47,16 +53,27 @@ class Context:
     @cached_property
     def vectors(self) -> dict[Node, api.VectorCall]:
         """By statement."""
-        return {vector.call.node.statement: vector for vector in api.vector_calls(self.program)}
+        return {v.call.node.statement: v for v in api.vector_calls(self.program) if _is_searched(v.call.node)}
 
     @cached_property
     def blocks(self) -> list[list[Node]]:
         """The statements of each block of the kernel, without its barriers."""
         blocks = [block for file in self.program.kernel_files for block in file.root.find("compound_statement")]
+        blocks = [block for block in blocks if not _is_too_deep(block)]
         return [[s for s in block.children if api.called_by(s) != "PipeBarrier"] for block in blocks]
 
 
+def _is_too_deep(node: Node) -> bool:
+    return next(islice(node.ancestors(), _DEEPEST, None), None) is not None
+
+
+def _is_searched(expression: Node) -> bool:
+    return expression.end - expression.start <= _LONGEST_EXPRESSION and not _is_too_deep(expression)
+
+
 def _expressions(node: Node) -> Iterator[Node]:
+    if _is_too_deep(node):
+        return
     if node.kind == "declaration" and {"constexpr", "static"} & {child.text for child in node.children}:
         return
     if node.kind in ("init_declarator", "assignment_expression"):

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from ....instrument import api
 from ....instrument.program import Program, Variable
 from ....instrument.syntax import Call, Node
+from .scope import LONGEST_BORROWED
 
 _REVIVES, _ORPHANS, _IDIOM, _ECHO, _NAMESAKE = -1.0, 1.0, -0.7, -0.3, -0.7
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -28,6 +29,7 @@ _IDIOMS = [
 _POINTLESS = re.compile(
     r"(?:^|[(?:])(\w+)(?:[-/%<>:]|[<>=!]=)\1(?:$|[)?])|[*/]1(?![\w.])|[-+*]0(?![\w.])|(?<![\w.-])1\*"
 )
+_LONGEST_ECHO = 2000  # bytes; the parts of a longer expression would together take the square of that
 _ABSURD = 1.5
 _HOUSEKEEPING = ("FreeTensor", "InitBuffer")
 
@@ -46,12 +48,14 @@ class Priors:
     def _expressions(self) -> Counter[str]:
         files = (*self._program.kernel_files, *self._program.host_files)
         kinds = ("binary_expression", "conditional_expression")
-        return Counter(node.compact for file in files for node in file.root.find(*kinds))
+        nodes = (node for file in files for node in file.root.find(*kinds))
+        return Counter(node.compact for node in nodes if node.end - node.start <= _LONGEST_ECHO)
 
     @cached_property
     def _displacements(self) -> set[str]:
         """What the kernel adds to its pointers. One that lacks what the others have has probably lost it."""
         sums = (node for file in self._program.kernel_files for node in file.root.find("binary_expression"))
+        sums = (node for node in sums if node.end - node.start <= LONGEST_BORROWED)
         moved = (node for node in sums if node.operator == "+" and self._program.category_of(node) == "pointer")
         return {f"+{node['right'].compact}" for node in moved}
 

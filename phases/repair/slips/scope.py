@@ -9,6 +9,7 @@ from ....instrument.program import Program, Variable
 from ....instrument.syntax import Node
 from ..writing import float_literal
 
+LONGEST_BORROWED = 200  # bytes; nobody leaves out a longer expression by a slip
 _MOST_NUMBERS = 8
 _MAKING_TENSORS = ("contiguous", "empty", "zeros", "clone")
 
@@ -19,7 +20,8 @@ class Scope:
         self._function = program.function_of(at)
 
     def _nodes(self, kind: str) -> list[Node]:
-        return self._function.nodes[kind] if self._function else []
+        nodes = self._function.nodes[kind] if self._function else []
+        return [node for node in nodes if node.end - node.start <= LONGEST_BORROWED]
 
     @cached_property
     def variables(self) -> list[Variable]:
