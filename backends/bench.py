@@ -8,20 +8,23 @@ import signal
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..core.case import Case, CaseCode, InputChange
+from ..core.doubts import function_of
 from ..core.errors import NotChecked
 from ..core.finding import Finding
 from ..core.operator import Operator, Sources
 from ..core.trace import Launch
 from ..core.trial import Outcome, TestResult, TestRun, Trial
 from .discovery import Selection, script_path
+from .rulings import rule_on
 from .scratch import copy_project
 from .stress.requests import OfProject
 from .stress.rig import Rig
 from .worker.client import Worker
-from .worker.jobs import CALL_LIMIT_FACTOR, Context, Job, Judging, OnDevice, Started, receive_all
+from .worker.jobs import CALL_LIMIT_FACTOR, Context, Finished, Job, Judging, OnDevice, Started, receive_all
 from .workspace import Workspace
 
 _TRIALS_PER_PROCESS = 4
@@ -110,6 +113,32 @@ class WorkerBench(ABC):
         return results
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        return [self._settled(sources, *pair) for pair in zip(runs, self._test(sources, runs), strict=True)]
+
+    def _settled(self, sources: Sources, run: TestRun, results: list[TestResult]) -> list[TestResult]:
+        """Rules on each comparison that failed without failing its test. A ruling holds for all later runs."""
+        rulings = dict(self._context.rulings)
+        changed: dict[str, None] = {}
+        for result in results:
+            for doubt in result.doubts:
+                key = function_of(result.test), doubt.site
+                if key not in rulings:
+                    rulings[key] = rule_on(doubt, result, run, partial(self._test, sources))
+                if rulings[key] == "ignored" or (rulings[key] == "wanted" and result.is_failure):
+                    changed[result.test] = None
+        self._context = replace(self._context, rulings=rulings)
+        if not changed:
+            return results
+        # The worker now judges these itself, and so saves the right case.
+        again = {result.test: result for result in self._test(sources, [replace(run, only=tuple(changed))])[0]}
+        for result in results:
+            is_ignored = any(rulings[function_of(result.test), doubt.site] == "ignored" for doubt in result.doubts)
+            if is_ignored and not (result.test in again and again[result.test].is_failure):
+                reason = "one of its comparisons fails, but not when the test is run alone"
+                again[result.test] = replace(result, status="failed", message=reason)
+        return [again.get(result.test, result) if result.test in changed else result for result in results]
+
+    def _test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         jobs = [
             replace(self._job(sources), run=run, is_experiment=run != TestRun() or sources != self.sources)
             for run in runs
@@ -169,13 +198,13 @@ class WorkerBench(ABC):
     def _test_results(self, job: Job, status: int) -> list[TestResult]:
         messages = list(receive_all(job.results))
         results = [message for message in messages if isinstance(message, TestResult)]
-        if status == 0:
+        if status == 0 and messages and isinstance(messages[-1], Finished):
             return results
-        cause = self._cause_of_death(job, status)
+        cause = self._cause_of_death(job, status) if status else "a test ended the process, so the rest did not run"
         if not messages or not isinstance(messages[-1], Started):
             raise NotChecked(f"The tests could not be run: {cause}.")
         # Running out of memory, or a mistake of ours, says nothing about the operator.
-        is_ours = status > 0 or status == -signal.SIGKILL
+        is_ours = status >= 0 or status == -signal.SIGKILL
         last = TestResult(messages[-1].test, "unsupported" if is_ours else "failed", cause, case=messages[-1].call)
         if (
             -status in _CRASHES

@@ -10,9 +10,12 @@ from pathlib import Path
 from ..core.errors import NotChecked
 from ..core.operator import Operator
 from .harnesses.choosing import Request, made_test
+from .reach import Reach, python_files, syntax_of
 
 CAPTURED_TEST = "test_captured_case.py"
-_NAMING = (ast.Attribute, ast.alias)
+MAIN_BLOCK = "__main__"  # ends the id of the test that runs a pytest file as a script
+_TEST_FOLDERS = ("test", "tests")
+_NO_TESTS = ("conftest.py", "__init__.py", "setup.py")
 _PYTEST_FIXTURES = {"self", "request", "tmp_path", "tmpdir", "capsys", "capfd", "monkeypatch", "subtests", "caplog"}
 
 
@@ -22,6 +25,8 @@ class TestFile:
     is_script: bool
     is_own: bool  # in the operator's folder or named by the user; other files may serve other operators
     text: str | None = None  # of one that exists only in the scratch copy
+    reaching: frozenset[str] | None = None  # its functions that may call the operator; None if any may
+    has_main_block: bool = False  # pytest runs it, and as a script it does more with the operator
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,11 @@ def select_tests(operator: Operator, wanted: str | None, request: Request) -> Se
     found = test_files(operator)
     if not name.endswith(".py"):
         is_asked_for = bool(request.inputs or request.attributes or request.models)
-        if (is_asked_for or not found) and (made := made_test(operator, request)):
-            return Selection((TestFile(made[0], False, True, made[1]),), wanted or "", operator.layout == "program")
+        # A test that only imports ModelNew need not compare it with Model.
+        is_direct = any(Reach(operator).is_direct(operator.project / file.path) for file in found)
+        if (is_asked_for or not is_direct) and (made := made_test(operator, request)):
+            files = (TestFile(made[0], False, True, made[1]), *(() if is_asked_for else found))
+            return Selection(files, wanted or "", operator.layout == "program" or len(files) > 1)
         if not found and operator.layout == "registered" and not operator.registrations:
             raise NotChecked(
                 f"No test and no binding for {operator.name}. Call its OpDef, with --reference FILE.py:FUNCTION "
@@ -62,7 +70,7 @@ def select_tests(operator: Operator, wanted: str | None, request: Request) -> Se
     path = next((place for place in places if place.is_file()), None)
     if path is None or operator.project not in path.parents:
         raise NotChecked(f"--test {name}: no such file in the project {operator.project}.")
-    named, usual = _describe(operator, path, own=True), ()
+    named, usual = _describe(operator, Reach(operator), path, own=True), ()
     with contextlib.suppress(NotChecked):
         usual = select_tests(operator, None, request).files
     spare = tuple(file for file in usual if file.path != named.path)
@@ -80,48 +88,77 @@ def script_path(operator: Operator) -> str:
 
 
 def test_files(operator: Operator) -> tuple[TestFile, ...]:
-    script = operator.project / script_path(operator)
-    own = [path for path in _python_files(operator.project / operator.folder) if path != script]
+    script, reach = operator.project / script_path(operator), Reach(operator)
+    own = [path for path in _test_folders_files(operator.project / operator.folder) if path != script]
     named = [path for path in own if "test" in path.stem.lower()]
-    scripts = [path for path in own if path.parent.name in ("test", "tests") and _mentions(path, operator)]
     # A folder that holds several operators may hold tests for each.
-    chosen = (
-        [path for path in named if _mentions(path, operator)] or named * (operator.layout == "extension") or scripts
-    )
-    chosen = [*chosen, *[script] * script.is_file()]
-    shared = [path for path in _python_files(operator.project) if "test" in path.stem and _mentions(path, operator)]
-    shared = [path for path in shared if path not in chosen]
-    return (*(_describe(operator, p, own=True) for p in chosen), *(_describe(operator, p, own=False) for p in shared))
+    chosen = [path for path in named if reach.reaches(path)]
+    if operator.layout == "extension":
+        is_its_alone = Path(operator.folder).name == operator.name
+        chosen = [path for path in named if not chosen or path in chosen or (is_its_alone and _is_named_as_test(path))]
+    scripts = [path for path in own if path.parent.name in _TEST_FOLDERS and path not in named and reach.reaches(path)]
+    chosen += [path for path in scripts if not chosen or _main_block(syntax_of(path))]
+    if script.is_file():
+        chosen.append(script)
+    shared = [path for path in _shared_files(operator.project) if path not in chosen and reach.reaches(path)]
+    return tuple(_describe(operator, reach, path, own=path in chosen) for path in (*chosen, *shared))
 
 
-def _python_files(folder: Path) -> list[Path]:
+def _is_named_as_test(path: Path) -> bool:
+    return path.stem.startswith("test") or path.stem.endswith("test")
+
+
+def _test_folders_files(folder: Path) -> list[Path]:
     files = [*folder.glob("*.py"), *folder.glob("test/**/*.py"), *folder.glob("tests/**/*.py")]
-    return sorted(path for path in files if path.name not in ("conftest.py", "__init__.py", "setup.py"))
+    return sorted(path for path in files if path.name not in _NO_TESTS)
 
 
-def _syntax(path: Path) -> ast.Module:
-    try:
-        return ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])  # running it reports the error
+def _shared_files(project: Path) -> list[Path]:
+    """Returns the test files at the project's top, in its test folder, and in those of its Python packages."""
+
+    def is_shared(path: Path) -> bool:
+        parts = path.relative_to(project).parts
+        depth = next((at for at, part in enumerate(parts[:-1]) if part in _TEST_FOLDERS), None)
+        return len(parts) == 1 or depth == 0 or (depth is not None and (parts[0] == "python" or is_package(parts[0])))
+
+    def is_package(name: str) -> bool:
+        return (project / name / "__init__.py").exists()
+
+    paths = (path for path in python_files(project) if "test" in path.stem.lower() and path.name not in _NO_TESTS)
+    return sorted(filter(is_shared, paths))
 
 
-def _mentions(path: Path, operator: Operator) -> bool:
-    content = path.read_bytes()
-    if not any(name.encode() in content for name in operator.torch_names):
-        return False
-    syntax = _syntax(path)
-    names = (n.attr if isinstance(n, ast.Attribute) else n.name for n in ast.walk(syntax) if isinstance(n, _NAMING))
-    return not syntax.body or any(name in operator.torch_names for name in names)
+def _describe(operator: Operator, reach: Reach, path: Path, own: bool) -> TestFile:
+    name, syntax = os.path.relpath(path, operator.project), syntax_of(path)
+    if not _suits_pytest(path, syntax):
+        return TestFile(name, True, own)
+    leading = reach.definitions_in(path, syntax)
+    reaching = frozenset(leading) if reach.reaches(path) else None
+    return TestFile(name, False, own, None, reaching, _main_block_does_more(syntax, reach, leading))
 
 
-def _describe(operator: Operator, path: Path, own: bool) -> TestFile:
-    return TestFile(os.path.relpath(path, operator.project), not _suits_pytest(path), own)
+def _main_block(syntax: ast.Module) -> list[ast.stmt]:
+    guards = (node for node in syntax.body if isinstance(node, ast.If) and "'__main__'" in ast.unparse(node.test))
+    return [statement for guard in guards for statement in guard.body]
 
 
-def _suits_pytest(path: Path) -> bool:
+def _main_block_does_more(syntax: ast.Module, reach: Reach, leading: set[str]) -> bool:
+    """Most such blocks only start the tests that pytest has run already."""
+    block = ast.Module(_main_block(syntax), [])
+    tests = {node.name for node in syntax.body if isinstance(node, ast.ClassDef) and any(map(_is_test, node.body))}
+    tests |= {member.name for member in ast.walk(syntax) if isinstance(member, ast.FunctionDef) and _is_test(member)}
+    calls = [node for node in ast.walk(block) if isinstance(node, ast.Call) and (node.args or node.keywords)]
+    gives_arguments = any(getattr(call.func, "id", getattr(call.func, "attr", "")) in tests & leading for call in calls)
+    settings = {
+        t.id for node in syntax.body if isinstance(node, ast.Assign) for t in node.targets if isinstance(t, ast.Name)
+    }
+    stored = {node.id for node in ast.walk(block) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return gives_arguments or not settings.isdisjoint(stored) or reach.leads_there(block, leading - tests)
+
+
+def _suits_pytest(path: Path, syntax: ast.Module) -> bool:
     """pytest also runs unittest classes. A `test_x(arg)` that nothing could supply is a script's helper."""
-    body = _syntax(path).body
+    body = syntax.body
     for node in body:
         if isinstance(node, ast.ClassDef) and any(_is_test(member) for member in node.body):
             return True

@@ -103,6 +103,7 @@ class Example:
     no_reference: str | None = None  # why it can be compared only with itself
     is_recorded: bool = False  # its reference was taken from the test's torch calls
     fixed: str | None = None  # why its values and shapes cannot be varied
+    later_tolerances: tuple[Tolerance | None, ...] = ()  # of the outputs after the first
     uncompared: tuple[str, ...] = ()  # outputs that have no reference
 
 

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from .case import Case, CaseCode, InputChange, TensorInfo
+from .doubts import Doubt, OutputId, Site
 from .finding import Finding
 from .lineage import Lineage
 from .operator import Operator, Sources
@@ -132,11 +133,14 @@ class TestRun:
     only: tuple[str, ...] = ()  # test ids; all if empty
     conditions: Conditions = Conditions()
     seed: int = 0  # added to every seed, the test's own included
-    corrupt: Literal["garbage", "nan"] | None = None  # overwrite the operator's outputs
+    corrupt: Literal["garbage", "nan", "shifted"] | None = None  # overwrite the operator's outputs
+    corrupted: tuple[OutputId, ...] = ()  # only these of them
     corrupts_one: bool = False  # only one element of each
     keep_case: bool = False  # save a case even if it passes
     saves_calls: bool = False  # each as a case before it is made, since it may end the process
     lenient: bool = False  # let the test go on past a failed comparison
+    agreeing: Site | None = None  # the comparisons there come out as for an output that equals the reference
+    is_inquiry: bool = False  # it asks what the test itself does, so no judgement of ours is added
     left_out: bool = False  # run the tests that --test leaves out, and not those that it names
 
 
@@ -159,14 +163,22 @@ class TestResult:
     compared: bool = False  # it was seen to compare an output with a tensor
     checks_output: bool = False  # it is known to fail on a wrong output, without being tried on one
     overlooked_nan: bool = False  # it passed although it subtracted a NaN output from a finite reference
+    is_of_operator: bool = True  # it called the operator, or its source may
+    uncompared: list[str] = field(default_factory=list)  # outputs that it was not seen to compare
+    failed_sites: frozenset[Site] = frozenset()  # of its comparisons
+    doubts: list[Doubt] = field(default_factory=list)  # failed comparisons that await a ruling
 
     @property
     def hazards(self) -> list[Hazard]:
         return [hazard for launch in self.launches for hazard in launch.hazards]
 
     @property
+    def has_error(self) -> bool:
+        return any(hazard.is_error for hazard in self.hazards)
+
+    @property
     def is_failure(self) -> bool:
-        return self.status == "failed" or any(hazard.is_error for hazard in self.hazards)
+        return self.status == "failed" or self.has_error
 
     @property
     def is_clean_pass(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..backends.bench import WorkerBench
 from ..backends.discovery import is_preferred
 from ..core.case import Case
+from ..core.doubts import function_of
 from ..core.errors import NotChecked
 from ..core.progress import Progress
 from ..core.trial import Bench, TestResult, TestRun
@@ -57,11 +58,8 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
 
     # A file shared with other operators may hold tests that cannot run for reasons of their own.
     stuck = [result for result in results if result.status in ("broken", "unsupported")]
-    for result in (r for r in stuck if not ran or r.inputs or r.test.startswith(own_files)):
-        if result.status == "unsupported":
-            lack = "needs something that the emulator cannot give it" if bench.is_emulated else "cannot be run"
-            raise NotChecked(f"{result.test} {lack}: {result.message}")
-        raise NotChecked(f"{result.test} cannot run, for a reason of its own: {result.message}")
+    if ours := [r for r in stuck if not ran or r.is_of_operator or r.test.startswith(own_files)]:
+        raise NotChecked(_why_left_out(bench, ours, sum(result.status == "passed" for result in ran)))
     if not results:
         raise NotChecked(
             "No test was collected. Check the name given to --test, and that the test's name starts with `test`."
@@ -73,10 +71,24 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
         raise NotChecked(f"No test ran the kernel of {bench.operator.name} to the end ({why}).")
     with progress.activity("Checking that the tests notice a wrong output"):
         _require_a_check(bench, [result for result in ran if result.status == "passed"], report)
+    _note_uncompared_outputs(ran, report)
     report.status = "pass"
     passed = sum(result.status == "passed" for result in ran)
     report.summary = f"passes {bench.where} ({counted(passed, 'test')}, {bench.thoroughness})"
     return verdict
+
+
+def _why_left_out(bench: Bench, stuck: list[TestResult], passed: int) -> str:
+    first = stuck[0]
+    if first.status == "broken":
+        reason = f"{first.test} gives no verdict, for a reason of its own: {first.message}"
+    elif bench.is_emulated:
+        reason = f"{first.test} needs something that the emulator cannot give it: {first.message}"
+    else:
+        reason = f"{first.test} cannot be run: {first.message}"
+    if passed:
+        reason += f"\n{counted(len(stuck), 'test')} gave no verdict, and {passed} passed. --test chooses which are run."
+    return reason
 
 
 def guard_left_out_tests(bench: WorkerBench, verdict: Verdict, report: Report, progress: Progress) -> None:
@@ -118,7 +130,7 @@ def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> 
         return
     by_function: dict[str, list[TestResult]] = {}
     for result in passed:
-        by_function.setdefault(result.test.partition("[")[0], []).append(result)
+        by_function.setdefault(function_of(result.test), []).append(result)
     chosen = tuple(min(group, key=_size).test for group in by_function.values())
     (reruns,) = bench.test(bench.sources, [TestRun(chosen, corrupt="garbage")])
     noticed = {result.test for result in reruns if result.status in ("failed", "broken")}
@@ -130,6 +142,13 @@ def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> 
             "garbage. Assert on a comparison with a reference, and do not catch the failure."
         )
     report.notes += [f"{test} does not check the output." for test in chosen if test not in noticed]
+
+
+def _note_uncompared_outputs(results: list[TestResult], report: Report) -> None:
+    comparing = [result for result in results if result.compared]
+    for name in comparing[0].uncompared if comparing else ():
+        if all(name in result.uncompared for result in comparing):
+            report.notes.append(f"Not checked: {name}, which no test was seen to compare with a reference.")
 
 
 def _size(result: TestResult) -> float:

@@ -19,8 +19,8 @@ from .dirt import may_hold_dirt, with_other_dirt
 
 _PIPES = {"S": 0, "V": 1, "MTE2": 2, "MTE3": 3}
 _MOST_SITES = 24
-# Atomic additions round differently in another order of cores.
-_REORDERED_SUMS = Tolerance(rtol=1e-2, atol=1e-2)
+# Atomic additions round differently in another order of cores: by this share of the sums, for some hundred terms.
+_REORDERED_SUMS = {torch.float32: 2.0**-16, torch.float16: 2.0**-7, torch.bfloat16: 2.0**-5}
 
 
 def explore(
@@ -49,7 +49,7 @@ def explore(
             break
         stopped = bool(faults)
         has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
-        changed = _changes(tensors, outputs, _REORDERED_SUMS if has_atomics else Tolerance())
+        changed = _changes(tensors, outputs, has_atomics)
         for race in _nearest_to(races, [outputs[position] for position in changed]):
             _cause_of(race, hazards).changed_elements = max(sum(map(len, changed.values())), stopped)
             race.facts["stops"] = stopped
@@ -58,7 +58,7 @@ def explore(
 
     if found.tensors is None and (any(x.reads_dirt for x in launches) or any(map(may_hold_dirt, outputs.values()))):
         tensors, _ = repeat(with_other_dirt(call), Schedule(other_dirt=True))
-        found.from_dirt = _changes(tensors, outputs, Tolerance())
+        found.from_dirt = _changes(tensors, outputs, has_atomics=False)
         for position in found.from_dirt:
             # Of the two values, the one that a test is surer to notice.
             first, second = outputs[position].detach().cpu(), tensors[position].detach().cpu()
@@ -97,14 +97,19 @@ def _in_one_pipe(hazard: Hazard) -> bool:
 
 
 def _changes(
-    tensors: list[torch.Tensor], outputs: Mapping[int, torch.Tensor], tolerance: Tolerance
+    tensors: list[torch.Tensor], outputs: Mapping[int, torch.Tensor], has_atomics: bool
 ) -> dict[int, np.ndarray]:
-    changes = {
-        position: np.flatnonzero(tolerance.mismatches(as_array(tensors[position]).ravel(), as_array(output).ravel()))
-        for position, output in outputs.items()
-        if tensors[position].shape == output.shape
-    }
-    return {position: elements for position, elements in changes.items() if len(elements)}
+    changes = {}
+    for position, output in outputs.items():
+        if tensors[position].shape != output.shape:
+            continue
+        first, second = as_array(output).ravel(), as_array(tensors[position]).ravel()
+        share = _REORDERED_SUMS.get(output.dtype, 0.0) if has_atomics else 0.0
+        sums = np.abs(first[np.isfinite(first) & (first != 0)]) if share else first[:0]
+        typical = float(np.median(sums)) if len(sums) else 0.0
+        if len(elements := np.flatnonzero(Tolerance(share, share * typical).mismatches(second, first))):
+            changes[position] = elements
+    return changes
 
 
 def _nearest_to(races: list[Hazard], changed: list[torch.Tensor]) -> list[Hazard]:

@@ -10,7 +10,7 @@ import torch
 from ...core.given import GivenInput
 from ..worker.cost import Cost
 from ..worker.saved_case import load_reference
-from .checking import assert_alike, blaming_the_reference
+from .checking import assert_alike
 
 
 def given_tensor(given: GivenInput) -> torch.Tensor | None:
@@ -59,6 +59,4 @@ def compare(
     while arguments and arguments[-1] is None:
         arguments.pop()
     actual = operator(*(value.to("npu") if isinstance(value, torch.Tensor) else value for value in arguments))
-    with blaming_the_reference():
-        expected = load_reference(reference)(*arguments)
-    assert_alike(actual, expected, bounds)
+    assert_alike(actual, lambda given: load_reference(reference)(*given), arguments, bounds)

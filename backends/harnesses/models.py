@@ -2,8 +2,10 @@
 
 import ast
 import contextlib
+import itertools
 import math
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from torch.overrides import TorchFunctionMode
 from ...instrument import bundles
 from ..worker.calls import leaves, map_leaves
 from ..worker.cost import Cost
-from .checking import assert_alike, blaming_the_reference
+from .checking import assert_alike
 
 _SEED = 1024
 _SMALL = 2**25  # elements
@@ -64,11 +66,19 @@ class Models:
         inputs = self._reference["get_inputs"]() if self._groups is None else self._groups[number]
         on_device = map_leaves(inputs, torch.Tensor, lambda tensor: tensor.to("npu"))
         with torch.no_grad():
-            actual = self._made(self._new["ModelNew"], "npu")(*on_device)
-            del on_device
-            with blaming_the_reference():
-                expected = self._made(self._reference["Model"], "cpu")(*inputs)
-            assert_alike(actual, expected, self._bounds)
+            model = self._made(self._new["ModelNew"], "npu")
+            state = torch.get_rng_state()
+            actual = model(*on_device)
+            del on_device, model
+            draws_too, seeds = not torch.equal(state, torch.get_rng_state()), itertools.count(_SEED)
+
+            def reference(given: Sequence[Any]) -> Any:
+                model = self._made(self._reference["Model"], "cpu")
+                if not draws_too:  # random numbers that only the reference draws are new each time
+                    torch.manual_seed(next(seeds))
+                return model(*given)
+
+            assert_alike(actual, reference, inputs, self._bounds)
 
     def _made(self, kind: Any, device: str) -> Any:
         """Both draw the same weights, and then the same masks for dropout."""

@@ -38,8 +38,10 @@ def _rtol(dtype: str) -> float:
 
 
 class Judge:
-    def __init__(self, references: References, stated: Tolerance | None, scale: float, is_planted: bool) -> None:
-        """`scale` is the size of the example's own results."""
+    def __init__(
+        self, references: References, stated: Sequence[Tolerance | None], scale: float, is_planted: bool
+    ) -> None:
+        """`stated` has the test's tolerances by output, the last for all that follow. `scale` is the results' size."""
         self._references, self._stated, self._scale, self._is_planted = references, stated, scale, is_planted
 
     def answer(self, outputs: Sequence[torch.Tensor], checks_types: bool) -> Answer:
@@ -56,6 +58,9 @@ class Judge:
                 answer.verdict, answer.is_mild = "wrong-type", False
                 answer.detail = f"the result is {answer.dtype}, and PyTorch's is {answer.expected_dtype}"
         return max(answers, key=lambda answer: (answer.fails, not answer.is_mild, answer.ulps))
+
+    def _stated_for(self, answer: Answer) -> Tolerance | None:
+        return self._stated[min(answer.output, len(self._stated) - 1)]
 
     def _others(self, at: int, like: torch.Tensor) -> Iterator[torch.Tensor]:
         for results in (self._references.native, self._references.single):
@@ -98,7 +103,7 @@ class Judge:
     def _reals(self, answer: Answer, actual: torch.Tensor, expected: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         tensors, own = self._references.tensors, str(actual.dtype.to_real()).removeprefix("torch.")
         rtol = max(map(_rtol, (own, *(dtype_name(tensor) for tensor in tensors if tensor.is_floating_point()))))
-        scale, stated = max(typical(expected), self._scale), self._stated or Tolerance()
+        scale, stated = max(typical(expected), self._scale), self._stated_for(answer) or Tolerance()
         held = answer.tolerance = Tolerance(max(rtol, stated.rtol), max(_ATOL_SHARE * rtol * scale, stated.atol))
         got, want = _real(actual), _real(expected)
 
@@ -136,7 +141,7 @@ class Judge:
             answer.flushed = int(
                 ((got == 0) & (model.to(actual.dtype.to_real()) != 0) & (model.abs() < smallest)).sum()
             )
-        elif (stated := self._stated) is not None and len(got) <= 1 << 18:
+        elif (stated := self._stated_for(answer)) is not None and len(got) <= 1 << 18:
             model = _real(next(self._others(answer.output, actual), want))
             answer.misses_stated = bool(stated.mismatches(as_array(got), as_array(model)).any())
             ulp = unit * want.abs().clamp(min=smallest).log2().floor().exp2()

@@ -36,13 +36,17 @@ class ProjectSubject(Subject):
     def __init__(self, request: OfProject, folder: Path) -> None:
         super().__init__(folder)
         self._context, self._device = request.job.context, open_device(request.job)
-        self._cases: list[SavedCase] = [pickle.loads(case.saved.read_bytes()) for case in request.cases]
+        saved: list[SavedCase] = [pickle.loads(case.saved.read_bytes()) for case in request.cases]
+        self._parts = [case.parts for case in saved]
+        self._cases = [parts[0] for parts in self._parts]
         self.own = [[tensor.contiguous() for tensor in leaves(case.call.restore("cpu"))] for case in self._cases]
-        self.examples = [self._example(number, case) for number, case in enumerate(request.cases)]
+        self.examples = [self._example(number, case, saved[number]) for number, case in enumerate(request.cases)]
 
-    def _example(self, number: int, described: Case) -> Example:
-        case, own = self._cases[number], self.own[number]
-        read = case.reference.inputs if isinstance(case.reference, Recipe) else set(range(len(own)))
+    def _example(self, number: int, described: Case, saved: SavedCase) -> Example:
+        case, parts, own = self._cases[number], self._parts[number], self.own[number]
+        recipes = [part.reference for part in parts if isinstance(part.reference, Recipe)]
+        read = {at for recipe in recipes for at in recipe.inputs} or set(range(len(own)))
+        no_reference = None if recipes else described.no_reference
         written = {position - case.returned for position in case.outputs}
         data = [at for at in sorted(read) if own[at].is_floating_point()]
         if not any(tensor.is_floating_point() for tensor in own):  # integers are then data, if they map to the output
@@ -57,18 +61,19 @@ class ProjectSubject(Subject):
         )
         unread = [name for at, name in enumerate(case.call.names) if at not in read | written]
         fixed = f"the reference does not read {unread[0]}, which may depend on the other inputs" if unread else None
-        if described.no_reference and "kept" in roles:
+        if no_reference and "kept" in roles:
             fixed = "without a reference, other indices or masks might not be valid"
-        compared = (
-            case.outputs if isinstance(case.reference, str) or not isinstance(case.actual, int) else [case.actual]
-        )
+        is_by_position = recipes and all(isinstance(part.actual, int) for part in parts)
+        compared = [part.actual for part in parts] if is_by_position else case.outputs
+        tolerances = [described.tolerance if part is saved else part.judge for part in parts]
         return Example(
             described.test,
             Sample(number, tuple(operands)),
             {at: spread_of(own[at]) for at in data},
-            tuple((name, value) for name, value in _reals(case.call).items() if _is_followed(case, value)),
-            tolerance=described.tolerance,
-            no_reference=described.no_reference,
+            tuple((name, value) for name, value in _reals(case.call).items() if _is_followed(parts, value)),
+            tolerance=tolerances[0],
+            later_tolerances=tuple(tolerances[1:]),
+            no_reference=no_reference,
             is_recorded=isinstance(case.reference, Recipe),
             fixed=fixed,
             uncompared=tuple(case.name(at) for at in case.outputs if at not in compared and at not in case.aliases),
@@ -86,15 +91,23 @@ class ProjectSubject(Subject):
     def _call(self, sample: Sample, tensors: Sequence[torch.Tensor]) -> SavedCall:
         return SavedCall.of(self._cases[sample.example].call.operator, *self._arguments(sample, tensors))
 
-    def _compared(self, sample: Sample, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-        case = self._cases[sample.example]
-        if isinstance(case.actual, Recipe) and case.reference is not None:
-            return [case.actual(tensors)]
-        is_single = isinstance(case.reference, Recipe) and isinstance(case.actual, int)
-        return [tensors[at] for at in ([case.actual] if is_single else case.outputs)]  # type: ignore[index]
+    def _parts_of(self, sample: Sample) -> list[SavedCase]:
+        """Gradients are taken through the first output alone, since statistics seldom have any."""
+        parts = self._parts[sample.example]
+        return parts if sample.mode == "forward" else parts[:1]
 
-    def _recipe(self, sample: Sample) -> Recipe | str | None:
-        case = self._cases[sample.example]
+    def _compared(self, sample: Sample, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+        compared = []
+        for part in self._parts_of(sample):
+            if isinstance(part.actual, Recipe) and part.reference is not None:
+                compared.append(part.actual(tensors))
+            elif isinstance(part.actual, int) and isinstance(part.reference, Recipe):
+                compared.append(tensors[part.actual])
+            else:
+                compared += [tensors[at] for at in part.outputs]
+        return compared
+
+    def _recipe(self, sample: Sample, case: SavedCase) -> Recipe | str | None:
         if not isinstance(case.reference, Recipe) or not sample.scalars:
             return case.reference
         new = {_reals(case.call)[name]: value for name, value in sample.scalars}
@@ -108,10 +121,11 @@ class ProjectSubject(Subject):
         )
 
     def reference(self, sample: Sample) -> Function:
-        if (reference := self._recipe(sample)) is None:
+        references: list[Any] = [self._recipe(sample, part) for part in self._parts_of(sample)]
+        if (reference := references[0]) is None:
             return lambda *tensors: []
         if isinstance(reference, Recipe):
-            return lambda *tensors: [reference(tensors)]
+            return lambda *tensors: [recipe(tensors) for recipe in references]
         function = load_reference(reference)
 
         def results(*tensors: torch.Tensor) -> list[torch.Tensor]:
@@ -124,7 +138,8 @@ class ProjectSubject(Subject):
         example = self.examples[sample.example]
         try:
             if sample.shape != example.sample.shape and math.prod(example.sample.shape):
-                refuse_baked_sizes(self._cases[sample.example], example.sample.shape, sample.shape)
+                for part in self._parts_of(sample):
+                    refuse_baked_sizes(part, example.sample.shape, sample.shape)
         except InvalidInputs as error:
             return str(error)
         return None if example.no_reference else super().refusal(sample, references)
@@ -200,25 +215,26 @@ class ProjectSubject(Subject):
                 return Answer("invalid", "it has no result on one core to be compared with")
         has_types = case.reference is not None and not references.has_casts and not isinstance(case.actual, Recipe)
         is_retyped = [o.dtype for o in sample.operands] != [dtype_name(x) for x in self.own[sample.example]]
-        expected = case.expected is not None and case.expected.dtype
-        keeps_type = has_types and is_retyped and sample.mode == "forward" and self._own_type(sample) == expected
+        expected = [part.expected.dtype for part in self._parts_of(sample) if part.expected is not None]
+        keeps_type = has_types and is_retyped and sample.mode == "forward" and self._own_types(sample) == expected
         return self.judge_for(sample, references).answer(ran.outputs, keeps_type)
 
-    def _own_type(self, sample: Sample) -> torch.dtype | None:
-        """Of the example's result."""
+    def _own_types(self, sample: Sample) -> list[torch.dtype]:
+        """Returns the types of the example's results that the test has expected values for."""
         self._device.configure(Conditions())
         results = self._compared(sample, self._cases[sample.example].call.invoke())
         self._device.take_launches()
-        return results[0].dtype if results else None
+        return [result.dtype for result in results[: len(self._parts_of(sample))]]
 
     def forward_code(self, sample: Sample, answer: Answer, folder: Path) -> CaseCode | None:
-        tensors, case = Tensors(sample, self.own[sample.example]), self._cases[sample.example]
+        tensors, parts = Tensors(sample, self.own[sample.example]), self._parts_of(sample)
+        case = parts[min(answer.output, len(parts) - 1)]
         call = self._call(sample, tensors.on(self._devices(sample)))
         is_single = isinstance(case.reference, Recipe) or isinstance(case.actual, Recipe)
         actual = (
             case.actual if is_single and case.reference else case.outputs[answer.output * (sample.mode == "forward")]
         )
-        varied = replace(case, call=call, reference=self._recipe(sample), actual=actual, judge=answer.tolerance)
+        varied = replace(case, call=call, reference=self._recipe(sample, case), actual=actual, judge=answer.tolerance)
         varied.expected = (
             varied.expected_for(call) if case.reference else self._alone(sample, tensors.plain())[answer.output]
         )
@@ -234,13 +250,15 @@ def _reals(call: SavedCall) -> dict[str, float]:
     return {name: value for name, value in given.items() if type(value) is float}
 
 
-def _is_followed(case: SavedCase, value: float) -> bool:
+def _is_followed(parts: list[SavedCase], value: float) -> bool:
     """A recording holds numbers without their names. One stands for an argument if nothing else could have made it."""
-    if not isinstance(case.reference, Recipe):
-        return case.reference is not None
-    numbers = [number for number in case.reference.numbers if type(number) is float]
-    if [*_reals(case.call).values()].count(value) > 1 or numbers.count(value) != 1:
+    recipes = [part.reference for part in parts if isinstance(part.reference, Recipe)]
+    if not recipes:
+        return parts[0].reference is not None
+    by_recipe = [[number for number in recipe.numbers if type(number) is float] for recipe in recipes]
+    if [*_reals(parts[0].call).values()].count(value) > 1 or max(own.count(value) for own in by_recipe) != 1:
         return False
+    numbers = [number for own in by_recipe for number in own]
     derived = (1 - value, 1 + value, -value, value * value, 2 * value, value / 2, 1 / (value or 1), abs(value) ** 0.5)
     return not any(math.isclose(number, other) for number in numbers if number != value for other in derived)
 

@@ -130,7 +130,8 @@ class Subject(ABC):
             self._scales[key] = min(map(typical, results or []), default=0.0)
         is_as_tested = [o.dtype for o in sample.operands] == [o.dtype for o in example.sample.operands]
         is_planted = any(operand.planted for operand in sample.operands)
-        return Judge(references, example.tolerance if is_as_tested else None, self._scales[key], is_planted)
+        stated = (example.tolerance, *example.later_tolerances) if is_as_tested else (None,)
+        return Judge(references, stated, self._scales[key], is_planted)
 
     def explain(self, sample: Sample, guesses: Sequence[Guess]) -> Guess | None:
         tensors = Tensors(sample, self.own[sample.example])

@@ -171,6 +171,12 @@ def output_positions(tensors: list[torch.Tensor], returned: int, written: set[in
     return [*range(returned), *changed]
 
 
+def output_name(call: SavedCall, returned: int, position: int) -> str:
+    if position >= returned:
+        return f"{call.names[position - returned]} (in place)"
+    return f"output {position}" if returned > 1 else "output"
+
+
 def changed_arguments(call: SavedCall, arguments: list[torch.Tensor]) -> set[int]:
     """Their storages' addresses. This is how writes are seen where none is traced."""
     pairs = zip(call.tensors, arguments, strict=True)

@@ -29,13 +29,20 @@ def _sides(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
     return first, second
 
 
-def notice_torch_function(
-    name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, listener: Listener
-) -> None:
+def read_comparison(
+    name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any
+) -> tuple[Any, Any, Tolerance | None, bool | None]:
+    """Returns what a `Listener` takes, for one of `TORCH_FUNCTIONS`."""
     tolerance = (
         None if name in _SUBTRACTIONS else Tolerance() if name in _EQUALITIES else _tolerance(args, kwargs, 1e-5, 1e-8)
     )
-    listener(*_sides(args, kwargs), tolerance, not result if isinstance(result, bool) else None)
+    return *_sides(args, kwargs), tolerance, not result if isinstance(result, bool) else None
+
+
+def result_for_equal_sides(name: str, result: Any) -> Any:
+    if isinstance(result, bool):
+        return True
+    return torch.full_like(result, name not in _SUBTRACTIONS and name not in ("ne", "__ne__"))
 
 
 def _assert_close_tolerance(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tolerance:
@@ -47,7 +54,7 @@ def _assert_close_tolerance(args: tuple[Any, ...], kwargs: dict[str, Any]) -> To
     return Tolerance(_DEFAULT_RTOL[dtype], 1e-7 if dtype == torch.float64 else 1e-5)
 
 
-def install_hooks(listener: Listener, lenient: bool) -> None:
+def install_hooks(listener: Listener) -> None:
     """For the comparisons that do not go through torch's dispatch. The worker is disposable, so they stay."""
     nested = False
 
@@ -60,18 +67,20 @@ def install_hooks(listener: Listener, lenient: bool) -> None:
             nonlocal nested
             if nested:
                 return original(*args, **kwargs)
-            nested, failed = True, True
+            nested, result, refusal = True, None, None
             try:
                 with torch._C.DisableTorchFunction():
                     result = original(*map(as_plain_array, args), **kwargs)
-                failed = result is not None and not np.all(result)
-                return result or lenient if isinstance(result, bool) else result
-            except AssertionError:
-                if not lenient:
-                    raise
+            except AssertionError as error:
+                refusal = error
             finally:
-                listener(*_sides(args, kwargs), tolerance_of(args, kwargs), failed)
                 nested = False
+            failed = None if isinstance(result, np.ndarray) else refusal is not None or not (result is None or result)
+            if listener(*_sides(args, kwargs), tolerance_of(args, kwargs), failed):
+                return np.ones_like(result) if failed is None else None if result is None else True
+            if refusal is not None:
+                raise refusal
+            return result
 
         setattr(module, name, watched)
 

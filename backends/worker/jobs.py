@@ -3,12 +3,13 @@
 import math
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from ...core.case import Case, InputChange
+from ...core.doubts import Ruling, Site
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
 from ..discovery import Selection
@@ -53,6 +54,7 @@ class Context:
     most_elements: float = math.inf
     is_program: bool = False
     lender: Path | None = None  # a saved case whose reference may stand in too
+    rulings: Mapping[tuple[str, Site], Ruling] = field(default_factory=dict)  # by test function and site
     started: float = field(default_factory=time.time)
 
 
@@ -115,6 +117,11 @@ class Started:
 
     test: str
     call: Case | None = None  # the one that is about to be made
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Sent after the last test, since a test may end the process with any status."""
 
 
 def send(stream: BinaryIO, message: object) -> None:

@@ -1,9 +1,10 @@
 """Turns a recording into a case that can be replayed without the test."""
 
+import contextlib
 import pickle
 import runpy
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ import torch
 
 from ...core.case import Case
 from ...core.tolerance import STANDARD, Tolerance
-from .calls import SavedCall, as_array, dtype_name, leaves
+from .account import beyond_rounding
+from .calls import SavedCall, as_array, dtype_name, leaves, output_name
 from .captured import to_capture
 from .jobs import Context
-from .recorder import RecordedCall, RecordedComparison, Recording
-from .tape import NotReplayable, Recipe, aliases, bind_twins, make_recipe
+from .recording import RecordedCall, RecordedComparison, Recording
+from .tape import NotReplayable, Origin, Recipe, aliases, bind_twins, make_recipe
 
 
 @dataclass
@@ -32,6 +34,7 @@ class SavedCase:
     returned: int = 1  # how many of the positions are returned tensors
     # By position, what the test expected of the other outputs.
     others: dict[int, tuple[torch.Tensor, Tolerance | None]] = field(default_factory=dict)
+    other_references: dict[int, Recipe] = field(default_factory=dict)  # for those of them that can be replayed
     aliases: set[int] = field(default_factory=set)  # arguments that are also returned
 
     @property
@@ -39,10 +42,19 @@ class SavedCase:
         """Which of a reference function's results stands for `actual`."""
         return self.outputs.index(self.actual) if isinstance(self.actual, int) else 0
 
+    @property
+    def parts(self) -> list["SavedCase"]:
+        """Returns a case for each output that has a recorded reference, in the order of the outputs."""
+        if isinstance(self.reference, str):
+            return [self]
+        parts = [] if self.reference is None else [self]
+        for position, reference in self.other_references.items():
+            expected, tolerance = self.others[position]
+            parts.append(replace(self, actual=position, expected=expected, reference=reference, judge=tolerance))
+        return sorted(parts, key=lambda part: part.actual if isinstance(part.actual, int) else -1) or [self]
+
     def name(self, position: int) -> str:
-        if position >= self.returned:
-            return f"{self.call.names[position - self.returned]} (in place)"
-        return "output" + f" {position}" * (self.returned > 1)
+        return output_name(self.call, self.returned, position)
 
     def expected_for(self, call: SavedCall) -> torch.Tensor:
         if isinstance(self.reference, Recipe):
@@ -66,7 +78,7 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
         comparison = recording.stated or comparison
     if comparison and not comparison.failed and recording.harmful_call not in (None, *comparison.calls):
         comparison = None
-    call, actual = _compared_call(comparison) if comparison else (None, None)
+    call, actual = compared_call(comparison) if comparison else (None, None)
     call = call or recording.harmful_call or recording.calls[0]
     saved = SavedCase(call.saved, list(call.outputs), actual, returned=call.returned, aliases=call.aliases)
     saved.others = {position: entry for position, entry in call.expected.items() if position != actual}
@@ -76,6 +88,7 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
         saved.expected, got = comparison.expected.detach().cpu(), comparison.actual
         tolerance = comparison.tolerance
         no_reference = _attach_reference(saved, call, comparison)
+        _attach_other_references(saved, call, recording.tape.escapes)
     if no_reference and context.lender and _borrow_reference(saved, pickle.loads(context.lender.read_bytes())):
         no_reference = None
     reference = context.reference or (no_reference and _script_reference(saved, context))
@@ -109,7 +122,7 @@ def _borrow_reference(saved: SavedCase, lender: SavedCase) -> bool:
         expected = replace(saved, reference=lender.reference).expected_for(saved.call)
     except Exception:
         return False
-    if saved.expected is None or lender.actual != saved.actual or not _agree(expected, saved.expected):
+    if saved.expected is None or lender.actual != saved.actual or not agree(expected, saved.expected):
         return False
     saved.reference = lender.reference
     return True
@@ -122,12 +135,12 @@ def _script_reference(saved: SavedCase, context: Context) -> str | None:
     trial = replace(saved, reference=f"{context.script}:reference")
     try:
         again = trial.expected_for(saved.call)
-        return str(trial.reference) if saved.expected is None or _agree(again, saved.expected) else None
+        return str(trial.reference) if saved.expected is None or agree(again, saved.expected) else None
     except Exception:
         return None
 
 
-def _agree(again: torch.Tensor, original: torch.Tensor) -> bool:
+def agree(again: torch.Tensor, original: torch.Tensor) -> bool:
     """An input that was cast on its way to the device comes back rounded, hence the slack."""
     got, want = as_array(again), as_array(original)
     scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))
@@ -138,12 +151,11 @@ def _stand_in_tolerance(dtype: str, actual: np.ndarray, expected: np.ndarray, pa
     """The test's own bound is unknown. Trials only sift, so use the loosest bound that still sees this failure."""
     if dtype not in STANDARD:
         return Tolerance()
-    typical = float(np.abs(expected[np.isfinite(expected)]).mean()) if np.isfinite(expected).any() else 0.0
-    loose = Tolerance(10 * STANDARD[dtype], 10 * STANDARD[dtype] * typical)
+    loose = beyond_rounding(dtype, expected)
     return loose if passed or loose.mismatches(actual, expected).any() else Tolerance.standard(dtype)
 
 
-def _compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:
+def compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:
     for call in comparison.calls:
         for position in call.outputs_like(comparison.actual, comparison.origins[0]):
             return call, position
@@ -156,19 +168,34 @@ def _compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None,
     return None, None
 
 
-def _attach_reference(saved: SavedCase, call: RecordedCall, comparison: RecordedComparison) -> str | None:
-    """Returns why the reference cannot be replayed, if it cannot."""
+def reference_recipe(call: RecordedCall, expected: Origin, escapes: Sequence[Origin]) -> Recipe:
+    """Returns the steps from the call's tensors to an expected value. Raises NotReplayable."""
     bound = {
         id(alias): (index, tensor.dtype)
         for index, (origin, tensor) in enumerate(zip(call.origins, call.saved.tensors, strict=True))
         for alias in aliases(origin)
     }
+    return make_recipe(expected, bound, escapes)
+
+
+def _tried_recipe(call: RecordedCall, origin: Origin, expected: torch.Tensor, escapes: Sequence[Origin]) -> Recipe:
+    inputs = leaves(call.saved.restore("cpu"))
+    recipe = bind_twins(reference_recipe(call, origin, escapes), inputs)
+    if not agree(recipe(inputs), expected):
+        raise NotReplayable("computing it again gives other values")
+    return recipe
+
+
+def _attach_reference(saved: SavedCase, call: RecordedCall, comparison: RecordedComparison) -> str | None:
+    """Returns why the reference cannot be replayed, if it cannot."""
     try:
-        recipe = make_recipe(comparison.origins[1], bound, comparison.escapes)
-        saved.reference = bind_twins(recipe, leaves(call.saved.restore("cpu")))
-        if not _agree(saved.expected_for(call.saved), comparison.expected):
-            raise NotReplayable("computing it again gives other values")
+        saved.reference = _tried_recipe(call, comparison.origins[1], comparison.expected, comparison.escapes)
     except Exception as error:
-        saved.reference = None
         return f"the reference cannot be replayed: {error}"
     return None
+
+
+def _attach_other_references(saved: SavedCase, call: RecordedCall, escapes: Sequence[Origin]) -> None:
+    for position, (expected, _) in saved.others.items():
+        with contextlib.suppress(Exception):
+            saved.other_references[position] = _tried_recipe(call, call.expected_origins[position], expected, escapes)

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from ...core.doubts import OutputId
 from .calls import leaves, map_leaves
 
 # A reference built by a long Python loop is not worth replaying, and would keep every tensor alive.
@@ -29,12 +30,25 @@ class NotReplayable(Exception):
     pass
 
 
+class DrawsRandomNumbers(NotReplayable):
+    pass
+
+
 class Node:
     """A tensor computed from others. Its arguments hold nodes, and tensors whose making was not seen."""
 
     __slots__ = (
-        "arguments", "depth", "device", "drawn", "dtype", "from_output", "function", "is_one_of_several", "position"
-    )  # fmt: skip
+        "arguments",
+        "depth",
+        "device",
+        "drawn",
+        "dtype",
+        "from_output",
+        "function",
+        "is_one_of_several",
+        "output",
+        "position",
+    )
 
     def __init__(self, tensor: torch.Tensor, from_output: bool) -> None:
         self.function: Callable[..., Any] | None = None  # None: an operator's output, or too deep to keep
@@ -42,6 +56,7 @@ class Node:
         self.position: int | None = None  # among the tensors returned; None if the first argument was changed in place
         self.depth, self.from_output, self.is_one_of_several = 0, from_output, False
         self.dtype, self.device = tensor.dtype, tensor.device
+        self.output: OutputId | None = None
         self.drawn: torch.Tensor | None = None  # the values of a random one, which must not be drawn again
 
 
@@ -127,8 +142,10 @@ class Tape:
         entry = self._nodes.get(id(tensor))
         return entry is not None and entry[1].from_output
 
-    def mark_output(self, tensor: torch.Tensor) -> Node:
-        return self._remember(tensor, Node(tensor, from_output=True))
+    def mark_output(self, tensor: torch.Tensor, output: OutputId) -> Node:
+        node = Node(tensor, from_output=True)
+        node.output = output
+        return self._remember(tensor, node)
 
     def _remember(self, tensor: torch.Tensor, node: Node) -> Node:
         key, nodes = id(tensor), self._nodes
@@ -241,7 +258,7 @@ def make_recipe(result: Origin, bound: Mapping[int, tuple[int, torch.dtype]], es
             recipe.steps.append(Constant(origin.detach().cpu(), origin.device))
         elif origin.drawn is not None:
             if reaches(origin, bound):
-                raise NotReplayable("it draws random numbers")
+                raise DrawsRandomNumbers("it draws random numbers")
             recipe.steps.append(Constant(origin.drawn.cpu(), origin.device))
         elif origin.function is None or len(done) > _MAX_STEPS:
             raise NotReplayable("it is built in a long loop, or from another call of an operator")
@@ -270,6 +287,10 @@ def ancestry(origin: Origin) -> Iterator[Origin]:
             seen.add(id(current))
             yield current
             pending += leaves(current.arguments, (Node, torch.Tensor)) if isinstance(current, Node) else []
+
+
+def outputs_behind(origin: Origin) -> tuple[OutputId, ...]:
+    return tuple(sorted(node.output for node in ancestry(origin) if isinstance(node, Node) and node.output))
 
 
 def reaches(origin: Origin, bound: Mapping[int, object]) -> bool:

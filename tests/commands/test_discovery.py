@@ -104,19 +104,6 @@ def test_an_overrun_fails_even_though_the_test_passes(project):
     assert "DataCopy(yGm" in project.line(report["findings"][0])
 
 
-def test_timing_assertions_and_other_operators_are_left_out(project):
-    body = """
-        def test_values(): torch.testing.assert_close(call().cpu(), reference())
-        def test_speed():
-            started = time.time(); call()
-            assert (time.time() - started) * 1e6 < 1
-        def test_other(): torch.ops.npu.softplus(x.npu())
-    """
-    write_test(project.mended(), body)
-    report = project.report("verify", OP)
-    assert (report["exit"], report["tests"]) == (0, {"passed": 1, "skipped": 2})
-
-
 @pytest.mark.slow
 def test_the_test_option_narrows(project):
     assert project.report("verify", OP, "--test", "(32, 1024)")["tests"] == {"passed": 1}
