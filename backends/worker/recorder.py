@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ...core.doubts import function_of
+from ...core.doubts import Ruling, Site, function_of
 from ...core.tolerance import Tolerance
 from ...core.trace import GAPS, Launch
 from ...core.trial import TestRun
@@ -39,7 +39,9 @@ class Recorder(TorchFunctionMode):
     def begin(self, test: str) -> None:
         self.recording = Recording()
         rulings = self._context.rulings.items()
-        self.rulings = {site: ruling for (function, site), ruling in rulings if function == function_of(test)}
+        self.rulings: dict[Site, Ruling] = {
+            site: ruling for (function, site), ruling in rulings if function == function_of(test)
+        }
         self._noticer = Noticer(self._context, self._run, self.recording, self.rulings)
 
     def __torch_function__(
