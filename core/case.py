@@ -79,6 +79,21 @@ def tied_shape(shape: Shape, old: Shape, new: Shape) -> Shape:
 
 
 @dataclass(frozen=True)
+class Variation:
+    """Inputs that no test has, for trying to break a patch. Indices, masks and sorted keys keep their values."""
+
+    shapes: tuple[Shape, ...] | None = None  # of every input
+    redraws: bool = False  # new values, spread as the case's own are
+    scale: float = 1.0
+    shift: float = 0.0  # in typical values of that input
+    mixes_signs: bool = False
+    zero_row: bool = False
+    only: int | None = None  # the one input whose values change
+    scalar: tuple[int, float] | None = None  # a place in `Case.arguments`, and its new value
+    nudged: int | None = None  # an input that gets other values, whether or not the reference can follow
+
+
+@dataclass(frozen=True)
 class InputChange:
     """How a trial's inputs differ from the case's. Integer inputs keep their values: they may be indices."""
 
@@ -90,6 +105,7 @@ class InputChange:
     # For `arange`: after how many elements it starts again, and the one input that gets it. The others are constant.
     period: int = RAMP_PERIODS[0]
     only: int | None = None
+    variation: Variation | None = None  # in place of all the above
 
     def __bool__(self) -> bool:
         return self != InputChange()

@@ -50,6 +50,9 @@ class Trial:
     follow: bool = False  # trace the wrong elements back to their origins
     element: int | None = None  # trace this one as well, wrong or not
     window: range | None = None  # return the reference's intermediate values at these elements of the output
+    # What the outputs are held to: the test's tolerance, the error that rounding explains, or only to being written.
+    held_to: Literal["test", "rounding", "nothing"] = "test"
+    slack: float = 0.0  # for `rounding`: a `departure` that passes all the same
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,13 @@ class Outcome:
     error: float = 0.0  # the mean relative error, with non-finite elements counting 1
     digest: int = 0  # equal for equal outputs
     launches: list[Launch] = field(default_factory=list)
+    seconds: float = 0.0  # of processor time, with the making of its inputs and its reference
+    departure: float = 0.0  # held to `rounding`: the largest relative error, if rounding does not explain it
+    is_refusal: bool = False  # it is `invalid` because the host refused the inputs
     # With `detail`:
+    parameters: list[str] = field(default_factory=list)  # the names of `Case.arguments`
+    written: list[int] = field(default_factory=list)  # inputs that may be only room for an output
+    unread: list[int] = field(default_factory=list)  # other inputs that the recorded reference does not read
     actual: np.ndarray | None = None
     expected: np.ndarray | None = None
     dtype: str = ""

@@ -61,17 +61,25 @@ def debug(
 
 def _conclude(report: Report, target: Target, bench: Bench, apply: bool) -> None:
     name, is_proved = bench.operator.name, report.verification in ("verified", "existing-tests-only")
-    if apply and is_proved and report.patched:
+    # Thousands of edits were tried, so one that only the existing tests have judged may fit them by chance.
+    may_be_written = report.verification == "verified" or (is_proved and not report.is_by_trial)
+    if apply and may_be_written and report.patched:
         changed = apply_patch(bench.operator, report.sources, report.patched)
         report.status, report.applied = "fixed", True
         report.summary = f"patched {', '.join(changed)}; it now passes {bench.where}"
         unproved = ", and run the test on a device: nothing here has run on an NPU"
         report.next_step = f"Rebuild{unproved if bench.is_emulated else ' and install your package'}.\n"
         report.next_step += f"Take it back: {target.command('undo', name)}"
-    elif is_proved:
+    elif may_be_written:
         report.next_step = f"Apply the patch: {target.command('debug', name, '--apply')}"
     elif report.patched:
-        report.notes += ["The patch was not applied, because it is not verified."] * apply
+        if apply and is_proved:
+            report.notes.append(
+                "The patch was not applied: it was found by trial, and only the existing tests could judge it. "
+                "With --reference it can be verified."
+            )
+        elif apply:
+            report.notes.append("The patch was not applied, because it is not verified.")
         report.next_step = f"Read the patch before using it: {patch_path(report)}"
     elif any(finding.kind in ("output-shape", "output-type") for finding in report.findings[:1]):
         report.next_step = f"Make the output and the test agree, then: {target.command('debug', name)}"

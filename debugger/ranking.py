@@ -10,7 +10,6 @@ from ..core.trial import TestResult
 from ..instrument.outputs import is_sized_by_data, makers_of
 from ..instrument.program import Program
 from ..instrument.syntax import readable
-from ..phases.repair.candidate import Candidate
 from ..phases.repair.origins import idle_loops, last_step, origins_of
 from ..phases.repair.repair import Repair
 
@@ -98,6 +97,12 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     return [cause, *alternatives, *(replace(finding, confirmed=False) for finding in others), *fills]
 
 
+def refusal(repair: Repair) -> str:
+    check = repair.proof.objection
+    why = f" ({check.name}: {check.detail})" if check else ""
+    return f"{repair.candidate.change} That makes the tests pass, but the proof refuses it{why}."
+
+
 def in_order(findings: list[Finding]) -> list[Finding]:
     """For the findings of a failing run. A warning that can spoil values comes before the spoilt values."""
 
@@ -111,7 +116,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
-def without_repair(program: Program, evidence: Evidence, failure: TestResult, lead: Candidate | None) -> list[Finding]:
+def without_repair(program: Program, evidence: Evidence, failure: TestResult, lead: Repair | None) -> list[Finding]:
     if not evidence.baseline.launches:
         return [test_failure(program, failure)]
     if evidence.case.misfit:
@@ -132,8 +137,10 @@ def without_repair(program: Program, evidence: Evidence, failure: TestResult, le
     causes = sorted([*fills, *causes], key=lambda finding: finding.severity != "error") if fills else causes
     leads = []
     if lead:
-        hint = f"{lead.change} That brings the failing case nearer to passing, and does not mend it."
-        leads.append(Finding(lead.kind, "warning", lead.location, "This line has a part in the failure.", (hint,)))
+        edit = lead.candidate
+        nearer = f"{edit.change} That brings the failing case nearer to passing, and does not mend it."
+        hint = refusal(lead) if lead.complete else nearer
+        leads.append(Finding(edit.kind, "warning", edit.location, "This line has a part in the failure.", (hint,)))
     shown = [finding for finding in causes + vague if finding.kind in _ABOUT_EXTENT][:1]
     origins = [origin for finding in shown for origin in origins_of(program, finding)]
     ranked = _joined(causes + idle_loops(program) + evidence.suspects + leads + origins + symptoms + departures + vague)

@@ -75,6 +75,7 @@ class Report:
     changes: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     verification: Verification = "none"
+    is_by_trial: bool = False  # some edit of the patch was found by trial, and has no evidence of its own
     applied: bool = False
     lessons: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # what was written, relative to the project, by its purpose

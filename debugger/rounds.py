@@ -15,7 +15,7 @@ from ..instrument.program import Program
 from ..phases.analysis.analyze import analyze
 from ..phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telling_experiments
 from ..phases.localization.localize import localize
-from ..phases.repair.proof import failures
+from ..phases.repair.proof import Step, failures
 from ..phases.repair.repair import Repair, Repairer
 from ..phases.review.review import Observed, Review, review
 from . import ranking
@@ -27,6 +27,7 @@ from .verdict import Verdict
 from .worked_cases import matching_cases
 
 MOST_ROUNDS = 3
+_MOST_REFUSALS = 2  # that a round reports
 
 
 @dataclass
@@ -51,13 +52,16 @@ class Debugger:
         rounds: list[_Round] = []
         while verdict.failing and report.rounds < MOST_ROUNDS:
             report.rounds += 1
-            rounds.append(self._round(sources, verdict))
+            rounds.append(self._round(sources, verdict, [done.repair.step for done in rounds if done.repair]))
             if (repair := rounds[-1].repair) is None:
                 break
             sources, results = repair.sources, repair.proof.results
             verdict = Verdict(results, [result for result in results if result.test in failures(results)])
         if verdict.failing:
             self._hand_over(rounds, len(verdict.failing))
+        elif (last := rounds[-1].repair) and last.proof.objection:
+            self._keep(rounds)
+            report.findings = _unproved(rounds)
         else:
             self._keep(rounds)
             report.findings = sorted((f for done in rounds for f in done.findings), key=lambda f: not f.confirmed)
@@ -69,6 +73,7 @@ class Debugger:
         for repair in (done.repair for done in rounds if done.repair):
             self.report.patched = repair.sources
             self.report.changes.append(repair.candidate.change)
+            self.report.is_by_trial |= repair.candidate.by_trial
             self.report.checks, self.report.verification = repair.proof.checks, repair.proof.verification
 
     def _hand_over(self, rounds: list[_Round], failing: int) -> None:
@@ -110,7 +115,7 @@ class Debugger:
     def _skip(self, phases: tuple[str, ...], reason: str) -> None:
         self.report.phases += [PhaseRun(max(self.report.rounds, 1), phase, False, reason) for phase in phases]
 
-    def _round(self, sources: Sources, verdict: Verdict) -> _Round:
+    def _round(self, sources: Sources, verdict: Verdict, earlier: list[Step]) -> _Round:
         program, case = Program(self.bench.operator, sources), verdict.case
         if case is None:
             self._skip(PHASES, "the test ended before a call of the operator could be saved")
@@ -128,7 +133,7 @@ class Debugger:
         self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
-            attempt = Repairer(self.bench, program, evidence, verdict.results, self.search_seconds).attempt()
+            attempt = Repairer(self.bench, program, evidence, verdict.results, self.search_seconds, earlier).attempt()
         repair, tried = attempt.repair, counted(attempt.tried, "candidate")
         if repair:
             outcome = (
@@ -137,9 +142,11 @@ class Debugger:
             self._done("repair", f"{tried} tried; {outcome}")
         else:
             limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.ran_out_of_time
-            self._done("repair", f"none of {tried} tried{limit} removes the failure")
+            survives = " and survives the proof" if attempt.refused else ""
+            self._done("repair", f"none of {tried} tried{limit} removes the failure{survives}")
+        self._note_refusals(attempt.refused, sources)
         findings = ranking.with_repair(repair, evidence) if repair else []
-        otherwise = ranking.without_repair(program, evidence, failure, repair and repair.candidate)
+        otherwise = ranking.without_repair(program, evidence, failure, repair)
 
         report = self.report
         report.worked_cases += [name for name in matching_cases(evidence.signature) if name not in report.worked_cases]
@@ -148,6 +155,11 @@ class Debugger:
             report.experiments, report.probes = evidence.experiments, evidence.probes
         report.drawings.take(program, evidence)
         return _Round(repair, self._in_users_lines(findings, sources), self._in_users_lines(otherwise, sources))
+
+    def _note_refusals(self, refused: list[Repair], sources: Sources) -> None:
+        for repair in refused[:_MOST_REFUSALS]:
+            place = original_location(repair.candidate.location, self.bench.sources, sources)
+            self.report.notes.append(f"At {place.short}: {ranking.refusal(repair)}")
 
     def _investigate(self, program: Program, evidence: Evidence) -> None:
         """Phases 3 and 4."""
@@ -189,6 +201,19 @@ class Debugger:
             )
             for f in findings
         ]
+
+
+def _unproved(rounds: list[_Round]) -> list[Finding]:
+    """The tests pass and the proof does not. An edit found by trial then confirms nothing, and only hints at a line."""
+    found: list[Finding] = []
+    for done in rounds:
+        if done.repair is None or not done.repair.candidate.by_trial:
+            found += done.findings
+        elif done is not rounds[-1]:
+            found += [replace(done.findings[0], confirmed=False), *done.findings[1:]]
+        else:
+            found += sorted(done.otherwise, key=lambda finding: finding.location != done.findings[0].location)
+    return sorted(found, key=lambda finding: not finding.confirmed)
 
 
 def describe_analysis(evidence: Evidence) -> str:

@@ -8,7 +8,7 @@ import torch
 from ...core.case import InputChange, Shape, tied_shape
 from .calls import SavedCall, leaves, map_leaves
 from .saved_case import SavedCase
-from .tape import Recipe
+from .tape import Apply, Recipe
 
 
 class InvalidInputs(Exception):
@@ -41,22 +41,29 @@ def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
             values = _filled(values, fill, change.period, generator)
         if change.in_float32 and values.dtype in (torch.float16, torch.bfloat16):
             values = values.float()
-        # The same order of axes in memory, since a failure may depend on it.
-        order = sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis))
-        return torch.empty_permuted(values.shape, order, dtype=values.dtype, device=tensor.device).copy_(values)
+        return placed_like(tensor, values)
 
     return SavedCall.of(case.call.operator, *map_leaves(case.call.restore(), torch.Tensor, alter))
+
+
+def placed_like(model: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    """Puts values on the model's device with its order of axes in memory, since a failure may depend on that."""
+    order = sorted(range(model.dim()), key=lambda axis: -model.stride(axis))
+    return torch.empty_permuted(values.shape, order, dtype=values.dtype, device=model.device).copy_(values)
 
 
 def refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
     """The tape sees `x.shape[-1]` as a plain number, which would stay as it was."""
     recipes = [part for part in (case.reference, case.actual) if isinstance(part, Recipe)]
     numbers = leaves(case.call.arguments, (int, float)) + [number for recipe in recipes for number in recipe.numbers]
+    steps = [step.arguments for recipe in recipes for step in recipe.steps if isinstance(step, Apply)]
+    bounds = [bound for cut in leaves(steps, slice) for bound in (cut.start, cut.stop) if isinstance(bound, int)]
     sizes = {math.prod(old), math.prod(old[:-1])} if old[:-1] != new[:-1] else {math.prod(old)}
     for size in sizes | {size for size, after in zip(old, new, strict=True) if size != after}:
         # Small numbers are far more often axes or plain constants.
         derived = (size, size - 1, 1 / size, size**0.5, size**-0.5) if size > 4 else ()
-        if any(math.isclose(number, value) for number in numbers for value in derived):
+        is_cut = size > 4 and (size in bounds or size / 2 in bounds)
+        if is_cut or any(math.isclose(number, value) for number in numbers for value in derived):
             raise InvalidInputs(f"the size {size} appears as a number in the call or its reference")
 
 

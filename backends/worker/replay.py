@@ -1,6 +1,7 @@
 """The job that runs trials of a saved case."""
 
 import pickle
+import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,13 +11,16 @@ import torch
 
 from ...core.case import InputChange
 from ...core.tolerance import RELATIVE_FLOOR, Tolerance
+from ...core.trace import GAPS, Launch
 from ...core.trial import Compared, Outcome, Trial
 from .calls import SavedCall, as_array, dtype_name, leaves, placement_of
 from .device import Device, open_device
 from .inputs import changed_call
 from .jobs import Job
+from .rounding import Expectation
 from .saved_case import SavedCase
 from .tape import Apply, Recipe
+from .variations import room_for_outputs, unread_inputs, varied
 
 _WITNESSES = 256
 _LARGE = 1 << 18  # elements
@@ -26,6 +30,7 @@ _LARGE = 1 << 18  # elements
 class _Prepared:
     call: SavedCall
     expected: np.ndarray | None
+    expectation: Expectation | None  # for trials that are held to rounding
     # Elements that earlier candidates got wrong. Most candidates get them wrong too, which is quick to see.
     witnesses: np.ndarray | None = None
 
@@ -35,29 +40,45 @@ def run(job: Job, send: Callable[[object], None]) -> None:
     torch.set_num_threads(1)
     device = open_device(job)
     case: SavedCase = pickle.loads(job.case.read_bytes())
-    prepared = {InputChange(): _Prepared(case.call, None if case.expected is None else as_array(case.expected))}
+    prepared: dict[tuple[InputChange, bool], _Prepared] = {}
     outcome = None
     for trial in job.trials:
+        started, key = time.process_time(), (trial.inputs, trial.held_to == "nothing")
         try:
-            if trial.inputs not in prepared:
-                call = changed_call(case, trial.inputs)
-                prepared[trial.inputs] = _Prepared(call, as_array(case.expected_for(call)))
+            if key not in prepared:
+                if trial.inputs.variation:
+                    prepared.clear()  # a proof has a hundred, and comes back to none
+                prepared[key] = _prepare(case, trial)
         except Exception as error:
             send(Outcome("invalid", _first_line(error)))
             continue
         for _ in range(1 if trial.conditions.schedule else device.repeats):
             with device.limit(trial.conditions):
-                outcome = _run_trial(device, case, prepared[trial.inputs], trial)
+                outcome = _run_trial(device, case, prepared[key], trial)
             if not outcome.passed:
                 break
         assert outcome is not None
-        if trial.detail or outcome.passed or not trial.conditions.choice:
-            device.symbolize(outcome.launches)
-        else:
+        outcome.seconds = time.process_time() - started
+        if trial.conditions.choice and not trial.detail and not outcome.passed:
             outcome.launches = []
+        elif trial.held_to == "test":  # a proof names no lines
+            device.symbolize(outcome.launches)
         send(outcome)
         if not device.is_usable:
             return  # the remaining trials get a new process
+
+
+def _prepare(case: SavedCase, trial: Trial) -> _Prepared:
+    call, expected = case.call, case.expected
+    if trial.inputs.variation:
+        case, call = varied(case, trial.inputs.variation, is_compared=trial.held_to != "nothing")
+    elif trial.inputs:
+        call = changed_call(case, trial.inputs)
+    if trial.inputs and trial.held_to != "nothing":
+        expected = case.expected_for(call)
+    if expected is None or trial.held_to == "nothing":
+        return _Prepared(call, None, None)
+    return _Prepared(call, as_array(expected), Expectation(case, call, expected))
 
 
 def _first_line(error: Exception) -> str:
@@ -75,7 +96,9 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
         refused = bool(trial.inputs) or trial.conditions.cores is not None
         launches = device.take_launches()
         is_refusal = refused and not any(launch.blocks or launch.hazards for launch in launches)
-        return Outcome("invalid" if is_refusal else "fail", _first_line(error), launches=launches)
+        return Outcome(
+            "invalid" if is_refusal else "fail", _first_line(error), launches=launches, is_refusal=is_refusal
+        )
     launches = device.take_launches()
     if not device.is_usable:
         return Outcome("fail", launches=launches)
@@ -83,15 +106,38 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     # Taken before another schedule's tensors, which lie elsewhere, can replace these.
     placement = placement_of(outputs[case.actual]) if isinstance(case.actual, int) else None
 
-    outcome = _judge(case, prepared, trial, tensors)
-    if (outcome.passed or trial.detail) and (
-        differing := device.explore(prepared.call, outputs, launches, trial.conditions).tensors
-    ):
-        outcome = _judge(case, prepared, trial, differing)
+    gaps = [hazard.kind for launch in launches for hazard in launch.hazards if hazard.kind in GAPS]
+    if gaps and trial.held_to != "test":
+        return Outcome("invalid", "the emulator cannot run it, or not in time", launches=launches)
+
+    def judged(results: list[torch.Tensor]) -> Outcome:
+        outcome = _judge(case, prepared, trial, results)
+        if trial.held_to == "rounding" and prepared.expectation and outcome.mismatches is not None:
+            outcome.departure = prepared.expectation.departure(results, launches)
+            outcome.status = "pass" if outcome.departure <= trial.slack else "fail"
+        return outcome
+
+    outcome = judged(tensors)
+    if outcome.departure > trial.slack and _may_be_half_rounding(launches):
+        # The emulator can tell for certain: it keeps every half-precision result in float32.
+        device.configure(replace(trial.conditions, widen=True))
+        is_rounding = judged(prepared.call.invoke()).passed
+        device.take_launches()
+        device.configure(trial.conditions, trial.detail)
+        if is_rounding:
+            outcome.status, outcome.departure = "pass", 0.0
+    if outcome.passed or trial.detail:
+        found = device.explore(prepared.call, outputs, launches, trial.conditions)
+        if found.tensors:
+            outcome = judged(found.tensors)
+        if found.from_dirt and trial.held_to == "nothing":
+            outcome.status = "fail"
     outcome.launches, outcome.placement = launches, placement
     if any(hazard.is_error for hazard in outcome.hazards):
         outcome.status, outcome.is_hazardous = "fail", True
     if trial.detail:
+        outcome.parameters = prepared.call.parameter_names
+        outcome.written, outcome.unread = room_for_outputs(case), unread_inputs(case)
         arguments = zip(prepared.call.names, leaves(prepared.call.restore("cpu")), strict=True)
         outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in arguments}
     if trial.window and isinstance(case.reference, Recipe) and prepared.expected is not None:
@@ -99,6 +145,12 @@ def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Tria
     if outputs and not any(hazard.fatal for hazard in outcome.hazards):
         _trace_back(device, case, prepared.call, trial, outcome, outputs)
     return outcome
+
+
+def _may_be_half_rounding(launches: list[Launch]) -> bool:
+    if any(hazard.fatal for launch in launches for hazard in launch.hazards):
+        return False
+    return any(use.pipe == "V" and use.dtype == "float16" for launch in launches for use in launch.instructions)
 
 
 def _intermediates(reference: Recipe, call: SavedCall, elements: int, window: range) -> list[tuple[str, np.ndarray]]:
@@ -147,7 +199,8 @@ def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[tor
 
     actual = as_array(compared).reshape(prepared.expected.shape)
     got, want, witnesses = actual.ravel(), prepared.expected.ravel(), prepared.witnesses
-    sifting = trial.conditions.choice and not trial.detail and case.judge.mean_rtol is None and len(got) > _LARGE
+    is_search = trial.conditions.choice and not trial.detail and trial.held_to == "test"
+    sifting = is_search and case.judge.mean_rtol is None and len(got) > _LARGE
     if sifting and witnesses is not None and case.judge.mismatches(got[witnesses], want[witnesses]).any():
         return Outcome("fail")
     wrong = np.flatnonzero(case.judge.mismatches(got, want))

@@ -1,130 +1,210 @@
-"""What a patch must survive before it is called verified."""
+"""What a patch must survive before it is called verified.
 
-import math
-from dataclasses import dataclass, replace
+A search over thousands of edits will find one that fits a weak test. So the proof tries to break the patch, with
+inputs that the search never saw, and looks at how it makes the test pass.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ...core.case import Case, InputChange, Shape
+from ...core.case import Case, Variation
 from ...core.operator import Sources
-from ...core.tolerance import STANDARD
-from ...core.trial import Bench, TestResult, TestRun, Trial
+from ...core.trial import Bench, Conditions, Outcome, TestResult, TestRun
+from ...instrument.program import Program
+from . import retiling, sizes, values
 from .blemishes import evasion
+from .challenges import Arena, Attack, Challenge, Check
+from .reach import inputs_reach
+from .touches import Touch, numbers_in
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
-_ROOMY = 16  # elements
+_NO_EVASION = "no evasion"
+_ONLY_A_COUNT = Check(
+    _NO_EVASION, False, "it only changes a tile, a chunk or a number of cores, and capacity was not the fault"
+)
+_MOST_OTHER_CASES = 3  # of the failing tests, whose remaining error is measured too
+# Other inputs may make a loop endless. A core gets this many times what the whole case took, and at least a second.
+_PATIENCE = 10
 
 
 @dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool | None  # None: it could not be made
-    detail: str
+class Step:
+    """One round's part of a patch."""
+
+    case: Case  # that it mends
+    start: Program  # what it was applied to
+    baseline: Outcome  # of the case on that, with its trace
+    touch: Touch = field(default_factory=Touch)
 
 
 @dataclass
 class Proof:
     checks: list[Check]
     results: list[TestResult]  # of the full test
-    counterexamples: list[InputChange]  # of the failing case, that no test tries
+    is_refuted: bool = False  # the patch does harm or evades the fault, and is not just incomplete
+    counterexamples: list[Challenge] = field(default_factory=list)
+    doubts: list[Challenge] = field(default_factory=list)
 
     @property
     def verification(self) -> Verification:
-        if any(check.passed is False for check in self.checks):
+        if self.objection:
             return "partial"
         return "verified" if all(check.passed for check in self.checks) else "existing-tests-only"
+
+    @property
+    def objection(self) -> Check | None:
+        return next((check for check in reversed(self.checks) if check.passed is False), None)
+
+    @property
+    def is_free_count(self) -> bool:
+        """Whether it was refused for only changing a count, so that any other value of that count would be too."""
+        return _ONLY_A_COUNT in self.checks
+
+    def add(self, attack: Attack) -> None:
+        """Keeps the worst result of each check, where it is made for the cases of several rounds."""
+        self.is_refuted |= attack.refutes
+        self.counterexamples += attack.counterexamples
+        self.doubts += attack.doubts
+        names, order = [check.name for check in self.checks], (False, None, True)
+        if attack.check.name not in names:
+            self.checks.append(attack.check)
+            return
+        at = names.index(attack.check.name)
+        self.checks[at] = min(self.checks[at], attack.check, key=lambda check: order.index(check.passed))
 
 
 def failures(results: list[TestResult]) -> list[str]:
     return [result.test for result in results if result.is_failure or result.overlooked_nan]
 
 
-def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult]) -> Proof:
+def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult], steps: Sequence[Step] = ()) -> Proof:
+    """`steps` are the rounds that made the patch. The last is that of `case`, and `before` the tests at its start."""
     results, fresh = bench.test(sources, [TestRun(), TestRun((case.test,), seed=1, keep_case=True)])
     # A test that ran before and now breaks, skips or is never reached has not passed.
     passed = {result.test for result in results if result.status == "passed"} - set(failures(results))
     required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
     missing = required - passed
-    # Other inputs are asked for the right values, and not whether they repeat this failure.
-    case = replace(case, self_contained=True)
-    values, bad_values = _other_values(bench, sources, case, fresh)
-    # A test that ended in the call shows its reference only now.
-    repeated = next((result.case for result in fresh if result.case and case.no_reference), case)
-    shapes, bad_shapes = _neighbours(bench, sources, repeated, before + results)
-    bad_shapes *= repeated is case
-    if case.misfit and case.misfit.what == "shape" and shapes.passed:
-        shapes = Check(shapes.name, None, "their values are right, but only the test checks an output's shape")
-    return Proof(
-        [
-            Check("failing case", case.test in passed, case.test.rpartition("::")[2]),
-            Check(
-                "full test",
-                not missing,
-                f"{len(missing)} still fail" if missing else f"{len(passed)} pass, {bench.thoroughness}",
-            ),
-            values,
-            shapes,
-            *([Check("no evasion", False, how)] if (how := evasion(results, before, bench.cores)) else []),
-        ],
-        results,
-        bad_values + bad_shapes,
-    )
-
-
-def _other_values(
-    bench: Bench, sources: Sources, case: Case, reseeded: list[TestResult]
-) -> tuple[Check, list[InputChange]]:
-    name, is_sound = "fresh inputs", bool(reseeded) and not failures(reseeded)
-    if not is_sound or any(result.case and result.case.digest != case.digest for result in reseeded):
-        return Check(name, is_sound, "the failing case with other random values"), []
-    if case.no_reference:
-        return Check(name, None, f"the test's inputs are fixed, and {case.no_reference}"), []
-    changes = [InputChange("arange"), InputChange("random")]
-    outcomes = bench.replay(sources, case, [Trial(inputs=change, detail=True) for change in changes])
-    if any(outcome.status == "invalid" for outcome in outcomes):
-        return Check(name, None, "the test's inputs are fixed, and others were refused"), []
-    # A test of round numbers may ask for an exact result, which other values cannot give.
-    wrong = [
-        change
-        for change, outcome in zip(changes, outcomes, strict=True)
-        if not outcome.passed and (outcome.is_hazardous or not 0 < outcome.error < STANDARD.get(outcome.dtype, 0))
+    outcome = f"{len(missing)} still fail" if missing else f"{len(passed)} pass, {bench.thoroughness}"
+    checks = [
+        Check("failing case", case.test in passed, case.test.rpartition("::")[2]),
+        Check("full test", not missing, outcome),
     ]
-    return Check(name, not wrong, "ascending and shuffled values in place of the test's fixed ones"), wrong
+    proof, arena = Proof(checks, results), Arena(bench, bench.sources, sources)
+    if not steps:
+        (baseline,) = arena.before([Challenge(case, None)], detail=True)
+        steps = [Step(case, Program(bench.operator, bench.sources), baseline)]
+    if how := evasion(results, before, bench.cores):
+        proof.add(Attack(Check(_NO_EVASION, False, how), refutes=not missing))
+    if missing and steps[-1].touch.count != "fixed":
+        return proof
+    attacker = _Attacker(arena, before, results, fresh)
+    for attack in attacker.of_a_partial_patch(steps[-1]) if missing else attacker.attacks(steps):
+        proof.add(attack)
+        if proof.is_refuted:
+            break
+    return proof
 
 
-def _neighbours(
-    bench: Bench, sources: Sources, case: Case, before: list[TestResult]
-) -> tuple[Check, list[InputChange]]:
-    name = "nearby shapes"
-    if case.no_reference:
-        return Check(name, None, case.no_reference), []
-    tested = [max((t.shape for t in inputs), key=math.prod) for result in before for inputs in result.inputs if inputs]
-    shapes = neighbouring_shapes(case.main_shape, tested)
-    if math.prod(case.main_shape) < _ROOMY:
-        # In a shrunk case, a row may be its own sum and its own maximum.
-        roomy = [shape for shape in tested if len(shape) == len(case.main_shape) and math.prod(shape) >= _ROOMY]
-        shapes += neighbouring_shapes(min(roomy, key=math.prod), [*tested, case.main_shape]) if roomy else []
-    outcomes = bench.replay(sources, case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
-    valid = [(shape, outcome) for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"]
-    if not valid:
-        return Check(name, None, outcomes[0].reason if outcomes else "the inputs have no size to vary"), []
-    failing = [shape for shape, outcome in valid if not outcome.passed]
-    shown = ", ".join(str(list(shape)) for shape in failing or [shape for shape, _ in valid])
-    return Check(name, not failing, f"{shown} fail" if failing else shown), [InputChange(shape=s) for s in failing]
+@dataclass
+class _Attacker:
+    arena: Arena
+    before: list[TestResult]
+    after: list[TestResult]
+    reseeded: list[TestResult]  # the last round's failing test, under another seed
 
+    def of_a_partial_patch(self, step: Step) -> Iterator[Attack]:
+        """Another count that mends only some of the tests has moved the fault to other sizes."""
+        (own,) = self.arena.after([Challenge(step.case, None)], detail=True)
+        if not retiling.lacked_capacity(step.baseline, own):
+            yield Attack(_ONLY_A_COUNT, refutes=True)
 
-def neighbouring_shapes(shape: Shape, tested: list[Shape]) -> list[Shape]:
-    """Many operators are written for aligned sizes only, so these keep whatever alignment all the tests have."""
-    tested = [other for other in (shape, *tested) if other]
-    shapes: list[Shape] = []
-    for axis in {0, len(shape) - 1} if shape else ():
-        is_last = axis == len(shape) - 1
-        sizes = [other[-1] if is_last else math.prod(other[:-1]) for other in tested if is_last or len(other) > 1]
-        step = math.gcd(*sizes, shape[axis])
-        # A row may have to fit in UB, so it is not made longer than any that was tested.
-        limit = max(sizes) if is_last and len(shape) > 1 else math.inf
-        shapes += [
-            (*shape[:axis], size, *shape[axis + 1 :])
-            for size in (shape[axis] - step, shape[axis] + step)
-            if 0 < size <= limit
-        ]
-    return shapes
+    def attacks(self, steps: Sequence[Step]) -> Iterator[Attack]:
+        *earlier, last = steps
+        # A test that ended in the call shows its reference only now.
+        repeated = next((r.case for r in self.reseeded if r.case and last.case.no_reference), last.case)
+        touch = Touch(
+            any(step.touch.is_by_trial for step in steps),
+            any(step.touch.changes_formula for step in steps),
+            frozenset(number for step in steps for number in step.touch.numbers),
+        )
+        others = [result.case for result in self.before if result.case and result.case is not last.case]
+        cases = [repeated, *(step.case for step in earlier), *sorted(others, key=lambda c: c.size)[:_MOST_OTHER_CASES]]
+        own = [Challenge(case, None) for case in cases]
+        runs = self.arena.after(own[:1], detail=True) + self.arena.after(own[1:])
+        if self.arena.bench.is_emulated:
+            self.arena.conditions = Conditions(seconds=max(1.0, _PATIENCE * max(run.seconds for run in runs)))
+        error, slack = values.remaining_error(self.arena, own, runs, touch)
+        yield error
+        yield from self._around(last, repeated, runs[0], touch, slack)
+        for step in (step for step in earlier if step.case.test != last.case.test and not step.case.no_reference):
+            (run,) = self.arena.after([Challenge(step.case, None)], detail=True)
+            yield from self._around(step, step.case, run, touch, slack)
+
+    def _around(self, step: Step, case: Case, own: Outcome, touch: Touch, slack: float) -> Iterator[Attack]:
+        """Varies one case. `own` is its run with the whole patch."""
+        arena = self.arena
+        if step.touch.is_by_trial and retiling.copies_row_by_row(step.baseline, own):
+            how = "it copies one row at a time, so that the stride between rows is never used"
+            yield Attack(Check(_NO_EVASION, False, how), refutes=True)
+        model = Challenge(case, Variation(redraws=True), "other values of that range", not case.no_reference, slack)
+        fresh, is_replay_sound = self._fresh_inputs(step.case, model, own, touch)
+        yield fresh
+        if not is_replay_sound:
+            model = replace(model, variation=Variation())
+        tests = [*self.before, *self.after]
+        search = sizes.Sizes(arena, model, [own, step.baseline], tests, numbers_in(step.start))
+        yield self._shapes(step.case, search, touch, is_replay_sound)
+        if check := self._retiling(step, search, own):
+            yield Attack(check, refutes=True)
+        if model.is_judged:
+            yield values.other_values(arena, model, own, touch, is_replay_sound)
+        if scalars := values.other_scalars(arena, model, own, touch, self.before):
+            yield scalars
+        if reach := inputs_reach(arena, case, own):
+            yield reach
+
+    def _fresh_inputs(self, failing: Case, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:
+        """Also tells whether the reference can be trusted for inputs that the test did not make."""
+        name, case = "fresh inputs", model.case
+        if not self.reseeded or failures(self.reseeded):
+            return Attack(Check(name, False, "the failing case fails with other random values")), True
+        is_random = any(result.case and result.case.digest != failing.digest for result in self.reseeded)
+        reseeded = Attack(Check(name, True, "the failing case with other random values"))
+        if case.no_reference:
+            data = [array for at, array in enumerate(own.inputs.values()) if at not in own.written and array.size]
+            if touch.is_by_trial and not is_random and data and all((array == array[0]).all() for array in data):
+                detail = "each input of the test is one constant, which many wrong edits fit, and"
+                return Attack(Check(name, False, f"{detail} {case.no_reference}")), True
+            unchecked = Attack(Check(name, None, f"the test's inputs are fixed, and {case.no_reference}"))
+            return reseeded if is_random else unchecked, True
+        (tried,) = self.arena.tried([model])
+        if tried.fails and is_random and own.unread and not tried.is_regression:
+            return reseeded, False  # an input that the reference does not read may have been computed from the others
+        if tried.fails:
+            check = Check(name, False, f"it fails on {model.label}")
+            return Attack(check, tried.is_regression, [model]), True
+        if is_random:
+            return reseeded, True
+        if not tried.after.passed:
+            return Attack(Check(name, None, "the test's inputs are fixed, and others were refused")), True
+        return Attack(Check(name, True, "other values in place of the test's fixed ones")), True
+
+    def _shapes(self, failing: Case, search: sizes.Sizes, touch: Touch, is_replay_sound: bool) -> Attack:
+        if self.arena.bench.operator.layout == "program":
+            return Attack(Check(sizes.NAME, None, "a program fixes its own sizes"))
+        found = search.attack(touch, is_replay_sound)
+        if failing.misfit and failing.misfit.what == "shape" and found.check.passed:
+            found.check = Check(sizes.NAME, None, "their values are right, but only the test checks an output's shape")
+        return found
+
+    def _retiling(self, step: Step, search: sizes.Sizes, own: Outcome) -> Check | None:
+        if not step.touch.is_by_trial:
+            return None
+        if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
+            return Check(_NO_EVASION, False, "it leaves the work to one core, or to a few")
+        if step.touch.count is None or retiling.lacked_capacity(step.baseline, own):
+            return None
+        runs = [own, step.baseline]
+        is_free = retiling.is_free_choice(self.arena, step.start.sources, search, step.touch, runs, self.before)
+        return _ONLY_A_COUNT if is_free else None

@@ -3,13 +3,14 @@
 import importlib
 import pkgutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from ...core.errors import BuildError
 from ...core.evidence import Evidence
+from ...core.finding import Location, Related
 from ...core.operator import Sources
 from ...core.trace import CALL_ERRORS, SYMPTOMS
 from ...core.trial import Bench, Outcome, TestResult, Trial
@@ -17,7 +18,8 @@ from ...instrument.edits import apply
 from ...instrument.program import Program
 from . import strategies
 from .candidate import Candidate, Situation, Strategy
-from .proof import Proof, failures, prove
+from .challenges import Arena
+from .proof import Proof, Step, failures, prove
 from .search import EditSearch
 from .sieve import SievedSearch
 from .slips import budget
@@ -26,11 +28,13 @@ from .small_edit import SmallEdit
 from .small_edits import as_candidate, small_edits
 from .strategies import shrink_tile
 from .suspects import Suspects
+from .touches import Touch, touch_of
 
 _LIKELY_EDITS = 300
 _MOST_EDITS = 6000
 _EDITS_PER_BUILD = 900
-_MOST_PROOFS = 4
+_MOST_PROOFS = 8
+_MOST_OUTDOING = 2  # edits that are proved in full, to see if they do better than one that has passed
 # Only the baseline is traced back, so a trial that lacks these has not removed them.
 _TRACED = SYMPTOMS | {"ub-overrun"}
 
@@ -40,11 +44,17 @@ class Repair:
     candidate: Candidate
     sources: Sources
     proof: Proof
+    step: Step
     is_lead: bool = False  # it only brings the failing case nearer to passing
 
     @property
     def complete(self) -> bool:
         return self.proof.checks[1].passed is True
+
+    @property
+    def is_dismissed(self) -> bool:
+        """Whether it is not even worth reading. One with evidence of its own stays, as a partial patch."""
+        return self.proof.is_refuted and self.candidate.by_trial
 
 
 @dataclass
@@ -52,6 +62,7 @@ class Attempt:
     repair: Repair | None
     tried: int
     ran_out_of_time: bool
+    refused: list[Repair]  # others with which every test passes
 
 
 def _strategies() -> list[Strategy]:
@@ -61,14 +72,24 @@ def _strategies() -> list[Strategy]:
 
 class Repairer:
     def __init__(
-        self, bench: Bench, program: Program, evidence: Evidence, results: list[TestResult], seconds: float
+        self,
+        bench: Bench,
+        program: Program,
+        evidence: Evidence,
+        results: list[TestResult],
+        seconds: float,
+        earlier: Sequence[Step] = (),
     ) -> None:
+        """`earlier` are the rounds whose patches the program holds."""
         self._bench, self._results, self._case = bench, results, evidence.case
         self._situation, self._sources = Situation(program, evidence), program.sources
         self._deadline = time.monotonic() + seconds
         self._search = self._new_search(program.sources, evidence.baseline)
         self._progress: list[tuple[Candidate, Sources]] = []  # candidates that remove one fault of several
-        self._tried = 0
+        self._tried, self._earlier = 0, earlier
+        self._edits: dict[Candidate, SmallEdit] = {}
+        self._free_counts: set[Location] = set()  # where another tile or number of cores was refused
+        self._search.is_ruled_out = self._is_another_count
 
     def _new_search(self, sources: Sources, baseline: Outcome) -> EditSearch:
         kind = EditSearch if self._bench.is_emulated else SievedSearch
@@ -76,29 +97,77 @@ class Repairer:
 
     def attempt(self) -> Attempt:
         """Returns the first repair that passes every check, or else the one that comes nearest."""
-        repairs = []
+        repairs: list[Repair] = []
         for candidate, sources in self._mending_the_case():
-            repairs.append(self._proved(candidate, sources))
-            self._search.also_require(repairs[-1].proof.counterexamples)
-            if (
-                repairs[-1].proof.verification != "partial"
-                or sum(repair.complete for repair in repairs) >= _MOST_PROOFS
-            ):
+            repairs.append(repair := self._proved(candidate, sources))
+            if repair.proof.verification != "partial":
+                repairs[-1] = self._outdone(repair) or repair
                 break
-        if not any(repair.complete for repair in repairs):
-            repairs += [self._proved(candidate, sources) for candidate, sources in self._partial_repairs()]
-        if not repairs and (lead := self._search.lead()) and (sources := self._built(lead)):
-            repairs.append(replace(self._proved(as_candidate(lead, self._suspects), sources), is_lead=True))
+            if sum(repair.complete for repair in repairs) >= _MOST_PROOFS:
+                break
+        refused = [repair for repair in repairs if repair.complete and repair.proof.verification == "partial"]
+        kept = [repair for repair in repairs if not repair.is_dismissed]
+        if not any(repair.complete for repair in kept):
+            partial = (self._proved(candidate, sources) for candidate, sources in self._partial_repairs())
+            kept += [repair for repair in partial if not repair.is_dismissed]
+        if not kept and (lead := self._search.lead()):
+            leads = (replace(self._proved(*found), is_lead=True) for found in self._found([lead]))
+            kept += [repair for repair in leads if not repair.is_dismissed]
         before = set(failures(self._results))
         passed_before = {result.test for result in self._results} - before
-        harmless = [repair for repair in repairs if not passed_before.intersection(failures(repair.proof.results))]
+        harmless = [repair for repair in kept if not passed_before.intersection(failures(repair.proof.results))]
         best = min(
             harmless, key=lambda r: (r.proof.verification == "partial", len(failures(r.proof.results))), default=None
         )
-        return Attempt(best, self._tried + self._search.tried, self._search.expired)
+        refused = [repair for repair in refused if repair is not best]
+        return Attempt(
+            best and self._with_rivals(best), self._tried + self._search.tried, self._search.expired, refused
+        )
 
     def _proved(self, candidate: Candidate, sources: Sources) -> Repair:
-        return Repair(candidate, sources, prove(self._bench, sources, self._case, self._results))
+        situation = self._situation
+        step = Step(self._case, situation.program, situation.evidence.baseline, self._touch(candidate, sources))
+        proof = prove(self._bench, sources, self._case, self._results, [*self._earlier, step])
+        repair = Repair(candidate, sources, proof, step)
+        if repair.complete and proof.verification == "partial":
+            self._search.refuse(self._edits.get(candidate), proof.counterexamples)
+        if proof.is_free_count:
+            self._free_counts.add(candidate.location)
+        return repair
+
+    def _touch(self, candidate: Candidate, sources: Sources) -> Touch:
+        if not candidate.by_trial:
+            return Touch()
+        return touch_of(candidate, self._suspects, Program(self._bench.operator, sources))
+
+    def _is_another_count(self, edit: SmallEdit) -> bool:
+        if edit.node.location not in self._free_counts:
+            return False
+        return self._touch(as_candidate(edit, self._suspects), apply(self._sources, edit.edits)).count is not None
+
+    def _outdone(self, repair: Repair) -> Repair | None:
+        """Finds an edit that is right wherever this one is, and also on an input that this one was excused.
+
+        Whether an operator is meant for ragged sizes or large values is hard to tell from the outside. That another
+        small edit makes it handle them settles the question.
+        """
+        if not repair.proof.doubts or (edit := self._edits.get(repair.candidate)) is None:
+            return None
+        for found in islice(self._found(self._search.outdoing(edit, repair.proof.doubts)), _MOST_OUTDOING):
+            rival = self._proved(*found)
+            if rival.proof.verification != repair.proof.verification:
+                continue
+            arena = Arena(self._bench, self._sources, repair.sources)
+            if not any(outcome.passed for outcome in arena.after(rival.proof.doubts)):
+                self._search.refuse(edit, [])
+                return rival
+        return None
+
+    def _with_rivals(self, repair: Repair) -> Repair:
+        if repair.is_lead or (edit := self._edits.get(repair.candidate)) is None:
+            return repair
+        rivals = tuple(Related(rival.node.location, rival.mistake) for rival in self._search.rivals(edit))
+        return replace(repair, candidate=replace(repair.candidate, rivals=rivals))
 
     def _mending_the_case(self) -> Iterator[tuple[Candidate, Sources]]:
         proposed = [candidate for strategy in _strategies() for candidate in strategy(self._situation)]
@@ -124,7 +193,8 @@ class Repairer:
     def _found(self, edits: Iterable[SmallEdit]) -> Iterator[tuple[Candidate, Sources]]:
         for edit in edits:
             if sources := self._built(edit):
-                yield as_candidate(edit, self._suspects, self._search.rivals(edit)), sources
+                self._edits[candidate := as_candidate(edit, self._suspects)] = edit
+                yield candidate, sources
 
     def _built(self, edit: SmallEdit) -> Sources | None:
         """In the shared build it was cast to the type of what it replaces, so it may not compile on its own."""

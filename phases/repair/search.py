@@ -2,16 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, takewhile
 
-from ...core.case import Case, InputChange
+from ...core.case import Case
 from ...core.errors import BuildError
 from ...core.operator import Sources
 from ...core.trial import Bench, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
 from ...instrument.choices import Choices, with_choices, without_rejected
 from .blemishes import blemishes, evasion, retiles
+from .challenges import Challenge
 from .leads import best_lead, promise
 from .proof import failures
 from .small_edit import SmallEdit
@@ -24,11 +25,13 @@ _COMMON, _FAR_FETCHED = 3.0, 3.15
 _MOST_OVERTIME = 6  # runs of the whole test, for edits that had mended the case in time
 _MOST_LEADS = 8
 _MOST_RIVALS = 2
+_MOST_SIEVES, _MOST_DOUBTS = 2, 6  # from one proof; each costs a trial of every edit that is left
 _NEARLY, _PER_WARNING = 1.5, 0.6
 # A case that only its test can judge takes a run of pytest per trial.
 _BATCH_BY_TEST = 8
 _BATCH_WITH_CRASHES = 32  # each of which costs a process
 _SHORTEST_LIMIT = 0.1
+_SIEVE_SECONDS = 1.0  # for one core, on the inputs of a proof
 
 
 @dataclass(eq=False)
@@ -52,11 +55,12 @@ class EditSearch:
         self._bench, self._sources, self._deadline = bench, sources, deadline
         self._case, self._baseline, self._results = case, baseline, results
         # Whatever caught an earlier edit is a cheap sieve for the later ones.
-        self._sieves: list[tuple[Case, InputChange]] = []
+        self._sieves: list[tuple[Case, Trial]] = []
         self._mending: list[tuple[int, _Built]] = []  # with the number of its blemishes
         self._waiting: list[_Built] = []  # those of them that have none, and have not met the whole test
         self._improving: list[tuple[float, _Built]] = []
         self.tried = self._overtime = 0
+        self.is_ruled_out: Callable[[SmallEdit], bool] = lambda _: False  # asked before an edit meets the whole test
         # Edits that mend the case and not the whole test, with the tests that still fail.
         self.partial: list[tuple[SmallEdit, set[str]]] = []
 
@@ -64,8 +68,22 @@ class EditSearch:
     def expired(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def also_require(self, changes: Iterable[InputChange]) -> None:
-        self._sieves += [(replace(self._case, self_contained=True), change) for change in changes]
+    def refuse(self, edit: SmallEdit | None, counterexamples: Sequence[Challenge]) -> None:
+        """Forgets an edit that the proof has refused, and sieves the later ones with what broke it."""
+        self._mending = [entry for entry in self._mending if entry[1].edit is not edit]
+        self._improving = [entry for entry in self._improving if entry[1].edit is not edit]
+        self._sieves += [_as_sieve(challenge) for challenge in _spread(counterexamples, _MOST_SIEVES)]
+
+    def outdoing(self, chosen: SmallEdit, doubts: Sequence[Challenge]) -> Iterator[SmallEdit]:
+        """Yields edits with which the whole test passes too, and some input on which the chosen one fails."""
+        others = [built for built in self._alternatives(chosen, math.inf) if built.edit is not chosen][:_MOST_LEADS]
+        for _, group in groupby(others, key=lambda built: id(built.sources)):
+            batch, better = list(group), []
+            for case, trials in groupby(map(_as_sieve, _spread(doubts, _MOST_DOUBTS)), key=lambda sieve: sieve[0]):
+                pairs = [(built, trial) for _, trial in trials for built in batch]
+                outcomes = self._bench.replay(batch[0].sources, case, [_with_edit(*pair) for pair in pairs])
+                better += [built for (built, _), outcome in zip(pairs, outcomes, strict=True) if outcome.passed]
+            yield from self._tested(sorted(dict.fromkeys(better), key=lambda built: -better.count(built)))
 
     def lead(self) -> SmallEdit | None:
         """Of the edits that were tried and do not mend the case, one that seems to remove one fault of several."""
@@ -102,7 +120,7 @@ class EditSearch:
     def _try(self, batch: list[_Built]) -> None:
         size = max(_BATCH_BY_TEST, int(_BATCH_SECONDS / (batch[0].conditions.seconds or _SHORTEST_LIMIT)))
         starts = takewhile(lambda first: not (first and self.expired), range(0, len(batch), size))
-        parts = (self._replay(batch[first : first + size], self._case, InputChange()) for first in starts)
+        parts = (self._replay(batch[first : first + size], self._case, Trial()) for first in starts)
         for built, outcome in chain.from_iterable(parts):
             self.tried += 1
             if (step := promise(outcome, self._baseline)) is not None:
@@ -128,14 +146,17 @@ class EditSearch:
 
     def rivals(self, chosen: SmallEdit) -> list[SmallEdit]:
         """Edits of other lines that are nearly as likely, and with which the whole test passes too."""
-        ranked = self._ranked()
-        fewest = next((count for count, built in ranked if built.edit is chosen), 0)
-        near = [b for count, b in ranked if count <= fewest and b.edit.unlikeliness < chosen.unlikeliness + _NEARLY]
-        found, refuted = {chosen.node.statement: chosen}, [edit for edit, _ in self.partial]
-        for built in [built for built in near if built.edit not in refuted][:_MOST_LEADS]:
+        found = {chosen.node.statement: chosen}
+        for built in self._alternatives(chosen, chosen.unlikeliness + _NEARLY)[:_MOST_LEADS]:
             if built.edit.node.statement not in found and len(found) <= _MOST_RIVALS:
                 found |= {edit.node.statement: edit for edit in self._tested([built])}
         return list(found.values())[1:]
+
+    def _alternatives(self, chosen: SmallEdit, limit: float) -> list[_Built]:
+        """Lists the edits likelier than the limit that mend the case as cleanly, and are not known to fail a test."""
+        ranked, failing = self._ranked(), [edit for edit, _ in self.partial]
+        fewest = next((count for count, built in ranked if built.edit is chosen), 0)
+        return [b for count, b in ranked if count <= fewest and b.edit.unlikeliness < limit and b.edit not in failing]
 
     def _ranked(self) -> list[tuple[int, _Built]]:
         return sorted(self._mending, key=lambda entry: (entry[0], entry[1].rank))
@@ -170,7 +191,7 @@ class EditSearch:
             if through or self.expired:
                 break
             batch = built[first : first + _BATCH_WITH_CRASHES]
-            through = [one for one, outcome in self._replay(batch, unjudged, InputChange()) if not outcome.reason]
+            through = [one for one, outcome in self._replay(batch, unjudged, Trial()) if not outcome.reason]
         for one in through[:1]:
             (results,) = self._bench.test(one.sources, [TestRun((self._case.test,), one.conditions, keep_case=True)])
             self._case = next((r.case for r in results if r.case and r.case.self_contained), self._case)
@@ -184,6 +205,8 @@ class EditSearch:
                 sieves += 1
                 continue
             built, *survivors = survivors
+            if self.is_ruled_out(built.edit):
+                continue
             (results,) = self._bench.test(
                 built.sources, [TestRun(conditions=Conditions(choice=built.conditions.choice))]
             )
@@ -197,13 +220,13 @@ class EditSearch:
                     yield built.edit
                 continue
             self.partial.append((built.edit, set(still_failing)))
-            self._sieves += [(r.case, InputChange()) for r in results if r.case and r.case.self_contained][-1:]
+            self._sieves += [(r.case, Trial()) for r in results if r.case and r.case.self_contained][-1:]
             self._overtime += self.expired
             if self._overtime > _MOST_OVERTIME:
                 return
 
-    def _replay(self, batch: list[_Built], case: Case, change: InputChange) -> list[tuple[_Built, Outcome]]:
-        outcomes = self._bench.replay(batch[0].sources, case, [Trial(built.conditions, change) for built in batch])
+    def _replay(self, batch: list[_Built], case: Case, trial: Trial) -> list[tuple[_Built, Outcome]]:
+        outcomes = self._bench.replay(batch[0].sources, case, [_with_edit(built, trial) for built in batch])
         return list(zip(batch, outcomes, strict=True))
 
     def _build(self, alternatives: Choices) -> tuple[Sources, list[int]] | None:
@@ -222,3 +245,17 @@ class EditSearch:
                     return None
                 alternatives = accepted
         return None
+
+
+def _as_sieve(challenge: Challenge) -> tuple[Case, Trial]:
+    return replace(challenge.case, self_contained=True), challenge.trial(Conditions(seconds=_SIEVE_SECONDS))
+
+
+def _with_edit(built: _Built, trial: Trial) -> Trial:
+    """A sieve's inputs may be larger than the case's, and then bring a limit of their own."""
+    seconds = max(built.conditions.seconds or 0, trial.conditions.seconds or 0)
+    return replace(trial, conditions=replace(built.conditions, seconds=seconds))
+
+
+def _spread(challenges: Sequence[Challenge], most: int) -> Sequence[Challenge]:
+    return challenges[:: max(1, math.ceil(len(challenges) / most))]

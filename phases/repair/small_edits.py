@@ -1,9 +1,7 @@
 """Gathers the small edits of a whole operator, likeliest first."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.finding import Related
 from .candidate import Candidate, Situation
 from .origins import made_up_for
 from .slips import budget, calls, expressions, guards, missing_signals, missing_steps, statements
@@ -50,11 +48,8 @@ def small_edits(situation: Situation, suspects: Suspects) -> list[SmallEdit]:
     return list(unique.values())
 
 
-def as_candidate(edit: SmallEdit, suspects: Suspects, rivals: Sequence[SmallEdit] = ()) -> Candidate:
+def as_candidate(edit: SmallEdit, suspects: Suspects) -> Candidate:
     kind = edit.kind or suspects.kind(edit.node)
     message = f"{_SUBJECTS[kind]}: {edit.mistake}."
-    others = tuple(Related(rival.node.location, rival.mistake) for rival in rivals)
     untried = made_up_for(suspects.program, edit.node, edit.edits) if edit.alternatives[0].place == "value" else []
-    return Candidate(
-        kind, edit.node.location, message, edit.change, edit.edits, rivals=others, untried=tuple(untried), by_trial=True
-    )
+    return Candidate(kind, edit.node.location, message, edit.change, edit.edits, untried=tuple(untried), by_trial=True)

@@ -45,7 +45,7 @@ def test_a_second_output_with_an_axis_too_many_loses_it(tmp_path):
 
 
 def refusals(project, *replacements):
-    """For each change of the kernel, with which the user's test passes, the checks that refuse it."""
+    """For each change of the kernel, with which the user's test passes, the first check that refuses it."""
     path, found = str(project.kernel(OP).relative_to(project.root)), []
     with Target(OP, project.root).tested(Report(None), Progress()) as (bench, verdict):
         for old, new in replacements:
@@ -53,7 +53,7 @@ def refusals(project, *replacements):
             sources = {**bench.sources, path: bench.sources[path].replace(old.encode(), new.encode())}
             proof = prove(bench, sources, verdict.case, verdict.results)
             assert not failures(proof.results)
-            found.append([check.name for check in proof.checks if not check.passed])
+            found.append([check.name for check in proof.checks if not check.passed][:1])
     return found
 
 

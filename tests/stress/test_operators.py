@@ -83,7 +83,7 @@ def test_hidden_faults_are_shrunk_to_reproducers_that_debug_repairs(stress):
     assert "+DataCopyPad(zGm" in repaired["patch"]
     checks = {check["name"]: check["detail"] for check in repaired["checks"]}
     assert checks["full test"].startswith("2 pass")
-    assert "[4, 31]" in checks["nearby shapes"]
+    assert "fails" not in checks["nearby shapes"]
 
 
 @pytest.mark.slow

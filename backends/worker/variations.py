@@ -1,0 +1,126 @@
+"""Makes the inputs with which a proof tries to break a patch."""
+
+import math
+from dataclasses import replace
+from itertools import count
+
+import torch
+
+from ...core.case import Shape, Variation
+from ..stress.judging import typical
+from ..stress.making import has_structure
+from .calls import SavedCall, map_leaves
+from .inputs import InvalidInputs, changeable, placed_like, refuse_baked_sizes, resized
+from .saved_case import SavedCase
+from .tape import Apply, Recipe
+
+_FEWEST_TO_DRAW_FROM = 8  # different values
+_MOST_TO_DRAW_FROM = 1 << 16
+
+
+def varied(case: SavedCase, variation: Variation, is_compared: bool) -> tuple[SavedCase, SavedCall]:
+    """Returns the case with a reference that follows the variation, and the call."""
+    if is_compared and case.reference is None:
+        raise InvalidInputs("there is no reference for other inputs")
+    for saved, shape in zip(case.call.tensors, variation.shapes or (), strict=False):
+        if shape != saved.shape:
+            refuse_baked_sizes(case, saved.shape, shape)
+    followed, positions = changeable(case), count()
+
+    def alter(tensor: torch.Tensor) -> torch.Tensor:
+        position = next(positions)
+        own = tensor.cpu()
+        shape = variation.shapes[position] if variation.shapes else tuple(own.shape)
+        generator = torch.Generator().manual_seed(position)
+        if position in followed and variation.only in (None, position) and own.numel() and not has_structure(own):
+            values = _revalued(own, shape, variation, generator)
+        else:
+            values = resized(own, shape)
+        if position == variation.nudged:
+            values = _nudged(values, generator)
+        return placed_like(tensor, values)
+
+    args, kwargs = map_leaves(case.call.restore(), torch.Tensor, alter)
+    if variation.scalar:
+        place, value = variation.scalar
+        if is_compared:
+            case = replace(case, reference=_following(case, place, value))
+        if place < len(args):
+            args = (*args[:place], value, *args[place + 1 :])
+        else:
+            kwargs[case.call.parameter_names[place]] = value
+    return case, SavedCall.of(case.call.operator, args, kwargs)
+
+
+def room_for_outputs(case: SavedCase) -> list[int]:
+    """Lists the inputs that the operator writes, unless the reference is known to read them too."""
+    read = case.reference.inputs if isinstance(case.reference, Recipe) else set()
+    return [at - case.returned for at in case.outputs if at >= case.returned and at - case.returned not in read]
+
+
+def unread_inputs(case: SavedCase) -> list[int]:
+    if not isinstance(case.reference, Recipe):
+        return []
+    return sorted(set(range(len(case.call.tensors))) - case.reference.inputs - set(room_for_outputs(case)))
+
+
+def _revalued(own: torch.Tensor, shape: Shape, variation: Variation, generator: torch.Generator) -> torch.Tensor:
+    values = _redrawn(own, shape, generator) if variation.redraws else resized(own, shape).double()
+    if variation.mixes_signs:
+        signs = torch.randint(2, (values.numel(),), generator=generator) * 2 - 1
+        signs[0] = -1  # so that a single element changes too
+        values = values * signs.reshape(shape)
+    if variation.shift:
+        values = values + variation.shift * typical(own)
+    values = values * variation.scale
+    if variation.zero_row:
+        values[(0,) * (len(shape) - 1)] = 0
+    return values.to(own.dtype)
+
+
+def _redrawn(own: torch.Tensor, shape: Shape, generator: torch.Generator) -> torch.Tensor:
+    """Draws from the test's own values, which keeps to the operator's domain, and moves each a little to part ties."""
+    pool = own.flatten()[:: 1 + own.numel() // _MOST_TO_DRAW_FROM].double()
+    pool = pool[pool.isfinite()]
+    shares = torch.rand(shape, generator=generator, dtype=torch.float64)
+    if not pool.any():
+        return 1 - shares / 2
+    values = pool[torch.randint(len(pool), shape, generator=generator)]
+    if len(pool[:1024].unique()) < _FEWEST_TO_DRAW_FROM:
+        return values * (1 - shares / 2)
+    if torch.equal(pool, pool.round()):  # they may be counts or labels
+        return values
+    return values + (pool.mean() - values) * shares / 64
+
+
+def _nudged(values: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
+    """Integers only change places, since they may be indices."""
+    if not values.is_floating_point():
+        return resized(values.flatten(), (values.numel() + 1,))[1:].reshape(values.shape)
+    wide = values.double().nan_to_num(0, 0, 0)
+    steps = 0.25 + torch.rand(values.shape, generator=generator, dtype=torch.float64)
+    return (wide + steps * (typical(values) or 1.0)).to(values.dtype)
+
+
+def _following(case: SavedCase, place: int, value: float) -> Recipe | str | None:
+    """Gives the reference for another value of an argument.
+
+    A recording holds numbers without their names. One stands for the argument only if nothing else could have made
+    it, and no other number could have been made from it.
+    """
+    if not isinstance(case.reference, Recipe):
+        return case.reference
+    given = case.call.outline
+    old = given[place]
+    numbers = [number for number in case.reference.numbers if type(number) is float]
+    if type(old) is not float or numbers.count(old) != 1 or [x for x in given if type(x) is float].count(old) > 1:
+        raise InvalidInputs("the reference does not show where it uses that argument")
+    derived = (1 - old, 1 + old, -old, old * old, 2 * old, old / 2, 1 / (old or 1), abs(old) ** 0.5)
+    others = [number for number in numbers if number != old and number not in given]
+    if any(math.isclose(number, other) for number in others for other in derived):
+        raise InvalidInputs("the reference may hold a number that was computed from that argument")
+
+    def substituted(step: Apply) -> Apply:
+        return replace(step, arguments=map_leaves(step.arguments, float, lambda x: value if x == old else x))
+
+    return Recipe([substituted(step) if isinstance(step, Apply) else step for step in case.reference.steps])

@@ -1,0 +1,79 @@
+"""Checks that every input and argument that had an effect on the output still has one. It needs no reference."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ...core.case import Case, Variation
+from ...core.trial import Outcome
+from .challenges import Arena, Attack, Challenge, Check
+
+# An argument may matter only for some values, as a bound does, and the test's own may all be zero.
+_OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
+_Probe = Callable[[Variation], list[Variation]]  # from a call, those that differ in one input or argument
+
+
+def inputs_reach(arena: Arena, case: Case, own: Outcome) -> Attack | None:
+    """Returns None if the call has nothing to change."""
+    probes = _probes(case, own, arena.bench.is_emulated)
+    if not probes:
+        return None
+    idle = probes
+    for base, most in ((Variation(), 1), (Variation(), None), (_OTHER_VALUES, None)):
+        idle = {name: idle[name] for name, seen in _effects(arena.after, case, base, idle, most).items() if not seen}
+    lost = [
+        name
+        for base in (Variation(), _OTHER_VALUES)
+        for name, seen in _effects(arena.before, case, base, idle, None, needs_output=True).items()
+        if seen
+    ]
+    if lost:
+        detail = f"{' and '.join(dict.fromkeys(lost))} no longer has any effect on the output"
+        return Attack(Check("inputs reach the output", False, detail), refutes=True)
+    return Attack(Check("inputs reach the output", True, "all that did before"))
+
+
+def _probes(case: Case, own: Outcome, is_emulated: bool) -> dict[str, _Probe]:
+    """A real device is spared other indices and counts, which could make it fault."""
+    probes: dict[str, _Probe] = {}
+    for at, (name, tensor) in enumerate(zip(own.inputs, case.inputs, strict=False)):
+        if at not in own.written and (is_emulated or "float" in tensor.dtype):
+            probes[name] = lambda base, at=at: [replace(base, nudged=at)]
+    for place, (name, value) in enumerate(zip(own.parameters, case.arguments, strict=False)):
+        if isinstance(value, int | float) and (is_emulated or type(value) is float):
+            others = [(place, other) for other in _others(value)]
+            probes[name] = lambda base, others=others: [replace(base, scalar=other) for other in others]
+    return probes
+
+
+def _others(value: float) -> tuple[float, ...]:
+    if type(value) is bool:
+        return (not value,)
+    if type(value) is int:
+        return value + 1, value - 1, 0
+    return value / 2 + 0.3, value / 64, -abs(value) - 1, 64 * (abs(value) + 1)
+
+
+def _effects(
+    run: Callable[[Sequence[Challenge]], list[Outcome]],
+    case: Case,
+    base: Variation,
+    probes: dict[str, _Probe],
+    most: int | None,
+    needs_output: bool = False,
+) -> dict[str, bool]:
+    """Tells for each probe whether the output changes. Without `needs_output`, a fault is a change too."""
+    if not probes:
+        return {}
+    plan = [(name, variation) for name, probe in probes.items() for variation in probe(base)[:most]]
+    variations = [base, *(variation for _, variation in plan)]
+    first, *others = run([Challenge(case, variation, is_judged=False) for variation in variations])
+    seen = dict.fromkeys(probes, False)
+    for (name, _), outcome in zip(plan, others, strict=True):
+        is_valid = "invalid" not in (first.status, outcome.status)
+        if is_valid and (not needs_output or all(map(_has_output, (first, outcome)))):
+            seen[name] |= outcome.digest != first.digest
+    return seen
+
+
+def _has_output(outcome: Outcome) -> bool:
+    return not outcome.reason and not any(hazard.fatal for hazard in outcome.hazards)

@@ -1,0 +1,96 @@
+"""Refuses patches that only divide the work another way, so that the faulty path is not taken."""
+
+from collections.abc import Sequence
+
+from ...core.operator import Sources
+from ...core.trial import Outcome, TestResult
+from .axes import elements_of
+from .blemishes import FEW_CORES
+from .challenges import Arena, Tried
+from .sizes import CAPACITY, Sizes, shapes_of
+from .touches import Touch
+
+_COPYING = ("MTE2", "MTE3")
+_MOST_COMPARED = 3  # of the largest shapes, to see how many cores the operator used
+
+
+def lacked_capacity(before: Outcome, after: Outcome) -> bool:
+    """Whether something did not fit, and the patch asks for no more room. A larger tile would only hide an overrun."""
+    room = [sum(b.slots * b.bytes for launch in run.launches for b in launch.buffers) for run in (before, after)]
+    if before.ub_excess:
+        return True
+    return any(hazard.kind in CAPACITY for hazard in before.hazards) and room[1] <= room[0]
+
+
+def copies_row_by_row(before: Outcome, after: Outcome) -> bool:
+    """Whether a copy of several rows has become many of one, so that its strides are never used."""
+    traces = [[launch.transfers for launch in run.launches] for run in (before, after)]
+    if any(None in trace for trace in traces) or any(hazard.fatal for hazard in before.hazards):
+        return False
+    for write in (False, True):
+        old, new = ([t for transfers in trace for t in transfers or () if t.write == write] for trace in traces)
+        strided = [len({t.site.key for t in transfers if t.count > 1}) for transfers in (old, new)]
+        moved = [sum(t.bytes * t.count for t in transfers) for transfers in (old, new)]
+        if strided[1] < strided[0] and moved[1] >= moved[0] and _copies(after) > _copies(before):
+            return True
+    return False
+
+
+def gives_up_cores(
+    arena: Arena, tried: Sequence[Tried], before: Sequence[TestResult], after: Sequence[TestResult]
+) -> bool:
+    """Whether the work stays with one core, or a few, at every size. A launched core that stores nothing is idle."""
+    passing = [one for one in tried if one.after.passed]
+    used = _storing([*after, *(one.after for one in passing)])
+    if not used or used >= arena.bench.cores / 4:
+        return False
+    largest = sorted(passing, key=lambda one: -elements_of(shapes_of(one)))[:_MOST_COMPARED]
+    was = min(arena.bench.cores, _storing([*before, *arena.before([one.challenge for one in largest])]))
+    return used == 1 < was or (was > FEW_CORES and used < was / 4)
+
+
+def is_free_choice(
+    arena: Arena, start: Sources, sizes: Sizes, touch: Touch, runs: Sequence[Outcome], tests: Sequence[TestResult]
+) -> bool:
+    """Whether the tile or the number of cores that the patch changes was as good as the new one.
+
+    A count can be the fault itself: host and kernel disagree on it, or it is no whole number of blocks. Then the old
+    count fails wherever it comes into play, and the new one passes at every size. `runs` are the failing case with
+    and without the patch, and `start` the sources without it.
+    """
+    after, before = runs
+    tried = [one for one in sizes.tried if one.challenge.is_judged and one.after.status != "invalid"]
+    has_passed = any(result.is_clean_pass for result in tests)
+    if not tried:
+        is_fewer = _copies(after) < _copies(before) or after.blocks < before.blocks
+        return (has_passed or is_fewer) and _tiling(after) != _tiling(before)
+    pairs = list(zip(tried, arena.run(start, [one.challenge for one in tried]), strict=True))
+    for one, old in pairs:
+        is_in_play = _loops(old) or (old.blocks > 1 and old.blocks != one.after.blocks)
+        if one.after.passed and old.passed and is_in_play and _tiling(old) != _tiling(one.after):
+            return True
+    if touch.count != "fixed" or not (has_passed or any(old.passed for _, old in pairs)):
+        return False
+    if _loops(before) and not any(_loops(one.after) for one in tried if one.after.passed):
+        return True
+    aligned = [(one, old) for one, old in pairs if one.fails and sizes.domain.is_aligned(shapes_of(one))]
+    is_retiled = _tiling(after) != _tiling(before) or any(hazard.fatal for hazard in before.hazards)
+    return is_retiled and any(
+        sizes.is_about_size(one) and not (old.ub_excess and one.after.ub_excess) for one, old in aligned
+    )
+
+
+def _storing(runs: Sequence[Outcome | TestResult]) -> int:
+    return max((launch.storing_cores for run in runs for launch in run.launches), default=0)
+
+
+def _copies(run: Outcome) -> int:
+    return sum(use.executions for launch in run.launches for use in launch.instructions if use.pipe in _COPYING)
+
+
+def _loops(run: Outcome) -> bool:
+    return any(launch.loops for launch in run.launches)
+
+
+def _tiling(run: Outcome) -> tuple[int, int]:
+    return run.blocks, _copies(run)

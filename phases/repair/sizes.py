@@ -1,0 +1,251 @@
+"""Tries a patch on every axis, at sizes around the kernel's own tiles and chunks.
+
+A size that passed before must still pass. One that failed before must pass too if the operator is plainly meant
+for it: it has the alignment of the tests, and is not far from their sizes. Other failures are only doubts, since
+many operators are written for aligned sizes, or for rows that fit in UB.
+"""
+
+import math
+import random
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ...core import dtypes
+from ...core.case import Case, Variation
+from ...core.trial import Outcome, TestResult
+from ...core.wording import counted
+from .axes import Axis, Domain, Shapes, elements_of
+from .challenges import Arena, Attack, Challenge, Check, Tried, attack_of
+from .touches import Touch, stands_for
+
+NAME = "nearby shapes"
+CAPACITY = frozenset({"ub-over-capacity", "ub-overrun", "ub-fault", "truncated"})
+_BLOCK, _REPEAT = 32, 256  # bytes
+_FIELDS = (255, 4095, 65535)  # repeats, blocks, and 16-bit lengths
+_MOST_PIECES = 4  # sizes of tile on one axis
+_MIXED_SHAPES = 12  # in which every axis changes
+_STRUCTURAL = 8  # a short axis that no test varies may be the three of a point, or the taps of a filter
+_CHEAP, _MOST_ELEMENTS = 1 << 14, 1 << 22
+# Sizes are tried in waves, each this much larger than the last, so that the time of the next can be foreseen.
+_GROWTH = 16
+_SECONDS = 1.5  # of processor time, for all the sizes that are not cheap
+_FEWEST = 6  # these are tried however slow the operator is
+
+
+class Sizes:
+    def __init__(
+        self,
+        arena: Arena,
+        model: Challenge,
+        runs: Sequence[Outcome],
+        tests: Sequence[TestResult],
+        numbers: Collection[float],
+    ) -> None:
+        """`runs` are the case's traces with and without the patch, and `numbers` those that the source names."""
+        self._arena, self._model, self._case, self._runs = arena, model, model.case, runs
+        self._named = {int(number) for number in numbers if number > 1 and float(number).is_integer()}
+        arguments = {x for x in self._case.arguments if type(x) is int and x > 1}
+        calls = [tuple(tensor.shape for tensor in inputs) for result in tests for inputs in result.inputs]
+        cores = {arena.bench.cores, *(run.blocks for run in runs if run.blocks)}
+        self.domain = Domain(self._case, calls, self._named | arguments, cores)
+        self.tried: list[Tried] = []
+
+    def attack(self, touch: Touch, is_replay_sound: bool) -> Attack:
+        if not self.domain.axes or not all(map(math.prod, self.domain.own)):
+            return Attack(Check(NAME, None, "the inputs have no size to vary"))
+        self._run(self._plan())
+        owed = [one for one in self.tried if one.fails and is_replay_sound and self._is_owed(one)]
+        for axis in self.domain.axes:
+            if touch.changes_formula and self._is_pinned(axis):
+                owed += [one for one in self._along(axis) if one.is_plainly_wrong and self._is_regular(axis, one)]
+        passing = [one for one in self.tried if one.after.passed]
+        found = attack_of(NAME, self.tried, owed, self._summary(passing))
+        if found.check.passed and (size := self._hard_coded(touch)):
+            detail = f"the patch holds the test's size {size} as a number, and no other size was seen to pass"
+            return replace(found, check=Check(NAME, False, detail))
+        if found.check.passed and not (passing and self._model.is_judged):
+            reasons = [self._case.no_reference, *(one.after.reason for one in self.tried), "no other size passes"]
+            return replace(found, check=Check(NAME, None, next(filter(None, reasons))))
+        return found
+
+    def _summary(self, passing: Sequence[Tried]) -> str:
+        ordered = sorted(passing, key=lambda one: elements_of(shapes_of(one)))
+        ends = " to ".join(dict.fromkeys(one.challenge.label for one in ordered[:1] + ordered[-1:]))
+        return f"{counted(len(passing), 'shape')}, {ends}"
+
+    def _run(self, pending: list[Shapes]) -> None:
+        """Takes them in their order, as far as the time allows."""
+        largest = elements_of(self.domain.own)
+        rate, left = self._runs[0].seconds / largest, _SECONDS
+        while pending:
+            limit, wave = max(_CHEAP, largest * (_GROWTH if self.tried else 2)), []
+            near = [shapes for shapes in pending if elements_of(shapes) <= limit]
+            pending = [shapes for shapes in pending if elements_of(shapes) > limit]
+            foreseen = 0.0
+            for shapes in near:
+                cost = rate * elements_of(shapes)
+                is_free = elements_of(shapes) <= _CHEAP and self._runs[0].seconds < _SECONDS / 20
+                if is_free or foreseen + cost <= left or len(self.tried) + len(wave) < _FEWEST:
+                    wave.append(shapes)
+                    foreseen += 0.0 if is_free else cost
+            done = self._arena.tried([self._challenge(shapes) for shapes in wave])
+            self.tried += done
+            left -= sum(one.after.seconds for one in done if elements_of(shapes_of(one)) > _CHEAP)
+            timed = [one for one in done if one.after.launches]
+            if not timed and limit >= _MOST_ELEMENTS:
+                return
+            largest = limit
+            if timed:
+                longest = max(timed, key=lambda one: elements_of(shapes_of(one)))
+                rate = longest.after.seconds / elements_of(shapes_of(longest))
+            if any(one.is_regression for one in done):
+                return
+
+    def _challenge(self, shapes: Shapes) -> Challenge:
+        changed = [shape for shape, own in zip(shapes, self.domain.own, strict=True) if shape != own]
+        variation = replace(self._model.variation or Variation(), shapes=shapes)
+        return replace(self._model, variation=variation, label=str(list(max(changed, key=math.prod))))
+
+    def _plan(self) -> list[Shapes]:
+        """Lists the nearest neighbours first, then what the operator is plainly meant for, small before large."""
+        domain, generator = self.domain, random.Random(0)
+        sizes = {axis: list(dict.fromkeys(size for size in self._sizes(axis) if size > 0)) for axis in domain.axes}
+        nearest = [
+            domain.resized({axis: size})
+            for axis in domain.axes
+            for size in (axis.size - axis.step, axis.size + axis.step)
+            if size > 0
+        ]
+        others = [self._cheap(axis, size) for axis in domain.axes for size in sizes[axis]]
+        usual = {axis: [s for s in sizes[axis] if self._is_usual(axis, s)] or [axis.size] for axis in domain.axes}
+        mixed = (domain.resized({axis: generator.choice(usual[axis]) for axis in usual}) for _ in range(_MIXED_SHAPES))
+        others += [shapes for shapes in mixed if elements_of(shapes) <= _GROWTH * _CHEAP]
+        others.sort(key=lambda shapes: (not self._is_plain(shapes), elements_of(shapes)))
+        most = max(_MOST_ELEMENTS, 2 * elements_of(domain.own))
+        return [s for s in dict.fromkeys(nearest + others) if s != domain.own and elements_of(s) <= most]
+
+    def _cheap(self, axis: Axis, size: int) -> Shapes:
+        """Gives a long axis fewer rows."""
+        shapes = self.domain.resized({axis: size})
+        leading = next((other for other in self.domain.axes if other.is_leading and other is not axis), None)
+        excess = elements_of(shapes) // (4 * _CHEAP)
+        if leading is None or excess < 2:
+            return shapes
+        rows = _rounded_up(max(2, leading.size // excess), leading.step)
+        return self.domain.resized({axis: size, leading: min(rows, leading.size)})
+
+    def _sizes(self, axis: Axis) -> Iterator[int]:
+        (tensor, at), cores = axis.places[0], self._arena.bench.cores
+        info = self._case.inputs[tensor]
+        block, repeat = (size // dtypes.itemsize(info.dtype) for size in (_BLOCK, _REPEAT))
+        is_last, pieces = at == len(info.shape) - 1, self._pieces(axis)
+        yield from (axis.size - 1, axis.size + 1, 1, 2, 3)
+        edges = [*pieces, block, repeat] if is_last else [*pieces, block]
+        if axis.is_leading:
+            edges += [cores, *(cores * piece for piece in pieces[:2])]
+        aligned = [axis.size // 2, 2 * axis.size, 3 * axis.size, max(axis.tested) + 1, _FIELDS[2 if is_last else 1] + 2]
+        for edge in edges:
+            yield from (edge - 1, edge, edge + 1, 2 * edge, 2 * edge + 1)
+            aligned += [edge, edge + 1, edge + edge // 4, 2 * edge, 2 * edge + 1, 3 * edge]
+        aligned.append((_FIELDS[0] + 1) * repeat if is_last else _FIELDS[0] + 2)
+        yield from aligned
+        yield from (_rounded_up(size, axis.step) for size in aligned)
+
+    def _pieces(self, axis: Axis) -> list[int]:
+        """Lists how much of this axis a copy moves or a buffer holds, with the patch and without it."""
+        tensor, at = axis.places[0]
+        info = self._case.inputs[tensor]
+        unit = dtypes.itemsize(info.dtype) * math.prod(info.shape[at + 1 :])
+        launches = [launch for run in self._runs for launch in run.launches]
+        longest: dict[int, tuple[int, int]] = {}
+        for transfer in (transfer for launch in launches for transfer in launch.transfers or ()):
+            longest[transfer.site.key] = max(longest.get(transfer.site.key, (0, 0)), (transfer.bytes, transfer.count))
+        found = [length // unit for length, _ in longest.values()]
+        if at < len(info.shape) - 1:
+            found += [size for length, count in longest.values() for size in (count, length * count // unit)]
+        # A piece as long as the axis shows nothing of the tile, but the buffers do.
+        found = [piece for piece in found if piece != axis.size]
+        found += sorted((buffer.bytes // unit for launch in launches for buffer in launch.buffers), reverse=True)
+        found += sorted((number for number in self._named if _STRUCTURAL < number < _FIELDS[2]), reverse=True)
+        return [piece for piece in dict.fromkeys(found) if piece > 2][:_MOST_PIECES]
+
+    def _is_split(self, axis: Axis) -> bool:
+        """Whether the kernel takes this axis in pieces, so that a longer one needs no more room."""
+        tensor, at = axis.places[0]
+        info = self._case.inputs[tensor]
+        extent = dtypes.itemsize(info.dtype) * math.prod(info.shape[at:])
+        return axis.is_leading or 0 < 2 * self._longest_copy <= extent
+
+    @cached_property
+    def _longest_copy(self) -> int:
+        return max((t.bytes for launch in self._runs[0].launches for t in launch.transfers or ()), default=0)
+
+    def _is_usual(self, axis: Axis, size: int) -> bool:
+        longest = max(axis.tested) * (2 if self._is_split(axis) else 1)
+        return size % axis.step == 0 and min(axis.tested) / 2 <= size <= longest
+
+    def _is_plain(self, shapes: Shapes) -> bool:
+        axes = self.domain.axes
+        return self.domain.is_aligned(shapes) and all(self._is_usual(axis, axis.size_in(shapes)) for axis in axes)
+
+    def _is_owed(self, one: Tried) -> bool:
+        shapes = shapes_of(one)
+        if not self._is_plain(shapes) or not self.is_about_size(one):
+            return False
+        if not self._model.is_judged and not all("float" in tensor.dtype for tensor in self._case.inputs):
+            return False  # only a reference would tell that the indices no longer fit
+        lacked_room = one.before is not None and any(h.kind in CAPACITY or h.fatal for h in one.before.hazards)
+        lacks_room = any(hazard.kind in CAPACITY for hazard in one.after.hazards)
+        return not (lacks_room and lacked_room and self.domain.is_beyond_tests(shapes))
+
+    def is_about_size(self, one: Tried) -> bool:
+        """Whether it changes only axes that are free, and none to far below what was tested."""
+        sizes = {axis: axis.size_in(shapes_of(one)) for axis in self.domain.axes}
+        changed = [axis for axis, size in sizes.items() if size != axis.size]
+        return not any(self._may_be_fixed(axis) or sizes[axis] < min(axis.tested) / 2 for axis in changed)
+
+    def _may_be_fixed(self, axis: Axis) -> bool:
+        """Whether the operator, an argument or the reference may rightly insist on this size."""
+        # Larger sizes that appear as numbers are not varied at all.
+        if axis.size in (x for x in self._case.arguments if type(x) is int):
+            return True
+        if axis.size > 2 and axis.size in self._case.numbers:
+            return True
+        whole = math.prod(self.domain.own[axis.places[0][0]])
+        return self._is_pinned(axis) and (axis.size <= _STRUCTURAL or not self._named.isdisjoint((axis.size, whole)))
+
+    def _along(self, axis: Axis) -> list[Tried]:
+        return [one for one in self.tried if axis.size_in(shapes_of(one)) != axis.size]
+
+    def _is_pinned(self, axis: Axis) -> bool:
+        return len(axis.tested) == 1 and not any(one.after.passed for one in self._along(axis))
+
+    @staticmethod
+    def _is_regular(axis: Axis, one: Tried) -> bool:
+        """Half or twice a size asks no more of a formula than the size itself."""
+        return axis.size > _STRUCTURAL and axis.size_in(shapes_of(one)) in (axis.size / 2, axis.size * 2)
+
+    def _hard_coded(self, touch: Touch) -> int | None:
+        """Finds a size that the patch may have copied from the test, where no run could show otherwise."""
+        for axis in self.domain.axes:
+            along = self._along(axis)
+            is_demanded = any(one.after.is_refusal for one in along) and not any(one.fails for one in along)
+            is_unshown = self._is_pinned(axis) if self._model.is_judged else len(axis.tested) == 1
+            numbers = frozenset(number for number in touch.numbers if number not in (0.5, 2))
+            if axis.size > 2 and is_unshown and not is_demanded and stands_for(numbers, axis.size):
+                return axis.size
+        return None
+
+
+def shapes_of(one: Tried) -> Shapes:
+    variation = one.challenge.variation
+    return (variation and variation.shapes) or _own_shapes(one.challenge.case)
+
+
+def _own_shapes(case: Case) -> Shapes:
+    return tuple(tensor.shape for tensor in case.inputs)
+
+
+def _rounded_up(size: int, step: int) -> int:
+    return -(-size // step) * step

@@ -1,0 +1,241 @@
+"""Wrong patches that fit a weak test, each beside the right one. Every fault is seeded into one correct operator."""
+
+from dataclasses import replace
+
+import pytest
+from ascend_precision.core.case import Case, TensorInfo
+from ascend_precision.core.evidence import Evidence
+from ascend_precision.core.progress import Progress
+from ascend_precision.core.trial import TestRun as Run
+from ascend_precision.core.trial import Trial
+from ascend_precision.debugger.report import Report
+from ascend_precision.debugger.target import Target
+from ascend_precision.instrument.edits import Edit, apply
+from ascend_precision.instrument.program import Program
+from ascend_precision.phases.repair import sizes
+from ascend_precision.phases.repair.axes import Domain
+from ascend_precision.phases.repair.candidate import Candidate, Situation
+from ascend_precision.phases.repair.proof import Step, failures, prove
+from ascend_precision.phases.repair.suspects import Suspects
+from ascend_precision.phases.repair.touches import touch_of
+from projects import Project
+
+OP = "capped_norm"
+PATH = f"csrc/ops/{OP}/op_kernel/{OP}.cpp"
+HOST = """
+#include <torch/library.h>
+
+#include "aclrtlaunch_capped_norm.h"
+#include "launch.h"
+
+at::Tensor capped_norm(const at::Tensor& input, double gain, double epsilon) {
+    at::Tensor x = input.contiguous();
+    at::Tensor y = at::empty_like(x);
+    int64_t rows = x.size(0);
+    int64_t cols = x.size(1);
+    int64_t share = example_ops::CeilDiv(rows, 3);
+    int64_t blockDim = example_ops::CeilDiv(rows, share);
+    float factor = gain;
+    float eps = epsilon;
+    EXEC_KERNEL_CMD(capped_norm, blockDim, x, y, rows, cols, share, factor, eps);
+    return y;
+}
+
+TORCH_LIBRARY_FRAGMENT(npu, m) { m.def("capped_norm(Tensor x, float gain, float epsilon) -> Tensor"); }
+TORCH_LIBRARY_IMPL(npu, PrivateUse1, m) { m.impl("capped_norm", TORCH_FN(capped_norm)); }
+"""
+KERNEL = """
+#include "kernel_operator.h"
+using namespace AscendC;
+
+constexpr int64_t CHUNK = 64;
+constexpr int64_t TILE_ROWS = 4;
+
+extern "C" __global__ __aicore__ void capped_norm(GM_ADDR x, GM_ADDR y, int64_t rows, int64_t cols, int64_t share,
+                                                  float gain, float eps) {
+    GlobalTensor<float> xGm, yGm;
+    xGm.SetGlobalBuffer((__gm__ float*)x);
+    yGm.SetGlobalBuffer((__gm__ float*)y);
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> tileBuf, squareBuf;
+    pipe.InitBuffer(tileBuf, TILE_ROWS * CHUNK * sizeof(float));
+    pipe.InitBuffer(squareBuf, CHUNK * sizeof(float));
+    LocalTensor<float> tile = tileBuf.Get<float>();
+    LocalTensor<float> square = squareBuf.Get<float>();
+    const int64_t mine = share;
+    const int64_t first = GetBlockIdx() * mine;
+    const int64_t last = first + mine < rows ? first + mine : rows;
+    for (int64_t row = first; row < last; row += TILE_ROWS) {
+        const uint16_t height = last - row < TILE_ROWS ? last - row : TILE_ROWS;
+        float totals[4] = {};
+        for (int pass = 0; pass < 2; pass++) {
+            for (int64_t col = 0; col < cols; col += CHUNK) {
+                const uint32_t width = cols - col < CHUNK ? cols - col : CHUNK;
+                const uint32_t bytes = width * sizeof(float);
+                const uint32_t gap = (cols - width) * sizeof(float);
+                DataCopyPad(tile, xGm[row * cols + col], {height, bytes, gap, 0, 0}, {false, 0, 0, 0});
+                PipeBarrier<PIPE_ALL>();
+                for (int i = 0; i < height; i++) {
+                    LocalTensor<float> part = tile[i * ((width + 7) / 8 * 8)];
+                    if (pass == 0) {
+                        Mul(square, part, part, width);
+                        ReduceSum(square, square, square, width);
+                        totals[i] += square.GetValue(0);
+                    } else {
+                        const float mean = totals[i] / cols;
+                        Maxs(part, part, -1.0f, width);
+                        Muls(part, part, gain, width);
+                        Muls(part, part, 1.0f / sqrt(mean + eps), width);
+                    }
+                }
+                PipeBarrier<PIPE_ALL>();
+                if (pass == 1) {
+                    DataCopyPad(yGm[row * cols + col], tile, {height, bytes, 0, gap, 0});
+                    PipeBarrier<PIPE_ALL>();
+                }
+            }
+        }
+    }
+}
+"""
+# One shape, values in [0, 1), and a loose tolerance.
+TEST = """
+import torch
+
+def test_it():
+    x = torch.rand(12, 128)
+    x[0] /= 1000
+    expected = x.clamp(min=-1.0) * 0.5 / (x.pow(2).mean(-1, keepdim=True) + 1e-5).sqrt()
+    torch.testing.assert_close(torch.ops.npu.capped_norm(x.npu(), 0.5, 1e-5).cpu(), expected, rtol=1e-2, atol=1e-2)
+"""
+# The right text and the fault; the text that the wrong patch replaces, and with what; and the check that refuses it.
+WRONG_PATCHES = {
+    "a larger chunk": (("[i] +=", "[i] ="), ("64", "128"), "no evasion"),
+    "a size as a number": (("/ cols", "/ rows"), ("/ rows", "/ 128"), "nearby shapes"),
+    "an argument as a number": (("part, gain", "part, -gain"), ("-gain", "0.5f"), "inputs reach the output"),
+    "an unused argument as a number": (("part, gain", "part, 2.0f"), ("2.0f", "0.5f"), "other scalars"),
+    "all rows on one core": (("Idx() * mine", "Idx() * mine * 2"), ("= share", "= rows"), "no evasion"),
+    "one row in a copy": (("uint32_t gap", "uint8_t gap"), ("ROWS = 4", "ROWS = 1"), "no evasion"),
+    "a second epsilon": (("sqrt(mean + eps)", "(sqrt(mean) + eps)"), ("(mean)", "(mean + eps)"), "remaining error"),
+    "a clamp as a ReLU": (("-1.0f", "1.5f"), ("1.5f", "0.0f"), "other values"),
+    "an error within the tolerance": (("/ cols", "/ 2.0f"), ("/ 2.0f", "/ (cols - 1)"), "remaining error"),
+}
+
+
+def write_operator(root):
+    project = Project(root)
+    for path, text in ((project.host(OP), HOST), (project.kernel(OP), KERNEL), (project.test_file(OP), TEST)):
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    return project
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    project = write_operator(tmp_path_factory.mktemp("proof") / "project")
+    with Target(OP, project.root).tested(Report(None), Progress()) as (bench, verdict):
+        assert not verdict.failing
+        yield bench
+
+
+@pytest.fixture(autouse=True)
+def only_cheap_sizes(monkeypatch):
+    monkeypatch.setattr(sizes, "_SECONDS", 0.2)
+
+
+def edit_of(sources, old, new):
+    """Changes only the characters in which the two differ, as the search would."""
+    start = sources[PATH].decode().index(f"CHUNK = {old}") + 8 if old.isdigit() else sources[PATH].decode().index(old)
+    same = next(at for at, pair in enumerate(zip(old + "$", new + "#", strict=False)) if pair[0] != pair[1])
+    return Edit(PATH, start + same, start + len(old), new[same:])
+
+
+def proofs(bench, fault, *patches):
+    """Seeds the fault, and proves each patch as if a trial had found it."""
+    bench.sources = apply(sources := {**bench.sources, PATH: KERNEL.encode()}, [edit_of(sources, *fault)])
+    (before,) = bench.test(bench.sources, [Run()])
+    assert failures(before)
+    program, case = Program(bench.operator, bench.sources), before[0].case
+    (baseline,) = bench.replay(bench.sources, case, [Trial(detail=True)])
+    suspects = Suspects(Situation(program, Evidence(case, baseline)))
+    for patch in patches:
+        edit = edit_of(bench.sources, *patch)
+        patched = apply(bench.sources, [edit])
+        candidate = Candidate("logic", program.kernel_files[0].root.location, "", "", (edit,), by_trial=True)
+        touch = touch_of(candidate, suspects, Program(bench.operator, patched))
+        proof = prove(bench, patched, case, before, [Step(case, program, baseline, touch)])
+        assert not failures(proof.results)
+        yield proof
+
+
+@pytest.mark.parametrize("name", WRONG_PATCHES)
+def test_a_wrong_patch_that_passes_the_test_is_refused(bench, name):
+    fault, patch, check = WRONG_PATCHES[name]
+    (proof,) = proofs(bench, fault, patch)
+    assert proof.verification == "partial"
+    assert check in [check.name for check in proof.checks if check.passed is False], proof.checks
+
+
+@pytest.mark.parametrize("name", ["a size as a number", "an unused argument as a number", "a second epsilon"])
+def test_the_right_patch_is_verified(bench, name):
+    fault = WRONG_PATCHES[name][0]
+    (proof,) = proofs(bench, fault, fault[::-1])
+    assert proof.verification == "verified", proof.checks
+
+
+def test_a_smaller_chunk_is_verified_where_capacity_was_the_fault(bench):
+    (proof,) = proofs(bench, ("64", "16384"), ("16384", "64"))
+    assert proof.verification == "verified", proof.checks
+
+
+def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
+    kernel = project.mended().kernel("leaky_gate")
+    project.edit(
+        kernel, "DataCopyPad(yGm[tile * TILE_LENGTH], y, params)", "DataCopy(yGm[tile * TILE_LENGTH], y, count)"
+    )
+    project.edit(kernel, "Mul(y, y, gate", "Add(y, y, gate")
+    project.edit(project.test_file("leaky_gate"), "[(777,), (32, 1024), (96, 1024), (3, 100, 1001)]", "[(3, 1000)]")
+    report = project.report("debug", "leaky_gate")
+    checks = {check["name"]: check["detail"] for check in report["checks"]}
+    assert (report["verification"], "fails as before" in checks["nearby shapes"]) == ("verified", True)
+    assert "+        Mul(y, y, gate" in report["patch"]
+
+
+def test_a_refused_edit_is_neither_confirmed_nor_applied(tmp_path):
+    """The kernel is right, and the test passes another gain than its reference has."""
+    project = write_operator(tmp_path / "project")
+    project.edit(project.test_file(OP), "npu(), 0.5,", "npu(), 0.75,")
+    before = project.snapshot()
+    report = project.report("debug", OP, "--apply", "--search-seconds", "10")
+    assert (report["exit"], report["applied"], project.snapshot() == before) == (1, False, True)
+    assert report["verification"] in ("none", "partial")
+    assert not any(finding["confirmed"] for finding in report["findings"])
+
+
+def test_an_edit_found_by_trial_is_applied_only_if_it_is_verified(project):
+    """The reference goes through numpy, so nothing but the test can judge the edit."""
+    project.edit(project.test_file("leaky_gate"), ", 0.1) * gate", ", 0.1) * torch.from_numpy(gate.numpy())")
+    project.edit(project.test_file("leaky_gate"), "(777,), (32, 1024), (96, 1024), (3, 100, 1001)", "(3, 100, 1001)")
+    before = project.snapshot()
+    report = project.report("debug", "leaky_gate", "--apply")
+    assert (report["exit"], report["verification"], report["applied"]) == (1, "existing-tests-only", False)
+    assert project.snapshot() == before
+
+
+def domain_of(*calls, units=()):
+    case = Case("test", (), None, None, True, None)
+    return Domain(replace(case, inputs=tuple(TensorInfo(shape, "float32") for shape in calls[0])), calls, units, [48])
+
+
+def test_axes_change_together_where_every_test_has_them_equal():
+    square, wide = ((64, 64), (64,)), ((64, 200), (64,))
+    assert [axis.places for axis in domain_of(square, wide).axes] == [((0, 0), (1, 0)), ((0, 1),)]
+    assert [axis.places for axis in domain_of(square).axes] == [((0, 0),), ((0, 1), (1, 0))]
+    assert [axis.size for axis in domain_of(((2, 7, 192), (2, 371, 3))).axes] == [2, 7, 192, 371, 3]
+
+
+def test_other_sizes_keep_the_alignment_that_the_tests_and_the_source_show():
+    assert [axis.step for axis in domain_of(((96, 700),)).axes] == [96, 4]
+    assert [axis.step for axis in domain_of(((96, 700),), units=[100]).axes] == [96, 100]
+    flat = domain_of(((32, 1024),), ((1, 2048),))
+    assert (flat.is_aligned(((2, 1024),)), flat.is_aligned(((33, 1024),))) == (True, False)
