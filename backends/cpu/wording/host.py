@@ -93,7 +93,9 @@ def wrong_argument(subject: Subject) -> Finding:
     declared = [Related(variable.declarator.location, "its type is chosen here")] if variable else []
     related = tuple(entry for entry in declared if entry.location != place)
     severity = "error" if subject.hazard.is_error else "warning"
-    return Finding("binding-arguments", severity, place, message, tuple(evidence), related)
+    # For a misread attribute, the tiling function was run again with only that one changed.
+    is_confirmed = subject.hazard.is_error and facts["cause"] not in ("type", "count")
+    return Finding("binding-arguments", severity, place, message, tuple(evidence), related, confirmed=is_confirmed)
 
 
 def queue_overtaken(subject: Subject) -> Finding:

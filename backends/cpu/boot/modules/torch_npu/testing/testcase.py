@@ -29,6 +29,20 @@ def _hidden_array(value: Any) -> np.ndarray:
     return np.asarray(value)
 
 
+def _as_one_kind(x: Any, y: Any, casts: bool) -> tuple[Any, Any]:
+    """Makes tensors on the CPU of a tensor and a list, and arrays of two numbers."""
+    if isinstance(x, torch.Tensor) and isinstance(y, Sequence):
+        y = torch.as_tensor(y, dtype=x.dtype)
+    elif isinstance(y, torch.Tensor) and isinstance(x, Sequence):
+        x = torch.as_tensor(x, dtype=y.dtype)
+    elif isinstance(x, Number) and isinstance(y, Number):
+        x, y = np.asarray(x), np.asarray(y)
+    if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor):
+        x, y = x.detach().cpu(), y.detach().cpu()
+        x = x.to(y.dtype) if casts else x
+    return x, y
+
+
 def _largest_accepted_error(first: np.ndarray, second: np.ndarray, bound: float) -> float | None:
     """Applies the rule of assertRtolEqual, and returns None if the arrays fail it.
 
@@ -80,15 +94,7 @@ class TestCase(unittest.TestCase):
             for pair in zip(x, y, strict=False):
                 self.assertRtolEqual(*pair, prec, prec16, auto_trans_dtype, message)
             return
-        if isinstance(x, torch.Tensor) and isinstance(y, Sequence):
-            y = torch.as_tensor(y, dtype=x.dtype)
-        elif isinstance(y, torch.Tensor) and isinstance(x, Sequence):
-            x = torch.as_tensor(x, dtype=y.dtype)
-        elif isinstance(x, Number) and isinstance(y, Number):
-            x, y = np.asarray(x), np.asarray(y)
-        if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor):
-            x, y = x.detach().cpu(), y.detach().cpu()
-            x = x.to(y.dtype) if auto_trans_dtype else x
+        x, y = _as_one_kind(x, y, auto_trans_dtype)
         if tuple(x.shape) != tuple(y.shape):
             self.fail(f"shape error: shapes {tuple(x.shape)}, {tuple(y.shape)}")
         if str(x.dtype) != str(y.dtype):
