@@ -106,6 +106,10 @@ PROTOCOL_CASES = [
     ),
     (BOUND + f"q.EnQue{LOADED}(t); q.FreeTensor(q.DeQue{LOADED}());", []),
     (BOUND + f"q.EnQue{LOADED}(t); q.FreeTensor(q.DeQue<A>());", HANG),
+    (
+        QUEUE + "q.FreeTensor(t); int zeros[8] = {}; reinterpret_cast<decltype(q)*>(zeros)->AllocTensor<A>();",
+        [("queue-protocol", "error")],
+    ),
     (buffers("pipe", 64), []),
     (buffers("pipe", 65), REFUSED),
     (POOL + buffers("pool", 4), []),

@@ -62,10 +62,12 @@ def with_unqualified_casts_marked(data: bytes) -> bytes:
     holders = [name for name, value in _ASSIGNMENT.findall(code) if b"GetPhyAddr" in value]
     address = re.compile(rb"[^;,]*\b(?:%b)\b" % b"|".join([b"GetPhyAddr", *holders]))
     for cast in reversed([*_PLAIN_CAST.finditer(code)]):
+        if not address.match(code, cast.end()):
+            continue
         start = max(code.rfind(mark, 0, cast.start()) for mark in (b";", b"{", b"}")) + 1
         pointee = re.escape(cast[1] or cast[2])
         is_alias = re.search(rb"\b%b\s*=[^;]*__ubuf__|typedef[^;]*__ubuf__[^;]*\b%b\s*;" % (pointee, pointee), code)
-        if is_alias or b"__ubuf__" in code[start : cast.start()] or not address.match(code, cast.end()):
+        if is_alias or b"__ubuf__" in code[start : cast.start()]:
             continue
         marked = cast[0] + b"(ascend_emu::Unqualified)" if cast[1] else b"ascend_emu::unqualified_cast"
         data = data[: cast.start()] + marked + data[cast.end() :]

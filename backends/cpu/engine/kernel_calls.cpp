@@ -5,6 +5,9 @@
 namespace ascend_emu {
 namespace {
 
+// A kernel's handles carry this, so that a small number beyond the end of an array of queues is not taken for one.
+constexpr int32_t kHandleMark = 0x5a3c0000;
+
 Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
     const bool is_lacking = (id < 0 || id >= kEventIds) && from != to && from < Pipe::Cube && to < Pipe::Cube;
     if (Json* facts = is_lacking ? core.note("no-such-event", kNoSite) : nullptr)
@@ -176,22 +179,22 @@ int32_t carve_pool(int32_t parent, uint32_t bytes, int32_t shared_with) {
 }
 Slot spare_ub() { return Core::here().buffers.spare(); }
 int32_t init_buffer(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
-    return acting_core().buffers.init(pool, slots, bytes, depth);
+    return acting_core().buffers.init(pool, slots, bytes, depth) ^ kHandleMark;
 }
-Slot buffer_slot(int32_t buffer) { return Core::here().buffers.whole(buffer); }
-Slot alloc_tensor(int32_t buffer) { return acting_core().buffers.alloc(buffer); }
+Slot buffer_slot(int32_t buffer) { return Core::here().buffers.whole(buffer ^ kHandleMark); }
+Slot alloc_tensor(int32_t buffer) { return acting_core().buffers.alloc(buffer ^ kHandleMark); }
 void free_tensor(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
-    acting_core().buffers.free(buffer, slot, from, to);
+    acting_core().buffers.free(buffer ^ kHandleMark, slot, from, to);
 }
 void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
-    acting_core().buffers.enqueue(buffer, slot, from, to);
+    acting_core().buffers.enqueue(buffer ^ kHandleMark, slot, from, to);
 }
 Slot dequeue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
-    return acting_core().buffers.dequeue(buffer, slot, from, to);
+    return acting_core().buffers.dequeue(buffer ^ kHandleMark, slot, from, to);
 }
-uint32_t queued_tensors(int32_t buffer) { return Core::here().buffers.queued(buffer); }
-bool has_idle_slot(int32_t buffer) { return Core::here().buffers.has_idle(buffer); }
-void await_frees(int32_t buffer) { acting_core().buffers.await_frees(buffer); }
+uint32_t queued_tensors(int32_t buffer) { return Core::here().buffers.queued(buffer ^ kHandleMark); }
+bool has_idle_slot(int32_t buffer) { return Core::here().buffers.has_idle(buffer ^ kHandleMark); }
+void await_frees(int32_t buffer) { acting_core().buffers.await_frees(buffer ^ kHandleMark); }
 int32_t take_event_id(Pipe from, Pipe to, bool reserve) {
     return Core::here().buffers.take_event_id(from, to, reserve);
 }
