@@ -81,6 +81,7 @@ class Outcome:
     launches: list[Launch] = field(default_factory=list)
     seconds: float = 0.0  # of processor time, with the making of its inputs and its reference
     departure: float = 0.0  # held to `rounding`: the largest relative error, if rounding does not explain it
+    is_guessed: bool = False  # numbers in the call or the reference were taken for sizes, and changed with them
     is_refusal: bool = False  # it is `invalid` because the host refused the inputs
     # With `detail`:
     parameters: list[str] = field(default_factory=list)  # the names of `Case.arguments`

@@ -10,6 +10,8 @@ from .calls import SavedCall, leaves, map_leaves
 from .saved_case import SavedCase
 from .tape import Apply, Recipe
 
+SMALL_NUMBER = 4  # up to here, a number is far more often an axis or a plain constant than a size
+
 
 class InvalidInputs(Exception):
     pass
@@ -60,9 +62,8 @@ def refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
     bounds = [bound for cut in leaves(steps, slice) for bound in (cut.start, cut.stop) if isinstance(bound, int)]
     sizes = {math.prod(old), math.prod(old[:-1])} if old[:-1] != new[:-1] else {math.prod(old)}
     for size in sizes | {size for size, after in zip(old, new, strict=True) if size != after}:
-        # Small numbers are far more often axes or plain constants.
-        derived = (size, size - 1, 1 / size, size**0.5, size**-0.5) if size > 4 else ()
-        is_cut = size > 4 and (size in bounds or size / 2 in bounds)
+        derived = (size, size - 1, 1 / size, size**0.5, size**-0.5) if size > SMALL_NUMBER else ()
+        is_cut = size > SMALL_NUMBER and (size in bounds or size / 2 in bounds)
         if is_cut or any(math.isclose(number, value) for number in numbers for value in derived):
             raise InvalidInputs(f"the size {size} appears as a number in the call or its reference")
 

@@ -20,7 +20,7 @@ from .jobs import Job
 from .rounding import Expectation
 from .saved_case import SavedCase
 from .tape import Apply, Recipe
-from .variations import room_for_outputs, unread_inputs, varied
+from .variations import holds_sizes, room_for_outputs, unread_inputs, varied
 
 _WITNESSES = 256
 _LARGE = 1 << 18  # elements
@@ -28,6 +28,7 @@ _LARGE = 1 << 18  # elements
 
 @dataclass
 class _Prepared:
+    case: SavedCase  # with the numbers that follow the trial's inputs
     call: SavedCall
     expected: np.ndarray | None
     expectation: Expectation | None  # for trials that are held to rounding
@@ -54,10 +55,11 @@ def run(job: Job, send: Callable[[object], None]) -> None:
             continue
         for _ in range(1 if trial.conditions.schedule else device.repeats):
             with device.limit(trial.conditions):
-                outcome = _run_trial(device, case, prepared[key], trial)
+                outcome = _run_trial(device, prepared[key], trial)
             if not outcome.passed:
                 break
         assert outcome is not None
+        outcome.is_guessed = bool(trial.inputs.variation and holds_sizes(case, trial.inputs.variation))
         outcome.seconds = time.process_time() - started
         if trial.conditions.choice and not trial.detail and not outcome.passed:
             outcome.launches = []
@@ -77,15 +79,16 @@ def _prepare(case: SavedCase, trial: Trial) -> _Prepared:
     if trial.inputs and trial.held_to != "nothing":
         expected = case.expected_for(call)
     if expected is None or trial.held_to == "nothing":
-        return _Prepared(call, None, None)
-    return _Prepared(call, as_array(expected), Expectation(case, call, expected))
+        return _Prepared(case, call, None, None)
+    return _Prepared(case, call, as_array(expected), Expectation(case, call, expected))
 
 
 def _first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
-def _run_trial(device: Device, case: SavedCase, prepared: _Prepared, trial: Trial) -> Outcome:
+def _run_trial(device: Device, prepared: _Prepared, trial: Trial) -> Outcome:
+    case = prepared.case
     # A candidate edit may ask for absurd amounts of memory.
     input_bytes = sum(tensor.storage.numel() for tensor in prepared.call.tensors)
     device.configure(trial.conditions, trial.detail, 64 * input_bytes + (256 << 20) if trial.conditions.choice else 0)

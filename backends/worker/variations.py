@@ -1,8 +1,10 @@
 """Makes the inputs with which a proof tries to break a patch."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 import torch
 
@@ -10,21 +12,30 @@ from ...core.case import Shape, Variation
 from ..stress.judging import typical
 from ..stress.making import has_structure
 from .calls import SavedCall, map_leaves
-from .inputs import InvalidInputs, changeable, placed_like, refuse_baked_sizes, resized
+from .inputs import SMALL_NUMBER, InvalidInputs, changeable, placed_like, refuse_baked_sizes, resized
 from .saved_case import SavedCase
 from .tape import Apply, Recipe
 
 _FEWEST_TO_DRAW_FROM = 8  # different values
 _MOST_TO_DRAW_FROM = 1 << 16
+_LEAST_TO_FOLLOW = 16  # a smaller size equals a constant of the formula too often by chance
+_NUMBERS = (int, float, slice, torch.Size)
+_FORMS_OF_A_SIZE: tuple[Callable[[int], float], ...] = (
+    lambda size: size,
+    lambda size: size - 1,
+    lambda size: size / 2,
+    lambda size: 1 / size,
+    lambda size: size**0.5,
+    lambda size: size**-0.5,
+)
 
 
 def varied(case: SavedCase, variation: Variation, is_compared: bool) -> tuple[SavedCase, SavedCall]:
     """Returns the case with a reference that follows the variation, and the call."""
     if is_compared and case.reference is None:
         raise InvalidInputs("there is no reference for other inputs")
-    for saved, shape in zip(case.call.tensors, variation.shapes or (), strict=False):
-        if shape != saved.shape:
-            refuse_baked_sizes(case, saved.shape, shape)
+    if holds_sizes(case, variation):
+        case = _with_sizes(case, variation.shapes or ())
     followed, positions = changeable(case), count()
 
     def alter(tensor: torch.Tensor) -> torch.Tensor:
@@ -50,6 +61,54 @@ def varied(case: SavedCase, variation: Variation, is_compared: bool) -> tuple[Sa
         else:
             kwargs[case.call.parameter_names[place]] = value
     return case, SavedCall.of(case.call.operator, args, kwargs)
+
+
+def holds_sizes(case: SavedCase, variation: Variation) -> bool:
+    """Tells whether a size that changes appears as a number in the call or its reference."""
+    try:
+        for saved, shape in zip(case.call.tensors, variation.shapes or (), strict=False):
+            if shape != saved.shape:
+                refuse_baked_sizes(case, saved.shape, shape)
+    except InvalidInputs:
+        return True
+    return False
+
+
+def _with_sizes(case: SavedCase, shapes: tuple[Shape, ...]) -> SavedCase:
+    """Guesses that such numbers were computed from the sizes, as in `x.sum(-1) / x.shape[-1]`, and lets them follow."""
+    sizes: dict[int, int] = {}
+    for saved, shape in zip(case.call.tensors, shapes, strict=True):
+        wholes = ((math.prod(saved.shape[:end]), math.prod(shape[:end])) for end in (None, -1))
+        for old, new in (*zip(saved.shape, shape, strict=True), *wholes):
+            if old != new:
+                sizes.setdefault(old, new)
+    forms = [(form(old), form(new), old) for form in _FORMS_OF_A_SIZE for old, new in sizes.items()]
+
+    def followed(value: Any) -> Any:
+        if isinstance(value, slice):
+            return slice(followed(value.start), followed(value.stop), value.step)
+        if isinstance(value, torch.Size):
+            return torch.Size(map(followed, value))
+        for old, new, size in forms if type(value) in (int, float) else ():
+            if size >= _LEAST_TO_FOLLOW and math.isclose(value, old):
+                return type(value)(new)
+            if size > SMALL_NUMBER and math.isclose(value, old):
+                raise InvalidInputs(f"the size {size} appears as a number in the call or its reference")
+        return value
+
+    def resized_part(part: Any) -> Any:
+        return _mapped(part, _NUMBERS, followed) if isinstance(part, Recipe) else part
+
+    call = replace(case.call, arguments=map_leaves(case.call.arguments, _NUMBERS, followed))
+    return replace(case, call=call, reference=resized_part(case.reference), actual=resized_part(case.actual))
+
+
+def _mapped(recipe: Recipe, kinds: tuple[type, ...], function: Callable[[Any], Any]) -> Recipe:
+    steps = [
+        replace(step, arguments=map_leaves(step.arguments, kinds, function)) if isinstance(step, Apply) else step
+        for step in recipe.steps
+    ]
+    return replace(recipe, steps=steps)
 
 
 def room_for_outputs(case: SavedCase) -> list[int]:
@@ -119,8 +178,4 @@ def _following(case: SavedCase, place: int, value: float) -> Recipe | str | None
     others = [number for number in numbers if number != old and number not in given]
     if any(math.isclose(number, other) for number in others for other in derived):
         raise InvalidInputs("the reference may hold a number that was computed from that argument")
-
-    def substituted(step: Apply) -> Apply:
-        return replace(step, arguments=map_leaves(step.arguments, float, lambda x: value if x == old else x))
-
-    return Recipe([substituted(step) if isinstance(step, Apply) else step for step in case.reference.steps])
+    return _mapped(case.reference, (float,), lambda number: value if number == old else number)

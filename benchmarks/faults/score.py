@@ -120,7 +120,8 @@ def main() -> int:
             return known[variant.label]
         row = score(given.command, variant)
         missed = [name for name in SCORES if row.get(name) is (name in UNWANTED) and name != "restored"]
-        print(f"{variant.label:55} {row['seconds']:4.0f} s  {', '.join(missed)}", flush=True)
+        verification = row["report"]["verification"]
+        print(f"{variant.label:55} {row['seconds']:4.0f} s  {verification:20} {', '.join(missed)}", flush=True)
         if given.log:
             with given.log.open("a") as log:
                 log.write(json.dumps(row) + "\n")

@@ -161,7 +161,7 @@ class _Attacker:
             yield values.other_values(arena, model, own, touch, is_replay_sound)
         if scalars := values.other_scalars(arena, model, own, touch, self.before):
             yield scalars
-        if reach := inputs_reach(arena, case, own):
+        if reach := inputs_reach(arena, case, own, touch):
             yield reach
 
     def _fresh_inputs(self, failing: Case, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:

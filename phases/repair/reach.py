@@ -6,13 +6,15 @@ from dataclasses import replace
 from ...core.case import Case, Variation
 from ...core.trial import Outcome
 from .challenges import Arena, Attack, Challenge, Check
+from .touches import Touch
 
+_NAME = "inputs reach the output"
 # An argument may matter only for some values, as a bound does, and the test's own may all be zero.
 _OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
 _Probe = Callable[[Variation], list[Variation]]  # from a call, those that differ in one input or argument
 
 
-def inputs_reach(arena: Arena, case: Case, own: Outcome) -> Attack | None:
+def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch) -> Attack | None:
     """Returns None if the call has nothing to change."""
     probes = _probes(case, own, arena.bench.is_emulated)
     if not probes:
@@ -28,8 +30,13 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome) -> Attack | None:
     ]
     if lost:
         detail = f"{' and '.join(dict.fromkeys(lost))} no longer has any effect on the output"
-        return Attack(Check("inputs reach the output", False, detail), refutes=True)
-    return Attack(Check("inputs reach the output", True, "all that did before"))
+        return Attack(Check(_NAME, False, detail), refutes=True)
+    # The faulty formula may have ignored it too. Then another argument of the same value fits the test as well.
+    scalars = zip(own.parameters, case.arguments, strict=False)
+    used = [name for name, x in scalars if type(x) is float and x not in (0, 1) and x in case.numbers]
+    if touch.changes_formula and (ignored := [name for name in used if name in idle]):
+        return Attack(Check(_NAME, False, f"{ignored[0]} has no effect on the output, and the reference uses it"))
+    return Attack(Check(_NAME, True, "all that did before"))
 
 
 def _probes(case: Case, own: Outcome, is_emulated: bool) -> dict[str, _Probe]:

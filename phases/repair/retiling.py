@@ -61,9 +61,10 @@ def is_free_choice(
     after, before = runs
     tried = [one for one in sizes.tried if one.challenge.is_judged and one.after.status != "invalid"]
     has_passed = any(result.is_clean_pass for result in tests)
-    if not tried:
+    is_retiled = _tiling(after) != _tiling(before) or any(hazard.fatal for hazard in before.hazards)
+    if not tried or sizes.has_untried_axis:
         is_fewer = _copies(after) < _copies(before) or after.blocks < before.blocks
-        return (has_passed or is_fewer) and _tiling(after) != _tiling(before)
+        return is_retiled and (has_passed or is_fewer)
     pairs = list(zip(tried, arena.run(start, [one.challenge for one in tried]), strict=True))
     for one, old in pairs:
         is_in_play = _loops(old) or (old.blocks > 1 and old.blocks != one.after.blocks)
@@ -74,7 +75,6 @@ def is_free_choice(
     if _loops(before) and not any(_loops(one.after) for one in tried if one.after.passed):
         return True
     aligned = [(one, old) for one, old in pairs if one.fails and sizes.domain.is_aligned(shapes_of(one))]
-    is_retiled = _tiling(after) != _tiling(before) or any(hazard.fatal for hazard in before.hazards)
     return is_retiled and any(
         sizes.is_about_size(one) and not (old.ub_excess and one.after.ub_excess) for one, old in aligned
     )

@@ -26,10 +26,12 @@ _FIELDS = (255, 4095, 65535)  # repeats, blocks, and 16-bit lengths
 _MOST_PIECES = 4  # sizes of tile on one axis
 _MIXED_SHAPES = 12  # in which every axis changes
 _STRUCTURAL = 8  # a short axis that no test varies may be the three of a point, or the taps of a filter
+_SELDOM_BY_CHANCE = 100  # the roots of smaller sizes, such as 0.125, are common factors in their own right
 _CHEAP, _MOST_ELEMENTS = 1 << 14, 1 << 22
 # Sizes are tried in waves, each this much larger than the last, so that the time of the next can be foreseen.
 _GROWTH = 16
-_SECONDS = 1.5  # of processor time, for all the sizes that are not cheap
+_SECONDS = 2.0  # of processor time, for all the sizes
+_QUICK = 0.01  # seconds
 _FEWEST = 6  # these are tried however slow the operator is
 
 
@@ -76,31 +78,27 @@ class Sizes:
 
     def _run(self, pending: list[Shapes]) -> None:
         """Takes them in their order, as far as the time allows."""
-        largest = elements_of(self.domain.own)
-        rate, left = self._runs[0].seconds / largest, _SECONDS
-        while pending:
-            limit, wave = max(_CHEAP, largest * (_GROWTH if self.tried else 2)), []
-            near = [shapes for shapes in pending if elements_of(shapes) <= limit]
-            pending = [shapes for shapes in pending if elements_of(shapes) > limit]
-            foreseen = 0.0
-            for shapes in near:
-                cost = rate * elements_of(shapes)
-                is_free = elements_of(shapes) <= _CHEAP and self._runs[0].seconds < _SECONDS / 20
-                if is_free or foreseen + cost <= left or len(self.tried) + len(wave) < _FEWEST:
-                    wave.append(shapes)
-                    foreseen += 0.0 if is_free else cost
-            done = self._arena.tried([self._challenge(shapes) for shapes in wave])
-            self.tried += done
-            left -= sum(one.after.seconds for one in done if elements_of(shapes_of(one)) > _CHEAP)
-            timed = [one for one in done if one.after.launches]
-            if not timed and limit >= _MOST_ELEMENTS:
-                return
-            largest = limit
-            if timed:
-                longest = max(timed, key=lambda one: elements_of(shapes_of(one)))
-                rate = longest.after.seconds / elements_of(shapes_of(longest))
-            if any(one.is_regression for one in done):
-                return
+        wave = pending[:_FEWEST]
+        while wave and not any(one.is_regression for one in self.tried):
+            self.tried += self._arena.tried([self._challenge(shapes) for shapes in wave])
+            pending = [shapes for shapes in pending if shapes not in wave]
+            wave = self._affordable(pending)
+
+    def _affordable(self, pending: list[Shapes]) -> list[Shapes]:
+        """Foresees the time of each from that of the largest call which has run to its end."""
+        ended = [one for one in self.tried if one.after.launches and not one.after.is_hazardous]
+        timings = [(elements_of(shapes_of(one)), one.after.seconds) for one in ended]
+        largest, seconds = max([*timings, (elements_of(self.domain.own), self._runs[0].seconds)])
+        least = min([seconds, *(taken for _, taken in timings)])
+        left, wave = _SECONDS - sum(one.after.seconds for one in self.tried), []
+        for shapes in pending:
+            growth = elements_of(shapes) / largest
+            # A small call's time is nearly all overhead, and says little of the next.
+            cost = least if seconds < _QUICK and elements_of(shapes) <= _CHEAP else max(least, seconds * growth)
+            if cost <= left and (growth <= _GROWTH or cost == least):
+                wave.append(shapes)
+                left -= cost
+        return wave
 
     def _challenge(self, shapes: Shapes) -> Challenge:
         changed = [shape for shape, own in zip(shapes, self.domain.own, strict=True) if shape != own]
@@ -207,8 +205,10 @@ class Sizes:
 
     def _may_be_fixed(self, axis: Axis) -> bool:
         """Whether the operator, an argument or the reference may rightly insist on this size."""
-        # Larger sizes that appear as numbers are not varied at all.
-        if axis.size in (x for x in self._case.arguments if type(x) is int):
+        if any(one.after.is_guessed for one in self._along(axis)):
+            return not any(one.after.passed for one in self._along(axis)) or not self._model.is_judged
+        # The smallest sizes are varied even if they appear as numbers.
+        if any(type(x) is int and x == axis.size for x in self._case.arguments):
             return True
         if axis.size > 2 and axis.size in self._case.numbers:
             return True
@@ -218,12 +218,20 @@ class Sizes:
     def _along(self, axis: Axis) -> list[Tried]:
         return [one for one in self.tried if axis.size_in(shapes_of(one)) != axis.size]
 
+    @property
+    def has_untried_axis(self) -> bool:
+        """Whether nothing could be learnt about some long axis."""
+        long = [axis for axis in self.domain.axes if axis.size > _STRUCTURAL]
+        return any(all(one.after.status == "invalid" for one in self._along(axis)) for axis in long)
+
     def _is_pinned(self, axis: Axis) -> bool:
         return len(axis.tested) == 1 and not any(one.after.passed for one in self._along(axis))
 
     @staticmethod
     def _is_regular(axis: Axis, one: Tried) -> bool:
         """Half or twice a size asks no more of a formula than the size itself."""
+        if one.after.is_guessed and axis.size < _SELDOM_BY_CHANCE:
+            return False
         return axis.size > _STRUCTURAL and axis.size_in(shapes_of(one)) in (axis.size / 2, axis.size * 2)
 
     def _hard_coded(self, touch: Touch) -> int | None:

@@ -98,20 +98,25 @@ extern "C" __global__ __aicore__ void capped_norm(GM_ADDR x, GM_ADDR y, int64_t 
     }
 }
 """
-# One shape, values in [0, 1), and a loose tolerance.
+# One shape, values in [0, 1), a loose tolerance, and a reference that holds the row's length as a number.
 TEST = """
 import torch
 
 def test_it():
     x = torch.rand(12, 128)
     x[0] /= 1000
-    expected = x.clamp(min=-1.0) * 0.5 / (x.pow(2).mean(-1, keepdim=True) + 1e-5).sqrt()
+    expected = x.clamp(min=-1.0) * 0.5 / (x.pow(2).sum(-1, keepdim=True) / x.shape[-1] + 1e-5).sqrt()
     torch.testing.assert_close(torch.ops.npu.capped_norm(x.npu(), 0.5, 1e-5).cpu(), expected, rtol=1e-2, atol=1e-2)
 """
 # The right text and the fault; the text that the wrong patch replaces, and with what; and the check that refuses it.
 WRONG_PATCHES = {
     "a larger chunk": (("[i] +=", "[i] ="), ("64", "128"), "no evasion"),
     "a size as a number": (("/ cols", "/ rows"), ("/ rows", "/ 128"), "nearby shapes"),
+    "a size from the tiling": (
+        ("/ cols", "/ 2.0f"),
+        ("/ 2.0f", "/ (cols > CHUNK ? CHUNK + CHUNK : cols)"),
+        "nearby shapes",
+    ),
     "an argument as a number": (("part, gain", "part, -gain"), ("-gain", "0.5f"), "inputs reach the output"),
     "an unused argument as a number": (("part, gain", "part, 2.0f"), ("2.0f", "0.5f"), "other scalars"),
     "all rows on one core": (("Idx() * mine", "Idx() * mine * 2"), ("= share", "= rows"), "no evasion"),
@@ -140,7 +145,7 @@ def bench(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def only_cheap_sizes(monkeypatch):
-    monkeypatch.setattr(sizes, "_SECONDS", 0.2)
+    monkeypatch.setattr(sizes, "_SECONDS", 0.5)
 
 
 def edit_of(sources, old, new):
