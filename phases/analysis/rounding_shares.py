@@ -1,5 +1,7 @@
 """Reads the rounding shadow: whether rounding alone explains the wrong elements, and whose rounding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.evidence import Evidence
@@ -24,7 +26,18 @@ def explained_shares(evidence: Evidence) -> list[RoundingShare]:
     with np.errstate(invalid="ignore"):
         # The reference has rounding of its own, so coming much nearer counts too.
         mended = ~tolerance.mismatches(exact, expected) | (np.abs(exact - expected) < 0.1 * np.abs(actual - expected))
-    return [share for share in run.lineage.shares if share.site.location] if mended.mean() >= _MOST_OF else []
+    return by_call(run.lineage.shares) if mended.mean() >= _MOST_OF else []
+
+
+def by_call(shares: list[RoundingShare]) -> list[RoundingShare]:
+    """Adds up the steps of each high-level call, which are all one line to the user. The largest comes first."""
+    joined: dict[tuple[object, ...], RoundingShare] = {}
+    for share in (share for share in shares if share.site.location):
+        call = share.site.frames, share.api, share.dtype, share.cancels
+        if known := joined.get(call):
+            share = replace(known, share=min(known.share + share.share, 1.0))
+        joined[call] = share
+    return sorted(joined.values(), key=lambda share: -share.share)
 
 
 def blame_shares(shares: list[RoundingShare]) -> Finding | None:

@@ -3,9 +3,14 @@
 Which uses break, and which bytes change, is as the vendor's source for A2 has it.
 """
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 import torch.nn.functional as F
+from ascend_precision.phases.analysis.rounding_shares import blame_shares, by_call
+from ascend_precision.phases.repair.candidate import Situation
+from ascend_precision.phases.repair.strategies import call_options
 
 HOST = '#include "tiling/tiling_api.h"\nconst auto shape = [](std::vector<int64_t> sizes) { return ge::Shape(sizes); }'
 SCRATCH = "auto tmp = work.ReinterpretCast<uint8_t>();"
@@ -206,3 +211,18 @@ def test_only_fill_waits_for_its_stores(lab, call, kinds):
                DataCopy(t, aGm, 256); PipeBarrier<PIPE_ALL>();
                {call}(yGm, 256, 0.0f); SetAtomicAdd<A>(); DataCopy(yGm, t, 256); SetAtomicNone();"""
     assert lab.run(body).kinds == kinds
+
+
+def test_a_blamed_call_is_offered_the_option_that_mends_it(lab):
+    body = """uint32_t rows[] = {2, 256};
+              Gelu<half>(y, a, 512);
+              ReduceMax<A, Pattern::Reduce::AR, true>(work, b, rows, true);
+              ReduceMin<A, Pattern::Reduce::AR, true>(work[16], a, rows, true);
+              Adds(y[512], b, (A)0, 512);"""
+    run = lab.staged(body, (torch.rand(512) * -4).half(), out=torch.zeros(1024).half())
+    shares = by_call(run.follow([*range(512), 512]).shares)
+    assert [(share.api, share.cancels) for share in shares] == [("Gelu", False)]
+    assert shares[0].share == pytest.approx(1, abs=0.01)
+    situation = Situation(run.program, SimpleNamespace(findings=[blame_shares(shares), *run.findings]))
+    offered = [(run.line(c.location).split()[0], c.edits[0].text) for c in call_options.propose(situation)]
+    assert offered == [("Gelu<half>(y,", "Gelu<half, true>"), ("ReduceMax<A,", "false")]
