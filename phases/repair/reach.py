@@ -10,7 +10,7 @@ from .touches import Touch
 
 _NAME = "inputs reach the output"
 # An argument may matter only for some values, as a bound does, and the test's own may all be zero.
-_OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
+OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
 _Probe = Callable[[Variation], list[Variation]]  # from a call, those that differ in one input or argument
 
 
@@ -20,11 +20,11 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch) -> Attack
     if not probes:
         return None
     idle = probes
-    for base, most in ((Variation(), 1), (Variation(), None), (_OTHER_VALUES, None)):
+    for base, most in ((Variation(), 1), (Variation(), None), (OTHER_VALUES, None)):
         idle = {name: idle[name] for name, seen in _effects(arena.after, case, base, idle, most).items() if not seen}
     lost = [
         name
-        for base in (Variation(), _OTHER_VALUES)
+        for base in (Variation(), OTHER_VALUES)
         for name, seen in _effects(arena.before, case, base, idle, None, needs_output=True).items()
         if seen
     ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
+from ...core.case import Variation
 from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.finding import Location, Related
@@ -18,8 +19,9 @@ from ...instrument.edits import apply
 from ...instrument.program import Program
 from . import strategies
 from .candidate import Candidate, Situation, Strategy
-from .challenges import Arena
+from .challenges import Arena, Attack, Challenge, Check
 from .proof import Proof, Step, failures, prove
+from .reach import OTHER_VALUES
 from .search import EditSearch
 from .sieve import SievedSearch
 from .slips import budget
@@ -102,6 +104,7 @@ class Repairer:
             repairs.append(repair := self._proved(candidate, sources))
             if repair.proof.verification != "partial":
                 repairs[-1] = self._outdone(repair) or repair
+                self._require_no_dissent(repairs[-1])
                 break
             if sum(repair.complete for repair in repairs) >= _MOST_PROOFS:
                 break
@@ -162,6 +165,16 @@ class Repairer:
                 self._search.refuse(edit, [])
                 return rival
         return None
+
+    def _require_no_dissent(self, repair: Repair) -> None:
+        """Without a reference, a formula is unproved if another fits the tests as well, as a ReLU does for a clamp."""
+        edit = self._edits.get(repair.candidate)
+        if edit is None or not self._case.no_reference or not repair.step.touch.changes_formula:
+            return
+        own, other = (Challenge(self._case, values, is_judged=False) for values in (Variation(), OTHER_VALUES))
+        if repair.proof.verification != "verified" and (rival := self._search.dissenting(edit, own, other)):
+            detail = f"the tests fit another edit as well, which differs for other signs and sizes: {rival.mistake}"
+            repair.proof.add(Attack(Check("other values", False, detail)))
 
     def _with_rivals(self, repair: Repair) -> Repair:
         if repair.is_lead or (edit := self._edits.get(repair.candidate)) is None:

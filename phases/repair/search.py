@@ -85,6 +85,25 @@ class EditSearch:
                 better += [built for (built, _), outcome in zip(pairs, outcomes, strict=True) if outcome.passed]
             yield from self._tested(sorted(dict.fromkeys(better), key=lambda built: -better.count(built)))
 
+    def dissenting(self, chosen: SmallEdit, agreed: Challenge, disputed: Challenge) -> SmallEdit | None:
+        """Finds a close rival that gives the very same output on one input, and another on the second."""
+        near = self._alternatives(chosen, chosen.unlikeliness + _NEARLY)
+        own = [built for built in near if built.edit is chosen]
+        if not own or len(near) == 1:
+            return None
+
+        def digests(built: _Built) -> list[int]:
+            (case, first), (_, second) = _as_sieve(agreed), _as_sieve(disputed)
+            trials = [_with_edit(built, trial) for trial in (first, second)]
+            return [outcome.digest for outcome in self._bench.replay(built.sources, case, trials)]
+
+        first, second = digests(own[0])
+        for built in [built for built in near if built not in own][:_MOST_LEADS]:
+            on_agreed, on_disputed = digests(built)
+            if on_agreed == first and on_disputed != second and (found := next(self._tested([built]), None)):
+                return found
+        return None
+
     def lead(self) -> SmallEdit | None:
         """Of the edits that were tried and do not mend the case, one that seems to remove one fault of several."""
         ranked = [built for _, built in sorted(self._improving, key=lambda e: e[0] + e[1].edit.unlikeliness)]

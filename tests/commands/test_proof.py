@@ -227,6 +227,16 @@ def test_an_edit_found_by_trial_is_applied_only_if_it_is_verified(project):
     assert project.snapshot() == before
 
 
+def test_without_a_reference_a_formula_that_the_test_cannot_tell_from_another_is_unproved(tmp_path):
+    """Every bound up to 0 passes, and the expected values go through numpy."""
+    project = write_operator(tmp_path / "project")
+    project.edit(project.kernel(OP), "-1.0f", "1.0f")
+    project.edit(project.test_file(OP), "x.clamp(min=-1.0)", "torch.from_numpy(x.numpy().clip(min=-1.0))")
+    report = project.report("debug", OP)
+    assert [check["name"] for check in report["checks"] if check["passed"] is False] == ["other values"]
+    assert not any(finding["confirmed"] for finding in report["findings"])
+
+
 def domain_of(*calls, units=()):
     case = Case("test", (), None, None, True, None)
     return Domain(replace(case, inputs=tuple(TensorInfo(shape, "float32") for shape in calls[0])), calls, units, [48])
