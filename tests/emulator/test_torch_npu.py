@@ -161,3 +161,13 @@ def test_the_helpers_make_inputs_and_repeat_or_skip_tests():
 @pytest.mark.parametrize("name", ["910B4-1", "910_9381", "910_9372", "910_9392"])
 def test_every_chip_of_the_two_series_has_a_name(name):
     assert find_soc(f"ascend{name.lower()}").name == f"Ascend{name}"
+
+
+def test_a_failed_comparison_that_a_watcher_overrules_lets_the_test_go_on(case):
+    class Overruling(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            return True if function.__name__ == "allclose" else function(*args, **kwargs or {})
+
+    with Overruling():
+        case.assertRtolEqual(ONES, 2 * ONES)
+        case.assertEqual(ONES, 2 * ONES)

@@ -43,8 +43,8 @@ def _as_one_kind(x: Any, y: Any, casts: bool) -> tuple[Any, Any]:
     return x, y
 
 
-def _largest_accepted_error(first: np.ndarray, second: np.ndarray, bound: float) -> float | None:
-    """Applies the rule of assertRtolEqual, and returns None if the arrays fail it.
+def _by_share(first: np.ndarray, second: np.ndarray, bound: float) -> tuple[bool, float]:
+    """Returns whether the arrays pass assertRtolEqual, and the largest error that `allclose` would refuse, or 0.
 
     They fail if more than the share `bound` of their elements differ by over `bound` in absolute terms, and also
     more than that share in relative terms. So large arrays may have a few elements of any error.
@@ -53,17 +53,15 @@ def _largest_accepted_error(first: np.ndarray, second: np.ndarray, bound: float)
     if first.dtype.kind != "f":
         first, second = first.astype(np.float64), second.astype(np.float64)
     if (np.isnan(first) != np.isnan(second)).any():
-        return None
+        return False, math.inf
     allowed, differ = first.size * bound, ~np.isnan(first) & (first != second)
     first, second = first[differ], second[differ]
     with np.errstate(all="ignore"):
         error = np.abs(first - second)
         relative = error / (np.maximum(np.abs(first), np.abs(second)) + floor)
-    if min(np.count_nonzero(~(error <= bound)), np.count_nonzero(~(relative <= bound))) > allowed:
-        return None
-    # Twice the error leaves room for its own rounding.
-    outliers = ~(error <= bound + bound * np.abs(second))
-    return 2 * float(np.abs(first[outliers].astype(np.float64) - second[outliers]).max(initial=0))
+    passes = min(np.count_nonzero(~(error <= bound)), np.count_nonzero(~(relative <= bound))) <= allowed
+    outliers = ~np.isfinite(error) | (error > bound + bound * np.abs(second))
+    return bool(passes), float(np.abs(first[outliers].astype(np.float64) - second[outliers]).max(initial=0))
 
 
 class TestCase(unittest.TestCase):
@@ -111,12 +109,15 @@ class TestCase(unittest.TestCase):
         if first.dtype.kind == "b":
             return torch.equal(x, y) if is_tensor else np.array_equal(x, y)
         bound = prec16 if first.dtype == np.float16 else prec
-        accepted = _largest_accepted_error(first, second, bound)
-        # No tolerance accepts an infinite error, and a comparison that is seen to fail would fail the operator.
-        if accepted != math.inf:
-            allclose: Any = torch.allclose if is_tensor else np.allclose
-            allclose(x, y, rtol=bound, atol=max(bound, accepted or 0), equal_nan=True)
-        return accepted is not None
+        passes, worst = _by_share(first, second, bound)
+        allclose: Any = torch.allclose if is_tensor else np.allclose
+        if not passes:
+            # The worker may make a failed comparison succeed, to see what the test does then.
+            return bool(allclose(x, y, rtol=bound, atol=bound, equal_nan=True)) and worst > 0
+        # What the rule lets through must not be seen to fail. Twice the error leaves room for its own rounding.
+        if worst != math.inf:
+            allclose(x, y, rtol=bound, atol=max(bound, 2 * worst), equal_nan=True)
+        return True
 
     def assertEqual(  # type: ignore[override]
         self,
