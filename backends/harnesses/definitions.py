@@ -1,6 +1,7 @@
 """Calls a registered operator straight from its OpDef, on the inputs that the command line describes."""
 
 import ast
+import importlib
 from pathlib import Path
 from typing import Any
 
@@ -60,3 +61,8 @@ def compare(
         arguments.pop()
     actual = operator(*(value.to("npu") if isinstance(value, torch.Tensor) else value for value in arguments))
     assert_alike(actual, lambda given: load_reference(reference)(*given), arguments, bounds)
+    if missized := importlib.import_module("torch_npu._registered").missized:
+        raise TypeError(
+            f"the values are right, but {missized[0]}. That is wrong in graph mode, and harmless through aclnn. "
+            "Mend InferShape, or test the operator through its binding"
+        )

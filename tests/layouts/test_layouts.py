@@ -142,3 +142,13 @@ def test_a_bad_description_names_its_remedy(laid_out, words, said):
     report = laid_out("defined").report("verify", *words)
     assert report["exit"] == 2
     assert said in report["reason"]
+
+
+def test_right_values_in_an_output_that_infer_shape_missizes_are_no_pass(laid_out):
+    project = laid_out("defined")
+    project.edit(project.root / "op_kernel/row_bias.cpp", "Sub(row,", "Add(row,")
+    stub = "[](gert::InferShapeContext* c) { *c->GetOutputShape(0) = *c->GetInputShape(1); return ge::GRAPH_SUCCESS; }"
+    project.edit(project.root / "op_host/row_bias_tiling.cpp", "Ops::Base::InferShape4Elewise", stub)
+    report = project.report("verify", *GIVEN)
+    assert report["exit"] == 2
+    assert "the values are right, but InferShape gives y the shape [64], and not [5, 64]" in report["reason"]

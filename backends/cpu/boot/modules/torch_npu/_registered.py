@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import json
+import math
 import re
 import struct
 from collections.abc import Callable, Sequence
@@ -21,6 +22,8 @@ _libraries: list[torch.library.Library] = []
 # Takes an operator's arguments on the CPU, and returns tensors like its outputs.
 output_models: Callable[..., Any] | None = None
 remarks: list[str] = []
+# Outputs that graph mode would allocate with another number of elements than the reference has.
+missized: list[str] = []
 
 
 def register(library: ctypes.CDLL) -> None:
@@ -155,6 +158,8 @@ class _Operator:
                     f"InferShape gives {output['name']} the shape {shape}, and the reference {[*model.shape]}. "
                     "The reference's was used, as a caller of aclnn would."
                 )
+            if math.prod(shape) != model.numel():
+                missized.append(f"InferShape gives {output['name']} the shape {shape}, and not {[*model.shape]}")
         dtypes = [dtype for dtype, _ in inferred] or [model.dtype for model in models]
         return [*zip(dtypes, (model.shape for model in models), strict=False), *inferred[len(models) :]]
 

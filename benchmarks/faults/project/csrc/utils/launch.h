@@ -21,9 +21,9 @@ auto KernelArguments(const Values&... values) {
     return std::make_tuple(KernelArgument(values)...);
 }
 
-#define EXEC_KERNEL_CMD(kernel, blocks, ...)                                                            \
-    std::apply(                                                                                         \
-        [&](auto... each) {                                                                             \
-            ACLRT_LAUNCH_KERNEL(kernel)(blocks, c10_npu::getCurrentNPUStream().stream(true), each...);  \
-        },                                                                                              \
+#define EXEC_KERNEL_CMD(kernel, blocks, ...)                                                           \
+    std::apply(                                                                                        \
+        [&](auto... each) {                                                                            \
+            ACLRT_LAUNCH_KERNEL(kernel)(blocks, c10_npu::getCurrentNPUStream().stream(true), each...); \
+        },                                                                                             \
         KernelArguments(__VA_ARGS__))

@@ -12,8 +12,8 @@ std::tuple<at::Tensor, at::Tensor> run_halves(const at::Tensor& x, int parts) {
     TORCH_CHECK(width % 8 == 0 && width <= 4096, "a half must be whole blocks, and fit in UB");
     at::Tensor sum = at::empty({x.size(0), width}, x.options());
     at::Tensor difference = at::empty_like(sum);
-    launch_halves(x.size(0), c10_npu::getCurrentNPUStream().stream(true), address(x), address(sum),
-                  address(difference), width);
+    launch_halves(x.size(0), c10_npu::getCurrentNPUStream().stream(true), address(x), address(sum), address(difference),
+                  width);
     return {sum, difference};
 }
 
