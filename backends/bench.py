@@ -119,7 +119,8 @@ class WorkerBench(ABC):
         """Rules on each comparison that failed without failing its test. A ruling holds for all later runs."""
         rulings = dict(self._context.rulings)
         changed: dict[str, None] = {}
-        for result in results:
+        # A test that ran to its end shows most of what it does with a comparison.
+        for result in sorted(results, key=lambda result: result.status != "passed"):
             for doubt in result.doubts:
                 key = function_of(result.test), doubt.site
                 if key not in rulings:

@@ -15,6 +15,7 @@ from .reach import Reach, python_files, syntax_of
 CAPTURED_TEST = "test_captured_case.py"
 MAIN_BLOCK = "__main__"  # ends the id of the test that runs a pytest file as a script
 _TEST_FOLDERS = ("test", "tests")
+_COMPARES = re.compile(rb"(close|equal|Equal|\babs)\((?<!\.close\()")
 _NO_TESTS = ("conftest.py", "__init__.py", "setup.py")
 _PYTEST_FIXTURES = {"self", "request", "tmp_path", "tmpdir", "capsys", "capfd", "monkeypatch", "subtests", "caplog"}
 
@@ -27,6 +28,8 @@ class TestFile:
     text: str | None = None  # of one that exists only in the scratch copy
     reaching: frozenset[str] | None = None  # its functions that may call the operator; None if any may
     has_main_block: bool = False  # pytest runs it, and as a script it does more with the operator
+    main_changes_tests: bool = False  # that block sets what they read, so they must be run again
+    is_direct: bool = True  # it names the operator, and not only something that is built on it
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,16 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
         is_its_alone = Path(operator.folder).name == operator.name
         chosen = [path for path in named if not chosen or path in chosen or (is_its_alone and _is_named_as_test(path))]
     scripts = [path for path in own if path.parent.name in _TEST_FOLDERS and path not in named and reach.reaches(path)]
-    chosen += [path for path in scripts if not chosen or _main_block(syntax_of(path))]
+    chosen += [path for path in scripts if not chosen or _is_a_check(path)]
     if script.is_file():
         chosen.append(script)
     shared = [path for path in _shared_files(operator.project) if path not in chosen and reach.reaches(path)]
     return tuple(_describe(operator, reach, path, own=path in chosen) for path in (*chosen, *shared))
+
+
+def _is_a_check(path: Path) -> bool:
+    """Tells a script that compares from a helper or a benchmark."""
+    return bool(_COMPARES.search(path.read_bytes()) and _main_block(syntax_of(path)))
 
 
 def _is_named_as_test(path: Path) -> bool:
@@ -131,10 +139,19 @@ def _shared_files(project: Path) -> list[Path]:
 def _describe(operator: Operator, reach: Reach, path: Path, own: bool) -> TestFile:
     name, syntax = os.path.relpath(path, operator.project), syntax_of(path)
     if not _suits_pytest(path, syntax):
-        return TestFile(name, True, own)
+        return TestFile(name, True, own, is_direct=reach.is_direct(path))
     leading = reach.definitions_in(path, syntax)
     reaching = frozenset(leading) if reach.reaches(path) else None
-    return TestFile(name, False, own, None, reaching, _main_block_does_more(syntax, reach, leading))
+    changes_tests = _main_block_changes_settings(syntax)
+    return TestFile(
+        name,
+        is_script=False,
+        is_own=own,
+        reaching=reaching,
+        has_main_block=changes_tests or _main_block_does_more(syntax, reach, leading),
+        main_changes_tests=changes_tests,
+        is_direct=reach.is_direct(path),
+    )
 
 
 def _main_block(syntax: ast.Module) -> list[ast.stmt]:
@@ -149,11 +166,16 @@ def _main_block_does_more(syntax: ast.Module, reach: Reach, leading: set[str]) -
     tests |= {member.name for member in ast.walk(syntax) if isinstance(member, ast.FunctionDef) and _is_test(member)}
     calls = [node for node in ast.walk(block) if isinstance(node, ast.Call) and (node.args or node.keywords)]
     gives_arguments = any(getattr(call.func, "id", getattr(call.func, "attr", "")) in tests & leading for call in calls)
-    settings = {
-        t.id for node in syntax.body if isinstance(node, ast.Assign) for t in node.targets if isinstance(t, ast.Name)
-    }
-    stored = {node.id for node in ast.walk(block) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return gives_arguments or not settings.isdisjoint(stored) or reach.leads_there(block, leading - tests)
+    return gives_arguments or reach.leads_there(block, leading - tests)
+
+
+def _main_block_changes_settings(syntax: ast.Module) -> bool:
+    def stored(statements: list[ast.stmt]) -> set[str]:
+        nodes = (node for statement in statements for node in ast.walk(statement))
+        return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+
+    settings = stored([node for node in syntax.body if isinstance(node, ast.Assign | ast.AnnAssign)])
+    return not settings.isdisjoint(stored(_main_block(syntax)))
 
 
 def _suits_pytest(path: Path, syntax: ast.Module) -> bool:

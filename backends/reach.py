@@ -142,16 +142,25 @@ def _is_of_a_library(node: ast.AST) -> bool:
 
 
 def _visible(wrappers: dict[str, list[Path]], path: Path, syntax: ast.Module) -> set[str]:
-    """Returns the wrappers whose package or module the file imports."""
-    imported, is_relative = set(), False
-    for node in ast.walk(syntax):
+    """Returns the wrappers that the file imports, or takes from a package or module that it imports."""
+    modules, names, is_relative = set(), set(), False
+    nodes = list(ast.walk(syntax))
+    for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
-            imported.update(part for module in modules for part in module.split("."))
+            dotted = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
+            modules.update(part for module in dotted for part in module.split("."))
+            names.update(name for alias in node.names for name in (alias.name.partition(".")[0], alias.asname))
             is_relative |= bool(getattr(node, "level", 0))
+    taken = names | {node.attr for node in nodes if isinstance(node, ast.Attribute) and _root(node) in names}
 
-    def can_see(home: Path) -> bool:
-        is_near = home.stem == "conftest" or (is_relative and home.parts[0] in path.parts)
-        return is_near or not imported.isdisjoint(home.with_suffix("").parts)
+    def can_see(name: str, home: Path) -> bool:
+        is_near = not modules.isdisjoint(home.with_suffix("").parts) or (is_relative and home.parts[0] in path.parts)
+        return home.stem == "conftest" or (is_near and (name in taken or "*" in names))
 
-    return {name for name, homes in wrappers.items() if any(map(can_see, homes))}
+    return {name for name, homes in wrappers.items() if any(can_see(name, home) for home in homes)}
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return getattr(node, "id", "")

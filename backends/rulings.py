@@ -28,7 +28,10 @@ def rule_on(doubt: Doubt, result: TestResult, run: TestRun, runner: Runner) -> R
     # Let past this comparison, the test may also fail for one that it never came to before.
     if agreed and agreed.status == "failed" and agreed.failed_sites <= result.failed_sites and not agreed.has_error:
         return "wanted"
-    if result.status != "passed" or not _notices(wrong):
+    if result.status != "passed":
+        is_beside_the_point = not doubt.is_firm and agreed is not None and agreed.status == result.status
+        return "tolerated" if is_beside_the_point else "ignored"
+    if not _notices(wrong):
         return "ignored"
     # Only a check that the failure itself led to can stand in for a firm one.
     return "ignored" if any(map(_notices, wrong_but_agreed)) else "tolerated"

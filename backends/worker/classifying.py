@@ -80,7 +80,7 @@ def _is_gap(error: BaseException) -> bool:
     if not isinstance(error, Exception) and isinstance(error.__context__, Exception):
         error = error.__context__
     lacks_builtin = isinstance(error, AttributeError) and "_OpNamespace" in str(error)
-    is_marked = not isinstance(error, AssertionError) and any(marker in str(error) for marker in GAP_MARKERS)
+    is_marked = any(marker in str(error) for marker in GAP_MARKERS)
     return lacks_builtin or is_marked or isinstance(error, NotImplementedError)
 
 

@@ -95,6 +95,7 @@ class _Unbound:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self.__name__ = function.__name__
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True

@@ -1,11 +1,14 @@
 """The job that runs the user's tests, unchanged, under pytest or as scripts."""
 
+import contextlib
 import functools
 import inspect
 import runpy
 import sys
-from collections.abc import Callable, Generator, Sequence
+import unittest
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -17,6 +20,9 @@ from .jobs import Finished, Job
 from .reporting import Reporter
 
 _OPTIONS = ("-p", "no:cacheprovider", "-p", "no:faulthandler", "-o", "addopts=", "--continue-on-collection-errors")
+# How pytest words a test that was marked to fail, and passes. The operator is then right.
+_UNEXPECTED_SUCCESS = ("[XPASS(strict)]", "Unexpected success")
+_NO_TESTS_RAN = 5  # the status of unittest.main from Python 3.12 on
 
 
 class _Plugin:
@@ -40,7 +46,8 @@ class _Plugin:
         report = (yield).get_result()
         error = report.call.excinfo and report.call.excinfo.value
         if report.failed:
-            self._reporter.end(collector.nodeid, Ending(error.__cause__ or error))
+            error, file = error.__cause__ or error, self._files.get(collector.nodeid)
+            self._reporter.end(collector.nodeid, Ending(error), not _is_of_another_stack(file, error, self._reporter))
         elif report.skipped or self._reporter.recorder.recording.calls:
             self._reporter.end(collector.nodeid, Ending(error, _skip_reason(report)))
 
@@ -81,15 +88,18 @@ class _Plugin:
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         report = (yield).get_result()
         ending, error = self._ending, call.excinfo and call.excinfo.value
-        if ending.error is not None or error is None:  # a strict xfail that passes has no error, and is right
+        has_failed = ending.error is not None and ending.skipped is None
+        if has_failed or (report.failed and str(report.longrepr).startswith(_UNEXPECTED_SUCCESS)):
+            return
+        if error is None and report.failed:  # a plug-in for soft assertions fails the report itself
+            error = AssertionError(str(report.longrepr))
+        if error is None or str(error).startswith(_UNEXPECTED_SUCCESS):
             return
         is_expected = hasattr(report, "wasxfail")
         if is_expected and isinstance(error, pytest.xfail.Exception):
             # unittest's expectedFailure keeps the error to itself. A call of pytest.xfail has none.
             is_expected = getattr(getattr(item, "obj", None), "__unittest_expecting_failure__", False)
             error = AssertionError("it fails, as it is marked to") if is_expected else error
-        if report.failed and str(error).startswith("Unexpected success"):
-            return
         ending.error, ending.expects_failure = error, is_expected
         ending.skipped = None if is_expected else _skip_reason(report)
 
@@ -121,19 +131,46 @@ def _run_pytest(reporter: Reporter, files: Sequence[TestFile]) -> None:
             reporter.not_run(paths[0], "pytest stopped while it collected the tests", is_of_operator=True)
 
 
-def _run_script(reporter: Reporter, path: str, test: str) -> None:
-    script = reporter.job.context.project / path
+def _is_of_another_stack(file: TestFile | None, error: BaseException | None, reporter: Reporter) -> bool:
+    """Whether a shared file tests something larger that is built on the operator, with a package that is not there.
+
+    The user's own pytest would not run it here either.
+    """
+    if file is None or file.is_own or file.is_direct or not isinstance(error, ModuleNotFoundError):
+        return False
+    package = (error.name or "").partition(".")[0]
+    return package not in sys.modules and not any(reporter.job.context.project.glob(f"**/{package}/__init__.py"))
+
+
+@contextlib.contextmanager
+def _without_unittest_cases() -> Iterator[None]:
+    """pytest has run them, and a main block mostly starts them again."""
+    original = unittest.TestCase.run
+
+    def run(case: unittest.TestCase, result: Any = None) -> Any:
+        is_collected = type(case).__module__ == "__main__" and "<locals>" not in type(case).__qualname__
+        return result if is_collected and "__init__" not in vars(type(case)) else original(case, result)
+
+    with mock.patch.object(unittest.TestCase, "run", run):
+        yield
+
+
+def _run_script(reporter: Reporter, file: TestFile, test: str) -> None:
+    script = reporter.job.context.project / file.path
     sys.argv[:] = [str(script)]
     sys.path.insert(0, str(script.parent))
     reporter.begin(test)
-    ending = Ending()
+    ending, repeats_tests = Ending(), file.has_main_block and not file.main_changes_tests
     try:
-        runpy.run_path(str(script), run_name="__main__")
+        with _without_unittest_cases() if repeats_tests else contextlib.nullcontext():
+            runpy.run_path(str(script), run_name="__main__")
     except pytest.skip.Exception as skip:
         ending = Ending(skip, str(skip))
     except BaseException as raised:
-        ending.error = None if isinstance(raised, SystemExit) and not raised.code else raised
-    reporter.end(test, ending)
+        succeeded = (None, 0, _NO_TESTS_RAN) if repeats_tests else (None, 0)
+        ending.error = None if isinstance(raised, SystemExit) and raised.code in succeeded else raised
+    if file.is_script or ending.error or reporter.recorder.recording.calls:
+        reporter.end(test, ending, not _is_of_another_stack(file, ending.error, reporter))
 
 
 def run(job: Job, send: Callable[[object], None]) -> None:
@@ -147,5 +184,5 @@ def run(job: Job, send: Callable[[object], None]) -> None:
         for file in (file for file in files if file.is_script or file.has_main_block):
             test = file.path if file.is_script else f"{file.path}::{MAIN_BLOCK}"
             if reporter.wants(test) and not reporter.stopped:
-                _run_script(reporter, file.path, test)
+                _run_script(reporter, file, test)
     send(Finished())

@@ -84,6 +84,9 @@ def test_of_another_operator(): torch.ops.npu.softplus(torch.ones(8).npu())
 class Marked(unittest.TestCase):
     @unittest.expectedFailure
     def test_expected_failure(self): self.assertEqual(*(x.tolist()[-1] for x in wrong()))
+    def test_skips_one_part(self):
+        with self.subTest(): self.skipTest("later")
+        with self.subTest(): self.assertEqual(*(x.tolist()[-1] for x in wrong()))
     def test_unittest_timing(self):
         t = time.time(); right(); self.assertLess(time.time() - t, 1e-9)
     def test_unittest_difference(self):
@@ -98,7 +101,7 @@ STATUSES = {
     **dict.fromkeys(FAILED, "failed"),
     **dict.fromkeys(PASSED, "passed"),
     **dict.fromkeys(LEFT_OUT, "left out"),
-    **dict.fromkeys(("xfail_wrong", "expected_failure", "exits", "__main__"), "failed"),
+    **dict.fromkeys(("xfail_wrong", "expected_failure", "skips_one_part", "exits", "__main__"), "failed"),
     **dict.fromkeys(("xfail_right", "unittest_timing", "unittest_difference"), "passed"),
     **dict.fromkeys(("xfail_refused", "of_another_operator"), "skipped"),
     "after_the_exit": "left out",
@@ -136,6 +139,18 @@ def test_a_test_that_we_leave_out_prevents_a_pass(project, body, words, reason):
     report = project.report("verify", OP, *words)
     assert (report["exit"], report["tests"]["passed"]) == (2, 1)
     assert reason in report["reason"]
+
+
+def test_a_missing_package_excuses_only_a_test_of_something_larger(project):
+    project.test_file(OP).write_text(f"{PRELUDE}def test_small(): assert torch.allclose(*right())\n")
+    (project.root / "python/example_ops/example_ops/api.py").write_text(WRAPPERS)
+    (project.root / "tests").mkdir()
+    for name, call in (("layer", "api.gated"), ("operator", "torch.ops.npu.leaky_gate")):
+        text = f"import no_such_compiler\nfrom example_ops import api\ndef test_it(): {call}(1, 2)\n"
+        (project.root / f"tests/test_{name}.py").write_text(text)
+    report = project.report("verify", OP)
+    assert (report["exit"], len(report["skipped"])) == (2, 2)
+    assert report["reason"].startswith("tests/test_operator.py") and "1 test gave no verdict" in report["reason"]
 
 
 WRAPPERS = """
