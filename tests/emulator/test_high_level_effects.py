@@ -102,6 +102,15 @@ def test_a_reduction_may_put_its_result_into_the_source_that_it_reuses(lab):
     assert torch.equal(lab.staged(body, a, out=a).output[0, :8], a.amax(1))
 
 
+def test_sums_of_many_rows_go_wrong_where_the_vendors_do(lab):
+    body = """uint32_t wide[] = {256, 72}, narrow[] = {4088, 8};
+              ReduceSum<A, Pattern::Reduce::AR>(y, a, narrow, true);
+              ReduceSum<A, Pattern::Reduce::AR, true>(y[4088], a, wide, true);"""
+    y = lab.staged(body, torch.ones(4088, 8), torch.ones(8), torch.zeros(4088 + 256)).output
+    assert garbage(y) == [(2040, 4080), (4088 + 248, 4088 + 256)]
+    assert set(y[~y.isnan()].tolist()) == {8, 72}
+
+
 # The first element of `b` chooses the call, so that all share one build. The second is the size of the scratch.
 SIZED = (
     ("Tanh(y, a, tmp, 256);", 128),

@@ -132,7 +132,7 @@ inline void reduce_matrix(const Recipe& recipe, Op op, bool by_rows, bool reuses
     const uint32_t count = by_rows ? m.rows : m.columns;
     const Stretch work{scratch.place, reuses_source ? partials.scratch_bytes_with_reuse : partials.scratch_bytes};
     // With the scratch on the source they do what isReuseSource does, unless that moves rows.
-    const bool minds_source = by_rows && m.rows > 1 && work.bytes != m.whole().bytes;
+    const bool minds_source = by_rows && (op == Op::Mul || (m.rows > 1 && work.bytes != m.whole().bytes));
     const Overlay overlay(recipe, minds_source ? kStaged : kStaged | kScratchOnSource, work, elements(dst, count),
                           {m.whole()});
     fold_matrix(recipe, op, by_rows, m);
@@ -142,6 +142,10 @@ inline void reduce_matrix(const Recipe& recipe, Op op, bool by_rows, bool reuses
     }
     recipe.convert(count, dst, hidden_row(0, dst.type));
     overlay.finish();
+    // Rows of one block go 2040 to an instruction, and every full instruction takes the first of them.
+    constexpr uint32_t kShortRows = 255 * 8;
+    if (by_rows && op == Op::Add && m.columns <= 8 && m.rows >= 2 * kShortRows)
+        spoil(recipe, elements(skip(dst, kShortRows), round_down(m.rows, kShortRows) - kShortRows));
     // Each later batch looks for its rows where it would have put them in a scratch.
     if (reuses_source && by_rows && op == Op::Add && partials.scratch_bytes && m.rows > kSummedRows)
         spoil(recipe, elements(skip(dst, kSummedRows), m.rows - kSummedRows));

@@ -59,9 +59,10 @@ inline void require_same_shape(const AscendC::SoftmaxConfig& config, const Ascen
         unsupported("a softmax call with one shape in its SoftmaxConfig and another in its SoftMaxShapeInfo");
 }
 
-// Rows shorter than a repeat share the room for their reductions, eight to a repeat.
-inline Stretch softmax_work(const Scratch& scratch, const SoftmaxRows& rows, uint32_t row_bytes) {
-    const uint32_t unused = rows.used >= 64 ? 0 : (rows.at_a_time - round_up(rows.at_a_time, 8) / 8) * kRepeatBytes;
+// Rows of floats shorter than a repeat share the room for their reductions, eight to a repeat.
+inline Stretch softmax_work(const Scratch& scratch, const SoftmaxRows& rows, uint32_t row_bytes, Type type) {
+    const uint32_t unused =
+        rows.used >= 64 || type != Type::F32 ? 0 : (rows.at_a_time - round_up(rows.at_a_time, 8) / 8) * kRepeatBytes;
     return {scratch.place, rows.at_a_time * row_bytes - unused};
 }
 
@@ -85,7 +86,7 @@ inline void softmax(const Recipe& recipe, const Operand& dst, const Operand& sum
     }
     const uint32_t kept_statistics = sums.type == Type::F32 ? 0 : rows.copies, count = rows.count * width;
     const Overlay overlay(recipe, in_rounds(is_half ? kInPlace | kScratchOnDst : kInPlace, rows.at_a_time < rows.count),
-                          softmax_work(scratch, rows, softmax_row_bytes(kept_statistics, is_half, width)),
+                          softmax_work(scratch, rows, softmax_row_bytes(kept_statistics, is_half, width), src.type),
                           elements(dst, count), {elements(src, count)});
     const Operand values = hidden_row(0), largest = hidden_scalar(0), sum = hidden_scalar(1);
     for (uint32_t row = 0; row < rows.count; ++row) {

@@ -32,7 +32,8 @@ inline void softmax_part(const Recipe& recipe, const Operand& dst, const Operand
     const Stretch old_sums_given = elements(running.old_sums, rows * copies(running.sums));
     // Only an update keeps the old maxima.
     const uint32_t used_row_bytes = is_update ? row_bytes : row_bytes - kBlockBytes / statistic_bytes * sizeof(float);
-    const Overlay overlay(recipe, kOnFirst, softmax_work(scratch, split, used_row_bytes), elements(dst, rows * width),
+    const Overlay overlay(recipe, kOnFirst, softmax_work(scratch, split, used_row_bytes, src.type),
+                          elements(dst, rows * width),
                           {elements(src, rows * width), is_update ? old_sums_given : Stretch{},
                            elements(running.old_maxima, rows * copies(running.sums))});
     const auto load = [&](const Operand& to, const Operand& tensor) {

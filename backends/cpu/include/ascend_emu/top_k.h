@@ -37,7 +37,7 @@ void TopK(const LocalTensor<T>& values, const LocalTensor<int32_t>& indices, con
         recipe, is_small ? ascend_emu::kAnywhere | ascend_emu::kScratchOnSource : ascend_emu::kInPlace,
         {scratch.operand(), ascend_emu::top_k_bytes(rows, width, is_small, isInitIndex, isLargest)},
         elements(values.operand(), rows * pitch(sizeof(T))), {elements(src.operand(), rows * width)});
-    if (!is_small && !isInitIndex && width > 64) require_normal_mask(recipe);
+    if (!isInitIndex && (is_small || width > 64)) require_normal_mask(recipe);
     // The scalar unit starts the indices, and in the small mode writes the patterns that pick the results.
     if (is_small) ascend_emu::hidden_event(ascend_emu::Pipe::V, ascend_emu::Pipe::S);
     if (is_small || !isInitIndex) ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::V);
