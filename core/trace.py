@@ -57,7 +57,7 @@ class Hazard:
     @property
     def can_spoil(self) -> bool:
         """A warning that, beside wrong values, may well be their cause."""
-        return self.kind in ("short-copy", "ub-overrun", "ub-over-capacity")
+        return self.kind in ("short-copy", "call-overlap", "ub-overrun", "ub-over-capacity")
 
     @property
     def is_note(self) -> bool:
