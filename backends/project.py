@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -44,21 +44,21 @@ class Project:
     def __init__(self, root: Path, soc: str, variables: Mapping[str, str] | None = None) -> None:
         """`variables` are given to its CMake files."""
         self.root = root
-        self._tree = Tree(root, soc, variables or {})
+        self.tree = Tree(root, soc, variables or {})
 
     def operator(self, name: str) -> Operator:
         """By its name, another that it goes by, or the path of its folder or bundle."""
         paths = [(start / name).resolve() for start in (Path.cwd(), self.root)]
         paths = [path for path in paths if path.exists() and self.root in (path, *path.parents)]
         name = Path(name).name or name
-        for operator in (found for path in paths if path.is_file() for found in bundles.in_file(self._tree, path)):
+        for operator in (found for path in paths if path.is_file() for found in bundles.in_file(self.tree, path)):
             return operator
         # An operator's folder usually bears its name, which saves reading the others.
         for folders in (
             [path if path.is_dir() else path.parent for path in paths],
-            [folder for folder in self._tree.files if loosely(folder.name) == loosely(name)],
+            [folder for folder in self.tree.files if loosely(folder.name) == loosely(name)],
         ):
-            nearby = [o for folder in dict.fromkeys(folders) if folder in self._tree.files for o in self._in(folder)]
+            nearby = [o for folder in dict.fromkeys(folders) if folder in self.tree.files for o in self._in(folder)]
             nearby = [operator for operator in nearby if self.root / operator.place in paths] or nearby
             if len(nearby) == 1:
                 return nearby[0]
@@ -75,14 +75,17 @@ class Project:
     @cached_property
     def operators(self) -> list[Operator]:
         """Where several have one name, each is called by its path."""
-        found = [operator for folder in self._tree.files for operator in self._in(folder)]
+        found = [operator for folder in self.tree.files for operator in self._in(folder)]
         if not found:
             raise NotChecked(f"No operator project at {self.root}: expected {_EXPECTED}. Give its root to --project.")
         counts = Counter(operator.name for operator in found)
         return [_called_by_path(operator) if counts[operator.name] > 1 else operator for operator in found]
 
+    def operators_in(self, folders: Set[Path]) -> list[Operator]:
+        return [operator for folder in self.tree.files if folder in folders for operator in self._in(folder)]
+
     def _in(self, folder: Path) -> list[Operator]:
-        return next((found for layout in _LAYOUTS if (found := layout.operators_in(self._tree, folder))), [])
+        return next((found for layout in _LAYOUTS if (found := layout.operators_in(self.tree, folder))), [])
 
 
 def _called_by_path(operator: Operator) -> Operator:

@@ -33,6 +33,7 @@ from .files import patch_path, save_run
 from .report import Report
 from .rounds import Debugger
 from .scripts import save_reproducer, write_debug_script
+from .surroundings import ProjectSurroundings
 from .target import Target, review_subject
 from .verdict import Verdict, guard_left_out_tests
 
@@ -52,7 +53,8 @@ def debug(
                 seconds = search_seconds or _SEARCH_SECONDS[target.backend]
                 if target.test and verdict.failing:
                     guard_left_out_tests(bench, verdict, report, progress)
-                Debugger(bench, report, progress, all_phases, seconds).debug(verdict)
+                surroundings = ProjectSurroundings(bench, target, progress)
+                Debugger(bench, report, progress, all_phases, seconds, surroundings).debug(verdict)
         _conclude(report, target, bench, apply)
     except NotChecked as error:
         report.give_up(error)

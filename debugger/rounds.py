@@ -16,7 +16,7 @@ from ..phases.analysis.analyze import analyze
 from ..phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telling_experiments
 from ..phases.localization.localize import localize
 from ..phases.repair.proof import Step, failures
-from ..phases.repair.repair import Repair, Repairer
+from ..phases.repair.repair import Repair, Repairer, Surroundings
 from ..phases.review.review import Observed, Review, review
 from . import ranking
 from .lessons import lessons_for
@@ -44,6 +44,7 @@ class Debugger:
     progress: Progress
     all_phases: bool
     search_seconds: float
+    surroundings: Surroundings
 
     def debug(self, verdict: Verdict) -> None:
         report, sources = self.report, self.bench.sources
@@ -133,7 +134,9 @@ class Debugger:
         self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
-            attempt = Repairer(self.bench, program, evidence, verdict.results, self.search_seconds, earlier).attempt()
+            attempt = Repairer(
+                self.bench, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
+            ).attempt()
         repair, tried = attempt.repair, counted(attempt.tried, "candidate")
         if repair:
             outcome = (

@@ -1,7 +1,7 @@
 """The emulator as a bench: builds any version of an operator's sources and runs it in the worker."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
 from ...core.finding import Finding
@@ -16,6 +16,7 @@ from ..worker.client import Worker
 from ..worker.jobs import Judging
 from ..workspace import open_workspace
 from .building.builder import Builder
+from .building.strictness import Refusal
 from .hazards import explain_hazards
 from .launcher import Machine, setup_text, worker_environment
 from .runtime import Runtime
@@ -51,6 +52,9 @@ class CpuBench(WorkerBench):
 
     def build(self, sources: Sources) -> None:
         self._builder.build(sources)
+
+    def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
+        return self._builder.refusals(sources, files)
 
     def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:
         return explain_hazards(Program(self.operator, sources), launches)

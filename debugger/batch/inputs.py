@@ -20,6 +20,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...backends.cpu.cache import cache_folder, digest
+from ...backends.users import Includes
 from ...core.operator import Operator
 from ..files import OUTPUT_FOLDER
 
@@ -31,7 +32,6 @@ _VARIABLES = ("CXX", "CPATH", "CPLUS_INCLUDE_PATH", "PYTHONPATH", "PYTEST_ADDOPT
 _LARGEST_READ = 16 << 20
 # A string such as "/data" may name far more than any test reads.
 _MOST_OUTSIDE_FILES = 10_000
-_INCLUDE = re.compile(r'include\s*["<]([^">\n]+)[">]')
 _IMPORT = re.compile(r"^\s*(?:from\s+(\w+)|import\s+([\w., ]+))", re.MULTILINE)
 _STRING = re.compile(r"""["']([^"'\n\0]{2,250})["']""")
 
@@ -44,7 +44,7 @@ class Inputs:
         self._stamps: dict[Path, _Stamp] = {}
         self._content = functools.cache(self._read_content)
         self._named_in = functools.cache(self._read_names)
-        self._includes_of = functools.cache(lambda path: _INCLUDE.findall(_text(path)))
+        self._includes = Includes()
         places = {root / operator.place for operator in operators} - {root}
         self._by_place: dict[Path | None, list[Path]] = defaultdict(list)
         self._by_word: dict[str, list[Path]] = defaultdict(list)  # a file's own name, or that of its operator's place
@@ -70,19 +70,7 @@ class Inputs:
                 named, outside = self._named_in(path)
                 waiting += [*outside, *(file for word in named - words for file in self._by_word.get(word, ()))]
                 words |= named
-        return found | self._sources(operator)
-
-    def _sources(self, operator: Operator) -> set[Path]:
-        """Follows includes under any condition of the preprocessor, into every folder that has such a header."""
-        folders = {self._root / folder for unit in operator.units for folder in unit.include_dirs}
-        waiting, found = [self._root / unit.path for unit in operator.units], set()
-        while waiting:
-            if (path := waiting.pop()) in found:
-                continue
-            found.add(path)
-            headers = (folder / name for name in self._includes_of(path) for folder in (path.parent, *folders))
-            waiting += [Path(os.path.normpath(header)) for header in headers if os.path.isfile(header)]
-        return found
+        return found | self._includes.files_of(operator)
 
     def key(self, operator: Operator, files: set[Path]) -> str:
         """Equal for the same files, build flags, environment and installed packages, wherever the project lies."""

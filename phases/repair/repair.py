@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
+from typing import Protocol
 
 from ...core.case import Variation
 from ...core.errors import BuildError
@@ -39,6 +40,14 @@ _MOST_PROOFS = 8
 _MOST_OUTDOING = 2  # edits that are proved in full, to see if they do better than one that has passed
 # Only the baseline is traced back, so a trial that lacks these has not removed them.
 _TRACED = SYMPTOMS | {"ub-overrun"}
+
+
+class Surroundings(Protocol):
+    """What a patch must suit besides its own operator's tests: the device compiler, and other operators."""
+
+    def with_casts(self, sources: Sources) -> Sources: ...
+
+    def attacks(self, sources: Sources) -> Iterator[Attack]: ...
 
 
 @dataclass
@@ -80,6 +89,7 @@ class Repairer:
         evidence: Evidence,
         results: list[TestResult],
         seconds: float,
+        surroundings: Surroundings,
         earlier: Sequence[Step] = (),
     ) -> None:
         """`earlier` are the rounds whose patches the program holds."""
@@ -88,7 +98,7 @@ class Repairer:
         self._deadline = time.monotonic() + seconds
         self._search = self._new_search(program.sources, evidence.baseline)
         self._progress: list[tuple[Candidate, Sources]] = []  # candidates that remove one fault of several
-        self._tried, self._earlier = 0, earlier
+        self._tried, self._earlier, self._surroundings = 0, earlier, surroundings
         self._edits: dict[Candidate, SmallEdit] = {}
         self._free_counts: set[Location] = set()  # where another tile or number of cores was refused
         self._search.is_ruled_out = self._is_another_count
@@ -130,7 +140,14 @@ class Repairer:
     def _proved(self, candidate: Candidate, sources: Sources) -> Repair:
         situation = self._situation
         step = Step(self._case, situation.program, situation.evidence.baseline, self._touch(candidate, sources))
+        if (cast := self._surroundings.with_casts(sources)) != sources:
+            edit, change = self._edits.get(candidate), f"{candidate.change} In braces, Clang needs it cast."
+            candidate, sources = replace(candidate, change=change), cast
+            if edit:
+                self._edits[candidate] = edit
         proof = prove(self._bench, sources, self._case, self._results, [*self._earlier, step])
+        for attack in () if proof.is_refuted else self._surroundings.attacks(sources):
+            proof.add(attack)
         repair = Repair(candidate, sources, proof, step)
         if repair.complete and proof.verification == "partial":
             self._search.refuse(self._edits.get(candidate), proof.counterexamples)

@@ -1,6 +1,6 @@
 """Builds an operator's kernels and host code as two libraries."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from .foreign import refuse_foreign_kernels
 from .kernel_types import may_use_cube_cores, refuse_cube_work
 from .linking import link_host, link_kernels
 from .scanning import DEVICE_MACROS, Scanner
+from .strictness import Refusal, refusals_in
 from .tiling_keys import TilingKeys
 from .variants import Variant, describe, variants_of
 
@@ -69,6 +70,16 @@ class Builder:
             for operator in self._operators:
                 refuse_cube_work(Program(operator, sources))
         return libraries
+
+    def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
+        """Lists what Clang would refuse in the units that read any of these files."""
+        compilations = self._compiler.recorded = []
+        try:
+            self._build(sources)
+        finally:
+            self._compiler.recorded = None
+        wanted = [one for one in compilations if not files.isdisjoint(self._scans[one.unit].files)]
+        return refusals_in("".join(self._runtime.pool.map(self._compiler.warnings, wanted)), sources)
 
     def _build(self, sources: Sources) -> Libraries:
         runtime, submit = self._runtime, self._runtime.pool.submit

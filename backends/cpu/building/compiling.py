@@ -5,7 +5,7 @@ import os
 import sysconfig
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from ....core.errors import BuildError
@@ -17,6 +17,7 @@ from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtim
 from .diagnostics import explain_build_error
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
 from .scanning import DEVICE_MACROS, Scan, own_flags
+from .strictness import checking_flags
 from .tiling_keys import TilingKeys, keys_in
 
 _KERNEL_FLAGS = (
@@ -37,6 +38,14 @@ _GENERATED = ".generated"
 Attempt = tuple[Sequence[str], Callable[[str], bool]]
 
 
+@dataclass(frozen=True)
+class Compilation:
+    unit: Unit
+    sources: Sources
+    files: Mapping[str, bytes]  # as g++ gets them
+    attempts: Sequence[Attempt]
+
+
 def _always(errors: str) -> bool:
     return True
 
@@ -48,6 +57,7 @@ def _about_torch(errors: str) -> bool:
 class Compiler:
     def __init__(self, runtime: Runtime, scans: Mapping[Unit, Scan], module: str) -> None:
         self._runtime, self._scans = runtime, scans
+        self.recorded: list[Compilation] | None = None  # while it is a list, it gets each object's, cached or not
         self._module = [f"-DTORCH_EXTENSION_NAME={module}"] * bool(module)
 
     def kernel(self, unit: Unit, sources: Sources, before: str, after: str, flags: Sequence[str] = ()) -> Path:
@@ -136,20 +146,40 @@ class Compiler:
             files = {path: (origin, with_unqualified_casts_marked(code)) for path, (origin, code) in files.items()}
         files |= {f"{_GENERATED}/{name}": (b"", os.fsencode(text)) for name, text in generated.items()}
 
+        compilation = Compilation(unit, sources, {path: b"".join(pair) for path, pair in files.items()}, attempts)
+        if self.recorded is not None:
+            self.recorded.append(compilation)
+
         def make(folder: Path) -> None:
-            activity = self._runtime.progress.activity(f"Compiling {unit.part or unit.path.split('/', 2)[-1]}")
-            with activity, tempfile.TemporaryDirectory(dir=self._runtime.scratch) as temporary:
-                root = _lay_out(unit, {path: b"".join(pair) for path, pair in files.items()}, Path(temporary))
-                flags, errors = [*own_flags(unit), f"-I{_GENERATED}", f"-fdebug-prefix-map={root}=/project"], ""
-                for arguments in (arguments for arguments, is_worth_it in attempts if is_worth_it(errors)):
-                    status, _, errors = self._runtime.compile([*flags, *arguments, "-c", "-o", folder / "unit.o"], root)
-                    if status == 0:
-                        return
-                raise BuildError(explain_build_error(errors, sources), errors)
+            with self._runtime.progress.activity(f"Compiling {unit.part or unit.path.split('/', 2)[-1]}"):
+                self._run(compilation, ["-c", "-o", folder / "unit.o"])
 
         # Only a kernel's object holds its lines, so host code that has merely moved within a bundle is not rebuilt.
         content = files.items() if kind == "kernel" else ((path, code) for path, (_, code) in files.items())
         return self._runtime.cache.get(kind, digest([salt, self._module, unit, *content]), make) / "unit.o"
+
+    def warnings(self, compilation: Compilation) -> str:
+        """Reads the code again for what g++ has to say of it, which a build silences."""
+        flags = checking_flags(self._runtime.compiler.major)
+        attempts = [([word for word in words if word != "-w"], test) for words, test in compilation.attempts]
+
+        def make(folder: Path) -> None:
+            (folder / "warnings.txt").write_bytes(self._run(replace(compilation, attempts=attempts), flags).encode())
+
+        keys = self._runtime.kernel_key, self._runtime.host_key
+        key = digest([keys, flags, attempts[0][0], compilation.unit, *compilation.files.items()])
+        return (self._runtime.cache.get("warnings", key, make) / "warnings.txt").read_bytes().decode()
+
+    def _run(self, compilation: Compilation, more: Sequence[str | Path]) -> str:
+        """Returns what g++ said in the first attempt that succeeds."""
+        with tempfile.TemporaryDirectory(dir=self._runtime.scratch) as temporary:
+            root = _lay_out(compilation.unit, compilation.files, Path(temporary))
+            flags, errors = [*own_flags(compilation.unit), f"-I{_GENERATED}", f"-fdebug-prefix-map={root}=/project"], ""
+            for arguments in (arguments for arguments, is_worth_it in compilation.attempts if is_worth_it(errors)):
+                status, _, errors = self._runtime.compile([*flags, *arguments, *more], root)
+                if status == 0:
+                    return errors
+        raise BuildError(explain_build_error(errors, compilation.sources), errors)
 
 
 def _main_file(unit: Unit) -> str:
