@@ -5,6 +5,8 @@ import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from ...core import dtypes
 from ...core.errors import NotChecked
 from ...core.statistics import Statistics
@@ -47,20 +49,31 @@ def compare_files(
         actual if isinstance(actual, Path) else Path("actual"),
         expected if isinstance(expected, Path) else Path("expected"),
     )
-    result = Comparison()
+    result, unseen = Comparison(), []
     sides = _read(actual, reading.dtype, reading), _read(expected, reading.expected_dtype or reading.dtype, reading)
     for name, got, want in _paired(paths, sides, reading.key, result):
         result.notes += [*got.notes, *want.notes]
         _check_omissions(paths, got.omitted, want.omitted)
+        stated = _stated_shape(got), _stated_shape(want)
         _give_shapes(paths, (got, want), reading.shape)
-        if got.values.shape != want.values.shape:
-            shapes = f"{list(got.values.shape)} and {list(want.values.shape)}"
-            result.differences.append(f"the shapes{f' of {name}' * bool(name)} differ: {shapes}")
+        shapes = got.values.shape, want.values.shape
+        if shapes[0] == shapes[1] and min(map(len, stated)) > 1 and not reading.shape:
+            shapes = stated
+        if shapes[0] != shapes[1]:
+            whose = f" of {name}" if name else ""
+            result.differences.append(f"the shapes{whose} differ: {list(shapes[0])} and {list(shapes[1])}")
         elif got.values.size == 0:
             raise NotChecked(f"{name or paths[0]} has no elements, so there is nothing to compare.")
         else:
             pair = _pair(name, got, want, tolerance, result.notes)
             result.outputs.append(measure(pair, lengths.tiling(pair)))
+            if _is_lost_in_print(got, want):
+                unseen.append(name or paths[0].name)
+    if unseen and not result.differences and not any(figures.mismatches for figures in result.outputs):
+        raise NotChecked(
+            f"The values of {unseen[0]} are too small for DumpTensor's six decimals to show an error in them. "
+            "Scale them up before the dump, or save the tensor itself."
+        )
     result.notes = list(dict.fromkeys(result.notes))
     return result
 
@@ -118,6 +131,17 @@ def _check_omissions(paths: tuple[Path, Path], got: Omitted, want: Omitted) -> N
                     f"{path}, line {line}, is an empty row, and the other file has its own elsewhere. If they stand "
                     "for NaN, write nan there; otherwise remove them."
                 )
+
+
+def _stated_shape(saved: Saved) -> tuple[int, ...]:
+    return tuple(size for size in saved.values.shape if size != 1) if saved.has_shape else saved.nesting
+
+
+def _is_lost_in_print(got: Saved, want: Saved) -> bool:
+    """Whether even the largest expected value has hardly a digit in a dump."""
+    if not (resolution := got.resolution + want.resolution):
+        return False
+    return 0 < np.abs(dtypes.comparable(want.values)).max() < 10 * resolution
 
 
 def _give_shapes(paths: tuple[Path, Path], pair: tuple[Saved, Saved], shape: tuple[int, ...] | None) -> None:

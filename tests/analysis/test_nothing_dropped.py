@@ -137,3 +137,17 @@ def test_an_archive_that_unpacks_to_gigabytes_is_refused_unread(name, tmp_path):
         archive.getinfo("data/0").file_size = 3 << 30
     with pytest.raises(NotChecked, match=r"unpacks to 3\.0 GiB\. The limit is 1 GiB"):
         read_capture(tmp_path / name) if name == "case.zip" else compared(tmp_path / name, tmp_path / name)
+
+
+def test_a_printed_tensor_has_the_shape_of_its_brackets(tmp_path):
+    values = torch.arange(6.0) + 0.5
+    (tmp_path / "a.txt").write_text(f"y: {values.reshape(2, 3)}")
+    for shape, differences in (((2, 3), []), ((1, 2, 3), []), ((3, 2), ["the shapes differ: [2, 3] and [3, 2]"])):
+        np.save(tmp_path / "e.npy", values.reshape(shape).numpy())
+        assert compared(tmp_path / "a.txt", tmp_path / "e.npy").differences == differences
+
+
+def test_a_dump_of_values_below_its_last_decimal_proves_nothing(texts):
+    with pytest.raises(NotChecked, match="too small"):
+        texts(f"{HEADER}\n[0.000000, -0.000000]", "3e-7 4e-7")
+    assert texts(f"{HEADER}\n[0.000000, 1.000000]", "3e-7 4e-7") == (1, 2)

@@ -1,7 +1,9 @@
 """Tells the rows of numbers in a text from its titles, labels, comments and brackets."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan(?:\(ind\))?|inf(?:inity)?)|true|false", re.I)
 _COMMENTS = ("# ", "#\t", "//", "```")
@@ -78,6 +80,20 @@ def split_titles(lines: list[Line]) -> tuple[list[Line], list[Line]]:
             line = replace(line, text=re.sub(r"^ *[,;\t]?", "", values, count=1), is_bracketed="[" in values)
         rest.append(line)
     return titles, rest
+
+
+def nesting_of(lines: list[Line], count: int) -> tuple[int, ...]:
+    """Returns the shape that brackets give `count` values, less any axes of 1, or nothing if they give none."""
+    opened: Counter[int] = Counter()
+    depth = 0
+    for bracket in re.findall(r"[\[\]]", "".join(line.text for line in lines)):
+        if bracket == "[":
+            opened[depth] += 1
+        depth += 1 if bracket == "[" else -1
+    totals = [*(opened[level] for level in range(len(opened))), count]
+    if depth or totals[0] != 1 or any(not outer or inner % outer for outer, inner in pairwise(totals)):
+        return ()
+    return tuple(inner // outer for outer, inner in pairwise(totals) if inner != outer)
 
 
 def possible_values(text: str, may_be_alone: bool = False) -> list[str]:

@@ -25,6 +25,7 @@ class Saved:
     resolution: float = 0.0  # what was lost in printing them
     notes: list[str] = field(default_factory=list)
     omitted: Omitted = field(default_factory=Omitted)
+    nesting: tuple[int, ...] = ()  # of a printed tensor: the shape that its brackets give, less any axes of 1
 
 
 Contents = dict[str, Saved]  # by name; "" for a file's one unnamed tensor

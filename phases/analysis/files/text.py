@@ -13,7 +13,7 @@ from ....core import dtypes
 from ....core.errors import NotChecked
 from ....instrument.dumps import RESOLUTION, Dump, read_dumps
 from ....instrument.syntax import readable
-from .lines import NUMBER, Line, lines_of, possible_values, split_titles
+from .lines import NUMBER, Line, lines_of, nesting_of, possible_values, split_titles
 from .saved import Contents, Omitted, Saved
 
 _INTEGER = re.compile(r"[-+]?\d+")
@@ -56,7 +56,10 @@ def read_text(path: Path, dtype: str | None, separator: str | None) -> Contents:
     if len(widths) == 1 and len(rows) > 1 and widths != {1}:
         values = values.reshape(len(rows), -1)
     omitted = _omitted(titles, lines, rows, is_column=widths == {1})
-    return {"": Saved(_as_type(path, values, dtype), dtype, has_shape=False, notes=notes, omitted=omitted)}
+    nesting = nesting_of(lines, values.size)
+    return {
+        "": Saved(_as_type(path, values, dtype), dtype, has_shape=False, notes=notes, omitted=omitted, nesting=nesting)
+    }
 
 
 def _omitted(titles: list[Line], lines: list[Line], rows: _Rows, is_column: bool) -> Omitted:
