@@ -82,7 +82,7 @@ def _compared(before: list[TestResult], after: list[TestResult]) -> _Effect:
     if lost := [result.test for result in before if result.is_clean_pass and result.test not in passing]:
         return _Effect(False, f"{counted(len(lost), 'test')} that passed, such as {lost[0].rpartition('::')[2]}")
     for result in after:
-        if result.status in ("broken", "unsupported"):
+        if result.is_of_operator and result.status in ("broken", "unsupported"):
             return _Effect(None, f"{result.test} cannot run")
     if not any(result.launch_count and (result.compared or result.checks_output) for result in passing.values()):
         return _Effect(None, "none of its tests passes and is seen to check the output")
