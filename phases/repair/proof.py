@@ -98,7 +98,8 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult], 
         proof.add(Attack(Check(_NO_EVASION, False, how), refutes=not missing))
     if missing and steps[-1].touch.count != "fixed":
         return proof
-    attacker = _Attacker(arena, before, results, fresh)
+    is_random = any(result.case and result.case.digest != case.digest for result in fresh)
+    attacker = _Attacker(arena, before, results, fresh, is_random)
     for attack in attacker.of_a_partial_patch(steps[-1]) if missing else attacker.attacks(steps):
         proof.add(attack)
         if proof.is_refuted:
@@ -112,6 +113,7 @@ class _Attacker:
     before: list[TestResult]
     after: list[TestResult]
     reseeded: list[TestResult]  # the last round's failing test, under another seed
+    is_random: bool  # that gave it other inputs
 
     def of_a_partial_patch(self, step: Step) -> Iterator[Attack]:
         """Another count that mends only some of the tests has moved the fault to other sizes."""
@@ -129,7 +131,14 @@ class _Attacker:
             frozenset(number for step in steps for number in step.touch.numbers),
         )
         others = [result.case for result in self.before if result.case and result.case is not last.case]
-        cases = [repeated, *(step.case for step in earlier), *sorted(others, key=lambda c: c.size)[:_MOST_OTHER_CASES]]
+        others.sort(key=lambda case: case.size)
+        stand_in = next((case for case in others if not case.no_reference), None)
+        if repeated.no_reference and stand_in and not last.case.misfit:
+            # Another test that the patch mends can be varied.
+            (baseline,) = self.arena.run(last.start.sources, [Challenge(stand_in, None)], detail=True)
+            others = [repeated, *(case for case in others if case is not stand_in)]
+            repeated, last = stand_in, replace(last, case=stand_in, baseline=baseline)
+        cases = [repeated, *(step.case for step in earlier), *others[:_MOST_OTHER_CASES]]
         own = [Challenge(case, None) for case in cases]
         runs = self.arena.after(own[:1], detail=True) + self.arena.after(own[1:])
         if self.arena.bench.is_emulated:
@@ -148,7 +157,7 @@ class _Attacker:
             how = "it copies one row at a time, so that the stride between rows is never used"
             yield Attack(Check(_NO_EVASION, False, how), refutes=True)
         model = Challenge(case, Variation(redraws=True), "other values of that range", not case.no_reference, slack)
-        fresh, is_replay_sound = self._fresh_inputs(step.case, model, own, touch)
+        fresh, is_replay_sound = self._fresh_inputs(model, own, touch)
         yield fresh
         if not is_replay_sound:
             model = replace(model, variation=Variation())
@@ -164,12 +173,11 @@ class _Attacker:
         if reach := inputs_reach(arena, case, own, touch):
             yield reach
 
-    def _fresh_inputs(self, failing: Case, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:
+    def _fresh_inputs(self, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:
         """Also tells whether the reference can be trusted for inputs that the test did not make."""
-        name, case = "fresh inputs", model.case
+        name, case, is_random = "fresh inputs", model.case, self.is_random
         if not self.reseeded or failures(self.reseeded):
             return Attack(Check(name, False, "the failing case fails with other random values")), True
-        is_random = any(result.case and result.case.digest != failing.digest for result in self.reseeded)
         reseeded = Attack(Check(name, True, "the failing case with other random values"))
         if case.no_reference:
             data = [array for at, array in enumerate(own.inputs.values()) if at not in own.written and array.size]

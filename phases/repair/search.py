@@ -76,7 +76,8 @@ class EditSearch:
 
     def outdoing(self, chosen: SmallEdit, doubts: Sequence[Challenge]) -> Iterator[SmallEdit]:
         """Yields edits with which the whole test passes too, and some input on which the chosen one fails."""
-        others = [built for built in self._alternatives(chosen, math.inf) if built.edit is not chosen][:_MOST_LEADS]
+        failing = [edit for edit, _ in self.partial]
+        others = [b for _, b in self._ranked() if b.edit is not chosen and b.edit not in failing][:_MOST_LEADS]
         for _, group in groupby(others, key=lambda built: id(built.sources)):
             batch, better = list(group), []
             for case, trials in groupby(map(_as_sieve, _spread(doubts, _MOST_DOUBTS)), key=lambda sieve: sieve[0]):

@@ -26,11 +26,12 @@ _FIELDS = (255, 4095, 65535)  # repeats, blocks, and 16-bit lengths
 _MOST_PIECES = 4  # sizes of tile on one axis
 _MIXED_SHAPES = 12  # in which every axis changes
 _STRUCTURAL = 8  # a short axis that no test varies may be the three of a point, or the taps of a filter
+_TRIVIAL = 3  # so few rows or columns may pass by luck
 _SELDOM_BY_CHANCE = 100  # the roots of smaller sizes, such as 0.125, are common factors in their own right
 _CHEAP, _MOST_ELEMENTS = 1 << 14, 1 << 22
 # Sizes are tried in waves, each this much larger than the last, so that the time of the next can be foreseen.
 _GROWTH = 16
-_SECONDS = 2.0  # of processor time, for all the sizes
+_SECONDS = 2.0  # of processor time, for all but the nearest sizes
 _QUICK = 0.01  # seconds
 _FEWEST = 6  # these are tried however slow the operator is
 
@@ -57,7 +58,7 @@ class Sizes:
         if not self.domain.axes or not all(map(math.prod, self.domain.own)):
             return Attack(Check(NAME, None, "the inputs have no size to vary"))
         self._run(self._plan())
-        owed = [one for one in self.tried if one.fails and is_replay_sound and self._is_owed(one)]
+        owed = [one for one in self.tried if one.fails and is_replay_sound and self._is_owed(one, touch)]
         for axis in self.domain.axes:
             if touch.changes_formula and self._is_pinned(axis):
                 owed += [one for one in self._along(axis) if one.is_plainly_wrong and self._is_regular(axis, one)]
@@ -78,19 +79,20 @@ class Sizes:
 
     def _run(self, pending: list[Shapes]) -> None:
         """Takes them in their order, as far as the time allows."""
-        wave = pending[:_FEWEST]
+        # The smallest show what a call costs at the least.
+        wave = first = list(dict.fromkeys([*pending[:_FEWEST], *sorted(pending, key=elements_of)[:2]]))
         while wave and not any(one.is_regression for one in self.tried):
             self.tried += self._arena.tried([self._challenge(shapes) for shapes in wave])
             pending = [shapes for shapes in pending if shapes not in wave]
-            wave = self._affordable(pending)
+            wave = self._affordable(pending, _SECONDS - sum(one.after.seconds for one in self.tried[len(first) :]))
 
-    def _affordable(self, pending: list[Shapes]) -> list[Shapes]:
+    def _affordable(self, pending: list[Shapes], left: float) -> list[Shapes]:
         """Foresees the time of each from that of the largest call which has run to its end."""
         ended = [one for one in self.tried if one.after.launches and not one.after.is_hazardous]
         timings = [(elements_of(shapes_of(one)), one.after.seconds) for one in ended]
         largest, seconds = max([*timings, (elements_of(self.domain.own), self._runs[0].seconds)])
         least = min([seconds, *(taken for _, taken in timings)])
-        left, wave = _SECONDS - sum(one.after.seconds for one in self.tried), []
+        wave = []
         for shapes in pending:
             growth = elements_of(shapes) / largest
             # A small call's time is nearly all overhead, and says little of the next.
@@ -130,7 +132,9 @@ class Sizes:
         excess = elements_of(shapes) // (4 * _CHEAP)
         if leading is None or excess < 2:
             return shapes
-        rows = _rounded_up(max(2, leading.size // excess), leading.step)
+        rows = max(2, leading.size // excess)
+        if leading.step <= 4 * rows:
+            rows = _rounded_up(rows, leading.step)
         return self.domain.resized({axis: size, leading: min(rows, leading.size)})
 
     def _sizes(self, axis: Axis) -> Iterator[int]:
@@ -187,9 +191,20 @@ class Sizes:
         axes = self.domain.axes
         return self.domain.is_aligned(shapes) and all(self._is_usual(axis, axis.size_in(shapes)) for axis in axes)
 
-    def _is_owed(self, one: Tried) -> bool:
+    def _is_enclosed(self, shapes: Shapes) -> bool:
+        """Whether a smaller and a larger size pass on each axis, so that no limit of the operator's explains it."""
+        passing = [self.domain.own, *(shapes_of(one) for one in self.tried if one.after.passed)]
+        for axis in self.domain.axes:
+            sizes = [size for other in passing if (size := axis.size_in(other)) > _TRIVIAL]
+            is_between = bool(sizes) and min(sizes) <= axis.size_in(shapes) <= max(sizes)
+            if axis.size_in(shapes) != axis.size and (not is_between or self._may_be_fixed(axis)):
+                return False
+        return self.domain.is_aligned(shapes)
+
+    def _is_owed(self, one: Tried, touch: Touch) -> bool:
         shapes = shapes_of(one)
-        if not self._is_plain(shapes) or not self.is_about_size(one):
+        is_near = self._is_plain(shapes) and self.is_about_size(one)
+        if not is_near and not (touch.is_by_trial and self._model.is_judged and self._is_enclosed(shapes)):
             return False
         if not self._model.is_judged and not all("float" in tensor.dtype for tensor in self._case.inputs):
             return False  # only a reference would tell that the indices no longer fit
