@@ -14,6 +14,12 @@ _RACES = frozenset({"pipe-race", "core-race", "shared-line"})
 SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
 # These stop a launch or its repeat for a lack of the emulator's, and say nothing about the kernel.
 GAPS = frozenset({"unsupported", "too-slow", "untried"})
+# These leave it open whether a device would agree, so that a test can fail but not pass. Each has its reason.
+UNDECIDED = {
+    "unseen-store": "a check of its stores through a pointer or reference. Use SetValue, or subscript a pointer that "
+    "is declared __gm__",
+    "last-frees": "a ninth event id, to free its last buffers. That may hang a device; use a TBuf for some of them",
+}
 # These damage state outside the kernel's outputs, or may hang the device, whatever the outputs turn out to be here.
 _ALWAYS_HARMFUL = frozenset(
     {"gm-write-overrun", "queue-overflow", "events-exhausted", "no-such-event", "flag-set-twice", "sync-needs-mix"}

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from ...core.trace import UNDECIDED
 from ...core.trial import TestResult
 from .cost import TooLarge
 from .jobs import GAP_MARKERS
@@ -49,6 +50,8 @@ def classify(result: TestResult, recording: Recording, ending: Ending) -> None:
         result.status, result.message = "failed", "it returns False"
     elif untried := [hazard.facts["why"] for hazard in result.hazards if hazard.kind == "untried"]:
         result.status, result.message = "unsupported", f"a trial of a possible race; {untried[0]}"
+    elif undecided := [UNDECIDED[hazard.kind] for hazard in result.hazards if hazard.kind in UNDECIDED]:
+        result.status, result.message = "unsupported", undecided[0]
 
 
 def _our_lack(result: TestResult, recording: Recording, error: BaseException | None) -> str:

@@ -95,6 +95,12 @@ FLAG_ERROR, REFUSED, HANG = ([(kind, "error")] for kind in ("flag-protocol", "no
 PROTOCOL_CASES = [
     (cycled(4), []),
     (cycled(5), FLAG_ERROR),
+    (
+        """TQue<TPosition::VECIN, 1> q[9]; LocalTensor<A> t[9];
+        for (int i = 0; i < 9; i++) { pipe.InitBuffer(q[i], 1, 32); t[i] = q[i].AllocTensor<A>(); }
+        for (int i = 0; i < 9; i++) q[i].FreeTensor(t[i]);""",
+        [("flag-protocol", "warning")],
+    ),
     ((SET + WAIT).format(7), []),
     ((SET + WAIT).format(8), FLAG_ERROR),
     (QUEUE + "q.EnQue(t); q.FreeTensor(t);", FLAG_ERROR),

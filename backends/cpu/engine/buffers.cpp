@@ -117,14 +117,16 @@ void Buffers::free(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
     core_.announce({QueueEvent::Free, buffer, slot});
     if (!piece.in_use || buffers_[piece.buffer].depth < 0) return;
     piece.in_use = false;
-    piece.freed_by = raise(from, to, kQueueFlags + 2 * slot);
+    const int32_t id = lowest_free_id(from, to);
+    if (id == kEventIds) excess_free = {core_.site_here(), from, to};
+    piece.freed_by = raise(from, to, id, kQueueFlags + 2 * slot);
 }
 
 void Buffers::enqueue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
     piece_of(handle, slot);
     Buffer& buffer = checked(handle);
     core_.announce({QueueEvent::EnQue, handle, slot});
-    const Queued queued{slot, raise(from, to, kQueueFlags + 2 * slot + 1)};
+    const Queued queued{slot, raise(from, to, take_event_id(from, to, false), kQueueFlags + 2 * slot + 1)};
     if (buffer.depth == 0 || static_cast<int32_t>(buffer.queue.size()) < buffer.depth)
         return buffer.queue.push_back(queued);
     buffer.queue.front() = queued;
@@ -157,12 +159,15 @@ void Buffers::await_frees(int32_t handle) {
     for (uint32_t i = 0; i < buffer.slots; ++i) await_release(pieces_[buffer.first_slot + i]);
 }
 
+int32_t Buffers::lowest_free_id(Pipe from, Pipe to) const {
+    return __builtin_ctzll(~reserved_ids_[index_of(from)][index_of(to)] | uint64_t{1} << 63);
+}
+
 int32_t Buffers::take_event_id(Pipe from, Pipe to, bool reserve) {
-    uint64_t& reserved = reserved_ids_[index_of(from)][index_of(to)];
-    const int32_t id = __builtin_ctzll(~reserved | uint64_t{1} << 63);
+    const int32_t id = lowest_free_id(from, to);
     if (Json* facts = id == kEventIds ? core_.note("events-exhausted", kNoSite) : nullptr)
         facts->add("from", name_of(from)).add("to", name_of(to));
-    if (reserve) reserved |= uint64_t{1} << id;
+    if (reserve) reserved_ids_[index_of(from)][index_of(to)] |= uint64_t{1} << id;
     return id;
 }
 
@@ -212,8 +217,8 @@ Buffers::Piece& Buffers::piece_of(int32_t buffer, int16_t slot) {
 }
 
 // The flag is the hardware's, so a manual wait with the same id takes whichever signal came first.
-Buffers::Signal Buffers::raise(Pipe from, Pipe to, int32_t spare_id) {
-    const int32_t id = take_event_id(from, to, true);
+Buffers::Signal Buffers::raise(Pipe from, Pipe to, int32_t id, int32_t spare_id) {
+    reserved_ids_[index_of(from)][index_of(to)] |= uint64_t{1} << id;
     const Signal signal{{from, to, id < kEventIds ? id : spare_id}, id};
     core_.set_flag(signal.flag, kNoSite);
     return signal;

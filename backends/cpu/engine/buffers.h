@@ -39,6 +39,11 @@ public:
         std::vector<Queued> queue = {};
     };
 
+    struct ExcessFree {
+        SiteId site;
+        Pipe from, to;
+    };
+
     explicit Buffers(Core& core) : core_(core) {}
 
     int32_t open_pipe(void* tpipe);
@@ -74,6 +79,8 @@ public:
     SiteId site_at(uint64_t address) const;
     uint64_t peak() const { return peak_; }
 
+    std::optional<ExcessFree> excess_free;  // a FreeTensor that found no event id, until a checker takes it
+
 private:
     struct Pool {
         uint64_t begin, top, end;
@@ -87,7 +94,8 @@ private:
     bool is_retired(const Buffer& buffer) const;
     Buffer& checked(int32_t buffer);
     Piece& piece_of(int32_t buffer, int16_t slot);
-    Signal raise(Pipe from, Pipe to, int32_t spare_id);
+    int32_t lowest_free_id(Pipe from, Pipe to) const;
+    Signal raise(Pipe from, Pipe to, int32_t id, int32_t spare_id);
     void await(const Signal& signal);
     void await_release(Piece& piece);
 

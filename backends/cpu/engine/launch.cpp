@@ -110,12 +110,7 @@ Json Launch::run() {
     if (!options.cache && !choice) unseen_stores.watch(arguments_);
     while (!crew) crew = attempt(threads = useful_threads());
     fault = crew->fault;
-    if (fault.empty() && unseen_stores.happened(crew->gm_log)) {
-        crew->hazards.note("unsupported", kNoSite, 0)
-            ->add("what",
-                  "a check of this kernel's stores through a pointer or reference. Use SetValue, or subscript a "
-                  "pointer that is declared `__gm__`");
-    }
+    if (fault.empty() && unseen_stores.happened(crew->gm_log)) crew->hazards.note("unseen-store", kNoSite, 0);
 
     Json report = Json::object(), described = Json::array(), chains = Json::array();
     crew->usage.describe(report);

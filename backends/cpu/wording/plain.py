@@ -82,6 +82,16 @@ _WORDING: dict[str, tuple[str, str, str]] = {
         "FreeAllEvent or ReleaseEventID.",
         "",
     ),
+    "last-frees": (
+        "flag-protocol",
+        "This FreeTensor needs a ninth event id, which may hang the device even though only frees follow it.",
+        "",
+    ),
+    "unseen-store": (
+        "unseen-store",
+        "The kernel stores to GM through a pointer or reference that the emulator cannot follow.",
+        "",
+    ),
     "cube-sync-hang": ("hang", "SyncAll<false> waits for cube cores, and this kernel has none.", ""),
     "sync-needs-mix": (
         "flag-protocol",
