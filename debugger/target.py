@@ -172,10 +172,20 @@ class Target:
             verdict = run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
             if judging.tolerance and not verdict.failing and not any(result.compared for result in verdict.results):
                 raise NotChecked("No test compares an output with a tensor, so the tolerance could not be applied.")
-            if bench.is_emulated and not verdict.failing:
-                for refused in refused_on_device(Subject(operator, bench.sources, {}, bench.cores)):
-                    raise NotChecked(f"{refused.location}: {refused.message} The tests pass on the emulator.")
+            if isinstance(bench, CpuBench) and not verdict.failing:
+                _require_a_device_build(bench)
             yield bench, verdict
+
+
+def _require_a_device_build(bench: CpuBench) -> None:
+    """A kernel that the device compiler refuses has not passed, whatever g++ made of it."""
+    for finding in refused_on_device(Subject(bench.operator, bench.sources, {}, bench.cores)):
+        raise NotChecked(f"{finding.location}: {finding.message} The tests pass on the emulator.")
+    for refusal in bench.kernel_narrowings():
+        raise NotChecked(
+            f"{refusal.location}: The device compiler refuses a value within braces that may not fit its field. "
+            f"Use static_cast<{refusal.narrowed_to}>. The tests pass on the emulator."
+        )
 
 
 def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:

@@ -53,6 +53,9 @@ class CpuBench(WorkerBench):
     def build(self, sources: Sources) -> None:
         self._builder.build(sources)
 
+    def kernel_narrowings(self) -> list[Refusal]:
+        return self._builder.kernel_narrowings(self.sources)
+
     def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
         return self._builder.refusals(sources, files)
 

@@ -3,6 +3,7 @@
 import importlib
 import itertools
 import os
+import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -114,6 +115,11 @@ class Lab:
         found = explore(device, call, {2: tensors[2]}, launches, conditions)
         output = (found.tensors or tensors)[2].cpu()
         return Run(output, launches[0], found.from_dirt.get(2), source, device, call, Program(self._operator, sources))
+
+    def narrowings(self, body):
+        source = self._builder.sources[KERNEL].decode().replace("BODY", body).replace("TOP", "")
+        source = re.sub(r"[A-Z]+_TYPE", "float", source)
+        return self._builder.kernel_narrowings({**self._builder.sources, KERNEL: source.encode()})
 
     def run_one_of(self, bodies, number, opening="", **options):
         """All the bodies share one build, and `b` tells the kernel which to run. The output starts as zeros."""

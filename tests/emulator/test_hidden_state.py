@@ -146,6 +146,13 @@ def test_a_constant_table_lies_in_gm(lab):
     assert (run.output[:9].tolist(), run.findings) == ([0, 1, 4, 9, 16, 25, 36, 49, 9], [])
 
 
+def test_a_braced_value_that_may_not_fit_is_refused(lab):
+    body = """uint32_t n = GetBlockNum(); DataCopyParams fits{1, 2 * 4, 0, 0};
+              DataCopyExtParams cast{1, static_cast<uint32_t>(n * sizeof(half)), 0, 0, 0};
+              DataCopyExtParams narrowed{1, n * sizeof(half), 0, 0, 0};"""
+    assert [refusal.narrowed_to for refusal in lab.narrowings(body)] == ["uint32_t"]
+
+
 MIXED = "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); "
 
 

@@ -3,6 +3,9 @@
 import pytest
 import torch
 from ascend_precision.backends.cpu.building.pointers import follows_raw_pointers, with_unqualified_casts_marked
+from ascend_precision.backends.worker.classifying import Ending, classify
+from ascend_precision.backends.worker.recording import Recording
+from ascend_precision.core.trial import TestResult as Result
 
 FLUSH = "DataCacheCleanAndInvalid<Y, CacheLine::ENTIRE_DATA_CACHE>(yGm);"
 FENCE = "PipeBarrier<PIPE_ALL>();"
@@ -108,6 +111,10 @@ def test_a_store_that_the_text_does_not_show_is_not_checked(lab):
     top = "template <typename P> void put(P place) { place[3] = 1; }"
     run = lab.run("put(yGm.GetPhyAddr());", top=top)
     assert [hazard.kind for hazard in run.launch.hazards] == ["unseen-store"]
+    for error, status in ((None, "unsupported"), (AssertionError("wrong values"), "failed")):
+        result = Result("test", "passed", launches=[run.launch])
+        classify(result, Recording(calls=[run.call]), Ending(error))
+        assert result.status == status
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Builds an operator's kernels and host code as two libraries."""
 
+import re
 from collections.abc import Sequence, Set
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from ....core.operator import Operator, Sources, Unit
 from ....instrument import bundles
 from ....instrument.program import Program
 from ..runtime import Runtime
-from .compiling import Compiler
+from .compiling import Compilation, Compiler
 from .foreign import refuse_foreign_kernels
 from .kernel_types import may_use_cube_cores, refuse_cube_work
 from .linking import link_host, link_kernels
@@ -32,6 +33,8 @@ uint32_t aclrtlaunch_{0}(uint32_t blocks, aclrtStream, const Arguments&... argum
 _EXPORTING = ("-fvisibility=default", "-fno-semantic-interposition")
 # The variants of one kernel give the same names to different classes, so none may be shared between objects.
 _SELF_CONTAINED = ("-fwhole-program",)
+# Braces with a name and no statement in them. A kernel without any is spared a second reading.
+_BRACED_VALUES = re.compile(rb"\{(?=[^;{}]*[A-Za-z_])[^;{}]*(?:\}|,\s*\{)")
 
 
 @dataclass(frozen=True)
@@ -73,13 +76,23 @@ class Builder:
 
     def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
         """Lists what Clang would refuse in the units that read any of these files."""
+        wanted = [one for one in self._compilations(sources) if not files.isdisjoint(self._scans[one.unit].files)]
+        return refusals_in("".join(self._runtime.pool.map(self._compiler.warnings, wanted)), sources)
+
+    def kernel_narrowings(self, sources: Sources) -> list[Refusal]:
+        """Lists the braced values that the device compiler would refuse. One variant of a kernel stands for all."""
+        kernels = {one.unit: one for one in self._compilations(sources) if one.unit not in self._hosts}
+        wanted = [one for one in kernels.values() if any(map(_BRACED_VALUES.search, one.files.values()))]
+        found = refusals_in("".join(self._runtime.pool.map(self._compiler.warnings, wanted)), sources)
+        return sorted((refusal for refusal in found if refusal.narrowed_to), key=lambda refusal: refusal.location)
+
+    def _compilations(self, sources: Sources) -> list[Compilation]:
         compilations = self._compiler.recorded = []
         try:
             self._build(sources)
         finally:
             self._compiler.recorded = None
-        wanted = [one for one in compilations if not files.isdisjoint(self._scans[one.unit].files)]
-        return refusals_in("".join(self._runtime.pool.map(self._compiler.warnings, wanted)), sources)
+        return compilations
 
     def _build(self, sources: Sources) -> Libraries:
         runtime, submit = self._runtime, self._runtime.pool.submit
