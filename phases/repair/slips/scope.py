@@ -10,6 +10,7 @@ from ....instrument.syntax import Node
 from ..writing import float_literal
 
 LONGEST_BORROWED = 200  # bytes; nobody leaves out a longer expression by a slip
+_MOST_LOCALS = 150  # the latest declared. Each is tried in every place, and only generated code has more.
 _MOST_NUMBERS = 8
 _MAKING_TENSORS = ("contiguous", "empty", "zeros", "clone")
 
@@ -30,6 +31,10 @@ class Scope:
         found = filter(self._is_in_reach, found)
         if self._function is None:  # among the constants of a file or a class
             found = (v for v in found if v.is_constant and v.declarator.file is self._at.file and self._follows(v))
+        found = list(found)
+        if len(local := [variable for variable in found if variable.scope]) > _MOST_LOCALS:
+            far = set(sorted(local, key=lambda variable: variable.declarator.start)[:-_MOST_LOCALS])
+            found = [variable for variable in found if variable not in far]
         return sorted(found, key=lambda variable: (variable.scope is None, variable.is_constant))
 
     def _follows(self, variable: Variable) -> bool:
