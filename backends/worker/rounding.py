@@ -1,6 +1,8 @@
 """Measures the part of an operator's error that rounding does not explain, whatever the test's tolerance is."""
 
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
@@ -36,7 +38,20 @@ class Expectation:
         """Returns the largest relative error of what `invoke` gave, or 0 if rounding explains them all."""
         bound = self._bound([tensors[at] for at in self._case.outputs], launches)
         pairs = enumerate(zip(self._compared(tensors), self._plain, strict=False))
-        return max(self._of_one(at, got, bound) for at, (got, want) in pairs if got.numel() == len(want))
+        found = [self._of_one(at, got, bound) for at, (got, want) in pairs if got.numel() == len(want)]
+        return max([*found, *(other.departure(tensors, launches) for other in self._of_other_outputs)], default=0.0)
+
+    @cached_property
+    def _of_other_outputs(self) -> list["Expectation"]:
+        """A patch for one output must not spoil the others that the test compares."""
+        found = []
+        for part in (replace(part, other_references={}) for part in self._case.parts if part is not self._case):
+            is_own = self._call is self._case.call
+            # These inputs may be outside the domain of that output's reference.
+            with contextlib.suppress(Exception):
+                expected = part.expected if is_own and part.expected is not None else part.expected_for(self._call)
+                found.append(Expectation(part, self._call, expected))
+        return found
 
     @property
     def _has_several(self) -> bool:

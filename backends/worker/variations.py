@@ -36,7 +36,7 @@ def varied(case: SavedCase, variation: Variation, is_compared: bool) -> tuple[Sa
         raise InvalidInputs("there is no reference for other inputs")
     if holds_sizes(case, variation):
         case = _with_sizes(case, variation.shapes or ())
-    followed, positions = changeable(case), count()
+    followed, positions = {at for part in case.parts for at in changeable(part)}, count()
 
     def alter(tensor: torch.Tensor) -> torch.Tensor:
         position = next(positions)
@@ -55,7 +55,7 @@ def varied(case: SavedCase, variation: Variation, is_compared: bool) -> tuple[Sa
     if variation.scalar:
         place, value = variation.scalar
         if is_compared:
-            case = replace(case, reference=_following(case, place, value))
+            case = replace(case, reference=_following(case, place, value), other_references={})
         if place < len(args):
             args = (*args[:place], value, *args[place + 1 :])
         else:
@@ -67,8 +67,8 @@ def holds_sizes(case: SavedCase, variation: Variation) -> bool:
     """Tells whether a size that changes appears as a number in the call or its reference."""
     try:
         for saved, shape in zip(case.call.tensors, variation.shapes or (), strict=False):
-            if shape != saved.shape:
-                refuse_baked_sizes(case, saved.shape, shape)
+            for part in case.parts if shape != saved.shape else ():
+                refuse_baked_sizes(part, saved.shape, shape)
     except InvalidInputs:
         return True
     return False
@@ -100,7 +100,9 @@ def _with_sizes(case: SavedCase, shapes: tuple[Shape, ...]) -> SavedCase:
         return _mapped(part, _NUMBERS, followed) if isinstance(part, Recipe) else part
 
     call = replace(case.call, arguments=map_leaves(case.call.arguments, _NUMBERS, followed))
-    return replace(case, call=call, reference=resized_part(case.reference), actual=resized_part(case.actual))
+    others = {position: resized_part(recipe) for position, recipe in case.other_references.items()}
+    reference, actual = resized_part(case.reference), resized_part(case.actual)
+    return replace(case, call=call, reference=reference, actual=actual, other_references=others)
 
 
 def _mapped(recipe: Recipe, kinds: tuple[type, ...], function: Callable[[Any], Any]) -> Recipe:
@@ -120,7 +122,8 @@ def room_for_outputs(case: SavedCase) -> list[int]:
 def unread_inputs(case: SavedCase) -> list[int]:
     if not isinstance(case.reference, Recipe):
         return []
-    return sorted(set(range(len(case.call.tensors))) - case.reference.inputs - set(room_for_outputs(case)))
+    read = case.reference.inputs.union(*(recipe.inputs for recipe in case.other_references.values()))
+    return sorted(set(range(len(case.call.tensors))) - read - set(room_for_outputs(case)))
 
 
 def _revalued(own: torch.Tensor, shape: Shape, variation: Variation, generator: torch.Generator) -> torch.Tensor:

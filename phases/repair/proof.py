@@ -20,7 +20,7 @@ from .touches import Touch, numbers_in
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
 _NO_EVASION = "no evasion"
-_ONLY_A_COUNT = Check(
+ONLY_A_COUNT = Check(
     _NO_EVASION, False, "it only changes a tile, a chunk or a number of cores, and capacity was not the fault"
 )
 _MOST_OTHER_CASES = 3  # of the failing tests, whose remaining error is measured too
@@ -59,7 +59,7 @@ class Proof:
     @property
     def is_free_count(self) -> bool:
         """Whether it was refused for only changing a count, so that any other value of that count would be too."""
-        return _ONLY_A_COUNT in self.checks
+        return ONLY_A_COUNT in self.checks
 
     def add(self, attack: Attack) -> None:
         """Keeps the worst result of each check, where it is made for the cases of several rounds."""
@@ -119,7 +119,7 @@ class _Attacker:
         """Another count that mends only some of the tests has moved the fault to other sizes."""
         (own,) = self.arena.after([Challenge(step.case, None)], detail=True)
         if not retiling.lacked_capacity(step.baseline, own):
-            yield Attack(_ONLY_A_COUNT, refutes=True)
+            yield Attack(ONLY_A_COUNT, refutes=True)
 
     def attacks(self, steps: Sequence[Step]) -> Iterator[Attack]:
         *earlier, last = steps
@@ -211,8 +211,11 @@ class _Attacker:
             return None
         if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
             return Check(_NO_EVASION, False, "it leaves the work to one core, or to a few")
+        passing = [*self.after, *(one.after for one in search.tried if one.after.passed)]
+        if self.arena.bench.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
+            return Check(_NO_EVASION, False, "it makes room with a tile of a few elements")
         if step.touch.count is None or retiling.lacked_capacity(step.baseline, own):
             return None
         runs = [own, step.baseline]
         is_free = retiling.is_free_choice(self.arena, step.start.sources, search, step.touch, runs, self.before)
-        return _ONLY_A_COUNT if is_free else None
+        return ONLY_A_COUNT if is_free else None

@@ -21,7 +21,7 @@ from ...instrument.program import Program
 from . import strategies
 from .candidate import Candidate, Situation, Strategy
 from .challenges import Arena, Attack, Challenge, Check
-from .proof import Proof, Step, failures, prove
+from .proof import ONLY_A_COUNT, Proof, Step, failures, prove
 from .reach import OTHER_VALUES
 from .search import EditSearch
 from .sieve import SievedSearch
@@ -100,7 +100,8 @@ class Repairer:
         self._progress: list[tuple[Candidate, Sources]] = []  # candidates that remove one fault of several
         self._tried, self._earlier, self._surroundings = 0, earlier, surroundings
         self._edits: dict[Candidate, SmallEdit] = {}
-        self._free_counts: set[Location] = set()  # where another tile or number of cores was refused
+        # Where another tile or number of cores was refused, with the blocks that it gave each test.
+        self._free_counts: dict[Location, list[int]] = {}
         self._search.is_ruled_out = self._is_another_count
 
     def _new_search(self, sources: Sources, baseline: Outcome) -> EditSearch:
@@ -148,11 +149,15 @@ class Repairer:
         proof = prove(self._bench, sources, self._case, self._results, [*self._earlier, step])
         for attack in () if proof.is_refuted else self._surroundings.attacks(sources):
             proof.add(attack)
+        blocks = [result.blocks for result in proof.results]
+        is_retiled = blocks != [result.blocks for result in self._results]
+        if proof.verification != "verified" and is_retiled and self._free_counts.get(candidate.location) == blocks:
+            proof.add(Attack(ONLY_A_COUNT, refutes=True))  # the tests cannot tell it from the count that was refused
         repair = Repair(candidate, sources, proof, step)
         if repair.complete and proof.verification == "partial":
             self._search.refuse(self._edits.get(candidate), proof.counterexamples)
         if proof.is_free_count:
-            self._free_counts.add(candidate.location)
+            self._free_counts[candidate.location] = blocks
         return repair
 
     def _touch(self, candidate: Candidate, sources: Sources) -> Touch:

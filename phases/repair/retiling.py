@@ -11,6 +11,7 @@ from .sizes import CAPACITY, Sizes, shapes_of
 from .touches import Touch
 
 _COPYING = ("MTE2", "MTE3")
+_REPEAT = 256  # bytes
 _MOST_COMPARED = 3  # of the largest shapes, to see how many cores the operator used
 
 
@@ -20,6 +21,11 @@ def lacked_capacity(before: Outcome, after: Outcome) -> bool:
     if before.ub_excess:
         return True
     return any(hazard.kind in CAPACITY for hazard in before.hazards) and room[1] <= room[0]
+
+
+def has_no_real_tile(runs: Sequence[Outcome | TestResult]) -> bool:
+    """Whether no buffer ever holds a whole repeat. That makes room by giving up the vector unit."""
+    return all(buffer.bytes < _REPEAT for run in runs for launch in run.launches for buffer in launch.buffers)
 
 
 def copies_row_by_row(before: Outcome, after: Outcome) -> bool:

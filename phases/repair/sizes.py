@@ -121,6 +121,10 @@ class Sizes:
         usual = {axis: [s for s in sizes[axis] if self._is_usual(axis, s)] or [axis.size] for axis in domain.axes}
         mixed = (domain.resized({axis: generator.choice(usual[axis]) for axis in usual}) for _ in range(_MIXED_SHAPES))
         others += [shapes for shapes in mixed if elements_of(shapes) <= _GROWTH * _CHEAP]
+        # A number in the source may be the largest size that the host accepts, on one axis or on all long ones.
+        for limit in sorted((number for number in self._named if number <= _FIELDS[2]), reverse=True)[:_MOST_PIECES]:
+            long = [axis for axis in domain.axes if _SELDOM_BY_CHANCE <= axis.size < limit]
+            others += [domain.resized(dict.fromkeys(long, limit)), *(self._cheap(axis, limit) for axis in long)]
         others.sort(key=lambda shapes: (not self._is_plain(shapes), elements_of(shapes)))
         most = max(_MOST_ELEMENTS, 2 * elements_of(domain.own))
         return [s for s in dict.fromkeys(nearest + others) if s != domain.own and elements_of(s) <= most]
@@ -201,8 +205,19 @@ class Sizes:
                 return False
         return self.domain.is_aligned(shapes)
 
+    def _is_accepted(self, shapes: Shapes) -> bool:
+        """Whether the host has a limit on each axis that is longer than tested, and lets this size through."""
+        refused = [shapes_of(one) for one in self.tried if one.after.is_refusal]
+        return all(
+            any(axis.size_in(other) > axis.size_in(shapes) for other in refused)
+            for axis in self.domain.axes
+            if axis.size_in(shapes) > max(axis.tested)
+        )
+
     def _is_owed(self, one: Tried, touch: Touch) -> bool:
         shapes = shapes_of(one)
+        if touch.is_by_trial and self._runs[1].ub_excess and one.after.ub_excess and self._is_accepted(shapes):
+            return True  # the buffers did not fit, and still do not
         is_near = self._is_plain(shapes) and self.is_about_size(one)
         if not is_near and not (touch.is_by_trial and self._model.is_judged and self._is_enclosed(shapes)):
             return False
@@ -220,6 +235,8 @@ class Sizes:
 
     def _may_be_fixed(self, axis: Axis) -> bool:
         """Whether the operator, an argument or the reference may rightly insist on this size."""
+        if any(tensor in self._runs[0].unread for tensor, _ in axis.places):
+            return True  # the reference has that input's values from elsewhere, and does not follow it
         if any(one.after.is_guessed for one in self._along(axis)):
             return not any(one.after.passed for one in self._along(axis)) or not self._model.is_judged
         # The smallest sizes are varied even if they appear as numbers.

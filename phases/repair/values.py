@@ -73,6 +73,8 @@ def other_values(arena: Arena, model: Challenge, own: Outcome, touch: Touch, is_
         return Attack(Check(name, None, detail))
     if found.check.passed and tried and all(one.after.status == "invalid" for one in tried):
         return Attack(Check(name, None, case.no_reference or tried[0].after.reason))
+    if not tried and touch.changes_formula and any("float" in case.inputs[at].dtype for at in own.unread):
+        return Attack(Check(name, None, "the recorded reference does not read the inputs themselves"))
     if not tried:
         return Attack(Check(name, True, "there is no input of real numbers to change"))
     return found

@@ -189,8 +189,9 @@ def test_the_right_patch_is_verified(bench, name):
 
 
 def test_a_smaller_chunk_is_verified_where_capacity_was_the_fault(bench):
-    (proof,) = proofs(bench, ("64", "16384"), ("16384", "64"))
-    assert proof.verification == "verified", proof.checks
+    smaller, tiny = proofs(bench, ("64", "16384"), ("16384", "64"), ("16384", "8"))
+    assert smaller.verification == "verified", smaller.checks
+    assert tiny.objection.name == "no evasion"
 
 
 def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
