@@ -50,6 +50,8 @@ class Case:
     numbers: tuple[float, ...] = ()  # those that the reference computes with
     digest: int = 0  # equal for equal inputs
     misfit: Misfit | None = None
+    output: int | None = None  # the position of the one that it is about, among the call's tensors
+    other_outputs: tuple["Case", ...] = ()  # of a test that passed: the same call, for each that has a reference
 
     @property
     def main_shape(self) -> Shape:

@@ -114,7 +114,18 @@ def save_case(test: str, passed: bool, recording: Recording, context: Context, p
     numbers = tuple(dict.fromkeys(saved.reference.numbers)) if isinstance(saved.reference, Recipe) else ()
     digest = zlib.crc32(b"".join(tensor.storage.numpy().tobytes() for tensor in call.saved.tensors))
     outline = call.saved.outline
-    return Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference, outline, numbers, digest)
+    case = Case(test, call.saved.inputs, path, tolerance, self_contained, no_reference, outline, numbers, digest)
+    others = tuple(_other_output(case, part) for part in saved.parts if part is not saved) if passed else ()
+    return replace(case, output=saved.actual if isinstance(saved.actual, int) else None, other_outputs=others)
+
+
+def _other_output(case: Case, part: SavedCase) -> Case:
+    assert isinstance(part.actual, int) and isinstance(part.reference, Recipe) and part.expected is not None
+    judge = part.judge or beyond_rounding(dtype_name(part.expected), as_array(part.expected))
+    path = case.saved.with_name(f"{case.saved.name}-output-{part.actual}")
+    path.write_bytes(pickle.dumps(replace(part, judge=judge, others={}, other_references={})))
+    numbers = tuple(dict.fromkeys(part.reference.numbers))
+    return replace(case, saved=path, tolerance=judge, no_reference=None, numbers=numbers, output=part.actual)
 
 
 def _borrow_reference(saved: SavedCase, lender: SavedCase) -> bool:

@@ -12,7 +12,7 @@ from ...core.case import Case, Variation
 from ...core.operator import Sources
 from ...core.trial import Bench, Conditions, Outcome, TestResult, TestRun
 from ...instrument.program import Program
-from . import retiling, sizes, values
+from . import other_outputs, retiling, sizes, values
 from .blemishes import evasion
 from .challenges import Arena, Attack, Challenge, Check
 from .reach import inputs_reach
@@ -85,10 +85,9 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult], 
     passed = {result.test for result in results if result.status == "passed"} - set(failures(results))
     required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
     missing = required - passed
-    outcome = f"{len(missing)} still fail" if missing else f"{len(passed)} pass, {bench.thoroughness}"
     checks = [
         Check("failing case", case.test in passed, case.test.rpartition("::")[2]),
-        Check("full test", not missing, outcome),
+        _full_test(bench, results, passed, missing),
     ]
     proof, arena = Proof(checks, results), Arena(bench, bench.sources, sources)
     if not steps:
@@ -105,6 +104,16 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult], 
         if proof.is_refuted:
             break
     return proof
+
+
+def _full_test(bench: Bench, results: list[TestResult], passed: set[str], missing: set[str]) -> Check:
+    name = "full test"
+    if missing:
+        return Check(name, False, f"{len(missing)} still fail")
+    for result in results:
+        if result.status in ("broken", "unsupported") and result.is_of_operator:
+            return Check(name, None, f"{len(passed)} pass, and {result.test} gives no verdict: {result.message}")
+    return Check(name, True, f"{len(passed)} pass, {bench.thoroughness}")
 
 
 @dataclass
@@ -149,6 +158,10 @@ class _Attacker:
         for step in (step for step in earlier if step.case.test != last.case.test and not step.case.no_reference):
             (run,) = self.arena.after([Challenge(step.case, None)], detail=True)
             yield from self._around(step, step.case, run, touch, slack)
+        for whole in (result.case for result in self.reseeded if result.case):
+            rest = [case for case in (whole, *whole.other_outputs) if case.output != repeated.output]
+            judged = [case for case in rest if not case.no_reference]
+            yield from other_outputs.attacks(self.arena, judged, [*self.before, *self.after], numbers_in(last.start))
 
     def _around(self, step: Step, case: Case, own: Outcome, touch: Touch, slack: float) -> Iterator[Attack]:
         """Varies one case. `own` is its run with the whole patch."""

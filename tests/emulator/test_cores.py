@@ -141,6 +141,15 @@ def test_an_atomic_store_may_overtake_the_store_that_clears_its_target(lab, barr
     assert lab.run(body, out=torch.ones(8)).kinds == kinds
 
 
+@pytest.mark.parametrize(("sync", "kinds"), [("", [("core-overlap", "error")]), ("SyncAll();", [])])
+def test_a_small_sum_shows_a_race_with_the_core_that_clears_it(lab, sync, kinds):
+    body = f"""{ROOM} Duplicate(t, 0.0f, 8); Duplicate(t[8], 1e-4f, 8); PipeBarrier<PIPE_ALL>();
+               if (GetBlockIdx() == 0) DataCopy(yGm, t, 8);
+               PipeBarrier<PIPE_ALL>(); {sync}
+               SetAtomicAdd<A>(); DataCopy(yGm, t[8], 8); SetAtomicNone();"""
+    assert lab.run(body, out=torch.zeros(8), blocks=4).kinds == kinds
+
+
 def test_the_atomic_mode_must_be_turned_off(lab):
     assert lab.run("SetAtomicAdd<A>();").kinds == [("atomic-mode", "warning")]
     assert lab.run("SetAtomicAdd<A>(); InitSocState();").findings == []
