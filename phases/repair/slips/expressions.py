@@ -2,6 +2,7 @@
 
 import heapq
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import replace as changed
 
@@ -14,21 +15,28 @@ from .context import Context
 from .mutations import Mutation, Mutator, parts_of
 
 _MOST = 9000
+# Of processor time, the most suspect expressions first. Only thousands of statements take so long.
+_LISTING_SECONDS = 20
 
 
 def edits(context: Context) -> Iterator[SmallEdit]:
     suspects, priors = context.suspects, context.priors
     found: list[tuple[float, float, Node, Mutation]] = []
     constants = context.constants
+    least: dict[Node, float] = {}
     for expression in context.expressions:
-        costs = {node: suspects.cost(node) for node in parts_of(expression)}
-        if all(cost is None for cost in costs.values()):
-            continue
+        if costs := [cost for cost in map(suspects.cost, parts_of(expression)) if cost is not None]:
+            least[expression] = min(costs)
+    deadline = time.process_time() + _LISTING_SECONDS
+    for expression in sorted(least, key=least.__getitem__):
+        if time.process_time() > deadline:
+            break
         for mutation in mutator(context, expression).mutations():
-            if (cost := costs[mutation.node]) is not None:
+            if (cost := suspects.cost(mutation.node)) is not None:
                 slip = mutation.cost + priors.of_names(expression, mutation.node.text, mutation.text)
                 found.append((cost + slip, slip, expression, mutation))
-    for _, slip, expression, mutation in heapq.nsmallest(_MOST, found, key=lambda entry: entry[0]):
+    order = {expression: number for number, expression in enumerate(least)}
+    for _, slip, expression, mutation in heapq.nsmallest(_MOST, found, key=lambda entry: (entry[0], order[entry[2]])):
         changes = [replace(mutation.node, mutation.text), *_common_type(context.program, expression, mutation)]
         parts = [(_swappable(context, expression), changes)]
         edit = rewriting(mutation.node, parts, slip, loosened=constants.get(expression, ()))
