@@ -121,13 +121,20 @@ class Sizes:
         usual = {axis: [s for s in sizes[axis] if self._is_usual(axis, s)] or [axis.size] for axis in domain.axes}
         mixed = (domain.resized({axis: generator.choice(usual[axis]) for axis in usual}) for _ in range(_MIXED_SHAPES))
         others += [shapes for shapes in mixed if elements_of(shapes) <= _GROWTH * _CHEAP]
-        # A number in the source may be the largest size that the host accepts, on one axis or on all long ones.
-        for limit in sorted((number for number in self._named if number <= _FIELDS[2]), reverse=True)[:_MOST_PIECES]:
-            long = [axis for axis in domain.axes if _SELDOM_BY_CHANCE <= axis.size < limit]
-            others += [domain.resized(dict.fromkeys(long, limit)), *(self._cheap(axis, limit) for axis in long)]
+        if self._runs[1].ub_excess:
+            nearest += self._at_limits()
+        else:
+            others += self._at_limits()
         others.sort(key=lambda shapes: (not self._is_plain(shapes), elements_of(shapes)))
         most = max(_MOST_ELEMENTS, 2 * elements_of(domain.own))
         return [s for s in dict.fromkeys(nearest + others) if s != domain.own and elements_of(s) <= most]
+
+    def _at_limits(self) -> Iterator[Shapes]:
+        """A number in the source may be the largest size that the host accepts, on one axis or on all long ones."""
+        for limit in sorted((number for number in self._named if number <= _FIELDS[2]), reverse=True)[:_MOST_PIECES]:
+            long = [axis for axis in self.domain.axes if _SELDOM_BY_CHANCE <= axis.size < limit]
+            yield self.domain.resized(dict.fromkeys(long, limit))
+            yield from (self._cheap(axis, size) for axis in long for size in (limit, limit + axis.step))
 
     def _cheap(self, axis: Axis, size: int) -> Shapes:
         """Gives a long axis fewer rows."""
