@@ -12,6 +12,7 @@ from ...core.trial import Outcome, TestResult
 # Harmless in themselves, but no sign of a good repair even if the faulty run had them too.
 _SLOPPY = frozenset({"core-race", "gm-write-in-padding", "short-copy", "ub-over-capacity"})
 _STRAYING = frozenset({"gm-write-in-padding", "ub-overrun"})
+_MISUSING = frozenset({"use-after-free", "foreign-tensor"})
 FEW_CORES = 3
 _MORE_WORK = 1.25  # times the bytes stored; padding adds less
 
@@ -58,10 +59,12 @@ def evasion(after: list[TestResult], before: list[TestResult], cores: int) -> st
     had, left = ([h for result in results for h in result.hazards] for results in (before, after))
     if _overrun_stays(left, had):
         return "a write still leaves its buffer"
-    if _STRAYING & ({hazard.kind for hazard in left} - {hazard.kind for hazard in had}) and not any(
-        h.fatal for h in had
-    ):
+    # A run that was cut short may have had them all along.
+    brought = set() if any(h.fatal for h in had) else {h.kind for h in left} - {h.kind for h in had}
+    if _STRAYING & brought:
         return "an access now leaves its tensor or buffer"
+    if _MISUSING & brought:
+        return "it uses a tensor that was freed, or that is another queue's"
     return None
 
 
