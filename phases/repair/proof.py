@@ -95,6 +95,11 @@ def prove(bench: Bench, sources: Sources, case: Case, before: list[TestResult], 
         steps = [Step(case, Program(bench.operator, bench.sources), baseline)]
     if how := evasion(results, before, bench.cores):
         proof.add(Attack(Check(_NO_EVASION, False, how), refutes=not missing))
+    last, known = steps[-1], [case, *(result.case for result in (*before, *fresh) if result.case)]
+    if last.touch.is_by_trial and all(one.no_reference for one in known) and retiling.splits_anew(before, results):
+        how = "it changes a split across cores that was right, and there is no reference to judge the new one"
+        proof.add(Attack(Check(_NO_EVASION, False, how), refutes=True))
+        return proof
     if missing and steps[-1].touch.count != "fixed":
         return proof
     is_random = any(result.case and result.case.digest != case.digest for result in fresh)

@@ -55,6 +55,12 @@ def gives_up_cores(
     return used == 1 < was or (was > FEW_CORES and used < was / 4)
 
 
+def splits_anew(before: Sequence[TestResult], after: Sequence[TestResult]) -> bool:
+    """Whether a test that passed has its work shared among another number of cores."""
+    cores = {result.test: _storing([result]) for result in before if result.is_clean_pass}
+    return any(cores[result.test] != _storing([result]) for result in after if result.test in cores)
+
+
 def is_free_choice(
     arena: Arena, start: Sources, sizes: Sizes, touch: Touch, runs: Sequence[Outcome], tests: Sequence[TestResult]
 ) -> bool:

@@ -6,6 +6,8 @@ import pytest
 from ascend_precision.core.case import Case, TensorInfo
 from ascend_precision.core.evidence import Evidence
 from ascend_precision.core.progress import Progress
+from ascend_precision.core.trace import Launch
+from ascend_precision.core.trial import TestResult as Result
 from ascend_precision.core.trial import TestRun as Run
 from ascend_precision.core.trial import Trial
 from ascend_precision.debugger.report import Report
@@ -16,6 +18,7 @@ from ascend_precision.phases.repair import sizes
 from ascend_precision.phases.repair.axes import Domain
 from ascend_precision.phases.repair.candidate import Candidate, Situation
 from ascend_precision.phases.repair.proof import Step, failures, prove
+from ascend_precision.phases.repair.retiling import splits_anew
 from ascend_precision.phases.repair.suspects import Suspects
 from ascend_precision.phases.repair.touches import touch_of
 from projects import Project
@@ -236,6 +239,15 @@ def test_without_a_reference_a_formula_that_the_test_cannot_tell_from_another_is
     report = project.report("debug", OP)
     assert [check["name"] for check in report["checks"] if check["passed"] is False] == ["other values"]
     assert not any(finding["confirmed"] for finding in report["findings"])
+
+
+def test_another_split_counts_only_in_a_test_that_passed():
+    def results(passing, failing):
+        cores = {"passed": passing, "failed": failing}
+        return [Result(name, name, launches=[Launch("k", 48, storing_cores=count)]) for name, count in cores.items()]
+
+    assert splits_anew(results(20, 7), results(8, 7))
+    assert not splits_anew(results(20, 7), results(20, 31))
 
 
 def domain_of(*calls, units=()):
