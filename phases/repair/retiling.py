@@ -37,7 +37,9 @@ def copies_row_by_row(before: Outcome, after: Outcome) -> bool:
         old, new = ([t for transfers in trace for t in transfers or () if t.write == write] for trace in traces)
         strided = [len({t.site.key for t in transfers if t.count > 1}) for transfers in (old, new)]
         moved = [sum(t.bytes * t.count for t in transfers) for transfers in (old, new)]
-        if strided[1] < strided[0] and moved[1] >= moved[0] and _copies(after) > _copies(before):
+        by_single_rows = [sum(t.bytes for t in transfers if t.count == 1) for transfers in (old, new)]
+        is_unstrided = strided[1] < strided[0] and by_single_rows[1] > by_single_rows[0]
+        if is_unstrided and moved[1] >= moved[0] and _copies(after) > _copies(before):
             return True
     return False
 
