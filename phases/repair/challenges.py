@@ -80,11 +80,11 @@ class Arena:
     """Runs challenges on the patched sources, and on those that they are compared with."""
 
     def __init__(self, bench: Bench, before: Sources, after: Sources) -> None:
-        self.bench, self._before, self._after = bench, before, after
+        self.bench, self._before, self.patched = bench, before, after
         self.conditions = Conditions()
 
     def after(self, challenges: Sequence[Challenge], detail: bool = False) -> list[Outcome]:
-        return self.run(self._after, challenges, detail)
+        return self.run(self.patched, challenges, detail)
 
     def before(self, challenges: Sequence[Challenge], detail: bool = False) -> list[Outcome]:
         return self.run(self._before, challenges, detail)

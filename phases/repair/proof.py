@@ -188,7 +188,7 @@ class _Attacker:
             yield values.other_values(arena, model, own, touch, is_replay_sound)
         if scalars := values.other_scalars(arena, model, own, touch, self.before):
             yield scalars
-        if reach := inputs_reach(arena, case, own, touch):
+        if reach := inputs_reach(arena, case, own, touch, self.after):
             yield reach
 
     def _fresh_inputs(self, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:

@@ -1,10 +1,11 @@
 """Checks that every input and argument that had an effect on the output still has one. It needs no reference."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...core.case import Case, Variation
-from ...core.trial import Outcome
+from ...core.trial import Outcome, TestResult, TestRun
 from .challenges import Arena, Attack, Challenge, Check
 from .touches import Touch
 
@@ -14,8 +15,8 @@ OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
 _Probe = Callable[[Variation], list[Variation]]  # from a call, those that differ in one input or argument
 
 
-def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch) -> Attack | None:
-    """Returns None if the call has nothing to change."""
+def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch, tests: Sequence[TestResult]) -> Attack | None:
+    """Returns None if the call has nothing to change. `tests` are the results with the patch."""
     probes = _probes(case, own, arena.bench.is_emulated)
     if not probes:
         return None
@@ -28,6 +29,11 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch) -> Attack
         for name, seen in _effects(arena.before, case, base, idle, None, needs_output=True).items()
         if seen
     ]
+    # In the smallest case a right operator may have no use for it, as for the stride between rows where there is one.
+    if lost and (larger := _roomiest_case(arena, tests, case)):
+        probes = {name: probe for name, probe in _probes(larger, own, arena.bench.is_emulated).items() if name in lost}
+        seen = _effects(arena.after, larger, Variation(), probes, None, needs_output=True)
+        lost = [name for name in lost if not seen.get(name)]
     if lost:
         detail = f"{' and '.join(dict.fromkeys(lost))} no longer has any effect on the output"
         return Attack(Check(_NAME, False, detail), refutes=True)
@@ -37,6 +43,19 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch) -> Attack
     if touch.changes_formula and (ignored := [name for name in used if name in idle]):
         return Attack(Check(_NAME, False, f"{ignored[0]} has no effect on the output, and the reference uses it"))
     return Attack(Check(_NAME, True, "all that did before"))
+
+
+def _roomiest_case(arena: Arena, tests: Sequence[TestResult], smallest: Case) -> Case | None:
+    """Returns the call of the test whose shortest axes are longest, if that is another."""
+
+    def axes(result: TestResult) -> list[int]:
+        return sorted(max((tensor.shape for tensor in result.inputs[-1]), key=math.prod, default=()))
+
+    best = max((result for result in tests if result.is_clean_pass and result.inputs), key=axes, default=None)
+    if best is None or best.test == smallest.test:
+        return None
+    (results,) = arena.bench.test(arena.patched, [TestRun((best.test,), keep_case=True)])
+    return next((r.case for r in results if r.case and len(r.case.inputs) == len(smallest.inputs)), None)
 
 
 def _probes(case: Case, own: Outcome, is_emulated: bool) -> dict[str, _Probe]:

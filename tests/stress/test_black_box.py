@@ -16,7 +16,9 @@ ROWS = "float32[4,16]"
 @pytest.fixture(scope="session")
 def toy():
     with open_runtime(Progress()) as runtime:
-        libraries = os.pathsep.join(str(part.result()) for part in (runtime.engine, runtime.device))
+        libraries = os.pathsep.join(
+            str(part.result()) for part in (runtime.engine, runtime.host_runtime, runtime.device)
+        )
     return {"TOY_LIBRARIES": libraries, "PYTHONPATH": str(Path(__file__).with_name("modules"))}
 
 
