@@ -22,7 +22,7 @@ from ..worker.inputs import InvalidInputs, refuse_baked_sizes
 from ..worker.jobs import GAP_MARKERS
 from ..worker.memory import is_shortage
 from ..worker.saved_case import SavedCase, load_reference
-from ..worker.tape import Apply, Recipe
+from ..worker.tape import Apply, Recipe, may_derive_from
 from .making import Tensors, has_structure, spread_of, variables
 from .references import Function, References
 from .requests import OfProject
@@ -258,9 +258,7 @@ def _is_followed(parts: list[SavedCase], value: float) -> bool:
     by_recipe = [[number for number in recipe.numbers if type(number) is float] for recipe in recipes]
     if [*_reals(parts[0].call).values()].count(value) > 1 or max(own.count(value) for own in by_recipe) != 1:
         return False
-    numbers = [number for own in by_recipe for number in own]
-    derived = (1 - value, 1 + value, -value, value * value, 2 * value, value / 2, 1 / (value or 1), abs(value) ** 0.5)
-    return not any(math.isclose(number, other) for number in numbers if number != value for other in derived)
+    return not any(may_derive_from(number, value) for own in by_recipe for number in own)
 
 
 def _ending(launches: list[Launch], error: Exception | None, had_time: bool) -> Answer | None:

@@ -1,5 +1,6 @@
 """Remembers how each tensor of a test was made, so that its reference can be computed for other inputs."""
 
+import math
 import pickle
 import re
 import weakref
@@ -127,6 +128,13 @@ class Recipe:
                 result = step.function(*args, **kwargs)
                 values.append(args[0] if step.position is None else leaves(result)[step.position])
         return values
+
+
+def may_derive_from(number: float, argument: float) -> bool:
+    """Tells whether a number in a recipe could have been computed from an argument, as `1 - momentum` is."""
+    x = argument
+    derived = (1 - x, 1 + x, -x, x * x, 2 * x, x / 2, 1 / (x or 1), abs(x) ** 0.5)
+    return number != argument and any(math.isclose(number, other) for other in derived)
 
 
 class Tape:

@@ -14,7 +14,7 @@ from ..stress.making import has_structure
 from .calls import SavedCall, map_leaves
 from .inputs import SMALL_NUMBER, InvalidInputs, changeable, placed_like, refuse_baked_sizes, resized
 from .saved_case import SavedCase
-from .tape import Apply, Recipe
+from .tape import Apply, Recipe, may_derive_from
 
 _FEWEST_TO_DRAW_FROM = 8  # different values
 _MOST_TO_DRAW_FROM = 1 << 16
@@ -78,7 +78,9 @@ def _with_sizes(case: SavedCase, shapes: tuple[Shape, ...]) -> SavedCase:
     """Guesses that such numbers were computed from the sizes, as in `x.sum(-1) / x.shape[-1]`, and lets them follow."""
     sizes: dict[int, int] = {}
     for saved, shape in zip(case.call.tensors, shapes, strict=True):
-        wholes = ((math.prod(saved.shape[:end]), math.prod(shape[:end])) for end in (None, -1))
+        products = ((math.prod(saved.shape[:end]), math.prod(shape[:end])) for end in (None, -1))
+        # With one row, the number of elements is also the row's length, and more likely stands for that.
+        wholes = [(old, new) for old, new in products if old not in saved.shape]
         for old, new in (*zip(saved.shape, shape, strict=True), *wholes):
             if old != new:
                 sizes.setdefault(old, new)
@@ -177,8 +179,6 @@ def _following(case: SavedCase, place: int, value: float) -> Recipe | str | None
     numbers = [number for number in case.reference.numbers if type(number) is float]
     if type(old) is not float or numbers.count(old) != 1 or [x for x in given if type(x) is float].count(old) > 1:
         raise InvalidInputs("the reference does not show where it uses that argument")
-    derived = (1 - old, 1 + old, -old, old * old, 2 * old, old / 2, 1 / (old or 1), abs(old) ** 0.5)
-    others = [number for number in numbers if number != old and number not in given]
-    if any(math.isclose(number, other) for number in others for other in derived):
+    if any(may_derive_from(number, old) for number in numbers if number not in given):
         raise InvalidInputs("the reference may hold a number that was computed from that argument")
     return _mapped(case.reference, (float,), lambda number: value if number == old else number)

@@ -29,18 +29,21 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch, tests: Se
         for name, seen in _effects(arena.before, case, base, idle, None, needs_output=True).items()
         if seen
     ]
-    # In the smallest case a right operator may have no use for it, as for the stride between rows where there is one.
-    if lost and (larger := _roomiest_case(arena, tests, case)):
-        probes = {name: probe for name, probe in _probes(larger, own, arena.bench.is_emulated).items() if name in lost}
-        seen = _effects(arena.after, larger, Variation(), probes, None, needs_output=True)
-        lost = [name for name in lost if not seen.get(name)]
-    if lost:
-        detail = f"{' and '.join(dict.fromkeys(lost))} no longer has any effect on the output"
-        return Attack(Check(_NAME, False, detail), refutes=True)
     # The faulty formula may have ignored it too. Then another argument of the same value fits the test as well.
     scalars = zip(own.parameters, case.arguments, strict=False)
     used = [name for name, x in scalars if type(x) is float and x not in (0, 1) and x in case.numbers]
-    if touch.changes_formula and (ignored := [name for name in used if name in idle]):
+    ignored = [name for name in used if name in idle and touch.changes_formula]
+    # In the smallest case a right operator may have no use for it, as for the stride between rows where there is one.
+    if (lost or ignored) and (larger := _roomiest_case(arena, tests, case)):
+        probes = _probes(larger, own, arena.bench.is_emulated)
+        probes = {name: probe for name, probe in probes.items() if name in lost + ignored}
+        seen = _effects(arena.after, larger, Variation(), probes, None, needs_output=True)
+        lost = [name for name in lost if not seen.get(name)]
+        ignored = [name for name in ignored if not seen.get(name)]
+    if lost:
+        detail = f"{' and '.join(dict.fromkeys(lost))} no longer has any effect on the output"
+        return Attack(Check(_NAME, False, detail), refutes=True)
+    if ignored:
         return Attack(Check(_NAME, False, f"{ignored[0]} has no effect on the output, and the reference uses it"))
     return Attack(Check(_NAME, True, "all that did before"))
 

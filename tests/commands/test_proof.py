@@ -158,9 +158,9 @@ def edit_of(sources, old, new):
     return Edit(PATH, start + same, start + len(old), new[same:])
 
 
-def proofs(bench, fault, *patches):
+def proofs(bench, fault, *patches, kernel=KERNEL):
     """Seeds the fault, and proves each patch as if a trial had found it."""
-    bench.sources = apply(sources := {**bench.sources, PATH: KERNEL.encode()}, [edit_of(sources, *fault)])
+    bench.sources = apply(sources := {**bench.sources, PATH: kernel.encode()}, [edit_of(sources, *fault)])
     (before,) = bench.test(bench.sources, [Run()])
     assert failures(before)
     program, case = Program(bench.operator, bench.sources), before[0].case
@@ -208,6 +208,20 @@ def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
     checks = {check["name"]: check["detail"] for check in report["checks"]}
     assert (report["verification"], "fails as before" in checks["nearby shapes"]) == ("verified", True)
     assert "+        Mul(y, y, gate" in report["patch"]
+
+
+def test_a_right_patch_is_verified_from_a_case_of_one_row(tmp_path):
+    """The gain grows with the row, so it is idle in that case, where 128 is both a row's length and the whole size."""
+    project = write_operator(tmp_path / "project")
+    project.edit(project.kernel(OP), "part, gain,", "part, 1.0f + gain * (row + i),")
+    test = project.test_file(OP)
+    project.edit(test, "def test_it():", "import pytest\n@pytest.mark.parametrize('rows', [1, 12])\ndef test_it(rows):")
+    project.edit(test, "rand(12,", "rand(rows,")
+    project.edit(test, "* 0.5 /", "* (1 + 0.5 * (torch.ones_like(x).cumsum(0) - 1)) /")
+    fault = ("(row + i),", "(row + i + 1),")
+    with Target(OP, project.root).tested(Report(None), Progress()) as (bench, _):
+        (proof,) = proofs(bench, fault, fault[::-1], kernel=project.kernel(OP).read_text())
+    assert proof.verification == "verified", proof.checks
 
 
 def test_a_refused_edit_is_neither_confirmed_nor_applied(tmp_path):
