@@ -232,6 +232,8 @@ class _Attacker:
         passing = [own, *(one.after for one in search.tried if one.after.passed)]
         if self.arena.bench.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
             return Check(_NO_EVASION, False, "it makes room with a tile of a few elements")
+        if step.touch.only_sets_blocks and retiling.covered_the_output(step.baseline, own):
+            return ONLY_A_COUNT
         if step.touch.count is None or retiling.lacked_capacity(step.baseline, own):
             return None
         runs = [own, step.baseline]

@@ -168,7 +168,8 @@ class Repairer:
     def _is_another_count(self, edit: SmallEdit) -> bool:
         if edit.node.location not in self._free_counts:
             return False
-        return self._touch(as_candidate(edit, self._suspects), apply(self._sources, edit.edits)).count is not None
+        touch = self._touch(as_candidate(edit, self._suspects), apply(self._sources, edit.edits))
+        return touch.count is not None or touch.only_sets_blocks
 
     def _outdone(self, repair: Repair) -> Repair | None:
         """Finds an edit that is right wherever this one is, and also on an input that this one was excused.

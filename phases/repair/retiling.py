@@ -11,6 +11,7 @@ from .sizes import CAPACITY, Sizes, shapes_of
 from .touches import Touch
 
 _COPYING = ("MTE2", "MTE3")
+_OF_A_BAD_SPLIT = CAPACITY | {"core-race", "never-written", "gm-write-in-padding", "gm-write-overrun"}
 _REPEAT = 256  # bytes
 _MOST_COMPARED = 3  # of the largest shapes, to see how many cores the operator used
 
@@ -61,6 +62,16 @@ def splits_anew(before: Sequence[TestResult], after: Sequence[TestResult]) -> bo
     """Whether a test that passed has its work shared among another number of cores."""
     cores = {result.test: _storing([result]) for result in before if result.is_clean_pass}
     return any(cores[result.test] != _storing([result]) for result in after if result.test in cores)
+
+
+def covered_the_output(before: Outcome, after: Outcome) -> bool:
+    """Whether the old blocks stored just as much as the new, with no gap, overlap or stray access.
+
+    Then their number was not the fault, and another only changes which pieces of the work meet on one core.
+    """
+    stored = [sum(launch.stored_bytes for launch in run.launches) for run in (before, after)]
+    is_split_amiss = any(hazard.fatal or hazard.kind in _OF_A_BAD_SPLIT for hazard in before.hazards)
+    return 0 < stored[0] == stored[1] and not is_split_amiss and before.blocks != after.blocks
 
 
 def is_free_choice(

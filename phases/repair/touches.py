@@ -28,6 +28,7 @@ class Touch:
     numbers: frozenset[float] = frozenset()  # that it writes into the source, as literals or by a constant's name
     # It only changes a tile, a chunk or a number of cores: from or to a fixed one, or within a formula for it.
     count: Literal["fixed", "computed"] | None = None
+    only_sets_blocks: bool = False  # the kernel learns of it through the number of blocks, and in no other way
 
 
 def touch_of(candidate: Candidate, suspects: Suspects, patched: Program) -> Touch:
@@ -39,7 +40,7 @@ def touch_of(candidate: Candidate, suspects: Suspects, patched: Program) -> Touc
     changes_formula = candidate.kind in _OF_THE_FORMULA or (candidate.kind == "tiling" and not is_integer)
     numbers = frozenset(Counter(numbers_in(patched)) - Counter(numbers_in(program)))
     count = _count(value, suspects, patched) if value and is_integer else None
-    return Touch(True, changes_formula, numbers, count)
+    return Touch(True, changes_formula, numbers, count, value is not None and _only_sets_blocks(program, value))
 
 
 def numbers_in(program: Program) -> list[float]:
@@ -105,6 +106,14 @@ def _count(value: Node, suspects: Suspects, patched: Program) -> Literal["fixed"
     if (is_tile and (was_fixed or is_fixed)) or (is_fixed and (is_of_cores or (decides_lengths and is_defined_here))):
         return "fixed"
     return "computed" if is_tile and _varying(program, value) == _varying(patched, new) else None
+
+
+def _only_sets_blocks(program: Program, value: Node) -> bool:
+    if not program.is_host(value) or value not in backward_slice(program, [run.blocks for run in program.launches]):
+        return False
+    arguments = [argument for launch in program.launches for argument in launch.arguments]
+    fields = [held for variable in program.variables if variable.owner for held in variable.values]
+    return value not in backward_slice(program, [*arguments, *filter(program.is_host, fields)], control=True)
 
 
 def _counts_a_loop(variable: Variable) -> bool:

@@ -25,6 +25,7 @@ from projects import Project
 
 OP = "capped_norm"
 PATH = f"csrc/ops/{OP}/op_kernel/{OP}.cpp"
+HOST_PATH = f"csrc/ops/{OP}/op_host/{OP}.cpp"
 HOST = """
 #include <torch/library.h>
 
@@ -153,14 +154,17 @@ def only_cheap_sizes(monkeypatch):
 
 def edit_of(sources, old, new):
     """Changes only the characters in which the two differ, as the search would."""
-    start = sources[PATH].decode().index(f"CHUNK = {old}") + 8 if old.isdigit() else sources[PATH].decode().index(old)
+    path = PATH if old.encode() in sources[PATH] else HOST_PATH
+    text = sources[path].decode()
+    start = text.index(f"CHUNK = {old}") + 8 if old.isdigit() else text.index(old)
     same = next(at for at, pair in enumerate(zip(old + "$", new + "#", strict=False)) if pair[0] != pair[1])
-    return Edit(PATH, start + same, start + len(old), new[same:])
+    return Edit(path, start + same, start + len(old), new[same:])
 
 
 def proofs(bench, fault, *patches, kernel=KERNEL):
     """Seeds the fault, and proves each patch as if a trial had found it."""
-    bench.sources = apply(sources := {**bench.sources, PATH: kernel.encode()}, [edit_of(sources, *fault)])
+    right = {PATH: kernel.encode(), HOST_PATH: HOST.encode()}
+    bench.sources = apply(sources := {**bench.sources, **right}, [edit_of(sources, *fault)])
     (before,) = bench.test(bench.sources, [Run()])
     assert failures(before)
     program, case = Program(bench.operator, bench.sources), before[0].case
@@ -195,6 +199,21 @@ def test_a_smaller_chunk_is_verified_where_capacity_was_the_fault(bench):
     smaller, tiny = proofs(bench, ("64", "16384"), ("16384", "64"), ("16384", "8"))
     assert smaller.verification == "verified", smaller.checks
     assert tiny.objection.name == "no evasion"
+
+
+def test_more_blocks_are_refused_where_the_old_ones_covered_the_output(bench):
+    """The sums are cleared once for each core, which does no harm while a core has a single tile of rows."""
+    kernel = KERNEL.replace("mine = share", "mine = (rows + GetBlockNum() - 1) / GetBlockNum()")
+    kernel = kernel.replace("ROWS = 4", "ROWS = 2").replace("float totals[4] = {};", "totals[0] = totals[1] = 0;")
+    kernel = kernel.replace("    TPipe pipe;", "    TPipe pipe;\n    float totals[2] = {};")
+    (proof,) = proofs(bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, share)", "(rows + rows, share)"), kernel=kernel)
+    assert proof.is_free_count, proof.checks
+
+
+def test_more_blocks_are_verified_where_the_old_ones_left_a_gap(bench):
+    fault = ("(rows, share)", "(rows - share, share)")
+    (proof,) = proofs(bench, fault, fault[::-1])
+    assert proof.verification == "verified", proof.checks
 
 
 def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
