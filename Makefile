@@ -8,7 +8,7 @@ CHECK_ENGINE := $(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test test-all lint lint-engine lint-host lint-python docs benchmark faults sanitize aarch64
+.PHONY: demo test test-slow lint lint-engine lint-host lint-python docs benchmark faults sanitize aarch64
 
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
@@ -19,8 +19,8 @@ PYTEST := env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
 test: $(VENV)/installed-dev
 	$(PYTEST) -m "not slow"
 
-test-all: $(VENV)/installed-dev
-	$(PYTEST)
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) -m slow
 
 lint: lint-engine lint-host lint-python
 

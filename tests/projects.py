@@ -23,7 +23,7 @@ FAULTS = {
 
 
 def sampled(cases, *always):
-    """Parameters of which `make test` runs those named, and `make test-all` the rest too."""
+    """Parameters of which `make test` runs those named, and `make test-slow` the rest."""
     assert set(always) <= set(cases)
     return [pytest.param(case, marks=() if case in always else pytest.mark.slow) for case in cases]
 
