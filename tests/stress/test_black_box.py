@@ -127,7 +127,7 @@ def test_a_correct_operator_passes_on_the_samples_of_opinfo(stress):
 @pytest.mark.parametrize(
     ("function", "more", "said"),
     [
-        ("torch.cos", (), "leaves aten::cos to the CPU"),
+        ("torch.relu", (), "leaves aten::relu to the CPU"),
         ("torch.coz", (), "torch has no coz"),
         ("torch.cos", ("--device", "tpu9"), "--import"),
         ("torch.cos", ("--soc", "910B3"), "--soc is for an operator of a project"),

@@ -10,6 +10,7 @@ import os
 import signal
 import time
 import types
+import warnings
 
 import torch
 from torch.utils import backend_registration
@@ -27,6 +28,7 @@ backend_registration.rename_privateuse1_backend("toy")
 torch._register_device_module("toy", module)
 for path in os.environ["TOY_LIBRARIES"].split(os.pathsep):
     ctypes.CDLL(path, mode=ctypes.RTLD_GLOBAL)
+warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
 library, autocast = torch.library.Library("aten", "IMPL"), torch.library.Library("_", "IMPL")
 autocast.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
 QUEUE_DEPTH, MOST_ROWS = 16, 100
