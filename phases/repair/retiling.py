@@ -59,9 +59,17 @@ def gives_up_cores(
 
 
 def splits_anew(before: Sequence[TestResult], after: Sequence[TestResult]) -> bool:
-    """Whether a test that passed has its work shared among another number of cores."""
-    cores = {result.test: _storing([result]) for result in before if result.is_clean_pass}
-    return any(cores[result.test] != _storing([result]) for result in after if result.test in cores)
+    """Whether a test that passed has its work shared among another number of cores, or launches more blocks."""
+    passed = {result.test: result for result in before if result.is_clean_pass}
+    pairs = [(passed[result.test], result) for result in after if result.test in passed]
+    return any(_storing([old]) != _storing([new]) or new.blocks > old.blocks for old, new in pairs)
+
+
+def outnumbers_cores(arena: Arena, tried: Sequence[Tried]) -> bool:
+    """Whether some shape gets more blocks than there are cores, where none of those did before."""
+    crowded = [one.challenge for one in tried if one.after.blocks > arena.bench.cores][:_MOST_COMPARED]
+    blocks = [outcome.blocks for outcome in arena.before(crowded)]
+    return bool(blocks) and 0 < max(blocks) <= arena.bench.cores
 
 
 def covered_the_output(before: Outcome, after: Outcome) -> bool:

@@ -80,7 +80,8 @@ class Sizes:
     def _run(self, pending: list[Shapes]) -> None:
         """Takes them in their order, as far as the time allows."""
         # The smallest show what a call costs at the least.
-        wave = first = list(dict.fromkeys([*pending[:_FEWEST], *sorted(pending, key=elements_of)[:2]]))
+        smallest = sorted(pending, key=elements_of)[:2]
+        wave = first = list(dict.fromkeys([*pending[:_FEWEST], *self._around_tiles(), *smallest]))
         while wave and not any(one.is_regression for one in self.tried):
             self.tried += self._arena.tried([self._challenge(shapes) for shapes in wave])
             pending = [shapes for shapes in pending if shapes not in wave]
@@ -129,6 +130,19 @@ class Sizes:
         most = max(_MOST_ELEMENTS, 2 * elements_of(domain.own))
         return [s for s in dict.fromkeys(nearest + others) if s != domain.own and elements_of(s) <= most]
 
+    def _around_tiles(self) -> list[Shapes]:
+        """Lists sizes on and off a multiple of each tile, with the patch and without it.
+
+        A fault of the tail shows on only one of the two, and a patch that changes the tile merely moves it there.
+        """
+        found = []
+        for axis in self.domain.axes:
+            after, before = ([p for p in self._copied(axis, run) if 2 < p < axis.size] for run in self._runs)
+            changed = [piece for piece in (*after, *before) if (piece in after) != (piece in before)]
+            for piece in changed[:_MOST_PIECES] or after[:1]:
+                found += [self._cheap(axis, size) for size in (2 * piece, piece + max(1, piece // 4))]
+        return [shapes for shapes in found if shapes != self.domain.own]
+
     def _at_limits(self) -> Iterator[Shapes]:
         """A number in the source may be the largest size that the host accepts, on one axis or on all long ones."""
         for limit in sorted((number for number in self._named if number <= _FIELDS[2]), reverse=True)[:_MOST_PIECES]:
@@ -167,21 +181,29 @@ class Sizes:
 
     def _pieces(self, axis: Axis) -> list[int]:
         """Lists how much of this axis a copy moves or a buffer holds, with the patch and without it."""
-        tensor, at = axis.places[0]
-        info = self._case.inputs[tensor]
-        unit = dtypes.itemsize(info.dtype) * math.prod(info.shape[at + 1 :])
-        launches = [launch for run in self._runs for launch in run.launches]
-        longest: dict[int, tuple[int, int]] = {}
-        for transfer in (transfer for launch in launches for transfer in launch.transfers or ()):
-            longest[transfer.site.key] = max(longest.get(transfer.site.key, (0, 0)), (transfer.bytes, transfer.count))
-        found = [length // unit for length, _ in longest.values()]
-        if at < len(info.shape) - 1:
-            found += [size for length, count in longest.values() for size in (count, length * count // unit)]
         # A piece as long as the axis shows nothing of the tile, but the buffers do.
-        found = [piece for piece in found if piece != axis.size]
-        found += sorted((buffer.bytes // unit for launch in launches for buffer in launch.buffers), reverse=True)
+        found = [piece for run in self._runs for piece in self._copied(axis, run) if piece != axis.size]
+        buffers = [buffer for run in self._runs for launch in run.launches for buffer in launch.buffers]
+        found += sorted((buffer.bytes // self._step_bytes(axis) for buffer in buffers), reverse=True)
         found += sorted((number for number in self._named if _STRUCTURAL < number < _FIELDS[2]), reverse=True)
         return [piece for piece in dict.fromkeys(found) if piece > 2][:_MOST_PIECES]
+
+    def _copied(self, axis: Axis, run: Outcome) -> list[int]:
+        """Lists how much of this axis each copy of the run moves at the most."""
+        longest: dict[int, tuple[int, int]] = {}
+        for transfer in (transfer for launch in run.launches for transfer in launch.transfers or ()):
+            longest[transfer.site.key] = max(longest.get(transfer.site.key, (0, 0)), (transfer.bytes, transfer.count))
+        unit, (tensor, at) = self._step_bytes(axis), axis.places[0]
+        found = [length // unit for length, _ in longest.values()]
+        if at < len(self._case.inputs[tensor].shape) - 1:
+            found += [size for length, count in longest.values() for size in (count, length * count // unit)]
+        return list(dict.fromkeys(found))
+
+    def _step_bytes(self, axis: Axis) -> int:
+        """Returns the distance between neighbours on this axis."""
+        tensor, at = axis.places[0]
+        info = self._case.inputs[tensor]
+        return dtypes.itemsize(info.dtype) * math.prod(info.shape[at + 1 :])
 
     def _is_split(self, axis: Axis) -> bool:
         """Whether the kernel takes this axis in pieces, so that a longer one needs no more room."""

@@ -206,7 +206,9 @@ def test_more_blocks_are_refused_where_the_old_ones_covered_the_output(bench):
     kernel = KERNEL.replace("mine = share", "mine = (rows + GetBlockNum() - 1) / GetBlockNum()")
     kernel = kernel.replace("ROWS = 4", "ROWS = 2").replace("float totals[4] = {};", "totals[0] = totals[1] = 0;")
     kernel = kernel.replace("    TPipe pipe;", "    TPipe pipe;\n    float totals[2] = {};")
-    (proof,) = proofs(bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, share)", "(rows + rows, share)"), kernel=kernel)
+    (proof,) = proofs(
+        bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, share)", "(rows + rows, share)"), kernel=kernel
+    )
     assert proof.is_free_count, proof.checks
 
 
@@ -214,6 +216,18 @@ def test_more_blocks_are_verified_where_the_old_ones_left_a_gap(bench):
     fault = ("(rows, share)", "(rows - share, share)")
     (proof,) = proofs(bench, fault, fault[::-1])
     assert proof.verification == "verified", proof.checks
+
+
+def test_blocks_that_outnumber_the_cores_on_a_larger_shape_are_refused(bench):
+    (proof,) = proofs(bench, ("(rows, share)", "(rows - share, share)"), ("share, share)", "share, share) + rows"))
+    assert proof.objection.detail == "it launches more blocks than there are cores"
+
+
+def test_multiples_of_a_new_chunk_are_tried_however_slow_the_operator_is(bench, monkeypatch):
+    """The last chunk is empty at exact multiples, and another chunk only moves that to other sizes."""
+    monkeypatch.setattr(sizes, "_SECONDS", 0)
+    (proof,) = proofs(bench, ("< CHUNK ? cols - col", "<= CHUNK ? cols % CHUNK"), ("64", "56"))
+    assert proof.objection.detail == "passed before, and fails with the patch: [12, 112]"
 
 
 def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
@@ -281,6 +295,7 @@ def test_another_split_counts_only_in_a_test_that_passed():
 
     assert splits_anew(results(20, 7), results(8, 7))
     assert not splits_anew(results(20, 7), results(20, 31))
+    assert splits_anew(results(20, 7), [replace(results(20, 7)[0], blocks=60)])
 
 
 def domain_of(*calls, units=()):
