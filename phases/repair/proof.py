@@ -229,8 +229,8 @@ class _Attacker:
             return None
         if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
             return Check(_NO_EVASION, False, "it leaves the work to one core, or to a few")
-        if retiling.outnumbers_cores(self.arena, search.tried):
-            return Check(_NO_EVASION, False, "it launches more blocks than there are cores")
+        if step.touch.unbounds_blocks or retiling.outnumbers_cores(self.arena, search.tried):
+            return Check(_NO_EVASION, False, "it can launch more blocks than there are cores")
         passing = [own, *(one.after for one in search.tried if one.after.passed)]
         if self.arena.bench.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
             return Check(_NO_EVASION, False, "it makes room with a tile of a few elements")

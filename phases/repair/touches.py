@@ -29,6 +29,7 @@ class Touch:
     # It only changes a tile, a chunk or a number of cores: from or to a fixed one, or within a formula for it.
     count: Literal["fixed", "computed"] | None = None
     only_sets_blocks: bool = False  # the kernel learns of it through the number of blocks, and in no other way
+    unbounds_blocks: bool = False  # their number depended on the chip's cores, and now grows with the call alone
 
 
 def touch_of(candidate: Candidate, suspects: Suspects, patched: Program) -> Touch:
@@ -40,7 +41,9 @@ def touch_of(candidate: Candidate, suspects: Suspects, patched: Program) -> Touc
     changes_formula = candidate.kind in _OF_THE_FORMULA or (candidate.kind == "tiling" and not is_integer)
     numbers = frozenset(Counter(numbers_in(patched)) - Counter(numbers_in(program)))
     count = _count(value, suspects, patched) if value and is_integer else None
-    return Touch(True, changes_formula, numbers, count, value is not None and _only_sets_blocks(program, value))
+    only_sets_blocks = value is not None and _only_sets_blocks(program, value)
+    unbounds_blocks = _follows_the_chip(program) and _has_unbounded_blocks(patched)
+    return Touch(True, changes_formula, numbers, count, only_sets_blocks, unbounds_blocks)
 
 
 def numbers_in(program: Program) -> list[float]:
@@ -114,6 +117,16 @@ def _only_sets_blocks(program: Program, value: Node) -> bool:
     arguments = [argument for launch in program.launches for argument in launch.arguments]
     fields = [held for variable in program.variables if variable.owner for held in variable.values]
     return value not in backward_slice(program, [*arguments, *filter(program.is_host, fields)], control=True)
+
+
+def _follows_the_chip(program: Program) -> bool:
+    """Whether the chip's number of cores goes into that of the blocks."""
+    origins = backward_slice(program, [launch.blocks for launch in program.launches], control=True)
+    return any(call.name.startswith("GetCoreNum") for origin in origins for call in origin.calls())
+
+
+def _has_unbounded_blocks(program: Program) -> bool:
+    return not _follows_the_chip(program) and not all(_is_fixed(program, run.blocks) for run in program.launches)
 
 
 def _counts_a_loop(variable: Variable) -> bool:

@@ -7,9 +7,9 @@ from ascend_precision.core.case import Case, TensorInfo
 from ascend_precision.core.evidence import Evidence
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trace import Launch
+from ascend_precision.core.trial import Outcome, Trial
 from ascend_precision.core.trial import TestResult as Result
 from ascend_precision.core.trial import TestRun as Run
-from ascend_precision.core.trial import Trial
 from ascend_precision.debugger.report import Report
 from ascend_precision.debugger.target import Target
 from ascend_precision.instrument.edits import Edit, apply
@@ -220,7 +220,21 @@ def test_more_blocks_are_verified_where_the_old_ones_left_a_gap(bench):
 
 def test_blocks_that_outnumber_the_cores_on_a_larger_shape_are_refused(bench):
     (proof,) = proofs(bench, ("(rows, share)", "(rows - share, share)"), ("share, share)", "share, share) + rows"))
-    assert proof.objection.detail == "it launches more blocks than there are cores"
+    assert proof.objection.detail == "it can launch more blocks than there are cores"
+
+
+@pytest.mark.parametrize(("blocks", "is_unbounded"), [("x.size(0)", True), ("8", False), ("cores - 1", False)])
+def test_blocks_that_no_longer_follow_the_chip_are_unbounded_unless_they_are_fixed(bench, blocks, is_unbounded):
+    host = HOST.replace("example_ops::CeilDiv(rows, share)", "cores")
+    host = host.replace("int64_t rows", "int64_t cores = platform->GetCoreNumAiv(); int64_t rows")
+    sources = {**bench.sources, PATH: KERNEL.encode(), HOST_PATH: host.encode()}
+    start = host.index("blockDim = cores") + len("blockDim = ")
+    edit = Edit(HOST_PATH, start, start + len("cores"), blocks)
+    program, case = Program(bench.operator, sources), Case("test", (), None, None, True, None)
+    suspects = Suspects(Situation(program, Evidence(case, Outcome("fail"))))
+    candidate = Candidate("core-split", program.host_files[0].root.location, "", "", (edit,), by_trial=True)
+    touch = touch_of(candidate, suspects, Program(bench.operator, apply(sources, [edit])))
+    assert touch.unbounds_blocks == is_unbounded
 
 
 def test_multiples_of_a_new_chunk_are_tried_however_slow_the_operator_is(bench, monkeypatch):
