@@ -236,6 +236,8 @@ class _Attacker:
             return Check(_NO_EVASION, False, "it makes room with a tile of a few elements")
         if step.touch.only_sets_blocks and retiling.covered_the_output(step.baseline, own):
             return ONLY_A_COUNT
+        if step.touch.only_sets_blocks and retiling.left_work_undone(step.baseline, own):
+            return None
         if step.touch.count is None or retiling.lacked_capacity(step.baseline, own):
             return None
         runs = [own, step.baseline]

@@ -22,6 +22,7 @@ REPAIRS = {
     "row_softmax/no_max_subtraction": "ReduceMax(",
     "row_softmax/sum_lands_on_first_exponential": "ReduceSum(work, dst, work, count);",
     "column_sum/row_gap_in_16_bits": "DataCopyExtParams copy;",
+    "segment_add/cores_counted_by_segments": "+    int64_t used_cores =",
     "segment_add/output_never_zeroed": "at::zeros(",
     "segment_add/zero_fill_races_atomic_adds": "SyncAll();",
 }
