@@ -85,13 +85,17 @@ def _with_sizes(case: SavedCase, shapes: tuple[Shape, ...]) -> SavedCase:
             if old != new:
                 sizes.setdefault(old, new)
     forms = [(form(old), form(new), old) for form in _FORMS_OF_A_SIZE for old, new in sizes.items()]
+    # A number that is the size of an axis stands for that, and not for the half or the root of something else.
+    unchanged = {size for saved in case.call.tensors for size in saved.shape} - sizes.keys()
 
     def followed(value: Any) -> Any:
         if isinstance(value, slice):
             return slice(followed(value.start), followed(value.stop), value.step)
         if isinstance(value, torch.Size):
             return torch.Size(map(followed, value))
-        for old, new, size in forms if type(value) in (int, float) else ():
+        if type(value) not in (int, float) or value in unchanged:
+            return value
+        for old, new, size in forms:
             if size >= _LEAST_TO_FOLLOW and math.isclose(value, old):
                 return type(value)(new)
             if size > SMALL_NUMBER and math.isclose(value, old):

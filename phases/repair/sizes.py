@@ -11,6 +11,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from ...core import dtypes
 from ...core.case import Case, Variation
 from ...core.trial import Outcome, TestResult
@@ -252,9 +254,20 @@ class Sizes:
             return False
         if not self._model.is_judged and not all("float" in tensor.dtype for tensor in self._case.inputs):
             return False  # only a reference would tell that the indices no longer fit
+        if self._repeats_indices(shapes) and any(hazard.kind == "core-race" for hazard in one.after.hazards):
+            return False  # a scatter may rightly insist on distinct places
         lacked_room = one.before is not None and any(h.kind in CAPACITY or h.fatal for h in one.before.hazards)
         lacks_room = any(hazard.kind in CAPACITY for hazard in one.after.hazards)
         return not (lacks_room and lacked_room and self.domain.is_beyond_tests(shapes))
+
+    def _repeats_indices(self, shapes: Shapes) -> bool:
+        """Whether an input of distinct indices grows, and so holds some twice. Negative ones may mark padding."""
+        for array, shape in zip(self._runs[0].inputs.values(), shapes, strict=False):
+            if array.dtype.kind in "iu" and math.prod(shape) > array.size:
+                indices = array[array >= 0]
+                if len(np.unique(indices)) == len(indices):
+                    return True
+        return False
 
     def is_about_size(self, one: Tried) -> bool:
         """Whether it changes only axes that are free, and none to far below what was tested."""
