@@ -162,9 +162,9 @@ def _redrawn(own: torch.Tensor, shape: Shape, generator: torch.Generator) -> tor
 
 
 def _nudged(values: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
-    """Integers only change places, since they may be indices."""
+    """Integers may be indices, so the first half is taken twice each. Another order would not change a count."""
     if not values.is_floating_point():
-        return resized(values.flatten(), (values.numel() + 1,))[1:].reshape(values.shape)
+        return values.flatten()[torch.arange(values.numel()) // 2].reshape(values.shape)
     wide = values.double().nan_to_num(0, 0, 0)
     steps = 0.25 + torch.rand(values.shape, generator=generator, dtype=torch.float64)
     return (wide + steps * (typical(values) or 1.0)).to(values.dtype)

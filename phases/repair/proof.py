@@ -231,6 +231,8 @@ class _Attacker:
             return Check(_NO_EVASION, False, "it leaves the work to one core, or to a few")
         if step.touch.unbounds_blocks or retiling.outnumbers_cores(self.arena, search.tried):
             return Check(_NO_EVASION, False, "it can launch more blocks than there are cores")
+        if retiling.avoids_the_loop(step.baseline, own, search.tried):
+            return Check(_NO_EVASION, False, "it gives each core one tile, and is still wrong where a core has more")
         passing = [own, *(one.after for one in search.tried if one.after.passed)]
         if self.arena.bench.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
             return Check(_NO_EVASION, False, "it makes room with a tile of a few elements")

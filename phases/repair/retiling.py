@@ -45,6 +45,12 @@ def copies_row_by_row(before: Outcome, after: Outcome) -> bool:
     return False
 
 
+def avoids_the_loop(before: Outcome, after: Outcome, tried: Sequence[Tried]) -> bool:
+    """Whether each core now has a single tile, and every shape that still gives one a second is wrong."""
+    looping = [one for one in tried if one.after.status != "invalid" and _loops(one.after)]
+    return _loops(before) and not _loops(after) and bool(looping) and all(one.fails for one in looping)
+
+
 def gives_up_cores(
     arena: Arena, tried: Sequence[Tried], before: Sequence[TestResult], after: Sequence[TestResult]
 ) -> bool:

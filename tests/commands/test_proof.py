@@ -218,6 +218,15 @@ def test_more_blocks_are_verified_where_the_old_ones_left_a_gap(bench):
     assert proof.verification == "verified", proof.checks
 
 
+def test_a_smaller_share_is_refused_where_a_core_with_two_tiles_is_still_wrong(bench):
+    kernel = KERNEL.replace("ROWS = 4", "ROWS = 2").replace("float totals[4] = {};", "totals[0] = totals[1] = 0;")
+    kernel = kernel.replace("    TPipe pipe;", "    TPipe pipe;\n    float totals[2] = {};")
+    # Each row is loaded once, whole, and stays in UB for the second pass.
+    kernel = kernel.replace("CHUNK = 64", "CHUNK = 4096").replace("DataCopyPad(tile", "if (!pass) DataCopyPad(tile")
+    (proof,) = proofs(bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, 3)", "(rows, 3) / 4 + 1"), kernel=kernel)
+    assert "each core one tile" in proof.objection.detail
+
+
 def test_blocks_that_outnumber_the_cores_on_a_larger_shape_are_refused(bench):
     (proof,) = proofs(bench, ("(rows, share)", "(rows - share, share)"), ("share, share)", "share, share) + rows"))
     assert proof.objection.detail == "it can launch more blocks than there are cores"
