@@ -116,6 +116,10 @@ class Outcome:
         return max((launch.blocks for launch in self.launches), default=0)
 
     @property
+    def stored_bytes(self) -> int:
+        return sum(launch.stored_bytes for launch in self.launches)
+
+    @property
     def ub_excess(self) -> Hazard | None:
         """Present if the buffers do not fit in UB, whether or not the kernel got as far as a fault."""
         return next((hazard for hazard in self.hazards if hazard.kind == "ub-over-capacity"), None)

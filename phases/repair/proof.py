@@ -184,6 +184,13 @@ class _Attacker:
         yield self._shapes(step.case, search, touch, is_replay_sound)
         if check := self._retiling(step, search, own):
             yield Attack(check, refutes=True)
+        if step.touch.is_by_trial:
+            # A device queues the extra blocks, so they do mend a gap, provided that a reference has seen them do it.
+            fills_a_gap = model.is_judged and retiling.left_work_undone(step.baseline, own)
+            if not fills_a_gap and (step.touch.unbounds_blocks or retiling.outnumbers_cores(arena, search.tried)):
+                yield Attack(Check(_NO_EVASION, False, "it can launch more blocks than there are cores"))
+            if crowding := values.outgrows_ub(arena, case, own, step.baseline, numbers_in(step.start)):
+                yield crowding
         if model.is_judged:
             yield values.other_values(arena, model, own, touch, is_replay_sound)
         if scalars := values.other_scalars(arena, model, own, touch, self.before):
@@ -229,8 +236,6 @@ class _Attacker:
             return None
         if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
             return Check(_NO_EVASION, False, "it leaves the work to one core, or to a few")
-        if step.touch.unbounds_blocks or retiling.outnumbers_cores(self.arena, search.tried):
-            return Check(_NO_EVASION, False, "it can launch more blocks than there are cores")
         if retiling.avoids_the_loop(step.baseline, own, search.tried):
             return Check(_NO_EVASION, False, "it gives each core one tile, and is still wrong where a core has more")
         passing = [own, *(one.after for one in search.tried if one.after.passed)]

@@ -84,13 +84,13 @@ def covered_the_output(before: Outcome, after: Outcome) -> bool:
     Then their number was not the fault, and another only changes which pieces of the work meet on one core.
     """
     is_split_amiss = any(hazard.fatal or hazard.kind in _OF_A_BAD_SPLIT for hazard in before.hazards)
-    return 0 < _stored(before) == _stored(after) and not is_split_amiss and before.blocks != after.blocks
+    return 0 < before.stored_bytes == after.stored_bytes and not is_split_amiss and before.blocks != after.blocks
 
 
 def left_work_undone(before: Outcome, after: Outcome) -> bool:
     """Whether the old blocks ran to their end, and were too few for all that is to be stored."""
     has_ended = not any(hazard.fatal for hazard in before.hazards)
-    return has_ended and before.blocks < after.blocks and _stored(before) < _stored(after)
+    return has_ended and before.blocks < after.blocks and before.stored_bytes < after.stored_bytes
 
 
 def is_free_choice(
@@ -122,10 +122,6 @@ def is_free_choice(
     return is_retiled and any(
         sizes.is_about_size(one) and not (old.ub_excess and one.after.ub_excess) for one, old in aligned
     )
-
-
-def _stored(run: Outcome) -> int:
-    return sum(launch.stored_bytes for launch in run.launches)
 
 
 def _storing(runs: Sequence[Outcome | TestResult]) -> int:

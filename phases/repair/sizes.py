@@ -249,6 +249,8 @@ class Sizes:
         shapes = shapes_of(one)
         if touch.is_by_trial and self._runs[1].ub_excess and one.after.ub_excess and self._is_accepted(shapes):
             return True  # the buffers did not fit, and still do not
+        if touch.is_by_trial and self._has_the_same_gap(one):
+            return True
         is_near = self._is_plain(shapes) and self.is_about_size(one)
         if not is_near and not (touch.is_by_trial and self._model.is_judged and self._is_enclosed(shapes)):
             return False
@@ -259,6 +261,16 @@ class Sizes:
         lacked_room = one.before is not None and any(h.kind in CAPACITY or h.fatal for h in one.before.hazards)
         lacks_room = any(hazard.kind in CAPACITY for hazard in one.after.hazards)
         return not (lacks_room and lacked_room and self.domain.is_beyond_tests(shapes))
+
+    def _has_the_same_gap(self, one: Tried) -> bool:
+        """Whether the fault left output unwritten, and more rows still do, although nothing ran out of room."""
+        after, before = self._runs
+        shapes = shapes_of(one)
+        changed = [axis for axis in self.domain.axes if axis.size_in(shapes) != axis.size]
+        has_more_rows = all(axis.is_leading and axis.size_in(shapes) > axis.size for axis in changed)
+        had_a_gap = before.non_finite > 0 and before.stored_bytes < after.stored_bytes
+        has_a_gap = one.after.non_finite > 0 and not one.after.hazards and self._model.is_judged
+        return had_a_gap and has_a_gap and has_more_rows and self.domain.is_aligned(shapes) and self.is_about_size(one)
 
     def _repeats_indices(self, shapes: Shapes) -> bool:
         """Whether an input of distinct indices grows, and so holds some twice. Negative ones may mark padding."""

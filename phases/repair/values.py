@@ -5,7 +5,7 @@ result on values of another sign or size. NaN and Inf there are only doubts, sin
 failure under a patch that leaves the formula alone.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ _EPSILON, _VISIBLE_EPSILONS = 1e-3, (0.125, 0.03125)
 _SECONDS, _FEWEST = 2.0, 3  # of processor time; so many trials are made however slow the operator is
 _COARSEST_METHOD = 2.0**-6  # no approximation of a function that is in use errs by more
 _ROOM = 4  # other inputs find a worse place of an approximation than the case did
+_MOST_LIMITS, _LARGEST_LIMIT = 4, 1 << 16  # a count that fills UB is no larger
 
 
 def remaining_error(
@@ -158,3 +159,25 @@ def _is_copied(value: float, touch: Touch) -> bool:
 
 def _affordable(own: Outcome) -> int:
     return max(_FEWEST, int(_SECONDS / max(own.seconds, 1e-3)))
+
+
+def outgrows_ub(arena: Arena, case: Case, own: Outcome, baseline: Outcome, numbers: Collection[float]) -> Attack | None:
+    """Gives each integer argument the largest values that the source names, one of which may be its limit.
+
+    No reference follows an integer, but none is needed to see that buffers which fitted no longer do.
+    """
+    if not arena.bench.is_emulated or _room(own) <= _room(baseline) or not _room(baseline):
+        return None
+    limits = sorted({int(number) for number in numbers if number <= _LARGEST_LIMIT}, reverse=True)[:_MOST_LIMITS]
+    challenges = [
+        Challenge(case, Variation(scalar=(place, limit)), f"{name}={limit}", is_judged=False)
+        for place, (name, value) in enumerate(zip(own.parameters, case.arguments, strict=False))
+        for limit in limits
+        if type(value) is int and 1 < value < limit
+    ]
+    broken = [one for one in arena.tried(challenges) if one.after.ub_excess and one.passed_before]
+    return attack_of("other scalars", broken, [], "") if broken else None
+
+
+def _room(run: Outcome) -> int:
+    return sum(buffer.slots * buffer.bytes for launch in run.launches for buffer in launch.buffers)

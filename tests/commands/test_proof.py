@@ -102,6 +102,12 @@ extern "C" __global__ __aicore__ void capped_norm(GM_ADDR x, GM_ADDR y, int64_t 
     }
 }
 """
+# Tiles of two rows, whose sums are declared once and cleared for each tile.
+TWO_ROWS = (
+    KERNEL.replace("ROWS = 4", "ROWS = 2")
+    .replace("float totals[4] = {};", "totals[0] = totals[1] = 0;")
+    .replace("    TPipe pipe;", "    TPipe pipe;\n    float totals[2] = {};")
+)
 # One shape, values in [0, 1), a loose tolerance, and a reference that holds the row's length as a number.
 TEST = """
 import torch
@@ -203,9 +209,7 @@ def test_a_smaller_chunk_is_verified_where_capacity_was_the_fault(bench):
 
 def test_more_blocks_are_refused_where_the_old_ones_covered_the_output(bench):
     """The sums are cleared once for each core, which does no harm while a core has a single tile of rows."""
-    kernel = KERNEL.replace("mine = share", "mine = (rows + GetBlockNum() - 1) / GetBlockNum()")
-    kernel = kernel.replace("ROWS = 4", "ROWS = 2").replace("float totals[4] = {};", "totals[0] = totals[1] = 0;")
-    kernel = kernel.replace("    TPipe pipe;", "    TPipe pipe;\n    float totals[2] = {};")
+    kernel = TWO_ROWS.replace("mine = share", "mine = (rows + GetBlockNum() - 1) / GetBlockNum()")
     (proof,) = proofs(
         bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, share)", "(rows + rows, share)"), kernel=kernel
     )
@@ -219,17 +223,25 @@ def test_more_blocks_are_verified_where_the_old_ones_left_a_gap(bench):
 
 
 def test_a_smaller_share_is_refused_where_a_core_with_two_tiles_is_still_wrong(bench):
-    kernel = KERNEL.replace("ROWS = 4", "ROWS = 2").replace("float totals[4] = {};", "totals[0] = totals[1] = 0;")
-    kernel = kernel.replace("    TPipe pipe;", "    TPipe pipe;\n    float totals[2] = {};")
     # Each row is loaded once, whole, and stays in UB for the second pass.
-    kernel = kernel.replace("CHUNK = 64", "CHUNK = 4096").replace("DataCopyPad(tile", "if (!pass) DataCopyPad(tile")
+    kernel = TWO_ROWS.replace("CHUNK = 64", "CHUNK = 4096").replace("DataCopyPad(tile", "if (!pass) DataCopyPad(tile")
     (proof,) = proofs(bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, 3)", "(rows, 3) / 4 + 1"), kernel=kernel)
     assert "each core one tile" in proof.objection.detail
 
 
 def test_blocks_that_outnumber_the_cores_on_a_larger_shape_are_refused(bench):
-    (proof,) = proofs(bench, ("(rows, share)", "(rows - share, share)"), ("share, share)", "share, share) + rows"))
+    (proof,) = proofs(bench, ("totals[0] = totals[1] = 0;", ";"), ("(rows, 3)", "(2 * rows, rows)"), kernel=TWO_ROWS)
     assert proof.objection.detail == "it can launch more blocks than there are cores"
+
+
+def test_a_gap_that_only_moves_to_more_rows_is_not_mended(bench):
+    fault = (
+        "CeilDiv(rows, 3);\n    int64_t blockDim = example_ops::CeilDiv(rows, share)",
+        "CeilDiv(3, 3); int blockDim = 3",
+    )
+    (proof,) = proofs(bench, fault, ("(3, 3);", "(3, 3) + cols / 16;"))
+    assert proof.verification == "partial"
+    assert [check.name for check in proof.checks if check.passed is False][:1] == ["nearby shapes"]
 
 
 @pytest.mark.parametrize(("blocks", "is_unbounded"), [("x.size(0)", True), ("8", False), ("cores - 1", False)])

@@ -24,6 +24,7 @@ REPAIRS = {
     "column_sum/row_gap_in_16_bits": "DataCopyExtParams copy;",
     "segment_add/cores_counted_by_segments": "+    int64_t used_cores =",
     "value_histogram/mutation-2": "bin >= 0",
+    "value_histogram/mutation-10": "+    uint32_t table_bytes =",
     "paged_cache_write/stage_is_an_input_queue": "TQueBind<",
     "segment_add/output_never_zeroed": "at::zeros(",
     "segment_add/zero_fill_races_atomic_adds": "SyncAll();",
