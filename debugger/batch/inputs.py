@@ -44,6 +44,7 @@ class Inputs:
         self._stamps: dict[Path, _Stamp] = {}
         self._content = functools.cache(self._read_content)
         self._named_in = functools.cache(self._read_names)
+        self._outside = functools.cache(self._list_outside)
         self._includes = Includes()
         places = {root / operator.place for operator in operators} - {root}
         self._by_place: dict[Path | None, list[Path]] = defaultdict(list)
@@ -106,7 +107,7 @@ class Inputs:
         words = frozenset(re.findall(r"\w+", text) + re.findall(r"[\w-]+", text))
         return words, [file for path in paths for file in self._outside(path)]
 
-    def _outside(self, path: Path) -> list[Path]:
+    def _list_outside(self, path: Path) -> list[Path]:
         if path.is_relative_to(self._root) or self._root.is_relative_to(path) or not os.path.exists(path):
             return []
         if path.parts[1:2] in (("dev",), ("proc",), ("sys",)):
@@ -145,7 +146,9 @@ def _text(path: Path) -> str:
 
 
 def _site_folders() -> list[str]:
-    return [*site.getsitepackages(), site.getusersitepackages()]
+    """The toolkit's setup script puts such a folder on PYTHONPATH too. Following its imports would take minutes."""
+    added = [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
+    return list(dict.fromkeys([*site.getsitepackages(), site.getusersitepackages(), *added]))
 
 
 def _own_module_folders() -> list[Path]:
