@@ -84,3 +84,14 @@ def test_a_verdict_on_files_that_were_edited_meanwhile_is_not_kept(rerun):
     assert rerun(lambda: kernel.write_text("// mended")) == ["right"]
     kernel.write_text("// wrong")
     assert rerun() == ["right"]
+
+
+@pytest.mark.parametrize(("folder", "rerun_by_an_edit"), [("site-packages", []), ("helpers", ["left"])])
+def test_an_installed_package_on_the_path_is_not_read(rerun, tmp_path, monkeypatch, folder, rerun_by_an_edit):
+    module = tmp_path / "elsewhere" / folder / "borrowed.py"
+    module.parent.mkdir(parents=True)
+    module.write_text("")
+    monkeypatch.syspath_prepend(module.parent)
+    rerun()
+    module.write_text("x = 1")
+    assert rerun() == rerun_by_an_edit
