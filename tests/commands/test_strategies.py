@@ -23,7 +23,7 @@ REPAIRS = {
     "row_softmax/sum_lands_on_first_exponential": "ReduceSum(work, dst, work, count);",
     "column_sum/row_gap_in_16_bits": "DataCopyExtParams copy;",
     "segment_add/cores_counted_by_segments": "+    int64_t used_cores =",
-    "value_histogram/mutation-2": "bin >= 0",
+    "value_histogram/mutation-2": "+    for (int32_t i = 0; i < n; i++) {",
     "value_histogram/mutation-10": "+    uint32_t table_bytes =",
     "paged_cache_write/stage_is_an_input_queue": "TQueBind<",
     "segment_add/output_never_zeroed": "at::zeros(",
