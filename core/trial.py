@@ -120,6 +120,10 @@ class Outcome:
         return sum(launch.stored_bytes for launch in self.launches)
 
     @property
+    def buffer_bytes(self) -> int:
+        return sum(buffer.slots * buffer.bytes for launch in self.launches for buffer in launch.buffers)
+
+    @property
     def ub_excess(self) -> Hazard | None:
         """Present if the buffers do not fit in UB, whether or not the kernel got as far as a fault."""
         return next((hazard for hazard in self.hazards if hazard.kind == "ub-over-capacity"), None)

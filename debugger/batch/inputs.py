@@ -146,7 +146,7 @@ def _text(path: Path) -> str:
 
 
 def _site_folders() -> list[str]:
-    """The toolkit's setup script puts such a folder on PYTHONPATH too. Following its imports would take minutes."""
+    """Lists the folders of installed packages, also on PYTHONPATH. Following their imports would take minutes."""
     added = [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
     return list(dict.fromkeys([*site.getsitepackages(), site.getusersitepackages(), *added]))
 

@@ -87,4 +87,4 @@ def retiles(after: list[TestResult], before: list[TestResult]) -> bool:
 def _spread(run: Outcome) -> tuple[int, float]:
     """How many cores store anything, and how many bytes each does on average."""
     cores = max((launch.storing_cores for launch in run.launches), default=0)
-    return cores, sum(launch.stored_bytes for launch in run.launches) / max(cores, 1)
+    return cores, run.stored_bytes / max(cores, 1)

@@ -18,10 +18,9 @@ _MOST_COMPARED = 3  # of the largest shapes, to see how many cores the operator 
 
 def lacked_capacity(before: Outcome, after: Outcome) -> bool:
     """Whether something did not fit, and the patch asks for no more room. A larger tile would only hide an overrun."""
-    room = [sum(b.slots * b.bytes for launch in run.launches for b in launch.buffers) for run in (before, after)]
     if before.ub_excess:
         return True
-    return any(hazard.kind in CAPACITY for hazard in before.hazards) and room[1] <= room[0]
+    return any(hazard.kind in CAPACITY for hazard in before.hazards) and after.buffer_bytes <= before.buffer_bytes
 
 
 def has_no_real_tile(runs: Sequence[Outcome | TestResult]) -> bool:

@@ -166,7 +166,7 @@ def outgrows_ub(arena: Arena, case: Case, own: Outcome, baseline: Outcome, numbe
 
     No reference follows an integer, but none is needed to see that buffers which fitted no longer do.
     """
-    if not arena.bench.is_emulated or _room(own) <= _room(baseline) or not _room(baseline):
+    if not arena.bench.is_emulated or not 0 < baseline.buffer_bytes < own.buffer_bytes:
         return None
     limits = sorted({int(number) for number in numbers if number <= _LARGEST_LIMIT}, reverse=True)[:_MOST_LIMITS]
     challenges = [
@@ -177,7 +177,3 @@ def outgrows_ub(arena: Arena, case: Case, own: Outcome, baseline: Outcome, numbe
     ]
     broken = [one for one in arena.tried(challenges) if one.after.ub_excess and one.passed_before]
     return attack_of("other scalars", broken, [], "") if broken else None
-
-
-def _room(run: Outcome) -> int:
-    return sum(buffer.slots * buffer.bytes for launch in run.launches for buffer in launch.buffers)

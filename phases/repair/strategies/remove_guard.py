@@ -10,7 +10,7 @@ from ..candidate import Candidate, Situation
 
 def propose(situation: Situation) -> Iterator[Candidate]:
     program, baseline = situation.program, situation.evidence.baseline
-    if situation.evidence.stopped or any(launch.stored_bytes for launch in baseline.launches):
+    if situation.evidence.stopped or baseline.stored_bytes:
         return
     for file in (*program.kernel_files, *program.host_files):
         for guard in file.root.find("preproc_if", "preproc_ifdef"):
