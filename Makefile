@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
-CPU := backends/cpu
+CPU := emulator
 CHECK_ENGINE := $(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -28,6 +28,7 @@ lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
+	$(BIN)/lint-imports
 
 # It needs no packages, and so can run while they are installed. A folder's sources are one unit, as in the build.
 lint-engine:

@@ -16,18 +16,18 @@ from pathlib import Path
 
 import torch
 from ascend_precision.backends.cpu import launcher
-from ascend_precision.backends.cpu.bench import open_runtime
-from ascend_precision.backends.cpu.building.builder import Builder
-from ascend_precision.backends.cpu.device import CpuDevice
-from ascend_precision.backends.cpu.explore import explore
+from ascend_precision.backends.cpu.backend import open_runtime
+from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.backends.cpu.runtime import BOOT, Runtime
-from ascend_precision.backends.cpu.socs import find_soc
-from ascend_precision.backends.discovery import Selection
-from ascend_precision.backends.project import Project
+from ascend_precision.backends.cpu.worker.device import CpuDevice
+from ascend_precision.backends.cpu.worker.explore import explore
+from ascend_precision.backends.runner.jobs import Context
 from ascend_precision.backends.worker.calls import SavedCall
-from ascend_precision.backends.worker.jobs import Context
+from ascend_precision.core.chips import find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Conditions, Schedule
+from ascend_precision.projects.discovery import Selection
+from ascend_precision.projects.project import Project
 from rich.console import Console
 from rich.table import Table
 
@@ -65,7 +65,7 @@ class Cost:
 
 
 def attach(runtime: Runtime) -> CpuDevice:
-    soc = find_soc("910B")
+    soc = find_chip("910B")
     project = Project(Path(__file__).with_name("workloads"), soc.name)
     builder = Builder(runtime, [project.operator("workloads")])
     libraries = builder.build(builder.sources)

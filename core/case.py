@@ -23,7 +23,7 @@ class TensorInfo:
 
 
 @dataclass(frozen=True)
-class Misfit:
+class OutputMismatch:
     """An output that the test refused before it looked at the values."""
 
     position: int  # among the returned tensors
@@ -49,7 +49,7 @@ class Case:
     arguments: tuple[TensorInfo | float | None, ...] = ()
     numbers: tuple[float, ...] = ()  # those that the reference computes with
     digest: int = 0  # equal for equal inputs
-    misfit: Misfit | None = None
+    output_mismatch: OutputMismatch | None = None
     output: int | None = None  # the position of the one that it is about, among the call's tensors
     other_outputs: tuple["Case", ...] = ()  # of a test that passed: the same call, for each that has a reference
 

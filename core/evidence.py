@@ -10,7 +10,7 @@ from .lineage import Provenance, RoundingShare
 from .operator import Sources
 from .shrinking import Result, Shrunk, shrink
 from .statistics import FirstError, Statistics
-from .trial import Bench, Outcome, Trial
+from .trial import Backend, Outcome, Trial
 
 _SMALL = 32
 # The marks that make up an error signature.
@@ -87,11 +87,11 @@ class Evidence:
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
 
-    def shrink(self, bench: Bench, sources: Sources) -> tuple[Shrunk, str]:
+    def shrink(self, backend: Backend, sources: Sources) -> tuple[Shrunk, str]:
         """Also returns why no other shape could be run, if none could."""
 
         def run(shapes: list[Shape]) -> list[Result]:
-            outcomes = bench.replay(sources, self.case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
+            outcomes = backend.replay(sources, self.case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
             self.by_shape.update(zip(shapes, outcomes, strict=True))
             return ["passes" if o.passed else "fails" if o.fails_like(self.baseline) else "other" for o in outcomes]
 

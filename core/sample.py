@@ -81,7 +81,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Spread:
+class ValueRange:
     """Of a data operand's own values."""
 
     low: float
@@ -95,7 +95,7 @@ class Example:
 
     source: str
     sample: Sample
-    spreads: dict[int, Spread]  # by operand
+    spreads: dict[int, ValueRange]  # by operand
     scalars: Scalars  # those that the reference follows; None for an optional one that is left out
     defaults: Scalars = ()
     edges: tuple[float, ...] = ()  # of the operator's domain

@@ -54,7 +54,7 @@ class Hazard:
     fatal: bool = False
     # For a race, how many output elements another legal schedule changes; otherwise how many wrong ones it reaches.
     changed_elements: int = 0
-    foreseen: bool = False  # worked out from the source, where nothing is traced; never an error
+    is_predicted: bool = False  # worked out from the source, where nothing is traced; never an error
 
     @property
     def is_race(self) -> bool:
@@ -132,7 +132,7 @@ class Launch:
     stored_bytes: int = 0
     auto_sync: bool = True
     mixed: bool = False  # declared for cube and vector cores, of which only the latter ran
-    reads_dirt: bool = False  # it read memory that nothing had written, perhaps harmlessly
+    reads_poison: bool = False  # it read memory that nothing had written, perhaps harmlessly
     allocations: list[int | None] = field(default_factory=list)  # by argument position
     sites: list[Site] = field(default_factory=list)
     hazards: list[Hazard] = field(default_factory=list)

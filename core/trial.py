@@ -25,7 +25,7 @@ class Schedule:
     reverse_cores: bool = False
     overtake: bool = False  # later instructions of its own pipe may pass a held one
     cache: bool = False  # scalar accesses to GM go through each core's cache
-    other_dirt: bool = False  # fresh memory holds finite garbage in place of NaN
+    other_poison: bool = False  # fresh memory holds finite garbage in place of NaN
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Conditions:
     cores: int | None = None  # what the platform reports to the host
     forced_blocks: int | None = None
     # Keep half-precision results in float32, at every site but `narrow_site`.
-    widen: bool = False
+    keep_float32: bool = False
     narrow_site: int | None = None
-    disturbed: int | None = None  # the site whose results are changed
+    perturbed: int | None = None  # the site whose results are changed
     choice: int = 0  # which candidate edit is active, in a build that holds many
     seconds: float | None = None  # a tighter limit for one core
 
@@ -203,7 +203,7 @@ class TestResult:
         return self.status == "passed" and not self.is_failure and not self.overlooked_nan
 
 
-class Bench(Protocol):
+class Backend(Protocol):
     """Builds and runs any version of one operator's sources. A build error raises `BuildError`."""
 
     operator: Operator

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..backends.cpu.socs import DEFAULT_SOC
 from ..core import dtypes
+from ..core.chips import DEFAULT_CHIP
 from ..core.errors import NotChecked
 from ..core.progress import Progress
 from ..phases.analysis.compare import Reading
@@ -33,7 +33,7 @@ def debug(
     apply: bool = False,
     test: str | None = None,
     reference: str | None = None,
-    soc: str = DEFAULT_SOC,
+    soc: str = DEFAULT_CHIP,
     backend: Literal["cpu", "npu"] = "cpu",
     search_seconds: float | None = None,
 ) -> Diagnosis:
@@ -52,7 +52,7 @@ def debug(
     return from_json(Diagnosis, _json(work))
 
 
-def review(op: str | None = None, *, project: _PathLike | None = None, soc: str = DEFAULT_SOC) -> Review:
+def review(op: str | None = None, *, project: _PathLike | None = None, soc: str = DEFAULT_CHIP) -> Review:
     """Ranks suspects from the source alone. They are never errors, so look at `findings` and not at `status`."""
 
     def work(report: Report) -> None:

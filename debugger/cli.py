@@ -14,8 +14,8 @@ from typing import Any
 import click
 from rich.text import Text
 
-from ..backends.cpu.socs import DEFAULT_SOC
 from ..core import dtypes
+from ..core.chips import DEFAULT_CHIP
 from ..core.errors import NotChecked
 from ..core.evidence import SIGNATURES
 from ..instrument.probes.insertion import Aim
@@ -46,7 +46,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON obj
 _project = click.option(
     "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project [default: found from here]."
 )
-_soc = click.option("--soc", default=DEFAULT_SOC, show_default=True, help="The chip.")
+_soc = click.option("--soc", default=DEFAULT_CHIP, show_default=True, help="The chip.")
 _MACHINE: list[Decorator] = [
     _soc,
     click.option(

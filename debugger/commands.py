@@ -8,17 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ..backends.capture import read_capture
-from ..backends.discovery import script_path
-from ..backends.sources import read_sources
+from ..backends.runner.capture import read_capture
 from ..core.case import Case
 from ..core.errors import NotChecked
 from ..core.evidence import Experiment
 from ..core.progress import Progress
 from ..core.tolerance import Tolerance
-from ..core.trial import Bench, TestRun
+from ..core.trial import Backend, TestRun
 from ..core.wording import counted
-from ..instrument.program import Program
+from ..instrument.cpp.program import Program
 from ..phases.analysis.analyze import analyze as analyze_case
 from ..phases.analysis.compare import Reading, compare_files
 from ..phases.analysis.contrasts import bisect_shape
@@ -26,6 +24,8 @@ from ..phases.analysis.files.saved import Saved
 from ..phases.analysis.tiling import Lengths
 from ..phases.isolation.isolate import run_experiments
 from ..phases.review.review import review as review_program
+from ..projects.discovery import script_path
+from ..projects.sources import read_sources
 from . import ranking, worked_cases
 from .applying import apply_patch, take_back
 from .device_case import hold_against_device
@@ -48,29 +48,29 @@ def debug(
     target = target.with_capture(captured) if captured else target
     operator = target.operator()
     try:
-        with target.tested(report, progress) as (bench, verdict):
-            if captured is None or hold_against_device(report, bench, verdict, captured):
+        with target.tested(report, progress) as (backend, verdict):
+            if captured is None or hold_against_device(report, backend, verdict, captured):
                 seconds = search_seconds or _SEARCH_SECONDS[target.backend]
                 if target.test and verdict.failing:
-                    guard_left_out_tests(bench, verdict, report, progress)
-                surroundings = ProjectSurroundings(bench, target, progress)
-                Debugger(bench, report, progress, all_phases, seconds, surroundings).debug(verdict)
-        _conclude(report, target, bench, apply)
+                    guard_left_out_tests(backend, verdict, report, progress)
+                surroundings = ProjectSurroundings(backend, target, progress)
+                Debugger(backend, report, progress, all_phases, seconds, surroundings).debug(verdict)
+        _conclude(report, target, backend, apply)
     except NotChecked as error:
         report.give_up(error)
     save_run(operator.project, report)
 
 
-def _conclude(report: Report, target: Target, bench: Bench, apply: bool) -> None:
-    name, is_proved = bench.operator.name, report.verification in ("verified", "existing-tests-only")
+def _conclude(report: Report, target: Target, backend: Backend, apply: bool) -> None:
+    name, is_proved = backend.operator.name, report.verification in ("verified", "existing-tests-only")
     # Thousands of edits were tried, so one that only the existing tests have judged may fit them by chance.
     may_be_written = report.verification == "verified" or (is_proved and not report.is_by_trial)
     if apply and may_be_written and report.patched:
-        changed = apply_patch(bench.operator, report.sources, report.patched)
+        changed = apply_patch(backend.operator, report.sources, report.patched)
         report.status, report.applied = "fixed", True
-        report.summary = f"patched {', '.join(changed)}; it now passes {bench.where}"
+        report.summary = f"patched {', '.join(changed)}; it now passes {backend.where}"
         unproved = ", and run the test on a device: nothing here has run on an NPU"
-        report.next_step = f"Rebuild{unproved if bench.is_emulated else ' and install your package'}.\n"
+        report.next_step = f"Rebuild{unproved if backend.is_emulated else ' and install your package'}.\n"
         report.next_step += f"Take it back: {target.command('undo', name)}"
     elif may_be_written:
         report.next_step = f"Apply the patch: {target.command('debug', name, '--apply')}"
@@ -99,27 +99,27 @@ def undo(report: Report, progress: Progress, target: Target) -> None:
     )
 
 
-def _point_to_debug(report: Report, target: Target, bench: Bench, verdict: Verdict) -> None:
+def _point_to_debug(report: Report, target: Target, backend: Backend, verdict: Verdict) -> None:
     if not verdict.failing:
         return
-    report.next_step = f"Find the cause: {target.command('debug', bench.operator.name)}"
+    report.next_step = f"Find the cause: {target.command('debug', backend.operator.name)}"
     if verdict.case is None:
-        report.findings.insert(0, ranking.test_failure(Program(bench.operator, bench.sources), verdict.failing[0]))
+        report.findings.insert(0, ranking.test_failure(Program(backend.operator, backend.sources), verdict.failing[0]))
 
 
 def verify(report: Report, progress: Progress, target: Target) -> None:
-    with target.tested(report, progress) as (bench, verdict):
+    with target.tested(report, progress) as (backend, verdict):
         shown = [result for result in verdict.failing if result.case is verdict.case][:1]
         report.notes += [f"The test says: {result.message}" for result in shown if result.message]
-        _point_to_debug(report, target, bench, verdict)
+        _point_to_debug(report, target, backend, verdict)
 
 
-def _case_to_study(bench: Bench, verdict: Verdict) -> Case:
+def _case_to_study(backend: Backend, verdict: Verdict) -> Case:
     """Where nothing fails, the largest case has the most cores and tiles."""
     case = verdict.case
     if not verdict.failing:
         largest = max(verdict.results, key=lambda r: sum(math.prod(t.shape) for inputs in r.inputs for t in inputs))
-        (results,) = bench.test(bench.sources, [TestRun((largest.test,), keep_case=True)])
+        (results,) = backend.test(backend.sources, [TestRun((largest.test,), keep_case=True)])
         case = next((result.case for result in results if result.case), None)
     if case is None:
         raise NotChecked("The test ended before a call of the operator could be saved, so there is no case to study.")
@@ -137,13 +137,13 @@ def analyze(
     if script == "write" and os.path.lexists((operator := target.operator()).project / script_path(operator)):
         report.operator = operator.name
         raise NotChecked(f"{script_path(operator)} exists, and may hold your edits. Move it, or add --force.")
-    with target.tested(report, progress) as (bench, verdict):
+    with target.tested(report, progress) as (backend, verdict):
         if verdict.case or element is not None or script:
-            case = _case_to_study(bench, verdict)
+            case = _case_to_study(backend, verdict)
             with progress.activity("Phase 1: analysing the error"):
-                evidence = analyze_case(bench, bench.sources, case, element, lengths)
+                evidence = analyze_case(backend, backend.sources, case, element, lengths)
                 if evidence.contrasts:
-                    evidence.contrasts.append(bisect_shape(bench, bench.sources, evidence))
+                    evidence.contrasts.append(bisect_shape(backend, backend.sources, evidence))
             if element is not None and evidence.baseline.element_lineage is None:
                 why = "the kernel stops early" if evidence.stopped else "its output is not that long"
                 raise NotChecked(f"Element {element} cannot be traced in {case.test}: {why}. Choose another.")
@@ -152,22 +152,22 @@ def analyze(
             report.worked_cases = worked_cases.matching_cases(evidence.signature)
             report.notes += [f"No test fails, so the largest case was used: {case.test}."] * (not verdict.failing)
             if script:
-                report.files["script"] = write_debug_script(bench, evidence)
-        _point_to_debug(report, target, bench, verdict)
+                report.files["script"] = write_debug_script(backend, evidence)
+        _point_to_debug(report, target, backend, verdict)
 
 
 def isolate(report: Report, progress: Progress, target: Target, names: list[str]) -> None:
-    with target.tested(report, progress) as (bench, verdict):
-        case = _case_to_study(bench, verdict)
+    with target.tested(report, progress) as (backend, verdict):
+        case = _case_to_study(backend, verdict)
         with progress.activity("Phase 3: changing one thing at a time"):
-            evidence = analyze_case(bench, bench.sources, case)
-            run_experiments(bench, Program(bench.operator, bench.sources), evidence, names)
+            evidence = analyze_case(backend, backend.sources, case)
+            run_experiments(backend, Program(backend.operator, backend.sources), evidence, names)
         report.experiments = (
             evidence.experiments if verdict.failing else [_without_a_failure(e) for e in evidence.experiments]
         )
-        save_reproducer(bench, evidence, report)
+        save_reproducer(backend, evidence, report)
         report.findings = []
-        _point_to_debug(report, target, bench, verdict)
+        _point_to_debug(report, target, backend, verdict)
 
 
 def _without_a_failure(experiment: Experiment) -> Experiment:
@@ -180,7 +180,7 @@ def _without_a_failure(experiment: Experiment) -> Experiment:
 def review(report: Report, progress: Progress, target: Target) -> None:
     operator = target.operator()
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator, True)
-    subject = review_subject(operator, report.sources, target.machine.soc.vector_cores)
+    subject = review_subject(operator, report.sources, target.machine.chip.vector_cores)
     if not subject.program.kernel_calls:
         raise NotChecked(f"No kernel code could be parsed in {operator.place}. Check that it compiles.")
     found = review_program(subject)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..backends.capture import Capture, read_capture
-from ..backends.discovery import CAPTURED_TEST
+from ..backends.runner.capture import Capture, read_capture
 from ..core.errors import NotChecked
 from ..core.finding import Finding
 from ..core.progress import Progress
-from ..core.trial import Bench, Trial
+from ..core.trial import Backend, Trial
 from ..core.wording import counted
-from ..instrument.program import Program
+from ..instrument.cpp.program import Program
 from ..phases.analysis.statistics import measure
 from ..phases.review.review import review
+from ..projects.discovery import CAPTURED_TEST
 from .files import output_folder
 from .report import Agreement, Report
 from .target import Target, review_subject
@@ -33,7 +33,7 @@ _CAUSES = (
 def capture(report: Report, progress: Progress, target: Target, output: Path | None) -> None:
     if output and not output.parent.is_dir():
         raise NotChecked(f"--output {output}: there is no folder {output.parent}. Make it, or choose another.")
-    with target.tested(report, progress, capturing=True) as (bench, verdict):
+    with target.tested(report, progress, capturing=True) as (backend, verdict):
         if not verdict.failing:
             report.notes.append(
                 "No test fails, so there is nothing to capture. They ran your installed package, not these sources."
@@ -44,19 +44,19 @@ def capture(report: Report, progress: Progress, target: Target, output: Path | N
             raise NotChecked(f"{failure.test} ended before a call of the operator could be saved: {failure.message}")
         said = [f.message for f in report.findings] + [r.message for r in verdict.failing if r.case is case]
         found = read_capture(case.saved.with_suffix(".zip"))
-        found = replace(found, operator=bench.operator.name, test=case.test, message=said[0], device=bench.device)
-    path = output or output_folder(bench.operator.project, bench.operator.name) / f"{found.operator}-case.zip"
+        found = replace(found, operator=backend.operator.name, test=case.test, message=said[0], device=backend.device)
+    path = output or output_folder(backend.operator.project, backend.operator.name) / f"{found.operator}-case.zip"
     with tempfile.NamedTemporaryFile() as staged:
         found.write(Path(staged.name))
         write_together({path: Path(staged.name).read_bytes()})
-    report.files["case"] = os.path.relpath(path, bench.operator.project)
+    report.files["case"] = os.path.relpath(path, backend.operator.project)
     report.analysis = (pair := found.compared()) and measure(pair)
     report.next_step = (
         f"On any machine with the sources: {target.command('debug', found.operator, '--case', str(path))}"
     )
 
 
-def hold_against_device(report: Report, bench: Bench, verdict: Verdict, found: Capture) -> bool:
+def hold_against_device(report: Report, backend: Backend, verdict: Verdict, found: Capture) -> bool:
     """Returns whether the emulator fails on the captured case too. If not, the report is complete."""
     own = [result for result in verdict.failing if result.test.startswith(CAPTURED_TEST)]
     if found.output is None:  # its stand-in test could compare nothing
@@ -64,7 +64,7 @@ def hold_against_device(report: Report, bench: Bench, verdict: Verdict, found: C
     name = found.device.get("name", "the device")
     if own:
         report.agreement = Agreement(
-            True, found.device, f"It fails on {name} and on the emulator{_how(bench, verdict, found)}."
+            True, found.device, f"It fails on {name} and on the emulator{_how(backend, verdict, found)}."
         )
         return True
     report.status, report.summary = "fail", f"the captured case fails on {name}, and passes on the emulator"
@@ -76,23 +76,23 @@ def hold_against_device(report: Report, bench: Bench, verdict: Verdict, found: C
     report.failing_case, report.analysis = None, (pair := found.compared()) and measure(pair)
     report.signature = report.analysis.signature if report.analysis else []
     report.worked_cases = matching_cases(set(report.signature))
-    program = Program(bench.operator, bench.sources)
+    program = Program(backend.operator, backend.sources)
     place = program.launches[0].call.node.location if program.launches else program.host_files[0].root.location
     message = f"On {name}, {found.test} fails: {found.message}"
-    suspects = review(review_subject(bench.operator, bench.sources, bench.cores)).suspects
+    suspects = review(review_subject(backend.operator, backend.sources, backend.cores)).suspects
     report.findings = [Finding("device-only", "error", place, message, _CAUSES), *suspects]
     if others := len(verdict.failing):
         report.notes.append(f"On the emulator, {counted(others, 'other test')} fail; debug without --case for those.")
-    if bench.operator.layout != "registered":
+    if backend.operator.layout != "registered":
         report.next_step = "On the machine with the device: ascend-precision debug --backend npu"
     return False
 
 
-def _how(bench: Bench, verdict: Verdict, found: Capture) -> str:
+def _how(backend: Backend, verdict: Verdict, found: Capture) -> str:
     device, case = found.compared(), verdict.case
     if device is None or case is None or not case.test.startswith(CAPTURED_TEST):
         return ""
-    (outcome,) = bench.replay(bench.sources, case, [Trial(detail=True)])
+    (outcome,) = backend.replay(backend.sources, case, [Trial(detail=True)])
     if outcome.actual is None or outcome.actual.size != device.actual.size:
         return ""
     theirs, ours, expected = (values.ravel() for values in (device.actual, outcome.actual, device.expected))

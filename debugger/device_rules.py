@@ -4,15 +4,15 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable
 
-from ..backends.cpu.bench import CpuBench
-from ..backends.cpu.building.strictness import Refusal
+from ..backends.cpu.backend import CpuBackend
+from ..backends.cpu.build.strictness import Refusal
 from ..core.errors import BuildError
 from ..core.finding import Location
 from ..core.operator import Sources
-from ..instrument.edits import Edit, apply, original_location
-from ..instrument.program import Program
-from ..instrument.syntax import Node
-from ..phases.repair.challenges import Attack, Check
+from ..instrument.cpp.program import Program
+from ..instrument.cpp.syntax import Node
+from ..instrument.rewrite.edits import Edit, apply, original_location
+from ..phases.repair.proof.challenges import Attack, Check
 from ..phases.review.review import refused_on_device
 from ..phases.review.subject import Subject
 
@@ -22,12 +22,12 @@ _NAME = "device compiler"
 class DeviceRules:
     """Only what the patch adds counts against it. The rest is how the user's code was, and builds for them."""
 
-    def __init__(self, bench: CpuBench) -> None:
-        self._bench = bench
+    def __init__(self, backend: CpuBackend) -> None:
+        self._backend = backend
 
     def with_casts(self, sources: Sources) -> Sources:
         """Writes out each conversion that the patch has put in braces. g++ made the same ones unasked."""
-        program = Program(self._bench.operator, sources)
+        program = Program(self._backend.operator, sources)
         casts = {
             element: refusal.narrowed_to
             for refusal in self._added(sources)
@@ -44,7 +44,7 @@ class DeviceRules:
         if not edits:
             return sources
         try:
-            self._bench.build(cast := apply(sources, edits))
+            self._backend.build(cast := apply(sources, edits))
         except BuildError:
             return sources
         return cast
@@ -54,8 +54,8 @@ class DeviceRules:
             detail = f"Clang would refuse {self._original(refusal.location, sources).short}: {refusal.message}"
             return Attack(Check(_NAME, False, detail))
         before, after = (
-            refused_on_device(Subject(self._bench.operator, version, {}, self._bench.cores))
-            for version in (self._bench.sources, sources)
+            refused_on_device(Subject(self._backend.operator, version, {}, self._backend.cores))
+            for version in (self._backend.sources, sources)
         )
         known = {finding.location for finding in before}
         for finding in after:
@@ -65,18 +65,18 @@ class DeviceRules:
 
     def _added(self, sources: Sources) -> list[Refusal]:
         """Lists the refusals on each line that has more of a kind than it had."""
-        original = self._bench.sources
+        original = self._backend.sources
         changed = {path for path in sources if sources[path] != original[path]}
-        if not (after := self._bench.refusals(sources, changed)):
+        if not (after := self._backend.refusals(sources, changed)):
             return []
-        had = _counted((refusal.location, refusal) for refusal in self._bench.refusals(original, changed))
+        had = _counted((refusal.location, refusal) for refusal in self._backend.refusals(original, changed))
         places = {refusal: self._original(refusal.location, sources) for refusal in after}
         more = _counted((place, refusal) for refusal, place in places.items()) - had
         added = (refusal for refusal, place in places.items() if (place, refusal.option) in more)
         return sorted(added, key=lambda refusal: (refusal.location, refusal.column, refusal.message))
 
     def _original(self, location: Location, sources: Sources) -> Location:
-        return original_location(location, self._bench.sources, sources)
+        return original_location(location, self._backend.sources, sources)
 
     def _narrowed(self, program: Program, refusal: Refusal) -> list[Node]:
         """Finds the value in braces. Where g++ points at the whole list, it is the one that the patch wrote."""
@@ -89,7 +89,7 @@ class DeviceRules:
         offset = sum(len(line) + 1 for line in lines[: place.line - 1]) + refusal.column - 1
         if around := [node for node in elements if node.start <= offset < node.end]:
             return [min(around, key=lambda node: node.end - node.start)]
-        old = self._bench.sources[place.file].split(b"\n")[self._original(place, program.sources).line - 1]
+        old = self._backend.sources[place.file].split(b"\n")[self._original(place, program.sources).line - 1]
         start = offset - refusal.column + 1
         steps = difflib.SequenceMatcher(None, old, lines[place.line - 1], autojunk=False).get_opcodes()
         written = [(start + first, start + last) for tag, _, _, first, last in steps if tag != "equal"]

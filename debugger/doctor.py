@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..backends.cpu.cache import CACHE_VARIABLE, Cache
 from ..backends.cpu.toolchain import find_compiler, find_torch
+from ..backends.runner.cache import CACHE_VARIABLE, Cache
 from ..core.errors import NotChecked
 
 _NEEDED_BYTES = 1 << 30

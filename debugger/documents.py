@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.finding import Finding
-from ..instrument.syntax import readable
+from ..core.text import decode
 from .analysis_view import case_rows
 from .excerpts import excerpt, up_to_departure
 from .rendering import render
@@ -35,6 +35,6 @@ def _content(report: Report, neighbours: int) -> dict[str, Any]:
         "case": case_rows(report),
         "phases": [(PHASES.index(phase.name) + 1, phase) for phase in report.phases],
         "steps": up_to_departure([probe for probe in report.probes if probe.matches is not None]),
-        "diff": readable(report.patch or b"").replace("\r", ""),
+        "diff": decode(report.patch or b"").replace("\r", ""),
         "checks": [(check.name, _OUTCOMES[check.passed], check.detail) for check in report.checks],
     }

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.evidence import Evidence
 from ..core.trace import Hazard, Instruction, Launch, Site, Writes
+from ..instrument.cpp.program import Program
 from ..instrument.dryrun.host import UB_BYTES
-from ..instrument.events import barrier_for
-from ..instrument.program import Program
+from ..instrument.rewrite.events import barrier_for
 
 _COLUMNS, _MOST_ROWS, _ROWS = 256, 48, 24
 _MOST_TILES = 48  # in a row
@@ -48,7 +48,7 @@ class Drawings:
         self.errors = self.errors or _error_map(evidence)
         for launch in evidence.baseline.launches:
             for hazard in sorted(launch.hazards, key=lambda hazard: not hazard.is_error):
-                if hazard.kind == "pipe-race" and (hazard.is_error or hazard.foreseen):
+                if hazard.kind == "pipe-race" and (hazard.is_error or hazard.is_predicted):
                     self.race = self.race or _timelines(launch, hazard)
                 elif hazard.kind in _UB_HAZARDS:
                     self.memory = self.memory or _layout(program, launch, hazard)
@@ -138,7 +138,7 @@ def _layout(program: Program, launch: Launch, hazard: Hazard) -> Drawing | None:
     facts, stray = hazard.facts, None
     addresses = np.cumsum([0, *(b.slots * b.bytes for b in launch.buffers)])
     placed = [
-        (b, b.address or (0 if not hazard.foreseen else int(at)))
+        (b, b.address or (0 if not hazard.is_predicted else int(at)))
         for b, at in zip(launch.buffers, addresses, strict=False)
     ]
     if (

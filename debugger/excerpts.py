@@ -3,14 +3,14 @@
 from ..core.evidence import ProbeResult
 from ..core.finding import Location
 from ..core.operator import Sources
-from ..instrument.syntax import readable
+from ..core.text import decode
 
 _MOST_STEPS = 24
 
 
 def excerpt(sources: Sources, place: Location, neighbours: int = 2) -> list[tuple[int, str]]:
     """Numbered lines, without the indentation that they share."""
-    lines = readable(sources.get(place.file, b"")).replace("\r", "").expandtabs(4).split("\n")
+    lines = decode(sources.get(place.file, b"")).replace("\r", "").expandtabs(4).split("\n")
     first = max(place.line - neighbours, 1)
     shown = lines[first - 1 : place.line + neighbours]
     margin = min((len(line) - len(line.lstrip()) for line in shown if line.strip()), default=0)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from ..backends.sources import read_sources
 from ..core.errors import NotChecked
 from ..core.progress import Progress
+from ..instrument.cpp.program import Program
 from ..instrument.probes import MACRO
 from ..instrument.probes.insertion import Aim, insert_probes, remove_probes
 from ..instrument.probes.plan import plan_probes
-from ..instrument.program import Program
 from ..phases.analysis.files.text import decoded
 from ..phases.localization.localize import localize_from_log
+from ..projects.sources import read_sources
 from .files import change_sources, refuse_read_only
 from .report import Report
 from .target import Target

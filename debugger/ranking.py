@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from ..core.case import Misfit
+from ..core.case import OutputMismatch
 from ..core.evidence import SIGNATURES, Evidence
 from ..core.finding import SHORT_FILL, Finding, Location, Related
+from ..core.text import decode
 from ..core.trace import SYMPTOMS
 from ..core.trial import TestResult
-from ..instrument.outputs import is_sized_by_data, makers_of
-from ..instrument.program import Program
-from ..instrument.syntax import readable
+from ..instrument.ascendc.outputs import is_sized_by_data, makers_of
+from ..instrument.cpp.program import Program
 from ..phases.repair.origins import idle_loops, last_step, origins_of
 from ..phases.repair.repair import Repair
 
@@ -119,7 +119,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
 def without_repair(program: Program, evidence: Evidence, failure: TestResult, lead: Repair | None) -> list[Finding]:
     if not evidence.baseline.launches:
         return [test_failure(program, failure)]
-    if evidence.case.misfit:
+    if evidence.case.output_mismatch:
         return [test_failure(program, failure), *(f for f in in_order(evidence.findings) if f.severity == "error")]
     departures = [
         Finding(
@@ -180,11 +180,11 @@ def _joined(ranked: list[Finding]) -> list[Finding]:
 
 def test_failure(program: Program, failure: TestResult) -> Finding:
     """For a failure that nothing places better than the check that raised it, the output's allocation or the launch."""
-    if (misfit := failure.case and failure.case.misfit) and not is_sized_by_data(program, misfit.position):
+    if (misfit := failure.case and failure.case.output_mismatch) and not is_sized_by_data(program, misfit.position):
         return _misfit(program, misfit, failure)
     checks = [call for file in program.host_files for call in file.root.calls() if call.name == "TORCH_CHECK"]
     for call in checks:
-        texts = [readable(node.text.strip('"').encode("latin-1")).strip() for node in call.node.find("string_literal")]
+        texts = [decode(node.text.strip('"').encode("latin-1")).strip() for node in call.node.find("string_literal")]
         if texts and all(text in failure.message for text in texts):
             return Finding(
                 "host-check", "error", call.node.location, f"This check refuses the test's inputs: {failure.message}"
@@ -197,7 +197,7 @@ def test_failure(program: Program, failure: TestResult) -> Finding:
     )
 
 
-def _misfit(program: Program, misfit: Misfit, failure: TestResult) -> Finding:
+def _misfit(program: Program, misfit: OutputMismatch, failure: TestResult) -> Finding:
     kind, said = f"output-{misfit.what}", (f"The test says: {failure.message}",)
     if makers := makers_of(program, misfit.position):
         related = tuple(Related(call.node.location, "it has a part in the output too") for call in makers[1:2])

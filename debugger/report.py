@@ -11,8 +11,8 @@ from ..core.finding import Finding, Location
 from ..core.lineage import Provenance, RoundingShare
 from ..core.operator import Sources
 from ..core.statistics import Statistics
-from ..instrument.edits import unified_diff
-from ..phases.repair.proof import Check, Verification
+from ..instrument.rewrite.edits import unified_diff
+from ..phases.repair.proof.proof import Check, Verification
 from ..phases.review.review import Item, Review
 from .drawings import Drawings
 from .lineage_view import provenance_json, shares_json

@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass, replace
 
-from ..backends.sources import read_sources
 from ..core.evidence import Evidence
 from ..core.finding import Finding, Location
 from ..core.operator import Sources
 from ..core.progress import Progress
-from ..core.trial import Bench
+from ..core.trial import Backend
 from ..core.wording import counted
-from ..instrument.edits import original_location
-from ..instrument.outputs import is_sized_by_data
-from ..instrument.program import Program
+from ..instrument.ascendc.outputs import is_sized_by_data
+from ..instrument.cpp.program import Program
+from ..instrument.rewrite.edits import original_location
 from ..phases.analysis.analyze import analyze
 from ..phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telling_experiments
 from ..phases.localization.localize import localize
-from ..phases.repair.proof import Step, failures
+from ..phases.repair.proof.proof import Step, failures
 from ..phases.repair.repair import Repair, Repairer, Surroundings
 from ..phases.review.review import Observed, Review, review
+from ..projects.sources import read_sources
 from . import ranking
 from .lessons import lessons_for
 from .report import PHASES, PhaseRun, Report
@@ -39,7 +39,7 @@ class _Round:
 
 @dataclass
 class Debugger:
-    bench: Bench
+    backend: Backend
     report: Report
     progress: Progress
     all_phases: bool
@@ -47,7 +47,7 @@ class Debugger:
     surroundings: Surroundings
 
     def debug(self, verdict: Verdict) -> None:
-        report, sources = self.report, self.bench.sources
+        report, sources = self.report, self.backend.sources
         if not verdict.failing:
             return self._nothing_to_debug()
         rounds: list[_Round] = []
@@ -96,15 +96,15 @@ class Debugger:
     def _nothing_to_debug(self) -> None:
         self._done("analysis", "no case fails")
         if self.all_phases:
-            suspects = self._review(self.bench.sources, None).findings
+            suspects = self._review(self.backend.sources, None).findings
             self.report.findings += [replace(finding, severity="note") for finding in suspects]
             self._done("review", f"{counted(len(suspects), 'suspect')}, none borne out by the tests")
         self._skip(PHASES[1 + self.all_phases :], "no case fails")
 
     def _review(self, sources: Sources, observed: Observed | None) -> Review:
-        operator = self.bench.operator
+        operator = self.backend.operator
         found = review(
-            review_subject(operator, {**read_sources(operator, True), **sources}, self.bench.cores), observed
+            review_subject(operator, {**read_sources(operator, True), **sources}, self.backend.cores), observed
         )
         if self.report.rounds <= 1:
             self.report.take_review(found)
@@ -117,25 +117,25 @@ class Debugger:
         self.report.phases += [PhaseRun(max(self.report.rounds, 1), phase, False, reason) for phase in phases]
 
     def _round(self, sources: Sources, verdict: Verdict, earlier: list[Step]) -> _Round:
-        program, case = Program(self.bench.operator, sources), verdict.case
+        program, case = Program(self.backend.operator, sources), verdict.case
         if case is None:
             self._skip(PHASES, "the test ended before a call of the operator could be saved")
             return _Round(None, [], self._in_users_lines([ranking.test_failure(program, verdict.failing[0])], sources))
 
         failure = next(result for result in verdict.failing if result.case is case)
-        if case.misfit and is_sized_by_data(program, case.misfit.position):
+        if case.output_mismatch and is_sized_by_data(program, case.output_mismatch.position):
             case = replace(case, misfit=None)
         with self.progress.activity("Phase 1: analysing the error"):
-            evidence = analyze(self.bench, sources, case)
+            evidence = analyze(self.backend, sources, case)
         self._done("analysis", describe_analysis(evidence))
-        is_read = self.bench.is_emulated and evidence.statistics is not None and not evidence.stopped
+        is_read = self.backend.is_emulated and evidence.statistics is not None and not evidence.stopped
         evidence.suspects = self._review(sources, Observed(evidence.signature, evidence.findings, is_read)).suspects
         first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
         self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
             attempt = Repairer(
-                self.bench, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
+                self.backend, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
             ).attempt()
         repair, tried = attempt.repair, counted(attempt.tried, "candidate")
         if repair:
@@ -161,13 +161,13 @@ class Debugger:
 
     def _note_refusals(self, refused: list[Repair], sources: Sources) -> None:
         for repair in refused[:_MOST_REFUSALS]:
-            place = original_location(repair.candidate.location, self.bench.sources, sources)
+            place = original_location(repair.candidate.location, self.backend.sources, sources)
             self.report.notes.append(f"At {place.short}: {ranking.refusal(repair)}")
 
     def _investigate(self, program: Program, evidence: Evidence) -> None:
         """Phases 3 and 4."""
         confirmed = next((finding for finding in evidence.findings if finding.confirmed), None)
-        if not self.all_phases and (misfit := evidence.case.misfit):
+        if not self.all_phases and (misfit := evidence.case.output_mismatch):
             return self._skip(("isolation", "probes"), f"they study values, and it is the {misfit.what} that is wrong")
         if not self.all_phases and (confirmed or evidence.stopped):
             reason = (
@@ -178,25 +178,25 @@ class Debugger:
             return self._skip(("isolation", "probes"), reason)
         with self.progress.activity("Phase 3: changing one thing at a time"):
             if self.all_phases:
-                run_experiments(self.bench, program, evidence, EXPERIMENTS)
+                run_experiments(self.backend, program, evidence, EXPERIMENTS)
             else:
-                run_telling_experiments(self.bench, program, evidence)
+                run_telling_experiments(self.backend, program, evidence)
             if self.report.rounds == 1:
-                save_reproducer(self.bench, evidence, self.report)
+                save_reproducer(self.backend, evidence, self.report)
         outcomes = (f"{e.name} {'skipped' if e.skipped else e.outcome}" for e in evidence.experiments)
         self._done("isolation", ", ".join(outcomes))
         with self.progress.activity("Phase 4: probing the kernel"):
-            found = localize(self.bench, program, evidence)
+            found = localize(self.backend, program, evidence)
         evidence.probes, evidence.unaligned = found.probes, found.unaligned
         # The emulator has better evidence of rounding than dumps can give.
-        evidence.findings += [found.rounding] if found.rounding and not self.bench.is_emulated else []
+        evidence.findings += [found.rounding] if found.rounding and not self.backend.is_emulated else []
         self._done("probes", found.summary)
 
     def _in_users_lines(self, findings: list[Finding], sources: Sources) -> list[Finding]:
         """A later round works on patched sources, but lines are given as the user has them."""
 
         def back(location: Location) -> Location:
-            return original_location(location, self.bench.sources, sources)
+            return original_location(location, self.backend.sources, sources)
 
         return [
             replace(
@@ -222,8 +222,8 @@ def _unproved(rounds: list[_Round]) -> list[Finding]:
 def describe_analysis(evidence: Evidence) -> str:
     if evidence.stopped:
         return "the kernel stops before it finishes"
-    if evidence.case.misfit:
-        return str(evidence.case.misfit)
+    if evidence.case.output_mismatch:
+        return str(evidence.case.output_mismatch)
     if evidence.statistics is None:
         return evidence.baseline.reason or "no comparison with a tensor was seen, so there are no statistics"
     return f"{evidence.statistics.mismatches} of {evidence.statistics.elements} elements are wrong"

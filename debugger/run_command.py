@@ -6,19 +6,19 @@ import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..backends.cpu.bench import open_runtime
-from ..backends.cpu.building.builder import Builder
+from ..backends.cpu.backend import open_runtime
+from ..backends.cpu.build.builder import Builder
 from ..backends.cpu.hazards import explain_hazards
 from ..backends.cpu.launcher import command_environment, setup_text
 from ..backends.cpu.reports import Symbolizer, read_launch
 from ..backends.cpu.runtime import Runtime
-from ..backends.scratch import python_roots
+from ..backends.runner.scratch import python_roots
 from ..core.errors import NotChecked
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
 from ..core.trace import GAPS, Launch
 from ..core.trial import Schedule
-from ..instrument.program import Program
+from ..instrument.cpp.program import Program
 from .report import EXIT_STATUSES
 from .target import Target
 

@@ -8,12 +8,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..backends.discovery import script_path
 from ..core.case import CaseCode, InputChange, Shape
 from ..core.errors import NotChecked
 from ..core.evidence import Evidence
 from ..core.operator import Operator
-from ..core.trial import Bench, Trial
+from ..core.trial import Backend, Trial
+from ..projects.discovery import script_path
 from .files import OUTPUT_FOLDER, save_outputs
 from .rendering import render
 from .report import Report
@@ -22,15 +22,15 @@ from .writing import write_together
 _OWN_IMPORTS = ("torch", "torch_npu", "pytest", "numpy")
 
 
-def write_debug_script(bench: Bench, evidence: Evidence) -> str:
+def write_debug_script(backend: Backend, evidence: Evidence) -> str:
     """Returns its path within the project."""
-    operator, path = bench.operator, script_path(bench.operator)
+    operator, path = backend.operator, script_path(backend.operator)
     about = (
         f"A case of {operator.name} to experiment with, from\n{evidence.case.test}\n\n"
         "Edit make_inputs() and reference(). `ascend-precision debug` runs this file with the other tests, and\n"
         f"prefers its case. To run it alone with no NPU:\n\n    ascend-precision run -- python {path}"
     )
-    text = case_file(bench, evidence, None, about, Path(path).parent)
+    text = case_file(backend, evidence, None, about, Path(path).parent)
     if text is None:
         raise NotChecked(
             f"No script was written: {evidence.case.test} makes no comparison with a tensor that could be followed. "
@@ -41,11 +41,11 @@ def write_debug_script(bench: Bench, evidence: Evidence) -> str:
     return path
 
 
-def save_reproducer(bench: Bench, evidence: Evidence, report: Report) -> None:
+def save_reproducer(backend: Backend, evidence: Evidence, report: Report) -> None:
     """Of the smallest shape that fails, if the shape experiment has found one."""
     if evidence.shrunk is None or all(outcome.status == "invalid" for outcome in evidence.by_shape.values()):
         return
-    operator, shape, neighbour = bench.operator, evidence.shrunk.smallest, evidence.shrunk.neighbour
+    operator, shape, neighbour = backend.operator, evidence.shrunk.smallest, evidence.shrunk.neighbour
     name = f"test_{re.sub(r'[^A-Za-z0-9_]', '_', operator.name)}_reproducer.py"
     folder = Path(OUTPUT_FOLDER, operator.name)
     about = (
@@ -53,20 +53,20 @@ def save_reproducer(bench: Bench, evidence: Evidence, report: Report) -> None:
         + f"{list(shape)} fails, and {list(neighbour or ())} passes.\n" * bool(neighbour)
         + f"Run it with pytest on a device or, with none:\n\n    ascend-precision run -- pytest {folder / name}"
     )
-    if text := case_file(bench, evidence, shape, about, folder):
+    if text := case_file(backend, evidence, shape, about, folder):
         save_outputs(operator.project, report, {"reproducer": (name, text.encode())})
 
 
-def case_file(bench: Bench, evidence: Evidence, shape: Shape | None, about: str, folder: Path) -> str | None:
+def case_file(backend: Backend, evidence: Evidence, shape: Shape | None, about: str, folder: Path) -> str | None:
     """Inputs are drawn at random where that fails in the same way, since such a file is short and easy to edit."""
     case, code = evidence.case, None
     if case.no_reference is None:
         drawn = InputChange("drawn", shape)
-        (outcome,) = bench.replay(bench.sources, case, [Trial(inputs=drawn)])
+        (outcome,) = backend.replay(backend.sources, case, [Trial(inputs=drawn)])
         if outcome.passed if evidence.baseline.passed else outcome.fails_like(evidence.baseline):
-            code = bench.case_code(case, drawn, folder)
-    code = code or bench.case_code(case, InputChange(shape=shape), folder)
-    return code and rendered(bench.operator, code, about, Path(case.test.partition("::")[0]), folder)
+            code = backend.case_code(case, drawn, folder)
+    code = code or backend.case_code(case, InputChange(shape=shape), folder)
+    return code and rendered(backend.operator, code, about, Path(case.test.partition("::")[0]), folder)
 
 
 def rendered(

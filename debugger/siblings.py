@@ -3,18 +3,18 @@
 import functools
 from dataclasses import dataclass
 
-from ..backends.cpu.bench import CpuBench, open_runtime
-from ..backends.cpu.building.builder import Builder
-from ..backends.discovery import select_tests
-from ..backends.harnesses.choosing import Request
-from ..backends.users import other_users
-from ..backends.worker.jobs import Judging
+from ..backends.cpu.backend import CpuBackend, open_runtime
+from ..backends.cpu.build.builder import Builder
+from ..backends.runner.jobs import Judging
 from ..core.errors import BuildError, NotChecked
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
-from ..core.trial import Bench, TestResult, TestRun
+from ..core.trial import Backend, TestResult, TestRun
 from ..core.wording import counted
-from ..phases.repair.challenges import Attack, Check
+from ..phases.repair.proof.challenges import Attack, Check
+from ..projects.default_tests import Request
+from ..projects.dependents import other_users
+from ..projects.discovery import select_tests
 from .target import Target
 
 _NAME = "other operators"
@@ -29,9 +29,9 @@ class _Effect:
 class Siblings:
     """They always run on the emulator. Each gets a worker only for as long as its tests take."""
 
-    def __init__(self, bench: Bench, target: Target, progress: Progress) -> None:
-        self._sources, self._target, self._progress = bench.sources, target, progress
-        self._users = functools.cache(lambda files: other_users(target.open_project(), bench.operator, files))
+    def __init__(self, backend: Backend, target: Target, progress: Progress) -> None:
+        self._sources, self._target, self._progress = backend.sources, target, progress
+        self._users = functools.cache(lambda files: other_users(target.open_project(), backend.operator, files))
         self._before: dict[Operator, list[TestResult]] = {}
 
     def attack(self, sources: Sources) -> Attack | None:
@@ -65,15 +65,15 @@ class Siblings:
                 return None
             selection = select_tests(sibling, None, Request())
             judging = Judging(most_elements=self._target.max_elements)
-            bench = CpuBench(runtime, sibling, selection, self._target.machine, judging)
-            sources = {path: patched.get(path, data) for path, data in bench.sources.items()}
+            backend = CpuBackend(runtime, sibling, selection, self._target.machine, judging)
+            sources = {path: patched.get(path, data) for path, data in backend.sources.items()}
             try:
-                (after,) = bench.test(sources, [TestRun()])
+                (after,) = backend.test(sources, [TestRun()])
             except BuildError:
-                bench.build(bench.sources)
+                backend.build(backend.sources)
                 return _Effect(False, "it no longer compiles")
             if sibling not in self._before:
-                (self._before[sibling],) = bench.test(bench.sources, [TestRun()])
+                (self._before[sibling],) = backend.test(backend.sources, [TestRun()])
         return _compared(self._before[sibling], after)
 
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from ..backends.cpu.bench import CpuBench
+from ..backends.cpu.backend import CpuBackend
 from ..core.operator import Sources
 from ..core.progress import Progress
-from ..core.trial import Bench
-from ..phases.repair.challenges import Attack
+from ..core.trial import Backend
+from ..phases.repair.proof.challenges import Attack
 from .device_rules import DeviceRules
 from .siblings import Siblings
 from .target import Target
 
 
 class ProjectSurroundings:
-    def __init__(self, bench: Bench, target: Target, progress: Progress) -> None:
+    def __init__(self, backend: Backend, target: Target, progress: Progress) -> None:
         # On a device, the real compiler has built the patch.
-        self._rules = DeviceRules(bench) if isinstance(bench, CpuBench) else None
-        self._siblings = Siblings(bench, target, progress)
+        self._rules = DeviceRules(backend) if isinstance(backend, CpuBackend) else None
+        self._siblings = Siblings(backend, target, progress)
 
     def with_casts(self, sources: Sources) -> Sources:
         return self._rules.with_casts(sources) if self._rules else sources

@@ -1,4 +1,4 @@
-"""Turns a command's options into an operator and a bench to run it on."""
+"""Turns a command's options into an operator and a backend to run it on."""
 
 import ast
 import contextlib
@@ -9,18 +9,14 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
 
-from ..backends.bench import WorkerBench
-from ..backends.capture import Capture, read_capture
-from ..backends.cpu.bench import CpuBench, open_runtime
-from ..backends.cpu.launcher import Machine
-from ..backends.cpu.socs import DEFAULT_SOC, find_soc
-from ..backends.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
-from ..backends.harnesses.choosing import Request
-from ..backends.npu.bench import DeviceOptions, NpuBench
+from ..backends.cpu.backend import CpuBackend, open_runtime
+from ..backends.npu.backend import DeviceOptions, NpuBackend
 from ..backends.npu.support import require_support
-from ..backends.project import Project, find_root, listed
-from ..backends.worker.jobs import Judging
-from ..backends.workspace import open_workspace
+from ..backends.runner.backend import WorkerBackend
+from ..backends.runner.capture import Capture, read_capture
+from ..backends.runner.jobs import Judging
+from ..backends.runner.workspace import open_workspace
+from ..core.chips import DEFAULT_CHIP, Machine, find_chip
 from ..core.errors import NotChecked
 from ..core.given import read_input
 from ..core.operator import Operator, Sources
@@ -28,6 +24,9 @@ from ..core.progress import Progress
 from ..core.tolerance import Tolerance
 from ..phases.review.review import refused_on_device
 from ..phases.review.subject import Subject
+from ..projects.default_tests import Request
+from ..projects.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
+from ..projects.project import Project, find_root, listed
 from .files import last_operator
 from .report import Report
 from .verdict import Verdict, run_tests
@@ -43,7 +42,7 @@ class Target:
     op: str | None = None
     project: Path | None = None
     backend: str = "cpu"
-    soc: str = DEFAULT_SOC
+    soc: str = DEFAULT_CHIP
     test: str | None = None
     reference: str | None = None
     timeout: float = DEFAULT_TIMEOUT
@@ -70,10 +69,10 @@ class Target:
 
     @property
     def machine(self) -> Machine:
-        return Machine(find_soc(self.soc), self.timeout, None if self.auto_sync is None else self.auto_sync == "on")
+        return Machine(find_chip(self.soc), self.timeout, None if self.auto_sync is None else self.auto_sync == "on")
 
     def open_project(self) -> Project:
-        return Project(find_root(self.project), find_soc(self.soc).name, pairs("--define", self.define))
+        return Project(find_root(self.project), find_chip(self.soc).name, pairs("--define", self.define))
 
     def operator(self) -> Operator:
         project = self.open_project()
@@ -113,7 +112,7 @@ class Target:
             raise NotChecked("--case replays a case on the emulator. Leave out --backend npu.")
         soc = self.soc
         with contextlib.suppress(NotChecked):
-            soc = find_soc(found.device.get("name", "")).name if soc == DEFAULT_SOC else soc
+            soc = find_chip(found.device.get("name", "")).name if soc == DEFAULT_CHIP else soc
         target = replace(self, op=self.op or found.operator, soc=soc)
         if found.call[1] not in (operator := target.operator()).torch_names:
             raise NotChecked(f"{self.case} is a case of {found.operator}, and not of {operator.name}. Name that one.")
@@ -139,49 +138,49 @@ class Target:
         return replace(own, files=(captured, *own.files))
 
     @contextlib.contextmanager
-    def _bench(
+    def _backend(
         self, operator: Operator, selection: Selection, judging: Judging, progress: Progress
-    ) -> Iterator[WorkerBench]:
+    ) -> Iterator[WorkerBackend]:
         if self.backend == "cpu":
             if self.build_cmd or self.device != Target.device:
                 raise NotChecked(
                     "--device and --build-cmd are for a real device. Add --backend npu, or leave them out."
                 )
             with open_runtime(progress) as runtime:
-                yield CpuBench(runtime, operator, selection, self.machine, judging)
+                yield CpuBackend(runtime, operator, selection, self.machine, judging)
         else:
             require_support(operator, selection, judging.captures)
             options = DeviceOptions(self.device, self.build_cmd, self.repeat, as_installed=judging.captures)
             selection = replace(selection, spare=tuple(file for file in selection.spare if not file.text))
             with open_workspace(progress) as workspace:
-                yield NpuBench(workspace, operator, selection, self.machine, judging, options)
+                yield NpuBackend(workspace, operator, selection, self.machine, judging, options)
 
     @contextlib.contextmanager
     def tested(
         self, report: Report, progress: Progress, capturing: bool = False
-    ) -> Iterator[tuple[WorkerBench, Verdict]]:
+    ) -> Iterator[tuple[WorkerBackend, Verdict]]:
         """Builds the operator and runs its tests."""
         operator = self.operator()
         report.operator, report.backend = operator.name, self.backend
         selection = self._selection(operator, request := self._request())
         judging = Judging(request.function, self.tolerance, capturing, self.max_elements)
-        with self._bench(operator, selection, judging, progress) as bench:
-            report.sources = bench.sources
+        with self._backend(operator, selection, judging, progress) as backend:
+            report.sources = backend.sources
             if self.case:
-                bench.borrow_reference(read_capture(self.case).test)
-            verdict = run_tests(bench, tuple(file.path for file in selection.files if file.is_own), report, progress)
+                backend.borrow_reference(read_capture(self.case).test)
+            verdict = run_tests(backend, tuple(file.path for file in selection.files if file.is_own), report, progress)
             if judging.tolerance and not verdict.failing and not any(result.compared for result in verdict.results):
                 raise NotChecked("No test compares an output with a tensor, so the tolerance could not be applied.")
-            if isinstance(bench, CpuBench) and not verdict.failing:
-                _require_a_device_build(bench)
-            yield bench, verdict
+            if isinstance(backend, CpuBackend) and not verdict.failing:
+                _require_a_device_build(backend)
+            yield backend, verdict
 
 
-def _require_a_device_build(bench: CpuBench) -> None:
+def _require_a_device_build(backend: CpuBackend) -> None:
     """A kernel that the device compiler refuses has not passed, whatever g++ made of it."""
-    for finding in refused_on_device(Subject(bench.operator, bench.sources, {}, bench.cores)):
+    for finding in refused_on_device(Subject(backend.operator, backend.sources, {}, backend.cores)):
         raise NotChecked(f"{finding.location}: {finding.message} The tests pass on the emulator.")
-    for refusal in bench.kernel_narrowings():
+    for refusal in backend.kernel_narrowings():
         raise NotChecked(
             f"{refusal.location}: The device compiler refuses a value within braces that may not fit its field. "
             f"Use static_cast<{refusal.narrowed_to}>. The tests pass on the emulator."

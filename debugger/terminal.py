@@ -7,7 +7,7 @@ from rich.text import Text
 from ..core.evidence import Experiment
 from ..core.finding import Finding
 from ..core.operator import Sources
-from ..instrument.syntax import readable
+from ..core.text import decode
 from .analysis_view import print_analysis
 from .batch.batch import Batch
 from .excerpts import excerpt, up_to_departure
@@ -160,7 +160,7 @@ def _patch(page: Page, report: Report) -> None:
     for change in report.changes:
         page.paragraph(change)
     page.console.print()
-    for line in readable(patch).replace("\r", "").splitlines():
+    for line in decode(patch).replace("\r", "").splitlines():
         page.verbatim(plain(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
     if not report.checks:
         return

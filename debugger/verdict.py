@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from ..backends.bench import WorkerBench
-from ..backends.discovery import is_preferred
+from ..backends.runner.backend import WorkerBackend
 from ..core.case import Case
 from ..core.doubts import function_of
 from ..core.errors import NotChecked
 from ..core.progress import Progress
-from ..core.trial import Bench, TestResult, TestRun
+from ..core.trial import Backend, TestResult, TestRun
 from ..core.wording import counted
+from ..projects.discovery import is_preferred
 from .report import Report
 
 
@@ -40,26 +40,26 @@ class Verdict:
         return best and best.case
 
 
-def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress: Progress) -> Verdict:
+def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, progress: Progress) -> Verdict:
     """Fills in the report's status and what was and was not run. Raises NotChecked where there is no verdict."""
-    bench.build(bench.sources)
-    with progress.activity(f"Running the tests {bench.where}"):
-        (results,) = bench.test(bench.sources, [TestRun()])
+    backend.build(backend.sources)
+    with progress.activity(f"Running the tests {backend.where}"):
+        (results,) = backend.test(backend.sources, [TestRun()])
     verdict = Verdict(results, [result for result in results if result.is_failure])
-    _describe_run(bench, results, report)
-    verdict.failing += _blind_to_nan(bench, results, report)
+    _describe_run(backend, results, report)
+    verdict.failing += _blind_to_nan(backend, results, report)
     ran = [result for result in results if result.launch_count or result in verdict.failing]
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
-        report.summary = f"fails {len(verdict.failing)} of {counted(len(ran), 'test')} {bench.where}"
+        report.summary = f"fails {len(verdict.failing)} of {counted(len(ran), 'test')} {backend.where}"
         if all(result.status == "passed" for result in verdict.failing):
-            report.summary = f"passes its tests {bench.where}, but with an error in {len(verdict.failing)} of them"
+            report.summary = f"passes its tests {backend.where}, but with an error in {len(verdict.failing)} of them"
         return verdict
 
     # A file shared with other operators may hold tests that cannot run for reasons of their own.
     stuck = [result for result in results if result.status in ("broken", "unsupported")]
     if ours := [r for r in stuck if not ran or r.is_of_operator or r.test.startswith(own_files)]:
-        raise NotChecked(_why_left_out(bench, ours, sum(result.status == "passed" for result in ran)))
+        raise NotChecked(_why_left_out(backend, ours, sum(result.status == "passed" for result in ran)))
     if not results:
         raise NotChecked(
             "No test was collected. Check the name given to --test, and that the test's name starts with `test`."
@@ -68,21 +68,21 @@ def run_tests(bench: Bench, own_files: tuple[str, ...], report: Report, progress
         why = "none reaches a launch"
         why += "; the result came from the host or a CPU fallback" * any(result.unlaunched for result in results)
         why = f"{report.skipped[0][0]} was skipped: {report.skipped[0][1]}" if report.skipped else why
-        raise NotChecked(f"No test ran the kernel of {bench.operator.name} to the end ({why}).")
+        raise NotChecked(f"No test ran the kernel of {backend.operator.name} to the end ({why}).")
     with progress.activity("Checking that the tests notice a wrong output"):
-        _require_a_check(bench, [result for result in ran if result.status == "passed"], report)
+        _require_a_check(backend, [result for result in ran if result.status == "passed"], report)
     _note_uncompared_outputs(ran, report)
     report.status = "pass"
     passed = sum(result.status == "passed" for result in ran)
-    report.summary = f"passes {bench.where} ({counted(passed, 'test')}, {bench.thoroughness})"
+    report.summary = f"passes {backend.where} ({counted(passed, 'test')}, {backend.thoroughness})"
     return verdict
 
 
-def _why_left_out(bench: Bench, stuck: list[TestResult], passed: int) -> str:
+def _why_left_out(backend: Backend, stuck: list[TestResult], passed: int) -> str:
     first = stuck[0]
     if first.status == "broken":
         reason = f"{first.test} gives no verdict, for a reason of its own: {first.message}"
-    elif bench.is_emulated:
+    elif backend.is_emulated:
         reason = f"{first.test} needs something that the emulator cannot give it: {first.message}"
     else:
         reason = f"{first.test} cannot be run: {first.message}"
@@ -91,40 +91,40 @@ def _why_left_out(bench: Bench, stuck: list[TestResult], passed: int) -> str:
     return reason
 
 
-def guard_left_out_tests(bench: WorkerBench, verdict: Verdict, report: Report, progress: Progress) -> None:
+def guard_left_out_tests(backend: WorkerBackend, verdict: Verdict, report: Report, progress: Progress) -> None:
     """--test chooses what is debugged, but a patch must not break the rest. One small case allows many wrong ones."""
     with progress.activity("Running the tests that --test leaves out"):
-        results = bench.add_left_out_tests()
+        results = backend.add_left_out_tests()
     verdict.results += [result for result in results if result.is_clean_pass]
     if failing := sum(result.is_failure for result in results):
         report.notes.append(f"Outside --test, {counted(failing, 'test')} failed too. No patch was tried on those.")
 
 
-def _describe_run(bench: Bench, results: list[TestResult], report: Report) -> None:
+def _describe_run(backend: Backend, results: list[TestResult], report: Report) -> None:
     launches = [launch for result in results for launch in result.launches]
     report.tests = dict(Counter(result.status for result in results))
     report.skipped = [(result.test, result.message) for result in results if result.status not in ("passed", "failed")]
     report.approximated = sorted({use.api for launch in launches for use in launch.instructions if use.approximated})
-    found = bench.explain(bench.sources, launches)
+    found = backend.explain(backend.sources, launches)
     report.findings = [finding for finding in found if finding.severity != "note" and finding.kind != "unsupported"]
     report.notes += dict.fromkeys(remark for result in results for remark in result.remarks)
     if any(launch.mixed for launch in launches):
         report.notes.append("The kernel is declared for cube and vector cores. Only its vector cores were run.")
 
 
-def _blind_to_nan(bench: Bench, results: list[TestResult], report: Report) -> list[TestResult]:
+def _blind_to_nan(backend: Backend, results: list[TestResult], report: Report) -> list[TestResult]:
     """`error > limit` is false for NaN. A test may also mask those elements on purpose, so ask it."""
     doubtful = [result for result in results if result.overlooked_nan and not result.is_failure]
     if not doubtful:
         return []
-    (reruns,) = bench.test(bench.sources, [TestRun(tuple(result.test for result in doubtful), corrupt="nan")])
+    (reruns,) = backend.test(backend.sources, [TestRun(tuple(result.test for result in doubtful), corrupt="nan")])
     blind = {result.test for result in reruns if result.status == "passed"}
     if blind:
         report.notes.append(f"{min(blind)} passes although the output holds NaN: its comparison accepts NaN.")
     return [result for result in doubtful if result.test in blind]
 
 
-def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> None:
+def _require_a_check(backend: Backend, passed: list[TestResult], report: Report) -> None:
     """Reruns one case of each test function with the output overwritten."""
     if any(result.checks_output for result in passed):
         return
@@ -132,7 +132,7 @@ def _require_a_check(bench: Bench, passed: list[TestResult], report: Report) -> 
     for result in passed:
         by_function.setdefault(function_of(result.test), []).append(result)
     chosen = tuple(min(group, key=_size).test for group in by_function.values())
-    (reruns,) = bench.test(bench.sources, [TestRun(chosen, corrupt="garbage")])
+    (reruns,) = backend.test(backend.sources, [TestRun(chosen, corrupt="garbage")])
     noticed = {result.test for result in reruns if result.status in ("failed", "broken")}
     if not noticed.intersection(chosen):
         for result in (result for result in reruns if result.status != "passed"):

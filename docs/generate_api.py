@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ascend_precision.backends.cpu.runtime import INCLUDE
-from ascend_precision.instrument.syntax import Node, parse
+from ascend_precision.instrument.cpp.syntax import Node, parse
 
 _INTRODUCTION = """# Kernel API
 

@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from projects import Project
+from support.projects import Project
 
 # The commands under test would inherit these: a background job ignores interrupts, and some commands run pytest.
 signal.signal(signal.SIGINT, signal.default_int_handler)

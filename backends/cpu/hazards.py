@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...core.finding import Finding, Related
 from ...core.trace import Launch
-from ...instrument.program import Program
+from ...instrument.cpp.program import Program
 from .wording import host, ordering, origins, unified_buffer
 from .wording.plain import plain
 from .wording.subject import Subject

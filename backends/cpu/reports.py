@@ -48,10 +48,10 @@ def read_launch(report: dict[str, Any]) -> Launch:
         stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],
         mixed=report["mixed"],
-        reads_dirt=any(hazard.kind == "dirty-read" for hazard in hazards),
+        reads_poison=any(hazard.kind == "poison-read" for hazard in hazards),
         allocations=[argument.get("allocation") for argument in report["arguments"]],
         sites=sites,
-        hazards=[hazard for hazard in hazards if hazard.kind != "dirty-read"],
+        hazards=[hazard for hazard in hazards if hazard.kind != "poison-read"],
         instructions=[
             Instruction(**use | {"site": sites[use["site"]], "buffers": tuple(map(site, use["buffers"]))})
             for use in report["instructions"]

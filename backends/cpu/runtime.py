@@ -7,12 +7,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
+from ... import emulator
 from ...core.errors import NotChecked
-from ..workspace import Workspace
-from .cache import Cache, digest
+from ..runner.cache import Cache, digest
+from ..runner.workspace import Workspace
 from .toolchain import find_compiler, find_torch
 
-HERE = Path(__file__).parent
+HERE = Path(emulator.__file__).parent
 INCLUDE = HERE / "include"
 ENGINE = HERE / "engine"
 HOST_INCLUDE = HERE / "host"

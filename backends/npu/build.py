@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ...core.errors import BuildError, NotChecked
 from ...core.operator import Operator, Sources
-from ..cpu.cache import digest
-from ..scratch import copy_project
-from ..workspace import Workspace
+from ..runner.cache import digest
+from ..runner.scratch import copy_project
+from ..runner.workspace import Workspace
 
 _SCRIPT = "build.sh"
 # pip's own installs are sent to the scratch folder. These cannot be.

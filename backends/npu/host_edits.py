@@ -4,8 +4,8 @@ Lines keep their numbers. With neither variable set, the code does what it did.
 """
 
 from ...core.operator import Sources
-from ...instrument.edits import Edit, apply, needs_braces, replace, with_preamble
-from ...instrument.program import Program
+from ...instrument.cpp.program import Program
+from ...instrument.rewrite.edits import Edit, apply, needs_braces, replace, with_preamble
 
 CORES_VARIABLE = "ASCEND_PRECISION_CORES"
 BLOCKS_VARIABLE = "ASCEND_PRECISION_BLOCKS"

@@ -2,7 +2,7 @@
 
 from ...core.errors import NotChecked
 from ...core.operator import Operator
-from ..discovery import Selection
+from ...projects.discovery import Selection
 
 _EMULATE = "Leave out --backend npu to run it on the emulator."
 

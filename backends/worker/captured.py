@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from ...core.tolerance import Tolerance
-from ..capture import Capture, read_capture
+from ..runner.capture import Capture, read_capture
 from .calls import SavedCall, SavedTensor, as_array, dtype_name, leaves
 
 

@@ -16,13 +16,13 @@ import torch
 
 from ...core.case import CaseCode, InputChange
 from ...core.tolerance import Tolerance
+from ..runner.jobs import Context, Job
 from .calls import SavedCall, SavedTensor, as_array
 from .device import open_device
 from .inputs import changeable, changed_call, drawn_code
-from .jobs import Context, Job
+from .op_graph import Recipe
 from .recipe_code import Code, Unwritable, literal, recipe_lines
 from .saved_case import SavedCase
-from .tape import Recipe
 
 _MOST_LISTED = 32
 _RESERVED = ("torch", "stored", "reference", "returned", "tensors", "expected", "actual", "on_cpu", "error", "runpy")

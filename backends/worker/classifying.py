@@ -6,9 +6,9 @@ from typing import Literal
 
 from ...core.trace import UNDECIDED
 from ...core.trial import TestResult
+from ..runner.jobs import GAP_MARKERS
+from ..runner.memory import is_shortage, shortage_remedy
 from .cost import TooLarge
-from .jobs import GAP_MARKERS
-from .memory import is_shortage, shortage_remedy
 from .recording import Recording
 from .steadiness import UnsteadyReference
 

@@ -21,8 +21,8 @@ from typing import Any
 
 import torch
 
-from ..journal import remember
-from .jobs import Job
+from ..runner.jobs import Job
+from ..runner.journal import remember
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _READERS = ("stat", "lstat", "access")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from .memory import shortage_remedy, usable_memory
+from ..runner.memory import shortage_remedy, usable_memory
 
 # The test's tensors on both sides, the saved call, the outputs, the reference, and what undoes a threaded launch.
 _COPIES = 8

@@ -15,16 +15,16 @@ import torch
 from ...core.lineage import Lineage
 from ...core.trace import Launch
 from ...core.trial import Conditions
-from ..scratch import python_roots
+from ..runner.jobs import CALL_LIMIT_FACTOR, Job
+from ..runner.scratch import python_roots
 from .calls import SavedCall
 from .confinement import confine
-from .jobs import CALL_LIMIT_FACTOR, Job
 
 
 @dataclass
 class Exploration:
     tensors: list[torch.Tensor] | None = None  # as from `invoke`, of the first run whose outputs differ
-    from_dirt: dict[int, np.ndarray] = field(default_factory=dict)  # by output: elements that fresh memory decides
+    from_poison: dict[int, np.ndarray] = field(default_factory=dict)  # by output: elements that fresh memory decides
 
 
 class Device(ABC):
@@ -85,5 +85,5 @@ def open_device(job: Job) -> Device:
         packages = []
     sys.path[:0] = map(str, [*packages, context.project])
     if context.device:
-        return importlib.import_module("..npu.device", __package__).NpuDevice(job, context.device)
-    return importlib.import_module("..cpu.device", __package__).CpuDevice(context, job.libraries)
+        return importlib.import_module("..npu.worker.device", __package__).NpuDevice(job, context.device)
+    return importlib.import_module("..cpu.worker.device", __package__).CpuDevice(context, job.libraries)

@@ -7,8 +7,8 @@ import torch
 
 from ...core.case import InputChange, Shape, tied_shape
 from .calls import SavedCall, leaves, map_leaves
+from .op_graph import Apply, Recipe
 from .saved_case import SavedCase
-from .tape import Apply, Recipe
 
 SMALL_NUMBER = 4  # up to here, a number is far more often an axis or a plain constant than a size
 

@@ -10,12 +10,12 @@ import torch
 from ...core.doubts import Ruling, Site
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun
+from ..runner.jobs import Context
 from .account import Entry, beyond_rounding, subject_of
 from .arrays import OutputArray
 from .calls import as_array, dtype_name, leaves
-from .jobs import Context
+from .op_graph import outputs_behind
 from .recording import RecordedComparison, Recording, same_values
-from .tape import outputs_behind
 
 
 class Noticer:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .calls import leaves, map_leaves
-from .tape import Apply, Constant, Input, Recipe, Ref
+from .op_graph import Apply, Constant, Input, Recipe, Ref
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "truediv": "/", "pow": "**", "matmul": "@", "and": "&"}
 _SYMBOLS |= {"or": "|", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=", "floordiv": "//"}

@@ -12,16 +12,16 @@ from ...core.doubts import Ruling, Site, function_of
 from ...core.tolerance import Tolerance
 from ...core.trace import GAPS, Launch
 from ...core.trial import TestRun
+from ..runner.jobs import GAP_MARKERS, Context
 from .arrays import OutputArray
 from .calls import SavedCall, changed_arguments, leaves, output_name, output_positions
 from .comparisons import TORCH_FUNCTIONS, read_comparison, result_for_equal_sides
 from .corruption import corrupt
 from .cost import Cost
 from .device import Device
-from .jobs import GAP_MARKERS, Context
 from .noticing import Noticer
+from .op_graph import watched_call
 from .recording import RecordedCall, Recording
-from .tape import watched_call
 
 _REDUNDANT, _BLOCK = 1.5, 32
 _TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
@@ -160,7 +160,7 @@ class Recorder(TorchFunctionMode):
         found = self._device.explore(call.saved, call.outputs, launches, conditions)
         # Following elements is slow, and the same instructions would show the same origins again.
         sites = frozenset(use.site.key for launch in launches for use in launch.instructions)
-        for position, elements in found.from_dirt.items():
+        for position, elements in found.from_poison.items():
             if not conditions.choice and (sites, position) not in self._followed:
                 self._followed.add((sites, position))
                 self._device.follow(call.saved, conditions, launches, position, elements, are_wrong=False)

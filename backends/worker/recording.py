@@ -12,7 +12,7 @@ from ...core.trace import Launch
 from .account import Account, Entry
 from .calls import SavedCall, as_array
 from .measures import Measures
-from .tape import Node, Origin, Tape, reaches
+from .op_graph import Node, OpGraph, Origin, reaches
 
 _RECENT_CALLS = 4
 
@@ -63,7 +63,7 @@ class RecordedComparison:
 
 @dataclass
 class Recording:
-    tape: Tape = field(default_factory=Tape)
+    tape: OpGraph = field(default_factory=OpGraph)
     account: Account = field(default_factory=Account)
     measures: Measures = field(default_factory=Measures)
     call_count: int = 0

@@ -13,13 +13,13 @@ from ...core.case import InputChange
 from ...core.tolerance import RELATIVE_FLOOR, Tolerance
 from ...core.trace import GAPS, Launch
 from ...core.trial import Compared, Outcome, Trial
+from ..runner.jobs import Job
 from .calls import SavedCall, as_array, dtype_name, leaves, placement_of
 from .device import Device, open_device
 from .inputs import changed_call
-from .jobs import Job
+from .op_graph import Apply, Recipe
 from .rounding import Expectation
 from .saved_case import SavedCase
-from .tape import Apply, Recipe
 from .variations import holds_sizes, room_for_outputs, unread_inputs, varied
 
 _WITNESSES = 256
@@ -123,7 +123,7 @@ def _run_trial(device: Device, prepared: _Prepared, trial: Trial) -> Outcome:
     outcome = judged(tensors)
     if outcome.departure > trial.slack and _may_be_half_rounding(launches):
         # The emulator can tell for certain: it keeps every half-precision result in float32.
-        device.configure(replace(trial.conditions, widen=True))
+        device.configure(replace(trial.conditions, keep_float32=True))
         is_rounding = judged(prepared.call.invoke()).passed
         device.take_launches()
         device.configure(trial.conditions, trial.detail)
@@ -133,7 +133,7 @@ def _run_trial(device: Device, prepared: _Prepared, trial: Trial) -> Outcome:
         found = device.explore(prepared.call, outputs, launches, trial.conditions)
         if found.tensors:
             outcome = judged(found.tensors)
-        if found.from_dirt and trial.held_to == "nothing":
+        if found.from_poison and trial.held_to == "nothing":
             outcome.status = "fail"
     outcome.launches, outcome.placement = launches, placement
     if any(hazard.is_error for hazard in outcome.hazards):
@@ -211,7 +211,7 @@ def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[tor
         prepared.witnesses = wrong[:: max(1, len(wrong) // _WITNESSES)]
     outcome = Outcome("fail" if len(wrong) else "pass", mismatches=len(wrong), digest=_digest([got]))
     outcome.non_finite = len(wrong) - int(np.isfinite(got[wrong]).sum())
-    if trial.conditions.widen or trial.detail:
+    if trial.conditions.keep_float32 or trial.detail:
         with np.errstate(invalid="ignore"):
             relative = np.abs(got.astype(np.float64) - want) / (np.abs(want.astype(np.float64)) + RELATIVE_FLOOR)
         outcome.error = float(np.minimum(np.nan_to_num(relative, nan=1.0), 1).mean()) if len(want) else 0.0

@@ -8,15 +8,15 @@ import torch
 
 from ...core.case import TensorInfo
 from ...core.trial import TestResult
-from ..discovery import CAPTURED_TEST, is_preferred
+from ...projects.discovery import CAPTURED_TEST, is_preferred
+from ..runner.jobs import Job, Started
 from . import clocks
 from .calls import dtype_name
 from .classifying import Ending, announced_failure, classify
 from .comparisons import install_hooks
 from .cost import Cost
 from .device import open_device
-from .jobs import Job, Started
-from .misfits import misfit_in
+from .output_mismatch import misfit_in
 from .recorder import Recorder
 from .recording import Recording
 from .saved_case import save_case

@@ -11,11 +11,11 @@ import torch
 
 from ...core.tolerance import Tolerance
 from ...core.trace import Launch
-from ..stress.judging import typical
-from ..stress.references import References
 from .calls import SavedCall, SavedTensor, as_array, dtype_name, leaves, map_leaves
+from .op_graph import Recipe
 from .saved_case import SavedCase, load_reference
-from .tape import Recipe
+from .stress.judging import typical
+from .stress.references import References
 
 # Relative to an element plus the typical element. A long sum in float32 loses some hundred ULP. The narrower types
 # get four: they are mostly computed in float32, and where they are not, the emulator can be asked.

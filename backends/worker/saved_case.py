@@ -14,12 +14,12 @@ import torch
 
 from ...core.case import Case
 from ...core.tolerance import STANDARD, Tolerance
+from ..runner.jobs import Context
 from .account import beyond_rounding
 from .calls import SavedCall, as_array, dtype_name, leaves, output_name
 from .captured import to_capture
-from .jobs import Context
+from .op_graph import NotReplayable, Origin, Recipe, aliases, bind_twins, make_recipe
 from .recording import RecordedCall, RecordedComparison, Recording
-from .tape import NotReplayable, Origin, Recipe, aliases, bind_twins, make_recipe
 
 
 @dataclass

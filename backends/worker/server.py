@@ -13,9 +13,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
-from ..cpu.launcher import SETUP_VARIABLE
-from .jobs import Conversation, Ended, Job, send
-from .memory import usable_memory
+from ..runner.jobs import SETUP_VARIABLE, Conversation, Ended, Job, send
+from ..runner.memory import usable_memory
 
 _PR_SET_PDEATHSIG = 1
 
@@ -95,7 +94,7 @@ def main() -> None:
     # A real torch_npu cannot be used after a fork, so each job imports it for itself.
     if setup := pickle.load(requests):
         os.environ[SETUP_VARIABLE] = setup
-    for module in (*("torch_npu", "..cpu.device") * bool(setup), ".suite", ".replay"):
+    for module in (*("torch_npu", "..cpu.worker.device") * bool(setup), ".suite", ".replay"):
         importlib.import_module(module, __package__)
     # Otherwise each child's first collection walks, and so copies, everything that torch created.
     gc.freeze()

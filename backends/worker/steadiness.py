@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import torch
 
 from .calls import leaves
+from .op_graph import DrawsRandomNumbers, Node, ancestry
 from .recording import RecordedComparison
 from .saved_case import agree, compared_call, reference_recipe
-from .tape import DrawsRandomNumbers, Node, ancestry
 
 _TRIES = 5  # threads that race may still, by chance, keep the order of one
 RACY = (

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 import torch
 
-from ..discovery import MAIN_BLOCK, TestFile
+from ...projects.discovery import MAIN_BLOCK, TestFile
+from ..runner.jobs import Finished, Job
 from .classifying import Ending
-from .jobs import Finished, Job
 from .reporting import Reporter
 
 _OPTIONS = ("-p", "no:cacheprovider", "-p", "no:faulthandler", "-o", "addopts=", "--continue-on-collection-errors")

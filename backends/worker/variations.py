@@ -9,12 +9,12 @@ from typing import Any
 import torch
 
 from ...core.case import Shape, Variation
-from ..stress.judging import typical
-from ..stress.making import has_structure
 from .calls import SavedCall, map_leaves
 from .inputs import SMALL_NUMBER, InvalidInputs, changeable, placed_like, refuse_baked_sizes, resized
+from .op_graph import Apply, Recipe, may_derive_from
 from .saved_case import SavedCase
-from .tape import Apply, Recipe, may_derive_from
+from .stress.judging import typical
+from .stress.making import has_structure
 
 _FEWEST_TO_DRAW_FROM = 8  # different values
 _MOST_TO_DRAW_FROM = 1 << 16

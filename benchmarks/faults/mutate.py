@@ -17,12 +17,12 @@ from typing import Any
 
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.core.progress import Progress
-from ascend_precision.core.trial import Bench, Conditions, Schedule, TestRun
+from ascend_precision.core.trial import Backend, Conditions, Schedule, TestRun
 from ascend_precision.debugger.report import Report
 from ascend_precision.debugger.target import Target
-from ascend_precision.instrument import api
-from ascend_precision.instrument.program import Program
-from ascend_precision.instrument.syntax import Node
+from ascend_precision.instrument.ascendc import api
+from ascend_precision.instrument.cpp.program import Program
+from ascend_precision.instrument.cpp.syntax import Node
 from variants import MUTATIONS, PROJECT, specifications
 
 PER_OPERATOR = 11
@@ -141,10 +141,12 @@ def _is_logic(node: Node) -> bool:
     return not any(text.startswith(("TORCH_", "m.")) for text in holders)
 
 
-def _changes_the_result(bench: Bench, path: str, text: str) -> bool:
+def _changes_the_result(backend: Backend, path: str, text: str) -> bool:
     runs = [TestRun(conditions=Conditions(schedule)) for schedule in (Schedule(), Schedule("random", 1))]
     try:
-        statuses = {r.status for results in bench.test({**bench.sources, path: text.encode()}, runs) for r in results}
+        statuses = {
+            r.status for results in backend.test({**backend.sources, path: text.encode()}, runs) for r in results
+        }
     except NotChecked:
         return False
     return "failed" in statuses and statuses <= {"passed", "failed"}
@@ -152,8 +154,8 @@ def _changes_the_result(bench: Bench, path: str, text: str) -> bool:
 
 def mutations_of(operator: str) -> list[dict[str, Any]]:
     chance, kept = random.Random(operator), []
-    with Target(operator, PROJECT, timeout=2).tested(Report(None), Progress()) as (bench, _):
-        program = Program(bench.operator, bench.sources)
+    with Target(operator, PROJECT, timeout=2).tested(Report(None), Progress()) as (backend, _):
+        program = Program(backend.operator, backend.sources)
         nodes = [n for file in (*program.kernel_files, *program.host_files) for n in file.root.walk() if _is_logic(n)]
         sites = {kind: [s for node in nodes for s in find(program, node) if s[2]] for kind, find in KINDS.items()}
         for kind in itertools.cycle(chance.sample(list(KINDS), len(KINDS))):
@@ -163,8 +165,8 @@ def mutations_of(operator: str) -> list[dict[str, Any]]:
                 first, last, options, blamed = sites[kind].pop(chance.randrange(len(sites[kind])))
                 file, old, new = first.file, first.file.text[first.start : last.end], chance.choice(options)
                 new += "\n" * (old.count("\n") - new.count("\n"))
-                if _changes_the_result(bench, file.path, file.text[: first.start] + new + file.text[last.end :]):
-                    name = file.path.removeprefix(bench.operator.folder + "/")
+                if _changes_the_result(backend, file.path, file.text[: first.start] + new + file.text[last.end :]):
+                    name = file.path.removeprefix(backend.operator.folder + "/")
                     lines = sorted({line for node in blamed for line in _lines(node)})
                     kept.append(
                         {"kind": kind, "file": name, "start": first.start, "old": old, "new": new, "lines": lines}

@@ -10,12 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ...backends.cpu.cache import digest
-from ...backends.discovery import test_files
-from ...backends.harnesses.choosing import model_of
+from ...backends.runner.cache import digest
 from ...core.errors import NotChecked
 from ...core.operator import Operator
 from ...core.wording import counted
+from ...projects.default_tests import model_of
+from ...projects.discovery import test_files
 from ..files import output_folder
 from ..report import SCHEMA
 from ..target import Target

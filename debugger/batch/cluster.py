@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...backends.scratch import copy_project
+from ...backends.runner.scratch import copy_project
 from ...core.errors import NotChecked
 from ..files import OUTPUT_FOLDER, output_folder
 from ..writing import write_together

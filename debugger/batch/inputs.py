@@ -19,9 +19,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ...backends.cpu.cache import cache_folder, digest
-from ...backends.users import Includes
+from ...backends.runner.cache import cache_folder, digest
 from ...core.operator import Operator
+from ...projects.dependents import Includes
 from ..files import OUTPUT_FOLDER
 
 _PASSED_OVER = {OUTPUT_FOLDER, ".git", ".hg", ".svn", "__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache"}

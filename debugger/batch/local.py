@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from ...backends.processes import Children
+from ...backends.runner.processes import Children
 from .tasks import Result, Task, perform
 
 

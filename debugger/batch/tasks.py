@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...backends.worker.memory import SHARES_VARIABLE
+from ...backends.runner.memory import SHARES_VARIABLE
 from ..report import Report
 
 _COMMAND = (sys.executable, "-c", f"from {(__package__ or '').rpartition('.')[0]}.cli import main; main()")

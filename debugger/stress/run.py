@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...backends.bench import WorkerBench
-from ...backends.stress.requests import OfFunction
-from ...backends.stress.rig import Rig
-from ...backends.worker.client import Worker
-from ...backends.workspace import open_workspace
+from ...backends.runner.backend import WorkerBackend
+from ...backends.runner.client import Worker
+from ...backends.runner.stress_client import StressClient
+from ...backends.runner.stress_requests import OfFunction
+from ...backends.runner.workspace import open_workspace
 from ...core.case import Case
 from ...core.errors import NotChecked
 from ...core.finding import Location
@@ -52,7 +52,7 @@ def stress(report: Report, progress: Progress, target: Target, plan: Plan) -> No
             return
         report.stress = found
         _run_checks(session, progress, [name for name in SHARES if name in plan.checks or not plan.checks])
-        home = session.tested.bench.operator.project if session.tested else _home(target)
+        home = session.tested.backend.operator.project if session.tested else _home(target)
         with progress.activity("Writing the reproducers"):
             found.failures.sort(key=lambda failure: failure.severity != "error")
             for failure in found.failures:
@@ -92,8 +92,8 @@ def _function(report: Report, progress: Progress, target: Target, plan: Plan, fo
         with progress.activity(f"Finding valid calls of {target.op}"):
             worker = Worker(workspace.children, workspace.scratch, {**os.environ, "PYTHONPATH": os.pathsep.join(paths)})
             worker.attach(None)
-            rig = Rig(worker, workspace.scratch, request)
-        yield Session(rig, found, None, target.timeout, plan.runs)
+            client = StressClient(worker, workspace.scratch, request)
+        yield Session(client, found, None, target.timeout, plan.runs)
 
 
 @contextlib.contextmanager
@@ -104,19 +104,19 @@ def _operator(
         raise NotChecked(
             "A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`."
         )
-    with target.tested(report, progress) as (bench, verdict):
+    with target.tested(report, progress) as (backend, verdict):
         if verdict.failing:
             report.notes.append("Nothing was stressed, since the operator does not pass as it is.")
-            report.next_step = f"Find the cause: {target.command('debug', bench.operator.name)}"
+            report.next_step = f"Find the cause: {target.command('debug', backend.operator.name)}"
             yield None
             return
-        found.device = bench.device["name"] + " (emulated)" * bench.is_emulated
+        found.device = backend.device["name"] + " (emulated)" * backend.is_emulated
         with progress.activity("Saving the tests' calls"):
-            rig = bench.rig(_cases(bench, verdict.results))
-        yield Session(rig, found, Tested(bench, verdict.results), target.timeout * 2, plan.runs)
+            client = backend.client(_cases(backend, verdict.results))
+        yield Session(client, found, Tested(backend, verdict.results), target.timeout * 2, plan.runs)
 
 
-def _cases(bench: WorkerBench, results: list[TestResult]) -> list[Case]:
+def _cases(backend: WorkerBackend, results: list[TestResult]) -> list[Case]:
     """For each choice of types, the smallest of the calls with most axes that is not tiny."""
 
     def preference(result: TestResult) -> tuple[object, ...]:
@@ -134,7 +134,7 @@ def _cases(bench: WorkerBench, results: list[TestResult]) -> list[Case]:
     passed = (result for result in results if result.status == "passed" and result.launch_count and all(result.inputs))
     best = {tuple(t.dtype for t in result.inputs[-1]): result.test for result in sorted(passed, key=preference)}
     tests = [best[types] for types in sorted(best, key=lambda types: (types[0] != "float32", types))][:_MOST_EXAMPLES]
-    reruns = bench.test(bench.sources, [TestRun((test,), keep_case=True) for test in dict.fromkeys(tests)])
+    reruns = backend.test(backend.sources, [TestRun((test,), keep_case=True) for test in dict.fromkeys(tests)])
     if not (cases := [result.case for results in reruns for result in results if result.case]):
         raise NotChecked("No test's call of the operator could be saved, so there is nothing to vary.")
     return cases
@@ -168,20 +168,20 @@ def _follow_up(session: Session, report: Report, target: Target, home: Path, fai
         return
     failure.evidence.append(f"Smallest call: {failure.sample}.")
     if session.tested and session.is_emulated and failure.answer.fails:
-        bench, launches = session.tested.bench, failure.answer.launches
+        backend, launches = session.tested.backend, failure.answer.launches
         with session.overtime(5):
             launches = session.ask(failure.sample, detail=True).launches
-        harmless = in_order(bench.explain(bench.sources, [x for r in session.tested.results for x in r.launches]))
+        harmless = in_order(backend.explain(backend.sources, [x for r in session.tested.results for x in r.launches]))
         new = [
             f
-            for f in in_order(bench.explain(bench.sources, launches))
+            for f in in_order(backend.explain(backend.sources, launches))
             if all(f.location != o.location for o in harmless)
         ]
         for finding in [finding for finding in new if finding.severity != "note"][:1]:
             failure.location = finding.location
             failure.evidence.insert(0, f"{finding.location.short}: {finding.message}")
     folder = Path(OUTPUT_FOLDER, str(report.operator))
-    if (code := session.rig.code(failure.sample, session.limit, failure.answer, folder)) is None:
+    if (code := session.client.code(failure.sample, session.limit, failure.answer, folder)) is None:
         failure.evidence.append("It could not be written as a reproducer.")
         return
     same = [other for other in session.stress.failures if other.kind == failure.kind and other.reproducer]
@@ -193,7 +193,7 @@ def _follow_up(session: Session, report: Report, target: Target, home: Path, fai
             ["ascend-precision run", *soc, f"-- pytest {folder / name}"]
         )
         test = Path(session.examples[failure.sample.example].source.partition("::")[0])
-        text = rendered(session.tested.bench.operator, code, about, test, folder)
+        text = rendered(session.tested.backend.operator, code, about, test, folder)
     else:
         text = rendered(str(report.operator), code, f"{about}.", device=target.device)
     save_outputs(home, report, {name: (name, text.encode())})
@@ -201,9 +201,9 @@ def _follow_up(session: Session, report: Report, target: Target, home: Path, fai
 
 
 def _conclude(report: Report, target: Target, session: Session) -> None:
-    found, where = session.stress, session.tested.bench.where if session.tested else f"on {target.device}"
+    found, where = session.stress, session.tested.backend.where if session.tested else f"on {target.device}"
     fallback = (
-        Location(session.tested.bench.operator.kernels[0].path, 1)
+        Location(session.tested.backend.operator.kernels[0].path, 1)
         if session.tested
         else Location(str(report.operator), 0)
     )

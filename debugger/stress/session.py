@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...backends.stress.rig import Rig
+from ...backends.runner.stress_client import StressClient
 from ...core.finding import Severity
 from ...core.sample import Answer, Example, Guess, Sample
-from ...core.trial import Bench, TestResult
+from ...core.trial import Backend, TestResult
 from .results import Failure, Stress
 
 MOST_ELEMENTS = 2**22
@@ -31,14 +31,14 @@ class NotApplicable(Exception):
 class Tested:
     """An operator of a project, and what its tests did."""
 
-    bench: Bench
+    backend: Backend
     results: list[TestResult]
 
 
 class Session:
-    def __init__(self, rig: Rig, stress: Stress, tested: Tested | None, timeout: float, runs: int) -> None:
-        self.rig, self.stress, self.tested, self.runs = rig, stress, tested, runs
-        self.examples: list[Example] = rig.examples
+    def __init__(self, client: StressClient, stress: Stress, tested: Tested | None, timeout: float, runs: int) -> None:
+        self.client, self.stress, self.tested, self.runs = client, stress, tested, runs
+        self.examples: list[Example] = client.examples
         self.end = self.check_end = time.monotonic() + stress.budget
         self.check, self.calls, self.compared = "", 0, 0
         self._timeout, self._slowest, self._has_hung = timeout, 0.0, False
@@ -46,7 +46,7 @@ class Session:
 
     @property
     def is_emulated(self) -> bool:
-        return self.tested is not None and self.tested.bench.is_emulated
+        return self.tested is not None and self.tested.backend.is_emulated
 
     @property
     def limit(self) -> float:
@@ -72,7 +72,7 @@ class Session:
         if (key := (repr(sample), detail)) not in self._answers or again:
             self.look_at_the_clock()
             seconds = min(self.limit, self.end - time.monotonic() + _GRACE)
-            answer, self.calls = self.rig.run(sample, seconds, detail), self.calls + 1
+            answer, self.calls = self.client.run(sample, seconds, detail), self.calls + 1
             if answer.verdict == "hang" and not answer.launches and seconds < self.limit:
                 raise OutOfTime
             self._has_hung |= answer.verdict == "hang"
@@ -83,12 +83,12 @@ class Session:
 
     def explain(self, sample: Sample, guesses: list[Guess]) -> Guess | None:
         self.look_at_the_clock()
-        return self.rig.explain(sample, self.limit, guesses)
+        return self.client.explain(sample, self.limit, guesses)
 
     @property
     def on_cpu(self) -> str | None:
         """The operation that the device leaves to the CPU in the first example's own call."""
-        return self.rig.run(self.examples[0].sample, self.limit, detail=True).on_cpu
+        return self.client.run(self.examples[0].sample, self.limit, detail=True).on_cpu
 
     def has(self, kind: str) -> bool:
         return any(failure.kind == kind for failure in self.stress.failures)

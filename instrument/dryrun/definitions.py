@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..syntax import Node, SourceFile, parse
+from ..cpp.syntax import Node, SourceFile, parse
 
 _CLASSES = ("class_specifier", "struct_specifier")
 _CONTAINERS = (

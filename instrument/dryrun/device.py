@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .. import api
-from ..syntax import Node
+from ..ascendc import api
+from ..cpp.syntax import Node
 from .contents import Contents
 from .definitions import Definitions
 from .expressions import CallSite, as_term

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..syntax import CASTS, Call, Node
+from ..cpp.syntax import CASTS, Call, Node
 from .values import AUTO, OPAQUE, SIZES, UNKNOWN, Cell, Local, Name, Pointer, Struct, Stuck, Term, Type
 
 if TYPE_CHECKING:

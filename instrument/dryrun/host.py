@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..program import KernelLaunch, launches_in
-from ..syntax import Node
+from ..cpp.program import KernelLaunch, launches_in
+from ..cpp.syntax import Node
 from .definitions import Definitions
 from .expressions import CallSite, compile_expression
 from .machine import Frame, Machine

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import api
+from ..ascendc import api
 from .contents import Contents
 from .expressions import CallSite, advanced, as_term
 from .record import CoreRun, DryRun, Narrowing, Signal, Span, Step

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..syntax import Node
+from ..cpp.syntax import Node
 from .definitions import Definitions, Routine, macro_body, name_of_parameter, template_parameters
 from .expressions import CallSite, Compiled, Scope, as_term, compile_expression
 from .record import DryRun, Narrowing

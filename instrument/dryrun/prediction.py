@@ -9,12 +9,12 @@ from functools import cached_property
 from ...core.case import TensorInfo
 from ...core.trace import Buffer as Allocated
 from ...core.trace import Hazard, Instruction, Launch, Placement, Site, Transfer, Writes
-from ..program import Program
-from ..syntax import Node
+from ..cpp.program import Program
+from ..cpp.syntax import Node
 from .host import UB_BYTES
 from .races import races
 from .record import DryRun, LaunchRun, Span, Step
-from .survey import Survey
+from .runner import DryRunner
 from .values import SIZES, Buffer, Tensor
 
 _DTYPES = {"half": "float16", "float": "float32", "bfloat16_t": "bfloat16"}
@@ -31,7 +31,7 @@ class Prediction:
     @staticmethod
     def of(program: Program, cores: int, arguments: tuple[TensorInfo | float | None, ...]) -> "Prediction | None":
         """None unless every core can be followed to its end."""
-        run = Survey(program, cores).run_on(arguments)
+        run = DryRunner(program, cores).run_on(arguments)
         return Prediction(run) if run and run.is_whole else None
 
     def writes(self, position: int, elements: int) -> Writes | None:
@@ -98,7 +98,7 @@ def _instruction(step: Step) -> Instruction:
 
 def _hazards(planned: LaunchRun) -> Iterator[Hazard]:
     def hazard(kind: str, node: Node | None, other: Node | None, **facts: object) -> Hazard:
-        return Hazard(kind, _site(node), other and _site(other), 0, -1, 1, facts, foreseen=True)
+        return Hazard(kind, _site(node), other and _site(other), 0, -1, 1, facts, is_predicted=True)
 
     first = planned.cores[0]
     if first.ub_bytes > UB_BYTES:

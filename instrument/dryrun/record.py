@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..syntax import Node
+from ..cpp.syntax import Node
 from .values import OPAQUE, Buffer, Tensor, Term
 
 

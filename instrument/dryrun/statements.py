@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..syntax import Call, Node
+from ..cpp.syntax import Call, Node
 from .expressions import Compiled, Scope, compile_expression, compile_place, stuck_at
 from .values import AUTO, UNKNOWN, Cell, Refused, Stuck
 

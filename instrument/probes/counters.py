@@ -4,9 +4,9 @@ import re
 from functools import cache
 from typing import Literal
 
-from ..flow import LOOPS
-from ..program import Function, Program
-from ..syntax import Node
+from ..cpp.flow import LOOPS
+from ..cpp.program import Function, Program
+from ..cpp.syntax import Node
 
 # `passed`: from its callers, as one more argument.
 Keeping = Literal["member", "local", "passed"]

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from ...core.operator import Sources
-from ..edits import Edit, apply, with_preamble
-from ..program import Program
-from ..syntax import Node, SourceFile
+from ..cpp.program import Program
+from ..cpp.syntax import Node, SourceFile
+from ..rewrite.edits import Edit, apply, with_preamble
 from . import MACRO
 from .counters import Counters
 from .plan import Probe, needs_braces

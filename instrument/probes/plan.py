@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from .. import api
-from ..flow import storage_of
-from ..program import Program
-from ..syntax import CASTS, Call, Node
+from ..ascendc import api
+from ..cpp.flow import storage_of
+from ..cpp.program import Program
+from ..cpp.syntax import CASTS, Call, Node
 from .counters import Counters
 
 _PURE_CALLS = (*CASTS, "Get", "GetWithOffset", "ReinterpretCast", "GetValue", "GetSize", "GetBlockIdx", "half", "T")

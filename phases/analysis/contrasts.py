@@ -3,7 +3,7 @@
 from ...core.case import InputChange
 from ...core.evidence import Evidence, Experiment
 from ...core.operator import Sources
-from ...core.trial import Bench, Conditions, Outcome, Schedule, Trial
+from ...core.trial import Backend, Conditions, Outcome, Schedule, Trial
 from .rounding import blame_rounding, half_steps
 from .rounding_shares import blame_shares
 
@@ -11,7 +11,7 @@ _SEEDS = (1, 2, 3)
 _HALVES = ("float16", "bfloat16")
 
 
-def run_contrasts(bench: Bench, sources: Sources, evidence: Evidence) -> None:
+def run_contrasts(backend: Backend, sources: Sources, evidence: Evidence) -> None:
     case = evidence.case
     trials = {f"seed {seed}": Trial(Conditions(Schedule("random", seed))) for seed in _SEEDS}
     trials["in order"] = Trial(Conditions(Schedule()))
@@ -19,13 +19,13 @@ def run_contrasts(bench: Bench, sources: Sources, evidence: Evidence) -> None:
         trials |= {fill: Trial(inputs=InputChange(fill)) for fill in ("constant", "random")}
         if any(tensor.dtype in _HALVES for tensor in case.inputs):
             trials["float32"] = Trial(inputs=InputChange(in_float32=True))
-    if bench.is_emulated and half_steps(evidence):
-        trials["widened"] = Trial(Conditions(widen=True))
-    outcomes = dict(zip(trials, bench.replay(sources, case, list(trials.values())), strict=True))
+    if backend.is_emulated and half_steps(evidence):
+        trials["widened"] = Trial(Conditions(keep_float32=True))
+    outcomes = dict(zip(trials, backend.replay(sources, case, list(trials.values())), strict=True))
     repeats = [outcome for name, outcome in outcomes.items() if trials[name].conditions.schedule]
     evidence.contrasts = [_input(evidence, outcomes), _dtype(evidence, outcomes), _repeats(evidence, repeats)]
     if "half-only" in evidence.signature:
-        evidence.findings.insert(0, blame_rounding(bench, sources, evidence))
+        evidence.findings.insert(0, blame_rounding(backend, sources, evidence))
     elif finding := blame_shares(evidence.shares):
         evidence.findings.insert(0, finding)
 
@@ -77,10 +77,10 @@ def _repeats(evidence: Evidence, repeats: list[Outcome]) -> Experiment:
     )
 
 
-def bisect_shape(bench: Bench, sources: Sources, evidence: Evidence) -> Experiment:
+def bisect_shape(backend: Backend, sources: Sources, evidence: Evidence) -> Experiment:
     if evidence.case.no_reference:
         return Experiment("shape", "not-applicable", f"Other shapes need a reference: {evidence.case.no_reference}.")
-    found, refusal = evidence.shrink(bench, sources)
+    found, refusal = evidence.shrink(backend, sources)
     if refusal:
         return Experiment("shape", "not-applicable", f"No other shape could be tried: {refusal}.")
     smallest = f"The smallest shape that fails in this way is {list(found.smallest)}"

@@ -4,9 +4,9 @@ from ...core.evidence import Evidence
 from ...core.finding import Finding, Related
 from ...core.operator import Sources
 from ...core.trace import Instruction
-from ...core.trial import Bench, Conditions, Trial
+from ...core.trial import Backend, Conditions, Trial
 from ...core.wording import counted
-from ...instrument import api
+from ...instrument.ascendc import api
 
 _MOST_SITES = 24
 
@@ -20,11 +20,11 @@ def half_steps(evidence: Evidence) -> list[Instruction]:
     ]
 
 
-def blame_rounding(bench: Bench, sources: Sources, evidence: Evidence) -> Finding:
+def blame_rounding(backend: Backend, sources: Sources, evidence: Evidence) -> Finding:
     """For a case that passes with every step widened: leaves one step at a time in half."""
     steps = half_steps(evidence)[:_MOST_SITES]
-    trials = [Trial(Conditions(widen=True, narrow_site=step.site.key)) for step in steps]
-    outcomes = bench.replay(sources, evidence.case, trials)
+    trials = [Trial(Conditions(keep_float32=True, narrow_site=step.site.key)) for step in steps]
+    outcomes = backend.replay(sources, evidence.case, trials)
     ranked = sorted(zip(steps, outcomes, strict=True), key=lambda pair: (-(pair[1].mismatches or 0), -pair[1].error))
     # A high-level call is many steps on one line.
     by_line = {step.site.location: (step, outcome) for step, outcome in reversed(ranked)}

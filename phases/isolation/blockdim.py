@@ -10,11 +10,11 @@ from itertools import islice
 
 from ...core.errors import BuildError
 from ...core.evidence import Evidence, Experiment
-from ...core.trial import Bench, Conditions, Outcome, Trial
-from ...instrument.edits import apply, replace
-from ...instrument.flow import backward_slice
-from ...instrument.program import Program
-from ...instrument.syntax import Node
+from ...core.trial import Backend, Conditions, Outcome, Trial
+from ...instrument.cpp.flow import backward_slice
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Node
+from ...instrument.rewrite.edits import apply, replace
 
 _MOST_CONSTANTS = 2
 _MOST_CORES = 64
@@ -32,12 +32,12 @@ class _Knob:
     is_edit: bool = False
 
 
-def one_core(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
+def one_core(backend: Backend, program: Program, evidence: Evidence) -> Experiment:
     blocks = evidence.baseline.blocks
     if blocks <= 1:
         why = "The case already runs on one core." if blocks else "No launch was seen, so its cores are unknown."
         return Experiment("blockdim", "not-applicable", why)
-    for knob in _knobs(bench, program, evidence):
+    for knob in _knobs(backend, program, evidence):
         (alone,) = knob.run([1])
         if alone.blocks != 1 or not _is_valid(knob, alone, evidence):
             continue
@@ -53,9 +53,9 @@ def one_core(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
     return Experiment("blockdim", "not-applicable", "The host could not be made to give all the work to one core.")
 
 
-def _knobs(bench: Bench, program: Program, evidence: Evidence) -> Iterator[_Knob]:
+def _knobs(backend: Backend, program: Program, evidence: Evidence) -> Iterator[_Knob]:
     def under(conditions: Callable[[int], Conditions]) -> Callable[[list[int]], list[Outcome]]:
-        return lambda counts: bench.replay(
+        return lambda counts: backend.replay(
             program.sources, evidence.case, [Trial(conditions(count), detail=True) for count in counts]
         )
 
@@ -63,7 +63,7 @@ def _knobs(bench: Bench, program: Program, evidence: Evidence) -> Iterator[_Knob
         def run(count: int) -> Outcome:
             try:
                 sources = apply(program.sources, [replace(constant, str(count))])
-                return bench.replay(sources, evidence.case, [Trial(detail=True)])[0]
+                return backend.replay(sources, evidence.case, [Trial(detail=True)])[0]
             except BuildError:
                 return Outcome("invalid")
 

@@ -11,17 +11,17 @@ import numpy as np
 
 from ...core.case import RAMP_PERIODS, Case, InputChange
 from ...core.operator import Sources
-from ...core.trial import Bench, Outcome, Trial
+from ...core.trial import Backend, Outcome, Trial
 
 _MOST_INPUTS = 3
 _CANDIDATES = 512
 
 
-def misread_element(bench: Bench, sources: Sources, case: Case) -> str | None:
+def misread_element(backend: Backend, sources: Sources, case: Case) -> str | None:
     alike = [at for at, tensor in enumerate(case.inputs) if tensor.shape == case.main_shape and "float" in tensor.dtype]
     for position in alike[:_MOST_INPUTS]:
         changes = [InputChange("arange", period=period, only=position) for period in RAMP_PERIODS]
-        outcomes = bench.replay(sources, case, [Trial(inputs=change, detail=True) for change in changes])
+        outcomes = backend.replay(sources, case, [Trial(inputs=change, detail=True) for change in changes])
         if found := _decode(outcomes, math.prod(case.main_shape)):
             name = list(outcomes[0].inputs)[position]
             return f"output element {found[0]} is made from element {found[1]} of `{name}`"

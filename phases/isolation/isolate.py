@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ...core.evidence import Evidence, Experiment
-from ...core.trial import Bench
+from ...core.trial import Backend
 from ...core.wording import counted
-from ...instrument.program import Program
+from ...instrument.cpp.program import Program
 from .blockdim import one_core
 from .inputs import other_inputs
 from .shapes import other_shapes
@@ -15,7 +15,7 @@ from .sync import full_barriers
 
 @dataclass(frozen=True)
 class _Kind:
-    run: Callable[[Bench, Program, Evidence], Experiment]
+    run: Callable[[Backend, Program, Evidence], Experiment]
     called_for_by: frozenset[str]  # marks of the signature
     otherwise: str
 
@@ -40,17 +40,17 @@ EXPERIMENTS = {
 }
 
 
-def run_experiments(bench: Bench, program: Program, evidence: Evidence, names: Iterable[str]) -> None:
+def run_experiments(backend: Backend, program: Program, evidence: Evidence, names: Iterable[str]) -> None:
     baseline = _baseline(evidence)
     evidence.experiments += [
-        replace(EXPERIMENTS[name].run(bench, program, evidence), baseline=baseline) for name in names
+        replace(EXPERIMENTS[name].run(backend, program, evidence), baseline=baseline) for name in names
     ]
 
 
-def run_telling_experiments(bench: Bench, program: Program, evidence: Evidence) -> None:
+def run_telling_experiments(backend: Backend, program: Program, evidence: Evidence) -> None:
     """Those that the signature calls for and, if none of them isolates anything, the others too."""
     chosen = [name for name, kind in EXPERIMENTS.items() if kind.called_for_by & evidence.signature]
-    run_experiments(bench, program, evidence, chosen)
+    run_experiments(backend, program, evidence, chosen)
     rest = [name for name in EXPERIMENTS if name not in chosen]
     if any(experiment.outcome == "passes" for experiment in evidence.experiments):
         evidence.experiments += [
@@ -58,7 +58,7 @@ def run_telling_experiments(bench: Bench, program: Program, evidence: Evidence) 
             for name in rest
         ]
     else:
-        run_experiments(bench, program, evidence, rest)
+        run_experiments(backend, program, evidence, rest)
     evidence.experiments.sort(key=lambda experiment: list(EXPERIMENTS).index(experiment.name))
 
 

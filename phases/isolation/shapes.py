@@ -3,21 +3,21 @@
 from ...core.case import InputChange
 from ...core.evidence import Evidence, Experiment
 from ...core.shrinking import ladder
-from ...core.trial import Bench, Trial
+from ...core.trial import Backend, Trial
 from ...core.wording import counted
-from ...instrument.program import Program
+from ...instrument.cpp.program import Program
 
 _CHANGE = "32 elements, one tile, two tiles and so on, then ever smaller shapes"
 
 
-def other_shapes(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
+def other_shapes(backend: Backend, program: Program, evidence: Evidence) -> Experiment:
     case = evidence.case
     if case.no_reference:
         why = f"Other shapes need a reference, and {case.no_reference}. Give one with --reference."
         return Experiment("shape", "not-applicable", why)
     if evidence.baseline.passed:
-        return _without_a_failure(bench, program, evidence)
-    found, refusal = evidence.shrink(bench, program.sources)
+        return _without_a_failure(backend, program, evidence)
+    found, refusal = evidence.shrink(backend, program.sources)
     if refusal:
         return Experiment("shape", "not-applicable", f"No other shape could be tried: {refusal}.")
     smallest = evidence.by_shape.get(found.smallest, evidence.baseline)
@@ -31,10 +31,10 @@ def other_shapes(bench: Bench, program: Program, evidence: Evidence) -> Experime
     return Experiment("shape", "passes", f"{text}; {list(found.neighbour)} passes. {tried}".strip(), _CHANGE)
 
 
-def _without_a_failure(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
+def _without_a_failure(backend: Backend, program: Program, evidence: Evidence) -> Experiment:
     writes = evidence.baseline.writes()
     shapes = ladder(evidence.case.main_shape, writes.tile_elements if writes else 0)
-    outcomes = bench.replay(
+    outcomes = backend.replay(
         program.sources, evidence.case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes]
     )
     valid = {shape: outcome for shape, outcome in zip(shapes, outcomes, strict=True) if outcome.status != "invalid"}

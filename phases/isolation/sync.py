@@ -10,13 +10,13 @@ from ...core.errors import BuildError
 from ...core.evidence import Evidence, Experiment, NeededEvent
 from ...core.shrinking import minimal_set
 from ...core.trace import Hazard
-from ...core.trial import Bench, Conditions, Trial
+from ...core.trial import Backend, Conditions, Trial
 from ...core.wording import counted
-from ...instrument import api
-from ...instrument.edits import apply
-from ...instrument.events import barrier_for, beside, event_lines
-from ...instrument.program import Program
-from ...instrument.syntax import Node
+from ...instrument.ascendc import api
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Node
+from ...instrument.rewrite.edits import apply
+from ...instrument.rewrite.events import barrier_for, beside, event_lines
 
 _BARRIER = "AscendC::PipeBarrier<PIPE_ALL>();"
 _PIPES = ("MTE2", "V", "MTE3")
@@ -36,10 +36,10 @@ class _Gap:
 
 
 class _Runner:
-    def __init__(self, bench: Bench, program: Program, evidence: Evidence, gaps: list[_Gap]) -> None:
-        self._bench, self._program, self._case = bench, program, evidence.case
+    def __init__(self, backend: Backend, program: Program, evidence: Evidence, gaps: list[_Gap]) -> None:
+        self._backend, self._program, self._case = backend, program, evidence.case
         # On the emulator one build serves every subset.
-        self._bits = {gap: 1 << bit for bit, gap in enumerate(gaps)} if bench.is_emulated else {}
+        self._bits = {gap: 1 << bit for bit, gap in enumerate(gaps)} if backend.is_emulated else {}
 
     def with_barriers(self, gaps: list[_Gap]) -> bool:
         if not 0 < len(self._bits) <= _CHOICE_BITS:
@@ -50,18 +50,18 @@ class _Runner:
     def with_lines(self, lines: dict[_Gap, list[str]], choice: int = 0) -> bool:
         edits = beside([(text, gap.statement, gap.is_after) for gap, text in lines.items()])
         sources = apply(self._program.sources, edits)
-        return self._bench.replay(sources, self._case, [Trial(Conditions(choice=choice))])[0].passed
+        return self._backend.replay(sources, self._case, [Trial(Conditions(choice=choice))])[0].passed
 
 
-def full_barriers(bench: Bench, program: Program, evidence: Evidence) -> Experiment:
+def full_barriers(backend: Backend, program: Program, evidence: Evidence) -> Experiment:
     """With automatic events, every pair of instructions that can race has a copy on one side."""
     automatic = all(launch.auto_sync for launch in evidence.baseline.launches)
     fenced, what = (api.COPIES, "copy") if automatic else ((*api.COPIES, *api.VECTOR), "copy and vector call")
-    races = [h for h in evidence.baseline.hazards if h.kind == "pipe-race" and (h.is_error or h.foreseen)]
+    races = [h for h in evidence.baseline.hazards if h.kind == "pipe-race" and (h.is_error or h.is_predicted)]
     gaps = _gaps(program, fenced, races)
     if not gaps:
         return Experiment("sync", "not-applicable", "The kernel has no copy to put barriers around.")
-    runner, change = _Runner(bench, program, evidence, gaps), f"PIPE_ALL around every {what}"
+    runner, change = _Runner(backend, program, evidence, gaps), f"PIPE_ALL around every {what}"
     try:
         if not runner.with_barriers(gaps):
             conclusion = f"It fails with {change} too."

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from ...core.errors import BuildError, NotChecked
 from ...core.evidence import Evidence, ProbeResult
 from ...core.finding import Finding, Location
-from ...core.trial import Bench, Trial
+from ...core.trial import Backend, Trial
 from ...core.wording import counted
-from ...instrument.dumps import Dump, read_log
-from ...instrument.edits import original_location
+from ...instrument.cpp.program import Program
+from ...instrument.probes.dumps import Dump, read_log
 from ...instrument.probes.insertion import DUMP_SIZE, Aim, insert_probes, remove_probes, with_probes_enabled
 from ...instrument.probes.plan import Probe, plan_probes
-from ...instrument.program import Program
+from ...instrument.rewrite.edits import original_location
 from .alignment import unaligned_steps
 from .steps import Reference, Sighting, StepChecker
 
@@ -27,8 +27,8 @@ class Localization:
     rounding: Finding | None = None
 
 
-def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization:
-    bare = Program(bench.operator, remove_probes(program.sources))
+def localize(backend: Backend, program: Program, evidence: Evidence) -> Localization:
+    bare = Program(backend.operator, remove_probes(program.sources))
     probes = plan_probes(bare)
     if not probes:
         return Localization([], "the kernel has no copy, vector call or store that a probe could follow")
@@ -38,7 +38,7 @@ def localize(bench: Bench, program: Program, evidence: Evidence) -> Localization
     window = None if index is None else range(index, index + DUMP_SIZE)
     try:
         probed = with_probes_enabled(insert_probes(bare, probes, aim), bare.sources)
-        (outcome,) = bench.replay(probed, evidence.case, [Trial(window=window)])
+        (outcome,) = backend.replay(probed, evidence.case, [Trial(window=window)])
     except BuildError:
         return Localization([], "the kernel does not compile with probes in it")
 

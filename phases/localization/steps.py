@@ -9,12 +9,12 @@ import numpy as np
 
 from ...core import dtypes
 from ...core.evidence import ProbeResult
+from ...core.text import decode
 from ...core.tolerance import STANDARD, Tolerance
 from ...core.trial import Outcome
-from ...instrument import api
-from ...instrument.dumps import Dump
+from ...instrument.ascendc import api
+from ...instrument.probes.dumps import Dump
 from ...instrument.probes.plan import Probe
-from ...instrument.syntax import readable
 
 # A dump has six decimals.
 _PRINTED = 1e-6
@@ -116,7 +116,7 @@ class StepChecker:
             probe.desc,
             sighting.core,
             int(sighting.number("tile") or 0),
-            readable((probe.tensor or "").encode("latin-1")),
+            decode((probe.tensor or "").encode("latin-1")),
             verdict.matches,
             verdict.note,
             probe.call.name,

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ...instrument import api
-from ...instrument.edits import Edit, insert_after
-from ...instrument.flow import storage_of
-from ...instrument.program import Program
-from ...instrument.syntax import Node
+from ...instrument.ascendc import api
+from ...instrument.cpp.flow import storage_of
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Node
+from ...instrument.rewrite.edits import Edit, insert_after
 
 
 @dataclass(frozen=True)

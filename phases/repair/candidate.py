@@ -7,10 +7,10 @@ from functools import cached_property
 from ...core.evidence import Evidence
 from ...core.finding import Location, Related
 from ...core.trace import Hazard, Site
-from ...instrument import api
-from ...instrument.edits import Edit
-from ...instrument.program import Program
-from ...instrument.syntax import Call
+from ...instrument.ascendc import api
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Call
+from ...instrument.rewrite.edits import Edit
 
 
 @dataclass(frozen=True)

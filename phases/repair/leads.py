@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...core.trial import Outcome
-from .blemishes import blemishes
+from .side_effects import blemishes
 from .small_edit import SmallEdit
 
 _FEWER = 0.75  # of the wrong elements

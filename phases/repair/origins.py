@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ...core.evidence import Evidence
 from ...core.finding import Finding, Related
-from ...instrument import api
-from ...instrument.edits import Edit
-from ...instrument.flow import LOOPS, backward_slice
-from ...instrument.program import Program
-from ...instrument.syntax import Call, Node
+from ...instrument.ascendc import api
+from ...instrument.cpp.flow import LOOPS, backward_slice
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Call, Node
+from ...instrument.rewrite.edits import Edit
 
 _MOST = 2
 _MOST_HANDOVERS = 6

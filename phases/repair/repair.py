@@ -15,23 +15,23 @@ from ...core.evidence import Evidence
 from ...core.finding import Location, Related
 from ...core.operator import Sources
 from ...core.trace import CALL_ERRORS, SYMPTOMS
-from ...core.trial import Bench, Outcome, TestResult, Trial
-from ...instrument.edits import apply
-from ...instrument.program import Program
+from ...core.trial import Backend, Outcome, TestResult, Trial
+from ...instrument.cpp.program import Program
+from ...instrument.rewrite.edits import apply
 from . import strategies
 from .candidate import Candidate, Situation, Strategy
-from .challenges import Arena, Attack, Challenge, Check
-from .proof import ONLY_A_COUNT, Proof, Step, failures, prove
-from .reach import OTHER_VALUES
+from .mutations import budget
+from .mutations.context import Context
+from .proof.challenges import Arena, Attack, Challenge, Check
+from .proof.proof import ONLY_A_COUNT, Proof, Step, failures, prove
+from .proof.reach import OTHER_VALUES
+from .proof.touches import Touch, touch_of
 from .search import EditSearch
 from .sieve import SievedSearch
-from .slips import budget
-from .slips.context import Context
 from .small_edit import SmallEdit
 from .small_edits import as_candidate, small_edits
 from .strategies import shrink_tile
 from .suspects import Suspects
-from .touches import Touch, touch_of
 
 _LIKELY_EDITS = 300
 _MOST_EDITS = 6000
@@ -84,7 +84,7 @@ def _strategies() -> list[Strategy]:
 class Repairer:
     def __init__(
         self,
-        bench: Bench,
+        backend: Backend,
         program: Program,
         evidence: Evidence,
         results: list[TestResult],
@@ -93,7 +93,7 @@ class Repairer:
         earlier: Sequence[Step] = (),
     ) -> None:
         """`earlier` are the rounds whose patches the program holds."""
-        self._bench, self._results, self._case = bench, results, evidence.case
+        self._backend, self._results, self._case = backend, results, evidence.case
         self._situation, self._sources = Situation(program, evidence), program.sources
         self._deadline = time.monotonic() + seconds
         self._search = self._new_search(program.sources, evidence.baseline)
@@ -105,8 +105,8 @@ class Repairer:
         self._search.is_ruled_out = self._is_another_count
 
     def _new_search(self, sources: Sources, baseline: Outcome) -> EditSearch:
-        kind = EditSearch if self._bench.is_emulated else SievedSearch
-        return kind(self._bench, sources, self._case, baseline, self._results, self._deadline)
+        kind = EditSearch if self._backend.is_emulated else SievedSearch
+        return kind(self._backend, sources, self._case, baseline, self._results, self._deadline)
 
     def attempt(self) -> Attempt:
         """Returns the first repair that passes every check, or else the one that comes nearest."""
@@ -146,7 +146,7 @@ class Repairer:
             candidate, sources = replace(candidate, change=change), cast
             if edit:
                 self._edits[candidate] = edit
-        proof = prove(self._bench, sources, self._case, self._results, [*self._earlier, step])
+        proof = prove(self._backend, sources, self._case, self._results, [*self._earlier, step])
         for attack in () if proof.is_refuted else self._surroundings.attacks(sources):
             proof.add(attack)
         blocks = [result.blocks for result in proof.results]
@@ -163,7 +163,7 @@ class Repairer:
     def _touch(self, candidate: Candidate, sources: Sources) -> Touch:
         if not candidate.by_trial:
             return Touch()
-        return touch_of(candidate, self._suspects, Program(self._bench.operator, sources))
+        return touch_of(candidate, self._suspects, Program(self._backend.operator, sources))
 
     def _is_another_count(self, edit: SmallEdit) -> bool:
         if edit.node.location not in self._free_counts:
@@ -183,7 +183,7 @@ class Repairer:
             rival = self._proved(*found)
             if rival.proof.verification != repair.proof.verification:
                 continue
-            arena = Arena(self._bench, self._sources, repair.sources)
+            arena = Arena(self._backend, self._sources, repair.sources)
             if not any(outcome.passed for outcome in arena.after(rival.proof.doubts)):
                 self._search.refuse(edit, [])
                 return rival
@@ -235,7 +235,7 @@ class Repairer:
     def _built(self, edit: SmallEdit) -> Sources | None:
         """In the shared build it was cast to the type of what it replaces, so it may not compile on its own."""
         try:
-            self._bench.build(sources := apply(self._sources, edit.edits))
+            self._backend.build(sources := apply(self._sources, edit.edits))
         except BuildError:
             return None
         return sources
@@ -248,7 +248,7 @@ class Repairer:
         rest = [
             kernel[first : first + _EDITS_PER_BUILD] for first in range(_LIKELY_EDITS, len(kernel), _EDITS_PER_BUILD)
         ]
-        if not self._situation.evidence.baseline.launches or self._case.misfit:
+        if not self._situation.evidence.baseline.launches or self._case.output_mismatch:
             return [host]
         if host and host[0].kind == "ub-budget":
             return [host, kernel[:_LIKELY_EDITS], *rest]
@@ -262,7 +262,7 @@ class Repairer:
         self._tried += 1
         try:
             sources = apply(self._sources, candidate.edits)
-            (outcome,) = self._bench.replay(sources, self._case, [Trial()])
+            (outcome,) = self._backend.replay(sources, self._case, [Trial()])
         except (BuildError, ValueError):
             return
         if outcome.ub_excess and not self._situation.evidence.baseline.ub_excess:
@@ -276,7 +276,7 @@ class Repairer:
         self, candidate: Candidate, sources: Sources, outcome: Outcome
     ) -> Iterator[tuple[Candidate, Sources]]:
         """A repair that adds buffers must also shrink the tile that was sized without them."""
-        situation = Situation(Program(self._bench.operator, sources), Evidence(self._case, outcome))
+        situation = Situation(Program(self._backend.operator, sources), Evidence(self._case, outcome))
         suspects = Suspects(situation)
         edits = sorted(budget.edits(Context(situation, suspects)), key=lambda edit: edit.cost)
         search = self._new_search(sources, outcome)

@@ -9,12 +9,12 @@ from itertools import chain, groupby, takewhile
 from ...core.case import Case
 from ...core.errors import BuildError
 from ...core.operator import Sources
-from ...core.trial import Bench, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
-from ...instrument.choices import Choices, with_choices, without_rejected
-from .blemishes import blemishes, evasion, retiles
-from .challenges import Challenge
+from ...core.trial import Backend, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
+from ...instrument.rewrite.choices import Choices, with_choices, without_rejected
 from .leads import best_lead, promise
-from .proof import failures
+from .proof.challenges import Challenge
+from .proof.proof import failures
+from .side_effects import blemishes, evasion, retiles
 from .small_edit import SmallEdit
 
 _BUILD_ATTEMPTS, _MOST_ATTEMPTS, _BUILD_SECONDS = 5, 50, 15.0
@@ -50,9 +50,15 @@ class _Built:
 
 class EditSearch:
     def __init__(
-        self, bench: Bench, sources: Sources, case: Case, baseline: Outcome, results: list[TestResult], deadline: float
+        self,
+        backend: Backend,
+        sources: Sources,
+        case: Case,
+        baseline: Outcome,
+        results: list[TestResult],
+        deadline: float,
     ) -> None:
-        self._bench, self._sources, self._deadline = bench, sources, deadline
+        self._backend, self._sources, self._deadline = backend, sources, deadline
         self._case, self._baseline, self._results = case, baseline, results
         # Whatever caught an earlier edit is a cheap sieve for the later ones.
         self._sieves: list[tuple[Case, Trial]] = []
@@ -82,7 +88,7 @@ class EditSearch:
             batch, better = list(group), []
             for case, trials in groupby(map(_as_sieve, _spread(doubts, _MOST_DOUBTS)), key=lambda sieve: sieve[0]):
                 pairs = [(built, trial) for _, trial in trials for built in batch]
-                outcomes = self._bench.replay(batch[0].sources, case, [_with_edit(*pair) for pair in pairs])
+                outcomes = self._backend.replay(batch[0].sources, case, [_with_edit(*pair) for pair in pairs])
                 better += [built for (built, _), outcome in zip(pairs, outcomes, strict=True) if outcome.passed]
             yield from self._tested(sorted(dict.fromkeys(better), key=lambda built: -better.count(built)))
 
@@ -96,7 +102,7 @@ class EditSearch:
         def digests(built: _Built) -> list[int]:
             (case, first), (_, second) = _as_sieve(agreed), _as_sieve(disputed)
             trials = [_with_edit(built, trial) for trial in (first, second)]
-            return [outcome.digest for outcome in self._bench.replay(built.sources, case, trials)]
+            return [outcome.digest for outcome in self._backend.replay(built.sources, case, trials)]
 
         first, second = digests(own[0])
         for built in [built for built in near if built not in own][:_MOST_LEADS]:
@@ -110,7 +116,9 @@ class EditSearch:
         ranked = [built for _, built in sorted(self._improving, key=lambda e: e[0] + e[1].edit.unlikeliness)]
 
         def examined(built: _Built) -> tuple[SmallEdit, Outcome]:
-            return built.edit, self._bench.replay(built.sources, self._case, [Trial(built.conditions, detail=True)])[0]
+            return built.edit, self._backend.replay(built.sources, self._case, [Trial(built.conditions, detail=True)])[
+                0
+            ]
 
         return best_lead(map(examined, ranked[:_MOST_LEADS]), self._baseline)
 
@@ -193,7 +201,7 @@ class EditSearch:
             return
         sources, numbers = build
         started = time.monotonic()
-        self._bench.replay(sources, self._case, [Trial(Conditions(Schedule()))])
+        self._backend.replay(sources, self._case, [Trial(Conditions(Schedule()))])
         # An edit can make a loop endless; no core needs longer than the whole of the original call.
         seconds = max(_SHORTEST_LIMIT, time.monotonic() - started)
         built = [_Built(edits[number - 1], sources, Conditions(choice=number, seconds=seconds)) for number in numbers]
@@ -213,7 +221,7 @@ class EditSearch:
             batch = built[first : first + _BATCH_WITH_CRASHES]
             through = [one for one, outcome in self._replay(batch, unjudged, Trial()) if not outcome.reason]
         for one in through[:1]:
-            (results,) = self._bench.test(one.sources, [TestRun((self._case.test,), one.conditions, keep_case=True)])
+            (results,) = self._backend.test(one.sources, [TestRun((self._case.test,), one.conditions, keep_case=True)])
             self._case = next((r.case for r in results if r.case and r.case.self_contained), self._case)
         return built[built.index(through[0]) :] if through else []
 
@@ -227,10 +235,10 @@ class EditSearch:
             built, *survivors = survivors
             if self.is_ruled_out(built.edit):
                 continue
-            (results,) = self._bench.test(
+            (results,) = self._backend.test(
                 built.sources, [TestRun(conditions=Conditions(choice=built.conditions.choice))]
             )
-            if evasion(results, self._results, self._bench.cores):
+            if evasion(results, self._results, self._backend.cores):
                 self._mending = [entry for entry in self._mending if entry[1] is not built]
                 continue
             if not (still_failing := failures(results)):
@@ -246,7 +254,7 @@ class EditSearch:
                 return
 
     def _replay(self, batch: list[_Built], case: Case, trial: Trial) -> list[tuple[_Built, Outcome]]:
-        outcomes = self._bench.replay(batch[0].sources, case, [_with_edit(built, trial) for built in batch])
+        outcomes = self._backend.replay(batch[0].sources, case, [_with_edit(built, trial) for built in batch])
         return list(zip(batch, outcomes, strict=True))
 
     def _build(self, alternatives: Choices) -> tuple[Sources, list[int]] | None:
@@ -257,7 +265,7 @@ class EditSearch:
         ):
             sources = with_choices(self._sources, alternatives)
             try:
-                self._bench.build(sources)
+                self._backend.build(sources)
                 return sources, list(alternatives)
             except BuildError as error:
                 accepted = without_rejected(alternatives, error.compiler_output)

@@ -11,12 +11,12 @@ from ...core.errors import BuildError
 from ...core.operator import Sources
 from ...core.shrinking import shrink
 from ...core.trial import Outcome, TestRun, Trial
+from ...instrument.cpp.program import Program
 from ...instrument.dryrun.prediction import Prediction
-from ...instrument.edits import apply
-from ...instrument.program import Program
-from .blemishes import blemishes
-from .proof import failures
+from ...instrument.rewrite.edits import apply
+from .proof.proof import failures
 from .search import EditSearch
+from .side_effects import blemishes
 from .small_edit import SmallEdit
 
 _Call = tuple[int, Shape]  # the number of cores, and the largest input's shape
@@ -30,7 +30,7 @@ class SievedSearch(EditSearch):
         doubted: Callable[[SmallEdit], bool] = lambda _: False,
         later: Sequence[Sequence[SmallEdit]] = (),
     ) -> Iterator[SmallEdit]:
-        whole = (self._bench.cores, self._case.main_shape)
+        whole = (self._backend.cores, self._case.main_shape)
         faulty = {call: self._predict(self._sources, call) for call in (self._small_call(whole), whole)}
         # Working through a call takes a tenth of a second, so suspicion counts for more than on the emulator.
         for edit in sorted((edit for edits in builds for edit in edits), key=lambda edit: edit.cost):
@@ -56,7 +56,7 @@ class SievedSearch(EditSearch):
         return cores, found.smallest
 
     def _predict(self, sources: Sources, call: _Call) -> Prediction | None:
-        program = Program(self._bench.operator, sources, with_shared_headers=True)
+        program = Program(self._backend.operator, sources, with_shared_headers=True)
         return Prediction.of(program, call[0], self._case.arguments_for(call[1]))
 
     def _is_promising(self, sources: Sources, call: _Call, before: Prediction | None) -> bool:
@@ -71,10 +71,10 @@ class SievedSearch(EditSearch):
 
     def _passes(self, edit: SmallEdit, sources: Sources) -> bool:
         try:
-            if not self._bench.replay(sources, self._case, [Trial()])[0].passed:
+            if not self._backend.replay(sources, self._case, [Trial()])[0].passed:
                 return False
         except BuildError:
             return False
-        still_failing = failures(self._bench.test(sources, [TestRun()])[0])
+        still_failing = failures(self._backend.test(sources, [TestRun()])[0])
         self.partial += [(edit, set(still_failing))] * bool(still_failing)
         return not still_failing

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...instrument.choices import Alternative
-from ...instrument.edits import Edit, insert_after, insert_before, rewritten
-from ...instrument.syntax import Node, readable
+from ...core.text import decode
+from ...instrument.cpp.syntax import Node
+from ...instrument.rewrite.choices import Alternative
+from ...instrument.rewrite.edits import Edit, insert_after, insert_before, rewritten
 
 _SUSPICION_WEIGHT = 0.15
 
@@ -40,7 +41,7 @@ class SmallEdit:
 
 
 def shown(text: str) -> str:
-    return f"`{' '.join(readable(text.encode('latin-1')).split())}`"
+    return f"`{' '.join(decode(text.encode('latin-1')).split())}`"
 
 
 def rewriting(

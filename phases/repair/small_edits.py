@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from .candidate import Candidate, Situation
+from .mutations import budget, calls, expressions, guards, missing_signals, missing_steps, statements
+from .mutations.context import Context
 from .origins import made_up_for
-from .slips import budget, calls, expressions, guards, missing_signals, missing_steps, statements
-from .slips.context import Context
 from .small_edit import SmallEdit
 from .suspects import Suspects
 

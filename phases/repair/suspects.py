@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ...core.trace import SYMPTOMS
-from ...instrument import api
-from ...instrument.flow import BLOCK_INDEX, backward_slice, conditions_over
-from ...instrument.outputs import makers_of
-from ...instrument.syntax import Node
+from ...instrument.ascendc import api
+from ...instrument.ascendc.outputs import makers_of
+from ...instrument.cpp.flow import BLOCK_INDEX, backward_slice, conditions_over
+from ...instrument.cpp.syntax import Node
 from .candidate import Situation
 
 # Costs add to those of the edits; a lower total is tried first.
@@ -42,7 +42,7 @@ class Suspects:
             divisors = [node["right"] for node in divisions if node.operator in ("/", "%")]
             self._weigh(divisors + [launch.blocks for launch in self.program.launches], 0.0)
 
-        misfit = evidence.case.misfit
+        misfit = evidence.case.output_mismatch
         self._makers = [call.node for call in makers_of(self.program, misfit.position)] if misfit else []
         self._weigh(self._makers, -_UNSUSPECTED)
 
@@ -84,7 +84,9 @@ class Suspects:
 
     def kind(self, node: Node) -> str:
         """What a mistake here is called, by what the expression goes on to decide."""
-        if (misfit := self._situation.evidence.case.misfit) and any(maker.contains(node) for maker in self._makers):
+        if (misfit := self._situation.evidence.case.output_mismatch) and any(
+            maker.contains(node) for maker in self._makers
+        ):
             return f"output-{misfit.what}"
         offset, length = self._is_in(node, self._offsets), self._is_in(node, self._lengths)
         origins = backward_slice(self.program, [node], control=True)

@@ -2,9 +2,9 @@
 
 import re
 
-from ...instrument import api
-from ...instrument.program import Program
-from ...instrument.syntax import Node
+from ...instrument.ascendc import api
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Node
 
 _SIMPLE = re.compile(r"[\w.:]+(->\w+)*(<\w+>)?(\([^()]*\))?|\([^()]*\)")
 

@@ -1,9 +1,9 @@
 """The host's own account of UB."""
 
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Node
 from ...instrument.dryrun.host import UB_BYTES
 from ...instrument.dryrun.record import DryRun
-from ...instrument.program import Program
-from ...instrument.syntax import Node
 
 
 def coefficient(program: Program, run: DryRun) -> tuple[Node, int] | None:

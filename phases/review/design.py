@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...instrument.syntax import readable
+from ...core.text import decode
 
 _FORMULA = re.compile("formula|definition|math|computation|公式|数学|计算逻辑|定义", re.IGNORECASE)
 _BUFFERS = re.compile(r"\bUB|buffer|缓冲|内存分配", re.IGNORECASE)
@@ -20,7 +20,7 @@ class Design:
     def _lines(self) -> list[tuple[int, str, str]]:
         """Each line's number, its heading, and its text."""
         heading, in_code, found = "", False, []
-        for number, line in enumerate(readable(self.data).splitlines(), 1):
+        for number, line in enumerate(decode(self.data).splitlines(), 1):
             in_code ^= line.lstrip().startswith("```")
             if line.startswith("#") and not in_code:
                 heading = line

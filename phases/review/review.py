@@ -11,8 +11,8 @@ from types import ModuleType
 from typing import Literal
 
 from ...core.finding import Finding, Location
-from ...instrument.program import Program
-from ...instrument.syntax import Node
+from ...instrument.cpp.program import Program
+from ...instrument.cpp.syntax import Node
 from . import rules
 from .formula.terms import show
 from .rule import LAYERS, Match, Rule, Unchecked

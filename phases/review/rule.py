@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...core.finding import Related
-from ...instrument.syntax import Node
+from ...instrument.cpp.syntax import Node
 
 if TYPE_CHECKING:
     from .subject import Subject

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ...core.operator import Operator, Sources
-from ...instrument import api
+from ...instrument.ascendc import api
+from ...instrument.ascendc.units import Units
+from ...instrument.cpp.program import Program
 from ...instrument.dryrun.record import CoreRun, DryRun, Step
-from ...instrument.dryrun.survey import Survey
+from ...instrument.dryrun.runner import DryRunner
 from ...instrument.dryrun.values import Term
-from ...instrument.program import Program
-from ...instrument.units import Units
 from .design import Design
 from .formula.computed import Computed, computed_formulas
 from .formula.expected import Expected, from_design, from_test
@@ -21,7 +21,7 @@ class Subject:
         """`documents` holds the design and the tests."""
         self.operator, self._documents = operator, documents
         self.program = Program(operator, sources, with_shared_headers=True)
-        self.units, self.survey = Units(self.program), Survey(self.program, cores)
+        self.units, self.dry_runner = Units(self.program), DryRunner(self.program, cores)
         self.design = next((Design(path, data) for path, data in documents.items() if path.endswith(".md")), None)
 
     @cached_property
@@ -34,7 +34,7 @@ class Subject:
 
     @cached_property
     def _runs(self) -> list[DryRun]:
-        return [run for run in self.survey.runs if any(core.work for core in run.cores)]
+        return [run for run in self.dry_runner.runs if any(core.work for core in run.cores)]
 
     @property
     def is_followed(self) -> bool:
@@ -45,7 +45,7 @@ class Subject:
         """With `whole`, those that followed every core to its end."""
         found = [run for run in self._runs if run.is_whole or not whole]
         if not found:
-            raise Unchecked(self.survey.reason)
+            raise Unchecked(self.dry_runner.reason)
         return found
 
     def first_cores(self) -> Iterator[tuple[DryRun, CoreRun]]:
@@ -53,7 +53,7 @@ class Subject:
         for run in self.runs():
             yield from ((run, core) for core in {id(c): c for c in (run.cores[0], run.cores[-1])}.values())
         if not any(core.finished for run in self.runs() for core in run.cores):
-            raise Unchecked(self.survey.reason)
+            raise Unchecked(self.dry_runner.reason)
 
     def steps(self) -> Iterator[tuple[DryRun, Step]]:
         return ((run, step) for run, core in self.first_cores() for step in core.work)
@@ -66,7 +66,7 @@ class Subject:
     def leaves(self) -> dict[str, Term]:
         """The host function's parameters, in order."""
         tensors = {tensor.name for run in self._runs[:1] for tensor in run.inputs}
-        parameters = self.survey.entry.parameters if self.survey.entry else []
+        parameters = self.dry_runner.entry.parameters if self.dry_runner.entry else []
         names = [parameter["declarator"].name if "declarator" in parameter.fields else "" for parameter in parameters]
         return {name: Term("input" if name in tensors else "parameter", (name,)) for name in names}
 

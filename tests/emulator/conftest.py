@@ -14,19 +14,19 @@ import numpy as np
 import pytest
 import torch
 from ascend_precision.backends.cpu import launcher
-from ascend_precision.backends.cpu.bench import open_runtime
-from ascend_precision.backends.cpu.building.builder import Builder
-from ascend_precision.backends.cpu.device import CpuDevice
-from ascend_precision.backends.cpu.explore import explore
-from ascend_precision.backends.cpu.follow import follow
+from ascend_precision.backends.cpu.backend import open_runtime
+from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.backends.cpu.hazards import explain_hazards
 from ascend_precision.backends.cpu.runtime import BOOT
-from ascend_precision.backends.cpu.socs import find_soc
-from ascend_precision.backends.project import Project
+from ascend_precision.backends.cpu.worker.device import CpuDevice
+from ascend_precision.backends.cpu.worker.explore import explore
+from ascend_precision.backends.cpu.worker.follow import follow
 from ascend_precision.backends.worker.calls import SavedCall
+from ascend_precision.core.chips import Machine, find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Conditions, Schedule
-from ascend_precision.instrument.program import Program
+from ascend_precision.instrument.cpp.program import Program
+from ascend_precision.projects.project import Project
 
 KERNEL = "csrc/ops/lab/op_kernel/lab.cpp"
 C_TYPES = {torch.float16: "half", torch.bfloat16: "bfloat16_t", torch.float32: "float"}
@@ -51,7 +51,7 @@ STAGED = """
 class Run:
     output: torch.Tensor
     launch: object
-    from_dirt: object
+    from_poison: object
     source: str
     device: CpuDevice
     call: SavedCall
@@ -83,11 +83,9 @@ class Run:
 class Lab:
     def __init__(self, runtime):
         self._runtime, self._numbers = runtime, itertools.count()
-        self._operator = Project(Path(__file__).parent.parent / "lab", "Ascend910B").operator("lab")
+        self._operator = Project(Path(__file__).parent / "lab", "Ascend910B").operator("lab")
         self._builder = Builder(runtime, [self._operator])
-        os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(
-            runtime, launcher.Machine(find_soc("910B"), 10), Schedule()
-        )
+        os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, Machine(find_chip("910B"), 10), Schedule())
         sys.path.insert(0, str(BOOT / "modules"))
         importlib.import_module("torch_npu")
 
@@ -114,7 +112,9 @@ class Lab:
         launches = device.take_launches()
         found = explore(device, call, {2: tensors[2]}, launches, conditions)
         output = (found.tensors or tensors)[2].cpu()
-        return Run(output, launches[0], found.from_dirt.get(2), source, device, call, Program(self._operator, sources))
+        return Run(
+            output, launches[0], found.from_poison.get(2), source, device, call, Program(self._operator, sources)
+        )
 
     def narrowings(self, body):
         source = self._builder.sources[KERNEL].decode().replace("BODY", body).replace("TOP", "")

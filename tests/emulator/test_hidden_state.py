@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from ascend_precision.backends.cpu.building.kernel_types import refuse_cube_work
+from ascend_precision.backends.cpu.build.kernel_types import refuse_cube_work
 from ascend_precision.core.errors import NotChecked
-from ascend_precision.instrument.program import Program
+from ascend_precision.instrument.cpp.program import Program
 
 FENCE = "PipeBarrier<PIPE_ALL>();"
 ROOM = f"""TBuf<> room; pipe.InitBuffer(room, 160 * 1024); auto t = room.Get<A>(), u = t[1024], w = t[2048];

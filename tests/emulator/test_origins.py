@@ -26,8 +26,8 @@ def test_an_output_that_nothing_stores_is_put_on_the_store_that_never_runs(lab):
 
 def test_garbage_is_followed_to_the_output_and_back_to_its_read(lab):
     run = lab.run(doubled(16, 24, 24, "Muls(u, u, 3.0f, 24);"), out=torch.zeros(24))
-    assert run.from_dirt.tolist() == list(range(16, 24))
-    run.follow(run.from_dirt)
+    assert run.from_poison.tolist() == list(range(16, 24))
+    run.follow(run.from_poison)
     (finding,) = run.findings
     assert (finding.kind, finding.severity) == ("uninitialised", "error")
     assert "Add reads byte 64 of room" in finding.message
@@ -38,15 +38,15 @@ def test_garbage_is_followed_to_the_output_and_back_to_its_read(lab):
 def test_a_fill_that_stops_short_of_the_garbage_is_named(lab):
     body = f"{ROOM} Duplicate(t, 0.0f, 16);\nDuplicate(u, 0.0f, 8);\nAdd(u, t, t, 24);{FENCE} DataCopy(yGm, u, 24);"
     run = lab.run(body, out=torch.zeros(24))
-    run.follow(run.from_dirt)
+    run.follow(run.from_poison)
     (fill,) = (entry for entry in run.findings[0].related if "stops short" in entry.message)
     assert "Duplicate(t" in run.line(fill.location)
 
 
 def test_computing_on_padding_that_is_never_stored_is_harmless(lab):
     run = lab.run(doubled(16, 24, 16), out=torch.zeros(16))
-    assert run.launch.reads_dirt
-    assert run.from_dirt is None
+    assert run.launch.reads_poison
+    assert run.from_poison is None
     run.follow(range(16))
     assert run.findings == []
 
@@ -57,35 +57,35 @@ def test_garbage_that_a_comparison_would_hide_still_changes_the_output(lab):
                {FENCE} DataCopy(yGm, u[64], 64);"""
     run = lab.run(body, out=torch.zeros(64))
     assert run.output.any()
-    run.follow(run.from_dirt)
+    run.follow(run.from_poison)
     assert "CompareScalar" in run.line(run.findings[0].location)
 
 
 def test_garbage_is_followed_through_a_reduction_and_the_scalar_unit(lab):
     middle = "ReduceSum(u, u, u, 24);\nMuls(u, t, u.GetValue(0), 16);"
     run = lab.run(doubled(16, 24, 16, middle), out=torch.zeros(16))
-    run.follow(run.from_dirt)
+    run.follow(run.from_poison)
     assert [run.line(finding.location).strip() for finding in run.findings] == ["Add(u, t, t, 24);"]
 
 
 def test_data_that_happens_to_look_like_fresh_memory_is_not_garbage(lab):
     a = torch.tensor([0x7FD7] + [1] * 15, dtype=torch.int16)
-    assert lab.run(doubled(16, 16, 16), a).from_dirt is None
+    assert lab.run(doubled(16, 16, 16), a).from_poison is None
 
 
 def test_elements_that_nobody_wrote(lab):
     run = lab.run(doubled(256, 256, 248))
-    assert run.from_dirt.tolist() == list(range(248, 256))
-    run.follow(run.from_dirt)
+    assert run.from_poison.tolist() == list(range(248, 256))
+    run.follow(run.from_poison)
     (finding,) = run.findings
     assert "Nothing writes 8 wrong elements, from number 248 on" in finding.message
     assert "DataCopy(yGm" in run.line(finding.location)
-    assert lab.run(doubled(256, 256, 256)).from_dirt is None
+    assert lab.run(doubled(256, 256, 256)).from_poison is None
 
 
 def test_a_read_past_the_end_of_a_tensor_is_named_as_the_origin(lab):
     run = lab.run(doubled(24, 24, 24), torch.ones(20), out=torch.zeros(24))
-    run.follow(run.from_dirt)
+    run.follow(run.from_poison)
     assert "DataCopy reads byte 80 of the tensor behind aGm, which has 80" in run.findings[0].message
 
 

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import pytest
-from ascend_precision.backends.cpu.building.foreign import refuse_foreign_kernels
-from ascend_precision.backends.project import Project
+from ascend_precision.backends.cpu.build.foreign import refuse_foreign_kernels
 from ascend_precision.core.errors import NotChecked
-from ascend_precision.instrument.program import Program
+from ascend_precision.instrument.cpp.program import Program
+from ascend_precision.projects.project import Project
 
 
 def refuse(code):
-    operator = Project(Path(__file__).parent.parent / "lab", "Ascend910B").operator("lab")
+    operator = Project(Path(__file__).parent / "lab", "Ascend910B").operator("lab")
     refuse_foreign_kernels(Program(operator, {"csrc/ops/lab/op_kernel/lab.cpp": code.encode()}))
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from ascend_precision.backends.cpu.building.pointers import follows_raw_pointers, with_unqualified_casts_marked
+from ascend_precision.backends.cpu.build.pointers import follows_raw_pointers, with_unqualified_casts_marked
 from ascend_precision.backends.worker.classifying import Ending, classify
 from ascend_precision.backends.worker.recording import Recording
 from ascend_precision.core.trial import TestResult as Result

@@ -6,7 +6,7 @@ import unittest
 import numpy as np
 import pytest
 import torch
-from ascend_precision.backends.cpu.socs import find_soc
+from ascend_precision.core.chips import find_chip
 from torch.overrides import TorchFunctionMode
 
 pytestmark = pytest.mark.usefixtures("lab")
@@ -160,7 +160,7 @@ def test_the_helpers_make_inputs_and_repeat_or_skip_tests():
 
 @pytest.mark.parametrize("name", ["910B4-1", "910_9381", "910_9372", "910_9392"])
 def test_every_chip_of_the_two_series_has_a_name(name):
-    assert find_soc(f"ascend{name.lower()}").name == f"Ascend{name}"
+    assert find_chip(f"ascend{name.lower()}").name == f"Ascend{name}"
 
 
 def test_a_failed_comparison_that_a_watcher_overrules_lets_the_test_go_on(case):

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ....core.finding import Finding, Location, Related
-from ....instrument.program import Program
-from ....instrument.sides import sides_of
-from ....instrument.syntax import Call, Node
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.sides import sides_of
+from ....instrument.cpp.syntax import Call, Node
 from .subject import Subject
 
 _MOST_KEYS_SHOWN = 12

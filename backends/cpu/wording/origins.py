@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ....core.finding import SHORT_FILL, Finding
 from ....core.wording import counted
-from ....instrument import api
+from ....instrument.ascendc import api
 from .subject import Subject
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ....core.finding import Finding, Location, Related
 from ....core.trace import Hazard, Launch, Site
-from ....instrument import api
-from ....instrument.program import Program
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ....core.finding import Finding, Related
-from ....instrument.flow import definitions
+from ....instrument.cpp.flow import definitions
 from .subject import Subject
 
 

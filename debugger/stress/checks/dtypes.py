@@ -112,7 +112,7 @@ def _further(session: Session, sample: Sample, wider: Sample) -> None:
     if sample.dtype not in ("float16", "bfloat16"):
         return
     if session.is_emulated and not session.has("half-arithmetic") and (ulps := session.ask(sample).ulps) > _IMPRECISE:
-        widened = session.ask(replace(sample, conditions=Conditions(widen=True)))
+        widened = session.ask(replace(sample, conditions=Conditions(keep_float32=True)))
         if widened.passes and widened.ulps <= 1:
             message = (
                 f"It computes in {sample.dtype} and errs by {ulps:.1f} ULP, where float32 gives {widened.ulps:.1f}."
@@ -131,7 +131,9 @@ def _accumulation(session: Session, base: Sample, wider: str) -> None:
         sample = base.resized(with_size(small, axis, length))
         if session.has("accumulation") or math.prod(sample.shape) > 2**20 or session.ask(sample).verdict != "wrong":
             continue
-        widened = replace(sample, conditions=Conditions(widen=True)) if session.is_emulated else sample.in_dtype(wider)
+        widened = (
+            replace(sample, conditions=Conditions(keep_float32=True)) if session.is_emulated else sample.in_dtype(wider)
+        )
         is_shorter_right = session.ask(base.resized(small)).passes or session.ask(base).passes
         if is_shorter_right and session.ask(widened).passes:
             message = f"It accumulates in {base.dtype}: along an axis of {length}, {session.ask(sample).detail}."

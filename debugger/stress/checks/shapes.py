@@ -51,7 +51,7 @@ def _around(sizes: Iterable[int]) -> list[int]:
 
 
 def _core_count(session: Session) -> int:
-    return session.tested.bench.cores if session.tested else _USUAL_CORES
+    return session.tested.backend.cores if session.tested else _USUAL_CORES
 
 
 def _along(base: Sample, axis: int, size: int) -> Shape:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from ....core import dtypes
 from ....core.finding import Location
 from ....core.sample import Example, Sample
-from ....core.trial import Bench, Conditions, Schedule, TestResult, TestRun
+from ....core.trial import Backend, Conditions, Schedule, TestResult, TestRun
 from ....core.wording import counted
-from ....instrument import api
-from ....instrument.program import Program
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
 from ..narrowing import with_size
 from ..session import Session
 
@@ -23,25 +23,25 @@ _LIVELY = "torch.empty({shape}).uniform_(-1, 2)"
 def check(session: Session) -> str:
     if session.tested is None:
         return _fallback_of_function(session)
-    bench, results = session.tested.bench, [r for r in session.tested.results if r.status == "passed"]
-    _fallbacks(session, bench, results)
-    if bench.is_emulated:
-        _lines(session, bench, results)
-    _paths(session, bench, results)
+    backend, results = session.tested.backend, [r for r in session.tested.results if r.status == "passed"]
+    _fallbacks(session, backend, results)
+    if backend.is_emulated:
+        _lines(session, backend, results)
+    _paths(session, backend, results)
     for example in session.examples:
-        _tolerance(session, bench, example)
-    _comparisons(session, bench, results)
-    if bench.is_emulated:
-        _inert(session, bench, results)
-    return "fallbacks, paths, tolerances, comparisons" + ", lines, and what the inputs hide" * bench.is_emulated
+        _tolerance(session, backend, example)
+    _comparisons(session, backend, results)
+    if backend.is_emulated:
+        _inert(session, backend, results)
+    return "fallbacks, paths, tolerances, comparisons" + ", lines, and what the inputs hide" * backend.is_emulated
 
 
-def _place_of(bench: Bench, test: str) -> Location:
+def _place_of(backend: Backend, test: str) -> Location:
     path, *names = test.partition("[")[0].split("::")
     try:
-        nodes = ast.walk(ast.parse((bench.operator.project / path).read_bytes()))
+        nodes = ast.walk(ast.parse((backend.operator.project / path).read_bytes()))
     except (OSError, SyntaxError, ValueError):
-        return Location(bench.operator.kernels[0].path, 1)  # the test is one of our making
+        return Location(backend.operator.kernels[0].path, 1)  # the test is one of our making
     return Location(
         path, next((n.lineno for n in nodes if isinstance(n, ast.FunctionDef) and [n.name] == names[-1:]), 1)
     )
@@ -68,21 +68,21 @@ def _fallback_of_function(session: Session) -> str:
     return "CPU fallbacks"
 
 
-def _fallbacks(session: Session, bench: Bench, results: list[TestResult]) -> None:
+def _fallbacks(session: Session, backend: Backend, results: list[TestResult]) -> None:
     for result in (result for result in results if result.unlaunched):
         inputs = ", ".join(map(str, result.unlaunched[0]))
         message = f"For {inputs}, no kernel is launched: the test checks the host or a CPU fallback."
-        _warn(session, "cpu-fallback", message, _place_of(bench, result.test))
+        _warn(session, "cpu-fallback", message, _place_of(backend, result.test))
 
 
-def _lines(session: Session, bench: Bench, results: list[TestResult]) -> None:
+def _lines(session: Session, backend: Backend, results: list[TestResult]) -> None:
     run = {frame for result in results for launch in result.launches for site in launch.sites for frame in site.frames}
-    calls = Program(bench.operator, bench.sources).kernel_calls
+    calls = Program(backend.operator, backend.sources).kernel_calls
     # A macro's lines are all put down to its use.
     doing = [
         c.node
         for c in calls
-        if c.name in (*api.VECTOR, *api.COPIES, *api.SCALAR) and bench.operator.owns(c.node.file.path)
+        if c.name in (*api.VECTOR, *api.COPIES, *api.SCALAR) and backend.operator.owns(c.node.file.path)
     ]
     never = sorted({node.location for node in doing if not any(node.statement.spans(frame) for frame in run)})
     if never:
@@ -94,12 +94,12 @@ def _lines(session: Session, bench: Bench, results: list[TestResult]) -> None:
         )
 
 
-def _paths(session: Session, bench: Bench, results: list[TestResult]) -> None:
+def _paths(session: Session, backend: Backend, results: list[TestResult]) -> None:
     """Only paths that the operator has: it must take such a size, and then use more cores or tiles."""
     base = next((base for base in session.bases if base.shape and not session.examples[base.example].fixed), None)
     if base is None:
         return
-    place = _place_of(bench, session.examples[base.example].source)
+    place = _place_of(backend, session.examples[base.example].source)
     mains = [max(inputs, key=lambda t: math.prod(t.shape)) for result in results for inputs in result.inputs if inputs]
     if all(math.prod(main.shape[-1:]) * dtypes.itemsize(main.dtype) % _BLOCK == 0 for main in mains):
         answer = session.ask(base.resized(with_size(base.shape, -1, base.shape[-1] + 1)))
@@ -114,7 +114,7 @@ def _paths(session: Session, bench: Bench, results: list[TestResult]) -> None:
         _warn(session, "one-tile-only", "No test gives a core a second tile, so no buffer is ever used again.", place)
 
 
-def _tolerance(session: Session, bench: Bench, example: Example) -> None:
+def _tolerance(session: Session, backend: Backend, example: Example) -> None:
     """Exact equality is right for an operator that is exact, so there it takes a miss on other values."""
     base = next((base for base in session.bases if base.example == example.sample.example), None)
     if base is None or example.tolerance is None or example.no_reference:
@@ -123,33 +123,33 @@ def _tolerance(session: Session, bench: Bench, example: Example) -> None:
     if answer.passes and answer.below_ulp > 0.5 and (not is_exact or answer.misses_stated):
         message = f"The tolerance, {example.tolerance}, is less than one ULP of {answer.dtype}, "
         message += "so a correct result that rounds the other way fails."
-        _warn(session, "tolerance-below-ulp", message, _place_of(bench, example.source))
+        _warn(session, "tolerance-below-ulp", message, _place_of(backend, example.source))
 
 
 def _size(result: TestResult) -> int:
     return sum(math.prod(tensor.shape) for inputs in result.inputs for tensor in inputs)
 
 
-def _comparisons(session: Session, bench: Bench, results: list[TestResult]) -> None:
+def _comparisons(session: Session, backend: Backend, results: list[TestResult]) -> None:
     """On the largest case of each test function, where one element weighs least."""
     largest = {
         result.test.partition("[")[0]: result.test for result in sorted(results, key=_size) if result.launch_count
     }
     has_reals = any("float" in session.ask(example.sample).dtype for example in session.examples)
     session.look_at_the_clock()
-    session.rig.close()
+    session.client.close()
     kinds = {"garbage": ("accepts-wrong-element", "a wrong value")} | (
         {"nan": ("accepts-nan", "NaN")} if has_reals else {}
     )
     runs = [TestRun(tuple(largest.values()), corrupt=how, corrupts_one=True) for how in kinds]  # type: ignore[arg-type]
-    for (kind, what), reruns in zip(kinds.values(), bench.test(bench.sources, runs), strict=True):
+    for (kind, what), reruns in zip(kinds.values(), backend.test(backend.sources, runs), strict=True):
         if blind := [result.test for result in reruns if result.status == "passed" and result.test in largest.values()]:
             message = f"{blind[0].rpartition('::')[2]} still passes with {what} in one element of the output."
-            _warn(session, kind, message, _place_of(bench, blind[0]))
+            _warn(session, kind, message, _place_of(backend, blind[0]))
 
 
 def _disturbed(sample: Sample, key: int) -> Sample:
-    return replace(sample, conditions=Conditions(Schedule(), disturbed=key))
+    return replace(sample, conditions=Conditions(Schedule(), perturbed=key))
 
 
 def _hidden_sites(session: Session, example: Example) -> Iterator[tuple[int, Location]]:
@@ -168,12 +168,12 @@ def _hidden_sites(session: Session, example: Example) -> Iterator[tuple[int, Loc
                 yield key, location
 
 
-def _inert(session: Session, bench: Bench, results: list[TestResult]) -> None:
+def _inert(session: Session, backend: Backend, results: list[TestResult]) -> None:
     hidden = dict(site for example in session.examples if not example.fixed for site in _hidden_sites(session, example))
     session.look_at_the_clock()
-    session.rig.close()
+    session.client.close()
     keys = list(hidden)[:_MOST_LISTED]
-    runs = bench.test(bench.sources, [TestRun(conditions=Conditions(Schedule(), disturbed=key)) for key in keys])
+    runs = backend.test(backend.sources, [TestRun(conditions=Conditions(Schedule(), perturbed=key)) for key in keys])
     unnoticed = (key for key, reruns in zip(keys, runs, strict=True) if not any(r.is_failure for r in reruns))
     if places := sorted({hidden[key] for key in unnoticed}):
         example = session.examples[0]

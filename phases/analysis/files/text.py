@@ -11,8 +11,8 @@ import numpy as np
 
 from ....core import dtypes
 from ....core.errors import NotChecked
-from ....instrument.dumps import RESOLUTION, Dump, read_dumps
-from ....instrument.syntax import readable
+from ....core.text import decode
+from ....instrument.probes.dumps import RESOLUTION, Dump, read_dumps
 from .lines import NUMBER, Line, lines_of, nesting_of, possible_values, split_titles
 from .saved import Contents, Omitted, Saved
 
@@ -27,7 +27,7 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "line":
 
 
 def decoded(data: bytes) -> str:
-    text = (data.decode("utf-16", errors="replace") if data.startswith(_UTF16) else readable(data)).translate(_PLAIN)
+    text = (data.decode("utf-16", errors="replace") if data.startswith(_UTF16) else decode(data)).translate(_PLAIN)
     return unicodedata.normalize("NFKC", _COLOUR.sub("", text))  # full-width digits and commas
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace as replace_fields
 
 from ....core.finding import Related
 from ....core.trace import Hazard
-from ....instrument import api
-from ....instrument.edits import insert_after, insert_before, remove, replace
-from ....instrument.events import barrier_for, event_edits
-from ....instrument.flow import storage_of
-from ....instrument.program import Program
-from ....instrument.syntax import Call, Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.flow import storage_of
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Call, Node
+from ....instrument.rewrite.edits import insert_after, insert_before, remove, replace
+from ....instrument.rewrite.events import barrier_for, event_edits
 from ..candidate import Candidate, Situation
 
 _POSITIONS = {"MTE2_V": "VECIN", "V_MTE2": "VECIN", "V_MTE3": "VECOUT", "MTE3_V": "VECOUT"}
@@ -41,7 +41,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     races = []
     for hazard in situation.hazards("pipe-race"):
         earlier, later = situation.call(hazard.other), situation.call(hazard.site)
-        if (hazard.is_error or hazard.foreseen) and earlier and later:
+        if (hazard.is_error or hazard.is_predicted) and earlier and later:
             races.append(
                 _Race(
                     f"{hazard.facts['from']}_{hazard.facts['to']}",

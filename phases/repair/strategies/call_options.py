@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import replace
-from ....instrument.program import Program
-from ....instrument.syntax import Call
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Call
+from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
 _GELUS = ("Gelu", "FasterGelu", "FasterGeluV2")

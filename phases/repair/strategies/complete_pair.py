@@ -5,11 +5,11 @@ from itertools import takewhile
 
 from ....core.finding import Related
 from ....core.trace import Hazard
-from ....instrument import api
-from ....instrument.edits import insert_after
-from ....instrument.flow import storage_of
-from ....instrument.program import Program, Variable
-from ....instrument.syntax import Call, Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.flow import storage_of
+from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.syntax import Call, Node
+from ....instrument.rewrite.edits import insert_after
 from ..candidate import Candidate, Situation
 
 

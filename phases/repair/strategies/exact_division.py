@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import Edit, insert_after, insert_before, remove, replace
-from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+from ....instrument.rewrite.edits import Edit, insert_after, insert_before, remove, replace
 from ..buffers import new_buffer
 from ..candidate import Candidate, Situation
 from ..writing import as_element, vector_barrier

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ....core.case import Shape, TensorInfo
-from ....instrument.edits import replace
-from ....instrument.outputs import allocates, makers_of
-from ....instrument.syntax import Call
+from ....instrument.ascendc.outputs import allocates, makers_of
+from ....instrument.cpp.syntax import Call
+from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    misfit = situation.evidence.case.misfit
+    misfit = situation.evidence.case.output_mismatch
     if misfit is None or misfit.shape is None:
         return
     message = f"As it is made here, {misfit}."

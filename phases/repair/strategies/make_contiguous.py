@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import Edit, insert_before, replace
-from ....instrument.program import Variable
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Variable
+from ....instrument.rewrite.edits import Edit, insert_before, replace
 from ..candidate import Candidate, Situation
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument.edits import replace
+from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....core.finding import Finding
-from ....instrument.edits import Edit, replace
-from ....instrument.program import Program
-from ....instrument.syntax import Call
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Call
+from ....instrument.rewrite.edits import Edit, replace
 from ..candidate import Candidate, Situation
 
 # By the way in which an argument is misread: the type that it must have.

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument import api
-from ....instrument.edits import Edit, insert_before, replace
-from ....instrument.flow import definitions
-from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.flow import definitions
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+from ....instrument.rewrite.edits import Edit, insert_before, replace
 from ..candidate import Candidate, Situation
 from ..writing import padded_copy
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....instrument.edits import Edit, insert_after
+from ....instrument.rewrite.edits import Edit, insert_after
 from ..candidate import Candidate, Situation
 
 _OVERRUNS = ("gm-fault", "gm-write-overrun", "gm-read-overrun", "endless", "ub-fault", "crash")

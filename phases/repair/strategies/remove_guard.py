@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ....instrument.edits import Edit
 from ....instrument.probes import MACRO
+from ....instrument.rewrite.edits import Edit
 from ..candidate import Candidate, Situation
 
 

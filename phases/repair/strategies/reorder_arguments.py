@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from ....core.finding import Related
-from ....instrument.edits import replace
+from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
-from ..slips.priors import likeness
+from ..mutations.priors import likeness
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ....instrument.edits import replace
-from ....instrument.flow import backward_slice
+from ....instrument.cpp.flow import backward_slice
+from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 from ..writing import integer_value
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import insert_before, replace
-from ....instrument.flow import storage_of
-from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.flow import storage_of
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+from ....instrument.rewrite.edits import insert_before, replace
 from ..buffers import new_buffer
 from ..candidate import Candidate, Situation
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import Edit, replace, replace_with_lines, rewritten
-from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+from ....instrument.rewrite.edits import Edit, replace, replace_with_lines, rewritten
 from ..candidate import Candidate, Situation
 from ..writing import as_factor, integer_value
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import Edit, replace_with_lines
-from ....instrument.events import event_lines
+from ....instrument.ascendc import api
+from ....instrument.rewrite.edits import Edit, replace_with_lines
+from ....instrument.rewrite.events import event_lines
 from ..buffers import new_buffer
 from ..candidate import Candidate, Situation
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import insert_before, replace
-from ....instrument.syntax import Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.syntax import Node
+from ....instrument.rewrite.edits import insert_before, replace
 from ..candidate import Candidate, Situation
 from ..writing import as_element, vector_barrier
 

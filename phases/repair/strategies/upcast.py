@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ....instrument import api
-from ....instrument.edits import Edit, insert_after, insert_before, replace, rewritten
-from ....instrument.flow import LOOPS
-from ....instrument.program import Variable
-from ....instrument.syntax import CASTS, Call, Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.flow import LOOPS
+from ....instrument.cpp.program import Variable
+from ....instrument.cpp.syntax import CASTS, Call, Node
+from ....instrument.rewrite.edits import Edit, insert_after, insert_before, replace, rewritten
 from ..candidate import Candidate, Situation
 from ..writing import as_factor, integer_value
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.edits import Edit, replace
-from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+from ....instrument.rewrite.edits import Edit, replace
 from ..candidate import Candidate, Situation
 
 _WIDER = {"uint8_t": "uint32_t", "uint16_t": "uint32_t", "int8_t": "int32_t", "int16_t": "int32_t", "short": "int"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....instrument.edits import replace
+from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
 _ZEROED = {"empty": "zeros", "empty_like": "zeros_like", "new_empty": "new_zeros"}

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....core.finding import Location
+from ....core.text import decode
 from ....instrument.dryrun.values import Term
-from ....instrument.syntax import readable
 from ..design import Design
 from .python_source import Reader, Unreadable, assignments, source_of
 
@@ -57,7 +57,7 @@ def from_design(design: Design, leaves: Mapping[str, Term]) -> Iterator[Expected
 
 
 def from_test(path: str, data: bytes, torch_names: Sequence[str], leaves: Mapping[str, Term]) -> Iterator[Expected]:
-    module = _parsed(readable(data)) or ast.Module([], [])
+    module = _parsed(decode(data)) or ast.Module([], [])
     functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
     outside = [node for node in module.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
     for body in (outside, *(node.body for node in ast.walk(module) if isinstance(node, ast.FunctionDef))):

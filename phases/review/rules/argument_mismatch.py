@@ -7,8 +7,8 @@ usually in the wrong order.
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument.program import Program
-from ....instrument.syntax import Node
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
 from ..rule import Example, Match, Rule, Unchecked
 from ..subject import Subject
 

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ....core.finding import Related
+from ....instrument.cpp.program import Variable
 from ....instrument.dryrun.expressions import number
-from ....instrument.program import Variable
 from ..rule import Example, Match, Rule, Unchecked
 from ..subject import Subject
 

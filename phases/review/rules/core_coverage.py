@@ -10,11 +10,11 @@ from itertools import pairwise
 
 from ....core.finding import Related
 from ....core.wording import counted
+from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice, definitions
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Call, Node
 from ....instrument.dryrun.record import DryRun
 from ....instrument.dryrun.values import SIZES
-from ....instrument.flow import BLOCK_INDEX, backward_slice, definitions
-from ....instrument.program import Program
-from ....instrument.syntax import Call, Node
 from ..coverage import Gap, drops_tail, output_gaps, touches
 from ..rule import Example, Match, Rule
 from ..subject import Subject

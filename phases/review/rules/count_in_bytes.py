@@ -5,8 +5,8 @@ Both count elements, so they cover two or four times too much.
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.units import is_wide
+from ....instrument.ascendc import api
+from ....instrument.ascendc.units import is_wide
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

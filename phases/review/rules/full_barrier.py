@@ -6,7 +6,7 @@ needed. One before or after the loop costs little and is not flagged.
 
 from collections.abc import Iterator
 
-from ....instrument.flow import in_loop
+from ....instrument.cpp.flow import in_loop
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

@@ -8,10 +8,10 @@ result is then widened or summed.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ....instrument import api
+from ....instrument.ascendc import api
+from ....instrument.cpp.syntax import Node
 from ....instrument.dryrun.record import Step
 from ....instrument.dryrun.values import Term
-from ....instrument.syntax import Node
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

@@ -19,7 +19,7 @@ def _check(subject: Subject) -> Iterator[Match]:
         for tensor in (tensor for tensor in run.inputs if tensor.name not in reported):
             reads = touches(run, tensor, writing=False)
             gap = first_gap(tensor, reads) if reads else None
-            if gap is None or drops_tail(gap) or not subject.survey.is_pinned(run, tensor):
+            if gap is None or drops_tail(gap) or not subject.dry_runner.is_pinned(run, tensor):
                 continue
             reported.add(tensor.name)
             step = reads[0].step

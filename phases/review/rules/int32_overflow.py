@@ -12,7 +12,7 @@ from ..subject import Subject
 
 def _check(subject: Subject) -> Iterator[Match]:
     subject.runs()
-    for run in subject.survey.runs:
+    for run in subject.dry_runner.runs:
         for node, value, into, _ in [entry for entry in run.narrowings if entry.into.endswith("32_t")][:1]:
             yield Match(node, f"For {run.label}, {value} does not fit {into}.")
             return

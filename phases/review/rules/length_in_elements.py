@@ -5,9 +5,9 @@ Its length counts bytes, so only a half or a quarter of the data moves. Multiply
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.flow import definitions
-from ....instrument.units import is_wide
+from ....instrument.ascendc import api
+from ....instrument.ascendc.units import is_wide
+from ....instrument.cpp.flow import definitions
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

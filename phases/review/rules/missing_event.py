@@ -5,9 +5,9 @@ This is the coarse form of unordered-buffer, for kernels whose tiles cannot be w
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.flow import storage_of
-from ....instrument.program import Program
+from ....instrument.ascendc import api
+from ....instrument.cpp.flow import storage_of
+from ....instrument.cpp.program import Program
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

@@ -7,8 +7,8 @@ one that the kernel may write in place.
 
 from collections.abc import Iterator
 
-from ....instrument.program import Program, Variable
-from ....instrument.syntax import Call, Node
+from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.syntax import Call, Node
 from ..rule import Example, Match, Rule, Unchecked
 from ..subject import Subject
 

@@ -6,10 +6,10 @@ Bytes are right for a GM_ADDR before it is cast.
 
 from collections.abc import Iterator
 
-from ....instrument import api
-from ....instrument.flow import definitions
-from ....instrument.syntax import Node
-from ....instrument.units import is_wide
+from ....instrument.ascendc import api
+from ....instrument.ascendc.units import is_wide
+from ....instrument.cpp.flow import definitions
+from ....instrument.cpp.syntax import Node
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

@@ -6,7 +6,7 @@ so is a copy of one element.
 
 from collections.abc import Iterator
 
-from ....instrument.flow import counts_iterations, definitions
+from ....instrument.cpp.flow import counts_iterations, definitions
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

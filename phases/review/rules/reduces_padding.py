@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ....instrument import api
+from ....instrument.ascendc import api
 from ....instrument.dryrun.record import Step
 from ....instrument.dryrun.values import Term
 from ..formula.terms import FUNCTIONS, LEAVES, REDUCTIONS, evaluate, name_of, walk

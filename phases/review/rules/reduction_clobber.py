@@ -6,7 +6,7 @@ Give the result a buffer of its own, or reduce a copy. Reducing in place is fine
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument import api
+from ....instrument.ascendc import api
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

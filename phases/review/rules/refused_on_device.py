@@ -6,9 +6,9 @@ through int32_t, compute in float, and take functions such as exp from the vecto
 
 from collections.abc import Iterator
 
-from ....instrument.program import Program
-from ....instrument.sides import head_of
-from ....instrument.syntax import Call, Node
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.sides import head_of
+from ....instrument.cpp.syntax import Call, Node
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

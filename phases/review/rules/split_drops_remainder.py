@@ -6,7 +6,7 @@ reads the form of the code, for kernels whose arithmetic cannot be worked throug
 
 from collections.abc import Iterator
 
-from ....instrument.flow import definitions
+from ....instrument.cpp.flow import definitions
 from ..coverage import output_gaps
 from ..rule import Example, Match, Rule
 from ..subject import Subject

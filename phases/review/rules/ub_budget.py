@@ -7,8 +7,8 @@ float32 casts. InitBuffer does not check, and small inputs never reach the end o
 from collections.abc import Iterator
 
 from ....core.finding import Related
+from ....instrument.cpp.flow import definitions
 from ....instrument.dryrun.host import UB_BYTES
-from ....instrument.flow import definitions
 from ..budget import coefficient
 from ..rule import Example, Match, Rule
 from ..subject import Subject

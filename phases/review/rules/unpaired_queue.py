@@ -7,9 +7,9 @@ tensor that is allocated once and kept to the end is not flagged.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ....instrument.flow import in_loop, storage_of
-from ....instrument.program import Variable
-from ....instrument.syntax import Call
+from ....instrument.cpp.flow import in_loop, storage_of
+from ....instrument.cpp.program import Variable
+from ....instrument.cpp.syntax import Call
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

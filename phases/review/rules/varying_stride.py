@@ -6,9 +6,9 @@ The last one is shorter, so it starts too early. Offsets take the full length; c
 from collections.abc import Iterator
 from itertools import permutations
 
-from ....instrument.flow import BLOCK_INDEX, backward_slice, conditions_over, counts_iterations, definitions
-from ....instrument.program import Program
-from ....instrument.syntax import Call, Node
+from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice, conditions_over, counts_iterations, definitions
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Call, Node
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 

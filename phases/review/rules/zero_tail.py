@@ -5,7 +5,7 @@ The last full share is then never computed. Subtract what the others take from t
 
 from collections.abc import Iterator
 
-from ....instrument.flow import backward_slice
+from ....instrument.cpp.flow import backward_slice
 from ..coverage import output_gaps
 from ..rule import Example, Match, Rule
 from ..subject import Subject

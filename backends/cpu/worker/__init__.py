@@ -1,0 +1,1 @@
+"""The emulator's half of the worker."""

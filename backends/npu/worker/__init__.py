@@ -1,0 +1,1 @@
+"""A real card's half of the worker."""

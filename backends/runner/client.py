@@ -1,0 +1,54 @@
+"""Starts the worker and hands it jobs."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from ...core.errors import NotChecked
+from .jobs import WORKER_PACKAGE, Job, send
+from .journal import restore
+from .processes import Children
+
+
+def environment(*python_path: str) -> dict[str, str]:
+    """Our torch_npu comes first on the path, and torch must not load the real one as a plug-in."""
+    inherited = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([*python_path, *inherited]),
+        "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
+    }
+
+
+class Worker:
+    """Importing torch takes seconds, so one process does it while the build runs and then forks for each job."""
+
+    def __init__(self, children: Children, scratch: Path, environment: Mapping[str, str]) -> None:
+        self._scratch, self._log = scratch, scratch / "worker.log"
+        command = [sys.executable, "-m", f"{WORKER_PACKAGE}.server", str(os.getpid())]
+        with self._log.open("wb") as log:
+            self._process = children.start(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=scratch, env=environment
+            )
+
+    def attach(self, setup: str | None) -> None:
+        """With the emulator's setup, or None for a real device."""
+        self.ask(setup)
+
+    def run(self, jobs: Sequence[Job]) -> list[int]:
+        """Runs the jobs side by side. Returns their exit statuses, negative for a signal."""
+        statuses = self.ask(list(jobs))
+        restore(self._scratch)
+        return statuses
+
+    def ask(self, request: object) -> Any:
+        try:
+            send(cast(BinaryIO, self._process.stdin), request)
+            return pickle.load(cast(BinaryIO, self._process.stdout))
+        except (EOFError, BrokenPipeError):
+            last_words = self._log.read_text(errors="replace").strip().splitlines()[-1:] or ["no message"]
+            raise NotChecked(f"The worker process stopped: {last_words[0]}\nRun `ascend-precision doctor`.") from None

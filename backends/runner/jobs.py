@@ -1,0 +1,143 @@
+"""What the command and its worker say to each other. Both ends are this package, over private pipes and files."""
+
+import math
+import pickle
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+from ...core.case import Case, InputChange
+from ...core.doubts import Ruling, Site
+from ...core.tolerance import Tolerance
+from ...core.trial import TestRun, Trial
+from ...projects.discovery import Selection
+
+WORKER_PACKAGE = "ascend_precision.backends.worker"
+SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"  # read by the stand-in torch_npu
+# How the engine and the stand-ins begin the message of an exception that is our gap.
+GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ", "GetWorkspaceSize not in libopapi.so")
+# One call of the operator, host code included, may take this many times the limit for one core.
+CALL_LIMIT_FACTOR = 30
+
+
+@dataclass(frozen=True)
+class Judging:
+    """What the user adds to the tests' own checks."""
+
+    reference: str | None = None
+    tolerance: Tolerance | Literal["standard"] | None = None
+    captures: bool = False  # write each saved case for another machine too
+    most_elements: float = math.inf  # of one call's inputs
+
+
+@dataclass(frozen=True)
+class OnDevice:
+    repeats: int
+    is_marked: bool  # the host code says when it launches
+    as_installed: bool  # the user's own package runs, and no build of ours
+
+
+@dataclass(frozen=True)
+class Context:
+    project: Path  # the scratch copy
+    source_files: frozenset[str]
+    torch_names: tuple[str, ...]
+    replaced_libraries: tuple[str, ...]
+    selection: Selection
+    reference: str | None
+    seconds: float  # the limit for one core
+    origin: Path  # the user's own tree
+    tolerance: Tolerance | Literal["standard"] | None = None  # applied besides the test's own
+    script: str | None = None  # the operator's debug script, whose reference stands in for one that is lacking
+    device: OnDevice | None = None  # None: the emulator
+    captures: bool = False
+    most_elements: float = math.inf
+    is_program: bool = False
+    lender: Path | None = None  # a saved case whose reference may stand in too
+    rulings: Mapping[tuple[str, Site], Ruling] = field(default_factory=dict)  # by test function and site
+    started: float = field(default_factory=time.time)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run of the tests, trials of a saved case, its description for a file in a folder, or a look at the device."""
+
+    context: Context
+    libraries: tuple[Path, ...]  # the kernels first
+    folder: Path  # for its results, its output and its saved cases
+    run: TestRun | None = None
+    case: Path | None = None
+    trials: tuple[Trial, ...] = ()
+    describe: tuple[InputChange, Path] | None = None
+    is_experiment: bool = True  # anything but the user's own tests, as they are, on the user's own sources
+
+    @property
+    def module(self) -> str:
+        if not (self.run or self.case):
+            return "..npu.worker.identify"
+        return ".suite" if self.run else ".case_code" if self.describe else ".replay"
+
+    @property
+    def is_emulated(self) -> bool:
+        return self.context.device is None
+
+    @property
+    def results(self) -> Path:
+        return self.folder / "results"
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A job that answers requests, on the worker's own pipes, until it gets None."""
+
+    module: str  # with a `converse`
+    subject: Any
+    folder: Path
+    is_emulated: bool
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output"
+
+
+@dataclass(frozen=True)
+class Ended:
+    """Comes in place of an answer when a conversation's process has ended."""
+
+    status: int
+
+
+@dataclass(frozen=True)
+class Started:
+    """Sent before a test, so that a crash can be put down to it."""
+
+    test: str
+    call: Case | None = None  # the one that is about to be made
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Sent after the last test, since a test may end the process with any status."""
+
+
+def send(stream: BinaryIO, message: object) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
+
+
+def receive_all(path: Path) -> Iterator[Any]:
+    """The messages that were written whole before the writer ended."""
+    if not path.exists():
+        return
+    with path.open("rb") as stream:
+        while True:
+            try:
+                yield pickle.load(stream)
+            except (EOFError, pickle.UnpicklingError):
+                return

@@ -1,0 +1,46 @@
+// The conditions of a run. The worker sets them by name; see control.cpp.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ascend_emu {
+
+// Which instructions are held back for as long as the kernel's own synchronisation allows.
+enum class Hold : int64_t { Nothing, Site, Pipe, Random };
+// Which half-precision instructions keep their results in float, for the question "what if?".
+enum class Widen : int64_t { Nothing, Everything, AllButSite };
+
+struct Options {
+    std::string soc;
+    int64_t vector_cores = 48;
+    int64_t cube_cores = 24;
+    int64_t ub_bytes = 192 * 1024;
+    int64_t forced_blocks = 0;
+    int64_t auto_sync = -1;  // negative: as the kernel was built
+    int64_t tiling_key = 0;
+
+    int64_t hold = 0;
+    int64_t hold_key = 0;  // the site's key, the pipe or the seed
+    int64_t overtake = 0;  // whether later instructions of its own pipe may pass a held one
+    int64_t reverse_cores = 0;
+    int64_t cache = 0;         // whether scalar accesses to GM go through each core's cache, or straight to memory
+    int64_t other_poison = 0;  // whether fresh memory holds finite garbage in place of NaN
+    int64_t widen = 0;
+    int64_t widen_key = 0;
+    int64_t disturbed_key = 0;  // the site whose real results in UB are changed, to see whether anything notices
+
+    int64_t trace = 0;
+    int64_t echo = 1;          // whether printf and DumpTensor reach standard output as well as the report
+    int64_t raise_faults = 1;  // the worker lets the test go on, to learn what it expected
+    int64_t core_milliseconds = 10000;
+    int64_t allocation_limit = 0;
+
+    int64_t threads = 1;
+    int64_t thread_bytes = 2 << 20;  // launches whose tensors are smaller stay on one thread
+    int64_t portable = 0;            // whether to do without the host's optional vector instructions
+};
+
+extern Options options;
+
+}  // namespace ascend_emu

@@ -1,0 +1,116 @@
+// Following individual elements. While tracking is on, the units say where every value goes, and each
+// tracker keeps its own shadow of memory. Addresses are the host's, so UB and GM need no telling apart.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "../json.h"
+#include "../observer.h"
+#include "../step.h"
+
+namespace ascend_emu {
+
+// No flow is longer than this many elements.
+constexpr uint32_t kChunk = 512;
+
+struct Span {
+    const uint8_t* at = nullptr;
+    Type type = Type::None;
+    uint32_t count = 0;
+    bool global = false;
+    int16_t slot = -1;
+
+    uint64_t address() const { return reinterpret_cast<uint64_t>(at); }
+    uint64_t bytes() const { return bytes_of(type, count); }
+    // A source of one element feeds every lane.
+    uint64_t address_of(uint32_t lane) const { return address() + (count > 1 ? lane * bits_in(type) / 8 : 0); }
+};
+
+struct Flow {
+    enum Kind {
+        Fill,   // `to` gets values from nowhere in memory
+        Move,   // `to` gets from[0]. Announced after the move; `data` points to the bytes that moved.
+        Lanes,  // each lane of `to` is computed from the same lane of the sources. Announced before the store.
+        Part,   // from[0] goes into the next Fold
+        Fold,   // `to` is a reduction of the Parts since the last; from[0] is the winner of a Max or Min
+    };
+
+    Kind kind;
+    Op op;
+    Span to;
+    // The third is the old destination of a multiply-add, or the bits of a Select.
+    Span from[3] = {};
+    // As floats, where the types are real; the bits of a Select as 0 and 1.
+    const float* values[3] = {};
+    const float* results = nullptr;
+    const uint8_t* data = nullptr;
+    bool takes_scalar = false;  // which is values[1], or for a Fill, results
+};
+
+struct Query {
+    const uint64_t* addresses;
+    uint64_t count;
+    uint32_t size;
+    double* errors;
+};
+
+class Tracker {
+public:
+    virtual ~Tracker() = default;
+
+    virtual void on_flow(const Actor& actor, const Flow& flow) = 0;
+    // What the scalar unit computes in between is not seen.
+    virtual void on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) = 0;
+    virtual void on_scalar_write(const Actor& actor, const Span& element, uint64_t bits) = 0;
+    // This memory has a new owner.
+    virtual void on_forget(const uint8_t* at, uint64_t bytes, bool global) = 0;
+    virtual void explain(const Query& query, Json& answer) = 0;
+
+    // Until this is set, a tracker is spared the scalar accesses that are in bounds and neither poison, NaN nor
+    // infinite.
+    bool wants_every_scalar = false;
+};
+
+using TrackerFactory = std::unique_ptr<Tracker> (*)();
+
+template <typename T>
+struct TrackerRegistration {
+    TrackerRegistration() {
+        registered<TrackerFactory>().push_back([]() -> std::unique_ptr<Tracker> { return std::make_unique<T>(); });
+    }
+};
+
+inline std::vector<std::unique_ptr<Tracker>> active_trackers;
+inline std::vector<std::unique_ptr<Tracker>>& trackers() { return active_trackers; }
+inline bool is_tracking() { return !active_trackers.empty(); }
+
+inline void announce(const Actor& actor, const Flow& flow) {
+    for (const auto& tracker : trackers()) tracker->on_flow(actor, flow);
+}
+
+inline void forget(const uint8_t* at, uint64_t bytes, bool global) {
+    for (const auto& tracker : trackers()) tracker->on_forget(at, bytes, global);
+}
+
+// Any length; the types must be of one size.
+inline void announce_move(const Actor& actor, Span to, Span from) {
+    const bool spreads = from.count == 1;
+    for (uint32_t left = to.count; left; left -= to.count) {
+        to.count = std::min(left, kChunk);
+        from.count = spreads ? 1 : to.count;
+        announce(actor, {Flow::Move, Op::Move, to, {from}, {}, nullptr, to.global ? from.at : to.at});
+        to.at += to.bytes();
+        from.at += spreads ? 0 : from.bytes();
+    }
+}
+
+inline void announce_fill(const Actor& actor, Op op, Span to, const float* scalar = nullptr) {
+    for (uint32_t left = to.count; left; left -= to.count) {
+        to.count = std::min(left, kChunk);
+        announce(actor, {Flow::Fill, op, to, {}, {}, scalar, nullptr, scalar != nullptr});
+        to.at += to.bytes();
+    }
+}
+
+}  // namespace ascend_emu

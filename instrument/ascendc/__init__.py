@@ -1,0 +1,1 @@
+"""What AscendC's calls and their arguments mean."""

@@ -1,0 +1,174 @@
+"""What the arguments of AscendC calls mean, for code that reads or edits a kernel."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from ..cpp.flow import definitions, is_constexpr_if
+from ..cpp.program import Program, Variable
+from ..cpp.syntax import Call, Node
+
+BINARY = ("Add", "Sub", "Mul", "Div", "Max", "Min")
+WITH_SCALAR = ("Adds", "Muls", "Maxs", "Mins")
+_WHOLE_NUMBER = ("Ceil", "Floor", "Trunc", "Round", "Sign")
+UNARY = (
+    *("Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Abs", "Relu", "Sigmoid", "Silu", "Tanh", *_WHOLE_NUMBER),
+    *("Log", "Log2", "Log10", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"),
+    *("Erf", "Erfc", "Frac", "Gelu", "FasterGelu", "FasterGeluV2"),
+)
+TAKES_SCALAR = (*WITH_SCALAR, "Axpy", "LeakyRelu", "Duplicate")
+REDUCTIONS = ("ReduceSum", "ReduceMax", "ReduceMin")
+ACCUMULATING = ("Axpy", "MulAddDst", "FusedMulAdd")
+PARTIAL_REDUCTIONS = tuple(f"{kind}Reduce{fold}" for kind in ("Block", "Whole") for fold in ("Sum", "Max", "Min"))
+# Calls whose result is rounded, and which therefore lose precision in half.
+ROUNDING = frozenset(
+    {"Add", "Sub", "Mul", "Div", "Adds", "Muls", "LeakyRelu", "ReduceSum", "Sum", "PairReduceSum"}
+    | {"BlockReduceSum", "WholeReduceSum", *ACCUMULATING, *UNARY} - {"Abs", "Relu", *_WHOLE_NUMBER}
+)
+_PLACING = (
+    *("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select", "Copy", "GatherMask"),
+    *("And", "Or", "Not", "Transpose", "Broadcast", "BroadCast", "Sort", "Sort32", "Extract", "Power", "SoftMax"),
+)
+VECTOR = ROUNDING.union(BINARY, WITH_SCALAR, UNARY, REDUCTIONS, PARTIAL_REDUCTIONS, _PLACING)
+COPIES = ("DataCopy", "DataCopyPad")
+SCALAR = ("GetValue", "SetValue")
+
+
+@dataclass(frozen=True)
+class Copy:
+    call: Call
+    direction: Literal["in", "out"]
+    gm: Node
+    local: Node
+    length: Node | None  # elements for a DataCopy by count, bytes for DataCopyPad, blocks otherwise
+    by_count: bool
+
+    @property
+    def offset(self) -> Node | None:
+        return index_of(self.gm)
+
+
+@dataclass(frozen=True)
+class VectorCall:
+    call: Call
+    tensors: list[Node]  # the destination first
+    count: Node | None  # None in the mask-and-repeat forms
+
+    @property
+    def sources(self) -> list[Node]:
+        if self.call.name in REDUCTIONS:
+            return self.tensors[1:2]
+        return self.tensors[1:] + self.tensors[:1] * (self.call.name in ACCUMULATING)
+
+
+def called_by(statement: Node) -> str:
+    """The name of the function, if the statement is nothing but a call."""
+    inner = statement.children[:1] if statement.kind == "expression_statement" else []
+    return Call(inner[0]).name if inner and inner[0].kind == "call_expression" else ""
+
+
+def index_of(tensor: Node) -> Node | None:
+    tensor = tensor.stripped()
+    if tensor.kind != "subscript_expression":
+        return None
+    index = tensor.children[-1]
+    return index.children[0] if index.kind == "subscript_argument_list" and index.children else index
+
+
+def copies(program: Program) -> list[Copy]:
+    """The copies between GM and UB."""
+    found = []
+    for call in program.kernel_calls:
+        if call.name not in COPIES or len(call.arguments) < 3:
+            continue
+        target, source, size = call.arguments[:3]
+        by_count = call.name == "DataCopy" and program.category_of(size) == "integer"
+        length = size if by_count else _burst_length(program, size)
+        if program.category_of(source) == "global":
+            found.append(Copy(call, "in", source, target, length, by_count))
+        elif program.category_of(target) == "global":
+            found.append(Copy(call, "out", target, source, length, by_count))
+    return found
+
+
+def _burst_length(program: Program, parameters: Node) -> Node | None:
+    """Where it is set several times, the last time before the copy, unless that is in another branch."""
+    found = []
+    values = definitions(program, parameters)
+    for value in values:  # which grows meanwhile
+        if value.kind == "call_expression" and (makers := program.callees(Call(value).name, value)):
+            returned = (n for maker in makers for result in maker.nodes["return_statement"] for n in result.children)
+            values += [origin for node in returned for origin in definitions(program, node) if origin not in values]
+            continue
+        fields = value.get("value") or value.get("arguments") or value
+        assigned = value.parent.get("left") if value.parent else None
+        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
+            found.append(fields.children[1])
+        elif assigned and assigned.name == "blockLen":
+            found.append(value)
+    function = program.function_of(parameters)
+    earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
+    if not earlier:
+        return found[0] if len(found) == 1 else None
+    last = max(earlier, key=lambda node: node.start)
+    is_certain = len(earlier) == 1 or (last.statement.parent or last).contains(parameters)
+    return last if is_certain else None
+
+
+def vector_calls(program: Program) -> list[VectorCall]:
+    found = []
+    for call in program.kernel_calls:
+        if call.name not in VECTOR or call.receiver or (program.callees(call.name, call.node) and not call.qualifier):
+            continue
+        tensors = [argument for argument in call.arguments if program.category_of(argument) == "local"]
+        if not tensors or tensors[0] is not call.arguments[0]:
+            continue
+        takes_one_more = call.name in (*TAKES_SCALAR, "Cast")
+        rest = [argument for argument in call.arguments if argument not in tensors][takes_one_more:]
+        counted = len(rest) == 1 or (call.name in REDUCTIONS and len(rest) == 2)
+        found.append(VectorCall(call, tensors, rest[0] if counted else None))
+    return found
+
+
+def element_type(program: Program, tensor: Node) -> str | None:
+    """The `T` of a LocalTensor<T> or GlobalTensor<T> expression, as the source spells it."""
+    tensor = tensor.stripped()
+    if tensor.kind == "subscript_expression":
+        return element_type(program, tensor["argument"])
+    if tensor.kind == "call_expression":
+        arguments = Call(tensor).template_arguments
+        return arguments[-1].text if arguments else None
+    variable = program.resolve(tensor)
+    return variable and element_type_of(program, variable)
+
+
+def element_type_of(program: Program, variable: Variable) -> str | None:
+    lists = program.type_of(variable).find("template_argument_list")
+    if lists and lists[0].children:
+        return lists[0].children[0].text
+    return element_type(program, variable.initialiser) if variable.initialiser else None
+
+
+def under_type_test(node: Node) -> bool:
+    """Whether the node is in a branch of an `if constexpr` that is about an element type."""
+    conditions = [holder["condition"].text for holder in node.ancestors() if is_constexpr_if(holder)]
+    return any(word in condition for condition in conditions for word in ("sizeof", "half", "float"))
+
+
+def event_of(call: Call) -> str | None:
+    """`MTE2_V` for a SetFlag or WaitFlag of that event."""
+    arguments = call.template_arguments
+    return arguments[0].compact.rpartition(":")[2] if call.name in ("SetFlag", "WaitFlag") and arguments else None
+
+
+@lru_cache(maxsize=4)
+def namespace_of(program: Program) -> str:
+    """`AscendC::` or its alias if the kernel spells it out, otherwise nothing."""
+    calls = [call for call in program.kernel_calls if call.name in VECTOR or call.name in COPIES]
+    used = any(
+        node.text.rstrip("; ").endswith("AscendC") and node.enclosing("compound_statement") is None
+        for file in program.kernel_files
+        for node in file.root.find("using_declaration")
+    )
+    spelled = next((call.qualifier for call in calls if call.qualifier), "")
+    return spelled or ("" if used else "AscendC::")

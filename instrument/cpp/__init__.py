@@ -1,0 +1,1 @@
+"""Reads C++: syntax trees, functions, variables and data flow."""

@@ -1,0 +1,1 @@
+"""Changes source text by byte spans."""

@@ -1,0 +1,1 @@
+"""Tries to break a patch before it is called verified."""

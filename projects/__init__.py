@@ -1,0 +1,1 @@
+"""Finds a project's operators, their sources and their tests."""

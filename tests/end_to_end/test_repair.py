@@ -1,0 +1,146 @@
+"""Other forms of the five faults, seeded into a correct operator."""
+
+import pytest
+from support.projects import sampled
+
+OP = "leaky_gate"
+# The edit that makes the fault, the text of the line to blame, and the kind.
+KERNEL_FAULTS = {
+    "offset-in-bytes": ("xGm[tile * TILE_LENGTH]", "xGm[tile * TILE_LENGTH * sizeof(float)]", "xGm[tile", "gm-offset"),
+    "no-core-offset": ("(__gm__ float*)gate + start", "(__gm__ float*)gate", "gateGm.SetGlobal", None),
+    "last-tile-dropped": ("(length + TILE_LENGTH - 1) / TILE_LENGTH", "length / TILE_LENGTH", "int32_t tiles", None),
+    "queue-the-wrong-way": ("TPosition::VECOUT", "TPosition::VECIN", "yQueue;", "missing-sync"),
+    "no-enque": ("        gateQueue.EnQue(gate);\n", "", "DataCopyPad(gate", "missing-sync"),
+    "no-free": ("        yQueue.FreeTensor(y);\n", "", "DataCopyPad(yGm", "missing-sync"),
+    "missing-step": ("        Mul(y, y, gate, count);\n", "", "yQueue.EnQue", "missing-step"),
+    "wrong-operation": ("Mul(y, y, gate", "Add(y, y, gate", "Add(y", "logic"),
+}
+
+
+@pytest.mark.parametrize("fault", sampled(KERNEL_FAULTS, "no-enque"))
+def test_kernel_faults_are_located_and_repaired(project, fault):
+    old, new, blamed, kind = KERNEL_FAULTS[fault]
+    project.mended().edit(project.kernel(OP), old, new)
+    report = project.report("debug", OP)
+    cause = report["findings"][0]
+    assert blamed in project.line(cause)
+    assert cause["kind"] == (kind or cause["kind"])
+    assert (report["exit"], report["verification"]) == (1, "verified")
+
+
+@pytest.mark.slow
+def test_a_patch_may_not_break_the_tests_that_were_left_out(project):
+    contrary = project.test_file(OP).read_text().replace("0.1) * gate", "0.1) + gate")
+    (project.root / "contrary.py").write_text(contrary)
+    report = project.mended().report("debug", OP, "--test", "contrary.py::test_leaky_gate[(777", "--search-seconds", 3)
+    assert (report["exit"], report["verification"]) == (1, "none")
+    assert any("3 tests failed too" in note for note in report["notes"])
+
+
+@pytest.mark.slow
+def test_an_early_free_is_moved(project):
+    frees = "        xQueue.FreeTensor(x);\n        gateQueue.FreeTensor(gate);\n"
+    project.mended().edit(project.kernel(OP), frees, "")
+    project.edit(project.kernel(OP), "        Mul(y,", frees + "        Mul(y,")
+    report = project.report("debug", OP)
+    assert "gateQueue.FreeTensor" in project.line(report["findings"][0])
+    assert "SetFlag" not in report["patch"]
+    assert report["verification"] == "verified"
+
+
+@pytest.mark.slow
+def test_a_mistake_on_the_host_is_blamed_there(project):
+    project.mended().edit(project.host(OP), "CeilDiv(total, share)", "std::max<int64_t>(total / share, 1)")
+    report = project.report("debug", OP)
+    assert "blockDim =" in project.line(report["findings"][0])
+    assert (report["findings"][0]["kind"], report["verification"]) == ("core-split", "verified")
+
+
+@pytest.mark.slow
+def test_a_crash_of_the_host_is_repaired(project):
+    project.mended().edit(project.host(OP), "CeilDiv(total, share)", "CeilDiv(total, share % 1024)")
+    report = project.report("debug", OP)
+    assert "+    int64_t blockDim = CeilDiv(total, share);" in report["patch"]
+    assert report["verification"] == "verified"
+
+
+@pytest.mark.slow
+def test_a_misaligned_tile_length_is_blamed_and_not_the_copy(project):
+    project.edit(project.kernel("clamp_scale"), "TILE_LENGTH = 512", "TILE_LENGTH = 500")
+    project.edit(project.kernel("clamp_scale"), "xGm[offset], wholeBlocks", "xGm[offset], TILE_LENGTH")
+    project.edit(
+        project.kernel("clamp_scale"),
+        "out, count);\n        outQueue.Free",
+        "out, TILE_LENGTH);\n        outQueue.Free",
+    )
+    project.test_file("clamp_scale").write_text(
+        "import torch\n"
+        "def test_it():\n"
+        "    x = torch.randn(48 * 16000)\n"
+        "    assert torch.equal(torch.ops.npu.clamp_scale(x.npu(), -1, 1, 2).cpu(), x.clamp(-1, 1) * 2)\n"
+    )
+    cause = project.report("debug", "clamp_scale")["findings"][0]
+    assert (cause["kind"], project.line(cause)) == ("tile-length", "constexpr int64_t TILE_LENGTH = 500;")
+    assert "DataCopy" in project.line(cause["related"][0])
+
+
+@pytest.mark.slow
+def test_an_upcast_makes_room_for_its_buffers(project):
+    project.edit(project.kernel("softplus"), "TILE_LENGTH = 2048", "TILE_LENGTH = 12288")
+    project.edit(project.kernel("softplus"), "BUFFER_NUM = 2", "BUFFER_NUM = 3")
+    project.edit(
+        project.test_file("softplus"), '[torch.float32, torch.float16], ids=["fp32", "fp16"]', "[torch.float16]"
+    )
+    report = project.report("debug", "softplus")
+    assert "+constexpr int32_t TILE_LENGTH = 6144;" in report["patch"]
+    assert report["verification"] == "verified"
+
+
+def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
+    project.edit(
+        project.kernel("squared_diff"), "DataCopyPad(yGm[offset], y, params);", "DataCopy(yGm[offset], y, count);"
+    )
+    report = project.report("debug", "squared_diff", "--search-seconds", "0.01")  # strategies mend both
+    blamed = {finding["kind"]: project.line(finding).strip() for finding in report["findings"] if finding["confirmed"]}
+    assert blamed == {"tail-alignment": "DataCopy(yGm[offset], y, count);", "missing-sync": "Sub(y, a, b, count);"}
+    assert (report["rounds"], report["verification"]) == (2, "verified")
+
+
+def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
+    """Four sizes each lose their tail in a copy of their own. A strategy mends one, however little time is given."""
+    sizes, store = (9, 10, 11, 12), "DataCopyPad(yGm[offset], y, params);"
+    faults = "".join(f"if (count == {size}) {{\nDataCopy(yGm[offset], y, count);\n}} else " for size in sizes)
+    project.edit(project.kernel("squared_diff"), store, f"{faults}{{\n{store}\n}}")
+    project.test_file("squared_diff").write_text(
+        "import pytest, torch\n"
+        f"@pytest.mark.parametrize('size', {sizes})\n"
+        "def test_it(size):\n"
+        "    a, b = torch.randn(2, size)\n"
+        "    torch.testing.assert_close(torch.ops.npu.squared_diff(a.npu(), b.npu()).cpu(), (a - b) ** 2)\n"
+    )
+    before = project.snapshot()
+    report = project.report("debug", "squared_diff", "--apply", "--search-seconds", "0.01")
+    assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
+    assert "Stopped after 3 rounds with 1 test still failing." in report["notes"]
+    assert project.snapshot() == before
+
+
+@pytest.mark.slow
+def test_a_fault_beyond_repair_still_fails_and_says_so(project):
+    project.mended().edit(
+        project.kernel(OP), "        LeakyRelu(y, x, negativeSlope, count);\n", "        Duplicate(y, 3.0f, count);\n"
+    )
+    report = project.report("debug", OP, "--search-seconds", "1")
+    assert (report["exit"], report["patch"], report["verification"]) == (1, None, "none")
+    assert any(finding["severity"] == "error" and not finding["confirmed"] for finding in report["findings"])
+    assert len(report["lessons"]) >= 2
+
+
+@pytest.mark.slow
+def test_a_strided_input_is_made_contiguous(project):
+    project.mended().edit(project.host(OP), "gate.contiguous()", "gate")
+    project.edit(
+        project.test_file(OP), "torch.rand(shape)", "torch.rand(shape[::-1]).permute(*reversed(range(len(shape))))"
+    )
+    report = project.report("debug", OP)
+    assert (report["findings"][0]["kind"], report["verification"]) == ("non-contiguous", "verified")
