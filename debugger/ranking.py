@@ -180,8 +180,8 @@ def _joined(ranked: list[Finding]) -> list[Finding]:
 
 def test_failure(program: Program, failure: TestResult) -> Finding:
     """For a failure that nothing places better than the check that raised it, the output's allocation or the launch."""
-    if (misfit := failure.case and failure.case.output_mismatch) and not is_sized_by_data(program, misfit.position):
-        return _misfit(program, misfit, failure)
+    if (mismatch := failure.case and failure.case.output_mismatch) and not is_sized_by_data(program, mismatch.position):
+        return _output_mismatch(program, mismatch, failure)
     checks = [call for file in program.host_files for call in file.root.calls() if call.name == "TORCH_CHECK"]
     for call in checks:
         texts = [decode(node.text.strip('"').encode("latin-1")).strip() for node in call.node.find("string_literal")]
@@ -197,12 +197,12 @@ def test_failure(program: Program, failure: TestResult) -> Finding:
     )
 
 
-def _misfit(program: Program, misfit: OutputMismatch, failure: TestResult) -> Finding:
-    kind, said = f"output-{misfit.what}", (f"The test says: {failure.message}",)
-    if makers := makers_of(program, misfit.position):
+def _output_mismatch(program: Program, mismatch: OutputMismatch, failure: TestResult) -> Finding:
+    kind, said = f"output-{mismatch.what}", (f"The test says: {failure.message}",)
+    if makers := makers_of(program, mismatch.position):
         related = tuple(Related(call.node.location, "it has a part in the output too") for call in makers[1:2])
-        return Finding(kind, "error", makers[0].node.location, f"As it is made here, {misfit}.", said, related)
-    message = f"Look where the binding makes the output, which is not in these sources: {misfit}."
+        return Finding(kind, "error", makers[0].node.location, f"As it is made here, {mismatch}.", said, related)
+    message = f"Look where the binding makes the output, which is not in these sources: {mismatch}."
     return Finding(kind, "error", _launch(program), message, said)
 
 

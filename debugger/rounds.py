@@ -124,7 +124,7 @@ class Debugger:
 
         failure = next(result for result in verdict.failing if result.case is case)
         if case.output_mismatch and is_sized_by_data(program, case.output_mismatch.position):
-            case = replace(case, misfit=None)
+            case = replace(case, output_mismatch=None)
         with self.progress.activity("Phase 1: analysing the error"):
             evidence = analyze(self.backend, sources, case)
         self._done("analysis", describe_analysis(evidence))
@@ -167,8 +167,10 @@ class Debugger:
     def _investigate(self, program: Program, evidence: Evidence) -> None:
         """Phases 3 and 4."""
         confirmed = next((finding for finding in evidence.findings if finding.confirmed), None)
-        if not self.all_phases and (misfit := evidence.case.output_mismatch):
-            return self._skip(("isolation", "probes"), f"they study values, and it is the {misfit.what} that is wrong")
+        if not self.all_phases and (mismatch := evidence.case.output_mismatch):
+            return self._skip(
+                ("isolation", "probes"), f"they study values, and it is the {mismatch.what} that is wrong"
+            )
         if not self.all_phases and (confirmed or evidence.stopped):
             reason = (
                 f"the cause is already confirmed ({confirmed.kind})"

@@ -17,7 +17,7 @@ _TYPES = re.compile(r"torch\.(\w+) [!=]= torch\.(\w+)\b(?!\()")
 _SIZES = re.compile(r"size of tensor a \((\d+)\) must match the size of tensor b \((\d+)\)")
 
 
-def misfit_in(message: str, returned: Sequence[TensorInfo]) -> OutputMismatch | None:
+def mismatch_in(message: str, returned: Sequence[TensorInfo]) -> OutputMismatch | None:
     """The message has to name two, of which an output has exactly one. Most tests name the output's first."""
     for order, (position, output) in product((1, -1), enumerate(returned)):
         for got, wanted in (pair[::order] for pattern in _SHAPES for pair in pattern.findall(message)):

@@ -16,7 +16,7 @@ from .classifying import Ending, announced_failure, classify
 from .comparisons import install_hooks
 from .cost import Cost
 from .device import open_device
-from .output_mismatch import misfit_in
+from .output_mismatch import mismatch_in
 from .recorder import Recorder
 from .recording import Recording
 from .saved_case import save_case
@@ -144,6 +144,6 @@ class Reporter:
         returned = [output for position, output in call.outputs.items() if position < call.returned]
         if error and len(returned) == call.returned:
             infos = [TensorInfo(tuple(output.shape), dtype_name(output)) for output in returned]
-            if misfit := misfit_in(str(error), infos):
+            if mismatch := mismatch_in(str(error), infos):
                 # A replay compares elements, and would pass a patch that leaves the shape as it is.
-                result.case = replace(result.case, misfit=misfit, self_contained=False)
+                result.case = replace(result.case, output_mismatch=mismatch, self_contained=False)

@@ -42,8 +42,8 @@ class Suspects:
             divisors = [node["right"] for node in divisions if node.operator in ("/", "%")]
             self._weigh(divisors + [launch.blocks for launch in self.program.launches], 0.0)
 
-        misfit = evidence.case.output_mismatch
-        self._makers = [call.node for call in makers_of(self.program, misfit.position)] if misfit else []
+        mismatch = evidence.case.output_mismatch
+        self._makers = [call.node for call in makers_of(self.program, mismatch.position)] if mismatch else []
         self._weigh(self._makers, -_UNSUSPECTED)
 
         # Wrong values on their way out say nothing about the store itself.
@@ -84,10 +84,10 @@ class Suspects:
 
     def kind(self, node: Node) -> str:
         """What a mistake here is called, by what the expression goes on to decide."""
-        if (misfit := self._situation.evidence.case.output_mismatch) and any(
+        if (mismatch := self._situation.evidence.case.output_mismatch) and any(
             maker.contains(node) for maker in self._makers
         ):
-            return f"output-{misfit.what}"
+            return f"output-{mismatch.what}"
         offset, length = self._is_in(node, self._offsets), self._is_in(node, self._lengths)
         origins = backward_slice(self.program, [node], control=True)
         per_core = any(call.name in BLOCK_INDEX for origin in origins for call in origin.calls())

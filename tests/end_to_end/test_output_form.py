@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 import pytest
 import torch
-from ascend_precision.backends.worker.output_mismatch import misfit_in
+from ascend_precision.backends.worker.output_mismatch import mismatch_in
 from ascend_precision.core.case import TensorInfo
 from ascend_precision.instrument.ascendc.outputs import is_sized_by_data, makers_of
 from ascend_precision.instrument.cpp.program import Program
@@ -31,27 +31,27 @@ COMPARISONS = {
 }
 
 
-def misfit(style, wanted, *outputs):
+def mismatch(style, wanted, *outputs):
     """The last of the outputs is the one that is compared."""
     with pytest.raises((AssertionError, RuntimeError)) as raised:
         COMPARISONS[style](outputs[-1], wanted)
-    return misfit_in(str(raised.value), [TensorInfo(tuple(t.shape), str(t.dtype)[len("torch.") :]) for t in outputs])
+    return mismatch_in(str(raised.value), [TensorInfo(tuple(t.shape), str(t.dtype)[len("torch.") :]) for t in outputs])
 
 
 @pytest.mark.parametrize("style", COMPARISONS)
 def test_a_refused_shape_is_read_from_the_error(style):
-    found = misfit(style, torch.ones(4, 6), torch.ones(24))
+    found = mismatch(style, torch.ones(4, 6), torch.ones(24))
     assert (found.what, found.shape) == ("shape", None if style == "subtraction" else (4, 6))
 
 
 @pytest.mark.parametrize("style", ["assert_close", "assert"])
 def test_a_refused_type_is_told_from_wrong_values(style):
-    assert misfit(style, torch.ones(4), torch.ones(4).half()).what == "type"
-    assert misfit(style, torch.ones(4).half(), torch.zeros(4).half()) is None
+    assert mismatch(style, torch.ones(4), torch.ones(4).half()).what == "type"
+    assert mismatch(style, torch.ones(4).half(), torch.zeros(4).half()) is None
 
 
 def test_the_output_that_has_the_expected_shape_is_not_the_one_refused():
-    assert misfit("assert_close", torch.ones(4), torch.ones(4), torch.ones(4, 1)).position == 1
+    assert mismatch("assert_close", torch.ones(4), torch.ones(4), torch.ones(4, 1)).position == 1
 
 
 def test_a_size_that_the_kernel_decides_is_not_blamed_on_the_allocation(project):

@@ -10,13 +10,16 @@ from ..candidate import Candidate, Situation
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    misfit = situation.evidence.case.output_mismatch
-    if misfit is None or misfit.shape is None:
+    mismatch = situation.evidence.case.output_mismatch
+    if mismatch is None or mismatch.shape is None:
         return
-    message = f"As it is made here, {misfit}."
-    for call in makers_of(situation.program, misfit.position):
+    message = f"As it is made here, {mismatch}."
+    for call in makers_of(situation.program, mismatch.position):
         if allocates(call) and not call.name.endswith("_like"):
-            for sizes in (*_of_inputs(situation, call, misfit.shape), *_rearranged(call, misfit.output, misfit.shape)):
+            for sizes in (
+                *_of_inputs(situation, call, mismatch.shape),
+                *_rearranged(call, mismatch.output, mismatch.shape),
+            ):
                 edits = (replace(call.arguments[0], sizes),)
                 yield Candidate("output-shape", call.node.location, message, f"Allocate it with `{sizes}`.", edits)
 
