@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from .kinds.host import OUTPUT_SHAPE, OUTPUT_TYPE
+from .kinds.kind import Kind
+from .messages import Message, say
 from .tolerance import Tolerance
 
 Shape = tuple[int, ...]
@@ -19,7 +22,8 @@ class TensorInfo:
     contiguous: bool = True
 
     def __str__(self) -> str:
-        return f"{self.dtype}[{', '.join(map(str, self.shape))}]" + " (not contiguous)" * (not self.contiguous)
+        text = f"{self.dtype}{list(self.shape)}"
+        return text if self.contiguous else str(say("{tensor} (not contiguous)", tensor=text))
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,23 @@ class OutputMismatch:
     what: Literal["shape", "type"]
     shape: Shape | None = None  # the expected one, if the test said it
 
-    def __str__(self) -> str:
-        expected = f"the shape {list(self.shape)}" if self.shape is not None else f"another {self.what}"
-        return f"the output is {self.output}, and the test expects {expected}"
+    @property
+    def kind(self) -> Kind:
+        return OUTPUT_SHAPE if self.what == "shape" else OUTPUT_TYPE
+
+    @property
+    def description(self) -> Message:
+        if self.shape is not None:
+            shape = list(self.shape)
+            return say(
+                "the output is {output}, and the test expects the shape {shape}", output=self.output, shape=shape
+            )
+        if self.what == "shape":
+            return say("the output is {output}, and the test expects another shape", output=self.output)
+        return say("the output is {output}, and the test expects another type", output=self.output)
+
+    def __str__(self) -> str:  # TRANSITION
+        return str(self.description)
 
 
 @dataclass(frozen=True)
@@ -44,7 +62,7 @@ class Case:
     tolerance: Tolerance | None  # None if no comparison was seen
     # Whether a replay, without the test, can tell this failure from a pass.
     self_contained: bool
-    no_reference: str | None  # why the reference cannot be computed for other inputs, if it cannot
+    no_reference: Message | None  # why the reference cannot be computed for other inputs, if it cannot
     # In the order of the operator's schema: a TensorInfo, a number, or None for anything else.
     arguments: tuple[TensorInfo | float | None, ...] = ()
     numbers: tuple[float, ...] = ()  # those that the reference computes with

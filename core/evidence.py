@@ -7,40 +7,27 @@ from typing import Literal
 from .case import Case, InputChange, Shape
 from .finding import Finding, Location
 from .lineage import Provenance, RoundingShare
+from .messages import NOTHING, Message, say
 from .operator import Sources
+from .pipes import Event
 from .shrinking import Result, Shrunk, shrink
+from .signature import Mark
 from .statistics import FirstError, Statistics
 from .trial import Backend, Outcome, Trial
 
+# A case of this many elements is small already, so it says nothing that still smaller ones pass.
 _SMALL = 32
-# The marks that make up an error signature.
-SIGNATURES = {
-    "all-zero": "the output is all zero",
-    "never-written": "wrong elements were never written",
-    "non-finite": "the kernel wrote NaN or Inf",
-    "slightly-off": "the values are only slightly off",
-    "half-only": "it passes when computed in float32",
-    "float32-passes": "float32 inputs pass",
-    "tile-periodic": "the errors recur, starting on tile boundaries",
-    "constant-passes": "constant input passes",
-    "tail-only": "only tails are wrong",
-    "copy-rounds-down": "a DataCopy drops part of a block",
-    "runs-differ": "runs differ",
-    "cores-overlap": "cores write the same elements",
-    "one-core-passes": "it passes on one core",
-    "small-passes": "small shapes pass",
-    "strided-input": "an input is not contiguous",
-}
+SIGNATURES = {mark: mark.meaning for mark in Mark}  # TRANSITION
 
 
 @dataclass
 class Experiment:
     name: str
     outcome: Literal["passes", "still-fails", "not-applicable"]
-    conclusion: str
-    change: str = ""  # the one thing that differs from the baseline
-    baseline: str = ""
-    ruled_out: str = ""
+    conclusion: Message
+    change: Message = NOTHING  # the one thing that differs from the baseline
+    baseline: Message = NOTHING
+    ruled_out: Message = NOTHING
     skipped: bool = False  # it could have been run, and the signature gave no reason to
 
 
@@ -48,7 +35,7 @@ class Experiment:
 class NeededEvent:
     """An event that mends the failing case when it is set and awaited beside a statement."""
 
-    event: str
+    event: Event
     location: Location
     is_after: bool
 
@@ -61,7 +48,7 @@ class ProbeResult:
     tile: int
     tensor: str
     matches: bool | None  # None: there was nothing to hold it against
-    note: str
+    note: Message
     step: str = ""  # the call that it follows
     values: list[float] = field(default_factory=list)  # the first few, from the first that is wrong
     expected: list[float] = field(default_factory=list)
@@ -76,7 +63,7 @@ class Evidence:
     other_outputs: list[Statistics] = field(default_factory=list)
     uncompared: list[str] = field(default_factory=list)  # outputs that the test never looks at
     contrasts: list[Experiment] = field(default_factory=list)
-    signature: set[str] = field(default_factory=set)
+    signature: set[Mark] = field(default_factory=set)
     shares: list[RoundingShare] = field(default_factory=list)  # if rounding explains the wrong elements
     findings: list[Finding] = field(default_factory=list)  # from the run
     suspects: list[Finding] = field(default_factory=list)  # from the review
@@ -87,7 +74,7 @@ class Evidence:
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
 
-    def shrink(self, backend: Backend, sources: Sources) -> tuple[Shrunk, str]:
+    def shrink(self, backend: Backend, sources: Sources) -> tuple[Shrunk, Message]:
         """Also returns why no other shape could be run, if none could."""
 
         def run(shapes: list[Shape]) -> list[Result]:
@@ -101,9 +88,11 @@ class Evidence:
         smallest = math.prod(self.shrunk.smallest)
         smaller = [result for shape, result in self.shrunk.results.items() if math.prod(shape) < smallest]
         if smallest > _SMALL and "passes" in smaller:
-            self.signature.add("small-passes")
+            self.signature.add(Mark.SMALL_PASSES)
         reasons = [outcome.reason for outcome in self.by_shape.values() if outcome.status == "invalid"]
-        return self.shrunk, next(iter(reasons), "the inputs have no size") * (len(reasons) == len(self.by_shape))
+        if len(reasons) < len(self.by_shape):
+            return self.shrunk, NOTHING
+        return self.shrunk, reasons[0] if reasons else say("the inputs have no size")
 
     @property
     def stopped(self) -> bool:

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .kinds.kind import Kind, all_kinds
+from .messages import Message
+
 Severity = Literal["error", "warning", "note"]
-SHORT_FILL = "this fills the buffer, and stops short of that byte"
+SHORT_FILL = "this fills the buffer, and stops short of that byte"  # TRANSITION: use Related.is_short_fill
 
 
 @dataclass(frozen=True, order=True)
@@ -17,24 +20,30 @@ class Location:
 
     @property
     def short(self) -> str:
-        """The host's file usually has the name of the kernel's."""
+        """The place without its folders. The host's file keeps one, since it usually has the name of the kernel's."""
         *folders, name = self.file.split("/")
-        return f"{'op_host/' * (folders[-1:] == ['op_host'])}{name}:{self.line}"
+        if folders and folders[-1] == "op_host":
+            return f"op_host/{name}:{self.line}"
+        return f"{name}:{self.line}"
 
 
 @dataclass(frozen=True)
 class Related:
     location: Location
-    message: str
+    message: Message
+    is_short_fill: bool = False  # it fills the buffer, and stops short of the byte that the finding is about
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
+    kind: Kind
     severity: Severity
     location: Location
-    message: str
-    evidence: tuple[str, ...] = ()
+    message: Message
+    evidence: tuple[Message, ...] = ()
     related: tuple[Related, ...] = ()
     rule: str | None = field(default=None, kw_only=True)  # of the review
     confirmed: bool = field(default=False, kw_only=True)  # by changing this one thing and running again
+
+    def __post_init__(self) -> None:  # TRANSITION
+        object.__setattr__(self, "kind", all_kinds().get(str(self.kind), self.kind))

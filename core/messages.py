@@ -1,4 +1,5 @@
 """What we tell users: whole sentences with named values, which are put into words only at the edge.
+# ruff: noqa: ANN
 
 A message is no string. It cannot be searched, cut or added to, so no logic can come to depend on its wording, and a
 translator sees each sentence whole. Renderers call `str` on it. What a user or a compiler wrote is one of its values.

@@ -49,6 +49,21 @@ class Operator:
     scripts: Scripts | None = None
 
     @property
+    def is_program(self) -> bool:
+        """Whether it is called by running a program of its own, and not from Python."""
+        return self.layout == "program"
+
+    @property
+    def has_op_def(self) -> bool:
+        """Whether its kernel is entered through an OpDef and a tiling function. A device runs the installed one."""
+        return self.layout == "registered"
+
+    @property
+    def has_embedded_sources(self) -> bool:
+        """Whether its sources are virtual files inside another file."""
+        return self.bundle is not None
+
+    @property
     def bundle(self) -> str | None:
         """The one file that holds all its sources, if there is such."""
         return next((unit.path for unit in self.kernels if unit.part), None)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .messages import Message
+
 
 class Progress:
     """Shows nothing. Activities may overlap, and may start on any thread."""
 
     @contextmanager
-    def activity(self, description: str) -> Iterator[None]:
+    def activity(self, description: Message) -> Iterator[None]:
         yield

@@ -7,26 +7,14 @@ from typing import Any
 import numpy as np
 
 from .finding import Location
+from .kinds.kind import Harm, HazardKind, all_hazards
+from .pipes import Event, Pipe
 
-# These matter only if another legal order of execution changes an output.
-_RACES = frozenset({"pipe-race", "core-race", "shared-line"})
-# These are found by following an output's elements back, and show a fault without being its line.
-SYMPTOMS = frozenset({"uninitialised", "never-written", "non-finite"})
-# These stop a launch or its repeat for a lack of the emulator's, and say nothing about the kernel.
-GAPS = frozenset({"unsupported", "too-slow", "untried"})
-# These leave it open whether a device would agree, so that a test can fail but not pass. Each has its reason.
-UNDECIDED = {
-    "unseen-store": "a check of its stores through a pointer or reference. Use SetValue, or subscript a pointer that "
-    "is declared __gm__",
-    "last-frees": "a ninth event id, to free its last buffers. That may hang a device; use a TBuf for some of them",
-}
-# These damage state outside the kernel's outputs, or may hang the device, whatever the outputs turn out to be here.
-_ALWAYS_HARMFUL = frozenset(
-    {"gm-write-overrun", "queue-overflow", "events-exhausted", "no-such-event", "flag-set-twice", "sync-needs-mix"}
-    | {"flag-left-set", "never-dequeued", "double-free"}  # each leaves a flag set for the next kernel
-)
-# These are mistakes in how host code calls a kernel. No edit of the kernel's own steps can mend them.
-CALL_ERRORS = frozenset({"no-kernel", "wrong-argument", "queue-overtaken", "dead-capture"})
+# TRANSITION: use the traits of HazardKind and Kind.
+SYMPTOMS: Any = frozenset(name for name, kind in all_hazards().items() if kind.is_symptom)
+GAPS: Any = frozenset(name for name, kind in all_hazards().items() if kind.is_gap)
+UNDECIDED: Any = {name: kind.undecided for name, kind in all_hazards().items() if kind.undecided}
+CALL_ERRORS: Any = frozenset(name for name, kind in all_hazards().items() if kind.is_call_error)
 
 
 @dataclass(eq=False)
@@ -44,7 +32,9 @@ class Site:
 
 @dataclass
 class Hazard:
-    kind: str
+    """Something suspect that a backend observed in a launch. Its kind says when that is an error."""
+
+    kind: HazardKind
     site: Site
     other: Site | None
     core: int
@@ -56,27 +46,31 @@ class Hazard:
     changed_elements: int = 0
     is_predicted: bool = False  # worked out from the source, where nothing is traced; never an error
 
-    @property
-    def is_race(self) -> bool:
-        return self.kind in _RACES
+    def __post_init__(self) -> None:  # TRANSITION
+        self.kind = all_hazards().get(str(self.kind), self.kind)
 
     @property
-    def can_spoil(self) -> bool:
-        """A warning that, beside wrong values, may well be their cause."""
-        return self.kind in ("short-copy", "call-overlap", "ub-overrun", "ub-over-capacity")
+    def is_race(self) -> bool:
+        return self.kind.is_race
+
+    @property
+    def can_spoil(self) -> bool:  # TRANSITION
+        return self.kind.can_spoil
 
     @property
     def is_note(self) -> bool:
-        """Harmless in itself, and worth showing only beside a failure."""
-        return self.kind == "unused-result"
+        return self.kind.harm is Harm.NOTE
 
     @property
     def is_error(self) -> bool:
-        if self.kind in GAPS:
+        if self.kind.is_gap:
             return False
-        if self.kind in CALL_ERRORS:
-            return True
-        return self.fatal or self.changed_elements > 0 or self.kind in _ALWAYS_HARMFUL
+        return self.fatal or self.changed_elements > 0 or self.kind.harm is Harm.ALWAYS
+
+    @property
+    def event(self) -> Event:
+        """The event that a race between pipes lacks, or that a hazard of flags is about."""
+        return Event(Pipe(self.facts["from"]), Pipe(self.facts["to"]))
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -87,11 +81,14 @@ class Hazard:
 class Instruction:
     site: Site
     api: str
-    pipe: str
+    pipe: Pipe
     dtype: str
     executions: int
     approximated: bool
     buffers: tuple[Site | None, ...]  # the InitBuffer calls behind the destination and the two sources
+
+    def __post_init__(self) -> None:  # TRANSITION
+        object.__setattr__(self, "pipe", Pipe(self.pipe))
 
 
 @dataclass(frozen=True)
@@ -144,7 +141,7 @@ class Launch:
     @property
     def loops(self) -> bool:
         """Whether some core loads more than once from one place in the code."""
-        return any(use.pipe == "MTE2" and use.executions > self.blocks for use in self.instructions)
+        return any(use.pipe is Pipe.MTE2 and use.executions > self.blocks for use in self.instructions)
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,16 @@ from typing import Literal, Protocol
 import numpy as np
 
 from .case import Case, CaseCode, InputChange, TensorInfo
+from .chips import Chip
 from .doubts import Doubt, OutputId, Site
 from .finding import Finding
+from .kinds.kind import HazardKind
+from .kinds.memory import UB_OVER_CAPACITY
 from .lineage import Lineage
+from .messages import NOTHING, Message
 from .operator import Operator, Sources
 from .tolerance import Tolerance
-from .trace import SYMPTOMS, Hazard, Launch, Placement, Writes
+from .trace import Hazard, Launch, Placement, Writes
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Outcome:
     """`invalid` is neither: the host refused the inputs, or no reference could be computed for them."""
 
     status: Literal["pass", "fail", "invalid"]
-    reason: str = ""
+    reason: Message = NOTHING
     mismatches: int | None = None
     non_finite: int = 0  # of the wrong elements; those that nothing wrote are among them
     is_hazardous: bool = False  # it has an error of its own, even if its launches were left out
@@ -126,7 +130,7 @@ class Outcome:
     @property
     def ub_excess(self) -> Hazard | None:
         """Present if the buffers do not fit in UB, whether or not the kernel got as far as a fault."""
-        return next((hazard for hazard in self.hazards if hazard.kind == "ub-over-capacity"), None)
+        return next((hazard for hazard in self.hazards if hazard.kind is UB_OVER_CAPACITY), None)
 
     def writes(self) -> Writes | None:
         return Writes.of(self.launches, self.placement) or self.predicted
@@ -136,14 +140,19 @@ class Outcome:
             return None
         return Compared(self.name, self.actual, self.expected, self.dtype, self.expected_dtype, tolerance)
 
+    @property
+    def fatal_kinds(self) -> set[HazardKind]:
+        return {hazard.kind for hazard in self.hazards if hazard.fatal}
+
     def fails_like(self, original: "Outcome") -> bool:
-        """It stops for the same reason or not at all, and brings no hazard of a new kind that could spoil values."""
-        stops, kinds = (
-            [{hazard.kind for hazard in run.hazards if hazard.fatal} for run in (self, original)],
-            {hazard.kind for hazard in self.hazards if hazard.is_error or hazard.can_spoil} - SYMPTOMS,
-        )
-        is_alike = stops[0] == stops[1] and bool(self.reason) == bool(original.reason)
-        return self.status == "fail" and is_alike and kinds <= {hazard.kind for hazard in original.hazards}
+        """Tells whether it stops for the same reason or not at all, with no new hazard that could spoil values."""
+        if self.status != "fail" or self.fatal_kinds != original.fatal_kinds:
+            return False
+        if bool(self.reason) != bool(original.reason):
+            return False
+        harmful = {hazard.kind for hazard in self.hazards if hazard.is_error or hazard.kind.can_spoil}
+        causes = {kind for kind in harmful if not kind.is_symptom}
+        return causes <= {hazard.kind for hazard in original.hazards}
 
 
 @dataclass(frozen=True)
@@ -168,7 +177,10 @@ class TestResult:
 
     test: str
     status: Literal["passed", "failed", "skipped", "broken", "unsupported"]
-    message: str = ""
+    message: Message = NOTHING
+    # How the test's process ended, if the test itself never did.
+    abrupt_end: Literal["crash", "timeout"] | None = None
+    error_text: str = ""  # the test's own words for what it raised, which host code may have written
     launch_count: int = 0
     blocks: int = 0  # the most that a launch had
     loops: bool = False  # as `Launch.loops`, of any launch
@@ -176,7 +188,7 @@ class TestResult:
     inputs: list[tuple[TensorInfo, ...]] = field(default_factory=list)
     unlaunched: list[tuple[TensorInfo, ...]] = field(default_factory=list)  # those that gave a result with no kernel
     case: Case | None = None
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[Message] = field(default_factory=list)
     is_redundant: bool = False  # its cores store the same elements, and much more than the outputs hold
     compared: bool = False  # it was seen to compare an output with a tensor
     checks_output: bool = False  # it is known to fail on a wrong output, without being tried on one
@@ -208,10 +220,11 @@ class Backend(Protocol):
 
     operator: Operator
     sources: Sources  # as the user has them
+    chip: Chip
     cores: int
     is_emulated: bool  # it traces launches, follows `Conditions`, and builds in seconds
-    where: str  # "on the emulator"
-    thoroughness: str  # "under every schedule"
+    where: Message  # "on the emulator"
+    thoroughness: Message  # "under every schedule"
     device: dict[str, str]  # its `name`, and the version of `torch_npu`
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]: ...

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..core.case import OutputMismatch
 from ..core.evidence import SIGNATURES, Evidence
-from ..core.finding import SHORT_FILL, Finding, Location, Related
+from ..core.finding import Finding, Location, Related
 from ..core.text import decode
 from ..core.trace import SYMPTOMS
 from ..core.trial import TestResult
@@ -160,7 +160,7 @@ def _short_fills(symptoms: list[Finding]) -> list[Finding]:
         Finding(f.kind, "warning", entry.location, f"This fills too little. Line {f.location.line}: {f.message}")
         for f in symptoms
         for entry in f.related
-        if entry.message == SHORT_FILL
+        if entry.is_short_fill
     ]
 
 

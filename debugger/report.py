@@ -150,8 +150,8 @@ def _located(location: Location, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    related = [_located(entry.location, asdict(entry)) for entry in finding.related]
-    return _located(finding.location, asdict(finding)) | {"related": related}
+    related = [_located(entry.location, {"message": entry.message}) for entry in finding.related]
+    return _located(finding.location, asdict(finding)) | {"kind": str(finding.kind), "related": related}
 
 
 def _strict(value: Any) -> Any:

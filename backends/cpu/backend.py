@@ -45,6 +45,7 @@ class CpuBackend(WorkerBackend):
         self, runtime: Runtime, operator: Operator, selection: Selection, machine: Machine, judging: Judging
     ) -> None:
         self.cores, self.device = machine.chip.vector_cores, {"name": machine.chip.name, "torch_npu": "emulator"}
+        self.chip = machine.chip
         self._runtime, self._machine, self._attached = runtime, machine, False
         worker = Worker(runtime.children, runtime.scratch, worker_environment())
         self._builder = Builder(runtime, [operator])

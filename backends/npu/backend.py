@@ -63,6 +63,7 @@ class NpuBackend(WorkerBackend):
         command = None if options.as_installed else build_command(operator.project, options.build_command)
         worker = Worker(workspace.children, workspace.scratch, environment() | {_VISIBLE: _card(options.device)})
         self.sources, self._repeats, self._machine = read_sources(operator, True), options.repeats, machine
+        self.chip = machine.chip
         self.thoroughness = f"run {options.repeats} times" if options.repeats > 1 else "run once"
         is_marked = command is not None and bool(Program(operator, self.sources, True).launches)
         settings = OnDevice(options.repeats, is_marked, options.as_installed)

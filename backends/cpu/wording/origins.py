@@ -34,7 +34,9 @@ def uninitialised(subject: Subject) -> Finding:
         fills = (
             use for use in subject.launch.instructions if use.api == "Duplicate" and use.buffers[0] is facts["buffer"]
         )
-        related += [entry for use in fills for entry in subject.related(use.site, SHORT_FILL)]
+        related += [
+            replace(entry, is_short_fill=True) for use in fills for entry in subject.related(use.site, SHORT_FILL)
+        ]
     return subject.finding("uninitialised", f"{what} {_reach(subject)}.", related=related)
 
 
