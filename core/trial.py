@@ -179,8 +179,9 @@ class TestResult:
     status: Literal["passed", "failed", "skipped", "broken", "unsupported"]
     message: Message = NOTHING
     # How the test's process ended, if the test itself never did.
-    abrupt_end: Literal["crash", "timeout"] | None = None
-    error_text: str = ""  # the test's own words for what it raised, which host code may have written
+    abrupt_end: Literal["crash", "timeout"] | None = field(default=None, kw_only=True)
+    # The test's own words for what it raised, which host code may have written.
+    error_text: str = field(default="", kw_only=True)
     launch_count: int = 0
     blocks: int = 0  # the most that a launch had
     loops: bool = False  # as `Launch.loops`, of any launch
