@@ -67,7 +67,7 @@ class Cost:
 def attach(runtime: Runtime) -> CpuDevice:
     soc = find_chip("910B")
     project = Project(Path(__file__).with_name("workloads"), soc.name)
-    builder = Builder(runtime, [project.operator("workloads")])
+    builder = Builder(runtime, [project.operator("workloads")], soc)
     libraries = builder.build(builder.sources)
     os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, launcher.Machine(soc, _SECONDS), Schedule())
     sys.path.insert(0, str(BOOT / "modules"))

@@ -13,6 +13,7 @@ from ..backends.cpu.launcher import command_environment, setup_text
 from ..backends.cpu.reports import Symbolizer, read_launch
 from ..backends.cpu.runtime import Runtime
 from ..backends.runner.scratch import python_roots
+from ..core.chips import Chip
 from ..core.errors import NotChecked
 from ..core.operator import Operator, Sources
 from ..core.progress import Progress
@@ -34,9 +35,12 @@ def run(
     if shutil.which(command[0]) is None:
         raise NotChecked(f"{command[0]}: command not found.")
     operators = _operators(target, names)
+    chip = target.machine.chip
     with open_runtime(progress) as runtime:
-        operators = operators if names else [operator for operator in operators if _builds(runtime, operator, say)]
-        builder = Builder(runtime, operators) if operators else None
+        operators = (
+            operators if names else [operator for operator in operators if _builds(runtime, operator, chip, say)]
+        )
+        builder = Builder(runtime, operators, chip) if operators else None
         libraries = builder and builder.build(builder.sources)
         reports = runtime.scratch / "reports"
         reports.mkdir()
@@ -92,9 +96,9 @@ def _operators(target: Target, names: Sequence[str]) -> list[Operator]:
     return [operator for operator in operators if operator.layout != "program"]
 
 
-def _builds(runtime: Runtime, operator: Operator, say: Callable[[str], None]) -> bool:
+def _builds(runtime: Runtime, operator: Operator, chip: Chip, say: Callable[[str], None]) -> bool:
     try:
-        builder = Builder(runtime, [operator])
+        builder = Builder(runtime, [operator], chip)
         builder.build(builder.sources)
     except NotChecked as error:
         say(f"{operator.name} is left out: {str(error).splitlines()[0]}")

@@ -61,7 +61,7 @@ class Siblings:
     def _effect_on(self, sibling: Operator, patched: Sources) -> _Effect | None:
         """Returns None if its build turns out not to read these files, as where an include is under a condition."""
         with open_runtime(self._progress) as runtime:
-            if patched.keys().isdisjoint(Builder(runtime, [sibling]).sources):
+            if patched.keys().isdisjoint(Builder(runtime, [sibling], self._target.machine.chip).sources):
                 return None
             selection = select_tests(sibling, None, Request())
             judging = Judging(most_elements=self._target.max_elements)

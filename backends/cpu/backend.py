@@ -48,7 +48,7 @@ class CpuBackend(WorkerBackend):
         self.chip = machine.chip
         self._runtime, self._machine, self._attached = runtime, machine, False
         worker = Worker(runtime.children, runtime.scratch, worker_environment())
-        self._builder = Builder(runtime, [operator])
+        self._builder = Builder(runtime, [operator], machine.chip)
         self.sources = self._builder.sources
         super().__init__(runtime.workspace, worker, operator, selection, judging, machine.seconds)
 

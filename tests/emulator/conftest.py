@@ -84,7 +84,7 @@ class Lab:
     def __init__(self, runtime):
         self._runtime, self._numbers = runtime, itertools.count()
         self._operator = Project(Path(__file__).parent / "lab", "Ascend910B").operator("lab")
-        self._builder = Builder(runtime, [self._operator])
+        self._builder = Builder(runtime, [self._operator], find_chip("910B"))
         os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, Machine(find_chip("910B"), 10), Schedule())
         sys.path.insert(0, str(BOOT / "modules"))
         importlib.import_module("torch_npu")

@@ -3,6 +3,7 @@
 import pytest
 from ascend_precision.backends.cpu.backend import open_runtime
 from ascend_precision.backends.cpu.build.builder import Builder
+from ascend_precision.core.chips import find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.device_rules import DeviceRules
 from ascend_precision.debugger.siblings import Siblings
@@ -21,7 +22,7 @@ class BuildingBench:
     cores = 48
 
     def __init__(self, runtime, operator):
-        builder = Builder(runtime, [operator])
+        builder = Builder(runtime, [operator], find_chip("910B"))
         self.operator, self.sources = operator, builder.sources
         self.build, self.refusals = builder.build, builder.refusals
 

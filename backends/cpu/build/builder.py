@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ....core.chips import Chip
 from ....core.errors import NotChecked
 from ....core.operator import Operator, Sources, Unit
 from ....instrument import bundles
 from ....instrument.cpp.program import Program
 from ..runtime import Runtime
+from .chip_flags import kernel_flags_for
 from .compiling import Compilation, Compiler
 from .foreign import refuse_foreign_kernels
 from .kernel_types import may_use_cube_cores, refuse_cube_work
 from .linking import link_host, link_kernels
-from .scanning import DEVICE_MACROS, Scanner
+from .scanning import Scanner
 from .strictness import Refusal, refusals_in
 from .tiling_keys import TilingKeys
 from .variants import Variant, describe, variants_of
@@ -44,7 +46,8 @@ class Libraries:
 
 
 class Builder:
-    def __init__(self, runtime: Runtime, operators: Sequence[Operator]) -> None:
+    def __init__(self, runtime: Runtime, operators: Sequence[Operator], chip: Chip) -> None:
+        self._device_macros = kernel_flags_for(chip)
         self._runtime, self._operators = runtime, operators
         self._scanner = Scanner(runtime, project := operators[0].project)
         self._hosts = tuple(dict.fromkeys(unit for o in operators for unit in (*o.hosts, *o.registrations)))
@@ -54,10 +57,10 @@ class Builder:
         for operator in operators:
             self._find_entries(operator)
         kernels = (*self._entries, *(unit for operator in self._registered for unit in operator.kernels))
-        self._scans |= {unit: self._scanner.scan(unit, DEVICE_MACROS) for unit in kernels}
+        self._scans |= {unit: self._scanner.scan(unit, self._device_macros) for unit in kernels}
         paths = sorted({path for scan in self._scans.values() for path in scan.files})
         self.sources: Sources = {path: (project / path).read_bytes() for path in paths}
-        self._compiler = Compiler(runtime, self._scans, next((o.module for o in operators if o.module), ""))
+        self._compiler = Compiler(runtime, chip, self._scans, next((o.module for o in operators if o.module), ""))
         self._launching = {u for o in operators if o.layout in ("direct", "program") for u in o.kernels}
         if self._registered:
             _ = runtime.framework
@@ -147,7 +150,11 @@ class Builder:
                 "ACLRT_LAUNCH_KERNEL. Check that the project's root is the folder given to --project."
             )
         is_plain = len(operator.kernels) == 1 or not wanted
-        defined = {} if is_plain else {unit: self._scanner.entry_names(unit) for unit in operator.kernels}
+        defined = (
+            {}
+            if is_plain
+            else {unit: self._scanner.entry_names(unit, self._device_macros) for unit in operator.kernels}
+        )
         for name in wanted:
             homes = [unit for unit in operator.kernels if is_plain or name in defined[unit]]
             if not homes:

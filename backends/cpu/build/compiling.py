@@ -8,15 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+from ....core.chips import Chip
 from ....core.errors import BuildError
 from ....core.operator import Sources, Unit
 from ....instrument import bundles
 from ....instrument.rewrite.chevrons import without_chevrons
 from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
+from .chip_flags import host_flags_for, kernel_flags_for
 from .diagnostics import explain_build_error
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
-from .scanning import DEVICE_MACROS, Scan, own_flags
+from .scanning import Scan, own_flags
 from .strictness import checking_flags
 from .tiling_keys import TilingKeys, keys_in
 
@@ -27,7 +29,6 @@ _KERNEL_FLAGS = (
     *("-O1", "-g1", "-w", "-fpermissive", "-fwrapv", "-fno-strict-aliasing"),
     # Keep one call instruction per source call, and a frame for every function.
     *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
-    *DEVICE_MACROS,
 )
 # The sanitizer's calls before each access go to the engine; see engine/raw_pointers.cpp.
 _RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
@@ -55,7 +56,9 @@ def _about_torch(errors: str) -> bool:
 
 
 class Compiler:
-    def __init__(self, runtime: Runtime, scans: Mapping[Unit, Scan], module: str) -> None:
+    def __init__(self, runtime: Runtime, chip: Chip, scans: Mapping[Unit, Scan], module: str) -> None:
+        self._kernel_flags = [*_KERNEL_FLAGS, *kernel_flags_for(chip)]
+        self._host_flags = host_flags_for(chip)
         self._runtime, self._scans = runtime, scans
         self.recorded: list[Compilation] | None = None  # while it is a list, it gets each object's, cached or not
         self._module = [f"-DTORCH_EXTENSION_NAME={module}"] * bool(module)
@@ -64,7 +67,7 @@ class Compiler:
         """`before` and `after` are code to put around the unit's."""
         runtime = self._runtime
         wrapper = f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n{after}'
-        flags = [*_KERNEL_FLAGS, *flags, *(["-DASCEND_EMU_NO_AUTO_SYNC"] * (not unit.auto_sync))]
+        flags = [*self._kernel_flags, *flags, *(["-DASCEND_EMU_NO_AUTO_SYNC"] * (not unit.auto_sync))]
         if follows_raw_pointers(code for _, code in self._files(unit, sources).values()):
             flags += _RAW_POINTER_FLAGS
         includes = [f"-I{INCLUDE}", *runtime.stand_in_includes, "-iquote", ".", f"{_GENERATED}/entries.cpp"]
@@ -82,7 +85,13 @@ class Compiler:
         laid_out[f"{_GENERATED}/entries.cpp"] = os.fsencode(f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n')
 
         def make(folder: Path) -> None:
-            flags = [*own_flags(unit), f"-I{_GENERATED}", *_KERNEL_FLAGS, f"-I{INCLUDE}", *runtime.stand_in_includes]
+            flags = [
+                *own_flags(unit),
+                f"-I{_GENERATED}",
+                *self._kernel_flags,
+                f"-I{INCLUDE}",
+                *runtime.stand_in_includes,
+            ]
             with tempfile.TemporaryDirectory(dir=runtime.scratch) as temporary:
                 root = _lay_out(unit, laid_out, Path(temporary))
                 status, text, errors = runtime.compile(
@@ -92,18 +101,26 @@ class Compiler:
                 raise BuildError(explain_build_error(errors, sources), errors)
             (folder / "keys.json").write_text(json.dumps(astuple(keys_in(text))), encoding="utf-8")
 
-        key = digest([runtime.kernel_key, unit, *laid_out.items()])
+        key = digest([runtime.kernel_key, self._kernel_flags, unit, *laid_out.items()])
         built, ignored = json.loads((runtime.cache.get("tiling-keys", key, make) / "keys.json").read_bytes())
         return TilingKeys(tuple(built), ignored)
 
     def host(self, unit: Unit, sources: Sources, headers: Mapping[str, str], needs_torch: bool) -> Path:
         runtime = self._runtime
-        common = [*runtime.host_flags, *runtime.stand_in_includes, f"-I{INCLUDE}", "-x", "c++", _main_file(unit)]
+        common = [
+            *runtime.host_flags,
+            *self._host_flags,
+            *runtime.stand_in_includes,
+            f"-I{INCLUDE}",
+            "-x",
+            "c++",
+            _main_file(unit),
+        ]
         attempts: list[Attempt] = [(common, _always)]
         if needs_torch:
             precompiled = ["-include", str(runtime.precompiled_header.result())]
             attempts = self._with_torch([*runtime.torch_include, *precompiled, *common], sources)
-        return self._object("host", unit, sources, (runtime.host_key, needs_torch), headers, attempts)
+        return self._object("host", unit, sources, (runtime.host_key, self._host_flags, needs_torch), headers, attempts)
 
     def _has_host_code(self, unit: Unit) -> bool:
         return any(name in self._runtime.stand_ins for name in self._scans[unit].outside)

@@ -14,7 +14,6 @@ from ....instrument.cpp.syntax import parse
 from ....instrument.probes import MACRO
 from ..runtime import Runtime
 
-DEVICE_MACROS = ("-D__CCE_AICORE__=220", "-D__NPU_ARCH__=2201", "-D__DAV_C220_VEC__", "-D__DAV_VEC__")
 _OF_TORCH = ("torch", "ATen/", "c10/", "pybind11/", "pytorch_npu_helper")
 
 
@@ -64,14 +63,14 @@ class Scanner:
         data = (self._project / path).read_bytes()
         return [os.fsdecode(name) for name in re.findall(rb"(?m)^\s*#\s*include\s*<([^>\n]+)>", data)]
 
-    def entry_names(self, unit: Unit) -> set[str]:
+    def entry_names(self, unit: Unit, macros: Sequence[str]) -> set[str]:
         """Without our headers, `__global__` survives preprocessing and marks each entry."""
         with tempfile.TemporaryDirectory(dir=self._runtime.scratch) as empty:
-            for name in self._preprocess(unit, ["-M", "-MG", "-nostdinc", *DEVICE_MACROS]).split()[1:]:
+            for name in self._preprocess(unit, ["-M", "-MG", "-nostdinc", *macros]).split()[1:]:
                 if re.fullmatch(r"\w[\w/]*(\.\w+)?", name) and not (self._project / name).exists():
                     Path(empty, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(empty, name).touch()
-            text = self._preprocess(unit, ["-E", "-P", "-nostdinc", "-idirafter", empty, *DEVICE_MACROS])
+            text = self._preprocess(unit, ["-E", "-P", "-nostdinc", "-idirafter", empty, *macros])
         signatures = [part.partition("{")[0] + "{}" for part in text.split("__global__")[1:]]
         root = parse(unit.path, os.fsencode("\n".join(signatures))).root
         return {node["declarator"].name for node in root.find("function_definition")}

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ascend_precision.backends.cpu.backend import open_runtime
 from ascend_precision.backends.cpu.build.builder import Builder
+from ascend_precision.core.chips import find_chip
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.core.progress import Progress
 from ascend_precision.projects.project import Project
 
 with open_runtime(Progress()) as runtime:
-    builder = Builder(runtime, [Project(Path.cwd(), "Ascend910B").operator(sys.argv[1])])
+    builder = Builder(runtime, [Project(Path.cwd(), "Ascend910B").operator(sys.argv[1])], find_chip("910B"))
     try:
         libraries = builder.build(builder.sources)
     except NotChecked as error:

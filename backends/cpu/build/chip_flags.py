@@ -1,0 +1,16 @@
+"""Tells the compiler which chip the code is for."""
+
+from ....core.chips import Chip
+
+
+def host_flags_for(chip: Chip) -> list[str]:
+    """Returns the chip's sizes, which our headers read. Host code may include those headers too.
+
+    g++ still takes the precompiled torch header with these, since nothing in that header names them.
+    """
+    return [f"-DASCEND_EMU_UB_BYTES={chip.ub_bytes}"]
+
+
+def kernel_flags_for(chip: Chip) -> list[str]:
+    """Returns the macros that the device compiler defines, and the chip's sizes."""
+    return [*(f"-D{macro}" for macro in chip.architecture.macros), *host_flags_for(chip)]
