@@ -16,11 +16,11 @@ from ..core.progress import Progress
 from ..phases.analysis.compare import Reading
 from ..phases.analysis.files.saved import Saved
 from ..phases.analysis.tiling import Lengths
-from . import commands
 from .boundary import as_not_checked
-from .report import Report
-from .results import Comparison, Diagnosis, Review, from_json
-from .target import Target, given_tolerance
+from .commands import simple as commands
+from .report.model import Report
+from .report.public import Comparison, Diagnosis, Review, from_json
+from .target.options import Target, given_tolerance
 
 LONGEST_SECONDS = 1e6  # of any time limit
 _PathLike = str | os.PathLike[str]

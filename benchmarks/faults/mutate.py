@@ -18,8 +18,8 @@ from typing import Any
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Backend, Conditions, Schedule, TestRun
-from ascend_precision.debugger.report import Report
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.options import Target
 from ascend_precision.instrument.ascendc import api
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.cpp.syntax import Node

@@ -16,10 +16,10 @@ from ...core.operator import Operator
 from ...core.wording import counted
 from ...projects.default_tests import model_of
 from ...projects.discovery import test_files
-from ..files import output_folder
-from ..report import SCHEMA
-from ..target import Target
-from ..writing import write_together
+from ..files.output import output_folder
+from ..files.writing import write_together
+from ..report.model import SCHEMA
+from ..target.options import Target
 from .cluster import run_on_ray
 from .inputs import Inputs
 from .local import run_here

@@ -14,8 +14,8 @@ from typing import Any
 
 from ...backends.runner.scratch import copy_project
 from ...core.errors import NotChecked
-from ..files import OUTPUT_FOLDER, output_folder
-from ..writing import write_together
+from ..files.output import OUTPUT_FOLDER, output_folder
+from ..files.writing import write_together
 from .tasks import Result, Task, lost, perform
 
 

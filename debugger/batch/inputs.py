@@ -22,7 +22,7 @@ from pathlib import Path
 from ...backends.runner.cache import cache_folder, digest
 from ...core.operator import Operator
 from ...projects.dependents import Includes
-from ..files import OUTPUT_FOLDER
+from ..files.output import OUTPUT_FOLDER
 
 _PASSED_OVER = {OUTPUT_FOLDER, ".git", ".hg", ".svn", "__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache"}
 _PROSE = (".log", ".out", ".md", ".swp")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...backends.runner.memory import SHARES_VARIABLE
-from ..report import Report
+from ..report.model import Report
 
 _COMMAND = (sys.executable, "-c", f"from {(__package__ or '').rpartition('.')[0]}.cli import main; main()")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .debugger.api import compare, debug, review  # pyright: ignore[reportMissingImports]
-    from .debugger.results import (  # pyright: ignore[reportMissingImports]
+    from .debugger.report.public import (  # pyright: ignore[reportMissingImports]
         Analysis,
         Comparison,
         Diagnosis,
@@ -24,7 +24,9 @@ def __getattr__(name: str) -> Any:
     """Every worker process imports this package, and needs none of it."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(".debugger.api" if name.islower() else ".debugger.results", __name__), name)
+    return getattr(
+        importlib.import_module(".debugger.api" if name.islower() else ".debugger.report.public", __name__), name
+    )
 
 
 def __dir__() -> list[str]:

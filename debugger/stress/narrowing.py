@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ...core.case import Shape
 from ...core.sample import Answer, Sample
 from ...core.shrinking import Result, Shrunk, shrink
-from .results import Failure
+from ..report.stress import Failure
 from .session import Session
 
 _SHARE = 0.15  # of the budget, for one failure

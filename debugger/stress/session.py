@@ -11,7 +11,7 @@ from ...backends.runner.stress_client import StressClient
 from ...core.finding import Severity
 from ...core.sample import Answer, Example, Guess, Sample
 from ...core.trial import Backend, TestResult
-from .results import Failure, Stress
+from ..report.stress import Failure, Stress
 
 MOST_ELEMENTS = 2**22
 _FEWEST_ELEMENTS = 32

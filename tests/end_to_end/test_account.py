@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import TestRun as Run
-from ascend_precision.debugger.report import Report
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.options import Target
 from ascend_precision.projects.discovery import test_files as find_tests
 from support.projects import Project
 

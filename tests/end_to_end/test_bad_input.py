@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from ascend_precision.backends.runner.cache import Cache
-from ascend_precision.debugger.doctor import examine
+from ascend_precision.debugger.commands.doctor import examine
 from support.projects import COMMAND, Project
 
 OP = "leaky_gate"

@@ -7,7 +7,7 @@ import sys
 import ascend_precision as ap
 import numpy as np
 import pytest
-from ascend_precision.debugger import commands
+from ascend_precision.debugger.commands import simple as commands
 from support.projects import COMMAND
 
 

@@ -10,8 +10,8 @@ from ascend_precision.core.trace import Launch
 from ascend_precision.core.trial import Outcome, Trial
 from ascend_precision.core.trial import TestResult as Result
 from ascend_precision.core.trial import TestRun as Run
-from ascend_precision.debugger.report import Report
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.options import Target
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.rewrite.edits import Edit, apply
 from ascend_precision.phases.repair.candidate import Candidate, Situation

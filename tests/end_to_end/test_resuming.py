@@ -3,7 +3,7 @@
 import pytest
 from ascend_precision.debugger.batch import batch
 from ascend_precision.debugger.batch.tasks import lost
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.target.options import Target
 
 FILES = {
     "CMakeLists.txt": "include(cmake/flags.cmake)\n",

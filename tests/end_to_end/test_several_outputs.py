@@ -1,8 +1,8 @@
 """Every output of an operator is measured: by `analyze`, by `stress`, and in the proof of a patch."""
 
 from ascend_precision.core.progress import Progress
-from ascend_precision.debugger.report import Report
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.options import Target
 from ascend_precision.phases.repair.proof.proof import prove
 from support.projects import Project
 

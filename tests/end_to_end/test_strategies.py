@@ -5,8 +5,8 @@ import sys
 
 import pytest
 from ascend_precision.core.progress import Progress
-from ascend_precision.debugger.report import Report
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.options import Target
 from ascend_precision.phases.repair.proof.proof import failures, prove
 from support.projects import ROOT, Project
 

@@ -5,9 +5,9 @@ from ascend_precision.backends.cpu.backend import open_runtime
 from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.core.chips import find_chip
 from ascend_precision.core.progress import Progress
-from ascend_precision.debugger.device_rules import DeviceRules
-from ascend_precision.debugger.siblings import Siblings
-from ascend_precision.debugger.target import Target
+from ascend_precision.debugger.commands.debug.device_rules import DeviceRules
+from ascend_precision.debugger.commands.debug.siblings import Siblings
+from ascend_precision.debugger.target.options import Target
 from ascend_precision.projects.dependents import other_users
 
 OP = "leaky_gate"

@@ -11,7 +11,7 @@ import pytest
 import torch
 from ascend_precision.backends.runner.scratch import copy_project
 from ascend_precision.core.errors import NotChecked
-from ascend_precision.debugger.applying import apply_patch, take_back
+from ascend_precision.debugger.files.applying import apply_patch, take_back
 from ascend_precision.projects.project import Project
 
 OP = "leaky_gate"

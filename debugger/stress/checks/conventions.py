@@ -7,8 +7,8 @@ from itertools import combinations, permutations
 
 from ....core.dtypes import FLOATS
 from ....core.sample import Example, Guess, Sample, Scalars
+from ...report.stress import Failure
 from ..narrowing import narrow_beside
-from ..results import Failure
 from ..session import NotApplicable, Session
 
 # Forward functions whose backward needs their output, and their inverses.

@@ -8,8 +8,8 @@ from ....core.dtypes import FLOATS
 from ....core.finding import Severity
 from ....core.sample import Answer, Sample
 from ....core.trial import Conditions
+from ...report.stress import Cell
 from ..narrowing import narrow_beside, with_size
-from ..results import Cell
 from ..session import Session
 
 TYPES = ("float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool")

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ....core.case import Shape
 from ....core.sample import Sample
 from ....core.trial import Conditions, Schedule
+from ...report.stress import Row
 from ..narrowing import boundary, with_size
-from ..results import Row
 from ..session import MOST_ELEMENTS, Session
 
 _GROWTH = 4

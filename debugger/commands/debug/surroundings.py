@@ -1,0 +1,28 @@
+"""The checks of a patch that reach past its own operator's tests."""
+
+from collections.abc import Iterator
+
+from ....backends.cpu.backend import CpuBackend
+from ....core.operator import Sources
+from ....core.progress import Progress
+from ....core.trial import Backend
+from ....phases.repair.proof.challenges import Attack
+from ...target.options import Target
+from .device_rules import DeviceRules
+from .siblings import Siblings
+
+
+class ProjectSurroundings:
+    def __init__(self, backend: Backend, target: Target, progress: Progress) -> None:
+        # On a device, the real compiler has built the patch.
+        self._rules = DeviceRules(backend) if isinstance(backend, CpuBackend) else None
+        self._siblings = Siblings(backend, target, progress)
+
+    def with_casts(self, sources: Sources) -> Sources:
+        return self._rules.with_casts(sources) if self._rules else sources
+
+    def attacks(self, sources: Sources) -> Iterator[Attack]:
+        if self._rules:
+            yield self._rules.attack(sources)
+        if attack := self._siblings.attack(sources):
+            yield attack

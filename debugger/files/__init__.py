@@ -1,0 +1,1 @@
+"""Everything that is written into the user's project."""
