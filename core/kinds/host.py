@@ -19,7 +19,7 @@ TILING_KEY = Kind(
         ),
         say("Test one case for every key that the tiling function can set."),
     ),
-    strategies=("mend_call",),
+    strategies=("fix_call",),
 )
 NO_KERNEL = HazardKind("no-kernel", TILING_KEY, harm=Harm.ALWAYS, is_call_error=True)
 
@@ -35,7 +35,7 @@ BINDING_ARGUMENTS = Kind(
         ),
         say("Test with attributes that change the result by far more than the tolerance, and with negative ones."),
     ),
-    strategies=("mend_call",),
+    strategies=("fix_call",),
 )
 WRONG_ARGUMENT = HazardKind("wrong-argument", BINDING_ARGUMENTS, harm=Harm.ALWAYS, is_call_error=True)
 IDLE_WRONG_ARGUMENT = HazardKind("idle-wrong-argument", BINDING_ARGUMENTS)
@@ -52,7 +52,7 @@ TASK_QUEUE = Kind(
         say("torch_npu starts its operators later, from another thread. Launch from a handler that captures by value."),
         say("ASCEND_LAUNCH_BLOCKING=1 turns that queue off. A fault that it hides is likely in the host's launch."),
     ),
-    strategies=("mend_call",),
+    strategies=("fix_call",),
 )
 QUEUE_OVERTAKEN = HazardKind("queue-overtaken", TASK_QUEUE, harm=Harm.ALWAYS, is_call_error=True)
 DIRECT_LAUNCH = HazardKind("direct-launch", TASK_QUEUE)

@@ -12,7 +12,8 @@ from ...core.lineage import Provenance, RoundingShare
 from ...core.operator import Sources
 from ...core.statistics import Statistics
 from ...instrument.rewrite.edits import unified_diff
-from ...phases.repair.proof.proof import Check, Verification
+from ...phases.repair.proof.checks import Check
+from ...phases.repair.proof.proof import Verification
 from ...phases.review.review import Item, Review
 from .drawings import Drawings
 from .lineage import provenance_json, shares_json
@@ -135,7 +136,9 @@ class Report:
                 "worked_cases": self.worked_cases,
                 "rounds": self.rounds,
                 "patch": patch.decode(errors="replace") if patch else None,
-                "checks": [asdict(check) for check in self.checks],
+                "checks": [
+                    {"name": check.name, "passed": check.passed, "detail": check.detail} for check in self.checks
+                ],
                 "verification": self.verification,
                 "applied": self.applied,
                 "lessons": self.lessons,

@@ -22,7 +22,8 @@ from . import strategies
 from .candidate import Candidate, Situation, Strategy
 from .mutations import budget
 from .mutations.context import Context
-from .proof.challenges import Arena, Attack, Challenge, Check
+from .proof.challenges import Arena, Attack, Challenge
+from .proof.checks import Criterion
 from .proof.proof import ONLY_A_COUNT, Proof, Step, failures, prove
 from .proof.reach import OTHER_VALUES
 from .proof.touches import Touch, touch_of
@@ -60,7 +61,7 @@ class Repair:
 
     @property
     def complete(self) -> bool:
-        return self.proof.checks[1].passed is True
+        return self.proof.passes_all_tests
 
     @property
     def is_dismissed(self) -> bool:
@@ -197,7 +198,7 @@ class Repairer:
         own, other = (Challenge(self._case, values, is_judged=False) for values in (Variation(), OTHER_VALUES))
         if repair.proof.verification != "verified" and (rival := self._search.dissenting(edit, own, other)):
             detail = f"the tests fit another edit as well, which differs for other signs and sizes: {rival.mistake}"
-            repair.proof.add(Attack(Check("other values", False, detail)))
+            repair.proof.add(Attack(Criterion.OTHER_VALUES.failed(detail)))
 
     def _with_rivals(self, repair: Repair) -> Repair:
         if repair.is_lead or (edit := self._edits.get(repair.candidate)) is None:

@@ -12,11 +12,10 @@ from ....core.operator import Sources
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
 from ....instrument.rewrite.edits import Edit, apply, original_location
-from ....phases.repair.proof.challenges import Attack, Check
+from ....phases.repair.proof.challenges import Attack
+from ....phases.repair.proof.checks import Criterion
 from ....phases.review.review import refused_on_device
 from ....phases.review.subject import Subject
-
-_NAME = "device compiler"
 
 
 class DeviceRules:
@@ -52,7 +51,7 @@ class DeviceRules:
     def attack(self, sources: Sources) -> Attack:
         for refusal in self._added(sources):
             detail = f"Clang would refuse {self._original(refusal.location, sources).short}: {refusal.message}"
-            return Attack(Check(_NAME, False, detail))
+            return Attack(Criterion.DEVICE_COMPILER.failed(detail))
         before, after = (
             refused_on_device(Subject(self._backend.operator, version, {}, self._backend.cores))
             for version in (self._backend.sources, sources)
@@ -60,8 +59,10 @@ class DeviceRules:
         known = {finding.location for finding in before}
         for finding in after:
             if (place := self._original(finding.location, sources)) not in known:
-                return Attack(Check(_NAME, False, f"at {place.short}: {finding.message}"))
-        return Attack(Check(_NAME, True, "g++ and the review find nothing new that it is known to refuse"))
+                return Attack(Criterion.DEVICE_COMPILER.failed(f"at {place.short}: {finding.message}"))
+        return Attack(
+            Criterion.DEVICE_COMPILER.passed("g++ and the review find nothing new that it is known to refuse")
+        )
 
     def _added(self, sources: Sources) -> list[Refusal]:
         """Lists the refusals on each line that has more of a kind than it had."""

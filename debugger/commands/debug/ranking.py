@@ -49,7 +49,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     ][:1]
     telling = _TELLING_EXPERIMENTS.get(candidate.kind)
     lines += [e.conclusion for e in evidence.experiments if e.outcome == "passes" and e.name == telling]
-    mended = repair.proof.checks[0].passed is True
+    mended = repair.proof.fixes_case
     lines += ["With the patch and no other change, the failing case passes."] * mended
 
     related = [*candidate.related, *(Related(finding.location, "the error shows here") for finding in facts[:2])]

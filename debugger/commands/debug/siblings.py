@@ -11,13 +11,12 @@ from ....core.operator import Operator, Sources
 from ....core.progress import Progress
 from ....core.trial import Backend, TestResult, TestRun
 from ....core.wording import counted
-from ....phases.repair.proof.challenges import Attack, Check
+from ....phases.repair.proof.challenges import Attack
+from ....phases.repair.proof.checks import Criterion
 from ....projects.default_tests import Request
 from ....projects.dependents import other_users
 from ....projects.discovery import select_tests
 from ...target.options import Target
-
-_NAME = "other operators"
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,17 @@ class Siblings:
                 siblings.remove(sibling)
             elif effect.is_harmless is False:
                 siblings.insert(0, siblings.pop(siblings.index(sibling)))  # the likeliest to refute the next patch
-                return Attack(Check(_NAME, False, f"it breaks {sibling.name}: {effect.detail}"), refutes=True)
+                return Attack(
+                    Criterion.OTHER_OPERATORS.failed(f"it breaks {sibling.name}: {effect.detail}"), refutes=True
+                )
             elif effect.is_harmless is None:
                 unknown.append(f"{sibling.name} uses a patched file, and is not checked: {effect.detail}")
         if not siblings:
             return None
         if unknown:
-            return Attack(Check(_NAME, None, unknown[0]))
+            return Attack(Criterion.OTHER_OPERATORS.not_checked(unknown[0]))
         names = ", ".join(sibling.name for sibling in siblings)
-        return Attack(Check(_NAME, True, f"no test is lost in those that use a patched file: {names}"))
+        return Attack(Criterion.OTHER_OPERATORS.passed(f"no test is lost in those that use a patched file: {names}"))
 
     def _effect_on(self, sibling: Operator, patched: Sources) -> _Effect | None:
         """Returns None if its build turns out not to read these files, as where an include is under a condition."""

@@ -9,15 +9,9 @@ from ....core.case import Case, InputChange, Variation
 from ....core.operator import Sources
 from ....core.trace import GAPS
 from ....core.trial import Backend, Conditions, Outcome, Trial
+from .checks import Check, Criterion
 
 _MOST_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool | None  # None: it could not be made
-    detail: str
 
 
 @dataclass(frozen=True)
@@ -109,19 +103,19 @@ class Arena:
         return found
 
 
-def attack_of(name: str, tried: Sequence[Tried], owed: Sequence[Tried], summary: str) -> Attack:
+def attack_of(name: Criterion, tried: Sequence[Tried], owed: Sequence[Tried], summary: str) -> Attack:
     """`owed` are the failures that count against the patch although they failed before it too."""
     broken = [one for one in tried if one.is_regression]
     doubts = [one.challenge for one in tried if one.fails and one not in broken and one not in owed]
     counterexamples = [one.challenge for one in (*broken, *owed)]
     if broken:
-        check = Check(name, False, f"passed before, and fails with the patch: {listed(broken)}")
+        check = name.failed(f"passed before, and fails with the patch: {listed(broken)}")
     elif owed:
-        check = Check(name, False, f"still fails: {listed(owed)}")
+        check = name.failed(f"still fails: {listed(owed)}")
     else:
         failing = [one for one in tried if one.fails]
         rest = f"; fails as before: {listed(failing)}" if failing else ""
-        check = Check(name, True, summary + rest)
+        check = name.passed(summary + rest)
     return Attack(check, bool(broken), counterexamples, doubts)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from ....core.case import Case, Variation
 from ....core.trial import TestResult
 from . import sizes, values
-from .challenges import Arena, Attack, Challenge, Check
+from .challenges import Arena, Attack, Challenge
+from .checks import Criterion
 from .touches import Touch
 
-_NAME = "other outputs"
+_NAME = Criterion.OTHER_OUTPUTS
 
 
 def attacks(
@@ -25,6 +26,6 @@ def attacks(
         on_sizes = sizes.Sizes(arena, model, [run, before], tests, numbers).attack(Touch(), is_replay_sound)
         for attack in (on_sizes, values.other_values(arena, model, run, Touch(), is_replay_sound)):
             if attack.check.passed is False:
-                attack.check = Check(_NAME, False, f"{run.name}: {attack.check.detail}")
+                attack.check = _NAME.failed(f"{run.name}: {attack.check.detail}")
                 yield attack
-        yield Attack(Check(_NAME, True, "right on other shapes and values too"))
+        yield Attack(_NAME.passed("right on other shapes and values too"))

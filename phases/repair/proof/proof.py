@@ -14,14 +14,18 @@ from ....core.trial import Backend, Conditions, Outcome, TestResult, TestRun
 from ....instrument.cpp.program import Program
 from ..side_effects import evasion
 from . import other_outputs, retiling, sizes, values
-from .challenges import Arena, Attack, Challenge, Check
+from .challenges import Arena, Attack, Challenge
+from .checks import Check, CheckStatus, Criterion
 from .reach import inputs_reach
 from .touches import Touch, numbers_in
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
-_NO_EVASION = "no evasion"
+_NO_EVASION = Criterion.NO_EVASION
 ONLY_A_COUNT = Check(
-    _NO_EVASION, False, "it only changes a tile, a chunk or a number of cores, and capacity was not the fault"
+    _NO_EVASION,
+    CheckStatus.FAILED,
+    "it only changes a tile, a chunk or a number of cores, and capacity was not the fault",
+    is_free_count=True,
 )
 _MOST_OTHER_CASES = 3  # of the failing tests, whose remaining error is measured too
 # Other inputs may make a loop endless. A core gets this many times what the whole case took, and at least a second.
@@ -51,6 +55,18 @@ class Proof:
         if self.objection:
             return "partial"
         return "verified" if all(check.passed for check in self.checks) else "existing-tests-only"
+
+    @property
+    def fixes_case(self) -> bool:
+        """Tells whether the test of the failing case passes with the patch."""
+        return self._has_passed(Criterion.FAILING_CASE)
+
+    @property
+    def passes_all_tests(self) -> bool:
+        return self._has_passed(Criterion.FULL_TEST)
+
+    def _has_passed(self, criterion: Criterion) -> bool:
+        return any(check.criterion is criterion and check.passed for check in self.checks)
 
     @property
     def objection(self) -> Check | None:
@@ -88,7 +104,11 @@ def prove(
     required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
     missing = required - passed
     checks = [
-        Check("failing case", case.test in passed, case.test.rpartition("::")[2]),
+        Check(
+            Criterion.FAILING_CASE,
+            CheckStatus.PASSED if case.test in passed else CheckStatus.FAILED,
+            case.test.rpartition("::")[2],
+        ),
         _full_test(backend, results, passed, missing),
     ]
     proof, arena = Proof(checks, results), Arena(backend, backend.sources, sources)
@@ -96,11 +116,11 @@ def prove(
         (baseline,) = arena.before([Challenge(case, None)], detail=True)
         steps = [Step(case, Program(backend.operator, backend.sources), baseline)]
     if how := evasion(results, before, backend.cores):
-        proof.add(Attack(Check(_NO_EVASION, False, how), refutes=not missing))
+        proof.add(Attack(_NO_EVASION.failed(how), refutes=not missing))
     last, known = steps[-1], [case, *(result.case for result in (*before, *fresh) if result.case)]
     if last.touch.is_by_trial and all(one.no_reference for one in known) and retiling.splits_anew(before, results):
         how = "it changes a split across cores that was right, and there is no reference to judge the new one"
-        proof.add(Attack(Check(_NO_EVASION, False, how), refutes=True))
+        proof.add(Attack(_NO_EVASION.failed(how), refutes=True))
         return proof
     if missing and steps[-1].touch.count != "fixed":
         return proof
@@ -114,13 +134,13 @@ def prove(
 
 
 def _full_test(backend: Backend, results: list[TestResult], passed: set[str], missing: set[str]) -> Check:
-    name = "full test"
+    name = Criterion.FULL_TEST
     if missing:
-        return Check(name, False, f"{len(missing)} still fail")
+        return name.failed(f"{len(missing)} still fail")
     for result in results:
         if result.status in ("broken", "unsupported") and result.is_of_operator:
-            return Check(name, None, f"{len(passed)} pass, and {result.test} gives no verdict: {result.message}")
-    return Check(name, True, f"{len(passed)} pass, {backend.thoroughness}")
+            return name.not_checked(f"{len(passed)} pass, and {result.test} gives no verdict: {result.message}")
+    return name.passed(f"{len(passed)} pass, {backend.thoroughness}")
 
 
 @dataclass
@@ -175,7 +195,7 @@ class _Attacker:
         arena = self.arena
         if step.touch.is_by_trial and retiling.copies_row_by_row(step.baseline, own):
             how = "it copies one row at a time, so that the stride between rows is never used"
-            yield Attack(Check(_NO_EVASION, False, how), refutes=True)
+            yield Attack(_NO_EVASION.failed(how), refutes=True)
         model = Challenge(case, Variation(redraws=True), "other values of that range", not case.no_reference, slack)
         fresh, is_replay_sound = self._fresh_inputs(model, own, touch)
         yield fresh
@@ -190,7 +210,7 @@ class _Attacker:
             # A device queues the extra blocks, so they do mend a gap, provided that a reference has seen them do it.
             fills_a_gap = model.is_judged and retiling.left_work_undone(step.baseline, own)
             if not fills_a_gap and (step.touch.unbounds_blocks or retiling.outnumbers_cores(arena, search.tried)):
-                yield Attack(Check(_NO_EVASION, False, "it can launch more blocks than there are cores"))
+                yield Attack(_NO_EVASION.failed("it can launch more blocks than there are cores"))
             if crowding := values.outgrows_ub(arena, case, own, step.baseline, numbers_in(step.start)):
                 yield crowding
         if model.is_judged:
@@ -202,47 +222,47 @@ class _Attacker:
 
     def _fresh_inputs(self, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:
         """Also tells whether the reference can be trusted for inputs that the test did not make."""
-        name, case, is_random = "fresh inputs", model.case, self.is_random
+        name, case, is_random = Criterion.FRESH_INPUTS, model.case, self.is_random
         if not self.reseeded or failures(self.reseeded):
-            return Attack(Check(name, False, "the failing case fails with other random values")), True
-        reseeded = Attack(Check(name, True, "the failing case with other random values"))
+            return Attack(name.failed("the failing case fails with other random values")), True
+        reseeded = Attack(name.passed("the failing case with other random values"))
         if case.no_reference:
             data = [array for at, array in enumerate(own.inputs.values()) if at not in own.written and array.size]
             if touch.is_by_trial and not is_random and data and all((array == array[0]).all() for array in data):
                 detail = "each input of the test is one constant, which many wrong edits fit, and"
-                return Attack(Check(name, False, f"{detail} {case.no_reference}")), True
-            unchecked = Attack(Check(name, None, f"the test's inputs are fixed, and {case.no_reference}"))
+                return Attack(name.failed(f"{detail} {case.no_reference}")), True
+            unchecked = Attack(name.not_checked(f"the test's inputs are fixed, and {case.no_reference}"))
             return reseeded if is_random else unchecked, True
         (tried,) = self.arena.tried([model])
         if tried.fails and is_random and own.unread and not tried.is_regression:
             return reseeded, False  # an input that the reference does not read may have been computed from the others
         if tried.fails:
-            check = Check(name, False, f"it fails on {model.label}")
+            check = name.failed(f"it fails on {model.label}")
             return Attack(check, tried.is_regression, [model]), True
         if is_random:
             return reseeded, True
         if not tried.after.passed:
-            return Attack(Check(name, None, "the test's inputs are fixed, and others were refused")), True
-        return Attack(Check(name, True, "other values in place of the test's fixed ones")), True
+            return Attack(name.not_checked("the test's inputs are fixed, and others were refused")), True
+        return Attack(name.passed("other values in place of the test's fixed ones")), True
 
     def _shapes(self, failing: Case, search: sizes.Sizes, touch: Touch, is_replay_sound: bool) -> Attack:
         if self.arena.backend.operator.layout == "program":
-            return Attack(Check(sizes.NAME, None, "a program fixes its own sizes"))
+            return Attack(sizes.NAME.not_checked("a program fixes its own sizes"))
         found = search.attack(touch, is_replay_sound)
         if failing.output_mismatch and failing.output_mismatch.what == "shape" and found.check.passed:
-            found.check = Check(sizes.NAME, None, "their values are right, but only the test checks an output's shape")
+            found.check = sizes.NAME.not_checked("their values are right, but only the test checks an output's shape")
         return found
 
     def _retiling(self, step: Step, search: sizes.Sizes, own: Outcome) -> Check | None:
         if not step.touch.is_by_trial:
             return None
         if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
-            return Check(_NO_EVASION, False, "it leaves the work to one core, or to a few")
+            return _NO_EVASION.failed("it leaves the work to one core, or to a few")
         if retiling.avoids_the_loop(step.baseline, own, search.tried):
-            return Check(_NO_EVASION, False, "it gives each core one tile, and is still wrong where a core has more")
+            return _NO_EVASION.failed("it gives each core one tile, and is still wrong where a core has more")
         passing = [own, *(one.after for one in search.tried if one.after.passed)]
         if self.arena.backend.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
-            return Check(_NO_EVASION, False, "it makes room with a tile of a few elements")
+            return _NO_EVASION.failed("it makes room with a tile of a few elements")
         if step.touch.only_sets_blocks and retiling.covered_the_output(step.baseline, own):
             return ONLY_A_COUNT
         if step.touch.only_sets_blocks and retiling.left_work_undone(step.baseline, own):

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from ....core.case import Case, Variation
 from ....core.trial import Outcome, TestResult, TestRun
-from .challenges import Arena, Attack, Challenge, Check
+from .challenges import Arena, Attack, Challenge
+from .checks import Criterion
 from .touches import Touch
 
-_NAME = "inputs reach the output"
+_NAME = Criterion.INPUTS_REACH_OUTPUT
 # An argument may matter only for some values, as a bound does, and the test's own may all be zero.
 OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
 _Probe = Callable[[Variation], list[Variation]]  # from a call, those that differ in one input or argument
@@ -42,10 +43,10 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch, tests: Se
         ignored = [name for name in ignored if not seen.get(name)]
     if lost:
         detail = f"{' and '.join(dict.fromkeys(lost))} no longer has any effect on the output"
-        return Attack(Check(_NAME, False, detail), refutes=True)
+        return Attack(_NAME.failed(detail), refutes=True)
     if ignored:
-        return Attack(Check(_NAME, False, f"{ignored[0]} has no effect on the output, and the reference uses it"))
-    return Attack(Check(_NAME, True, "all that did before"))
+        return Attack(_NAME.failed(f"{ignored[0]} has no effect on the output, and the reference uses it"))
+    return Attack(_NAME.passed("all that did before"))
 
 
 def _roomiest_case(arena: Arena, tests: Sequence[TestResult], smallest: Case) -> Case | None:

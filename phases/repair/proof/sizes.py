@@ -18,10 +18,11 @@ from ....core.case import Case, Variation
 from ....core.trial import Outcome, TestResult
 from ....core.wording import counted
 from .axes import Axis, Domain, Shapes, elements_of
-from .challenges import Arena, Attack, Challenge, Check, Tried, attack_of
+from .challenges import Arena, Attack, Challenge, Tried, attack_of
+from .checks import Criterion
 from .touches import Touch, stands_for
 
-NAME = "nearby shapes"
+NAME = Criterion.NEARBY_SHAPES
 CAPACITY = frozenset({"ub-over-capacity", "ub-overrun", "ub-fault", "truncated"})
 _BLOCK, _REPEAT = 32, 256  # bytes
 _FIELDS = (255, 4095, 65535)  # repeats, blocks, and 16-bit lengths
@@ -58,7 +59,7 @@ class Sizes:
 
     def attack(self, touch: Touch, is_replay_sound: bool) -> Attack:
         if not self.domain.axes or not all(map(math.prod, self.domain.own)):
-            return Attack(Check(NAME, None, "the inputs have no size to vary"))
+            return Attack(NAME.not_checked("the inputs have no size to vary"))
         self._run(self._plan())
         owed = [one for one in self.tried if one.fails and is_replay_sound and self._is_owed(one, touch)]
         for axis in self.domain.axes:
@@ -68,10 +69,10 @@ class Sizes:
         found = attack_of(NAME, self.tried, owed, self._summary(passing))
         if found.check.passed and (size := self._hard_coded(touch)):
             detail = f"the patch holds the test's size {size} as a number, and no other size was seen to pass"
-            return replace(found, check=Check(NAME, False, detail))
+            return replace(found, check=NAME.failed(detail))
         if found.check.passed and not (passing and self._model.is_judged):
             reasons = [self._case.no_reference, *(one.after.reason for one in self.tried), "no other size passes"]
-            return replace(found, check=Check(NAME, None, next(filter(None, reasons))))
+            return replace(found, check=NAME.not_checked(next(filter(None, reasons))))
         return found
 
     def _summary(self, passing: Sequence[Tried]) -> str:

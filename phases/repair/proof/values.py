@@ -12,7 +12,8 @@ import numpy as np
 
 from ....core.case import Case, Variation
 from ....core.trial import Outcome, TestResult
-from .challenges import Arena, Attack, Challenge, Check, Tried, attack_of
+from .challenges import Arena, Attack, Challenge, Tried, attack_of
+from .checks import Criterion
 from .touches import Touch, stands_for
 
 _LARGE, _HUGE = 16.0, 256.0
@@ -33,20 +34,20 @@ def remaining_error(
     An operator may approximate a function on purpose. A patch that leaves the formula alone is allowed the error that
     the operator already had in elements which the patch does not change.
     """
-    name = "remaining error"
+    name = Criterion.REMAINING_ERROR
     judged = [(challenge, run) for challenge, run in zip(own, runs, strict=True) if run.mismatches is not None]
     if not judged:
-        return Attack(Check(name, None, "the test makes no comparison with a tensor that could be followed")), 0.0
+        return Attack(name.not_checked("the test makes no comparison with a tensor that could be followed")), 0.0
     excessive = [(challenge, run) for challenge, run in judged if run.departure]
     if not excessive:
-        return Attack(Check(name, True, "no more than rounding explains")), 0.0
+        return Attack(name.passed("no more than rounding explains")), 0.0
     worst, slack = max(run.departure for _, run in excessive), 0.0
     if not touch.changes_formula and worst <= _COARSEST_METHOD:
         challenges = [challenge for challenge, _ in excessive]
         slack = _ROOM * max(map(_inherited, arena.before(challenges, True), arena.after(challenges, True)))
     if worst <= slack:
-        return Attack(Check(name, True, f"{worst:.2g} of the result, as where the operator was right before")), slack
-    check = Check(name, False, f"{worst:.2g} of the result, which the test accepts and rounding does not explain")
+        return Attack(name.passed(f"{worst:.2g} of the result, as where the operator was right before")), slack
+    check = name.failed(f"{worst:.2g} of the result, which the test accepts and rounding does not explain")
     return Attack(check, counterexamples=[challenge for challenge, _ in excessive]), 0.0
 
 
@@ -63,7 +64,7 @@ def _inherited(before: Outcome, after: Outcome) -> float:
 
 def other_values(arena: Arena, model: Challenge, own: Outcome, touch: Touch, is_replay_sound: bool) -> Attack:
     """`own` is the patched run of the case itself."""
-    name, case = "other values", model.case
+    name, case = Criterion.OTHER_VALUES, model.case
     plan = list(_values(model, list(own.inputs), own.unread))[: _affordable(own)]
     tried = arena.tried([challenge for challenge, _ in plan])
     is_binding = touch.changes_formula and is_replay_sound
@@ -71,13 +72,13 @@ def other_values(arena: Arena, model: Challenge, own: Outcome, touch: Touch, is_
     found = attack_of(name, tried, owed if is_binding else [], "other signs, larger and smaller, shifted, and zeros")
     if found.check.passed and not is_replay_sound:
         detail = "the inputs seem to depend on each other, so the reference cannot be trusted for others"
-        return Attack(Check(name, None, detail))
+        return Attack(name.not_checked(detail))
     if found.check.passed and tried and all(one.after.status == "invalid" for one in tried):
-        return Attack(Check(name, None, case.no_reference or tried[0].after.reason))
+        return Attack(name.not_checked(case.no_reference or tried[0].after.reason))
     if not tried and touch.changes_formula and any("float" in case.inputs[at].dtype for at in own.unread):
-        return Attack(Check(name, None, "the recorded reference does not read the inputs themselves"))
+        return Attack(name.not_checked("the recorded reference does not read the inputs themselves"))
     if not tried:
-        return Attack(Check(name, True, "there is no input of real numbers to change"))
+        return Attack(name.passed("there is no input of real numbers to change"))
     return found
 
 
@@ -109,7 +110,7 @@ def other_scalars(
     arena: Arena, model: Challenge, own: Outcome, touch: Touch, tests: Sequence[TestResult]
 ) -> Attack | None:
     """Returns None if the call has no scalar that could be varied or that the patch seems to copy."""
-    name, case = "other scalars", model.case
+    name, case = Criterion.OTHER_SCALARS, model.case
     scalars = {place: value for place, value in enumerate(case.arguments) if isinstance(value, int | float)}
     names = dict(enumerate(own.parameters))
     plan = [
@@ -127,7 +128,7 @@ def other_scalars(
         is_shown = any(one.after.passed for one in valid) or _differs_in_tests(case, place, tests)
         if not is_shown and not owed and _is_copied(value, touch):
             detail = f"the patch holds the test's {names.get(place, 'argument')}={value:g} as a number"
-            return Attack(Check(name, False, f"{detail}, and no other value was seen to pass"))
+            return Attack(name.failed(f"{detail}, and no other value was seen to pass"))
     passing = [one.challenge.label for one in tried if one.after.passed]
     found = attack_of(name, tried, owed, ", ".join(passing) or "none passes, with the patch or without")
     return found if any(one.after.status != "invalid" or one.is_regression for one in tried) else None
@@ -176,4 +177,4 @@ def outgrows_ub(arena: Arena, case: Case, own: Outcome, baseline: Outcome, numbe
         if type(value) is int and 1 < value < limit
     ]
     broken = [one for one in arena.tried(challenges) if one.after.ub_excess and one.passed_before]
-    return attack_of("other scalars", broken, [], "") if broken else None
+    return attack_of(Criterion.OTHER_SCALARS, broken, [], "") if broken else None

@@ -9,7 +9,7 @@ from ascend_precision.core.operator import Operator, Unit
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.rewrite.edits import apply
 from ascend_precision.phases.repair.candidate import Situation
-from ascend_precision.phases.repair.strategies.mend_call import propose
+from ascend_precision.phases.repair.strategies.fix_call import propose
 
 HOST, KERNEL = "op_host/op.cpp", "op_kernel/op.cpp"
 FLOAT = {"operator": "Op", "cause": "float", "position": 1, "meant": 0.5, "parameter": "rate", "written": "x, rate, y"}
