@@ -21,8 +21,8 @@ from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.backends.cpu.runtime import BOOT, Runtime
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.cpu.worker.explore import explore
-from ascend_precision.backends.runner.jobs import Context
-from ascend_precision.backends.worker.calls import SavedCall
+from ascend_precision.backends.runner.jobs import JobContext
+from ascend_precision.backends.worker.cases.calls import SavedCall
 from ascend_precision.core.chips import find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Conditions, Schedule
@@ -72,7 +72,7 @@ def attach(runtime: Runtime) -> CpuDevice:
     os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, launcher.Machine(soc, _SECONDS), Schedule())
     sys.path.insert(0, str(BOOT / "modules"))
     importlib.import_module("torch_npu")
-    context = Context(runtime.scratch, frozenset(), (), (), Selection((), ""), None, _SECONDS, project.root)
+    context = JobContext(runtime.scratch, frozenset(), (), (), Selection((), ""), None, _SECONDS, project.root)
     return CpuDevice(context, [libraries.kernels, libraries.host])
 
 

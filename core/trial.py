@@ -9,13 +9,13 @@ import numpy as np
 
 from .case import Case, CaseCode, InputChange, TensorInfo
 from .chips import Chip
-from .doubts import Doubt, OutputId, Site
 from .finding import Finding
 from .kinds.kind import HazardKind
 from .kinds.memory import UB_OVER_CAPACITY
 from .lineage import Lineage
 from .messages import NOTHING, Message
 from .operator import Operator, Sources
+from .silent_failures import CallStack, OutputId, SilentFailure
 from .tolerance import Tolerance
 from .trace import Hazard, Launch, Placement, Writes
 
@@ -166,7 +166,7 @@ class TestRun:
     keep_case: bool = False  # save a case even if it passes
     saves_calls: bool = False  # each as a case before it is made, since it may end the process
     lenient: bool = False  # let the test go on past a failed comparison
-    agreeing: Site | None = None  # the comparisons there come out as for an output that equals the reference
+    agreeing: CallStack | None = None  # the comparisons there come out as for an output that equals the reference
     is_inquiry: bool = False  # it asks what the test itself does, so no judgement of ours is added
     left_out: bool = False  # run the tests that --test leaves out, and not those that it names
 
@@ -196,8 +196,8 @@ class TestResult:
     overlooked_nan: bool = False  # it passed although it subtracted a NaN output from a finite reference
     is_of_operator: bool = True  # it called the operator, or its source may
     uncompared: list[str] = field(default_factory=list)  # outputs that it was not seen to compare
-    failed_sites: frozenset[Site] = frozenset()  # of its comparisons
-    doubts: list[Doubt] = field(default_factory=list)  # failed comparisons that await a ruling
+    failed_sites: frozenset[CallStack] = frozenset()  # of its comparisons
+    silent_failures: list[SilentFailure] = field(default_factory=list)  # failed comparisons that await a ruling
 
     @property
     def hazards(self) -> list[Hazard]:

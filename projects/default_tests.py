@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import NotChecked
-from ..core.given import GivenInput
+from ..core.input_option import GivenInput
 from ..core.operator import Operator
 from ..instrument import bundles
 

@@ -22,6 +22,8 @@ from .hazards import explain_hazards
 from .launcher import setup_text, worker_environment
 from .runtime import Runtime
 
+_DEVICE_MODULE = f"{__package__}.worker.device"
+
 
 @contextlib.contextmanager
 def open_runtime(progress: Progress) -> Iterator[Runtime]:
@@ -38,6 +40,7 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
 
 class CpuBackend(WorkerBackend):
     is_emulated = True
+    device_class = f"{_DEVICE_MODULE}:CpuDevice"
     where = "on the emulator"
     thoroughness = "under every schedule"
 
@@ -67,6 +70,6 @@ class CpuBackend(WorkerBackend):
     def _libraries(self, sources: Sources) -> tuple[Path, ...]:
         libraries = self._builder.build(sources)
         if not self._attached:
-            self._worker.attach(setup_text(self._runtime, self._machine, Schedule()))
+            self._worker.attach(setup_text(self._runtime, self._machine, Schedule()), ("torch_npu", _DEVICE_MODULE))
             self._attached = True
         return libraries.kernels, libraries.host

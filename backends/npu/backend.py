@@ -50,6 +50,7 @@ def _card(device: str) -> str:
 
 class NpuBackend(WorkerBackend):
     is_emulated = False
+    device_class = f"{__package__}.worker.device:NpuDevice"
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class NpuBackend(WorkerBackend):
         self._builder = DeviceBuilder(workspace, operator, command) if command else None
 
     def _identify(self) -> tuple[dict[str, str], int]:
-        job = self._job(self.sources)
+        job = replace(self._job(self.sources), module=f"{__package__}.worker.identify")
         (status,) = self._run([job])
         answer = self._cause_of_death(job, status) if status else next(receive_all(job.results))
         if isinstance(answer, str):

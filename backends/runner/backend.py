@@ -12,15 +12,28 @@ from functools import partial
 from pathlib import Path
 
 from ...core.case import Case, CaseCode, InputChange
-from ...core.doubts import function_of
 from ...core.errors import NotChecked
 from ...core.finding import Finding
+from ...core.messages import Message
 from ...core.operator import Operator, Sources
+from ...core.silent_failures import function_of
 from ...core.trace import Launch
 from ...core.trial import Outcome, TestResult, TestRun, Trial
 from ...projects.discovery import Selection, script_path
 from .client import Worker
-from .jobs import CALL_LIMIT_FACTOR, Context, Finished, Job, Judging, OnDevice, Started, receive_all
+from .jobs import (
+    CALL_LIMIT_FACTOR,
+    RUN_TESTS,
+    RUN_TRIALS,
+    WRITE_CASE,
+    Finished,
+    Job,
+    JobContext,
+    Judging,
+    OnDevice,
+    Started,
+    receive_all,
+)
 from .rulings import rule_on
 from .scratch import copy_project
 from .stress_client import StressClient
@@ -34,8 +47,9 @@ _CRASHES = (signal.SIGFPE, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal
 class WorkerBackend(ABC):
     sources: Sources
     is_emulated: bool
-    where: str
-    thoroughness: str
+    device_class: str  # its `Device` in the worker, as "module:class"
+    where: Message
+    thoroughness: Message
     device: dict[str, str]
     cores: int
 
@@ -60,7 +74,7 @@ class WorkerBackend(ABC):
                 (copy / file.path).write_text(file.text, encoding="utf-8")
             elif not (copy / file.path).exists():  # in a folder that is not copied, as a saved reproducer is
                 shutil.copyfile(operator.project / file.path, copy / file.path)
-        self._context = Context(
+        self._context = JobContext(
             copy,
             frozenset(self.sources),
             operator.torch_names,
@@ -74,7 +88,7 @@ class WorkerBackend(ABC):
             device,
             judging.captures,
             math.inf if device else judging.most_elements,
-            operator.layout == "program",
+            operator.is_program,
         )
         self._numbers = itertools.count()
 
@@ -121,7 +135,7 @@ class WorkerBackend(ABC):
         changed: dict[str, None] = {}
         # A test that ran to its end shows most of what it does with a comparison.
         for result in sorted(results, key=lambda result: result.status != "passed"):
-            for doubt in result.doubts:
+            for doubt in result.silent_failures:
                 key = function_of(result.test), doubt.site
                 if key not in rulings:
                     rulings[key] = rule_on(doubt, result, run, partial(self._test, sources))
@@ -133,15 +147,19 @@ class WorkerBackend(ABC):
         # The worker now judges these itself, and so saves the right case.
         again = {result.test: result for result in self._test(sources, [replace(run, only=tuple(changed))])[0]}
         for result in results:
-            is_ignored = any(rulings[function_of(result.test), doubt.site] == "ignored" for doubt in result.doubts)
+            is_ignored = any(
+                rulings[function_of(result.test), doubt.site] == "ignored" for doubt in result.silent_failures
+            )
             if is_ignored and not (result.test in again and again[result.test].is_failure):
                 reason = "one of its comparisons fails, but not when the test is run alone"
-                again[result.test] = replace(result, status="failed", message=reason)
+                again[result.test] = replace(result, status="failed", message=reason, error_text="")
         return [again.get(result.test, result) if result.test in changed else result for result in results]
 
     def _test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         jobs = [
-            replace(self._job(sources), run=run, is_experiment=run != TestRun() or sources != self.sources)
+            replace(
+                self._job(sources), module=RUN_TESTS, run=run, is_experiment=run != TestRun() or sources != self.sources
+            )
             for run in runs
         ]
         return [self._test_results(job, status) for job, status in zip(jobs, self._run(jobs), strict=True)]
@@ -151,7 +169,8 @@ class WorkerBackend(ABC):
         while pending := {index: trial for index, trial in enumerate(trials) if index not in outcomes}:
             shares = self._shares(pending)
             jobs = [
-                replace(self._job(sources), case=case.saved, trials=tuple(trials[i] for i in share)) for share in shares
+                replace(self._job(sources), module=RUN_TRIALS, case=case.saved, trials=tuple(trials[i] for i in share))
+                for share in shares
             ]
             for job, share, status in zip(jobs, shares, self._run(jobs), strict=True):
                 received = list(receive_all(job.results))
@@ -162,7 +181,7 @@ class WorkerBackend(ABC):
         return ordered if case.self_contained else self._judged_by_test(sources, case, trials, ordered)
 
     def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
-        job = replace(self._job(self.sources), case=case.saved, describe=(change, folder))
+        job = replace(self._job(self.sources), module=WRITE_CASE, case=case.saved, describe=(change, folder))
         if status := self._run([job])[0]:
             raise NotChecked(f"The case could not be written as Python: {self._cause_of_death(job, status)}.")
         return next(receive_all(job.results))
@@ -189,7 +208,7 @@ class WorkerBackend(ABC):
         return outcomes
 
     def _job(self, sources: Sources) -> Job:
-        return Job(self._context, self._libraries(sources), self._new_folder())
+        return Job(self._context, self._libraries(sources), self._new_folder(), self.device_class)
 
     def _new_folder(self) -> Path:
         folder = self._workspace.scratch / f"job-{next(self._numbers)}"
@@ -207,6 +226,10 @@ class WorkerBackend(ABC):
         # Running out of memory, or a mistake of ours, says nothing about the operator.
         is_ours = status >= 0 or status == -signal.SIGKILL
         last = TestResult(messages[-1].test, "unsupported" if is_ours else "failed", cause, case=messages[-1].call)
+        if status in (-signal.SIGPROF, -signal.SIGALRM):
+            last.abrupt_end = "timeout"
+        elif not is_ours:
+            last.abrupt_end = "crash"
         if (
             -status in _CRASHES
             and job.run

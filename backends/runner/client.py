@@ -35,9 +35,9 @@ class Worker:
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=scratch, env=environment
             )
 
-    def attach(self, setup: str | None) -> None:
-        """With the emulator's setup, or None for a real device."""
-        self.ask(setup)
+    def attach(self, setup: str | None, preloaded: Sequence[str] = ()) -> None:
+        """Gives the worker the emulator's setup, or None, and the modules to import once for all of its jobs."""
+        self.ask((setup, preloaded))
 
     def run(self, jobs: Sequence[Job]) -> list[int]:
         """Runs the jobs side by side. Returns their exit statuses, negative for a signal."""

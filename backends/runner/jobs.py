@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from ...core.case import Case, InputChange
-from ...core.doubts import Ruling, Site
+from ...core.silent_failures import CallStack, Ruling
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
 from ...projects.discovery import Selection
 
 WORKER_PACKAGE = "ascend_precision.backends.worker"
+# The modules that do the jobs which all backends have.
+RUN_TESTS = ".testing.suite"
+RUN_TRIALS = ".replay.trials"
+WRITE_CASE = ".replay.case_code"
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"  # read by the stand-in torch_npu
 # How the engine and the stand-ins begin the message of an exception that is our gap.
 GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ", "GetWorkspaceSize not in libopapi.so")
@@ -40,7 +44,7 @@ class OnDevice:
 
 
 @dataclass(frozen=True)
-class Context:
+class JobContext:
     project: Path  # the scratch copy
     source_files: frozenset[str]
     torch_names: tuple[str, ...]
@@ -56,7 +60,7 @@ class Context:
     most_elements: float = math.inf
     is_program: bool = False
     lender: Path | None = None  # a saved case whose reference may stand in too
-    rulings: Mapping[tuple[str, Site], Ruling] = field(default_factory=dict)  # by test function and site
+    rulings: Mapping[tuple[str, CallStack], Ruling] = field(default_factory=dict)  # by test function and site
     started: float = field(default_factory=time.time)
 
 
@@ -64,20 +68,16 @@ class Context:
 class Job:
     """A run of the tests, trials of a saved case, its description for a file in a folder, or a look at the device."""
 
-    context: Context
+    context: JobContext
     libraries: tuple[Path, ...]  # the kernels first
     folder: Path  # for its results, its output and its saved cases
+    device_class: str  # the backend's `Device`, as "module:class"
+    module: str = ""  # the one whose `run` does the job; a relative name is below the worker's package
     run: TestRun | None = None
     case: Path | None = None
     trials: tuple[Trial, ...] = ()
     describe: tuple[InputChange, Path] | None = None
     is_experiment: bool = True  # anything but the user's own tests, as they are, on the user's own sources
-
-    @property
-    def module(self) -> str:
-        if not (self.run or self.case):
-            return "..npu.worker.identify"
-        return ".suite" if self.run else ".case_code" if self.describe else ".replay"
 
     @property
     def is_emulated(self) -> bool:

@@ -8,13 +8,13 @@ notices a wrong output, that one is its tolerance. Otherwise the failure was pri
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ...core.doubts import Doubt, Ruling
+from ...core.silent_failures import Ruling, SilentFailure
 from ...core.trial import TestResult, TestRun
 
 Runner = Callable[[Sequence[TestRun]], list[list[TestResult]]]
 
 
-def rule_on(doubt: Doubt, result: TestResult, run: TestRun, runner: Runner) -> Ruling:
+def rule_on(doubt: SilentFailure, result: TestResult, run: TestRun, runner: Runner) -> Ruling:
     """`result` is of the `run` in which the doubt arose."""
     alone = TestRun((result.test,), run.conditions, run.seed, is_inquiry=True)
     # Shifted values keep their range and their sum, so a mere check of plausibility does not notice them.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.case import Case
-from ...core.given import GivenInput
+from ...core.input_option import GivenInput
 from ...core.sample import Answer, Guess, Sample
 from .jobs import Job
 

@@ -1,8 +1,8 @@
 """The device as a job in the worker sees it."""
 
 import contextlib
-import importlib
 import os
+import pkgutil
 import signal
 import sys
 from abc import ABC, abstractmethod
@@ -13,11 +13,12 @@ import numpy as np
 import torch
 
 from ...core.lineage import Lineage
+from ...core.messages import Message
 from ...core.trace import Launch
 from ...core.trial import Conditions
 from ..runner.jobs import CALL_LIMIT_FACTOR, Job
 from ..runner.scratch import python_roots
-from .calls import SavedCall
+from .cases.calls import SavedCall
 from .confinement import confine
 
 
@@ -34,8 +35,13 @@ class Device(ABC):
     is_usable = True  # false once a fault has spoilt this process's context
     repeats = 1  # how often a passing trial is run
     timer = signal.ITIMER_REAL
-    remarks: Sequence[str] = ()  # for the report
+    remarks: Sequence[Message] = ()  # for the report
     seconds: float
+
+    @classmethod
+    @abstractmethod
+    def for_job(cls, job: Job) -> "Device":
+        """Opens the device, with the job's libraries loaded."""
 
     @abstractmethod
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None: ...
@@ -84,6 +90,4 @@ def open_device(job: Job) -> Device:
     if context.device and context.device.as_installed:
         packages = []
     sys.path[:0] = map(str, [*packages, context.project])
-    if context.device:
-        return importlib.import_module("..npu.worker.device", __package__).NpuDevice(job, context.device)
-    return importlib.import_module("..cpu.worker.device", __package__).CpuDevice(context, job.libraries)
+    return pkgutil.resolve_name(job.device_class).for_job(job)

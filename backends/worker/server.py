@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
-from ..runner.jobs import SETUP_VARIABLE, Conversation, Ended, Job, send
+from ..runner.jobs import RUN_TESTS, RUN_TRIALS, SETUP_VARIABLE, Conversation, Ended, Job, send
 from ..runner.memory import usable_memory
 
 _PR_SET_PDEATHSIG = 1
@@ -92,9 +92,10 @@ def main() -> None:
     for module in ("torch", "numpy.testing", "pytest", "unittest"):
         importlib.import_module(module)
     # A real torch_npu cannot be used after a fork, so each job imports it for itself.
-    if setup := pickle.load(requests):
+    setup, preloaded = pickle.load(requests)
+    if setup:
         os.environ[SETUP_VARIABLE] = setup
-    for module in (*("torch_npu", "..cpu.worker.device") * bool(setup), ".suite", ".replay"):
+    for module in (*preloaded, RUN_TESTS, RUN_TRIALS):
         importlib.import_module(module, __package__)
     # Otherwise each child's first collection walks, and so copies, everything that torch created.
     gc.freeze()

@@ -18,7 +18,7 @@ from ...backends.runner.workspace import open_workspace
 from ...core.case import Case
 from ...core.errors import NotChecked
 from ...core.finding import Location
-from ...core.given import read_input
+from ...core.input_option import read_input
 from ...core.progress import Progress
 from ...core.trial import TestResult, TestRun
 from ...core.wording import counted

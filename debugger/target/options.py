@@ -18,7 +18,7 @@ from ...backends.runner.jobs import Judging
 from ...backends.runner.workspace import open_workspace
 from ...core.chips import DEFAULT_CHIP, Machine, find_chip
 from ...core.errors import NotChecked
-from ...core.given import read_input
+from ...core.input_option import read_input
 from ...core.operator import Operator, Sources
 from ...core.progress import Progress
 from ...core.tolerance import Tolerance
@@ -132,7 +132,7 @@ class Target:
     def _selection(self, operator: Operator, request: Request) -> Selection:
         if self.case is None:
             return select_tests(operator, self.test, request)
-        module = f"{__name__.partition('.')[0]}.backends.worker.captured"
+        module = f"{__name__.partition('.')[0]}.backends.worker.harnesses.captured"
         captured = TestFile(CAPTURED_TEST, False, True, _CAPTURED_TEXT.format(module, str(self.case.resolve())))
         own = select_tests(operator, self.test, request) if self.test or test_files(operator) else Selection(())
         return replace(own, files=(captured, *own.files))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from ...backends.runner.backend import WorkerBackend
 from ...core.case import Case
-from ...core.doubts import function_of
 from ...core.errors import NotChecked
 from ...core.progress import Progress
+from ...core.silent_failures import function_of
 from ...core.trial import Backend, TestResult, TestRun
 from ...core.wording import counted
 from ...projects.discovery import is_preferred

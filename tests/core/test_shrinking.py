@@ -4,7 +4,7 @@ import random
 
 import pytest
 import torch
-from ascend_precision.backends.worker.inputs import ramp
+from ascend_precision.backends.worker.replay.changed_inputs import ramp
 from ascend_precision.core.case import RAMP_PERIODS, tied_shape
 from ascend_precision.core.shrinking import minimal_set, shrink
 

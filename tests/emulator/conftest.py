@@ -21,7 +21,7 @@ from ascend_precision.backends.cpu.runtime import BOOT
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.cpu.worker.explore import explore
 from ascend_precision.backends.cpu.worker.follow import follow
-from ascend_precision.backends.worker.calls import SavedCall
+from ascend_precision.backends.worker.cases.calls import SavedCall
 from ascend_precision.core.chips import Machine, find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Conditions, Schedule

@@ -3,8 +3,8 @@
 import pytest
 import torch
 from ascend_precision.backends.cpu.build.pointers import follows_raw_pointers, with_unqualified_casts_marked
-from ascend_precision.backends.worker.classifying import Ending, classify
-from ascend_precision.backends.worker.recording import Recording
+from ascend_precision.backends.worker.recording.record import Recording
+from ascend_precision.backends.worker.testing.classifying import EndOfTest, classify
 from ascend_precision.core.trial import TestResult as Result
 
 FLUSH = "DataCacheCleanAndInvalid<Y, CacheLine::ENTIRE_DATA_CACHE>(yGm);"
@@ -113,7 +113,7 @@ def test_a_store_that_the_text_does_not_show_is_not_checked(lab):
     assert [hazard.kind for hazard in run.launch.hazards] == ["unseen-store"]
     for error, status in ((None, "unsupported"), (AssertionError("wrong values"), "failed")):
         result = Result("test", "passed", launches=[run.launch])
-        classify(result, Recording(calls=[run.call]), Ending(error))
+        classify(result, Recording(calls=[run.call]), EndOfTest(error))
         assert result.status == status
 
 

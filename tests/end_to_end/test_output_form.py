@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 import pytest
 import torch
-from ascend_precision.backends.worker.output_mismatch import mismatch_in
+from ascend_precision.backends.worker.testing.output_mismatch import mismatch_in
 from ascend_precision.core.case import TensorInfo
 from ascend_precision.instrument.ascendc.outputs import is_sized_by_data, makers_of
 from ascend_precision.instrument.cpp.program import Program

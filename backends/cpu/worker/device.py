@@ -8,10 +8,10 @@ from typing import Any
 
 from ....core.trace import Launch
 from ....core.trial import Conditions, Schedule
-from ...runner.jobs import Context
-from ...worker.calls import SavedCall
+from ...runner.jobs import Job, JobContext
+from ...worker.cases.calls import SavedCall
+from ...worker.cases.saved_case import load_reference
 from ...worker.device import Device
-from ...worker.saved_case import load_reference
 from ..launcher import schedule_options
 from ..reports import Symbolizer, read_launch
 from .explore import explore
@@ -25,7 +25,7 @@ class CpuDevice(Device):
     explore = explore  # type: ignore[assignment]
     follow = follow  # type: ignore[assignment]
 
-    def __init__(self, context: Context, libraries: Sequence[Path]) -> None:
+    def __init__(self, context: JobContext, libraries: Sequence[Path]) -> None:
         self.emulator = importlib.import_module("torch_npu").emulator
         self.emulator.replaced += context.replaced_libraries
         self.emulator.load([str(library) for library in libraries])
@@ -39,6 +39,10 @@ class CpuDevice(Device):
         self._allocation_limit = 0
         self._symbolizer = Symbolizer(libraries[0], context.source_files)
         self.configure(Conditions())
+
+    @classmethod
+    def for_job(cls, job: Job) -> "CpuDevice":
+        return cls(job.context, job.libraries)
 
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:
         if allocation_limit is not None:

@@ -13,7 +13,8 @@ import torch
 from ....core.tolerance import Tolerance
 from ....core.trace import GAPS, Hazard, Launch
 from ....core.trial import Conditions, Schedule
-from ...worker.calls import SavedCall, as_array
+from ...worker.cases.calls import SavedCall
+from ...worker.cases.tensors import as_array
 from ...worker.device import Device, Exploration
 from .poison import may_hold_poison, with_other_poison
 

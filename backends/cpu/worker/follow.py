@@ -10,7 +10,8 @@ import torch
 from ....core.lineage import InputRange, Lineage, Provenance, RoundingShare, Step
 from ....core.trace import Hazard, Launch, Site, Writes
 from ....core.trial import Conditions, Schedule
-from ...worker.calls import SavedCall, as_array, placement_of
+from ...worker.cases.calls import SavedCall
+from ...worker.cases.tensors import as_array, placement_of
 
 if TYPE_CHECKING:
     from .device import CpuDevice

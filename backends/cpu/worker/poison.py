@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from ...worker.calls import SavedCall, SavedTensor, map_leaves
+from ...worker.cases.calls import SavedCall, SavedTensor
+from ...worker.cases.tensors import map_leaves
 
 _CHUNK = 1 << 17
 _DIRT = 0x7FD7

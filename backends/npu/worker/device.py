@@ -13,7 +13,7 @@ from ....core.trace import Hazard, Launch, Site
 from ....core.trial import Conditions
 from ...runner.device_errors import FAULTS, code_in
 from ...runner.jobs import Job, OnDevice
-from ...worker.calls import SavedCall
+from ...worker.cases.calls import SavedCall
 from ...worker.device import Device
 from ..host_edits import BLOCKS_VARIABLE, CORES_VARIABLE, LAUNCH_MARK
 
@@ -38,6 +38,11 @@ class NpuDevice(Device):
 
         if not settings.as_installed:
             torch.ops.load_library = load_unless_replaced  # type: ignore[method-assign]
+
+    @classmethod
+    def for_job(cls, job: Job) -> "NpuDevice":
+        assert job.context.device is not None
+        return cls(job, job.context.device)
 
     def _is_replaced(self, library: Path) -> bool:
         content = library.read_bytes() if library.is_file() else b""

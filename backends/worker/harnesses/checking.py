@@ -8,9 +8,8 @@ import numpy as np
 import torch
 
 from ....core.tolerance import Tolerance
-from ..calls import as_array, leaves, map_leaves
-from ..saved_case import agree
-from ..steadiness import RACY, UnsteadyReference, one_thread
+from ..cases.tensors import as_array, leaves, map_leaves
+from ..numerics.repeatability import RACY, UnsteadyReference, agree, one_thread
 
 # KernelBench's, as both rtol and atol. They suit results of about 1.
 _BOUNDS = {torch.float16: 1e-2, torch.bfloat16: 1e-2, torch.float32: 1e-4, torch.float64: 1e-4}

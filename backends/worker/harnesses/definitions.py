@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ....core.given import GivenInput
+from ....core.input_option import GivenInput
+from ..cases.saved_case import load_reference
 from ..cost import Cost
-from ..saved_case import load_reference
 from .checking import assert_alike
 
 

@@ -13,7 +13,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from ....instrument import bundles
-from ..calls import leaves, map_leaves
+from ..cases.tensors import leaves, map_leaves
 from ..cost import Cost
 from .checking import assert_alike
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..calls import leaves
+from ..cases.tensors import leaves
 
 _COMPOSITES = ("CompositeExplicitAutograd", "CompositeImplicitAutograd")
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key

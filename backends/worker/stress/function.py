@@ -18,13 +18,14 @@ from ....core.sample import Answer, Example, Operand, Sample
 from ....core.tolerance import Tolerance
 from ...runner.device_errors import FAULTS, code_in
 from ...runner.stress_requests import OfFunction
-from ..calls import dtype_name, leaves, map_leaves
-from ..case_code import Writer
-from ..recipe_code import Code, literal
+from ..cases.tensors import dtype_name, leaves, map_leaves
+from ..numerics.distributions import has_structure
+from ..numerics.references import Function, References
+from ..replay.case_code import TensorWriter
+from ..replay.recipe_code import Code, literal
 from .builtins import left_to_cpu, types_under_cuda_autocast
 from .function_examples import Call, calls_of
-from .making import Tensors, has_structure, spread_of, variables
-from .references import Function, References
+from .making import Tensors, spread_of, variables
 from .signatures import parameters_of, takes_real
 from .subject import Ran, Subject, first_line
 
@@ -203,7 +204,7 @@ class FunctionSubject(Subject):
         return Answer("wrong-type", detail, dtype=given, expected_dtype=expected, tolerance=_HALF)
 
     def forward_code(self, sample: Sample, answer: Answer, folder: Path) -> CaseCode | None:
-        writer, names = Writer(), variables(sample)
+        writer, names = TensorWriter(), variables(sample)
         args, kwargs = self._arguments(sample, [Code(name) for name in names])
         call = f"{self._name}({', '.join([*map(literal, args), *(f'{k}={literal(v)}' for k, v in kwargs.items())])})"
         output = answer.output * (sample.mode == "forward")

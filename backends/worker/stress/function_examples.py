@@ -12,7 +12,7 @@ import torch
 
 from ....core.errors import NotChecked
 from ...runner.stress_requests import OfFunction
-from ..calls import leaves
+from ..cases.tensors import leaves
 from ..harnesses.definitions import given_tensor
 
 _MOST_SAMPLES = 24

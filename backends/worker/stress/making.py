@@ -1,14 +1,13 @@
 """A sample's tensors. They are made by running the very lines that its reproducer will hold."""
 
-import math
 from collections.abc import Sequence
 
 import torch
 
 from ....core.sample import Operand, Sample, ValueRange
-from ..case_code import Written, identifier
-from ..inputs import drawn_code, resized
-from ..recipe_code import literal
+from ..replay.case_code import Written, identifier
+from ..replay.changed_inputs import drawn_code, resized
+from ..replay.recipe_code import literal
 
 _PLACED = {
     "plain": "{0}.to({1})",
@@ -19,7 +18,6 @@ _PLACED = {
     "expanded": "{0}[:1].to({1}).expand({0}.shape)",
 }
 _PLANTING_GAP = 7
-_FEWEST_FOR_A_PATTERN = 8
 
 
 def variables(sample: Sample) -> list[str]:
@@ -77,13 +75,3 @@ def spread_of(values: torch.Tensor) -> ValueRange:
             low, high, f"torch.randint({int(max(low, -(2**31)))}, {int(min(high, 2**31)) + 1}, {{shape}})"
         )
     return ValueRange(low, high, drawn_code(values.float(), "{shape}"))
-
-
-def has_structure(values: torch.Tensor) -> bool:
-    """A mask, sorted keys or a triangle: an operator may rely on that, so random values are not its domain."""
-    if values.numel() < _FEWEST_FOR_A_PATTERN or (distinct := len(values.float().unique())) == 1:
-        return False
-    is_sorted = values.shape[-1] > 3 and bool((values[..., 1:] >= values[..., :-1]).all())
-    is_matrix = values.dim() > 1 and math.prod(values.shape[-2:]) > max(values.shape[-2:])
-    is_triangle = is_matrix and (torch.equal(values, values.tril()) or torch.equal(values, values.triu()))
-    return distinct == 2 or is_sorted or is_triangle

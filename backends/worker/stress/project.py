@@ -18,14 +18,16 @@ from ....core.trial import Conditions, Schedule
 from ...runner.jobs import GAP_MARKERS
 from ...runner.memory import is_shortage
 from ...runner.stress_requests import OfProject
-from ..calls import SavedCall, SavedTensor, as_array, dtype_name, leaves, map_leaves
-from ..case_code import Written, describe
+from ..cases.calls import SavedCall, SavedTensor
+from ..cases.recipes import Apply, Recipe, may_derive_from
+from ..cases.saved_case import SavedCase, load_reference
+from ..cases.tensors import as_array, dtype_name, leaves, map_leaves
 from ..device import open_device
-from ..inputs import InvalidInputs, refuse_baked_sizes
-from ..op_graph import Apply, Recipe, may_derive_from
-from ..saved_case import SavedCase, load_reference
-from .making import Tensors, has_structure, spread_of, variables
-from .references import Function, References
+from ..numerics.distributions import has_structure
+from ..numerics.references import Function, References
+from ..replay.case_code import Written, describe
+from ..replay.changed_inputs import InvalidInputs, refuse_baked_sizes
+from .making import Tensors, spread_of, variables
 from .subject import Ran, Subject, first_line
 
 _HANGS = ("hang", "endless")

@@ -18,12 +18,13 @@ from ....core.sample import Answer, Example, Guess, Sample
 from ....core.tolerance import Tolerance
 from ....core.trace import Launch
 from ...runner.stress_requests import ELSEWHERE, ON_DEVICE
-from ..case_code import Written
-from ..recipe_code import literal
+from ..numerics.distributions import typical
+from ..numerics.judging import Judge
+from ..numerics.references import Function, References
+from ..replay.case_code import Written
+from ..replay.recipe_code import literal
 from . import training
-from .judging import Judge, typical
 from .making import Tensors, placement, value_lines, variables
-from .references import Function, References
 
 _ELSEWHERE_SECONDS = 20.0
 _CLIPS = {"min": torch.clamp_min, "max": torch.clamp_max}

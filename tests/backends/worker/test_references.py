@@ -4,9 +4,10 @@ import itertools
 
 import pytest
 import torch
+from ascend_precision.backends.worker.cases.op_graph import OpGraph, watched_call
+from ascend_precision.backends.worker.cases.recipes import NotReplayable, bind_twins, make_recipe
 from ascend_precision.backends.worker.harnesses.checking import assert_alike
-from ascend_precision.backends.worker.op_graph import NotReplayable, OpGraph, bind_twins, make_recipe, watched_call
-from ascend_precision.backends.worker.steadiness import UnsteadyReference
+from ascend_precision.backends.worker.numerics.repeatability import UnsteadyReference
 from torch.overrides import TorchFunctionMode
 
 

@@ -1,0 +1,1 @@
+"""What rounding can and cannot explain: references in several precisions, and verdicts on outputs."""

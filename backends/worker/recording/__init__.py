@@ -1,0 +1,1 @@
+"""Watches a running test: its calls of the operator, and its comparisons of their outputs."""

@@ -1,0 +1,1 @@
+"""Runs a saved case again on other inputs, or writes it as Python."""
