@@ -135,7 +135,7 @@ class NpuBackend(WorkerBackend):
         automatic = all(unit.auto_sync for unit in self.operator.kernels)
         for launch in outcome.launches:
             launch.auto_sync = automatic if self._machine.auto_sync is None else self._machine.auto_sync
-        prediction = Prediction.of(program, cores, case.arguments)
+        prediction = Prediction.of(program, cores, case.arguments, self.chip)
         # It is believed only where it gets the one thing right that the device tells.
         if prediction and [x.blocks for x in prediction.run.launches] == [x.blocks for x in outcome.launches]:
             prediction.describe(outcome.launches)

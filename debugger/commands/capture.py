@@ -79,7 +79,7 @@ def hold_against_device(report: Report, backend: Backend, verdict: Verdict, foun
     program = Program(backend.operator, backend.sources)
     place = program.launches[0].call.node.location if program.launches else program.host_files[0].root.location
     message = f"On {name}, {found.test} fails: {found.message}"
-    suspects = review(review_subject(backend.operator, backend.sources, backend.cores)).suspects
+    suspects = review(review_subject(backend.operator, backend.sources, backend.chip, backend.cores)).suspects
     report.findings = [Finding("device-only", "error", place, message, _CAUSES), *suspects]
     if others := len(verdict.failing):
         report.notes.append(f"On the emulator, {counted(others, 'other test')} fail; debug without --case for those.")

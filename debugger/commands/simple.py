@@ -181,7 +181,7 @@ def _without_a_failure(experiment: Experiment) -> Experiment:
 def review(report: Report, progress: Progress, target: Target) -> None:
     operator = target.operator()
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator, True)
-    subject = review_subject(operator, report.sources, target.machine.chip.vector_cores)
+    subject = review_subject(operator, report.sources, target.machine.chip)
     if not subject.program.kernel_calls:
         raise NotChecked(f"No kernel code could be parsed in {operator.place}. Check that it compiles.")
     found = review_program(subject)

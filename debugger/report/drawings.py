@@ -5,10 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
+from ...core.chips import Chip
 from ...core.evidence import Evidence
 from ...core.trace import Hazard, Instruction, Launch, Site, Writes
 from ...instrument.cpp.program import Program
-from ...instrument.dryrun.host import UB_BYTES
 from ...instrument.rewrite.events import barrier_for
 
 _COLUMNS, _MOST_ROWS, _ROWS = 256, 48, 24
@@ -44,14 +44,14 @@ class Drawings:
     race: tuple[Drawing, Drawing] | None = None
     memory: Drawing | None = None
 
-    def take(self, program: Program, evidence: Evidence) -> None:
+    def take(self, program: Program, evidence: Evidence, chip: Chip) -> None:
         self.errors = self.errors or _error_map(evidence)
         for launch in evidence.baseline.launches:
             for hazard in sorted(launch.hazards, key=lambda hazard: not hazard.is_error):
                 if hazard.kind == "pipe-race" and (hazard.is_error or hazard.is_predicted):
                     self.race = self.race or _timelines(launch, hazard)
                 elif hazard.kind in _UB_HAZARDS:
-                    self.memory = self.memory or _layout(program, launch, hazard)
+                    self.memory = self.memory or _layout(program, launch, hazard, chip)
 
 
 def _error_map(evidence: Evidence) -> Drawing | None:
@@ -132,7 +132,7 @@ def _timelines(launch: Launch, race: Hazard) -> tuple[Drawing, Drawing] | None:
     )
 
 
-def _layout(program: Program, launch: Launch, hazard: Hazard) -> Drawing | None:
+def _layout(program: Program, launch: Launch, hazard: Hazard, chip: Chip) -> Drawing | None:
     if not launch.buffers:
         return None
     facts, stray = hazard.facts, None
@@ -150,7 +150,7 @@ def _layout(program: Program, launch: Launch, hazard: Hazard) -> Drawing | None:
         stray = facts["begin"], facts["bytes"]
     used = max(at + buffer.slots * buffer.bytes for buffer, at in placed)
     shows_limit = hazard.kind != "ub-overrun"
-    extent = 1.02 * max(used, UB_BYTES * shows_limit, min(sum(stray), 2 * used) if stray else 0)
+    extent = 1.02 * max(used, chip.ub_bytes * shows_limit, min(sum(stray), 2 * used) if stray else 0)
     rows = [_buffer_name(program, buffer.site) for buffer, _ in placed]
     bars = [
         Bar(
@@ -168,8 +168,10 @@ def _layout(program: Program, launch: Launch, hazard: Hazard) -> Drawing | None:
         start = min(max(stray[0] / extent, 0), 0.99)
         bars.append(Bar(len(rows), start, min(stray[1] / extent, 1 - start), "racing", str(stray[1])))
         rows.append(f"{facts['api']} :{hazard.site.location.line if hazard.site.location else '?'}")
-    bars += [Bar(row, UB_BYTES / extent, 0, "core", title="the end of UB") for row in range(len(rows) * shows_limit)]
-    limit = f" The thick line is the end of UB, at {UB_BYTES}." * shows_limit
+    bars += [
+        Bar(row, chip.ub_bytes / extent, 0, "core", title="the end of UB") for row in range(len(rows) * shows_limit)
+    ]
+    limit = f" The thick line is the end of UB, at {chip.ub_bytes}." * shows_limit
     return Drawing(f"The buffers by address, with their sizes in bytes. They end at {used}.{limit}", rows, bars)
 
 

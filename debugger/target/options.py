@@ -16,7 +16,7 @@ from ...backends.runner.backend import WorkerBackend
 from ...backends.runner.capture import Capture, read_capture
 from ...backends.runner.jobs import Judging
 from ...backends.runner.workspace import open_workspace
-from ...core.chips import DEFAULT_CHIP, Machine, find_chip
+from ...core.chips import DEFAULT_CHIP, Chip, Machine, find_chip
 from ...core.errors import NotChecked
 from ...core.input_option import read_input
 from ...core.operator import Operator, Sources
@@ -178,7 +178,7 @@ class Target:
 
 def _require_a_device_build(backend: CpuBackend) -> None:
     """A kernel that the device compiler refuses has not passed, whatever g++ made of it."""
-    for finding in refused_on_device(Subject(backend.operator, backend.sources, {}, backend.cores)):
+    for finding in refused_on_device(Subject(backend.operator, backend.sources, {}, backend.chip)):
         raise NotChecked(f"{finding.location}: {finding.message} The tests pass on the emulator.")
     for refusal in backend.kernel_narrowings():
         raise NotChecked(
@@ -199,12 +199,12 @@ def given_tolerance(rtol: float | None, atol: float | None) -> Tolerance | None:
     return None if rtol is None and atol is None else Tolerance(rtol or 0.0, atol or 0.0)
 
 
-def review_subject(operator: Operator, sources: Sources, cores: int) -> Subject:
+def review_subject(operator: Operator, sources: Sources, chip: Chip, cores: int | None = None) -> Subject:
     designs = [operator.path_of(name) for name in ("design.md", "docs/design.md", "doc/design.md")]
     paths = [path for path in designs if (operator.project / path).is_file()][:1]
     paths += [file.path for file in test_files(operator)]
     documents = {path: (operator.project / path).read_bytes() for path in paths}
-    return Subject(operator, sources, documents, cores)
+    return Subject(operator, sources, documents, chip, cores)
 
 
 def _checked_reference(reference: str | None) -> str | None:

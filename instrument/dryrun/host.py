@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ...core.chips import Chip
 from ..cpp.program import KernelLaunch, launches_in
 from ..cpp.syntax import Node
 from .definitions import Definitions
@@ -12,7 +13,6 @@ from .machine import Frame, Machine
 from .record import LaunchRun
 from .values import SIZES, UNKNOWN, Cell, Name, Pointer, Refused, Struct, Stuck, Tensor
 
-UB_BYTES = 192 * 1024
 _ELEMENTS = {
     "Half": "half",
     "Float16": "half",
@@ -41,9 +41,9 @@ def element_named(name: str) -> str | None:
 
 
 class Host(Machine):
-    def __init__(self, definitions: Definitions, cores: int, launch: Callable[[LaunchRun], None]) -> None:
+    def __init__(self, definitions: Definitions, chip: Chip, cores: int, launch: Callable[[LaunchRun], None]) -> None:
         super().__init__(definitions)
-        self._cores, self._launch = cores, launch
+        self._chip, self._cores, self._launch = chip, cores, launch
         self._launches: dict[Node, KernelLaunch | None] = {}
 
     def library_constant(self, name: str) -> Any:
@@ -97,7 +97,7 @@ class Host(Machine):
     def _platform(self, site: CallSite, frame: Frame, values: list[Any]) -> Any:
         name = site.name
         if name == "GetCoreMemSize" and len(values) == 2 and (cell := site.places[1](frame)):
-            cell.value = UB_BYTES - 256 if values[0] == "UB" else UNKNOWN
+            cell.value = self._chip.ub_bytes - 256 if values[0] == "UB" else UNKNOWN
         elif name == "aclGetDeviceCapability" and len(values) == 3 and isinstance(values[2], Cell):
             values[2].value = self._cores if "VECTOR" in str(values[1]) else self._cores // 2
         elif name in ("make_tuple", "tuple", "vector", "IntArrayRef"):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...core.case import TensorInfo
+from ...core.chips import DEFAULT_CHIP, Chip, find_chip
 from ...core.trace import Buffer as Allocated
 from ...core.trace import Hazard, Instruction, Launch, Placement, Site, Transfer, Writes
 from ..cpp.program import Program
 from ..cpp.syntax import Node
-from .host import UB_BYTES
 from .races import races
 from .record import DryRun, LaunchRun, Span, Step
 from .runner import DryRunner
@@ -27,12 +27,16 @@ def _site(node: Node | None) -> Site:
 @dataclass
 class Prediction:
     run: DryRun
+    chip: Chip
 
     @staticmethod
-    def of(program: Program, cores: int, arguments: tuple[TensorInfo | float | None, ...]) -> "Prediction | None":
+    def of(
+        program: Program, cores: int, arguments: tuple[TensorInfo | float | None, ...], chip: Chip | None = None
+    ) -> "Prediction | None":
         """None unless every core can be followed to its end."""
-        run = DryRunner(program, cores).run_on(arguments)
-        return Prediction(run) if run and run.is_whole else None
+        chip = chip or find_chip(DEFAULT_CHIP)
+        run = DryRunner(program, chip, cores).run_on(arguments)
+        return Prediction(run, chip) if run and run.is_whole else None
 
     def writes(self, position: int, elements: int) -> Writes | None:
         """`position` counts the returned tensors and then the arguments."""
@@ -73,7 +77,7 @@ class Prediction:
             launch.buffers = [Allocated(_site(b.made_at), 0, b.slots, b.bytes) for b in first.buffers]
             steps = {step.node: step for core in planned.cores for step in core.work}
             launch.instructions = list(map(_instruction, steps.values()))
-            launch.hazards += {hazard.identity: hazard for hazard in _hazards(planned)}.values()
+            launch.hazards += {hazard.identity: hazard for hazard in _hazards(planned, self.chip)}.values()
 
     def launches(self) -> list[Launch]:
         self.describe(launches := [Launch(planned.kernel, planned.blocks) for planned in self.run.launches])
@@ -96,13 +100,13 @@ def _instruction(step: Step) -> Instruction:
     return Instruction(_site(step.node), step.name, step.pipe, _DTYPES.get(step.element, ""), 1, False, buffers)
 
 
-def _hazards(planned: LaunchRun) -> Iterator[Hazard]:
+def _hazards(planned: LaunchRun, chip: Chip) -> Iterator[Hazard]:
     def hazard(kind: str, node: Node | None, other: Node | None, **facts: object) -> Hazard:
         return Hazard(kind, _site(node), other and _site(other), 0, -1, 1, facts, is_predicted=True)
 
     first = planned.cores[0]
-    if first.ub_bytes > UB_BYTES:
-        yield hazard("ub-over-capacity", first.buffers[-1].made_at, None, allocated=first.ub_bytes, size=UB_BYTES)
+    if first.ub_bytes > chip.ub_bytes:
+        yield hazard("ub-over-capacity", first.buffers[-1].made_at, None, allocated=first.ub_bytes, size=chip.ub_bytes)
     for earlier, later, _ in races(first):
         yield hazard("pipe-race", later.node, earlier.node, **{"from": earlier.pipe, "to": later.pipe})
     for step in (step for core in planned.cores for step in core.work if step.dropped and step.count):

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ...core.case import TensorInfo
+from ...core.chips import Chip
 from ..cpp.program import Program, launches_in
 from ..cpp.syntax import Node
 from .definitions import Definitions, Routine
@@ -40,9 +41,9 @@ class _Layout:
 
 
 class DryRunner:
-    def __init__(self, program: Program, cores: int) -> None:
+    def __init__(self, program: Program, chip: Chip, cores: int) -> None:
         self._program = program
-        self._host = Host(Definitions(program.host_files), cores, self._launch)
+        self._host = Host(Definitions(program.host_files), chip, cores, self._launch)
         self._device = Device(Definitions(program.kernel_files))
         self._fuel, self._is_sampled = 0, False
         self.entry = self._find_entry()

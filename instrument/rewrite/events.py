@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...core.pipes import Event
 from ..ascendc import api
 from ..cpp.program import Program
 from ..cpp.syntax import Node
@@ -11,22 +12,29 @@ from .edits import Edit, insert_beside
 _MANUAL_IDS = [f"EVENT_ID{number}" for number in range(6)]
 
 
-def barrier_for(event: str) -> str | None:
-    """What orders two instructions of one pipe, in place of an event."""
-    source, _, target = event.partition("_")
-    return f"PipeBarrier<PIPE_{source}>" if source == target else None
+def _as_event(event: Event) -> Event:  # TRANSITION: until every caller passes an Event
+    named = Event.named(str(event))
+    assert named is not None
+    return named
 
 
-def event_lines(program: Program, event: str, at: Node, names: list[str]) -> list[str]:
+def barrier_for(event: Event) -> str | None:
+    """Returns the barrier that stands in for an event within one pipe, and None for an event between two."""
+    event = _as_event(event)
+    return f"PipeBarrier<PIPE_{event.source}>" if event.source is event.target else None
+
+
+def event_lines(program: Program, event: Event, at: Node, names: list[str]) -> list[str]:
     """`names` holds the variables declared so far, and gains any that this declares."""
+    event = _as_event(event)
     space, calls = api.namespace_of(program), program.kernel_calls
     if barrier := barrier_for(event):
         return [f"{space}{barrier}();"]
     shares_ids = any(call.name in ("EnQue", "AllocEventID", "FetchEventID") for call in calls)
-    in_use = [call.arguments[0].text for call in calls if api.event_of(call) == event and call.arguments]
+    in_use = [call.arguments[0].text for call in calls if str(api.event_of(call)) == str(event) and call.arguments]
     spelled, lines = f"{space}HardEvent::{event}", []
     if shares_ids and not set(in_use) & set(_MANUAL_IDS):
-        stem = "event" + "To".join(pipe.capitalize() for pipe in event.split("_"))
+        stem = "event" + "To".join(pipe.name.capitalize() for pipe in event)
         names.append(identifier := program.fresh_name(stem, at, names))
         lines.append(f"event_t {identifier} = static_cast<event_t>(GetTPipePtr()->FetchEventID({spelled}));")
     else:
@@ -36,7 +44,7 @@ def event_lines(program: Program, event: str, at: Node, names: list[str]) -> lis
     return lines + [f"{space}{call}<{spelled}>({identifier});" for call in ("SetFlag", "WaitFlag")]
 
 
-def event_edits(program: Program, places: Sequence[tuple[str, Node, bool]]) -> tuple[Edit, ...]:
+def event_edits(program: Program, places: Sequence[tuple[Event, Node, bool]]) -> tuple[Edit, ...]:
     """Each place is an event, a statement, and whether the event goes after it."""
     names: list[str] = []
     return beside([(event_lines(program, event, at, names), at, is_after) for event, at, is_after in places])

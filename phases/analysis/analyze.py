@@ -26,7 +26,7 @@ def analyze(
         tiling = lengths.tiling(pair) if lengths and baseline.writes() is None else None
         if not tiling and backend.is_emulated and baseline.writes() is None and baseline.position is not None:
             program = Program(backend.operator, sources, with_shared_headers=True)
-            prediction = Prediction.of(program, backend.cores, case.arguments)
+            prediction = Prediction.of(program, backend.cores, case.arguments, backend.chip)
             baseline.predicted = prediction and prediction.writes(baseline.position, pair.actual.size)
         if not tiling and (writes := baseline.writes()):
             tiling = Tiling.of(writes)

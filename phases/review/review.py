@@ -4,13 +4,15 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
 from textwrap import indent
 from types import ModuleType
 from typing import Literal
 
+from ...core.case import Case
 from ...core.finding import Finding, Location
+from ...core.trial import Outcome
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Node
 from . import rules
@@ -51,6 +53,9 @@ class Observed:
     signature: Set[str]
     findings: Sequence[Finding]
     finished: bool = True  # a run that was cut short rules nothing out
+    _: KW_ONLY
+    run: Outcome | None = None  # with its trace; None on a backend that traces nothing
+    case: Case | None = None
 
 
 @cache

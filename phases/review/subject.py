@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from ...core.chips import Chip
 from ...core.operator import Operator, Sources
 from ...instrument.ascendc import api
 from ...instrument.ascendc.units import Units
@@ -17,11 +18,13 @@ from .rule import Unchecked
 
 
 class Subject:
-    def __init__(self, operator: Operator, sources: Sources, documents: Sources, cores: int) -> None:
-        """`documents` holds the design and the tests."""
-        self.operator, self._documents = operator, documents
+    def __init__(
+        self, operator: Operator, sources: Sources, documents: Sources, chip: Chip, cores: int | None = None
+    ) -> None:
+        """`documents` holds the design and the tests. `cores` is what a device reports, if not the chip's number."""
+        self.operator, self.chip, self._documents = operator, chip, documents
         self.program = Program(operator, sources, with_shared_headers=True)
-        self.units, self.dry_runner = Units(self.program), DryRunner(self.program, cores)
+        self.units, self.dry_runner = Units(self.program), DryRunner(self.program, chip, cores or chip.vector_cores)
         self.design = next((Design(path, data) for path, data in documents.items() if path.endswith(".md")), None)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from string import Template
 
+from ascend_precision.core.chips import find_chip
 from ascend_precision.debugger.target.options import review_subject
 from ascend_precision.phases.review.review import review
 from ascend_precision.projects.project import Project
@@ -130,4 +131,4 @@ def write(root, contents):
 def reviewed(root, contents, observed=None):
     write(root, contents)
     (operator,) = Project(root, "Ascend910B").operators
-    return review(review_subject(operator, read_sources(operator, True), 48), observed)
+    return review(review_subject(operator, read_sources(operator, True), find_chip("910B")), observed)

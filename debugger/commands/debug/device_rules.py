@@ -53,7 +53,7 @@ class DeviceRules:
             detail = f"Clang would refuse {self._original(refusal.location, sources).short}: {refusal.message}"
             return Attack(Criterion.DEVICE_COMPILER.failed(detail))
         before, after = (
-            refused_on_device(Subject(self._backend.operator, version, {}, self._backend.cores))
+            refused_on_device(Subject(self._backend.operator, version, {}, self._backend.chip))
             for version in (self._backend.sources, sources)
         )
         known = {finding.location for finding in before}

@@ -104,7 +104,10 @@ class Debugger:
     def _review(self, sources: Sources, observed: Observed | None) -> Review:
         operator = self.backend.operator
         found = review(
-            review_subject(operator, {**read_sources(operator, True), **sources}, self.backend.cores), observed
+            review_subject(
+                operator, {**read_sources(operator, True), **sources}, self.backend.chip, self.backend.cores
+            ),
+            observed,
         )
         if self.report.rounds <= 1:
             self.report.take_review(found)
@@ -129,7 +132,9 @@ class Debugger:
             evidence = analyze(self.backend, sources, case)
         self._done("analysis", describe_analysis(evidence))
         is_read = self.backend.is_emulated and evidence.statistics is not None and not evidence.stopped
-        evidence.suspects = self._review(sources, Observed(evidence.signature, evidence.findings, is_read)).suspects
+        traced = evidence.baseline if self.backend.is_emulated else None
+        observed = Observed(evidence.signature, evidence.findings, finished=is_read, run=traced, case=case)
+        evidence.suspects = self._review(sources, observed).suspects
         first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
         self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
@@ -156,7 +161,7 @@ class Debugger:
         if report.rounds == 1:
             report.take_analysis(evidence)
             report.experiments, report.probes = evidence.experiments, evidence.probes
-        report.drawings.take(program, evidence)
+        report.drawings.take(program, evidence, self.backend.chip)
         return _Round(repair, self._in_users_lines(findings, sources), self._in_users_lines(otherwise, sources))
 
     def _note_refusals(self, refused: list[Repair], sources: Sources) -> None:

@@ -19,7 +19,7 @@ def _check(subject: Subject) -> Iterator[Match]:
     runs = [run for run in subject.runs() if run.cores[0].buffers]
     for element in dict.fromkeys(run.element for run in runs):
         own = [run for run in runs if run.element == element]
-        found, core = coefficient(subject.program, own[0]), own[0].cores[0]
+        found, core = coefficient(subject.program, own[0], subject.chip.ub_bytes), own[0].cores[0]
         allocated = {run.cores[0].ub_bytes for run in own}
         # Buffers that follow the input's size have no one total to compare.
         if stated.isdisjoint(allocated | {found and found[1]}) and (found or len(allocated) == 1):

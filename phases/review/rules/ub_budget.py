@@ -8,25 +8,25 @@ from collections.abc import Iterator
 
 from ....core.finding import Related
 from ....instrument.cpp.flow import definitions
-from ....instrument.dryrun.host import UB_BYTES
 from ..budget import coefficient
 from ..rule import Example, Match, Rule
 from ..subject import Subject
 
 
 def _check(subject: Subject) -> Iterator[Match]:
+    ub_bytes = subject.chip.ub_bytes
     for run, core in subject.first_cores():
-        if core.ub_bytes <= UB_BYTES:
+        if core.ub_bytes <= ub_bytes:
             continue
         largest = max(core.buffers, key=lambda buffer: buffer.slots * buffer.bytes)
         assert largest.made_at is not None
         table = ", ".join(f"{buffer.name} {buffer.slots} x {buffer.bytes}" for buffer in core.buffers)
-        message = f"For {run.label}, the buffers need {core.ub_bytes} bytes of UB and there are {UB_BYTES}: {table}."
-        if (found := coefficient(subject.program, run)) is None:
+        message = f"For {run.label}, the buffers need {core.ub_bytes} bytes of UB and there are {ub_bytes}: {table}."
+        if (found := coefficient(subject.program, run, ub_bytes)) is None:
             yield Match(largest.made_at, message)
         else:
             division, divisor = found
-            taken = divisor * core.ub_bytes / UB_BYTES
+            taken = divisor * core.ub_bytes / ub_bytes
             message += f" The host allows {divisor} bytes per element, and they take about {taken:.0f}."
             related = (Related(largest.made_at.location, "the largest buffer"),)
             yield Match(definitions(subject.program, division["right"])[0], message, related)
