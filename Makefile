@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+SOURCE_FOLDERS := backends core debugger emulator instrument phases projects
 CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
 CPU := emulator
@@ -8,7 +9,7 @@ CHECK_ENGINE := $(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test test-slow lint lint-engine lint-host lint-python docs benchmark faults sanitize aarch64
+.PHONY: demo test test-slow lint lint-engine lint-host lint-python lint-imports docs benchmark faults sanitize aarch64
 
 demo: $(VENV)/installed
 	$(BIN)/ascend-precision demo
@@ -22,13 +23,19 @@ test: $(VENV)/installed-dev
 test-slow: $(VENV)/installed-dev
 	$(PYTEST) -m slow
 
-lint: lint-engine lint-host lint-python
+lint: lint-engine lint-host lint-python lint-imports
+
+# import-linter reads folders, so the package is laid out for it as it is installed.
+lint-imports: $(VENV)/installed-dev
+	rm -rf build/layers && mkdir -p build/layers/ascend_precision
+	cp -r $(SOURCE_FOLDERS) debugger/package/__init__.py build/layers/ascend_precision
+	rm -r build/layers/ascend_precision/debugger/package
+	cd build/layers && $(CURDIR)/$(BIN)/lint-imports --no-cache --config $(CURDIR)/pyproject.toml
 
 lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
-	$(BIN)/lint-imports
 
 # It needs no packages, and so can run while they are installed. A folder's sources are one unit, as in the build.
 lint-engine:

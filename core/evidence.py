@@ -22,6 +22,8 @@ SIGNATURES = {mark: mark.meaning for mark in Mark}  # TRANSITION
 
 @dataclass
 class Experiment:
+    """A run that differs from the failing one in one thing, and what follows from it."""
+
     name: str
     outcome: Literal["passes", "still-fails", "not-applicable"]
     conclusion: Message
@@ -33,7 +35,7 @@ class Experiment:
 
 @dataclass(frozen=True)
 class NeededEvent:
-    """An event that mends the failing case when it is set and awaited beside a statement."""
+    """An event that fixes the failing case when it is set and awaited beside a statement."""
 
     event: Event
     location: Location
@@ -42,6 +44,8 @@ class NeededEvent:
 
 @dataclass
 class ProbeResult:
+    """What a probe saw of one tensor, held against what the reference has there."""
+
     location: Location
     desc: int
     core: int
@@ -57,6 +61,8 @@ class ProbeResult:
 
 @dataclass
 class Evidence:
+    """All that is known about one failing case. Each phase reads it, and adds its own part."""
+
     case: Case
     baseline: Outcome
     statistics: Statistics | None = None
@@ -75,12 +81,12 @@ class Evidence:
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
 
     def shrink(self, backend: Backend, sources: Sources) -> tuple[Shrunk, Message]:
-        """Also returns why no other shape could be run, if none could."""
+        """Looks for the smallest shape that fails alike. Also returns why no other could be run, if none could."""
 
         def run(shapes: list[Shape]) -> list[Result]:
             outcomes = backend.replay(sources, self.case, [Trial(inputs=InputChange(shape=shape)) for shape in shapes])
             self.by_shape.update(zip(shapes, outcomes, strict=True))
-            return ["passes" if o.passed else "fails" if o.fails_like(self.baseline) else "other" for o in outcomes]
+            return [self._held_to_baseline(outcome) for outcome in outcomes]
 
         if self.shrunk is None:
             writes = self.baseline.writes()
@@ -92,19 +98,28 @@ class Evidence:
         reasons = [outcome.reason for outcome in self.by_shape.values() if outcome.status == "invalid"]
         if len(reasons) < len(self.by_shape):
             return self.shrunk, NOTHING
-        return self.shrunk, reasons[0] if reasons else say("the inputs have no size")
+        if reasons:
+            return self.shrunk, reasons[0]
+        return self.shrunk, say("the inputs have no size")
+
+    def _held_to_baseline(self, outcome: Outcome) -> Result:
+        if outcome.passed:
+            return "passes"
+        if outcome.fails_like(self.baseline):
+            return "fails"
+        return "other"
 
     @property
     def stopped(self) -> bool:
-        """Whether the kernel crashed, hung or faulted before it finished."""
+        """Tells whether the kernel crashed, hung or faulted before it finished."""
         return any(hazard.fatal for hazard in self.baseline.hazards)
 
     @property
     def provenance(self) -> Provenance | None:
-        """Of the element that was asked for, or else of the first wrong one."""
+        """Returns the provenance of the element that was asked for, or else of the first wrong one."""
         lineage = self.baseline.element_lineage or self.baseline.lineage
-        return lineage and lineage.provenance
+        return lineage.provenance if lineage else None
 
     @property
     def first_error(self) -> FirstError | None:
-        return self.statistics and self.statistics.first_error
+        return self.statistics.first_error if self.statistics else None

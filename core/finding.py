@@ -12,6 +12,8 @@ SHORT_FILL = "this fills the buffer, and stops short of that byte"  # TRANSITION
 
 @dataclass(frozen=True, order=True)
 class Location:
+    """A line of the user's sources."""
+
     file: str  # relative to the project
     line: int
 
@@ -20,7 +22,7 @@ class Location:
 
     @property
     def short(self) -> str:
-        """The place without its folders. The host's file keeps one, since it usually has the name of the kernel's."""
+        """Returns the place without its folders. The host's file keeps one, as it is usually named like the kernel's."""
         *folders, name = self.file.split("/")
         if folders and folders[-1] == "op_host":
             return f"op_host/{name}:{self.line}"
@@ -29,6 +31,8 @@ class Location:
 
 @dataclass(frozen=True)
 class Related:
+    """Another line that has a part in a finding, such as the other access of a race."""
+
     location: Location
     message: Message
     is_short_fill: bool = False  # it fills the buffer, and stops short of the byte that the finding is about
@@ -36,6 +40,8 @@ class Related:
 
 @dataclass(frozen=True)
 class Finding:
+    """A fault, or the suspicion of one, at the line where the mistake was made."""
+
     kind: Kind
     severity: Severity
     location: Location

@@ -9,6 +9,8 @@ from .trace import Site
 
 @dataclass(frozen=True)
 class Step:
+    """One execution of an API call."""
+
     site: Site
     api: str
     core: int
@@ -26,6 +28,8 @@ class InputRange:
 
 @dataclass(frozen=True)
 class Provenance:
+    """The steps and the input elements from which one element of an output was computed."""
+
     element: int
     steps: list[Step]  # each site once, at its last visit, in order of execution
     inputs: list[InputRange]
@@ -47,6 +51,8 @@ class RoundingShare:
 
 @dataclass
 class Lineage:
+    """What following some elements of an output back through the kernel has shown."""
+
     elements: np.ndarray
     rounding_errors: np.ndarray  # of each: its distance from what exact arithmetic would give
     shares: list[RoundingShare]  # the largest first

@@ -69,16 +69,20 @@ class Hazard:
 
     @property
     def event(self) -> Event:
-        """The event that a race between pipes lacks, or that a hazard of flags is about."""
+        """Returns the event that a race between pipes lacks, or that a hazard of flags is about."""
         return Event(Pipe(self.facts["from"]), Pipe(self.facts["to"]))
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.kind, self.site.key, self.other and self.other.key, self.is_error
+        """Returns what two reports of the same hazard have in common, on whichever core or tile."""
+        other_key = self.other.key if self.other else None
+        return self.kind, self.site.key, other_key, self.is_error
 
 
 @dataclass(frozen=True)
 class Instruction:
+    """An API call that ran, with how often it did so on all cores together."""
+
     site: Site
     api: str
     pipe: Pipe
@@ -93,6 +97,8 @@ class Instruction:
 
 @dataclass(frozen=True)
 class Buffer:
+    """What one `InitBuffer` set aside: `slots` copies of `bytes` each."""
+
     site: Site
     address: int
     slots: int
@@ -114,12 +120,14 @@ class Transfer:
     count: int
 
     def runs(self) -> list[tuple[int, int]]:
-        return [(self.begin + run * self.step, self.begin + run * self.step + self.bytes) for run in range(self.count)]
+        """Returns the first byte of each run, and the byte after its last."""
+        starts = (self.begin + run * self.step for run in range(self.count))
+        return [(start, start + self.bytes) for start in starts]
 
 
 @dataclass
 class Launch:
-    """A device tells only how many blocks were launched, and what they printed."""
+    """One run of a kernel on all its cores. A real device tells only the number of blocks, and what they printed."""
 
     kernel: str
     blocks: int
@@ -140,7 +148,7 @@ class Launch:
 
     @property
     def loops(self) -> bool:
-        """Whether some core loads more than once from one place in the code."""
+        """Tells whether some core loads more than once from one place in the code."""
         return any(use.pipe is Pipe.MTE2 and use.executions > self.blocks for use in self.instructions)
 
 
@@ -171,36 +179,42 @@ class Writes:
 
     @staticmethod
     def of(launches: list[Launch], placement: Placement | None) -> "Writes | None":
-        """None where the trace cannot tell, as when the host copied the output from elsewhere."""
+        """Collects the stores to an output. Returns None if the trace cannot tell, as when the host copied it."""
         if placement is None or any(launch.transfers is None for launch in launches):
             return None
         if not any(placement.allocation in launch.allocations for launch in launches):
             return None
         transfers = [transfer for launch in launches for transfer in launch.transfers or ()]
-        return Writes(placement, [t for t in transfers if t.write and t.allocation == placement.allocation])
+        stores = [transfer for transfer in transfers if transfer.write and transfer.allocation == placement.allocation]
+        return Writes(placement, stores)
 
     def element(self, byte: int) -> int:
+        """Returns the element that holds a byte of the allocation."""
         return (byte - self.placement.offset) // self.placement.itemsize
 
     def store_before(self, element: int) -> Transfer | None:
-        """The store that wrote the element or, if none did, the nearest element before it."""
-        earlier = self.writer[: element + 1][self.writer[: element + 1] >= 0]
-        return self.transfers[earlier[-1]] if len(earlier) else None
+        """Returns the store that wrote the element or, if none did, the nearest written element before it."""
+        writers = self.writer[: element + 1]
+        written = writers[writers >= 0]
+        return self.transfers[written[-1]] if len(written) else None
 
     def collisions(self) -> Iterator[tuple[int, int, int, int]]:
-        """Two cores, and the first and last element of a range that both write."""
-        reach, owner = 0, -1
-        for begin, end, core in sorted((*run, t.core) for t in self.transfers for run in t.runs()):
-            if owner not in (-1, core) and begin < reach:
-                yield owner, core, self.element(begin), self.element(min(end, reach) - 1)
-            if end > reach:
-                reach, owner = end, core
+        """Yields two cores, and the first and last element of a range that both write."""
+        runs = sorted((begin, end, store.core) for store in self.transfers for begin, end in store.runs())
+        furthest_end, furthest_core = 0, None
+        for begin, end, core in runs:
+            if furthest_core is not None and furthest_core != core and begin < furthest_end:
+                yield furthest_core, core, self.element(begin), self.element(min(end, furthest_end) - 1)
+            if end > furthest_end:
+                furthest_end, furthest_core = end, core
 
     def gaps(self) -> list[tuple[int, int]]:
-        """The first and last element of each range that nothing writes."""
+        """Returns the first and last element of each range that nothing writes."""
         edges = np.flatnonzero(np.diff(self.writer < 0, prepend=False, append=False))
         return [(int(first), int(end) - 1) for first, end in edges.reshape(-1, 2)]
 
     @property
     def tile_elements(self) -> int:
-        return max((t.bytes * t.count for t in self.transfers), default=0) // self.placement.itemsize
+        """Returns the number of elements in the largest store, which is taken for a full tile."""
+        largest = max((store.bytes * store.count for store in self.transfers), default=0)
+        return largest // self.placement.itemsize

@@ -34,6 +34,8 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Conditions:
+    """What an experiment changes about how kernels run. By default, nothing."""
+
     # None: program order, then every schedule that could make a difference; a differing output is kept.
     schedule: Schedule | None = None
     cores: int | None = None  # what the platform reports to the host
@@ -48,6 +50,8 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Trial:
+    """One replay of a saved case: its conditions and inputs, and what to report of it."""
+
     conditions: Conditions = Conditions()
     inputs: InputChange = field(default_factory=InputChange)
     detail: bool = False  # return the tensors and the full trace
@@ -73,7 +77,10 @@ class Compared:
 
 @dataclass
 class Outcome:
-    """`invalid` is neither: the host refused the inputs, or no reference could be computed for them."""
+    """The result of a trial.
+
+    An `invalid` one neither passes nor fails: the host refused the inputs, or no reference could be computed for them.
+    """
 
     status: Literal["pass", "fail", "invalid"]
     reason: Message = NOTHING
@@ -129,7 +136,7 @@ class Outcome:
 
     @property
     def ub_excess(self) -> Hazard | None:
-        """Present if the buffers do not fit in UB, whether or not the kernel got as far as a fault."""
+        """Returns the hazard if the buffers do not fit in UB, whether or not the kernel got as far as a fault."""
         return next((hazard for hazard in self.hazards if hazard.kind is UB_OVER_CAPACITY), None)
 
     def writes(self) -> Writes | None:
@@ -157,6 +164,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class TestRun:
+    """One run of the user's tests, with what is changed around them."""
+
     only: tuple[str, ...] = ()  # test ids; all if empty
     conditions: Conditions = Conditions()
     seed: int = 0  # added to every seed, the test's own included
@@ -173,7 +182,10 @@ class TestRun:
 
 @dataclass
 class TestResult:
-    """`broken`: it failed before calling the operator. `unsupported`: it needs something that we lack."""
+    """How one test ended.
+
+    A `broken` test failed before it called the operator. An `unsupported` one needs something that we lack.
+    """
 
     test: str
     status: Literal["passed", "failed", "skipped", "broken", "unsupported"]
@@ -228,14 +240,22 @@ class Backend(Protocol):
     thoroughness: Message  # "under every schedule"
     device: dict[str, str]  # its `name`, and the version of `torch_npu`
 
-    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]: ...
-
-    def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]: ...
-
-    def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
-        """For a file in that folder of the project. None if the test was not seen to compare anything."""
+    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        """Returns the results of the tests for each run."""
         ...
 
-    def build(self, sources: Sources) -> None: ...
+    def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:
+        """Repeats the case's call of the operator once for each trial."""
+        ...
 
-    def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]: ...
+    def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
+        """Writes the case as Python for a file in that folder. Returns None if the test compared nothing."""
+        ...
+
+    def build(self, sources: Sources) -> None:
+        """Builds the sources without running anything."""
+        ...
+
+    def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:
+        """Turns the hazards of these launches into findings, one for each cause."""
+        ...
