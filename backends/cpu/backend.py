@@ -45,12 +45,19 @@ class CpuBackend(WorkerBackend):
     thoroughness = "under every schedule"
 
     def __init__(
-        self, runtime: Runtime, operator: Operator, selection: Selection, machine: Machine, judging: Judging
+        self,
+        runtime: Runtime,
+        operator: Operator,
+        selection: Selection,
+        machine: Machine,
+        judging: Judging,
+        worker: Worker | None = None,
     ) -> None:
+        """Starts a worker, unless it is given one."""
         self.cores, self.device = machine.chip.vector_cores, {"name": machine.chip.name, "torch_npu": "emulator"}
         self.chip = machine.chip
         self._runtime, self._machine, self._attached = runtime, machine, False
-        worker = Worker(runtime.children, runtime.scratch, worker_environment())
+        worker = worker or Worker(runtime.children, runtime.scratch, worker_environment())
         self._builder = Builder(runtime, [operator], machine.chip)
         self.sources = self._builder.sources
         super().__init__(runtime.workspace, worker, operator, selection, judging, machine.seconds)

@@ -35,6 +35,8 @@ class Children:
         output, errors = process.communicate()
         with self._lock:
             self._running.discard(process)
+            if self._closed:  # it may have been killed, so its status says nothing
+                raise InterruptedError
         return process.returncode, os.fsdecode(output), errors.decode(errors="replace")
 
     def close(self) -> None:

@@ -24,7 +24,8 @@ def open_workspace(progress: Progress) -> Iterator[Workspace]:
     children = Children()
     with tempfile.TemporaryDirectory(prefix="ascend-precision-", ignore_cleanup_errors=True) as scratch:
         try:
-            yield Workspace(children, progress, Path(scratch).resolve())
+            with progress.on_cancel(children.close):
+                yield Workspace(children, progress, Path(scratch).resolve())
         finally:
             children.close()
             restore(Path(scratch))
