@@ -1,45 +1,65 @@
 """The calls that `stress` makes, described without their tensors, and what came of them."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from .case import Shape, TensorInfo, tied_shape
 from .dtypes import FLOATS
+from .kinds.kind import Kind
+from .messages import NOTHING, Message, listed, say, verbatim
 from .tolerance import Tolerance
-from .trace import Launch
+from .trace import Hazard, Launch
 from .trial import Conditions
 
-Layout = Literal["plain", "transposed", "sliced", "padded", "offset", "expanded"]
+# How a tensor lies in its storage.
+MemoryLayout = Literal["plain", "transposed", "sliced", "padded", "offset", "expanded"]
+# Only `data` gets other values. `kept` is for indices and masks, and `output` is room for a result.
 Role = Literal["data", "kept", "output"]
-# `copy` only takes the first input to the device and back.
+# What a call looks at. `copy` only takes the first input to the device and back.
 Mode = Literal["forward", "gradients", "autocast", "scaler", "copy"]
+# Real arguments by their names. None stands for an optional one that is left out.
 Scalars = tuple[tuple[str, float | None], ...]
 
 
 @dataclass(frozen=True)
-class Operand:
-    """A tensor argument. Only `data` gets other values: the others are indices, masks or room for an output."""
+class Operand(TensorInfo):
+    """A tensor argument of a sample, with what it takes to make its values."""
 
+    contiguous: bool = field(default=True, init=False)  # follows from `layout`
+    _: KW_ONLY
     name: str
-    shape: Shape
-    dtype: str
     role: Role
     values: str | None = None  # an expression in `{shape}`; None: the example's own, repeated to fit
-    planted: tuple[float, ...] = ()  # spread among the values
+    planted: tuple[float, ...] = ()  # special values, which are spread among the others
     zero_row: bool = False
-    layout: Layout = "plain"
+    layout: MemoryLayout = "plain"
     is_written: bool = False
 
-    def __str__(self) -> str:
-        marks = [self.layout] * (self.layout != "plain") + ["with a row of zeros"] * self.zero_row
-        marks += [f"with {', '.join(f'{value:g}' for value in self.planted)}"] * bool(self.planted)
-        return str(TensorInfo(self.shape, self.dtype)) + f" ({'; '.join(marks)})" * bool(marks)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "contiguous", self.layout in ("plain", "offset"))
+
+    @property
+    def description(self) -> Message:
+        """Its type and shape, and whatever is unusual about it."""
+        remarks = []
+        if self.layout != "plain":
+            remarks.append(verbatim(self.layout))
+        if self.zero_row:
+            remarks.append(say("with a row of zeros"))
+        if self.planted:
+            remarks.append(say("with {values}", values=listed(f"{value:g}" for value in self.planted)))
+        tensor = TensorInfo(self.shape, self.dtype)
+        if not remarks:
+            return verbatim(tensor)
+        return say("{tensor} ({remarks})", tensor=tensor, remarks=listed(remarks, "; "))
 
 
 @dataclass(frozen=True)
 class Sample:
-    example: int  # the call that it is a variation of
+    """One call, as a variation of an example."""
+
+    example: int  # the number of that example
     operands: tuple[Operand, ...]
     scalars: Scalars = ()  # those that differ from the example's
     seed: int = 0
@@ -47,63 +67,81 @@ class Sample:
     poison: tuple[int, float] = (0, math.inf)  # for `scaler`: an element of the output, and its gradient
     conditions: Conditions = field(default_factory=Conditions)
 
-    def __str__(self) -> str:
-        return ", ".join([*map(str, self.operands), *(f"{name}={value}" for name, value in self.scalars)])
+    @property
+    def description(self) -> Message:
+        operands = [operand.description for operand in self.operands]
+        scalars = [f"{name}={value}" for name, value in self.scalars]
+        return listed([*operands, *scalars])
 
     @property
     def data(self) -> list[int]:
+        """The positions of the operands whose values may be changed."""
         return [at for at, operand in enumerate(self.operands) if operand.role == "data"]
 
     @property
     def shape(self) -> Shape:
-        return max((operand.shape for operand in self.operands), key=lambda s: (math.prod(s), len(s)), default=())
+        """The shape of the largest operand."""
+        shapes = [operand.shape for operand in self.operands]
+        return max(shapes, key=lambda shape: (math.prod(shape), len(shape)), default=())
 
     @property
     def dtype(self) -> str:
-        return self.operands[(self.data or [0])[0]].dtype
+        """The type of the first data operand, or else of the first operand."""
+        first = self.data[0] if self.data else 0
+        return self.operands[first].dtype
 
     def changed(self, at: int, **changes: object) -> "Sample":
-        operands = (replace(operand, **changes) if n == at else operand for n, operand in enumerate(self.operands))
+        """Returns this sample with other fields in one of its operands."""
+        operands = list(self.operands)
+        operands[at] = replace(operands[at], **changes)
         return replace(self, operands=tuple(operands))
 
     def resized(self, shape: Shape) -> "Sample":
-        operands = (replace(o, shape=tied_shape(o.shape, self.shape, shape)) for o in self.operands)
+        """Returns this sample with the largest operand in another shape. The others follow where they matched it."""
+        operands = [replace(operand, shape=tied_shape(operand.shape, self.shape, shape)) for operand in self.operands]
         return replace(self, operands=tuple(operands))
 
     def in_dtype(self, dtype: str) -> "Sample":
-        """Operands of the data's type follow it."""
-        operands = (replace(o, dtype=dtype) if o.dtype == self.dtype and self._follows(o) else o for o in self.operands)
+        """Returns this sample with its data in another type. Operands of the data's type follow, but for indices."""
+        operands = []
+        for operand in self.operands:
+            is_index = operand.role == "kept" and operand.dtype not in FLOATS
+            if operand.dtype == self.dtype and not is_index:
+                operand = replace(operand, dtype=dtype)
+            operands.append(operand)
         return replace(self, operands=tuple(operands))
-
-    @staticmethod
-    def _follows(operand: Operand) -> bool:
-        return operand.role != "kept" or operand.dtype in FLOATS
 
 
 @dataclass(frozen=True)
 class ValueRange:
-    """Of a data operand's own values."""
+    """The range of a data operand's own values."""
 
     low: float
     high: float
-    drawn: str  # as `Operand.values`: others like them
+    drawn: str  # as `Operand.values`: other values like them
+
+    @property
+    def is_constant(self) -> bool:
+        return self.low == self.high
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleCall:
     """A call that is known to be valid: from the user's test, from OpInfo, or from the command line."""
 
-    source: str
+    source: Message  # where it comes from
     sample: Sample
-    spreads: dict[int, ValueRange]  # by operand
-    scalars: Scalars  # those that the reference follows; None for an optional one that is left out
+    ranges: dict[int, ValueRange]  # by the position of each data operand
+    scalars: Scalars  # those that the reference follows
+    _: KW_ONLY
+    test: str = ""  # the id of the test that made it
     defaults: Scalars = ()
     edges: tuple[float, ...] = ()  # of the operator's domain
     tolerance: Tolerance | None = None  # the test's
-    no_reference: str | None = None  # why it can be compared only with itself
-    is_recorded: bool = False  # its reference was taken from the test's torch calls
-    fixed: str | None = None  # why its values and shapes cannot be varied
     later_tolerances: tuple[Tolerance | None, ...] = ()  # of the outputs after the first
+    no_reference: Message | None = None  # why it can be compared only with itself
+    is_recorded: bool = False  # its reference was taken from the test's torch calls
+    fixed: Message | None = None  # why its values and shapes cannot be varied
     uncompared: tuple[str, ...] = ()  # outputs that have no reference
 
 
@@ -111,8 +149,10 @@ class Example:
 class Guess:
     """A mistaken reading of the operator's arguments, under which the reference might give the device's result."""
 
-    kind: str
-    text: str
+    kind: Kind
+    description: Message
+    _: KW_ONLY
+    identity: tuple[object, ...]  # equal for the same mistake, whatever the sample
     order: tuple[int, ...] = ()  # which operand stands in each place
     scalars: Scalars = ()
     through: tuple[int, str] | None = None  # an operand, and a function of torch that it passes through first
@@ -122,10 +162,14 @@ class Guess:
 
 @dataclass
 class Answer:
-    """`refused`: the operator raised an error. `invalid`: there is no reference, or the call could not be made."""
+    """What came of a sample.
+
+    `refused`: the operator raised an error. `invalid`: there is no reference, or the call could not be made. Such an
+    answer neither passes nor fails.
+    """
 
     verdict: Literal["right", "wrong", "wrong-type", "refused", "invalid", "fault", "hang"]
-    detail: str = ""
+    detail: Message = NOTHING
     is_mild: bool = False  # it is wrong only in which kind of NaN or infinity it gives, or at a pole
     is_garbage: bool = False  # far from the reference, or not finite where that is
     digest: int = 0  # equal for equal outputs
@@ -150,6 +194,15 @@ class Answer:
     @property
     def passes(self) -> bool:
         return self.verdict == "right"
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the call was made and judged."""
+        return self.passes or self.fails
+
+    @property
+    def hazards(self) -> list[Hazard]:
+        return [hazard for launch in self.launches for hazard in launch.hazards]
 
     @property
     def blocks(self) -> int:

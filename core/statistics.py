@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .finding import Location
+from .messages import Message
+from .signature import Mark
 
 ValueKind = Literal[
     "never-written",
@@ -24,6 +26,8 @@ ValueKind = Literal[
 
 @dataclass
 class FirstError:
+    """The first wrong element, and the store that it belongs to."""
+
     index: int
     coord: tuple[int, ...]
     actual: float
@@ -40,6 +44,8 @@ class FirstError:
 
 @dataclass(frozen=True)
 class Affected:
+    """Those of the elements, rows, columns, tiles or cores that hold an error."""
+
     count: int
     total: int
     ranges: list[tuple[int, int]]  # the first few, with both ends included
@@ -55,7 +61,9 @@ class ErrorMap:
 
 
 @dataclass(frozen=True)
-class Spread:
+class ErrorSpread:
+    """Where the wrong elements lie. A run is a range of consecutive wrong elements."""
+
     runs: int
     longest_run: int
     elements: Affected
@@ -68,14 +76,19 @@ class Spread:
 
 @dataclass(frozen=True)
 class WrongValues:
+    """What the wrong values have in common."""
+
     kind: ValueKind
-    message: str
+    message: Message
     amount: float | None = None  # the shift, the factor, the offset or the limit
 
 
 @dataclass
 class Statistics:
-    """The error figures cover the elements that are finite on both sides; the others are counted."""
+    """The comparison of one output with its expected values.
+
+    The error figures cover the elements that are finite on both sides; the others are counted.
+    """
 
     output: str | None
     shape: tuple[int, ...]
@@ -91,12 +104,12 @@ class Statistics:
     max_ulp: float | None
     nan: int
     inf: int
-    tolerance: str
+    tolerance: Message
     all_zero: bool = False
     rounding_only: bool = False  # no wrong element is more than two ULP off
     passing_tolerances: list[dict[str, float]] = field(default_factory=list)  # each with `rtol` and `atol`
     period: int | None = None
     first_error: FirstError | None = None
-    spread: Spread | None = None
+    spread: ErrorSpread | None = None
     values: WrongValues | None = None
-    signature: list[str] = field(default_factory=list)
+    signature: list[Mark] = field(default_factory=list)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import dtypes
+from .messages import Message, say
 
 # The vendor's open standard: the bound on the mean relative error. The maximum may be ten times as much.
 STANDARD = {
@@ -16,6 +17,7 @@ STANDARD = {
     "float8_e4m3fn": 2.0**-3,
     "float8_e5m2": 2.0**-2,
 }
+# The standard adds this to the expected value's size before it divides by it.
 RELATIVE_FLOOR = 1e-7
 # The standard's floor would hide any error in values that are all far below it, so it is at most this share of the
 # largest. Data that reaches 1e-4 is judged just as the vendor does.
@@ -27,21 +29,31 @@ _OVERFLOW = {
     "float32": 2.0**128 - 2.0**103,
     "float8_e5m2": 61440.0,
 }
-_PIECE = 1 << 16
+_PIECE = 1 << 16  # elements that are widened at a time, so that memory does not grow with the array
 # For fp8, ten times the bound is more than 1, and would pass a zero in place of any value.
 _LOOSEST = 0.5
 
 
-def _exactly_alike(actual: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """float64 would round a 64-bit integer. On x86-64 and aarch64, long double does not."""
-    if any(side.itemsize >= (8 if side.dtype.kind in "iu" else 16) for side in (actual, expected)):
+def _fits_float64(values: np.ndarray) -> bool:
+    if values.dtype.kind in "iu":
+        return values.itemsize < 8
+    return values.itemsize < 16
+
+
+def _in_one_type(actual: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Converts both sides to a type that holds them exactly.
+
+    float64 would round a 64-bit integer. On x86-64 and aarch64, long double does not.
+    """
+    if not (_fits_float64(actual) and _fits_float64(expected)):
         return actual.astype(np.longdouble), expected.astype(np.longdouble)
     return actual.astype(np.float64), expected.astype(np.float64)
 
 
 def difference(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Returns the absolute errors in float64. They are subtracted before anything is rounded."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.abs(np.subtract(*_exactly_alike(actual, expected))).astype(np.float64)
+        return np.abs(np.subtract(*_in_one_type(actual, expected))).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -62,11 +74,35 @@ class Tolerance:
 
     @staticmethod
     def standard(dtype: str) -> "Tolerance":
+        """Returns the vendor's standard for a type, which is exact equality for integers and booleans."""
         bound = STANDARD.get(dtype)
         if bound is None:
             return Tolerance()
-        maximum, step = min(10 * bound, _LOOSEST), math.prod(dtypes.spacing(dtype))
-        return Tolerance(maximum, maximum * RELATIVE_FLOOR + step, bound, step / 2, overflow=_OVERFLOW.get(dtype))
+        maximum = min(10 * bound, _LOOSEST)
+        subnormal_step = math.prod(dtypes.spacing(dtype))
+        return Tolerance(
+            rtol=maximum,
+            atol=maximum * RELATIVE_FLOOR + subnormal_step,
+            mean_rtol=bound,
+            mean_atol=subnormal_step / 2,
+            overflow=_OVERFLOW.get(dtype),
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.rtol or self.atol)
+
+    @property
+    def description(self) -> Message:
+        if self.mean_rtol is not None:
+            return say(
+                "the vendor's standard (mean relative error < {mean:.2g}, maximum < {maximum:.2g})",
+                mean=self.mean_rtol,
+                maximum=self.rtol,
+            )
+        if self.is_exact:
+            return say("exact equality")
+        return say("rtol={rtol:g}, atol={atol:g}", rtol=self.rtol, atol=self.atol)
 
     def allowing(self, error: float) -> "Tolerance":
         """Returns this tolerance for values that may each have been moved by `error`, as in printing."""
@@ -82,27 +118,27 @@ class Tolerance:
             largest = max(largest, float(sizes[np.isfinite(sizes)].max(initial=0)))
             if _FLOOR_SHARE * largest >= self.floor:
                 return self
-        if not (floor := _FLOOR_SHARE * largest):
+        floor = _FLOOR_SHARE * largest
+        if not floor:
             return self
         return replace(self, atol=self.rtol * floor + 2 * self.mean_atol, floor=floor)
 
     def counted_errors(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        """The relative errors whose mean is bounded, given that no element is wrong on its own."""
+        """Returns the relative errors whose mean is bounded, given that no element is wrong on its own."""
         with np.errstate(invalid="ignore", over="ignore"):
             error = np.maximum(difference(actual, expected) - self.mean_atol, 0)
             return np.where(np.isfinite(error), error / (np.abs(expected.astype(np.float64)) + self.floor), 0.0)
 
     def __str__(self) -> str:
-        if self.mean_rtol is not None:
-            return f"the vendor's standard (mean relative error < {self.mean_rtol:.2g}, maximum < {self.rtol:.2g})"
-        return f"rtol={self.rtol:g}, atol={self.atol:g}" if self.rtol or self.atol else "exact equality"
+        return str(self.description)
 
     def mismatches(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Marks the wrong elements. NaN matches only NaN, and an infinity only itself."""
         if actual.dtype.kind != expected.dtype.kind:
-            actual, expected = _exactly_alike(actual, expected)
-        differs = np.asarray((actual != expected) & ~((actual != actual) & (expected != expected)))
-        if not differs.any() or not (self.rtol or self.atol):
+            actual, expected = _in_one_type(actual, expected)
+        both_nan = (actual != actual) & (expected != expected)
+        differs = np.asarray((actual != expected) & ~both_nan)
+        if not differs.any() or self.is_exact:
             return differs
         scaled, wide = self.scaled_to(expected), expected.astype(np.float64)
         with np.errstate(invalid="ignore", over="ignore"):
@@ -113,4 +149,7 @@ class Tolerance:
         if self.mean_rtol is None or wrong.any():
             return wrong
         relative = scaled.counted_errors(actual, expected)
-        return relative >= self.mean_rtol if relative.mean() >= self.mean_rtol else wrong
+        if relative.mean() >= self.mean_rtol:
+            # No one element is too far off, so those that push the mean over are the wrong ones.
+            return relative >= self.mean_rtol
+        return wrong

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.case import CaseCode
 from ...core.errors import NotChecked
-from ...core.sample import Answer, Example, Guess, Sample
+from ...core.sample import Answer, ExampleCall, Guess, Sample
 from .client import Worker
 from .device_errors import explained
 from .jobs import Conversation, Ended
@@ -21,7 +21,7 @@ class StressClient:
         self._conversation = Conversation(".stress.serving", subject, folder, is_emulated)
         self.examples = self._open()
 
-    def _open(self) -> list[Example]:
+    def _open(self) -> list[ExampleCall]:
         first = self._worker.ask(self._conversation)
         if isinstance(first, str):
             self._worker.ask(None)

@@ -38,7 +38,7 @@ from ..render.review import print_rules, sarif_log
 from ..render.terminal import print_batch, print_report
 from ..report import worked_cases
 from ..report.model import EXIT_STATUSES, SCHEMA, Report
-from ..stress.checks import SHARES
+from ..stress.checks import CHECKS
 from ..target.options import DEFAULT_MAX_ELEMENTS, DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
 from .live import LiveProgress
 from .streams import guard_streams
@@ -355,7 +355,7 @@ def verify(target: Target, as_json: bool, **many: Any) -> int:
 
 @cli.command()
 @_takes_target(_RUNNING)
-@click.option("--check", "checks", type=click.Choice(list(SHARES)), multiple=True, help="Only this; may be repeated.")
+@click.option("--check", "checks", type=click.Choice(list(CHECKS)), multiple=True, help="Only this; may be repeated.")
 @click.option("--budget", type=_POSITIVE, default=60, metavar="SECONDS", help="For the checks [default: 60].")
 @click.option("--seed", type=click.IntRange(0, 2**24), default=0, metavar="N", help="Picks the random inputs.")
 @click.option(

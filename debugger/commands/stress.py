@@ -1,7 +1,6 @@
 """Sets the operator up, runs the checks within the budget, and saves a reproducer for each failure."""
 
 import contextlib
-import importlib
 import math
 import os
 import re
@@ -25,9 +24,8 @@ from ...core.wording import counted
 from ..files.output import OUTPUT_FOLDER, save_outputs
 from ..report.model import Report
 from ..report.stress import CheckRun, Failure, Stress
-from ..stress import checks
-from ..stress.checks import SHARES
-from ..stress.session import NotApplicable, OutOfTime, Session, Tested
+from ..stress.checks import CHECKS
+from ..stress.session import NotApplicable, OutOfTime, StressRun, Tested
 from ..target.options import Target, pairs
 from .debug.ranking import in_order
 from .scripts import rendered
@@ -52,7 +50,7 @@ def stress(report: Report, progress: Progress, target: Target, plan: Plan) -> No
         if session is None:
             return
         report.stress = found
-        _run_checks(session, progress, [name for name in SHARES if name in plan.checks or not plan.checks])
+        _run_checks(session, progress, [name for name in CHECKS if name in plan.checks or not plan.checks])
         home = session.tested.backend.operator.project if session.tested else _home(target)
         with progress.activity("Writing the reproducers"):
             found.failures.sort(key=lambda failure: failure.severity != "error")
@@ -81,7 +79,7 @@ def _home(target: Target) -> Path:
 
 
 @contextlib.contextmanager
-def _function(report: Report, progress: Progress, target: Target, plan: Plan, found: Stress) -> Iterator[Session]:
+def _function(report: Report, progress: Progress, target: Target, plan: Plan, found: Stress) -> Iterator[StressRun]:
     report.operator, report.backend, found.device = target.op, None, target.device
     allowed = ("--device", "--input", "--attr", "--timeout")
     for option in (word for word in target.options() if word.startswith("--") and word not in allowed):
@@ -94,13 +92,13 @@ def _function(report: Report, progress: Progress, target: Target, plan: Plan, fo
             worker = Worker(workspace.children, workspace.scratch, {**os.environ, "PYTHONPATH": os.pathsep.join(paths)})
             worker.attach(None)
             client = StressClient(worker, workspace.scratch, request)
-        yield Session(client, found, None, target.timeout, plan.runs)
+        yield StressRun(client, found, None, target.timeout, plan.runs)
 
 
 @contextlib.contextmanager
 def _operator(
     report: Report, progress: Progress, target: Target, plan: Plan, found: Stress
-) -> Iterator[Session | None]:
+) -> Iterator[StressRun | None]:
     if target.operator().layout == "program":
         raise NotChecked(
             "A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`."
@@ -114,7 +112,7 @@ def _operator(
         found.device = backend.device["name"] + " (emulated)" * backend.is_emulated
         with progress.activity("Saving the tests' calls"):
             client = backend.client(_cases(backend, verdict.results))
-        yield Session(client, found, Tested(backend, verdict.results), target.timeout * 2, plan.runs)
+        yield StressRun(client, found, Tested(backend, verdict.results), target.timeout * 2, plan.runs)
 
 
 def _cases(backend: WorkerBackend, results: list[TestResult]) -> list[Case]:
@@ -141,18 +139,18 @@ def _cases(backend: WorkerBackend, results: list[TestResult]) -> list[Case]:
     return cases
 
 
-def _run_checks(session: Session, progress: Progress, names: list[str]) -> None:
+def _run_checks(session: StressRun, progress: Progress, names: list[str]) -> None:
     """What one check leaves of its share goes to the later ones."""
     for number, name in enumerate(names):
         now, before = time.monotonic(), session.calls
         session.check, session.check_end = (
             name,
-            now + (session.end - now) * SHARES[name] / sum(SHARES[n] for n in names[number:]),
+            now + (session.end - now) * CHECKS[name].share / sum(CHECKS[n].share for n in names[number:]),
         )
         run = CheckRun(name, "clear", "")
         with progress.activity(f"Stress {number + 1} of {len(names)}: {name}"):
             try:
-                run.detail = importlib.import_module(f"{checks.__name__}.{name}").check(session)
+                run.detail = CHECKS[name].function(session)
             except NotApplicable as why:
                 run.state, run.detail = "not-checked", str(why)
             except OutOfTime:
@@ -164,10 +162,10 @@ def _run_checks(session: Session, progress: Progress, names: list[str]) -> None:
         run.state = "found" if any(failure.check == run.name for failure in session.stress.failures) else run.state
 
 
-def _follow_up(session: Session, report: Report, target: Target, home: Path, failure: Failure) -> None:
+def _follow_up(session: StressRun, report: Report, target: Target, home: Path, failure: Failure) -> None:
     if failure.sample is None or failure.answer is None:
         return
-    failure.evidence.append(f"Smallest call: {failure.sample}.")
+    failure.evidence.append(f"Smallest call: {failure.sample.description}.")
     if session.tested and session.is_emulated and failure.answer.fails:
         backend, launches = session.tested.backend, failure.answer.launches
         with session.overtime(5):
@@ -201,7 +199,7 @@ def _follow_up(session: Session, report: Report, target: Target, home: Path, fai
     failure.reproducer = report.files.pop(name, None)
 
 
-def _conclude(report: Report, target: Target, session: Session) -> None:
+def _conclude(report: Report, target: Target, session: StressRun) -> None:
     found, where = session.stress, session.tested.backend.where if session.tested else f"on {target.device}"
     fallback = (
         Location(session.tested.backend.operator.kernels[0].path, 1)

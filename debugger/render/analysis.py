@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from ...core.evidence import SIGNATURES
-from ...core.statistics import Affected, ErrorMap, FirstError, Spread, Statistics
+from ...core.statistics import Affected, ErrorMap, ErrorSpread, FirstError, Statistics
 from ...core.wording import counted
 from ..report.lineage import describe_inputs
 from ..report.model import Report
@@ -86,7 +86,7 @@ def _listed(affected: Affected) -> str:
     return ", ".join(shown) + ", ..." * (len(affected.ranges) > _SHOWN_RANGES)
 
 
-def _where(spread: Spread, period: int | None) -> str:
+def _where(spread: ErrorSpread, period: int | None) -> str:
     parts = [f"elements {_listed(spread.elements)}"]
     if spread.runs > 1:
         parts = [f"{spread.runs} runs of up to {spread.longest_run}" + f", recurring every {period}" * bool(period)]

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from ...core.wording import counted
-from ..report.stress import Cell, Stress
+from ..report.stress import Stress, TypeResult
 from .page import Page, plain
 
 _STATES = {"clear": "green", "found": "red", "not-checked": "yellow"}
@@ -40,12 +40,12 @@ def _short(dtype: str) -> str:
     return dtype.replace("bfloat", "bf").replace("float", "f").replace("uint", "u").replace("int", "i")
 
 
-def _mark(cell: Cell | None) -> Text:
+def _mark(cell: TypeResult | None) -> Text:
     text, style = ("", "") if cell is None else _CELLS.get(cell.result) or (f"{cell.ulps:.3g}", "green")
     return Text(f"{text:>{_WIDTH}}", style)
 
 
-def _types(page: Page, cells: list[Cell]) -> None:
+def _types(page: Page, cells: list[TypeResult]) -> None:
     if not cells:
         return
     page.heading("Types", "(a number: rounding only, in ULP; -: refused; ?: no reference)")

@@ -31,7 +31,7 @@ class CheckRun:
 
 
 @dataclass(frozen=True)
-class Cell:
+class TypeResult:
     dtypes: tuple[str, ...]  # of the first operand and, for a pair, of the others
     result: Literal["right", "rounding", "wrong", "wrong-type", "refused", "no-reference"]
     ulps: float | None
@@ -39,7 +39,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class SizeResult:
     shape: tuple[int, ...]
     passes: int
     hangs: int
@@ -53,8 +53,8 @@ class Stress:
     device: str = ""
     checks: list[CheckRun] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    dtypes: list[Cell] = field(default_factory=list)
-    stability: list[Row] = field(default_factory=list)
+    dtypes: list[TypeResult] = field(default_factory=list)
+    stability: list[SizeResult] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         failures = [

@@ -7,7 +7,7 @@ from ...core.case import Shape
 from ...core.sample import Answer, Sample
 from ...core.shrinking import Result, Shrunk, shrink
 from ..report.stress import Failure
-from .session import Session
+from .session import StressRun
 
 _SHARE = 0.15  # of the budget, for one failure
 
@@ -31,7 +31,7 @@ def boundary(passing: int, failing: int, unit: int, fails: Callable[[int], bool]
     return passing, failing
 
 
-def narrow(session: Session, failure: Failure, is_alike: Callable[[Sample], bool] = lambda _: True) -> Shrunk:
+def narrow(session: StressRun, failure: Failure, is_alike: Callable[[Sample], bool] = lambda _: True) -> Shrunk:
     """Leaves the smallest sample in `failure`. `is_alike` can rule out one that fails for another reason."""
     sample, answer = failure.sample, failure.answer
     assert sample is not None and answer is not None
@@ -62,6 +62,6 @@ def narrow(session: Session, failure: Failure, is_alike: Callable[[Sample], bool
     return found
 
 
-def narrow_beside(session: Session, failure: Failure, control: Sample) -> None:
+def narrow_beside(session: StressRun, failure: Failure, control: Sample) -> None:
     """Keeps to sizes at which `control`, the same call without what is being tried, passes."""
     narrow(session, failure, lambda smaller: session.ask(control.resized(smaller.shape)).passes)

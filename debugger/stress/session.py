@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ...backends.runner.stress_client import StressClient
 from ...core.finding import Severity
-from ...core.sample import Answer, Example, Guess, Sample
+from ...core.sample import Answer, ExampleCall, Guess, Sample
 from ...core.trial import Backend, TestResult
 from ..report.stress import Failure, Stress
 
@@ -35,10 +35,10 @@ class Tested:
     results: list[TestResult]
 
 
-class Session:
+class StressRun:
     def __init__(self, client: StressClient, stress: Stress, tested: Tested | None, timeout: float, runs: int) -> None:
         self.client, self.stress, self.tested, self.runs = client, stress, tested, runs
-        self.examples: list[Example] = client.examples
+        self.examples: list[ExampleCall] = client.examples
         self.end = self.check_end = time.monotonic() + stress.budget
         self.check, self.calls, self.compared = "", 0, 0
         self._timeout, self._slowest, self._has_hung = timeout, 0.0, False
@@ -110,9 +110,9 @@ class Session:
                 found.append(example.sample if example.fixed else self._drawn(example))
         return found
 
-    def _drawn(self, example: Example) -> Sample:
+    def _drawn(self, example: ExampleCall) -> Sample:
         sample = replace(example.sample, seed=self.stress.seed)
-        for at, spread in example.spreads.items():
+        for at, spread in example.ranges.items():
             sample = sample.changed(at, values=spread.drawn)
         if (answer := self.ask(sample)).fails and not self.has("other-values"):
             self.report("other-values", f"It fails on other values of the same range: {answer.detail}.", sample)

@@ -35,7 +35,7 @@ class Reading:
 
 
 @dataclass
-class Comparison:
+class FileComparison:
     outputs: list[Statistics] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)  # in shapes or names, so that values were not compared
     notes: list[str] = field(default_factory=list)
@@ -43,13 +43,13 @@ class Comparison:
 
 def compare_files(
     actual: Path | Saved, expected: Path | Saved, reading: Reading, tolerance: Tolerance | None, lengths: Lengths
-) -> Comparison:
+) -> FileComparison:
     """A side that is already in memory is given as it would be read."""
     paths = (
         actual if isinstance(actual, Path) else Path("actual"),
         expected if isinstance(expected, Path) else Path("expected"),
     )
-    result, unseen = Comparison(), []
+    result, unseen = FileComparison(), []
     sides = _read(actual, reading.dtype, reading), _read(expected, reading.expected_dtype or reading.dtype, reading)
     for name, got, want in _paired(paths, sides, reading.key, result):
         result.notes += [*got.notes, *want.notes]
@@ -98,7 +98,7 @@ def _read(path: Path | Saved, dtype: str | None, reading: Reading) -> Contents:
 
 
 def _paired(
-    paths: tuple[Path, Path], sides: tuple[Contents, Contents], key: str | None, result: Comparison
+    paths: tuple[Path, Path], sides: tuple[Contents, Contents], key: str | None, result: FileComparison
 ) -> list[tuple[str | None, Saved, Saved]]:
     if key is None and min(map(len, sides)) > 1:
         for path, own, other in zip(paths, sides, sides[::-1], strict=True):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.statistics import Affected, ErrorMap, Spread
+from ...core.statistics import Affected, ErrorMap, ErrorSpread
 from .tiling import Tiling
 
 _KEPT_RUNS = 1 << 16
@@ -96,7 +96,7 @@ class Whereabouts:
             counts = np.bincount(stores - stores.min())
             self.by_store[stores.min() :][: len(counts)] += counts
 
-    def spread(self) -> Spread:
+    def spread(self) -> ErrorSpread:
         rows = self._rows.affected(self.elements // self.width) if self.width else None
         columns = _affected(np.flatnonzero(self.columns), self.width) if self.width else None
         tiles = cores = None
@@ -105,7 +105,7 @@ class Whereabouts:
             if self.tiling.cores is not None:
                 cores = _affected(self.tiling.cores[spoiled], len(np.unique(self.tiling.cores)))
         elements = self.runs.affected(self.elements)
-        return Spread(self.runs.count, self.runs.longest, elements, rows, columns, tiles, cores, self._map())
+        return ErrorSpread(self.runs.count, self.runs.longest, elements, rows, columns, tiles, cores, self._map())
 
     def _map(self) -> ErrorMap:
         def sizes(total: int, step: int) -> np.ndarray:

@@ -14,7 +14,7 @@ import torch
 
 from ....core.case import CaseCode
 from ....core.errors import NotChecked
-from ....core.sample import Answer, Example, Operand, Sample
+from ....core.sample import Answer, ExampleCall, Operand, Sample
 from ....core.tolerance import Tolerance
 from ...runner.device_errors import FAULTS, code_in
 from ...runner.stress_requests import OfFunction
@@ -112,7 +112,7 @@ class FunctionSubject(Subject):
     def _copy_of(call: Call) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return map_leaves((call.args, call.kwargs), torch.Tensor, torch.clone)
 
-    def _example(self, number: int, call: Call) -> Example:
+    def _example(self, number: int, call: Call) -> ExampleCall:
         parameters, tensors = self._parameters[number], call.tensors
         positional = [*(p.name for p in parameters), *(f"argument{n}" for n in range(len(parameters), len(call.args)))]
         given = dict(zip(positional, call.args, strict=False)) | call.kwargs
@@ -123,7 +123,7 @@ class FunctionSubject(Subject):
         data = data or [at for at, x in enumerate(tensors) if x.dtype == tensors[0].dtype]
         data = [at for at in data if not has_structure(tensors[at])] or data[:1]
         operands = [
-            Operand(name, tuple(x.shape), dtype_name(x), "data" if at in data else "kept")
+            Operand(tuple(x.shape), dtype_name(x), name=name, role="data" if at in data else "kept")
             for at, (name, x) in enumerate(zip(names, tensors, strict=True))
         ]
         defaults = {p.name: p.default for p in parameters if takes_real(p) and p.default is not p.empty}
@@ -135,7 +135,9 @@ class FunctionSubject(Subject):
         scalars = {name: v for name, v in (defaults | reals).items() if v is None or type(v) in (int, float)}
         spreads = {at: spread_of(tensors[at]) for at in data}
         sample = Sample(number, tuple(operands))
-        return Example(call.source, sample, spreads, tuple(scalars.items()), tuple(defaults.items()), call.edges)
+        return ExampleCall(
+            call.source, sample, spreads, tuple(scalars.items()), defaults=tuple(defaults.items()), edges=call.edges
+        )
 
     def _arguments(self, sample: Sample, tensors: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         call, positions, scalars = self._calls[sample.example], count(), dict(sample.scalars)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from ....core.case import Case, CaseCode, InputChange
-from ....core.sample import Answer, Example, Operand, Role, Sample
+from ....core.sample import Answer, ExampleCall, Operand, Role, Sample
 from ....core.trace import GAPS, Launch
 from ....core.trial import Conditions, Schedule
 from ...runner.jobs import GAP_MARKERS
@@ -44,7 +44,7 @@ class ProjectSubject(Subject):
         self.own = [[tensor.contiguous() for tensor in leaves(case.call.restore("cpu"))] for case in self._cases]
         self.examples = [self._example(number, case, saved[number]) for number, case in enumerate(request.cases)]
 
-    def _example(self, number: int, described: Case, saved: SavedCase) -> Example:
+    def _example(self, number: int, described: Case, saved: SavedCase) -> ExampleCall:
         case, parts, own = self._cases[number], self._parts[number], self.own[number]
         recipes = [part.reference for part in parts if isinstance(part.reference, Recipe)]
         read = {at for recipe in recipes for at in recipe.inputs} or set(range(len(own)))
@@ -58,7 +58,7 @@ class ProjectSubject(Subject):
             "data" if at in data else "output" if at in written - read else "kept" for at in range(len(own))
         ]
         operands = (
-            Operand(name, tuple(own[at].shape), dtype_name(own[at]), roles[at], is_written=at in written)
+            Operand(tuple(own[at].shape), dtype_name(own[at]), name=name, role=roles[at], is_written=at in written)
             for at, name in enumerate(case.call.names)
         )
         unread = [name for at, name in enumerate(case.call.names) if at not in read | written]
@@ -68,7 +68,7 @@ class ProjectSubject(Subject):
         is_by_position = recipes and all(isinstance(part.actual, int) for part in parts)
         compared = [part.actual for part in parts] if is_by_position else case.outputs
         tolerances = [described.tolerance if part is saved else part.judge for part in parts]
-        return Example(
+        return ExampleCall(
             described.test,
             Sample(number, tuple(operands)),
             {at: spread_of(own[at]) for at in data},

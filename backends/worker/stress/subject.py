@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 
 from ....core.case import CaseCode
-from ....core.sample import Answer, Example, Guess, Sample
+from ....core.sample import Answer, ExampleCall, Guess, Sample
 from ....core.tolerance import Tolerance
 from ....core.trace import Launch
 from ...runner.stress_requests import ELSEWHERE, ON_DEVICE
@@ -50,7 +50,7 @@ def _bytes(tensor: torch.Tensor) -> bytes:
 
 
 class Subject(ABC):
-    examples: list[Example]
+    examples: list[ExampleCall]
     own: list[list[torch.Tensor]]  # each example's tensors, on the CPU
 
     def __init__(self, folder: Path) -> None:

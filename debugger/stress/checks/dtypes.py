@@ -8,9 +8,9 @@ from ....core.dtypes import FLOATS
 from ....core.finding import Severity
 from ....core.sample import Answer, Sample
 from ....core.trial import Conditions
-from ...report.stress import Cell
+from ...report.stress import TypeResult
 from ..narrowing import narrow_beside, with_size
-from ..session import Session
+from ..session import StressRun
 
 TYPES = ("float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool")
 _OF_A2 = ("float32", "float16", "bfloat16")
@@ -21,9 +21,9 @@ _POSITIVE = "torch.empty({shape}).uniform_(0.5, 1)"
 _BEYOND_32_BITS = {"float64": 1e300, "int64": 2**40 + 1}
 
 
-def in_type(session: Session, base: Sample, dtype: str, others: str | None = None) -> Sample:
+def in_type(session: StressRun, base: Sample, dtype: str, others: str | None = None) -> Sample:
     """With `others`, only the first operand gets `dtype`. Whole numbers leave 0 out, which nothing divides by."""
-    sample, spreads = base.in_dtype(dtype), session.examples[base.example].spreads
+    sample, spreads = base.in_dtype(dtype), session.examples[base.example].ranges
     for at in base.data:
         own = others if others and at != base.data[0] else dtype
         signs = " * torch.randn({shape}).sign()" * (spreads[at].low < 0 and own != "uint8")
@@ -33,7 +33,7 @@ def in_type(session: Session, base: Sample, dtype: str, others: str | None = Non
     return sample
 
 
-def check(session: Session) -> str:
+def check(session: StressRun) -> str:
     bases = session.to_vary(needs_reference=True, unless_fixed=False)
     if not bases[0].data:
         return "no input holds data"
@@ -64,13 +64,13 @@ def check(session: Session) -> str:
     )
 
 
-def _cell(session: Session, sample: Sample, types: tuple[str, ...], severity: Severity) -> Answer:
+def _cell(session: StressRun, sample: Sample, types: tuple[str, ...], severity: Severity) -> Answer:
     answer = session.ask(sample)
     results = {"wrong-type": "wrong-type", "refused": "refused", "invalid": "no-reference"}
     result = results.get(answer.verdict, "wrong")
     result = result if not answer.passes else "right" if answer.ulps <= _CORRECTLY_ROUNDED else "rounding"
     ulps = round(answer.ulps, 1) if answer.passes else None
-    session.stress.dtypes.append(Cell(types, result, ulps, answer.detail))  # type: ignore[arg-type]
+    session.stress.dtypes.append(TypeResult(types, result, ulps, answer.detail))  # type: ignore[arg-type]
     if not answer.fails:
         return answer
     kind, message = _named(session, sample, types, answer)
@@ -80,7 +80,7 @@ def _cell(session: Session, sample: Sample, types: tuple[str, ...], severity: Se
     return answer
 
 
-def _named(session: Session, sample: Sample, types: tuple[str, ...], answer: Answer) -> tuple[str, str]:
+def _named(session: StressRun, sample: Sample, types: tuple[str, ...], answer: Answer) -> tuple[str, str]:
     given = " with ".join(types)
     if answer.verdict == "wrong-type" and not answer.is_garbage:
         is_truncated = answer.expected_dtype in FLOATS and answer.dtype not in FLOATS
@@ -97,14 +97,14 @@ def _named(session: Session, sample: Sample, types: tuple[str, ...], answer: Ans
     return "wrong-for-type", f"It neither computes nor refuses {given}: {answer.detail}."
 
 
-def _round_trip(session: Session, sample: Sample, value: float) -> None:
+def _round_trip(session: StressRun, sample: Sample, value: float) -> None:
     copy = replace(sample.changed(sample.data[0], planted=(value,)), mode="copy")
     if session.ask(copy).fails:
         message = f"The device narrows {sample.dtype} silently: {value:g} does not survive a round trip."
         session.report(f"{sample.dtype}-narrowed", message, copy)
 
 
-def _further(session: Session, sample: Sample, wider: Sample) -> None:
+def _further(session: StressRun, sample: Sample, wider: Sample) -> None:
     if sample.dtype == "float64" and not session.has("float64-narrowed"):
         huge = sample.changed(sample.data[0], planted=(_BEYOND_32_BITS["float64"],))
         if (answer := session.ask(huge)).fails and not answer.is_mild:
@@ -122,7 +122,7 @@ def _further(session: Session, sample: Sample, wider: Sample) -> None:
         _accumulation(session, sample, wider.dtype)
 
 
-def _accumulation(session: Session, base: Sample, wider: str) -> None:
+def _accumulation(session: StressRun, base: Sample, wider: str) -> None:
     """Positive terms, so that a sum grows until they no longer change it."""
     for at in base.data:
         base = base.changed(at, values=_POSITIVE)
@@ -142,7 +142,7 @@ def _accumulation(session: Session, base: Sample, wider: str) -> None:
             narrow_beside(session, failure, widened)
 
 
-def _mixed_precision(session: Session, base: Sample) -> None:
+def _mixed_precision(session: StressRun, base: Sample) -> None:
     for sample in (replace(base.in_dtype(dtype), mode="autocast") for dtype in ("float32", "float16")):
         if (answer := session.ask(sample)).fails and not session.has("autocast-type"):
             session.report("autocast-type", f"Under autocast, for {sample.dtype}, {answer.detail}.", sample)

@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from ....core import dtypes
 from ....core.case import Shape
-from ....core.sample import Layout, Sample
+from ....core.sample import MemoryLayout, Sample
 from ....core.trial import Conditions
 from ..narrowing import cause_of, narrow, narrow_beside, with_size
-from ..session import MOST_ELEMENTS, NotApplicable, Session
+from ..session import MOST_ELEMENTS, NotApplicable, StressRun
 
 _BLOCK, _REPEAT = 32, 256  # bytes
 _FIELDS = (255, 4095, 65535)  # repeats, blocks, and 16-bit lengths
 _USUAL_CORES = 48
 _CHIPS = {40: "910B3", 48: "910B"}
-_LAYOUTS: dict[Layout, tuple[str, str]] = {
+_LAYOUTS: dict[MemoryLayout, tuple[str, str]] = {
     "transposed": ("non-contiguous", "is a transposed view"),
     "sliced": ("non-contiguous", "takes every other element of its storage"),
     "padded": ("non-contiguous", "has gaps between its rows"),
@@ -27,7 +27,7 @@ _RANDOM_SHAPES = 16
 _MOST_REPORTS = 4
 
 
-def check(session: Session) -> str:
+def check(session: StressRun) -> str:
     bases, seen = session.to_vary(unless_fixed=False), set()
     for base in bases:
         _layouts(session, base)
@@ -50,7 +50,7 @@ def _around(sizes: Iterable[int]) -> list[int]:
     return [near for size in sizes for near in (size, size - 1, size + 1) if near > 0]
 
 
-def _core_count(session: Session) -> int:
+def _core_count(session: StressRun) -> int:
     return session.tested.backend.cores if session.tested else _USUAL_CORES
 
 
@@ -63,13 +63,13 @@ def _along(base: Sample, axis: int, size: int) -> Shape:
     return shape
 
 
-def _spanning(session: Session, base: Sample) -> Iterator[Shape]:
+def _spanning(session: StressRun, base: Sample) -> Iterator[Shape]:
     """Enough for every core to have several tiles, and then less and less."""
     for elements in (MOST_ELEMENTS // 4, MOST_ELEMENTS // 64):
         yield with_size(base.shape, 0, max(1, elements // max(1, math.prod(base.shape[1:]))))
 
 
-def _shapes(session: Session, base: Sample) -> Iterator[Shape]:
+def _shapes(session: StressRun, base: Sample) -> Iterator[Shape]:
     size, cores, rank = dtypes.itemsize(base.dtype), _core_count(session), len(base.shape)
     block, repeat = _BLOCK // size, _REPEAT // size
     yield (1,) * rank
@@ -100,7 +100,7 @@ def _is_ragged(sample: Sample) -> bool:
     return sample.shape[-1] * dtypes.itemsize(sample.dtype) % _BLOCK != 0
 
 
-def _try(session: Session, sample: Sample, seen: set[object]) -> None:
+def _try(session: StressRun, sample: Sample, seen: set[object]) -> None:
     answer = session.ask(sample)
     is_ragged = _is_ragged(sample)
     key = cause_of(answer), is_ragged and answer.verdict == "wrong", 0 in sample.shape, math.prod(sample.shape) == 1
@@ -120,7 +120,7 @@ def _try(session: Session, sample: Sample, seen: set[object]) -> None:
         session.stress.failures.pop()
 
 
-def _named(session: Session, sample: Sample) -> tuple[str, str]:
+def _named(session: StressRun, sample: Sample) -> tuple[str, str]:
     shape, block = sample.shape, _BLOCK // dtypes.itemsize(sample.dtype)
     if 0 in shape:
         return "empty-input", "on an empty input"
@@ -147,7 +147,7 @@ def _named(session: Session, sample: Sample) -> tuple[str, str]:
     return "size", f"at {[*shape]}" + f", on {cores} cores" * (cores > 1)
 
 
-def _layouts(session: Session, base: Sample) -> None:
+def _layouts(session: StressRun, base: Sample) -> None:
     for layout, (kind, text) in _LAYOUTS.items():
         for at, operand in enumerate(base.operands):
             is_flat = len(operand.shape) < 2 and layout in ("transposed", "padded")
@@ -159,7 +159,7 @@ def _layouts(session: Session, base: Sample) -> None:
                 narrow_beside(session, failure, base)
 
 
-def _broadcasts(session: Session, base: Sample) -> None:
+def _broadcasts(session: StressRun, base: Sample) -> None:
     """An operator of a project has not promised to broadcast, but should then say so."""
     alike = [at for at in base.data if base.operands[at].shape == base.shape]
     for at, axis in ((at, axis) for at in alike[: 2 * (len(alike) > 1)] for axis in {0, len(base.shape) - 1}):
@@ -173,7 +173,7 @@ def _broadcasts(session: Session, base: Sample) -> None:
             session.report("broadcast", message, sample, "warning" if session.tested else "error")
 
 
-def _cores(session: Session, base: Sample) -> None:
+def _cores(session: StressRun, base: Sample) -> None:
     """Only the counts of whole chips make an error, though a virtual NPU may have any."""
     for cores in (*_CHIPS, 1, 7, 20) if session.is_emulated else ():
         sample = replace(base, conditions=Conditions(cores=cores))

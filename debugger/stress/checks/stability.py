@@ -6,21 +6,21 @@ from dataclasses import replace
 from ....core.case import Shape
 from ....core.sample import Sample
 from ....core.trial import Conditions, Schedule
-from ...report.stress import Row
+from ...report.stress import SizeResult
 from ..narrowing import boundary, with_size
-from ..session import MOST_ELEMENTS, Session
+from ..session import MOST_ELEMENTS, StressRun
 
 _GROWTH = 4
 _ALIGNED = 32  # elements
 _PIPES = (1, 2, 3)  # V, MTE2 and MTE3
 
 
-def check(session: Session) -> str:
+def check(session: StressRun) -> str:
     base = session.to_vary(unless_fixed=False)[0]
     if session.examples[base.example].fixed or not base.shape:
         _classify(session, base, 0, [_row(session, base, base.shape)])
     for axis in sorted({0, len(base.shape) - 1}) if base.shape and not session.examples[base.example].fixed else ():
-        rows: list[Row] = []
+        rows: list[SizeResult] = []
         try:
             for shape in _ladder(base.shape, axis):
                 rows += [row] if (row := _row(session, base, shape)).runs else []
@@ -37,7 +37,7 @@ def _ladder(shape: Shape, axis: int) -> list[Shape]:
     return [one for one in shapes if math.prod(one) <= MOST_ELEMENTS // 8] or [shape]
 
 
-def _runs(session: Session, sample: Sample) -> list[Sample]:
+def _runs(session: StressRun, sample: Sample) -> list[Sample]:
     """The emulator repeats itself exactly, so it takes program order first and then other legal ones."""
     if not session.is_emulated:
         return [sample] * session.runs
@@ -48,18 +48,18 @@ def _runs(session: Session, sample: Sample) -> list[Sample]:
     return [replace(sample, conditions=Conditions(schedule)) for schedule in schedules[: session.runs]]
 
 
-def _row(session: Session, base: Sample, shape: Shape) -> Row:
+def _row(session: StressRun, base: Sample, shape: Shape) -> SizeResult:
     answers = []
     for sample in _runs(session, base.resized(shape)):
         answers += [answer] if (answer := session.ask(sample, again=True)).passes or answer.fails else []
         if answer.verdict not in ("right", "wrong"):  # a hang costs the whole limit, and a refusal will not change
             break
-    row = Row(shape, sum(a.passes for a in answers), sum(a.verdict == "hang" for a in answers), len(answers))
+    row = SizeResult(shape, sum(a.passes for a in answers), sum(a.verdict == "hang" for a in answers), len(answers))
     session.stress.stability += [row] * bool(answers)
     return row
 
 
-def _classify(session: Session, base: Sample, axis: int, rows: list[Row]) -> None:
+def _classify(session: StressRun, base: Sample, axis: int, rows: list[SizeResult]) -> None:
     flaky = next((row for row in rows if 0 < row.passes < row.runs), None)
     first = next((at for at, row in enumerate(rows) if not row.passes), None)
     if flaky and not session.has("race"):

@@ -7,20 +7,20 @@ from dataclasses import replace
 
 from ....core import dtypes
 from ....core.finding import Location
-from ....core.sample import Example, Sample
+from ....core.sample import ExampleCall, Sample
 from ....core.trial import Backend, Conditions, Schedule, TestResult, TestRun
 from ....core.wording import counted
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ..narrowing import with_size
-from ..session import Session
+from ..session import StressRun
 
 _BLOCK = 32
 _MOST_LISTED = 8
 _LIVELY = "torch.empty({shape}).uniform_(-1, 2)"
 
 
-def check(session: Session) -> str:
+def check(session: StressRun) -> str:
     if session.tested is None:
         return _fallback_of_function(session)
     backend, results = session.tested.backend, [r for r in session.tested.results if r.status == "passed"]
@@ -47,7 +47,7 @@ def _place_of(backend: Backend, test: str) -> Location:
     )
 
 
-def _warn(session: Session, kind: str, message: str, location: Location) -> None:
+def _warn(session: StressRun, kind: str, message: str, location: Location) -> None:
     if not session.has(kind):
         session.report(kind, message, severity="warning").location = location
 
@@ -60,7 +60,7 @@ def _listed(places: list[Location]) -> str:
     )
 
 
-def _fallback_of_function(session: Session) -> str:
+def _fallback_of_function(session: StressRun) -> str:
     for base in session.with_half_types(session.to_vary(unless_fixed=False)):
         if (operation := session.ask(base, detail=True).on_cpu) and not session.has("cpu-fallback"):
             message = f"In {base.dtype}, the result comes from a CPU fallback and not from a kernel: {operation}."
@@ -68,14 +68,14 @@ def _fallback_of_function(session: Session) -> str:
     return "CPU fallbacks"
 
 
-def _fallbacks(session: Session, backend: Backend, results: list[TestResult]) -> None:
+def _fallbacks(session: StressRun, backend: Backend, results: list[TestResult]) -> None:
     for result in (result for result in results if result.unlaunched):
         inputs = ", ".join(map(str, result.unlaunched[0]))
         message = f"For {inputs}, no kernel is launched: the test checks the host or a CPU fallback."
         _warn(session, "cpu-fallback", message, _place_of(backend, result.test))
 
 
-def _lines(session: Session, backend: Backend, results: list[TestResult]) -> None:
+def _lines(session: StressRun, backend: Backend, results: list[TestResult]) -> None:
     run = {frame for result in results for launch in result.launches for site in launch.sites for frame in site.frames}
     calls = Program(backend.operator, backend.sources).kernel_calls
     # A macro's lines are all put down to its use.
@@ -94,7 +94,7 @@ def _lines(session: Session, backend: Backend, results: list[TestResult]) -> Non
         )
 
 
-def _paths(session: Session, backend: Backend, results: list[TestResult]) -> None:
+def _paths(session: StressRun, backend: Backend, results: list[TestResult]) -> None:
     """Only paths that the operator has: it must take such a size, and then use more cores or tiles."""
     base = next((base for base in session.bases if base.shape and not session.examples[base.example].fixed), None)
     if base is None:
@@ -114,7 +114,7 @@ def _paths(session: Session, backend: Backend, results: list[TestResult]) -> Non
         _warn(session, "one-tile-only", "No test gives a core a second tile, so no buffer is ever used again.", place)
 
 
-def _tolerance(session: Session, backend: Backend, example: Example) -> None:
+def _tolerance(session: StressRun, backend: Backend, example: ExampleCall) -> None:
     """Exact equality is right for an operator that is exact, so there it takes a miss on other values."""
     base = next((base for base in session.bases if base.example == example.sample.example), None)
     if base is None or example.tolerance is None or example.no_reference:
@@ -130,7 +130,7 @@ def _size(result: TestResult) -> int:
     return sum(math.prod(tensor.shape) for inputs in result.inputs for tensor in inputs)
 
 
-def _comparisons(session: Session, backend: Backend, results: list[TestResult]) -> None:
+def _comparisons(session: StressRun, backend: Backend, results: list[TestResult]) -> None:
     """On the largest case of each test function, where one element weighs least."""
     largest = {
         result.test.partition("[")[0]: result.test for result in sorted(results, key=_size) if result.launch_count
@@ -152,10 +152,10 @@ def _disturbed(sample: Sample, key: int) -> Sample:
     return replace(sample, conditions=Conditions(Schedule(), perturbed=key))
 
 
-def _hidden_sites(session: Session, example: Example) -> Iterator[tuple[int, Location]]:
+def _hidden_sites(session: StressRun, example: ExampleCall) -> Iterator[tuple[int, Location]]:
     """Those that matter on lively inputs and not on the test's. A softmax's maximum matters on neither."""
     lively = example.sample
-    for at, spread in example.spreads.items():
+    for at, spread in example.ranges.items():
         lively = lively.changed(at, values=_LIVELY if spread.low == spread.high else spread.drawn)
     own, other = session.ask(example.sample), session.ask(lively)
     uses = (
@@ -168,7 +168,7 @@ def _hidden_sites(session: Session, example: Example) -> Iterator[tuple[int, Loc
                 yield key, location
 
 
-def _inert(session: Session, backend: Backend, results: list[TestResult]) -> None:
+def _inert(session: StressRun, backend: Backend, results: list[TestResult]) -> None:
     hidden = dict(site for example in session.examples if not example.fixed for site in _hidden_sites(session, example))
     session.look_at_the_clock()
     session.client.close()
@@ -179,7 +179,7 @@ def _inert(session: Session, backend: Backend, results: list[TestResult]) -> Non
         example = session.examples[0]
         flat = [
             f"{example.sample.operands[at].name} is all {s.low:g}"
-            for at, s in example.spreads.items()
+            for at, s in example.ranges.items()
             if s.low == s.high
         ]
         message = "The tests' inputs hide part of the kernel: they still pass when the result of "

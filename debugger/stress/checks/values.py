@@ -8,9 +8,9 @@ import numpy as np
 
 from ....core import dtypes
 from ....core.finding import Severity
-from ....core.sample import Example, Sample
+from ....core.sample import ExampleCall, Sample
 from ..narrowing import narrow_beside
-from ..session import Session
+from ..session import StressRun
 from .dtypes import in_type
 
 _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38, "float64": 1.7e308}
@@ -25,7 +25,7 @@ class _Try:
     severity: Severity = "error"
 
 
-def check(session: Session) -> str:
+def check(session: StressRun) -> str:
     bases = session.to_vary(needs_reference=True)
     for base in session.with_half_types(bases):
         tries = _reals if base.dtype in _LARGEST else _integers
@@ -39,8 +39,8 @@ def check(session: Session) -> str:
     return "zeros, edges, large and tiny values, infinities, NaN, and the ends of integer types"
 
 
-def _reals(example: Example, base: Sample, at: int) -> Iterator[_Try]:
-    spread, largest = example.spreads[at], _LARGEST[base.dtype]
+def _reals(example: ExampleCall, base: Sample, at: int) -> Iterator[_Try]:
+    spread, largest = example.ranges[at], _LARGEST[base.dtype]
     unit, smallest = dtypes.spacing(base.dtype)
 
     def planted(kind: str, what: str, *values: float, severity: Severity = "error") -> _Try:
@@ -77,7 +77,7 @@ def _reals(example: Example, base: Sample, at: int) -> Iterator[_Try]:
     yield planted("subnormal", "subnormal numbers", smallest / 2, -8 * unit * smallest, severity="warning")
 
 
-def _integers(example: Example, base: Sample, at: int) -> Iterator[_Try]:
+def _integers(example: ExampleCall, base: Sample, at: int) -> Iterator[_Try]:
     if base.dtype not in _INTEGERS:
         return
     limits = np.iinfo(base.dtype)
@@ -85,7 +85,7 @@ def _integers(example: Example, base: Sample, at: int) -> Iterator[_Try]:
         yield _Try("integer-wraparound", f"holds {value}", base.changed(at, planted=(value,)))
 
 
-def _run(session: Session, base: Sample, name: str, tries: Iterator[_Try]) -> None:
+def _run(session: StressRun, base: Sample, name: str, tries: Iterator[_Try]) -> None:
     for one in tries:
         earlier = [failure for failure in session.stress.failures if failure.kind == one.kind]
         if any(failure.severity in ("error", one.severity) for failure in earlier):
