@@ -30,7 +30,7 @@ lint-imports: $(VENV)/installed-dev
 	rm -rf build/layers && mkdir -p build/layers/ascend_precision
 	cp -r $(SOURCE_FOLDERS) debugger/package/__init__.py build/layers/ascend_precision
 	rm -r build/layers/ascend_precision/debugger/package
-	cd build/layers && $(CURDIR)/$(BIN)/lint-imports --no-cache --config $(CURDIR)/pyproject.toml
+	cd build/layers && $(CURDIR)/$(BIN)/lint-imports --no-cache $(CURDIR)/pyproject.toml
 
 lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .

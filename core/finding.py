@@ -22,7 +22,7 @@ class Location:
 
     @property
     def short(self) -> str:
-        """Returns the place without its folders. The host's file keeps one, as it is usually named like the kernel's."""
+        """Returns the place without its folders. The host's file keeps one, as it is often named like the kernel's."""
         *folders, name = self.file.split("/")
         if folders and folders[-1] == "op_host":
             return f"op_host/{name}:{self.line}"

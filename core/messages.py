@@ -1,5 +1,4 @@
 """What we tell users: whole sentences with named values, which are put into words only at the edge.
-# ruff: noqa: ANN
 
 A message is no string. It cannot be searched, cut or added to, so no logic can come to depend on its wording, and a
 translator sees each sentence whole. Renderers call `str` on it. What a user or a compiler wrote is one of its values.
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 
 _CATALOGUE = gettext.translation("ascend_precision", Path(__file__).with_name("locale"), ["en"], fallback=True)
 
+# ruff: noqa: ANN
 # TRANSITION: a str at run time until every folder has been converted.
 if TYPE_CHECKING:
 
