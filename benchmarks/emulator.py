@@ -90,7 +90,7 @@ def resident_bytes(field: str) -> int:
 
 
 def emulate(device: CpuDevice, workload: Workload, rows: int, shadows: bool) -> Cost:
-    """Times what a test run adds to a call: the launch, reading its report, and the search for telling schedules."""
+    """Times what a test run adds to a call: the launch, reading its report, and the search for harmful schedules."""
     torch.manual_seed(0)
     sample = [torch.randn(ROWS // 8, ROW).to(workload.dtype) for _ in range(workload.inputs)]
     inputs = [tensor.repeat(8 * rows // ROWS, 1).npu() for tensor in sample]
@@ -119,7 +119,7 @@ def emulate(device: CpuDevice, workload: Workload, rows: int, shadows: bool) -> 
 
 
 def in_own_process(work: Callable[[], Cost]) -> Cost:
-    """So that memory which one measurement freed is not there for the next to use unseen."""
+    """Measures in a new process, so that no measurement can use, unseen, the memory that another has freed."""
     reader, writer = os.pipe()
     if os.fork() == 0:
         try:
@@ -135,7 +135,7 @@ def in_own_process(work: Callable[[], Cost]) -> Cost:
 
 
 def measure(device: CpuDevice, name: str, workload: Workload, large: bool) -> list[tuple[str, float, float, str]]:
-    """Rows of what was measured, its ratio, its limit, and the raw figures."""
+    """Returns rows of what was measured, its ratio, its limit, and the raw figures."""
     floats = [torch.randn(ROWS, ROW) for _ in range(workload.inputs)]
     yardstick = fastest(lambda: [workload.formula(*floats).numel() for _ in range(10)], 3) / 10
     floats.clear()
@@ -179,7 +179,8 @@ def main() -> int:
         rows = [row for name, workload in chosen.items() for row in measure(device, name, workload, not options.quick)]
     table = Table("What", "Ratio", "Limit", "Figures", title=f"2^24 elements, {options.threads} threads")
     for what, ratio, limit, figures in rows:
-        table.add_row(what, f"{ratio:.2f}", f"{limit:g}" + " MISSED" * (ratio > limit), figures)
+        shown_limit = f"{limit:g} MISSED" if ratio > limit else f"{limit:g}"
+        table.add_row(what, f"{ratio:.2f}", shown_limit, figures)
     Console(width=110).print(table)
     return int(any(ratio > limit for _, ratio, limit, _ in rows))
 

@@ -40,7 +40,7 @@ def yardstick(folder: Path) -> float:
 
 
 def rebuild(project: Path, operator: str) -> float:
-    """From a saved edit to its library: `run` rebuilds, and `true` takes no time."""
+    """Times the way from a saved edit to its library: `run` rebuilds, and `true` takes no time."""
     with (project / f"csrc/ops/{operator}/op_kernel/{operator}.cpp").open("a") as kernel:
         kernel.write(f"constexpr long long EDITED = {time.time_ns()};\n")
     return seconds([COMMAND, "run", "--project", str(project), "--op", operator, "--", "true"])
@@ -71,7 +71,8 @@ def main() -> int:
         rows = measure(Path(temporary))
     table = Table("What", "Seconds", "Ratio to T", "Limit", title=f"T = {unit:.1f} s, on {os.cpu_count()} cores")
     for what, taken, limit in rows:
-        table.add_row(what, f"{taken:.1f}", f"{taken / unit:.2f}", f"{limit:g}" + " MISSED" * (taken > limit * unit))
+        shown_limit = f"{limit:g} MISSED" if taken > limit * unit else f"{limit:g}"
+        table.add_row(what, f"{taken:.1f}", f"{taken / unit:.2f}", shown_limit)
     Console(width=110).print(table)
     return int(any(taken > limit * unit for _, taken, limit in rows))
 

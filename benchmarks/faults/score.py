@@ -68,8 +68,14 @@ def score(command: str, variant: Variant) -> Row:
         restores = is_offered and _restores(project, variant.operator, report["patch"])
         holds = restores or (is_offered and _passes_other_sizes(command, project, variant.operator))
         fails = status == 1
-        marks = (fails, fails and any(hits[:1]), fails and any(hits[:3]), holds, restores, is_offered and not holds)
-        return row | dict(zip(SCORES, marks, strict=False))
+        return row | {
+            "detected": fails,
+            "top-1": fails and any(hits[:1]),
+            "top-3": fails and any(hits[:3]),
+            "repaired": holds,
+            "restored": restores,
+            "wrong patch": is_offered and not holds,
+        }
 
 
 def _table(rows: list[Row]) -> Table:
@@ -78,7 +84,9 @@ def _table(rows: list[Row]) -> Table:
         own = [row for row in rows if row["group"] == group]
         parts = {"held out": [r for r in own if r["held out"]], "development": [r for r in own if not r["held out"]]}
         parts |= {kind: [row for row in own if row["kind"] == kind] for kind in sorted({row["kind"] for row in own})}
-        for name, part in ((name, part) for name, part in parts.items() if part):
+        for name, part in parts.items():
+            if not part:
+                continue
             counts = [str(sum(row[score] for row in part)) if score in part[0] else "" for score in SCORES]
             table.add_row(group, name, str(len(part)), *counts, f"{statistics.median(r['seconds'] for r in part):.1f}")
         table.add_section()
@@ -94,7 +102,9 @@ def _misses(rows: list[Row], unit: float) -> list[str]:
         ]
     median = statistics.median(row["seconds"] for row in rows if row["group"] != "correct")
     print(f"The median `debug` of a fault takes {median:.1f} s, which is {median / unit:.2f} T (T = {unit:.1f} s).")
-    return misses + ["the median time"] * (median > unit)
+    if median > unit:
+        misses.append("the median time")
+    return misses
 
 
 def main() -> int:

@@ -23,7 +23,7 @@ FAULTS = {
 
 
 def sampled(cases, *always):
-    """Parameters of which `make test` runs those named, and `make test-slow` the rest."""
+    """Returns parameters of which `make test` runs those named, and `make test-slow` the rest."""
     assert set(always) <= set(cases)
     return [pytest.param(case, marks=() if case in always else pytest.mark.slow) for case in cases]
 
@@ -55,7 +55,7 @@ class Project:
         path.write_text(text.replace(old, new))
 
     def mended(self):
-        """The project with leaky_gate correct, for tests that bring a fault of their own."""
+        """Makes leaky_gate correct, for tests that bring a fault of their own."""
         self.edit(self.kernel("leaky_gate"), "gateGm[tile]", "gateGm[tile * TILE_LENGTH]")
         return self
 
@@ -70,7 +70,7 @@ class Project:
         )
 
     def report(self, *words, **options):
-        """The JSON object, with the exit status under "exit"."""
+        """Returns the JSON object, with the exit status under "exit"."""
         done = self.run(*words, "--json", **options)
         assert "Traceback" not in done.stderr
         return json.loads(done.stdout, parse_constant=_refuse) | {"exit": done.returncode}
