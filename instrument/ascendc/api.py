@@ -4,34 +4,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from ...core.pipes import Pipe
 from ..cpp.flow import definitions, is_constexpr_if
 from ..cpp.program import Program, Variable
 from ..cpp.syntax import Call, Node
+from .calls import CALLS, Family, names_in
 
-BINARY = ("Add", "Sub", "Mul", "Div", "Max", "Min")
-WITH_SCALAR = ("Adds", "Muls", "Maxs", "Mins")
-_WHOLE_NUMBER = ("Ceil", "Floor", "Trunc", "Round", "Sign")
-UNARY = (
-    *("Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Abs", "Relu", "Sigmoid", "Silu", "Tanh", *_WHOLE_NUMBER),
-    *("Log", "Log2", "Log10", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"),
-    *("Erf", "Erfc", "Frac", "Gelu", "FasterGelu", "FasterGeluV2"),
-)
-TAKES_SCALAR = (*WITH_SCALAR, "Axpy", "LeakyRelu", "Duplicate")
-REDUCTIONS = ("ReduceSum", "ReduceMax", "ReduceMin")
-ACCUMULATING = ("Axpy", "MulAddDst", "FusedMulAdd")
-PARTIAL_REDUCTIONS = tuple(f"{kind}Reduce{fold}" for kind in ("Block", "Whole") for fold in ("Sum", "Max", "Min"))
-# Calls whose result is rounded, and which therefore lose precision in half.
-ROUNDING = frozenset(
-    {"Add", "Sub", "Mul", "Div", "Adds", "Muls", "LeakyRelu", "ReduceSum", "Sum", "PairReduceSum"}
-    | {"BlockReduceSum", "WholeReduceSum", *ACCUMULATING, *UNARY} - {"Abs", "Relu", *_WHOLE_NUMBER}
-)
-_PLACING = (
-    *("Cast", "Duplicate", "Brcb", "Gather", "Compare", "Compares", "CompareScalar", "Select", "Copy", "GatherMask"),
-    *("And", "Or", "Not", "Transpose", "Broadcast", "BroadCast", "Sort", "Sort32", "Extract", "Power", "SoftMax"),
-)
-VECTOR = ROUNDING.union(BINARY, WITH_SCALAR, UNARY, REDUCTIONS, PARTIAL_REDUCTIONS, _PLACING)
-COPIES = ("DataCopy", "DataCopyPad")
-SCALAR = ("GetValue", "SetValue")
+# The names of the calls that have something in common, as the table of calls has them.
+BINARY = names_in(Family.BINARY)
+WITH_SCALAR = names_in(Family.WITH_SCALAR)
+UNARY = names_in(Family.UNARY)
+ACCUMULATING = names_in(Family.ACCUMULATING)
+REDUCTIONS = names_in(Family.REDUCTION)
+PARTIAL_REDUCTIONS = names_in(Family.PARTIAL_REDUCTION)
+COPIES = names_in(Family.COPY)
+SCALAR = names_in(Family.SCALAR_ACCESS)
+TAKES_SCALAR = tuple(name for name, meaning in CALLS.items() if meaning.takes_scalar)
+ROUNDING = frozenset(name for name, meaning in CALLS.items() if meaning.rounds)
+VECTOR = frozenset(name for name, meaning in CALLS.items() if meaning.pipe is Pipe.V)
 
 
 @dataclass(frozen=True)
