@@ -6,6 +6,8 @@ from functools import cached_property
 
 from ...core.evidence import Evidence
 from ...core.finding import Location, Related
+from ...core.kinds.kind import HazardKind, Kind
+from ...core.messages import Message
 from ...core.trace import Hazard, Site
 from ...instrument.ascendc import api
 from ...instrument.cpp.program import Program
@@ -15,39 +17,45 @@ from ...instrument.rewrite.edits import Edit
 
 @dataclass(frozen=True)
 class Candidate:
-    kind: str
+    """Edits that may repair the operator, and what to tell the user if they do."""
+
+    kind: Kind
     location: Location  # where the mistake was made, if this is the repair
-    message: str  # the mistake
-    change: str  # the remedy
+    message: Message  # the mistake, in whole sentences
+    change: Message  # the remedy, in whole sentences
     edits: tuple[Edit, ...]
     related: tuple[Related, ...] = ()
-    rivals: tuple[Related, ...] = ()  # other lines whose change would mend the case as well
+    alternatives: tuple[Related, ...] = ()  # other lines whose change would fix the case as well
     untried: tuple[Related, ...] = ()  # lines whose mistake it may only make up for, though no edit of them passed
-    is_large: bool = False  # it is tried only if none of the likeliest small edits will do
-    by_trial: bool = False  # found by trying edits, with no evidence of its own
+    is_large: bool = False  # it is tried only if none of the likeliest mutations will do
+    by_trial: bool = False  # found by trying mutations, with no evidence of its own
 
 
 @dataclass
 class Situation:
+    """An operator's parsed sources, and what the earlier phases have learnt about their failure."""
+
     program: Program
     evidence: Evidence
 
-    def hazards(self, *kinds: str) -> list[Hazard]:
+    def hazards(self, *kinds: HazardKind) -> list[Hazard]:
+        """Returns the failing run's hazards of these kinds."""
         return [hazard for hazard in self.evidence.baseline.hazards if hazard.kind in kinds]
 
     def call(self, site: Site | None) -> Call | None:
-        """The copy, vector call or scalar access that was made at a site."""
-        place = site and site.location
+        """Returns the copy, vector call or scalar access that was made at a site."""
+        place = site.location if site else None
         return self.program.call_at(place, *api.COPIES, *api.VECTOR) or self.program.call_at(place, *api.SCALAR)
 
     @cached_property
     def copies(self) -> list[api.Copy]:
         return api.copies(self.program)
 
-    def copies_with(self, *kinds: str) -> list[api.Copy]:
+    def copies_with(self, *kinds: HazardKind) -> list[api.Copy]:
+        """Returns the copies at which the failing run showed a hazard of these kinds."""
         calls = [self.call(hazard.site) for hazard in self.hazards(*kinds)]
         return [copy for copy in self.copies if copy.call in calls]
 
 
-# A module under strategies/ defines one as `propose`, and is found by being there. Likeliest candidates first.
+# A module under strategies/ defines one as `propose`, and a kind of fault names the module. Likeliest candidates first.
 Strategy = Callable[[Situation], Iterator[Candidate]]

@@ -14,7 +14,7 @@ from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.finding import Location, Related
 from ...core.operator import Sources
-from ...core.trace import CALL_ERRORS, SYMPTOMS
+from ...core.trace import SYMPTOMS
 from ...core.trial import Backend, Outcome, TestResult, Trial
 from ...instrument.cpp.program import Program
 from ...instrument.rewrite.edits import apply
@@ -57,7 +57,7 @@ class Repair:
     sources: Sources
     proof: Proof
     step: Step
-    is_lead: bool = False  # it only brings the failing case nearer to passing
+    is_partial_fix: bool = False  # it only brings the failing case nearer to passing
 
     @property
     def complete(self) -> bool:
@@ -73,7 +73,7 @@ class Repair:
 class Attempt:
     repair: Repair | None
     tried: int
-    ran_out_of_time: bool
+    is_budget_spent: bool
     refused: list[Repair]  # others with which every test passes
 
 
@@ -126,7 +126,7 @@ class Repairer:
             partial = (self._proved(candidate, sources) for candidate, sources in self._partial_repairs())
             kept += [repair for repair in partial if not repair.is_dismissed]
         if not kept and (lead := self._search.lead()):
-            leads = (replace(self._proved(*found), is_lead=True) for found in self._found([lead]))
+            leads = (replace(self._proved(*found), is_partial_fix=True) for found in self._found([lead]))
             kept += [repair for repair in leads if not repair.is_dismissed]
         before = set(failures(self._results))
         passed_before = {result.test for result in self._results} - before
@@ -164,7 +164,7 @@ class Repairer:
     def _touch(self, candidate: Candidate, sources: Sources) -> Touch:
         if not candidate.by_trial:
             return Touch()
-        return touch_of(candidate, self._suspects, Program(self._backend.operator, sources))
+        return touch_of(candidate, self._situation.program, Program(self._backend.operator, sources))
 
     def _is_another_count(self, edit: SmallEdit) -> bool:
         if edit.node.location not in self._free_counts:
@@ -201,16 +201,16 @@ class Repairer:
             repair.proof.add(Attack(Criterion.OTHER_VALUES.failed(detail)))
 
     def _with_rivals(self, repair: Repair) -> Repair:
-        if repair.is_lead or (edit := self._edits.get(repair.candidate)) is None:
+        if repair.is_partial_fix or (edit := self._edits.get(repair.candidate)) is None:
             return repair
         rivals = tuple(Related(rival.node.location, rival.mistake) for rival in self._search.rivals(edit))
-        return replace(repair, candidate=replace(repair.candidate, rivals=rivals))
+        return replace(repair, candidate=replace(repair.candidate, alternatives=rivals))
 
     def _mending_the_case(self) -> Iterator[tuple[Candidate, Sources]]:
         proposed = [candidate for strategy in _strategies() for candidate in strategy(self._situation)]
         for candidate in (candidate for candidate in proposed if not candidate.is_large):
             yield from self._try(candidate)
-        if self._situation.hazards(*CALL_ERRORS):
+        if any(hazard.kind.is_call_error for hazard in self._situation.evidence.baseline.hazards):
             return  # a blind edit could only hide the mistake, as by ignoring a misread attribute
         suspects = self._suspects
         builds = self._in_builds(small_edits(self._situation, suspects))

@@ -6,6 +6,7 @@ change a length that was right. The real repair is the one that leaves the rest 
 
 import math
 
+from ...core.messages import Message, say
 from ...core.trace import Hazard
 from ...core.trial import Outcome, TestResult
 
@@ -44,27 +45,27 @@ def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
     return count + (is_retiled or idles) + (layouts[0] != layouts[1] and "ub-overrun" not in known)
 
 
-def evasion(after: list[TestResult], before: list[TestResult], cores: int) -> str | None:
+def evasion(after: list[TestResult], before: list[TestResult], cores: int) -> Message | None:
     """How a patch steers round the fault, if the whole test shows that it does."""
     used, was = (max((result.blocks for result in results), default=0) for results in (after, before))
     if min(was, cores) > FEW_CORES and used < min(was, cores) / 4:
-        return "it gives up most of the cores"
+        return say("it gives up most of the cores")
     if used > max(cores, was):
-        return "it launches more blocks than there are cores"
+        return say("it launches more blocks than there are cores")
     stored = {result.test: _most_stored(result) for result in before if result.is_clean_pass}
     raced = [result for result in after if any(hazard.kind == "core-race" for hazard in result.hazards)]
     stores_more = any(_most_stored(result) > _MORE_WORK * stored.get(result.test, math.inf) for result in raced)
     if stores_more or any(result.is_redundant for result in after):
-        return "the cores do each other's work"
+        return say("the cores do each other's work")
     had, left = ([h for result in results for h in result.hazards] for results in (before, after))
     if _overrun_stays(left, had):
-        return "a write still leaves its buffer"
+        return say("a write still leaves its buffer")
     # A run that was cut short may have had them all along.
     brought = set() if any(h.fatal for h in had) else {h.kind for h in left} - {h.kind for h in had}
     if _STRAYING & brought:
-        return "an access now leaves its tensor or buffer"
+        return say("an access now leaves its tensor or buffer")
     if _MISUSING & brought:
-        return "it uses a tensor that was freed, or that is another queue's"
+        return say("it uses a tensor that was freed, or that is another queue's")
     return None
 
 

@@ -2,35 +2,16 @@
 
 from dataclasses import replace
 
+from ...core.kinds.kind import kind_named
 from .candidate import Candidate, Situation
+from .compensation import made_up_for
 from .mutations import budget, calls, expressions, guards, missing_signals, missing_steps, statements
 from .mutations.context import Context
-from .origins import made_up_for
 from .small_edit import SmallEdit
 from .suspects import Suspects
 
 _KINDS_OF_SLIP = (expressions, calls, statements, missing_steps, missing_signals, guards, budget)
 _REVIEWED = 0.3
-_SUBJECTS = {
-    "gm-offset": "The GM offset is wrong",
-    "copy-length": "The length of the copy is wrong",
-    "tail-alignment": "The last copy moves more than the tail",
-    "tile-length": "The length is wrong",
-    "core-split": "The cores' ranges do not cover the data exactly once",
-    "vector-count": "The number of elements to compute on is wrong",
-    "ub-budget": "The tile is sized for less UB than its buffers take",
-    "ub-bounds": "The buffer has the wrong size",
-    "tiling": "The host's tiling is wrong",
-    "output-shape": "The output has the wrong shape",
-    "output-type": "The output has the wrong type",
-    "launch-arguments": "The kernel gets the wrong arguments",
-    "missing-sync": "The synchronisation is wrong",
-    "missing-step": "A step is missing",
-    "uninitialised": "A value is used before it is set",
-    "domain": "A value leaves its domain",
-    "atomic-mode": "The store has the wrong mode",
-    "logic": "This step is wrong",
-}
 
 
 def small_edits(situation: Situation, suspects: Suspects) -> list[SmallEdit]:
@@ -49,7 +30,8 @@ def small_edits(situation: Situation, suspects: Suspects) -> list[SmallEdit]:
 
 
 def as_candidate(edit: SmallEdit, suspects: Suspects) -> Candidate:
-    kind = edit.kind or suspects.kind(edit.node)
-    message = f"{_SUBJECTS[kind]}: {edit.mistake}."
+    kind = kind_named(edit.kind or suspects.kind(edit.node))
+    assert kind.mutation_wording
+    message = kind.mutation_wording(mistake=edit.mistake)
     untried = made_up_for(suspects.program, edit.node, edit.edits) if edit.alternatives[0].place == "value" else []
     return Candidate(kind, edit.node.location, message, edit.change, edit.edits, untried=tuple(untried), by_trial=True)

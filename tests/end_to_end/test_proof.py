@@ -4,23 +4,21 @@ from dataclasses import replace
 
 import pytest
 from ascend_precision.core.case import Case, TensorInfo
-from ascend_precision.core.evidence import Evidence
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trace import Launch
-from ascend_precision.core.trial import Outcome, Trial
 from ascend_precision.core.trial import TestResult as Result
 from ascend_precision.core.trial import TestRun as Run
+from ascend_precision.core.trial import Trial
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.rewrite.edits import Edit, apply
-from ascend_precision.phases.repair.candidate import Candidate, Situation
+from ascend_precision.phases.repair.candidate import Candidate
 from ascend_precision.phases.repair.proof import sizes
 from ascend_precision.phases.repair.proof.axes import Domain
 from ascend_precision.phases.repair.proof.proof import Step, failures, prove
 from ascend_precision.phases.repair.proof.retiling import splits_anew
 from ascend_precision.phases.repair.proof.touches import touch_of
-from ascend_precision.phases.repair.suspects import Suspects
 from support.projects import Project
 
 OP = "capped_norm"
@@ -175,12 +173,11 @@ def proofs(backend, fault, *patches, kernel=KERNEL):
     assert failures(before)
     program, case = Program(backend.operator, backend.sources), before[0].case
     (baseline,) = backend.replay(backend.sources, case, [Trial(detail=True)])
-    suspects = Suspects(Situation(program, Evidence(case, baseline)))
     for patch in patches:
         edit = edit_of(backend.sources, *patch)
         patched = apply(backend.sources, [edit])
         candidate = Candidate("logic", program.kernel_files[0].root.location, "", "", (edit,), by_trial=True)
-        touch = touch_of(candidate, suspects, Program(backend.operator, patched))
+        touch = touch_of(candidate, program, Program(backend.operator, patched))
         proof = prove(backend, patched, case, before, [Step(case, program, baseline, touch)])
         assert not failures(proof.results)
         yield proof
@@ -251,10 +248,9 @@ def test_blocks_that_no_longer_follow_the_chip_are_unbounded_unless_they_are_fix
     sources = {**backend.sources, PATH: KERNEL.encode(), HOST_PATH: host.encode()}
     start = host.index("blockDim = cores") + len("blockDim = ")
     edit = Edit(HOST_PATH, start, start + len("cores"), blocks)
-    program, case = Program(backend.operator, sources), Case("test", (), None, None, True, None)
-    suspects = Suspects(Situation(program, Evidence(case, Outcome("fail"))))
+    program = Program(backend.operator, sources)
     candidate = Candidate("core-split", program.host_files[0].root.location, "", "", (edit,), by_trial=True)
-    touch = touch_of(candidate, suspects, Program(backend.operator, apply(sources, [edit])))
+    touch = touch_of(candidate, program, Program(backend.operator, apply(sources, [edit])))
     assert touch.unbounds_blocks == is_unbounded
 
 

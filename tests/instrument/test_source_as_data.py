@@ -11,7 +11,7 @@ from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.probes.insertion import Aim, insert_probes, remove_probes
 from ascend_precision.instrument.probes.plan import plan_probes
 from ascend_precision.instrument.rewrite.edits import unified_diff
-from ascend_precision.phases.repair.origins import origins_of
+from ascend_precision.phases.localization.origins import origins_of
 from ascend_precision.projects.project import Project
 from ascend_precision.projects.sources import read_sources
 from support import axpy

@@ -10,7 +10,7 @@ from ....core.trace import SYMPTOMS
 from ....core.trial import TestResult
 from ....instrument.ascendc.outputs import is_sized_by_data, makers_of
 from ....instrument.cpp.program import Program
-from ....phases.repair.origins import idle_loops, last_step, origins_of
+from ....phases.localization.origins import idle_loops, last_step, origins_of
 from ....phases.repair.repair import Repair
 
 _TELLING_EXPERIMENTS = {
@@ -77,7 +77,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
     others = [finding for finding in facts if finding.location != candidate.location and finding.kind not in SYMPTOMS]
     rivals = [
         Finding(cause.kind, "note", rival.location, f"The mistake could be here instead: {rival.message}.")
-        for rival in candidate.rivals
+        for rival in candidate.alternatives
     ]
     # An edit found by trial may only make up for what the review has seen.
     shown = {finding.location for finding in (cause, *rivals, *others)}

@@ -82,7 +82,9 @@ class Debugger:
         report = self.report
         if len(rounds) == MOST_ROUNDS and rounds[-1].repair:
             report.notes.append(f"Stopped after {MOST_ROUNDS} rounds with {counted(failing, 'test')} still failing.")
-        solid = max((at + 1 for at, done in enumerate(rounds) if done.repair and not done.repair.is_lead), default=0)
+        solid = max(
+            (at + 1 for at, done in enumerate(rounds) if done.repair and not done.repair.is_partial_fix), default=0
+        )
         self._keep(rounds[:solid])
         found = [finding for done in rounds[:solid] for finding in done.findings]
         # An edit that mends some tests and never the rest may have done so by chance.
@@ -145,11 +147,13 @@ class Debugger:
         repair, tried = attempt.repair, counted(attempt.tried, "candidate")
         if repair:
             outcome = (
-                "one helps, and none mends the case" if repair.is_lead else f"the patch is {repair.proof.verification}"
+                "one helps, and none mends the case"
+                if repair.is_partial_fix
+                else f"the patch is {repair.proof.verification}"
             )
             self._done("repair", f"{tried} tried; {outcome}")
         else:
-            limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.ran_out_of_time
+            limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.is_budget_spent
             survives = " and survives the proof" if attempt.refused else ""
             self._done("repair", f"none of {tried} tried{limit} removes the failure{survives}")
         self._note_refusals(attempt.refused, sources)

@@ -11,7 +11,7 @@ from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice
 from ....instrument.cpp.program import Program, Variable
 from ....instrument.cpp.syntax import Node
 from ..candidate import Candidate
-from ..suspects import Suspects
+from ..roles import Roles
 
 _OF_THE_FORMULA = ("logic", "missing-step", "domain", "uninitialised", "launch-arguments")
 _READS_THE_CALL = re.compile(r"sizes?|numel|dim|strides?|item|Get(Dim\w*|ShapeSize|Size|Attr\w*|Int|Value)")
@@ -32,15 +32,14 @@ class Touch:
     unbounds_blocks: bool = False  # their number depended on the chip's cores, and now grows with the call alone
 
 
-def touch_of(candidate: Candidate, suspects: Suspects, patched: Program) -> Touch:
+def touch_of(candidate: Candidate, program: Program, patched: Program) -> Touch:
     if not candidate.by_trial:
         return Touch()
-    program = suspects.program
     value = _edited_value(program, candidate)
     is_integer = value is not None and program.category_of(value) == "integer"
     changes_formula = candidate.kind in _OF_THE_FORMULA or (candidate.kind == "tiling" and not is_integer)
     numbers = frozenset(Counter(numbers_in(patched)) - Counter(numbers_in(program)))
-    count = _count(value, suspects, patched) if value and is_integer else None
+    count = _count(value, program, patched) if value and is_integer else None
     only_sets_blocks = value is not None and _only_sets_blocks(program, value)
     unbounds_blocks = _follows_the_chip(program) and _has_unbounded_blocks(patched)
     return Touch(True, changes_formula, numbers, count, only_sets_blocks, unbounds_blocks)
@@ -95,13 +94,12 @@ def _edited_value(program: Program, candidate: Candidate) -> Node | None:
     return min(holders, key=lambda value: value.end - value.start, default=None)
 
 
-def _count(value: Node, suspects: Suspects, patched: Program) -> Literal["fixed", "computed"] | None:
-    program = suspects.program
+def _count(value: Node, program: Program, patched: Program) -> Literal["fixed", "computed"] | None:
     new = next((n for n in _values(patched) if (n.file.path, n.start) == (value.file.path, value.start)), None)
     if new is None:
         return None
     sizes = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
-    decides_lengths = "length" in suspects.roles(value)
+    decides_lengths = Roles(program).decides_length(value)
     is_tile = decides_lengths and value in backward_slice(program, sizes)
     is_of_cores = value in backward_slice(program, [launch.blocks for launch in program.launches])
     was_fixed, is_fixed = _is_fixed(program, value), _is_fixed(patched, new)
