@@ -1,13 +1,69 @@
-"""An operator as its project describes it, and a snapshot of its sources."""
+"""An operator as its project describes it, and a snapshot of its sources.
+
+A layout (see projects/layouts) states its answers here as traits: how the kernels are entered, how the operator is
+called, and what its default test is. Other code asks those traits, and never learns which layout gave them.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 from pathlib import Path
-from typing import Literal
+from typing import Protocol
 
 # File contents by path relative to the project. A patch or an experiment is another such mapping.
 Sources = Mapping[str, bytes]
-Layout = Literal["extension", "registered", "direct", "program"]
+# Ranges of bytes, each from its start to just after its end.
+Spans = tuple[tuple[int, int], ...]
+# The name of the torch operator that stands for one run of a standalone program.
+PROGRAM = "run_program"
+
+
+class KernelEntry(Enum):
+    """How host code gets into a kernel."""
+
+    # Through a stub that the build generates for the kernel's name: EXEC_KERNEL_CMD or ACLRT_LAUNCH_KERNEL.
+    BY_NAME = auto()
+    # With `<<<...>>>`, from a host function that may stand in the kernel's own file. Stubs may be used as well.
+    DIRECT = auto()
+    # The operator framework launches it, as its OpDef and its tiling function say.
+    OP_DEF = auto()
+
+
+class Caller(Enum):
+    """What calls the operator."""
+
+    PYTHON = auto()
+    PROGRAM = auto()  # a `main` of its own
+
+
+@dataclass(frozen=True)
+class VirtualFile:
+    """Code that stands inside a real file. Its lines follow each other as they do there, so `line` maps them all."""
+
+    start: int  # in bytes of the real file
+    end: int
+    line: int  # of the real file, on which it starts
+    code: bytes  # as a compiler must get it
+
+
+class Container(Protocol):
+    """Finds the virtual files in any version of the real file that holds them.
+
+    `Sources` has only the real file, so edits, patches and findings need no translation. A container is immutable,
+    and its `repr` is part of cache keys.
+    """
+
+    def file(self, data: bytes, name: str) -> VirtualFile:
+        """Returns the virtual file of the unit that has this `virtual_name`."""
+        ...
+
+    def header(self, data: bytes, name: str, included: str) -> VirtualFile | None:
+        """Returns the virtual file that an `#include` of that unit stands for, if there is one."""
+        ...
+
+    def sides(self, data: bytes) -> tuple[Spans, Spans]:
+        """Returns where the host code lies, and where the kernel code does."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -18,12 +74,20 @@ class Unit:
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     auto_sync: bool = True
-    part: str = ""  # of a bundle: the name of the string that holds it
+    # These two are set if the unit is a virtual file inside `path`.
+    container: Container | None = None
+    virtual_name: str = ""
+
+    def code_in(self, data: bytes) -> bytes:
+        """Returns the unit's own code, given the content of `path`."""
+        if self.container is None:
+            return data
+        return self.container.file(data, self.virtual_name).code
 
 
 @dataclass(frozen=True)
 class Scripts:
-    """How a standalone program is run and checked. A script is its path in the project, and then its arguments."""
+    """The default test of a standalone program. A script is its path in the project, and then its arguments."""
 
     generate: tuple[str, ...]
     arguments: tuple[str, ...]  # the program's own
@@ -33,7 +97,19 @@ class Scripts:
 
 
 @dataclass(frozen=True)
+class ModelTest:
+    """The default test that compares `ModelNew` with `Model`, and where those classes are looked for."""
+
+    reference_stem: str = ""  # of the file with `Model` in a folder of references; by default, the operator's folder
+    # If false, the Python files beside the operator are other operators'. Only a model.py there is read.
+    searches_folder: bool = True
+    model_new: str | None = None  # the file with `ModelNew`, where the folder is not searched
+
+
+@dataclass(frozen=True)
 class Operator:
+    """One operator of a project: its names, its translation units and its traits."""
+
     name: str
     project: Path
     folder: str
@@ -42,44 +118,54 @@ class Operator:
     kernels: tuple[Unit, ...]
     hosts: tuple[Unit, ...]
     registrations: tuple[Unit, ...]
+    _: KW_ONLY
     libraries: tuple[str, ...] = ()  # file names of the project's own device builds
-    layout: Layout = "extension"
-    definitions: tuple[str, ...] = ()  # if it is registered: the name of its OpDef, then any others in its files
+    definitions: tuple[str, ...] = ()  # the name of its OpDef, if it has one, and then any others in its files
     module: str = ""  # what Python imports a pybind11 binding as
-    scripts: Scripts | None = None
+
+    entry: KernelEntry = KernelEntry.BY_NAME
+    caller: Caller = Caller.PYTHON
+    default_test: ModelTest | Scripts = ModelTest()
+    host_needs_torch: bool = False  # all its host code does, whether or not a header of torch is seen in it
+    header_patterns: tuple[str, ...] = ()  # headers in its folder that are its own, even if no unit includes them
+    trusts_test_names: bool = False  # a test in its folder may count even if it is not seen to call the operator
 
     @property
     def is_program(self) -> bool:
         """Whether it is called by running a program of its own, and not from Python."""
-        return self.layout == "program"
+        return self.caller is Caller.PROGRAM
 
     @property
     def has_op_def(self) -> bool:
         """Whether its kernel is entered through an OpDef and a tiling function. A device runs the installed one."""
-        return self.layout == "registered"
+        return self.entry is KernelEntry.OP_DEF
 
     @property
     def has_embedded_sources(self) -> bool:
-        """Whether its sources are virtual files inside another file."""
-        return self.bundle is not None
-
-    @property
-    def bundle(self) -> str | None:
-        """The one file that holds all its sources, if there is such."""
-        return next((unit.path for unit in self.kernels if unit.part), None)
+        """Whether its sources are virtual files inside another file, which is then its `place`."""
+        return any(unit.container for unit in self.kernels)
 
     @property
     def place(self) -> str:
-        return self.bundle or self.folder
-
-    def owns(self, path: str) -> bool:
-        """Headers outside its folder are other operators' too."""
-        is_inside = path.startswith(self.folder + "/") or (self.folder == "." and not path.startswith("../"))
-        return is_inside or any(path == unit.path for unit in (*self.kernels, *self.hosts))
-
-    def path_of(self, name: str) -> str:
-        return name if self.folder == "." else f"{self.folder}/{name}"
+        """The path by which a user can name it: its folder, or the one file that holds all its sources."""
+        return next((unit.path for unit in self.kernels if unit.container), self.folder)
 
     @property
     def units(self) -> tuple[Unit, ...]:
         return self.kernels + self.hosts + self.registrations
+
+    def container_of(self, path: str) -> Container | None:
+        """Returns the reader of this file's virtual files, if it has any."""
+        return next((unit.container for unit in self.kernels if unit.path == path), None)
+
+    def owns(self, path: str) -> bool:
+        """Tells whether the file is this operator's alone. Headers outside its folder are other operators' too."""
+        if path.startswith(self.folder + "/"):
+            return True
+        if self.folder == "." and not path.startswith("../"):
+            return True
+        return any(path == unit.path for unit in (*self.kernels, *self.hosts))
+
+    def path_of(self, name: str) -> str:
+        """Returns the path in the project of a file or folder inside the operator's folder."""
+        return name if self.folder == "." else f"{self.folder}/{name}"

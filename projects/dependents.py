@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..core.operator import Operator
-from .layouts.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from .folders import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from .project import Project
 
 _INCLUDE = re.compile(rb'include\s*["<]([^">\n]+)[">]')

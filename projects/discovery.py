@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..core.errors import NotChecked
 from ..core.operator import Operator
-from .default_tests import Request, made_test
+from .default_tests import Request, generate_test
 from .reach import Reach, python_files, syntax_of
 
 CAPTURED_TEST = "test_captured_case.py"
@@ -53,10 +53,10 @@ def select_tests(operator: Operator, wanted: str | None, request: Request) -> Se
         is_asked_for = bool(request.inputs or request.attributes or request.models)
         # A test that only imports ModelNew need not compare it with Model.
         is_direct = any(Reach(operator).is_direct(operator.project / file.path) for file in found)
-        if (is_asked_for or not is_direct) and (made := made_test(operator, request)):
-            files = (TestFile(made[0], False, True, made[1]), *(() if is_asked_for else found))
-            return Selection(files, wanted or "", operator.layout == "program" or len(files) > 1)
-        if not found and operator.layout == "registered" and not operator.registrations:
+        if (is_asked_for or not is_direct) and (made := generate_test(operator, request)):
+            files = (TestFile(made.name, False, True, made.text), *(() if is_asked_for else found))
+            return Selection(files, wanted or "", operator.is_program or len(files) > 1)
+        if not found and operator.has_op_def and not operator.registrations:
             raise NotChecked(
                 f"No test and no binding for {operator.name}. Call its OpDef, with --reference FILE.py:FUNCTION "
                 "and one --input, such as 'float16[8,1024]', for each of its inputs."
@@ -96,7 +96,7 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
     named = [path for path in own if "test" in path.stem.lower()]
     # A folder that holds several operators may hold tests for each.
     chosen = [path for path in named if reach.reaches(path)]
-    if operator.layout == "extension":
+    if operator.trusts_test_names:
         is_its_alone = Path(operator.folder).name == operator.name
         chosen = [path for path in named if not chosen or path in chosen or (is_its_alone and _is_named_as_test(path))]
     scripts = [path for path in own if path.parent.name in _TEST_FOLDERS and path not in named and reach.reaches(path)]

@@ -10,7 +10,7 @@ _EMULATE = "Leave out --backend npu to run it on the emulator."
 def require_support(operator: Operator, selection: Selection, is_capturing: bool) -> None:
     command = "`capture`" if is_capturing else "--backend npu"
     remedy = "Run `debug` on it, which needs no device." if is_capturing else _EMULATE
-    if operator.layout == "program":
+    if operator.is_program:
         raise NotChecked(f"{command} follows calls from Python, and {operator.name} is a standalone program. {remedy}")
     if any(file.text for file in selection.files):
         raise NotChecked(f"{command} runs a test file of yours, and {operator.name} has none. {remedy}")
@@ -20,7 +20,7 @@ def require_support(operator: Operator, selection: Selection, is_capturing: bool
             f"{command} sees only calls through torch.ops, and {operator.name} is not registered with TORCH_LIBRARY. "
             + remedy
         )
-    if operator.layout == "registered" and not is_capturing:
+    if operator.has_op_def and not is_capturing:
         raise NotChecked(
             f"{operator.name} is a registered operator, so a device would run the kernel of its installed package and "
             f"not these sources. {_EMULATE} To study a failure of the installed one, use `capture`."

@@ -83,7 +83,7 @@ def hold_against_device(report: Report, backend: Backend, verdict: Verdict, foun
     report.findings = [Finding("device-only", "error", place, message, _CAUSES), *suspects]
     if others := len(verdict.failing):
         report.notes.append(f"On the emulator, {counted(others, 'other test')} fail; debug without --case for those.")
-    if backend.operator.layout != "registered":
+    if not backend.operator.has_op_def:
         report.next_step = "On the machine with the device: ascend-precision debug --backend npu"
     return False
 

@@ -20,8 +20,8 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
     operator = target.operator()
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
     after = remove_probes(report.sources)
-    if operator.bundle and not remove:
-        raise NotChecked(f"Probes cannot be left in the strings of {operator.bundle}. `debug` runs them on a copy.")
+    if operator.has_embedded_sources and not remove:
+        raise NotChecked(f"Probes cannot be left in the strings of {operator.place}. `debug` runs them on a copy.")
     if not remove:
         program = Program(operator, after)
         if not (probes := plan_probes(program)):

@@ -93,7 +93,7 @@ def _operators(target: Target, names: Sequence[str]) -> list[Operator]:
         if target.project or names:
             raise
         return []
-    return [operator for operator in operators if operator.layout != "program"]
+    return [operator for operator in operators if not operator.is_program]
 
 
 def _builds(runtime: Runtime, operator: Operator, chip: Chip, say: Callable[[str], None]) -> bool:

@@ -99,7 +99,7 @@ def _function(report: Report, progress: Progress, target: Target, plan: Plan, fo
 def _operator(
     report: Report, progress: Progress, target: Target, plan: Plan, found: Stress
 ) -> Iterator[StressRun | None]:
-    if target.operator().layout == "program":
+    if target.operator().is_program:
         raise NotChecked(
             "A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`."
         )

@@ -26,7 +26,7 @@ from ...phases.review.review import refused_on_device
 from ...phases.review.subject import Subject
 from ...projects.default_tests import Request
 from ...projects.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
-from ...projects.project import Project, find_root, listed
+from ...projects.project import Project, find_root
 from ..files.output import last_operator
 from ..report.model import Report
 from .verdict import Verdict, run_tests
@@ -79,7 +79,7 @@ class Target:
         operator = project.operator(self.op) if self.op else self._obvious_operator(project)
         operator = replace(operator, name=self.called or operator.name)
         # A call from the OpDef goes past the binding, which then need not build.
-        return replace(operator, registrations=()) if self.input and operator.layout == "registered" else operator
+        return replace(operator, registrations=()) if self.input and operator.has_op_def else operator
 
     @staticmethod
     def _obvious_operator(project: Project) -> Operator:
@@ -88,7 +88,7 @@ class Target:
         choices = local or project.operators
         chosen = choices if len(choices) == 1 else [operator for operator in choices if operator.name == last]
         if not chosen:
-            raise NotChecked(f"Name the operator. This project has: {listed(choices)}.")
+            raise NotChecked(f"Name the operator. This project has: {list_names(choices)}.")
         return chosen[0]
 
     def options(self) -> list[str]:

@@ -4,7 +4,6 @@ import re
 from itertools import pairwise
 
 from ...core.operator import Operator
-from .. import bundles
 from .syntax import Node, SourceFile, parse
 
 _ON_DEVICE = re.compile(r"__aicore__|__global__|\[aicore\]|\bconstexpr\b")
@@ -13,11 +12,9 @@ _ON_HOST = re.compile(r"<<<|\baclrt\w+\s*\(|\bat::")
 
 def sides_of(operator: Operator, path: str, data: bytes) -> tuple[SourceFile | None, SourceFile | None]:
     """The file as the host's compiler sees it, and as the device's does."""
-    if path == operator.bundle:
-        spans = {name: (part.start, part.end) for name, part in bundles.parts_of(data).items()}
-        sides = (bundles.TILING, bundles.HOST, bundles.BINDING), (bundles.KERNEL,)
-        host, kernel = (parse(path, data, tuple(spans[name] for name in side if name in spans)) for side in sides)
-        return host, kernel
+    if container := operator.container_of(path):
+        host_spans, kernel_spans = container.sides(data)
+        return parse(path, data, host_spans), parse(path, data, kernel_spans)
     whole = parse(path, data)
     if "/op_host/" in f"/{path}" or any(path == unit.path for unit in (*operator.hosts, *operator.registrations)):
         return whole, None

@@ -2,36 +2,55 @@
 
 from pathlib import Path
 
-from ...core.operator import Operator, Unit
-from ...instrument import bundles
+from ...core.messages import say
+from ...core.operator import KernelEntry, ModelTest, Operator, Unit
 from ...instrument.cpp.syntax import parse
-from .registered import definitions_in
-from .tree import Tree, bindings_in, module_in, snake_case
+from ..bindings import bindings_in, definitions_in, module_in
+from ..bundles import BINDING, HOST, KERNEL, MODEL, Bundle, files_in
+from ..layout import Layout
+from ..names import snake_case
+from ..tree import Tree
 
 
 def operators_in(tree: Tree, folder: Path) -> list[Operator]:
+    """Returns an operator for each bundle in the folder."""
     texts = [path for path in tree.files[folder] if path.suffix in (".py", ".txt")]
-    return [operator for path in tree.having(texts, bundles.HOST.encode()) for operator in in_file(tree, path)]
+    return [operator for path in tree.containing(texts, HOST.encode()) for operator in operators_in_file(tree, path)]
 
 
-def in_file(tree: Tree, path: Path) -> list[Operator]:
-    parts, name = bundles.parts_of(tree.read(path)), tree.relative(path)
-    if not {bundles.HOST, bundles.KERNEL} <= parts.keys():
+def operators_in_file(tree: Tree, path: Path) -> list[Operator]:
+    """Returns the file's operator, if it is a bundle."""
+    files = files_in(tree.read(path))
+    if HOST not in files or KERNEL not in files:
         return []
-    definitions = definitions_in(parse(name, parts[bundles.HOST].code))
-    binding = parse(name, parts[bundles.BINDING].code if bundles.BINDING in parts else b"")
-    bound = [entry.name for entry in bindings_in(binding, path)]
+    real_path = tree.relative(path)
+    definitions = definitions_in(parse(real_path, files[HOST].code))
+    binding_file = parse(real_path, files[BINDING].code if BINDING in files else b"")
+    bound_names = [binding.name for binding in bindings_in(binding_file, path)]
+
+    def unit(name: str) -> Unit:
+        return Unit(real_path, container=Bundle(), virtual_name=name)
+
     operator = Operator(
         name=path.stem,
         project=tree.root,
         folder=tree.relative(path.parent),
-        aliases=tuple(dict.fromkeys((*definitions, *bound))),
-        torch_names=tuple(dict.fromkeys((*bound, *map(snake_case, definitions[:1])))),
-        kernels=(Unit(name, part=bundles.KERNEL),),
-        hosts=(Unit(name, part=bundles.HOST),),
-        registrations=(Unit(name, part=bundles.BINDING),) * bool(bound),
-        layout="registered",
+        aliases=tuple(dict.fromkeys((*definitions, *bound_names))),
+        torch_names=tuple(dict.fromkeys((*bound_names, *map(snake_case, definitions[:1])))),
+        kernels=(unit(KERNEL),),
+        hosts=(unit(HOST),),
+        registrations=(unit(BINDING),) if bound_names else (),
         definitions=tuple(definitions),
-        module=module_in(binding),
+        module=module_in(binding_file),
+        entry=KernelEntry.OP_DEF,
+        default_test=ModelTest(path.stem, searches_folder=False, model_new=real_path if MODEL in files else None),
     )
     return [operator]
+
+
+LAYOUT = Layout(
+    order=50,
+    known_by=say("a source bundle"),
+    operators_in=operators_in,
+    operators_in_file=operators_in_file,
+)

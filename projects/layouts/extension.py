@@ -3,54 +3,64 @@
 from functools import lru_cache
 from pathlib import Path
 
-from ...core.operator import Operator
+from ...core.messages import say
+from ...core.operator import KernelEntry, Operator
 from ...instrument.cpp.program import launches_in
-from .tree import Binding, Tree, sources_in
-
-
-def has_two_sides(folder: Path) -> bool:
-    return (folder / "op_host").is_dir() and (folder / "op_kernel").is_dir()
+from ..bindings import Binding, find_bindings, find_module, registering_files
+from ..folders import has_host_and_kernel, sources_in
+from ..layout import Layout
+from ..tree import Tree
 
 
 def operators_in(tree: Tree, folder: Path) -> list[Operator]:
-    """One per host file that launches a kernel. The folder's other host files serve them all."""
-    hosts = sources_in(folder / "op_host") if has_two_sides(folder) else []
+    """Returns one operator for each host file that launches a kernel. The other host files serve them all."""
+    hosts = sources_in(folder / "op_host") if has_host_and_kernel(folder) else []
+    if not hosts:
+        return []
     launching = [path for path in hosts if any(launches_in(tree.parse(path).root))]
-    helpers = [path for path in hosts if path not in launching]
     if len(launching) <= 1:
-        return [_describe(tree, folder.name, folder, hosts)] if hosts else []
-    return [_describe(tree, path.stem, folder, [path, *helpers_for(tree, [path], helpers)]) for path in launching]
-
-
-def helpers_for(tree: Tree, hosts: list[Path], helpers: list[Path]) -> list[Path]:
-    called = {call.name for host in hosts for call in tree.parse(host).root.calls()}
-    return [helper for helper in helpers if called & tree.functions_in(helper).keys()]
+        return [_describe(tree, folder.name, folder, hosts)]
+    helpers = [path for path in hosts if path not in launching]
+    return [_describe(tree, path.stem, folder, [path, *tree.called_by([path], helpers)]) for path in launching]
 
 
 def _describe(tree: Tree, name: str, folder: Path, hosts: list[Path]) -> Operator:
     functions = {function for host in hosts for function in tree.functions_in(host)}
-    bindings = [binding for binding in _bindings(tree) if binding.mentions & functions or binding.file in hosts]
-    torch_names = tuple(dict.fromkeys(binding.name for binding in bindings))
-    declaring = tree.declaring(binding for binding in _bindings(tree) if binding.name in torch_names)
-    present, sides = sources_in(folder / "op_kernel"), (folder / "op_host", folder / "op_kernel")
-    kernels = [path for path in present if tree.cmake.flags_for(path).sources] or present
+    bindings = _project_bindings(tree)
+    own = [binding for binding in bindings if binding.mentions & functions or binding.file in hosts]
+    torch_names = tuple(dict.fromkeys(binding.name for binding in own))
+    registering = registering_files(tree, (binding for binding in bindings if binding.name in torch_names))
+
+    present = sources_in(folder / "op_kernel")
+    built_by_cmake = [path for path in present if tree.cmake.flags_for(path).sources]
+    header_folders = (folder / "op_host", folder / "op_kernel")
     return Operator(
         name=name,
         project=tree.root,
         folder=tree.relative(folder),
         aliases=tuple(dict.fromkeys((*torch_names, hosts[0].stem))),
         torch_names=torch_names,
-        kernels=tuple(tree.unit(path, sides) for path in kernels),
-        hosts=tuple(tree.unit(path, sides) for path in hosts),
-        registrations=tuple(tree.unit(path) for path in declaring if path not in hosts),
+        kernels=tuple(tree.unit(path, header_folders) for path in built_by_cmake or present),
+        hosts=tuple(tree.unit(path, header_folders) for path in hosts),
+        registrations=tuple(tree.unit(path) for path in registering if path not in hosts),
         libraries=tree.libraries(),
-        module=tree.module_of(declaring),
+        module=find_module(tree, registering),
+        entry=KernelEntry.BY_NAME,
+        host_needs_torch=True,
+        header_patterns=("op_*/**/*.h*",),
+        trusts_test_names=True,
     )
 
 
 @lru_cache(maxsize=1)
-def _bindings(tree: Tree) -> list[Binding]:
-    folders = [folder for folder in tree.files if folder.name not in ("op_host", "op_kernel") and has_two_sides(folder)]
-    places = [tree.root / "csrc", tree.root / "csrc" / "ops", *folders]
-    files = [path for place in dict.fromkeys(places) for path in sources_in(place, recursive=False)]
-    return tree.bindings(files + [path for folder in folders for path in sources_in(folder / "op_host")])
+def _project_bindings(tree: Tree) -> list[Binding]:
+    """Returns the bindings directly under csrc/ and csrc/ops/, and those in the folders of all operators."""
+    folders = [folder for folder in tree.files if folder.name not in ("op_host", "op_kernel")]
+    folders = [folder for folder in folders if has_host_and_kernel(folder)]
+    places = dict.fromkeys([tree.root / "csrc", tree.root / "csrc" / "ops", *folders])
+    files = [path for place in places for path in sources_in(place, recursive=False)]
+    files += [path for folder in folders for path in sources_in(folder / "op_host")]
+    return find_bindings(tree, files)
+
+
+LAYOUT = Layout(order=20, known_by=say("a folder with op_host/ and op_kernel/"), operators_in=operators_in)

@@ -9,8 +9,7 @@ from typing import Any
 
 from ....core.chips import Chip
 from ....core.errors import NotChecked
-from ....core.operator import Operator, Sources, Unit
-from ....instrument import bundles
+from ....core.operator import KernelEntry, Operator, Sources, Unit
 from ....instrument.cpp.program import Program
 from ..runtime import Runtime
 from .chip_flags import kernel_flags_for
@@ -52,7 +51,7 @@ class Builder:
         self._scanner = Scanner(runtime, project := operators[0].project)
         self._hosts = tuple(dict.fromkeys(unit for o in operators for unit in (*o.hosts, *o.registrations)))
         self._scans = {unit: self._scanner.scan(unit) for unit in self._hosts}
-        self._registered = [operator for operator in operators if operator.layout == "registered"]
+        self._registered = [operator for operator in operators if operator.has_op_def]
         self._entries: dict[Unit, list[str]] = {}  # of the kernel files that are compiled once
         for operator in operators:
             self._find_entries(operator)
@@ -61,7 +60,7 @@ class Builder:
         paths = sorted({path for scan in self._scans.values() for path in scan.files})
         self.sources: Sources = {path: (project / path).read_bytes() for path in paths}
         self._compiler = Compiler(runtime, chip, self._scans, next((o.module for o in operators if o.module), ""))
-        self._launching = {u for o in operators if o.layout in ("direct", "program") for u in o.kernels}
+        self._launching = {u for o in operators if o.entry is KernelEntry.DIRECT for u in o.kernels}
         if self._registered:
             _ = runtime.framework
 
@@ -118,7 +117,7 @@ class Builder:
         if len(hosts) < len(self._hosts):
             runtime.precompiled_header.result()
             hosts |= {unit: submit(self._host_object, unit, sources) for unit in self._hosts if unit not in hosts}
-        options = ["-Wl,--wrap=exit"] * any(operator.layout == "program" for operator in self._operators)
+        options = ["-Wl,--wrap=exit"] * any(operator.is_program for operator in self._operators)
         kernel_library = link_kernels(runtime, kernel_objects, options)
         objects = [hosts[unit].result() for unit in self._hosts] + [
             runtime.framework.result() for _ in self._registered[:1]
@@ -132,17 +131,17 @@ class Builder:
         return [operator.definitions[0] for operator in self._registered if operator.definitions]
 
     def _needs_torch(self, unit: Unit) -> bool:
-        is_extension = any(operator.layout == "extension" and unit in operator.units for operator in self._operators)
+        is_extension = any(operator.host_needs_torch and unit in operator.units for operator in self._operators)
         return is_extension or self._scans[unit].needs_torch
 
     def _find_entries(self, operator: Operator) -> None:
         """Which kernel file defines each kernel that is launched by its name. Entry points may come out of macros."""
-        if operator.layout == "registered":
+        if operator.has_op_def:
             if not operator.kernels:
                 raise NotChecked(f"{operator.path_of('op_kernel')} has no file with a __global__ function.")
             return
         wanted = sorted({name for unit in operator.hosts for name in self._scans[unit].launch_headers})
-        if operator.layout != "extension":
+        if operator.entry is KernelEntry.DIRECT:
             self._entries |= {unit: [] for unit in operator.kernels if unit not in self._entries}
         elif not wanted:
             raise NotChecked(
@@ -172,7 +171,7 @@ class Builder:
     def _variants(self, operator: Operator, sources: Sources, described: dict[str, Any]) -> list[Variant]:
         (unit,) = operator.kernels
         texts = (sources[path] for path in self._scans[unit].files)
-        text = b"".join(bundles.parts_of(data)[unit.part].code if unit.part else data for data in texts)
+        text = b"".join(unit.code_in(data) for data in texts)
         return variants_of(operator, Program(operator, self.sources), text, described)
 
     def _tiling_keys(self, unit: Unit, sources: Sources, variant: Variant) -> TilingKeys:

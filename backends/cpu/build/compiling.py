@@ -11,7 +11,6 @@ from pathlib import Path
 from ....core.chips import Chip
 from ....core.errors import BuildError
 from ....core.operator import Sources, Unit
-from ....instrument import bundles
 from ....instrument.rewrite.chevrons import without_chevrons
 from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
@@ -138,15 +137,13 @@ class Compiler:
 
     def _files(self, unit: Unit, sources: Sources) -> dict[str, tuple[bytes, bytes]]:
         """By path: a directive that says where the code came from, and the code."""
-        if not unit.part:
+        if unit.container is None:
             return {path: (b"", without_chevrons(sources[path])) for path in self._scans[unit].files}
-        parts, name = bundles.parts_of(sources[unit.path]), "".join(f"\\{b:03o}" for b in os.fsencode(unit.path))
-        chosen = {_main_file(unit): parts[unit.part]}
-        if unit.part == bundles.HOST and bundles.TILING in parts:
-            named = (
-                header for header in self._scans[unit].outside if header.endswith("tiling.h") and "/" not in header
-            )
-            chosen |= {f"{_GENERATED}/{header}": parts[bundles.TILING] for header in named}
+        data, name = sources[unit.path], "".join(f"\\{b:03o}" for b in os.fsencode(unit.path))
+        chosen = {_main_file(unit): unit.container.file(data, unit.virtual_name)}
+        for included in self._scans[unit].outside:
+            if header := unit.container.header(data, unit.virtual_name, included):
+                chosen[f"{_GENERATED}/{included}"] = header
         return {path: (f'#line {part.line} "{name}"\n'.encode(), part.code) for path, part in chosen.items()}
 
     def _object(
@@ -168,7 +165,7 @@ class Compiler:
             self.recorded.append(compilation)
 
         def make(folder: Path) -> None:
-            with self._runtime.progress.activity(f"Compiling {unit.part or unit.path.split('/', 2)[-1]}"):
+            with self._runtime.progress.activity(f"Compiling {unit.virtual_name or unit.path.split('/', 2)[-1]}"):
                 self._run(compilation, ["-c", "-o", folder / "unit.o"])
 
         # Only a kernel's object holds its lines, so host code that has merely moved within a bundle is not rebuilt.
@@ -200,7 +197,7 @@ class Compiler:
 
 
 def _main_file(unit: Unit) -> str:
-    return f"{_GENERATED}/{unit.part}.cpp" if unit.part else unit.path
+    return f"{_GENERATED}/{unit.virtual_name}.cpp" if unit.virtual_name else unit.path
 
 
 def _lay_out(unit: Unit, files: Mapping[str, bytes], folder: Path) -> Path:

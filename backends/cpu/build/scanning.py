@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....core.operator import Unit
-from ....instrument import bundles
 from ....instrument.cpp.program import launches_in
 from ....instrument.cpp.syntax import parse
 from ....instrument.probes import MACRO
@@ -41,8 +40,8 @@ class Scanner:
 
     def scan(self, unit: Unit, macros: Sequence[str] = ()) -> Scan:
         data = (self._project / unit.path).read_bytes()
-        if unit.part:
-            return Scan((unit.path,), tuple(parse(unit.path, bundles.parts_of(data)[unit.part].code).includes))
+        if unit.container:
+            return Scan((unit.path,), tuple(parse(unit.path, unit.code_in(data)).includes))
         output = self._preprocess(unit, ["-MM", "-MG", "-MT", "unit", "-nostdinc", f"-D{MACRO}", *macros])
         plain = self._preprocess(unit, ["-MM", "-MG", "-MT", "unit", "-nostdinc", *macros])
         words = re.findall(r"(?:\\.|[^\s\\])+", (output + plain).replace("\\\n", " "))

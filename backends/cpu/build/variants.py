@@ -14,7 +14,7 @@ from ....core.operator import Operator
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.sides import head_of
 from ....instrument.cpp.syntax import Node
-from ....projects.layouts.tree import loosely
+from ....projects.names import is_same_name
 from ...runner.cache import digest
 from ..runtime import Runtime
 
@@ -129,7 +129,7 @@ def _type_macros(parameters: list[dict[str, Any]], types: list[int], kernel_text
 
 def _entry(operator: Operator, program: Program) -> Node:
     entries = [f for f in program.functions.values() if not program.is_host(f.node) and "__global__" in head_of(f.node)]
-    named = [function for function in entries if loosely(function.name) == loosely(operator.definitions[0])]
+    named = [function for function in entries if is_same_name(function.name, operator.definitions[0])]
     if not (named or entries):
         raise NotChecked(f"No __global__ function was found for {operator.name}. Check its file in op_kernel/.")
     return (named or entries)[0].node

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ....core.operator import Scripts
-from ....projects.layouts.programs import PROGRAM
+from ....core.operator import PROGRAM, Scripts
 from .programs import Ending, Program, captured_in, write_files
 
 # Many programs and scripts print their verdict and exit with 0 either way.

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ....projects.layouts.programs import PROGRAM
+from ....core.operator import PROGRAM
 
 _TO_DEVICE, _TO_HOST = 1, 2
 _LARGEST_TABLE = 1 << 16

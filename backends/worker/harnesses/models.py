@@ -1,6 +1,5 @@
 """`Model` against `ModelNew`, as KernelBench and its descendants test a kernel."""
 
-import ast
 import contextlib
 import itertools
 import math
@@ -12,7 +11,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ....instrument import bundles
+from ....projects.default_tests import read_model_source
 from ..cases.tensors import leaves, map_leaves
 from ..cost import Cost
 from .checking import assert_alike
@@ -32,16 +31,6 @@ class _OnlySmall(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def _model_source(path: Path) -> bytes | str:
-    data = path.read_bytes()
-    part = bundles.parts_of(data).get(bundles.MODEL)
-    if part is None:
-        return data
-    quote = data[part.end : part.end + 3]
-    prefix = data[part.start - 4 : part.start - 3].strip(b"= \t")
-    return "\n" * (part.line - 1) + ast.literal_eval((prefix + quote + data[part.start : part.end] + quote).decode())
-
-
 class Models:
     def __init__(self, reference: str, new: str, bounds: tuple[float, float] | None) -> None:
         """ModelNew's code sees the reference's names, as it does in those harnesses."""
@@ -57,7 +46,7 @@ class Models:
         sys.path.insert(0, str(path.resolve().parent))
         sys.path.append(str(path.resolve().parent.parent))  # a task's folder is often imported as a package
         names |= {"__name__": path.stem, "__file__": str(path.resolve())}
-        exec(compile(_model_source(path), str(path), "exec"), names)
+        exec(compile(read_model_source(path), str(path), "exec"), names)
         return names
 
     def compare(self, number: int) -> None:

@@ -246,7 +246,7 @@ class _Attacker:
         return Attack(name.passed("other values in place of the test's fixed ones")), True
 
     def _shapes(self, failing: Case, search: sizes.Sizes, touch: Touch, is_replay_sound: bool) -> Attack:
-        if self.arena.backend.operator.layout == "program":
+        if self.arena.backend.operator.is_program:
             return Attack(sizes.NAME.not_checked("a program fixes its own sizes"))
         found = search.attack(touch, is_replay_sound)
         if failing.output_mismatch and failing.output_mismatch.what == "shape" and found.check.passed:

@@ -31,7 +31,7 @@ def test_their_look_alikes(line):
 
 
 def runs_of(project):
-    first = Project(project.root, "Ascend910B").operators[0].scripts
+    first = Project(project.root, "Ascend910B").operators[0].default_test
     return [(run.generate, run.arguments, run.verify, *run.more_checks) for run in (first, *first.later)]
 
 
