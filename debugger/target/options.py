@@ -26,7 +26,7 @@ from ...phases.review.review import refused_on_device
 from ...phases.review.subject import Subject
 from ...projects.default_tests import Request
 from ...projects.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
-from ...projects.project import Project, find_root
+from ...projects.project import Project, find_root, list_names
 from ..files.output import last_operator
 from ..report.model import Report
 from .verdict import Verdict, run_tests
