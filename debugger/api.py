@@ -20,9 +20,8 @@ from .boundary import as_not_checked
 from .commands import simple as commands
 from .report.model import Report
 from .report.public import Comparison, Diagnosis, Review, from_json
-from .target.options import Target, given_tolerance
+from .target.options import LONGEST_SECONDS, Target, given_tolerance
 
-LONGEST_SECONDS = 1e6  # of any time limit
 _PathLike = str | os.PathLike[str]
 
 

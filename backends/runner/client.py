@@ -35,6 +35,19 @@ class Worker:
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=scratch, env=environment
             )
 
+    @property
+    def pid(self) -> int:
+        """The id of its process, and of that one's group."""
+        return self._process.pid
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def move_to(self, scratch: Path) -> None:
+        """Makes it serve another command, whose jobs are in that scratch folder."""
+        self._scratch = scratch
+
     def attach(self, setup: str | None, preloaded: Sequence[str] = ()) -> None:
         """Gives the worker the emulator's setup, or None, and the modules to import once for all of its jobs."""
         self.ask((setup, preloaded))

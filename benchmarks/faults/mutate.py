@@ -20,6 +20,7 @@ from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Backend, Conditions, Schedule, TestRun
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
+from ascend_precision.debugger.target.testing import open_tested
 from ascend_precision.instrument.ascendc import api
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.cpp.syntax import Node
@@ -154,7 +155,7 @@ def _changes_the_result(backend: Backend, path: str, text: str) -> bool:
 
 def mutations_of(operator: str) -> list[dict[str, Any]]:
     chance, kept = random.Random(operator), []
-    with Target(operator, PROJECT, timeout=2).tested(Report(None), Progress()) as (backend, _):
+    with open_tested(Target(operator, PROJECT, timeout=2), Report(None), Progress()) as (backend, _):
         program = Program(backend.operator, backend.sources)
         nodes = [n for file in (*program.kernel_files, *program.host_files) for n in file.root.walk() if _is_logic(n)]
         sites = {kind: [s for node in nodes for s in find(program, node) if s[2]] for kind, find in KINDS.items()}

@@ -19,6 +19,8 @@ from ...projects.discovery import test_files
 from ..files.output import output_folder
 from ..files.writing import write_together
 from ..report.model import SCHEMA
+from ..target.command_lines import option_words
+from ..target.lookup import open_project
 from ..target.options import Target
 from .cluster import run_on_ray
 from .inputs import Inputs
@@ -65,10 +67,10 @@ class Batch:
 
 
 def run_all(command: str, target: Target, more: Sequence[str], spread: Spread, say: Callable[[str], None]) -> Batch:
-    project = target.open_project()
+    project = open_project(target)
     target = _with_portable_paths(target, project.root, spread)
     places = Counter(operator.place for operator in project.operators)
-    inputs, options = Inputs(project.root, project.operators), [*target.options(), *more]
+    inputs, options = Inputs(project.root, project.operators), [*option_words(target), *more]
     read = {operator.name: inputs.files(operator, _given_files(operator, target)) for operator in project.operators}
     tasks = [_task(o, command, options, places[o.place] == 1, inputs.key(o, read[o.name])) for o in project.operators]
     folder = output_folder(project.root, _FOLDER)

@@ -23,7 +23,6 @@ from ...phases.analysis.compare import Reading
 from ...phases.analysis.files.text import SEPARATORS
 from ...phases.analysis.tiling import Lengths
 from ...phases.isolation.isolate import EXPERIMENTS
-from ..api import LONGEST_SECONDS
 from ..batch.batch import Spread, run_all
 from ..boundary import as_not_checked
 from ..commands import capture as device_case
@@ -39,7 +38,14 @@ from ..render.terminal import print_batch, print_report
 from ..report import worked_cases
 from ..report.model import EXIT_STATUSES, SCHEMA, Report
 from ..stress.checks import CHECKS
-from ..target.options import DEFAULT_MAX_ELEMENTS, DEFAULT_REPEATS, DEFAULT_TIMEOUT, Target, given_tolerance
+from ..target.options import (
+    DEFAULT_MAX_ELEMENTS,
+    DEFAULT_REPEATS,
+    DEFAULT_TIMEOUT,
+    LONGEST_SECONDS,
+    Target,
+    given_tolerance,
+)
 from .live import LiveProgress
 from .streams import guard_streams
 

@@ -1,5 +1,6 @@
 """`capture` saves a case that fails on a device. `debug --case` holds the emulator against it."""
 
+import contextlib
 import os
 import tempfile
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...backends.runner.capture import Capture, read_capture
+from ...core.chips import DEFAULT_CHIP, find_chip
 from ...core.errors import NotChecked
 from ...core.finding import Finding
 from ...core.progress import Progress
@@ -21,7 +23,10 @@ from ..files.output import output_folder
 from ..files.writing import write_together
 from ..report.model import Agreement, Report
 from ..report.worked_cases import matching_cases
-from ..target.options import Target, review_subject
+from ..target.command_lines import command_line
+from ..target.lookup import find_operator, review_subject
+from ..target.options import Target
+from ..target.testing import open_tested
 from ..target.verdict import Verdict
 
 _CAUSES = (
@@ -33,7 +38,7 @@ _CAUSES = (
 def capture(report: Report, progress: Progress, target: Target, output: Path | None) -> None:
     if output and not output.parent.is_dir():
         raise NotChecked(f"--output {output}: there is no folder {output.parent}. Make it, or choose another.")
-    with target.tested(report, progress, capturing=True) as (backend, verdict):
+    with open_tested(target, report, progress, capturing=True) as (backend, verdict):
         if not verdict.failing:
             report.notes.append(
                 "No test fails, so there is nothing to capture. They ran your installed package, not these sources."
@@ -52,7 +57,7 @@ def capture(report: Report, progress: Progress, target: Target, output: Path | N
     report.files["case"] = os.path.relpath(path, backend.operator.project)
     report.analysis = (pair := found.compared()) and measure(pair)
     report.next_step = (
-        f"On any machine with the sources: {target.command('debug', found.operator, '--case', str(path))}"
+        f"On any machine with the sources: {command_line(target, 'debug', found.operator, '--case', str(path))}"
     )
 
 
@@ -102,3 +107,15 @@ def _how(backend: Backend, verdict: Verdict, found: Capture) -> str:
     if np.array_equal(wrong[0], wrong[1]):
         return ", in the same elements"
     return f", in {wrong[0].sum()} and {wrong[1].sum()} elements, {(wrong[0] & wrong[1]).sum()} of them the same"
+
+
+def with_capture(target: Target, found: Capture) -> Target:
+    if target.backend != "cpu":
+        raise NotChecked("--case replays a case on the emulator. Leave out --backend npu.")
+    soc = target.soc
+    with contextlib.suppress(NotChecked):
+        soc = find_chip(found.device.get("name", "")).name if soc == DEFAULT_CHIP else soc
+    target = replace(target, op=target.op or found.operator, soc=soc)
+    if found.call[1] not in (operator := find_operator(target)).torch_names:
+        raise NotChecked(f"{target.case} is a case of {found.operator}, and not of {operator.name}. Name that one.")
+    return target

@@ -13,11 +13,13 @@ from ...phases.localization.localize import localize_from_log
 from ...projects.sources import read_sources
 from ..files.output import change_sources, refuse_read_only
 from ..report.model import Report
+from ..target.command_lines import command_line
+from ..target.lookup import find_operator
 from ..target.options import Target
 
 
 def instrument(report: Report, progress: Progress, target: Target, remove: bool, aim: Aim, dry_run: bool) -> None:
-    operator = target.operator()
+    operator = find_operator(target)
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
     after = remove_probes(report.sources)
     if operator.has_embedded_sources and not remove:
@@ -45,13 +47,13 @@ def instrument(report: Report, progress: Progress, target: Target, remove: bool,
     if not remove:
         report.next_step = (
             f"Build the kernel with -D{MACRO}, and run the test with its output saved.\n"
-            f"Read it: {target.command('instrument', operator.name, '--log', 'FILE')}\n"
-            f"Undo: {target.command('instrument', operator.name, '--remove')}"
+            f"Read it: {command_line(target, 'instrument', operator.name, '--log', 'FILE')}\n"
+            f"Undo: {command_line(target, 'instrument', operator.name, '--remove')}"
         )
 
 
 def read_log(report: Report, progress: Progress, target: Target, log: Path) -> None:
-    operator = target.operator()
+    operator = find_operator(target)
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator)
     try:
         text = decoded(log.read_bytes())

@@ -21,6 +21,7 @@ from ...core.trace import GAPS, Launch
 from ...core.trial import Schedule
 from ...instrument.cpp.program import Program
 from ..report.model import EXIT_STATUSES
+from ..target.lookup import open_project
 from ..target.options import Target
 
 
@@ -87,7 +88,7 @@ def _report(operators: list[Operator], sources: Sources, launches: list[Launch],
 def _operators(target: Target, names: Sequence[str]) -> list[Operator]:
     """Outside a project there is still the device, with torch's own operators."""
     try:
-        project = target.open_project()
+        project = open_project(target)
         operators = [project.operator(name) for name in names] or project.operators
     except NotChecked:
         if target.project or names:

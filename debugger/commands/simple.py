@@ -29,9 +29,12 @@ from ...projects.sources import read_sources
 from ..files.applying import apply_patch, take_back
 from ..report import worked_cases
 from ..report.model import Report
-from ..target.options import Target, review_subject
+from ..target.command_lines import command_line
+from ..target.lookup import find_operator, review_subject
+from ..target.options import Target
+from ..target.testing import open_tested
 from ..target.verdict import Verdict, guard_left_out_tests
-from .capture import hold_against_device
+from .capture import hold_against_device, with_capture
 from .debug import ranking
 from .debug.rounds import Debugger
 from .debug.saving import patch_path, save_run
@@ -46,10 +49,10 @@ def debug(
     report: Report, progress: Progress, target: Target, apply: bool, all_phases: bool, search_seconds: float | None
 ) -> None:
     captured = target.case and read_capture(target.case)
-    target = target.with_capture(captured) if captured else target
-    operator = target.operator()
+    target = with_capture(target, captured) if captured else target
+    operator = find_operator(target)
     try:
-        with target.tested(report, progress) as (backend, verdict):
+        with open_tested(target, report, progress) as (backend, verdict):
             if captured is None or hold_against_device(report, backend, verdict, captured):
                 seconds = search_seconds or _SEARCH_SECONDS[target.backend]
                 if target.test and verdict.failing:
@@ -72,9 +75,9 @@ def _conclude(report: Report, target: Target, backend: Backend, apply: bool) -> 
         report.summary = f"patched {', '.join(changed)}; it now passes {backend.where}"
         unproved = ", and run the test on a device: nothing here has run on an NPU"
         report.next_step = f"Rebuild{unproved if backend.is_emulated else ' and install your package'}.\n"
-        report.next_step += f"Take it back: {target.command('undo', name)}"
+        report.next_step += f"Take it back: {command_line(target, 'undo', name)}"
     elif may_be_written:
-        report.next_step = f"Apply the patch: {target.command('debug', name, '--apply')}"
+        report.next_step = f"Apply the patch: {command_line(target, 'debug', name, '--apply')}"
     elif report.patched:
         if apply and is_proved:
             report.notes.append(
@@ -85,13 +88,13 @@ def _conclude(report: Report, target: Target, backend: Backend, apply: bool) -> 
             report.notes.append("The patch was not applied, because it is not verified.")
         report.next_step = f"Read the patch before using it: {patch_path(report)}"
     elif any(finding.kind in ("output-shape", "output-type") for finding in report.findings[:1]):
-        report.next_step = f"Make the output and the test agree, then: {target.command('debug', name)}"
+        report.next_step = f"Make the output and the test agree, then: {command_line(target, 'debug', name)}"
     elif report.status == "fail" and not report.next_step:
-        report.next_step = f"Look at the values yourself: {target.command('instrument', name)}"
+        report.next_step = f"Look at the values yourself: {command_line(target, 'instrument', name)}"
 
 
 def undo(report: Report, progress: Progress, target: Target) -> None:
-    operator = target.operator()
+    operator = find_operator(target)
     report.operator, report.backend = operator.name, None
     report.sources, restored = take_back(operator)
     report.status, report.is_verdict, report.patched = "pass", False, restored or None
@@ -103,13 +106,13 @@ def undo(report: Report, progress: Progress, target: Target) -> None:
 def _point_to_debug(report: Report, target: Target, backend: Backend, verdict: Verdict) -> None:
     if not verdict.failing:
         return
-    report.next_step = f"Find the cause: {target.command('debug', backend.operator.name)}"
+    report.next_step = f"Find the cause: {command_line(target, 'debug', backend.operator.name)}"
     if verdict.case is None:
         report.findings.insert(0, ranking.test_failure(Program(backend.operator, backend.sources), verdict.failing[0]))
 
 
 def verify(report: Report, progress: Progress, target: Target) -> None:
-    with target.tested(report, progress) as (backend, verdict):
+    with open_tested(target, report, progress) as (backend, verdict):
         shown = [result for result in verdict.failing if result.case is verdict.case][:1]
         report.notes += [f"The test says: {result.message}" for result in shown if result.message]
         _point_to_debug(report, target, backend, verdict)
@@ -135,10 +138,10 @@ def analyze(
     lengths: Lengths,
     script: Literal["write", "overwrite"] | None,
 ) -> None:
-    if script == "write" and os.path.lexists((operator := target.operator()).project / script_path(operator)):
+    if script == "write" and os.path.lexists((operator := find_operator(target)).project / script_path(operator)):
         report.operator = operator.name
         raise NotChecked(f"{script_path(operator)} exists, and may hold your edits. Move it, or add --force.")
-    with target.tested(report, progress) as (backend, verdict):
+    with open_tested(target, report, progress) as (backend, verdict):
         if verdict.case or element is not None or script:
             case = _case_to_study(backend, verdict)
             with progress.activity("Phase 1: analysing the error"):
@@ -158,7 +161,7 @@ def analyze(
 
 
 def isolate(report: Report, progress: Progress, target: Target, names: list[str]) -> None:
-    with target.tested(report, progress) as (backend, verdict):
+    with open_tested(target, report, progress) as (backend, verdict):
         case = _case_to_study(backend, verdict)
         with progress.activity("Phase 3: changing one thing at a time"):
             evidence = analyze_case(backend, backend.sources, case)
@@ -179,7 +182,7 @@ def _without_a_failure(experiment: Experiment) -> Experiment:
 
 
 def review(report: Report, progress: Progress, target: Target) -> None:
-    operator = target.operator()
+    operator = find_operator(target)
     report.operator, report.backend, report.sources = operator.name, None, read_sources(operator, True)
     subject = review_subject(operator, report.sources, target.machine.chip)
     if not subject.program.kernel_calls:
@@ -188,7 +191,9 @@ def review(report: Report, progress: Progress, target: Target) -> None:
     report.take_review(found)
     report.findings, report.status, report.is_verdict = found.findings, "pass", False
     report.summary = f"{counted(len(found.suspects), 'suspect')} in the source; nothing was built or run"
-    report.next_step = f"Confirm or dismiss them: {target.command('debug', operator.name)}" if found.suspects else ""
+    report.next_step = (
+        f"Confirm or dismiss them: {command_line(target, 'debug', operator.name)}" if found.suspects else ""
+    )
 
 
 def compare(

@@ -26,8 +26,12 @@ from ..report.model import Report
 from ..report.stress import CheckRun, Failure, Stress
 from ..stress.checks import CHECKS
 from ..stress.session import NotApplicable, OutOfTime, StressRun, Tested
+from ..target.command_lines import command_line, option_words
+from ..target.lookup import find_operator
 from ..target.options import Target, pairs
+from ..target.testing import open_tested
 from .debug.ranking import in_order
+from .request import RequestContext, TargetRequest
 from .scripts import rendered
 
 _MOST_EXAMPLES = 4
@@ -41,6 +45,17 @@ class Plan:
     budget: float
     runs: int
     imports: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StressRequest(TargetRequest[Report]):
+    """Looks for failures that the tests never trigger."""
+
+    plan: Plan
+
+    def perform(self, context: RequestContext) -> Report:
+        stress(context.report, context.progress, self.target, self.plan)
+        return context.report
 
 
 def stress(report: Report, progress: Progress, target: Target, plan: Plan) -> None:
@@ -64,7 +79,7 @@ def _is_function(target: Target, plan: Plan) -> bool:
     is_dotted = bool(re.fullmatch(r"[^\W\d]\w*(\.\w+)+", target.op or "")) and not os.path.exists(target.op or "")
     if is_dotted and not (target.op or "").startswith("torch.") and not plan.imports:
         with contextlib.suppress(NotChecked):
-            return not target.operator()
+            return not find_operator(target)
     if plan.imports and not is_dotted:
         raise NotChecked(
             "--import is for a torch function, such as `stress torch.nn.functional.softplus --device npu`."
@@ -82,7 +97,7 @@ def _home(target: Target) -> Path:
 def _function(report: Report, progress: Progress, target: Target, plan: Plan, found: Stress) -> Iterator[StressRun]:
     report.operator, report.backend, found.device = target.op, None, target.device
     allowed = ("--device", "--input", "--attr", "--timeout")
-    for option in (word for word in target.options() if word.startswith("--") and word not in allowed):
+    for option in (word for word in option_words(target) if word.startswith("--") and word not in allowed):
         raise NotChecked(f"{option} is for an operator of a project, and {target.op} is a function. Leave it out.")
     inputs, attributes = tuple(map(read_input, target.input)), pairs("--attr", target.attr)
     request = OfFunction(target.op or "", target.device, _home(target), plan.imports, inputs, attributes)
@@ -99,14 +114,14 @@ def _function(report: Report, progress: Progress, target: Target, plan: Plan, fo
 def _operator(
     report: Report, progress: Progress, target: Target, plan: Plan, found: Stress
 ) -> Iterator[StressRun | None]:
-    if target.operator().is_program:
+    if find_operator(target).is_program:
         raise NotChecked(
             "A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`."
         )
-    with target.tested(report, progress) as (backend, verdict):
+    with open_tested(target, report, progress) as (backend, verdict):
         if verdict.failing:
             report.notes.append("Nothing was stressed, since the operator does not pass as it is.")
-            report.next_step = f"Find the cause: {target.command('debug', backend.operator.name)}"
+            report.next_step = f"Find the cause: {command_line(target, 'debug', backend.operator.name)}"
             yield None
             return
         found.device = backend.device["name"] + " (emulated)" * backend.is_emulated
@@ -228,4 +243,4 @@ def _conclude(report: Report, target: Target, session: StressRun) -> None:
     if first and session.tested:
         soc = [word for line in first.evidence for word in re.findall(r"--soc (\w+)", line)]
         again = Target(project=target.project, soc=(*soc, target.soc)[0], test=first.reproducer, backend=target.backend)
-        report.next_step = f"Find the cause: {again.command('debug', str(report.operator))}"
+        report.next_step = f"Find the cause: {command_line(again, 'debug', str(report.operator))}"

@@ -7,7 +7,9 @@ import pytest
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import TestRun as Run
 from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.lookup import find_operator
 from ascend_precision.debugger.target.options import Target
+from ascend_precision.debugger.target.testing import open_tested
 from ascend_precision.projects.discovery import test_files as find_tests
 from support.projects import Project
 
@@ -112,7 +114,7 @@ def test_every_style_of_test_gets_its_true_outcome(project):
     bodies = (FAILED | PASSED | LEFT_OUT).items()
     functions = "".join(f"def test_{name}():\n{textwrap.indent(body, '    ')}\n" for name, body in bodies)
     project.test_file(OP).write_text(PRELUDE + functions + MARKED)
-    with Target(OP, project.root).tested(Report(OP), Progress()) as (backend, verdict):
+    with open_tested(Target(OP, project.root), Report(OP), Progress()) as (backend, verdict):
         (again,) = backend.test(backend.sources, [Run()])
     for results in (verdict.results, again):
         found = {result.test.rpartition("::")[2].removeprefix("test_"): result.status for result in results}
@@ -174,7 +176,7 @@ SHARED = {
 
 
 def _found(project: Project):
-    return {file.path: file for file in find_tests(Target(OP, project.root).operator())}
+    return {file.path: file for file in find_tests(find_operator(Target(OP, project.root)))}
 
 
 def test_tests_are_found_through_the_projects_wrappers(project):

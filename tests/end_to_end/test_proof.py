@@ -11,6 +11,7 @@ from ascend_precision.core.trial import TestRun as Run
 from ascend_precision.core.trial import Trial
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
+from ascend_precision.debugger.target.testing import open_tested
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.rewrite.edits import Edit, apply
 from ascend_precision.phases.repair.candidate import Candidate
@@ -146,7 +147,7 @@ def write_operator(root):
 @pytest.fixture(scope="module")
 def backend(tmp_path_factory):
     project = write_operator(tmp_path_factory.mktemp("proof") / "project")
-    with Target(OP, project.root).tested(Report(None), Progress()) as (backend, verdict):
+    with open_tested(Target(OP, project.root), Report(None), Progress()) as (backend, verdict):
         assert not verdict.failing
         yield backend
 
@@ -283,7 +284,7 @@ def test_a_right_patch_is_verified_from_a_case_of_one_row(tmp_path):
     project.edit(test, "rand(12,", "rand(rows,")
     project.edit(test, "* 0.5 /", "* (1 + 0.5 * (torch.ones_like(x).cumsum(0) - 1)) /")
     fault = ("(row + i),", "(row + i + 1),")
-    with Target(OP, project.root).tested(Report(None), Progress()) as (backend, _):
+    with open_tested(Target(OP, project.root), Report(None), Progress()) as (backend, _):
         (proof,) = proofs(backend, fault, fault[::-1], kernel=project.kernel(OP).read_text())
     assert proof.verification == "verified", proof.checks
 

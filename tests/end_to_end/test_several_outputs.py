@@ -3,6 +3,7 @@
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
+from ascend_precision.debugger.target.testing import open_tested
 from ascend_precision.phases.repair.proof.proof import prove
 from support.projects import Project
 
@@ -81,7 +82,7 @@ def test_a_patch_must_not_break_another_output_nor_skip_a_test(tmp_path):
     project = _project(tmp_path, WRONG_PRODUCT, TEST + too_large)
     path = str(project.kernel(OP).relative_to(project.root))
     harmful = KERNEL.replace("2 * aGm.GetValue(i)", "2 * aGm.GetValue(i % 128)")
-    with Target(OP, project.root, max_elements=1000).tested(Report(OP), Progress()) as (backend, verdict):
+    with open_tested(Target(OP, project.root, max_elements=1000), Report(OP), Progress()) as (backend, verdict):
         right, wrong = (
             prove(backend, {**backend.sources, path: kernel.encode()}, verdict.case, verdict.results)
             for kernel in (KERNEL, harmful)

@@ -7,6 +7,7 @@ import pytest
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
+from ascend_precision.debugger.target.testing import open_tested
 from ascend_precision.phases.repair.proof.proof import failures, prove
 from support.projects import ROOT, Project
 
@@ -51,7 +52,7 @@ def test_a_second_output_with_an_axis_too_many_loses_it(tmp_path):
 def refusals(project, *replacements):
     """For each change of the kernel, with which the user's test passes, the first check that refuses it."""
     path, found = str(project.kernel(OP).relative_to(project.root)), []
-    with Target(OP, project.root).tested(Report(None), Progress()) as (backend, verdict):
+    with open_tested(Target(OP, project.root), Report(None), Progress()) as (backend, verdict):
         for old, new in replacements:
             assert old.encode() in backend.sources[path]
             sources = {**backend.sources, path: backend.sources[path].replace(old.encode(), new.encode())}

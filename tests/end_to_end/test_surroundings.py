@@ -7,6 +7,7 @@ from ascend_precision.core.chips import find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.commands.debug.device_rules import DeviceRules
 from ascend_precision.debugger.commands.debug.siblings import Siblings
+from ascend_precision.debugger.target.lookup import find_operator, open_project
 from ascend_precision.debugger.target.options import Target
 from ascend_precision.projects.dependents import other_users
 
@@ -34,7 +35,7 @@ class BuildingBench:
 @pytest.fixture
 def bench_of(project):
     with open_runtime(Progress()) as runtime:
-        yield lambda: BuildingBench(runtime, Target(OP, project.root).operator())
+        yield lambda: BuildingBench(runtime, find_operator(Target(OP, project.root)))
 
 
 def test_narrowing_in_braces_is_refused_and_gets_its_cast(bench_of):
@@ -73,7 +74,7 @@ def sharing(project):
 
 def test_the_users_of_a_file_are_found_through_its_includes(sharing):
     target = Target(OP, sharing.root)
-    users = {name: other_users(target.open_project(), target.operator(), [name]) for name in (HEADER, KERNEL)}
+    users = {name: other_users(open_project(target), find_operator(target), [name]) for name in (HEADER, KERNEL)}
     assert {name: [user.name for user in found] for name, found in users.items()} == {HEADER: ["softplus"], KERNEL: []}
 
 

@@ -3,7 +3,7 @@
 from string import Template
 
 from ascend_precision.core.chips import find_chip
-from ascend_precision.debugger.target.options import review_subject
+from ascend_precision.debugger.target.lookup import review_subject
 from ascend_precision.phases.review.review import review
 from ascend_precision.projects.project import Project
 from ascend_precision.projects.sources import read_sources

@@ -20,7 +20,7 @@ from ....phases.review.review import Observed, Review, review
 from ....projects.sources import read_sources
 from ...report.model import PHASES, PhaseRun, Report
 from ...report.worked_cases import matching_cases
-from ...target.options import review_subject
+from ...target.lookup import review_subject
 from ...target.verdict import Verdict
 from ..scripts import save_reproducer
 from . import ranking

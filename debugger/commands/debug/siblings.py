@@ -16,6 +16,7 @@ from ....phases.repair.proof.checks import Criterion
 from ....projects.default_tests import Request
 from ....projects.dependents import other_users
 from ....projects.discovery import select_tests
+from ...target.lookup import open_project
 from ...target.options import Target
 
 
@@ -30,7 +31,7 @@ class Siblings:
 
     def __init__(self, backend: Backend, target: Target, progress: Progress) -> None:
         self._sources, self._target, self._progress = backend.sources, target, progress
-        self._users = functools.cache(lambda files: other_users(target.open_project(), backend.operator, files))
+        self._users = functools.cache(lambda files: other_users(open_project(target), backend.operator, files))
         self._before: dict[Operator, list[TestResult]] = {}
 
     def attack(self, sources: Sources) -> Attack | None:

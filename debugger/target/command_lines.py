@@ -1,0 +1,40 @@
+"""Turns a target back into the words of a command line."""
+
+import shlex
+from dataclasses import fields
+
+from .options import Target
+
+# These say where the operator is, and are not among its options.
+_NAMING_FIELDS = ("op", "project", "called")
+# The commands that take every option of a target.
+_TESTING_COMMANDS = ("debug", "verify")
+
+
+def option_words(target: Target) -> list[str]:
+    """Returns the options that differ from their defaults, but for the operator and the project."""
+    words = []
+    for field in fields(target):
+        value = getattr(target, field.name)
+        if field.name in _NAMING_FIELDS or value == field.default:
+            continue
+        option = "--" + field.name.replace("_", "-")
+        if value is True:
+            words.append(option)
+        elif isinstance(value, tuple):
+            for item in value:
+                words += [option, str(item)]
+        else:
+            words += [option, str(value)]
+    return words
+
+
+def command_line(target: Target, command: str, operator: str, *more: str) -> str:
+    """Returns another command on the same target, quoted so that the user can copy it."""
+    words = ["ascend-precision", command, operator]
+    if target.project:
+        words += ["--project", str(target.project)]
+    # A captured case is replayed on another machine, where this one's options do not hold.
+    if command in _TESTING_COMMANDS and "--case" not in more:
+        words += option_words(target)
+    return shlex.join([*words, *more])

@@ -1,0 +1,102 @@
+"""Opens the backend that a target asks for, builds the operator there, and runs its tests."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...backends.cpu.backend import CpuBackend, open_runtime
+from ...backends.npu.backend import DeviceOptions, NpuBackend
+from ...backends.npu.support import require_support
+from ...backends.runner.backend import WorkerBackend
+from ...backends.runner.capture import read_capture
+from ...backends.runner.jobs import Judging
+from ...backends.runner.workspace import open_workspace
+from ...core.errors import NotChecked
+from ...core.messages import say
+from ...core.operator import Operator
+from ...core.progress import Progress
+from ...phases.review.review import refused_on_device
+from ...phases.review.subject import Subject
+from ...projects.discovery import Selection
+from ..report.model import Report
+from .lookup import find_operator
+from .options import DEFAULT_DEVICE, Target
+from .selection import choose_tests, default_test_options
+from .verdict import Verdict, run_tests
+from .warm_worker import WarmWorker
+
+
+@contextlib.contextmanager
+def open_tested(
+    target: Target, report: Report, progress: Progress, *, capturing: bool = False, warm: WarmWorker | None = None
+) -> Iterator[tuple[WorkerBackend, Verdict]]:
+    """Builds the operator, runs its tests and enters the verdict in the report. The backend stays open for more."""
+    operator = find_operator(target)
+    report.operator, report.backend = operator.name, target.backend
+    defaults = default_test_options(target)
+    selection = choose_tests(target, operator, defaults)
+    judging = Judging(defaults.function, target.tolerance, capturing, target.max_elements)
+    if target.backend == "cpu":
+        opening = _open_emulator(target, operator, selection, judging, progress, warm)
+    else:
+        opening = _open_device(target, operator, selection, judging, progress)
+    with opening as backend:
+        report.sources = backend.sources
+        if target.case:
+            backend.borrow_reference(read_capture(target.case).test)
+        own_files = tuple(file.path for file in selection.files if file.is_own)
+        verdict = run_tests(backend, own_files, report, progress)
+        if not verdict.failing:
+            if judging.tolerance and not any(result.compared for result in verdict.results):
+                raise NotChecked(
+                    say("No test compares an output with a tensor, so the tolerance could not be applied.")
+                )
+            if isinstance(backend, CpuBackend):
+                _require_a_device_build(backend)
+        yield backend, verdict
+
+
+@contextlib.contextmanager
+def _open_emulator(
+    target: Target,
+    operator: Operator,
+    selection: Selection,
+    judging: Judging,
+    progress: Progress,
+    warm: WarmWorker | None,
+) -> Iterator[WorkerBackend]:
+    if target.build_cmd or target.device != DEFAULT_DEVICE:
+        raise NotChecked(say("--device and --build-cmd are for a real device. Add --backend npu, or leave them out."))
+    with open_runtime(progress) as runtime:
+        lending = warm.lent(runtime.scratch, progress) if warm else contextlib.nullcontext()
+        with lending as worker:
+            yield CpuBackend(runtime, operator, selection, target.machine, judging, worker)
+
+
+@contextlib.contextmanager
+def _open_device(
+    target: Target, operator: Operator, selection: Selection, judging: Judging, progress: Progress
+) -> Iterator[WorkerBackend]:
+    require_support(operator, selection, judging.captures)
+    options = DeviceOptions(target.device, target.build_cmd, target.repeat, as_installed=judging.captures)
+    # The tests that we write ourselves need the emulator.
+    selection = replace(selection, spare=tuple(file for file in selection.spare if not file.text))
+    with open_workspace(progress) as workspace:
+        yield NpuBackend(workspace, operator, selection, target.machine, judging, options)
+
+
+def _require_a_device_build(backend: CpuBackend) -> None:
+    """Raises NotChecked for a kernel that the device compiler refuses, whatever g++ made of it."""
+    if refused := refused_on_device(Subject(backend.operator, backend.sources, {}, backend.chip)):
+        raise NotChecked(
+            say("{place}: {why} The tests pass on the emulator.", place=refused[0].location, why=refused[0].message)
+        )
+    if narrowings := backend.kernel_narrowings():
+        raise NotChecked(
+            say(
+                "{place}: The device compiler refuses a value within braces that may not fit its field. "
+                "Use static_cast<{type}>. The tests pass on the emulator.",
+                place=narrowings[0].location,
+                type=narrowings[0].narrowed_to,
+            )
+        )
