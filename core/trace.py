@@ -139,6 +139,7 @@ class Launch:
     mixed: bool = False  # declared for cube and vector cores, of which only the latter ran
     reads_poison: bool = False  # it read memory that nothing had written, perhaps harmlessly
     allocations: list[int | None] = field(default_factory=list)  # by argument position
+    allocation_bytes: dict[int, int] = field(default_factory=dict, kw_only=True)  # the size of each of those
     sites: list[Site] = field(default_factory=list)
     hazards: list[Hazard] = field(default_factory=list)
     instructions: list[Instruction] = field(default_factory=list)

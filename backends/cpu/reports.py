@@ -50,6 +50,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
         mixed=report["mixed"],
         reads_poison=any(hazard.kind == "poison-read" for hazard in hazards),
         allocations=[argument.get("allocation") for argument in report["arguments"]],
+        allocation_bytes={each["allocation"]: each["size"] for each in report["arguments"] if "allocation" in each},
         sites=sites,
         hazards=[hazard for hazard in hazards if hazard.kind != "poison-read"],
         instructions=[

@@ -14,7 +14,7 @@ from ...core.statistics import Statistics
 from ...instrument.rewrite.edits import unified_diff
 from ...phases.repair.proof.checks import Check
 from ...phases.repair.proof.proof import Verification
-from ...phases.review.review import Item, Review
+from ...phases.review.review import ChecklistItem, ReviewResult
 from .drawings import Drawings
 from .lineage import provenance_json, shares_json
 from .stress import Stress
@@ -63,7 +63,7 @@ class Report:
     provenance: Provenance | None = None
     rounding: list[RoundingShare] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    checklist: list[Item] = field(default_factory=list)
+    checklist: list[ChecklistItem] = field(default_factory=list)
     formulas: dict[str, str] = field(default_factory=dict)
     phases: list[PhaseRun] = field(default_factory=list)
     experiments: list[Experiment] = field(default_factory=list)
@@ -101,7 +101,7 @@ class Report:
         self.contrasts = evidence.contrasts
         self.notes += [f"The test does not compare {name} with a tensor." for name in evidence.uncompared]
 
-    def take_review(self, review: Review) -> None:
+    def take_review(self, review: ReviewResult) -> None:
         self.checklist, self.formulas = review.checklist, review.formulas
         self.notes += review.notes
 

@@ -7,7 +7,7 @@ from ...core.chips import Chip, find_chip
 from ...core.errors import NotChecked
 from ...core.messages import say
 from ...core.operator import Operator, Sources
-from ...phases.review.subject import Subject
+from ...phases.review.subject import ReviewSubject
 from ...projects.discovery import test_files
 from ...projects.project import Project, find_root, list_names
 from ..files.output import last_operator
@@ -47,10 +47,10 @@ def _obvious_operator(project: Project) -> Operator:
     raise NotChecked(say("Name the operator. This project has: {operators}.", operators=list_names(choices)))
 
 
-def review_subject(operator: Operator, sources: Sources, chip: Chip, cores: int | None = None) -> Subject:
+def review_subject(operator: Operator, sources: Sources, chip: Chip, cores: int | None = None) -> ReviewSubject:
     """Gathers what the review reads: these sources, the operator's design document, and its tests."""
     designs = [operator.path_of(name) for name in _DESIGN_DOCUMENTS]
     paths = [path for path in designs if (operator.project / path).is_file()][:1]
     paths += [file.path for file in test_files(operator)]
     documents = {path: (operator.project / path).read_bytes() for path in paths}
-    return Subject(operator, sources, documents, chip, cores)
+    return ReviewSubject(operator, sources, documents, chip, cores)

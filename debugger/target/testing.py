@@ -16,7 +16,7 @@ from ...core.messages import say
 from ...core.operator import Operator
 from ...core.progress import Progress
 from ...phases.review.review import refused_on_device
-from ...phases.review.subject import Subject
+from ...phases.review.subject import ReviewSubject
 from ...projects.discovery import Selection
 from ..report.model import Report
 from .lookup import find_operator
@@ -87,7 +87,7 @@ def _open_device(
 
 def _require_a_device_build(backend: CpuBackend) -> None:
     """Raises NotChecked for a kernel that the device compiler refuses, whatever g++ made of it."""
-    if refused := refused_on_device(Subject(backend.operator, backend.sources, {}, backend.chip)):
+    if refused := refused_on_device(ReviewSubject(backend.operator, backend.sources, {}, backend.chip)):
         raise NotChecked(
             say("{place}: {why} The tests pass on the emulator.", place=refused[0].location, why=refused[0].message)
         )

@@ -33,7 +33,7 @@ class Role(Enum):
     OTHER = auto()  # strides, shapes and the like
 
 
-class Unit(Enum):
+class CountUnit(Enum):
     """What an integer counts."""
 
     ELEMENTS = auto()
@@ -70,7 +70,7 @@ class Meaning:
     operation: str = ""  # in a formula, by its symbol or torch's name. Empty if no formula is kept for it.
     rounds: bool = False  # its result is rounded, so it loses precision in half
     sums: bool = False  # it adds many elements up
-    burst_unit: Unit | None = None
+    burst_unit: CountUnit | None = None
 
     @property
     def pipe(self) -> Pipe | None:
@@ -185,8 +185,8 @@ _TABLE = (
     Meaning("Sort32", Family.OTHER_VECTOR, ((*_TWO_SOURCES, Role.REPEATS),)),
     Meaning("Extract", Family.OTHER_VECTOR, ((Role.DESTINATION, *_ONE_SOURCE, Role.REPEATS),)),
     Meaning("SoftMax", Family.OTHER_VECTOR, ((*_ONE_SOURCE, Role.OTHER), (*_ONE_SOURCE, Role.WORK, Role.OTHER))),
-    Meaning("DataCopy", Family.COPY, _DATA_COPY, burst_unit=Unit.BLOCKS),
-    Meaning("DataCopyPad", Family.COPY, _DATA_COPY_PAD, burst_unit=Unit.BYTES),
+    Meaning("DataCopy", Family.COPY, _DATA_COPY, burst_unit=CountUnit.BLOCKS),
+    Meaning("DataCopyPad", Family.COPY, _DATA_COPY_PAD, burst_unit=CountUnit.BYTES),
     Meaning("GetValue", Family.SCALAR_ACCESS, ((Role.INDEX,),)),
     Meaning("SetValue", Family.SCALAR_ACCESS, ((Role.INDEX, Role.SCALAR),)),
 )

@@ -18,7 +18,7 @@ from ...instrument.cpp.syntax import Node
 from . import rules
 from .formula.terms import show
 from .rule import LAYERS, Match, Rule, Unchecked
-from .subject import Subject
+from .subject import ReviewSubject
 
 _SIGNATURE_BONUS, _SAME_LINE_BONUS = 3, 6
 _SILENCER = re.compile(r"ascend-precision:\s*ignore\[([^\]]*)\]")
@@ -26,7 +26,7 @@ _MISREAD = (KeyError, IndexError, AttributeError, ValueError, TypeError, Recursi
 
 
 @dataclass(frozen=True)
-class Item:
+class ChecklistItem:
     rule: str
     layer: str
     item: str
@@ -35,15 +35,21 @@ class Item:
 
 
 @dataclass
-class Review:
+class ReviewResult:
     findings: list[Finding] = field(default_factory=list)  # likeliest first, and notes last
-    checklist: list[Item] = field(default_factory=list)
+    checklist: list[ChecklistItem] = field(default_factory=list)
     formulas: dict[str, str] = field(default_factory=dict)  # by where each comes from
     notes: list[str] = field(default_factory=list)
+    repeats: list[Finding] = field(default_factory=list)
 
     @property
     def suspects(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity != "note"]
+
+    @property
+    def new_suspects(self) -> list[Finding]:
+        """Those that are not just read off the trace at a place of which the run's own findings already tell."""
+        return [finding for finding in self.suspects if finding not in self.repeats]
 
 
 @dataclass(frozen=True)
@@ -72,9 +78,9 @@ def explain(name: str) -> str:
     return text + f"Flagged:\n\n{indent(mistake, '    ')}\n\nNot flagged:\n\n{indent(look_alike, '    ')}\n"
 
 
-def review(subject: Subject, observed: Observed | None = None) -> Review:
+def review(subject: ReviewSubject, observed: Observed | None = None) -> ReviewResult:
     """A match is a suspect and never a verdict, so no finding is an error."""
-    result, ranked = Review(notes=_unparsed(subject.program)), []
+    result, ranked = ReviewResult(notes=_unparsed(subject.program)), []
     for name, module in rule_modules().items():
         rule: Rule = module.RULE
         matches, reason = _matches(rule, subject)
@@ -84,7 +90,9 @@ def review(subject: Subject, observed: Observed | None = None) -> Review:
         state = "not-checked" if reason else "clear"
         if judged:
             state = "suspect" if any(score > 0 for score, _ in judged) else "dismissed"
-        result.checklist.append(Item(name, rule.layer, rule.item, state, reason if state == "not-checked" else ""))
+        result.checklist.append(
+            ChecklistItem(name, rule.layer, rule.item, state, reason if state == "not-checked" else "")
+        )
         result.notes += [f"{name} is silenced at {m.node.location.short}." for m in matches if m not in kept]
     result.findings = _in_order(ranked)
     for computed in subject.computed:
@@ -95,7 +103,7 @@ def review(subject: Subject, observed: Observed | None = None) -> Review:
     return result
 
 
-def refused_on_device(subject: Subject) -> list[Finding]:
+def refused_on_device(subject: ReviewSubject) -> list[Finding]:
     """What a pass on the emulator must not hide."""
     name = "refused-on-device"
     rule = rule_modules()[name].RULE
@@ -113,7 +121,7 @@ def _in_order(ranked: list[tuple[int, Finding]]) -> list[Finding]:
     return [finding for _, finding in sorted(ranked, key=rank)]
 
 
-def _matches(rule: Rule, subject: Subject) -> tuple[list[Match], str]:
+def _matches(rule: Rule, subject: ReviewSubject) -> tuple[list[Match], str]:
     """The first on each line, and why the rule could not finish, if it could not."""
     found: dict[object, Match] = {}
     reason = ""

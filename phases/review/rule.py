@@ -8,7 +8,7 @@ from ...core.finding import Related
 from ...instrument.cpp.syntax import Node
 
 if TYPE_CHECKING:
-    from .subject import Subject
+    from .subject import ReviewSubject
 
 LAYERS = ("basics", "copies", "tiling", "api", "boundaries", "leftovers")
 
@@ -37,7 +37,7 @@ class Rule:
     item: str  # on the checklist: what holds if there is no match
     kind: str  # of its findings
     likelihood: int  # out of 10: how often a match is a real fault
-    check: Callable[["Subject"], Iterator[Match]]
+    check: Callable[["ReviewSubject"], Iterator[Match]]
     example: Example
     severity: Literal["warning", "note"] = "warning"
     signatures: tuple[str, ...] = ()  # marks of the error that make a match likelier

@@ -17,7 +17,7 @@ from .formula.expected import Expected, from_design, from_test
 from .rule import Unchecked
 
 
-class Subject:
+class ReviewSubject:
     def __init__(
         self, operator: Operator, sources: Sources, documents: Sources, chip: Chip, cores: int | None = None
     ) -> None:

@@ -15,7 +15,7 @@ from ....instrument.rewrite.edits import Edit, apply, original_location
 from ....phases.repair.proof.challenges import Attack
 from ....phases.repair.proof.checks import Criterion
 from ....phases.review.review import refused_on_device
-from ....phases.review.subject import Subject
+from ....phases.review.subject import ReviewSubject
 
 
 class DeviceRules:
@@ -53,7 +53,7 @@ class DeviceRules:
             detail = f"Clang would refuse {self._original(refusal.location, sources).short}: {refusal.message}"
             return Attack(Criterion.DEVICE_COMPILER.failed(detail))
         before, after = (
-            refused_on_device(Subject(self._backend.operator, version, {}, self._backend.chip))
+            refused_on_device(ReviewSubject(self._backend.operator, version, {}, self._backend.chip))
             for version in (self._backend.sources, sources)
         )
         known = {finding.location for finding in before}

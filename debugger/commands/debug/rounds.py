@@ -16,7 +16,7 @@ from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telli
 from ....phases.localization.localize import localize
 from ....phases.repair.proof.proof import Step, failures
 from ....phases.repair.repair import Repair, Repairer, Surroundings
-from ....phases.review.review import Observed, Review, review
+from ....phases.review.review import Observed, ReviewResult, review
 from ....projects.sources import read_sources
 from ...report.model import PHASES, PhaseRun, Report
 from ...report.worked_cases import matching_cases
@@ -103,7 +103,7 @@ class Debugger:
             self._done("review", f"{counted(len(suspects), 'suspect')}, none borne out by the tests")
         self._skip(PHASES[1 + self.all_phases :], "no case fails")
 
-    def _review(self, sources: Sources, observed: Observed | None) -> Review:
+    def _review(self, sources: Sources, observed: Observed | None) -> ReviewResult:
         operator = self.backend.operator
         found = review(
             review_subject(
@@ -136,9 +136,10 @@ class Debugger:
         is_read = self.backend.is_emulated and evidence.statistics is not None and not evidence.stopped
         traced = evidence.baseline if self.backend.is_emulated else None
         observed = Observed(evidence.signature, evidence.findings, finished=is_read, run=traced, case=case)
-        evidence.suspects = self._review(sources, observed).suspects
-        first = f", the likeliest at {evidence.suspects[0].location.short}" if evidence.suspects else ""
-        self._done("review", f"{counted(len(evidence.suspects), 'suspect')}{first}")
+        reviewed = self._review(sources, observed)
+        evidence.suspects = reviewed.new_suspects
+        first = f", the likeliest at {reviewed.suspects[0].location.short}" if reviewed.suspects else ""
+        self._done("review", f"{counted(len(reviewed.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
             attempt = Repairer(

@@ -6,10 +6,10 @@ They miss even a float16 tolerance. Use Div, or Sqrt and Div, unless a refinemen
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for vector in subject.vectors:
         if (name := vector.call.name) in ("Reciprocal", "Rsqrt"):
             exact = "Div" if name == "Reciprocal" else "Sqrt and Div"

@@ -10,7 +10,7 @@ from ....core.finding import Related
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
 from ..rule import Example, Match, Rule, Unchecked
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _WORDS = {"pointer": "an address", "integer": "an integer", "real": "a real number"}
 
@@ -28,7 +28,7 @@ def _given(program: Program, argument: Node) -> str:
     )
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program, compared = subject.program, False
     for launch in program.launches:
         entries = [f for f in program.functions.values() if f.name == launch.kernel and not program.is_host(f.node)]

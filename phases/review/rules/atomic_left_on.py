@@ -6,12 +6,12 @@ It stays on for every later store, and for the next kernel on that core. Call Se
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _ON = ("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin")
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     calls = subject.program.kernel_calls
     offs = [call.node for call in calls if call.name in ("SetAtomicNone", "DisableDmaAtomic", "set_atomic_none")]
     for call in (call for call in calls if call.name in _ON):

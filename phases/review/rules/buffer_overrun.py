@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ....core.finding import Related
 from ....instrument.dryrun.values import Buffer
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     reported = set()
     for run, step in subject.steps():
         for buffer, begin, end in step.writes:

@@ -11,10 +11,10 @@ from ....core.finding import Related
 from ....instrument.cpp.program import Variable
 from ....instrument.dryrun.expressions import number
 from ..rule import Example, Match, Rule, Unchecked
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     if not program.launches:
         raise Unchecked("it is not known which host code serves which kernel")

@@ -17,7 +17,7 @@ from ....instrument.dryrun.record import DryRun
 from ....instrument.dryrun.values import SIZES
 from ..coverage import Gap, drops_tail, output_gaps, touches
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
 def _start_of_core(program: Program, roots: list[Node]) -> Node | None:
@@ -56,7 +56,7 @@ def _blame(program: Program, run: DryRun, gap: Gap) -> Node:
     return rounding[0] if rounding else step.node if following else definitions(program, launch.blocks)[0]
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for run, gap in output_gaps(subject.runs(whole=True)):
         if not drops_tail(gap):
             related = (Related(gap.before.step.node.location, "the store before the gap"),) if gap.before else ()

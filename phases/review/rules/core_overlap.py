@@ -11,10 +11,10 @@ from ....core.finding import Related
 from ....instrument.dryrun.values import SIZES
 from ..coverage import touches
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for run in (run for run in subject.runs(whole=True) if len(run.launches) == 1):
         for tensor in run.outputs:
             for first, second in pairwise(touches(run, tensor, writing=True)):

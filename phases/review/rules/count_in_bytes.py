@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ....instrument.ascendc import api
 from ....instrument.ascendc.units import is_wide
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     counts = [(vector.call, vector.tensors[0], vector.count) for vector in subject.vectors]
     counts += [(copy.call, copy.local, copy.length) for copy in subject.copies if copy.by_count]
     for call, tensor, count in counts:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ....core.finding import Location, Related
 from ..budget import coefficient
 from ..rule import Example, Match, Rule, Unchecked
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     if subject.design is None or not (rows := subject.design.ub_totals):
         raise Unchecked("there is no design.md with a total in its UB table")
     stated = {figure for _, figures in rows for figure in figures}

@@ -14,7 +14,7 @@ from ....instrument.dryrun.values import Term
 from ..formula.computed import Computed
 from ..formula.terms import LEAVES, evaluate, show, walk
 from ..rule import Example, Match, Rule, Unchecked
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _LARGE = 1000.0
 _INTERCHANGEABLE = (
@@ -56,7 +56,7 @@ def _culprit(
     return None
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     subject.runs()
     if not subject.computed:
         raise Unchecked("the output is not a plain function of each element or row")

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from ....instrument.cpp.flow import in_loop
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for call in subject.program.kernel_calls:
         if (
             call.name in ("PipeBarrier", "pipe_barrier")

@@ -13,10 +13,10 @@ from ....instrument.cpp.syntax import Node
 from ....instrument.dryrun.record import Step
 from ....instrument.dryrun.values import Term
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _in_dry_runs(subject: Subject) -> Iterator[Match]:
+def _in_dry_runs(subject: ReviewSubject) -> Iterator[Match]:
     rounded: dict[Term, list[Step]] = {}  # the steps in half behind each value
     flagged: set[Node] = set()
     for _, step in subject.steps():
@@ -34,7 +34,7 @@ def _in_dry_runs(subject: Subject) -> Iterator[Match]:
             yield _match([(s.name, s.node) for s in chain])
 
 
-def _in_source(subject: Subject) -> Iterator[Match]:
+def _in_source(subject: ReviewSubject) -> Iterator[Match]:
     by_block = defaultdict(list)
     for vector in subject.vectors:
         if vector.call.name in api.ROUNDING and api.element_type(subject.program, vector.tensors[0]) == "half":
@@ -54,7 +54,7 @@ def _match(calls: list[tuple[str, Node]]) -> Match:
     return Match((costly or [calls[0][1]])[0], f"Computed in half, with a rounding after every step: {names}.")
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     return _in_dry_runs(subject) if subject.is_followed else _in_source(subject)
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from ..coverage import drops_tail, first_gap, output_gaps, touches
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     reported = set()
     for run in subject.runs(whole=True):
         if not run.outputs or next(output_gaps([run]), None):

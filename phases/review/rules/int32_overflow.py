@@ -7,10 +7,10 @@ operators never meet one.
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     subject.runs()
     for run in subject.dry_runner.runs:
         for node, value, into, _ in [entry for entry in run.narrowings if entry.into.endswith("32_t")][:1]:

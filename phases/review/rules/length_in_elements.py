@@ -9,10 +9,10 @@ from ....instrument.ascendc import api
 from ....instrument.ascendc.units import is_wide
 from ....instrument.cpp.flow import definitions
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     counts = [vector.count for vector in subject.vectors if vector.count]
     in_elements = {origin for count in counts for origin in definitions(program, count) if program.uses(origin)}

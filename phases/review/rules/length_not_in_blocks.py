@@ -6,10 +6,10 @@ In DataCopyParams for DataCopy, the length counts 32-byte blocks. For DataCopyPa
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for copy in subject.copies:
         if (
             copy.call.name == "DataCopy"

@@ -9,7 +9,7 @@ from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
 from ....instrument.cpp.program import Program
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _QUEUE_EVENTS = {"VECIN": {"MTE2_V", "V_MTE2"}, "VECOUT": {"V_MTE3", "MTE3_V"}}
 
@@ -29,7 +29,7 @@ def _events_present(program: Program) -> set[str]:
     return events | {{"MTE2_S": "MTE2_V", "V_S": "V_MTE3"}.get(event, event) for event in events}
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     if subject.is_followed:
         return
     program, present = subject.program, _events_present(subject.program)

@@ -8,10 +8,10 @@ import math
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for run, _ in subject.first_cores():
         for node, value, into, largest in run.narrowings:
             # A mask of all ones is meant to be cut.

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ....instrument.cpp.program import Program, Variable
 from ....instrument.cpp.syntax import Call, Node
 from ..rule import Example, Match, Rule, Unchecked
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _AWARE = ("contiguous", "is_contiguous", "stride", "strides")
 _SAME_MEMORY = ("data_ptr", "const_data_ptr", "mutable_data_ptr", "value", "detach")
@@ -34,7 +34,7 @@ def _passed_through(program: Program, node: Node) -> list[tuple[Node, Variable]]
     return []
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     if not program.launches:
         raise Unchecked("the host has no launch that takes torch tensors")

@@ -11,10 +11,10 @@ from ....instrument.ascendc.units import is_wide
 from ....instrument.cpp.flow import definitions
 from ....instrument.cpp.syntax import Node
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _offsets(subject: Subject) -> Iterator[tuple[Node, Node]]:
+def _offsets(subject: ReviewSubject) -> Iterator[tuple[Node, Node]]:
     """Each tensor or pointer of wide elements, with what is added to it."""
     program = subject.program
     for tensor in (tensor for copy in subject.copies for tensor in (copy.gm, copy.local)):
@@ -28,7 +28,7 @@ def _offsets(subject: Subject) -> Iterator[tuple[Node, Node]]:
                 yield call.receiver, offset
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for tensor, offset in _offsets(subject):
         if subject.units.of(offset) == "bytes":
             parts = [origin for use, _ in subject.program.uses(offset) for origin in definitions(subject.program, use)]

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from ....instrument.cpp.flow import counts_iterations, definitions
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     for copy in subject.copies:
         if not (copy.offset and copy.length and counts_iterations(program, copy.offset)):

@@ -7,10 +7,10 @@ It slows the kernel, and DumpTensor contains a barrier that can hide a race. Rem
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for call in subject.program.kernel_calls:
         if call.name not in ("printf", "PRINTF", "DumpTensor", "DumpAccChkPoint"):
             continue

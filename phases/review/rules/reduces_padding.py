@@ -13,12 +13,12 @@ from ....instrument.dryrun.record import Step
 from ....instrument.dryrun.values import Term
 from ..formula.terms import FUNCTIONS, LEAVES, REDUCTIONS, evaluate, name_of, walk
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _ORDINARY = 0.37  # stands for a parameter, or for the result of an earlier reduction
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     if not any(vector.call.name in api.REDUCTIONS for vector in subject.vectors):
         return
     for run, core in subject.first_cores():

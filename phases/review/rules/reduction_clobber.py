@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ....core.finding import Related
 from ....instrument.ascendc import api
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     if not any(vector.call.name in api.REDUCTIONS for vector in subject.vectors):
         return
     for _, step in subject.steps():

@@ -10,7 +10,7 @@ from ....instrument.cpp.program import Program
 from ....instrument.cpp.sides import head_of
 from ....instrument.cpp.syntax import Call, Node
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _UNSIGNED = ("uint8_t", "uint16_t", "uint32_t", "uint64_t", "size_t", "unsigned", "unsignedint")
 _REAL = ("float", "half")
@@ -18,7 +18,7 @@ _FUNCTIONS = ("exp", "log", "pow", "tanh", "erf", "sin", "cos", "floor", "ceil")
 _OF_THE_C_LIBRARY = {*_FUNCTIONS, *(f"{name}f" for name in (*_FUNCTIONS, "sqrt", "fabs"))}
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     functions = (f.node for f in program.functions.values() if not program.is_host(f.node))
     for node in (node for f in functions if "constexpr" not in head_of(f) for node in f["body"].walk()):

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from ....core.finding import Related
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     calls = [(call, program.resolve(call.receiver)) for call in program.kernel_calls if call.receiver]
     asked = {tensor: call for call, tensor in reversed(calls) if tensor and call.name == "GetSize"}

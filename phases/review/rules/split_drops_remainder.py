@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from ....instrument.cpp.flow import definitions
 from ..coverage import output_gaps
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     if subject.is_followed and not next(output_gaps(subject.runs(whole=True)), None):
         return

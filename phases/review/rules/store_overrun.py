@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from ....instrument.dryrun.values import SIZES, Tensor
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 # torch_npu leaves at least this much unused behind a tensor.
 _PADDING = 32
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     for run, step in subject.steps():
         for tensor, _, end in step.writes:
             if isinstance(tensor, Tensor) and tensor in run.outputs and tensor.bytes and end > tensor.bytes + _PADDING:

@@ -10,10 +10,10 @@ from ....core.finding import Related
 from ....instrument.cpp.flow import definitions
 from ..budget import coefficient
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     ub_bytes = subject.chip.ub_bytes
     for run, core in subject.first_cores():
         if core.ub_bytes <= ub_bytes:

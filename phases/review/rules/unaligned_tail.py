@@ -7,10 +7,10 @@ or that the host only allows when it is aligned, is not flagged.
 from collections.abc import Iterator
 
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     if not any(copy.by_count for copy in subject.copies):
         return
     for run, step in subject.steps():

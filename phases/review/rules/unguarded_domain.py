@@ -12,7 +12,7 @@ import numpy as np
 from ....instrument.dryrun.values import Term
 from ..formula.terms import LEAVES, REDUCTIONS, evaluate, show, walk
 from ..rule import Example, Match, Rule, Unchecked
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _CASES = {"a row of zeros": 0.0, "a row of equal values": 1.0, "values near 100": 100.0, "values near -100": -100.0}
 
@@ -23,7 +23,7 @@ def _first_to_fail(root: Term, values: dict[Term, np.ndarray]) -> Term:
     return _first_to_fail(failing[0], values) if failing else root
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     subject.runs()
     if not subject.computed:
         raise Unchecked("the output is not a plain function of each element or row")

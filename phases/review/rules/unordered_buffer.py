@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from ....core.finding import Related
 from ....instrument.dryrun.races import races
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     reported = set()
     for _, core in subject.first_cores():
         for earlier, later, buffer in races(core) if core.index == 0 else ():

@@ -11,12 +11,12 @@ from ....instrument.cpp.flow import in_loop, storage_of
 from ....instrument.cpp.program import Variable
 from ....instrument.cpp.syntax import Call
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 _PARTNERS = {"AllocTensor": "FreeTensor", "EnQue": "DeQue", "DeQue": "EnQue"}
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     calls: dict[str, dict[str, Call]] = defaultdict(dict)
     unknown = set()

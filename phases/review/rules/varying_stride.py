@@ -10,7 +10,7 @@ from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice, conditions_over
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
 def _is_core_index(program: Program, node: Node) -> bool:
@@ -48,7 +48,7 @@ def _varies_with(program: Program, length: Node, counter: set[object]) -> bool:
     )
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     for expression in backward_slice(program, [copy.gm for copy in subject.copies], limit=3):
         for product in (node for node in expression.find("binary_expression") if node.operator == "*"):

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ....instrument.cpp.flow import backward_slice
 from ..coverage import output_gaps
 from ..rule import Example, Match, Rule
-from ..subject import Subject
+from ..subject import ReviewSubject
 
 
-def _check(subject: Subject) -> Iterator[Match]:
+def _check(subject: ReviewSubject) -> Iterator[Match]:
     lengths = [copy.length for copy in subject.copies if copy.length] + [copy.gm for copy in subject.copies]
     for run, gap in output_gaps(subject.runs(whole=True)):
         feeding = backward_slice(subject.program, lengths, control=True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 from ascend_precision.core.pipes import Pipe
-from ascend_precision.instrument.ascendc.calls import CALLS, Role, Unit, copy_pipe
+from ascend_precision.instrument.ascendc.calls import CALLS, CountUnit, Role, copy_pipe
 from ascend_precision.instrument.cpp.syntax import parse
 from support.projects import ROOT
 
@@ -71,8 +71,8 @@ def test_a_form_with_mask_and_repeats_exchanged_is_refused(overloads):
 
 
 def test_the_two_copies_count_their_bursts_differently():
-    assert CALLS["DataCopy"].burst_unit is Unit.BLOCKS
-    assert CALLS["DataCopyPad"].burst_unit is Unit.BYTES
+    assert CALLS["DataCopy"].burst_unit is CountUnit.BLOCKS
+    assert CALLS["DataCopyPad"].burst_unit is CountUnit.BYTES
 
 
 def test_pipes():
