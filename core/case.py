@@ -17,6 +17,8 @@ RAMP_PERIODS = (127, 113, 109)
 
 @dataclass(frozen=True)
 class TensorInfo:
+    """A tensor without its values."""
+
     shape: Shape
     dtype: str
     contiguous: bool = True
@@ -56,6 +58,8 @@ class OutputMismatch:
 
 @dataclass(frozen=True)
 class Case:
+    """What the command knows of a case that the worker has saved."""
+
     test: str
     inputs: tuple[TensorInfo, ...]
     saved: Path  # the call and its tensors, in a form that only the worker reads
@@ -73,29 +77,43 @@ class Case:
 
     @property
     def main_shape(self) -> Shape:
+        """The shape of the largest input."""
         return max((tensor.shape for tensor in self.inputs), key=math.prod, default=())
 
     @property
     def size(self) -> int:
+        """The number of elements in all inputs."""
         return sum(math.prod(tensor.shape) for tensor in self.inputs)
 
     def arguments_for(self, shape: Shape | None) -> tuple[TensorInfo | float | None, ...]:
-        return tuple(
-            replace(given, shape=tied_shape(given.shape, self.main_shape, shape))
-            if shape and isinstance(given, TensorInfo)
-            else given
-            for given in self.arguments
-        )
+        """Returns the arguments as they are when the largest input has this shape."""
+        if not shape:
+            return self.arguments
+        arguments = []
+        for argument in self.arguments:
+            if isinstance(argument, TensorInfo):
+                argument = replace(argument, shape=tied_shape(argument.shape, self.main_shape, shape))
+            arguments.append(argument)
+        return tuple(arguments)
 
 
 def tied_shape(shape: Shape, old: Shape, new: Shape) -> Shape:
-    """Ties an input's axes to the largest input's: the last to the last, the others from the front."""
+    """Returns an input's shape after the largest input has gone from the shape `old` to `new`.
+
+    An axis follows the largest input's if it had the same size. The last is paired with the last, and the others are
+    paired from the front.
+    """
     if shape == old:
         return new
     ends_alike = bool(shape) and shape[-1] == old[-1]
     leading = shape[:-1] if ends_alike else shape
-    tied = [new[axis] if axis < len(old) - 1 and size == old[axis] else size for axis, size in enumerate(leading)]
-    return (*tied, new[-1]) if ends_alike else tuple(tied)
+    tied = []
+    for axis, size in enumerate(leading):
+        follows = axis < len(old) - 1 and size == old[axis]
+        tied.append(new[axis] if follows else size)
+    if ends_alike:
+        tied.append(new[-1])
+    return tuple(tied)
 
 
 @dataclass(frozen=True)

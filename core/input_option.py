@@ -8,15 +8,17 @@ from pathlib import Path
 from . import dtypes
 from .case import Shape
 from .errors import NotChecked
+from .messages import say, sentences
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
-_DRAWN = re.compile(rf"(\w+)\[([\d,x ]*)\](?::({_NUMBER})\.\.({_NUMBER}))?")
-_USAGE = "Give DTYPE[SHAPE], such as 'float16[8,1024]' or 'int32[8]:0..99', a .npy or .pt file, or none."
+_DRAWN = re.compile(rf"(?P<dtype>\w+)\[(?P<shape>[\d,x ]*)\](?::(?P<low>{_NUMBER})\.\.(?P<high>{_NUMBER}))?")
+_NAMED = re.compile(r"([A-Za-z_]\w*)=(.*)")
+_USAGE = say("Give DTYPE[SHAPE], such as 'float16[8,1024]' or 'int32[8]:0..99', a .npy or .pt file, or none.")
 
 
 @dataclass(frozen=True)
 class GivenInput:
-    """With neither a type nor a path, it is left out."""
+    """An input that is drawn at random or read from a file. With neither a type nor a path, it is left out."""
 
     name: str | None
     dtype: str | None = None
@@ -26,19 +28,32 @@ class GivenInput:
 
 
 def read_input(text: str) -> GivenInput:
-    named = re.fullmatch(r"([A-Za-z_]\w*)=(.*)", text)
+    """Reads the value of one `--input`: an optional `NAME=`, then a file, `none`, or `DTYPE[SHAPE]:LOW..HIGH`."""
+    named = _NAMED.fullmatch(text)
     name, value = named.groups() if named else (None, text)
     if value.lower() == "none":
         return GivenInput(name)
     if value.endswith((".npy", ".pt")):
         if not Path(value).is_file():
-            raise NotChecked(f"--input {text}: no such file. {_USAGE}")
+            raise NotChecked(sentences(say("--input {text}: no such file.", text=text), _USAGE))
         return GivenInput(name, path=str(Path(value).resolve()))
-    if not (drawn := _DRAWN.fullmatch(value)) or not (dtype := dtypes.canonical(drawn[1])):
-        raise NotChecked(f"--input {text} is not understood. {_USAGE}")
-    bounds = (float(drawn[3]), float(drawn[4])) if drawn[3] else None
-    if bounds and not -math.inf < bounds[0] <= bounds[1] < math.inf:
-        raise NotChecked(f"--input {text}: the range is empty or not finite. Give LOW..HIGH.")
-    if bounds is None and "int" in dtype:
-        raise NotChecked(f"--input {text}: whole numbers may be indices, so give their range, as in '{value}:0..99'.")
-    return GivenInput(name, dtype, tuple(map(int, re.findall(r"\d+", drawn[2]))), bounds)
+
+    drawn = _DRAWN.fullmatch(value)
+    dtype = dtypes.canonical(drawn["dtype"]) if drawn else None
+    if not drawn or not dtype:
+        raise NotChecked(sentences(say("--input {text} is not understood.", text=text), _USAGE))
+    shape = tuple(map(int, re.findall(r"\d+", drawn["shape"])))
+    if drawn["low"]:
+        low, high = float(drawn["low"]), float(drawn["high"])
+        if not -math.inf < low <= high < math.inf:
+            raise NotChecked(say("--input {text}: the range is empty or not finite. Give LOW..HIGH.", text=text))
+        return GivenInput(name, dtype, shape, range=(low, high))
+    if "int" in dtype:
+        raise NotChecked(
+            say(
+                "--input {text}: whole numbers may be indices, so give their range, as in '{value}:0..99'.",
+                text=text,
+                value=value,
+            )
+        )
+    return GivenInput(name, dtype, shape)

@@ -14,6 +14,8 @@ Ruling = Literal["wanted", "tolerated", "ignored"]
 
 @dataclass(frozen=True)
 class SilentFailure:
+    """A failed comparison that awaits a ruling."""
+
     site: CallStack
     outputs: tuple[OutputId, ...]  # those that the compared values came from; empty if that is unknown
     is_firm: bool  # a whole tensor failed at a stated tolerance, and passed no other check that was seen

@@ -84,6 +84,7 @@ class Outcome:
 
     status: Literal["pass", "fail", "invalid"]
     reason: Message = NOTHING
+    error_text: str = field(default="", kw_only=True)  # the words of the error that `reason` quotes, if it quotes one
     mismatches: int | None = None
     non_finite: int = 0  # of the wrong elements; those that nothing wrote are among them
     is_hazardous: bool = False  # it has an error of its own, even if its launches were left out

@@ -12,6 +12,7 @@ from ...core.case import Case
 from ...core.chips import Machine, find_chip
 from ...core.errors import NotChecked
 from ...core.finding import Finding
+from ...core.messages import sentences
 from ...core.operator import Operator, Sources
 from ...core.trace import Launch
 from ...core.trial import Conditions, Outcome, TestResult, TestRun, Trial
@@ -21,7 +22,8 @@ from ...projects.discovery import Selection
 from ...projects.sources import read_sources
 from ..runner.backend import WorkerBackend
 from ..runner.client import Worker, environment
-from ..runner.device_errors import explained, meaning
+from ..runner.device_errors import explained, meaning, meaning_in
+from ..runner.exits import cause_of_death
 from ..runner.jobs import Job, Judging, OnDevice, receive_all
 from ..runner.workspace import Workspace
 from .build import DeviceBuilder, build_command
@@ -80,7 +82,7 @@ class NpuBackend(WorkerBackend):
     def _identify(self) -> tuple[dict[str, str], int]:
         job = replace(self._job(self.sources), module=f"{__package__}.worker.identify")
         (status,) = self._run([job])
-        answer = self._cause_of_death(job, status) if status else next(receive_all(job.results))
+        answer = cause_of_death(job, status) if status else next(receive_all(job.results))
         if isinstance(answer, str):
             raise NotChecked(f"No NPU can be used: {answer.rstrip('.')}. Without --backend npu, none is needed.")
         device, cores = answer
@@ -119,13 +121,13 @@ class NpuBackend(WorkerBackend):
                 failed = {result.test: result for result in super().test(sources, [run])[0] if result.is_failure}
                 results[:] = [failed.pop(result.test, result) for result in results] + list(failed.values())
             for result in results:
-                result.message = explained(result.message)
+                result.message = sentences(result.message, meaning_in(result.error_text))
         return found
 
     def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:
         outcomes, program = super().replay(sources, case, trials), Program(self.operator, sources, True)
         for trial, outcome in zip(trials, outcomes, strict=True):
-            outcome.reason = explained(outcome.reason)
+            outcome.reason = sentences(outcome.reason, meaning_in(outcome.error_text))
             is_plain = replace(trial.conditions, cores=None) == Conditions() and not trial.inputs
             if is_plain and trial.window is None and outcome.launches:
                 self._foresee(program, case, trial.conditions.cores or self.cores, outcome)

@@ -4,7 +4,6 @@ import itertools
 import math
 import os
 import shutil
-import signal
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,37 +13,27 @@ from pathlib import Path
 from ...core.case import Case, CaseCode, InputChange
 from ...core.errors import NotChecked
 from ...core.finding import Finding
-from ...core.messages import Message
+from ...core.messages import Message, say
 from ...core.operator import Operator, Sources
-from ...core.silent_failures import function_of
 from ...core.trace import Launch
 from ...core.trial import Outcome, TestResult, TestRun, Trial
 from ...projects.discovery import Selection, script_path
 from .client import Worker
-from .jobs import (
-    CALL_LIMIT_FACTOR,
-    RUN_TESTS,
-    RUN_TRIALS,
-    WRITE_CASE,
-    Finished,
-    Job,
-    JobContext,
-    Judging,
-    OnDevice,
-    Started,
-    receive_all,
-)
-from .rulings import rule_on
+from .exits import cause_of_death, is_host_fault, last_words, result_of_unfinished_test
+from .jobs import RUN_TESTS, RUN_TRIALS, WRITE_CASE, Finished, Job, JobContext, Judging, OnDevice, Started, receive_all
+from .rulings import apply_rulings, with_new_rulings
 from .scratch import copy_project
 from .stress_client import StressClient
 from .stress_requests import OfProject
 from .workspace import Workspace
 
+# A process has to load the libraries and the case, which does not pay for fewer trials than this.
 _TRIALS_PER_PROCESS = 4
-_CRASHES = (signal.SIGFPE, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL)
 
 
 class WorkerBackend(ABC):
+    """A `Backend` that runs the user's code in the worker. A subclass builds the sources, and names its device."""
+
     sources: Sources
     is_emulated: bool
     device_class: str  # its `Device` in the worker, as "module:class"
@@ -63,34 +52,33 @@ class WorkerBackend(ABC):
         seconds: float,
         device: OnDevice | None = None,
     ) -> None:
-        """`sources` must be set."""
-        self.operator, self._workspace, self._worker = operator, workspace, worker
+        """Makes the scratch copy. The subclass must have set `sources`."""
+        self.operator = operator
+        self._workspace = workspace
+        self._worker = worker
+        self._job_numbers = itertools.count()
+
         copy = workspace.scratch / "project"
         if selection.needs_project:
             copy_project(operator.project, copy, "keep" if device and device.as_installed else "empty")
-        for file in (*selection.files, *selection.spare):
-            (copy / file.path).parent.mkdir(parents=True, exist_ok=True)
-            if file.text is not None:
-                (copy / file.path).write_text(file.text, encoding="utf-8")
-            elif not (copy / file.path).exists():  # in a folder that is not copied, as a saved reproducer is
-                shutil.copyfile(operator.project / file.path, copy / file.path)
+        _add_test_files(selection, operator.project, copy)
+        script = copy / script_path(operator)
         self._context = JobContext(
-            copy,
-            frozenset(self.sources),
-            operator.torch_names,
-            operator.libraries,
-            selection,
-            judging.reference,
-            seconds,
-            operator.project,
-            judging.tolerance,
-            str(script) if (script := copy / script_path(operator)).is_file() else None,
-            device,
-            judging.captures,
-            math.inf if device else judging.most_elements,
-            operator.is_program,
+            project=copy,
+            source_files=frozenset(self.sources),
+            torch_names=operator.torch_names,
+            replaced_libraries=operator.libraries,
+            selection=selection,
+            reference=judging.reference,
+            seconds=seconds,
+            origin=operator.project,
+            tolerance=judging.tolerance,
+            script=str(script) if script.is_file() else None,
+            device=device,
+            captures=judging.captures,
+            most_elements=math.inf if device else judging.most_elements,
+            is_program=operator.is_program,
         )
-        self._numbers = itertools.count()
 
     def build(self, sources: Sources) -> None:
         self._libraries(sources)
@@ -100,151 +88,148 @@ class WorkerBackend(ABC):
 
     @abstractmethod
     def _libraries(self, sources: Sources) -> tuple[Path, ...]:
-        """Builds them, and makes the worker ready for them."""
+        """Builds the sources, makes the worker ready for them, and returns the libraries to load."""
 
     def _shares(self, trials: Mapping[int, Trial]) -> list[list[int]]:
-        """Which trials run in one process."""
+        """Divides the numbers of the trials among processes."""
         processes = max(1, min(len(os.sched_getaffinity(0)), len(trials) // _TRIALS_PER_PROCESS))
         return [list(trials)[first::processes] for first in range(processes)]
 
     def _run(self, jobs: Sequence[Job]) -> list[int]:
+        """Runs the jobs, and returns their exit statuses."""
         return self._worker.run(jobs)
 
+    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        found = self._run_tests(sources, runs)
+        return [self._with_rulings(sources, run, results) for run, results in zip(runs, found, strict=True)]
+
     def borrow_reference(self, test: str) -> None:
-        """A case without a reference of its own may then use that test's, if it gives the same expected values."""
-        (results,) = self.test(self.sources, [TestRun((test,), keep_case=True)])
-        self._context = replace(self._context, lender=next((r.case.saved for r in results if r.case), None))
+        """Lets a case with no reference of its own use this test's, if that gives the same expected values."""
+        (results,) = self.test(self.sources, [TestRun(only=(test,), keep_case=True)])
+        lender = next((result.case.saved for result in results if result.case), None)
+        self._context = replace(self._context, lender=lender)
 
     def add_left_out_tests(self) -> list[TestResult]:
-        """Runs those that --test leaves out. From now on, the ones that pass belong to every full run."""
+        """Runs the tests that --test leaves out. From now on, the ones that pass belong to every full run."""
         selection = self._context.selection
         if not selection.pattern and not selection.spare:
             return []
         (results,) = self.test(self.sources, [TestRun(left_out=True)])
         results = [result for result in results if not selection.asks_for(result.test)]
-        also = frozenset(result.test for result in results if result.is_clean_pass)
-        self._context = replace(self._context, selection=replace(selection, also=also))
+        passing = frozenset(result.test for result in results if result.is_clean_pass)
+        self._context = replace(self._context, selection=replace(selection, also=passing))
         return results
-
-    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
-        return [self._settled(sources, *pair) for pair in zip(runs, self._test(sources, runs), strict=True)]
-
-    def _settled(self, sources: Sources, run: TestRun, results: list[TestResult]) -> list[TestResult]:
-        """Rules on each comparison that failed without failing its test. A ruling holds for all later runs."""
-        rulings = dict(self._context.rulings)
-        changed: dict[str, None] = {}
-        # A test that ran to its end shows most of what it does with a comparison.
-        for result in sorted(results, key=lambda result: result.status != "passed"):
-            for doubt in result.silent_failures:
-                key = function_of(result.test), doubt.site
-                if key not in rulings:
-                    rulings[key] = rule_on(doubt, result, run, partial(self._test, sources))
-                if rulings[key] == "ignored" or (rulings[key] == "wanted" and result.is_failure):
-                    changed[result.test] = None
-        self._context = replace(self._context, rulings=rulings)
-        if not changed:
-            return results
-        # The worker now judges these itself, and so saves the right case.
-        again = {result.test: result for result in self._test(sources, [replace(run, only=tuple(changed))])[0]}
-        for result in results:
-            is_ignored = any(
-                rulings[function_of(result.test), doubt.site] == "ignored" for doubt in result.silent_failures
-            )
-            if is_ignored and not (result.test in again and again[result.test].is_failure):
-                reason = "one of its comparisons fails, but not when the test is run alone"
-                again[result.test] = replace(result, status="failed", message=reason, error_text="")
-        return [again.get(result.test, result) if result.test in changed else result for result in results]
-
-    def _test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
-        jobs = [
-            replace(
-                self._job(sources), module=RUN_TESTS, run=run, is_experiment=run != TestRun() or sources != self.sources
-            )
-            for run in runs
-        ]
-        return [self._test_results(job, status) for job, status in zip(jobs, self._run(jobs), strict=True)]
 
     def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
-        while pending := {index: trial for index, trial in enumerate(trials) if index not in outcomes}:
-            shares = self._shares(pending)
-            jobs = [
-                replace(self._job(sources), module=RUN_TRIALS, case=case.saved, trials=tuple(trials[i] for i in share))
-                for share in shares
-            ]
-            for job, share, status in zip(jobs, shares, self._run(jobs), strict=True):
-                received = list(receive_all(job.results))
-                if status:  # the trial in progress ended the process; the rest get a new one
-                    received.append(Outcome("fail", self._cause_of_death(job, status)))
-                outcomes.update(zip(share, received, strict=False))
-        ordered = [outcomes[index] for index in range(len(trials))]
-        return ordered if case.self_contained else self._judged_by_test(sources, case, trials, ordered)
+        # A trial may end its process. Those that were to follow it there get a new one.
+        while pending := {number: trial for number, trial in enumerate(trials) if number not in outcomes}:
+            outcomes.update(self._run_trials(sources, case, pending))
+        in_order = [outcomes[number] for number in range(len(trials))]
+        if not case.self_contained:
+            self._let_the_test_judge(sources, case, trials, in_order)
+        return in_order
 
     def case_code(self, case: Case, change: InputChange, folder: Path) -> CaseCode | None:
         job = replace(self._job(self.sources), module=WRITE_CASE, case=case.saved, describe=(change, folder))
-        if status := self._run([job])[0]:
-            raise NotChecked(f"The case could not be written as Python: {self._cause_of_death(job, status)}.")
+        (status,) = self._run([job])
+        if status:
+            cause = cause_of_death(job, status)
+            raise NotChecked(say("The case could not be written as Python: {cause}.", cause=cause))
         return next(receive_all(job.results))
 
     def client(self, cases: Sequence[Case]) -> StressClient:
-        """For `stress`. No other job can run until it is closed."""
+        """Opens a client for `stress`. No other job can run until it is closed."""
         job = self._job(self.sources)
         return StressClient(self._worker, job.folder, OfProject(job, tuple(cases)))
 
-    def _judged_by_test(
-        self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: list[Outcome]
-    ) -> list[Outcome]:
-        """Only the test can tell whether such a case passes, and only on its own inputs."""
-        open_trials = [
-            (t, outcome) for t, outcome in zip(trials, outcomes, strict=True) if outcome.passed and not t.inputs
-        ]
-        for trial, outcome in zip(trials, outcomes, strict=True):
-            if outcome.passed and trial.inputs:
-                outcome.status, outcome.reason = "invalid", "only the test itself sees this failure"
-        verdicts = self.test(sources, [TestRun((case.test,), trial.conditions) for trial, _ in open_trials])
-        for (_, outcome), results in zip(open_trials, verdicts, strict=True):
-            if not results or any(result.is_failure or result.status != "passed" for result in results):
-                outcome.status = "fail"
-        return outcomes
-
     def _job(self, sources: Sources) -> Job:
+        """Builds the sources, and returns a job for them that has no task yet."""
         return Job(self._context, self._libraries(sources), self._new_folder(), self.device_class)
 
     def _new_folder(self) -> Path:
-        folder = self._workspace.scratch / f"job-{next(self._numbers)}"
+        folder = self._workspace.scratch / f"job-{next(self._job_numbers)}"
         folder.mkdir()
         return folder
 
-    def _test_results(self, job: Job, status: int) -> list[TestResult]:
-        messages = list(receive_all(job.results))
-        results = [message for message in messages if isinstance(message, TestResult)]
-        if status == 0 and messages and isinstance(messages[-1], Finished):
-            return results
-        cause = self._cause_of_death(job, status) if status else "a test ended the process, so the rest did not run"
-        if not messages or not isinstance(messages[-1], Started):
-            raise NotChecked(f"The tests could not be run: {cause}.")
-        # Running out of memory, or a mistake of ours, says nothing about the operator.
-        is_ours = status >= 0 or status == -signal.SIGKILL
-        last = TestResult(messages[-1].test, "unsupported" if is_ours else "failed", cause, case=messages[-1].call)
-        if status in (-signal.SIGPROF, -signal.SIGALRM):
-            last.abrupt_end = "timeout"
-        elif not is_ours:
-            last.abrupt_end = "crash"
-        if (
-            -status in _CRASHES
-            and job.run
-            and not (job.run.saves_calls or job.run.conditions.choice or job.context.captures)
-        ):
-            again = replace(job, folder=self._new_folder(), run=replace(job.run, only=(last.test,), saves_calls=True))
-            last.case = next((r.case for r in self._test_results(again, self._run([again])[0])[-1:]), None)
-        return [*results, last]
+    def _with_rulings(self, sources: Sources, run: TestRun, results: list[TestResult]) -> list[TestResult]:
+        """Rules on each comparison that failed without failing its test. A ruling holds for all later runs."""
+        run_tests = partial(self._run_tests, sources)
+        rulings = with_new_rulings(self._context.rulings, results, run, run_tests)
+        self._context = replace(self._context, rulings=rulings)
+        return apply_rulings(rulings, results, run, run_tests)
 
-    def _cause_of_death(self, job: Job, status: int) -> str:
-        if status in (-signal.SIGPROF, -signal.SIGALRM):
-            seconds, kind = CALL_LIMIT_FACTOR * self._context.seconds, " of processor time" * self.is_emulated
-            return f"the operator did not return within {seconds:g} s{kind} (see --timeout)"
-        if status == -signal.SIGKILL:
-            return "the system killed the process, probably for lack of memory"
-        if status < 0:
-            return f"the host code crashed: {signal.strsignal(-status)}"
-        return job.output.read_text(errors="replace").strip().rpartition("\n")[2] or f"the process exited with {status}"
+    def _run_tests(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        jobs = []
+        for run in runs:
+            is_experiment = run != TestRun() or sources != self.sources
+            jobs.append(replace(self._job(sources), module=RUN_TESTS, run=run, is_experiment=is_experiment))
+        return [self._test_results(job, status) for job, status in zip(jobs, self._run(jobs), strict=True)]
+
+    def _test_results(self, job: Job, status: int) -> list[TestResult]:
+        """Reads the results of a job that has ended, with one for the test that it ended in."""
+        received = list(receive_all(job.results))
+        results = [item for item in received if isinstance(item, TestResult)]
+        last = received[-1] if received else None
+        if status == 0 and isinstance(last, Finished):
+            return results
+        if not isinstance(last, Started):
+            raise NotChecked(say("The tests could not be run: {cause}.", cause=cause_of_death(job, status)))
+        unfinished = result_of_unfinished_test(job, status, last)
+        assert job.run is not None
+        needs_case = not (job.run.saves_calls or job.run.conditions.choice or job.context.captures)
+        if is_host_fault(status) and needs_case:
+            unfinished.case = self._crashing_call(job, job.run, unfinished.test)
+        return [*results, unfinished]
+
+    def _crashing_call(self, job: Job, run: TestRun, test: str) -> Case | None:
+        """Runs a test that crashed once more, and this time saves each call before it is made."""
+        again = replace(job, folder=self._new_folder(), run=replace(run, only=(test,), saves_calls=True))
+        (status,) = self._run([again])
+        results = self._test_results(again, status)
+        return results[-1].case if results else None
+
+    def _run_trials(self, sources: Sources, case: Case, trials: Mapping[int, Trial]) -> dict[int, Outcome]:
+        """Returns the outcomes of the trials that were reached, by their numbers."""
+        shares = self._shares(trials)
+        jobs = []
+        for share in shares:
+            own_trials = tuple(trials[number] for number in share)
+            jobs.append(replace(self._job(sources), module=RUN_TRIALS, case=case.saved, trials=own_trials))
+        outcomes: dict[int, Outcome] = {}
+        for job, share, status in zip(jobs, shares, self._run(jobs), strict=True):
+            received = list(receive_all(job.results))
+            if status:  # the trial in progress ended the process
+                received.append(Outcome("fail", cause_of_death(job, status), error_text=last_words(job, status)))
+            outcomes.update(zip(share, received, strict=False))
+        return outcomes
+
+    def _let_the_test_judge(
+        self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: Sequence[Outcome]
+    ) -> None:
+        """Corrects the passes of a case whose failure a replay cannot see. The test knows only its own inputs."""
+        undecided: list[Outcome] = []
+        runs: list[TestRun] = []
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            if not outcome.passed:
+                continue
+            if trial.inputs:
+                outcome.status = "invalid"
+                outcome.reason = say("only the test itself sees this failure")
+            else:
+                undecided.append(outcome)
+                runs.append(TestRun(only=(case.test,), conditions=trial.conditions))
+        for outcome, results in zip(undecided, self.test(sources, runs), strict=True):
+            if not results or any(result.is_failure or result.status != "passed" for result in results):
+                outcome.status = "fail"
+
+
+def _add_test_files(selection: Selection, project: Path, copy: Path) -> None:
+    """Writes the generated tests into the copy, and brings over the chosen tests that it lacks."""
+    for file in (*selection.files, *selection.spare):
+        path = copy / file.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if file.text is not None:
+            path.write_text(file.text, encoding="utf-8")
+        elif not path.exists():  # it is in a folder that is not copied, as a saved reproducer is
+            shutil.copyfile(project / file.path, path)

@@ -1,6 +1,7 @@
 """A content-addressed store of build products, safe to share between runs."""
 
 import contextlib
+import errno
 import fcntl
 import hashlib
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from ...core.errors import NotChecked
+from ...core.messages import say
 
 CACHE_VARIABLE = "ASCEND_PRECISION_CACHE"
 LIMIT_VARIABLE = "ASCEND_PRECISION_CACHE_MB"
@@ -27,11 +29,13 @@ _ALWAYS_READ = 16 << 20
 
 
 def cache_folder() -> Path:
+    """Returns the folder of the cache, which need not exist."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ascend-precision"
     return Path(os.environ.get(CACHE_VARIABLE) or default).absolute()
 
 
 def digest(parts: Iterable[object]) -> str:
+    """Returns a key for these parts. One that is not bytes counts by its `repr`."""
     hasher = hashlib.sha256()
     for part in parts:
         data = part if isinstance(part, bytes) else repr(part).encode(errors="surrogateescape")
@@ -40,16 +44,20 @@ def digest(parts: Iterable[object]) -> str:
 
 
 class Cache:
-    """An entry is a folder. It appears whole, by a rename, or not at all, and is made again if it is damaged.
+    """One run's use of the cache.
+
+    An entry is a folder. It appears whole, by a rename, or not at all, and is made again if it is damaged.
 
     A run lists each entry in a lease before it looks at it. The lease is a file that the run keeps locked, so it ends
     with the run, however that ends. Trimming shuts out new listings while it works, and spares all that are listed.
     """
 
     def __init__(self) -> None:
-        self.folder, self.limit = cache_folder(), _limit()
+        self.folder = cache_folder()
+        self.limit = _limit()
         # The number is the layout's version. Everything here can be rebuilt, so a new layout starts empty.
-        self._entries, self._leases = self.folder / "v2", self.folder / "leases"
+        self._entries = self.folder / "v2"
+        self._leases = self.folder / "leases"
         self._lease: IO[str] | None = None
         # A run that adds nothing leaves the cache as the last trim did, unless it has a limit of its own.
         self._needs_trim = LIMIT_VARIABLE in os.environ
@@ -58,17 +66,21 @@ class Cache:
             for folder in (self._entries, self._leases):
                 folder.mkdir(parents=True, exist_ok=True)
                 if not os.access(folder, os.W_OK):
-                    raise PermissionError(13, "Permission denied")
+                    raise PermissionError(errno.EACCES, "Permission denied")
         except OSError as error:
             raise NotChecked(
-                f"Cannot write the build cache {self.folder}: {error.strerror}. Point {CACHE_VARIABLE} at a folder "
-                "that you can write."
+                say(
+                    "Cannot write the build cache {folder}: {cause}. Point {variable} at a folder that you can write.",
+                    folder=self.folder,
+                    cause=error.strerror,
+                    variable=CACHE_VARIABLE,
+                )
             ) from None
 
     def get(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
-        """Returns the entry, which stays until `close`."""
+        """Returns the entry, which stays until `close`. If it is missing, `make` fills an empty folder with it."""
         entry = self._entries / f"{kind}-{key}"
-        self._list(entry.name)
+        self._add_to_lease(entry.name)
         if not _is_whole(entry):
             # The lock spares a second run the work; it dies with its holder.
             with _locked(entry.with_suffix(".lock"), fcntl.LOCK_EX):
@@ -90,10 +102,10 @@ class Cache:
                 self._trim(in_use)
 
     def size(self) -> int:
-        """Bytes in use."""
+        """Returns the bytes that the cache takes."""
         return _size(self.folder)
 
-    def _list(self, name: str) -> None:
+    def _add_to_lease(self, name: str) -> None:
         with self._listing, _locked(self.folder / "trim.lock", fcntl.LOCK_SH):
             if self._lease is None:
                 self._lease = os.fdopen(tempfile.mkstemp(dir=self._leases)[0], "w", buffering=1)
@@ -116,7 +128,8 @@ class Cache:
     def _trim(self, in_use: set[str]) -> None:
         """Drops the least recently used entries, and what has gone unused for a month, in earlier layouts too."""
         oldest = time.time() - _KEEP_DAYS * 86400
-        total, spare = 0, []
+        total = 0
+        spare: list[tuple[float, int, Path]] = []  # with the time of the last use, and the size
         for entry in self._entries.iterdir():
             if entry.stem in in_use:
                 total += _size(entry)
@@ -138,7 +151,9 @@ class Cache:
 def _limit() -> int:
     text = os.environ.get(LIMIT_VARIABLE) or str(_DEFAULT_LIMIT_MB)
     if not text.isdecimal():
-        raise NotChecked(f"{LIMIT_VARIABLE} is {text!r}. Give a whole number of megabytes.")
+        raise NotChecked(
+            say("{variable} is {value}. Give a whole number of megabytes.", variable=LIMIT_VARIABLE, value=repr(text))
+        )
     return int(text) << 20
 
 
@@ -150,6 +165,7 @@ def _locked(path: Path, mode: int) -> Iterator[None]:
 
 
 def _make(entry: Path, make: Callable[[Path], None]) -> None:
+    """Makes an entry under another name, lists its files in a manifest, and then renames it."""
     partial = entry.with_suffix(".partial")
     _remove(partial)
     partial.mkdir()
@@ -168,7 +184,10 @@ def _make(entry: Path, make: Callable[[Path], None]) -> None:
 
 
 def _is_whole(entry: Path) -> bool:
-    """A large file is taken as it was made while its size and its time of writing are unchanged."""
+    """Tells whether an entry matches its manifest.
+
+    A large file is taken to be as it was made while its size and its time of writing are unchanged.
+    """
     try:
         for name, (size, written, checksum) in json.loads((entry / _MANIFEST).read_bytes())["files"].items():
             status = (entry / name).stat()
@@ -197,7 +216,7 @@ def _remove(path: Path) -> None:
 
 
 def _size(top: Path) -> int:
-    """Other runs rename and delete entries meanwhile; what vanishes is not counted."""
+    """Returns the bytes below a folder. What other runs rename or delete meanwhile is not counted."""
     total = 0
     for folder, _, names in os.walk(top):
         for name in names:

@@ -17,6 +17,7 @@ import numpy as np
 from ...core import dtypes
 from ...core.archives import check_unpacked_size, read_member
 from ...core.errors import NotChecked
+from ...core.messages import say, sentences
 from ...core.tolerance import Tolerance
 from ...core.trial import Compared
 
@@ -24,10 +25,13 @@ FORMAT = 1
 _INDEX = "case.json"
 # Parsed JSON takes some thirty times its size, and a real index is a few kilobytes.
 _LARGEST_INDEX = 16 << 20
+_CAPTURE_AGAIN = say("Make it again with `ascend-precision capture`.")
 
 
 @dataclass
 class Capture:
+    """The content of such a file. Its fields are the keys of `case.json`, but for `data`."""
+
     call: list[str]  # attribute names below torch.ops
     args: list[Any]
     kwargs: dict[str, Any]
@@ -45,58 +49,86 @@ class Capture:
 
     def write(self, path: Path) -> None:
         index = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name != "data"}
-        index["tolerance"] = self.tolerance and asdict(self.tolerance)
+        index["tolerance"] = asdict(self.tolerance) if self.tolerance else None
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(_INDEX, json.dumps(index, indent=1, allow_nan=False))
             for number, raw in enumerate(self.data):
                 archive.writestr(f"data/{number}", raw)
 
     def array(self, entry: dict[str, Any]) -> np.ndarray:
-        """Of `actual` or `expected`, which are stored densely."""
+        """Returns the values of `actual` or `expected`, which are stored densely."""
         values = np.frombuffer(self.data[entry["data"]], dtypes.numpy_type(entry["dtype"]))
         return dtypes.comparable(values.reshape(entry["shape"]))
 
     def compared(self) -> Compared | None:
+        """Returns the two sides of the test's comparison, if it was seen to make one."""
         if not (self.actual and self.expected and self.tolerance):
             return None
         expected = self.array(self.expected)
         actual = self.array(self.actual).reshape(expected.shape)
-        return Compared(None, actual, expected, self.actual["dtype"], self.expected["dtype"], self.tolerance)
+        return Compared(
+            name=None,
+            actual=actual,
+            expected=expected,
+            dtype=self.actual["dtype"],
+            expected_dtype=self.expected["dtype"],
+            tolerance=self.tolerance,
+        )
 
 
 def read_capture(path: Path) -> Capture:
-    again = "Make it again with `ascend-precision capture`."
+    """Reads a captured case, and checks it: the file may have come from anywhere."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            check_unpacked_size(archive, "Capture a smaller case, with --test.")
-            if archive.getinfo(_INDEX).file_size > _LARGEST_INDEX:
-                raise NotChecked(f"{path}: its {_INDEX} is past the limit of {_LARGEST_INDEX >> 20} MiB. {again}")
-            index = json.loads(read_member(archive, _INDEX))
-            if (version := index["format"]) != FORMAT:
-                raise NotChecked(f"{path} has format {version}, which is newer than this version. Upgrade it.")
-            count = sum(name.startswith("data/") for name in archive.namelist())
-            data = [read_member(archive, f"data/{number}") for number in range(count)]
-        known = {name: value for name, value in index.items() if name in Capture.__dataclass_fields__}
-        capture = Capture(**known | {"data": data, "tolerance": index["tolerance"] and Tolerance(**index["tolerance"])})
-        _check(capture, [capture.args, list(capture.kwargs.values())])
+        capture = _unpack(path)
+        _check_tensors(capture, [capture.args, list(capture.kwargs.values())])
         if len(capture.call) not in (2, 3) or not all(name.isidentifier() for name in capture.call):
-            raise ValueError("it names no operator")
-        capture.compared()
+            raise ValueError(say("it names no operator"))
+        capture.compared()  # raises if the stored outputs do not fit their data
     except OSError as error:
-        raise NotChecked(f"Cannot read {path}: {error.strerror or error}.") from None
+        raise NotChecked(say("Cannot read {path}: {cause}.", path=path, cause=error.strerror or error)) from None
     except (zipfile.BadZipFile, zlib.error, EOFError):
-        raise NotChecked(f"{path} is not a captured case, or was cut short on its way here. {again}") from None
+        problem = say("{path} is not a captured case, or was cut short on its way here.", path=path)
+        raise NotChecked(sentences(problem, _CAPTURE_AGAIN)) from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-        raise NotChecked(f"{path} is damaged or is not a captured case ({error}). {again}") from None
+        problem = say("{path} is damaged or is not a captured case ({cause}).", path=path, cause=error)
+        raise NotChecked(sentences(problem, _CAPTURE_AGAIN)) from None
     return capture
 
 
-def _check(capture: Capture, value: Any) -> None:
+def _unpack(path: Path) -> Capture:
+    with zipfile.ZipFile(path) as archive:
+        check_unpacked_size(archive, say("Capture a smaller case, with --test."))
+        if archive.getinfo(_INDEX).file_size > _LARGEST_INDEX:
+            limit = _LARGEST_INDEX >> 20
+            problem = say("{path}: its {index} is past the limit of {limit} MiB.", path=path, index=_INDEX, limit=limit)
+            raise NotChecked(sentences(problem, _CAPTURE_AGAIN))
+        index = json.loads(read_member(archive, _INDEX))
+        if index["format"] != FORMAT:
+            raise NotChecked(
+                say(
+                    "{path} has format {version}, which is newer than this version. Upgrade it.",
+                    path=path,
+                    version=index["format"],
+                )
+            )
+        count = sum(name.startswith("data/") for name in archive.namelist())
+        data = [read_member(archive, f"data/{number}") for number in range(count)]
+    fields = {name: value for name, value in index.items() if name in Capture.__dataclass_fields__}
+    fields["data"] = data
+    if index["tolerance"]:
+        fields["tolerance"] = Tolerance(**index["tolerance"])
+    return Capture(**fields)
+
+
+def _check_tensors(capture: Capture, value: Any) -> None:
+    """Raises ValueError if a tensor in this argument reaches outside its data."""
     if isinstance(value, list):
         for item in value:
-            _check(capture, item)
+            _check_tensors(capture, item)
     elif isinstance(value, dict) and "data" in value:
-        reach = value["offset"] + sum((n - 1) * step for n, step in zip(value["shape"], value["stride"], strict=True))
-        needed = (reach + 1) * dtypes.itemsize(value["dtype"]) * bool(math.prod(value["shape"]))
-        if needed > len(capture.data[value["data"]]) or min(value["offset"], *value["shape"], *value["stride"], 0) < 0:
-            raise ValueError("a tensor is larger than its data")
+        offset, shape, stride = value["offset"], value["shape"], value["stride"]
+        last_element = offset + sum((size - 1) * step for size, step in zip(shape, stride, strict=True))
+        itemsize = dtypes.itemsize(value["dtype"])
+        needed = (last_element + 1) * itemsize if math.prod(shape) else 0
+        if needed > len(capture.data[value["data"]]) or min(offset, *shape, *stride, 0) < 0:
+            raise ValueError(say("a tensor is larger than its data"))

@@ -9,13 +9,18 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from ...core.errors import NotChecked
+from ...core.messages import say
 from .jobs import WORKER_PACKAGE, Job, send
 from .journal import restore
+from .output import last_line
 from .processes import Children
 
 
 def environment(*python_path: str) -> dict[str, str]:
-    """Our torch_npu comes first on the path, and torch must not load the real one as a plug-in."""
+    """Returns the environment for users' code, with these folders first on Python's path.
+
+    Our torch_npu may be among them, so torch must not load the real one as a plug-in.
+    """
     inherited = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     return {
         **os.environ,
@@ -25,10 +30,14 @@ def environment(*python_path: str) -> dict[str, str]:
 
 
 class Worker:
-    """Importing torch takes seconds, so one process does it while the build runs and then forks for each job."""
+    """The command's handle on the process that runs the user's code.
+
+    Importing torch takes seconds, so that process does it once, while the build runs, and then forks for each job.
+    """
 
     def __init__(self, children: Children, scratch: Path, environment: Mapping[str, str]) -> None:
-        self._scratch, self._log = scratch, scratch / "worker.log"
+        self._scratch = scratch
+        self._log = scratch / "worker.log"
         command = [sys.executable, "-m", f"{WORKER_PACKAGE}.server", str(os.getpid())]
         with self._log.open("wb") as log:
             self._process = children.start(
@@ -59,9 +68,11 @@ class Worker:
         return statuses
 
     def ask(self, request: object) -> Any:
+        """Sends a request, and waits for its answer."""
         try:
             send(cast(BinaryIO, self._process.stdin), request)
             return pickle.load(cast(BinaryIO, self._process.stdout))
         except (EOFError, BrokenPipeError):
-            last_words = self._log.read_text(errors="replace").strip().splitlines()[-1:] or ["no message"]
-            raise NotChecked(f"The worker process stopped: {last_words[0]}\nRun `ascend-precision doctor`.") from None
+            cause = last_line(self._log) or say("no message")
+            message = say("The worker process stopped: {cause}\nRun `ascend-precision doctor`.", cause=cause)
+            raise NotChecked(message) from None

@@ -3,16 +3,16 @@
 import math
 import pickle
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from ...core.case import Case, InputChange
-from ...core.silent_failures import CallStack, Ruling
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
 from ...projects.discovery import Selection
+from .rulings import Rulings
 
 WORKER_PACKAGE = "ascend_precision.backends.worker"
 # The modules that do the jobs which all backends have.
@@ -30,7 +30,7 @@ CALL_LIMIT_FACTOR = 30
 class Judging:
     """What the user adds to the tests' own checks."""
 
-    reference: str | None = None
+    reference: str | None = None  # FILE.py:FUNCTION
     tolerance: Tolerance | Literal["standard"] | None = None
     captures: bool = False  # write each saved case for another machine too
     most_elements: float = math.inf  # of one call's inputs
@@ -38,19 +38,23 @@ class Judging:
 
 @dataclass(frozen=True)
 class OnDevice:
-    repeats: int
+    """The settings of jobs that run on a real card."""
+
+    repeats: int  # how often a passing trial is run
     is_marked: bool  # the host code says when it launches
     as_installed: bool  # the user's own package runs, and no build of ours
 
 
 @dataclass(frozen=True)
 class JobContext:
+    """What all the jobs of one operator have in common."""
+
     project: Path  # the scratch copy
     source_files: frozenset[str]
-    torch_names: tuple[str, ...]
-    replaced_libraries: tuple[str, ...]
+    torch_names: tuple[str, ...]  # of the operator
+    replaced_libraries: tuple[str, ...]  # the project's own builds, for which ours stand in
     selection: Selection
-    reference: str | None
+    reference: str | None  # as in `Judging`, as are `tolerance`, `captures` and `most_elements`
     seconds: float  # the limit for one core
     origin: Path  # the user's own tree
     tolerance: Tolerance | Literal["standard"] | None = None  # applied besides the test's own
@@ -58,25 +62,25 @@ class JobContext:
     device: OnDevice | None = None  # None: the emulator
     captures: bool = False
     most_elements: float = math.inf
-    is_program: bool = False
+    is_program: bool = False  # as `Operator.is_program`
     lender: Path | None = None  # a saved case whose reference may stand in too
-    rulings: Mapping[tuple[str, CallStack], Ruling] = field(default_factory=dict)  # by test function and site
-    started: float = field(default_factory=time.time)
+    rulings: Rulings = field(default_factory=dict)
+    started: float = field(default_factory=time.time)  # a file that is newer may be a test's own
 
 
 @dataclass(frozen=True)
 class Job:
-    """A run of the tests, trials of a saved case, its description for a file in a folder, or a look at the device."""
+    """The work of one process that the worker forks. It writes its answers to `results`, and prints to `output`."""
 
     context: JobContext
     libraries: tuple[Path, ...]  # the kernels first
     folder: Path  # for its results, its output and its saved cases
     device_class: str  # the backend's `Device`, as "module:class"
     module: str = ""  # the one whose `run` does the job; a relative name is below the worker's package
-    run: TestRun | None = None
-    case: Path | None = None
+    run: TestRun | None = None  # for RUN_TESTS
+    case: Path | None = None  # for RUN_TRIALS and WRITE_CASE
     trials: tuple[Trial, ...] = ()
-    describe: tuple[InputChange, Path] | None = None
+    describe: tuple[InputChange, Path] | None = None  # for WRITE_CASE: the inputs, and the folder that the code is for
     is_experiment: bool = True  # anything but the user's own tests, as they are, on the user's own sources
 
     @property
@@ -108,14 +112,14 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Ended:
-    """Comes in place of an answer when a conversation's process has ended."""
+    """What comes in place of an answer when a conversation's process has ended."""
 
     status: int
 
 
 @dataclass(frozen=True)
 class Started:
-    """Sent before a test, so that a crash can be put down to it."""
+    """The notice before a test, so that a crash can be put down to it."""
 
     test: str
     call: Case | None = None  # the one that is about to be made
@@ -123,16 +127,17 @@ class Started:
 
 @dataclass(frozen=True)
 class Finished:
-    """Sent after the last test, since a test may end the process with any status."""
+    """The notice after the last test, since a test may end the process with any status."""
 
 
 def send(stream: BinaryIO, message: object) -> None:
+    """Writes one message at once, so that it outlives a crash of the writer."""
     stream.write(pickle.dumps(message))
     stream.flush()
 
 
 def receive_all(path: Path) -> Iterator[Any]:
-    """The messages that were written whole before the writer ended."""
+    """Yields the messages that were written whole before the writer ended."""
     if not path.exists():
         return
     with path.open("rb") as stream:

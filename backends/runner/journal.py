@@ -29,8 +29,10 @@ def remember(scratch: Path, path: str) -> None:
 
 
 def restore(scratch: Path) -> None:
-    for named in (scratch / _FOLDER).glob("*/path"):
-        path, content = Path(os.fsdecode(named.read_bytes())), named.with_name("content")
+    """Puts every remembered file back as it was, and empties the journal."""
+    for record in (scratch / _FOLDER).glob("*/path"):
+        path = Path(os.fsdecode(record.read_bytes()))
+        content = record.with_name("content")
         # If the file cannot be changed now, the test could not change it either.
         with contextlib.suppress(OSError):
             if not content.exists():

@@ -9,18 +9,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .output import printed_text
+
 
 class Children:
-    """Each child leads its own process group, so that killing it also takes what it started."""
+    """The running children of a command. Each leads a process group, so killing it also takes what it started."""
 
     def __init__(self, grace: float = 0) -> None:
-        """With `grace`, a child is first asked to end, and has that many seconds to clear up after itself."""
+        """Begins with no child. With `grace`, a child is first asked to end, and has that many seconds for it."""
         self._grace = grace
         self._running: set[subprocess.Popen[Any]] = set()
         self._lock = threading.Lock()
         self._closed = False
 
     def start(self, command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[Any]":
+        """Starts a child with the options of `Popen`. Raises InterruptedError after `close`."""
         with self._lock:
             if self._closed:
                 raise InterruptedError
@@ -29,7 +32,10 @@ class Children:
             return process
 
     def run(self, command: Sequence[str | Path], **options: Any) -> tuple[int, str, str]:
-        """Returns the exit status, the output and the error output."""
+        """Runs a tool to its end, and returns its exit status, its output and its error output.
+
+        The output is decoded as file names are, since tools list files there that must be opened again.
+        """
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = self.start(command, **pipes, **options)
         output, errors = process.communicate()
@@ -37,15 +43,19 @@ class Children:
             self._running.discard(process)
             if self._closed:  # it may have been killed, so its status says nothing
                 raise InterruptedError
-        return process.returncode, os.fsdecode(output), errors.decode(errors="replace")
+        return process.returncode, os.fsdecode(output), printed_text(errors)
 
     def close(self) -> None:
+        """Ends every child, and lets no other start."""
         with self._lock:
             self._closed = True
             running, self._running = self._running, set()
-        for process in running if self._grace else ():
-            process.terminate()
-        for process in (process for process in running if not self._grace or not self._ends_in_time(process)):
+        if self._grace:
+            for process in running:
+                process.terminate()
+        for process in running:
+            if self._grace and self._ends_in_time(process):
+                continue
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
         for process in running:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.errors import NotChecked
+from ...core.messages import say
 from ...projects.folders import is_environment
 from .cache import cache_folder
 
@@ -21,7 +22,7 @@ _OF_TOOLS = frozenset(
 )
 # CMake's cache holds absolute paths, so a build that found it in the copy would write to the original.
 _OF_EARLIER_BUILDS = frozenset({"build", "dist"})
-_FICLONE = 0x40049409
+_FICLONE = 0x40049409  # the ioctl that makes a reflink
 _SPARE_BYTES = 256 << 20  # left free for the builds and the saved cases
 
 
@@ -34,15 +35,14 @@ def copy_project(project: Path, target: Path, libraries: Literal["empty", "keep"
     left_out = _OF_TOOLS | _OF_EARLIER_BUILDS if for_building else _OF_TOOLS
     ours = {target.parent.resolve(), cache_folder().resolve()}
     target.mkdir(parents=True, exist_ok=True)
-    unshared: dict[Path, int] = {}
+    unshared: dict[Path, int] = {}  # the sizes of the files whose bytes have to be copied
     for path in _entries(project, project, left_out, ours):
         name = path.relative_to(project)
         # Editors and builds may be at work in the project, and their files come and go.
         with contextlib.suppress(FileNotFoundError, PermissionError):
             if _is_inner_link(path, project, left_out):
-                (target / name).symlink_to(
-                    os.path.relpath(target / path.resolve().relative_to(project), target / name.parent)
-                )
+                linked = target / path.resolve().relative_to(project)
+                (target / name).symlink_to(os.path.relpath(linked, target / name.parent))
             elif path.is_dir():
                 (target / name).mkdir(exist_ok=True)
             elif libraries == "empty" and _is_device_library(path):
@@ -69,13 +69,17 @@ def _entries(folder: Path, project: Path, left_out: frozenset[str], seen: set[Pa
 
 
 def _is_inner_link(path: Path, project: Path, left_out: frozenset[str]) -> bool:
-    """Such a link stays one, to its twin in the copy. Any other is replaced by what it leads to."""
+    """Tells whether this is a link to something that is copied too.
+
+    Such a link stays one, and leads to the copy. Any other is replaced by what it leads to.
+    """
     if not os.path.islink(path) or not os.path.exists(path) or not path.resolve().is_relative_to(project):
         return False
     return left_out.isdisjoint(path.resolve().relative_to(project).parts)
 
 
 def _leads_back(folder: Path, seen: set[Path]) -> bool:
+    """Tells whether copying this folder would come round to one of those again."""
     real = folder.resolve()
     return real in seen or (folder.is_symlink() and any(real in other.parents for other in seen))
 
@@ -96,7 +100,9 @@ def _copy_mode(path: Path, copy: Path) -> None:
 
 
 def _require_room(project: Path, target: Path, sizes: dict[Path, int]) -> None:
-    needed, free = sum(sizes.values()), shutil.disk_usage(target).free
+    """Raises NotChecked if files of these sizes do not fit, and names the folder that holds most of them."""
+    needed = sum(sizes.values())
+    free = shutil.disk_usage(target).free
     if needed + min(needed, _SPARE_BYTES) <= free:
         return
     by_top: Counter[str] = Counter()
@@ -104,9 +110,16 @@ def _require_room(project: Path, target: Path, sizes: dict[Path, int]) -> None:
         by_top[name.parts[0]] += size
     ((largest, size),) = by_top.most_common(1)
     raise NotChecked(
-        f"Tests run in a copy of {project}, which needs {needed / 2**30:.1f} GB ({size / 2**30:.1f} GB for {largest}), "
-        f"and the temporary folder has {free / 2**30:.1f} GB free. Point TMPDIR at a larger disk, or move out of the "
-        "project what the tests do not read."
+        say(
+            "Tests run in a copy of {project}, which needs {needed:.1f} GB ({size:.1f} GB for {largest}), and the "
+            "temporary folder has {free:.1f} GB free. Point TMPDIR at a larger disk, or move out of the project what "
+            "the tests do not read.",
+            project=project,
+            needed=needed / 2**30,
+            size=size / 2**30,
+            largest=largest,
+            free=free / 2**30,
+        )
     )
 
 
@@ -115,7 +128,7 @@ def _is_device_library(path: Path) -> bool:
 
 
 def python_roots(project: Path) -> list[Path]:
-    """Folders that hold the project's own Python packages, which must win over installed copies."""
+    """Returns the folders of the project's own Python packages, which must win over installed ones, and its root."""
     markers = [*project.glob("python/*/__init__.py"), *project.glob("python/*/*/__init__.py")]
     packages = [marker.parent for marker in markers if not (marker.parent.parent / "__init__.py").exists()]
     return [*dict.fromkeys(package.parent for package in sorted(packages)), project]

@@ -13,6 +13,8 @@ from .processes import Children
 
 @dataclass(frozen=True)
 class Workspace:
+    """What a command may start and write, all of which ends with it."""
+
     children: Children
     progress: Progress
     scratch: Path
@@ -20,7 +22,7 @@ class Workspace:
 
 @contextlib.contextmanager
 def open_workspace(progress: Progress) -> Iterator[Workspace]:
-    """On leaving, for whatever reason, no process and no scratch file remains."""
+    """Opens a workspace. On leaving, for whatever reason, no process and no scratch file remains."""
     children = Children()
     with tempfile.TemporaryDirectory(prefix="ascend-precision-", ignore_cleanup_errors=True) as scratch:
         try:

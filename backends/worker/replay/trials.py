@@ -101,7 +101,11 @@ def _run_trial(device: Device, prepared: _Prepared, trial: Trial) -> Outcome:
         launches = device.take_launches()
         is_refusal = refused and not any(launch.blocks or launch.hazards for launch in launches)
         return Outcome(
-            "invalid" if is_refusal else "fail", _first_line(error), launches=launches, is_refusal=is_refusal
+            "invalid" if is_refusal else "fail",
+            _first_line(error),
+            error_text=_first_line(error),
+            launches=launches,
+            is_refusal=is_refusal,
         )
     launches = device.take_launches()
     if not device.is_usable:
