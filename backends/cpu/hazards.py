@@ -1,75 +1,104 @@
-"""Turns the engine's hazards into findings: one for each cause."""
+"""Turns the engine's hazards into findings: one for each cause.
+
+The registry (core/kinds) gives each hazard its kind of finding and, where the facts are enough, its wording. A hazard
+whose wording needs the source has a function in wording/.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from ...core.finding import Finding, Related
+from ...core.kinds import arithmetic, host, memory, ordering
+from ...core.kinds.kind import HazardKind
+from ...core.messages import say
 from ...core.trace import Launch
 from ...instrument.cpp.program import Program
-from .wording import host, ordering, origins, unified_buffer
-from .wording.plain import plain
-from .wording.subject import Subject
+from .wording import host_code, origins, races, unified_buffer
+from .wording.context import HazardContext
 
-_WORDED: dict[str, Callable[[Subject], Finding]] = {
-    "pipe-race": ordering.pipe_race,
-    "core-race": ordering.core_race,
-    "shared-line": ordering.shared_line,
-    "core-hang": ordering.core_hang,
-    "ub-overrun": unified_buffer.overrun,
-    "ub-over-capacity": unified_buffer.over_capacity,
-    "ub-fault": unified_buffer.fault,
-    "uninitialised": origins.uninitialised,
-    "never-written": origins.never_written,
-    "non-finite": origins.non_finite,
-    "no-kernel": host.no_kernel,
-    "wrong-argument": host.wrong_argument,
-    "idle-wrong-argument": host.wrong_argument,
-    "queue-overtaken": host.queue_overtaken,
-    "direct-launch": host.direct_launch,
-    "dead-capture": host.dead_capture,
+WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
+    ordering.PIPE_RACE: races.pipe_race,
+    ordering.CORE_RACE: races.core_race,
+    ordering.SHARED_LINE: races.shared_line,
+    ordering.CORE_HANG: races.core_hang,
+    memory.UB_OVERRUN: unified_buffer.overrun,
+    memory.UB_OVER_CAPACITY: unified_buffer.over_capacity,
+    memory.UB_FAULT: unified_buffer.fault,
+    memory.POISON_IN_OUTPUT: origins.uninitialised,
+    memory.UNWRITTEN_OUTPUT: origins.never_written,
+    arithmetic.NON_FINITE_RESULT: origins.non_finite,
+    host.NO_KERNEL: host_code.no_kernel,
+    host.WRONG_ARGUMENT: host_code.wrong_argument,
+    host.IDLE_WRONG_ARGUMENT: host_code.wrong_argument,
+    host.QUEUE_OVERTAKEN: host_code.queue_overtaken,
+    host.DIRECT_LAUNCH: host_code.direct_launch,
+    host.DEAD_CAPTURE: host_code.dead_capture,
 }
-# The first is another sign of the second, and is left out beside it.
-_EXPLAINED_BY = {
-    "ub-over-capacity": "ub-fault",
-    "flag-set-twice": "flag-hang",
-    "flag-of-queue": "flag-hang",
-    "leak": "double-free",
-    "no-such-event": "events-exhausted",
-}
-# These have one cause for each buffer, however many lines run into it.
-_BY_BUFFER = ("ub-overrun", "use-after-free", "hidden-scratch")
+# Every step of a kernel may run into a buffer that is too small. A few lines show that, and more would bury the cause.
 _MOST_RELATED = 4
 
 
 def explain_hazards(program: Program, launches: Sequence[Launch]) -> list[Finding]:
-    """Errors first. A race that no schedule makes visible is left out."""
-    subjects = [
-        Subject(program, launch, hazard)
+    """Returns a finding for each cause, errors first. A race that no schedule makes visible is left out."""
+    contexts = [
+        HazardContext(program, launch, hazard)
         for launch in launches
         for hazard in launch.hazards
         if hazard.is_error or not hazard.is_race
     ]
-    kinds = {subject.hazard.kind for subject in subjects}
+    contexts.sort(key=lambda context: (not context.hazard.is_error, context.hazard.is_note))
+    present = {context.hazard.kind for context in contexts}
     findings: dict[Hashable, Finding] = {}
-    for subject in sorted(subjects, key=lambda subject: (not subject.hazard.is_error, subject.hazard.is_note)):
-        if _EXPLAINED_BY.get(subject.hazard.kind) in kinds:
+    for context in contexts:
+        kind = context.hazard.kind
+        if kind.explained_by in present:
             continue
-        finding = _WORDED.get(subject.hazard.kind, plain)(subject)
-        cause = _cause(subject, finding)
-        first = findings.setdefault(cause, finding)
-        shown = [first.location, *(entry.location for entry in first.related)]
-        if subject.hazard.kind in _BY_BUFFER and finding.location not in shown and len(shown) <= _MOST_RELATED:
-            findings[cause] = replace(first, related=(*first.related, Related(finding.location, "so does this")))
+        finding = WORDED_FROM_SOURCE.get(kind, _word_from_facts)(context)
+        cause = _cause(context, finding)
+        if cause not in findings:
+            findings[cause] = finding
+        elif kind.is_per_buffer:
+            findings[cause] = _with_another_line(findings[cause], finding)
     return list(findings.values())
 
 
-def _cause(subject: Subject, finding: Finding) -> Hashable:
-    hazard = subject.hazard
-    if hazard.kind == "pipe-race":
+def _word_from_facts(context: HazardContext) -> Finding:
+    """Fills the registry's sentence with the engine's facts, and with the user's names for what they are about."""
+    hazard, facts = context.hazard, context.hazard.facts
+    wording = hazard.kind.wording
+    if facts.get("write") and hazard.kind.wording_of_write:
+        wording = hazard.kind.wording_of_write
+    if wording is None:
+        raise LookupError(f"{hazard.kind!r} has no wording")
+    derived = {
+        "buffer": context.buffer(hazard.other),
+        "home": context.buffer(facts.get("buffer")),
+        "tensor": context.tensor,
+        "end": facts.get("begin", 0) + facts.get("bytes", 0),
+        "seconds": facts.get("milliseconds", 0) / 1000,
+    }
+    related = context.related(hazard.other, hazard.kind.other_site) if hazard.kind.other_site else []
+    return context.finding(wording(**facts | derived), related=related)
+
+
+def _cause(context: HazardContext, finding: Finding) -> Hashable:
+    """Returns a key that is equal for the hazards which one mistake explains."""
+    hazard, facts = context.hazard, context.hazard.facts
+    if hazard.kind is ordering.PIPE_RACE:
         # Everything that overtakes one instruction from one pipe lacks the same event.
-        return finding.kind, subject.place(hazard.other), hazard.facts["to"]
-    if hazard.kind in _BY_BUFFER:
-        return hazard.kind, subject.place(hazard.other), subject.buffer(hazard.other)
-    if hazard.kind == "leak" or finding.kind == "binding-arguments":
-        return hazard.kind, finding.location, hazard.facts.get("parameter", finding.message)
+        return finding.kind, context.place(hazard.other), hazard.event.target
+    if hazard.kind.is_per_buffer:
+        return hazard.kind, context.place(hazard.other), context.buffer_name(hazard.other)
+    # One line may set up several queues, and one call may pass several wrong arguments.
+    if hazard.kind is ordering.LEAK:
+        return hazard.kind, finding.location, context.buffer_name(hazard.other)
+    if finding.kind is host.BINDING_ARGUMENTS:
+        return hazard.kind, finding.location, facts.get("parameter", facts["operator"])
     return finding.kind, finding.location
+
+
+def _with_another_line(first: Finding, later: Finding) -> Finding:
+    shown = [first.location, *(entry.location for entry in first.related)]
+    if later.location in shown or len(first.related) >= _MOST_RELATED:
+        return first
+    return replace(first, related=(*first.related, Related(later.location, say("so does this"))))

@@ -72,6 +72,7 @@ class HazardKind:
     # Filled from the hazard's facts. None where the wording needs the source, and is in backends/cpu/wording.
     wording: Template | None = None
     _: KW_ONLY
+    wording_of_write: Template | None = None  # in place of `wording`, where the fact `write` is true
     other_site: Message = NOTHING  # what the hazard's second line is
     harm: Harm = Harm.IF_IT_SHOWS
     is_race: bool = False  # it matters only if another legal order of execution changes an output

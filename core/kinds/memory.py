@@ -100,13 +100,21 @@ NO_WORKSPACE = HazardKind(
     "no-workspace",
     GM_BOUNDS,
     Template(
-        "{api} {verb} where GetUserWorkspace points if no system workspace is set, since that call ignores "
+        "{api} reads where GetUserWorkspace points if no system workspace is set, since that call ignores "
+        "its argument: the device faults. In a direct launch, define HAVE_WORKSPACE or call SetSysWorkspace "
+        "first. In a registered operator, ask for a workspace in the tiling function."
+    ),
+    wording_of_write=Template(
+        "{api} writes where GetUserWorkspace points if no system workspace is set, since that call ignores "
         "its argument: the device faults. In a direct launch, define HAVE_WORKSPACE or call SetSysWorkspace "
         "first. In a registered operator, ask for a workspace in the tiling function."
     ),
 )
 GM_FAULT = HazardKind(
-    "gm-fault", GM_BOUNDS, Template("{api} {verb} far outside {tensor}, which the device may answer with an exception.")
+    "gm-fault",
+    GM_BOUNDS,
+    Template("{api} reads far outside {tensor}, which the device may answer with an exception."),
+    wording_of_write=Template("{api} writes far outside {tensor}, which the device may answer with an exception."),
 )
 GM_WRITE_OVERRUN = HazardKind(
     "gm-write-overrun",

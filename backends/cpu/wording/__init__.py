@@ -1,1 +1,1 @@
-"""The engine's hazards in words, with the user's names for lines and buffers."""
+"""The hazards whose wording needs the source, with the user's names for lines and buffers."""

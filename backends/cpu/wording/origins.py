@@ -3,62 +3,102 @@
 import math
 from dataclasses import replace
 
-from ....core.finding import SHORT_FILL, Finding
-from ....core.wording import counted
+from ....core.finding import Finding, Related
+from ....core.messages import Message, Template, listed, say, say_count, sentences
 from ....instrument.ascendc import api
-from .subject import Subject
+from ....instrument.cpp.syntax import Node
+from .context import HazardContext
+
+_LEFT_IN_SCRATCH = Template(
+    "{api} leaves its intermediate values in {buffer} from byte {begin}, and they reach {reached}."
+)
+_UNWRITTEN_BYTE = Template(
+    "{api} reads byte {begin} of {memory}, which nothing has written, and the garbage reaches {reached}."
+)
+_BYTE_OUTSIDE = Template("{api} reads byte {begin} of {memory}, which has {size}, and the garbage reaches {reached}.")
 
 
-def _reach(subject: Subject) -> str:
-    hazard = subject.hazard
-    return counted(hazard.facts["elements"], "wrong element" if hazard.is_error else "output element")
-
-
-def uninitialised(subject: Subject) -> Finding:
-    facts = subject.hazard.facts
-    api, buffer = facts["api"], subject.buffer(facts.get("buffer"))
+def uninitialised(context: HazardContext) -> Finding:
+    """Words the read that first brought garbage towards an output."""
+    facts = context.hazard.facts
+    buffer = context.buffer(facts.get("buffer"))
+    values = facts | {"buffer": buffer, "reached": _elements_reached(context)}
     if facts.get("scratch"):
-        what = f"{api} leaves its intermediate values in {buffer} from byte {facts['begin']}, and they reach"
+        message = _LEFT_IN_SCRATCH(**values)
     elif not facts["global"]:
-        what = f"{api} reads byte {facts['begin']} of {buffer}, which nothing has written, and the garbage reaches"
+        message = _UNWRITTEN_BYTE(**values | {"memory": buffer})
     elif 0 <= facts["begin"] < facts["size"]:
-        what = (
-            f"{api} reads byte {facts['begin']} of {subject.tensor}, which nothing has written, and the garbage reaches"
-        )
+        message = _UNWRITTEN_BYTE(**values | {"memory": context.tensor})
     else:
-        what = (
-            f"{api} reads byte {facts['begin']} of {subject.tensor}, which has {facts['size']}, and the garbage reaches"
-        )
-    related = subject.related(facts.get("buffer"), "the buffer is set up here")
-    if "buffer" in facts and facts["begin"] > 0 and not facts.get("scratch"):
-        fills = (
-            use for use in subject.launch.instructions if use.api == "Duplicate" and use.buffers[0] is facts["buffer"]
-        )
-        related += [
-            replace(entry, is_short_fill=True) for use in fills for entry in subject.related(use.site, SHORT_FILL)
-        ]
-    return subject.finding("uninitialised", f"{what} {_reach(subject)}.", related=related)
+        message = _BYTE_OUTSIDE(**values | {"memory": context.tensor})
+    related = context.related(facts.get("buffer"), say("the buffer is set up here"))
+    return context.finding(message, related=[*related, *_short_fills(context)])
 
 
-def never_written(subject: Subject) -> Finding:
-    facts = subject.hazard.facts
-    what = f"Nothing writes {_reach(subject)}, from number {facts['first']} on."
+def _short_fills(context: HazardContext) -> list[Related]:
+    """Returns the calls of Duplicate that fill the buffer. They were too short, unless its very first byte is bad."""
+    facts = context.hazard.facts
+    if "buffer" not in facts or facts["begin"] <= 0 or facts.get("scratch"):
+        return []
+    fills = []
+    for use in context.launch.instructions:
+        if use.api == "Duplicate" and use.buffers[0] is facts["buffer"]:
+            fills += context.related(use.site, say("this fills the buffer, and stops short of that byte"))
+    return [replace(fill, is_short_fill=True) for fill in fills]
+
+
+def never_written(context: HazardContext) -> Finding:
+    """Words output elements that no store reaches, on the nearest store or on one that never runs."""
+    facts = context.hazard.facts
+    gap = say(
+        "Nothing writes {elements}, from number {first} on.", elements=_elements_reached(context), first=facts["first"]
+    )
     if facts["has_store"]:
-        return subject.finding("never-written", f"{what} This is the nearest store.")
-    finding = subject.finding("never-written", f"{what} The kernel stores nothing into that tensor.")
-    ran = [use.site.location for use in subject.launch.instructions if use.site.location]
-    stores = (copy.call.node for copy in api.copies(subject.program) if copy.direction == "out")
-    idle = next((store for store in stores if not any(map(store.spans, ran))), None)
-    if idle is None:
-        return finding
-    return replace(finding, location=idle.location, message=f"{finding.message} This store never runs.")
+        return context.finding(sentences(gap, say("This is the nearest store.")))
+    message = sentences(gap, say("The kernel stores nothing into that tensor."))
+    store = _store_that_never_runs(context)
+    if store is None:
+        return context.finding(message)
+    return replace(context.finding(sentences(message, say("This store never runs."))), location=store.location)
 
 
-def non_finite(subject: Subject) -> Finding:
-    facts = subject.hazard.facts
-    result = "NaN" if math.isnan(facts["result"]) else "Inf" if facts["result"] > 0 else "-Inf"
-    operands = " and ".join(f"{operand:.6g}" for operand in facts["operands"])
-    made = f"makes {result} in {facts['dtype']}" + f" from {operands}" * bool(operands)
+def _store_that_never_runs(context: HazardContext) -> Node | None:
+    lines_run = [use.site.location for use in context.launch.instructions if use.site.location]
+    for copy in api.copies(context.program):
+        if copy.direction == "out" and not any(map(copy.call.node.spans, lines_run)):
+            return copy.call.node
+    return None
+
+
+def non_finite(context: HazardContext) -> Finding:
+    """Words the step that first made a NaN or an infinity from finite operands."""
+    facts = context.hazard.facts
     if facts["api"] == "SetValue":
-        made = f"stores {result}, which the scalar code before it computed"
-    return subject.finding("non-finite", f"{facts['api']} {made}, and that reaches {_reach(subject)}.")
+        wording = Template(
+            "{api} stores {result}, which the scalar code before it computed, and that reaches {reached}."
+        )
+    elif facts["operands"]:
+        wording = Template("{api} makes {result} in {dtype} from {operands}, and that reaches {reached}.")
+    else:
+        wording = Template("{api} makes {result} in {dtype}, and that reaches {reached}.")
+    message = wording(
+        api=facts["api"],
+        result=_name_non_finite(facts["result"]),
+        dtype=facts["dtype"],
+        operands=listed((f"{operand:.6g}" for operand in facts["operands"]), " and "),
+        reached=_elements_reached(context),
+    )
+    return context.finding(message)
+
+
+def _name_non_finite(value: float) -> str:
+    if math.isnan(value):
+        return "NaN"
+    return "Inf" if value > 0 else "-Inf"
+
+
+def _elements_reached(context: HazardContext) -> Message:
+    count = context.hazard.facts["elements"]
+    if context.hazard.is_error:
+        return say_count("{count} wrong element", "{count} wrong elements", count)
+    return say_count("{count} output element", "{count} output elements", count)

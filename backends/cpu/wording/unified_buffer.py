@@ -2,58 +2,93 @@
 
 from dataclasses import replace
 
-from ....core.finding import Finding, Related
+from ....core.finding import Finding, Location, Related
+from ....core.kinds.memory import UB_BUDGET
+from ....core.messages import Message, Template, say
 from ....instrument.cpp.flow import definitions
-from .subject import Subject
+from .context import HazardContext
+
+_WRITE_OVERRUN = Template("{api} writes bytes {begin} to {end} of {buffer}, which has {size}, and runs into {next}.")
+_READ_OVERRUN = Template("{api} reads bytes {begin} to {end} of {buffer}, which has {size}, and runs into {next}.")
 
 
-def overrun(subject: Subject) -> Finding:
-    hazard, facts = subject.hazard, subject.hazard.facts
-    neighbour = facts["neighbour"]
-    into = f"runs into {subject.buffer(neighbour)}" if neighbour else "runs into UB that no buffer owns"
-    return subject.finding(
-        "ub-bounds",
-        f"{facts['api']} {'writes' if facts['write'] else 'reads'} bytes {facts['begin']} to "
-        f"{facts['begin'] + facts['bytes']} of {subject.buffer(hazard.other)}, which has {facts['size']}, and {into}.",
-        *[f"Those bytes reach {hazard.changed_elements} of the wrong elements."] * hazard.is_error,
-        related=subject.related(hazard.other, "the buffer's size is set here"),
+def overrun(context: HazardContext) -> Finding:
+    """Words an access that leaves its buffer, and stays inside UB."""
+    hazard, facts = context.hazard, context.hazard.facts
+    wording = _WRITE_OVERRUN if facts["write"] else _READ_OVERRUN
+    message = wording(
+        api=facts["api"],
+        begin=facts["begin"],
+        end=facts["begin"] + facts["bytes"],
+        buffer=context.buffer(hazard.other),
+        size=facts["size"],
+        next=context.buffer(facts["neighbour"]) if facts["neighbour"] else say("UB that no buffer owns"),
     )
+    evidence = []
+    if hazard.is_error:
+        evidence.append(say("Those bytes reach {changed} of the wrong elements.", changed=hazard.changed_elements))
+    related = context.related(hazard.other, say("the buffer's size is set here"))
+    return context.finding(message, *evidence, related=related)
 
 
-def over_capacity(subject: Subject) -> Finding:
-    return subject.finding(
-        "ub-budget", f"{_excess(subject)}. An input that fills them will fault the device.", *_layout(subject)
+def over_capacity(context: HazardContext) -> Finding:
+    """Words buffers that do not fit in UB, in a launch that never touches the excess."""
+    facts = context.hazard.facts
+    message = say(
+        "The buffers need {allocated} bytes of UB and there are {size}. "
+        "An input that fills them will fault the device.",
+        allocated=facts["allocated"],
+        size=facts["size"],
     )
+    return context.finding(message, *_buffer_table(context))
 
 
-def fault(subject: Subject) -> Finding:
-    facts, buffers = subject.hazard.facts, subject.launch.buffers
-    reach = f"{facts['api']} reaches byte {facts['begin'] + facts['bytes']} of a UB of {facts['size']}"
-    if facts["allocated"] <= facts["size"]:
-        return subject.finding(
-            "ub-bounds", f"{reach}: the device faults. Check this call's tensors, offsets and count."
+def fault(context: HazardContext) -> Finding:
+    """Words an access beyond the end of UB. If the buffers do not fit, the fault is theirs and not the access's."""
+    facts = context.hazard.facts
+    api, end, size = facts["api"], facts["begin"] + facts["bytes"], facts["size"]
+    if facts["allocated"] <= size:
+        return context.finding(
+            say(
+                "{api} reaches byte {end} of a UB of {size}: the device faults. "
+                "Check this call's tensors, offsets and count.",
+                api=api,
+                end=end,
+                size=size,
+            )
         )
-    finding = subject.finding(
-        "ub-budget",
-        f"{_excess(subject)}: the device faults.",
-        *_layout(subject),
-        related=[Related(subject.place(subject.hazard.site), reach)],
+    message = say(
+        "The buffers need {allocated} bytes of UB and there are {size}: the device faults.",
+        allocated=facts["allocated"],
+        size=size,
     )
-    # The mistake lies where the size of the largest buffer was worked out.
-    largest = max(buffers, key=lambda buffer: buffer.slots * buffer.bytes)
-    call = subject.program.call_at(largest.site.location, "InitBuffer")
-    lengths = [node for node, _ in subject.program.uses(call.arguments[-1])] if call else []
-    origins = [origin for node in lengths[-1:] for origin in definitions(subject.program, node)]
-    return replace(finding, location=origins[0].location if origins else subject.place(largest.site))
+    access = Related(
+        context.place(context.hazard.site),
+        say("{api} reaches byte {end} of a UB of {size}", api=api, end=end, size=size),
+    )
+    finding = context.finding(message, *_buffer_table(context), related=[access])
+    return replace(finding, kind=UB_BUDGET, location=_where_largest_buffer_is_sized(context))
 
 
-def _excess(subject: Subject) -> str:
-    return "The buffers need {allocated} bytes of UB and there are {size}".format(**subject.hazard.facts)
+def _where_largest_buffer_is_sized(context: HazardContext) -> Location:
+    """Returns the line that works out the last variable in the largest buffer's size, or else its InitBuffer."""
+    program = context.program
+    largest = max(context.launch.buffers, key=lambda buffer: buffer.slots * buffer.bytes)
+    call = program.call_at(largest.site.location, "InitBuffer")
+    variables = [node for node, _ in program.uses(call.arguments[-1])] if call else []
+    origins = list(definitions(program, variables[-1])) if variables else []
+    return origins[0].location if origins else context.place(largest.site)
 
 
-def _layout(subject: Subject) -> list[str]:
+def _buffer_table(context: HazardContext) -> list[Message]:
     return [
-        f"{subject.buffer(buffer.site)}: {buffer.slots} x {buffer.bytes} bytes, "
-        f"from {buffer.address} to {buffer.address + buffer.slots * buffer.bytes}."
-        for buffer in subject.launch.buffers
+        say(
+            "{name}: {slots} x {bytes} bytes, from {begin} to {end}.",
+            name=context.buffer(buffer.site),
+            slots=buffer.slots,
+            bytes=buffer.bytes,
+            begin=buffer.address,
+            end=buffer.address + buffer.slots * buffer.bytes,
+        )
+        for buffer in context.launch.buffers
     ]

@@ -1,0 +1,107 @@
+"""A hazard, with what it takes to name its lines, buffers and tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ....core.finding import Finding, Location, Related, Severity
+from ....core.messages import Message, say, verbatim
+from ....core.trace import Hazard, Launch, Site
+from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+
+_SETS_UP_A_BUFFER = ("InitBuffer", "InitBufPool")
+
+
+@dataclass
+class HazardContext:
+    """One hazard, in its launch and in the sources that were run."""
+
+    program: Program
+    launch: Launch
+    hazard: Hazard
+
+    @property
+    def severity(self) -> Severity:
+        if self.hazard.is_error:
+            return "error"
+        return "note" if self.hazard.is_note else "warning"
+
+    def place(self, site: Site | None) -> Location:
+        """Returns the site's line. A site without a line of the user's is put on the kernel's first line."""
+        if site and site.location:
+            return site.location
+        return Location(self.program.kernel_files[0].path, 1)
+
+    def buffer_name(self, site: Site | None) -> str | None:
+        """Returns the user's name for the buffer that is set up at this site, if it can be found."""
+        if site is None:
+            return None
+        place = self.place(site)
+        calls = [
+            call
+            for call in self.program.kernel_calls
+            if call.name in _SETS_UP_A_BUFFER and call.arguments and call.node.spans(place)
+        ]
+        if not calls:
+            return None
+        # Line tables have no columns, but calls on one line run from left to right.
+        on_line = [buffer.site for buffer in self.launch.buffers if buffer.site.location == place]
+        position = on_line.index(site) if site in on_line else 0
+        return calls[position % len(calls)].arguments[0].code
+
+    def buffer(self, site: Site | None) -> Message:
+        """Names the buffer that is set up at this site."""
+        name = self.buffer_name(site)
+        return say("its buffer") if name is None else verbatim(name)
+
+    def api_name(self, site: Site | None) -> str | None:
+        """Returns what the engine calls the instruction at this site."""
+        return next((use.api for use in self.launch.instructions if use.site is site), None)
+
+    @property
+    def tensor(self) -> Message:
+        """Names the tensor in GM that the hazard's own line accesses."""
+        operand = self._operand_in_gm()
+        variable = self.program.base_of(operand) if operand else None
+        return say("the tensor behind {name}", name=variable.name) if variable else say("its tensor")
+
+    def related(self, site: Site | None, message: Message) -> list[Related]:
+        """Returns the site as a related line. There is none for an unknown line, or for the hazard's own."""
+        if site is None or site.location in (None, self.hazard.site.location):
+            return []
+        return [Related(self.place(site), message)]
+
+    def finding(self, message: Message, *evidence: Message, related: Sequence[Related] = ()) -> Finding:
+        """Returns the finding that the registry gives this hazard, on its own line, with where it was first seen."""
+        return Finding(
+            self.hazard.kind.finding,
+            self.severity,
+            self.place(self.hazard.site),
+            message,
+            evidence=(*evidence, self._first_seen()),
+            related=tuple(related),
+        )
+
+    def _operand_in_gm(self) -> Node | None:
+        place = self.place(self.hazard.site)
+        for copy in api.copies(self.program):
+            if copy.call.node.spans(place):
+                return copy.gm
+        call = self.program.call_at(self.hazard.site.location, "SetValue", "GetValue")
+        return call.receiver if call else None
+
+    def _first_seen(self) -> Message:
+        core, tile, times = self.hazard.core, self.hazard.tile, self.hazard.occurrences
+        if tile >= 0 and times > 1:
+            return say(
+                "First seen on core {core}, tile {tile}; {times} times in this launch.",
+                core=core,
+                tile=tile,
+                times=times,
+            )
+        if tile >= 0:
+            return say("First seen on core {core}, tile {tile}.", core=core, tile=tile)
+        if times > 1:
+            return say("First seen on core {core}; {times} times in this launch.", core=core, times=times)
+        return say("First seen on core {core}.", core=core)
