@@ -11,4 +11,9 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding):
 
 def test_bytes_of_no_encoding_still_give_their_ascii():
     assert decode(b"ok \xff\xff\x80 done").split()[::2] == ["ok", "done"]
-    assert decode(b"") == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_an_empty_file_is_read_without_a_warning(encoding, caplog):
+    assert decode("".encode(encoding)) == ""
+    assert caplog.records == []
