@@ -4,112 +4,149 @@ Launching one block with tiling made for many computes a fraction of the output 
 so either the host must itself tile for one core, or the one core must be seen to cover everything.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 
 from ...core.errors import BuildError
 from ...core.evidence import Evidence, Experiment
+from ...core.messages import Message, say, sentences
+from ...core.signature import Mark
+from ...core.trace import Writes
 from ...core.trial import Backend, Conditions, Outcome, Trial
 from ...instrument.cpp.flow import backward_slice
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Node
 from ...instrument.rewrite.edits import apply, replace
 
-_MOST_CONSTANTS = 2
-_MOST_CORES = 64
-# In batches, since most faults of the split show with two or three cores. An edited count costs a build each.
-_COUNTS, _EDITED_COUNTS = ((2, 3), (4, 5, 6, 7), range(8, _MOST_CORES)), ((2,), (3,))
+NAME = "blockdim"
+_MOST_CONSTANTS = 2  # that are tried as the host's number of cores, since each costs a build
+_MOST_CORES = 64  # no chip has more, so a larger constant is no number of cores
+# Counts are tried in batches, since most faults of the split show with two or three cores.
+_BATCHES = ((2, 3), (4, 5, 6, 7), range(8, _MOST_CORES))
+_BATCHES_OF_EDITS = ((2,), (3,))  # an edited count costs a build each
 
 
 @dataclass(frozen=True)
-class _Knob:
+class _CoreSetting:
     """A way to choose the number of cores."""
 
-    how: str
-    run: Callable[[list[int]], list[Outcome]]
+    description: Message
+    run: Callable[[Sequence[int]], list[Outcome]]  # runs the case on each of these numbers of cores
     is_forced: bool = False  # the host's tiling knows nothing of it
     is_edit: bool = False
 
 
 def one_core(backend: Backend, program: Program, evidence: Evidence) -> Experiment:
-    blocks = evidence.baseline.blocks
-    if blocks <= 1:
-        why = "The case already runs on one core." if blocks else "No launch was seen, so its cores are unknown."
-        return Experiment("blockdim", "not-applicable", why)
-    for knob in _knobs(backend, program, evidence):
-        (alone,) = knob.run([1])
-        if alone.blocks != 1 or not _is_valid(knob, alone, evidence):
+    """Runs the case on one core, in the first way that gives that core all the work."""
+    if evidence.baseline.blocks == 0:
+        return Experiment(NAME, "not-applicable", say("No launch was seen, so its cores are unknown."))
+    if evidence.baseline.blocks == 1:
+        return Experiment(NAME, "not-applicable", say("The case already runs on one core."))
+    for setting in _settings(backend, program, evidence):
+        (alone,) = setting.run([1])
+        if not _is_valid(setting, alone, evidence.baseline):
             continue
-        change = f"one core: {knob.how}"
+        change = say("one core: {how}", how=setting.description)
         if not alone.passed:
-            conclusion = f"It fails on one core too ({knob.how})."
-            return Experiment("blockdim", "still-fails", conclusion, change, ruled_out="the split across cores")
-        evidence.signature.add("one-core-passes")
-        conclusion = f"It passes on one core ({knob.how}), which covers the output."
+            conclusion = say("It fails on one core too ({how}).", how=setting.description)
+            return Experiment(NAME, "still-fails", conclusion, change, ruled_out=say("the split across cores"))
+        evidence.signature.add(Mark.ONE_CORE_PASSES)
+        conclusion = say("It passes on one core ({how}), which covers the output.", how=setting.description)
         if not evidence.baseline.passed:
-            conclusion += f" {_fewest_failing(knob, evidence)}"
-        return Experiment("blockdim", "passes", conclusion, change, ruled_out="the formula")
-    return Experiment("blockdim", "not-applicable", "The host could not be made to give all the work to one core.")
+            conclusion = sentences(conclusion, _describe_fewest_failing(setting, evidence.baseline))
+        return Experiment(NAME, "passes", conclusion, change, ruled_out=say("the formula"))
+    return Experiment(NAME, "not-applicable", say("The host could not be made to give all the work to one core."))
 
 
-def _knobs(backend: Backend, program: Program, evidence: Evidence) -> Iterator[_Knob]:
-    def under(conditions: Callable[[int], Conditions]) -> Callable[[list[int]], list[Outcome]]:
-        return lambda counts: backend.replay(
-            program.sources, evidence.case, [Trial(conditions(count), detail=True) for count in counts]
-        )
+def _settings(backend: Backend, program: Program, evidence: Evidence) -> Iterator[_CoreSetting]:
+    """Yields the ways to choose the number of cores, the cheapest first."""
 
-    def edited(constant: Node) -> Callable[[list[int]], list[Outcome]]:
-        def run(count: int) -> Outcome:
+    def as_platform(counts: Sequence[int]) -> list[Outcome]:
+        trials = [Trial(Conditions(cores=count), detail=True) for count in counts]
+        return backend.replay(program.sources, evidence.case, trials)
+
+    def as_blocks(counts: Sequence[int]) -> list[Outcome]:
+        trials = [Trial(Conditions(forced_blocks=count), detail=True) for count in counts]
+        return backend.replay(program.sources, evidence.case, trials)
+
+    def as_constant(constant: Node, counts: Sequence[int]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for count in counts:
+            sources = apply(program.sources, [replace(constant, str(count))])
             try:
-                sources = apply(program.sources, [replace(constant, str(count))])
-                return backend.replay(sources, evidence.case, [Trial(detail=True)])[0]
+                outcomes += backend.replay(sources, evidence.case, [Trial(detail=True)])
             except BuildError:
-                return Outcome("invalid")
+                outcomes.append(Outcome("invalid"))
+        return outcomes
 
-        return lambda counts: list(map(run, counts))
-
-    yield _Knob("as the platform's core count", under(lambda count: Conditions(cores=count)))
-    yield _Knob("as the launch's block count", under(lambda count: Conditions(forced_blocks=count)), True)
-    origins = backward_slice(program, [launch.blocks for launch in program.launches])
-    numbers = {
-        n: int(digits) for n in origins if n.kind == "number_literal" and (digits := n.text.rstrip("uUlL")).isdigit()
-    }
-    counts = (node for node, value in numbers.items() if evidence.baseline.blocks <= value <= _MOST_CORES)
-    for constant in islice(counts, _MOST_CONSTANTS):
-        yield _Knob(f"in place of the {constant.text} at {constant.location.short}", edited(constant), is_edit=True)
+    yield _CoreSetting(say("as the platform's core count"), as_platform)
+    yield _CoreSetting(say("as the launch's block count"), as_blocks, is_forced=True)
+    for constant in _core_constants(program, evidence.baseline.blocks)[:_MOST_CONSTANTS]:
+        description = say("in place of the {number} at {place}", number=constant.text, place=constant.location.short)
+        yield _CoreSetting(description, partial(as_constant, constant), is_edit=True)
 
 
-def _is_valid(knob: _Knob, outcome: Outcome, evidence: Evidence) -> bool:
-    """Fewer cores may need more UB than they have, which is a new failure and not the old one."""
-    writes = outcome.writes()
-    if knob.is_forced and not outcome.passed and (writes is None or writes.gaps()):
+def _core_constants(program: Program, blocks: int) -> list[Node]:
+    """Lists the literals behind the number of blocks that could be a number of cores."""
+    constants = []
+    for node in backward_slice(program, [launch.blocks for launch in program.launches]):
+        digits = node.text.rstrip("uUlL")
+        if node.kind == "number_literal" and digits.isdigit() and blocks <= int(digits) <= _MOST_CORES:
+            constants.append(node)
+    return constants
+
+
+def _is_valid(setting: _CoreSetting, alone: Outcome, baseline: Outcome) -> bool:
+    """Tells whether one core had all the work, so that its result says something of the split."""
+    if alone.blocks != 1 or alone.status == "invalid":
         return False
-    faults = [{hazard.kind for hazard in run.hazards if hazard.fatal} for run in (outcome, evidence.baseline)]
-    return outcome.status != "invalid" and faults[0] <= faults[1]
+    if setting.is_forced and not alone.passed:
+        writes = alone.writes()
+        if writes is None or writes.gaps():
+            return False
+    # Fewer cores may need more UB than they have, which is a new failure and not the old one.
+    return alone.fatal_kinds <= baseline.fatal_kinds
 
 
-def _fewest_failing(knob: _Knob, evidence: Evidence) -> str:
-    fewest, is_sure = evidence.baseline, not knob.is_edit
-    for batch in _EDITED_COUNTS if knob.is_edit else _COUNTS:
-        outcomes = knob.run([count for count in batch if count < evidence.baseline.blocks])
-        if failing := [outcome for outcome in outcomes if outcome.fails_like(evidence.baseline) and outcome.blocks]:
-            fewest, is_sure = min(failing, key=lambda outcome: outcome.blocks), True
-            break
-    ranges = _faulty_ranges(fewest)
-    lead = f"The fewest that fail are {fewest.blocks}" if is_sure else f"It fails on {fewest.blocks}"
-    return f"{lead}: {ranges}." if ranges else f"{lead}."
+def _fewest_failing(setting: _CoreSetting, baseline: Outcome) -> Outcome | None:
+    """Returns the run with the fewest cores that fails as the baseline does, if one has fewer than it."""
+    for batch in _BATCHES_OF_EDITS if setting.is_edit else _BATCHES:
+        outcomes = setting.run([count for count in batch if count < baseline.blocks])
+        failing = [outcome for outcome in outcomes if outcome.blocks and outcome.fails_like(baseline)]
+        if failing:
+            return min(failing, key=lambda outcome: outcome.blocks)
+    return None
 
 
-def _faulty_ranges(outcome: Outcome) -> str:
-    if (writes := outcome.writes()) is None:
-        return ""
-    parts = [
-        f"cores {one} and {other} both write elements {first}-{last}"
-        for one, other, first, last in islice(writes.collisions(), 1)
-    ]
-    parts += [f"none writes {first}-{last}" for first, last in writes.gaps()[:1]]
-    by_source = "" if writes.is_traced else "by the source's arithmetic, "
-    return by_source + (
-        ", and ".join(parts) or "their stores cover the output once, so look at what they read or share"
-    )
+def _describe_fewest_failing(setting: _CoreSetting, baseline: Outcome) -> Message:
+    fewest = _fewest_failing(setting, baseline)
+    is_fewest = fewest is not None or not setting.is_edit  # only a few edited counts are tried
+    run = fewest or baseline
+    writes = run.writes()
+    if writes is None:
+        if is_fewest:
+            return say("The fewest that fail are {cores}.", cores=run.blocks)
+        return say("It fails on {cores}.", cores=run.blocks)
+    stores = _describe_stores(writes)
+    if not writes.is_traced:
+        stores = say("by the source's arithmetic, {stores}", stores=stores)
+    if is_fewest:
+        return say("The fewest that fail are {cores}: {stores}.", cores=run.blocks, stores=stores)
+    return say("It fails on {cores}: {stores}.", cores=run.blocks, stores=stores)
+
+
+def _describe_stores(writes: Writes) -> Message:
+    """Returns a clause on the first range that two cores write, and on the first that none does."""
+    overlap = gap = None
+    if collision := next(writes.collisions(), None):
+        one, other, first, last = collision
+        overlap = say(
+            "cores {one} and {other} both write elements {first}-{last}", one=one, other=other, first=first, last=last
+        )
+    if gaps := writes.gaps():
+        first, last = gaps[0]
+        gap = say("none writes {first}-{last}", first=first, last=last)
+    if overlap and gap:
+        return say("{overlap}, and {gap}", overlap=overlap, gap=gap)
+    return overlap or gap or say("their stores cover the output once, so look at what they read or share")

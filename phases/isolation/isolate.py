@@ -4,68 +4,80 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ...core.evidence import Evidence, Experiment
+from ...core.messages import Message, say, say_count, verbatim
+from ...core.signature import Mark
 from ...core.trial import Backend
-from ...core.wording import counted
 from ...instrument.cpp.program import Program
-from .blockdim import one_core
-from .inputs import other_inputs
-from .shapes import other_shapes
-from .sync import full_barriers
+from . import blockdim, inputs, shapes, sync
 
 
 @dataclass(frozen=True)
-class _Kind:
+class ExperimentDesign:
+    """How an experiment is run, and when it is worth running."""
+
     run: Callable[[Backend, Program, Evidence], Experiment]
-    called_for_by: frozenset[str]  # marks of the signature
-    otherwise: str
+    called_for_by: frozenset[Mark]
+    why_skipped: Message  # where the signature has none of those marks
 
 
 EXPERIMENTS = {
-    "blockdim": _Kind(
-        one_core,
-        frozenset({"cores-overlap", "never-written", "all-zero", "small-passes", "runs-differ"}),
-        "nothing in the signature points to the split across cores",
+    blockdim.NAME: ExperimentDesign(
+        blockdim.one_core,
+        frozenset({Mark.CORES_OVERLAP, Mark.NEVER_WRITTEN, Mark.ALL_ZERO, Mark.SMALL_PASSES, Mark.RUNS_DIFFER}),
+        say("Skipped: nothing in the signature points to the split across cores."),
     ),
-    "sync": _Kind(full_barriers, frozenset({"runs-differ"}), "every run gives the same result"),
-    "input": _Kind(
-        other_inputs,
-        frozenset({"tile-periodic", "constant-passes", "non-finite", "slightly-off", "half-only"}),
-        "nothing in the signature points to addressing or to the values",
+    sync.NAME: ExperimentDesign(
+        sync.full_barriers,
+        frozenset({Mark.RUNS_DIFFER}),
+        say("Skipped: every run gives the same result."),
     ),
-    "shape": _Kind(
-        other_shapes,
-        frozenset({"tail-only", "copy-rounds-down", "never-written", "cores-overlap", "tile-periodic"}),
-        "the errors follow no tile or core",
+    inputs.NAME: ExperimentDesign(
+        inputs.other_inputs,
+        frozenset({Mark.TILE_PERIODIC, Mark.CONSTANT_PASSES, Mark.NON_FINITE, Mark.SLIGHTLY_OFF, Mark.HALF_ONLY}),
+        say("Skipped: nothing in the signature points to addressing or to the values."),
+    ),
+    shapes.NAME: ExperimentDesign(
+        shapes.other_shapes,
+        frozenset({Mark.TAIL_ONLY, Mark.COPY_ROUNDS_DOWN, Mark.NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.TILE_PERIODIC}),
+        say("Skipped: the errors follow no tile or core."),
     ),
 }
 
 
 def run_experiments(backend: Backend, program: Program, evidence: Evidence, names: Iterable[str]) -> None:
-    baseline = _baseline(evidence)
-    evidence.experiments += [
-        replace(EXPERIMENTS[name].run(backend, program, evidence), baseline=baseline) for name in names
-    ]
+    """Runs the experiments of these names, and adds their results to the evidence."""
+    baseline = _describe_baseline(evidence)
+    for name in names:
+        experiment = EXPERIMENTS[name].run(backend, program, evidence)
+        evidence.experiments.append(replace(experiment, baseline=baseline))
 
 
-def run_telling_experiments(backend: Backend, program: Program, evidence: Evidence) -> None:
-    """Those that the signature calls for and, if none of them isolates anything, the others too."""
-    chosen = [name for name, kind in EXPERIMENTS.items() if kind.called_for_by & evidence.signature]
-    run_experiments(backend, program, evidence, chosen)
-    rest = [name for name in EXPERIMENTS if name not in chosen]
+def run_relevant_experiments(backend: Backend, program: Program, evidence: Evidence) -> None:
+    """Runs the experiments that the signature calls for and, if none of them isolates anything, the others too."""
+    relevant = [name for name, design in EXPERIMENTS.items() if design.called_for_by & evidence.signature]
+    others = [name for name in EXPERIMENTS if name not in relevant]
+    run_experiments(backend, program, evidence, relevant)
     if any(experiment.outcome == "passes" for experiment in evidence.experiments):
-        evidence.experiments += [
-            Experiment(name, "not-applicable", f"Skipped: {EXPERIMENTS[name].otherwise}.", skipped=True)
-            for name in rest
-        ]
+        for name in others:
+            evidence.experiments.append(Experiment(name, "not-applicable", EXPERIMENTS[name].why_skipped, skipped=True))
     else:
-        run_experiments(backend, program, evidence, rest)
+        run_experiments(backend, program, evidence, others)
     evidence.experiments.sort(key=lambda experiment: list(EXPERIMENTS).index(experiment.name))
 
 
-def _baseline(evidence: Evidence) -> str:
+def _describe_baseline(evidence: Evidence) -> Message:
+    """Returns a clause on the run that every experiment is compared with."""
     run, figures = evidence.baseline, evidence.statistics
-    result = "passes" if run.passed else "stops early" if evidence.stopped else "fails"
+    shape = list(evidence.case.main_shape)
+    case = verbatim(shape)
+    if run.blocks:
+        case = say_count("{shape} on {count} core", "{shape} on {count} cores", run.blocks, shape=shape)
     if figures and figures.mismatches and not evidence.stopped:
-        result = f"has {figures.mismatches} of {figures.elements} elements wrong"
-    cores = f" on {counted(run.blocks, 'core')}" * bool(run.blocks)
-    return f"{list(evidence.case.main_shape)}{cores} {result}"
+        return say(
+            "{case} has {wrong} of {total} elements wrong", case=case, wrong=figures.mismatches, total=figures.elements
+        )
+    if run.passed:
+        return say("{case} passes", case=case)
+    if evidence.stopped:
+        return say("{case} stops early", case=case)
+    return say("{case} fails", case=case)

@@ -1,22 +1,37 @@
 """For a wrong formula: every step does what it says, and the kernel leaves the reference's path somewhere."""
 
 from ...core.finding import Location
-from .steps import StepChecker
+from ...core.messages import say
+from ...instrument.probes import DESC_STORE
+from ...instrument.probes.plan import Probe
+from .steps import StepChecker, first_departure
 
 
 def unaligned_steps(checker: StepChecker) -> list[Location]:
-    """The steps since the last whose result the reference also holds. Marks the first, if the reference is as fine."""
-    first_wrong = next((result for result in checker.results if result.matches is False), None)
-    steps = [(probe, result) for probe, result in checker.by_probe.items() if probe.role == "step"]
-    if first_wrong is None or first_wrong.desc != 2 or not checker.reference or not checker.reference.intermediates:
+    """Lists the steps that lead to no value of the reference's, if only the output was seen to be wrong.
+
+    The first of them is marked as departing, if the reference takes at least as many steps as the kernel. A coarser
+    reference, such as one call of softmax, holds none of a right kernel's values either.
+    """
+    departure = first_departure(checker.results)
+    if departure is None or departure.desc != DESC_STORE:
         return []
-    # A step that leads to a value of the reference's is on the way there, whatever it holds itself.
-    sound = set(checker.aligned)
-    for probe, _ in reversed(steps):
-        sound |= {operand for operand in probe.operands if operand} if probe in sound else set()
-    strays = [(p, result) for p, result in steps if p not in sound and p.operands and p.call.name != "Cast"]
-    computing = sum(probe.call.name != "Cast" for probe, _ in steps)
-    if strays and strays[0][1].matches and len(checker.reference.intermediates) >= computing:
-        strays[0][1].matches = False
-        strays[0][1].note = "follows from its operands, but is the first result that the reference never holds"
-    return [result.location for _, result in strays]
+    if checker.reference is None or not checker.reference.intermediates:
+        return []
+    steps = [probe for probe in checker.by_probe if probe.role == "step"]
+    on_path = _leading_to(checker.aligned, steps)
+    computing = [step for step in steps if step.call.name != "Cast"]
+    strays = [checker.by_probe[step] for step in computing if step.operands and step not in on_path]
+    if strays and strays[0].matches and len(checker.reference.intermediates) >= len(computing):
+        strays[0].matches = False
+        strays[0].note = say("follows from its operands, but is the first result that the reference never holds")
+    return [result.location for result in strays]
+
+
+def _leading_to(targets: set[Probe], steps: list[Probe]) -> set[Probe]:
+    """Returns the targets and all that they are computed from. `steps` are in order of execution."""
+    found = set(targets)
+    for step in reversed(steps):
+        if step in found:
+            found.update(operand for operand in step.operands if operand)
+    return found

@@ -1,240 +1,181 @@
 """The expected value of each probed step: an input, the step recomputed from its dumped operands, or the reference."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core import dtypes
 from ...core.evidence import ProbeResult
+from ...core.messages import listed, say
 from ...core.text import decode
-from ...core.tolerance import STANDARD, Tolerance
-from ...core.trial import Outcome
+from ...core.tolerance import STANDARD
 from ...instrument.ascendc import api
 from ...instrument.probes.dumps import Dump
 from ...instrument.probes.plan import Probe
-
-# A dump has six decimals.
-_PRINTED = 1e-6
-_SHOWN = 4
-_FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
-    **dict(zip(api.BINARY, (np.add, np.subtract, np.multiply, np.divide, np.maximum, np.minimum), strict=True)),
-    **dict(zip(api.WITH_SCALAR, (np.add, np.multiply, np.maximum, np.minimum), strict=True)),
-    "Exp": np.exp,
-    "Ln": np.log,
-    "Sqrt": np.sqrt,
-    "Abs": np.abs,
-    "Tanh": np.tanh,
-    "Cast": np.positive,
-    "Reciprocal": np.reciprocal,
-    "Rsqrt": lambda x: 1 / np.sqrt(x),
-    "Relu": lambda x: np.maximum(x, 0),
-    "LeakyRelu": lambda x, slope: np.where(x > 0, x, x * slope),
-    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "Silu": lambda x: x / (1 + np.exp(-x)),
-    "Axpy": lambda x, y, factor: x * factor + y,
-    "MulAddDst": lambda a, b, y: a * b + y,
-    "FusedMulAdd": lambda a, b, y: a * y + b,
-}
-
-
-class _Verdict(NamedTuple):
-    matches: bool | None
-    note: str
-    expected: np.ndarray | None = None
-    first: int = 0  # the first wrong lane
-
-
-class _Seen(NamedTuple):
-    values: np.ndarray
-    start: int
-    exact: np.ndarray  # what it would be had no step rounded
-    alone: dict[Probe, np.ndarray]  # and had only that one
+from .comparing import (
+    MOST_LANES,
+    NOTHING_TO_COMPARE,
+    SHOWN_VALUES,
+    DumpVerdict,
+    ReferenceWindow,
+    against_inputs,
+    against_output,
+    compare,
+    matching_intermediate,
+)
+from .recomputing import FORMULAS, DumpedTensor, Recomputation
 
 
 @dataclass
-class Sighting:
+class ProbeHit:
+    """What one probe printed."""
+
     probe: Probe
     core: int
-    label: dict[str, str]
+    label: dict[str, str]  # the fields of its printf
     dump: Dump | None = None
 
     def number(self, name: str) -> float | None:
+        """Returns a field of the label, or None if it is missing or damaged."""
         try:
             return float(self.label[name])
         except (KeyError, ValueError):
             return None
 
+    @property
+    def scalars(self) -> dict[str, float]:
+        values = {scalar.name: self.number(scalar.name) for scalar in self.probe.scalars}
+        return {name: value for name, value in values.items() if value is not None}
 
-@dataclass
-class Reference:
-    """`index` is the output element that lines up with element `start` of a probed tensor."""
+    @property
+    def dtype(self) -> str:
+        """Returns our name for the dump's type, or nothing if we have none."""
+        if self.dump is None:
+            return ""
+        return dtypes.canonical(self.dump.dtype) or ""
 
-    baseline: Outcome
-    index: int
-    start: int
-    intermediates: list[tuple[str, np.ndarray]]
 
-    @cached_property
-    def lanes(self) -> int | None:
-        """Past the end of a short tile, a dump shows leftovers."""
-        writes = self.baseline.writes()
-        writer = writes.writer[self.index :][:64] if writes else np.empty(0)
-        return int((writer == writer[0]).sum()) if len(writer) and writer[0] >= 0 else None
+def first_departure(results: Iterable[ProbeResult]) -> ProbeResult | None:
+    """Returns the first probe that was seen to hold wrong values."""
+    return next((result for result in results if result.matches is False), None)
 
 
 class StepChecker:
-    """Takes the probes' output in order."""
+    """Judges the probes' output, which it takes in the order of execution."""
 
-    def __init__(self, reference: Reference | None) -> None:
+    def __init__(self, reference: ReferenceWindow | None) -> None:
         self.reference = reference
         self.by_probe: dict[Probe, ProbeResult] = {}
         self.aligned: set[Probe] = set()  # those that hold one of the reference's intermediate values
-        self._seen: dict[Probe, _Seen] = {}
         self.worst_rounding: Probe | None = None  # if rounding to half explains the first departure
+        self._dumped: dict[Probe, DumpedTensor] = {}
 
     @property
     def results(self) -> list[ProbeResult]:
+        """Returns the results that are reported. An operand is dumped only to recompute its step."""
         return [result for probe, result in self.by_probe.items() if probe.role != "operand"]
 
-    def check(self, sighting: Sighting) -> None:
-        probe, dump = sighting.probe, sighting.dump
-        scalars = {s.name: value for s in probe.scalars if (value := sighting.number(s.name)) is not None}
-        values, shown = np.empty(0), ", ".join(f"{name} {value:.10g}" for name, value in scalars.items())
-        verdict = _Verdict(None, (dump.problem if dump else "was not dumped") if probe.tensor else f"has {shown}")
-        if dump and not dump.problem:
-            start = int(sighting.number("start") or 0)
-            limits = [int(n) - start for n in (sighting.number("size"), scalars.get("count")) if n is not None]
-            values = dump.values[: max(min([*limits, (self.reference and self.reference.lanes) or 64]), 0)]
-            self._seen[probe] = _Seen(values, start, values.astype(np.float64), {})
-            verdict = self._judge(probe, values, start, dtypes.canonical(dump.dtype) or "", scalars)
-        part = slice(verdict.first, verdict.first + _SHOWN)
+    def check(self, hit: ProbeHit) -> None:
+        """Adds the result of the next probe."""
+        probe, values = hit.probe, np.empty(0)
+        if hit.dump and not hit.dump.problem:
+            dumped = self._dumped[probe] = self._valid_part(hit, hit.dump)
+            values, verdict = dumped.values, self._judge(hit, dumped)
+        else:
+            verdict = _without_values(hit)
+        expected = np.empty(0) if verdict.expected is None else verdict.expected
+        shown = slice(verdict.first_wrong, verdict.first_wrong + SHOWN_VALUES)
         self.by_probe[probe] = ProbeResult(
-            probe.call.node.location,
-            probe.desc,
-            sighting.core,
-            int(sighting.number("tile") or 0),
-            decode((probe.tensor or "").encode("latin-1")),
-            verdict.matches,
-            verdict.note,
-            probe.call.name,
-            [float(value) for value in values[part]],
-            [] if verdict.expected is None else [float(value) for value in verdict.expected[part]],
-            scalars,
+            location=probe.call.node.location,
+            desc=probe.desc,
+            core=hit.core,
+            tile=int(hit.number("tile") or 0),
+            tensor=decode((probe.tensor or "").encode("latin-1")),
+            matches=verdict.matches,
+            note=verdict.note,
+            step=probe.call.name,
+            values=[float(value) for value in values[shown]],
+            expected=[float(value) for value in expected[shown]],
+            scalars=hit.scalars,
         )
 
-    def _judge(self, probe: Probe, values: np.ndarray, start: int, dtype: str, scalars: dict[str, float]) -> _Verdict:
-        reference = self.reference if self.reference and self.reference.start == start else None
-        if not len(values):
-            return _Verdict(None, "has no element there")
-        if probe.role == "step":
-            verdict = self._recomputed(probe, values, start, dtype, scalars)
-            name = reference and _intermediate(values, dtype, reference)
-            if not name or verdict.matches is False:
-                return verdict
-            self.aligned.add(probe)
-            return verdict._replace(matches=True, note=f"matches the reference's {name}")
-        if probe.role == "operand" or reference is None:
-            return _Verdict(None, "has nothing to be held against")
-        return _against_inputs(values, reference) if probe.desc == 0 else _against_output(values, dtype, reference)
+    def _valid_part(self, hit: ProbeHit, dump: Dump) -> DumpedTensor:
+        """Cuts a dump off where the tensor, the call's count or the tile ends."""
+        start = int(hit.number("start") or 0)
+        lanes = self.reference.lanes if self.reference else MOST_LANES
+        for end in (hit.number("size"), hit.scalars.get("count")):
+            if end is not None:
+                lanes = min(lanes, int(end) - start)
+        values = dump.values[: max(lanes, 0)]
+        return DumpedTensor(values, start, exact=values.astype(np.float64))
 
-    def _recomputed(
-        self, probe: Probe, values: np.ndarray, start: int, dtype: str, given: dict[str, float]
-    ) -> _Verdict:
-        function, operands = _FUNCTIONS.get(probe.call.name), [p and self._seen.get(p) for p in probe.operands]
-        scalars = [given.get("scalar")] if probe.call.name in api.TAKES_SCALAR else []
-        held = [seen for seen in operands if seen and seen.start == start and len(seen.values) >= len(values)]
-        is_whole = probe.call.name == "Cast" and any(seen.values.dtype.kind != "f" for seen in held)
-        if (
-            not function
-            or not held
-            or len(held) < len(operands)
-            or None in scalars
-            or dtype not in STANDARD
-            or is_whole
-        ):
-            return _Verdict(None, "is not recomputed")
-        if any(np.isnan(seen.exact).all() for seen in held):
-            return _Verdict(None, "has an operand that is all NaN")
+    def _judge(self, hit: ProbeHit, dumped: DumpedTensor) -> DumpVerdict:
+        if len(dumped.values) == 0:
+            return DumpVerdict(None, say("has no element there"))
+        # A tensor that is too short for the aim is dumped from its start, of which the reference says nothing.
+        reference = self.reference if self.reference and self.reference.start == dumped.start else None
+        if hit.probe.role == "step":
+            return self._judge_step(hit, dumped, reference)
+        if hit.probe.role == "operand" or reference is None:
+            return NOTHING_TO_COMPARE
+        if hit.probe.role == "load":
+            return against_inputs(dumped.values, reference)
+        return against_output(dumped.values, hit.dtype, reference)
 
-        def result(rounding: Probe | None = None, nudged: int | None = None) -> np.ndarray:
-            inputs = [
-                (seen.alone.get(rounding, seen.exact) if rounding else seen.exact)[: len(values)] for seen in held
-            ]
-            return function(*(x + _PRINTED * (at == nudged) for at, x in enumerate([*inputs, *map(np.array, scalars)])))
+    def _judge_step(self, hit: ProbeHit, dumped: DumpedTensor, reference: ReferenceWindow | None) -> DumpVerdict:
+        verdict = self._against_operands(hit, dumped)
+        if reference is None or verdict.matches is False:
+            return verdict
+        operation = matching_intermediate(dumped.values, hit.dtype, reference)
+        if not operation:
+            return verdict
+        self.aligned.add(hit.probe)
+        return replace(verdict, matches=True, note=say("matches the reference's {operation}", operation=operation))
 
+    def _against_operands(self, hit: ProbeHit, dumped: DumpedTensor) -> DumpVerdict:
+        probe, step = hit.probe, self._recomputation(hit, dumped)
+        if step is None:
+            return DumpVerdict(None, say("is not recomputed"))
+        if any(np.isnan(operand.exact).all() for operand in step.operands):
+            return DumpVerdict(None, say("has an operand that is all NaN"))
         with np.errstate(all="ignore"):
-            exact = result()
-            # How far the six printed decimals of the inputs can move the result.
-            slack = 4 * np.nan_to_num(sum(np.abs(result(nudged=at) - exact) for at in range(len(held) + len(scalars))))
-            verdict = _compared(values, exact, dtype, "the exact result of the steps so far", slack)
+            source = say("the exact result of the steps so far")
+            verdict = compare(dumped.values, step.result(), hit.dtype, source, slack=step.printing_slack())
             # A float32 result is exact enough, and carrying the error of six decimals on would only blur later steps.
-            if dtype == "float16" and probe.call.name != "Cast":
-                alone = {earlier: result(earlier) for seen in held for earlier in seen.alone}
-                alone[probe] = exact.astype(np.float16).astype(np.float64)
-                self._seen[probe] = _Seen(values, start, exact, alone)
-                self._blame_rounding(self._seen[probe], verdict)
+            if hit.dtype == "float16" and probe.call.name != "Cast":
+                rounded = self._dumped[probe] = step.with_rounding(probe, dumped)
+                is_first_departure = not verdict.matches and not first_departure(self.by_probe.values())
+                if is_first_departure:
+                    self.worst_rounding = rounded.worst_rounding(verdict.first_wrong)
         return verdict
 
-    def _blame_rounding(self, seen: _Seen, verdict: _Verdict) -> None:
-        if verdict.matches or any(result.matches is False for result in self.by_probe.values()):
-            return
-        errors = {probe: abs(values - seen.exact)[verdict.first] for probe, values in seen.alone.items()}
-        worst = max(errors, key=lambda probe: np.nan_to_num(errors[probe], nan=np.inf))
-        if not errors[worst] < abs(seen.values - seen.exact)[verdict.first] / 3:
-            self.worst_rounding = worst
+    def _recomputation(self, hit: ProbeHit, dumped: DumpedTensor) -> Recomputation | None:
+        """Returns None unless the call has a formula in real numbers, and all its inputs were printed."""
+        name = hit.probe.call.name
+        if name not in FORMULAS or hit.dtype not in STANDARD or not hit.probe.operands:
+            return None
+        operands = []
+        for probe in hit.probe.operands:
+            operand = self._dumped.get(probe) if probe else None
+            if operand is None or operand.start != dumped.start or len(operand.values) < len(dumped.values):
+                return None
+            if name == "Cast" and operand.values.dtype.kind != "f":
+                return None
+            operands.append(operand)
+        scalars = []
+        if name in api.TAKES_SCALAR:
+            if "scalar" not in hit.scalars:
+                return None
+            scalars.append(hit.scalars["scalar"])
+        return Recomputation(FORMULAS[name], operands, scalars, lanes=len(dumped.values))
 
 
-def _against_inputs(values: np.ndarray, reference: Reference) -> _Verdict:
-    expected, index, inputs = reference.baseline.expected, reference.index, reference.baseline.inputs.values()
-    if expected is None:
-        return _Verdict(None, "has nothing to be held against")
-    alike = [tensor for tensor in inputs if tensor.size == expected.size]
-    if any(_same(values, tensor[index:]) for tensor in alike):
-        return _Verdict(True, f"holds the input from element {index}", values)
-    if len(values) > _SHOWN and any(_same(values[:_SHOWN], tensor[index:]) for tensor in alike):
-        return _Verdict(None, f"starts with the input from element {index}, and goes on with padding or another row")
-    for tensor in inputs:
-        starts = np.flatnonzero(np.abs(tensor.astype(np.float64) - values[0]) <= _PRINTED)[:4096]
-        for start in (start for start in starts if _same(values[:_SHOWN], tensor[start:])):
-            if tensor.size != expected.size:
-                return _Verdict(None, f"holds an input of another shape from element {start}")
-            note = f"holds the input from element {start}, but this tile's output starts at {index}"
-            return _Verdict(False, note, tensor[index : index + len(values)])
-    if not alike:
-        return _Verdict(None, "has no input of the output's shape to be held against")
-    return _Verdict(False, "holds values that are in no input")
-
-
-def _against_output(values: np.ndarray, dtype: str, reference: Reference) -> _Verdict:
-    baseline = reference.baseline
-    if baseline.expected is None or dtype != baseline.dtype:
-        return _Verdict(None, "has nothing to be held against")
-    expected = baseline.expected.ravel()[reference.index :][: len(values)]
-    return _compared(values[: len(expected)], expected, dtype, "the reference")
-
-
-def _intermediate(values: np.ndarray, dtype: str, reference: Reference) -> str | None:
-    """Equal values, as after a clamp or with a constant input, could match anything by chance."""
-    candidates = [(name, held[: len(values)]) for name, held in reference.intermediates if len(held) >= len(values)]
-    matching = (name for name, held in candidates if _compared(values, held, dtype, "").matches)
-    return next(matching, None) if len(np.unique(values)) > 1 else None
-
-
-def _same(values: np.ndarray, tensor: np.ndarray) -> bool:
-    part = tensor[: len(values)]
-    return len(part) > 0 and not Tolerance(0, _PRINTED).mismatches(values[: len(part)], part.astype(np.float64)).any()
-
-
-def _compared(
-    values: np.ndarray, expected: np.ndarray, dtype: str, against: str, slack: np.ndarray | float = 0.0
-) -> _Verdict:
-    wrong = Tolerance(2 * STANDARD.get(dtype, 0), 4 * _PRINTED).mismatches(values, expected)
-    with np.errstate(invalid="ignore"):
-        wrong &= ~(np.abs(values - expected.astype(np.float64)) <= slack)
-    if not wrong.any():
-        return _Verdict(True, f"matches {against}", expected)
-    first = int(wrong.argmax())
-    return _Verdict(False, f"has {values[first]:.6g} where {against} is {expected[first]:.6g}", expected, first)
+def _without_values(hit: ProbeHit) -> DumpVerdict:
+    """Describes a probe that has only scalars, or whose dump is missing or damaged."""
+    if not hit.probe.tensor:
+        scalars = listed(f"{name} {value:.10g}" for name, value in hit.scalars.items())
+        return DumpVerdict(None, say("has {scalars}", scalars=scalars))
+    if hit.dump:
+        return DumpVerdict(None, hit.dump.problem)
+    return DumpVerdict(None, say("was not dumped"))

@@ -12,7 +12,7 @@ from ....instrument.ascendc.outputs import is_sized_by_data
 from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.analyze import analyze
-from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_telling_experiments
+from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
 from ....phases.localization.localize import localize
 from ....phases.repair.proof.proof import Step, failures
 from ....phases.repair.repair import Repair, Repairer, Surroundings
@@ -192,7 +192,7 @@ class Debugger:
             if self.all_phases:
                 run_experiments(self.backend, program, evidence, EXPERIMENTS)
             else:
-                run_telling_experiments(self.backend, program, evidence)
+                run_relevant_experiments(self.backend, program, evidence)
             if self.report.rounds == 1:
                 save_reproducer(self.backend, evidence, self.report)
         outcomes = (f"{e.name} {'skipped' if e.skipped else e.outcome}" for e in evidence.experiments)
