@@ -24,9 +24,9 @@ from .mutations import budget
 from .mutations.context import Context
 from .proof.challenges import Arena, Attack, Challenge
 from .proof.checks import Criterion
-from .proof.proof import ONLY_A_COUNT, Proof, Step, failures, prove
+from .proof.edit_scope import EditScope, scope_of
+from .proof.proof import ONLY_A_COUNT, PatchStep, Proof, failures, prove
 from .proof.reach import OTHER_VALUES
-from .proof.touches import Touch, touch_of
 from .search import EditSearch
 from .sieve import SievedSearch
 from .small_edit import SmallEdit
@@ -56,7 +56,7 @@ class Repair:
     candidate: Candidate
     sources: Sources
     proof: Proof
-    step: Step
+    step: PatchStep
     is_partial_fix: bool = False  # it only brings the failing case nearer to passing
 
     @property
@@ -91,7 +91,7 @@ class Repairer:
         results: list[TestResult],
         seconds: float,
         surroundings: Surroundings,
-        earlier: Sequence[Step] = (),
+        earlier: Sequence[PatchStep] = (),
     ) -> None:
         """`earlier` are the rounds whose patches the program holds."""
         self._backend, self._results, self._case = backend, results, evidence.case
@@ -141,7 +141,7 @@ class Repairer:
 
     def _proved(self, candidate: Candidate, sources: Sources) -> Repair:
         situation = self._situation
-        step = Step(self._case, situation.program, situation.evidence.baseline, self._touch(candidate, sources))
+        step = PatchStep(self._case, situation.program, situation.evidence.baseline, self._scope(candidate, sources))
         if (cast := self._surroundings.with_casts(sources)) != sources:
             edit, change = self._edits.get(candidate), f"{candidate.change} In braces, Clang needs it cast."
             candidate, sources = replace(candidate, change=change), cast
@@ -161,16 +161,16 @@ class Repairer:
             self._free_counts[candidate.location] = blocks
         return repair
 
-    def _touch(self, candidate: Candidate, sources: Sources) -> Touch:
+    def _scope(self, candidate: Candidate, sources: Sources) -> EditScope:
         if not candidate.by_trial:
-            return Touch()
-        return touch_of(candidate, self._situation.program, Program(self._backend.operator, sources))
+            return EditScope()
+        return scope_of(candidate, self._situation.program, Program(self._backend.operator, sources))
 
     def _is_another_count(self, edit: SmallEdit) -> bool:
         if edit.node.location not in self._free_counts:
             return False
-        touch = self._touch(as_candidate(edit, self._suspects), apply(self._sources, edit.edits))
-        return touch.count is not None or touch.only_sets_blocks
+        scope = self._scope(as_candidate(edit, self._suspects), apply(self._sources, edit.edits))
+        return scope.count is not None or scope.only_sets_blocks
 
     def _outdone(self, repair: Repair) -> Repair | None:
         """Finds an edit that is right wherever this one is, and also on an input that this one was excused.
@@ -193,7 +193,7 @@ class Repairer:
     def _require_no_dissent(self, repair: Repair) -> None:
         """Without a reference, a formula is unproved if another fits the tests as well, as a ReLU does for a clamp."""
         edit = self._edits.get(repair.candidate)
-        if edit is None or not self._case.no_reference or not repair.step.touch.changes_formula:
+        if edit is None or not self._case.no_reference or not repair.step.scope.changes_formula:
             return
         own, other = (Challenge(self._case, values, is_judged=False) for values in (Variation(), OTHER_VALUES))
         if repair.proof.verification != "verified" and (rival := self._search.dissenting(edit, own, other)):

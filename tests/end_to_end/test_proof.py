@@ -17,9 +17,9 @@ from ascend_precision.instrument.rewrite.edits import Edit, apply
 from ascend_precision.phases.repair.candidate import Candidate
 from ascend_precision.phases.repair.proof import sizes
 from ascend_precision.phases.repair.proof.axes import Domain
-from ascend_precision.phases.repair.proof.proof import Step, failures, prove
+from ascend_precision.phases.repair.proof.edit_scope import scope_of
+from ascend_precision.phases.repair.proof.proof import PatchStep, failures, prove
 from ascend_precision.phases.repair.proof.retiling import splits_anew
-from ascend_precision.phases.repair.proof.touches import touch_of
 from support.projects import Project
 
 OP = "capped_norm"
@@ -178,8 +178,8 @@ def proofs(backend, fault, *patches, kernel=KERNEL):
         edit = edit_of(backend.sources, *patch)
         patched = apply(backend.sources, [edit])
         candidate = Candidate("logic", program.kernel_files[0].root.location, "", "", (edit,), by_trial=True)
-        touch = touch_of(candidate, program, Program(backend.operator, patched))
-        proof = prove(backend, patched, case, before, [Step(case, program, baseline, touch)])
+        scope = scope_of(candidate, program, Program(backend.operator, patched))
+        proof = prove(backend, patched, case, before, [PatchStep(case, program, baseline, scope)])
         assert not failures(proof.results)
         yield proof
 
@@ -251,8 +251,8 @@ def test_blocks_that_no_longer_follow_the_chip_are_unbounded_unless_they_are_fix
     edit = Edit(HOST_PATH, start, start + len("cores"), blocks)
     program = Program(backend.operator, sources)
     candidate = Candidate("core-split", program.host_files[0].root.location, "", "", (edit,), by_trial=True)
-    touch = touch_of(candidate, program, Program(backend.operator, apply(sources, [edit])))
-    assert touch.unbounds_blocks == is_unbounded
+    scope = scope_of(candidate, program, Program(backend.operator, apply(sources, [edit])))
+    assert scope.unbounds_blocks == is_unbounded
 
 
 def test_multiples_of_a_new_chunk_are_tried_however_slow_the_operator_is(backend, monkeypatch):

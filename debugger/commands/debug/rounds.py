@@ -14,7 +14,7 @@ from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.analyze import analyze
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
 from ....phases.localization.localize import localize
-from ....phases.repair.proof.proof import Step, failures
+from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Repair, Repairer, Surroundings
 from ....phases.review.review import Observed, ReviewResult, review
 from ....projects.sources import read_sources
@@ -121,7 +121,7 @@ class Debugger:
     def _skip(self, phases: tuple[str, ...], reason: str) -> None:
         self.report.phases += [PhaseRun(max(self.report.rounds, 1), phase, False, reason) for phase in phases]
 
-    def _round(self, sources: Sources, verdict: Verdict, earlier: list[Step]) -> _Round:
+    def _round(self, sources: Sources, verdict: Verdict, earlier: list[PatchStep]) -> _Round:
         program, case = Program(self.backend.operator, sources), verdict.case
         if case is None:
             self._skip(PHASES, "the test ended before a call of the operator could be saved")

@@ -7,7 +7,7 @@ from ....core.trial import TestResult
 from . import sizes, values
 from .challenges import Arena, Attack, Challenge
 from .checks import Criterion
-from .touches import Touch
+from .edit_scope import EditScope
 
 _NAME = Criterion.OTHER_OUTPUTS
 
@@ -23,8 +23,8 @@ def attacks(
         model = Challenge(case, Variation(redraws=True), "other values of that range", slack=2 * run.departure)
         (redrawn,) = arena.tried([model])
         is_replay_sound = not redrawn.fails
-        on_sizes = sizes.Sizes(arena, model, [run, before], tests, numbers).attack(Touch(), is_replay_sound)
-        for attack in (on_sizes, values.other_values(arena, model, run, Touch(), is_replay_sound)):
+        on_sizes = sizes.Sizes(arena, model, [run, before], tests, numbers).attack(EditScope(), is_replay_sound)
+        for attack in (on_sizes, values.other_values(arena, model, run, EditScope(), is_replay_sound)):
             if attack.check.passed is False:
                 attack.check = _NAME.failed(f"{run.name}: {attack.check.detail}")
                 yield attack

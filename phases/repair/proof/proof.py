@@ -16,8 +16,8 @@ from ..side_effects import evasion
 from . import other_outputs, retiling, sizes, values
 from .challenges import Arena, Attack, Challenge
 from .checks import Check, CheckStatus, Criterion
+from .edit_scope import EditScope, numbers_in
 from .reach import inputs_reach
-from .touches import Touch, numbers_in
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
 _NO_EVASION = Criterion.NO_EVASION
@@ -33,13 +33,13 @@ _PATIENCE = 10
 
 
 @dataclass(frozen=True)
-class Step:
+class PatchStep:
     """One round's part of a patch."""
 
     case: Case  # that it mends
     start: Program  # what it was applied to
     baseline: Outcome  # of the case on that, with its trace
-    touch: Touch = field(default_factory=Touch)
+    scope: EditScope = field(default_factory=EditScope)
 
 
 @dataclass
@@ -95,7 +95,7 @@ def failures(results: list[TestResult]) -> list[str]:
 
 
 def prove(
-    backend: Backend, sources: Sources, case: Case, before: list[TestResult], steps: Sequence[Step] = ()
+    backend: Backend, sources: Sources, case: Case, before: list[TestResult], steps: Sequence[PatchStep] = ()
 ) -> Proof:
     """`steps` are the rounds that made the patch. The last is that of `case`, and `before` the tests at its start."""
     results, fresh = backend.test(sources, [TestRun(), TestRun((case.test,), seed=1, keep_case=True)])
@@ -114,15 +114,15 @@ def prove(
     proof, arena = Proof(checks, results), Arena(backend, backend.sources, sources)
     if not steps:
         (baseline,) = arena.before([Challenge(case, None)], detail=True)
-        steps = [Step(case, Program(backend.operator, backend.sources), baseline)]
+        steps = [PatchStep(case, Program(backend.operator, backend.sources), baseline)]
     if how := evasion(results, before, backend.cores):
         proof.add(Attack(_NO_EVASION.failed(how), refutes=not missing))
     last, known = steps[-1], [case, *(result.case for result in (*before, *fresh) if result.case)]
-    if last.touch.is_by_trial and all(one.no_reference for one in known) and retiling.splits_anew(before, results):
+    if last.scope.is_by_trial and all(one.no_reference for one in known) and retiling.splits_anew(before, results):
         how = "it changes a split across cores that was right, and there is no reference to judge the new one"
         proof.add(Attack(_NO_EVASION.failed(how), refutes=True))
         return proof
-    if missing and steps[-1].touch.count != "fixed":
+    if missing and steps[-1].scope.count != "fixed":
         return proof
     is_random = any(result.case and result.case.digest != case.digest for result in fresh)
     attacker = _Attacker(arena, before, results, fresh, is_random)
@@ -151,20 +151,20 @@ class _Attacker:
     reseeded: list[TestResult]  # the last round's failing test, under another seed
     is_random: bool  # that gave it other inputs
 
-    def of_a_partial_patch(self, step: Step) -> Iterator[Attack]:
+    def of_a_partial_patch(self, step: PatchStep) -> Iterator[Attack]:
         """Another count that mends only some of the tests has moved the fault to other sizes."""
         (own,) = self.arena.after([Challenge(step.case, None)], detail=True)
         if not retiling.lacked_capacity(step.baseline, own):
             yield Attack(ONLY_A_COUNT, refutes=True)
 
-    def attacks(self, steps: Sequence[Step]) -> Iterator[Attack]:
+    def attacks(self, steps: Sequence[PatchStep]) -> Iterator[Attack]:
         *earlier, last = steps
         # A test that ended in the call shows its reference only now.
         repeated = next((r.case for r in self.reseeded if r.case and last.case.no_reference), last.case)
-        touch = Touch(
-            any(step.touch.is_by_trial for step in steps),
-            any(step.touch.changes_formula for step in steps),
-            frozenset(number for step in steps for number in step.touch.numbers),
+        scope = EditScope(
+            any(step.scope.is_by_trial for step in steps),
+            any(step.scope.changes_formula for step in steps),
+            frozenset(number for step in steps for number in step.scope.numbers),
         )
         others = [result.case for result in self.before if result.case and result.case is not last.case]
         others.sort(key=lambda case: case.size)
@@ -179,48 +179,48 @@ class _Attacker:
         runs = self.arena.after(own[:1], detail=True) + self.arena.after(own[1:])
         if self.arena.backend.is_emulated:
             self.arena.conditions = Conditions(seconds=max(1.0, _PATIENCE * max(run.seconds for run in runs)))
-        error, slack = values.remaining_error(self.arena, own, runs, touch)
+        error, slack = values.remaining_error(self.arena, own, runs, scope)
         yield error
-        yield from self._around(last, repeated, runs[0], touch, slack)
+        yield from self._around(last, repeated, runs[0], scope, slack)
         for step in (step for step in earlier if step.case.test != last.case.test and not step.case.no_reference):
             (run,) = self.arena.after([Challenge(step.case, None)], detail=True)
-            yield from self._around(step, step.case, run, touch, slack)
+            yield from self._around(step, step.case, run, scope, slack)
         for whole in (result.case for result in self.reseeded if result.case):
             rest = [case for case in (whole, *whole.other_outputs) if case.output != repeated.output]
             judged = [case for case in rest if not case.no_reference]
             yield from other_outputs.attacks(self.arena, judged, [*self.before, *self.after], numbers_in(last.start))
 
-    def _around(self, step: Step, case: Case, own: Outcome, touch: Touch, slack: float) -> Iterator[Attack]:
+    def _around(self, step: PatchStep, case: Case, own: Outcome, scope: EditScope, slack: float) -> Iterator[Attack]:
         """Varies one case. `own` is its run with the whole patch."""
         arena = self.arena
-        if step.touch.is_by_trial and retiling.copies_row_by_row(step.baseline, own):
+        if step.scope.is_by_trial and retiling.copies_row_by_row(step.baseline, own):
             how = "it copies one row at a time, so that the stride between rows is never used"
             yield Attack(_NO_EVASION.failed(how), refutes=True)
         model = Challenge(case, Variation(redraws=True), "other values of that range", not case.no_reference, slack)
-        fresh, is_replay_sound = self._fresh_inputs(model, own, touch)
+        fresh, is_replay_sound = self._fresh_inputs(model, own, scope)
         yield fresh
         if not is_replay_sound:
             model = replace(model, variation=Variation())
         tests = [*self.before, *self.after]
         search = sizes.Sizes(arena, model, [own, step.baseline], tests, numbers_in(step.start))
-        yield self._shapes(step.case, search, touch, is_replay_sound)
+        yield self._shapes(step.case, search, scope, is_replay_sound)
         if check := self._retiling(step, search, own):
             yield Attack(check, refutes=True)
-        if step.touch.is_by_trial:
+        if step.scope.is_by_trial:
             # A device queues the extra blocks, so they do mend a gap, provided that a reference has seen them do it.
             fills_a_gap = model.is_judged and retiling.left_work_undone(step.baseline, own)
-            if not fills_a_gap and (step.touch.unbounds_blocks or retiling.outnumbers_cores(arena, search.tried)):
+            if not fills_a_gap and (step.scope.unbounds_blocks or retiling.outnumbers_cores(arena, search.tried)):
                 yield Attack(_NO_EVASION.failed("it can launch more blocks than there are cores"))
             if crowding := values.outgrows_ub(arena, case, own, step.baseline, numbers_in(step.start)):
                 yield crowding
         if model.is_judged:
-            yield values.other_values(arena, model, own, touch, is_replay_sound)
-        if scalars := values.other_scalars(arena, model, own, touch, self.before):
+            yield values.other_values(arena, model, own, scope, is_replay_sound)
+        if scalars := values.other_scalars(arena, model, own, scope, self.before):
             yield scalars
-        if reach := inputs_reach(arena, case, own, touch, self.after):
+        if reach := inputs_reach(arena, case, own, scope, self.after):
             yield reach
 
-    def _fresh_inputs(self, model: Challenge, own: Outcome, touch: Touch) -> tuple[Attack, bool]:
+    def _fresh_inputs(self, model: Challenge, own: Outcome, scope: EditScope) -> tuple[Attack, bool]:
         """Also tells whether the reference can be trusted for inputs that the test did not make."""
         name, case, is_random = Criterion.FRESH_INPUTS, model.case, self.is_random
         if not self.reseeded or failures(self.reseeded):
@@ -228,7 +228,7 @@ class _Attacker:
         reseeded = Attack(name.passed("the failing case with other random values"))
         if case.no_reference:
             data = [array for at, array in enumerate(own.inputs.values()) if at not in own.written and array.size]
-            if touch.is_by_trial and not is_random and data and all((array == array[0]).all() for array in data):
+            if scope.is_by_trial and not is_random and data and all((array == array[0]).all() for array in data):
                 detail = "each input of the test is one constant, which many wrong edits fit, and"
                 return Attack(name.failed(f"{detail} {case.no_reference}")), True
             unchecked = Attack(name.not_checked(f"the test's inputs are fixed, and {case.no_reference}"))
@@ -245,16 +245,16 @@ class _Attacker:
             return Attack(name.not_checked("the test's inputs are fixed, and others were refused")), True
         return Attack(name.passed("other values in place of the test's fixed ones")), True
 
-    def _shapes(self, failing: Case, search: sizes.Sizes, touch: Touch, is_replay_sound: bool) -> Attack:
+    def _shapes(self, failing: Case, search: sizes.Sizes, scope: EditScope, is_replay_sound: bool) -> Attack:
         if self.arena.backend.operator.is_program:
             return Attack(sizes.NAME.not_checked("a program fixes its own sizes"))
-        found = search.attack(touch, is_replay_sound)
+        found = search.attack(scope, is_replay_sound)
         if failing.output_mismatch and failing.output_mismatch.what == "shape" and found.check.passed:
             found.check = sizes.NAME.not_checked("their values are right, but only the test checks an output's shape")
         return found
 
-    def _retiling(self, step: Step, search: sizes.Sizes, own: Outcome) -> Check | None:
-        if not step.touch.is_by_trial:
+    def _retiling(self, step: PatchStep, search: sizes.Sizes, own: Outcome) -> Check | None:
+        if not step.scope.is_by_trial:
             return None
         if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
             return _NO_EVASION.failed("it leaves the work to one core, or to a few")
@@ -263,12 +263,12 @@ class _Attacker:
         passing = [own, *(one.after for one in search.tried if one.after.passed)]
         if self.arena.backend.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
             return _NO_EVASION.failed("it makes room with a tile of a few elements")
-        if step.touch.only_sets_blocks and retiling.covered_the_output(step.baseline, own):
+        if step.scope.only_sets_blocks and retiling.covered_the_output(step.baseline, own):
             return ONLY_A_COUNT
-        if step.touch.only_sets_blocks and retiling.left_work_undone(step.baseline, own):
+        if step.scope.only_sets_blocks and retiling.left_work_undone(step.baseline, own):
             return None
-        if step.touch.count is None or retiling.lacked_capacity(step.baseline, own):
+        if step.scope.count is None or retiling.lacked_capacity(step.baseline, own):
             return None
         runs = [own, step.baseline]
-        is_free = retiling.is_free_choice(self.arena, step.start.sources, search, step.touch, runs, self.before)
+        is_free = retiling.is_free_choice(self.arena, step.start.sources, search, step.scope, runs, self.before)
         return ONLY_A_COUNT if is_free else None

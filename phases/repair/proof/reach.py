@@ -8,7 +8,7 @@ from ....core.case import Case, Variation
 from ....core.trial import Outcome, TestResult, TestRun
 from .challenges import Arena, Attack, Challenge
 from .checks import Criterion
-from .touches import Touch
+from .edit_scope import EditScope
 
 _NAME = Criterion.INPUTS_REACH_OUTPUT
 # An argument may matter only for some values, as a bound does, and the test's own may all be zero.
@@ -16,7 +16,9 @@ OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
 _Probe = Callable[[Variation], list[Variation]]  # from a call, those that differ in one input or argument
 
 
-def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch, tests: Sequence[TestResult]) -> Attack | None:
+def inputs_reach(
+    arena: Arena, case: Case, own: Outcome, scope: EditScope, tests: Sequence[TestResult]
+) -> Attack | None:
     """Returns None if the call has nothing to change. `tests` are the results with the patch."""
     probes = _probes(case, own, arena.backend.is_emulated)
     if not probes:
@@ -33,7 +35,7 @@ def inputs_reach(arena: Arena, case: Case, own: Outcome, touch: Touch, tests: Se
     # The faulty formula may have ignored it too. Then another argument of the same value fits the test as well.
     scalars = zip(own.parameters, case.arguments, strict=False)
     used = [name for name, x in scalars if type(x) is float and x not in (0, 1) and x in case.numbers]
-    ignored = [name for name in used if name in idle and touch.changes_formula]
+    ignored = [name for name in used if name in idle and scope.changes_formula]
     # In the smallest case a right operator may have no use for it, as for the stride between rows where there is one.
     if (lost or ignored) and (larger := _roomiest_case(arena, tests, case)):
         probes = _probes(larger, own, arena.backend.is_emulated)

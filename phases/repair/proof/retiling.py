@@ -7,8 +7,8 @@ from ....core.trial import Outcome, TestResult
 from ..side_effects import FEW_CORES
 from .axes import elements_of
 from .challenges import Arena, Tried
+from .edit_scope import EditScope
 from .sizes import CAPACITY, Sizes, shapes_of
-from .touches import Touch
 
 _COPYING = ("MTE2", "MTE3")
 _OF_A_BAD_SPLIT = CAPACITY | {"core-race", "never-written", "gm-write-in-padding", "gm-write-overrun"}
@@ -93,7 +93,7 @@ def left_work_undone(before: Outcome, after: Outcome) -> bool:
 
 
 def is_free_choice(
-    arena: Arena, start: Sources, sizes: Sizes, touch: Touch, runs: Sequence[Outcome], tests: Sequence[TestResult]
+    arena: Arena, start: Sources, sizes: Sizes, scope: EditScope, runs: Sequence[Outcome], tests: Sequence[TestResult]
 ) -> bool:
     """Whether the tile or the number of cores that the patch changes was as good as the new one.
 
@@ -113,7 +113,7 @@ def is_free_choice(
         is_in_play = _loops(old) or (old.blocks > 1 and old.blocks != one.after.blocks)
         if one.after.passed and old.passed and is_in_play and _tiling(old) != _tiling(one.after):
             return True
-    if touch.count != "fixed" or not (has_passed or any(old.passed for _, old in pairs)):
+    if scope.count != "fixed" or not (has_passed or any(old.passed for _, old in pairs)):
         return False
     if _loops(before) and not any(_loops(one.after) for one in tried if one.after.passed):
         return True

@@ -20,7 +20,7 @@ from ....core.wording import counted
 from .axes import Axis, Domain, Shapes, elements_of
 from .challenges import Arena, Attack, Challenge, Tried, attack_of
 from .checks import Criterion
-from .touches import Touch, stands_for
+from .edit_scope import EditScope, stands_for
 
 NAME = Criterion.NEARBY_SHAPES
 CAPACITY = frozenset({"ub-over-capacity", "ub-overrun", "ub-fault", "truncated"})
@@ -57,17 +57,17 @@ class Sizes:
         self.domain = Domain(self._case, calls, self._named | arguments, cores)
         self.tried: list[Tried] = []
 
-    def attack(self, touch: Touch, is_replay_sound: bool) -> Attack:
+    def attack(self, scope: EditScope, is_replay_sound: bool) -> Attack:
         if not self.domain.axes or not all(map(math.prod, self.domain.own)):
             return Attack(NAME.not_checked("the inputs have no size to vary"))
         self._run(self._plan())
-        owed = [one for one in self.tried if one.fails and is_replay_sound and self._is_owed(one, touch)]
+        owed = [one for one in self.tried if one.fails and is_replay_sound and self._is_owed(one, scope)]
         for axis in self.domain.axes:
-            if touch.changes_formula and self._is_pinned(axis):
+            if scope.changes_formula and self._is_pinned(axis):
                 owed += [one for one in self._along(axis) if one.is_plainly_wrong and self._is_regular(axis, one)]
         passing = [one for one in self.tried if one.after.passed]
         found = attack_of(NAME, self.tried, owed, self._summary(passing))
-        if found.check.passed and (size := self._hard_coded(touch)):
+        if found.check.passed and (size := self._hard_coded(scope)):
             detail = f"the patch holds the test's size {size} as a number, and no other size was seen to pass"
             return replace(found, check=NAME.failed(detail))
         if found.check.passed and not (passing and self._model.is_judged):
@@ -246,14 +246,14 @@ class Sizes:
             if axis.size_in(shapes) > max(axis.tested)
         )
 
-    def _is_owed(self, one: Tried, touch: Touch) -> bool:
+    def _is_owed(self, one: Tried, scope: EditScope) -> bool:
         shapes = shapes_of(one)
-        if touch.is_by_trial and self._runs[1].ub_excess and one.after.ub_excess and self._is_accepted(shapes):
+        if scope.is_by_trial and self._runs[1].ub_excess and one.after.ub_excess and self._is_accepted(shapes):
             return True  # the buffers did not fit, and still do not
-        if touch.is_by_trial and self._has_the_same_gap(one):
+        if scope.is_by_trial and self._has_the_same_gap(one):
             return True
         is_near = self._is_plain(shapes) and self.is_about_size(one)
-        if not is_near and not (touch.is_by_trial and self._model.is_judged and self._is_enclosed(shapes)):
+        if not is_near and not (scope.is_by_trial and self._model.is_judged and self._is_enclosed(shapes)):
             return False
         if not self._model.is_judged and not all("float" in tensor.dtype for tensor in self._case.inputs):
             return False  # only a reference would tell that the indices no longer fit
@@ -321,13 +321,13 @@ class Sizes:
             return False
         return axis.size > _STRUCTURAL and axis.size_in(shapes_of(one)) in (axis.size / 2, axis.size * 2)
 
-    def _hard_coded(self, touch: Touch) -> int | None:
+    def _hard_coded(self, scope: EditScope) -> int | None:
         """Finds a size that the patch may have copied from the test, where no run could show otherwise."""
         for axis in self.domain.axes:
             along = self._along(axis)
             is_demanded = any(one.after.is_refusal for one in along) and not any(one.fails for one in along)
             is_unshown = self._is_pinned(axis) if self._model.is_judged else len(axis.tested) == 1
-            numbers = frozenset(number for number in touch.numbers if number not in (0.5, 2))
+            numbers = frozenset(number for number in scope.numbers if number not in (0.5, 2))
             if axis.size > 2 and is_unshown and not is_demanded and stands_for(numbers, axis.size):
                 return axis.size
         return None

@@ -14,7 +14,7 @@ from ....core.case import Case, Variation
 from ....core.trial import Outcome, TestResult
 from .challenges import Arena, Attack, Challenge, Tried, attack_of
 from .checks import Criterion
-from .touches import Touch, stands_for
+from .edit_scope import EditScope, stands_for
 
 _LARGE, _HUGE = 16.0, 256.0
 _SMALL = (2.0**-5, 2.0**-10)  # the second brings a variance down to where an epsilon matters
@@ -27,7 +27,7 @@ _MOST_LIMITS, _LARGEST_LIMIT = 4, 1 << 16  # a count that fills UB is no larger
 
 
 def remaining_error(
-    arena: Arena, own: Sequence[Challenge], runs: Sequence[Outcome], touch: Touch
+    arena: Arena, own: Sequence[Challenge], runs: Sequence[Outcome], scope: EditScope
 ) -> tuple[Attack, float]:
     """Holds the tests' own inputs to rounding. Also returns the slack that other inputs get.
 
@@ -42,7 +42,7 @@ def remaining_error(
     if not excessive:
         return Attack(name.passed("no more than rounding explains")), 0.0
     worst, slack = max(run.departure for _, run in excessive), 0.0
-    if not touch.changes_formula and worst <= _COARSEST_METHOD:
+    if not scope.changes_formula and worst <= _COARSEST_METHOD:
         challenges = [challenge for challenge, _ in excessive]
         slack = _ROOM * max(map(_inherited, arena.before(challenges, True), arena.after(challenges, True)))
     if worst <= slack:
@@ -62,12 +62,12 @@ def _inherited(before: Outcome, after: Outcome) -> float:
     return float((np.abs(after.actual[kept] - expected) / (np.abs(expected) + typical)).max())
 
 
-def other_values(arena: Arena, model: Challenge, own: Outcome, touch: Touch, is_replay_sound: bool) -> Attack:
+def other_values(arena: Arena, model: Challenge, own: Outcome, scope: EditScope, is_replay_sound: bool) -> Attack:
     """`own` is the patched run of the case itself."""
     name, case = Criterion.OTHER_VALUES, model.case
     plan = list(_values(model, list(own.inputs), own.unread))[: _affordable(own)]
     tried = arena.tried([challenge for challenge, _ in plan])
-    is_binding = touch.changes_formula and is_replay_sound
+    is_binding = scope.changes_formula and is_replay_sound
     owed = [one for one, (_, is_usual) in zip(tried, plan, strict=True) if is_usual and one.has_wrong_numbers]
     found = attack_of(name, tried, owed if is_binding else [], "other signs, larger and smaller, shifted, and zeros")
     if found.check.passed and not is_replay_sound:
@@ -75,7 +75,7 @@ def other_values(arena: Arena, model: Challenge, own: Outcome, touch: Touch, is_
         return Attack(name.not_checked(detail))
     if found.check.passed and tried and all(one.after.status == "invalid" for one in tried):
         return Attack(name.not_checked(case.no_reference or tried[0].after.reason))
-    if not tried and touch.changes_formula and any("float" in case.inputs[at].dtype for at in own.unread):
+    if not tried and scope.changes_formula and any("float" in case.inputs[at].dtype for at in own.unread):
         return Attack(name.not_checked("the recorded reference does not read the inputs themselves"))
     if not tried:
         return Attack(name.passed("there is no input of real numbers to change"))
@@ -107,7 +107,7 @@ def _values(model: Challenge, names: list[str], unread: list[int]) -> Iterator[t
 
 
 def other_scalars(
-    arena: Arena, model: Challenge, own: Outcome, touch: Touch, tests: Sequence[TestResult]
+    arena: Arena, model: Challenge, own: Outcome, scope: EditScope, tests: Sequence[TestResult]
 ) -> Attack | None:
     """Returns None if the call has no scalar that could be varied or that the patch seems to copy."""
     name, case = Criterion.OTHER_SCALARS, model.case
@@ -123,10 +123,10 @@ def other_scalars(
     for place, value in scalars.items():
         valid = [one for one in tried if _place_of(one) == place and one.after.status != "invalid"]
         # One value may leave the argument's range, as a lower bound that passes the upper. Two seldom do.
-        if touch.changes_formula and type(value) is float and all(one.has_wrong_numbers for one in valid):
+        if scope.changes_formula and type(value) is float and all(one.has_wrong_numbers for one in valid):
             owed += valid
         is_shown = any(one.after.passed for one in valid) or _differs_in_tests(case, place, tests)
-        if not is_shown and not owed and _is_copied(value, touch):
+        if not is_shown and not owed and _is_copied(value, scope):
             detail = f"the patch holds the test's {names.get(place, 'argument')}={value:g} as a number"
             return Attack(name.failed(f"{detail}, and no other value was seen to pass"))
     passing = [one.challenge.label for one in tried if one.after.passed]
@@ -152,10 +152,10 @@ def _differs_in_tests(case: Case, place: int, tests: Sequence[TestResult]) -> bo
     return any(arguments[place : place + 1] != case.arguments[place : place + 1] for arguments in calls)
 
 
-def _is_copied(value: float, touch: Touch) -> bool:
+def _is_copied(value: float, scope: EditScope) -> bool:
     """Small whole numbers are in every formula, and so match an argument by chance."""
     is_common = abs(value) in (0, 1) or (type(value) is int and abs(value) == 2)
-    return not is_common and stands_for(touch.numbers, value)
+    return not is_common and stands_for(scope.numbers, value)
 
 
 def _affordable(own: Outcome) -> int:

@@ -20,7 +20,7 @@ _DEEPEST_CONSTANT = 8
 
 
 @dataclass(frozen=True)
-class Touch:
+class EditScope:
     """The default is that of a repair which has evidence of its own."""
 
     is_by_trial: bool = False
@@ -32,9 +32,9 @@ class Touch:
     unbounds_blocks: bool = False  # their number depended on the chip's cores, and now grows with the call alone
 
 
-def touch_of(candidate: Candidate, program: Program, patched: Program) -> Touch:
+def scope_of(candidate: Candidate, program: Program, patched: Program) -> EditScope:
     if not candidate.by_trial:
-        return Touch()
+        return EditScope()
     value = _edited_value(program, candidate)
     is_integer = value is not None and program.category_of(value) == "integer"
     changes_formula = candidate.kind in _OF_THE_FORMULA or (candidate.kind == "tiling" and not is_integer)
@@ -42,7 +42,7 @@ def touch_of(candidate: Candidate, program: Program, patched: Program) -> Touch:
     count = _count(value, program, patched) if value and is_integer else None
     only_sets_blocks = value is not None and _only_sets_blocks(program, value)
     unbounds_blocks = _follows_the_chip(program) and _has_unbounded_blocks(patched)
-    return Touch(True, changes_formula, numbers, count, only_sets_blocks, unbounds_blocks)
+    return EditScope(True, changes_formula, numbers, count, only_sets_blocks, unbounds_blocks)
 
 
 def numbers_in(program: Program) -> list[float]:
