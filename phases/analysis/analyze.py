@@ -2,8 +2,11 @@
 
 from ...core.case import Case
 from ...core.evidence import Evidence
+from ...core.kinds.host import BINDING_ARGUMENTS, TASK_QUEUE
+from ...core.kinds.tiling import SHORT_COPY
 from ...core.operator import Sources
-from ...core.trial import Backend, Outcome, TestRun, Trial
+from ...core.signature import Mark
+from ...core.trial import Backend, Compared, Outcome, TestRun, Trial
 from ...instrument.cpp.program import Program
 from ...instrument.dryrun.prediction import Prediction
 from .contrasts import run_contrasts
@@ -12,31 +15,28 @@ from .statistics import measure
 from .tiling import Lengths, Tiling
 
 # A warning of these kinds is about other calls. It is known to have had no part in this one's failure.
-_IDLE_AS_WARNINGS = ("task-queue", "binding-arguments")
+_IDLE_AS_WARNINGS = (TASK_QUEUE, BINDING_ARGUMENTS)
 
 
 def analyze(
     backend: Backend, sources: Sources, case: Case, element: int | None = None, lengths: Lengths | None = None
 ) -> Evidence:
+    """Returns the first evidence about a case. `element` is followed back to its inputs, whether or not it is wrong."""
     (baseline,) = backend.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
     found = backend.explain(sources, baseline.launches)
     findings = [finding for finding in found if finding.severity == "error" or finding.kind not in _IDLE_AS_WARNINGS]
     evidence = Evidence(case, baseline, findings=findings)
     if (pair := baseline.compared(case.tolerance)) is not None:
-        tiling = lengths.tiling(pair) if lengths and baseline.writes() is None else None
-        if not tiling and backend.is_emulated and baseline.writes() is None and baseline.position is not None:
-            program = Program(backend.operator, sources, with_shared_headers=True)
-            prediction = Prediction.of(program, backend.cores, case.arguments, backend.chip)
-            baseline.predicted = prediction and prediction.writes(baseline.position, pair.actual.size)
-        if not tiling and (writes := baseline.writes()):
-            tiling = Tiling.of(writes)
+        tiling = _find_tiling(backend, sources, evidence, pair, lengths)
         evidence.statistics = measure(pair, tiling, baseline.inputs)
         evidence.signature = set(evidence.statistics.signature)
-        _measure_other_outputs(backend, sources, evidence)
-    if any(hazard.kind == "short-copy" for hazard in baseline.hazards):
-        evidence.signature.add("copy-rounds-down")
+        outcome = _with_later_comparisons(backend, sources, evidence)
+        evidence.other_outputs = [measure(other, inputs=outcome.inputs) for other in outcome.others]
+        evidence.uncompared = outcome.uncompared
+    if any(hazard.kind is SHORT_COPY for hazard in baseline.hazards):
+        evidence.signature.add(Mark.COPY_ROUNDS_DOWN)
     if not all(tensor.contiguous for tensor in case.inputs):
-        evidence.signature.add("strided-input")
+        evidence.signature.add(Mark.STRIDED_INPUT)
     if evidence.stopped:
         evidence.signature.clear()  # what a kernel left behind when it stopped is no pattern
     elif not baseline.passed:
@@ -45,13 +45,34 @@ def analyze(
     return evidence
 
 
-def _measure_other_outputs(backend: Backend, sources: Sources, evidence: Evidence) -> None:
-    """A test stops at its first failed comparison, so the later ones are seen only if it is let go on."""
-    outcome: Outcome = evidence.baseline
-    if outcome.uncompared and not evidence.stopped:
-        (results,) = backend.test(sources, [TestRun((evidence.case.test,), keep_case=True, lenient=True)])
-        for case in [r.case for r in results if r.case and r.case.inputs == evidence.case.inputs][:1]:
-            (again,) = backend.replay(sources, case, [Trial(detail=True)])
-            outcome = again if again.name == outcome.name else outcome
-    evidence.other_outputs = [measure(pair, inputs=outcome.inputs) for pair in outcome.others]
-    evidence.uncompared = outcome.uncompared
+def _find_tiling(
+    backend: Backend, sources: Sources, evidence: Evidence, pair: Compared, lengths: Lengths | None
+) -> Tiling | None:
+    """Returns the stores of the output: from the trace, or else from the user's lengths, or else from a dry run."""
+    baseline = evidence.baseline
+    if writes := baseline.writes():
+        return Tiling.of(writes)
+    if lengths and (tiling := lengths.tiling(pair)):
+        return tiling
+    if not backend.is_emulated or baseline.position is None:
+        return None
+    program = Program(backend.operator, sources, with_shared_headers=True)
+    if prediction := Prediction.of(program, backend.cores, evidence.case.arguments, backend.chip):
+        baseline.predicted = prediction.writes(baseline.position, pair.actual.size)
+    return Tiling.of(baseline.predicted) if baseline.predicted else None
+
+
+def _with_later_comparisons(backend: Backend, sources: Sources, evidence: Evidence) -> Outcome:
+    """Returns an outcome with every output that the test compares.
+
+    A test stops at its first failed comparison, so the later ones are seen only if it is let go on.
+    """
+    baseline = evidence.baseline
+    if not baseline.uncompared or evidence.stopped:
+        return baseline
+    (results,) = backend.test(sources, [TestRun((evidence.case.test,), keep_case=True, lenient=True)])
+    for result in results:
+        if result.case and result.case.inputs == evidence.case.inputs:
+            (again,) = backend.replay(sources, result.case, [Trial(detail=True)])
+            return again if again.name == baseline.name else baseline
+    return baseline

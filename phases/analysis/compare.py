@@ -1,26 +1,28 @@
-"""Phase 1 on two files."""
+"""Phase 1 on two files: pairs their tensors, and measures each pair."""
 
-import itertools
 import math
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from ...core import dtypes
+from ...core.case import Shape
 from ...core.errors import NotChecked
+from ...core.messages import Message, listed, say, sentences
 from ...core.statistics import Statistics
 from ...core.tolerance import Tolerance
 from ...core.trial import Compared
-from .files import binary
-from .files.saved import Contents, Omitted, Saved
+from .files.binary import read_numpy, read_raw, read_safetensors
+from .files.saved import Contents, Saved
 from .files.text import read_text
 from .files.torch_save import read_torch
 from .statistics import measure
 from .tiling import Lengths
 
-_READERS = {".npy": binary.read_numpy, ".npz": binary.read_numpy, ".safetensors": binary.read_safetensors}
-_READERS |= {".pt": read_torch, ".pth": read_torch}
+# A dump shows an error only in values that are at least so many times its last decimal.
+_VISIBLE_IN_PRINT = 10
 
 
 @dataclass(frozen=True)
@@ -29,149 +31,250 @@ class Reading:
 
     dtype: str | None = None
     expected_dtype: str | None = None
-    shape: tuple[int, ...] | None = None
+    shape: Shape | None = None
     key: str | None = None
     separator: str | None = None
 
 
 @dataclass
 class FileComparison:
+    """The figures of each pair of tensors, and what kept others from being compared."""
+
     outputs: list[Statistics] = field(default_factory=list)
-    differences: list[str] = field(default_factory=list)  # in shapes or names, so that values were not compared
-    notes: list[str] = field(default_factory=list)
+    differences: list[Message] = field(default_factory=list)  # in shapes or names, so that values were not compared
+    notes: list[Message] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    contents: Contents
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One tensor of a pair, and the file that it is from."""
+
+    path: Path
+    saved: Saved
 
 
 def compare_files(
     actual: Path | Saved, expected: Path | Saved, reading: Reading, tolerance: Tolerance | None, lengths: Lengths
 ) -> FileComparison:
-    """A side that is already in memory is given as it would be read."""
-    paths = (
-        actual if isinstance(actual, Path) else Path("actual"),
-        expected if isinstance(expected, Path) else Path("expected"),
-    )
-    result, unseen = FileComparison(), []
-    sides = _read(actual, reading.dtype, reading), _read(expected, reading.expected_dtype or reading.dtype, reading)
-    for name, got, want in _paired(paths, sides, reading.key, result):
-        result.notes += [*got.notes, *want.notes]
-        _check_omissions(paths, got.omitted, want.omitted)
-        stated = _stated_shape(got), _stated_shape(want)
-        _give_shapes(paths, (got, want), reading.shape)
-        shapes = got.values.shape, want.values.shape
-        if shapes[0] == shapes[1] and min(map(len, stated)) > 1 and not reading.shape:
-            shapes = stated
-        if shapes[0] != shapes[1]:
-            whose = f" of {name}" if name else ""
-            result.differences.append(f"the shapes{whose} differ: {list(shapes[0])} and {list(shapes[1])}")
-        elif got.values.size == 0:
-            raise NotChecked(f"{name or paths[0]} has no elements, so there is nothing to compare.")
-        else:
-            pair = _pair(name, got, want, tolerance, result.notes)
-            result.outputs.append(measure(pair, lengths.tiling(pair)))
-            if _is_lost_in_print(got, want):
-                unseen.append(name or paths[0].name)
-    if unseen and not result.differences and not any(figures.mismatches for figures in result.outputs):
+    """Compares two files. A side that is already in memory is given as it would be read."""
+    actual_file = _open(actual, "actual", reading.dtype, reading)
+    expected_file = _open(expected, "expected", reading.expected_dtype or reading.dtype, reading)
+    result = FileComparison()
+    lost_in_print = []
+    for name, got, want in _pair_up(actual_file, expected_file, reading.key, result.differences):
+        result.notes += [*got.saved.notes, *want.saved.notes]
+        _check_title_numbers(got, want)
+        _check_empty_rows(got, want)
+        if difference := _match_shapes(name, got, want, reading.shape):
+            result.differences.append(difference)
+            continue
+        if got.saved.values.size == 0:
+            raise NotChecked(say("{name} has no elements, so there is nothing to compare.", name=name or got.path))
+        pair = _with_tolerance(name, got.saved, want.saved, tolerance, result.notes)
+        result.outputs.append(measure(pair, lengths.tiling(pair)))
+        if _is_lost_in_print(got.saved, want.saved):
+            lost_in_print.append(name or got.path.name)
+    if lost_in_print and not result.differences and not any(figures.mismatches for figures in result.outputs):
         raise NotChecked(
-            f"The values of {unseen[0]} are too small for DumpTensor's six decimals to show an error in them. "
-            "Scale them up before the dump, or save the tensor itself."
+            say(
+                "The values of {name} are too small for DumpTensor's six decimals to show an error in them. "
+                "Scale them up before the dump, or save the tensor itself.",
+                name=lost_in_print[0],
+            )
         )
     result.notes = list(dict.fromkeys(result.notes))
     return result
 
 
-def _read(path: Path | Saved, dtype: str | None, reading: Reading) -> Contents:
-    if isinstance(path, Saved):
-        return {"": path}
-    if not path.is_file():
-        raise NotChecked(f"{path} is not a file.")
-    if path.stat().st_size == 0:
-        raise NotChecked(f"{path} is empty. Whatever should have written it did not get that far.")
-    suffix = path.suffix.lower()
-    if suffix in _READERS:
-        contents = _READERS[suffix](path, dtype)
-    elif suffix in (".bin", ".raw"):
-        contents = binary.read_raw(path, dtype, reading.shape)
-    else:
-        contents = read_text(path, dtype, reading.separator)
+def _open(source: Path | Saved, role: str, dtype: str | None, reading: Reading) -> _File:
+    if isinstance(source, Saved):
+        return _File(Path(role), {"": source})
+    if not source.is_file():
+        raise NotChecked(say("{path} is not a file.", path=source))
+    if source.stat().st_size == 0:
+        raise NotChecked(say("{path} is empty. Whatever should have written it did not get that far.", path=source))
+    contents = _read(source, dtype, reading)
     if not contents:
-        raise NotChecked(f"{path} holds no tensor.")
-    return contents
+        raise NotChecked(say("{path} holds no tensor.", path=source))
+    return _File(source, contents)
 
 
-def _paired(
-    paths: tuple[Path, Path], sides: tuple[Contents, Contents], key: str | None, result: FileComparison
-) -> list[tuple[str | None, Saved, Saved]]:
-    if key is None and min(map(len, sides)) > 1:
-        for path, own, other in zip(paths, sides, sides[::-1], strict=True):
-            result.differences += [f"only {path.name} has {name}" for name in own if name not in other]
-        return [(name, saved, sides[1][name]) for name, saved in sides[0].items() if name in sides[1]]
-    chosen = []
-    for path, contents in zip(paths, sides, strict=True):
-        is_wanted = key is not None and "" not in contents and not any(key in side for side in sides)
-        if key not in contents and (len(contents) > 1 or is_wanted):
-            raise NotChecked(f"{path} holds the tensors {', '.join(contents)}. Choose one of them with --key.")
-        chosen.append(contents[key] if key in contents and key else next(iter(contents.values())))
-    return [(key, *chosen)]
+def _read(path: Path, dtype: str | None, reading: Reading) -> Contents:
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".npz"):
+        return read_numpy(path, dtype)
+    if suffix == ".safetensors":
+        return read_safetensors(path)
+    if suffix in (".pt", ".pth"):
+        return read_torch(path)
+    if suffix in (".bin", ".raw"):
+        return read_raw(path, dtype, reading.shape)
+    return read_text(path, dtype, reading.separator)
 
 
-def _check_omissions(paths: tuple[Path, Path], got: Omitted, want: Omitted) -> None:
-    """Where both texts hold something that may be data, and it differs, the rest cannot decide."""
-    if got.numbers and want.numbers:
-        for own, other in itertools.zip_longest(got.numbers, want.numbers, fillvalue=(0, "")):
-            if own[1] != other[1]:
-                path, (line, word) = (paths[0], own) if own[1] else (paths[1], other)
-                raise NotChecked(
-                    f"{path}, line {line}, has {word!r} among words, where the other file differs. If that is data, "
-                    "remove the words; if the line is a title, start it with '# '."
-                )
-    if all(side.empty_rows or side.has_blank_edge for side in (got, want)):
-        for own, other in itertools.zip_longest(got.empty_rows, want.empty_rows, fillvalue=(0, -1)):
-            if own[1] != other[1]:
-                path, line = (paths[0], own[0]) if own[0] else (paths[1], other[0])
-                raise NotChecked(
-                    f"{path}, line {line}, is an empty row, and the other file has its own elsewhere. If they stand "
-                    "for NaN, write nan there; otherwise remove them."
-                )
+def _pair_up(
+    actual: _File, expected: _File, key: str | None, differences: list[Message]
+) -> list[tuple[str | None, _Side, _Side]]:
+    """Pairs the tensors by name if both files have several, and otherwise takes one of each."""
+    if key is not None or len(actual.contents) == 1 or len(expected.contents) == 1:
+        return [(key, _choose(actual, expected, key), _choose(expected, actual, key))]
+    for own, other in ((actual, expected), (expected, actual)):
+        for name in own.contents:
+            if name not in other.contents:
+                differences.append(say("only {file} has {name}", file=own.path.name, name=name))
+    return [
+        (name, _Side(actual.path, saved), _Side(expected.path, expected.contents[name]))
+        for name, saved in actual.contents.items()
+        if name in expected.contents
+    ]
 
 
-def _stated_shape(saved: Saved) -> tuple[int, ...]:
-    return tuple(size for size in saved.values.shape if size != 1) if saved.has_shape else saved.nesting
+def _choose(own: _File, other: _File, key: str | None) -> _Side:
+    """Returns the tensor that --key names, or else the file's only one."""
+    if key is not None and key in own.contents:
+        return _Side(own.path, own.contents[key])
+    # A key that neither file has is a mistake, unless the tensor has no name that it could have meant.
+    is_unknown_key = key is not None and key not in other.contents and "" not in own.contents
+    if len(own.contents) > 1 or is_unknown_key:
+        raise NotChecked(
+            say(
+                "{path} holds the tensors {names}. Choose one of them with --key.",
+                path=own.path,
+                names=listed(own.contents),
+            )
+        )
+    (only,) = own.contents.values()
+    return _Side(own.path, only)
+
+
+def _check_title_numbers(got: _Side, want: _Side) -> None:
+    """Refuses two texts whose titles hold different numbers: those may be the very values that differ."""
+    if not (got.saved.omitted.numbers and want.saved.omitted.numbers):
+        return
+    for own, other in zip_longest(got.saved.omitted.numbers, want.saved.omitted.numbers):
+        if own and other and own.word == other.word:
+            continue
+        path, number = (got.path, own) if own else (want.path, other)
+        raise NotChecked(
+            say(
+                "{path}, line {line}, has {word} among words, where the other file differs. If that is data, "
+                "remove the words; if the line is a title, start it with '# '.",
+                path=path,
+                line=number.line,
+                word=repr(number.word),
+            )
+        )
+
+
+def _check_empty_rows(got: _Side, want: _Side) -> None:
+    """Refuses two texts whose empty rows are in different places: those may be NaN, and shift all that follows."""
+    if not all(side.saved.omitted.empty_rows or side.saved.omitted.has_blank_edge for side in (got, want)):
+        return
+    for own, other in zip_longest(got.saved.omitted.empty_rows, want.saved.omitted.empty_rows):
+        if own and other and own.values_before == other.values_before:
+            continue
+        path, row = (got.path, own) if own else (want.path, other)
+        raise NotChecked(
+            say(
+                "{path}, line {line}, is an empty row, and the other file has its own elsewhere. If they stand "
+                "for NaN, write nan there; otherwise remove them.",
+                path=path,
+                line=row.line,
+            )
+        )
+
+
+def _match_shapes(name: str | None, got: _Side, want: _Side, given: Shape | None) -> Message | None:
+    """Gives a shape to values that have none, and returns how the two shapes differ, if they do."""
+    stated = _stated_shape(got.saved), _stated_shape(want.saved)
+    _give_shapes(got, want, given)
+    actual, expected = got.saved.values.shape, want.saved.values.shape
+    if actual == expected and not given and all(len(shape) > 1 for shape in stated):
+        # A printed tensor has just taken the other's shape, which its own brackets may contradict.
+        actual, expected = stated
+    if actual == expected:
+        return None
+    if name:
+        return say(
+            "the shapes of {name} differ: {actual} and {expected}", name=name, actual=[*actual], expected=[*expected]
+        )
+    return say("the shapes differ: {actual} and {expected}", actual=[*actual], expected=[*expected])
+
+
+def _stated_shape(saved: Saved) -> Shape:
+    """Returns the shape that the file itself gives, less any axes of 1."""
+    if saved.has_shape:
+        return tuple(size for size in saved.values.shape if size != 1)
+    return saved.nesting
+
+
+def _give_shapes(got: _Side, want: _Side, given: Shape | None) -> None:
+    """Gives bare values the shape of --shape, or of the other side. Their number must be exactly right."""
+    model = max(got, want, key=lambda side: (side.saved.has_shape, side.saved.values.ndim))
+    shape = given or model.saved.values.shape
+    needed = math.prod(shape)
+    for side in (got, want):
+        if side.saved.has_shape:
+            continue
+        count = side.saved.values.size
+        if count == needed:
+            side.saved.values = side.saved.values.reshape(shape)
+            continue
+        sizes = say(
+            "The sizes differ: {path} has {values} values, and {source} has {needed}.",
+            path=side.path,
+            values=count,
+            source="--shape" if given else model.path,
+            needed=needed,
+        )
+        if count < needed:
+            raise NotChecked(sentences(sizes, say("It may be truncated, or was read with the wrong type.")))
+        raise NotChecked(sentences(sizes, say("It may have an index or a header, or was read with the wrong type.")))
+
+
+def _with_tolerance(
+    name: str | None, got: Saved, want: Saved, given: Tolerance | None, notes: list[Message]
+) -> Compared:
+    """Settles the type and the tolerance by which a pair is judged, and notes whatever had to be assumed."""
+    dtype = got.dtype or want.dtype
+    if dtype is None:
+        is_whole = all(side.values.dtype.kind in "iu" for side in (got, want))
+        dtype = "int64" if is_whole else "float32"
+        if given is None:
+            notes.append(
+                say("Neither file says its type, so they were judged as {dtype}. --dtype changes that.", dtype=dtype)
+            )
+    elif want.dtype and want.dtype != dtype:
+        notes.append(_types_differ(name, dtype, want.dtype))
+    tolerance = given or Tolerance.standard(dtype)
+    if dtype not in dtypes.FLOATS and tolerance.rtol:
+        notes.append(say("--rtol does not apply to integers. --atol allows them a difference."))
+        tolerance = replace(tolerance, rtol=0.0)
+    if resolution := got.resolution + want.resolution:
+        notes.append(
+            say("DumpTensor prints six decimals, so differences up to {error:g} were not counted.", error=resolution)
+        )
+        tolerance = tolerance.allowing(resolution)
+    return Compared(name, got.values, want.values, dtype, want.dtype or dtype, tolerance)
+
+
+def _types_differ(name: str | None, actual: str, expected: str) -> Message:
+    if name:
+        return say(
+            "The types of {name} differ: {actual} against {expected}.", name=name, actual=actual, expected=expected
+        )
+    return say("The types differ: {actual} against {expected}.", actual=actual, expected=expected)
 
 
 def _is_lost_in_print(got: Saved, want: Saved) -> bool:
-    """Whether even the largest expected value has hardly a digit in a dump."""
-    if not (resolution := got.resolution + want.resolution):
+    """Tells whether even the largest expected value has hardly a digit in a dump."""
+    resolution = got.resolution + want.resolution
+    if not resolution:
         return False
-    return 0 < np.abs(dtypes.comparable(want.values)).max() < 10 * resolution
-
-
-def _give_shapes(paths: tuple[Path, Path], pair: tuple[Saved, Saved], shape: tuple[int, ...] | None) -> None:
-    """Bare values take --shape, or the other side's shape. Their number must be exactly right."""
-    model = max(pair, key=lambda saved: (saved.has_shape, saved.values.ndim))
-    wanted, source = (shape, "--shape") if shape else (model.values.shape, paths[model is pair[1]])
-    for path, saved in zip(paths, pair, strict=True):
-        if saved.has_shape:
-            continue
-        if (count := saved.values.size) != math.prod(wanted):
-            cause = "It may be truncated" if count < math.prod(wanted) else "It may have an index or a header"
-            raise NotChecked(
-                f"The sizes differ: {path} has {count} values, and {source} has {math.prod(wanted)}. "
-                f"{cause}, or was read with the wrong type."
-            )
-        saved.values = saved.values.reshape(wanted)
-
-
-def _pair(name: str | None, got: Saved, want: Saved, tolerance: Tolerance | None, notes: list[str]) -> Compared:
-    is_whole = all(side.values.dtype.kind in "iu" for side in (got, want))
-    dtype = got.dtype or want.dtype or ("int64" if is_whole else "float32")
-    if got.dtype and want.dtype and got.dtype != want.dtype:
-        notes.append(f"The types{f' of {name}' * bool(name)} differ: {got.dtype} against {want.dtype}.")
-    if not (got.dtype or want.dtype or tolerance):
-        notes.append(f"Neither file says its type, so they were judged as {dtype}. --dtype changes that.")
-    tolerance = tolerance or Tolerance.standard(dtype)
-    if dtype not in dtypes.FLOATS and tolerance.rtol:
-        notes.append("--rtol does not apply to integers. --atol allows them a difference.")
-        tolerance = replace(tolerance, rtol=0.0)
-    if (resolution := got.resolution + want.resolution) > 0:
-        notes.append(f"DumpTensor prints six decimals, so differences up to {resolution:g} were not counted.")
-        tolerance = tolerance.allowing(resolution)
-    return Compared(name, got.values, want.values, dtype, want.dtype or dtype, tolerance)
+    return 0 < np.abs(dtypes.comparable(want.values)).max() < _VISIBLE_IN_PRINT * resolution

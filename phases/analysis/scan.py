@@ -12,16 +12,21 @@ from ...core.tolerance import RELATIVE_FLOOR, Tolerance, difference
 
 # A piece and its temporaries stay in the processor's second-level cache.
 PIECE = 1 << 16
-_BATCH = 1 << 18
+_BATCH = 1 << 18  # doubtful elements that are judged exactly at once
+# The quick test may round in float32, so it lets only those elements through that are clearly within the tolerance.
+_CLEARLY_WITHIN = 0.99
+_HALF_EXPONENT = 0x7C00  # all of these bits are set in a float16 infinity or NaN
 
 
 def flat(array: np.ndarray) -> Any:
-    """Indexable in row order, without a copy of the whole."""
+    """Returns something that can be indexed in row order, without a copy of the whole."""
     return np.asarray(array).reshape(-1) if array.flags.c_contiguous else array.flat
 
 
 @dataclass
 class Totals:
+    """Sums and maxima over the elements that are finite on both sides."""
+
     finite: int = 0
     max_abs: float = 0.0
     sum_abs: float = 0.0
@@ -36,12 +41,17 @@ class Totals:
 
     @property
     def cosine(self) -> float:
-        """The error's own length keeps its digits when the cosine is near 1, but cancels if one side is far longer."""
-        a, b = math.sqrt(self.actual_squares), math.sqrt(self.expected_squares)
-        if not a * b:
-            return float(self.finite > 0 and not self.max_abs)
-        by_error = 1 - (self.error_squares - (a - b) * (a - b)) / (2 * a * b)
-        return float(np.clip(by_error if 0.5 < a / b < 2 else self.products / (a * b), -1, 1))
+        """The cosine of the angle between the two sides. Two sides that are all zero have a cosine of 1."""
+        actual, expected = math.sqrt(self.actual_squares), math.sqrt(self.expected_squares)
+        if not actual * expected:
+            return 1.0 if self.finite and not self.max_abs else 0.0
+        if 0.5 < actual / expected < 2:
+            # The law of cosines keeps the digits of a cosine near 1. It cancels if one side is far longer.
+            gap = actual - expected
+            cosine = 1 - (self.error_squares - gap * gap) / (2 * actual * expected)
+        else:
+            cosine = self.products / (actual * expected)
+        return float(np.clip(cosine, -1, 1))
 
 
 def scan(
@@ -65,6 +75,8 @@ def scan(
 
 
 class _Scanner:
+    """Does the arithmetic of each piece in the same few buffers, since allocating them would cost more than that."""
+
     def __init__(self, dtype: str, tolerance: Tolerance, in_float32: bool) -> None:
         self.totals, self._tolerance = Totals(), tolerance
         self._spacing = dtypes.spacing(dtype) if dtype in dtypes.FLOATS else None
@@ -73,35 +85,40 @@ class _Scanner:
 
     def doubtful(self, got: np.ndarray, want: np.ndarray) -> np.ndarray:
         """Adds a piece to the totals. Returns all its wrong elements, and those too near the bound to tell quickly."""
-        a, b, error, spare = self._work[:, : len(got)]
-        self._widen(got, a)
-        self._widen(want, b)
-        if any(side.dtype.kind in "iu" and side.itemsize == 8 for side in (got, want)):
+        actual, expected, error, spare = self._work[:, : len(got)]
+        self._widen(got, actual)
+        self._widen(want, expected)
+        if any(side.dtype.kind in "iu" and side.itemsize == 8 for side in (got, want)):  # float64 has rounded those
             error[:] = difference(dtypes.comparable(got), dtypes.comparable(want))
         else:
-            np.abs(np.subtract(a, b, out=error), out=error)
-        self.totals.any_nonzero = self.totals.any_nonzero or bool(a.any())
-        np.multiply(np.abs(b, out=spare), 0.99 * self._tolerance.rtol, out=spare)
-        spare += 0.99 * self._tolerance.atol
+            np.abs(np.subtract(actual, expected, out=error), out=error)
+        if not self.totals.any_nonzero:
+            self.totals.any_nonzero = bool(actual.any())
+        # `spare` is first the bound on each error, and then room for `_add`.
+        np.multiply(np.abs(expected, out=spare), _CLEARLY_WITHIN * self._tolerance.rtol, out=spare)
+        spare += _CLEARLY_WITHIN * self._tolerance.atol
         if math.isfinite(largest := float(error.max())):
             doubtful = np.flatnonzero(error > spare)
-            self._add(a, b, error, spare, largest)
+            self._add(actual, expected, error, spare, largest)
             return doubtful
-        finite = np.isfinite(a) & np.isfinite(b)
+        finite = np.isfinite(actual) & np.isfinite(expected)
         doubtful = np.flatnonzero((error > spare) | ~np.isfinite(error))
         if finite.any():
-            self._add(a[finite], b[finite], error[finite], spare[finite], float(error[finite].max()))
+            self._add(actual[finite], expected[finite], error[finite], spare[finite], float(error[finite].max()))
         return doubtful
 
-    def _add(self, a: np.ndarray, b: np.ndarray, error: np.ndarray, spare: np.ndarray, largest: float) -> None:
+    def _add(
+        self, actual: np.ndarray, expected: np.ndarray, error: np.ndarray, spare: np.ndarray, largest: float
+    ) -> None:
+        """Adds finite elements to the totals. It overwrites `expected` and `spare`."""
         totals = self.totals
-        totals.finite += len(a)
-        totals.actual_squares += _dot(a, a)
-        totals.expected_squares += _dot(b, b)
-        totals.products += _dot(a, b)
+        totals.finite += len(actual)
+        totals.actual_squares += _dot(actual, actual)
+        totals.expected_squares += _dot(expected, expected)
+        totals.products += _dot(actual, expected)
         if not largest:
             return
-        size = np.abs(b, out=b)
+        size = np.abs(expected, out=expected)
         totals.max_abs = max(totals.max_abs, largest)
         totals.sum_abs += float(np.einsum("i->", error))
         totals.error_squares += _dot(error, error)
@@ -112,28 +129,36 @@ class _Scanner:
             totals.max_ulp = max(totals.max_ulp, float(in_ulp(error, size, self._spacing, spare).max()))
 
     def _widen(self, values: np.ndarray, into: np.ndarray) -> None:
-        """numpy converts half one element at a time. Moving the fields and rescaling is exact for finite values."""
-        bits = self._bits[: len(values)]
-        if into.dtype != np.float32 or np.bitwise_and(values.view(np.uint16), 0x7C00, out=bits).max() == 0x7C00:
+        """Copies values into a buffer of the working type.
+
+        numpy converts float16 one element at a time. For finite values, it is as exact and much faster to move their
+        bits to where float32 has them, and then to multiply by the difference of the two exponents' biases.
+        """
+        if into.dtype != np.float32 or not self._are_finite_halves(values):
             into[:] = values
             return
         wide = into.view(np.int32)
-        wide[:] = values.view(np.int16)
-        wide <<= 13
-        wide &= ~0x70000000
-        into *= np.float32(2.0**112)
+        wide[:] = values.view(np.int16)  # the sign is extended
+        wide <<= 23 - 10  # the difference of the two fractions' bits
+        wide &= ~0x70000000  # the copies of the sign in the exponent
+        into *= np.float32(2.0 ** (127 - 15))
+
+    def _are_finite_halves(self, values: np.ndarray) -> bool:
+        exponents = np.bitwise_and(values.view(np.uint16), _HALF_EXPONENT, out=self._bits[: len(values)])
+        return bool(exponents.max() != _HALF_EXPONENT)
 
 
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    """Not through BLAS, which would wake its threads for each piece."""
-    return float(np.einsum("i,i->", a, b))
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    """Returns the dot product, and not through BLAS, which would wake its threads for each piece."""
+    return float(np.einsum("i,i->", first, second))
 
 
 def in_ulp(error: np.ndarray, size: np.ndarray, spacing: tuple[float, float], out: np.ndarray) -> np.ndarray:
-    """`size` is the magnitude of the expected values. A float without its fraction is the power of two below it."""
+    """Writes the errors into `out` in ULP of the expected values, whose magnitude is `size`."""
     epsilon, smallest_normal = spacing
     fields = out.view(f"i{out.itemsize}")
     np.maximum(size, smallest_normal, out=out)
+    # Infinity has just the exponent's bits set, and a float without its fraction is the power of two below it.
     fields &= np.array(np.inf, out.dtype).view(fields.dtype)
     np.divide(error, out, out=out)
     out *= 1 / epsilon

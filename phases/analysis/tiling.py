@@ -13,9 +13,9 @@ from ...core.trial import Compared
 
 @dataclass(frozen=True)
 class Tiling:
-    """The arrays have an entry for each store."""
+    """The stores that make up an output. The arrays have an entry for each."""
 
-    cores: np.ndarray | None
+    cores: np.ndarray | None  # None if the user gave only the length of a tile
     tiles: np.ndarray
     starts: np.ndarray
     sizes: np.ndarray  # in elements
@@ -26,27 +26,51 @@ class Tiling:
 
     @staticmethod
     def of(writes: Writes) -> "Tiling":
+        """Returns the tiling that a trace or a dry run shows."""
         itemsize, stores = writes.placement.itemsize, writes.transfers
-        rows = [(t.core, t.tile, writes.element(t.begin), t.bytes * t.count // itemsize) for t in stores]
+        rows = [
+            (store.core, store.tile, writes.element(store.begin), store.bytes * store.count // itemsize)
+            for store in stores
+        ]
         cores, tiles, starts, sizes = np.array(rows, np.int64).reshape(-1, 4).T
         owned = np.bincount(writes.writer + 1, minlength=len(stores) + 1)[1:]
-        return Tiling(cores, tiles, starts, sizes, owned, itemsize, writes.writer.__getitem__, writes)
+        return Tiling(
+            cores=cores,
+            tiles=tiles,
+            starts=starts,
+            sizes=sizes,
+            owned=owned,
+            itemsize=itemsize,
+            store_of=writes.writer.__getitem__,
+            writes=writes,
+        )
 
     @staticmethod
     def regular(elements: int, itemsize: int, tile_length: int | None, block_length: int | None) -> "Tiling":
+        """Returns the tiling in which each core takes one block of the output, and stores it tile by tile."""
         block = min(block_length or elements, elements)
         tile = min(tile_length or block, block)
-        per_core = -(-block // tile)
+        per_core = (block + tile - 1) // tile
 
         def store_of(indices: np.ndarray) -> np.ndarray:
             return indices // block * per_core + indices % block // tile
 
-        cores, tiles = np.divmod(np.arange(int(store_of(np.array(elements - 1))) + 1), per_core)
+        last_store = int(store_of(np.array(elements - 1)))
+        cores, tiles = np.divmod(np.arange(last_store + 1), per_core)
         starts = cores * block + tiles * tile
         sizes = np.diff(starts, append=elements)
-        return Tiling(cores if block_length else None, tiles, starts, sizes, sizes, itemsize, store_of)
+        return Tiling(
+            cores=cores if block_length else None,
+            tiles=tiles,
+            starts=starts,
+            sizes=sizes,
+            owned=sizes,
+            itemsize=itemsize,
+            store_of=store_of,
+        )
 
     def place(self, error: FirstError) -> None:
+        """Adds to an error the store that covers it."""
         if self.writes is None:
             store = int(self.store_of(np.array(error.index)))
             error.core = None if self.cores is None else int(self.cores[store])
@@ -68,6 +92,7 @@ class Lengths:
     block: int | None = None
 
     def tiling(self, pair: Compared) -> Tiling | None:
+        """Returns the tiling of an output by these lengths, or None if none is given."""
         if not (self.tile or self.block) or not pair.actual.size:
             return None
         return Tiling.regular(pair.actual.size, dtypes.itemsize(pair.dtype), self.tile, self.block)

@@ -75,3 +75,9 @@ def test_the_standard_scales_with_tiny_data(scale):
     assert wrong_elements(-expected, expected, "float32") == 100
     assert wrong_elements(expected * np.float32(1.0005), expected, "float32") == 100
     assert wrong_elements(np.nextafter(expected, np.float32(1)), expected, "float32") == 0
+
+
+def test_a_tolerance_describes_itself():
+    assert str(Tolerance().description) == "exact equality"
+    assert str(Tolerance(1e-3, 0).description) == "rtol=0.001, atol=0"
+    assert "mean relative error < 0.00098, maximum < 0.0098" in str(Tolerance.standard("float16").description)

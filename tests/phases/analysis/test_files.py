@@ -64,6 +64,7 @@ SAVINGS = {
     "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "title": lambda text: f"输出 of run 7\n\n{text}\n\n".encode("gbk"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "big-endian utf-16": lambda text: f"\ufeff输出\n{text}".encode("utf-16-be"),
 }
 
 
@@ -94,7 +95,7 @@ def test_torch_and_safetensors_agree_on_each_type(dtype, compared, tmp_path):
     assert compared("a.pt", expected="same.safetensors").outputs[0].mismatches == 0
     differing = compared("a.pt", expected="other.npy")
     assert (differing.outputs[0].dtype, differing.outputs[0].first_error.index) == (dtype, 0)
-    assert differing.notes == [f"The types differ: {dtype} against float64."]
+    assert [str(note) for note in differing.notes] == [f"The types differ: {dtype} against float64."]
 
 
 def test_bfloat16_in_a_numpy_file_needs_its_name(compared, tmp_path):
@@ -109,7 +110,7 @@ def test_several_tensors_are_paired_by_name(compared, tmp_path):
     np.savez(tmp_path / "e.npz", y=EXPECTED, mean=EXPECTED[0], spare=EXPECTED)
     found = compared("a.npz", expected="e.npz")
     assert {figures.output: figures.mismatches for figures in found.outputs} == {"mean": 0, "y": 1}
-    assert found.differences == ["only e.npz has spare"]
+    assert [str(difference) for difference in found.differences] == ["only e.npz has spare"]
     assert finds_the_error(compared("a.npz", key="y"))
     with pytest.raises(NotChecked, match=r"mean, y\. Choose"):
         compared("a.npz")
@@ -118,7 +119,8 @@ def test_several_tensors_are_paired_by_name(compared, tmp_path):
 def test_shapes_are_never_broadcast(compared, tmp_path):
     for shape in ((1, 6, 8), (48,)):
         np.save(tmp_path / "a.npy", EXPECTED.reshape(shape))
-        assert compared("a.npy").differences == [f"the shapes differ: {list(shape)} and [6, 8]"]
+        (difference,) = compared("a.npy").differences
+        assert str(difference) == f"the shapes differ: {list(shape)} and [6, 8]"
 
 
 def test_large_integers_in_text_are_exact(compared, tmp_path):
@@ -146,6 +148,7 @@ def test_a_dump_is_not_blamed_for_its_six_decimals(compared, tmp_path):
         ("a.txt", TEXTS["dump"][:-30], {}, "dump at line 1 is truncated"),
         ("a.txt", table(","), {"dtype": "int32"}, "no int32"),
         ("a.dat", ACTUAL.tobytes(), {}, "not text"),
+        ("a.txt", table(",").encode("utf-16")[:-1], {}, "not text"),
         ("a.bin", ACTUAL.tobytes(), {}, "Give --dtype"),
         ("a.bin", ACTUAL.tobytes()[:-1], {"dtype": "float16"}, "no whole number"),
         ("a.bin", ACTUAL.tobytes(), {"dtype": "float32"}, "has 24 values.*wrong type"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from ascend_precision.core import dtypes
-from ascend_precision.core.shrinking import shrink
+from ascend_precision.core.signature import Mark
 from ascend_precision.core.tolerance import Tolerance
 from ascend_precision.core.trial import Compared
 from ascend_precision.phases.analysis.statistics import measure
@@ -57,7 +57,7 @@ def test_it_never_passes_what_peer_tools_do(dtype):
     flipped[7], tail[-16:] = np.inf, 0
     assert measured(np.full_like(expected, np.nan), expected).mismatches == 4096
     assert measured(flipped, expected).mismatches == 1
-    assert (measured(tail, expected).mismatches, measured(tail, expected).signature) == (16, ["tail-only"])
+    assert (measured(tail, expected).mismatches, measured(tail, expected).signature) == (16, [Mark.TAIL_ONLY])
 
 
 @pytest.mark.parametrize("other", [np.int64, np.uint64, np.float64])
@@ -126,9 +126,9 @@ def test_the_wrong_values_are_recognised(kind, amount, actual):
 
 
 def test_the_narrower_type_is_named_and_integers_wrap():
-    assert "bfloat16" in measured(E.astype(ml_dtypes.bfloat16).astype(np.float32), E).values.message
+    assert "bfloat16" in str(measured(E.astype(ml_dtypes.bfloat16).astype(np.float32), E).values.message)
     whole = np.arange(0, 10**6, 997)
-    assert "16 bits" in measured(whole.astype(np.int16).astype(np.int64), whole).values.message
+    assert "16 bits" in str(measured(whole.astype(np.int16).astype(np.int64), whole).values.message)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -146,9 +146,9 @@ def test_errors_are_placed_by_given_lengths():
     figures = measured(actual, FLAT, lengths=Lengths(512, 2048))
     error, spread = figures.first_error, figures.spread
     assert (error.core, error.tile, error.gm_offset, error.bytes) == (0, 1, 512, 2048)
-    assert (figures.period, figures.signature, spread.runs) == (2048, ["tile-periodic"], 6)
+    assert (figures.period, figures.signature, spread.runs) == (2048, [Mark.TILE_PERIODIC], 6)
     assert (spread.tiles.count, spread.tiles.total, spread.tiles.ranges, spread.cores.count) == (6, 24, [(1, 1)], 6)
-    assert measured(actual, FLAT).signature == ["tile-periodic"]
+    assert measured(actual, FLAT).signature == [Mark.TILE_PERIODIC]
 
 
 def test_rows_columns_and_the_map():
@@ -163,28 +163,6 @@ def test_a_run_that_crosses_many_pieces_is_one_run():
     expected = np.ones(1 << 20, np.float16)
     spread = measured(_with(expected, slice(5, -5), 3), expected).spread
     assert (spread.runs, spread.longest_run) == (1, (1 << 20) - 10)
-
-
-@pytest.mark.parametrize(
-    ("shape", "fails", "smallest", "neighbour"),
-    [
-        ((100003,), lambda n: n > 12345, (12346,), (12345,)),
-        ((100003,), lambda n: n % 16 != 0, (1,), (16,)),
-        ((100, 256), lambda rows, _: rows > 48 and rows % 48 != 0, (49, 1), (48, 1)),
-        ((7, 4099), lambda _, width: width > 1024 and width % 1024 == 3, (1, 1027), (1, 1026)),
-    ],
-)
-def test_shrinking_finds_the_smallest_shape(shape, fails, smallest, neighbour):
-    found = shrink(shape, 1024, lambda shapes: ["fails" if fails(*each) else "passes" for each in shapes])
-    assert (found.smallest, found.neighbour) == (smallest, neighbour)
-
-
-def test_shrinking_keeps_to_shapes_that_the_host_takes():
-    def run(shapes):
-        return ["other" if n % 32 else "fails" if n > 5000 else "passes" for (n,) in shapes]
-
-    found = shrink((65536,), 0, run)
-    assert (found.smallest, found.neighbour) == ((5024,), (4992,))
 
 
 @pytest.mark.parametrize(("dtype", "scale"), [("float32", 1e30), ("float32", 1e-30), ("float16", 1e4)])

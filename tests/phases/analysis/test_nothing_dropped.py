@@ -104,7 +104,7 @@ def test_numbers_in_a_torch_dictionary(actual, expected, name, tmp_path):
         torch.save({"y": torch.ones(2), "n": value, "made on": file}, tmp_path / file)
     found = compared(tmp_path / "a.pt", tmp_path / "e.pt")
     assert [figures.output for figures in found.outputs if figures.mismatches] == [name]
-    assert "made on" in found.notes[0]
+    assert "made on" in str(found.notes[0])
 
 
 def test_torch_files_that_cannot_be_compared_whole(tmp_path):
@@ -144,7 +144,8 @@ def test_a_printed_tensor_has_the_shape_of_its_brackets(tmp_path):
     (tmp_path / "a.txt").write_text(f"y: {values.reshape(2, 3)}")
     for shape, differences in (((2, 3), []), ((1, 2, 3), []), ((3, 2), ["the shapes differ: [2, 3] and [3, 2]"])):
         np.save(tmp_path / "e.npy", values.reshape(shape).numpy())
-        assert compared(tmp_path / "a.txt", tmp_path / "e.npy").differences == differences
+        found = compared(tmp_path / "a.txt", tmp_path / "e.npy")
+        assert [str(difference) for difference in found.differences] == differences
 
 
 def test_a_dump_of_values_below_its_last_decimal_proves_nothing(texts):
