@@ -13,6 +13,7 @@ from .pipes import Event
 from .shrinking import Result, Shrunk, shrink
 from .signature import Mark
 from .statistics import FirstError, Statistics
+from .suspicion import LineScore
 from .trial import Backend, Outcome, Trial
 
 # A case of this many elements is small already, so it says nothing that still smaller ones pass.
@@ -77,6 +78,7 @@ class Evidence:
     probes: list[ProbeResult] = field(default_factory=list)
     needed_events: list[NeededEvent] = field(default_factory=list)
     unaligned: list[Location] = field(default_factory=list)  # steps whose results the reference never holds
+    line_scores: list[LineScore] = field(default_factory=list)  # all of the above, weighed; the most suspect first
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
 

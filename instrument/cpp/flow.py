@@ -61,6 +61,19 @@ def conditions_over(node: Node) -> list[Node]:
     return found
 
 
+def conditions_over_callers(program: Program, nodes: list[Node]) -> list[Node]:
+    """Returns the conditions under which the functions that hold these nodes are called."""
+    found, seen, pending = [], set(), list(nodes)
+    while pending:
+        function = program.function_of(pending.pop())
+        if function and function not in seen:
+            seen.add(function)
+            calls = [call.node for call in program.callers(function)]
+            found += [condition for call in calls for condition in conditions_over(call)]
+            pending += calls
+    return found
+
+
 def definitions(program: Program, expression: Node) -> list[Node]:
     """The expressions that really compute this one, past variables and parameters that only pass it on."""
     found, seen, pending = [], set(), [expression]

@@ -11,7 +11,7 @@ from ...core.kinds.tiling import COPY_LENGTH, CORE_SPLIT, GM_OFFSET, TILE_LENGTH
 from ...core.signature import Mark
 from ...instrument.ascendc import api
 from ...instrument.ascendc.outputs import makers_of
-from ...instrument.cpp.flow import BLOCK_INDEX, backward_slice, conditions_over
+from ...instrument.cpp.flow import BLOCK_INDEX, backward_slice, conditions_over, conditions_over_callers
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Node
 
@@ -117,16 +117,3 @@ class Roles:
 def _touches(node: Node, expressions: Container[Node]) -> bool:
     """Tells whether the node is one of the expressions, lies within one, or holds one."""
     return any(other in expressions for other in (*node.ancestors(), *node.walk()))
-
-
-def conditions_over_callers(program: Program, nodes: list[Node]) -> list[Node]:
-    """Returns the conditions under which the functions that hold these nodes are called."""
-    found, seen, pending = [], set(), list(nodes)
-    while pending:
-        function = program.function_of(pending.pop())
-        if function and function not in seen:
-            seen.add(function)
-            calls = [call.node for call in program.callers(function)]
-            found += [condition for call in calls for condition in conditions_over(call)]
-            pending += calls
-    return found

@@ -13,6 +13,7 @@ from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.analyze import analyze
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
+from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Repair, Repairer, Surroundings
@@ -141,6 +142,7 @@ class Debugger:
         first = f", the likeliest at {reviewed.suspects[0].location.short}" if reviewed.suspects else ""
         self._done("review", f"{counted(len(reviewed.suspects), 'suspect')}{first}")
         self._investigate(program, evidence)
+        evidence.line_scores = score_lines(program, evidence)
         with self.progress.activity("Phase 5: looking for a repair"):
             attempt = Repairer(
                 self.backend, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
