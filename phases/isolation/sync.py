@@ -28,7 +28,7 @@ _MOST_NAMED = 3  # barriers; with more, no event is looked for in the place of e
 
 
 @dataclass(frozen=True)
-class _Gap:
+class _StageGap:
     """A place between stages, just before or just after a statement."""
 
     statement: Node
@@ -44,20 +44,20 @@ class _Gap:
 class _GapTrials:
     """Runs the failing case with lines put into gaps of the kernel."""
 
-    def __init__(self, backend: Backend, program: Program, evidence: Evidence, gaps: list[_Gap]) -> None:
+    def __init__(self, backend: Backend, program: Program, evidence: Evidence, gaps: list[_StageGap]) -> None:
         self._backend, self._program, self._case = backend, program, evidence.case
         # On the emulator one build serves every subset, since a bit of its `choice` switches each barrier.
-        self._bits: dict[_Gap, int] = {}
+        self._bits: dict[_StageGap, int] = {}
         if backend.is_emulated and len(gaps) <= _CHOICE_BITS:
             self._bits = {gap: 1 << bit for bit, gap in enumerate(gaps)}
 
-    def passes_with_barriers(self, gaps: list[_Gap]) -> bool:
+    def passes_with_barriers(self, gaps: list[_StageGap]) -> bool:
         if not self._bits:
             return self.passes_with_lines({gap: [_BARRIER] for gap in gaps})
         switched = {gap: [f"if (ascend_emu::choice & {bit}) {{ {_BARRIER} }}"] for gap, bit in self._bits.items()}
         return self.passes_with_lines(switched, choice=sum(self._bits[gap] for gap in gaps))
 
-    def passes_with_lines(self, lines: dict[_Gap, list[str]], choice: int = 0) -> bool:
+    def passes_with_lines(self, lines: dict[_StageGap, list[str]], choice: int = 0) -> bool:
         edits = beside([(text, gap.statement, gap.is_after) for gap, text in lines.items()])
         sources = apply(self._program.sources, edits)
         (outcome,) = self._backend.replay(sources, self._case, [Trial(Conditions(choice=choice))])
@@ -97,19 +97,19 @@ def _races(evidence: Evidence) -> list[Hazard]:
     return [race for race in races if race.is_error or race.is_predicted]
 
 
-def _gaps_around(program: Program, fenced: Collection[str]) -> list[_Gap]:
+def _gaps_around(program: Program, fenced: Collection[str]) -> list[_StageGap]:
     """Lists the gaps before and after the calls of these names. Two such calls in a row share one."""
     statements = list(dict.fromkeys(call.node.statement for call in program.kernel_calls if call.name in fenced))
-    gaps = [_Gap(statement, is_after=False) for statement in statements]
+    gaps = [_StageGap(statement, is_after=False) for statement in statements]
     for statement in statements:
         siblings = statement.parent.children if statement.parent and statement.in_block else []
         following = next((sibling for sibling in siblings if sibling.start > statement.start), None)
         if following not in statements:
-            gaps.append(_Gap(statement, is_after=True))
+            gaps.append(_StageGap(statement, is_after=True))
     return gaps
 
 
-def _distance_to_race(gap: _Gap, races: list[Hazard]) -> float:
+def _distance_to_race(gap: _StageGap, races: list[Hazard]) -> float:
     """Returns how many lines lie between the gap and the next instruction that overtakes another."""
     place = gap.statement.location
     line = place.line + 0.5 if gap.is_after else place.line
@@ -121,7 +121,7 @@ def _distance_to_race(gap: _Gap, races: list[Hazard]) -> float:
     return min(distances, default=math.inf)
 
 
-def _narrow_down(trials: _GapTrials, program: Program, evidence: Evidence, gaps: list[_Gap]) -> Message:
+def _narrow_down(trials: _GapTrials, program: Program, evidence: Evidence, gaps: list[_StageGap]) -> Message:
     """Finds the fewest barriers that do, and adds the events that can stand in for them to the evidence.
 
     The gaps come likeliest first.
@@ -166,7 +166,7 @@ def _event_options(evidence: Evidence) -> list[tuple[Event, ...]]:
 
 
 def _replace_with_events(
-    trials: _GapTrials, program: Program, gaps: list[_Gap], options: list[tuple[Event, ...]]
+    trials: _GapTrials, program: Program, gaps: list[_StageGap], options: list[tuple[Event, ...]]
 ) -> list[NeededEvent] | None:
     """Puts events in the place of each barrier in turn. Returns None if no option will do for one of them."""
     lines = {gap: [_BARRIER] for gap in gaps}

@@ -19,7 +19,7 @@ from ascend_precision.phases.repair.proof import sizes
 from ascend_precision.phases.repair.proof.axes import Domain
 from ascend_precision.phases.repair.proof.edit_scope import scope_of
 from ascend_precision.phases.repair.proof.proof import PatchStep, failures, prove
-from ascend_precision.phases.repair.proof.retiling import splits_anew
+from ascend_precision.phases.repair.proof.retiling import changes_a_passing_split
 from support.projects import Project
 
 OP = "capped_norm"
@@ -325,9 +325,9 @@ def test_another_split_counts_only_in_a_test_that_passed():
         cores = {"passed": passing, "failed": failing}
         return [Result(name, name, launches=[Launch("k", 48, storing_cores=count)]) for name, count in cores.items()]
 
-    assert splits_anew(results(20, 7), results(8, 7))
-    assert not splits_anew(results(20, 7), results(20, 31))
-    assert splits_anew(results(20, 7), [replace(results(20, 7)[0], blocks=60)])
+    assert changes_a_passing_split(results(20, 7), results(8, 7))
+    assert not changes_a_passing_split(results(20, 7), results(20, 31))
+    assert changes_a_passing_split(results(20, 7), [replace(results(20, 7)[0], blocks=60)])
 
 
 def domain_of(*calls, units=()):

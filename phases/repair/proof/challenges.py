@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from ....core.case import Case, InputChange, Variation
+from ....core.messages import NOTHING, Message, listed, say
 from ....core.operator import Sources
-from ....core.trace import GAPS
 from ....core.trial import Backend, Conditions, Outcome, Trial
 from .checks import Check, Criterion
 
-_MOST_SHOWN = 3
+_MOST_SHOWN = 3  # of the challenges that a check names
 
 
 @dataclass(frozen=True)
 class Challenge:
+    """One call of the operator: a saved case, perhaps with other inputs."""
+
     case: Case
     variation: Variation | None  # None: the case's own inputs
-    label: str = ""
+    label: Message = NOTHING  # names it in a check's detail
     is_judged: bool = True  # false where only the output's digest is wanted, or there is no reference
     slack: float = 0.0  # as `Trial.slack`
 
@@ -39,34 +41,48 @@ class Attack:
 
 
 @dataclass(eq=False)
-class Tried:
+class ChallengeResult:
+    """How a challenge came out with the patch and, where that matters, without it."""
+
     challenge: Challenge
     after: Outcome
-    before: Outcome | None = None  # run only where it matters
+    before: Outcome | None = None  # run only if it fails with the patch, or the host refuses it
+
+    @property
+    def passes(self) -> bool:
+        return self.after.passed
 
     @property
     def fails(self) -> bool:
         return self.after.status == "fail"
 
     @property
+    def is_valid(self) -> bool:
+        """Tells whether it passes or fails. Otherwise the host refused it, or it could not be judged."""
+        return self.after.status != "invalid"
+
+    @property
     def passed_before(self) -> bool:
-        """It had to be right by the test's tolerance too, so that no borderline result counts."""
+        """Tells whether it was right without the patch. No borderline result counts.
+
+        So it had to be right by the test's tolerance too or, if its values were not judged, to be free of hazards.
+        """
         if self.before is None or not self.before.passed or self.before.mismatches:
             return False
         return self.challenge.is_judged or not self.before.hazards
 
     @property
     def is_regression(self) -> bool:
-        return self.passed_before and not self.after.passed
+        return self.passed_before and not self.passes
 
     @property
     def has_wrong_numbers(self) -> bool:
-        """The kernel ran without an error, and computed finite values that are wrong."""
+        """Tells whether the kernel ran without an error, and computed finite values that are wrong."""
         return self.fails and 0 < self.after.departure < math.inf and not self.after.is_hazardous
 
     @property
     def is_plainly_wrong(self) -> bool:
-        """It has wrong numbers, and not even a warning hints that the data was moved amiss."""
+        """Tells whether it has wrong numbers, and not even a warning hints that the data was moved amiss."""
         return self.has_wrong_numbers and all(hazard.is_race or hazard.is_note for hazard in self.after.hazards)
 
 
@@ -74,16 +90,21 @@ class Arena:
     """Runs challenges on the patched sources, and on those that they are compared with."""
 
     def __init__(self, backend: Backend, before: Sources, after: Sources) -> None:
-        self.backend, self._before, self.patched = backend, before, after
+        self.backend = backend
+        self.patched = after
+        self._unpatched = before
         self.conditions = Conditions()
 
     def after(self, challenges: Sequence[Challenge], detail: bool = False) -> list[Outcome]:
+        """Runs the challenges with the patch."""
         return self.run(self.patched, challenges, detail)
 
     def before(self, challenges: Sequence[Challenge], detail: bool = False) -> list[Outcome]:
-        return self.run(self._before, challenges, detail)
+        """Runs the challenges without the patch."""
+        return self.run(self._unpatched, challenges, detail)
 
     def run(self, sources: Sources, challenges: Sequence[Challenge], detail: bool = False) -> list[Outcome]:
+        """Runs the challenges on any version of the sources."""
         outcomes = []
         for case, group in groupby(challenges, key=lambda challenge: challenge.case):
             trials = [challenge.trial(self.conditions, detail) for challenge in group]
@@ -91,35 +112,48 @@ class Arena:
             outcomes += self.backend.replay(sources, replace(case, self_contained=True), trials)
         return outcomes
 
-    def tried(self, challenges: Sequence[Challenge]) -> list[Tried]:
-        """Runs them with the patch, and those that do not pass without it too."""
-        found = [Tried(*pair) for pair in zip(challenges, self.after(challenges), strict=True)]
-        for one in found:
-            if any(hazard.kind in GAPS for hazard in one.after.hazards):
-                one.after = Outcome("invalid", one.after.reason, seconds=one.after.seconds)
-        suspicious = [one for one in found if one.fails or one.after.is_refusal]
-        for one, outcome in zip(suspicious, self.before([one.challenge for one in suspicious]), strict=True):
-            one.before = outcome
-        return found
+    def compare(self, challenges: Sequence[Challenge]) -> list[ChallengeResult]:
+        """Runs the challenges with the patch, and those that fail or are refused without it too."""
+        results = []
+        for challenge, outcome in zip(challenges, self.after(challenges), strict=True):
+            if any(hazard.kind.is_gap for hazard in outcome.hazards):
+                outcome = Outcome("invalid", outcome.reason, seconds=outcome.seconds)
+            results.append(ChallengeResult(challenge, outcome))
+        suspicious = [result for result in results if result.fails or result.after.is_refusal]
+        for result, outcome in zip(suspicious, self.before([result.challenge for result in suspicious]), strict=True):
+            result.before = outcome
+        return results
 
 
-def attack_of(name: Criterion, tried: Sequence[Tried], owed: Sequence[Tried], summary: str) -> Attack:
-    """`owed` are the failures that count against the patch although they failed before it too."""
-    broken = [one for one in tried if one.is_regression]
-    doubts = [one.challenge for one in tried if one.fails and one not in broken and one not in owed]
-    counterexamples = [one.challenge for one in (*broken, *owed)]
-    if broken:
-        check = name.failed(f"passed before, and fails with the patch: {listed(broken)}")
+def judge_results(
+    criterion: Criterion, results: Sequence[ChallengeResult], owed: Sequence[ChallengeResult], summary: Message
+) -> Attack:
+    """Turns the results of one kind of challenge into a check, whose detail starts with `summary` if it passes.
+
+    A regression refutes the patch. `owed` are the failures that count against it although they failed before it too.
+    Any other failure is only a doubt.
+    """
+    regressions = [result for result in results if result.is_regression]
+    excused = [result for result in results if result.fails and result not in regressions and result not in owed]
+    if regressions:
+        detail = say("passed before, and fails with the patch: {inputs}", inputs=_labels(regressions))
+        check = criterion.failed(detail)
     elif owed:
-        check = name.failed(f"still fails: {listed(owed)}")
+        check = criterion.failed(say("still fails: {inputs}", inputs=_labels(owed)))
+    elif excused:
+        check = criterion.passed(say("{summary}; fails as before: {inputs}", summary=summary, inputs=_labels(excused)))
     else:
-        failing = [one for one in tried if one.fails]
-        rest = f"; fails as before: {listed(failing)}" if failing else ""
-        check = name.passed(summary + rest)
-    return Attack(check, bool(broken), counterexamples, doubts)
+        check = criterion.passed(summary)
+    return Attack(
+        check,
+        refutes=bool(regressions),
+        counterexamples=[result.challenge for result in (*regressions, *owed)],
+        doubts=[result.challenge for result in excused],
+    )
 
 
-def listed(tried: Sequence[Tried]) -> str:
-    labels = list(dict.fromkeys(one.challenge.label for one in tried))
-    more = f" and {len(labels) - _MOST_SHOWN} more" if len(labels) > _MOST_SHOWN else ""
-    return ", ".join(labels[:_MOST_SHOWN]) + more
+def _labels(results: Sequence[ChallengeResult]) -> Message:
+    labels = list(dict.fromkeys(result.challenge.label for result in results))
+    if len(labels) <= _MOST_SHOWN:
+        return listed(labels)
+    return say("{labels} and {count} more", labels=listed(labels[:_MOST_SHOWN]), count=len(labels) - _MOST_SHOWN)

@@ -1,4 +1,4 @@
-"""What an edit found by trial touches, which decides how a proof goes about breaking it."""
+"""What an edit found by trial changes, which decides how a proof goes about breaking it."""
 
 import math
 import operator
@@ -7,59 +7,78 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from ....core.kinds.arithmetic import DOMAIN, LOGIC, MISSING_STEP
+from ....core.kinds.host import LAUNCH_ARGUMENTS
+from ....core.kinds.memory import UNINITIALISED
+from ....core.kinds.tiling import TILING
 from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice
 from ....instrument.cpp.program import Program, Variable
 from ....instrument.cpp.syntax import Node
 from ..candidate import Candidate
 from ..roles import Roles
 
-_OF_THE_FORMULA = ("logic", "missing-step", "domain", "uninitialised", "launch-arguments")
+_OF_THE_FORMULA = (LOGIC, MISSING_STEP, DOMAIN, UNINITIALISED, LAUNCH_ARGUMENTS)
+# Host calls whose result depends on the operator's arguments.
 _READS_THE_CALL = re.compile(r"sizes?|numel|dim|strides?|item|Get(Dim\w*|ShapeSize|Size|Attr\w*|Int|Value)")
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_DEEPEST_CONSTANT = 8
+_DEEPEST_CONSTANT = 8  # names that are followed to evaluate one; this also ends a circle of them
+_FLOAT32_RTOL = 1e-6  # a literal is written with about the digits that float32 has
+
+CountChange = Literal["fixed", "computed"]
 
 
 @dataclass(frozen=True)
 class EditScope:
-    """The default is that of a repair which has evidence of its own."""
+    """What an edit changes. The default is that of a repair which has evidence of its own."""
 
     is_by_trial: bool = False
     changes_formula: bool = False
     numbers: frozenset[float] = frozenset()  # that it writes into the source, as literals or by a constant's name
     # It only changes a tile, a chunk or a number of cores: from or to a fixed one, or within a formula for it.
-    count: Literal["fixed", "computed"] | None = None
+    count: CountChange | None = None
     only_sets_blocks: bool = False  # the kernel learns of it through the number of blocks, and in no other way
     unbounds_blocks: bool = False  # their number depended on the chip's cores, and now grows with the call alone
 
 
 def scope_of(candidate: Candidate, program: Program, patched: Program) -> EditScope:
+    """Reads from the source, before and after it, what a candidate changes."""
     if not candidate.by_trial:
         return EditScope()
     value = _edited_value(program, candidate)
     is_integer = value is not None and program.category_of(value) == "integer"
-    changes_formula = candidate.kind in _OF_THE_FORMULA or (candidate.kind == "tiling" and not is_integer)
-    numbers = frozenset(Counter(numbers_in(patched)) - Counter(numbers_in(program)))
-    count = _count(value, program, patched) if value and is_integer else None
-    only_sets_blocks = value is not None and _only_sets_blocks(program, value)
-    unbounds_blocks = _follows_the_chip(program) and _has_unbounded_blocks(patched)
-    return EditScope(True, changes_formula, numbers, count, only_sets_blocks, unbounds_blocks)
+    return EditScope(
+        is_by_trial=True,
+        # The host also computes factors for the kernel.
+        changes_formula=candidate.kind in _OF_THE_FORMULA or (candidate.kind is TILING and not is_integer),
+        numbers=frozenset(Counter(numbers_in(patched)) - Counter(numbers_in(program))),
+        count=_count_change(value, program, patched) if value and is_integer else None,
+        only_sets_blocks=value is not None and _only_sets_blocks(program, value),
+        unbounds_blocks=_follows_the_chip(program) and _has_unbounded_blocks(patched),
+    )
 
 
 def numbers_in(program: Program) -> list[float]:
-    """Lists the value of each literal, and of each mention of a constant."""
-    files = (*program.kernel_files, *program.host_files)
-    nodes = (node for file in files for node in file.root.find("number_literal", "identifier"))
-    return [abs(value) for node in nodes if (value := _evaluated(program, node)) is not None]
+    """Lists the magnitude of each literal, and of each mention of a constant."""
+    numbers = []
+    for file in (*program.kernel_files, *program.host_files):
+        for node in file.root.find("number_literal", "identifier"):
+            value = _evaluate(program, node)
+            if value is not None:
+                numbers.append(abs(value))
+    return numbers
 
 
 def stands_for(numbers: frozenset[float], value: float) -> bool:
-    """Whether one of the numbers is that value, or what a formula commonly makes of it."""
+    """Tells whether one of the numbers is that value, or its reciprocal, its root or the reciprocal of its root."""
+    if value == 0:
+        return False
     size = abs(value)
-    forms = (size, 1 / size, size**0.5, size**-0.5) if size else ()
-    return any(math.isclose(number, form, rel_tol=1e-6) for number in numbers for form in forms)
+    forms = (size, 1 / size, size**0.5, size**-0.5)
+    return any(math.isclose(number, form, rel_tol=_FLOAT32_RTOL) for number in numbers for form in forms)
 
 
-def _evaluated(program: Program, node: Node, depth: int = 0) -> float | None:
+def _evaluate(program: Program, node: Node, depth: int = 0) -> float | None:
+    """Returns the value of a literal, of a constant, or of plain arithmetic on them."""
     node = node.stripped()
     if node.kind == "number_literal":
         try:
@@ -67,64 +86,86 @@ def _evaluated(program: Program, node: Node, depth: int = 0) -> float | None:
         except ValueError:
             return None
     if node.kind == "binary_expression" and node.operator in _OPERATIONS:
-        left, right = (_evaluated(program, node[side], depth) for side in ("left", "right"))
-        return _OPERATIONS[node.operator](left, right) if left is not None and right else None
+        left, right = _evaluate(program, node["left"], depth), _evaluate(program, node["right"], depth)
+        if left is None or right is None or right == 0:
+            return None
+        return _OPERATIONS[node.operator](left, right)
     if node.kind != "identifier" or depth > _DEEPEST_CONSTANT:
         return None
     if node.text in program.integer_macros:
         return float(program.integer_macros[node.text]["value"].text)
     variable = program.resolve(node)
     if variable and variable.initialiser and (variable.is_constant or "const" in variable.qualifiers):
-        return _evaluated(program, variable.initialiser, depth + 1)
+        return _evaluate(program, variable.initialiser, depth + 1)
     return None
 
 
-def _values(program: Program) -> list[Node]:
+def _block_counts(program: Program) -> list[Node]:
+    return [launch.blocks for launch in program.launches]
+
+
+def _assigned_values(program: Program) -> list[Node]:
     """Lists what is assigned to a variable, a field or a parameter, and each launch's number of blocks."""
-    held = [value for variable in program.variables if not _counts_a_loop(variable) for value in variable.values]
-    return held + [launch.blocks for launch in program.launches]
+    variables = [variable for variable in program.variables if not _counts_a_loop(variable)]
+    return [value for variable in variables for value in variable.values] + _block_counts(program)
 
 
 def _edited_value(program: Program, candidate: Candidate) -> Node | None:
-    holders = [
-        value
-        for value in _values(program)
-        if all(e.path == value.file.path and value.start <= e.start and e.end <= value.end for e in candidate.edits)
-    ]
-    return min(holders, key=lambda value: value.end - value.start, default=None)
+    """Returns the shortest assigned value that holds all the candidate's edits."""
+
+    def holds_edits(value: Node) -> bool:
+        return all(
+            edit.path == value.file.path and value.start <= edit.start and edit.end <= value.end
+            for edit in candidate.edits
+        )
+
+    return min(filter(holds_edits, _assigned_values(program)), key=lambda value: value.end - value.start, default=None)
 
 
-def _count(value: Node, program: Program, patched: Program) -> Literal["fixed", "computed"] | None:
-    new = next((n for n in _values(patched) if (n.file.path, n.start) == (value.file.path, value.start)), None)
+def _count_change(old: Node, program: Program, patched: Program) -> CountChange | None:
+    """Tells how an edited integer is a tile, a chunk or a number of cores, if it is one."""
+    in_its_file = (value for value in _assigned_values(patched) if value.file.path == old.file.path)
+    new = next((value for value in in_its_file if value.start == old.start), None)
     if new is None:
         return None
-    sizes = [call.arguments[-1] for call in program.kernel_calls if call.name == "InitBuffer" and call.arguments]
-    decides_lengths = Roles(program).decides_length(value)
-    is_tile = decides_lengths and value in backward_slice(program, sizes)
-    is_of_cores = value in backward_slice(program, [launch.blocks for launch in program.launches])
-    was_fixed, is_fixed = _is_fixed(program, value), _is_fixed(patched, new)
-    is_defined_here = any(variable.values == [value] and not variable.is_parameter for variable in program.variables)
-    if (is_tile and (was_fixed or is_fixed)) or (is_fixed and (is_of_cores or (decides_lengths and is_defined_here))):
+    calls = program.kernel_calls
+    buffer_sizes = [call.arguments[-1] for call in calls if call.name == "InitBuffer" and call.arguments]
+    decides_lengths = Roles(program).decides_length(old)
+    is_tile = decides_lengths and old in backward_slice(program, buffer_sizes)
+    if _is_fixed(patched, new):
+        is_of_cores = old in backward_slice(program, _block_counts(program))
+        is_definition = any(variable.values == [old] and not variable.is_parameter for variable in program.variables)
+        is_chunk = decides_lengths and is_definition
+        if is_tile or is_of_cores or is_chunk:
+            return "fixed"
+    if not is_tile:
+        return None
+    if _is_fixed(program, old):
         return "fixed"
-    return "computed" if is_tile and _varying(program, value) == _varying(patched, new) else None
+    return "computed" if _varying_names(program, old) == _varying_names(patched, new) else None
 
 
 def _only_sets_blocks(program: Program, value: Node) -> bool:
-    if not program.is_host(value) or value not in backward_slice(program, [run.blocks for run in program.launches]):
+    """Tells whether a value of the host goes into the number of blocks, and into no argument or tiling field."""
+    if not program.is_host(value) or value not in backward_slice(program, _block_counts(program)):
         return False
-    arguments = [argument for launch in program.launches for argument in launch.arguments]
-    fields = [held for variable in program.variables if variable.owner for held in variable.values]
-    return value not in backward_slice(program, [*arguments, *filter(program.is_host, fields)], control=True)
+    passed = [argument for launch in program.launches for argument in launch.arguments]
+    for variable in program.variables:
+        if variable.owner:
+            passed += [assigned for assigned in variable.values if program.is_host(assigned)]
+    return value not in backward_slice(program, passed, control=True)
 
 
 def _follows_the_chip(program: Program) -> bool:
-    """Whether the chip's number of cores goes into that of the blocks."""
-    origins = backward_slice(program, [launch.blocks for launch in program.launches], control=True)
+    """Tells whether the chip's number of cores goes into that of the blocks."""
+    origins = backward_slice(program, _block_counts(program), control=True)
     return any(call.name.startswith("GetCoreNum") for origin in origins for call in origin.calls())
 
 
 def _has_unbounded_blocks(program: Program) -> bool:
-    return not _follows_the_chip(program) and not all(_is_fixed(program, run.blocks) for run in program.launches)
+    if _follows_the_chip(program):
+        return False
+    return not all(_is_fixed(program, blocks) for blocks in _block_counts(program))
 
 
 def _counts_a_loop(variable: Variable) -> bool:
@@ -132,14 +173,17 @@ def _counts_a_loop(variable: Variable) -> bool:
 
 
 def _is_fixed(program: Program, value: Node) -> bool:
-    """Whether it is the same for every call and core. What the chip has counts as fixed."""
+    """Tells whether a value is the same for every call and core. What the chip has counts as fixed."""
     for origin in backward_slice(program, [value]):
         if any(call.name in BLOCK_INDEX or _READS_THE_CALL.fullmatch(call.name) for call in origin.calls()):
             return False
-        if any(_counts_a_loop(v) or (v.is_parameter and not v.values) for _, v in program.uses(origin)):
-            return False
+        for _, variable in program.uses(origin):
+            comes_from_outside = variable.is_parameter and not variable.values
+            if comes_from_outside or _counts_a_loop(variable):
+                return False
     return True
 
 
-def _varying(program: Program, value: Node) -> set[str]:
+def _varying_names(program: Program, value: Node) -> set[str]:
+    """Returns the names of the variables in an expression that differ between calls or cores."""
     return {variable.name for use, variable in program.uses(value) if not _is_fixed(program, use)}

@@ -2,6 +2,10 @@
 
 A search over thousands of edits will find one that fits a weak test. So the proof tries to break the patch, with
 inputs that the search never saw, and looks at how it makes the test pass.
+
+Each way of doing that is an `Attack`, which ends in one `Check`. A failed check makes the patch `partial`, and one
+that could not be made keeps it from being `verified`. The attacks are made one by one, up to the first that refutes
+the patch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,34 +13,36 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ....core.case import Case, Variation
+from ....core.messages import say, verbatim
 from ....core.operator import Sources
 from ....core.trial import Backend, Conditions, Outcome, TestResult, TestRun
 from ....instrument.cpp.program import Program
 from ..side_effects import evasion
-from . import other_outputs, retiling, sizes, values
 from .challenges import Arena, Attack, Challenge
-from .checks import Check, CheckStatus, Criterion
+from .checks import Check, Criterion
 from .edit_scope import EditScope, numbers_in
+from .other_outputs import other_outputs
 from .reach import inputs_reach
+from .remaining_error import remaining_error
+from .retiling import ONLY_A_COUNT, ROW_BY_ROW, UNJUDGED_SPLIT, Retiling, changes_a_passing_split, find_evasion
+from .scalars import other_scalars, outgrows_ub
+from .size_results import ShapeResults
+from .size_space import SizeSpace
+from .sizes import judge_shapes, try_shapes
+from .values import Reseeded, fresh_inputs, other_values, redrawn
+from .work_split import SplitChange
 
 Verification = Literal["verified", "existing-tests-only", "partial", "none"]
-_NO_EVASION = Criterion.NO_EVASION
-ONLY_A_COUNT = Check(
-    _NO_EVASION,
-    CheckStatus.FAILED,
-    "it only changes a tile, a chunk or a number of cores, and capacity was not the fault",
-    is_free_count=True,
-)
 _MOST_OTHER_CASES = 3  # of the failing tests, whose remaining error is measured too
 # Other inputs may make a loop endless. A core gets this many times what the whole case took, and at least a second.
-_PATIENCE = 10
+_PATIENCE, _LEAST_SECONDS = 10, 1.0
 
 
 @dataclass(frozen=True)
 class PatchStep:
     """One round's part of a patch."""
 
-    case: Case  # that it mends
+    case: Case  # that it fixes
     start: Program  # what it was applied to
     baseline: Outcome  # of the case on that, with its trace
     scope: EditScope = field(default_factory=EditScope)
@@ -44,6 +50,8 @@ class PatchStep:
 
 @dataclass
 class Proof:
+    """The checks that a patch has been through, one for each criterion."""
+
     checks: list[Check]
     results: list[TestResult]  # of the full test
     is_refuted: bool = False  # the patch does harm or evades the fault, and is not just incomplete
@@ -65,210 +73,225 @@ class Proof:
     def passes_all_tests(self) -> bool:
         return self._has_passed(Criterion.FULL_TEST)
 
-    def _has_passed(self, criterion: Criterion) -> bool:
-        return any(check.criterion is criterion and check.passed for check in self.checks)
-
     @property
     def objection(self) -> Check | None:
-        return next((check for check in reversed(self.checks) if check.passed is False), None)
+        """Returns the last check that failed."""
+        return next((check for check in reversed(self.checks) if check.failed), None)
 
     @property
     def is_free_count(self) -> bool:
-        """Whether it was refused for only changing a count, so that any other value of that count would be too."""
-        return ONLY_A_COUNT in self.checks
+        """Tells whether it was refused for only changing a count, so that any other value of that would be too."""
+        return any(check.is_free_count for check in self.checks)
 
     def add(self, attack: Attack) -> None:
-        """Keeps the worst result of each check, where it is made for the cases of several rounds."""
+        """Adds what an attack has found. Of several checks of one criterion, the first of the worst is kept."""
         self.is_refuted |= attack.refutes
         self.counterexamples += attack.counterexamples
         self.doubts += attack.doubts
-        names, order = [check.name for check in self.checks], (False, None, True)
-        if attack.check.name not in names:
-            self.checks.append(attack.check)
-            return
-        at = names.index(attack.check.name)
-        self.checks[at] = min(self.checks[at], attack.check, key=lambda check: order.index(check.passed))
+        for position, check in enumerate(self.checks):
+            if check.criterion is attack.check.criterion:
+                if attack.check.status < check.status:
+                    self.checks[position] = attack.check
+                return
+        self.checks.append(attack.check)
+
+    def _has_passed(self, criterion: Criterion) -> bool:
+        return any(check.criterion is criterion and check.passed for check in self.checks)
 
 
-def failures(results: list[TestResult]) -> list[str]:
+def failures(results: Sequence[TestResult]) -> list[str]:
+    """Lists the tests that fail, or that pass only because they overlook a NaN."""
     return [result.test for result in results if result.is_failure or result.overlooked_nan]
 
 
 def prove(
     backend: Backend, sources: Sources, case: Case, before: list[TestResult], steps: Sequence[PatchStep] = ()
 ) -> Proof:
-    """`steps` are the rounds that made the patch. The last is that of `case`, and `before` the tests at its start."""
-    results, fresh = backend.test(sources, [TestRun(), TestRun((case.test,), seed=1, keep_case=True)])
-    # A test that ran before and now breaks, skips or is never reached has not passed.
-    passed = {result.test for result in results if result.status == "passed"} - set(failures(results))
-    required = {result.test for result in before if result.status in ("passed", "failed")} | set(failures(results))
-    missing = required - passed
-    checks = [
-        Check(
-            Criterion.FAILING_CASE,
-            CheckStatus.PASSED if case.test in passed else CheckStatus.FAILED,
-            case.test.rpartition("::")[2],
-        ),
-        _full_test(backend, results, passed, missing),
-    ]
-    proof, arena = Proof(checks, results), Arena(backend, backend.sources, sources)
+    """Runs the tests on the patched sources, and then tries to break the patch.
+
+    `steps` are the rounds that made it. The last is that of `case`, and `before` are the tests at its start. Without
+    any, the patch is taken for one round's, with evidence of its own.
+    """
+    after, reseeded = backend.test(sources, [TestRun(), TestRun((case.test,), seed=1, keep_case=True)])
+    tests = _Tests(before, after, reseeded)
+    proof = Proof([tests.check_case(case), tests.check_all(backend)], after)
+    arena = Arena(backend, backend.sources, sources)
     if not steps:
         (baseline,) = arena.before([Challenge(case, None)], detail=True)
         steps = [PatchStep(case, Program(backend.operator, backend.sources), baseline)]
-    if how := evasion(results, before, backend.cores):
-        proof.add(Attack(_NO_EVASION.failed(how), refutes=not missing))
-    last, known = steps[-1], [case, *(result.case for result in (*before, *fresh) if result.case)]
-    if last.scope.is_by_trial and all(one.no_reference for one in known) and retiling.splits_anew(before, results):
-        how = "it changes a split across cores that was right, and there is no reference to judge the new one"
-        proof.add(Attack(_NO_EVASION.failed(how), refutes=True))
+
+    if how := evasion(after, before, backend.cores):
+        # While tests still fail, another fault may be what makes it look like that.
+        proof.add(Attack(Criterion.NO_EVASION.failed(how), refutes=not tests.unfixed))
+    is_unjudged = all(known.no_reference for known in (case, *_cases_of(before), *_cases_of(reseeded)))
+    if steps[-1].scope.is_by_trial and is_unjudged and changes_a_passing_split(before, after):
+        proof.add(Attack(UNJUDGED_SPLIT, refutes=True))
         return proof
-    if missing and steps[-1].scope.count != "fixed":
+    if tests.unfixed:
+        if _moves_the_fault(arena, steps[-1]):
+            proof.add(Attack(ONLY_A_COUNT, refutes=True))
         return proof
-    is_random = any(result.case and result.case.digest != case.digest for result in fresh)
-    attacker = _Attacker(arena, before, results, fresh, is_random)
-    for attack in attacker.of_a_partial_patch(steps[-1]) if missing else attacker.attacks(steps):
+
+    for attack in _Attacker(arena, tests, case, steps).attacks():
         proof.add(attack)
         if proof.is_refuted:
             break
     return proof
 
 
-def _full_test(backend: Backend, results: list[TestResult], passed: set[str], missing: set[str]) -> Check:
-    name = Criterion.FULL_TEST
-    if missing:
-        return name.failed(f"{len(missing)} still fail")
-    for result in results:
-        if result.status in ("broken", "unsupported") and result.is_of_operator:
-            return name.not_checked(f"{len(passed)} pass, and {result.test} gives no verdict: {result.message}")
-    return name.passed(f"{len(passed)} pass, {backend.thoroughness}")
+def _cases_of(results: Sequence[TestResult]) -> list[Case]:
+    return [result.case for result in results if result.case]
 
 
-@dataclass
+def _moves_the_fault(arena: Arena, step: PatchStep) -> bool:
+    """Tells whether a patch that fixes only some of the tests is just another count, with which other sizes fail."""
+    if step.scope.count != "fixed":
+        return False
+    (own,) = arena.after([Challenge(step.case, None)], detail=True)
+    return not SplitChange.of(step.baseline, own).makes_room
+
+
+@dataclass(frozen=True)
+class _Tests:
+    """The results of the user's tests."""
+
+    before: list[TestResult]  # at the start of the last round
+    after: list[TestResult]  # with the patch
+    reseeded: list[TestResult]  # the last round's failing test, with the patch and under another seed
+
+    @property
+    def passed(self) -> set[str]:
+        return {result.test for result in self.after if result.status == "passed"} - set(failures(self.after))
+
+    @property
+    def unfixed(self) -> set[str]:
+        """Returns the tests that ought to pass and do not. One that ran before may not break, skip or go missing."""
+        ran_before = {result.test for result in self.before if result.status in ("passed", "failed")}
+        return (ran_before | set(failures(self.after))) - self.passed
+
+    def check_case(self, case: Case) -> Check:
+        name = verbatim(case.test.rpartition("::")[2])
+        if case.test in self.passed:
+            return Criterion.FAILING_CASE.passed(name)
+        return Criterion.FAILING_CASE.failed(name)
+
+    def check_all(self, backend: Backend) -> Check:
+        criterion, count = Criterion.FULL_TEST, len(self.passed)
+        if self.unfixed:
+            return criterion.failed(say("{count} still fail", count=len(self.unfixed)))
+        for result in self.after:
+            if result.status in ("broken", "unsupported") and result.is_of_operator:
+                reason = say(
+                    "{count} pass, and {test} gives no verdict: {reason}",
+                    count=count,
+                    test=result.test,
+                    reason=result.message,
+                )
+                return criterion.not_checked(reason)
+        return criterion.passed(say("{count} pass, {thoroughness}", count=count, thoroughness=backend.thoroughness))
+
+
 class _Attacker:
-    arena: Arena
-    before: list[TestResult]
-    after: list[TestResult]
-    reseeded: list[TestResult]  # the last round's failing test, under another seed
-    is_random: bool  # that gave it other inputs
+    """Makes the attacks on a patch with which all the tests pass."""
 
-    def of_a_partial_patch(self, step: PatchStep) -> Iterator[Attack]:
-        """Another count that mends only some of the tests has moved the fault to other sizes."""
-        (own,) = self.arena.after([Challenge(step.case, None)], detail=True)
-        if not retiling.lacked_capacity(step.baseline, own):
-            yield Attack(ONLY_A_COUNT, refutes=True)
-
-    def attacks(self, steps: Sequence[PatchStep]) -> Iterator[Attack]:
-        *earlier, last = steps
-        # A test that ended in the call shows its reference only now.
-        repeated = next((r.case for r in self.reseeded if r.case and last.case.no_reference), last.case)
-        scope = EditScope(
-            any(step.scope.is_by_trial for step in steps),
-            any(step.scope.changes_formula for step in steps),
-            frozenset(number for step in steps for number in step.scope.numbers),
+    def __init__(self, arena: Arena, tests: _Tests, case: Case, steps: Sequence[PatchStep]) -> None:
+        self._arena, self._tests, self._steps = arena, tests, steps
+        self._all_results = [*tests.before, *tests.after]
+        self._reseeded = Reseeded(
+            passes=bool(tests.reseeded) and not failures(tests.reseeded),
+            has_other_inputs=any(other.digest != case.digest for other in _cases_of(tests.reseeded)),
         )
-        others = [result.case for result in self.before if result.case and result.case is not last.case]
+        # Values, scalars and sizes are owed by the whole patch. Only the work split is judged round by round.
+        self._scope = EditScope(
+            is_by_trial=any(step.scope.is_by_trial for step in steps),
+            changes_formula=any(step.scope.changes_formula for step in steps),
+            numbers=frozenset(number for step in steps for number in step.scope.numbers),
+        )
+
+    def attacks(self) -> Iterator[Attack]:
+        """Yields the attacks in order. Each is made only when it is asked for."""
+        arena, earlier = self._arena, self._steps[:-1]
+        last, varied, others = self._choose_cases()
+        cases = [varied, *(step.case for step in earlier), *others[:_MOST_OTHER_CASES]]
+        own = [Challenge(case, None) for case in cases]
+        runs = arena.after(own[:1], detail=True) + arena.after(own[1:])
+        if arena.backend.is_emulated:
+            slowest = max(run.seconds for run in runs)
+            arena.conditions = Conditions(seconds=max(_LEAST_SECONDS, _PATIENCE * slowest))
+        error, slack = remaining_error(arena, own, runs, self._scope)
+        yield error
+
+        yield from self._vary(last, varied, runs[0], slack)
+        for step in earlier:
+            if step.case.test != last.case.test and not step.case.no_reference:
+                (run,) = arena.after([Challenge(step.case, None)], detail=True)
+                yield from self._vary(step, step.case, run, slack)
+        for call in _cases_of(self._tests.reseeded):
+            outputs = [case for case in (call, *call.other_outputs) if case.output != varied.output]
+            judged = [case for case in outputs if not case.no_reference]
+            yield from other_outputs(arena, judged, self._all_results, numbers_in(last.start))
+
+    def _choose_cases(self) -> tuple[PatchStep, Case, list[Case]]:
+        """Returns the last round, the case to vary for it, and the other cases that failed at its start."""
+        last = self._steps[-1]
+        varied = last.case
+        if last.case.no_reference:
+            # A test that ended in the call shows its reference only now.
+            varied = next(iter(_cases_of(self._tests.reseeded)), last.case)
+        others = [case for case in _cases_of(self._tests.before) if case is not last.case]
         others.sort(key=lambda case: case.size)
         stand_in = next((case for case in others if not case.no_reference), None)
-        if repeated.no_reference and stand_in and not last.case.output_mismatch:
-            # Another test that the patch mends can be varied.
-            (baseline,) = self.arena.run(last.start.sources, [Challenge(stand_in, None)], detail=True)
-            others = [repeated, *(case for case in others if case is not stand_in)]
-            repeated, last = stand_in, replace(last, case=stand_in, baseline=baseline)
-        cases = [repeated, *(step.case for step in earlier), *others[:_MOST_OTHER_CASES]]
-        own = [Challenge(case, None) for case in cases]
-        runs = self.arena.after(own[:1], detail=True) + self.arena.after(own[1:])
-        if self.arena.backend.is_emulated:
-            self.arena.conditions = Conditions(seconds=max(1.0, _PATIENCE * max(run.seconds for run in runs)))
-        error, slack = values.remaining_error(self.arena, own, runs, scope)
-        yield error
-        yield from self._around(last, repeated, runs[0], scope, slack)
-        for step in (step for step in earlier if step.case.test != last.case.test and not step.case.no_reference):
-            (run,) = self.arena.after([Challenge(step.case, None)], detail=True)
-            yield from self._around(step, step.case, run, scope, slack)
-        for whole in (result.case for result in self.reseeded if result.case):
-            rest = [case for case in (whole, *whole.other_outputs) if case.output != repeated.output]
-            judged = [case for case in rest if not case.no_reference]
-            yield from other_outputs.attacks(self.arena, judged, [*self.before, *self.after], numbers_in(last.start))
+        if not varied.no_reference or stand_in is None or last.case.output_mismatch:
+            return last, varied, others
+        # Another test that the patch fixes has a reference, and can be varied in its place.
+        (baseline,) = self._arena.run(last.start.sources, [Challenge(stand_in, None)], detail=True)
+        others = [varied, *(case for case in others if case is not stand_in)]
+        return replace(last, case=stand_in, baseline=baseline), stand_in, others
 
-    def _around(self, step: PatchStep, case: Case, own: Outcome, scope: EditScope, slack: float) -> Iterator[Attack]:
-        """Varies one case. `own` is its run with the whole patch."""
-        arena = self.arena
-        if step.scope.is_by_trial and retiling.copies_row_by_row(step.baseline, own):
-            how = "it copies one row at a time, so that the stride between rows is never used"
-            yield Attack(_NO_EVASION.failed(how), refutes=True)
-        model = Challenge(case, Variation(redraws=True), "other values of that range", not case.no_reference, slack)
-        fresh, is_replay_sound = self._fresh_inputs(model, own, scope)
+    def _vary(self, step: PatchStep, case: Case, own: Outcome, slack: float) -> Iterator[Attack]:
+        """Yields the attacks around one round's case. `own` is its run with the whole patch."""
+        arena, scope, tests = self._arena, self._scope, self._tests
+        if step.scope.is_by_trial and SplitChange.of(step.baseline, own).drops_strides:
+            yield Attack(ROW_BY_ROW, refutes=True)
+
+        model = redrawn(case, slack)
+        fresh, is_reference_sound = fresh_inputs(arena, model, own, scope, self._reseeded)
         yield fresh
-        if not is_replay_sound:
-            model = replace(model, variation=Variation())
-        tests = [*self.before, *self.after]
-        search = sizes.Sizes(arena, model, [own, step.baseline], tests, numbers_in(step.start))
-        yield self._shapes(step.case, search, scope, is_replay_sound)
-        if check := self._retiling(step, search, own):
-            yield Attack(check, refutes=True)
+        if not is_reference_sound:
+            model = replace(model, variation=Variation())  # other shapes then repeat the test's own values
+
+        numbers = numbers_in(step.start)
+        space = SizeSpace(
+            case, after=own, before=step.baseline, tests=self._all_results, numbers=numbers, cores=arena.backend.cores
+        )
+        nearby, shapes = self._nearby_shapes(step.case, model, space, is_reference_sound)
+        yield nearby
+
         if step.scope.is_by_trial:
-            # A device queues the extra blocks, so they do mend a gap, provided that a reference has seen them do it.
-            fills_a_gap = model.is_judged and retiling.left_work_undone(step.baseline, own)
-            if not fills_a_gap and (step.scope.unbounds_blocks or retiling.outnumbers_cores(arena, search.tried)):
-                yield Attack(_NO_EVASION.failed("it can launch more blocks than there are cores"))
-            if crowding := values.outgrows_ub(arena, case, own, step.baseline, numbers_in(step.start)):
-                yield crowding
+            retiling = Retiling(
+                arena, step.scope, step.start.sources, shapes, tests_before=tests.before, tests_after=tests.after
+            )
+            if attack := find_evasion(retiling):
+                yield attack
+            if attack := outgrows_ub(arena, case, after=own, before=step.baseline, numbers=numbers):
+                yield attack
         if model.is_judged:
-            yield values.other_values(arena, model, own, scope, is_replay_sound)
-        if scalars := values.other_scalars(arena, model, own, scope, self.before):
-            yield scalars
-        if reach := inputs_reach(arena, case, own, scope, self.after):
-            yield reach
+            yield other_values(arena, model, own, scope, is_reference_sound)
+        if attack := other_scalars(arena, model, own, scope, tests.before):
+            yield attack
+        if attack := inputs_reach(arena, case, own, scope, tests.after):
+            yield attack
 
-    def _fresh_inputs(self, model: Challenge, own: Outcome, scope: EditScope) -> tuple[Attack, bool]:
-        """Also tells whether the reference can be trusted for inputs that the test did not make."""
-        name, case, is_random = Criterion.FRESH_INPUTS, model.case, self.is_random
-        if not self.reseeded or failures(self.reseeded):
-            return Attack(name.failed("the failing case fails with other random values")), True
-        reseeded = Attack(name.passed("the failing case with other random values"))
-        if case.no_reference:
-            data = [array for at, array in enumerate(own.inputs.values()) if at not in own.written and array.size]
-            if scope.is_by_trial and not is_random and data and all((array == array[0]).all() for array in data):
-                detail = "each input of the test is one constant, which many wrong edits fit, and"
-                return Attack(name.failed(f"{detail} {case.no_reference}")), True
-            unchecked = Attack(name.not_checked(f"the test's inputs are fixed, and {case.no_reference}"))
-            return reseeded if is_random else unchecked, True
-        (tried,) = self.arena.tried([model])
-        if tried.fails and is_random and own.unread and not tried.is_regression:
-            return reseeded, False  # an input that the reference does not read may have been computed from the others
-        if tried.fails:
-            check = name.failed(f"it fails on {model.label}")
-            return Attack(check, tried.is_regression, [model]), True
-        if is_random:
-            return reseeded, True
-        if not tried.after.passed:
-            return Attack(name.not_checked("the test's inputs are fixed, and others were refused")), True
-        return Attack(name.passed("other values in place of the test's fixed ones")), True
-
-    def _shapes(self, failing: Case, search: sizes.Sizes, scope: EditScope, is_replay_sound: bool) -> Attack:
-        if self.arena.backend.operator.is_program:
-            return Attack(sizes.NAME.not_checked("a program fixes its own sizes"))
-        found = search.attack(scope, is_replay_sound)
-        if failing.output_mismatch and failing.output_mismatch.what == "shape" and found.check.passed:
-            found.check = sizes.NAME.not_checked("their values are right, but only the test checks an output's shape")
-        return found
-
-    def _retiling(self, step: PatchStep, search: sizes.Sizes, own: Outcome) -> Check | None:
-        if not step.scope.is_by_trial:
-            return None
-        if retiling.gives_up_cores(self.arena, search.tried, self.before, self.after):
-            return _NO_EVASION.failed("it leaves the work to one core, or to a few")
-        if retiling.avoids_the_loop(step.baseline, own, search.tried):
-            return _NO_EVASION.failed("it gives each core one tile, and is still wrong where a core has more")
-        passing = [own, *(one.after for one in search.tried if one.after.passed)]
-        if self.arena.backend.is_emulated and step.baseline.ub_excess and retiling.has_no_real_tile(passing):
-            return _NO_EVASION.failed("it makes room with a tile of a few elements")
-        if step.scope.only_sets_blocks and retiling.covered_the_output(step.baseline, own):
-            return ONLY_A_COUNT
-        if step.scope.only_sets_blocks and retiling.left_work_undone(step.baseline, own):
-            return None
-        if step.scope.count is None or retiling.lacked_capacity(step.baseline, own):
-            return None
-        runs = [own, step.baseline]
-        is_free = retiling.is_free_choice(self.arena, step.start.sources, search, step.scope, runs, self.before)
-        return ONLY_A_COUNT if is_free else None
+    def _nearby_shapes(
+        self, failing: Case, model: Challenge, space: SizeSpace, is_reference_sound: bool
+    ) -> tuple[Attack, ShapeResults]:
+        criterion = Criterion.NEARBY_SHAPES
+        if self._arena.backend.operator.is_program:
+            attack = Attack(criterion.not_checked(say("a program fixes its own sizes")))
+            return attack, ShapeResults(space, model.is_judged, [])
+        shapes = try_shapes(self._arena, model, space)
+        attack = judge_shapes(shapes, self._scope, is_reference_sound)
+        if attack.check.passed and failing.output_mismatch and failing.output_mismatch.what == "shape":
+            reason = say("their values are right, but only the test checks an output's shape")
+            attack = replace(attack, check=criterion.not_checked(reason))
+        return attack, shapes

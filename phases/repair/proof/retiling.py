@@ -1,139 +1,188 @@
-"""Refuses patches that only divide the work another way, so that the faulty path is not taken."""
+"""Refuses edits found by trial that only divide the work another way, so that the faulty path is not taken.
 
-from collections.abc import Sequence
+The rules read the work split of the failing case before and after the patch (work_split.py). That alone cannot tell a
+count that was the fault from one that hides it, so most of them also read what the patch did on other shapes.
+"""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ....core.messages import Message, say
 from ....core.operator import Sources
-from ....core.trial import Outcome, TestResult
+from ....core.trial import TestResult
 from ..side_effects import FEW_CORES
 from .axes import elements_of
-from .challenges import Arena, Tried
+from .challenges import Arena, Attack, ChallengeResult
+from .checks import Check, Criterion
 from .edit_scope import EditScope
-from .sizes import CAPACITY, Sizes, shapes_of
+from .size_plan import REPEAT_BYTES
+from .size_results import ShapeResults, shapes_of
+from .work_split import SplitChange, WorkSplit, storing_cores
 
-_COPYING = ("MTE2", "MTE3")
-_OF_A_BAD_SPLIT = CAPACITY | {"core-race", "never-written", "gm-write-in-padding", "gm-write-overrun"}
-_REPEAT = 256  # bytes
-_MOST_COMPARED = 3  # of the largest shapes, to see how many cores the operator used
-
-
-def lacked_capacity(before: Outcome, after: Outcome) -> bool:
-    """Whether something did not fit, and the patch asks for no more room. A larger tile would only hide an overrun."""
-    if before.ub_excess:
-        return True
-    return any(hazard.kind in CAPACITY for hazard in before.hazards) and after.buffer_bytes <= before.buffer_bytes
+_MOST_COMPARED = 3  # shapes that are also run without the patch, to see how many cores the operator used
+_GIVEN_UP = 1 / 4  # to keep less than this share of the cores is to give them up
 
 
-def has_no_real_tile(runs: Sequence[Outcome | TestResult]) -> bool:
-    """Whether no buffer ever holds a whole repeat. That makes room by giving up the vector unit."""
-    return all(buffer.bytes < _REPEAT for run in runs for launch in run.launches for buffer in launch.buffers)
+def _evasion(how: Message) -> Check:
+    return Criterion.NO_EVASION.failed(how)
 
 
-def copies_row_by_row(before: Outcome, after: Outcome) -> bool:
-    """Whether a copy of several rows has become many of one, so that its strides are never used."""
-    traces = [[launch.transfers for launch in run.launches] for run in (before, after)]
-    if any(None in trace for trace in traces) or any(hazard.fatal for hazard in before.hazards):
-        return False
-    for write in (False, True):
-        old, new = ([t for transfers in trace for t in transfers or () if t.write == write] for trace in traces)
-        strided = [len({t.site.key for t in transfers if t.count > 1}) for transfers in (old, new)]
-        moved = [sum(t.bytes * t.count for t in transfers) for transfers in (old, new)]
-        by_single_rows = [sum(t.bytes for t in transfers if t.count == 1) for transfers in (old, new)]
-        is_unstrided = strided[1] < strided[0] and by_single_rows[1] > by_single_rows[0]
-        if is_unstrided and moved[1] >= moved[0] and _copies(after) > _copies(before):
+ONLY_A_COUNT = replace(
+    _evasion(say("it only changes a tile, a chunk or a number of cores, and capacity was not the fault")),
+    is_free_count=True,
+)
+# These two need no other shapes, so the proof looks for them before it runs any.
+ROW_BY_ROW = _evasion(say("it copies one row at a time, so that the stride between rows is never used"))
+UNJUDGED_SPLIT = _evasion(
+    say("it changes a split across cores that was right, and there is no reference to judge the new one")
+)
+
+
+def changes_a_passing_split(before: Sequence[TestResult], after: Sequence[TestResult]) -> bool:
+    """Tells whether a test that passed has its work shared among another number of cores, or launches more blocks."""
+    passed = {result.test: result for result in before if result.is_clean_pass}
+    for new in after:
+        old = passed.get(new.test)
+        if old and (storing_cores([old]) != storing_cores([new]) or new.blocks > old.blocks):
             return True
     return False
 
 
-def avoids_the_loop(before: Outcome, after: Outcome, tried: Sequence[Tried]) -> bool:
-    """Whether each core now has a single tile, and every shape that still gives one a second is wrong."""
-    looping = [one for one in tried if one.after.status != "invalid" and _loops(one.after)]
-    return _loops(before) and not _loops(after) and bool(looping) and all(one.fails for one in looping)
+@dataclass
+class Retiling:
+    """All that the rules know of one round's edit."""
+
+    arena: Arena
+    scope: EditScope
+    start: Sources  # what the edit was applied to
+    shapes: ShapeResults
+    tests_before: Sequence[TestResult]
+    tests_after: Sequence[TestResult]
+
+    @cached_property
+    def split(self) -> SplitChange:
+        """Returns what the patch changes in the failing case."""
+        return SplitChange.of(self.shapes.space.before, self.shapes.space.after)
 
 
-def gives_up_cores(
-    arena: Arena, tried: Sequence[Tried], before: Sequence[TestResult], after: Sequence[TestResult]
-) -> bool:
-    """Whether the work stays with one core, or a few, at every size. A launched core that stores nothing is idle."""
-    passing = [one for one in tried if one.after.passed]
-    used = _storing([*after, *(one.after for one in passing)])
-    if not used or used >= arena.backend.cores / 4:
+def gives_up_cores(retiling: Retiling) -> bool:
+    """Tells whether the work stays with one core, or a few, at every size."""
+    arena, passing = retiling.arena, retiling.shapes.passing
+    used = storing_cores([*retiling.tests_after, *(result.after for result in passing)])
+    if not used or used >= _GIVEN_UP * arena.backend.cores:
         return False
-    largest = sorted(passing, key=lambda one: -elements_of(shapes_of(one)))[:_MOST_COMPARED]
-    was = min(arena.backend.cores, _storing([*before, *arena.before([one.challenge for one in largest])]))
-    return used == 1 < was or (was > FEW_CORES and used < was / 4)
-
-
-def splits_anew(before: Sequence[TestResult], after: Sequence[TestResult]) -> bool:
-    """Whether a test that passed has its work shared among another number of cores, or launches more blocks."""
-    passed = {result.test: result for result in before if result.is_clean_pass}
-    pairs = [(passed[result.test], result) for result in after if result.test in passed]
-    return any(_storing([old]) != _storing([new]) or new.blocks > old.blocks for old, new in pairs)
-
-
-def outnumbers_cores(arena: Arena, tried: Sequence[Tried]) -> bool:
-    """Whether some shape gets more blocks than there are cores, where none of those did before."""
-    crowded = [one.challenge for one in tried if one.after.blocks > arena.backend.cores][:_MOST_COMPARED]
-    blocks = [outcome.blocks for outcome in arena.before(crowded)]
-    return bool(blocks) and 0 < max(blocks) <= arena.backend.cores
-
-
-def covered_the_output(before: Outcome, after: Outcome) -> bool:
-    """Whether the old blocks stored just as much as the new, with no gap, overlap or stray access.
-
-    Then their number was not the fault, and another only changes which pieces of the work meet on one core.
-    """
-    is_split_amiss = any(hazard.fatal or hazard.kind in _OF_A_BAD_SPLIT for hazard in before.hazards)
-    return 0 < before.stored_bytes == after.stored_bytes and not is_split_amiss and before.blocks != after.blocks
-
-
-def left_work_undone(before: Outcome, after: Outcome) -> bool:
-    """Whether the old blocks ran to their end, and were too few for all that is to be stored."""
-    has_ended = not any(hazard.fatal for hazard in before.hazards)
-    return has_ended and before.blocks < after.blocks and before.stored_bytes < after.stored_bytes
-
-
-def is_free_choice(
-    arena: Arena, start: Sources, sizes: Sizes, scope: EditScope, runs: Sequence[Outcome], tests: Sequence[TestResult]
-) -> bool:
-    """Whether the tile or the number of cores that the patch changes was as good as the new one.
-
-    A count can be the fault itself: host and kernel disagree on it, or it is no whole number of blocks. Then the old
-    count fails wherever it comes into play, and the new one passes at every size. `runs` are the failing case with
-    and without the patch, and `start` the sources without it.
-    """
-    after, before = runs
-    tried = [one for one in sizes.tried if one.challenge.is_judged and one.after.status != "invalid"]
-    has_passed = any(result.is_clean_pass for result in tests)
-    is_retiled = _tiling(after) != _tiling(before) or any(hazard.fatal for hazard in before.hazards)
-    if not tried or sizes.has_untried_axis:
-        is_fewer = _copies(after) < _copies(before) or after.blocks < before.blocks
-        return is_retiled and (has_passed or is_fewer)
-    pairs = list(zip(tried, arena.run(start, [one.challenge for one in tried]), strict=True))
-    for one, old in pairs:
-        is_in_play = _loops(old) or (old.blocks > 1 and old.blocks != one.after.blocks)
-        if one.after.passed and old.passed and is_in_play and _tiling(old) != _tiling(one.after):
-            return True
-    if scope.count != "fixed" or not (has_passed or any(old.passed for _, old in pairs)):
-        return False
-    if _loops(before) and not any(_loops(one.after) for one in tried if one.after.passed):
+    largest = sorted(passing, key=lambda result: -elements_of(shapes_of(result)))[:_MOST_COMPARED]
+    unpatched = arena.before([result.challenge for result in largest])
+    was_used = min(arena.backend.cores, storing_cores([*retiling.tests_before, *unpatched]))
+    if used == 1 and was_used > 1:
         return True
-    aligned = [(one, old) for one, old in pairs if one.fails and sizes.domain.is_aligned(shapes_of(one))]
-    return is_retiled and any(
-        sizes.is_about_size(one) and not (old.ub_excess and one.after.ub_excess) for one, old in aligned
-    )
+    return was_used > FEW_CORES and used < _GIVEN_UP * was_used
 
 
-def _storing(runs: Sequence[Outcome | TestResult]) -> int:
-    return max((launch.storing_cores for run in runs for launch in run.launches), default=0)
+def avoids_the_loop(retiling: Retiling) -> bool:
+    """Tells whether each core now has a single tile, and every shape that still gives one a second is wrong."""
+    if not retiling.split.before.loops or retiling.split.after.loops:
+        return False
+    looping = [result for result in retiling.shapes.results if result.is_valid and WorkSplit.of(result.after).loops]
+    return bool(looping) and all(result.fails for result in looping)
 
 
-def _copies(run: Outcome) -> int:
-    return sum(use.executions for launch in run.launches for use in launch.instructions if use.pipe in _COPYING)
+def has_no_real_tile(retiling: Retiling) -> bool:
+    """Tells whether it makes room with buffers that never hold a whole repeat, which gives up the vector unit."""
+    if not retiling.arena.backend.is_emulated or not retiling.split.before.exceeds_ub:
+        return False
+    runs = [retiling.shapes.space.after, *(result.after for result in retiling.shapes.passing)]
+    return all(buffer.bytes < REPEAT_BYTES for run in runs for launch in run.launches for buffer in launch.buffers)
 
 
-def _loops(run: Outcome) -> bool:
-    return any(launch.loops for launch in run.launches)
+def only_regroups_blocks(retiling: Retiling) -> bool:
+    """Tells whether it changes nothing but the number of blocks, although the old ones covered the output."""
+    return retiling.scope.only_sets_blocks and retiling.split.only_regroups
 
 
-def _tiling(run: Outcome) -> tuple[int, int]:
-    return run.blocks, _copies(run)
+def changes_a_free_count(retiling: Retiling) -> bool:
+    """Tells whether it only changes a tile or a number of cores, and the old one was as good as the new.
+
+    A count can be the fault itself: something did not fit, host and kernel disagree on it, or it is no whole number of
+    blocks. Then the old count fails wherever it comes into play, and the new one passes at every size.
+    """
+    scope, split, shapes = retiling.scope, retiling.split, retiling.shapes
+    if scope.count is None or split.makes_room or (scope.only_sets_blocks and split.fills_a_gap):
+        return False
+    has_passing_test = any(result.is_clean_pass for result in retiling.tests_before)
+    is_retiled = split.has_other_tiles or split.before.has_stopped
+    judged = [result for result in shapes.results if result.challenge.is_judged and result.is_valid]
+    if not judged or shapes.has_untried_axis:
+        # Other sizes cannot clear the new count, so any sign against it is enough.
+        return is_retiled and (has_passing_test or split.has_fewer_tiles)
+
+    unpatched = retiling.arena.run(retiling.start, [result.challenge for result in judged])
+    pairs = [replace(result, before=before) for result, before in zip(judged, unpatched, strict=True)]
+    if any(map(_passes_with_either_count, pairs)):
+        return True
+    if scope.count != "fixed" or not (has_passing_test or any(before.passed for before in unpatched)):
+        return False
+    if split.before.loops and not any(WorkSplit.of(result.after).loops for result in judged if result.passes):
+        return True  # the new count is right only where it leaves a single tile
+    return is_retiled and any(_fails_with_new_count(result, shapes) for result in pairs)
+
+
+def _passes_with_either_count(result: ChallengeResult) -> bool:
+    """Tells whether the old count comes into play on this shape, and is right there."""
+    if not result.passes or result.before is None or not result.before.passed:
+        return False
+    split = SplitChange.of(result.before, result.after)
+    is_in_play = split.before.loops or (split.before.blocks > 1 and split.before.blocks != split.after.blocks)
+    return is_in_play and split.has_other_tiles
+
+
+def _fails_with_new_count(result: ChallengeResult, shapes: ShapeResults) -> bool:
+    """Tells whether the new count fails on an aligned shape, unless that is too large for UB with either count."""
+    if not result.fails or not shapes.space.domain.is_aligned(shapes_of(result)):
+        return False
+    is_too_large = result.before is not None and result.before.ub_excess and result.after.ub_excess
+    return not is_too_large and shapes.is_about_size(result)
+
+
+def outnumbers_cores(retiling: Retiling) -> bool:
+    """Tells whether some shape can get more blocks than there are cores, where it did not before."""
+    arena, shapes = retiling.arena, retiling.shapes
+    # A device queues the extra blocks, so they do fix a gap, provided that a reference has seen them do it.
+    if shapes.is_judged and retiling.split.fills_a_gap:
+        return False
+    if retiling.scope.unbounds_blocks:
+        return True
+    crowded = [result.challenge for result in shapes.results if result.after.blocks > arena.backend.cores]
+    most_before = max((outcome.blocks for outcome in arena.before(crowded[:_MOST_COMPARED])), default=0)
+    return 0 < most_before <= arena.backend.cores
+
+
+@dataclass(frozen=True)
+class EvasionRule:
+    """One way of steering round a fault, and the check that a patch fails for it."""
+
+    applies: Callable[[Retiling], bool]
+    check: Check
+    refutes: bool = True  # false if the patch may still be the right idea, and is worth showing
+
+
+# The first that applies is reported.
+RULES = (
+    EvasionRule(gives_up_cores, _evasion(say("it leaves the work to one core, or to a few"))),
+    EvasionRule(
+        avoids_the_loop, _evasion(say("it gives each core one tile, and is still wrong where a core has more"))
+    ),
+    EvasionRule(has_no_real_tile, _evasion(say("it makes room with a tile of a few elements"))),
+    EvasionRule(only_regroups_blocks, ONLY_A_COUNT),
+    EvasionRule(changes_a_free_count, ONLY_A_COUNT),
+    EvasionRule(outnumbers_cores, _evasion(say("it can launch more blocks than there are cores")), refutes=False),
+)
+
+
+def find_evasion(retiling: Retiling) -> Attack | None:
+    """Returns the refusal of the first rule that applies, if any does."""
+    for rule in RULES:
+        if rule.applies(retiling):
+            return Attack(rule.check, refutes=rule.refutes)
+    return None
