@@ -1,1 +1,1 @@
-"""The command line, the round loop and the reports."""
+"""The commands, their reports, and the fronts through which they are asked for: the command line and Python."""

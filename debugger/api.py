@@ -4,7 +4,6 @@ import numbers
 import os
 from collections.abc import Callable
 from pathlib import Path
-from types import UnionType
 from typing import Any, Literal
 
 import numpy as np
@@ -12,17 +11,21 @@ import numpy as np
 from ..core import dtypes
 from ..core.chips import DEFAULT_CHIP
 from ..core.errors import NotChecked
-from ..core.progress import Progress
-from ..phases.analysis.compare import Reading
+from ..core.messages import listed, say
 from ..phases.analysis.files.saved import Saved
-from ..phases.analysis.tiling import Lengths
-from .boundary import as_not_checked
-from .commands import simple as commands
+from .commands.compare import CompareRequest
+from .commands.debug.command import DebugOptions, DebugRequest
+from .commands.request import CommandRequest
+from .commands.review import ReviewRequest
+from .report.errors import error_report
 from .report.model import Report
 from .report.public import Comparison, Diagnosis, Review, from_json
-from .target.options import LONGEST_SECONDS, Target, given_tolerance
+from .report.to_json import JsonObject, report_json
+from .session import Session
+from .target.options import LONGEST_SECONDS, Target
 
 _PathLike = str | os.PathLike[str]
+_FLOAT32_BYTES = 4
 
 
 def debug(
@@ -38,78 +41,94 @@ def debug(
 ) -> Diagnosis:
     """Runs the five phases, as `ascend-precision debug` does. Only `apply` changes a source."""
 
-    def work(report: Report) -> None:
+    def request() -> DebugRequest:
         if backend not in ("cpu", "npu"):
-            raise NotChecked(f"backend must be 'cpu' or 'npu', not {backend!r}.")
-        _require(str | os.PathLike, "a string", op=op, test=test, reference=reference, soc=soc)
-        _require(numbers.Real, "a number", search_seconds=search_seconds)
+            raise NotChecked(say("backend must be 'cpu' or 'npu', not {given}.", given=repr(backend)))
+        _require_strings(op=op, test=test, reference=reference, soc=soc)
+        _require_numbers(search_seconds=search_seconds)
         if search_seconds is not None and not 0 < search_seconds <= LONGEST_SECONDS:
-            raise NotChecked(f"search_seconds must be above 0 and at most {LONGEST_SECONDS:g}.")
-        target = Target(op, _folder(project), backend, soc, test, reference)
-        commands.debug(report, Progress(), target, apply, False, search_seconds)
+            raise NotChecked(say("search_seconds must be above 0 and at most {most:g}.", most=LONGEST_SECONDS))
+        target = Target(op, _folder(project), backend=backend, soc=soc, test=test, reference=reference)
+        return DebugRequest(target, DebugOptions(apply=apply, search_seconds=search_seconds))
 
-    return from_json(Diagnosis, _json(work))
+    return from_json(Diagnosis, _answer(request))
 
 
 def review(op: str | None = None, *, project: _PathLike | None = None, soc: str = DEFAULT_CHIP) -> Review:
     """Ranks suspects from the source alone. They are never errors, so look at `findings` and not at `status`."""
 
-    def work(report: Report) -> None:
-        _require(str | os.PathLike, "a string", op=op, soc=soc)
-        commands.review(report, Progress(), Target(op, _folder(project), soc=soc))
+    def request() -> ReviewRequest:
+        _require_strings(op=op, soc=soc)
+        return ReviewRequest(Target(op, _folder(project), soc=soc))
 
-    return from_json(Review, _json(work))
+    return from_json(Review, _answer(request))
 
 
 def compare(actual: Any, expected: Any, *, rtol: float | None = None, atol: float | None = None) -> Comparison:
-    """Each side is a torch tensor, a numpy array, or the path of a file that says its own type and shape."""
+    """Compares two tensors. Each is a torch tensor, a numpy array, or the path of a file with its type and shape."""
 
-    def work(report: Report) -> None:
-        _require(numbers.Real, "a number", rtol=rtol, atol=atol)
-        sides = _side(actual), _side(expected)
-        commands.compare(report, Progress(), sides, Reading(), given_tolerance(rtol, atol), Lengths())
+    def request() -> CompareRequest:
+        _require_numbers(rtol=rtol, atol=atol)
+        return CompareRequest(_side(actual), _side(expected), rtol=rtol, atol=atol)
 
-    return from_json(Comparison, _json(work))
+    return from_json(Comparison, _answer(request))
 
 
-def _json(work: Callable[[Report], None]) -> dict[str, Any]:
-    report = Report(None)
+def _answer(make_request: Callable[[], CommandRequest[Report]]) -> JsonObject:
+    """Returns the JSON of a request. A bad argument is reported as the session reports any other error."""
     try:
-        work(report)
-        return report.to_json()
-    except NotChecked as error:
-        report.give_up(error)
-        return report.to_json()
+        return report_json(Session(keep_warm=False).run(make_request()))
     except Exception as error:
-        return Report(None, reason=str(as_not_checked(error))).to_json()
+        return report_json(error_report(error))
 
 
-def _require(kind: type | UnionType, described: str, **arguments: object) -> None:
+def _require_strings(**arguments: object) -> None:
     for name, value in arguments.items():
-        if value is not None and not isinstance(value, kind):
-            raise NotChecked(f"{name} must be {described}, not {type(value).__name__}.")
+        if value is not None and not isinstance(value, str | os.PathLike):
+            raise NotChecked(say("{name} must be a string, not {type}.", name=name, type=type(value).__name__))
 
 
-def _folder(project: _PathLike | None) -> Path | None:
-    _require(str | os.PathLike, "a path", project=project)
-    return None if project is None else Path(project)
+def _require_numbers(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if value is not None and not isinstance(value, numbers.Real):
+            raise NotChecked(say("{name} must be a number, not {type}.", name=name, type=type(value).__name__))
+
+
+def _folder(project: object) -> Path | None:
+    if project is None:
+        return None
+    if not isinstance(project, str | os.PathLike):
+        raise NotChecked(say("project must be a path, not {type}.", type=type(project).__name__))
+    return Path(project)
 
 
 def _side(value: Any) -> Path | Saved:
+    """Returns one side of a comparison as a path, or as values with their type."""
     if isinstance(value, str | os.PathLike):
         return Path(value)
-    tensor: Any = value
-    is_tensor = hasattr(tensor, "detach")
-    if not is_tensor and not isinstance(value, np.ndarray | np.generic):
-        raise NotChecked(f"compare takes tensors, arrays and paths, not {type(value).__name__}.")
-    given = str(value.dtype).removeprefix("torch.") if is_tensor else value.dtype.name
-    if (dtype := dtypes.canonical(given)) is None:
+    # A tensor is known by its methods, since torch must not be imported here.
+    if hasattr(value, "detach"):
+        dtype = _comparable_type(str(value.dtype).removeprefix("torch."))
+        tensor = value.detach().cpu().resolve_neg()
+        if tensor.is_floating_point() and tensor.element_size() < _FLOAT32_BYTES:
+            tensor = tensor.float()  # torch cannot hand bfloat16 or float8 to numpy
+        values = tensor.numpy()
+    elif isinstance(value, np.ndarray | np.generic):
+        dtype, values = _comparable_type(value.dtype.name), value
+        if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+            raise NotChecked(say("A masked array has elements without a value. Give them one with `filled`."))
+    else:
+        raise NotChecked(say("compare takes tensors, arrays and paths, not {type}.", type=type(value).__name__))
+    return Saved(dtypes.comparable(np.asarray(values, order="C")), dtype)
+
+
+def _comparable_type(name: str) -> str:
+    if (dtype := dtypes.canonical(name)) is None:
         raise NotChecked(
-            f"Values of the type {given} cannot be compared. Convert them to one of {', '.join(dtypes.NAMES)}."
+            say(
+                "Values of the type {type} cannot be compared. Convert them to one of {types}.",
+                type=name,
+                types=listed(dtypes.NAMES),
+            )
         )
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        raise NotChecked("A masked array has elements without a value. Give them one with `filled`.")
-    if is_tensor:
-        tensor = tensor.detach().cpu().resolve_neg()
-        value = (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
-    return Saved(dtypes.comparable(np.asarray(value, order="C")), dtype)
+    return dtype

@@ -1,18 +1,28 @@
 """Runs tasks on this machine."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from ...backends.runner.processes import Children
-from .tasks import Result, Task, perform
+from ...core.progress import Progress
+from ..report.batch import OperatorResult
+from .tasks import Task, perform
+
+# An interrupted command gets this long to end its own workers and remove its scratch folder.
+_GRACE_SECONDS = 10
 
 
-def run_here(tasks: Sequence[Task], project: Path, jobs: int) -> Iterator[Result]:
-    children, pool = Children(grace=10), ThreadPoolExecutor(jobs)
-    with contextlib.ExitStack() as stack:
-        stack.callback(pool.shutdown, cancel_futures=True)
-        stack.callback(children.close)
-        futures = [pool.submit(perform, task, project, jobs, children.start) for task in tasks]
-        yield from (future.result() for future in as_completed(futures))
+def run_here(
+    tasks: Sequence[Task], project: Path, jobs: int, progress: Progress
+) -> Generator[OperatorResult, None, None]:
+    """Yields the results as they come, with `jobs` tasks running at a time."""
+    children, pool = Children(grace=_GRACE_SECONDS), ThreadPoolExecutor(jobs)
+    try:
+        with progress.on_cancel(children.close):
+            futures = [pool.submit(perform, task, project, jobs, children.start) for task in tasks]
+            for future in as_completed(futures):
+                yield future.result()
+    finally:
+        children.close()
+        pool.shutdown(cancel_futures=True)

@@ -1,4 +1,4 @@
-"""Progress on standard error: spinners on a terminal, and a line per activity elsewhere."""
+"""Progress on standard error: spinners on a terminal, and a line for each activity elsewhere."""
 
 import threading
 from collections.abc import Iterator
@@ -8,28 +8,42 @@ from rich.console import Console
 from rich.progress import Progress as Spinners
 from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from ...core.messages import Message
 from ...core.progress import Progress
+from ..render.page import Page
 
 
 class LiveProgress(Progress):
-    def __init__(self) -> None:
+    """Shows what a command is doing while it runs."""
+
+    def __init__(self, note_prefix: str = "") -> None:
+        """The prefix tells our notes from the output of another program."""
+        self._note_prefix = note_prefix
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
         self._spinners = Spinners(*columns, console=self._console, transient=True, redirect_stdout=False)
         self._lock = threading.Lock()
-        self._said: set[str] = set()
+        self._announced: set[Message] = set()
 
     @contextmanager
-    def activity(self, description: str) -> Iterator[None]:
-        if not self._console.is_terminal:
-            if description not in self._said:
-                self._said.add(description)
-                self._console.print(f"{description} ...", soft_wrap=True)
-            yield
+    def activity(self, description: Message) -> Iterator[None]:
+        if self._console.is_terminal:
+            with self._spinner(description):
+                yield
             return
-        # The display is up only while something runs, so that it never draws over other output.
+        if description not in self._announced:
+            self._announced.add(description)
+            self._console.print(f"{description} ...", soft_wrap=True)
+        yield
+
+    def note(self, message: Message) -> None:
+        Page(stderr=True).verbatim(f"{self._note_prefix}{message}")
+
+    @contextmanager
+    def _spinner(self, description: Message) -> Iterator[None]:
+        """Shows a spinner. The display is up only while something runs, so that it never draws over other output."""
         with self._lock:
-            task = self._spinners.add_task(description)
+            task = self._spinners.add_task(str(description))
             self._spinners.start()
         try:
             yield

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 
 class Outlet(io.FileIO):
-    """Drops what cannot be written."""
+    """A file that drops what cannot be written, and remembers why."""
 
     error: OSError | None = None  # other than a closed pipe, whose reader has had all that it wanted
 
@@ -28,7 +28,7 @@ def guard_streams() -> Outlet:
 
 
 def _guarded(stream: TextIO | None) -> tuple[TextIO, Outlet]:
-    """Python gives None for a stream that was closed before it started."""
+    """Returns a stream to the same file. Python gives None for one that was closed before it started."""
     outlet = Outlet(stream.fileno(), "w", closefd=False) if stream else Outlet(os.devnull, "w")
     encoding = stream.encoding if stream else "utf-8"
     return io.TextIOWrapper(io.BufferedWriter(outlet), encoding, "backslashreplace", line_buffering=True), outlet

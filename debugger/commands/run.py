@@ -4,7 +4,8 @@ import json
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from ...backends.cpu.backend import open_runtime
 from ...backends.cpu.build.builder import Builder
@@ -13,95 +14,124 @@ from ...backends.cpu.launcher import command_environment, setup_text
 from ...backends.cpu.reports import Symbolizer, read_launch
 from ...backends.cpu.runtime import Runtime
 from ...backends.runner.scratch import python_roots
-from ...core.chips import Chip
 from ...core.errors import NotChecked
+from ...core.messages import say
 from ...core.operator import Operator, Sources
 from ...core.progress import Progress
-from ...core.trace import GAPS, Launch
+from ...core.trace import Launch
 from ...core.trial import Schedule
 from ...instrument.cpp.program import Program
-from ..report.model import EXIT_STATUSES
+from ..render.excerpts import first_line
+from ..report.model import EXIT_STATUSES, Status
 from ..target.lookup import open_project
-from ..target.options import Target
+from .request import RequestContext, TargetRequest
+
+_SIGNALLED = 128  # a shell gives this plus the signal's number for a command that a signal ended
 
 
-def run(
-    command: Sequence[str],
-    target: Target,
-    names: Sequence[str],
-    seed: int,
-    progress: Progress,
-    say: Callable[[str], None],
-) -> int:
-    if shutil.which(command[0]) is None:
-        raise NotChecked(f"{command[0]}: command not found.")
-    operators = _operators(target, names)
-    chip = target.machine.chip
-    with open_runtime(progress) as runtime:
-        operators = (
-            operators if names else [operator for operator in operators if _builds(runtime, operator, chip, say)]
-        )
-        builder = Builder(runtime, operators, chip) if operators else None
-        libraries = builder and builder.build(builder.sources)
-        reports = runtime.scratch / "reports"
-        reports.mkdir()
+@dataclass(frozen=True)
+class RunRequest(TargetRequest[int]):
+    """Runs a command in the user's own tree, and answers with an exit status. Findings go out as notes.
+
+    The status is the command's own or, if that is 0, the one that its launches call for.
+    """
+
+    command: tuple[str, ...]
+    names: tuple[str, ...] = ()  # the operators to build; by default, all that do build
+    seed: int = 1  # picks the schedule; 0 is program order
+
+    def perform(self, context: RequestContext) -> int:
+        if shutil.which(self.command[0]) is None:
+            raise NotChecked(say("{program}: command not found.", program=self.command[0]))
+        operators, chip = self._operators(), self.target.machine.chip
+        with open_runtime(context.progress) as runtime:
+            reports = runtime.scratch / "reports"
+            reports.mkdir()
+            if not self.names:
+                operators = [operator for operator in operators if self._builds(runtime, operator)]
+            if not operators:
+                return self._run_command(runtime, reports, [], [])
+            builder = Builder(runtime, operators, chip)
+            libraries = builder.build(builder.sources)
+            status = self._run_command(runtime, reports, operators, [libraries.kernels, libraries.host])
+            launches = [read_launch(raw) for path in reports.glob("*.json") for raw in json.loads(path.read_bytes())]
+            Symbolizer(libraries.kernels, builder.sources).symbolize(launches)
+            _note_findings(operators, builder.sources, launches, context.progress)
+        return status or EXIT_STATUSES[_status_of(launches)]
+
+    def _operators(self) -> list[Operator]:
+        """Returns the operators to load. Outside a project there is still the device, with torch's own operators."""
+        try:
+            project = open_project(self.target)
+            operators = [project.operator(name) for name in self.names] or project.operators
+        except NotChecked:
+            if self.target.project or self.names:
+                raise
+            return []
+        return [operator for operator in operators if not operator.is_program]
+
+    def _builds(self, runtime: Runtime, operator: Operator) -> bool:
+        """Tells whether an operator builds by itself, and notes why if it does not."""
+        try:
+            builder = Builder(runtime, [operator], self.target.machine.chip)
+            builder.build(builder.sources)
+        except NotChecked as error:
+            why = first_line(error.message)
+            runtime.progress.note(say("{operator} is left out: {why}", operator=operator.name, why=why))
+            return False
+        return True
+
+    def _run_command(self, runtime: Runtime, reports: Path, operators: list[Operator], libraries: list[Path]) -> int:
+        """Returns the command's exit status. Each of its processes leaves its launches in the folder `reports`."""
+        schedule = Schedule("random", self.seed, overtake=True, cache=True) if self.seed else Schedule()
         setup = setup_text(
             runtime,
-            target.machine,
-            Schedule("random", seed, overtake=True, cache=True) if seed else Schedule(),
-            libraries=[str(libraries.kernels), str(libraries.host)] if libraries else [],
+            self.target.machine,
+            schedule,
+            libraries=[str(library) for library in libraries],
             replaced=list(operators[0].libraries) if operators else [],
             reports=str(reports),
         )
-        roots = python_roots(operators[0].project)[:-1] if operators else []
-        status = subprocess.run(command, env=command_environment(setup, *map(str, roots)), check=False).returncode
-        verdict = 0
-        if builder and libraries:
-            launches = [read_launch(raw) for path in reports.glob("*.json") for raw in json.loads(path.read_bytes())]
-            Symbolizer(libraries.kernels, builder.sources).symbolize(launches)
-            verdict = _report(operators, builder.sources, launches, say)
-    return (status if status >= 0 else 128 - status) or verdict
+        packages = python_roots(operators[0].project)[:-1] if operators else []
+        environment = command_environment(setup, *map(str, packages))
+        # It stays in our process group, so that it can use the terminal.
+        with subprocess.Popen(self.command, env=environment) as process:
+            try:
+                with runtime.progress.on_cancel(process.kill):
+                    status = process.wait()
+            finally:
+                process.kill()
+        return status if status >= 0 else _SIGNALLED - status
 
 
-def _report(operators: list[Operator], sources: Sources, launches: list[Launch], say: Callable[[str], None]) -> int:
-    """Prints the findings, and returns the exit status that they call for."""
+def _note_findings(operators: list[Operator], sources: Sources, launches: list[Launch], progress: Progress) -> None:
     by_operator: dict[Operator, list[Launch]] = defaultdict(list)
     for launch in launches:
-        files = {frame.file for site in launch.sites for frame in site.frames}
-        owners = (operator for operator in operators if any(map(operator.owns, files)))
-        by_operator[next(owners, operators[0])].append(launch)
-    for operator, own in by_operator.items():
-        for finding in explain_hazards(Program(operator, sources), own):
+        by_operator[_owner(launch, operators)].append(launch)
+    for operator, own_launches in by_operator.items():
+        for finding in explain_hazards(Program(operator, sources), own_launches):
             if finding.severity != "note":
-                say(f"{finding.location}: {finding.severity}: {finding.message}")
-        if any(hazard.is_race for launch in own for hazard in launch.hazards):
-            say(
-                f"{operator.name} has unordered accesses; "
-                f"`ascend-precision verify {operator.name}` shows if they matter."
+                place, severity = finding.location, finding.severity
+                progress.note(say("{place}: {severity}: {what}", place=place, severity=severity, what=finding.message))
+        if any(hazard.is_race for launch in own_launches for hazard in launch.hazards):
+            progress.note(
+                say(
+                    "{operator} has unordered accesses; `ascend-precision verify {operator}` shows if they matter.",
+                    operator=operator.name,
+                )
             )
+
+
+def _owner(launch: Launch, operators: list[Operator]) -> Operator:
+    """Returns the operator whose code a launch ran, or the first if that cannot be told."""
+    files = {frame.file for site in launch.sites for frame in site.frames}
+    return next((operator for operator in operators if any(map(operator.owns, files))), operators[0])
+
+
+def _status_of(launches: list[Launch]) -> Status:
     hazards = [hazard for launch in launches for hazard in launch.hazards]
     if any(hazard.is_error for hazard in hazards):
-        return EXIT_STATUSES["fail"]
-    return EXIT_STATUSES["not-checked" if any(hazard.kind in GAPS for hazard in hazards) else "pass"]
-
-
-def _operators(target: Target, names: Sequence[str]) -> list[Operator]:
-    """Outside a project there is still the device, with torch's own operators."""
-    try:
-        project = open_project(target)
-        operators = [project.operator(name) for name in names] or project.operators
-    except NotChecked:
-        if target.project or names:
-            raise
-        return []
-    return [operator for operator in operators if not operator.is_program]
-
-
-def _builds(runtime: Runtime, operator: Operator, chip: Chip, say: Callable[[str], None]) -> bool:
-    try:
-        builder = Builder(runtime, [operator], chip)
-        builder.build(builder.sources)
-    except NotChecked as error:
-        say(f"{operator.name} is left out: {str(error).splitlines()[0]}")
-        return False
-    return True
+        return "fail"
+    if any(hazard.kind.is_gap for hazard in hazards):
+        return "not-checked"
+    return "pass"

@@ -22,6 +22,7 @@ from ...core.progress import Progress
 from ...core.trial import TestResult, TestRun
 from ...core.wording import counted
 from ..files.output import OUTPUT_FOLDER, save_outputs
+from ..render.case_file import rendered
 from ..report.model import Report
 from ..report.stress import CheckRun, Failure, Stress
 from ..stress.checks import CHECKS
@@ -32,7 +33,6 @@ from ..target.options import Target, pairs
 from ..target.testing import open_tested
 from .debug.ranking import in_order
 from .request import RequestContext, TargetRequest
-from .scripts import rendered
 
 _MOST_EXAMPLES = 4
 _ROOMY = 64  # elements

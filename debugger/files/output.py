@@ -1,69 +1,57 @@
-"""Everything that is written into the user's project: the output folder, and changed sources."""
+"""The output folder in the user's project, which ignores itself in git."""
 
 import json
-import os
-import stat
-from collections.abc import Mapping
 from pathlib import Path
 
-from ...core.errors import NotChecked
-from ...core.operator import Sources
+from ...core.messages import Message, say
 from ..report.model import Report
 from .writing import write_together
 
 OUTPUT_FOLDER = ".ascend-precision"
-STATE_FORMAT = 1
-_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
-
-
-def change_sources(
-    project: Path,
-    before: Sources,
-    after: Sources,
-    first: Mapping[Path, bytes] | None = None,
-    last: Mapping[Path, bytes] | None = None,
-) -> list[str]:
-    """The files of `first` and `last` are written before and after them, or not at all."""
-    changed = [path for path in after if after[path] != before[path]]
-    try:
-        if edited := [path for path in before if (project / path).read_bytes() != before[path]]:
-            raise NotChecked(f"{edited[0]} changed while this command ran, so nothing was written. Run it again.")
-        write_together({**(first or {}), **{project / path: after[path] for path in changed}, **(last or {})})
-    except OSError as error:
-        raise NotChecked(f"Cannot change {error.filename}: {error.strerror}. No source was changed.") from None
-    return changed
-
-
-def refuse_read_only(project: Path, before: Sources, after: Sources) -> None:
-    """A file's mode says what its owner wants, though root or a rename could change the file all the same."""
-    for name in after:
-        path = project / name
-        if after[name] == before[name] or not path.exists():
-            continue
-        if not path.stat().st_mode & _WRITABLE or not os.access(path, os.W_OK):
-            raise NotChecked(f"{name} is read-only, so no source was changed. Make it writable, and try again.")
-
-
-def last_operator(project: Path) -> str | None:
-    try:
-        return json.loads((project / OUTPUT_FOLDER / "state.json").read_bytes())["last_operator"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+_STATE_FORMAT = 1
 
 
 def output_folder(project: Path, operator: str) -> Path:
+    """Returns an operator's folder there, and makes it if need be."""
     folder = project / OUTPUT_FOLDER / operator
     folder.mkdir(parents=True, exist_ok=True)
     write_together({folder.parent / ".gitignore": b"*\n"})
     return folder
 
 
+def output_path(operator: str | None, name: str) -> str:
+    """Returns the path of an operator's file there, relative to the project."""
+    return f"{OUTPUT_FOLDER}/{operator}/{name}"
+
+
 def save_outputs(project: Path, report: Report, contents: dict[str, tuple[str, bytes]]) -> None:
-    """Takes each file's name and bytes, by purpose. A read-only project only costs a note."""
+    """Writes files, each given as a name and bytes under its purpose. A read-only project only costs a note."""
     try:
         folder = output_folder(project, str(report.operator))
         write_together({folder / name: data for name, data in contents.values()})
     except OSError as error:
-        report.notes.append(f"Nothing was saved in {OUTPUT_FOLDER}/: {error.strerror}.")
+        report.notes.append(nothing_saved(error))
         return
-    report.files |= {purpose: f"{OUTPUT_FOLDER}/{report.operator}/{name}" for purpose, (name, _) in contents.items()}
+    report.files |= {purpose: output_path(report.operator, name) for purpose, (name, _) in contents.items()}
+
+
+def nothing_saved(error: OSError) -> Message:
+    """Returns the note for an output folder that cannot be written."""
+    return say("Nothing was saved in {folder}/: {cause}.", folder=OUTPUT_FOLDER, cause=error.strerror)
+
+
+def state_file(project: Path, operator: str | None) -> dict[Path, bytes]:
+    """Returns the file that records this operator as the last one debugged, for `write_together`."""
+    return {_state_path(project): json.dumps({"format": _STATE_FORMAT, "last_operator": operator}).encode()}
+
+
+def last_operator(project: Path) -> str | None:
+    """Returns the name of the operator that was debugged last, if that is known."""
+    try:
+        return json.loads(_state_path(project).read_bytes())["last_operator"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _state_path(project: Path) -> Path:
+    return project / OUTPUT_FOLDER / "state.json"

@@ -44,6 +44,7 @@ def remove_leftovers(path: Path) -> None:
 
 
 def _replace(path: Path, data: bytes) -> None:
+    """Writes a file beside this one, and renames it."""
     remove_leftovers(path)
     staged = path.with_name(f".{path.name}{_STAGED}{os.getpid()}-{threading.get_native_id()}")
     try:
@@ -61,7 +62,10 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def _take_attributes(staged: Path, path: Path) -> bool:
-    """Returns false for a colleague's file: only root can give a file away, so that one is written in place."""
+    """Gives the staged file the other's owner and mode, and tells whether that was allowed.
+
+    Only root can give a file away, so a colleague's file has to be written in place.
+    """
     status = path.stat()
     try:
         os.chown(staged, status.st_uid, status.st_gid)
@@ -73,7 +77,7 @@ def _take_attributes(staged: Path, path: Path) -> bool:
 
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Python delivers signals to its main thread only."""
+    """Ignores the signals that end a command. Python delivers them to its main thread only."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
     previous = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}

@@ -21,12 +21,12 @@ __all__ = ["Analysis", "Comparison", "Diagnosis", "Finding", "Place", "Review", 
 
 
 def __getattr__(name: str) -> Any:
-    """Every worker process imports this package, and needs none of it."""
+    """Imports a public name on its first use. Every worker process imports this package, and needs none of them."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        importlib.import_module(".debugger.api" if name.islower() else ".debugger.report.public", __name__), name
-    )
+    is_function = name.islower()
+    module = ".debugger.api" if is_function else ".debugger.report.public"
+    return getattr(importlib.import_module(module, __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,110 +1,205 @@
-"""Phase 1 for the terminal: the figures, where the wrong elements lie, and a map of them."""
+"""Phase 1 in words: the figures, where the wrong elements lie, and a map of them for the terminal."""
 
 from rich.text import Text
 
-from ...core.evidence import SIGNATURES
+from ...core.messages import Message, Template, listed, say, say_count, verbatim
+from ...core.signature import Mark
 from ...core.statistics import Affected, ErrorMap, ErrorSpread, FirstError, Statistics
-from ...core.wording import counted
-from ..report.lineage import describe_inputs
 from ..report.model import Report
+from .lineage import Rows, describe_inputs
 from .page import Page, plain
 
+# A cell of the map gets the first character and style whose share of wrong elements it does not exceed.
 _SHADES = ((0.0, ".", "dim"), (0.25, ":", "yellow"), (0.75, "+", "red"), (1.0, "#", "bold red"))
-_SHOWN_RANGES = 4
+_MOST_RANGES = 4
 _MOST_OUTPUTS = 8
-_PLACED = {"source": " (by the source's arithmetic)", "options": " (by the lengths given)"}
+# For rows, columns and cores: the words if all have an error, and if some have.
+_ROWS = say("every row"), Template("rows {ranges} of {total}")
+_COLUMNS = say("every column"), Template("columns {ranges} of {total}")
+_CORES = say("every core"), Template("cores {ranges} of {total}")
 
 
 def print_analysis(page: Page, report: Report) -> None:
-    figures, rows = report.analysis, case_rows(report)
-    if rows:
-        page.heading("Failing case" if report.failing_case else "Comparison")
+    """Prints the figures. `debug` has named the cause, and leaves out the map and the contrasts."""
+    in_full = not report.phases
+    if rows := case_rows(report):
+        page.heading(say("Failing case") if report.failing_case else say("Comparison"))
         page.table(rows)
-    if figures and figures.spread and not report.phases:
-        _print_map(page, figures.spread.map)
-    others = [other for other in report.outputs if other is not figures]
-    for other in sorted(others, key=lambda other: not other.mismatches)[:_MOST_OUTPUTS]:
-        page.heading(f"Also compared: {other.output}")
-        page.table(statistics_rows(other)[: None if other.mismatches else 1])
-    if report.contrasts and not report.phases:
-        page.heading("Contrasts")
+    if in_full and report.analysis and report.analysis.spread:
+        _print_map(page, report.analysis.spread.map)
+    others = [figures for figures in report.outputs if figures is not report.analysis]
+    others.sort(key=lambda figures: not figures.mismatches)
+    for figures in others[:_MOST_OUTPUTS]:
+        page.heading(say("Also compared: {output}", output=figures.output))
+        rows = _statistics_rows(figures)
+        page.table(rows if figures.mismatches else rows[:1])
+    if in_full and report.contrasts:
+        page.heading(say("Contrasts"))
         page.table((contrast.name, contrast.conclusion) for contrast in report.contrasts)
 
 
-def case_rows(report: Report) -> list[tuple[str, str]]:
-    case, figures, rows = report.failing_case, report.analysis, []
-    if case:
-        rows += [("test", case.test.rpartition("/")[2]), ("inputs", ", ".join(map(str, case.inputs)))]
-    if figures:
-        rows += [("output", figures.output)] if figures.output and len(report.outputs) > 1 else []
-        rows += statistics_rows(figures)
+def case_rows(report: Report) -> Rows:
+    """Returns the table of the failing case: its test, its inputs, its figures and its signature."""
+    rows: Rows = []
+    if case := report.failing_case:
+        rows.append((say("test"), verbatim(case.test.rpartition("/")[2])))
+        rows.append((say("inputs"), listed(case.inputs)))
+    if figures := report.analysis:
+        if figures.output and len(report.outputs) > 1:
+            rows.append((say("output"), verbatim(figures.output)))
+        rows += _statistics_rows(figures)
     if report.provenance and report.provenance.steps and report.phases:
-        rows.append(("made from", describe_inputs(report.provenance)))
+        rows.append((say("made from"), describe_inputs(report.provenance)))
     if report.signature:
-        rows.append(("signature", "; ".join(SIGNATURES[mark] for mark in report.signature)))
+        rows.append((say("signature"), listed((mark.meaning for mark in report.signature), "; ")))
     return rows
 
 
-def statistics_rows(figures: Statistics) -> list[tuple[str, str]]:
-    special = "".join(f", {count} {name}" for count, name in ((figures.nan, "NaN"), (figures.inf, "Inf")) if count)
-    ulp = f"; up to {figures.max_ulp:.3g} ULP" if figures.max_ulp is not None else ""
-    rows = [("wrong", f"{figures.mismatches} of {figures.elements}{special}, by {figures.tolerance}")]
-    if figures.nan + figures.inf < figures.elements:
-        errors = f"absolute max {figures.max_abs_err:.3g}, mean {figures.mean_abs_err:.3g}; relative max "
-        errors += f"{figures.max_rel_err:.3g}, mean {figures.mean_rel_err:.3g}; cosine {figures.cosine:.6f}{ulp}"
-        rows.append(("finite error" if special else "error", errors))
+def _statistics_rows(figures: Statistics) -> Rows:
+    rows = [(say("wrong"), _wrong_count(figures))]
+    non_finite = figures.nan + figures.inf
+    if non_finite < figures.elements:
+        rows.append((say("finite error") if non_finite else say("error"), _error_sizes(figures)))
     if figures.first_error:
-        rows.append(("first", _first(figures.first_error)))
+        rows.append((say("first"), _first_error(figures.first_error)))
     if figures.spread:
-        rows.append(("where", _where(figures.spread, figures.period)))
+        rows.append((say("where"), _where(figures.spread, figures.period)))
     if figures.values:
-        rows.append(("values", figures.values.message))
+        rows.append((say("values"), figures.values.message))
     if figures.rounding_only:
-        rows.append(("values", f"None is more than 2 ULP of {figures.dtype} off: this is rounding, not a miscompute."))
-    if figures.passing_tolerances and "slightly-off" in figures.signature:
-        options = (f"--rtol {bounds['rtol']:g} --atol {bounds['atol']:g}" for bounds in figures.passing_tolerances)
-        rows.append(("would pass", "with " + ", or with ".join(options)))
+        harmless = say("None is more than 2 ULP of {type} off: this is rounding, not a miscompute.", type=figures.dtype)
+        rows.append((say("values"), harmless))
+    if figures.passing_tolerances and Mark.SLIGHTLY_OFF in figures.signature:
+        rows.append((say("would pass"), _passing_options(figures.passing_tolerances)))
     return rows
 
 
-def _first(error: FirstError) -> str:
-    got, want = (f"{x:.6g}" if isinstance(x, float) else str(x) for x in (error.actual, error.expected))
-    if got == want:
-        got, want = repr(error.actual), repr(error.expected)
-    text = f"{list(error.coord)} (element {error.index}) is {got}, expected {want}"
-    store = f"core {error.core}, " * (error.core is not None)
-    store += f"tile {error.tile}, {error.bytes} bytes from element {error.gm_offset}"
-    if error.written is False:
-        text += "; nothing wrote it" + f", and the store before it is {store}" * (error.tile is not None)
+def _wrong_count(figures: Statistics) -> Message:
+    parts = [say("{wrong} of {total}", wrong=figures.mismatches, total=figures.elements)]
+    if figures.nan:
+        parts.append(say("{count} NaN", count=figures.nan))
+    if figures.inf:
+        parts.append(say("{count} Inf", count=figures.inf))
+    parts.append(say("by {tolerance}", tolerance=figures.tolerance))
+    return listed(parts)
+
+
+def _error_sizes(figures: Statistics) -> Message:
+    parts = [
+        say("absolute max {max:.3g}, mean {mean:.3g}", max=figures.max_abs_err, mean=figures.mean_abs_err),
+        say("relative max {max:.3g}, mean {mean:.3g}", max=figures.max_rel_err, mean=figures.mean_rel_err),
+        say("cosine {cosine:.6f}", cosine=figures.cosine),
+    ]
+    if figures.max_ulp is not None:
+        parts.append(say("up to {ulp:.3g} ULP", ulp=figures.max_ulp))
+    return listed(parts, "; ")
+
+
+def _passing_options(tolerances: list[dict[str, float]]) -> Message:
+    first, *others = (f"--rtol {bounds['rtol']:g} --atol {bounds['atol']:g}" for bounds in tolerances)
+    alternatives = [say("or with {options}", options=options) for options in others]
+    return listed([say("with {options}", options=first), *alternatives])
+
+
+def _first_error(error: FirstError) -> Message:
+    actual, expected = _short(error.actual), _short(error.expected)
+    if actual == expected:  # they differ only in later digits
+        actual, expected = repr(error.actual), repr(error.expected)
+    parts = [
+        say(
+            "{coordinates} (element {index}) is {actual}, expected {expected}",
+            coordinates=list(error.coord),
+            index=error.index,
+            actual=actual,
+            expected=expected,
+        )
+    ]
+    if error.written is False and error.tile is None:
+        parts.append(say("nothing wrote it"))
+    elif error.written is False:
+        parts.append(say("nothing wrote it, and the store before it is {store}", store=_store(error)))
     elif error.tile is not None:
-        text += f"; stored by {store}"
-    return text + _PLACED.get(error.placed_by or "", "")
+        parts.append(say("stored by {store}", store=_store(error)))
+    description = listed(parts, "; ")
+    if error.placed_by == "source":
+        return say("{error} (by the source's arithmetic)", error=description)
+    if error.placed_by == "options":
+        return say("{error} (by the lengths given)", error=description)
+    return description
 
 
-def _listed(affected: Affected) -> str:
-    shown = [str(first) if first == last else f"{first}-{last}" for first, last in affected.ranges[:_SHOWN_RANGES]]
-    return ", ".join(shown) + ", ..." * (len(affected.ranges) > _SHOWN_RANGES)
+def _short(value: float) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _where(spread: ErrorSpread, period: int | None) -> str:
-    parts = [f"elements {_listed(spread.elements)}"]
-    if spread.runs > 1:
-        parts = [f"{spread.runs} runs of up to {spread.longest_run}" + f", recurring every {period}" * bool(period)]
-    for noun, affected in (("row", spread.rows), ("column", spread.columns), ("core", spread.cores)):
-        if affected and affected.total > 1:
-            is_all = affected.count == affected.total
-            parts.append(f"every {noun}" if is_all else f"{noun}s {_listed(affected)} of {affected.total}")
-    if (tiles := spread.tiles) and tiles.total > 1:
-        numbers = f" (number {_listed(tiles)} of their core)" * (tiles.count < tiles.total)
-        parts.append(f"{tiles.count} of {counted(tiles.total, 'tile')}{numbers}")
-    return "; ".join(parts)
+def _store(error: FirstError) -> Message:
+    parts = [
+        say("tile {tile}", tile=error.tile),
+        say("{bytes} bytes from element {offset}", bytes=error.bytes, offset=error.gm_offset),
+    ]
+    if error.core is not None:
+        parts.insert(0, say("core {core}", core=error.core))
+    return listed(parts)
+
+
+def _ranges(affected: Affected) -> Message:
+    shown = [str(first) if first == last else f"{first}-{last}" for first, last in affected.ranges[:_MOST_RANGES]]
+    if len(affected.ranges) > _MOST_RANGES:
+        shown.append("...")
+    return listed(shown)
+
+
+def _where(spread: ErrorSpread, period: int | None) -> Message:
+    parts = [_runs(spread, period)]
+    for affected, (every, some) in ((spread.rows, _ROWS), (spread.columns, _COLUMNS), (spread.cores, _CORES)):
+        if affected is None or affected.total <= 1:
+            continue
+        if affected.count == affected.total:
+            parts.append(every)
+        else:
+            parts.append(some(ranges=_ranges(affected), total=affected.total))
+    if spread.tiles and spread.tiles.total > 1:
+        parts.append(_tiles(spread.tiles))
+    return listed(parts, "; ")
+
+
+def _runs(spread: ErrorSpread, period: int | None) -> Message:
+    if spread.runs <= 1:
+        return say("elements {ranges}", ranges=_ranges(spread.elements))
+    if not period:
+        return say("{runs} runs of up to {longest}", runs=spread.runs, longest=spread.longest_run)
+    return say(
+        "{runs} runs of up to {longest}, recurring every {period}",
+        runs=spread.runs,
+        longest=spread.longest_run,
+        period=period,
+    )
+
+
+def _tiles(tiles: Affected) -> Message:
+    if tiles.count >= tiles.total:
+        return say("{wrong} of {total} tiles", wrong=tiles.count, total=tiles.total)
+    return say(
+        "{wrong} of {total} tiles (number {numbers} of their core)",
+        wrong=tiles.count,
+        total=tiles.total,
+        numbers=_ranges(tiles),
+    )
 
 
 def _print_map(page: Page, errors: ErrorMap) -> None:
-    cell = counted(errors.columns, "element") if errors.rows is None else f"{errors.rows} x {errors.columns}"
-    page.heading("Error map", f"(a cell is {cell}; wrong: . none  : some  + many  # most)")
-    step = errors.rows or errors.columns * len(errors.cells[0])
-    labels = [f"{'row ' * bool(errors.rows)}{line * step}" for line in range(len(errors.cells))]
+    lines = range(len(errors.cells))
+    if errors.rows:
+        cell = say("{rows} x {columns}", rows=errors.rows, columns=errors.columns)
+        labels = [str(say("row {row}", row=line * errors.rows)) for line in lines]
+    else:
+        cell = say_count("{count} element", "{count} elements", errors.columns)
+        labels = [str(line * errors.columns * len(errors.cells[0])) for line in lines]
+    page.heading(say("Error map"), say("(a cell is {cell}; wrong: . none  : some  + many  # most)", cell=cell))
     for label, shares in zip(labels, errors.cells, strict=True):
-        marks = (next((mark, style) for top, mark, style in _SHADES if share <= top) for share in shares)
-        page.verbatim(Text.assemble(plain(f"  {label:>{len(labels[-1])}} "), *marks))
+        margin = plain(f"  {label:>{len(labels[-1])}} ")
+        page.verbatim(Text.assemble(margin, *(_shade(share) for share in shares)))
+
+
+def _shade(share: float) -> tuple[str, str]:
+    return next((character, style) for most, character, style in _SHADES if share <= most)

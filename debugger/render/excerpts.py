@@ -1,22 +1,51 @@
-"""The parts of a run that every form of the report shows."""
+"""The parts of a run that several forms of the report show, cut to size."""
 
-from ...core.evidence import ProbeResult
+from ...core.evidence import Experiment, ProbeResult
 from ...core.finding import Location
+from ...core.messages import Message, say, verbatim
 from ...core.operator import Sources
 from ...core.text import decode
+from ..report.model import PhaseRun, Report
 
-_MOST_STEPS = 24
+_MOST_PROBES = 24
+_TAB_WIDTH = 4
+
+# What a reader sees for the values of the JSON.
+STATUS_WORDS = {"pass": say("pass"), "fail": say("fail"), "fixed": say("fixed"), "not-checked": say("not checked")}
 
 
-def excerpt(sources: Sources, place: Location, neighbours: int = 2) -> list[tuple[int, str]]:
-    """Numbered lines, without the indentation that they share."""
-    lines = decode(sources.get(place.file, b"")).replace("\r", "").expandtabs(4).split("\n")
+def source_excerpt(sources: Sources, place: Location, neighbours: int = 2) -> list[tuple[int, str]]:
+    """Returns the numbered lines around a place, without the indentation that they share."""
+    lines = decode(sources.get(place.file, b"")).replace("\r", "").expandtabs(_TAB_WIDTH).split("\n")
     first = max(place.line - neighbours, 1)
     shown = lines[first - 1 : place.line + neighbours]
     margin = min((len(line) - len(line.lstrip()) for line in shown if line.strip()), default=0)
     return [(number, line[margin:]) for number, line in enumerate(shown, first)]
 
 
-def up_to_departure(probes: list[ProbeResult]) -> list[ProbeResult]:
-    departure = next((index for index, probe in enumerate(probes) if probe.matches is False), len(probes))
-    return probes[: departure + 1][-_MOST_STEPS:]
+def patch_text(report: Report) -> str:
+    """Returns the patch for reading, which is empty if there is none."""
+    return decode(report.patch or b"").replace("\r", "")
+
+
+def up_to_first_wrong(probes: list[ProbeResult]) -> list[ProbeResult]:
+    """Returns the last few probes up to the first that went wrong. Those after it only follow from that one."""
+    first_wrong = next((index for index, probe in enumerate(probes) if probe.matches is False), len(probes))
+    return probes[: first_wrong + 1][-_MOST_PROBES:]
+
+
+def phase_outcome(phase: PhaseRun) -> Message:
+    """Returns what came of a phase, or that it was skipped and why."""
+    if phase.ran:
+        return phase.summary
+    return say("skipped: {reason}", reason=phase.summary)
+
+
+def shared_baseline(experiments: list[Experiment]) -> Message | None:
+    """Returns the run that the experiments are held against, if any of them names one."""
+    return next((experiment.baseline for experiment in experiments if experiment.baseline), None)
+
+
+def first_line(message: Message) -> Message:
+    """Returns the first line of a message that may go on with a compiler's output or a remedy."""
+    return verbatim(str(message).partition("\n")[0])

@@ -1,4 +1,4 @@
-"""Text for a terminal. Everything goes through Text, so nothing in a user's source is read as markup."""
+"""Text for a terminal. Everything goes through rich's Text, so nothing in a user's source is read as markup."""
 
 import re
 import sys
@@ -8,15 +8,28 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from ...core.messages import Message
+
+Printable = Text | Message | str
+
+# Characters that would steer the terminal, and the halves of surrogate pairs, which cannot be encoded.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_PIPED_WIDTH = 80
+_WIDEST = 100  # longer lines are hard to read
+_COLUMN_GAP = 2
 
 
-def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub("?", text), style)
+def plain(text: Message | str, style: str = "") -> Text:
+    """Returns the words as text in one style, with a question mark for each control character."""
+    return Text(_CONTROL.sub("?", str(text)), style)
+
+
+def _as_text(text: Printable) -> Text:
+    return text if isinstance(text, Text) else plain(text)
 
 
 def _line_breaks(text: str, width: int) -> list[int]:
-    """Only between words: a path or a test's id stays in one piece, so that it can be copied."""
+    """Returns where to break the text. A path or a test's id stays in one piece, so that it can be copied."""
     starts = [0]
     for word in re.finditer(r"\S+", text):
         if word.start() > starts[-1] and cell_len(text[starts[-1] : word.end()]) > width:
@@ -25,28 +38,45 @@ def _line_breaks(text: str, width: int) -> list[int]:
 
 
 class Page:
+    """Standard output or standard error, with headings, wrapped paragraphs and tables of two columns."""
+
     def __init__(self, stderr: bool = False) -> None:
         stream = sys.stderr if stderr else sys.stdout
-        self.console = Console(stderr=stderr, width=None if stream.isatty() else 80, highlight=False, emoji=False)
-        self._width = min(self.console.width, 100)
+        width = None if stream.isatty() else _PIPED_WIDTH
+        self.console = Console(stderr=stderr, width=width, highlight=False, emoji=False)
+        self._width = min(self.console.width, _WIDEST)
 
-    def heading(self, title: str, detail: str = "") -> None:
+    def blank_line(self) -> None:
         self.console.print()
-        self.paragraph(Text.assemble((title, "bold"), plain(f"  {detail}" if detail else "")), 0)
 
-    def paragraph(self, text: Text | str, indent: int = 2, label: Text | str = "") -> None:
-        """Wrapped, with the label hanging to its left."""
-        label, text = (plain(part) if isinstance(part, str) else part for part in (label, text))
-        for number, line in enumerate(text.divide(_line_breaks(text.plain, self._width - indent - label.cell_len))):
+    def heading(self, title: Message | str, detail: Message | str = "") -> None:
+        """Starts a section. The detail follows the title on its line."""
+        line = Text.assemble(plain(title, "bold"))
+        if detail:
+            line = Text.assemble(line, "  ", plain(detail))
+        self.blank_line()
+        self.paragraph(line, indent=0)
+
+    def paragraph(self, text: Printable, indent: int = 2, label: Printable = "") -> None:
+        """Prints wrapped text, with the label hanging to its left."""
+        text, label = _as_text(text), _as_text(label)
+        breaks = _line_breaks(text.plain, self._width - indent - label.cell_len)
+        for number, line in enumerate(text.divide(breaks)):
             line.rstrip()
-            self.verbatim(Text.assemble(" " * indent, label if number == 0 else " " * label.cell_len, line))
+            margin = label if number == 0 else " " * label.cell_len
+            self.verbatim(Text.assemble(" " * indent, margin, line))
 
-    def verbatim(self, text: Text) -> None:
-        """Code and commands are not wrapped, so that they can be copied."""
-        self.console.print(text, soft_wrap=True)
+    def bullet(self, text: Printable) -> None:
+        """Prints one entry of a list."""
+        self.paragraph(text, label="- ")
 
-    def table(self, rows: Iterable[tuple[Text | str, Text | str]]) -> None:
-        labelled = [(plain(label) if isinstance(label, str) else label, text) for label, text in rows]
-        width = max((label.cell_len for label, _ in labelled), default=0) + 2
+    def verbatim(self, text: Printable) -> None:
+        """Prints code or a command without wrapping it, so that it can be copied."""
+        self.console.print(_as_text(text), soft_wrap=True)
+
+    def table(self, rows: Iterable[tuple[Printable, Printable]]) -> None:
+        """Prints a paragraph for each row, with the labels in a column."""
+        labelled = [(_as_text(label), text) for label, text in rows]
+        width = max((label.cell_len for label, _ in labelled), default=0) + _COLUMN_GAP
         for label, text in labelled:
             self.paragraph(text, label=label + " " * (width - label.cell_len))

@@ -1,97 +1,85 @@
-"""The review's checklist and rules for the terminal, and its findings as SARIF."""
+"""The review's checklist and its rules, for the terminal."""
 
 import difflib
 from collections import defaultdict
-from importlib.metadata import version
-from typing import Any
-from urllib.parse import quote
 
 from rich.text import Text
 
 from ...core.errors import NotChecked
-from ...core.finding import Finding, Location
-from ...phases.review.review import explain, rule_modules
+from ...core.kinds.arithmetic import FORMULA
+from ...core.messages import Message, listed, say
+from ...phases.review.review import ChecklistItem, explain, rule_modules
 from ..report.model import Report
 from .page import Page, plain
 
-_STYLES = {"clear": "green", "suspect": "yellow", "dismissed": "cyan", "not-checked": "dim"}
+_STATES = {
+    "clear": (say("clear"), "green"),
+    "suspect": (say("suspect"), "yellow"),
+    "dismissed": (say("dismissed"), "cyan"),
+    "not-checked": (say("not checked"), "dim"),
+}
+_MOST_NAMED_RULES = 3
+# A rule's explanation ends with two headings, each followed by its code.
+_EXAMPLE_PARAGRAPHS = 4
 
 
 def print_checklist(page: Page, report: Report, in_full: bool) -> None:
-    """Inside `debug`, only what the review suspected, and what the run made of it."""
-    if report.formulas and (in_full or any(finding.kind == "formula" for finding in report.findings)):
-        page.heading("Formula")
+    """Prints the checklist. Inside `debug` that is only what the review suspected, and what the run made of it."""
+    if report.formulas and (in_full or any(finding.kind is FORMULA for finding in report.findings)):
+        page.heading(say("Formula"))
         page.table(report.formulas.items())
     items = [item for item in report.checklist if in_full or item.state in ("suspect", "dismissed")]
-    if items:
-        page.heading("Checklist", "" if in_full else "(the items that are not clear)")
-    page.table(
-        (plain(item.state.replace("-", " "), _STYLES[item.state]), Text.assemble(item.item, (f" ({item.rule})", "dim")))
-        for item in items
-    )
-    reasons = defaultdict(list)
-    for item in (item for item in items if item.reason):
-        reasons[item.reason].append(item.rule)
-    if reasons:
-        page.heading("Not checked, because")
-    for reason, rules in reasons.items():
-        page.paragraph(f"{reason} ({', '.join(rules) if len(rules) < 4 else f'{len(rules)} rules'})", label="- ")
-
-
-def print_rules(name: str | None) -> None:
-    page = Page()
-    if name is None:
-        page.table((rule, _summary(rule)) for rule in rule_modules())
-        page.console.print()
-        page.paragraph("Read one with `ascend-precision review --explain RULE`.", 0)
-    elif name in rule_modules():
-        _, *prose, _, _, _, _ = parts = explain(name).split("\n\n")
-        for part in parts:
-            page.paragraph(" ".join(part.split()), 0) if part in prose else page.verbatim(plain(part.rstrip()))
-            page.console.print()
+    if not items:
+        return
+    if in_full:
+        page.heading(say("Checklist"))
     else:
-        near = difflib.get_close_matches(name, rule_modules(), 1)
-        remedy = f"Did you mean {near[0]}?" if near else "`review --explain` lists them."
-        raise NotChecked(f"No rule is named {name!r}. {remedy}")
+        page.heading(say("Checklist"), say("(the items that are not clear)"))
+    page.table(
+        (plain(*_STATES[item.state]), Text.assemble(plain(item.item), (f" ({item.rule})", "dim"))) for item in items
+    )
+    _print_reasons(page, items)
 
 
-def _summary(rule: str) -> str:
-    return explain(rule).split("\n\n")[1]
+def _print_reasons(page: Page, items: list[ChecklistItem]) -> None:
+    rules_by_reason: dict[Message, list[str]] = defaultdict(list)
+    for item in items:
+        if item.reason:
+            rules_by_reason[item.reason].append(item.rule)
+    if rules_by_reason:
+        page.heading(say("Not checked, because"))
+    for reason, rules in rules_by_reason.items():
+        if len(rules) <= _MOST_NAMED_RULES:
+            page.bullet(say("{reason} ({rules})", reason=reason, rules=listed(rules)))
+        else:
+            page.bullet(say("{reason} ({count} rules)", reason=reason, count=len(rules)))
 
 
-def sarif_log(report: Report) -> dict[str, Any]:
-    rules = [
-        {"id": name, "shortDescription": {"text": _summary(name)}, "help": {"text": explain(name)}}
-        for name in rule_modules()
-    ]
-    notifications = [{"level": "note", "message": {"text": note}} for note in report.notes]
-    run = {
-        "tool": {"driver": {"name": "ascend-precision", "version": version("ascend-precision"), "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
-        "results": [_result(finding) for finding in report.findings],
-    }
-    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+def rule_summary(name: str) -> str:
+    """Returns the first paragraph of a rule's explanation."""
+    _name, summary, *_ = str(explain(name)).split("\n\n")
+    return summary
 
 
-def _result(finding: Finding) -> dict[str, Any]:
-    return {
-        "ruleId": finding.rule,
-        "level": finding.severity,
-        "message": {"text": _as_text(finding.message)},
-        "locations": [_place(finding.location)],
-        "relatedLocations": [
-            _place(entry.location) | {"id": number, "message": {"text": _as_text(entry.message)}}
-            for number, entry in enumerate(finding.related)
-        ],
-    }
+def print_rules() -> None:
+    """Lists every rule with its summary."""
+    page = Page()
+    page.table((name, rule_summary(name)) for name in rule_modules())
+    page.blank_line()
+    page.paragraph(say("Read one with `ascend-precision review --explain RULE`."), indent=0)
 
 
-def _as_text(message: str) -> str:
-    """SARIF reads braces as placeholders, and `[text](target)` as a link."""
-    message = message.replace("{", "{{").replace("}", "}}")
-    return message.replace("[", "\\[").replace("]", "\\]") if "](" in message else message
-
-
-def _place(location: Location) -> dict[str, Any]:
-    file = {"uri": quote(location.file, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
-    return {"physicalLocation": {"artifactLocation": file, "region": {"startLine": location.line}}}
+def print_rule(name: str) -> None:
+    """Prints a rule's explanation, with its prose wrapped and its examples as they are."""
+    if name not in rule_modules():
+        if near := difflib.get_close_matches(name, rule_modules(), 1):
+            raise NotChecked(say("No rule is named {name}. Did you mean {near}?", name=repr(name), near=near[0]))
+        raise NotChecked(say("No rule is named {name}. `review --explain` lists them.", name=repr(name)))
+    page = Page()
+    paragraphs = str(explain(name)).split("\n\n")
+    for number, paragraph in enumerate(paragraphs):
+        if 0 < number < len(paragraphs) - _EXAMPLE_PARAGRAPHS:
+            page.paragraph(" ".join(paragraph.split()), indent=0)
+        else:
+            page.verbatim(paragraph.rstrip())
+        page.blank_line()

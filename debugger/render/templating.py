@@ -1,15 +1,27 @@
-"""The templates. What a user wrote is escaped for the language that it lands in."""
+"""Fills the templates. What a user wrote is escaped for the language that it lands in.
+
+A template only lays values out. Its own words go through `say`, and it hands a message to a filter here, or prints it
+whole.
+"""
 
 import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...core.messages import say
+
 if TYPE_CHECKING:
     import jinja2
 
+# An underscore means something in Markdown only at the edge of a word.
+_MARKDOWN_SYNTAX = re.compile(r"([\\`*\[\]<>&#|~!@$]|(?<![^\W_])_|_(?![^\W_]))")
+_SHORTEST_FENCE = 3
+_DATA_LINE_LENGTH = 116  # of stored tensors in a Python file
+
 
 def render(template: str, **values: Any) -> str:
+    """Returns the text of a file in templates/, named without its `.jinja`."""
     return _environment().get_template(f"{template}.jinja").render(values)
 
 
@@ -25,27 +37,72 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["python"] = _docstring
-    environment.filters |= {"prose": _prose, "fenced": _fenced}
-    environment.filters["lines"] = lambda text: "\n".join(text[at : at + 116] for at in range(0, len(text), 116))
+    environment.globals["say"] = say
+    environment.filters.update(
+        sentence=_sentence,
+        code_spans=_code_spans,
+        markdown=_markdown,
+        fenced=_fenced,
+        diff_class=_diff_class,
+        docstring=_docstring,
+        data_lines=_data_lines,
+    )
     return environment
 
 
-def _docstring(text: str) -> str:
-    escaped = "".join(c if c == "\n" or (c.isprintable() and c not in '\\"') else ascii(f"{c}'\"")[1:-4] for c in text)
-    return '"""' + escaped.replace('"', '\\"') + '\n"""'
+def _sentence(clause: object) -> str:
+    """Makes a clause stand alone, with a capital and a full stop."""
+    text = str(clause)
+    return f"{text[:1].upper()}{text[1:]}."
 
 
-def _prose(text: object) -> str:
-    """For Markdown, on one line. What our messages put between backticks stays code, and the rest is escaped."""
-    parts = " ".join(str(text).split()).split("`")
+def _code_spans(message: object) -> list[tuple[str, bool]]:
+    """Splits a message at its backticks, and tells of each part whether it is code. Unpaired backticks are text."""
+    text = str(message)
+    parts = text.split("`")
     if len(parts) % 2 == 0 or "" in parts[1::2]:
-        parts = ["`".join(parts)]
-    escaped = (re.sub(r"([\\`*\[\]<>&#|~!@$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", part) for part in parts)
-    pairs = enumerate(zip(parts, escaped, strict=True))
-    return "".join("`" + code.replace("|", "\\|") + "`" if at % 2 else plain for at, (code, plain) in pairs)
+        return [(text, False)]
+    return [(part, number % 2 == 1) for number, part in enumerate(parts)]
 
 
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+def _markdown(message: object) -> str:
+    """Returns one line of Markdown, in which code stays code and the rest is escaped."""
+    pieces = []
+    for part, is_code in _code_spans(" ".join(str(message).split())):
+        if is_code:
+            pieces.append("`" + part.replace("|", "\\|") + "`")  # a bar would end a table's cell even there
+        else:
+            pieces.append(_MARKDOWN_SYNTAX.sub(r"\\\1", part))
+    return "".join(pieces)
+
+
+def _fenced(content: object, language: str) -> str:
+    """Returns a block of Markdown code, whose fence is longer than any run of backticks in it."""
+    text = str(content)
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    fence = "`" * max(_SHORTEST_FENCE, longest_run + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _diff_class(line: str) -> str:
+    """Returns the class in report.css for a line of a unified diff."""
+    if line.startswith(("+++", "---", "@@")):
+        return "faint"
+    return {"+": "added", "-": "removed"}.get(line[:1], "")
+
+
+def _docstring(content: object) -> str:
+    """Returns a Python docstring that no text can end early."""
+    characters = []
+    for character in str(content):
+        if character in '\\"':
+            characters.append("\\" + character)
+        elif character == "\n" or character.isprintable():
+            characters.append(character)
+        else:
+            characters.append(character.encode("unicode_escape").decode())
+    return '"""' + "".join(characters) + '\n"""'
+
+
+def _data_lines(text: str) -> str:
+    return "\n".join(text[start : start + _DATA_LINE_LENGTH] for start in range(0, len(text), _DATA_LINE_LENGTH))

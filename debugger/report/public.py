@@ -1,13 +1,18 @@
-"""The results of the Python API: the JSON of the commands, with its main keys as attributes."""
+"""The results of the Python API: the JSON of the commands, with its main keys as attributes.
+
+These names are released, and hold plain values only. Inside the package, `Finding` is that of core/finding.py.
+"""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
-_Result = TypeVar("_Result", bound="_Verdict")
+_Result = TypeVar("_Result", bound="_CommandResult")
 
 
 @dataclass(frozen=True)
 class Place:
+    """A line of the user's source, and what is said of it."""
+
     file: str  # relative to the project
     line: int
     message: str
@@ -15,6 +20,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Finding(Place):
+    """A fault or a suspect, at the line where the mistake was made."""
+
     kind: str
     severity: Literal["error", "warning", "note"]
     confirmed: bool
@@ -24,6 +31,8 @@ class Finding(Place):
 
 @dataclass(frozen=True)
 class Analysis:
+    """How wrong an output is."""
+
     elements: int
     mismatches: int
     max_abs_err: float
@@ -34,29 +43,37 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _CommandResult:
+    """What every result has."""
+
     status: Literal["pass", "fail", "fixed", "not-checked"]
     reason: str | None  # why it was not checked
     summary: str
     json: dict[str, Any] = field(repr=False)
 
     def __bool__(self) -> bool:
-        """So that `assert compare(a, b)` means what it says."""
+        """Tells whether it passed or was fixed, so that `assert compare(a, b)` means what it says."""
         return self.status in ("pass", "fixed")
 
 
 @dataclass(frozen=True)
-class Comparison(_Verdict):
+class Comparison(_CommandResult):
+    """The result of `compare`."""
+
     analysis: Analysis | None
 
 
 @dataclass(frozen=True)
-class Review(_Verdict):
+class Review(_CommandResult):
+    """The result of `review`."""
+
     findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True)
-class Diagnosis(_Verdict):
+class Diagnosis(_CommandResult):
+    """The result of `debug`."""
+
     findings: tuple[Finding, ...]
     analysis: Analysis | None
     patch: str | None
@@ -65,28 +82,27 @@ class Diagnosis(_Verdict):
     files: dict[str, str]
 
 
-def from_json(kind: type[_Result], data: dict[str, Any]) -> _Result:
-    converted = {
-        "json": data,
-        "findings": tuple(map(_finding, data["findings"])),
-        "analysis": _analysis(data["analysis"]),
-    }
-    return _built(kind, data | converted)
+def from_json(result_type: type[_Result], data: dict[str, Any]) -> _Result:
+    """Returns a result of this type for a command's JSON."""
+    findings = tuple(_finding(entry) for entry in data["findings"])
+    return _record(result_type, data, json=data, findings=findings, analysis=_analysis(data["analysis"]))
 
 
-def _built(kind: Any, data: dict[str, Any]) -> Any:
-    return kind(**{own.name: data[own.name] for own in fields(kind)})
+def _record(record_type: Any, data: dict[str, Any], **converted: object) -> Any:
+    """Makes a record from those keys of the JSON that it has fields for."""
+    values = data | converted
+    return record_type(**{own.name: values[own.name] for own in fields(record_type)})
 
 
 def _finding(data: dict[str, Any]) -> Finding:
-    related = tuple(_built(Place, entry) for entry in data["related"])
-    return _built(Finding, data | {"evidence": tuple(data["evidence"]), "related": related})
+    related = tuple(_record(Place, entry) for entry in data["related"])
+    return _record(Finding, data, evidence=tuple(data["evidence"]), related=related)
 
 
 def _analysis(data: dict[str, Any] | None) -> Analysis | None:
     if data is None:
         return None
+    # The JSON spells NaN and the infinities as strings.
     errors = {name: float(value) for name, value in data.items() if name.endswith("_err")}
-    return _built(
-        Analysis, data | errors | {"first_error": data["first_error"] and tuple(data["first_error"]["coord"])}
-    )
+    first_error = tuple(data["first_error"]["coord"]) if data["first_error"] else None
+    return _record(Analysis, data, first_error=first_error, **errors)

@@ -9,48 +9,65 @@ from pathlib import Path
 
 from ... import examples
 from ...core.errors import NotChecked
+from ...core.messages import listed, say
+from ...core.signature import Mark
 
-_FOLDER = Path(examples.__file__).parent
-PROJECT = _FOLDER / "project"
+_EXAMPLES = Path(examples.__file__).parent
+_CASES = _EXAMPLES / "cases"
+PROJECT = _EXAMPLES / "project"
 
 
 @dataclass(frozen=True)
 class WorkedCase:
+    """An operator of the example project with a typical fault, and the story of finding it."""
+
     name: str
     operator: str
     title: str
-    # It matches an error that has every mark of one of the signatures, and none of `excludes`.
-    signatures: list[list[str]]
-    excludes: list[str]
+    signatures: list[list[Mark]]
+    excludes: list[Mark]
+
+    def matches(self, signature: Set[Mark]) -> bool:
+        """Tells whether an error has every mark of one of the case's signatures, and none that the case excludes."""
+        return signature.isdisjoint(self.excludes) and any(set(marks) <= signature for marks in self.signatures)
 
     def write_up(self) -> str:
-        return (_FOLDER / "cases" / f"{self.name}.md").read_text(encoding="utf-8")
+        """Returns its story, in Markdown."""
+        return (_CASES / f"{self.name}.md").read_text(encoding="utf-8")
 
     def gist(self) -> str:
-        """The write-up's first paragraph."""
-        return " ".join(self.write_up().split("\n\n")[1].split())
+        """Returns the first paragraph of its story, on one line."""
+        _title, first_paragraph, *_ = self.write_up().split("\n\n")
+        return " ".join(first_paragraph.split())
 
 
 @cache
 def all_cases() -> dict[str, WorkedCase]:
-    entries = json.loads((_FOLDER / "cases" / "index.json").read_text(encoding="utf-8"))
-    return {entry["name"]: WorkedCase(**entry) for entry in entries}
+    """Returns every worked case by its name."""
+    cases = {}
+    for entry in json.loads((_CASES / "index.json").read_text(encoding="utf-8")):
+        cases[entry["name"]] = WorkedCase(
+            name=entry["name"],
+            operator=entry["operator"],
+            title=entry["title"],
+            signatures=[[Mark(mark) for mark in marks] for marks in entry["signatures"]],
+            excludes=[Mark(mark) for mark in entry["excludes"]],
+        )
+    return cases
 
 
 def find_case(name: str) -> WorkedCase:
+    """Returns the worked case that has this name, or whose operator has."""
     for case in all_cases().values():
         if name in (case.name, case.operator):
             return case
-    near = difflib.get_close_matches(name, all_cases(), 1)
+    if near := difflib.get_close_matches(name, all_cases(), 1):
+        raise NotChecked(say("No worked case is named {name}. Did you mean {near}?", name=repr(name), near=near[0]))
     raise NotChecked(
-        f"No worked case is named {name!r}. "
-        + (f"Did you mean {near[0]}?" if near else f"There are: {', '.join(all_cases())}.")
+        say("No worked case is named {name}. There are: {names}.", name=repr(name), names=listed(all_cases()))
     )
 
 
-def matching_cases(signature: Set[str]) -> list[str]:
-    return [
-        case.name
-        for case in all_cases().values()
-        if any(set(marks) <= signature for marks in case.signatures) and signature.isdisjoint(case.excludes)
-    ]
+def matching_cases(signature: Set[Mark]) -> list[str]:
+    """Returns the names of the worked cases that an error with this signature resembles."""
+    return [case.name for case in all_cases().values() if case.matches(signature)]

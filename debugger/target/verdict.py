@@ -1,103 +1,108 @@
 """Runs the user's tests and decides what they show. A pass must be earned: some test has to check the output."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ...backends.runner.backend import WorkerBackend
 from ...core.case import Case
 from ...core.errors import NotChecked
+from ...core.kinds.run import UNSUPPORTED
+from ...core.messages import Message, listed, say, say_count
 from ...core.progress import Progress
 from ...core.silent_failures import function_of
 from ...core.trial import Backend, TestResult, TestRun
-from ...core.wording import counted
 from ...projects.discovery import is_preferred
 from ..report.model import Report
 
 
 @dataclass
 class Verdict:
+    """The results of a run of the tests, and those of them that count as failures."""
+
     results: list[TestResult]
     failing: list[TestResult]
 
     @property
     def case(self) -> Case | None:
-        """The smallest case that a replay can judge, from a test that itself failed if there is one.
+        """The failing case to study, if any was saved.
 
-        A case that the user has put forward goes before the others.
+        A test that itself failed goes first, then a case that the user has put forward, then one that a replay can
+        judge, and then the smallest.
         """
-        saved = [result for result in self.failing if result.case]
-        best = min(
-            saved,
-            key=lambda r: (
-                r.status != "failed",
-                not is_preferred(r.test),
-                r.case and not r.case.self_contained,
-                r.case and r.case.size,
-            ),
-            default=None,
-        )
-        return best and best.case
+        ranked = [
+            ((result.status != "failed", not is_preferred(result.test), not case.self_contained, case.size), case)
+            for result in self.failing
+            if (case := result.case)
+        ]
+        if not ranked:
+            return None
+        _, best = min(ranked, key=lambda entry: entry[0])
+        return best
+
+    @property
+    def failure(self) -> TestResult:
+        """The test of `case` or, if no case was saved, the first that fails. Some test must fail."""
+        case = self.case
+        return next(result for result in self.failing if result.case is case)
 
 
 def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, progress: Progress) -> Verdict:
-    """Fills in the report's status and what was and was not run. Raises NotChecked where there is no verdict."""
+    """Fills in the report's status, and what was and was not run. Raises NotChecked where there is no verdict.
+
+    `own_files` are the test files that serve no other operator.
+    """
     backend.build(backend.sources)
-    with progress.activity(f"Running the tests {backend.where}"):
+    with progress.activity(say("Running the tests {where}", where=backend.where)):
         (results,) = backend.test(backend.sources, [TestRun()])
-    verdict = Verdict(results, [result for result in results if result.is_failure])
     _describe_run(backend, results, report)
-    verdict.failing += _blind_to_nan(backend, results, report)
+    failing = [result for result in results if result.is_failure]
+    verdict = Verdict(results, failing + _blind_to_nan(backend, results, report))
     ran = [result for result in results if result.launch_count or result in verdict.failing]
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
-        report.summary = f"fails {len(verdict.failing)} of {counted(len(ran), 'test')} {backend.where}"
-        if all(result.status == "passed" for result in verdict.failing):
-            report.summary = f"passes its tests {backend.where}, but with an error in {len(verdict.failing)} of them"
+        report.summary = _failure_summary(backend, verdict.failing, len(ran))
         return verdict
 
-    # A file shared with other operators may hold tests that cannot run for reasons of their own.
-    stuck = [result for result in results if result.status in ("broken", "unsupported")]
-    if ours := [r for r in stuck if not ran or r.is_of_operator or r.test.startswith(own_files)]:
-        raise NotChecked(_why_left_out(backend, ours, sum(result.status == "passed" for result in ran)))
-    if not results:
-        raise NotChecked(
-            "No test was collected. Check the name given to --test, and that the test's name starts with `test`."
-        )
-    if not any(result.status == "passed" for result in ran):
-        why = "none reaches a launch"
-        why += "; the result came from the host or a CPU fallback" * any(result.unlaunched for result in results)
-        why = f"{report.skipped[0][0]} was skipped: {report.skipped[0][1]}" if report.skipped else why
-        raise NotChecked(f"No test ran the kernel of {backend.operator.name} to the end ({why}).")
-    with progress.activity("Checking that the tests notice a wrong output"):
-        _require_a_check(backend, [result for result in ran if result.status == "passed"], report)
+    passed = [result for result in ran if result.status == "passed"]
+    _require_all_own_tests_ran(backend, results, own_files, passed)
+    if not passed:
+        raise NotChecked(_why_nothing_passed(backend, results, report))
+    with progress.activity(say("Checking that the tests notice a wrong output")):
+        _require_a_check(backend, passed, report)
     _note_uncompared_outputs(ran, report)
     report.status = "pass"
-    passed = sum(result.status == "passed" for result in ran)
-    report.summary = f"passes {backend.where} ({counted(passed, 'test')}, {backend.thoroughness})"
+    report.summary = say_count(
+        "passes {where} ({count} test, {thoroughness})",
+        "passes {where} ({count} tests, {thoroughness})",
+        len(passed),
+        where=backend.where,
+        thoroughness=backend.thoroughness,
+    )
     return verdict
 
 
-def _why_left_out(backend: Backend, stuck: list[TestResult], passed: int) -> str:
-    first = stuck[0]
-    if first.status == "broken":
-        reason = f"{first.test} gives no verdict, for a reason of its own: {first.message}"
-    elif backend.is_emulated:
-        reason = f"{first.test} needs something that the emulator cannot give it: {first.message}"
-    else:
-        reason = f"{first.test} cannot be run: {first.message}"
-    if passed:
-        reason += f"\n{counted(len(stuck), 'test')} gave no verdict, and {passed} passed. --test chooses which are run."
-    return reason
-
-
 def guard_left_out_tests(backend: WorkerBackend, verdict: Verdict, report: Report, progress: Progress) -> None:
-    """--test chooses what is debugged, but a patch must not break the rest. One small case allows many wrong ones."""
-    with progress.activity("Running the tests that --test leaves out"):
+    """Adds the passing tests that --test leaves out to those that a patch must keep.
+
+    --test chooses what is debugged, but one small case allows many wrong patches.
+    """
+    with progress.activity(say("Running the tests that --test leaves out")):
         results = backend.add_left_out_tests()
     verdict.results += [result for result in results if result.is_clean_pass]
     if failing := sum(result.is_failure for result in results):
-        report.notes.append(f"Outside --test, {counted(failing, 'test')} failed too. No patch was tried on those.")
+        report.notes.append(
+            say_count(
+                "Outside --test, {count} test failed too. No patch was tried on those.",
+                "Outside --test, {count} tests failed too. No patch was tried on those.",
+                failing,
+            )
+        )
+
+
+def input_elements(result: TestResult) -> int:
+    """Returns how many elements a test gave the operator, over all its calls."""
+    return sum(math.prod(tensor.shape) for inputs in result.inputs for tensor in inputs)
 
 
 def _describe_run(backend: Backend, results: list[TestResult], report: Report) -> None:
@@ -105,51 +110,134 @@ def _describe_run(backend: Backend, results: list[TestResult], report: Report) -
     report.tests = dict(Counter(result.status for result in results))
     report.skipped = [(result.test, result.message) for result in results if result.status not in ("passed", "failed")]
     report.approximated = sorted({use.api for launch in launches for use in launch.instructions if use.approximated})
-    found = backend.explain(backend.sources, launches)
-    report.findings = [finding for finding in found if finding.severity != "note" and finding.kind != "unsupported"]
+    report.findings = [
+        finding
+        for finding in backend.explain(backend.sources, launches)
+        if finding.severity != "note" and finding.kind is not UNSUPPORTED
+    ]
     report.notes += dict.fromkeys(remark for result in results for remark in result.remarks)
     if any(launch.mixed for launch in launches):
-        report.notes.append("The kernel is declared for cube and vector cores. Only its vector cores were run.")
+        report.notes.append(say("The kernel is declared for cube and vector cores. Only its vector cores were run."))
 
 
 def _blind_to_nan(backend: Backend, results: list[TestResult], report: Report) -> list[TestResult]:
-    """`error > limit` is false for NaN. A test may also mask those elements on purpose, so ask it."""
+    """Returns the tests that pass on an output with NaN only because `error > limit` is false for NaN.
+
+    A test may also mask those elements on purpose, so it is asked: it is run again on an output of NaN alone.
+    """
     doubtful = [result for result in results if result.overlooked_nan and not result.is_failure]
     if not doubtful:
         return []
     (reruns,) = backend.test(backend.sources, [TestRun(tuple(result.test for result in doubtful), corrupt="nan")])
     blind = {result.test for result in reruns if result.status == "passed"}
     if blind:
-        report.notes.append(f"{min(blind)} passes although the output holds NaN: its comparison accepts NaN.")
+        report.notes.append(
+            say("{test} passes although the output holds NaN: its comparison accepts NaN.", test=min(blind))
+        )
     return [result for result in doubtful if result.test in blind]
 
 
+def _failure_summary(backend: Backend, failing: list[TestResult], ran: int) -> Message:
+    if all(result.status == "passed" for result in failing):
+        return say(
+            "passes its tests {where}, but with an error in {count} of them", where=backend.where, count=len(failing)
+        )
+    return say_count(
+        "fails {failing} of {count} test {where}",
+        "fails {failing} of {count} tests {where}",
+        ran,
+        failing=len(failing),
+        where=backend.where,
+    )
+
+
+def _require_all_own_tests_ran(
+    backend: Backend, results: list[TestResult], own_files: tuple[str, ...], passed: list[TestResult]
+) -> None:
+    """Raises NotChecked if a test of this operator gave no verdict.
+
+    A file that is shared with other operators may hold tests that cannot run for reasons of their own. Those are
+    passed over, unless no test at all reached the kernel.
+    """
+    stuck = [result for result in results if result.status in ("broken", "unsupported")]
+    if any(result.launch_count for result in results):
+        stuck = [result for result in stuck if result.is_of_operator or result.test.startswith(own_files)]
+    if not stuck:
+        return
+    lines = [_why_stuck(backend, stuck[0])]
+    if passed:
+        lines.append(
+            say_count(
+                "{count} test gave no verdict, and {passed} passed. --test chooses which are run.",
+                "{count} tests gave no verdict, and {passed} passed. --test chooses which are run.",
+                len(stuck),
+                passed=len(passed),
+            )
+        )
+    raise NotChecked(listed(lines, "\n"))
+
+
+def _why_stuck(backend: Backend, result: TestResult) -> Message:
+    if result.status == "broken":
+        return say("{test} gives no verdict, for a reason of its own: {why}", test=result.test, why=result.message)
+    if backend.is_emulated:
+        return say(
+            "{test} needs something that the emulator cannot give it: {why}", test=result.test, why=result.message
+        )
+    return say("{test} cannot be run: {why}", test=result.test, why=result.message)
+
+
+def _why_nothing_passed(backend: Backend, results: list[TestResult], report: Report) -> Message:
+    if not results:
+        return say(
+            "No test was collected. Check the name given to --test, and that the test's name starts with `test`."
+        )
+    if report.skipped:
+        test, reason = report.skipped[0]
+        why = say("{test} was skipped: {reason}", test=test, reason=reason)
+    elif any(result.unlaunched for result in results):
+        why = say("none reaches a launch; the result came from the host or a CPU fallback")
+    else:
+        why = say("none reaches a launch")
+    return say("No test ran the kernel of {operator} to the end ({why}).", operator=backend.operator.name, why=why)
+
+
 def _require_a_check(backend: Backend, passed: list[TestResult], report: Report) -> None:
-    """Reruns one case of each test function with the output overwritten."""
+    """Raises NotChecked unless some test notices a wrong output.
+
+    Where that is not known already, the smallest case of each test function is run again with the output overwritten.
+    """
     if any(result.checks_output for result in passed):
         return
-    by_function: dict[str, list[TestResult]] = {}
+    by_function: dict[str, list[TestResult]] = defaultdict(list)
     for result in passed:
-        by_function.setdefault(function_of(result.test), []).append(result)
-    chosen = tuple(min(group, key=_size).test for group in by_function.values())
+        by_function[function_of(result.test)].append(result)
+    # An empty input has no output to overwrite, so it is taken last.
+    chosen = tuple(min(cases, key=lambda case: input_elements(case) or math.inf).test for cases in by_function.values())
     (reruns,) = backend.test(backend.sources, [TestRun(chosen, corrupt="garbage")])
     noticed = {result.test for result in reruns if result.status in ("failed", "broken")}
-    if not noticed.intersection(chosen):
-        for result in (result for result in reruns if result.status != "passed"):
-            raise NotChecked(f"It is not known whether {result.test} checks the output: {result.message}")
-        raise NotChecked(
-            f"No test checks the output: {chosen[0]} still passes when the operator's output is overwritten with "
-            "garbage. Assert on a comparison with a reference, and do not catch the failure."
-        )
-    report.notes += [f"{test} does not check the output." for test in chosen if test not in noticed]
+    if noticed.isdisjoint(chosen):
+        raise NotChecked(_why_no_check(chosen[0], reruns))
+    report.notes += [say("{test} does not check the output.", test=test) for test in chosen if test not in noticed]
+
+
+def _why_no_check(test: str, reruns: list[TestResult]) -> Message:
+    for rerun in reruns:
+        if rerun.status != "passed":
+            return say("It is not known whether {test} checks the output: {why}", test=rerun.test, why=rerun.message)
+    return say(
+        "No test checks the output: {test} still passes when the operator's output is overwritten with garbage. "
+        "Assert on a comparison with a reference, and do not catch the failure.",
+        test=test,
+    )
 
 
 def _note_uncompared_outputs(results: list[TestResult], report: Report) -> None:
     comparing = [result for result in results if result.compared]
-    for name in comparing[0].uncompared if comparing else ():
-        if all(name in result.uncompared for result in comparing):
-            report.notes.append(f"Not checked: {name}, which no test was seen to compare with a reference.")
-
-
-def _size(result: TestResult) -> float:
-    return sum(math.prod(tensor.shape) for inputs in result.inputs for tensor in inputs) or math.inf
+    if not comparing:
+        return
+    for output in comparing[0].uncompared:
+        if all(output in result.uncompared for result in comparing):
+            report.notes.append(
+                say("Not checked: {output}, which no test was seen to compare with a reference.", output=output)
+            )

@@ -75,7 +75,7 @@ def test_the_cache_is_measured_while_another_run_builds(tmp_path, monkeypatch):
     builder = threading.Thread(target=build)
     builder.start()
     try:
-        details = {item.detail for _ in range(100) for item in examine() if item.name == "cache"}
+        details = {str(item.detail) for _ in range(100) for item in examine().components if item.name == "cache"}
     finally:
         stop.set()
         builder.join()

@@ -7,7 +7,7 @@ import sys
 import ascend_precision as ap
 import numpy as np
 import pytest
-from ascend_precision.debugger.commands import simple as commands
+from ascend_precision.debugger.commands.compare import CompareRequest
 from support.projects import COMMAND
 
 
@@ -55,11 +55,11 @@ def test_a_bad_argument_of_the_api_is_not_checked(call, cause):
 
 
 def test_an_unexpected_error_in_the_api_is_not_checked(monkeypatch, tmp_path):
-    def broken(report, *_):
-        report.status = "pass"
+    def broken(request, context):
+        context.report.status = "pass"
         raise KeyError("ours")
 
-    monkeypatch.setattr(commands, "compare", broken)
+    monkeypatch.setattr(CompareRequest, "perform", broken)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     result = ap.compare(np.ones(1), np.ones(1))
     assert (result.status, "itself failed (KeyError" in result.reason) == ("not-checked", True)

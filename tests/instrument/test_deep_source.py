@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from ascend_precision.debugger.boundary import as_not_checked
+from ascend_precision.debugger.report.errors import describe_error
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.probes.plan import plan_probes
 from ascend_precision.phases.repair.mutations.context import Context
@@ -32,4 +32,4 @@ def test_the_code_beside_a_long_chain_is_still_probed_and_searched(chain, tmp_pa
 
 
 def test_what_is_deeper_still_is_refused_with_the_limit():
-    assert "the limit is some 200 levels" in str(as_not_checked(RecursionError()))
+    assert "the limit is some 200 levels" in str(describe_error(RecursionError()))

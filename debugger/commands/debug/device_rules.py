@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from ....backends.cpu.backend import CpuBackend
 from ....backends.cpu.build.strictness import Refusal
 from ....core.errors import BuildError
-from ....core.finding import Location
+from ....core.finding import Finding, Location
+from ....core.messages import say
 from ....core.operator import Sources
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
@@ -19,7 +20,10 @@ from ....phases.review.subject import ReviewSubject
 
 
 class DeviceRules:
-    """Only what the patch adds counts against it. The rest is how the user's code was, and builds for them."""
+    """The device compiler's view of a patch.
+
+    Only what the patch adds counts against it. The rest is how the user's code was, and builds for them.
+    """
 
     def __init__(self, backend: CpuBackend) -> None:
         self._backend = backend
@@ -27,77 +31,94 @@ class DeviceRules:
     def with_casts(self, sources: Sources) -> Sources:
         """Writes out each conversion that the patch has put in braces. g++ made the same ones unasked."""
         program = Program(self._backend.operator, sources)
-        casts = {
-            element: refusal.narrowed_to
-            for refusal in self._added(sources)
-            if refusal.narrowed_to
-            for element in self._narrowed(program, refusal)
-        }
-        edits = []
-        for node, name in sorted(casts.items(), key=lambda entry: (entry[0].start, -entry[0].end)):
-            is_wrapped = node.kind == "parenthesized_expression"
-            edits.append(
-                Edit(node.file.path, node.start, node.start, f"static_cast<{name}>{'' if is_wrapped else '('}")
-            )
-            edits.append(Edit(node.file.path, node.end, node.end, "" if is_wrapped else ")"))
-        if not edits:
+        type_of: dict[Node, str] = {}
+        for refusal in self._added(sources):
+            if refusal.narrowed_to:
+                type_of |= dict.fromkeys(self._narrowed_values(program, refusal), refusal.narrowed_to)
+        if not type_of:
             return sources
+        edits = []
+        for value in sorted(type_of, key=lambda value: (value.start, -value.end)):
+            edits += _cast(value, type_of[value])
+        with_casts = apply(sources, edits)
         try:
-            self._backend.build(cast := apply(sources, edits))
+            self._backend.build(with_casts)
         except BuildError:
             return sources
-        return cast
+        return with_casts
 
     def attack(self, sources: Sources) -> Attack:
-        for refusal in self._added(sources):
-            detail = f"Clang would refuse {self._original(refusal.location, sources).short}: {refusal.message}"
-            return Attack(Criterion.DEVICE_COMPILER.failed(detail))
-        before, after = (
-            refused_on_device(ReviewSubject(self._backend.operator, version, {}, self._backend.chip))
-            for version in (self._backend.sources, sources)
-        )
-        known = {finding.location for finding in before}
-        for finding in after:
-            if (place := self._original(finding.location, sources)) not in known:
-                return Attack(Criterion.DEVICE_COMPILER.failed(f"at {place.short}: {finding.message}"))
-        return Attack(
-            Criterion.DEVICE_COMPILER.passed("g++ and the review find nothing new that it is known to refuse")
-        )
+        """Fails a patch that adds something which g++ or the review knows the device compiler to refuse."""
+        criterion = Criterion.DEVICE_COMPILER
+        if added := self._added(sources):
+            place = self._users_line(added[0].location, sources)
+            detail = say("Clang would refuse {place}: {why}", place=place.short, why=added[0].message)
+            return Attack(criterion.failed(detail))
+        known = {finding.location for finding in self._refused_by_review(self._backend.sources)}
+        for finding in self._refused_by_review(sources):
+            place = self._users_line(finding.location, sources)
+            if place not in known:
+                return Attack(criterion.failed(say("at {place}: {why}", place=place.short, why=finding.message)))
+        return Attack(criterion.passed(say("g++ and the review find nothing new that it is known to refuse")))
+
+    def _refused_by_review(self, sources: Sources) -> list[Finding]:
+        return refused_on_device(ReviewSubject(self._backend.operator, sources, {}, self._backend.chip))
 
     def _added(self, sources: Sources) -> list[Refusal]:
         """Lists the refusals on each line that has more of a kind than it had."""
         original = self._backend.sources
         changed = {path for path in sources if sources[path] != original[path]}
-        if not (after := self._backend.refusals(sources, changed)):
+        after = self._backend.refusals(sources, changed)
+        if not after:
             return []
-        had = _counted((refusal.location, refusal) for refusal in self._backend.refusals(original, changed))
-        places = {refusal: self._original(refusal.location, sources) for refusal in after}
-        more = _counted((place, refusal) for refusal, place in places.items()) - had
-        added = (refusal for refusal, place in places.items() if (place, refusal.option) in more)
-        return sorted(added, key=lambda refusal: (refusal.location, refusal.column, refusal.message))
+        had = _count_by_line((refusal, refusal.location) for refusal in self._backend.refusals(original, changed))
+        lines = {refusal: self._users_line(refusal.location, sources) for refusal in after}
+        more = _count_by_line(lines.items()) - had
+        added = [refusal for refusal, line in lines.items() if (line, refusal.option) in more]
+        return sorted(added, key=lambda refusal: (refusal.location, refusal.column, refusal.option))
 
-    def _original(self, location: Location, sources: Sources) -> Location:
+    def _users_line(self, location: Location, sources: Sources) -> Location:
         return original_location(location, self._backend.sources, sources)
 
-    def _narrowed(self, program: Program, refusal: Refusal) -> list[Node]:
+    def _narrowed_values(self, program: Program, refusal: Refusal) -> list[Node]:
         """Finds the value in braces. Where g++ points at the whole list, it is the one that the patch wrote."""
         place = refusal.location
-        files = [file for file in (*program.kernel_files, *program.host_files) if file.path == place.file]
-        lists = (node for file in files for node in file.root.find("initializer_list") if node.spans(place))
-        values = (n["value"] if n.kind == "initializer_pair" else n for braces in lists for n in braces.children)
-        elements = [node for node in values if node.kind != "initializer_list"]
+        values = _values_in_braces(program, place)
         lines = program.sources[place.file].split(b"\n")
-        offset = sum(len(line) + 1 for line in lines[: place.line - 1]) + refusal.column - 1
-        if around := [node for node in elements if node.start <= offset < node.end]:
-            return [min(around, key=lambda node: node.end - node.start)]
-        old = self._backend.sources[place.file].split(b"\n")[self._original(place, program.sources).line - 1]
-        start = offset - refusal.column + 1
-        steps = difflib.SequenceMatcher(None, old, lines[place.line - 1], autojunk=False).get_opcodes()
-        written = [(start + first, start + last) for tag, _, _, first, last in steps if tag != "equal"]
-        return [node for node in elements if any(first <= node.end and node.start <= last for first, last in written)]
+        line_start = sum(len(line) + 1 for line in lines[: place.line - 1])
+        pointed_at = line_start + refusal.column - 1
+        if around := [value for value in values if value.start <= pointed_at < value.end]:
+            return [min(around, key=lambda value: value.end - value.start)]
+
+        old_lines = self._backend.sources[place.file].split(b"\n")
+        old_line = old_lines[self._users_line(place, program.sources).line - 1]
+        steps = difflib.SequenceMatcher(None, old_line, lines[place.line - 1], autojunk=False).get_opcodes()
+        written = [(line_start + start, line_start + end) for tag, _, _, start, end in steps if tag != "equal"]
+        return [value for value in values if any(start <= value.end and value.start <= end for start, end in written)]
 
 
-def _counted(refusals: Iterable[tuple[Location, Refusal]]) -> Counter[tuple[Location, str]]:
-    """A template is warned about once for each of its types, at the same place."""
-    distinct = {(place, refusal.option, refusal.location, refusal.column) for place, refusal in refusals}
-    return Counter((place, option) for place, option, *_ in distinct)
+def _cast(value: Node, type_name: str) -> list[Edit]:
+    opening, closing = ("", "") if value.kind == "parenthesized_expression" else ("(", ")")
+    path = value.file.path
+    return [
+        Edit(path, value.start, value.start, f"static_cast<{type_name}>{opening}"),
+        Edit(path, value.end, value.end, closing),
+    ]
+
+
+def _values_in_braces(program: Program, place: Location) -> list[Node]:
+    """Returns the elements of every initializer list that spans a line, but for those that are lists themselves."""
+    values = []
+    for file in (*program.kernel_files, *program.host_files):
+        if file.path != place.file:
+            continue
+        for braces in file.root.find("initializer_list"):
+            if braces.spans(place):
+                values += [node["value"] if node.kind == "initializer_pair" else node for node in braces.children]
+    return [value for value in values if value.kind != "initializer_list"]
+
+
+def _count_by_line(refusals: Iterable[tuple[Refusal, Location]]) -> Counter[tuple[Location, str]]:
+    """Counts refusals by the user's line and their kind. A template is warned about once for each of its types."""
+    distinct = {(line, refusal.option, refusal.location, refusal.column) for refusal, line in refusals}
+    return Counter((line, option) for line, option, *_ in distinct)

@@ -1,210 +1,237 @@
-"""Joins what the phases found in one round into a single list, likeliest root cause first."""
+"""Joins what the phases found in one round into a single list, likeliest root cause first.
 
+With a repair, the edit that removes the failure names the cause, and the rest is evidence for it. Without one, the
+findings are ranked by how near each kind stands to a mistake: what the run blames, what the source suggests, and last
+the places where the error merely shows.
+"""
+
+from collections import defaultdict
 from dataclasses import replace
 
-from ....core.case import OutputMismatch
-from ....core.evidence import SIGNATURES, Evidence
+from ....core.evidence import Evidence, ProbeResult
 from ....core.finding import Finding, Location, Related
-from ....core.text import decode
-from ....core.trace import SYMPTOMS
+from ....core.kinds.arithmetic import WRONG_STEP
+from ....core.kinds.memory import NEVER_WRITTEN
+from ....core.kinds.run import WRONG_OUTPUT
+from ....core.messages import Message, say
 from ....core.trial import TestResult
-from ....instrument.ascendc.outputs import is_sized_by_data, makers_of
 from ....instrument.cpp.program import Program
 from ....phases.localization.origins import idle_loops, last_step, origins_of
 from ....phases.repair.repair import Repair
+from .unplaced import finding_for_failure
 
-_TELLING_EXPERIMENTS = {
-    "core-split": "blockdim",
-    "missing-sync": "sync",
-    "gm-offset": "input",
-    "tail-alignment": "shape",
-}
-_AGREEMENT = 1.5  # places gained
-_ABOUT_EXTENT = ("ub-bounds", "gm-bounds", "ub-alignment", "core-overlap", "never-written", "narrow-field")
-_SPOILING = ("tail-alignment", "narrow-field", "ub-bounds", "gm-bounds", "operand-overlap")
+# How many places a line moves up for each further finding on it. It then passes the one before it, but not two.
+_PLACES_PER_AGREEMENT = 1.5
+# How many of the run's findings are quoted as evidence for a repair.
+_MOST_QUOTED = 2
+
+
+def in_order(findings: list[Finding]) -> list[Finding]:
+    """Orders the findings of a failing run. A warning that can spoil values comes before the spoilt values."""
+
+    def rank(finding: Finding) -> tuple[int, bool]:
+        if finding.kind.is_symptom:
+            return 2, finding.kind is NEVER_WRITTEN
+        if finding.severity == "error":
+            return 0, not finding.confirmed
+        if finding.kind.can_spoil:
+            return 1, finding.severity == "note"
+        return 3, finding.severity == "note"
+
+    return sorted(findings, key=rank)
 
 
 def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
-    """The edit that removes the failure names its cause. What the run complained of becomes its evidence."""
+    """Returns the cause that a repair confirms, then other lines that could be the mistake, then the run's errors."""
     candidate = repair.candidate
-    facts = [
+    # That an element was never written says nothing that the cause does not.
+    observed = [
         finding
         for finding in in_order(evidence.findings)
-        if (finding.severity == "error" or finding.location == candidate.location) and finding.kind != "never-written"
+        if (finding.severity == "error" or finding.location == candidate.location) and finding.kind is not NEVER_WRITTEN
     ]
-    lines = [
-        line
-        for finding in facts[:2]
-        for line in (
-            finding.evidence
-            if finding.kind == candidate.kind
-            else (f"Line {finding.location.line}: {finding.message}",)
-        )
-    ]
-    lines += [f"Review: {finding.message}" for finding in evidence.suspects if finding.location == candidate.location][
-        :1
-    ]
-    lines += [
-        f"Probe at line {p.location.line}: `{p.tensor}` {p.note}." for p in evidence.probes if p.matches is False
-    ][:1]
-    telling = _TELLING_EXPERIMENTS.get(candidate.kind)
-    lines += [e.conclusion for e in evidence.experiments if e.outcome == "passes" and e.name == telling]
-    mended = repair.proof.fixes_case
-    lines += ["With the patch and no other change, the failing case passes."] * mended
-
-    related = [*candidate.related, *(Related(finding.location, "the error shows here") for finding in facts[:2])]
-    if (error := evidence.first_error) and error.store and not related:
-        related.append(
-            Related(
-                error.store,
-                "stores the first wrong element"
-                if error.written
-                else "the store that should cover the first wrong element",
-            )
-        )
-    elsewhere = tuple(
-        {entry.location: entry for entry in reversed(related) if entry.location != candidate.location}.values()
-    )[::-1]
     cause = Finding(
         candidate.kind,
         "error",
         candidate.location,
         candidate.message,
-        tuple(dict.fromkeys(lines)),
-        elsewhere,
+        evidence=_evidence_for(repair, evidence, observed[:_MOST_QUOTED]),
+        related=_related_to(repair, evidence, observed[:_MOST_QUOTED]),
         confirmed=True,
     )
-    others = [finding for finding in facts if finding.location != candidate.location and finding.kind not in SYMPTOMS]
-    rivals = [
-        Finding(cause.kind, "note", rival.location, f"The mistake could be here instead: {rival.message}.")
-        for rival in candidate.alternatives
+    other_errors = [
+        replace(finding, confirmed=False)
+        for finding in observed
+        if finding.location != cause.location and not finding.kind.is_symptom
     ]
+    shown = {finding.location for finding in (cause, *other_errors)}
+    instead = []
+    for entry in candidate.alternatives:
+        message = say("The mistake could be here instead: {mistake}.", mistake=entry.message)
+        instead.append(Finding(cause.kind, "note", entry.location, message))
+        shown.add(entry.location)
     # An edit found by trial may only make up for what the review has seen.
-    shown = {finding.location for finding in (cause, *rivals, *others)}
-    unrefuted = [
-        replace(f, severity="note") for f in evidence.suspects[: candidate.by_trial] if f.location not in shown
-    ]
-    shown |= {finding.location for finding in unrefuted}
-    untried = [
-        Finding(cause.kind, "note", entry.location, f"No fault was seen here, but {entry.message}.")
-        for entry in candidate.untried
-        if entry.location not in shown
-    ]
-    instead = [*rivals, *untried]
-    alternatives = [*instead[:1], *unrefuted, *instead[1:]]
+    suspects = []
+    if candidate.by_trial and evidence.suspects and evidence.suspects[0].location not in shown:
+        suspects.append(replace(evidence.suspects[0], severity="note"))
+        shown.add(evidence.suspects[0].location)
+    for entry in candidate.untried:
+        if entry.location not in shown:
+            message = say("No fault was seen here, but {connection}.", connection=entry.message)
+            instead.append(Finding(cause.kind, "note", entry.location, message))
     # A patch may keep garbage from the output, and leave its source.
     fills = [replace(fill, severity="note") for fill in _short_fills(evidence.findings) if fill.location not in shown]
-    return [cause, *alternatives, *(replace(finding, confirmed=False) for finding in others), *fills]
+    return [cause, *instead[:1], *suspects, *instead[1:], *other_errors, *fills]
 
 
-def refusal(repair: Repair) -> str:
-    check = repair.proof.objection
-    why = f" ({check.name}: {check.detail})" if check else ""
-    return f"{repair.candidate.change} That makes the tests pass, but the proof refuses it{why}."
+def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -> tuple[Message, ...]:
+    """Returns what each phase has to say for a repair's line."""
+    candidate = repair.candidate
+    lines: list[Message] = []
+    for finding in observed:
+        if finding.kind is candidate.kind:
+            lines += finding.evidence
+        else:
+            lines.append(say("Line {line}: {what}", line=finding.location.line, what=finding.message))
+    if suspect := next((finding for finding in evidence.suspects if finding.location == candidate.location), None):
+        lines.append(say("Review: {what}", what=suspect.message))
+    if probe := _first_wrong_probe(evidence):
+        line = probe.location.line
+        lines.append(say("Probe at line {line}: `{tensor}` {note}.", line=line, tensor=probe.tensor, note=probe.note))
+    for experiment in evidence.experiments:
+        if experiment.outcome == "passes" and experiment.name == candidate.kind.experiment:
+            lines.append(experiment.conclusion)
+    if repair.proof.fixes_case:
+        lines.append(say("With the patch and no other change, the failing case passes."))
+    return tuple(dict.fromkeys(lines))
 
 
-def in_order(findings: list[Finding]) -> list[Finding]:
-    """For the findings of a failing run. A warning that can spoil values comes before the spoilt values."""
+def _related_to(repair: Repair, evidence: Evidence, observed: list[Finding]) -> tuple[Related, ...]:
+    """Returns the other lines of a repair's fault, such as those where it shows."""
+    related = list(repair.candidate.related)
+    related += [Related(finding.location, say("the error shows here")) for finding in observed]
+    error = evidence.first_error
+    if not related and error and error.store:
+        if error.written:
+            related.append(Related(error.store, say("stores the first wrong element")))
+        else:
+            related.append(Related(error.store, say("the store that should cover the first wrong element")))
+    # A line that is named twice keeps its first words, and takes the later place.
+    by_line: dict[Location, Related] = {}
+    for entry in related:
+        by_line[entry.location] = by_line.pop(entry.location, entry)
+    by_line.pop(repair.candidate.location, None)
+    return tuple(by_line.values())
 
-    def rank(finding: Finding) -> tuple[int, bool]:
-        if finding.kind in SYMPTOMS:
-            return 2, finding.kind == "never-written"
-        if finding.severity == "error":
-            return 0, not finding.confirmed
-        return (1 if finding.kind in _SPOILING else 3), finding.severity == "note"
 
-    return sorted(findings, key=rank)
-
-
-def without_repair(program: Program, evidence: Evidence, failure: TestResult, lead: Repair | None) -> list[Finding]:
+def without_repair(
+    program: Program, evidence: Evidence, failure: TestResult, partial_fix: Repair | None
+) -> list[Finding]:
+    """Returns the findings of a round whose edit, if it has one, confirms nothing. At least one is an error."""
     if not evidence.baseline.launches:
-        return [test_failure(program, failure)]
+        return [finding_for_failure(program, failure)]
     if evidence.case.output_mismatch:
-        return [test_failure(program, failure), *(f for f in in_order(evidence.findings) if f.severity == "error")]
-    departures = [
-        Finding(
-            "wrong-step", "error", probe.location, f"The first probed step to go wrong: `{probe.tensor}` {probe.note}."
+        errors = [finding for finding in in_order(evidence.findings) if finding.severity == "error"]
+        return [finding_for_failure(program, failure), *errors]
+
+    causes, symptoms, vague = [], [], []
+    for finding in in_order(evidence.findings):
+        # That an element was never written says where, and nothing of why.
+        if finding.kind is NEVER_WRITTEN or finding.severity == "note":
+            vague.append(finding)
+        elif finding.kind.is_symptom:
+            symptoms.append(finding)
+        else:
+            causes.append(finding)
+    if fills := _short_fills(symptoms):
+        causes = sorted([*fills, *causes], key=lambda finding: finding.severity != "error")
+    about_extent = next((finding for finding in causes + vague if finding.kind.is_about_extent), None)
+
+    ranked = [*causes, *idle_loops(program), *evidence.suspects]
+    if partial_fix:
+        ranked.append(_hint_from(partial_fix))
+    if about_extent:
+        ranked += origins_of(program, about_extent)
+    ranked += symptoms
+    if probe := _first_wrong_probe(evidence):
+        message = say("The first probed step to go wrong: `{tensor}` {note}.", tensor=probe.tensor, note=probe.note)
+        ranked.append(Finding(WRONG_STEP, "error", probe.location, message))
+    ranked = _one_for_each_line(ranked + vague)
+
+    places = {finding.location for finding in ranked}
+    ranked += [finding for finding in last_step(evidence) if finding.location not in places]
+    if not any(finding.severity == "error" for finding in ranked):
+        ranked.append(_unexplained(program, evidence, failure))
+    return ranked
+
+
+def describe_refusal(repair: Repair) -> Message:
+    """Says that an edit makes the tests pass, and why it is no patch all the same."""
+    change, objection = repair.candidate.change, repair.proof.objection
+    if objection is None:
+        return say("{change} That makes the tests pass, but the proof refuses it.", change=change)
+    return say(
+        "{change} That makes the tests pass, but the proof refuses it ({check}: {why}).",
+        change=change,
+        check=objection.name,
+        why=objection.detail,
+    )
+
+
+def _hint_from(partial_fix: Repair) -> Finding:
+    edit = partial_fix.candidate
+    if partial_fix.complete:
+        hint = describe_refusal(partial_fix)
+    else:
+        hint = say("{change} That brings the failing case nearer to passing, and does not mend it.", change=edit.change)
+    return Finding(edit.kind, "warning", edit.location, say("This line has a part in the failure."), (hint,))
+
+
+def _unexplained(program: Program, evidence: Evidence, failure: TestResult) -> Finding:
+    """Returns the error for a failure that nothing explains, at the store of its first wrong element if possible."""
+    marks = tuple(say("Signature: {mark}.", mark=mark.meaning) for mark in sorted(evidence.signature))
+    error = evidence.first_error
+    if error is None or error.store is None:
+        return replace(finding_for_failure(program, failure), evidence=marks)
+    if error.written:
+        message = say(
+            "The first wrong element, number {index}, is stored here. The cause was not found.", index=error.index
         )
-        for probe in evidence.probes
-        if probe.matches is False
-    ][:1]
-    found = in_order(evidence.findings)
-    # That an element was never written says where, and nothing of why.
-    vague = [finding for finding in found if finding.kind == "never-written" or finding.severity == "note"]
-    symptoms = [finding for finding in found if finding.kind in SYMPTOMS and finding not in vague]
-    causes = [finding for finding in found if finding not in vague + symptoms]
-    fills = _short_fills(symptoms)
-    causes = sorted([*fills, *causes], key=lambda finding: finding.severity != "error") if fills else causes
-    leads = []
-    if lead:
-        edit = lead.candidate
-        nearer = f"{edit.change} That brings the failing case nearer to passing, and does not mend it."
-        hint = refusal(lead) if lead.complete else nearer
-        leads.append(Finding(edit.kind, "warning", edit.location, "This line has a part in the failure.", (hint,)))
-    shown = [finding for finding in causes + vague if finding.kind in _ABOUT_EXTENT][:1]
-    origins = [origin for finding in shown for origin in origins_of(program, finding)]
-    ranked = _joined(causes + idle_loops(program) + evidence.suspects + leads + origins + symptoms + departures + vague)
-    ranked += [finding for finding in last_step(evidence) if all(f.location != finding.location for f in ranked)]
-    if any(finding.severity == "error" for finding in ranked):
-        return ranked
-    marks = tuple(f"{SIGNATURES[mark].capitalize()}." for mark in sorted(evidence.signature))
-    if (error := evidence.first_error) and error.store:
-        what = "is stored here" if error.written else "is never written; this is the nearest store"
-        message = f"The first wrong element, number {error.index}, {what}. The cause was not found."
-        return [*ranked, Finding("wrong-output", "error", error.store, message, marks)]
-    return [*ranked, replace(test_failure(program, failure), evidence=marks)]
+    else:
+        message = say(
+            "The first wrong element, number {index}, is never written; this is the nearest store. "
+            "The cause was not found.",
+            index=error.index,
+        )
+    return Finding(WRONG_OUTPUT, "error", error.store, message, marks)
 
 
-def _short_fills(symptoms: list[Finding]) -> list[Finding]:
-    return [
-        Finding(f.kind, "warning", entry.location, f"This fills too little. Line {f.location.line}: {f.message}")
-        for f in symptoms
-        for entry in f.related
-        if entry.is_short_fill
-    ]
+def _first_wrong_probe(evidence: Evidence) -> ProbeResult | None:
+    return next((probe for probe in evidence.probes if probe.matches is False), None)
 
 
-def _joined(ranked: list[Finding]) -> list[Finding]:
-    """One finding for each line. A line that several phases arrive at moves up."""
-    by_line: dict[Location, list[Finding]] = {}
+def _short_fills(findings: list[Finding]) -> list[Finding]:
+    """Returns a warning for each line that fills a buffer, and stops short of what one of these findings read."""
+    fills = []
+    for finding in findings:
+        for entry in finding.related:
+            if entry.is_short_fill:
+                line = finding.location.line
+                message = say("This fills too little. Line {line}: {what}", line=line, what=finding.message)
+                fills.append(Finding(finding.kind, "warning", entry.location, message))
+    return fills
+
+
+def _one_for_each_line(ranked: list[Finding]) -> list[Finding]:
+    """Makes the later findings on a line evidence for its first. A line that several phases arrive at moves up."""
+    by_line: dict[Location, list[Finding]] = defaultdict(list)
     for finding in ranked:
-        by_line.setdefault(finding.location, []).append(finding)
-    joined = []
-    for place, (first, *others) in enumerate(by_line.values()):
-        severity = "error" if any(other.severity == "error" for other in others) else first.severity
-        lines = (*first.evidence, *(other.message for other in others))
-        rank = (not first.confirmed, place - _AGREEMENT * len(others))
-        joined.append((rank, replace(first, severity=severity, evidence=tuple(dict.fromkeys(lines)))))
-    return [finding for _, finding in sorted(joined, key=lambda entry: entry[0])]
-
-
-def test_failure(program: Program, failure: TestResult) -> Finding:
-    """For a failure that nothing places better than the check that raised it, the output's allocation or the launch."""
-    if (mismatch := failure.case and failure.case.output_mismatch) and not is_sized_by_data(program, mismatch.position):
-        return _output_mismatch(program, mismatch, failure)
-    checks = [call for file in program.host_files for call in file.root.calls() if call.name == "TORCH_CHECK"]
-    for call in checks:
-        texts = [decode(node.text.strip('"').encode("latin-1")).strip() for node in call.node.find("string_literal")]
-        if texts and all(text in failure.message for text in texts):
-            return Finding(
-                "host-check", "error", call.node.location, f"This check refuses the test's inputs: {failure.message}"
-            )
-    kind = (
-        "crash" if "crashed" in failure.message else "hang" if "did not return" in failure.message else "test-failure"
-    )
-    return Finding(
-        kind, "error", _launch(program), f"{failure.test} fails, and the line at fault was not found: {failure.message}"
-    )
-
-
-def _output_mismatch(program: Program, mismatch: OutputMismatch, failure: TestResult) -> Finding:
-    kind, said = f"output-{mismatch.what}", (f"The test says: {failure.message}",)
-    if makers := makers_of(program, mismatch.position):
-        related = tuple(Related(call.node.location, "it has a part in the output too") for call in makers[1:2])
-        return Finding(kind, "error", makers[0].node.location, f"As it is made here, {mismatch}.", said, related)
-    message = f"Look where the binding makes the output, which is not in these sources: {mismatch}."
-    return Finding(kind, "error", _launch(program), message, said)
-
-
-def _launch(program: Program) -> Location:
-    return program.launches[0].call.node.location if program.launches else Location(program.host_files[0].path, 1)
+        by_line[finding.location].append(finding)
+    merged = []
+    for place, (first, *agreeing) in enumerate(by_line.values()):
+        severity = "error" if any(finding.severity == "error" for finding in agreeing) else first.severity
+        evidence = tuple(dict.fromkeys([*first.evidence, *(finding.message for finding in agreeing)]))
+        rank = not first.confirmed, place - _PLACES_PER_AGREEMENT * len(agreeing)
+        merged.append((rank, replace(first, severity=severity, evidence=evidence)))
+    merged.sort(key=lambda entry: entry[0])
+    return [finding for _, finding in merged]

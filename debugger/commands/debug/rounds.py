@@ -1,13 +1,14 @@
-"""The five phases, for at most three rounds."""
+"""The five phases, for at most three rounds. Each round works on the sources as the one before has patched them."""
 
 from dataclasses import dataclass, replace
 
-from ....core.evidence import Evidence
+from ....core.case import Case
+from ....core.evidence import Evidence, Experiment
 from ....core.finding import Finding, Location
+from ....core.messages import Message, listed, say, say_count
 from ....core.operator import Sources
 from ....core.progress import Progress
 from ....core.trial import Backend
-from ....core.wording import counted
 from ....instrument.ascendc.outputs import is_sized_by_data
 from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
@@ -16,228 +17,269 @@ from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relev
 from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
 from ....phases.repair.proof.proof import PatchStep, failures
-from ....phases.repair.repair import Repair, Repairer, Surroundings
+from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
 from ....phases.review.review import Observed, ReviewResult, review
 from ....projects.sources import read_sources
-from ...report.model import PHASES, PhaseRun, Report
+from ...render.drawings import add_drawings
+from ...report.model import PHASES, Phase, PhaseRun, Report
 from ...report.worked_cases import matching_cases
 from ...target.lookup import review_subject
 from ...target.verdict import Verdict
 from ..scripts import save_reproducer
 from . import ranking
-from .lessons import lessons_for
+from .conclusion import RoundResult, conclude
+from .unplaced import finding_for_failure
 
+# A patch of more parts than this is likelier to be fitted to the tests than to be right.
 MOST_ROUNDS = 3
-_MOST_REFUSALS = 2  # that a round reports
+_MOST_REFUSALS = 2  # that a round notes
 
 
-@dataclass
-class _Round:
-    repair: Repair | None
-    findings: list[Finding]  # if the repair is kept: its cause first
-    otherwise: list[Finding]
+@dataclass(kw_only=True)
+class Rounds:
+    """Runs the phases on a failing operator, and fills in the report. Its details are those of the first round."""
 
-
-@dataclass
-class Debugger:
     backend: Backend
     report: Report
     progress: Progress
+    surroundings: Surroundings
     all_phases: bool
     search_seconds: float
-    surroundings: Surroundings
 
-    def debug(self, verdict: Verdict) -> None:
-        report, sources = self.report, self.backend.sources
+    def run(self, verdict: Verdict) -> None:
+        """Repairs one failing case after another, until the tests pass or a round finds nothing."""
         if not verdict.failing:
-            return self._nothing_to_debug()
-        rounds: list[_Round] = []
-        while verdict.failing and report.rounds < MOST_ROUNDS:
-            report.rounds += 1
-            rounds.append(self._round(sources, verdict, [done.repair.step for done in rounds if done.repair]))
-            if (repair := rounds[-1].repair) is None:
+            self._with_nothing_to_debug()
+            return
+        sources = self.backend.sources
+        results: list[RoundResult] = []
+        steps: list[PatchStep] = []
+        while verdict.failing:
+            if len(results) == MOST_ROUNDS:
+                self._note_the_limit(len(verdict.failing))
                 break
-            sources, results = repair.sources, repair.proof.results
-            verdict = Verdict(results, [result for result in results if result.test in failures(results)])
-        if verdict.failing:
-            self._hand_over(rounds, len(verdict.failing))
-        elif (last := rounds[-1].repair) and last.proof.objection:
-            self._keep(rounds)
-            report.findings = _unproved(rounds)
-        else:
-            self._keep(rounds)
-            report.findings = sorted((f for done in rounds for f in done.findings), key=lambda f: not f.confirmed)
-        report.lessons = lessons_for(
-            [finding.kind for finding in report.findings if finding.confirmed] or [report.findings[0].kind]
-        )
+            self.report.rounds += 1
+            results.append(self._round(sources, verdict, steps))
+            if (repair := results[-1].repair) is None:
+                break
+            sources, steps = repair.sources, [*steps, repair.step]
+            still_failing = failures(repair.proof.results)
+            verdict = Verdict(
+                repair.proof.results, [test for test in repair.proof.results if test.test in still_failing]
+            )
+        conclude(self.report, results, tests_pass=not verdict.failing)
 
-    def _keep(self, rounds: list[_Round]) -> None:
-        for repair in (done.repair for done in rounds if done.repair):
-            self.report.patched = repair.sources
-            self.report.changes.append(repair.candidate.change)
-            self.report.is_by_trial |= repair.candidate.by_trial
-            self.report.checks, self.report.verification = repair.proof.checks, repair.proof.verification
-
-    def _hand_over(self, rounds: list[_Round], failing: int) -> None:
-        """Tests still fail. An edit that was only a lead, and led nowhere, is taken back with all that followed."""
-        report = self.report
-        if len(rounds) == MOST_ROUNDS and rounds[-1].repair:
-            report.notes.append(f"Stopped after {MOST_ROUNDS} rounds with {counted(failing, 'test')} still failing.")
-        solid = max(
-            (at + 1 for at, done in enumerate(rounds) if done.repair and not done.repair.is_partial_fix), default=0
-        )
-        self._keep(rounds[:solid])
-        found = [finding for done in rounds[:solid] for finding in done.findings]
-        # An edit that mends some tests and never the rest may have done so by chance.
-        guesses = [done.findings[0] for done in rounds[:solid] if done.repair and done.repair.candidate.by_trial]
-        found = sorted((finding for finding in found if finding not in guesses), key=lambda f: not f.confirmed)
-        found += [replace(finding, confirmed=False) for finding in guesses]
-        found += [finding for done in rounds[solid : solid + 1] for finding in done.otherwise]
-        places = {finding.location for finding in found}
-        report.findings = found + [finding for finding in report.findings if finding.location not in places]
-
-    def _nothing_to_debug(self) -> None:
-        self._done("analysis", "no case fails")
+    def _with_nothing_to_debug(self) -> None:
+        no_failure = say("no case fails")
+        self._done("analysis", no_failure)
         if self.all_phases:
             suspects = self._review(self.backend.sources, None).findings
             self.report.findings += [replace(finding, severity="note") for finding in suspects]
-            self._done("review", f"{counted(len(suspects), 'suspect')}, none borne out by the tests")
-        self._skip(PHASES[1 + self.all_phases :], "no case fails")
+            summary = say_count(
+                "{count} suspect, none borne out by the tests",
+                "{count} suspects, none borne out by the tests",
+                len(suspects),
+            )
+            self._done("review", summary)
+        else:
+            self._skip(("review",), no_failure)
+        self._skip(("isolation", "probes", "repair"), no_failure)
+
+    def _round(self, sources: Sources, verdict: Verdict, earlier: list[PatchStep]) -> RoundResult:
+        program = Program(self.backend.operator, sources)
+        if (case := verdict.case) is None:
+            self._skip(PHASES, say("the test ended before a call of the operator could be saved"))
+            findings = self._in_users_lines([finding_for_failure(program, verdict.failure)], sources)
+            return RoundResult(repair=None, if_kept=[], if_dropped=findings)
+
+        evidence = self._analyze(program, case)
+        self._find_suspects(sources, evidence)
+        if reason := self._reason_to_skip_values(evidence):
+            self._skip(("isolation", "probes"), reason)
+        else:
+            self._isolate(program, evidence)
+            self._probe(program, evidence)
+        evidence.line_scores = score_lines(program, evidence)
+        repair = self._repair(program, evidence, verdict, earlier)
+
+        if_kept = ranking.with_repair(repair, evidence) if repair else []
+        if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
+        self._record(program, evidence)
+        return RoundResult(
+            repair=repair,
+            if_kept=self._in_users_lines(if_kept, sources),
+            if_dropped=self._in_users_lines(if_dropped, sources),
+        )
+
+    def _analyze(self, program: Program, case: Case) -> Evidence:
+        """Runs phase 1."""
+        # If the kernel's results decide the output's size, a wrong size is a matter of values after all.
+        if case.output_mismatch and is_sized_by_data(program, case.output_mismatch.position):
+            case = replace(case, output_mismatch=None)
+        with self.progress.activity(say("Phase 1: analysing the error")):
+            evidence = analyze(self.backend, program.sources, case)
+        self._done("analysis", _analysis_summary(evidence))
+        return evidence
+
+    def _find_suspects(self, sources: Sources, evidence: Evidence) -> None:
+        """Runs phase 2, with what the run showed."""
+        is_traced = self.backend.is_emulated
+        observed = Observed(
+            evidence.signature,
+            evidence.findings,
+            finished=is_traced and evidence.statistics is not None and not evidence.stopped,
+            run=evidence.baseline if is_traced else None,
+            case=evidence.case,
+        )
+        reviewed = self._review(sources, observed)
+        evidence.suspects = reviewed.new_suspects
+        self._done("review", _review_summary(reviewed.suspects))
 
     def _review(self, sources: Sources, observed: Observed | None) -> ReviewResult:
         operator = self.backend.operator
-        found = review(
-            review_subject(
-                operator, {**read_sources(operator, True), **sources}, self.backend.chip, self.backend.cores
-            ),
-            observed,
-        )
-        if self.report.rounds <= 1:
-            self.report.take_review(found)
-        return found
+        with_headers = {**read_sources(operator, True), **sources}
+        reviewed = review(review_subject(operator, with_headers, self.backend.chip, self.backend.cores), observed)
+        if self._is_first_round:
+            self.report.take_review(reviewed)
+        return reviewed
 
-    def _done(self, phase: str, summary: str) -> None:
-        self.report.phases.append(PhaseRun(max(self.report.rounds, 1), phase, True, summary))
+    def _reason_to_skip_values(self, evidence: Evidence) -> Message | None:
+        """Returns why phases 3 and 4 would add nothing, if that is so."""
+        if self.all_phases:
+            return None
+        if mismatch := evidence.case.output_mismatch:
+            if mismatch.what == "shape":
+                return say("they study values, and it is the shape that is wrong")
+            return say("they study values, and it is the type that is wrong")
+        for finding in evidence.findings:
+            if finding.confirmed:
+                return say("the cause is already confirmed ({kind})", kind=finding.kind.name)
+        if evidence.stopped:
+            return say("the kernel stops before it has an output")
+        return None
 
-    def _skip(self, phases: tuple[str, ...], reason: str) -> None:
-        self.report.phases += [PhaseRun(max(self.report.rounds, 1), phase, False, reason) for phase in phases]
-
-    def _round(self, sources: Sources, verdict: Verdict, earlier: list[PatchStep]) -> _Round:
-        program, case = Program(self.backend.operator, sources), verdict.case
-        if case is None:
-            self._skip(PHASES, "the test ended before a call of the operator could be saved")
-            return _Round(None, [], self._in_users_lines([ranking.test_failure(program, verdict.failing[0])], sources))
-
-        failure = next(result for result in verdict.failing if result.case is case)
-        if case.output_mismatch and is_sized_by_data(program, case.output_mismatch.position):
-            case = replace(case, output_mismatch=None)
-        with self.progress.activity("Phase 1: analysing the error"):
-            evidence = analyze(self.backend, sources, case)
-        self._done("analysis", describe_analysis(evidence))
-        is_read = self.backend.is_emulated and evidence.statistics is not None and not evidence.stopped
-        traced = evidence.baseline if self.backend.is_emulated else None
-        observed = Observed(evidence.signature, evidence.findings, finished=is_read, run=traced, case=case)
-        reviewed = self._review(sources, observed)
-        evidence.suspects = reviewed.new_suspects
-        first = f", the likeliest at {reviewed.suspects[0].location.short}" if reviewed.suspects else ""
-        self._done("review", f"{counted(len(reviewed.suspects), 'suspect')}{first}")
-        self._investigate(program, evidence)
-        evidence.line_scores = score_lines(program, evidence)
-        with self.progress.activity("Phase 5: looking for a repair"):
-            attempt = Repairer(
-                self.backend, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
-            ).attempt()
-        repair, tried = attempt.repair, counted(attempt.tried, "candidate")
-        if repair:
-            outcome = (
-                "one helps, and none mends the case"
-                if repair.is_partial_fix
-                else f"the patch is {repair.proof.verification}"
-            )
-            self._done("repair", f"{tried} tried; {outcome}")
-        else:
-            limit = f" in {self.search_seconds:g} s (see --search-seconds)" * attempt.is_budget_spent
-            survives = " and survives the proof" if attempt.refused else ""
-            self._done("repair", f"none of {tried} tried{limit} removes the failure{survives}")
-        self._note_refusals(attempt.refused, sources)
-        findings = ranking.with_repair(repair, evidence) if repair else []
-        otherwise = ranking.without_repair(program, evidence, failure, repair)
-
-        report = self.report
-        report.worked_cases += [name for name in matching_cases(evidence.signature) if name not in report.worked_cases]
-        if report.rounds == 1:
-            report.take_analysis(evidence)
-            report.experiments, report.probes = evidence.experiments, evidence.probes
-        report.drawings.take(program, evidence, self.backend.chip)
-        return _Round(repair, self._in_users_lines(findings, sources), self._in_users_lines(otherwise, sources))
-
-    def _note_refusals(self, refused: list[Repair], sources: Sources) -> None:
-        for repair in refused[:_MOST_REFUSALS]:
-            place = original_location(repair.candidate.location, self.backend.sources, sources)
-            self.report.notes.append(f"At {place.short}: {ranking.refusal(repair)}")
-
-    def _investigate(self, program: Program, evidence: Evidence) -> None:
-        """Phases 3 and 4."""
-        confirmed = next((finding for finding in evidence.findings if finding.confirmed), None)
-        if not self.all_phases and (mismatch := evidence.case.output_mismatch):
-            return self._skip(
-                ("isolation", "probes"), f"they study values, and it is the {mismatch.what} that is wrong"
-            )
-        if not self.all_phases and (confirmed or evidence.stopped):
-            reason = (
-                f"the cause is already confirmed ({confirmed.kind})"
-                if confirmed
-                else "the kernel stops before it has an output"
-            )
-            return self._skip(("isolation", "probes"), reason)
-        with self.progress.activity("Phase 3: changing one thing at a time"):
+    def _isolate(self, program: Program, evidence: Evidence) -> None:
+        """Runs phase 3."""
+        with self.progress.activity(say("Phase 3: changing one thing at a time")):
             if self.all_phases:
                 run_experiments(self.backend, program, evidence, EXPERIMENTS)
             else:
                 run_relevant_experiments(self.backend, program, evidence)
-            if self.report.rounds == 1:
+            if self._is_first_round:
                 save_reproducer(self.backend, evidence, self.report)
-        outcomes = (f"{e.name} {'skipped' if e.skipped else e.outcome}" for e in evidence.experiments)
-        self._done("isolation", ", ".join(outcomes))
-        with self.progress.activity("Phase 4: probing the kernel"):
+        self._done("isolation", listed(_experiment_summary(experiment) for experiment in evidence.experiments))
+
+    def _probe(self, program: Program, evidence: Evidence) -> None:
+        """Runs phase 4."""
+        with self.progress.activity(say("Phase 4: probing the kernel")):
             found = localize(self.backend, program, evidence)
         evidence.probes, evidence.unaligned = found.probes, found.unaligned
         # The emulator has better evidence of rounding than dumps can give.
-        evidence.findings += [found.rounding] if found.rounding and not self.backend.is_emulated else []
+        if found.rounding and not self.backend.is_emulated:
+            evidence.findings.append(found.rounding)
         self._done("probes", found.summary)
 
-    def _in_users_lines(self, findings: list[Finding], sources: Sources) -> list[Finding]:
-        """A later round works on patched sources, but lines are given as the user has them."""
+    def _repair(
+        self, program: Program, evidence: Evidence, verdict: Verdict, earlier: list[PatchStep]
+    ) -> Repair | None:
+        """Runs phase 5."""
+        with self.progress.activity(say("Phase 5: looking for a repair")):
+            attempt = Repairer(
+                self.backend, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
+            ).attempt()
+        self._done("repair", _repair_summary(attempt, self.search_seconds))
+        for refused in attempt.refused[:_MOST_REFUSALS]:
+            place = self._users_line(refused.candidate.location, program.sources)
+            refusal = ranking.describe_refusal(refused)
+            self.report.notes.append(say("At {place}: {refusal}", place=place.short, refusal=refusal))
+        return attempt.repair
 
-        def back(location: Location) -> Location:
-            return original_location(location, self.backend.sources, sources)
+    def _record(self, program: Program, evidence: Evidence) -> None:
+        """Enters a round's evidence in the report."""
+        report = self.report
+        report.worked_cases += [name for name in matching_cases(evidence.signature) if name not in report.worked_cases]
+        if self._is_first_round:
+            report.take_analysis(evidence)
+            report.experiments, report.probes = evidence.experiments, evidence.probes
+        add_drawings(report.drawings, program, evidence, self.backend.chip)
 
-        return [
-            replace(
-                f, location=back(f.location), related=tuple(replace(r, location=back(r.location)) for r in f.related)
+    def _note_the_limit(self, failing: int) -> None:
+        self.report.notes.append(
+            say_count(
+                "Stopped after {rounds} rounds with {count} test still failing.",
+                "Stopped after {rounds} rounds with {count} tests still failing.",
+                failing,
+                rounds=MOST_ROUNDS,
             )
-            for f in findings
-        ]
+        )
+
+    @property
+    def _number(self) -> int:
+        """The number of the current round. Where nothing fails there is none, and phases are listed under 1."""
+        return max(self.report.rounds, 1)
+
+    @property
+    def _is_first_round(self) -> bool:
+        return self._number == 1
+
+    def _done(self, phase: Phase, summary: Message) -> None:
+        self.report.phases.append(PhaseRun(self._number, phase, ran=True, summary=summary))
+
+    def _skip(self, phases: tuple[Phase, ...], reason: Message) -> None:
+        self.report.phases += [PhaseRun(self._number, phase, ran=False, summary=reason) for phase in phases]
+
+    def _users_line(self, location: Location, sources: Sources) -> Location:
+        return original_location(location, self.backend.sources, sources)
+
+    def _in_users_lines(self, findings: list[Finding], sources: Sources) -> list[Finding]:
+        """Moves findings from a round's patched sources to the lines that the user has."""
+        moved = []
+        for finding in findings:
+            related = [replace(entry, location=self._users_line(entry.location, sources)) for entry in finding.related]
+            moved.append(replace(finding, location=self._users_line(finding.location, sources), related=tuple(related)))
+        return moved
 
 
-def _unproved(rounds: list[_Round]) -> list[Finding]:
-    """The tests pass and the proof does not. An edit found by trial then confirms nothing, and only hints at a line."""
-    found: list[Finding] = []
-    for done in rounds:
-        if done.repair is None or not done.repair.candidate.by_trial:
-            found += done.findings
-        elif done is not rounds[-1]:
-            found += [replace(done.findings[0], confirmed=False), *done.findings[1:]]
-        else:
-            found += sorted(done.otherwise, key=lambda finding: finding.location != done.findings[0].location)
-    return sorted(found, key=lambda finding: not finding.confirmed)
-
-
-def describe_analysis(evidence: Evidence) -> str:
+def _analysis_summary(evidence: Evidence) -> Message:
     if evidence.stopped:
-        return "the kernel stops before it finishes"
+        return say("the kernel stops before it finishes")
     if evidence.case.output_mismatch:
-        return str(evidence.case.output_mismatch)
-    if evidence.statistics is None:
-        return evidence.baseline.reason or "no comparison with a tensor was seen, so there are no statistics"
-    return f"{evidence.statistics.mismatches} of {evidence.statistics.elements} elements are wrong"
+        return evidence.case.output_mismatch.description
+    if figures := evidence.statistics:
+        return say("{wrong} of {total} elements are wrong", wrong=figures.mismatches, total=figures.elements)
+    return evidence.baseline.reason or say("no comparison with a tensor was seen, so there are no statistics")
+
+
+def _review_summary(suspects: list[Finding]) -> Message:
+    if not suspects:
+        return say("0 suspects")
+    return say_count(
+        "{count} suspect, the likeliest at {place}",
+        "{count} suspects, the likeliest at {place}",
+        len(suspects),
+        place=suspects[0].location.short,
+    )
+
+
+def _experiment_summary(experiment: Experiment) -> Message:
+    if experiment.skipped:
+        return say("{experiment} skipped", experiment=experiment.name)
+    return say("{experiment} {outcome}", experiment=experiment.name, outcome=experiment.outcome)
+
+
+def _repair_summary(attempt: Attempt, seconds: float) -> Message:
+    candidates = say_count("{count} candidate", "{count} candidates", attempt.tried)
+    if attempt.repair and attempt.repair.is_partial_fix:
+        return say("{candidates} tried; one helps, and none mends the case", candidates=candidates)
+    if attempt.repair:
+        verification = attempt.repair.proof.verification
+        return say("{candidates} tried; the patch is {verification}", candidates=candidates, verification=verification)
+    if attempt.is_budget_spent:
+        tried = say(
+            "{candidates} tried in {seconds:g} s (see --search-seconds)", candidates=candidates, seconds=seconds
+        )
+    else:
+        tried = say("{candidates} tried", candidates=candidates)
+    if attempt.refused:
+        return say("none of {tried} removes the failure and survives the proof", tried=tried)
+    return say("none of {tried} removes the failure", tried=tried)

@@ -1,8 +1,9 @@
 """`--all` keeps a verdict only while nothing that it may depend on has changed."""
 
 import pytest
-from ascend_precision.debugger.batch import batch
-from ascend_precision.debugger.batch.tasks import lost
+from ascend_precision.core.messages import NOTHING
+from ascend_precision.core.progress import Progress
+from ascend_precision.debugger.batch import run as batch
 from ascend_precision.debugger.target.options import Target
 
 FILES = {
@@ -44,13 +45,13 @@ def rerun(tmp_path, monkeypatch):
         def interrupted(tasks, *_):
             ran.extend(task.operator for task in tasks)
             meanwhile()
-            yield from (lost(task, "") for task in tasks)
+            yield from (task.lost(NOTHING) for task in tasks)
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(batch, "_run", interrupted)
+        monkeypatch.setattr(batch, "_perform_all", interrupted)
         target = Target(project=root, reference=f"{tmp_path}/references/reference.py:f", **options)
         with pytest.raises(KeyboardInterrupt):
-            batch.run_all("verify", target, [], batch.Spread(), print)
+            batch.run_all("verify", target, [], batch.Parallelism(), Progress())
         return ran
 
     assert run() == ["left", "right"]

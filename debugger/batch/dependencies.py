@@ -28,6 +28,9 @@ _PASSED_OVER = {OUTPUT_FOLDER, ".git", ".hg", ".svn", "__pycache__", ".pytest_ca
 _PROSE = (".log", ".out", ".md", ".swp")
 _SCRIPTS = (".py", ".sh")
 _VARIABLES = ("CXX", "CPATH", "CPLUS_INCLUDE_PATH", "PYTHONPATH", "PYTEST_ADDOPTS", "PYTEST_PLUGINS")
+# These differ from one run of a command to the next, and mean nothing.
+_SHELL_VARIABLES = {"_", "PWD", "OLDPWD"}
+_NOT_FILES = ("/dev", "/proc", "/sys")
 # A larger file is known by its size and times, since reading it would take longer than many a verdict.
 _LARGEST_READ = 16 << 20
 # A string such as "/data" may name far more than any test reads.
@@ -35,10 +38,12 @@ _MOST_OUTSIDE_FILES = 10_000
 _IMPORT = re.compile(r"^\s*(?:from\s+(\w+)|import\s+([\w., ]+))", re.MULTILINE)
 _STRING = re.compile(r"""["']([^"'\n\0]{2,250})["']""")
 
-_Stamp = tuple[int, int, int] | None
+_Stamp = tuple[int, int, int] | None  # a file's size and its times of change, or None if it is not there
 
 
-class Inputs:
+class Dependencies:
+    """Finds each operator's files, and notices when they change."""
+
     def __init__(self, root: Path, operators: Sequence[Operator]) -> None:
         self._root = root
         self._stamps: dict[Path, _Stamp] = {}
@@ -56,11 +61,12 @@ class Inputs:
                 self._by_word[word].append(path)
 
     def files(self, operator: Operator, given: Iterable[Path]) -> set[Path]:
-        """`given` are the tests and references that it uses, wherever they are."""
+        """Returns the operator's files. `given` are the tests and references that it uses, wherever they are."""
         own = self._root / operator.place
         near = (path for place in (None, own, *own.parents) for path in self._by_place.get(place, ()))
         waiting = [path for path in near if path.suffix not in _PROSE or path.name == "design.md"]
-        waiting += [file for path in given for file in self._outside(path) or [path]]
+        for path in given:
+            waiting += self._outside(path) or [path]
         found: set[Path] = set()
         words: set[str] = set()
         while waiting:
@@ -69,20 +75,27 @@ class Inputs:
             found.add(path)
             if path.suffix in _SCRIPTS:
                 named, outside = self._named_in(path)
-                waiting += [*outside, *(file for word in named - words for file in self._by_word.get(word, ()))]
+                waiting += outside
+                for word in named - words:
+                    waiting += self._by_word.get(word, ())
                 words |= named
         return found | self._includes.files_of(operator)
 
     def key(self, operator: Operator, files: set[Path]) -> str:
-        """Equal for the same files, build flags, environment and installed packages, wherever the project lies."""
-        words = set(_VARIABLES).union(*(self._named_in(path)[0] for path in files if path.suffix in _SCRIPTS))
-        variables = sorted(item for item in os.environ.items() if item[0] in words - {"_", "PWD", "OLDPWD"})
+        """Returns a digest of the files, flags, environment and packages, wherever the project lies."""
+        named = set(_VARIABLES)
+        for path in files:
+            if path.suffix in _SCRIPTS:
+                words, _ = self._named_in(path)
+                named |= words
+        named -= _SHELL_VARIABLES
+        variables = sorted((name, value) for name, value in os.environ.items() if name in named)
         contents = sorted((self._name(path), self._content(path)) for path in files)
         flags = repr(replace(operator, project=Path())).replace(str(self._root), "")
         return digest([flags, variables, _installed(), contents])
 
     def have_changed(self, files: Iterable[Path]) -> bool:
-        """Whether any was written since its key was taken."""
+        """Tells whether any was written since its key was taken."""
         return any(_stamp(path) != self._stamps[path] for path in files)
 
     def _name(self, path: Path) -> str:
@@ -96,7 +109,7 @@ class Inputs:
         return repr(stamp)
 
     def _read_names(self, script: Path) -> tuple[frozenset[str], list[Path]]:
-        """The words of a script, and the files outside the project that it imports or names."""
+        """Returns the words of a script, and the files outside the project that it imports or names."""
         text = _text(script)
         strings = set(_STRING.findall(text))
         bases = dict.fromkeys((script.parent, self._root, self._root.parent))
@@ -108,15 +121,16 @@ class Inputs:
         return words, [file for path in paths for file in self._outside(path)]
 
     def _list_outside(self, path: Path) -> list[Path]:
+        """Returns the files at or under a path, if it lies neither in nor around the project."""
         if path.is_relative_to(self._root) or self._root.is_relative_to(path) or not os.path.exists(path):
             return []
-        if path.parts[1:2] in (("dev",), ("proc",), ("sys",)):
+        if any(path.is_relative_to(folder) for folder in _NOT_FILES):
             return []
         return [path] if path.is_file() else list(islice(_files_under(path), _MOST_OUTSIDE_FILES))
 
 
 def _files_under(top: Path) -> Iterator[Path]:
-    """Leaves out environments, the build cache, and the files that this command's own output goes to."""
+    """Lists a tree's files, but for environments, the build cache, and those that this command's output goes to."""
     seen = {cache_folder().resolve()}
     outputs = {Path(os.path.realpath(f"/proc/self/fd/{number}")) for number in (1, 2)}
     for folder, subfolders, names in os.walk(top, followlinks=True):
@@ -152,13 +166,13 @@ def _site_folders() -> list[str]:
 
 
 def _own_module_folders() -> list[Path]:
-    """Where Python looks for modules that people edit in place, and that so have no version to go by."""
+    """Returns where Python looks for modules that people edit in place, and that so have no version to go by."""
     installed = (os.path.dirname(os.__file__), *_site_folders())
     return [Path(entry).absolute() for entry in sys.path if entry and not entry.startswith(installed)]
 
 
 def _installed() -> list[object]:
-    """The compiler, and the versions of Python's packages, which are in the names of their folders."""
+    """Returns the compiler, and the versions of Python's packages, which are in the names of their folders."""
     compiler = shutil.which(os.environ.get("CXX") or "g++")
     packages = sorted(path.name for folder in _site_folders() for path in Path(folder).glob("*-info"))
-    return [sys.version, compiler and _stamp(Path(compiler)), packages]
+    return [sys.version, _stamp(Path(compiler)) if compiler else None, packages]

@@ -1,0 +1,133 @@
+"""The request for `debug`, and what becomes of its patch."""
+
+from dataclasses import dataclass, field
+
+from ....backends.runner.capture import Capture, read_capture
+from ....core.errors import NotChecked
+from ....core.kinds.host import OUTPUT_SHAPE, OUTPUT_TYPE
+from ....core.messages import listed, say
+from ....core.trial import Backend
+from ...files.applying import apply_patch
+from ...report.model import Report
+from ...target.command_lines import command_line
+from ...target.lookup import find_operator
+from ...target.options import Target
+from ...target.verdict import guard_left_out_tests
+from ..request import RequestContext, TargetRequest
+from .captured import hold_against_device, target_for_capture
+from .rounds import Rounds
+from .saving import patch_path, save_run
+from .surroundings import ProjectSurroundings
+
+# For each round. A trial takes milliseconds on the emulator, and a whole build on a device.
+_SEARCH_SECONDS = {"cpu": 60.0, "npu": 1800.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DebugOptions:
+    """The options that only `debug` has."""
+
+    apply: bool = False
+    all_phases: bool = False
+    search_seconds: float | None = None
+
+    def words(self) -> list[str]:
+        """Returns them as a command line gives them."""
+        words = []
+        if self.apply:
+            words.append("--apply")
+        if self.all_phases:
+            words.append("--all-phases")
+        if self.search_seconds:
+            words.append(f"--search-seconds={self.search_seconds}")
+        return words
+
+
+@dataclass(frozen=True)
+class DebugRequest(TargetRequest[Report]):
+    """Names the line at fault, offers a patch, and saves the reports in the project."""
+
+    options: DebugOptions = field(default_factory=DebugOptions)
+
+    def perform(self, context: RequestContext) -> Report:
+        report, target, captured = context.report, self.target, None
+        if target.case:
+            captured = read_capture(target.case)
+            target = target_for_capture(target, captured)
+        operator = find_operator(target)
+        try:
+            backend = self._investigate(context, target, captured)
+            settle_patch(report, target, backend, self.options.apply)
+        except NotChecked as error:
+            report.give_up(error)  # here, so that the saved reports say so and replace those of the last run
+        save_run(operator.project, report)
+        return report
+
+    def _investigate(self, context: RequestContext, target: Target, captured: Capture | None) -> Backend:
+        """Runs the tests and the rounds. Returns the backend, which is closed by then."""
+        report, progress = context.report, context.progress
+        with context.tested(target) as (backend, verdict):
+            if captured and not hold_against_device(report, backend, verdict, captured):
+                return backend
+            if target.test and verdict.failing:
+                guard_left_out_tests(backend, verdict, report, progress)
+            rounds = Rounds(
+                backend=backend,
+                report=report,
+                progress=progress,
+                surroundings=ProjectSurroundings(backend, target, progress),
+                all_phases=self.options.all_phases,
+                search_seconds=self.options.search_seconds or _SEARCH_SECONDS[target.backend],
+            )
+            rounds.run(verdict)
+        return backend
+
+
+def settle_patch(report: Report, target: Target, backend: Backend, apply: bool) -> None:
+    """Writes the patch if that was asked for and is safe, and names the user's next step."""
+    name = backend.operator.name
+    if report.patched is None:
+        _suggest_without_a_patch(report, target, name)
+    elif not _may_be_written(report):
+        if apply:
+            _note_why_not_applied(report)
+        report.next_step = say("Read the patch before using it: {file}", file=patch_path(report))
+    elif not apply:
+        report.next_step = say("Apply the patch: {command}", command=command_line(target, "debug", name, "--apply"))
+    else:
+        changed = apply_patch(backend.operator, report.sources, report.patched)
+        report.status, report.applied = "fixed", True
+        report.summary = say("patched {files}; it now passes {where}", files=listed(changed), where=backend.where)
+        if backend.is_emulated:
+            rebuild = say("Rebuild, and run the test on a device: nothing here has run on an NPU.")
+        else:
+            rebuild = say("Rebuild and install your package.")
+        undo = say("Take it back: {command}", command=command_line(target, "undo", name))
+        report.next_step = listed([rebuild, undo], "\n")
+
+
+def _may_be_written(report: Report) -> bool:
+    # Thousands of edits were tried, so one that only the existing tests have judged may fit them by chance.
+    if report.verification == "existing-tests-only":
+        return not report.is_by_trial
+    return report.verification == "verified"
+
+
+def _note_why_not_applied(report: Report) -> None:
+    if report.verification == "existing-tests-only":
+        note = say(
+            "The patch was not applied: it was found by trial, and only the existing tests could judge it. "
+            "With --reference it can be verified."
+        )
+    else:
+        note = say("The patch was not applied, because it is not verified.")
+    report.notes.append(note)
+
+
+def _suggest_without_a_patch(report: Report, target: Target, name: str) -> None:
+    if report.findings and report.findings[0].kind in (OUTPUT_SHAPE, OUTPUT_TYPE):
+        command = command_line(target, "debug", name)
+        report.next_step = say("Make the output and the test agree, then: {command}", command=command)
+    elif report.status == "fail" and not report.next_step:
+        command = command_line(target, "instrument", name)
+        report.next_step = say("Look at the values yourself: {command}", command=command)

@@ -1,0 +1,87 @@
+"""Decides, once the rounds have ended, which of their edits make the patch and which findings stand."""
+
+from dataclasses import dataclass, replace
+
+from ....core.finding import Finding
+from ....phases.repair.repair import Repair
+from ...report.model import Report
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundResult:
+    """What one round found, in the user's line numbers. Which list holds is known only after the later rounds."""
+
+    repair: Repair | None
+    if_kept: list[Finding]  # if the repair is part of the patch: its cause first
+    if_dropped: list[Finding]
+
+    @property
+    def is_by_trial(self) -> bool:
+        """Whether its repair was found by trying edits, with no evidence of its own."""
+        return self.repair is not None and self.repair.candidate.by_trial
+
+
+def conclude(report: Report, rounds: list[RoundResult], tests_pass: bool) -> None:
+    """Enters the patch, the findings and their lessons. `tests_pass` is with the edits of all the rounds."""
+    last_repair = rounds[-1].repair
+    if not tests_pass:
+        kept = _up_to_the_last_real_repair(rounds)
+        findings = _while_tests_fail(kept, rounds[len(kept) :])
+        places = {finding.location for finding in findings}
+        findings += [finding for finding in report.findings if finding.location not in places]
+    elif last_repair and last_repair.proof.objection:
+        kept, findings = rounds, _while_the_proof_objects(rounds)
+    else:
+        kept, findings = rounds, _confirmed_first([finding for result in rounds for finding in result.if_kept])
+    report.findings = findings
+    for result in kept:
+        if result.repair:
+            _add_to_patch(report, result.repair)
+    kinds = [finding.kind for finding in findings if finding.confirmed] or [findings[0].kind]
+    report.lessons = list(dict.fromkeys(lesson for kind in kinds for lesson in kind.lessons))
+
+
+def _add_to_patch(report: Report, repair: Repair) -> None:
+    """Adds a round's edit. Its sources hold the earlier edits, and its proof is of them all."""
+    report.patched = repair.sources
+    report.changes.append(repair.candidate.change)
+    report.is_by_trial |= repair.candidate.by_trial
+    report.checks, report.verification = repair.proof.checks, repair.proof.verification
+
+
+def _up_to_the_last_real_repair(rounds: list[RoundResult]) -> list[RoundResult]:
+    """Drops the last rounds that fixed no case. An edit that only helped, and led nowhere, is taken back."""
+    kept = list(rounds)
+    while kept and (kept[-1].repair is None or kept[-1].repair.is_partial_fix):
+        kept.pop()
+    return kept
+
+
+def _while_tests_fail(kept: list[RoundResult], dropped: list[RoundResult]) -> list[Finding]:
+    """Returns the findings of the kept rounds, and of the first round after them, whose sources are the patch's."""
+    # An edit that mends some tests and never the rest may have done so by chance.
+    guesses = [result.if_kept[0] for result in kept if result.is_by_trial]
+    findings = _confirmed_first([finding for result in kept for finding in result.if_kept if finding not in guesses])
+    findings += [replace(guess, confirmed=False) for guess in guesses]
+    if dropped:
+        findings += dropped[0].if_dropped
+    return findings
+
+
+def _while_the_proof_objects(rounds: list[RoundResult]) -> list[Finding]:
+    """Returns the findings of a patch that only the tests accept. An edit found by trial then only hints at a line."""
+    findings: list[Finding] = []
+    for result in rounds:
+        if not result.is_by_trial:
+            findings += result.if_kept
+            continue
+        cause, *others = result.if_kept
+        if result is rounds[-1]:
+            findings += sorted(result.if_dropped, key=lambda finding: finding.location != cause.location)
+        else:
+            findings += [replace(cause, confirmed=False), *others]
+    return _confirmed_first(findings)
+
+
+def _confirmed_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: not finding.confirmed)
