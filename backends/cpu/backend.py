@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.chips import Machine
 from ...core.finding import Finding
+from ...core.messages import say
 from ...core.operator import Operator, Sources
 from ...core.progress import Progress
 from ...core.trace import Launch
@@ -27,6 +28,7 @@ _DEVICE_MODULE = f"{__package__}.worker.device"
 
 @contextlib.contextmanager
 def open_runtime(progress: Progress) -> Iterator[Runtime]:
+    """Starts to build what all operators share. On leaving, whatever still runs is ended."""
     with open_workspace(progress) as workspace:
         runtime = Runtime(workspace)
         try:
@@ -39,10 +41,12 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
 
 
 class CpuBackend(WorkerBackend):
+    """Runs one operator on the emulator."""
+
     is_emulated = True
     device_class = f"{_DEVICE_MODULE}:CpuDevice"
-    where = "on the emulator"
-    thoroughness = "under every schedule"
+    where = say("on the emulator")
+    thoroughness = say("under every schedule")
 
     def __init__(
         self,
@@ -54,9 +58,12 @@ class CpuBackend(WorkerBackend):
         worker: Worker | None = None,
     ) -> None:
         """Starts a worker, unless it is given one."""
-        self.cores, self.device = machine.chip.vector_cores, {"name": machine.chip.name, "torch_npu": "emulator"}
         self.chip = machine.chip
-        self._runtime, self._machine, self._attached = runtime, machine, False
+        self.cores = machine.chip.vector_cores
+        self.device = {"name": machine.chip.name, "torch_npu": "emulator"}
+        self._runtime = runtime
+        self._machine = machine
+        self._is_attached = False
         worker = worker or Worker(runtime.children, runtime.scratch, worker_environment())
         self._builder = Builder(runtime, [operator], machine.chip)
         self.sources = self._builder.sources
@@ -66,9 +73,11 @@ class CpuBackend(WorkerBackend):
         self._builder.build(sources)
 
     def kernel_narrowings(self) -> list[Refusal]:
+        """Lists the braced values in the project's kernels that the device compiler would refuse."""
         return self._builder.kernel_narrowings(self.sources)
 
     def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
+        """Lists what Clang would refuse in the units that read any of these files."""
         return self._builder.refusals(sources, files)
 
     def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:
@@ -76,7 +85,7 @@ class CpuBackend(WorkerBackend):
 
     def _libraries(self, sources: Sources) -> tuple[Path, ...]:
         libraries = self._builder.build(sources)
-        if not self._attached:
+        if not self._is_attached:
             self._worker.attach(setup_text(self._runtime, self._machine, Schedule()), ("torch_npu", _DEVICE_MODULE))
-            self._attached = True
+            self._is_attached = True
         return libraries.kernels, libraries.host

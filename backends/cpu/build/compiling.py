@@ -1,23 +1,25 @@
 """Compiles one unit from any version of the sources, and caches the object by the content that went into it."""
 
+import contextlib
 import json
 import os
 import sysconfig
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from ....core.chips import Chip
 from ....core.errors import BuildError
+from ....core.messages import say
 from ....core.operator import Sources, Unit
-from ....instrument.rewrite.chevrons import without_chevrons
 from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
 from .chip_flags import host_flags_for, kernel_flags_for
 from .diagnostics import explain_build_error
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
 from .scanning import Scan, own_flags
+from .staging import GENERATED, KERNEL_WRAPPER, files_of, main_file, write_files
 from .strictness import checking_flags
 from .tiling_keys import TilingKeys, keys_in
 
@@ -29,184 +31,188 @@ _KERNEL_FLAGS = (
     # Keep one call instruction per source call, and a frame for every function.
     *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
 )
-# The sanitizer's calls before each access go to the engine; see engine/raw_pointers.cpp.
+# The sanitizer calls a function before each access. The engine defines those functions.
 _RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
 _KERNEL_OPENING = '#include "ascend_emu/builtins.h"\n#include "ascend_emu/entry.h"\n'
-_GENERATED = ".generated"
-
-# Arguments for g++, and from the errors so far, whether they are worth trying.
-Attempt = tuple[Sequence[str], Callable[[str], bool]]
-
-
-@dataclass(frozen=True)
-class Compilation:
-    unit: Unit
-    sources: Sources
-    files: Mapping[str, bytes]  # as g++ gets them
-    attempts: Sequence[Attempt]
+_SCHEMA_MACROS = (b"TORCH_LIBRARY(", b"TORCH_LIBRARY_FRAGMENT(")
 
 
 def _always(errors: str) -> bool:
     return True
 
 
-def _about_torch(errors: str) -> bool:
-    return "torch::" in errors or "'torch'" in errors
+@dataclass(frozen=True)
+class CompileAttempt:
+    """One command line for g++. Quick ones are tried first, and slower ones only if they may help."""
+
+    arguments: Sequence[str]
+    may_help: Callable[[str], bool] = _always  # given what g++ said to the attempt before
 
 
-class Compiler:
+@dataclass(frozen=True)
+class Compilation:
+    """Everything that goes into one object."""
+
+    unit: Unit
+    sources: Sources
+    files: Mapping[str, bytes]  # as g++ gets them
+    attempts: Sequence[CompileAttempt]
+
+
+class UnitCompiler:
+    """Compiles the units that have been scanned, for one chip. Its methods may be called from several threads."""
+
     def __init__(self, runtime: Runtime, chip: Chip, scans: Mapping[Unit, Scan], module: str) -> None:
+        """Takes as `module` the name under which Python imports the binding, if there is one."""
+        self._runtime = runtime
+        self._scans = scans
         self._kernel_flags = [*_KERNEL_FLAGS, *kernel_flags_for(chip)]
-        self._host_flags = host_flags_for(chip)
-        self._runtime, self._scans = runtime, scans
-        self.recorded: list[Compilation] | None = None  # while it is a list, it gets each object's, cached or not
-        self._module = [f"-DTORCH_EXTENSION_NAME={module}"] * bool(module)
+        self._host_flags = [*runtime.host_flags, *host_flags_for(chip)]
+        self._module_flags = [f"-DTORCH_EXTENSION_NAME={module}"] if module else []
+        self._recorded: list[Compilation] | None = None
 
-    def kernel(self, unit: Unit, sources: Sources, before: str, after: str, flags: Sequence[str] = ()) -> Path:
-        """`before` and `after` are code to put around the unit's."""
-        runtime = self._runtime
-        wrapper = f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n{after}'
-        flags = [*self._kernel_flags, *flags, *(["-DASCEND_EMU_NO_AUTO_SYNC"] * (not unit.auto_sync))]
-        if follows_raw_pointers(code for _, code in self._files(unit, sources).values()):
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[list[Compilation]]:
+        """Collects the compilation of each object that is asked for meanwhile, whether it is cached or not."""
+        self._recorded = []
+        try:
+            yield self._recorded
+        finally:
+            self._recorded = None
+
+    def kernel(self, unit: Unit, sources: Sources, *, before: str = "", after: str, flags: Sequence[str]) -> Path:
+        """Returns the object of a kernel file. `before` and `after` are code to put around the unit's."""
+        runtime, scan = self._runtime, self._scans[unit]
+        staged = files_of(unit, scan, sources)
+        flags = [*self._kernel_flags, *flags]
+        if not unit.auto_sync:
+            flags.append("-DASCEND_EMU_NO_AUTO_SYNC")
+        if follows_raw_pointers(file.code for file in staged.values()):
             flags += _RAW_POINTER_FLAGS
-        includes = [f"-I{INCLUDE}", *runtime.stand_in_includes, "-iquote", ".", f"{_GENERATED}/entries.cpp"]
-        attempts: list[Attempt] = [([*flags, *includes], _always)]
-        if self._scans[unit].needs_torch:
-            attempts = self._with_torch([*runtime.host_flags, *flags, *includes, *runtime.torch_include], sources)
-        salt = runtime.kernel_key, flags, runtime.host_key * self._has_host_code(unit)
-        return self._object("kernel", unit, sources, salt, {"entries.cpp": wrapper}, attempts)
+        arguments = [*flags, *self._kernel_inputs()]
+        if scan.needs_torch:
+            attempts = self._attempts_with_torch([*runtime.host_flags, *arguments, *runtime.torch_include], sources)
+        else:
+            attempts = [CompileAttempt(arguments)]
+
+        files = {path: file.line_directive + with_unqualified_casts_marked(file.code) for path, file in staged.items()}
+        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, before, after)
+        has_host_code = any(name in runtime.stand_ins for name in scan.outside)
+        key = [runtime.kernel_key, flags, runtime.host_key if has_host_code else "", *files.items()]
+        return self._object("kernel", key, Compilation(unit, sources, files, attempts))
+
+    def host(self, unit: Unit, sources: Sources, headers: Mapping[str, str], needs_torch: bool) -> Path:
+        """Returns the object of a file of host code. `headers` are generated ones that it includes, by name."""
+        runtime = self._runtime
+        arguments = [*self._host_flags, *runtime.stand_in_includes, f"-I{INCLUDE}", "-x", "c++", main_file(unit)]
+        if needs_torch:
+            precompiled = ["-include", str(runtime.precompiled_header.result())]
+            attempts = self._attempts_with_torch([*runtime.torch_include, *precompiled, *arguments], sources)
+        else:
+            attempts = [CompileAttempt(arguments)]
+
+        staged = files_of(unit, self._scans[unit], sources)
+        generated = {f"{GENERATED}/{name}": os.fsencode(text) for name, text in headers.items()}
+        files = {path: file.content for path, file in staged.items()} | generated
+        # Only a kernel's object holds its lines, so a virtual file of host code that has merely moved is not rebuilt.
+        code = {path: file.code for path, file in staged.items()} | generated
+        key = [runtime.host_key, self._host_flags, needs_torch, *code.items()]
+        return self._object("host", key, Compilation(unit, sources, files, attempts))
 
     def tiling_keys(self, unit: Unit, sources: Sources, before: str) -> TilingKeys:
-        runtime, files = self._runtime, self._files(unit, sources)
-        if not any(b"TILING_KEY_" in code for _, code in files.values()):
+        """Returns the tiling keys in a kernel's preprocessed text."""
+        runtime = self._runtime
+        files = {path: file.code for path, file in files_of(unit, self._scans[unit], sources).items()}
+        if not any(b"TILING_KEY_" in code for code in files.values()):
             return TilingKeys()
-        laid_out = {path: code for path, (_, code) in files.items()}
-        laid_out[f"{_GENERATED}/entries.cpp"] = os.fsencode(f'{_KERNEL_OPENING}{before}#include "{_main_file(unit)}"\n')
+        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, before, after="")
 
         def make(folder: Path) -> None:
-            flags = [
-                *own_flags(unit),
-                f"-I{_GENERATED}",
-                *self._kernel_flags,
-                f"-I{INCLUDE}",
-                *runtime.stand_in_includes,
-            ]
-            with tempfile.TemporaryDirectory(dir=runtime.scratch) as temporary:
-                root = _lay_out(unit, laid_out, Path(temporary))
-                status, text, errors = runtime.compile(
-                    [*flags, "-iquote", ".", "-E", "-P", f"{_GENERATED}/entries.cpp"], root
-                )
+            arguments = [*own_flags(unit), f"-I{GENERATED}", *self._kernel_flags, "-E", "-P", *self._kernel_inputs()]
+            with self._staged(unit, files) as root:
+                status, text, errors = runtime.compile(arguments, root)
             if status:
                 raise BuildError(explain_build_error(errors, sources), errors)
             (folder / "keys.json").write_text(json.dumps(astuple(keys_in(text))), encoding="utf-8")
 
-        key = digest([runtime.kernel_key, self._kernel_flags, unit, *laid_out.items()])
+        key = digest([runtime.kernel_key, self._kernel_flags, unit, *files.items()])
         built, ignored = json.loads((runtime.cache.get("tiling-keys", key, make) / "keys.json").read_bytes())
         return TilingKeys(tuple(built), ignored)
 
-    def host(self, unit: Unit, sources: Sources, headers: Mapping[str, str], needs_torch: bool) -> Path:
+    def warnings(self, compilation: Compilation) -> str:
+        """Reads the code again, and returns what g++ has to say of it. A build silences that."""
         runtime = self._runtime
-        common = [
-            *runtime.host_flags,
-            *self._host_flags,
-            *runtime.stand_in_includes,
-            f"-I{INCLUDE}",
-            "-x",
-            "c++",
-            _main_file(unit),
+        flags = checking_flags(runtime.compiler.major)
+        attempts = [
+            replace(attempt, arguments=[word for word in attempt.arguments if word != "-w"])
+            for attempt in compilation.attempts
         ]
-        attempts: list[Attempt] = [(common, _always)]
-        if needs_torch:
-            precompiled = ["-include", str(runtime.precompiled_header.result())]
-            attempts = self._with_torch([*runtime.torch_include, *precompiled, *common], sources)
-        return self._object("host", unit, sources, (runtime.host_key, self._host_flags, needs_torch), headers, attempts)
-
-    def _has_host_code(self, unit: Unit) -> bool:
-        return any(name in self._runtime.stand_ins for name in self._scans[unit].outside)
-
-    def _with_torch(self, common: list[str], sources: Sources) -> list[Attempt]:
-        """The real pybind11 is of use only where the operator is registered with torch as well."""
-        whole = f"-I{self._runtime.torch.folder / 'include/torch/csrc/api/include'}"
-        has_schema = any(b"TORCH_LIBRARY(" in data or b"TORCH_LIBRARY_FRAGMENT(" in data for data in sources.values())
-        common = [*self._module, *common]
-        return [
-            ([f"-I{BINDING_INCLUDE}", f"-I{LIGHT_TORCH}", *common], _always),
-            ([f"-I{BINDING_INCLUDE}", whole, *common], _about_torch),
-            ([whole, f"-I{sysconfig.get_path('include')}", *common], lambda e: has_schema and "py" in e.lower()),
-        ]
-
-    def _files(self, unit: Unit, sources: Sources) -> dict[str, tuple[bytes, bytes]]:
-        """By path: a directive that says where the code came from, and the code."""
-        if unit.container is None:
-            return {path: (b"", without_chevrons(sources[path])) for path in self._scans[unit].files}
-        data, name = sources[unit.path], "".join(f"\\{b:03o}" for b in os.fsencode(unit.path))
-        chosen = {_main_file(unit): unit.container.file(data, unit.virtual_name)}
-        for included in self._scans[unit].outside:
-            if header := unit.container.header(data, unit.virtual_name, included):
-                chosen[f"{_GENERATED}/{included}"] = header
-        return {path: (f'#line {part.line} "{name}"\n'.encode(), part.code) for path, part in chosen.items()}
-
-    def _object(
-        self,
-        kind: str,
-        unit: Unit,
-        sources: Sources,
-        salt: object,
-        generated: Mapping[str, str],
-        attempts: Sequence[Attempt],
-    ) -> Path:
-        files = self._files(unit, sources)
-        if kind == "kernel":
-            files = {path: (origin, with_unqualified_casts_marked(code)) for path, (origin, code) in files.items()}
-        files |= {f"{_GENERATED}/{name}": (b"", os.fsencode(text)) for name, text in generated.items()}
-
-        compilation = Compilation(unit, sources, {path: b"".join(pair) for path, pair in files.items()}, attempts)
-        if self.recorded is not None:
-            self.recorded.append(compilation)
 
         def make(folder: Path) -> None:
-            with self._runtime.progress.activity(f"Compiling {unit.virtual_name or unit.path.split('/', 2)[-1]}"):
+            output = self._run(replace(compilation, attempts=attempts), flags)
+            (folder / "warnings.json").write_text(json.dumps(output), encoding="utf-8")
+
+        settings = [runtime.kernel_key, runtime.host_key, flags, attempts[0].arguments]
+        key = digest([settings, compilation.unit, *compilation.files.items()])
+        return json.loads((runtime.cache.get("warnings", key, make) / "warnings.json").read_bytes())
+
+    def _kernel_inputs(self) -> list[str]:
+        return [f"-I{INCLUDE}", *self._runtime.stand_in_includes, "-iquote", ".", KERNEL_WRAPPER]
+
+    def _attempts_with_torch(self, arguments: list[str], sources: Sources) -> list[CompileAttempt]:
+        """Returns attempts with our light headers for torch and pybind11, then with the real torch, then with both.
+
+        The real pybind11 is of use only where the operator is registered with torch as well.
+        """
+        arguments = [*self._module_flags, *arguments]
+        light_torch, light_pybind = f"-I{LIGHT_TORCH}", f"-I{BINDING_INCLUDE}"
+        real_torch = f"-I{self._runtime.torch.folder / 'include/torch/csrc/api/include'}"
+        python = f"-I{sysconfig.get_path('include')}"
+        has_schema = any(macro in data for data in sources.values() for macro in _SCHEMA_MACROS)
+
+        def lacks_torch(errors: str) -> bool:
+            return "torch::" in errors or "'torch'" in errors
+
+        def lacks_pybind(errors: str) -> bool:
+            return has_schema and "py" in errors.lower()
+
+        return [
+            CompileAttempt([light_pybind, light_torch, *arguments]),
+            CompileAttempt([light_pybind, real_torch, *arguments], may_help=lacks_torch),
+            CompileAttempt([real_torch, python, *arguments], may_help=lacks_pybind),
+        ]
+
+    def _object(self, section: str, key: list[object], compilation: Compilation) -> Path:
+        """Returns the object from that section of the cache, and compiles it first if it is not there."""
+        unit = compilation.unit
+        if self._recorded is not None:
+            self._recorded.append(compilation)
+
+        def make(folder: Path) -> None:
+            short_name = unit.virtual_name or unit.path.split("/", 2)[-1]  # without a leading csrc/ops/
+            with self._runtime.progress.activity(say("Compiling {file}", file=short_name)):
                 self._run(compilation, ["-c", "-o", folder / "unit.o"])
 
-        # Only a kernel's object holds its lines, so host code that has merely moved within a bundle is not rebuilt.
-        content = files.items() if kind == "kernel" else ((path, code) for path, (_, code) in files.items())
-        return self._runtime.cache.get(kind, digest([salt, self._module, unit, *content]), make) / "unit.o"
-
-    def warnings(self, compilation: Compilation) -> str:
-        """Reads the code again for what g++ has to say of it, which a build silences."""
-        flags = checking_flags(self._runtime.compiler.major)
-        attempts = [([word for word in words if word != "-w"], test) for words, test in compilation.attempts]
-
-        def make(folder: Path) -> None:
-            (folder / "warnings.txt").write_bytes(self._run(replace(compilation, attempts=attempts), flags).encode())
-
-        keys = self._runtime.kernel_key, self._runtime.host_key
-        key = digest([keys, flags, attempts[0][0], compilation.unit, *compilation.files.items()])
-        return (self._runtime.cache.get("warnings", key, make) / "warnings.txt").read_bytes().decode()
+        return self._runtime.cache.get(section, digest([self._module_flags, unit, *key]), make) / "unit.o"
 
     def _run(self, compilation: Compilation, more: Sequence[str | Path]) -> str:
         """Returns what g++ said in the first attempt that succeeds."""
-        with tempfile.TemporaryDirectory(dir=self._runtime.scratch) as temporary:
-            root = _lay_out(compilation.unit, compilation.files, Path(temporary))
-            flags, errors = [*own_flags(compilation.unit), f"-I{_GENERATED}", f"-fdebug-prefix-map={root}=/project"], ""
-            for arguments in (arguments for arguments, is_worth_it in compilation.attempts if is_worth_it(errors)):
-                status, _, errors = self._runtime.compile([*flags, *arguments, *more], root)
+        errors = ""
+        with self._staged(compilation.unit, compilation.files) as root:
+            flags = [*own_flags(compilation.unit), f"-I{GENERATED}", f"-fdebug-prefix-map={root}=/project"]
+            for attempt in compilation.attempts:
+                if not attempt.may_help(errors):
+                    continue
+                status, _, errors = self._runtime.compile([*flags, *attempt.arguments, *more], root)
                 if status == 0:
                     return errors
         raise BuildError(explain_build_error(errors, compilation.sources), errors)
 
+    @contextlib.contextmanager
+    def _staged(self, unit: Unit, files: Mapping[str, bytes]) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._runtime.scratch) as folder:
+            yield write_files(unit, files, Path(folder))
 
-def _main_file(unit: Unit) -> str:
-    return f"{_GENERATED}/{unit.virtual_name}.cpp" if unit.virtual_name else unit.path
 
-
-def _lay_out(unit: Unit, files: Mapping[str, bytes], folder: Path) -> Path:
-    """Writes a unit's files under their own relative names, which is how errors and line tables give them."""
-    # Nested deeply enough for includes that climb out of the project.
-    root = folder.joinpath(*["up"] * max(path.count("../") for path in files), "project")
-    for directory in (*unit.include_dirs, _GENERATED):
-        (root / directory).mkdir(parents=True, exist_ok=True)
-    for path, data in files.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(data)
-    return root
+def _kernel_wrapper(unit: Unit, before: str, after: str) -> bytes:
+    return os.fsencode(f'{_KERNEL_OPENING}{before}#include "{main_file(unit)}"\n{after}')

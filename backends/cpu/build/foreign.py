@@ -3,48 +3,65 @@
 from collections.abc import Iterator
 
 from ....core.errors import NotChecked
+from ....core.messages import Template, say, sentences
 from ....core.text import decode
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
+from .diagnostics import quote_line
 
-_CUBE = "the Cube unit, and the emulator has only the vector cores"
-_ASCEND_950 = "Ascend 950, and the emulator is an Atlas A2"
-_NAMES = {
-    **dict.fromkeys(("Matmul", "MatmulImpl", "MatmulType", "REGIST_MATMUL_OBJ", "TCubeTiling", "Catlass"), _CUBE),
-    **dict.fromkeys(("Mmad", "LoadData", "LoadDataWithTranspose", "Fixpipe", "Nd2NzParams", "Gemm", "Conv3D"), _CUBE),
-    **dict.fromkeys(("MicroAPI", "RegTensor", "MaskReg", "__simd_vf__", "__VEC_SCOPE__", "asc_vf_call"), _ASCEND_950),
-    **dict.fromkeys(("Simt", "__simt_vf__", "threadIdx", "fp8_e4m3fn_t", "fp8_e5m2_t", "hifloat8_t"), _ASCEND_950),
-}
-_OLDER_CHIPS = "chips older than Atlas A2, and the emulator is an Atlas A2"
+STILL_REVIEWED = say("`review` still reads this kernel.")
+_FOR_CUBE = Template("{name} is for the Cube unit, and the emulator has only the vector cores.")
+_FOR_ASCEND_950 = Template("{name} is for Ascend 950, and the emulator is an Atlas A2.")
+_FOR_OLDER_CHIPS = Template("{name} is for chips older than Atlas A2, and the emulator is an Atlas A2.")
+
+_NAMES_OF_CUBE = """
+    Catlass Conv3D Fixpipe Gemm LoadData LoadDataWithTranspose Matmul MatmulImpl MatmulType Mmad Nd2NzParams
+    REGIST_MATMUL_OBJ TCubeTiling
+"""
+_NAMES_OF_950 = """
+    MaskReg MicroAPI RegTensor Simt __VEC_SCOPE__ __simd_vf__ __simt_vf__ asc_vf_call fp8_e4m3fn_t fp8_e5m2_t
+    hifloat8_t threadIdx
+"""
 _CALLS_OF_950 = """
     AbsSub AllocMutexID Ands AntiQuantize AtomicAdd AtomicCas AtomicExch AtomicMax AtomicMin BitwiseAnd BitwiseNot
     BitwiseOr BitwiseXor Clamp DeInterleave Dequantize ExpSub Fma Hypot Interleave IsFinite IsInf IsNan LogicalAnd
     LogicalAnds LogicalNot LogicalOr LogicalOrs LogicalXor Mull MulsCast Ors PhiloxRandom Prelu Quantize ReleaseMutexID
     ResetLoopModePara Rint SetLoopModePara SinCos Truncate Where
 """
+_CALLS_OF_OLDER_CHIPS = "MrgSort4 ProposalConcat ProposalExtract RpSort16 VectorPadding"
+_POSITIONS_OF_CUBE = ("A1", "A2", "B1", "B2", "C1", "C2", "CO1", "CO2", "TSCM")
+
+# These give a kernel away wherever they stand.
+_NAMES = dict.fromkeys(_NAMES_OF_CUBE.split(), _FOR_CUBE) | dict.fromkeys(_NAMES_OF_950.split(), _FOR_ASCEND_950)
 # A kernel may well have a function of its own by one of these names.
-_CALLS = {
-    **dict.fromkeys(_CALLS_OF_950.split(), _ASCEND_950),
-    **dict.fromkeys(("MrgSort4", "ProposalConcat", "ProposalExtract", "RpSort16", "VectorPadding"), _OLDER_CHIPS),
-}
-_POSITIONS = ("A1", "A2", "B1", "B2", "C1", "C2", "CO1", "CO2", "TSCM")
+_CALLS = dict.fromkeys(_CALLS_OF_950.split(), _FOR_ASCEND_950)
+_CALLS |= dict.fromkeys(_CALLS_OF_OLDER_CHIPS.split(), _FOR_OLDER_CHIPS)
 
 
 def refuse_foreign_kernels(program: Program) -> None:
-    for node, name, unit in _foreign_uses(program):
-        # Code for other chips may stand beside that for A2.
-        if not node.enclosing("preproc_if", "preproc_elif"):
-            code = decode(node.file.data[node.file.line_start(node.start) : node.file.line_end(node.start)]).strip()
-            raise NotChecked(f"{node.location}: {name} is for {unit}. `review` still reads this kernel.\n    {code}")
+    """Raises NotChecked for the first use of something that only other hardware has."""
+    for node, name, explanation in _foreign_uses(program):
+        if node.enclosing("preproc_if", "preproc_elif"):
+            continue  # code for other chips may stand beside that for A2
+        file = node.file
+        code = decode(file.data[file.line_start(node.start) : file.line_end(node.start)]).strip()
+        raise NotChecked(quote_line(node.location, sentences(explanation(name=name), STILL_REVIEWED), code))
 
 
-def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, str]]:
+def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, Template]]:
     for file in program.kernel_files:
-        for node in (node for node in file.root.walk() if not node.children):
-            is_position = node.text in _POSITIONS and node.parent is not None and "Position::" in node.parent.text
-            if unit := _CUBE if is_position else _NAMES.get(node.text):
-                yield node, node.text, unit
+        for token in (node for node in file.root.walk() if not node.children):
+            if _is_cube_position(token):
+                yield token, token.text, _FOR_CUBE
+            elif token.text in _NAMES:
+                yield token, token.text, _NAMES[token.text]
     for call in program.kernel_calls:
-        is_vendors = call.qualifier == "AscendC::" or not (call.qualifier or program.callees(call.name, call.node))
-        if call.name in _CALLS and is_vendors and not call.receiver:
+        if call.name not in _CALLS or call.receiver:
+            continue
+        is_users_own = bool(call.qualifier or program.callees(call.name, call.node))
+        if call.qualifier == "AscendC::" or not is_users_own:
             yield call.node, call.name, _CALLS[call.name]
+
+
+def _is_cube_position(token: Node) -> bool:
+    return token.text in _POSITIONS_OF_CUBE and token.parent is not None and "Position::" in token.parent.text

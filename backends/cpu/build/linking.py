@@ -6,100 +6,127 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ....core.errors import BuildError
+from ....core.messages import Template
 from ...runner.cache import digest
 from ..runtime import HOST_INCLUDE, INCLUDE, Runtime
 from .tiling_keys import TilingKeys
 
-# Sends every call of ascend_emu::launch past the task queue; see host_runtime/task_queue.cpp.
+# Sends every call of ascend_emu::launch past the emulated task queue, which notes the launches that overtake it.
 _WATCH_LAUNCHES = "-Wl,--wrap=_ZN10ascend_emu6launchEPKcjPKNS_5ValueEj"
-_MISSING_FUNCTION = 'extern "C" void missing_{0}() asm("{1}");\nvoid missing_{0}() {{ {2} }}\n'
+_STUB = 'extern "C" void missing_{number}() asm("{symbol}");\nvoid missing_{number}() {{ {body} }}\n'
+# The readable names of what the C++ library, torch and the emulator define. Those are found at load time.
 _PROVIDED = re.compile(
     r"(?:\w+ for |.*thunk to )?(?:\S+ )?(?:std|at|c10|torch|caffe2|pybind11|ascend_emu|__\w+)::|operator "
 )
+_FAILURES = {
+    "kernels": Template("The kernels code does not link: {error}"),
+    "host": Template("The host code does not link: {error}"),
+}
 
 
 def link_kernels(runtime: Runtime, objects: Sequence[Path], options: Sequence[str]) -> Path:
+    """Returns the library of all kernels."""
     # Each kernel file is its own program on the device, so helpers may be defined in several.
     arguments = [*options, "-Wl,--allow-multiple-definition", *objects]
-    key = digest([options, *(path.parent.name for path in objects)])
-    return _link(runtime, "kernels", key, lambda folder: arguments)
+    return _link(runtime, "kernels", [options, *cache_keys_of(objects)], lambda folder: arguments)
 
 
 def link_host(
     runtime: Runtime,
     objects: Sequence[Path],
+    *,
     kernels: Sequence[Path],
     options: Sequence[str],
-    operators: Sequence[str],
+    op_defs: Sequence[str],
     keys: Mapping[str, TilingKeys],
 ) -> Path:
-    """`kernels` may hold host functions too. torch's symbols are found at load time: linking it takes half a second."""
+    """Returns the library of the host code, which exports the aclnn functions of each of `op_defs`.
+
+    `kernels` are the objects of the other library that may hold host functions too. torch is not linked, which would
+    take half a second; its symbols are found at load time.
+    """
 
     def arguments(folder: Path) -> list[str | Path]:
-        header = "ascend_emu_host/aclnn.h" if operators else "ascend_emu/host_abi.h"
-        text = f'#include "{header}"\n' + "".join(f"ASCEND_EMU_EXPORT_OPERATOR({name})\n" for name in operators)
-        if operators:
-            text += _table_of(keys)
-        (folder / "glue.cpp").write_text(text + _missing_functions(runtime, objects, kernels), encoding="utf-8")
-        # Copies of torch_npu's helper look for an operator with dlopen, which knows a loaded library by this name.
-        named = ["-Wl,-soname,libopapi.so"] * bool(operators)
-        return [
-            *options,
-            *named,
-            *objects,
-            "-std=c++17",
-            "-fPIC",
-            f"-I{INCLUDE}",
-            f"-I{HOST_INCLUDE}",
-            folder / "glue.cpp",
-        ]
+        glue = _exports(op_defs, keys) + _stubs_for_missing_functions(runtime, objects, kernels)
+        (folder / "glue.cpp").write_text(glue, encoding="utf-8")
+        flags = [*options, "-std=c++17", "-fPIC", f"-I{INCLUDE}", f"-I{HOST_INCLUDE}"]
+        if op_defs:
+            # Copies of torch_npu's helper look for an operator with dlopen, which knows a loaded library by this name.
+            flags.append("-Wl,-soname,libopapi.so")
+        return [*flags, *objects, folder / "glue.cpp"]
 
-    key = digest([options, operators, keys, *(path.parent.name for path in (*objects, *kernels))])
-    return _link(runtime, "host", key, arguments)
+    return _link(runtime, "host", [options, op_defs, keys, *cache_keys_of([*objects, *kernels])], arguments)
 
 
-def _table_of(keys: Mapping[str, TilingKeys]) -> str:
-    """Defines `built_keys` of aclnn.h."""
-    rows = "".join(
-        f'{{"{kernel}", " {" ".join(map(str, own.built))} ", {json.dumps(own.ignored)}}},\n'
-        for kernel, own in keys.items()
-    )
-    table = f"static const ascend_emu::BuiltKeys table[] = {{\n{rows}{{}}}};\n"
-    return table + "const ascend_emu::BuiltKeys* ascend_emu::built_keys() { return table; }\n"
+def cache_keys_of(objects: Sequence[Path]) -> list[str]:
+    """Returns what identifies each object: the name of its entry in the cache."""
+    return [path.parent.name for path in objects]
 
 
-def _link(runtime: Runtime, kind: str, key: str, arguments: Callable[[Path], Sequence[str | Path]]) -> Path:
+def first_lines(errors: str) -> str:
+    """Returns the start of a linker's complaint: the function that needs a symbol, and the symbol."""
+    return " ".join(errors.strip().splitlines()[:2])
+
+
+def _link(runtime: Runtime, name: str, key: list[object], arguments: Callable[[Path], Sequence[str | Path]]) -> Path:
     def make(folder: Path) -> None:
-        status, _, errors = runtime.compile(
-            ["-shared", "-Wl,-Bsymbolic", _WATCH_LAUNCHES, *arguments(folder), "-o", folder / f"{kind}.so"]
-        )
+        command = ["-shared", "-Wl,-Bsymbolic", _WATCH_LAUNCHES, *arguments(folder), "-o", folder / f"{name}.so"]
+        status, _, errors = runtime.compile(command)
         if status:
-            raise BuildError(f"The {kind} code does not link: {' '.join(errors.strip().splitlines()[:2])}", errors)
+            raise BuildError(_FAILURES[name](error=first_lines(errors)), errors)
 
-    return runtime.cache.get(f"{kind}-library", digest([key, _WATCH_LAUNCHES]), make) / f"{kind}.so"
+    return runtime.cache.get(f"{name}-library", digest([*key, _WATCH_LAUNCHES]), make) / f"{name}.so"
 
 
-def _missing_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> str:
-    """The registration file names every operator of the project. Those not built say so when called."""
+def _exports(op_defs: Sequence[str], keys: Mapping[str, TilingKeys]) -> str:
+    """Returns code that exports each OpDef's aclnn functions, and defines `built_keys` of aclnn.h."""
+    if not op_defs:
+        return '#include "ascend_emu/host_abi.h"\n'
+    lines = ['#include "ascend_emu_host/aclnn.h"']
+    lines += [f"ASCEND_EMU_EXPORT_OPERATOR({name})" for name in op_defs]
+    lines.append("static const ascend_emu::BuiltKeys table[] = {")
+    for kernel, own in keys.items():
+        built = " ".join(map(str, own.built))
+        lines.append(f'{{"{kernel}", " {built} ", {json.dumps(own.ignored)}}},')
+    lines.append("{}};")
+    lines.append("const ascend_emu::BuiltKeys* ascend_emu::built_keys() { return table; }")
+    return "\n".join(lines) + "\n"
 
-    def symbols(files: Sequence[Path], *flags: str) -> list[list[str]]:
-        listing = runtime.children.run(["nm", "-p", *flags, *files])[1] if files else ""
-        return [line.split(maxsplit=2) for line in listing.splitlines()]
 
-    plain = symbols(objects)
-    defined = {words[2] for words in (*plain, *symbols(kernels)) if len(words) == 3}
-    missing = {
-        words[1]: " ".join(readable[1:]).partition("(")
-        for words, readable in zip(plain, symbols(objects, "-C"), strict=True)
-        if words[:1] == ["U"]
-        and words[1].startswith("_Z")
-        and not words[1].startswith("_ZT")
-        and words[1] not in defined
-    }
-    # A function that takes the module adds other operators to it, and is called on import.
-    ours = [
-        (symbol, "" if parameters.startswith("pybind11::module_&") else f'ascend_emu::not_built("{name}");')
-        for symbol, (name, _, parameters) in missing.items()
-        if not _PROVIDED.search(name)
-    ]
-    return "".join(_MISSING_FUNCTION.format(number, *entry) for number, entry in enumerate(ours))
+def _stubs_for_missing_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> str:
+    """Returns code that defines each function of the user's which is referred to, and is in no object.
+
+    The registration file names every operator of the project. Those that are not built say so when they are called.
+    """
+    stubs = []
+    for symbol, signature in _undefined_functions(runtime, objects, kernels).items():
+        name, _, parameters = signature.partition("(")
+        if _PROVIDED.search(name):
+            continue
+        # A function that takes the module adds other operators to it, and is called on import.
+        body = "" if parameters.startswith("pybind11::module_&") else f'ascend_emu::not_built("{name}");'
+        stubs.append(_STUB.format(number=len(stubs), symbol=symbol, body=body))
+    return "".join(stubs)
+
+
+def _undefined_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> dict[str, str]:
+    """Returns the C++ symbols that the objects need and that nothing defines, each with its readable signature."""
+    mangled, readable = _symbol_table(runtime, objects), _symbol_table(runtime, objects, "-C")
+    # A row of `nm` is an address, a letter and a name. That of an undefined symbol has no address.
+    defined = {row[2] for row in (*mangled, *_symbol_table(runtime, kernels)) if len(row) == 3}
+    undefined = {}
+    for row, readable_row in zip(mangled, readable, strict=True):
+        if row[:1] != ["U"] or row[1] in defined:
+            continue
+        symbol = row[1]
+        is_table_of_a_class = symbol.startswith("_ZT")
+        if symbol.startswith("_Z") and not is_table_of_a_class:
+            undefined[symbol] = " ".join(readable_row[1:])
+    return undefined
+
+
+def _symbol_table(runtime: Runtime, objects: Sequence[Path], *flags: str) -> list[list[str]]:
+    if not objects:
+        return []
+    _, listing, _ = runtime.children.run(["nm", "-p", *flags, *objects])
+    return [line.split(maxsplit=2) for line in listing.splitlines()]

@@ -1,44 +1,64 @@
 """What g++ lets through and Clang refuses. The device compiler is a Clang."""
 
-import os
 import re
 from dataclasses import dataclass
 
 from ....core.finding import Location
 from ....core.operator import Sources
+from .diagnostics import source_named
 
 # g++ only warns of these. Under -fpermissive it names that option for each error that it has let go.
 _REFUSED = ("-Wnarrowing", "-fpermissive", "-Wpointer-arith", "-Wregister")
 _WARNING = re.compile(r"^([^:\n]+):(\d+):(\d+): warning: (.*) \[(-[\w-]+)\]$", re.MULTILINE)
-_TARGET_TYPE = re.compile(r" to '([^']+)'(?: \{aka '([^']+)'\})?$")
-_FIXED_WIDTHS = {"signed char": "int8_t", "short int": "int16_t", "int": "int32_t", "long int": "int64_t"}
-_FIXED_WIDTHS |= {"unsigned char": "uint8_t", "short unsigned int": "uint16_t", "unsigned int": "uint32_t"}
-_FIXED_WIDTHS |= {"long unsigned int": "uint64_t"}
+_TARGET_TYPE = re.compile(r" to '(?P<written>[^']+)'(?: \{aka '(?P<underlying>[^']+)'\})?$")
+_FIXED_WIDTH_NAMES = {
+    "signed char": "int8_t",
+    "short int": "int16_t",
+    "int": "int32_t",
+    "long int": "int64_t",
+    "unsigned char": "uint8_t",
+    "short unsigned int": "uint16_t",
+    "unsigned int": "uint32_t",
+    "long unsigned int": "uint64_t",
+}
+# From this release on, g++ counts columns as they are displayed unless it is asked for bytes.
+_FIRST_WITH_DISPLAY_COLUMNS = 11
 
 
 @dataclass(frozen=True)
 class Refusal:
+    """A warning of g++ that is an error to Clang."""
+
     location: Location
     column: int  # in bytes, from 1
     option: str
-    message: str
+    message: str  # in g++'s words
     narrowed_to: str | None = None  # the type that a value in braces must be cast to
 
 
 def checking_flags(compiler_major: int) -> list[str]:
-    """From g++ 11, columns count what is displayed unless bytes are asked for."""
+    """Returns the flags with which g++ builds nothing, and prints its warnings in the form that is read here."""
     flags = ["-fsyntax-only", "-fno-diagnostics-show-caret", "-fdiagnostics-color=never", "-Wno-error=narrowing"]
-    return [*flags, "-fdiagnostics-column-unit=byte"] if compiler_major >= 11 else flags
+    if compiler_major >= _FIRST_WITH_DISPLAY_COLUMNS:
+        flags.append("-fdiagnostics-column-unit=byte")
+    return flags
 
 
 def refusals_in(output: str, sources: Sources) -> set[Refusal]:
     """Reads g++'s warnings about the user's own files."""
     found = set()
-    for path, line, column, message, option in _WARNING.findall(output):
-        if option in _REFUSED and (file := os.path.normpath(path)) in sources:
-            target = _TARGET_TYPE.search(message) if option == "-Wnarrowing" else None
-            name = target and (target[2] or target[1])
-            found.add(
-                Refusal(Location(file, int(line)), int(column), option, message, _FIXED_WIDTHS.get(name or "", name))
-            )
+    for printed_path, line, column, message, option in _WARNING.findall(output):
+        path = source_named(printed_path, sources)
+        if path and option in _REFUSED:
+            narrowed_to = _target_type(message) if option == "-Wnarrowing" else None
+            found.add(Refusal(Location(path, int(line)), int(column), option, message, narrowed_to))
     return found
+
+
+def _target_type(warning: str) -> str | None:
+    """Returns the type that a warning of narrowing ends with, as a kernel's author would write it."""
+    match = _TARGET_TYPE.search(warning)
+    if match is None:
+        return None
+    name = match["underlying"] or match["written"]
+    return _FIXED_WIDTH_NAMES.get(name, name)

@@ -7,21 +7,25 @@ a key counts in code that never runs, and does not count in an `else`, under a f
 import re
 from dataclasses import dataclass
 
-# What the macros of include/ascend_emu/tiling.h expand to.
+# What our headers' TILING_KEY_ macros expand to.
 _COMPARISON = re.compile(r"ascend_emu::(?:is_tiling_key|tiling_key\(\)\) == )\(")
 _LEADING_NUMBER = re.compile(r"-?\d+")
 # In a build that holds many candidate edits, an argument chooses among several. The edit that wins is built alone.
 _CHOICE = "ascend_emu::choice"
+# A key is a uint64_t, so a negative one wraps round.
 _KEY_RANGE = 1 << 64
 
 
 @dataclass(frozen=True)
 class TilingKeys:
+    """The keys that one kernel is built for."""
+
     built: tuple[int, ...] = (0,)  # with no key in its text, a kernel is built for this one
     ignored: str = ""  # the first argument that is no number
 
 
 def keys_in(preprocessed: str) -> TilingKeys:
+    """Returns the keys in a kernel's preprocessed text."""
     numbers: list[str] = []
     ignored = ""
     for comparison in _COMPARISON.finditer(preprocessed):
@@ -30,9 +34,11 @@ def keys_in(preprocessed: str) -> TilingKeys:
                 numbers += _LEADING_NUMBER.findall(argument)
             elif number := _LEADING_NUMBER.match(argument):
                 numbers.append(number[0])
-            else:
-                ignored = ignored or " ".join(argument.split())
-    return TilingKeys(tuple(sorted({int(number) % _KEY_RANGE for number in numbers})) or (0,), ignored)
+            elif not ignored:
+                ignored = " ".join(argument.split())
+    if not numbers:
+        return TilingKeys(ignored=ignored)
+    return TilingKeys(tuple(sorted({int(number) % _KEY_RANGE for number in numbers})), ignored)
 
 
 def _arguments(text: str, start: int) -> list[str]:

@@ -1,162 +1,204 @@
-"""A registered operator's kernel is compiled once for each choice of types, with code that its host code decides.
+"""Writes the code around an OpDef's kernel, which is compiled once for each choice of types and tiling structure."""
 
-As in the vendor's build, the definitions are learnt by running the host's registrations, and not by reading them.
-"""
-
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ....core.errors import BuildError, NotChecked
+from ....core.errors import NotChecked
+from ....core.messages import listed, say
 from ....core.operator import Operator
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.sides import head_of
 from ....instrument.cpp.syntax import Node
 from ....projects.names import is_same_name
-from ...runner.cache import digest
-from ..runtime import Runtime
+from .registration import OpDefinition, OpParameter, Registrations, TemplateInstance, TilingField, TilingStructure
 
-# By the framework's number for it: a type's name there, and in a kernel.
-_TYPES = {0: ("FLOAT", "float"), 1: ("FLOAT16", "half"), 27: ("BF16", "bfloat16_t"), 11: ("DOUBLE", "double")}
-_TYPES |= {12: ("BOOL", "bool"), 29: ("INT4", "int4b_t")}
-_WHOLE = {2: "int8", 4: "uint8", 6: "int16", 7: "uint16", 3: "int32", 8: "uint32", 9: "int64", 10: "uint64"}
-_TYPES |= {number: (name.upper(), f"{name}_t") for number, name in _WHOLE.items()}
+
+class _TypeNames(NamedTuple):
+    framework: str  # after `DT_`
+    kernel: str
+
+
+# By the operator framework's numbers for them.
+_TYPES = {
+    0: _TypeNames("FLOAT", "float"),
+    1: _TypeNames("FLOAT16", "half"),
+    2: _TypeNames("INT8", "int8_t"),
+    3: _TypeNames("INT32", "int32_t"),
+    4: _TypeNames("UINT8", "uint8_t"),
+    6: _TypeNames("INT16", "int16_t"),
+    7: _TypeNames("UINT16", "uint16_t"),
+    8: _TypeNames("UINT32", "uint32_t"),
+    9: _TypeNames("INT64", "int64_t"),
+    10: _TypeNames("UINT64", "uint64_t"),
+    11: _TypeNames("DOUBLE", "double"),
+    12: _TypeNames("BOOL", "bool"),
+    27: _TypeNames("BF16", "bfloat16_t"),
+    29: _TypeNames("INT4", "int4b_t"),
+}
 _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_NZ": 29, "NCDHW": 30}
-_OPENING = '#include "kernel_tiling/kernel_tiling.h"\n' + "".join(
-    [f"#define DT_{name} {number}\n" for number, (name, _) in _TYPES.items()]
-    + [f"#define FORMAT_{name} {number}\n" for name, number in _FORMATS.items()]
+_OPENING = (
+    '#include "kernel_tiling/kernel_tiling.h"\n'
+    + "".join(f"#define DT_{names.framework} {number}\n" for number, names in _TYPES.items())
+    + "".join(f"#define FORMAT_{name} {number}\n" for name, number in _FORMATS.items())
 )
+# The tiling structures of high-level calls, which kernel_tiling.h defines.
 _KNOWN_STRUCTURES = tuple(
     f"{name}Tiling" for name in ("SoftMax", "LogSoftMax", "RmsNorm", "ConfusionTranspose", "Pad", "UnPad", "Topk")
 )
-_CHIPS = ("ascend910b", "ascend910_93")
-_MAIN = (
-    'extern "C" const char* ascend_emu_describe();\nint main() { __builtin_printf("\\n%s", ascend_emu_describe()); }\n'
-)
+# Chips as an OpDef's AddConfig names them.
+_EMULATED_CHIPS = ("ascend910b", "ascend910_93")
+_ASCEND_950_PREFIXES = ("ascend950", "ascend910_95")
+# After its inputs and outputs, an entry takes the workspace and the tiling data.
+_TRAILING_ADDRESSES = 2
 
 
 @dataclass(frozen=True)
 class Variant:
-    """Code to put around the kernel's."""
+    """Code to put around the kernel's, for one object."""
 
     before: str
     after: str
-    kernels: tuple[str, ...]  # the names under which it is launched
+    # The names under which it is launched: `Name@N` for choice N of types, or `Name@N#KEY` for one tiling key of it.
+    kernels: tuple[str, ...]
     template_keys: tuple[int, ...] | None  # of a templated entry, whose text does not hold its keys
 
 
-def describe(runtime: Runtime, objects: Sequence[Path]) -> dict[str, Any]:
-    """See ascend_emu_describe in framework/prototype.cpp."""
-
-    def make(folder: Path) -> None:
-        (folder / "main.cpp").write_text(_MAIN, encoding="utf-8")
-        own = (runtime.framework, runtime.host_runtime, runtime.engine)
-        inputs = [folder / "main.cpp", *objects, *(part.result() for part in own)]
-        lenient = "-Wl,--unresolved-symbols=ignore-all,-z,lazy"
-        status, output, errors = runtime.compile([*inputs, lenient, "-o", folder / "describe"])
-        if status == 0:
-            status, output, errors = runtime.children.run([folder / "describe"])
-            (folder / "describe").unlink()
-        if status:
-            reason = " ".join(errors.strip().splitlines()[:2]) or f"it ended with status {status}"
-            raise BuildError(f"The host code could not register its operator: {reason}", errors)
-        (folder / "described.json").write_text(output.rpartition("\n")[2], encoding="utf-8")
-
-    key = digest([runtime.host_key, runtime.framework.result().parent.name, *(path.parent.name for path in objects)])
-    return json.loads((runtime.cache.get("description", key, make) / "described.json").read_bytes())
-
-
-def variants_of(operator: Operator, program: Program, kernel_text: bytes, described: dict[str, Any]) -> list[Variant]:
-    """Choices of types that the kernel never asks about share one."""
-    definition = _definition(operator, described)
-    name, parameters = definition["name"], definition["inputs"] + definition["outputs"]
-    structures = "".join(dict.fromkeys(_structures(described)))
-    classes = {
-        key.removeprefix(name).replace("_", "#"): structure
-        for key, structure in described["classes"].items()
-        if key == name or key.removeprefix(f"{name}_").isdecimal()
-    }
-    served: dict[str, list[str]] = {}
+def variants_of(program: Program, kernel_code: bytes, registrations: Registrations) -> list[Variant]:
+    """Returns the variants of the program's kernel. Choices of types that its code never asks about share one."""
+    definition = _find_definition(program.operator, registrations)
+    parameters = definition["inputs"] + definition["outputs"]
+    structures = _declare_structures(registrations["structures"])
+    tiling_aliases = _tiling_aliases(definition["name"], registrations["classes"])
+    kernels_by_opening: dict[str, list[str]] = {}
     for number, types in enumerate(definition["combinations"]):
-        macros = "".join(_type_macros(parameters, types, kernel_text))
-        for key, structure in ({"": None} | classes).items():
-            alias = f"using AscendEmuTiling = {structure};\n" if structure else ""
-            if all(kind in _TYPES for kind in types):
-                served.setdefault(_OPENING + macros + structures + alias, []).append(f"{name}@{number}{key}")
-    entry, instances = _entry(operator, program), definition["instances"]
-    calls = _calls(entry, instances, len(parameters) + 2)
-    keys = tuple(instance["key"] for instance in instances) if _template_of(entry) else None
-    run = f"static void ascend_emu_run(const ascend_emu::Value* given) {{\n{calls}}}\n"
+        if not all(type_number in _TYPES for type_number in types):
+            continue
+        macros = "".join(_type_macros(parameters, types, kernel_code))
+        for suffix, alias in tiling_aliases.items():
+            opening = _OPENING + macros + structures + alias
+            kernels_by_opening.setdefault(opening, []).append(f"{definition['name']}@{number}{suffix}")
+
+    entry, instances = _find_entry(program), definition["instances"]
+    address_count = len(parameters) + _TRAILING_ADDRESSES
+    run_function = _define_run(entry, instances, address_count)
+    template_keys = tuple(instance["key"] for instance in instances) if _template_of(entry) else None
     return [
-        Variant(before, run + _registrations(names, len(parameters) + 2), tuple(names), keys)
-        for before, names in served.items()
+        Variant(opening, run_function + _register(kernels, address_count), tuple(kernels), template_keys)
+        for opening, kernels in kernels_by_opening.items()
     ]
 
 
-def _definition(operator: Operator, described: dict[str, Any]) -> dict[str, Any]:
-    found = [entry for entry in described["operators"] if entry["name"] in operator.definitions[:1]]
+def _find_definition(operator: Operator, registrations: Registrations) -> OpDefinition:
+    found = [definition for definition in registrations["operators"] if definition["name"] in operator.definitions[:1]]
     if not found:
-        raise NotChecked(f"The host code of {operator.name} registers no OpDef. Check that it has an OP_ADD.")
-    chips = found[0]["chips"]
-    if chips and all(chip.startswith(("ascend950", "ascend910_95")) for chip in chips):
         raise NotChecked(
-            f"{operator.name} is registered only for {', '.join(chips)}, and the emulator is an Atlas A2 "
-            f"({', '.join(_CHIPS)}). `review` still reads it."
+            say("The host code of {name} registers no OpDef. Check that it has an OP_ADD.", name=operator.name)
+        )
+    chips = found[0]["chips"]
+    if chips and all(chip.startswith(_ASCEND_950_PREFIXES) for chip in chips):
+        raise NotChecked(
+            say(
+                "{name} is registered only for {chips}, and the emulator is an Atlas A2 ({emulated}). "
+                "`review` still reads it.",
+                name=operator.name,
+                chips=listed(chips),
+                emulated=listed(_EMULATED_CHIPS),
+            )
         )
     return found[0]
 
 
-def _structures(described: dict[str, Any]) -> Iterator[str]:
-    for structure in (entry for entry in described["structures"] if entry["name"] not in _KNOWN_STRUCTURES):
-        fields = (
-            f"{'alignas(8) ' * (field['type'] in _KNOWN_STRUCTURES)}{field['type']} {field['name']}"
-            + f"[{field['length']}]" * bool(field["length"])
-            for field in structure["fields"]
-        )
-        yield f"struct alignas(8) {structure['name']} {{ {''.join(f'{field}; ' for field in fields)}}};\n"
+def _tiling_aliases(name: str, classes: dict[str, str]) -> dict[str, str]:
+    """Returns the code that names a kernel's tiling structure, by the end of that kernel's name.
+
+    The plain name always has a kernel, since the tiling data may be a plain struct that nothing registers.
+    """
+    aliases = {"": ""}
+    for registered_for, structure in classes.items():
+        if registered_for == name or registered_for.removeprefix(f"{name}_").isdecimal():
+            suffix = registered_for.removeprefix(name).replace("_", "#")
+            aliases[suffix] = f"using AscendEmuTiling = {structure};\n" if structure else ""
+    return aliases
 
 
-def _type_macros(parameters: list[dict[str, Any]], types: list[int], kernel_text: bytes) -> Iterator[str]:
-    for parameter, kind in zip(parameters, types, strict=True):
-        name = parameter["name"].upper()
-        if kind in _TYPES and (f"DTYPE_{name}".encode() in kernel_text or b"DTYPE_##" in kernel_text):
-            yield f"#define DTYPE_{name} {_TYPES[kind][1]}\n#define ORIG_DTYPE_{name} DT_{_TYPES[kind][0]}\n"
-        if f"FORMAT_{name}".encode() in kernel_text:
+def _declare_structures(structures: list[TilingStructure]) -> str:
+    """Returns the host's tiling structures as plain C++. One that several host files have registered comes once."""
+    declarations = []
+    for structure in structures:
+        if structure["name"] not in _KNOWN_STRUCTURES:
+            members = "".join(map(_declare_field, structure["fields"]))
+            declarations.append(f"struct alignas(8) {structure['name']} {{ {members}}};\n")
+    return "".join(dict.fromkeys(declarations))
+
+
+def _declare_field(field: TilingField) -> str:
+    alignment = "alignas(8) " if field["type"] in _KNOWN_STRUCTURES else ""
+    extent = f"[{field['length']}]" if field["length"] else ""
+    return f"{alignment}{field['type']} {field['name']}{extent}; "
+
+
+def _type_macros(parameters: list[OpParameter], types: list[int], kernel_code: bytes) -> Iterator[str]:
+    """Yields the definitions of those `DTYPE_*` and `FORMAT_*` macros that the kernel may use."""
+    for parameter, type_number in zip(parameters, types, strict=True):
+        name, type_names = parameter["name"].upper(), _TYPES[type_number]
+        if f"DTYPE_{name}".encode() in kernel_code or b"DTYPE_##" in kernel_code:
+            yield f"#define DTYPE_{name} {type_names.kernel}\n#define ORIG_DTYPE_{name} DT_{type_names.framework}\n"
+        if f"FORMAT_{name}".encode() in kernel_code:
             yield f"#define FORMAT_{name} {parameter['format']}\n"
 
 
-def _entry(operator: Operator, program: Program) -> Node:
-    entries = [f for f in program.functions.values() if not program.is_host(f.node) and "__global__" in head_of(f.node)]
-    named = [function for function in entries if is_same_name(function.name, operator.definitions[0])]
-    if not (named or entries):
-        raise NotChecked(f"No __global__ function was found for {operator.name}. Check its file in op_kernel/.")
-    return (named or entries)[0].node
+def _find_entry(program: Program) -> Node:
+    """Returns the `__global__` function that is named after the OpDef, or else the first."""
+    operator = program.operator
+    entries = [
+        function
+        for function in program.functions.values()
+        if not program.is_host(function.node) and "__global__" in head_of(function.node)
+    ]
+    if not entries:
+        raise NotChecked(
+            say("No __global__ function was found for {name}. Check its file in op_kernel/.", name=operator.name)
+        )
+    named = (function for function in entries if is_same_name(function.name, operator.definitions[0]))
+    return next(named, entries[0]).node
 
 
 def _template_of(entry: Node) -> Node | None:
     return entry.parent if entry.parent and entry.parent.kind == "template_declaration" else None
 
 
-def _calls(entry: Node, instances: list[dict[str, Any]], addresses: int) -> str:
+def _define_run(entry: Node, instances: list[TemplateInstance], address_count: int) -> str:
+    """Returns the function that calls the entry. For a template, the tiling key chooses the instance."""
     name = entry["declarator"].name
-    arguments = ", ".join(f"ascend_emu::Address{{given[{number}]}}" for number in range(addresses))
+    arguments = ", ".join(f"ascend_emu::Address{{given[{number}]}}" for number in range(address_count))
     template = _template_of(entry)
+    statements = []
     if template is None:
-        return f"    {name}({arguments});\n"
-    are_types = ["type_parameter" in parameter.kind for parameter in template["parameters"].children]
-    lines = []
-    for instance in instances:
-        pairs = list(zip(instance["values"], are_types, strict=False))
-        if all(value in _TYPES for value, is_type in pairs if is_type):
-            values = ", ".join(_TYPES[value][1] if is_type else str(value) for value, is_type in pairs)
-            lines.append(f"    if (TILING_KEY_IS({instance['key']}u)) return {name}<{values}>({arguments});\n")
-    return (
-        "".join(lines) + '    ascend_emu::refuse("instance of this kernel for the tiling key that the host has set");\n'
-    )
+        statements.append(f"{name}({arguments});")
+    else:
+        for instance in instances:
+            values = _template_arguments(template, instance)
+            if values is not None:
+                statements.append(f"if (TILING_KEY_IS({instance['key']}u)) return {name}<{values}>({arguments});")
+        statements.append('ascend_emu::refuse("instance of this kernel for the tiling key that the host has set");')
+    body = "".join(f"    {statement}\n" for statement in statements)
+    return f"static void ascend_emu_run(const ascend_emu::Value* given) {{\n{body}}}\n"
 
 
-def _registrations(names: list[str], addresses: int) -> str:
-    calls = ", ".join(f'ascend_emu::register_operator("{name}", {addresses}, ascend_emu_run)' for name in names)
+def _template_arguments(template: Node, instance: TemplateInstance) -> str | None:
+    """Returns the instance's arguments as C++, or None if one is a type that kernels do not have here."""
+    arguments = []
+    for parameter, value in zip(template["parameters"].children, instance["values"], strict=False):
+        if "type_parameter" not in parameter.kind:
+            arguments.append(str(value))
+        elif value in _TYPES:
+            arguments.append(_TYPES[value].kernel)
+        else:
+            return None
+    return ", ".join(arguments)
+
+
+def _register(kernels: list[str], address_count: int) -> str:
+    calls = ", ".join(f'ascend_emu::register_operator("{name}", {address_count}, ascend_emu_run)' for name in kernels)
     return f"static const bool ascend_emu_registered[] = {{{calls}}};\n"
