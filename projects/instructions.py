@@ -21,7 +21,7 @@ class ShellCommand:
 
 
 @dataclass
-class Instructions:
+class RunInstructions:
     """What one script or README says about building and running."""
 
     cmake_variables: dict[str, str] = field(default_factory=dict)  # of the first configuration
@@ -33,15 +33,15 @@ class Instructions:
         return self.commands[: self.next_build_at]
 
 
-def read_instructions(text: str, variables: dict[str, str]) -> Instructions:
+def read_instructions(text: str, variables: dict[str, str]) -> RunInstructions:
     """Reads a script or a README, and adds to `variables` those that it sets. One that is set already is kept."""
-    found = Instructions()
+    found = RunInstructions()
     _follow(found, list(_split_commands(text)), variables, loop_variables={})
     return found
 
 
 def _follow(
-    found: Instructions, commands: list[list[str]], variables: dict[str, str], loop_variables: Mapping[str, str]
+    found: RunInstructions, commands: list[list[str]], variables: dict[str, str], loop_variables: Mapping[str, str]
 ) -> None:
     remaining = iter(commands)
     for written in remaining:
@@ -63,7 +63,7 @@ def _follow(
             found.commands.append(ShellCommand(Path(first).name, tuple(rest)))
 
 
-def _configure(found: Instructions, arguments: list[str]) -> None:
+def _configure(found: RunInstructions, arguments: list[str]) -> None:
     """Notes a run of cmake. One that sets other variables than the first starts another build."""
     chosen = dict(word[2:].split("=", 1) for word in arguments if word.startswith("-D") and "=" in word)
     if not found.cmake_variables:

@@ -1,166 +1,214 @@
-"""Tells, from its source, which Python code may call an operator: directly, or through the project's wrappers."""
+"""Tells, from its source, which Python code may call an operator: directly, or through the project's wrappers.
+
+Nothing is imported, and names are followed without their scopes. A name *leads to* the operator if the code that it is
+bound to names the operator, or uses another name that leads there. A *wrapper* is such a name at the top of a module,
+and counts only in the files that import it.
+"""
 
 import ast
-import os
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..core.operator import Operator
-from .folders import is_environment
+from .python_files import last_name, python_files, syntax_of
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # A function of these is no operator of the user's, whatever its name.
 _LIBRARIES = sys.stdlib_module_names | {"torch", "F", "np", "numpy", "pytest"}
-_NOT_SOURCE = ("build", "dist", "node_modules", "third_party", "__pycache__")
+# A binding, a function, a module class and a package's export are four. Each level costs a pass over all files.
 _DEEPEST_WRAPPER = 4
+# Besides classes, these return something that can be called.
+_MAKERS_OF_FUNCTIONS = ("partial", "getattr", "compile")
 
-
-def syntax_of(path: Path) -> ast.Module:
-    try:
-        return ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])  # running it reports the error
-
-
-def python_files(project: Path) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(project):
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if not name.startswith(".") and name not in _NOT_SOURCE and not is_environment(Path(folder, name))
-        )
-        paths = (Path(folder, name) for name in sorted(names) if name.endswith(".py"))
-        yield from (path for path in paths if os.access(path, os.R_OK))
+# By a wrapper's name, the files that define it, relative to the project.
+_Wrappers = dict[str, list[Path]]
 
 
 class Reach:
+    """Answers for one operator."""
+
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
 
     def is_direct(self, path: Path) -> bool:
-        """Whether the file names the operator itself."""
+        """Tells whether the file names the operator itself. In one that cannot be parsed, any mention counts."""
         content = path.read_bytes()
         if not any(name.encode() in content for name in self._operator.torch_names):
             return False
         syntax = syntax_of(path)
-        return not syntax.body or any(self._names_operator(node) for node in ast.walk(syntax))
+        return not syntax.body or self._mentions_operator(syntax)
 
     def reaches(self, path: Path) -> bool:
+        """Tells whether the file names the operator, or uses a wrapper of it."""
         if self.is_direct(path):
             return True
         content = path.read_bytes()
         if not any(name.encode() in content for name in self._wrappers):
             return False
         syntax = syntax_of(path)
-        return not _words(syntax).isdisjoint(_visible(self._wrappers, path, syntax))
+        return not _names_used(syntax).isdisjoint(_imported_wrappers(self._wrappers, path, syntax))
 
-    def definitions_in(self, path: Path, syntax: ast.Module) -> set[str]:
+    def leading_names(self, path: Path, syntax: ast.Module) -> set[str]:
         """Returns the names, of the file's own and of the wrappers that it imports, that lead to the operator."""
-        return self._spread(syntax, _visible(self._wrappers, path, syntax))
+        return self._with_users_of(_imported_wrappers(self._wrappers, path, syntax), syntax)
 
-    def leads_there(self, node: ast.AST, names: set[str]) -> bool:
-        return not names.isdisjoint(_words(node)) or any(map(self._names_operator, ast.walk(node)))
+    def leads_there(self, node: ast.AST, leading: set[str]) -> bool:
+        """Tells whether this code names the operator, or uses one of these names."""
+        return not leading.isdisjoint(_names_used(node)) or self._mentions_operator(node)
 
-    def _names_operator(self, node: ast.AST) -> bool:
+    def _mentions_operator(self, node: ast.AST) -> bool:
+        return any(self._is_operator(inner) for inner in ast.walk(node))
+
+    def _is_operator(self, node: ast.AST) -> bool:
         names = self._operator.torch_names
-        if isinstance(node, ast.Attribute):
-            return node.attr in names and not _is_of_a_library(node)
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "getattr":
-            return any(isinstance(argument, ast.Constant) and argument.value in names for argument in node.args)
-        return isinstance(node, ast.alias) and node.name in names
+        match node:
+            case ast.Attribute(attr=name):
+                return name in names and not _is_of_a_library(node)
+            case ast.Call(func=ast.Name(id="getattr"), args=arguments):
+                return any(isinstance(argument, ast.Constant) and argument.value in names for argument in arguments)
+            case ast.alias(name=name):
+                return name in names
+        return False
 
-    def _spread(self, syntax: ast.Module, known: set[str]) -> set[str]:
-        bindings = [(names, node) for node in ast.walk(syntax) if (names := _bound_by(node))]
-        found = known | {name for names, node in bindings if self.leads_there(node, set()) for name in names}
-        words = [(names, _words(node)) for names, node in bindings]
-        while more := {name for names, used in words if not found.isdisjoint(used) for name in names} - found:
-            found |= more
-        return found
+    def _with_users_of(self, known: set[str], syntax: ast.Module) -> set[str]:
+        """Returns the known names, and all that the module binds to code which uses them or the operator."""
+        found = set(known)
+        bindings = []
+        for node in ast.walk(syntax):
+            if bound := _names_bound_by(node):
+                bindings.append((bound, _names_used(node)))
+                if self._mentions_operator(node):
+                    found.update(bound)
+        while True:
+            users = {name for bound, used in bindings if not found.isdisjoint(used) for name in bound}
+            if users <= found:
+                return found
+            found |= users
 
     @cached_property
-    def _wrappers(self) -> dict[str, list[Path]]:
-        """By name, the files that define at their top level something that leads to the operator."""
-        project, module = self._operator.project, self._operator.module
+    def _wrappers(self) -> _Wrappers:
+        """All wrappers of the project. Each round finds those that use the ones of the round before."""
+        project = self._operator.project
         contents = {path: path.read_bytes() for path in python_files(project)}
         # Only a file that knows torch.ops or the binding's module can hold the innermost wrapper.
-        marks = [mark.encode() for mark in ("ops", module) if mark]
-        wrappers: dict[str, list[Path]] = {}
-        fresh = set(self._operator.torch_names)
-        for depth in range(_DEEPEST_WRAPPER):
-            wanted, fresh = [name.encode() for name in fresh], set()
-            for path, content in contents.items():
-                if not any(name in content for name in wanted) or not (depth or any(m in content for m in marks)):
+        marks = [mark.encode() for mark in ("ops", self._operator.module) if mark]
+        candidates = [path for path, content in contents.items() if any(mark in content for mark in marks)]
+        wrappers: _Wrappers = {}
+        newest = set(self._operator.torch_names)
+        for _ in range(_DEEPEST_WRAPPER):
+            wanted = [name.encode() for name in newest]
+            newest = set()
+            for path in candidates:
+                if not any(name in contents[path] for name in wanted):
                     continue
-                syntax = syntax_of(path)
-                exported = {name for node in _top_level(syntax) for name in _bound_by(node)}
-                for name in exported & self._spread(syntax, _visible(wrappers, path, syntax)):
-                    home = path.relative_to(project)
-                    if not name.lower().startswith("test") and home not in wrappers.get(name, []):
-                        wrappers.setdefault(name, []).append(home)
-                        fresh.add(name)
+                home = path.relative_to(project)
+                for name in self._wrappers_in(path, wrappers):
+                    homes = wrappers.setdefault(name, [])
+                    if home not in homes:
+                        homes.append(home)
+                        newest.add(name)
+            candidates = list(contents)
         return wrappers
+
+    def _wrappers_in(self, path: Path, known: _Wrappers) -> set[str]:
+        syntax = syntax_of(path)
+        exported = {name for node in _top_level(syntax) for name in _names_bound_by(node)}
+        leading = self._with_users_of(_imported_wrappers(known, path, syntax), syntax)
+        return {name for name in exported & leading if not name.lower().startswith("test")}
 
 
 def _top_level(node: ast.AST) -> Iterator[ast.AST]:
+    """Yields what runs when a module is imported, also under an `if` or a `try`."""
     for child in ast.iter_child_nodes(node):
         yield child
         if isinstance(child, ast.If | ast.Try | ast.ExceptHandler):
             yield from _top_level(child)
 
 
-def _bound_by(node: ast.AST) -> list[str]:
-    if isinstance(node, _DEFINITIONS):
-        return [node.name]
-    if isinstance(node, ast.alias):
-        return [node.asname or node.name]
-    if isinstance(node, ast.ImportFrom):
-        return [alias.asname for alias in node.names if alias.asname]
-    # The result of a call is a tensor, and leads nowhere. That of `partial` or of a class may.
-    if isinstance(node, ast.Assign) and _may_be_callable(node.value):
-        return [word for target in node.targets if (word := getattr(target, "id", getattr(target, "attr", None)))]
+def _names_bound_by(node: ast.AST) -> list[str]:
+    """Returns the names that the node binds to something which can be called."""
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return [node.name]
+        case ast.alias():
+            return [node.asname or node.name]
+        case ast.ImportFrom():
+            return [alias.asname for alias in node.names if alias.asname]
+        case ast.Assign() if _may_be_callable(node.value):
+            return [name for name in map(last_name, node.targets) if name]
     return []
 
 
 def _may_be_callable(value: ast.expr) -> bool:
-    if not isinstance(value, ast.Call):
-        return isinstance(value, ast.Name | ast.Attribute | ast.Lambda | ast.Dict | ast.List)
-    called = getattr(value.func, "id", getattr(value.func, "attr", ""))
-    return called in ("partial", "getattr", "compile") or called[:1].isupper()
+    """Tells a function, or a collection of them, from a result. That of most calls is a tensor, and leads nowhere."""
+    if isinstance(value, ast.Call):
+        called = last_name(value.func)
+        is_class = called[:1].isupper()
+        return is_class or called in _MAKERS_OF_FUNCTIONS
+    return isinstance(value, ast.Name | ast.Attribute | ast.Lambda | ast.Dict | ast.List)
 
 
-def _words(node: ast.AST) -> set[str]:
-    """Returns the names that the code uses. A parameter may name a fixture."""
-    fields = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.alias: "name"}
-    named = (inner for inner in ast.walk(node) if type(inner) in fields and not _is_of_a_library(inner))
-    return {getattr(inner, fields[type(inner)]) for inner in named}
+def _names_used(node: ast.AST) -> set[str]:
+    """Returns the names that the code uses. A parameter counts, since it may name a fixture."""
+    names = set()
+    for inner in ast.walk(node):
+        match inner:
+            case ast.Name(id=name) | ast.arg(arg=name) | ast.alias(name=name):
+                names.add(name)
+            case ast.Attribute(attr=name) if not _is_of_a_library(inner):
+                names.add(name)
+    return names
 
 
-def _is_of_a_library(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in _LIBRARIES
+def _is_of_a_library(node: ast.Attribute) -> bool:
+    return isinstance(node.value, ast.Name) and node.value.id in _LIBRARIES
 
 
-def _visible(wrappers: dict[str, list[Path]], path: Path, syntax: ast.Module) -> set[str]:
-    """Returns the wrappers that the file imports, or takes from a package or module that it imports."""
-    modules, names, is_relative = set(), set(), False
+@dataclass(frozen=True)
+class _Imports:
+    """What one file imports."""
+
+    module_words: set[str]  # each part of each dotted name in an import
+    names: set[str]  # those that it imports, and the attributes that it takes from them; `*` for a star import
+    has_relative: bool
+
+
+def _read_imports(syntax: ast.Module) -> _Imports:
     nodes = list(ast.walk(syntax))
+    dotted: list[str] = []
+    bound: set[str] = set()
+    has_relative = False
     for node in nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            dotted = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
-            modules.update(part for module in dotted for part in module.split("."))
-            names.update(name for alias in node.names for name in (alias.name.partition(".")[0], alias.asname))
-            is_relative |= bool(getattr(node, "level", 0))
-    taken = names | {node.attr for node in nodes if isinstance(node, ast.Attribute) and _root(node) in names}
+        if isinstance(node, ast.ImportFrom):
+            dotted.append(node.module or "")
+            has_relative = has_relative or node.level > 0
+        elif isinstance(node, ast.alias):
+            dotted.append(node.name)
+            bound.add(node.name.partition(".")[0])
+            if node.asname:
+                bound.add(node.asname)
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute) and _first_name(node) in bound}
+    return _Imports({word for name in dotted for word in name.split(".")}, bound | attributes, has_relative)
+
+
+def _imported_wrappers(wrappers: _Wrappers, path: Path, syntax: ast.Module) -> set[str]:
+    """Returns the wrappers that the file imports, or takes from a package or module that it imports."""
+    imports = _read_imports(syntax)
 
     def can_see(name: str, home: Path) -> bool:
-        is_near = not modules.isdisjoint(home.with_suffix("").parts) or (is_relative and home.parts[0] in path.parts)
-        return home.stem == "conftest" or (is_near and (name in taken or "*" in names))
+        if home.stem == "conftest":
+            return True  # its fixtures need no import
+        imports_home = not imports.module_words.isdisjoint(home.with_suffix("").parts)
+        is_same_package = imports.has_relative and home.parts[0] in path.parts
+        return (imports_home or is_same_package) and (name in imports.names or "*" in imports.names)
 
     return {name for name, homes in wrappers.items() if any(can_see(name, home) for home in homes)}
 
 
-def _root(node: ast.expr) -> str:
+def _first_name(node: ast.expr) -> str:
+    """Returns the `a` of `a.b.c`."""
     while isinstance(node, ast.Attribute):
         node = node.value
-    return getattr(node, "id", "")
+    return node.id if isinstance(node, ast.Name) else ""

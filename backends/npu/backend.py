@@ -1,6 +1,5 @@
-"""A real NPU as a backend. Nothing is traced there, so what the source's arithmetic foresees stands in."""
+"""A real NPU as a backend. Nothing is traced there, so what a dry run of the source predicts stands in."""
 
-import contextlib
 import math
 import os
 import re
@@ -12,9 +11,10 @@ from ...core.case import Case
 from ...core.chips import Machine, find_chip
 from ...core.errors import NotChecked
 from ...core.finding import Finding
-from ...core.messages import sentences
+from ...core.kinds.run import DEVICE_EXCEPTION
+from ...core.messages import Message, say, sentences
 from ...core.operator import Operator, Sources
-from ...core.trace import Launch
+from ...core.trace import Hazard, Launch
 from ...core.trial import Conditions, Outcome, TestResult, TestRun, Trial
 from ...instrument.cpp.program import Program
 from ...instrument.dryrun.prediction import Prediction
@@ -22,35 +22,54 @@ from ...projects.discovery import Selection
 from ...projects.sources import read_sources
 from ..runner.backend import WorkerBackend
 from ..runner.client import Worker, environment
-from ..runner.device_errors import explained, meaning, meaning_in
+from ..runner.device_errors import meaning, meaning_in
 from ..runner.exits import cause_of_death
 from ..runner.jobs import Job, Judging, OnDevice, receive_all
 from ..runner.workspace import Workspace
 from .build import DeviceBuilder, build_command
+from .card import Card
 from .host_edits import with_hooks
 
-_VISIBLE = "ASCEND_RT_VISIBLE_DEVICES"
+_VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES"
 
 
 @dataclass(frozen=True)
 class DeviceOptions:
+    """What the command line says about the card and the build."""
+
     device: str
     build_command: str | None
-    repeats: int
-    as_installed: bool = False
+    repeats: int  # how often a test or a trial must pass
+    as_installed: bool = False  # nothing is built, and the tests use the installed package
 
 
-def _card(device: str) -> str:
-    """Only that card is made visible, so a test that names npu:0 runs on it."""
-    if not (match := re.fullmatch(r"(?:npu:)?(\d+)|npu", device)):
-        raise NotChecked(f"--device {device} is not an NPU. Give npu:N, such as npu:0.")
-    number, visible = int(match[1] or 0), os.environ.get(_VISIBLE, "").split(",")
-    if visible != [""] and number >= len(visible):
-        raise NotChecked(f"--device {device}: {_VISIBLE} makes only {len(visible)} visible. Choose one of those.")
-    return visible[number] if visible != [""] else str(number)
+def card_number(device: str) -> str:
+    """Returns the machine's own number for the card that --device names.
+
+    Only that card is made visible to the tests, so one that names npu:0 runs on it.
+    """
+    match = re.fullmatch(r"(?:npu:)?(\d+)|npu", device)
+    if match is None:
+        raise NotChecked(say("--device {device} is not an NPU. Give npu:N, such as npu:0.", device=device))
+    number = int(match[1] or 0)
+    if not os.environ.get(_VISIBLE_DEVICES):
+        return str(number)
+    visible = os.environ[_VISIBLE_DEVICES].split(",")
+    if number >= len(visible):
+        raise NotChecked(
+            say(
+                "--device {device}: {variable} makes only {visible} visible. Choose one of those.",
+                device=device,
+                variable=_VISIBLE_DEVICES,
+                visible=len(visible),
+            )
+        )
+    return visible[number]
 
 
 class NpuBackend(WorkerBackend):
+    """Runs one operator on a card, as the project's own script builds it."""
+
     is_emulated = False
     device_class = f"{__package__}.worker.device:NpuDevice"
 
@@ -63,94 +82,138 @@ class NpuBackend(WorkerBackend):
         judging: Judging,
         options: DeviceOptions,
     ) -> None:
+        """Looks at the card, and raises NotChecked if it cannot be used. Nothing is built yet."""
         command = None if options.as_installed else build_command(operator.project, options.build_command)
-        worker = Worker(workspace.children, workspace.scratch, environment() | {_VISIBLE: _card(options.device)})
-        self.sources, self._repeats, self._machine = read_sources(operator, True), options.repeats, machine
+        variables = environment() | {_VISIBLE_DEVICES: card_number(options.device)}
+        worker = Worker(workspace.children, workspace.scratch, variables)
+        self.sources = read_sources(operator, with_shared_headers=True)
         self.chip = machine.chip
-        self.thoroughness = f"run {options.repeats} times" if options.repeats > 1 else "run once"
-        is_marked = command is not None and bool(Program(operator, self.sources, True).launches)
-        settings = OnDevice(options.repeats, is_marked, options.as_installed)
-        super().__init__(workspace, worker, operator, selection, judging, machine.seconds, settings)
-        self._builder = None
-        with workspace.progress.activity(f"Looking at {options.device}"):
-            worker.attach(None)
-            self.device, self.cores = self._identify()
-        is_real = "emulator" not in self.device["torch_npu"]
-        self.where = f"on {options.device} ({self.device['name']})" if is_real else f"on an emulated {options.device}"
-        self._builder = DeviceBuilder(workspace, operator, command) if command else None
+        self.thoroughness = say("run {times} times", times=options.repeats) if options.repeats > 1 else say("run once")
+        self._machine = machine
+        self._repeats = options.repeats
+        self._builder: DeviceBuilder | None = None
 
-    def _identify(self) -> tuple[dict[str, str], int]:
+        is_marked = command is not None and bool(Program(operator, self.sources, with_shared_headers=True).launches)
+        settings = OnDevice(repeats=options.repeats, is_marked=is_marked, as_installed=options.as_installed)
+        super().__init__(workspace, worker, operator, selection, judging, machine.seconds, settings)
+        with workspace.progress.activity(say("Looking at {device}", device=options.device)):
+            worker.attach(None)
+            card = self._identify()
+        self.device = {"name": card.name, "torch_npu": card.torch_npu}
+        self.cores = card.vector_cores or self._cores_by_name(card.name)
+        if card.is_emulated:
+            self.where = say("on an emulated {device}", device=options.device)
+        else:
+            self.where = say("on {device} ({name})", device=options.device, name=card.name)
+        if command:
+            self._builder = DeviceBuilder(workspace, operator, command)
+
+    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        """Runs the tests several times, since a race may not show in each. A test that fails once has failed."""
+        found = []
+        for run, results in zip(runs, super().test(sources, runs), strict=True):
+            repeats = 0 if run.corrupt or run.keep_case else self._repeats - 1
+            for _ in range(repeats):
+                if any(result.is_failure for result in results):
+                    break
+                (again,) = super().test(sources, [run])
+                results = _with_failures_of(results, again)
+            for result in results:
+                result.message = sentences(result.message, meaning_in(result.error_text))
+            found.append(results)
+        return found
+
+    def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:
+        """Replays the case. A trial that changes at most the number of cores also gets a predicted trace."""
+        outcomes, program = super().replay(sources, case, trials), self._program(sources)
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            outcome.reason = sentences(outcome.reason, meaning_in(outcome.error_text))
+            is_plain = replace(trial.conditions, cores=None) == Conditions() and not trial.inputs
+            if is_plain and trial.window is None and outcome.launches:
+                self._add_prediction(outcome, program, case, cores=trial.conditions.cores or self.cores)
+        return outcomes
+
+    def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:
+        """Returns a finding for each fault that the card has reported, on the line of the first launch."""
+        program = self._program(sources)
+        place = program.launches[0].call.node.location if program.launches else program.host_files[0].root.location
+        faults = [hazard for launch in launches for hazard in launch.hazards if hazard.kind is DEVICE_EXCEPTION]
+        distinct = {(fault.facts["code"] or fault.facts["text"]): fault for fault in faults}
+        hint = say("The device does not say which line. The emulator does: run this without --backend npu.")
+        return [
+            Finding(DEVICE_EXCEPTION.finding, "error", place, _word_fault(fault), evidence=(hint,))
+            for fault in distinct.values()
+        ]
+
+    def _program(self, sources: Sources) -> Program:
+        return Program(self.operator, sources, with_shared_headers=True)
+
+    def _identify(self) -> Card:
         job = replace(self._job(self.sources), module=f"{__package__}.worker.identify")
         (status,) = self._run([job])
         answer = cause_of_death(job, status) if status else next(receive_all(job.results))
-        if isinstance(answer, str):
-            raise NotChecked(f"No NPU can be used: {answer.rstrip('.')}. Without --backend npu, none is needed.")
-        device, cores = answer
-        with contextlib.suppress(NotChecked):
-            cores = cores or find_chip(device["name"]).vector_cores
-        return device, cores or self._machine.chip.vector_cores
+        if not isinstance(answer, Card):
+            raise NotChecked(say("No NPU can be used: {cause}. Without --backend npu, none is needed.", cause=answer))
+        return answer
+
+    def _cores_by_name(self, name: str) -> int:
+        """Returns the vector cores of the chip of this name, or those of --soc if we do not know it."""
+        try:
+            return find_chip(name).vector_cores
+        except NotChecked:
+            return self._machine.chip.vector_cores
 
     def _libraries(self, sources: Sources) -> tuple[Path, ...]:
-        return self._builder.build(with_hooks(Program(self.operator, sources, True))) if self._builder else ()
+        if self._builder is None:
+            return ()
+        return self._builder.build(with_hooks(self._program(sources)))
 
     def _run(self, jobs: Sequence[Job]) -> list[int]:
-        """One at a time: the card is shared with nobody, ourselves included."""
+        """Runs one job at a time: the card is shared with nobody, ourselves included."""
         statuses = [self._worker.run([job])[0] for job in jobs]
         for job, status in zip(jobs, statuses, strict=True):
             if status and b"Only a single TORCH_LIBRARY" in job.output.read_bytes():
                 raise NotChecked(
-                    "The test loads another build of the operator beside the fresh one, and not through "
-                    "torch.ops.load_library. Load it that way, or uninstall that package."
+                    say(
+                        "The test loads another build of the operator beside the fresh one, and not through "
+                        "torch.ops.load_library. Load it that way, or uninstall that package."
+                    )
                 )
         return statuses
 
     def _shares(self, trials: Mapping[int, Trial]) -> list[list[int]]:
-        """Starting on a device is slow, but host code may ask for the number of cores only once."""
+        """Gives each number of cores a process. Starting one is slow, but host code may ask for that number once."""
         shares: dict[int | None, list[int]] = {}
         for index, trial in trials.items():
             shares.setdefault(trial.conditions.cores, []).append(index)
         return list(shares.values())
 
-    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
-        """A test that fails in any of its runs has failed."""
-        found = super().test(sources, runs)
-        for run, results in zip(runs, found, strict=True):
-            for _ in range(0 if run.corrupt or run.keep_case else self._repeats - 1):
-                if any(result.is_failure for result in results):
-                    break
-                failed = {result.test: result for result in super().test(sources, [run])[0] if result.is_failure}
-                results[:] = [failed.pop(result.test, result) for result in results] + list(failed.values())
-            for result in results:
-                result.message = sentences(result.message, meaning_in(result.error_text))
-        return found
-
-    def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:
-        outcomes, program = super().replay(sources, case, trials), Program(self.operator, sources, True)
-        for trial, outcome in zip(trials, outcomes, strict=True):
-            outcome.reason = sentences(outcome.reason, meaning_in(outcome.error_text))
-            is_plain = replace(trial.conditions, cores=None) == Conditions() and not trial.inputs
-            if is_plain and trial.window is None and outcome.launches:
-                self._foresee(program, case, trial.conditions.cores or self.cores, outcome)
-        return outcomes
-
-    def _foresee(self, program: Program, case: Case, cores: int, outcome: Outcome) -> None:
-        automatic = all(unit.auto_sync for unit in self.operator.kernels)
+    def _add_prediction(self, outcome: Outcome, program: Program, case: Case, cores: int) -> None:
+        """Fills in what a dry run says of the outcome's launches, and of who wrote its output."""
+        auto_sync = self._machine.auto_sync
+        if auto_sync is None:
+            auto_sync = all(unit.auto_sync for unit in self.operator.kernels)
         for launch in outcome.launches:
-            launch.auto_sync = automatic if self._machine.auto_sync is None else self._machine.auto_sync
+            launch.auto_sync = auto_sync
         prediction = Prediction.of(program, cores, case.arguments, self.chip)
-        # It is believed only where it gets the one thing right that the device tells.
-        if prediction and [x.blocks for x in prediction.run.launches] == [x.blocks for x in outcome.launches]:
-            prediction.describe(outcome.launches)
-            if outcome.position is not None and outcome.actual is not None:
-                outcome.predicted = prediction.writes(outcome.position, math.prod(outcome.actual.shape))
+        if not prediction:
+            return
+        # It is believed only where it gets right the one thing that the device tells.
+        if [launch.blocks for launch in prediction.run.launches] != [launch.blocks for launch in outcome.launches]:
+            return
+        prediction.describe(outcome.launches)
+        if outcome.position is not None and outcome.actual is not None:
+            outcome.predicted = prediction.writes(outcome.position, math.prod(outcome.actual.shape))
 
-    def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:
-        program = Program(self.operator, sources, True)
-        place = program.launches[0].call.node.location if program.launches else program.host_files[0].root.location
-        messages = [
-            meaning(facts["code"]) if facts["code"] else explained(f"The device reports: {facts['text']}")
-            for launch in launches
-            for facts in (hazard.facts for hazard in launch.hazards if hazard.kind == "device-fault")
-        ]
-        hint = ("The device does not say which line. The emulator does: run this without --backend npu.",)
-        return [Finding("device-fault", "error", place, message, hint) for message in dict.fromkeys(messages)]
+
+def _with_failures_of(results: list[TestResult], again: list[TestResult]) -> list[TestResult]:
+    """Returns the results, with the failures of a second run in place of their tests' first results."""
+    failures = {result.test: result for result in again if result.is_failure}
+    merged = [failures.pop(result.test, result) for result in results]
+    return [*merged, *failures.values()]
+
+
+def _word_fault(fault: Hazard) -> Message:
+    if fault.facts["code"]:
+        return meaning(fault.facts["code"])
+    return sentences(say("The device reports: {text}", text=fault.facts["text"]), meaning_in(fault.facts["text"]))

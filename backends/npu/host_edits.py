@@ -4,7 +4,8 @@ Lines keep their numbers. With neither variable set, the code does what it did.
 """
 
 from ...core.operator import Sources
-from ...instrument.cpp.program import Program
+from ...instrument.cpp.program import KernelLaunch, Program
+from ...instrument.cpp.syntax import Call
 from ...instrument.rewrite.edits import Edit, apply, needs_braces, replace, with_preamble
 
 CORES_VARIABLE = "ASCEND_PRECISION_CORES"
@@ -36,23 +37,42 @@ template <typename T> T blocks(T count) {{
 
 
 def with_hooks(program: Program) -> Sources:
-    """The program must have been read with its shared headers."""
+    """Returns the sources with a hook round each launch's blocks and each query of the number of cores.
+
+    The program must have been read with its shared headers.
+    """
     edits: list[Edit] = []
     for number, launch in enumerate(program.launches):
-        # A launch macro captures its arguments by name.
-        statement, name = launch.call.node.statement, f"precisionBlocks{number}"
-        path, braces = statement.file.path, needs_braces(statement)
-        value = " ".join(launch.blocks.text.split())
-        declaration = f"{'{ ' * braces}auto {name} = ascend_precision::blocks({value}); "
-        edits += [Edit(path, statement.start, statement.start, declaration)]
-        edits += [replace(launch.blocks, name + "\n" * launch.blocks.text.count("\n"))]
-        edits += [Edit(path, statement.end, statement.end, " }")] * braces
-    for call in (call for file in program.host_files for call in file.root.calls()):
-        node, arguments = call.node, call.arguments
-        asks = call.name == "aclGetDeviceCapability" and len(arguments) == 3 and "CORE_NUM" in arguments[1].text
-        if (asks or call.name in _CORE_QUERIES) and not any(x.blocks.contains(node) for x in program.launches):
-            edits += [Edit(node.file.path, node.start, node.start, "ascend_precision::cores(")]
-            edits += [Edit(node.file.path, node.end, node.end, f", {arguments[2].text})" if asks else ")")]
+        edits += _hook_launch(launch, variable=f"precisionBlocks{number}")
+    for file in program.host_files:
+        for call in file.root.calls():
+            # A query inside a launch's blocks is replaced with them.
+            if not any(launch.blocks.contains(call.node) for launch in program.launches):
+                edits += _hook_core_query(call)
     edited = {edit.path for edit in edits}
     sources = apply(program.sources, edits)
     return {path: with_preamble(data, _PREAMBLE) if path in edited else data for path, data in sources.items()}
+
+
+def _hook_launch(launch: KernelLaunch, variable: str) -> list[Edit]:
+    """Moves the number of blocks into a variable before the launch, since a launch macro captures it by name."""
+    statement, blocks = launch.call.node.statement, launch.blocks
+    path, start, end = statement.file.path, statement.start, statement.end
+    declaration = f"auto {variable} = ascend_precision::blocks({' '.join(blocks.text.split())}); "
+    use = replace(blocks, variable + "\n" * blocks.text.count("\n"))
+    if needs_braces(statement):
+        return [Edit(path, start, start, "{ " + declaration), use, Edit(path, end, end, " }")]
+    return [Edit(path, start, start, declaration), use]
+
+
+def _hook_core_query(call: Call) -> list[Edit]:
+    """Wraps a call that asks for the number of cores. Any other call gets no edit."""
+    node, arguments = call.node, call.arguments
+    if call.name == "aclGetDeviceCapability" and len(arguments) == 3 and "CORE_NUM" in arguments[1].text:
+        closing = f", {arguments[2].text})"  # it answers through this pointer
+    elif call.name in _CORE_QUERIES:
+        closing = ")"
+    else:
+        return []
+    path = node.file.path
+    return [Edit(path, node.start, node.start, "ascend_precision::cores("), Edit(path, node.end, node.end, closing)]

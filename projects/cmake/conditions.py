@@ -1,49 +1,56 @@
-"""The conditions of `if` and `while`, and generator expressions."""
+"""The conditions of `if` and `while`."""
 
 import operator
 import os
 import re
 from collections.abc import Callable, Container
+from typing import NamedTuple
 
 from .syntax import Argument, items, pattern
-from .variables import UNKNOWN, Variables
+from .variables import Variables
 
 _TRUE = ("1", "ON", "YES", "TRUE", "Y")
 _FALSE = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
 _NUMBER = re.compile(r"\s*[-+]?(?:0x[0-9a-f]+|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", re.IGNORECASE)
-_ORDERS = {"EQUAL": operator.eq, "LESS": operator.lt, "GREATER": operator.gt}
-_ORDERS |= {"LESS_EQUAL": operator.le, "GREATER_EQUAL": operator.ge}
-_COMPARISONS = {"MATCHES", "IN_LIST", *(kind + order for kind in ("", "STR", "VERSION_") for order in _ORDERS)}
-_INNERMOST = re.compile(r"\$<((?:(?!\$<)[^>])*)>")
+_ORDERS = {
+    "EQUAL": operator.eq,
+    "LESS": operator.lt,
+    "GREATER": operator.gt,
+    "LESS_EQUAL": operator.le,
+    "GREATER_EQUAL": operator.ge,
+}
+_COMPARISONS = {"MATCHES", "IN_LIST", *(prefix + order for prefix in ("", "STR", "VERSION_") for order in _ORDERS)}
+# No operator takes more than its two operands and itself.
+_LONGEST_OPERATION = 3
+
+
+class _Reduction(NamedTuple):
+    """The value of the operation that some words begin with."""
+
+    length: int  # in words
+    holds: bool
 
 
 def is_false(value: str) -> bool:
+    """Tells whether this is one of CMake's false constants."""
     return value.upper() in _FALSE or value.endswith("-NOTFOUND")
 
 
 def version(text: str) -> list[int]:
-    """Without its trailing zeros, so that 3.1 equals 3.1.0."""
+    """Returns the numbers of a version without its trailing zeros, so that 3.1 equals 3.1.0."""
     found = re.match(r"[\d.]*", text)
     parts = [int(part or 0) for part in found[0].split(".")] if found else []
-    while parts and not parts[-1]:
+    while parts and parts[-1] == 0:
         parts.pop()
     return parts
 
 
-def _number(text: str) -> float | None:
-    if not (found := _NUMBER.match(text)):
-        return None
-    return float.fromhex(found[0]) if "x" in found[0].lower() else float(found[0])
+class ConditionEvaluator:
+    """Evaluates conditions against the variables, commands and targets that exist at that moment."""
 
-
-def _result(truth: object) -> Argument:
-    return Argument("1" if truth else "0", "quoted")
-
-
-class Conditions:
     def __init__(self, variables: Variables, commands: Container[str], targets: Container[str]) -> None:
         self._variables = variables
-        self._tests: dict[str, Callable[[str], bool]] = {
+        self._unary_tests: dict[str, Callable[[str], bool]] = {
             "DEFINED": self._is_defined,
             "EXISTS": os.path.exists,
             "IS_DIRECTORY": os.path.isdir,
@@ -54,115 +61,109 @@ class Conditions:
             "POLICY": lambda name: True,
         }
 
-    def hold(self, arguments: list[Argument]) -> bool:
-        """Takes expanded arguments. What CMake would refuse is false."""
-        groups: list[list[Argument]] = [[]]
+    def holds(self, arguments: list[Argument]) -> bool:
+        """Evaluates a condition whose arguments have been expanded. What CMake would refuse is false."""
+        groups: list[list[Argument]] = [[]]  # one for each open parenthesis, after the whole
         for argument in arguments:
             if argument == Argument("("):
                 groups.append([])
             elif argument == Argument(")") and len(groups) > 1:
-                inner = self._flat(groups.pop())
-                groups[-1].append(_result(inner))
+                inner = self._reduce(groups.pop())
+                groups[-1].append(_constant(inner))
             else:
                 groups[-1].append(argument)
-        return len(groups) == 1 and self._flat(groups[0])
+        return len(groups) == 1 and self._reduce(groups[0])
 
-    def _flat(self, words: list[Argument]) -> bool:
-        """Reduces in CMake's own order: each level sweeps from the left, and moves on past each result.
+    def _reduce(self, words: list[Argument]) -> bool:
+        """Evaluates words without parentheses, in CMake's own order.
 
-        So AND binds no tighter than OR, and `A OR B AND C OR D` is `(A OR B) AND (C OR D)`.
+        Each level of precedence sweeps from the left, moves on past each result, and sweeps again until nothing
+        changes. So AND binds no tighter than OR, and `A OR B AND C OR D` is `(A OR B) AND (C OR D)`.
         """
-        for step in (self._test, self._comparison, self._negation, self._junction):
-            length = None
-            while length != len(words):
-                length, at = len(words), 0
-                while at < len(words):
-                    if reduced := step(words[at : at + 3]):
-                        words[at : at + reduced[0]] = [_result(reduced[1])]
-                    at += 1
-        return len(words) == 1 and self._truth(words[0])
+        for level in (self._unary_test, self._comparison, self._negation, self._junction):
+            length_before = None
+            while length_before != len(words):
+                length_before = len(words)
+                position = 0
+                while position < len(words):
+                    if reduction := level(words[position : position + _LONGEST_OPERATION]):
+                        words[position : position + reduction.length] = [_constant(reduction.holds)]
+                    position += 1
+        return len(words) == 1 and self._is_true(words[0])
 
-    def _test(self, words: list[Argument]) -> tuple[int, bool] | None:
-        """Returns how many words it takes, and their value; as do the three that follow."""
-        if len(words) < 2 or not _is_keyword(words[0], self._tests):
+    def _unary_test(self, words: list[Argument]) -> _Reduction | None:
+        if len(words) < 2 or not _is_keyword(words[0], self._unary_tests):
             return None
-        return 2, self._tests[words[0].text](words[1].text)
+        return _Reduction(2, self._unary_tests[words[0].text](words[1].text))
 
-    def _comparison(self, words: list[Argument]) -> tuple[int, bool] | None:
+    def _comparison(self, words: list[Argument]) -> _Reduction | None:
         if len(words) > 1 and words[0] == Argument("MATCHES"):  # its left side was empty
-            return 2, False
+            return _Reduction(2, False)
         if len(words) < 3 or not _is_keyword(words[1], _COMPARISONS):
             return None
-        left, name, right = self._value(words[0]), words[1].text, self._value(words[2])
-        if name == "MATCHES":
-            self._variables.set_matches(found := pattern(words[2].text).search(left))
-            return 3, found is not None
-        if name == "IN_LIST":
-            listed = self._variables.get(words[2].text)
-            return 3, listed is not None and left in (items(listed) or [""])
-        if name.startswith("STR"):
-            return 3, _ORDERS[name.removeprefix("STR")](left, right)
-        if name.startswith("VERSION_"):
-            return 3, _ORDERS[name.removeprefix("VERSION_")](version(left), version(right))
-        first, second = _number(left), _number(right)
-        return 3, first is not None and second is not None and _ORDERS[name](first, second)
+        return _Reduction(3, self._compare(self._value(words[0]), words[1].text, words[2]))
 
-    def _negation(self, words: list[Argument]) -> tuple[int, bool] | None:
-        return (2, not self._truth(words[1])) if len(words) > 1 and words[0] == Argument("NOT") else None
+    def _compare(self, left: str, comparison: str, right: Argument) -> bool:
+        if comparison == "MATCHES":
+            found = pattern(right.text).search(left)
+            self._variables.set_matches(found)
+            return found is not None
+        if comparison == "IN_LIST":
+            elements = self._variables.get(right.text)
+            return elements is not None and left in (items(elements) or [""])
+        if comparison.startswith("STR"):
+            return _ORDERS[comparison.removeprefix("STR")](left, self._value(right))
+        if comparison.startswith("VERSION_"):
+            return _ORDERS[comparison.removeprefix("VERSION_")](version(left), version(self._value(right)))
+        first, second = _number(left), _number(self._value(right))
+        return first is not None and second is not None and _ORDERS[comparison](first, second)
 
-    def _junction(self, words: list[Argument]) -> tuple[int, bool] | None:
+    def _negation(self, words: list[Argument]) -> _Reduction | None:
+        if len(words) < 2 or words[0] != Argument("NOT"):
+            return None
+        return _Reduction(2, not self._is_true(words[1]))
+
+    def _junction(self, words: list[Argument]) -> _Reduction | None:
         if len(words) < 3 or not _is_keyword(words[1], ("AND", "OR")):
             return None
-        return 3, (all if words[1].text == "AND" else any)(map(self._truth, words[::2]))
+        left, right = self._is_true(words[0]), self._is_true(words[2])
+        if words[1].text == "AND":
+            return _Reduction(3, left and right)
+        return _Reduction(3, left or right)
 
     def _value(self, word: Argument) -> str:
+        """Returns the value of the variable that an unquoted word names, or else the word itself."""
         value = self._variables.get(word.text) if word.form == "plain" else None
         return word.text if value is None else value
 
-    def _truth(self, word: Argument) -> bool:
-        if word.text.upper() in _TRUE or is_false(word.text):
-            return not is_false(word.text)
+    def _is_true(self, word: Argument) -> bool:
+        if word.text.upper() in _TRUE:
+            return True
+        if is_false(word.text):
+            return False
         if _NUMBER.fullmatch(word.text):
             return bool(_number(word.text))
         return word.form == "plain" and not is_false(self._variables.get(word.text) or "")
 
     def _is_defined(self, name: str) -> bool:
         if name.startswith("ENV{"):
-            return name[4:-1] in self._variables.environment
+            return name[len("ENV{") : -1] in self._variables.environment
         if name.startswith("CACHE{"):
-            return name[6:-1] in self._variables.cache
+            return name[len("CACHE{") : -1] in self._variables.cache
         return self._variables.get(name) is not None
+
+
+def _number(text: str) -> float | None:
+    """Reads the number that the text begins with, as C's `strtod` does."""
+    found = _NUMBER.match(text)
+    if found is None:
+        return None
+    return float.fromhex(found[0]) if "x" in found[0].lower() else float(found[0])
+
+
+def _constant(holds: bool) -> Argument:
+    return Argument("1" if holds else "0", "quoted")
 
 
 def _is_keyword(word: Argument, keywords: Container[str]) -> bool:
     return word.form == "plain" and word.text in keywords
-
-
-def generated(values: list[str], build_type: str) -> list[str]:
-    """Evaluates the generator expressions in a list, and leaves out the elements that cannot be known."""
-
-    def evaluate(match: re.Match[str]) -> str:
-        name, _, text = match[1].partition(":")
-        parts = text.split(",")
-        truths = {
-            "BOOL": not is_false(text),
-            "NOT": text == "0",
-            "AND": "0" not in parts,
-            "OR": "1" in parts,
-            "STREQUAL": len(set(parts)) == 1,
-            "EQUAL": len(set(parts)) == 1,
-            "CONFIG": build_type.lower() in text.lower().split(","),
-            "COMPILE_LANGUAGE": not {"C", "ASM"}.issuperset(parts),
-        }
-        if name in ("1", "BUILD_INTERFACE"):
-            return text
-        if name in ("0", "INSTALL_INTERFACE", UNKNOWN):
-            return ""
-        if name == "IF" and len(parts) == 3 and parts[0] in ("0", "1"):
-            return parts[1] if parts[0] == "1" else parts[2]
-        return str(int(truths[name])) if name in truths and UNKNOWN not in text else UNKNOWN
-
-    text, count = ";".join(values), 1
-    while count:
-        text, count = _INNERMOST.subn(evaluate, text)
-    return [value for value in items(text) if value and UNKNOWN not in value]

@@ -9,48 +9,68 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.errors import NotChecked
-from .conditions import Conditions, generated, version
-from .syntax import Argument, Command, items, parse
+from ...core.messages import say
+from ...core.text import decode
+from .conditions import ConditionEvaluator, version
+from .generator_expressions import evaluate_expressions
+from .syntax import Argument, Command, parse
 from .targets import Flags, Targets
-from .values import compute
+from .values import compute, parse_arguments
 from .variables import Variables
 
 # A loop or a recursion may wait for the result of a command that is not followed, and so never end.
 _MOST_TURNS = 1000
 _DEEPEST = 100
 _MOST_COMMANDS = 500_000
-# These must suit our own build: its C++ library, and its coroutines.
+# The project's own values of these are dropped. They must suit our build: its C++ library, and its coroutines.
 _OWN_MACROS = ("_GLIBCXX_", "_FORTIFY_SOURCE")
 _PLATFORM = {"CMAKE_SYSTEM_NAME": "Linux", "UNIX": "1", "LINUX": "1", "CMAKE_VERSION": "3.25.0"}
+# The commands that begin so describe targets.
 _DESCRIBING = ("add_", "target_", "ascendc_", "include_", "remove_", "set_", "npu_op_", "pybind11_")
+# The toolkit's commands whose meaning is known here.
 _TOOLKIT = re.compile(
     r"ascendc_(?:compile_\w+|include_directories|(?:fatbin_)?library)|npu_op_\w+|add_ops_compile_options"
 )
 
+# The releases of CMake that changed a rule. A project gets the new rule by requiring one of them, or a later one.
+_ASSUMED_VERSION = version("3.16")  # where it requires none
+_OPTION_KEEPS_VARIABLE_FROM = version("3.13")  # policy CMP0077
+_CACHE_KEEPS_VARIABLE_FROM = version("3.21")  # CMP0126
+_FOREACH_UNSETS_VARIABLE_FROM = version("3.21")  # CMP0124
+
+# How a list of commands was left before its end.
 _Jump = Literal["break", "continue", "return"] | None
 
 
 class CMakeProject:
+    """The targets of a project, found by interpreting its CMake files."""
+
     def __init__(self, project: Path, soc: str, given: Mapping[str, str] | None = None) -> None:
-        """`given` are variables as from -D."""
+        """Runs the project's files. `given` are variables as from -D."""
         self._variables = Variables({"SOC_VERSION": soc, **(given or {})})
         self._targets = Targets(soc)
         self.targets = self._targets.by_name
         self._functions: dict[str, Command] = {}
-        self._conditions = Conditions(self._variables, self._functions, self.targets)
-        self._guarded: set[Path] = set()
-        self._depth = self._count = 0
-        self._folder, self._policies = project, version("3.16")
-        self._variables.scopes[0] |= _PLATFORM | {"CMAKE_SYSTEM_PROCESSOR": platform.machine()}
-        self._variables.scopes[0] |= dict.fromkeys(("PROJECT_SOURCE_DIR", "CMAKE_SOURCE_DIR"), str(project))
+        self._conditions = ConditionEvaluator(self._variables, self._functions, self.targets)
+        self._guarded: set[Path] = set()  # the files that have run include_guard
+        self._depth = 0
+        self._commands_run = 0
+        self._folder = project  # the current source folder
+        self._required_version = _ASSUMED_VERSION
+
+        top_scope = self._variables.scopes[0]
+        top_scope |= _PLATFORM | {"CMAKE_SYSTEM_PROCESSOR": platform.machine()}
+        for name in ("PROJECT_SOURCE_DIR", "CMAKE_SOURCE_DIR"):
+            top_scope[name] = str(project)
         for name in ("CMAKE_BINARY_DIR", "CMAKE_CURRENT_BINARY_DIR", "PROJECT_BINARY_DIR"):
-            self._variables.set(name, str(project / "build"))
+            top_scope[name] = str(project / "build")
         self._run_folder(project)
         # A torch extension's operators are wanted even where the top file leaves them out, or is missing.
-        self._variables.scopes[0].setdefault("PROJECT_OP_SRC_BASE", str(project / "csrc"))
+        top_scope.setdefault("PROJECT_OP_SRC_BASE", str(project / "csrc"))
         self._add_subdirectory(project / "csrc")
 
     def flags_for(self, source: Path) -> Flags:
+        """Returns the flags with which the project's build compiles this file."""
         flags = self._targets.flags_for(source)
         flags.defines = list(dict.fromkeys(define for define in flags.defines if not define.startswith(_OWN_MACROS)))
         return flags
@@ -60,7 +80,7 @@ class CMakeProject:
         self._run_file(folder / "CMakeLists.txt")
         names = ("CMAKE_CXX_FLAGS", f"CMAKE_CXX_FLAGS_{self._build_type.upper()}", "CMAKE_ASC_FLAGS")
         words = " ".join(self._variables.get(name) or "" for name in names).split()
-        self._targets.folders[folder].compiler_flags = generated(words, self._build_type)
+        self._targets.folders[folder].compiler_flags = evaluate_expressions(words, self._build_type)
 
     @property
     def _build_type(self) -> str:
@@ -70,10 +90,11 @@ class CMakeProject:
         if folder in self._targets.folders or not os.path.isfile(folder / "CMakeLists.txt"):
             return
         self._targets.enter(folder, self._folder)
-        outer, self._folder = (self._folder, self._policies), folder
+        outer_folder, outer_version = self._folder, self._required_version
+        self._folder = folder
         with self._scope():
             self._run_folder(folder)
-        self._folder, self._policies = outer
+        self._folder, self._required_version = outer_folder, outer_version
 
     def _include(self, name: str) -> None:
         modules = [Path(folder, f"{name}.cmake") for folder in self._variables.elements("CMAKE_MODULE_PATH")]
@@ -87,12 +108,13 @@ class CMakeProject:
         own = {"CMAKE_CURRENT_LIST_DIR": str(path.parent), "CMAKE_CURRENT_LIST_FILE": str(path)}
         outer = {name: self._variables.get(name) for name in own}
         self._variables.scopes[-1] |= own
-        self._run(parse(path.read_text(encoding="utf-8-sig", errors="replace")))
+        self._run(parse(decode(path.read_bytes())))
         for name, value in outer.items():
             self._variables.set(name, value)
 
     @contextlib.contextmanager
     def _scope(self) -> Iterator[None]:
+        """Opens a scope of variables, which starts as a copy of the current one."""
         self._variables.scopes.append(dict(self._variables.scopes[-1]))
         try:
             yield
@@ -100,16 +122,20 @@ class CMakeProject:
             self._variables.scopes.pop()
 
     def _run(self, commands: list[Command]) -> _Jump:
+        """Runs the commands of a file or a block, up to a `break`, `continue` or `return`."""
         if self._depth >= _DEEPEST:
             return None
         self._depth += 1
         try:
             for command in commands:
-                self._count += 1
-                if self._count > _MOST_COMMANDS:
+                self._commands_run += 1
+                if self._commands_run > _MOST_COMMANDS:
                     raise NotChecked(
-                        f"The CMake files run past the limit of {_MOST_COMMANDS} commands. Give the operator's own "
-                        "folder to --project, or choose less of the project with -D."
+                        say(
+                            "The CMake files run past the limit of {limit} commands. Give the operator's own "
+                            "folder to --project, or choose less of the project with -D.",
+                            limit=_MOST_COMMANDS,
+                        )
                     )
                 # CMake would stop at such a mistake, so it comes of a value that only the toolkit sets.
                 with contextlib.suppress(ValueError, IndexError, SyntaxError, ZeroDivisionError, re.error):
@@ -120,21 +146,19 @@ class CMakeProject:
             self._depth -= 1
 
     def _step(self, command: Command) -> _Jump:
+        """Runs one command, with its body if it has one."""
         if command.name == "if":
             branches = (command, *command.branches)
             taken = next((branch for branch in branches if branch.name == "else" or self._holds(branch)), None)
             return self._run(taken.body) if taken else None
         if command.name == "while":
-            return self._loop(command, (None for _ in range(_MOST_TURNS)))
+            return self._while(command)
         words = [argument.text for argument in self._variables.expand(command.arguments)]
         match [command.name, *words]:
             case ["break" | "continue" | "return" as jump, *_]:
                 return jump
             case ["foreach", name, *rest]:
-                outer = self._variables.get(name)
-                jump = self._loop(command, (self._variables.set(name, value) for value in self._loop_values(rest)))
-                self._variables.set(name, outer if outer is not None or self._policies >= [3, 21] else "")
-                return jump
+                return self._foreach(command, name, self._loop_values(rest))
             case ["function" | "macro", name, *parameters]:
                 self._functions[name.lower()] = Command(command.name, list(map(Argument, parameters)), command.body)
             case ["block", *_]:
@@ -156,29 +180,49 @@ class CMakeProject:
         return None
 
     def _holds(self, command: Command) -> bool:
-        return self._conditions.hold(self._variables.expand(command.arguments))
+        return self._conditions.holds(self._variables.expand(command.arguments))
 
-    def _loop(self, command: Command, turns: Iterator[None]) -> _Jump:
-        for _ in turns:
-            if command.name == "while" and not self._holds(command):
+    def _while(self, command: Command) -> _Jump:
+        for _ in range(_MOST_TURNS):
+            if not self._holds(command):
                 break
-            if (jump := self._run(command.body)) in ("break", "return"):
-                return "return" if jump == "return" else None
+            jump = self._run(command.body)
+            if jump == "return":
+                return jump
+            if jump == "break":
+                break
         return None
 
+    def _foreach(self, command: Command, name: str, values: list[str]) -> _Jump:
+        outer_value = self._variables.get(name)
+        jump = None
+        for value in values:
+            self._variables.set(name, value)
+            jump = self._run(command.body)
+            if jump in ("break", "return"):
+                break
+        if outer_value is None and self._required_version < _FOREACH_UNSETS_VARIABLE_FROM:
+            outer_value = ""
+        self._variables.set(name, outer_value)
+        return jump if jump == "return" else None
+
     def _loop_values(self, words: list[str]) -> list[str]:
-        if words[:1] == ["RANGE"]:
-            numbers = list(map(int, words[1:]))
-            start, stop, step = (0, numbers[0], 1) if len(numbers) == 1 else (*numbers, 1)[:3]
-            return list(map(str, range(start, stop + 1, step)[:_MOST_COMMANDS]))
-        if words[:1] != ["IN"]:
-            return words
-        at = words.index("ITEMS") if "ITEMS" in words else len(words)
-        return [value for name in words[2:at] for value in self._variables.elements(name)] + words[at + 1 :]
+        """Returns the values of a `foreach`, given its words after the variable."""
+        match words:
+            case ["RANGE", *numbers]:
+                return [str(number) for number in _range(list(map(int, numbers)))[:_MOST_COMMANDS]]
+            case ["IN", *_]:
+                items_at = words.index("ITEMS") if "ITEMS" in words else len(words)
+                list_names = words[2:items_at]  # after `IN LISTS`
+                from_lists = [value for name in list_names for value in self._variables.elements(name)]
+                return from_lists + words[items_at + 1 :]
+        return words
 
     def _call(self, function: Command, words: list[str]) -> _Jump:
+        """Runs a function or a macro of the project's."""
         names = [parameter.text for parameter in function.arguments]
-        bound = {f"ARGV{number}": word for number, word in enumerate(words)} | dict(zip(names, words, strict=False))
+        bound = {f"ARGV{number}": word for number, word in enumerate(words)}
+        bound |= dict(zip(names, words, strict=False))
         bound |= {"ARGC": str(len(words)), "ARGV": ";".join(words), "ARGN": ";".join(words[len(names) :])}
         if function.name == "macro":
             return self._run(_substituted(function.body, bound))
@@ -188,75 +232,79 @@ class CMakeProject:
         return None
 
     def _describe(self, command: Command, words: list[str]) -> None:
+        """Runs a command that describes a target."""
         if any("=${" in argument.text for argument in command.arguments):
             words = [word for word in words if not word.endswith("=")]  # its value is one that the toolkit sets
         if not command.name.endswith("_properties"):  # whose lists must stay whole
-            words = generated(words, self._build_type)
+            words = evaluate_expressions(words, self._build_type)
         self._targets.describe(command.name, words, self._folder)
 
     def _assign(self, command: str, words: list[str]) -> None:
+        """Runs a command that sets variables, and passes over any other."""
         variables = self._variables
         match [command, *words]:
             case ["set", name, *values] if "CACHE" in values[-4:-2]:
                 is_forced = values[-1] == "FORCE" or values[-2] == "INTERNAL"
-                self._set_cache(name, ";".join(values[: values.index("CACHE")]), is_forced, shadowed_from=[3, 21])
+                value = ";".join(values[: values.index("CACHE")])
+                self._set_cache(name, value, is_forced, keeps_variable_from=_CACHE_KEEPS_VARIABLE_FROM)
             case ["set" | "unset", name, *values, "PARENT_SCOPE"]:
                 variables.set(name, ";".join(values) if values else None, in_parent=True)
             case ["unset", name, "CACHE"]:
                 variables.cache.pop(name, None)
             case ["set" | "unset", name, *values]:
                 variables.set(name, ";".join(values) if values else None)
-            case ["option", name, _, *value] if name not in variables.scopes[-1] or self._policies < [3, 13]:
-                self._set_cache(name, value[0] if value else "OFF", is_forced=False, shadowed_from=[3, 13])
+            case ["option", name, _, *default]:
+                if name not in variables.scopes[-1] or self._required_version < _OPTION_KEEPS_VARIABLE_FROM:
+                    value = default[0] if default else "OFF"
+                    self._set_cache(name, value, is_forced=False, keeps_variable_from=_OPTION_KEEPS_VARIABLE_FROM)
             case ["cmake_minimum_required", "VERSION", text, *_]:
-                self._policies = version(text.rpartition("...")[2])
+                self._required_version = version(text.rpartition("...")[2])
             case ["project", name, *_]:
                 variables.set("PROJECT_NAME", name)
                 variables.set("PROJECT_SOURCE_DIR", str(self._folder))
                 variables.cache[f"{name}_SOURCE_DIR"] = str(self._folder)
                 variables.cache.setdefault("CMAKE_PROJECT_NAME", name)
             case ["cmake_parse_arguments", "PARSE_ARGV", start, *rest]:
-                self._parse_arguments([*rest, *variables.elements("ARGV")[int(start) :]])
+                parse_arguments([*rest, *variables.elements("ARGV")[int(start) :]], variables)
             case ["cmake_parse_arguments", *rest]:
-                self._parse_arguments(rest)
+                parse_arguments(rest, variables)
             case _:
                 compute(command, words, variables, self._folder)
 
-    def _set_cache(self, name: str, value: str, is_forced: bool, shadowed_from: list[int]) -> None:
-        """Before the version `shadowed_from`, declaring a cache entry removes the plain variable of its name."""
+    def _set_cache(self, name: str, value: str, is_forced: bool, keeps_variable_from: list[int]) -> None:
+        """Declares a cache entry. Before the given version, that may remove the plain variable of its name."""
         variables = self._variables
-        if (is_forced or name not in variables.cache or name in variables.untyped) and self._policies < shadowed_from:
+        takes_effect = is_forced or name not in variables.cache
+        if (takes_effect or name in variables.untyped) and self._required_version < keeps_variable_from:
             variables.set(name, None)
         variables.untyped.discard(name)
-        if is_forced or name not in variables.cache:
+        if takes_effect:
             variables.cache[name] = value
 
-    def _parse_arguments(self, words: list[str]) -> None:
-        prefix, switches, single, several = words[0], items(words[1]), items(words[2]), items(words[3])
-        found: dict[str, list[str]] = {name: [] for name in (*single, *several, "UNPARSED_ARGUMENTS")}
-        current = "UNPARSED_ARGUMENTS"
-        for word in (item for value in words[4:] for item in items(value)):
-            if word in switches or word in found:
-                current = "UNPARSED_ARGUMENTS" if word in switches else word
-            elif current in single:
-                found[current], current = [word], "UNPARSED_ARGUMENTS"
-            else:
-                found[current].append(word)
-        for name in switches:
-            self._variables.set(f"{prefix}_{name}", "TRUE" if name in words[4:] else "FALSE")
-        for name, values in found.items():
-            self._variables.set(f"{prefix}_{name}", ";".join(values) or None)
+
+def _range(numbers: list[int]) -> range:
+    """Returns the values of `RANGE stop` or `RANGE start stop [step]`, which include `stop`."""
+    if len(numbers) == 1:
+        return range(numbers[0] + 1)
+    start, stop, *step = numbers
+    return range(start, stop + 1, step[0] if step else 1)
 
 
 def _substituted(commands: list[Command], bound: Mapping[str, str]) -> list[Command]:
-    """A macro's parameters are no variables: their text is put into its body."""
+    """Returns a macro's body with the text of its arguments put in. Its parameters are no variables."""
 
-    def argument(own: Argument) -> Argument:
-        if own.form == "bracket":
-            return own
-        return Argument(re.sub(r"\$\{(\w+)\}", lambda match: bound.get(match[1], match[0]), own.text), own.form)
+    def in_argument(argument: Argument) -> Argument:
+        if argument.form == "bracket":
+            return argument
+        text = re.sub(r"\$\{(\w+)\}", lambda match: bound.get(match[1], match[0]), argument.text)
+        return Argument(text, argument.form)
 
     return [
-        Command(c.name, list(map(argument, c.arguments)), _substituted(c.body, bound), _substituted(c.branches, bound))
-        for c in commands
+        Command(
+            command.name,
+            [in_argument(argument) for argument in command.arguments],
+            body=_substituted(command.body, bound),
+            branches=_substituted(command.branches, bound),
+        )
+        for command in commands
     ]

@@ -1,30 +1,41 @@
-"""The commands that only compute a variable: `list`, `string`, `math`, `file` and `get_filename_component`."""
+"""The commands that only compute variables, such as `list`, `string`, `math` and `file`."""
 
 import ast
 import glob
 import operator
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from .syntax import pattern
+from .syntax import items, pattern
 from .variables import UNKNOWN, Variables
 
-_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.BitXor: operator.xor}
-_ARITHMETIC |= {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.RShift: operator.rshift}
-_ARITHMETIC |= {ast.LShift: lambda a, b: a << (b & 63), ast.Div: lambda a, b: _quotient(a, b)}
-_ARITHMETIC |= {ast.Mod: lambda a, b: a - b * _quotient(a, b)}
+# The operators of `math`, with C's meaning.
+_ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: lambda left, right: _quotient(left, right),
+    ast.Mod: lambda left, right: left - right * _quotient(left, right),
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.LShift: lambda left, right: left << (right & 63),
+    ast.RShift: operator.rshift,
+}
+_UNPARSED = "UNPARSED_ARGUMENTS"
 
 
 def compute(command: str, words: list[str], variables: Variables, folder: Path) -> None:
-    """Does nothing for any other command. `folder` is the current source folder."""
+    """Runs such a command, and passes over any other. `folder` is the current source folder."""
     match [command, *words]:
         case ["list", action, name, *rest]:
             _list(action, name, rest, variables)
         case ["string", *_]:
             _string(words, variables)
         case ["math", "EXPR", name, text, *_]:
-            variables.set(name, UNKNOWN)
+            variables.set(name, UNKNOWN)  # and so it stays, if the expression cannot be computed
             variables.set(name, str(_calculated(ast.parse(text.strip(), mode="eval").body)))
         case ["file", "GLOB" | "GLOB_RECURSE" as mode, name, *rest]:
             variables.set(name, ";".join(_glob(rest, folder, is_recursive=mode != "GLOB")))
@@ -44,7 +55,30 @@ def compute(command: str, words: list[str], variables: Variables, folder: Path) 
             variables.set(f"{name}_FOUND", "TRUE")
 
 
+def parse_arguments(words: list[str], variables: Variables) -> None:
+    """Runs `cmake_parse_arguments`: a prefix, three lists of keywords, and then the arguments."""
+    prefix, arguments = words[0], words[4:]
+    switches, with_one_value, with_many_values = items(words[1]), items(words[2]), items(words[3])
+    found: dict[str, list[str]] = {keyword: [] for keyword in (*with_one_value, *with_many_values, _UNPARSED)}
+    keyword = _UNPARSED
+    for word in (item for argument in arguments for item in items(argument)):
+        if word in switches:
+            keyword = _UNPARSED
+        elif word in found:
+            keyword = word
+        elif keyword in with_one_value:
+            found[keyword] = [word]
+            keyword = _UNPARSED
+        else:
+            found[keyword].append(word)
+    for switch in switches:
+        variables.set(f"{prefix}_{switch}", "TRUE" if switch in arguments else "FALSE")
+    for keyword, values in found.items():
+        variables.set(f"{prefix}_{keyword}", ";".join(values) or None)
+
+
 def _list(action: str, name: str, words: list[str], variables: Variables) -> None:
+    """Runs `list`. An action with an output variable binds `name` anew, so the result goes there."""
     values = variables.elements(name)
     match [action, *words]:
         case ["APPEND", *more] if more:
@@ -68,7 +102,8 @@ def _list(action: str, name: str, words: list[str], variables: Variables) -> Non
             values = [value for value in values if bool(pattern(text).search(value)) == (mode == "INCLUDE")]
         case ["TRANSFORM", "PREPEND" | "APPEND" as end, text, *rest]:
             values = [text + value if end == "PREPEND" else value + text for value in values]
-            name = rest[-1] if "OUTPUT_VARIABLE" in rest else name
+            if "OUTPUT_VARIABLE" in rest:
+                name = rest[-1]
         case ["LENGTH", name]:
             values = [str(len(values))]
         case ["GET", *indices, name]:
@@ -103,7 +138,9 @@ def _string(words: list[str], variables: Variables) -> None:
         case ["FIND", text, part, name, *reverse]:
             value = str(text.rfind(part) if reverse else text.find(part))
         case ["SUBSTRING", text, start, length, name]:
-            value = text[int(start) :][: None if length == "-1" else int(length)]
+            value = text[int(start) :]
+            if length != "-1":
+                value = value[: int(length)]
         case ["REPLACE", old, new, name, *texts] if old:
             value = "".join(texts).replace(old, new)
         case ["REGEX", "MATCH", text, name, *texts]:
@@ -118,9 +155,10 @@ def _string(words: list[str], variables: Variables) -> None:
     variables.set(name, value)
 
 
-def _quotient(a: int, b: int) -> int:
-    """Rounds towards zero, as C does."""
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+def _quotient(dividend: int, divisor: int) -> int:
+    """Divides and rounds towards zero, as C does."""
+    magnitude = abs(dividend) // abs(divisor)
+    return magnitude if (dividend < 0) == (divisor < 0) else -magnitude
 
 
 def _calculated(node: ast.expr) -> int:
@@ -135,6 +173,7 @@ def _calculated(node: ast.expr) -> int:
 
 
 def _component(path: str, part: str, base: Path) -> str:
+    """Returns that part of the path, or else the whole path made absolute."""
     name = os.path.basename(path)
     stem, dot, extension = name.partition(".")
     return {
@@ -149,17 +188,25 @@ def _component(path: str, part: str, base: Path) -> str:
 
 
 def _glob(words: list[str], folder: Path, is_recursive: bool) -> list[str]:
+    """Returns the paths of `file(GLOB)` or `file(GLOB_RECURSE)`, given its words after the variable."""
     options = {"RELATIVE": "", "LIST_DIRECTORIES": "false" if is_recursive else "true"}
-    found, remaining = set(), iter(words)
+    found: set[str] = set()
+    remaining = iter(words)
     for word in remaining:
-        path = folder / word
         if word in options:
             options[word] = next(remaining, "")
+            continue
+        path = folder / word
         # After an unset variable, `${TOOLKIT}/*.cpp` would search the whole disk.
-        elif word != "CONFIGURE_DEPENDS" and path.parts[:2] == folder.parts[:2]:
-            # Brackets in the project's own path are not a pattern.
-            literal = str(path.parent / "**" / path.name if is_recursive else path).replace("[", "[[]")
-            found.update(glob.glob(literal, recursive=is_recursive))
+        is_near_project = path.parts[:2] == folder.parts[:2]
+        if word == "CONFIGURE_DEPENDS" or not is_near_project:
+            continue
+        if is_recursive:
+            path = path.parent / "**" / path.name
+        # Brackets in the project's own path are not a pattern.
+        found.update(glob.glob(str(path).replace("[", "[[]"), recursive=is_recursive))
     if options["LIST_DIRECTORIES"].lower() in ("false", "off"):
         found = set(filter(os.path.isfile, found))
-    return sorted(os.path.relpath(path, options["RELATIVE"]) if options["RELATIVE"] else path for path in found)
+    if options["RELATIVE"]:
+        return sorted(os.path.relpath(path, options["RELATIVE"]) for path in found)
+    return sorted(found)

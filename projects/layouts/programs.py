@@ -9,7 +9,7 @@ from ...core.operator import PROGRAM, Caller, KernelEntry, Operator, Scripts
 from ...core.text import decode
 from ..cmake.project import CMakeProject
 from ..folders import SOURCE_SUFFIXES
-from ..instructions import Instructions, ShellCommand, read_instructions
+from ..instructions import RunInstructions, ShellCommand, read_instructions
 from ..layout import Layout
 from ..tree import Tree
 
@@ -59,7 +59,7 @@ def _built_sources(cmake: CMakeProject, folder: Path) -> list[Path]:
     return [path for path in dict.fromkeys(sources) if path.is_file()]
 
 
-def _find_scripts(tree: Tree, folder: Path, documents: Sequence[Instructions], programs: Collection[str]) -> Scripts:
+def _find_scripts(tree: Tree, folder: Path, documents: Sequence[RunInstructions], programs: Collection[str]) -> Scripts:
     """Returns every run that run.sh makes of its first build. A README shows alternatives, so only its first counts."""
     files = [path for path in (*tree.files[folder], *tree.files.get(folder / "scripts", [])) if path.suffix == ".py"]
     generators = {path.name: tree.relative(path) for path in files if path.name.startswith("gen")}
@@ -83,7 +83,7 @@ def _find_scripts(tree: Tree, folder: Path, documents: Sequence[Instructions], p
 
 
 def _runs_in(
-    document: Instructions, program: str, generators: Mapping[str, str], verifiers: Mapping[str, str], usual: Scripts
+    document: RunInstructions, program: str, generators: Mapping[str, str], verifiers: Mapping[str, str], usual: Scripts
 ) -> list[Scripts]:
     """Returns each run of the program, with the generator that came last before it and the checks that follow it."""
     runs: list[Scripts] = []
