@@ -148,3 +148,12 @@ def test_files_that_never_end_are_left_or_refused(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text('set(A a)\nwhile(1)\nset(A "${A}${A}")\nendwhile()')
     with pytest.raises(NotChecked, match="limit"):
         CMakeProject(tmp_path, "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk"])
+def test_a_file_is_read_in_its_own_encoding_and_with_any_line_ends(tmp_path, encoding):
+    """In GBK the second byte of 誠 is a backslash, which must not escape the quote after it."""
+    text = 'set(NOTE "真誠")\r\ninclude_directories(头文件)\r\nadd_definitions("-DWIDTH=\\\r\n8")\r\n'
+    (tmp_path / "CMakeLists.txt").write_bytes(text.encode(encoding))
+    flags = CMakeProject(tmp_path, "").flags_for(tmp_path / "a.cpp")
+    assert (flags.include_dirs, flags.defines) == ([tmp_path / "头文件"], ["WIDTH=8"])

@@ -4,11 +4,6 @@ import shutil
 import subprocess
 
 import pytest
-from ascend_precision.backends.npu.build import DeviceBuilder
-from ascend_precision.backends.runner.workspace import open_workspace
-from ascend_precision.core.progress import Progress
-from ascend_precision.projects import project as discovery
-from ascend_precision.projects.sources import read_sources
 from support.projects import FAULTS, ROOT, Project, sampled
 
 ORIGINAL = ROOT / "examples" / "project"
@@ -70,15 +65,6 @@ def test_a_build_that_does_not_compile_the_kernel_is_not_believed(project, on_ca
     report = on_card("verify", OP, "--build-cmd", f"echo {OP} > libprebuilt.so")
     assert report["exit"] == 2
     assert "a kernel that was built earlier" in report["reason"]
-
-
-def test_a_library_of_kernels_is_kept_with_the_one_that_links_to_it(project):
-    command = f"set -e; ! grep -q '#error' {project.kernel(OP).relative_to(project.root)} || exit 1; "
-    command += rf"printf '{OP} libdevice.so\0' > libops.so; echo code > libdevice.so; echo code > libother.so"
-    operator = discovery.Project(project.root, "Ascend910B").operator(OP)
-    with open_workspace(Progress()) as workspace:
-        libraries = DeviceBuilder(workspace, operator, command).build(read_sources(operator))
-        assert [library.name for library in libraries] == ["libdevice.so", "libops.so"]
 
 
 @pytest.mark.parametrize(

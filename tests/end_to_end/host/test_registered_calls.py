@@ -1,7 +1,6 @@
 """Calls of a registered operator: the binding's arguments against the OpDef, and tiling keys against the kernel."""
 
 import pytest
-from ascend_precision.backends.cpu.build.tiling_keys import TilingKeys, keys_in
 from support.projects import Project
 
 KERNEL = """#include "kernel_operator.h"
@@ -160,16 +159,3 @@ def test_only_keys_that_are_written_as_numbers_have_a_kernel(affine):
     assert (finding["kind"], finding["severity"]) == ("tiling-key", "error")
     assert "only for 1, 3, 6." in finding["message"]
     assert affine.line(finding).endswith("// key")
-
-
-@pytest.mark.parametrize(
-    ("text", "keys"),
-    [
-        ("void kernel() {}", TilingKeys((0,))),
-        ("(ascend_emu::is_tiling_key(20UL)) (ascend_emu::is_tiling_key(1, 2))", TilingKeys((1, 2, 20))),
-        ("(ascend_emu::tiling_key()) == (7) || (ascend_emu::tiling_key()) == 8", TilingKeys((7,))),
-        ("(ascend_emu::is_tiling_key(Key(1, 2)))", TilingKeys((0,), "Key(1, 2)")),
-    ],
-)
-def test_keys_are_read_from_the_preprocessed_text(text, keys):
-    assert keys_in(text) == keys

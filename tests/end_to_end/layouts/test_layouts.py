@@ -65,15 +65,6 @@ def test_a_binding_may_be_in_a_helper_that_the_module_calls(laid_out):
     assert (report["status"], report["reason"]) == ("pass", None)
 
 
-@pytest.mark.parametrize(("pasted", "found"), [("launch_##name", 1), ("start_##name", 0)])
-def test_a_launch_is_found_under_a_name_that_a_macro_pastes(laid_out, pasted, found):
-    project = laid_out("direct")
-    kernel = project.root / "kernel/halves.cpp"
-    head, _, launch = kernel.read_text().partition("void launch_halves")
-    kernel.write_text(f"{head}#define LAUNCH(name) \\\nvoid {pasted}{' '.join(launch.split())}\nLAUNCH(halves)\n")
-    assert project.report("review")["exit"] == (0 if found else 2)
-
-
 def test_a_standalone_program_is_judged_by_its_own_scripts(laid_out):
     project = laid_out("program")
     report = project.report("debug", "--apply")

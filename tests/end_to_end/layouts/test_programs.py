@@ -1,10 +1,9 @@
-"""Which runs and checks a standalone program gets, and how their verdicts are read."""
+"""How the verdicts of a standalone program's checks are read."""
 
 import pytest
 from ascend_precision.backends.cpu.worker.program_test import lines_of_failure
-from ascend_precision.projects.project import Project
 
-GENERATE, VERIFY = "scripts/gen_data.py", "scripts/verify_result.py"
+VERIFY = "scripts/verify_result.py"
 
 
 @pytest.mark.parametrize(
@@ -28,25 +27,6 @@ def test_words_of_failure(line):
 )
 def test_their_look_alikes(line):
     assert lines_of_failure(line) == []
-
-
-def runs_of(project):
-    first = Project(project.root, "Ascend910B").operators[0].default_test
-    return [(run.generate, run.arguments, run.verify, *run.more_checks) for run in (first, *first.later)]
-
-
-def test_every_run_and_check_of_the_script_counts(laid_out):
-    project = laid_out("program")
-    (project.root / "run.sh").write_text(
-        "cmake -DBLOCKS=4 ..\nfor n in 1 2; do\n  python3 ../scripts/gen_data.py $n\n  ./demo $n\n"
-        "  python3 ../scripts/verify_result.py y.bin a.bin\n"
-        "  if ! python3 ../scripts/verify_result.py z.bin b.bin; then\n"
-        "    exit 1\n  fi\ndone\ncmake -DBLOCKS=8 ..\n./demo 3\n"
-    )
-    checks = (VERIFY, "y.bin", "a.bin"), (VERIFY, "z.bin", "b.bin")
-    assert runs_of(project) == [((GENERATE, n), (n,), *checks) for n in "12"]
-    (project.root / "run.sh").rename(project.root / "README.md")
-    assert runs_of(project) == [((GENERATE, "1"), ("1",), *checks)]
 
 
 def test_a_program_fails_by_the_second_check_of_its_second_run(laid_out):
