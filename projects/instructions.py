@@ -1,10 +1,10 @@
 """Reads the commands that a program's run.sh or README gives. They are never run by a shell."""
 
 import shlex
+import string
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from string import Template
 
 # These may stand before a command.
 _KEYWORDS = ("if", "then", "else", "elif", "do", "!", "time")
@@ -45,7 +45,7 @@ def _follow(
 ) -> None:
     remaining = iter(commands)
     for written in remaining:
-        first, *rest = (Template(word).safe_substitute({**variables, **loop_variables}) for word in written)
+        first, *rest = (string.Template(word).safe_substitute({**variables, **loop_variables}) for word in written)
         name, equals, value = first.partition("=")
         if equals and name.isidentifier() and not rest:
             variables.setdefault(name, value)

@@ -19,7 +19,7 @@ _PROVIDED = re.compile(
     r"(?:\w+ for |.*thunk to )?(?:\S+ )?(?:std|at|c10|torch|caffe2|pybind11|ascend_emu|__\w+)::|operator "
 )
 _FAILURES = {
-    "kernels": Template("The kernels code does not link: {error}"),
+    "kernels": Template("The kernel code does not link: {error}"),
     "host": Template("The host code does not link: {error}"),
 }
 
