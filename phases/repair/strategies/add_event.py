@@ -1,184 +1,238 @@
 """A race between pipes is closed by the one event that orders them, or by moving the event that was meant to."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from dataclasses import replace as replace_fields
+import dataclasses
+from collections.abc import Callable, Hashable, Iterator
 
 from ....core.finding import Related
+from ....core.kinds.ordering import FLAG_LEFT_SET, MISSING_SYNC, PIPE_RACE
+from ....core.messages import Message, listed, say, sentences
+from ....core.pipes import COPY_PIPES, QUEUE_EVENTS, Event
 from ....core.trace import Hazard
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
-from ....instrument.cpp.program import Program
+from ....instrument.cpp.program import Program, Variable
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import insert_after, insert_before, remove, replace
 from ....instrument.rewrite.events import barrier_for, event_edits
 from ..candidate import Candidate, Situation
 
-_POSITIONS = {"MTE2_V": "VECIN", "V_MTE2": "VECIN", "V_MTE3": "VECOUT", "MTE3_V": "VECOUT"}
+_MOST_RACES = 4  # for which a misplaced or misdeclared signal is looked for
+_POSITIONS = (*QUEUE_EVENTS, "VECCALC")  # that a queue may be declared with
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Race:
-    event: str
+    """Two calls on different pipes, of which the later in the source can run first."""
+
+    event: Event  # that would order them
     earlier: Call
     later: Call
-    statement: Node  # where the wait goes
+    statement: Node  # before which the wait goes
 
     @property
-    def story(self) -> str:
-        return f"{self.later.name} can overtake the {self.earlier.name} at line {self.earlier.node.location.line}"
-
-    @property
-    def barrier(self) -> str | None:
-        return barrier_for(self.event)
+    def description(self) -> Message:
+        return say(
+            "{later} can overtake the {earlier} at line {line}",
+            later=self.later.name,
+            earlier=self.earlier.name,
+            line=self.earlier.node.location.line,
+        )
 
     @property
     def related(self) -> tuple[Related, ...]:
-        return (Related(self.earlier.node.location, f"the {self.earlier.name} that must finish first"),)
+        return (Related(self.earlier.node.location, say("the {call} that must finish first", call=self.earlier.name)),)
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    races = []
-    for hazard in situation.hazards("pipe-race"):
-        earlier, later = situation.call(hazard.other), situation.call(hazard.site)
-        if (hazard.is_error or hazard.is_predicted) and earlier and later:
-            races.append(
-                _Race(
-                    f"{hazard.facts['from']}_{hazard.facts['to']}",
-                    earlier,
-                    later,
-                    _waiting_place(situation.program, hazard, earlier, later),
-                )
-            )
+    """Yields repairs of the signals that the kernel has, then new events, then those that the sync experiment found."""
+    program, races = situation.program, _races(situation)
+    for race in races[:_MOST_RACES]:
+        yield from _move_signal(program, race, races)
+        yield from _redeclare_queue(program, race)
+        yield from _add_wait(situation, race)
     if races:
-        yield from _for_races(situation, races)
+        for chosen in _sets_to_close(races):
+            yield _add_events(program, chosen)
     yield from _from_experiment(situation)
 
 
+def _races(situation: Situation) -> list[_Race]:
+    races = []
+    for hazard in situation.hazards(PIPE_RACE):
+        earlier, later = situation.call(hazard.other), situation.call(hazard.site)
+        if (hazard.is_error or hazard.is_predicted) and earlier and later:
+            statement = _waiting_place(situation.program, hazard, earlier, later)
+            races.append(_Race(hazard.event, earlier, later, statement))
+    return races
+
+
 def _waiting_place(program: Program, hazard: Hazard, earlier: Call, later: Call) -> Node:
-    """Before the helper that holds the later instruction, if the earlier one stands in the helper's caller."""
-    home = program.function_of(earlier.node)
-    if home is None or home is program.function_of(later.node):
-        return later.node.statement
-    helpers = (call for call in home.node.calls() if program.callees(call.name, call.node))
-    return next((c.node.statement for c in helpers if any(map(c.node.spans, hazard.site.frames))), later.node.statement)
+    """Returns the later call's statement or, if the earlier one stands in a caller of its helper, that helper's."""
+    caller = program.function_of(earlier.node)
+    if caller is not None and caller is not program.function_of(later.node):
+        for call in caller.node.calls():
+            if program.callees(call.name, call.node) and any(map(call.node.spans, hazard.site.frames)):
+                return call.node.statement
+    return later.node.statement
 
 
-def _from_experiment(situation: Situation) -> Iterator[Candidate]:
-    """The sync experiment has shown what works where, though not which instructions race."""
-    program, needed = situation.program, situation.evidence.needed_events
-    calls = [program.call_at(need.location, *api.COPIES, *api.VECTOR) for need in needed]
-    places = [
-        (need.event, call.node.statement, need.is_after) for need, call in zip(needed, calls, strict=True) if call
+def _is_flag(call: Call, name: str, event: Event) -> bool:
+    return call.name == name and api.event_of(call) == str(event)
+
+
+def _move_signal(program: Program, race: _Race, races: list[_Race]) -> Iterator[Candidate]:
+    """Moves a signal that is given before the work is done, or that is awaited only after the next has begun."""
+    function = program.function_of(race.earlier.node)
+    to_cover = [
+        other.earlier.node
+        for other in races
+        if other.event == race.event and program.function_of(other.earlier.node) is function
     ]
-    if places:
-        names = " and ".join(dict.fromkeys(barrier_for(need.event) or need.event for need in needed))
-        message = f"{names} is missing {'after' if needed[0].is_after else 'before'} this call."
-        yield Candidate("missing-sync", needed[0].location, message, f"Add {names}.", event_edits(program, places))
-
-
-def _for_races(situation: Situation, races: list[_Race]) -> Iterator[Candidate]:
-    program = situation.program
-    for race in races[:4]:
-        yield from _moved_statements(program, race, races)
-        yield from _turned_queue(program, race)
-        yield from _missing_wait(situation, race)
-    # One wait serves all that follows it on that pipe, so the first of each event is usually enough.
-    first_of_each = list({race.event: race for race in reversed(races)}.values())[::-1]
-    every = list({(race.event, race.later): race for race in reversed(races)}.values())[::-1]
-    options = [races[:1], first_of_each, every, [replace_fields(r, statement=r.later.node.statement) for r in every]]
-    for chosen in (option for index, option in enumerate(options) if option not in options[:index]):
-        events = " and ".join(dict.fromkeys(race.event for race in chosen if not race.barrier))
-        barriers = " and ".join(dict.fromkeys(race.barrier for race in chosen if race.barrier))
-        first = chosen[0]
-        message = f"{first.story}: {first.barrier or f'the event {first.event}'} is missing between them."
-        yield Candidate(
-            "missing-sync",
-            first.statement.location,
-            message,
-            " ".join([f"Set and wait for {events}."] * bool(events) + [f"Add {barriers}."] * bool(barriers)),
-            event_edits(program, list({(race.event, race.statement, False): None for race in chosen})),
-            first.related,
-        )
-
-
-def _moved_statements(program: Program, race: _Race, races: list[_Race]) -> Iterator[Candidate]:
-    """A signal that is given before the work is done, or awaited only after the next has begun."""
-    last = max(
-        (
-            r.earlier.node
-            for r in races
-            if r.event == race.event and program.function_of(r.earlier.node) is program.function_of(race.earlier.node)
-        ),
-        key=lambda node: node.start,
-    )
+    last_to_cover = max(to_cover, key=lambda node: node.start)
+    overtaker = Related(race.later.node.location, say("the {call} that overtakes it", call=race.later.name))
     for call in program.kernel_calls:
         statement = call.node.statement
-        if statement.kind != "expression_statement" or statement.parent is None:
+        if statement.kind != "expression_statement":
             continue
-        signals = (call.name == "SetFlag" and api.event_of(call) == race.event) or _hands_over(
-            program, call, race.earlier
-        )
-        awaits = call.name == "WaitFlag" and api.event_of(call) == race.event
-        place = last if signals else race.later.node
-        beside = next((other for other in statement.parent.children if other.contains(place)), None)
-        if beside and signals and statement.start < beside.start:
-            edits, when = (
-                insert_after(beside, [statement.text]),
-                f"comes before the {race.earlier.name} that it should cover",
+        if _is_flag(call, "SetFlag", race.event) or _hands_over(program, call, race.earlier):
+            work = _sibling_holding(statement, last_to_cover)
+            if work is None or statement.start >= work.start:
+                continue
+            message = say(
+                "This {signal} comes before the {call} that it should cover.", signal=call.name, call=race.earlier.name
             )
-        elif beside and awaits and statement.start > beside.start:
-            edits, when = (
-                insert_before(beside, [statement.text]),
-                f"comes after the {race.later.name} that it should hold back",
-            )
+            change = say("Move it after line {line}.", line=work.location.line)
+            insertion = insert_after(work, [statement.text])
+        elif _is_flag(call, "WaitFlag", race.event):
+            work = _sibling_holding(statement, race.later.node)
+            if work is None or statement.start <= work.start:
+                continue
+            message = say("This WaitFlag comes after the {call} that it should hold back.", call=race.later.name)
+            change = say("Move it before line {line}.", line=work.location.line)
+            insertion = insert_before(work, [statement.text])
         else:
             continue
-        related = (*race.related, Related(race.later.node.location, f"the {race.later.name} that overtakes it"))
-        change = f"Move it {'after' if signals else 'before'} line {beside.location.line}."
-        yield Candidate(
-            "missing-sync",
-            statement.location,
-            f"This {call.name} {when}.",
-            change,
-            (remove(statement), *edits),
-            related,
-        )
+        edits = (remove(statement), *insertion)
+        yield Candidate(MISSING_SYNC, statement.location, message, change, edits, related=(*race.related, overtaker))
+
+
+def _sibling_holding(statement: Node, node: Node) -> Node | None:
+    siblings = statement.parent.children if statement.parent else []
+    return next((sibling for sibling in siblings if sibling.contains(node)), None)
 
 
 def _hands_over(program: Program, call: Call, user: Call) -> bool:
+    """Tells whether the call gives one of the user's tensors to its queue, which then signals for it."""
     if call.name not in ("FreeTensor", "EnQue") or not call.arguments:
         return False
-    return program.base_of(call.arguments[0]) in {program.base_of(argument) for argument in user.arguments} - {None}
+    tensor = program.base_of(call.arguments[0])
+    return tensor is not None and any(program.base_of(argument) is tensor for argument in user.arguments)
 
 
-def _missing_wait(situation: Situation, race: _Race) -> Iterator[Candidate]:
-    """The flag is set, and nobody waits for it."""
-    for hazard in situation.hazards("flag-left-set"):
-        signal = situation.program.call_at(hazard.site.location, "SetFlag")
-        if signal and api.event_of(signal) == race.event:
-            wait = signal.node.text.replace("SetFlag", "WaitFlag") + ";"
-            message = f"{race.story}: nothing waits for the {race.event} flag set at line {signal.node.location.line}."
-            edits = tuple(insert_before(race.statement, [wait]))
-            yield Candidate("missing-sync", race.statement.location, message, f"Add `{wait}`", edits, race.related)
-
-
-def _turned_queue(program: Program, race: _Race) -> Iterator[Candidate]:
-    """A queue's position alone picks its events, so one declared for the other direction protects nothing."""
+def _redeclare_queue(program: Program, race: _Race) -> Iterator[Candidate]:
+    """Changes a queue's declaration. Its position alone picks its events, so the wrong one protects nothing."""
     copy = race.later if race.later.name in api.COPIES else race.earlier
-    wanted = _POSITIONS.get(race.event)
-    for queue in {home for argument in copy.arguments[:2] for home in storage_of(program, argument)}:
-        kind = program.type_of(queue)
-        place = kind.location
-        declared: list[Node] = [n for n in kind.walk() if not n.children and n.text in ("VECIN", "VECOUT", "VECCALC")]
-        if race.event in ("MTE2_MTE3", "MTE3_MTE2") and kind.name == "TQue" and declared:
-            (name,) = (node for node in kind.walk() if node.text == "TQue")
-            position = kind.find("template_argument_list")[0].children[0]
-            scope = position.text.removesuffix(declared[0].text)
-            message = f"`{queue.name}` leads from one copy straight to another, which a TQue does not order."
-            edits = replace(name, "TQueBind"), replace(position, f"{scope}VECIN, {scope}VECOUT")
-            yield Candidate("missing-sync", place, message, "Make it a TQueBind.", edits, race.related)
-        if wanted and kind.name == "TQue" and declared and declared[0].text != wanted:
-            message = f"`{queue.name}` is a {declared[0].text} queue, so it never sets {race.event}, and {race.story}."
-            edits = (replace(declared[0], wanted),)
-            yield Candidate("missing-sync", place, message, f"Make it a {wanted} queue.", edits, race.related)
+    queues = {storage for argument in copy.arguments[:2] for storage in storage_of(program, argument)}
+    for queue in sorted(queues, key=lambda variable: variable.declarator.start):
+        declared = program.type_of(queue)
+        position = next((node for node in declared.walk() if not node.children and node.text in _POSITIONS), None)
+        if declared.name != "TQue" or position is None:
+            continue
+        if set(race.event) == set(COPY_PIPES):
+            yield _bind_queue(queue, declared, position, race)
+        for wanted, event in QUEUE_EVENTS.items():
+            if race.event in (event, event.reverse) and position.text != wanted:
+                message = say(
+                    "`{queue}` is a {position} queue, so it never sets {event}, and {race}.",
+                    queue=queue.name,
+                    position=position.text,
+                    event=race.event,
+                    race=race.description,
+                )
+                change = say("Make it a {position} queue.", position=wanted)
+                edits = (replace(position, wanted),)
+                yield Candidate(MISSING_SYNC, declared.location, message, change, edits, related=race.related)
+
+
+def _bind_queue(queue: Variable, declared: Node, position: Node, race: _Race) -> Candidate:
+    """Turns a TQue into a TQueBind, whose events lead from the copy in to the copy out."""
+    name = next(node for node in declared.walk() if node.text == "TQue")
+    argument = declared.find("template_argument_list")[0].children[0]
+    scope = argument.text.removesuffix(position.text)
+    return Candidate(
+        MISSING_SYNC,
+        declared.location,
+        say("`{queue}` leads from one copy straight to another, which a TQue does not order.", queue=queue.name),
+        say("Make it a TQueBind."),
+        (replace(name, "TQueBind"), replace(argument, f"{scope}VECIN, {scope}VECOUT")),
+        related=race.related,
+    )
+
+
+def _add_wait(situation: Situation, race: _Race) -> Iterator[Candidate]:
+    """Waits for a flag that is set, and that nobody waits for."""
+    for hazard in situation.hazards(FLAG_LEFT_SET):
+        signal = situation.program.call_at(hazard.site.location, "SetFlag")
+        if signal is None or not _is_flag(signal, "SetFlag", race.event):
+            continue
+        wait = signal.node.text.replace("SetFlag", "WaitFlag") + ";"
+        message = say(
+            "{race}: nothing waits for the {event} flag set at line {line}.",
+            race=race.description,
+            event=race.event,
+            line=signal.node.location.line,
+        )
+        change, edits = say("Add `{code}`", code=wait), tuple(insert_before(race.statement, [wait]))
+        yield Candidate(MISSING_SYNC, race.statement.location, message, change, edits, related=race.related)
+
+
+def _sets_to_close(races: list[_Race]) -> list[tuple[_Race, ...]]:
+    """Lists ever larger sets of races to give an event each.
+
+    One wait serves all that follows it on that pipe, so the first of each event is usually enough.
+    """
+    one_per_event = _first_of_each(races, lambda race: race.event)
+    one_per_call = _first_of_each(races, lambda race: (race.event, race.later))
+    within_helpers = tuple(dataclasses.replace(race, statement=race.later.node.statement) for race in one_per_call)
+    return list(dict.fromkeys([(races[0],), one_per_event, one_per_call, within_helpers]))
+
+
+def _first_of_each(races: list[_Race], key: Callable[[_Race], Hashable]) -> tuple[_Race, ...]:
+    """Keeps the first race of each key. They come in the order of each key's last race."""
+    backwards = {key(race): race for race in reversed(races)}
+    return tuple(reversed(backwards.values()))
+
+
+def _add_events(program: Program, races: tuple[_Race, ...]) -> Candidate:
+    first = races[0]
+    if barrier := barrier_for(first.event):
+        message = say("{race}: {barrier} is missing between them.", race=first.description, barrier=barrier)
+    else:
+        message = say("{race}: the event {event} is missing between them.", race=first.description, event=first.event)
+    events = list(dict.fromkeys(race.event for race in races))
+    changes = []
+    if flags := [event for event in events if not barrier_for(event)]:
+        changes.append(say("Set and wait for {events}.", events=listed(flags, " and ")))
+    if barriers := [barrier for barrier in map(barrier_for, events) if barrier]:
+        changes.append(say("Add {barriers}.", barriers=listed(barriers, " and ")))
+    places = list(dict.fromkeys((race.event, race.statement, False) for race in races))
+    edits = event_edits(program, places)
+    return Candidate(MISSING_SYNC, first.statement.location, message, sentences(*changes), edits, related=first.related)
+
+
+def _from_experiment(situation: Situation) -> Iterator[Candidate]:
+    """Adds the events that the sync experiment has seen to work. It does not know which instructions race."""
+    program, needed = situation.program, situation.evidence.needed_events
+    places = []
+    for need in needed:
+        if call := program.call_at(need.location, *api.COPIES, *api.VECTOR):
+            places.append((need.event, call.node.statement, need.is_after))
+    if not places:
+        return
+    names = listed(dict.fromkeys(barrier_for(need.event) or str(need.event) for need in needed), " and ")
+    if needed[0].is_after:
+        message = say("{events} is missing after this call.", events=names)
+    else:
+        message = say("{events} is missing before this call.", events=names)
+    change = say("Add {events}.", events=names)
+    yield Candidate(MISSING_SYNC, needed[0].location, message, change, event_edits(program, places))

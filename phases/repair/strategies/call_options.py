@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
+from ....core.kinds.arithmetic import APPROXIMATION, NO_UPCAST
+from ....core.kinds.memory import OPERAND_OVERLAP
+from ....core.messages import say
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call
 from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
+# Their template arguments are <T, highPrecision, highPerformance>.
 _GELUS = ("Gelu", "FasterGelu", "FasterGeluV2")
 # Where isReuseSource stands among the template arguments of the calls that act on it.
 _REUSE_POSITION = {
@@ -17,45 +21,45 @@ _REUSE_POSITION = {
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields other options for the calls on the lines of the run's findings."""
     program = situation.program
     for place in dict.fromkeys(finding.location for finding in situation.evidence.findings):
         if call := program.call_at(place, *_GELUS):
-            yield from _precise(program, call)
+            yield from _make_precise(program, call)
         if call := program.call_at(place, *_REUSE_POSITION):
-            yield from _sparing(call)
+            yield from _spare_source(call)
 
 
-def _precise(program: Program, call: Call) -> Iterator[Candidate]:
+def _make_precise(program: Program, call: Call) -> Iterator[Candidate]:
     given = [argument.text for argument in call.template_arguments]
     element = given[0] if given else api.element_type(program, call.arguments[0])
     if element is None:
         return
-    place, name = call.node.location, f"{call.qualifier}{call.name}"
-    if element != "float" and given[1:2] != ["true"]:
+    has_high_precision, has_high_performance = given[1:2] == ["true"], given[2:] == ["true"]
+    if element != "float" and not has_high_precision:
+        arguments = ", ".join([element, "true", *given[2:]])
         yield Candidate(
-            "no-upcast",
-            place,
-            f"Without highPrecision, {call.name} rounds each of its steps to half.",
-            "Set highPrecision.",
-            (replace(call.function, f"{name}<{', '.join([element, 'true', *given[2:]])}>"),),
+            NO_UPCAST,
+            call.node.location,
+            say("Without highPrecision, {call} rounds each of its steps to half.", call=call.name),
+            say("Set highPrecision."),
+            (replace(call.function, f"{call.qualifier}{call.name}<{arguments}>"),),
         )
-    if given[2:] == ["true"]:
-        yield Candidate(
-            "approximation",
-            place,
-            f"With highPerformance, {call.name} divides by an estimate that is good to about three digits.",
-            "Clear highPerformance.",
-            (replace(call.template_arguments[2], "false"),),
+    if has_high_performance:
+        message = say(
+            "With highPerformance, {call} divides by an estimate that is good to about three digits.", call=call.name
         )
+        edits = (replace(call.template_arguments[2], "false"),)
+        yield Candidate(APPROXIMATION, call.node.location, message, say("Clear highPerformance."), edits)
 
 
-def _sparing(call: Call) -> Iterator[Candidate]:
+def _spare_source(call: Call) -> Iterator[Candidate]:
     position, given = _REUSE_POSITION[call.name], call.template_arguments
     if position < len(given) and given[position].text == "true":
         yield Candidate(
-            "operand-overlap",
+            OPERAND_OVERLAP,
             call.node.location,
-            f"With isReuseSource, {call.name} overwrites its source, which is still needed.",
-            "Clear isReuseSource.",
+            say("With isReuseSource, {call} overwrites its source, which is still needed.", call=call.name),
+            say("Clear isReuseSource."),
             (replace(given[position], "false"),),
         )

@@ -1,9 +1,12 @@
 """Supplies the missing half of a pair: EnQue and DeQue, or AllocTensor and FreeTensor."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import takewhile
 
 from ....core.finding import Related
+from ....core.kinds.ordering import ALLOC_HANG, EMPTY_DEQUEUE, MISSING_SYNC, QUEUE_OVERFLOW
+from ....core.messages import say
 from ....core.trace import Hazard
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
@@ -13,59 +16,93 @@ from ....instrument.rewrite.edits import insert_after
 from ..candidate import Candidate, Situation
 
 
+@dataclass(frozen=True)
+class _Omission:
+    """A call that a queue lacks. It is due from whoever had the tensor last, by one of the calls in `follows`."""
+
+    missing: str
+    follows: tuple[str, ...]
+
+
+_OMISSIONS = {
+    EMPTY_DEQUEUE: _Omission("EnQue", follows=("AllocTensor",)),
+    ALLOC_HANG: _Omission("FreeTensor", follows=("DeQue", "AllocTensor")),
+    QUEUE_OVERFLOW: _Omission("DeQue", follows=("EnQue",)),
+}
+
+
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields the missing call, at each place that it may belong, for a queue that runs empty, full or out of room."""
     program = situation.program
-    for hazard in situation.hazards("empty-dequeue", "alloc-hang", "queue-overflow"):
-        init = program.call_at(hazard.other and hazard.other.location, "InitBuffer")
-        if init and (queue := program.base_of(init.arguments[0])):
-            yield from _queue_calls(program, queue, hazard)
-
-
-def _queue_calls(program: Program, queue: Variable, hazard: Hazard) -> Iterator[Candidate]:
-    calls = [call for call in program.kernel_calls if call.receiver and queue in storage_of(program, call.receiver)]
-    shows = (Related(hazard.site.location, "the queue goes wrong here"),) if hazard.site.location else ()
-    # The tensor is handed on by whoever got it last.
-    sources = {"empty-dequeue": ["AllocTensor"], "alloc-hang": ["DeQue", "AllocTensor"], "queue-overflow": ["EnQue"]}
-    chosen = (call for name in sources[hazard.kind] for call in calls if call.name == name)
-    for call, taker in ((own, taker) for own in chosen for taker in _takers(program, own)):
-        tensor = program.base_of(call.arguments[0]) if call.name == "EnQue" else _receiving_variable(program, taker)
-        block = taker.node.statement.parent
-        if tensor is None or block is None or call.receiver is None:
+    for hazard in situation.hazards(*_OMISSIONS):
+        init = program.call_at(hazard.other.location, "InitBuffer") if hazard.other else None
+        queue = program.base_of(init.arguments[0]) if init else None
+        if queue is None:
             continue
-        member = call.function.text[: call.function["field"].start - call.function.start]
-        later = [s for s in block.children if s.start >= taker.node.statement.start and _uses(program, s, tensor)]
-        if hazard.kind == "alloc-hang" and call.name == "AllocTensor" and "EnQue" in map(api.called_by, later):
-            continue  # it is whoever dequeues it that must free it
-        if call.name == "EnQue":
-            element = api.element_type(program, call.arguments[0])
-            missing, places = "DeQue", [call.node.statement]
-            line = f"{tensor.name} = {member}DeQue<{element}>();"
-        else:
-            missing = "EnQue" if hazard.kind == "empty-dequeue" else "FreeTensor"
-            fellows = _fellows(block, later[-1], missing)
-            places, line = [*fellows, *later[-1:], *later[1:2]], f"{member}{missing}({tensor.name});"
-        message = f"`{tensor.name}` is never passed to {missing}, so `{queue.name}` does not work as a queue."
-        for place in dict.fromkeys(places):
-            edits = tuple(insert_after(place, [line]))
-            yield Candidate("missing-sync", place.location, message, f"Add `{line}`", edits, shows)
+        calls = [call for call in program.kernel_calls if call.receiver and queue in storage_of(program, call.receiver)]
+        for name in _OMISSIONS[hazard.kind].follows:
+            for call in (call for call in calls if call.name == name):
+                for taker in _takers(program, call):
+                    yield from _complete(program, hazard, queue, call, taker)
 
 
 def _takers(program: Program, call: Call) -> list[Call]:
-    """The call itself or, if a helper returns its tensor, the calls of that helper that do not free it."""
+    """Returns the call itself or, if a helper returns its tensor, the calls of that helper that do not free it."""
     function = program.function_of(call.node)
     if function is None or call.node.statement.kind != "return_statement":
         return [call]
-    blocks = ((taker, taker.node.statement.parent) for taker in program.callers(function))
-    return [taker for taker, block in blocks if block and "FreeTensor" not in map(api.called_by, block.children)]
+    takers = []
+    for taker in program.callers(function):
+        block = taker.node.statement.parent
+        if block and "FreeTensor" not in map(api.called_by, block.children):
+            takers.append(taker)
+    return takers
 
 
-def _fellows(block: Node, last_use: Node, missing: str) -> list[Node]:
-    """The statement to follow, so that tensors are handed on together, and freed after the result has been."""
+def _complete(program: Program, hazard: Hazard, queue: Variable, call: Call, taker: Call) -> Iterator[Candidate]:
+    """Yields the missing call for the tensor of one call of the queue. `taker` is the call that receives it."""
+    missing = _OMISSIONS[hazard.kind].missing
+    tensor = program.base_of(call.arguments[0]) if missing == "DeQue" else _receiving_variable(program, taker)
+    start = taker.node.statement
+    if tensor is None or start.parent is None:
+        return
+    on_queue = call.function.text[: call.function["field"].start - call.function.start]  # as in `queue.`
+    if missing == "DeQue":
+        places = [call.node.statement]
+        line = f"{tensor.name} = {on_queue}DeQue<{api.element_type(program, call.arguments[0])}>();"
+    else:
+        rest = [statement for statement in start.parent.children if statement.start >= start.start]
+        uses = [statement for statement in rest if _uses(program, statement, tensor)]
+        if missing == "FreeTensor" and call.name == "AllocTensor" and "EnQue" in map(api.called_by, uses):
+            return  # it is whoever dequeues it that must free it
+        # Beside its fellows, after its last use, or after the first use past its declaration.
+        places = [*_fellow(start.parent, uses[-1], missing), uses[-1], *uses[1:2]]
+        line = f"{on_queue}{missing}({tensor.name});"
+
+    message = say(
+        "`{tensor}` is never passed to {call}, so `{queue}` does not work as a queue.",
+        tensor=tensor.name,
+        call=missing,
+        queue=queue.name,
+    )
+    related = (Related(hazard.site.location, say("the queue goes wrong here")),) if hazard.site.location else ()
+    for place in dict.fromkeys(places):
+        edits = tuple(insert_after(place, [line]))
+        yield Candidate(MISSING_SYNC, place.location, message, say("Add `{code}`", code=line), edits, related=related)
+
+
+def _fellow(block: Node, last_use: Node, missing: str) -> list[Node]:
+    """Finds the statement to follow, so that tensors are handed on together, and freed after the result has been."""
     rest = [statement for statement in block.children if statement.start > last_use.start]
     if missing == "FreeTensor":
-        return [s for name in ("FreeTensor", "EnQue") for s in rest if api.called_by(s) == name][:1]
+        frees = [statement for statement in rest if api.called_by(statement) == "FreeTensor"]
+        enqueues = [statement for statement in rest if api.called_by(statement) == "EnQue"]
+        return (frees or enqueues)[:1]
     copies = list(takewhile(lambda statement: api.called_by(statement) in api.COPIES, rest))
-    return copies[-1:] * ("EnQue" in map(api.called_by, rest[len(copies) :][:1]))
+    after_copies = rest[len(copies) :]
+    if after_copies and api.called_by(after_copies[0]) == "EnQue":
+        return copies[-1:]
+    return []
 
 
 def _receiving_variable(program: Program, call: Call) -> Variable | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from ....core.kinds.arithmetic import APPROXIMATION
+from ....core.messages import say
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
@@ -10,61 +12,84 @@ from ..buffers import new_buffer
 from ..candidate import Candidate, Situation
 from ..writing import as_element, vector_barrier
 
+_ESTIMATES = ("Reciprocal", "Rsqrt")
+
 
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields exact forms of each estimate that ran, and then of all of them together."""
     program, launches = situation.program, situation.evidence.baseline.launches
-    ran = {situation.call(use.site) for launch in launches for use in launch.instructions}
+    ran = {situation.call(instruction.site) for launch in launches for instruction in launch.instructions}
     vectors = api.vector_calls(program)
-    estimates = [v for v in vectors if v.call.name in ("Reciprocal", "Rsqrt") and v.count and v.call in ran]
-    for chosen in [[vector] for vector in estimates] + [estimates] * (len(estimates) > 1):
-        name, place = chosen[0].call.name, chosen[0].call.node.location
-        message = f"{name} is only an estimate, good to about three digits."
-        change = "Divide with Div." if name == "Reciprocal" else "Take Sqrt, and divide."
-        for rewrite in (_into_its_users, _by_dividing_ones):
-            if all(groups := [rewrite(program, vectors, vector) for vector in chosen]):
-                yield Candidate("approximation", place, message, change, tuple(e for group in groups for e in group))
+    estimates = [vector for vector in vectors if vector.call.name in _ESTIMATES and vector.count and vector.call in ran]
+    choices = [[estimate] for estimate in estimates]
+    if len(estimates) > 1:
+        choices.append(estimates)
+    for chosen in choices:
+        first = chosen[0].call
+        message = say("{call} is only an estimate, good to about three digits.", call=first.name)
+        change = say("Divide with Div.") if first.name == "Reciprocal" else say("Take Sqrt, and divide.")
+        in_users = [_divide_in_users(program, vectors, estimate) for estimate in chosen]
+        with_ones = [_divide_ones(program, estimate) for estimate in chosen]
+        for rewrites in (in_users, with_ones):
+            if all(rewrites):
+                edits = tuple(edit for rewrite in rewrites for edit in rewrite)
+                yield Candidate(APPROXIMATION, first.node.location, message, change, edits)
 
 
-def _into_its_users(program: Program, vectors: list[api.VectorCall], estimate: api.VectorCall) -> list[Edit]:
-    """The tensor holds the divisor itself, and whatever multiplied by it divides."""
+def _divide_in_users(program: Program, vectors: list[api.VectorCall], estimate: api.VectorCall) -> list[Edit]:
+    """Makes whatever multiplies by the estimate divide instead. Returns nothing if it has another use, or none."""
     call, (target, source) = estimate.call, estimate.tensors[:2]
-    function, edits = program.function_of(call.node), []
-    is_dropped = call.name == "Reciprocal"
-    divisor = source.text if is_dropped else target.text
-    for later in (c for c in (function.node.calls() if function else []) if c.node.start > call.node.end):
-        vector = next((vector for vector in vectors if vector.call == later), None)
-        others = [tensor for tensor in vector.sources if tensor.compact != target.compact] if vector else []
+    if call.name == "Reciprocal":
+        own, divisor = remove(call.node.statement), source.text
+    else:
+        own, divisor = replace(call.function, f"{call.qualifier}Sqrt"), target.text
+    function = program.function_of(call.node)
+    if function is None:
+        return []
+    by_call = {vector.call: vector for vector in vectors}
+    edits = []
+    for later in function.node.calls():
+        if later.node.start <= call.node.end:
+            continue
         if later.name == "GetValue" and later.receiver and later.receiver.compact == target.compact:
-            edits.append(replace(later.node, _inverse(later.node, f"{divisor}.GetValue({later.arguments[0].text})")))
-        elif vector and later.name == "Mul" and len(others) == 1:
-            operands = zip(vector.sources, (others[0].text, divisor), strict=True)
-            edits += [replace(later.function, f"{later.qualifier}Div"), *(replace(*pair) for pair in operands)]
-        elif vector and len(others) < len(vector.sources):
+            edits.append(_one_over(later.node, f"{divisor}.GetValue({later.arguments[0].text})"))
+        vector = by_call.get(later)
+        if vector is None:
+            continue
+        others = [tensor for tensor in vector.sources if tensor.compact != target.compact]
+        if later.name == "Mul" and len(others) == 1:
+            left, right = vector.sources
+            edits += [replace(later.function, f"{later.qualifier}Div"), replace(left, others[0].text)]
+            edits.append(replace(right, divisor))
+        elif len(others) < len(vector.sources):
             return []
-        if vector and vector.tensors[0].compact == target.compact:
-            break
-    own = remove(call.node.statement) if is_dropped else replace(call.function, f"{call.qualifier}Sqrt")
+        if vector.tensors[0].compact == target.compact:
+            break  # from here on, the tensor holds something else
     return [own, *edits] if edits else []
 
 
-def _inverse(node: Node, text: str) -> str:
-    return f"(1.0f / {text})" if node.parent and node.parent.operator not in ("", "=") else f"1.0f / {text}"
+def _one_over(node: Node, divisor: str) -> Edit:
+    is_operand = node.parent is not None and node.parent.operator not in ("", "=")
+    return replace(node, f"(1.0f / {divisor})" if is_operand else f"1.0f / {divisor}")
 
 
-def _by_dividing_ones(program: Program, vectors: list[api.VectorCall], estimate: api.VectorCall) -> list[Edit]:
-    call, (target, source), element = (
-        estimate.call,
-        estimate.tensors[:2],
-        api.element_type(program, estimate.tensors[0]),
-    )
-    ones = element and new_buffer(program, "ones", element, call.node, target)
-    if not ones or not element or estimate.count is None:
+def _divide_ones(program: Program, estimate: api.VectorCall) -> list[Edit]:
+    """Divides a new buffer of ones by the source, or by its root. Returns nothing if no buffer can be added."""
+    call, (target, source) = estimate.call, estimate.tensors[:2]
+    element = api.element_type(program, target)
+    if not element or estimate.count is None:
         return []
-    statement, count, barrier = call.node.statement, estimate.count.text, vector_barrier(program, call.node)
-    fill = [ones.declaration, f"{call.qualifier}Duplicate({ones.name}, {as_element('1.0f', element)}, {count});"]
+    ones = new_buffer(program, "ones", element, call.node, target)
+    if ones is None:
+        return []
+    statement, count, space = call.node.statement, estimate.count.text, call.qualifier
+    fill = [
+        ones.declaration,
+        f"{space}Duplicate({ones.name}, {as_element('1.0f', element)}, {count});",
+        *vector_barrier(program, call.node),
+    ]
     if call.name == "Reciprocal":
-        division = [replace(call.function, f"{call.qualifier}Div"), replace(source, f"{ones.name}, {source.text}")]
-        return [*ones.edits, *insert_before(statement, fill + barrier), *division]
-    division = f"{call.qualifier}Div({target.text}, {ones.name}, {target.text}, {count});"
-    root = replace(call.function, f"{call.qualifier}Sqrt")
-    return [*ones.edits, root, *insert_after(statement, [*fill, *barrier, division])]
+        division = [replace(call.function, f"{space}Div"), replace(source, f"{ones.name}, {source.text}")]
+        return [*ones.edits, *insert_before(statement, fill), *division]
+    lines = [*fill, f"{space}Div({target.text}, {ones.name}, {target.text}, {count});"]
+    return [*ones.edits, replace(call.function, f"{space}Sqrt"), *insert_after(statement, lines)]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from ....core.case import Shape, TensorInfo
+from ....core.kinds.host import OUTPUT_SHAPE
+from ....core.messages import say
 from ....instrument.ascendc.outputs import allocates, makers_of
 from ....instrument.cpp.syntax import Call
 from ....instrument.rewrite.edits import replace
@@ -10,40 +12,48 @@ from ..candidate import Candidate, Situation
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields other sizes for the call that allocates the output, if the test has said which shape it expects."""
     mismatch = situation.evidence.case.output_mismatch
     if mismatch is None or mismatch.shape is None:
         return
-    message = f"As it is made here, {mismatch}."
+    message = say("As it is made here, {mismatch}.", mismatch=mismatch.description)
     for call in makers_of(situation.program, mismatch.position):
-        if allocates(call) and not call.name.endswith("_like"):
-            for sizes in (
-                *_of_inputs(situation, call, mismatch.shape),
-                *_rearranged(call, mismatch.output, mismatch.shape),
-            ):
-                edits = (replace(call.arguments[0], sizes),)
-                yield Candidate("output-shape", call.node.location, message, f"Allocate it with `{sizes}`.", edits)
+        if not allocates(call) or call.name.endswith("_like"):
+            continue
+        options = _sizes_of_inputs(situation, call, mismatch.shape)
+        if rearranged := _rearranged_sizes(call, mismatch.output.shape, mismatch.shape):
+            options.append(rearranged)
+        for sizes in options:
+            change = say("Allocate it with `{code}`.", code=sizes)
+            yield Candidate(OUTPUT_SHAPE, call.node.location, message, change, (replace(call.arguments[0], sizes),))
 
 
-def _of_inputs(situation: Situation, call: Call, wanted: Shape) -> list[str]:
+def _sizes_of_inputs(situation: Situation, call: Call, wanted: Shape) -> list[str]:
+    """Lists the code for the sizes of each input that has the wanted shape."""
     function, arguments = situation.program.function_of(call.node), situation.evidence.case.arguments
     if function is None or len(function.parameters) != len(arguments):
         return []
     return [
         f"{parameter.name}.sizes()"
-        for parameter, given in zip(function.parameters, arguments, strict=True)
-        if parameter and isinstance(given, TensorInfo) and given.shape == wanted
+        for parameter, argument in zip(function.parameters, arguments, strict=True)
+        if parameter and isinstance(argument, TensorInfo) and argument.shape == wanted
     ]
 
 
-def _rearranged(call: Call, output: TensorInfo, wanted: Shape) -> list[str]:
+def _rearranged_sizes(call: Call, shape: Shape, wanted: Shape) -> str | None:
+    """Returns the call's own sizes in the wanted order, where axes of 1 may be added and any may be dropped."""
     sizes = call.arguments[0]
-    if sizes.kind != "initializer_list" or len(sizes.children) != len(output.shape):
-        return []
-    unused, parts = list(zip(output.shape, sizes.children, strict=True)), []
+    if sizes.kind != "initializer_list" or len(sizes.children) != len(shape):
+        return None
+    unused = dict(zip(sizes.children, shape, strict=True))
+    parts = []
     for size in wanted:
-        if found := next((entry for entry in unused if entry[0] == size), None):
-            unused.remove(found)
-        elif size != 1:
-            return []
-        parts.append(found[1].text if found else "1")
-    return [f"{{{', '.join(parts)}}}"]
+        expression = next((node for node, value in unused.items() if value == size), None)
+        if expression:
+            del unused[expression]
+            parts.append(expression.text)
+        elif size == 1:
+            parts.append("1")
+        else:
+            return None
+    return "{" + ", ".join(parts) + "}"

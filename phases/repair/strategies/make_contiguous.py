@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator
 
+from ....core.kinds.host import NON_CONTIGUOUS
+from ....core.messages import say
 from ....instrument.ascendc import api
-from ....instrument.cpp.program import Variable
+from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.syntax import Node
 from ....instrument.rewrite.edits import Edit, insert_before, replace
 from ..candidate import Candidate, Situation
 
 
-def _is_input(variable: Variable | None) -> bool:
-    return (
-        variable is not None
-        and variable.is_parameter
-        and variable.type.name == "Tensor"
-        and "const" in variable.qualifiers
-    )
-
-
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields one candidate for all the inputs that reach a launch as they came, if the case has a strided one."""
     program = situation.program
     if all(tensor.contiguous for tensor in situation.evidence.case.inputs):
         return
@@ -28,19 +23,37 @@ def propose(situation: Situation) -> Iterator[Candidate]:
             variable = program.resolve(argument)
             if variable is None or variable in edits:
                 continue
-            if variable.initialiser and _is_input(program.resolve(variable.initialiser)):
-                edits[variable] = [replace(variable.initialiser, f"{variable.initialiser.text}.contiguous()")]
-                places.append(variable.initialiser)
-            elif _is_input(variable) and variable.scope and (body := variable.scope["body"]).children:
-                # Every later use changes too: under newer torch_npu, empty_like would inherit the strides.
-                name = program.fresh_name(f"{variable.name}Dense", argument)
-                rest = [s for s in body.children if not api.called_by(s).startswith("TORCH_")]
-                edits[variable] = insert_before(rest[0], [f"at::Tensor {name} = {variable.name}.contiguous();"])
-                edits[variable] += [
-                    replace(use, name) for s in rest for use, used in program.uses(s) if used is variable
-                ]
-                places.append(launch.call.node)
+            alias_of = variable.initialiser
+            if alias_of and _is_input(program.resolve(alias_of)):
+                edits[variable] = [replace(alias_of, f"{alias_of.text}.contiguous()")]
+                places.append(alias_of.location)
+            elif _is_input(variable) and variable.scope and variable.scope["body"].children:
+                edits[variable] = _use_dense_copy(program, variable, variable.scope["body"], argument)
+                places.append(launch.call.node.location)
     if places:
-        message = "An input reaches the kernel with its strides, and the kernel reads it as if it were contiguous."
-        every = tuple(edit for group in edits.values() for edit in group)
-        yield Candidate("non-contiguous", places[0].location, message, "Call .contiguous() before the launch.", every)
+        yield Candidate(
+            NON_CONTIGUOUS,
+            places[0],
+            say("An input reaches the kernel with its strides, and the kernel reads it as if it were contiguous."),
+            say("Call .contiguous() before the launch."),
+            tuple(edit for group in edits.values() for edit in group),
+        )
+
+
+def _is_input(variable: Variable | None) -> bool:
+    if variable is None or not variable.is_parameter:
+        return False
+    return variable.type.name == "Tensor" and "const" in variable.qualifiers
+
+
+def _use_dense_copy(program: Program, parameter: Variable, body: Node, argument: Node) -> list[Edit]:
+    """Declares a contiguous copy after the function's opening checks, and uses it in the parameter's place.
+
+    Every later use changes too: under newer torch_npu, empty_like would inherit the strides.
+    """
+    name = program.fresh_name(f"{parameter.name}Dense", argument)
+    statements = [statement for statement in body.children if not api.called_by(statement).startswith("TORCH_")]
+    edits = insert_before(statements[0], [f"at::Tensor {name} = {parameter.name}.contiguous();"])
+    for statement in statements:
+        edits += [replace(use, name) for use, variable in program.uses(statement) if variable is parameter]
+    return edits

@@ -2,61 +2,93 @@
 
 from collections.abc import Iterator
 
+from ....core.kinds.memory import REDUCE_CLOBBER
+from ....core.messages import Message, say
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
 from ....instrument.cpp.program import Program
-from ....instrument.cpp.syntax import Node
+from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import insert_before, replace
-from ..buffers import new_buffer
+from ..buffers import NewBuffer, new_buffer
 from ..candidate import Candidate, Situation
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields another place for each result or scratch that shares its buffer with a tensor which is read whole."""
+    if situation.evidence.stopped:
+        return
     program = situation.program
     vectors = api.vector_calls(program)
-    reductions = [v for v in vectors if v.call.name in api.REDUCTIONS and len(v.tensors) == 3]
-    whole = [tensor for v in vectors if v not in reductions and not _is_single(v) for tensor in v.sources]
-    whole += [copy.local for copy in situation.copies if copy.direction == "out"]
-    for reduction in reductions if not situation.evidence.stopped else ():
-        (result, _, work), call = reduction.tensors, reduction.call
-        if any(storage_of(program, result) & storage_of(program, tensor) for tensor in whole):
-            message = f"{call.name} puts its result over an element of `{result.code}` that is still needed."
-            yield from _moved(program, reduction, result, _readers(program, vectors, reduction), message)
+    reductions = [vector for vector in vectors if vector.call.name in api.REDUCTIONS and len(vector.tensors) == 3]
+    read_whole = [copy.local for copy in situation.copies if copy.direction == "out"]
+    for vector in vectors:
+        if vector not in reductions and not _is_on_one_element(vector):
+            read_whole += vector.sources
+    needed = {storage for tensor in read_whole for storage in storage_of(program, tensor)}
+    for reduction in reductions:
+        result, _, work = reduction.tensors
+        if storage_of(program, result) & needed:
+            yield from _move_result(program, vectors, reduction)
         # The count form of ReduceSum leaves its work buffer alone.
-        if call.name != "ReduceSum" and any(storage_of(program, work) & storage_of(program, t) for t in whole):
-            message = f"{call.name} uses `{work.code}` as scratch, and its values are still needed."
-            yield from _moved(program, reduction, work, [], message)
+        if reduction.call.name != "ReduceSum" and storage_of(program, work) & needed:
+            yield from _move_scratch(program, reduction)
 
 
-def _is_single(vector: api.VectorCall) -> bool:
+def _is_on_one_element(vector: api.VectorCall) -> bool:
     return vector.count is not None and vector.count.compact == "1"
 
 
-def _readers(program: Program, vectors: list[api.VectorCall], reduction: api.VectorCall) -> list[Node]:
-    """The later mentions that mean the result and not the data around it."""
-    result, function, found = reduction.tensors[0], program.function_of(reduction.call.node), []
-    for call in (c for c in (function.node.calls() if function else []) if c.node.start > reduction.call.node.end):
-        vector = next((vector for vector in vectors if vector.call == call), None)
-        if vector and vector.tensors[0].compact == result.compact and not _is_single(vector):
-            inner = [c.receiver for argument in call.arguments for c in argument.calls() if c.name == "GetValue"]
-            return found + [node for node in inner if node and node.compact == result.compact]
-        means_it = vector.tensors if vector and _is_single(vector) else [call.receiver] * (call.name == "GetValue")
-        found += [node for node in means_it if node and node.compact == result.compact]
-    return found
-
-
-def _moved(
-    program: Program, reduction: api.VectorCall, tensor: Node, readers: list[Node], message: str
-) -> Iterator[Candidate]:
+def _move_result(program: Program, vectors: list[api.VectorCall], reduction: api.VectorCall) -> Iterator[Candidate]:
     call, (result, source, work) = reduction.call, reduction.tensors
-    if tensor is result and not readers:
+    readers = _readers_of_result(program, vectors, reduction)
+    if not readers:
         return
-    place, element = call.node.location, api.element_type(program, source) or "float"
-    if tensor is result and call.name == "ReduceSum" and work.compact not in (result.compact, source.compact):
-        edits = tuple(replace(node, work.text) for node in (tensor, *readers))
-        yield Candidate("reduce-clobber", place, message, f"Put the result in `{work.code}`.", edits, is_large=True)
-    stem, like = ("reduced", None) if tensor is result else ("scratch", source)
-    if own := new_buffer(program, stem, element, call.node, like):
-        edits = (*own.edits, *insert_before(call.node.statement, [own.declaration]))
-        edits += tuple(replace(node, own.name) for node in (tensor, *readers))
-        yield Candidate("reduce-clobber", place, message, "Give it a buffer of its own.", edits, is_large=True)
+    message = say(
+        "{call} puts its result over an element of `{tensor}` that is still needed.", call=call.name, tensor=result.code
+    )
+    if call.name == "ReduceSum" and work.compact not in (result.compact, source.compact):
+        change = say("Put the result in `{tensor}`.", tensor=work.code)
+        edits = tuple(replace(node, work.text) for node in (result, *readers))
+        yield Candidate(REDUCE_CLOBBER, call.node.location, message, change, edits, is_large=True)
+    if buffer := new_buffer(program, "reduced", api.element_type(program, source) or "float", call.node):
+        yield _use_buffer(call, buffer, [result, *readers], message)
+
+
+def _move_scratch(program: Program, reduction: api.VectorCall) -> Iterator[Candidate]:
+    call, (_, source, work) = reduction.call, reduction.tensors
+    message = say("{call} uses `{work}` as scratch, and its values are still needed.", call=call.name, work=work.code)
+    if buffer := new_buffer(program, "scratch", api.element_type(program, source) or "float", call.node, source):
+        yield _use_buffer(call, buffer, [work], message)
+
+
+def _use_buffer(call: Call, buffer: NewBuffer, mentions: list[Node], message: Message) -> Candidate:
+    edits = (
+        *buffer.edits,
+        *insert_before(call.node.statement, [buffer.declaration]),
+        *(replace(node, buffer.name) for node in mentions),
+    )
+    change = say("Give it a buffer of its own.")
+    return Candidate(REDUCE_CLOBBER, call.node.location, message, change, edits, is_large=True)
+
+
+def _readers_of_result(program: Program, vectors: list[api.VectorCall], reduction: api.VectorCall) -> list[Node]:
+    """Lists the later mentions of the tensor that mean the result, and not the data around it."""
+    result, function = reduction.tensors[0], program.function_of(reduction.call.node)
+    if function is None:
+        return []
+    by_call = {vector.call: vector for vector in vectors}
+    mentions: list[Node] = []
+    for call in function.node.calls():
+        if call.node.start <= reduction.call.node.end:
+            continue
+        vector = by_call.get(call)
+        if vector and _is_on_one_element(vector):
+            mentions += vector.tensors
+        elif vector and vector.tensors[0].compact == result.compact:
+            # This overwrites the result, after its own arguments have read it.
+            inner = [inner for argument in call.arguments for inner in argument.calls()]
+            mentions += [read.receiver for read in inner if read.name == "GetValue" and read.receiver]
+            break
+        elif call.name == "GetValue" and call.receiver:
+            mentions.append(call.receiver)
+    return [node for node in mentions if node.compact == result.compact]

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from ....core.kinds.arithmetic import DOMAIN
+from ....core.messages import say
 from ....instrument.ascendc import api
+from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
 from ....instrument.rewrite.edits import insert_before, replace
 from ..candidate import Candidate, Situation
@@ -10,34 +13,45 @@ from ..writing import as_element, vector_barrier
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    program = situation.program
+    """Yields the subtraction for each Exp whose result a ReduceSum adds up, if the output has NaN or Inf."""
     if not situation.evidence.baseline.non_finite:
         return
-    vectors = api.vector_calls(program)
-    for exp, total in (
-        (one, other) for one in vectors for other in vectors if one.call.node.end < other.call.node.start
-    ):
-        if (exp.call.name, total.call.name) != ("Exp", "ReduceSum") or not exp.count or len(total.tensors) != 3:
+    vectors = api.vector_calls(situation.program)
+    sums = [vector for vector in vectors if vector.call.name == "ReduceSum" and len(vector.tensors) == 3]
+    for exp in vectors:
+        if exp.call.name != "Exp" or exp.count is None or not exp.call.node.statement.in_block:
             continue
-        (target, source), (result, summed, work), statement = exp.tensors[:2], total.tensors, exp.call.node.statement
-        if summed.compact != target.compact or not statement.in_block:
-            continue
-        space, element = exp.call.qualifier, api.element_type(program, source) or "float"
-        name, barrier = program.fresh_name("maximum", statement), vector_barrier(program, statement)
-        # Either may be declared only between the two calls.
-        result, work = (_reached(situation, tensor, exp) for tensor in (result, work))
-        lines = [
-            f"{space}ReduceMax({result}, {source.text}, {work}, {exp.count.text});",
-            f"float {name} = {result}.GetValue(0);",
-            f"{space}Adds({target.text}, {source.text}, {as_element(f'-{name}', element)}, {exp.count.text});",
-            *barrier,
-        ]
-        message = "Exp overflows for large values, since the maximum is not subtracted first."
-        edits = (*insert_before(statement, lines), replace(source, target.text))
-        yield Candidate("domain", exp.call.node.location, message, "Subtract the maximum.", edits, is_large=True)
+        for total in sums:
+            if exp.call.node.end < total.call.node.start and total.tensors[1].compact == exp.tensors[0].compact:
+                yield _subtract(situation.program, exp, exp.count.text, total)
 
 
-def _reached(situation: Situation, tensor: Node, at: api.VectorCall) -> str:
-    variable = situation.program.resolve(tensor)
-    is_later = variable and variable.initialiser and variable.declarator.start > at.call.node.start
-    return variable.initialiser.text if variable and variable.initialiser and is_later else tensor.text
+def _subtract(program: Program, exp: api.VectorCall, count: str, total: api.VectorCall) -> Candidate:
+    """Finds the maximum before the Exp, in the tensors that the sum will use for its result and its scratch."""
+    (target, source), statement = exp.tensors[:2], exp.call.node.statement
+    result = _as_seen_from(program, total.tensors[0], exp.call.node)
+    work = _as_seen_from(program, total.tensors[2], exp.call.node)
+    space, maximum = exp.call.qualifier, program.fresh_name("maximum", statement)
+    negated = as_element(f"-{maximum}", api.element_type(program, source) or "float")
+    lines = [
+        f"{space}ReduceMax({result}, {source.text}, {work}, {count});",
+        f"float {maximum} = {result}.GetValue(0);",
+        f"{space}Adds({target.text}, {source.text}, {negated}, {count});",
+        *vector_barrier(program, statement),
+    ]
+    return Candidate(
+        DOMAIN,
+        exp.call.node.location,
+        say("Exp overflows for large values, since the maximum is not subtracted first."),
+        say("Subtract the maximum."),
+        (*insert_before(statement, lines), replace(source, target.text)),
+        is_large=True,
+    )
+
+
+def _as_seen_from(program: Program, tensor: Node, place: Node) -> str:
+    """Returns code for the tensor at an earlier place. If it is declared only after that, this is its initialiser."""
+    variable = program.resolve(tensor)
+    if variable and variable.initialiser and variable.declarator.start > place.start:
+        return variable.initialiser.text
+    return tensor.text

@@ -1,73 +1,113 @@
 """A value that does not fit its variable or its field gets a wider one."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+from ....core.kinds.tiling import NARROW_FIELD
+from ....core.messages import Message, say
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
-from ....instrument.cpp.syntax import Node
+from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import Edit, replace
 from ..candidate import Candidate, Situation
 
-_WIDER = {"uint8_t": "uint32_t", "uint16_t": "uint32_t", "int8_t": "int32_t", "int16_t": "int32_t", "short": "int"}
-_WIDEST = {"int32_t": "int64_t", "uint32_t": "uint64_t", "int": "int64_t"}
-_MOST = 5
+_TO_32_BITS = {"uint8_t": "uint32_t", "uint16_t": "uint32_t", "int8_t": "int32_t", "int16_t": "int32_t", "short": "int"}
+_TO_64_BITS = {"int32_t": "int64_t", "uint32_t": "uint64_t", "int": "int64_t"}
+_MOST_ALONE = 5  # places that are tried one at a time
+
+
+@dataclass(frozen=True)
+class _Widening:
+    """One place that may be too narrow. The first of its edits writes the new type."""
+
+    node: Node
+    message: Message
+    edits: list[Edit]
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields a wider type for each narrow place, those that the review suspects first, and then for all of them."""
     program, suspects = situation.program, situation.evidence.suspects
-    found = [*_short_fields(program), *_narrow_variables(program), *_overflows(situation)]
-    found.sort(key=lambda entry: not any(entry[0].statement.spans(suspect.location) for suspect in suspects))
-    every = [(*found[0][:2], [edit for *_, edits in found for edit in edits])] if len(found) > 1 else []
-    for node, message, edits in found[:_MOST] + every:
-        change = f"Use {edits[0].text}."
-        yield Candidate("narrow-field", node.location, message, change, tuple(dict.fromkeys(edits)), is_large=True)
+    widenings = [*_short_fields(program), *_narrow_variables(program), *_overflowing_products(situation)]
+    widenings.sort(key=lambda found: not any(found.node.statement.spans(suspect.location) for suspect in suspects))
+    for widening in widenings[:_MOST_ALONE]:
+        yield _candidate(widening, widening.edits)
+    if len(widenings) > 1:
+        yield _candidate(widenings[0], [edit for widening in widenings for edit in widening.edits])
 
 
-def _retyped(root: Node, types: dict[str, str]) -> list[Edit]:
-    """Leaves pointers and tensors of such elements as they are."""
-    named = [node for node in root.walk() if not node.children and node.text in types]
-    return [replace(node, types[node.text]) for node in named if not (node.parent and "*" in node.parent.text[-2:])]
+def _candidate(blamed: _Widening, edits: list[Edit]) -> Candidate:
+    change, distinct = say("Use {type}.", type=edits[0].text), tuple(dict.fromkeys(edits))
+    return Candidate(NARROW_FIELD, blamed.node.location, blamed.message, change, distinct, is_large=True)
 
 
-def _short_fields(program: Program) -> Iterator[tuple[Node, str, list[Edit]]]:
-    for call in (call for call in program.kernel_calls if call.name == "DataCopyPad" and len(call.arguments) > 2):
-        homes = [v.declaration if (v := program.resolve(argument)) else argument for argument in call.arguments[2:]]
-        edits = _retyped(homes[0], {"DataCopyParams": "DataCopyExtParams"})
-        if not edits:
+def _retype(root: Node, types: dict[str, str]) -> list[Edit]:
+    """Replaces these names of types within a node, but leaves pointers to them as they are."""
+    edits = []
+    for node in root.walk():
+        if node.children or node.text not in types:
             continue
-        # The first field, the number of blocks, stays as it is.
-        values = [
-            value for held in homes[0].find("initializer_list", "argument_list")[:1] for value in held.children[1:]
-        ]
-        held = program.resolve(call.arguments[2])
-        values += [v for v in (held.values if held else []) if v.parent and v.parent.operator == "="]
-        edits += [edit for value in values for edit in _retyped(value, {"uint16_t": "uint32_t"})]
-        element = api.element_type(program, call.arguments[0])
-        edits += [
-            e for home in homes[1:] for e in _retyped(home, {"DataCopyPadParams": f"DataCopyPadExtParams<{element}>"})
-        ]
-        yield homes[0], "The fields of DataCopyParams have 16 bits, and a length or a gap here needs more.", edits
+        is_pointer = node.parent is not None and "*" in node.parent.text[-2:]
+        if not is_pointer:
+            edits.append(replace(node, types[node.text]))
+    return edits
 
 
-def _narrow_variables(program: Program) -> Iterator[tuple[Node, str, list[Edit]]]:
+def _short_fields(program: Program) -> Iterator[_Widening]:
+    """Finds each DataCopyPad that takes the structures with 16-bit fields."""
+    for call in program.kernel_calls:
+        if call.name == "DataCopyPad" and len(call.arguments) > 2 and (widening := _extend_structures(program, call)):
+            yield widening
+
+
+def _extend_structures(program: Program, call: Call) -> _Widening | None:
+    bursts, *paddings = (_where_typed(program, argument) for argument in call.arguments[2:])
+    edits = _retype(bursts, {"DataCopyParams": "DataCopyExtParams"})
+    if not edits:
+        return None
+    # The casts of the fields' values widen too. The first field, the number of blocks, stays as it is.
+    values = []
+    if lists := bursts.find("initializer_list", "argument_list"):
+        values += lists[0].children[1:]
+    if variable := program.resolve(call.arguments[2]):
+        values += [value for value in variable.values if value.parent and value.parent.operator == "="]
+    for value in values:
+        edits += _retype(value, {"uint16_t": "uint32_t"})
+    element = api.element_type(program, call.arguments[0])
+    for padding in paddings:
+        edits += _retype(padding, {"DataCopyPadParams": f"DataCopyPadExtParams<{element}>"})
+    return _Widening(
+        bursts, say("The fields of DataCopyParams have 16 bits, and a length or a gap here needs more."), edits
+    )
+
+
+def _where_typed(program: Program, argument: Node) -> Node:
+    """Returns the declaration of a variable, or else the argument itself, which then names its type."""
+    variable = program.resolve(argument)
+    return variable.declaration if variable else argument
+
+
+def _narrow_variables(program: Program) -> Iterator[_Widening]:
+    """Finds each variable of 8 or 16 bits. The casts of what is assigned to it widen with it."""
     for variable in program.variables:
-        if variable.type.text in _WIDER and program.category(variable) == "integer" and not variable.is_constant:
-            casts = [
-                value.get("type") or value.get("function") for value in variable.values if value.stripped() != value
-            ]
-            edits = [edit for node in (variable.type, *casts) if node for edit in _retyped(node, _WIDER)]
-            yield (
-                variable.declarator,
-                f"`{variable.name}` is a {variable.type.text}, which cannot hold its value.",
-                edits,
-            )
+        if variable.type.text not in _TO_32_BITS or variable.is_constant or program.category(variable) != "integer":
+            continue
+        edits = _retype(variable.type, _TO_32_BITS)
+        for value in variable.values:
+            cast = value.get("type") or value.get("function")
+            if cast and value.stripped() is not value:
+                edits += _retype(cast, _TO_32_BITS)
+        message = say("`{name}` is a {type}, which cannot hold its value.", name=variable.name, type=variable.type.text)
+        yield _Widening(variable.declarator, message, edits)
 
 
-def _overflows(situation: Situation) -> Iterator[tuple[Node, str, list[Edit]]]:
+def _overflowing_products(situation: Situation) -> Iterator[_Widening]:
+    """Finds the 32-bit variables whose product the review expects to overflow. The product is made in 64 bits too."""
     places = [suspect.location for suspect in situation.evidence.suspects if suspect.rule == "int32-overflow"]
     for variable in situation.program.variables:
-        products = [n for n in variable.declarator.find("binary_expression") if n.operator == "*"]
-        if products and variable.type.text in _WIDEST and any(map(variable.declarator.spans, places)):
-            wider, first = _WIDEST[variable.type.text], products[-1]["left"]
-            edits = [replace(variable.type, wider), replace(first, f"static_cast<{wider}>({first.text})")]
-            yield variable.declarator, f"`{products[0].code}` overflows 32 bits.", edits
+        products = [node for node in variable.declarator.find("binary_expression") if node.operator == "*"]
+        if not products or variable.type.text not in _TO_64_BITS or not any(map(variable.declarator.spans, places)):
+            continue
+        wider, factor = _TO_64_BITS[variable.type.text], products[-1]["left"]
+        edits = [replace(variable.type, wider), replace(factor, f"static_cast<{wider}>({factor.text})")]
+        yield _Widening(variable.declarator, say("`{product}` overflows 32 bits.", product=products[0].code), edits)

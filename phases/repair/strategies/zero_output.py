@@ -2,26 +2,45 @@
 
 from collections.abc import Iterator
 
+from ....core.kinds.memory import POISON_IN_OUTPUT, UNINITIALISED
+from ....core.kinds.ordering import CORE_RACE
+from ....core.messages import Template, say
+from ....core.signature import Mark
 from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
 _ZEROED = {"empty": "zeros", "empty_like": "zeros_like", "new_empty": "new_zeros"}
+_ADDS = Template("The kernel adds to this tensor, and `{call}` leaves it full of whatever was there before.")
+_READS = Template("The kernel reads this tensor first, and `{call}` leaves it full of whatever was there before.")
+_SKIPS = Template("The kernel leaves part of it alone, and `{call}` leaves it full of whatever was there before.")
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
+    """Yields zeros for each tensor that the host allocates empty and hands to the kernel."""
     program, evidence = situation.program, situation.evidence
-    adds = any(call.name == "SetAtomicAdd" for call in program.kernel_calls)
-    reads_it = any(hazard.facts["global"] for hazard in situation.hazards("uninitialised"))
-    is_raced = any(hazard.is_error for hazard in situation.hazards("core-race"))
-    if evidence.stopped or not (adds or reads_it or "never-written" in evidence.signature):
+    # Where cores race, as when the kernel clears the output itself, zeros would only hide that.
+    if evidence.stopped or any(hazard.is_error for hazard in situation.hazards(CORE_RACE)):
         return
-    passed = {program.resolve(argument) for launch in program.launches for argument in launch.arguments}
-    for call in (call for file in program.host_files for call in file.root.calls() if call.name in _ZEROED):
-        if not is_raced and any(variable and call.node in variable.values for variable in passed):
-            why = (
-                "adds to this tensor" if adds else "reads this tensor first" if reads_it else "leaves part of it alone"
+    if any(call.name == "SetAtomicAdd" for call in program.kernel_calls):
+        wording = _ADDS
+    elif any(hazard.facts["global"] for hazard in situation.hazards(POISON_IN_OUTPUT)):
+        wording = _READS
+    elif Mark.NEVER_WRITTEN in evidence.signature:
+        wording = _SKIPS
+    else:
+        return
+    passed = [program.resolve(argument) for launch in program.launches for argument in launch.arguments]
+    values = {value for variable in passed if variable for value in variable.values}
+    for file in program.host_files:
+        for call in file.root.calls():
+            if call.name not in _ZEROED or call.node not in values:
+                continue
+            zeroed = _ZEROED[call.name]
+            yield Candidate(
+                UNINITIALISED,
+                call.node.location,
+                wording(call=call.name),
+                say("Allocate it with `{code}`.", code=zeroed),
+                (replace(call.function, call.function.text.replace(call.name, zeroed)),),
+                is_large=wording is not _ADDS,  # a gap is more often a slip in the kernel
             )
-            edit = replace(call.function, call.function.text.replace(call.name, _ZEROED[call.name]))
-            message = f"The kernel {why}, and `{call.name}` leaves it full of whatever was there before."
-            change = f"Allocate it with `{_ZEROED[call.name]}`."
-            yield Candidate("uninitialised", call.node.location, message, change, (edit,), is_large=not adds)
