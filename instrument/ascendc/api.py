@@ -1,4 +1,4 @@
-"""What the arguments of AscendC calls mean, for code that reads or edits a kernel."""
+"""Finds AscendC's calls in a kernel and takes their arguments apart, for code that reads or edits it."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,9 +6,10 @@ from typing import Literal
 
 from ...core.pipes import Pipe
 from ..cpp.flow import definitions, is_constexpr_if
-from ..cpp.program import Program, Variable
+from ..cpp.program import Program
+from ..cpp.symbols import Variable
 from ..cpp.syntax import Call, Node
-from .calls import CALLS, Family, names_in
+from .calls import CALLS, CountUnit, Family, Role, names_in
 
 # The names of the calls that have something in common, as the table of calls has them.
 BINARY = names_in(Family.BINARY)
@@ -26,12 +27,19 @@ VECTOR = frozenset(name for name, meaning in CALLS.items() if meaning.pipe is Pi
 
 @dataclass(frozen=True)
 class Copy:
+    """A copy between GM and UB."""
+
     call: Call
     direction: Literal["in", "out"]
     gm: Node
     local: Node
-    length: Node | None  # elements for a DataCopy by count, bytes for DataCopyPad, blocks otherwise
+    length: Node | None
     by_count: bool
+
+    @property
+    def length_unit(self) -> CountUnit | None:
+        """What the call takes its length to count."""
+        return CountUnit.ELEMENTS if self.by_count else CALLS[self.call.name].burst_unit
 
     @property
     def offset(self) -> Node | None:
@@ -40,62 +48,60 @@ class Copy:
 
 @dataclass(frozen=True)
 class VectorCall:
+    """A call that computes on tensors in UB."""
+
     call: Call
     tensors: list[Node]  # the destination first
     count: Node | None  # None in the mask-and-repeat forms
 
     @property
     def sources(self) -> list[Node]:
+        """The tensors whose values it reads."""
+        destination, *others = self.tensors
         if self.call.name in REDUCTIONS:
-            return self.tensors[1:2]
-        return self.tensors[1:] + self.tensors[:1] * (self.call.name in ACCUMULATING)
+            return others[:1]
+        if self.call.name in ACCUMULATING:
+            return [*others, destination]
+        return others
 
 
 def called_by(statement: Node) -> str:
-    """The name of the function, if the statement is nothing but a call."""
-    inner = statement.children[:1] if statement.kind == "expression_statement" else []
-    return Call(inner[0]).name if inner and inner[0].kind == "call_expression" else ""
+    """Returns the name of the function, if the statement is nothing but a call."""
+    if statement.kind != "expression_statement" or not statement.children:
+        return ""
+    expression = statement.children[0]
+    return Call(expression).name if expression.kind == "call_expression" else ""
 
 
 def index_of(tensor: Node) -> Node | None:
+    """Returns the `i` of `tensor[i]`."""
     tensor = tensor.stripped()
-    if tensor.kind != "subscript_expression":
-        return None
-    index = tensor.children[-1]
-    return index.children[0] if index.kind == "subscript_argument_list" and index.children else index
+    return tensor.index if tensor.kind == "subscript_expression" else None
 
 
 def copies(program: Program) -> list[Copy]:
-    """The copies between GM and UB."""
+    """Returns the copies between GM and UB."""
     found = []
     for call in program.kernel_calls:
         if call.name not in COPIES or len(call.arguments) < 3:
             continue
         target, source, size = call.arguments[:3]
-        by_count = call.name == "DataCopy" and program.category_of(size) == "integer"
+        has_count_form = CALLS[call.name].position_of(Role.COUNT) is not None
+        by_count = has_count_form and program.category_of(size) == "integer"
         length = size if by_count else _burst_length(program, size)
         if program.category_of(source) == "global":
-            found.append(Copy(call, "in", source, target, length, by_count))
+            found.append(Copy(call, "in", gm=source, local=target, length=length, by_count=by_count))
         elif program.category_of(target) == "global":
-            found.append(Copy(call, "out", target, source, length, by_count))
+            found.append(Copy(call, "out", gm=target, local=source, length=length, by_count=by_count))
     return found
 
 
 def _burst_length(program: Program, parameters: Node) -> Node | None:
-    """Where it is set several times, the last time before the copy, unless that is in another branch."""
-    found = []
-    values = definitions(program, parameters)
-    for value in values:  # which grows meanwhile
-        if value.kind == "call_expression" and (makers := program.callees(Call(value).name, value)):
-            returned = (n for maker in makers for result in maker.nodes["return_statement"] for n in result.children)
-            values += [origin for node in returned for origin in definitions(program, node) if origin not in values]
-            continue
-        fields = value.get("value") or value.get("arguments") or value
-        assigned = value.parent.get("left") if value.parent else None
-        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
-            found.append(fields.children[1])
-        elif assigned and assigned.name == "blockLen":
-            found.append(value)
+    """Returns the expression that gives a copy's parameters their length.
+
+    Where it is set several times, that is the last time before the copy, unless that is in another branch.
+    """
+    found = _burst_lengths(program, parameters)
     function = program.function_of(parameters)
     earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
     if not earlier:
@@ -105,7 +111,26 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
     return last if is_certain else None
 
 
+def _burst_lengths(program: Program, parameters: Node) -> list[Node]:
+    """Returns whatever may become the second field of this structure, also in a function that makes it."""
+    found = []
+    values = definitions(program, parameters)
+    for value in values:  # which grows meanwhile
+        if value.kind == "call_expression" and (makers := program.callees(Call(value).name, value)):
+            results = [result for maker in makers for result in maker.results]
+            values += [origin for result in results for origin in definitions(program, result) if origin not in values]
+            continue
+        fields = value.get("value") or value.get("arguments") or value
+        assigned = value.parent.get("left") if value.parent else None
+        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
+            found.append(fields.children[1])
+        elif assigned and assigned.name == "blockLen":
+            found.append(value)
+    return found
+
+
 def vector_calls(program: Program) -> list[VectorCall]:
+    """Returns the calls of the vector API, leaving out the operator's own functions of the same names."""
     found = []
     for call in program.kernel_calls:
         if call.name not in VECTOR or call.receiver or (program.callees(call.name, call.node) and not call.qualifier):
@@ -113,15 +138,17 @@ def vector_calls(program: Program) -> list[VectorCall]:
         tensors = [argument for argument in call.arguments if program.category_of(argument) == "local"]
         if not tensors or tensors[0] is not call.arguments[0]:
             continue
-        takes_one_more = call.name in (*TAKES_SCALAR, "Cast")
-        rest = [argument for argument in call.arguments if argument not in tensors][takes_one_more:]
-        counted = len(rest) == 1 or (call.name in REDUCTIONS and len(rest) == 2)
-        found.append(VectorCall(call, tensors, rest[0] if counted else None))
+        rest = [argument for argument in call.arguments if argument not in tensors]
+        if CALLS[call.name].takes_scalar or call.name == "Cast":
+            rest = rest[1:]
+        # ReduceMax and ReduceMin may be told after the count whether to give an index.
+        is_by_count = len(rest) == 1 or (call.name in REDUCTIONS and len(rest) == 2)
+        found.append(VectorCall(call, tensors, rest[0] if is_by_count else None))
     return found
 
 
 def element_type(program: Program, tensor: Node) -> str | None:
-    """The `T` of a LocalTensor<T> or GlobalTensor<T> expression, as the source spells it."""
+    """Returns the `T` of a LocalTensor<T> or GlobalTensor<T> expression, as the source spells it."""
     tensor = tensor.stripped()
     if tensor.kind == "subscript_expression":
         return element_type(program, tensor["argument"])
@@ -129,10 +156,11 @@ def element_type(program: Program, tensor: Node) -> str | None:
         arguments = Call(tensor).template_arguments
         return arguments[-1].text if arguments else None
     variable = program.resolve(tensor)
-    return variable and element_type_of(program, variable)
+    return element_type_of(program, variable) if variable else None
 
 
 def element_type_of(program: Program, variable: Variable) -> str | None:
+    """Returns the `T` of a tensor variable, from its type or else from its initialiser."""
     lists = program.type_of(variable).find("template_argument_list")
     if lists and lists[0].children:
         return lists[0].children[0].text
@@ -140,25 +168,26 @@ def element_type_of(program: Program, variable: Variable) -> str | None:
 
 
 def under_type_test(node: Node) -> bool:
-    """Whether the node is in a branch of an `if constexpr` that is about an element type."""
+    """Tells whether the node is in a branch of an `if constexpr` that is about an element type."""
     conditions = [holder["condition"].text for holder in node.ancestors() if is_constexpr_if(holder)]
     return any(word in condition for condition in conditions for word in ("sizeof", "half", "float"))
 
 
 def event_of(call: Call) -> str | None:
-    """`MTE2_V` for a SetFlag or WaitFlag of that event."""
+    """Returns `MTE2_V` for a SetFlag or WaitFlag of that event."""
     arguments = call.template_arguments
     return arguments[0].compact.rpartition(":")[2] if call.name in ("SetFlag", "WaitFlag") and arguments else None
 
 
 @lru_cache(maxsize=4)
 def namespace_of(program: Program) -> str:
-    """`AscendC::` or its alias if the kernel spells it out, otherwise nothing."""
-    calls = [call for call in program.kernel_calls if call.name in VECTOR or call.name in COPIES]
-    used = any(
+    """Returns `AscendC::` or its alias if the kernel spells it out, otherwise nothing."""
+    for call in program.kernel_calls:
+        if (call.name in VECTOR or call.name in COPIES) and call.qualifier:
+            return call.qualifier
+    is_used = any(
         node.text.rstrip("; ").endswith("AscendC") and node.enclosing("compound_statement") is None
         for file in program.kernel_files
         for node in file.root.find("using_declaration")
     )
-    spelled = next((call.qualifier for call in calls if call.qualifier), "")
-    return spelled or ("" if used else "AscendC::")
+    return "" if is_used else "AscendC::"

@@ -3,18 +3,22 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from .program import Program, Variable
+from .program import Program
+from .symbols import Variable
 from .syntax import Node
 
 LOOPS = ("for_statement", "while_statement", "do_statement")
 BLOCK_INDEX = frozenset({"GetBlockIdx", "get_block_idx"})
 _BLOCK_COUNT = frozenset({"GetBlockNum", "get_block_num"})
+# How many callers up a loop, or a loop's counter, is looked for. The limits end the search in recursive code.
+_MOST_CALLERS_TO_LOOP = 3
+_MOST_CALLERS_TO_COUNTER = 4
 
 
 def backward_slice(
     program: Program, roots: Iterable[Node], control: bool = False, limit: int | None = None
 ) -> dict[Node, int]:
-    """The expressions that the roots depend on, each with its distance. Statement order is ignored.
+    """Returns the expressions that the roots depend on, each with its distance. Statement order is ignored.
 
     With `control`, the conditions that govern those expressions count too.
     """
@@ -44,7 +48,7 @@ def _sources_of(program: Program, expression: Node) -> Iterator[Node]:
         if call.name in _BLOCK_COUNT:
             yield from (launch.blocks for launch in program.launches)
         for function in program.callees(call.name, call.node):
-            yield from (value for result in function.node.find("return_statement") for value in result.children)
+            yield from function.results
 
 
 def is_constexpr_if(node: Node) -> bool:
@@ -52,7 +56,7 @@ def is_constexpr_if(node: Node) -> bool:
 
 
 def conditions_over(node: Node) -> list[Node]:
-    """The conditions of the loops and branches around a node, leaving out `if constexpr`."""
+    """Returns the conditions of the loops and branches around a node, leaving out `if constexpr`."""
     found = []
     for holder in node.ancestors():
         condition = holder.get("condition") if holder.kind in (*LOOPS, "if_statement") else None
@@ -75,7 +79,7 @@ def conditions_over_callers(program: Program, nodes: list[Node]) -> list[Node]:
 
 
 def definitions(program: Program, expression: Node) -> list[Node]:
-    """The expressions that really compute this one, past variables and parameters that only pass it on."""
+    """Returns the expressions that really compute this one, past variables and parameters that only pass it on."""
     found, seen, pending = [], set(), [expression]
     while pending:
         node = pending.pop()
@@ -90,7 +94,7 @@ def definitions(program: Program, expression: Node) -> list[Node]:
 
 
 def storage_of(program: Program, tensor: Node) -> set[Variable]:
-    """The queues, buffers or global tensors that a tensor expression may refer to."""
+    """Returns the queues, buffers or global tensors that a tensor expression may refer to."""
     found: set[Variable] = set()
     seen: set[Variable] = set()
     pending = [tensor]
@@ -107,17 +111,19 @@ def storage_of(program: Program, tensor: Node) -> set[Variable]:
 
 
 def in_loop(program: Program, node: Node, depth: int = 0) -> bool:
-    """In its own function, or in a caller's."""
+    """Tells whether the node is in a loop of its own function, or of a caller."""
     if node.enclosing(*LOOPS):
         return True
     function = program.function_of(node)
-    return bool(function and depth < 3 and any(in_loop(program, c.node, depth + 1) for c in program.callers(function)))
+    if function is None or depth >= _MOST_CALLERS_TO_LOOP:
+        return False
+    return any(in_loop(program, call.node, depth + 1) for call in program.callers(function))
 
 
 def counts_iterations(program: Program, expression: Node, depth: int = 0) -> bool:
-    """Whether this is a loop's counter that goes up by one, or a parameter that is only given such."""
+    """Tells whether this is a loop's counter that goes up by one, or a parameter that is only given such."""
     variable = program.resolve(expression.stripped())
-    if variable is None or depth > 4:
+    if variable is None or depth > _MOST_CALLERS_TO_COUNTER:
         return False
     if variable.is_parameter:
         return any(counts_iterations(program, value, depth + 1) for value in variable.values)

@@ -11,14 +11,16 @@ _ON_HOST = re.compile(r"<<<|\baclrt\w+\s*\(|\bat::")
 
 
 def sides_of(operator: Operator, path: str, data: bytes) -> tuple[SourceFile | None, SourceFile | None]:
-    """The file as the host's compiler sees it, and as the device's does."""
+    """Returns the file as the host's compiler sees it, and as the device's does."""
     if container := operator.container_of(path):
         host_spans, kernel_spans = container.sides(data)
         return parse(path, data, host_spans), parse(path, data, kernel_spans)
     whole = parse(path, data)
     if "/op_host/" in f"/{path}" or any(path == unit.path for unit in (*operator.hosts, *operator.registrations)):
         return whole, None
-    hosts = tuple((node.start, node.end) for node in _host_functions(whole)) if _ON_HOST.search(whole.text) else ()
+    if not _ON_HOST.search(whole.text):
+        return None, whole
+    hosts = tuple((node.start, node.end) for node in _host_functions(whole))
     if not hosts:
         return None, whole
     between = tuple((end, start) for (_, end), (start, _) in pairwise(((0, 0), *hosts, (len(data), 0))))
@@ -26,19 +28,31 @@ def sides_of(operator: Operator, path: str, data: bytes) -> tuple[SourceFile | N
 
 
 def head_of(function: Node) -> str:
-    """With its qualifiers, which the parser never saw."""
-    outer = function.parent if function.parent and function.parent.kind == "template_declaration" else function
-    text = function.file.text
-    return text[max(text.rfind(mark, 0, outer.start) for mark in ";{}") + 1 : function["declarator"].start]
+    """Returns what stands before a function's name, with the qualifiers that the parser never saw."""
+    text, start = function.file.text, _with_template(function).start
+    end_of_previous = max(text.rfind(mark, 0, start) for mark in ";{}")
+    return text[end_of_previous + 1 : function["declarator"].start]
+
+
+def _with_template(function: Node) -> Node:
+    if function.parent and function.parent.kind == "template_declaration":
+        return function.parent
+    return function
 
 
 def _host_functions(file: SourceFile) -> list[Node]:
-    """Those that launch or use the runtime, and what they call. A macro may hide the qualifiers of the others."""
-    free = [f for f in file.root.find("function_definition") if "body" in f.fields and "declarator" in f.fields]
-    free = [f for f in free if not f.enclosing("function_definition") and not _ON_DEVICE.search(head_of(f))]
-    found = [function for function in free if _ON_HOST.search(function.text) or function["declarator"].name == "main"]
+    """Returns the functions that launch or use the runtime, and what they call.
+
+    A missing `__aicore__` does not make a function the host's, since a macro may hide it.
+    """
+    unmarked = [
+        function
+        for function in file.root.find("function_definition")
+        if "body" in function.fields and "declarator" in function.fields
+        if not function.enclosing("function_definition") and not _ON_DEVICE.search(head_of(function))
+    ]
+    found = [each for each in unmarked if _ON_HOST.search(each.text) or each["declarator"].name == "main"]
     for function in found:  # which grows meanwhile
         called = {call.name for call in function.calls()}
-        found += [other for other in free if other not in found and other["declarator"].name in called]
-    outer = (f.parent if f.parent and f.parent.kind == "template_declaration" else f for f in found)
-    return sorted(outer, key=lambda node: node.start)
+        found += [other for other in unmarked if other not in found and other["declarator"].name in called]
+    return sorted(map(_with_template, found), key=lambda node: node.start)

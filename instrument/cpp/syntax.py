@@ -1,4 +1,4 @@
-"""A C++ file as a tree of byte spans. Texts are decoded as Latin-1, so that any encoding survives an edit."""
+"""A C++ file as a tree of byte spans. Its `text` is the byte view of the file, and its `code` is for people."""
 
 import bisect
 import re
@@ -11,32 +11,29 @@ import tree_sitter_cpp
 
 from ...core.finding import Location
 from ...core.text import decode
+from .byte_view import byte_view
+from .dialect import as_plain_cpp, blanked
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
-# What the C++ grammar does not know. Blanking keeps every offset.
-_FOREIGN = re.compile(
-    rb"\b__mix__\([\d, ]*\)|\b__(?:aicore|global|gm|ubuf|cbuf|ca|cb|cc|vector|cube|mix|forceinline)__\b"
-    rb"|\[aicore\]|[\x80-\xff]|(?<=[.>])template(?= \w+\()"
-)
-# And what it knows once a few bytes differ: a launch becomes a call of a call, and the tiling macros a struct.
-_RESPELLED = {
-    re.compile(rb"<<<((?:(?!<<<)[^;])*?)>>>"): lambda match: b"(  " + match[1] + b"  )",
-    re.compile(rb"\b(BEGIN_TILING_DATA_DEF\s*\()(\s*\w+\s*)\)(;?)"): lambda match: (
-        b"struct" + blanked(match[1][6:]) + match[2] + b"{" + blanked(match[3])
-    ),
-    re.compile(rb"\b(TILING_DATA_FIELD_DEF\w*\s*\()([\w: ]+)(,(?:[^,;]+,)?)(\s*\w+\s*)\)(;?)"): lambda match: (
-        blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5])
-    ),
-    re.compile(rb"\bEND_TILING_DATA_DEF\b;?"): lambda match: b"};".ljust(len(match[0])),
-    re.compile(rb"\bif ASCEND_IS_(?:NOT_)?AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
-}
 _NAME_KINDS = frozenset({"identifier", "field_identifier", "type_identifier", "namespace_identifier"})
-_ALL_BUT_LINE_ENDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 Spans = tuple[tuple[int, int], ...]
 CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast"})
 
 
+class MisreadSource(Exception):
+    """A node lacks a part that all well-formed code of its kind has.
+
+    The source then does not compile, or has a form that the grammar does not know.
+    """
+
+    def __init__(self, node: "Node") -> None:
+        super().__init__(f"{node.location}: incomplete {node.kind}")
+        self.node = node
+
+
 class Node:
+    """A piece of syntax, with the kinds and the names of fields that tree-sitter's C++ grammar gives it."""
+
     __slots__ = ("children", "end", "fields", "file", "kind", "operator", "parent", "start")
 
     def __init__(self, file: "SourceFile", kind: str, start: int, end: int, parent: "Node | None") -> None:
@@ -49,13 +46,17 @@ class Node:
         return f"<{self.kind} {self.code!r}>"
 
     def __getitem__(self, field: str) -> "Node":
+        if field not in self.fields:
+            raise MisreadSource(self)
         return self.fields[field][0]
 
     def get(self, field: str) -> "Node | None":
+        """Returns the child in a field that may be absent."""
         return self.fields[field][0] if field in self.fields else None
 
     @property
     def text(self) -> str:
+        """Its bytes, one to a character, for edits and comparisons."""
         return self.file.text[self.start : self.end]
 
     @property
@@ -78,11 +79,19 @@ class Node:
         node: Node | None = self
         while node is not None and node.kind not in _NAME_KINDS:
             inner = node.get("field") or node.get("name") or node.get("declarator")
-            wraps = node.kind in ("dependent_name", "reference_declarator") and node.children
-            node = inner or (node.children[-1] if wraps else None)
+            if inner is None and node.kind in ("dependent_name", "reference_declarator") and node.children:
+                inner = node.children[-1]
+            node = inner
         return node.text if node else ""
 
+    @property
+    def index(self) -> "Node":
+        """What stands between the brackets of a subscript."""
+        inside = self.children[-1]
+        return inside.children[0] if inside.kind == "subscript_argument_list" and inside.children else inside
+
     def walk(self) -> Iterator["Node"]:
+        """Yields this node and all below it, in the order of the source."""
         pending: list[Node] = [self]
         while pending:
             node = pending.pop()
@@ -105,8 +114,9 @@ class Node:
         return self.file is other.file and self.start <= other.start and other.end <= self.end
 
     def spans(self, location: Location) -> bool:
-        lines = self.file.line_of(self.start), self.file.line_of(self.end)
-        return location.file == self.file.path and lines[0] <= location.line <= lines[1]
+        """Tells whether that line is one of this node's."""
+        first, last = self.file.line_of(self.start), self.file.line_of(self.end)
+        return location.file == self.file.path and first <= location.line <= last
 
     @property
     def statement(self) -> "Node":
@@ -123,7 +133,7 @@ class Node:
         return [Call(node) for node in self.find("call_expression")]
 
     def stripped(self) -> "Node":
-        """The expression without its outer parentheses and casts."""
+        """Returns the expression without its outer parentheses and casts."""
         if self.kind == "parenthesized_expression" and self.children:
             return self.children[0].stripped()
         if self.kind == "cast_expression":
@@ -135,6 +145,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Call:
+    """The parts of a call expression."""
+
     node: Node
 
     @property
@@ -147,6 +159,7 @@ class Call:
 
     @property
     def receiver(self) -> Node | None:
+        """The object whose method is called."""
         return self.function.get("argument") if self.function.kind == "field_expression" else None
 
     @property
@@ -165,12 +178,12 @@ class Call:
 
 
 class SourceFile:
+    """One parsed file."""
+
     def __init__(self, path: str, data: bytes, spans: Spans | None = None) -> None:
         """With `spans`, only those bytes are read: one side of a file that holds both host and kernel code."""
-        self.path, self.data, self.text = path, data, data.decode("latin-1")
-        plain = _FOREIGN.sub(lambda match: blanked(match[0]), _without_gbk(data))
-        for pattern, respell in _RESPELLED.items():
-            plain = pattern.sub(respell, plain)
+        self.path, self.data, self.text = path, data, byte_view(data)
+        plain = as_plain_cpp(data)
         if spans is not None:
             whole, plain = plain, bytearray(blanked(plain))
             for start, end in spans:
@@ -225,30 +238,19 @@ class SourceFile:
         return self._line_starts[self.line_of(offset) - 1]
 
     def line_end(self, offset: int) -> int:
-        """The offset of the line's terminator."""
+        """Returns the offset of the line's terminator."""
         end = self.text.find("\n", offset)
-        return len(self.text) if end < 0 else end - (self.text[end - 1 : end] == "\r")
+        if end < 0:
+            return len(self.text)
+        return end - 1 if self.text[end - 1 : end] == "\r" else end
 
     def indent_at(self, offset: int) -> str:
         line = self.text[self.line_start(offset) : offset]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def blanked(data: bytes) -> bytes:
-    return data.translate(_ALL_BUT_LINE_ENDS)
-
-
-def _without_gbk(data: bytes) -> bytes:
-    """The second byte of a GBK character can be a backslash, which would carry a comment on to the next line."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return re.sub(rb"[\x81-\xfe][\x40-\xfe]", b"  ", data)
-    return data
-
-
 def _read_as_construction(declarator: Node) -> None:
-    """Inside a function, `Kernel op(a, b);` constructs an object; the grammar takes it for a prototype."""
+    """Makes `Kernel op(a, b);` inside a function construct an object. The grammar takes it for a prototype."""
     if declarator.parent is None or declarator.parent.kind != "declaration" or not declarator.parent.in_block:
         return
     arguments = declarator["parameters"]
@@ -259,7 +261,7 @@ def _read_as_construction(declarator: Node) -> None:
 
 
 def _read_as_cast(call: Call) -> None:
-    """`(half)(x)` is a cast; the grammar, which does not know the type, takes it for a call."""
+    """Makes `(half)(x)` a cast. The grammar, which does not know the type, takes it for a call."""
     inner = call.function.children
     if (
         call.function.kind == "parenthesized_expression"
@@ -273,4 +275,5 @@ def _read_as_cast(call: Call) -> None:
 
 @lru_cache(maxsize=512)
 def parse(path: str, data: bytes, spans: Spans | None = None) -> SourceFile:
+    """Returns the parsed file. Versions of an operator share the trees of the files that they have in common."""
     return SourceFile(path, data, spans)

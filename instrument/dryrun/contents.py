@@ -3,44 +3,47 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .record import Span, Step
+from .record import DryStep, Span
 from .values import OPAQUE, SIZES, Term
 
+# How many earlier writes are kept for each buffer. It bounds the work on loops of scalar stores.
 _REMEMBERED = 16
 
 
 @dataclass
-class _Piece:
+class _Written:
     span: Span
-    step: Step
+    step: DryStep
     lanes: int | None  # how many leading elements are data and not padding; None if all are
 
 
 class Contents:
-    def __init__(self) -> None:
-        self._pieces: dict[object, list[_Piece]] = defaultdict(list)  # by buffer, the latest first
+    """The latest writes to each buffer."""
 
-    def write(self, span: Span, step: Step, lanes: int | None) -> None:
-        kept = [p for p in self._pieces[span.home] if p.span.begin < span.begin or p.span.end > span.end]
-        self._pieces[span.home] = [_Piece(span, step, lanes), *kept[:_REMEMBERED]]
+    def __init__(self) -> None:
+        self._writes: dict[object, list[_Written]] = defaultdict(list)  # by buffer, the latest first
+
+    def write(self, span: Span, step: DryStep, lanes: int | None) -> None:
+        kept = [earlier for earlier in self._writes[span.home] if not span.covers(earlier.span)]
+        self._writes[span.home] = [_Written(span, step, lanes), *kept[:_REMEMBERED]]
 
     def forget(self, home: object) -> None:
-        self._pieces[home] = []
+        self._writes[home] = []
 
-    def read(self, span: Span, element: str, reader: Step) -> Term:
-        """Also notes on `reader` whether the span holds padding, or a later write amid older data."""
-        pieces = [piece for piece in self._pieces[span.home] if piece.span.overlaps(span)]
-        if not pieces:
+    def read(self, span: Span, element: str, reader: DryStep) -> Term:
+        """Returns the span's formula, and notes on `reader` if it holds padding, or a later write amid older data."""
+        writes = [written for written in self._writes[span.home] if written.span.overlaps(span)]
+        if not writes:
             return OPAQUE
-        latest = pieces[0]
-        if len(pieces) > 1 and (latest.span.begin > span.begin or latest.span.end < span.end):
-            if pieces[1].span.begin <= span.begin and pieces[1].span.end >= span.end:
+        latest = writes[0]
+        if len(writes) > 1 and not latest.span.covers(span):
+            if writes[1].span.covers(span):
                 reader.mixed_with = latest.step
             return OPAQUE
         if latest.span.begin != span.begin or latest.step.element != element:
             return OPAQUE
-        held = (latest.span.end - span.begin) // SIZES[element]
+        held = latest.span.bytes // SIZES[element]
         lanes = held if latest.lanes is None else min(held, latest.lanes)
-        if lanes < (span.end - span.begin) // SIZES[element]:
+        if lanes < span.bytes // SIZES[element]:
             reader.lanes = min(lanes, reader.lanes or lanes)
         return latest.step.term

@@ -1,30 +1,39 @@
 """What a dry run saw."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from ...core.messages import NOTHING, Message
+from ...core.pipes import Pipe
 from ..cpp.syntax import Node
-from .values import OPAQUE, Buffer, Tensor, Term
+from .values import OPAQUE, Tensor, Term, UbBuffer, dtype_of
 
 
 class Span(NamedTuple):
     """Bytes of a tensor, or of a buffer with its slots laid end to end."""
 
-    home: Buffer | Tensor
+    home: UbBuffer | Tensor
     begin: int
     end: int
+
+    @property
+    def bytes(self) -> int:
+        return self.end - self.begin
 
     def overlaps(self, other: "Span") -> bool:
         return self.home is other.home and self.begin < other.end and other.begin < self.end
 
+    def covers(self, other: "Span") -> bool:
+        return self.begin <= other.begin and other.end <= self.end
+
 
 @dataclass(eq=False)
-class Step:
+class DryStep:
     """A copy, a vector call or a scalar access. A place whose extent is unknown is left out."""
 
     node: Node
     name: str
-    pipe: str
+    pipe: Pipe
     element: str
     reads: list[Span] = field(default_factory=list)
     writes: list[Span] = field(default_factory=list)
@@ -33,43 +42,53 @@ class Step:
     dropped: int = 0  # those of them that DataCopy leaves out
     lanes: int | None = None  # how many leading elements of its sources hold data, if that is fewer
     padding: tuple[int, float] | None = None  # of a load that pads: the elements of data, and the value after them
-    mixed_with: "Step | None" = None  # a later write that lies within its source
+    mixed_with: "DryStep | None" = None  # a later write that lies within its source
     bound_at: Node | None = None
     is_atomic: bool = False
 
 
 class Signal(NamedTuple):
-    """`set` and `wait` are the halves of an event; `join` is both at once, with "ALL" for every pipe."""
+    """An ordering between pipes: `set` and `wait` are the halves of an event, and `join` is both at once."""
 
-    action: str
-    source: str
-    target: str
+    action: Literal["set", "wait", "join"]
+    source: Pipe | None  # None for every pipe
+    target: Pipe
     key: Any = None
 
 
+# The scalar unit waits for every pipe, so all that follows comes after all that went before.
+FULL_BARRIER = Signal("join", None, Pipe.S)
+
+
 class Narrowing(NamedTuple):
+    """A value that does not fit where it is put."""
+
     node: Node
     value: int
-    into: str  # a type, or a field of an instruction
+    into: Message  # a type, or a field of an instruction
     largest: int
 
 
 @dataclass
 class CoreRun:
+    """What one core did."""
+
     index: int
-    steps: list[Step | Signal] = field(default_factory=list)
-    buffers: list[Buffer] = field(default_factory=list)
+    steps: list[DryStep | Signal] = field(default_factory=list)
+    buffers: list[UbBuffer] = field(default_factory=list)
     ub_bytes: int = 0  # at the peak
     finished: bool = False
     is_exact: bool = True  # whether every store's place is known
 
     @property
-    def work(self) -> list[Step]:
-        return [step for step in self.steps if isinstance(step, Step)]
+    def work(self) -> list[DryStep]:
+        return [step for step in self.steps if isinstance(step, DryStep)]
 
 
 @dataclass
 class LaunchRun:
+    """One launch, with those of its cores that were followed."""
+
     node: Node
     kernel: str
     blocks: int
@@ -83,6 +102,8 @@ class LaunchRun:
 
 @dataclass
 class DryRun:
+    """One call of the host function."""
+
     shape: tuple[int, ...]
     element: str
     inputs: list[Tensor] = field(default_factory=list)
@@ -90,7 +111,7 @@ class DryRun:
     launches: list[LaunchRun] = field(default_factory=list)
     narrowings: list[Narrowing] = field(default_factory=list)
     divisions: dict[Node, tuple[int, int]] = field(default_factory=dict)  # the operands of each `/` and `%`
-    stuck: str = ""
+    stuck: Message = NOTHING  # why it could not be followed to the end
 
     @property
     def is_whole(self) -> bool:
@@ -101,6 +122,9 @@ class DryRun:
         return [core for launch in self.launches for core in launch.cores]
 
     @property
+    def dtype(self) -> str:
+        return dtype_of(self.element)
+
+    @property
     def label(self) -> str:
-        names = {"half": "float16", "float": "float32", "bfloat16_t": "bfloat16"}
-        return f"{names.get(self.element, self.element.removesuffix('_t'))}{list(self.shape)}"
+        return f"{self.dtype}{list(self.shape)}"

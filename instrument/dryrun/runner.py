@@ -3,34 +3,52 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...core.case import TensorInfo
 from ...core.chips import Chip
-from ..cpp.program import Program, launches_in
-from ..cpp.syntax import Node
-from .definitions import Definitions, Routine
-from .device import Device
-from .host import Host
+from ...core.messages import NOTHING, Message, Template, say
+from ..cpp.launches import launches_in
+from ..cpp.program import Program
+from ..cpp.syntax import MisreadSource, Node
+from .definitions import Definitions, Routine, name_of_parameter
+from .host import HostInterpreter
+from .interpreter import NESTS_TOO_DEEPLY
+from .kernel import KernelInterpreter
 from .record import CoreRun, DryRun, LaunchRun
-from .values import AUTO, REALS, UNKNOWN, Cell, Refused, Stuck, Tensor, Term
-
-_ELEMENTS = ("half", "float", "bfloat16_t")
-# A ragged and a round size for one core, for a few, and for all; as (rows, columns).
-_SMALL = ((1, 64), (1, 1003), (3, 256))
-_SPREAD = ((7, 33), (1, 16384), (50, 1001), (100, 256), (1, 100003))
-# Only the first and last cores are run on these, and only for a while.
-_LARGE = ((1, 1500007), (2001, 1024), (96, 5000), (96, 40000), (1 << 21, 1 << 12))
-_SMALL_FUEL, _SPREAD_FUEL, _LARGE_FUEL, _HOST_FUEL = 3000, 8000, 700, 3000
-_CALL_FUEL = 100_000
-_INTERNAL_ERRORS = (KeyError, IndexError, TypeError, AttributeError, RecursionError, OverflowError)
+from .values import AUTO, CANNOT_BE_PARSED, REALS, UNKNOWN, Cell, InputsRefused, Stuck, Tensor, Term, element_of
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Effort:
+    """How far a call's kernels are followed. Fuel counts calls and passes of loops, and keeps a review to seconds."""
+
+    fuel: int  # for all cores together, or for each one of a sample
+    is_sampled: bool = False  # only the first and the last core are run
+
+
+_HOST_ONLY = _Effort(0)
+_ONE_REAL_CALL = _Effort(100_000)
+_HOST_FUEL = 3000
+# Ragged and round sizes, as (rows, columns): for one core or a few, for all, and for many tiles on each.
+_SMALL = [(size, _Effort(3000)) for size in ((1, 64), (1, 1003), (3, 256))]
+_SPREAD = [(size, _Effort(8000)) for size in ((7, 33), (1, 16384), (50, 1001), (100, 256), (1, 100003))]
+_LARGE = [
+    (size, _Effort(700, is_sampled=True))
+    for size in ((1, 1500007), (2001, 1024), (96, 5000), (96, 40000), (1 << 21, 1 << 12))
+]
+# With these the host is asked which ranks it accepts.
+_TRIAL_SIZES = ((2, 64), (2, 4096))
+_RANKS = (2, 1, 3, 4)
+# Of so many tensors, each but the first is also tried as a vector.
+_MOST_TENSORS_VARIED = 4
+
+
+@dataclass(frozen=True)
+class _ShapePlan:
     """How the inputs' shapes follow from rows and columns."""
 
     rank: int
@@ -41,144 +59,168 @@ class _Layout:
 
 
 class DryRunner:
-    def __init__(self, program: Program, chip: Chip, cores: int) -> None:
-        self._program = program
-        self._host = Host(Definitions(program.host_files), chip, cores, self._launch)
-        self._device = Device(Definitions(program.kernel_files))
-        self._fuel, self._is_sampled = 0, False
-        self.entry = self._find_entry()
-        self.reason = "" if self.entry else "no torch function that launches the kernel was found"
+    """Runs the operator's torch function."""
 
-    def _find_entry(self) -> Routine | None:
-        """The outermost host function that takes a tensor and leads to a launch."""
-        routines = [routine for named in self._host.definitions.routines.values() for routine in named]
-        reaching = [routine for routine in routines if any(launches_in(routine.node["body"]))]
-        for routine in reaching:
-            name = routine.node["declarator"].name
-            reaching += [r for r in routines if r not in reaching and any(c.name == name for c in r.node.calls())]
-        taking = [routine for routine in reaching if any(map(_is_tensor, routine.parameters))]
-        called = {call.name for routine in taking for call in routine.node["body"].calls()}
-        return next((routine for routine in taking if routine.node["declarator"].name not in called), None)
+    def __init__(self, program: Program, chip: Chip, cores: int) -> None:
+        self._host = HostInterpreter(Definitions(program.host_files), chip, cores, self._start_kernel)
+        self._kernel = KernelInterpreter(Definitions(program.kernel_files))
+        self._fuel, self._is_sampled = 0, False
+        self._first_obstacle = NOTHING
+        self.entry = _find_entry(self._host.definitions)
+
+    @property
+    def reason(self) -> Message:
+        """Why `runs` may lack one that was followed to its end."""
+        if self.entry is None:
+            return say("no torch function that launches the kernel was found")
+        return self._first_obstacle or say("none of the shapes and types that were tried could be followed to the end")
 
     @cached_property
     def runs(self) -> list[DryRun]:
         """Those that reached a launch or lost bits on the way, the smallest first for each type."""
-        runs: list[DryRun] = []
-        for element in _ELEMENTS if self.entry else ():
-            if (element == "bfloat16_t" and runs) or (layout := self._layout(element)) is None:
-                continue
-            plan = [(size, _SMALL_FUEL) for size in _SMALL] + [(size, _SPREAD_FUEL) for size in _SPREAD if not runs]
-            made: list[DryRun] = []
-            for size, fuel in plan + [(size, 0) for size in _LARGE]:
-                run = self._try(layout, size, element, fuel)
-                made += [run] if run and (run.launches or run.narrowings) else []
-                self.reason = self.reason or (run.stuck if run else "")
-            runs += made
-        self.reason = self.reason or "none of the shapes and types that were tried could be followed to the end"
-        return runs
+        if self.entry is None:
+            return []
+        runs = self._runs_of(self.entry, "half", with_spread=True)
+        # The split among cores seldom depends on the type, so its many sizes are tried only with the first.
+        runs += self._runs_of(self.entry, "float", with_spread=not runs)
+        return runs or self._runs_of(self.entry, "bfloat16_t", with_spread=True)
 
-    def _layout(self, element: str) -> _Layout | None:
-        assert self.entry is not None
-        later = range(1, min(sum(map(_is_tensor, self.entry.parameters)), 4))
-        subsets = [frozenset(c) for count in range(len(later) + 1) for c in itertools.combinations(later, count)]
-        for rank, vectors in itertools.product((2, 1, 3, 4), subsets):
-            for size in ((2, 64), (2, 4096)):
-                run = self._try(_Layout(rank, vectors), size, element, None)
-                self.reason = self.reason or (run.stuck if run else "")
-                if run:
-                    return _Layout(rank, vectors) if run.launches else None
+    def _runs_of(self, entry: Routine, element: str, with_spread: bool) -> list[DryRun]:
+        plan = self._accepted_plan(entry, element)
+        if plan is None:
+            return []
+        sizes = [*_SMALL, *_SPREAD, *_LARGE] if with_spread else [*_SMALL, *_LARGE]
+        runs = [self._try(entry, plan, size, element, effort) for size, effort in sizes]
+        return [run for run in runs if run and (run.launches or run.narrowings)]
+
+    def _accepted_plan(self, entry: Routine, element: str) -> _ShapePlan | None:
+        """Returns the first shapes that the host does not refuse, if they lead to a launch."""
+        later = range(1, min(sum(map(_is_tensor, entry.parameters)), _MOST_TENSORS_VARIED))
+        subsets = [subset for count in range(len(later) + 1) for subset in itertools.combinations(later, count)]
+        for rank, vectors, size in itertools.product(_RANKS, subsets, _TRIAL_SIZES):
+            plan = _ShapePlan(rank, frozenset(vectors))
+            if run := self._try(entry, plan, size, element, _HOST_ONLY):
+                return plan if run.launches else None
         return None
 
     def run_on(self, arguments: tuple[TensorInfo | float | None, ...]) -> DryRun | None:
-        """For one real call. None if it does not fit the host function, or is refused."""
+        """Runs one real call. Returns None if it does not fit the host function, or is refused."""
         if self.entry is None or len(arguments) != len(self.entry.parameters):
             return None
         run, values = DryRun((), ""), []
         for parameter, given in zip(self.entry.parameters, arguments, strict=True):
             if isinstance(given, TensorInfo):
-                run.inputs.append(Tensor(_name(parameter), given.shape, _element(given.dtype)))
-            known = run.inputs[-1] if isinstance(given, TensorInfo) else int(given) if type(given) is bool else given
-            values.append(UNKNOWN if known is None else known)
-        return self._invoke(run, values, _CALL_FUEL)
+                run.inputs.append(Tensor(name_of_parameter(parameter), given.shape, element_of(given.dtype)))
+                values.append(run.inputs[-1])
+            elif isinstance(given, bool):
+                values.append(int(given))
+            else:
+                values.append(UNKNOWN if given is None else given)
+        return self._invoke(self.entry, run, values, _ONE_REAL_CALL)
 
-    def is_pinned(self, run: DryRun, tensor: Tensor) -> bool:
-        """Whether the host would refuse this input with another size, so that all of it must be meant to be read."""
-        shapes = [(*(t.shape or ())[:-1], (t.shape or (0,))[-1] // 2) if t is tensor else t.shape for t in run.inputs]
-        return self._run(DryRun(run.shape, run.element), shapes, None) is None
-
-    def _try(self, layout: _Layout, size: tuple[int, int], element: str, fuel: int | None) -> DryRun | None:
-        shape = layout.shape(size)
-        shapes = (shape[-1:] if number in layout.vectors else shape for number in itertools.count())
-        return self._run(DryRun(shape, element), shapes, fuel)
-
-    def _run(self, run: DryRun, shapes: Iterable[tuple[int, ...] | None], fuel: int | None) -> DryRun | None:
-        """None if the host refuses. With no `fuel`, no kernel is run, and with 0 only a sample."""
+    def insists_on_size(self, run: DryRun, tensor: Tensor) -> bool:
+        """Tells whether the host would refuse this input with shorter rows."""
         assert self.entry is not None
-        supply, arguments = iter(shapes), []
-        for parameter in self.entry.parameters:
-            name = _name(parameter)
-            if _is_tensor(parameter):
-                run.inputs.append(Tensor(name, next(supply), run.element))
-            is_real = "type" in parameter.fields and parameter["type"].text in REALS
-            value = run.inputs[-1] if _is_tensor(parameter) else Term("parameter", (name,)) if is_real else UNKNOWN
-            arguments.append(value)
-        return self._invoke(run, arguments, fuel)
+        *leading, columns = tensor.shape or (0,)
+        shapes = [(*leading, columns // 2) if given is tensor else given.shape for given in run.inputs]
+        return self._run(self.entry, DryRun(run.shape, run.element), shapes, _HOST_ONLY) is None
 
-    def _invoke(self, run: DryRun, values: list[Any], fuel: int | None) -> DryRun | None:
-        assert self.entry is not None
-        arguments = [Cell(value, AUTO) for value in values]
-        self._fuel, self._is_sampled = fuel or 0, fuel == 0
-        self._host.restart(run, _HOST_FUEL)
-        try:
-            with _as_stuck(self.entry.node):
-                result = self._host.invoke(self.entry, self.entry.node, arguments, None, ())
-        except Refused:
-            return None
-        except Stuck as stuck:
-            run.stuck = str(stuck)
-            return run
-        run.outputs = [
-            value.storage for value in (result if isinstance(result, list) else [result]) if isinstance(value, Tensor)
-        ]
+    def _try(
+        self, entry: Routine, plan: _ShapePlan, size: tuple[int, int], element: str, effort: _Effort
+    ) -> DryRun | None:
+        shape = plan.shape(size)
+        shapes = (shape[-1:] if number in plan.vectors else shape for number in itertools.count())
+        run = self._run(entry, DryRun(shape, element), shapes, effort)
+        if run and not self._first_obstacle:
+            self._first_obstacle = run.stuck
         return run
 
-    def _launch(self, launch: LaunchRun) -> None:
-        run, entries = self._host.run, self._device.definitions.routines.get(launch.kernel, [])
-        if len(entries) != 1 or len(entries[0].parameters) != len(launch.arguments):
-            run.stuck = f"the kernel {launch.kernel} is not defined once, as a plain function with these arguments"
-            return
-        chosen = sorted({0, launch.blocks - 1}) if self._is_sampled else range(launch.blocks if self._fuel else 0)
-        for index in chosen:
-            launch.cores.append(core := CoreRun(index))
-            self._device.restart(run, _LARGE_FUEL if self._is_sampled else self._fuel)
-            self._device.begin_core(core, launch.blocks)
-            try:
-                with _as_stuck(launch.node):
-                    self._device.invoke(entries[0], launch.node, [Cell(v, AUTO) for v in launch.arguments], None, ())
-                core.finished = True
-            except Stuck as stuck:
-                run.stuck = run.stuck or str(stuck)
-                if not self._is_sampled:
+    def _run(
+        self, entry: Routine, run: DryRun, shapes: Iterable[tuple[int, ...] | None], effort: _Effort
+    ) -> DryRun | None:
+        """Calls with tensors of these shapes, and a symbol for each real number. Returns None if the host refuses."""
+        supply, values = iter(shapes), []
+        for parameter in entry.parameters:
+            name = name_of_parameter(parameter)
+            if _is_tensor(parameter):
+                run.inputs.append(Tensor(name, next(supply), run.element))
+                values.append(run.inputs[-1])
+            elif "type" in parameter.fields and parameter["type"].text in REALS:
+                values.append(Term("parameter", (name,)))
+            else:
+                values.append(UNKNOWN)
+        return self._invoke(entry, run, values, effort)
+
+    def _invoke(self, entry: Routine, run: DryRun, values: list[Any], effort: _Effort) -> DryRun | None:
+        self._fuel, self._is_sampled = effort.fuel, effort.is_sampled
+        self._host.restart(run, _HOST_FUEL)
+        try:
+            with _within_limits(entry.node):
+                result = self._host.invoke(entry, entry.node, [Cell(value, AUTO) for value in values])
+        except InputsRefused:
+            return None
+        except Stuck as stuck:
+            run.stuck = stuck.reason
+            return run
+        results = result if isinstance(result, list) else [result]
+        run.outputs = [value.storage for value in results if isinstance(value, Tensor)]
+        return run
+
+    def _start_kernel(self, launch: LaunchRun) -> None:
+        run, kernels = self._host.run, self._kernel.definitions.routines.get(launch.kernel, [])
+        if len(kernels) != 1 or len(kernels[0].parameters) != len(launch.arguments):
+            run.stuck = say(
+                "the kernel {kernel} is not defined once, as a plain function with these arguments",
+                kernel=launch.kernel,
+            )
+        elif self._is_sampled:
+            for index in sorted({0, launch.blocks - 1}):
+                self._run_core(kernels[0], launch, index)
+        elif self._fuel:
+            for index in range(launch.blocks):
+                if not self._run_core(kernels[0], launch, index):
                     return
-            self._fuel = self._device.fuel if not self._is_sampled else 0
+                self._fuel = self._kernel.fuel
+
+    def _run_core(self, kernel: Routine, launch: LaunchRun, index: int) -> bool:
+        """Runs one core, and tells whether it got to its end."""
+        run, core = self._host.run, CoreRun(index)
+        launch.cores.append(core)
+        self._kernel.restart(run, self._fuel)
+        self._kernel.begin_core(core, launch.blocks)
+        try:
+            with _within_limits(launch.node):
+                self._kernel.invoke(kernel, launch.node, [Cell(value, AUTO) for value in launch.arguments])
+            core.finished = True
+        except Stuck as stuck:
+            run.stuck = run.stuck or stuck.reason
+        return core.finished
+
+
+def _find_entry(definitions: Definitions) -> Routine | None:
+    """Returns the outermost host function that takes a tensor and leads to a launch."""
+    routines = [routine for named in definitions.routines.values() for routine in named]
+    launching = [routine for routine in routines if any(launches_in(routine.node["body"]))]
+    for callee in launching:  # which grows meanwhile
+        callers = [routine for routine in routines if any(call.name == callee.name for call in routine.node.calls())]
+        launching += [caller for caller in callers if caller not in launching]
+    candidates = [routine for routine in launching if any(map(_is_tensor, routine.parameters))]
+    called = {call.name for routine in candidates for call in routine.node["body"].calls()}
+    return next((routine for routine in candidates if routine.name not in called), None)
 
 
 @contextlib.contextmanager
-def _as_stuck(node: Node) -> Any:
-    """Source that does not compile, or that the parser misreads, has calls and nodes of unexpected shapes."""
+def _within_limits(node: Node) -> Iterator[None]:
+    """Gets stuck on source that the parser misreads, or that exceeds Python's depth or range of numbers."""
     try:
         yield
-    except _INTERNAL_ERRORS:
-        raise Stuck(node, "leads to code that is not understood") from None
+    except MisreadSource as misread:
+        raise Stuck(misread.node, CANNOT_BE_PARSED) from None
+    except RecursionError:
+        raise Stuck(node, NESTS_TOO_DEEPLY) from None
+    except OverflowError:
+        raise Stuck(node, Template("{place} leads to a number that is too large for any type")) from None
 
 
 def _is_tensor(parameter: Node) -> bool:
     return "type" in parameter.fields and parameter["type"].name == "Tensor"
-
-
-def _name(parameter: Node) -> str:
-    return parameter["declarator"].name if "declarator" in parameter.fields else ""
-
-
-def _element(dtype: str) -> str:
-    return {"float16": "half", "float32": "float", "float64": "double", "bool": "bool"}.get(dtype, f"{dtype}_t")

@@ -4,16 +4,26 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ...core.messages import Template
+from ...core.pipes import Event
 from ..cpp.syntax import Node
 
-UNKNOWN: Any = type("Unknown", (), {"__repr__": lambda _: "UNKNOWN"})()
 
+class _Unknown:
+    def __repr__(self) -> str:
+        return "UNKNOWN"
+
+
+# Any value that the source does not fix.
+UNKNOWN: Any = _Unknown()
+
+_WIDTHS = (8, 16, 32, 64)
 INTEGERS = {
-    **{f"int{bits}_t": (-(1 << bits - 1), 1 << bits) for bits in (8, 16, 32, 64)},
-    **{f"uint{bits}_t": (0, 1 << bits) for bits in (8, 16, 32, 64)},
+    **{f"int{bits}_t": (-(2 ** (bits - 1)), 2**bits) for bits in _WIDTHS},
+    **{f"uint{bits}_t": (0, 2**bits) for bits in _WIDTHS},
 }  # the lowest value, and how many there are
 REALS = {"half": 2, "bfloat16_t": 2, "float": 4, "double": 8}
-SIZES = {name: int(math.log2(count)) // 8 for name, (_, count) in INTEGERS.items()} | REALS | {"bool": 1}
+SIZES = {f"{sign}int{bits}_t": bits // 8 for sign in ("", "u") for bits in _WIDTHS} | REALS | {"bool": 1}
 SYNONYMS = {
     "int": "int32_t",
     "long": "int64_t",
@@ -29,20 +39,47 @@ SYNONYMS = {
     "Half": "half",
     "BFloat16": "bfloat16_t",
 }
+# torch's names for the element types that are not just spelled without their `_t`.
+DTYPES = {"half": "float16", "float": "float32", "bfloat16_t": "bfloat16", "double": "float64", "bool": "bool"}
+
+
+def dtype_of(element: str) -> str:
+    """Returns torch's name for a C++ element type."""
+    return DTYPES.get(element, element.removesuffix("_t"))
+
+
+def element_of(dtype: str) -> str:
+    """Returns the C++ element type that torch has this name for."""
+    return next((element for element, name in DTYPES.items() if name == dtype), f"{dtype}_t")
+
+
+def is_integer(value: Any) -> bool:
+    return type(value) is int
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is int or type(value) is float
 
 
 class Stuck(Exception):
-    """The run cannot be followed beyond this node."""
+    """The run cannot be followed beyond this node. `why` gets the node's line as its `{place}`."""
 
-    def __init__(self, node: Node, why: str) -> None:
-        super().__init__(f"{node.location.short} {why}")
+    def __init__(self, node: Node, why: Template, **values: object) -> None:
+        self.reason = why(place=node.location.short, **values)
+        super().__init__(self.reason)
 
 
-class Refused(Exception):
+CANNOT_BE_PARSED = Template("{place} cannot be parsed")
+UNEXPECTED_ARGUMENTS = Template("{place} calls {name} with arguments that are not understood")
+
+
+class InputsRefused(Exception):
     """The host does not accept these inputs."""
 
 
 class Type(NamedTuple):
+    """A C++ type, with aliases and template parameters resolved."""
+
     name: str
     arguments: tuple[Any, ...] = ()
     is_pointer: bool = False
@@ -58,6 +95,8 @@ class Name(str):
 
 
 class Cell:
+    """The storage of one variable, member or element."""
+
     __slots__ = ("type", "value")
 
     def __init__(self, value: Any, kind: Type) -> None:
@@ -66,12 +105,14 @@ class Cell:
 
 @dataclass(eq=False)
 class Struct:
+    """An object of a class."""
+
     name: str
     cells: dict[str, Cell]
     types: dict[str, Any] = field(default_factory=dict)  # its template's arguments
 
     def __getitem__(self, name: str) -> Any:
-        return self.cells[name].value
+        return self.cells[name].value if name in self.cells else UNKNOWN
 
     def copy(self) -> "Struct":
         return Struct(self.name, {name: Cell(cell.value, cell.type) for name, cell in self.cells.items()}, self.types)
@@ -79,6 +120,8 @@ class Struct:
 
 @dataclass(eq=False)
 class Tensor:
+    """A torch tensor, of which only the shape and the type are known."""
+
     name: str  # of the host function's parameter; empty for one that the host made
     shape: tuple[int, ...] | None
     element: str
@@ -92,11 +135,13 @@ class Tensor:
 
     @property
     def bytes(self) -> int | None:
-        return None if self.shape is None or self.element not in SIZES else math.prod(self.shape) * SIZES[self.element]
+        if self.shape is None or self.element not in SIZES:
+            return None
+        return math.prod(self.shape) * SIZES[self.element]
 
 
 class Pointer(NamedTuple):
-    """Also a GlobalTensor."""
+    """An address in GM, or a GlobalTensor."""
 
     tensor: Tensor
     offset: Any  # in bytes
@@ -105,19 +150,23 @@ class Pointer(NamedTuple):
 
 
 @dataclass(eq=False)
-class Buffer:
+class UbBuffer:
+    """A TQue, a TQueBind or a TBuf."""
+
     name: str
-    events: tuple[str, str] | None  # the pipes from and to which a queue hands over; None for a TBuf
+    event: Event | None  # with which a queue hands a tensor on; None for a TBuf
     made_at: Node | None = None
     slots: int = 0
-    bytes: Any = 0  # of one slot
+    bytes: int = 0  # of one slot
     in_use: list[int] = field(default_factory=list)
-    queued: list[tuple[int, tuple[str, str]]] = field(default_factory=list)
+    queued: list[tuple[int, Event]] = field(default_factory=list)
     next_slot: int = 0
 
 
 class Local(NamedTuple):
-    buffer: Buffer
+    """A LocalTensor."""
+
+    buffer: UbBuffer
     slot: int
     offset: Any  # in bytes, from the start of the slot
     element: str

@@ -1,16 +1,20 @@
 """Edits as byte spans, and the difference between two versions of the sources."""
 
+import codecs
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...core.finding import Location
 from ...core.operator import Sources
+from ..cpp.byte_view import byte_view, bytes_of, is_utf8
 from ..cpp.syntax import Node
 
 
 @dataclass(frozen=True)
 class Edit:
+    """Puts `text`, which is in the byte view, in place of a span of bytes."""
+
     path: str
     start: int
     end: int
@@ -34,7 +38,7 @@ def _starts_line(node: Node) -> bool:
 
 
 def end_with_comment(node: Node) -> int | None:
-    """The end of the node's last line, if at most a comment follows the node there."""
+    """Returns the end of the node's last line, if at most a comment follows the node there."""
     end = node.file.line_end(node.end)
     rest = node.file.text[node.end : end].strip()
     return end if not rest or rest.startswith("//") else None
@@ -50,6 +54,7 @@ def insert_before(statement: Node, lines: Sequence[str]) -> list[Edit]:
 
 
 def insert_after(statement: Node, lines: Sequence[str]) -> list[Edit]:
+    """Puts statements after one, and after the comment that ends its line. An unbraced body gains braces."""
     path, text = statement.file.path, "".join(_separator(statement) + line for line in lines)
     if needs_braces(statement):
         return [
@@ -61,26 +66,32 @@ def insert_after(statement: Node, lines: Sequence[str]) -> list[Edit]:
 
 
 def insert_beside(statement: Node, before: Sequence[str], after: Sequence[str]) -> list[Edit]:
-    """Within one pair of braces, if it needs any."""
-    if not (before and after and needs_braces(statement)):
-        return insert_before(statement, before) * bool(before) + insert_after(statement, after) * bool(after)
-    return [insert_before(statement, before)[0], insert_after(statement, after)[1]]
+    """Puts statements before and after one, within one pair of braces if it needs any."""
+    opening = insert_before(statement, before) if before else []
+    closing = insert_after(statement, after) if after else []
+    if opening and closing and needs_braces(statement):
+        return [opening[0], closing[-1]]
+    return opening + closing
 
 
 def needs_braces(statement: Node) -> bool:
+    """Tells whether the statement is the unbraced body of a branch or a loop."""
     holders = ("if_statement", "else_clause", "for_statement", "while_statement", "do_statement", "case_statement")
     return statement.parent is not None and statement.parent.kind in holders
 
 
 def remove(statement: Node) -> Edit:
+    """Removes a statement, and its lines if it has them to itself."""
+    if needs_braces(statement):
+        return replace(statement, "{}")
     file, end = statement.file, end_with_comment(statement)
-    if end is None or not _starts_line(statement) or needs_braces(statement):
-        return replace(statement, "{}" if needs_braces(statement) else "")
+    if end is None or not _starts_line(statement):
+        return replace(statement, "")
     return Edit(file.path, file.line_start(statement.start), end + len(file.newline), "")
 
 
 def rewritten(node: Node, edits: Iterable[Edit]) -> str:
-    """The node's text with edits that lie inside it."""
+    """Returns the node's text with edits that lie inside it."""
     return _spliced(node.text, node.start, edits)
 
 
@@ -95,31 +106,29 @@ def _spliced(text: str, base: int, edits: Iterable[Edit]) -> str:
 
 
 def apply(sources: Sources, edits: Sequence[Edit]) -> Sources:
-    """Insertions at one place keep the order in which they are given."""
+    """Returns the edited sources. Insertions at one place keep the order in which they are given."""
     changed = dict(sources)
     for path in {edit.path for edit in edits}:
-        text = _spliced(sources[path].decode("latin-1"), 0, (edit for edit in edits if edit.path == path))
-        changed[path] = text.encode("latin-1")
+        text = _spliced(byte_view(sources[path]), 0, (edit for edit in edits if edit.path == path))
+        changed[path] = bytes_of(text)
     return changed
 
 
 def _lines(data: bytes) -> list[bytes]:
+    """Splits only at line feeds, as `patch` does."""
     *whole, rest = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [rest] * bool(rest)
-
-
-def _is_utf8(data: bytes) -> bool:
-    return data.decode(errors="ignore").encode() == data
+    lines = [line + b"\n" for line in whole]
+    return [*lines, rest] if rest else lines
 
 
 def unified_diff(before: Sources, after: Sources) -> bytes:
-    """A patch for `patch -p1`."""
+    """Returns a patch for `patch -p1`."""
     out: list[bytes] = []
     for path in sorted(path for path in after if after[path] != before[path]):
         # The patch also travels as JSON text, so bytes of another encoding are kept out of its context.
-        context = 3 if _is_utf8(before[path]) else 0
+        context = 3 if is_utf8(before[path]) else 0
         # patch reads a name with spaces only up to a tab.
-        name = path.encode() + b"\t" * (" " in path)
+        name = (f"{path}\t" if " " in path else path).encode()
         old, new = _lines(before[path]), _lines(after[path])
         for line in difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name, b"b/" + name, n=context):
             out.append(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n")
@@ -127,7 +136,7 @@ def unified_diff(before: Sources, after: Sources) -> bytes:
 
 
 def original_location(location: Location, before: Sources, after: Sources) -> Location:
-    """The line of `before` that a line of `after` came from, or the nearest to it."""
+    """Returns the line of `before` that a line of `after` came from, or the nearest to it."""
     if before.get(location.file) == after.get(location.file):
         return location
     old, new = _lines(before[location.file]), _lines(after[location.file])
@@ -145,5 +154,5 @@ def original_location(location: Location, before: Sources, after: Sources) -> Lo
 
 
 def with_preamble(data: bytes, text: str) -> bytes:
-    """The file's own lines keep their numbers."""
-    return f"{text}#line 1\n".encode() + data.removeprefix(b"\xef\xbb\xbf")
+    """Puts text before a file, whose own lines keep their numbers."""
+    return f"{text}#line 1\n".encode() + data.removeprefix(codecs.BOM_UTF8)

@@ -1,46 +1,60 @@
-"""Phase 2: runs every rule over the source, ranks the suspects, and fills in the checklist."""
+"""Phase 2: runs every rule, ranks the suspects, and fills in the checklist."""
 
 import importlib
 import pkgutil
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
 from textwrap import indent
 from types import ModuleType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...core.case import Case
 from ...core.finding import Finding, Location
+from ...core.messages import NOTHING, Message, listed, say
+from ...core.signature import Mark
 from ...core.trial import Outcome
 from ...instrument.cpp.program import Program
-from ...instrument.cpp.syntax import Node
+from ...instrument.cpp.syntax import MisreadSource, Node
 from . import rules
 from .formula.terms import show
-from .rule import LAYERS, Match, Rule, Unchecked
+from .rule import LAYERS, Match, Rule
+from .runs.traced import TracedRun
+from .runs.view import Unchecked
 from .subject import ReviewSubject
 
+# What a run adds to a rule's likelihood, which is out of 10. A mark of the error fits many lines, and so counts for
+# half as much as a finding on the same line.
 _SIGNATURE_BONUS, _SAME_LINE_BONUS = 3, 6
+# Scores are whole numbers, so this puts an effect just behind its cause.
+_JUST_BEHIND = 0.5
+_MOST_LINES_LISTED = 5
 _SILENCER = re.compile(r"ascend-precision:\s*ignore\[([^\]]*)\]")
-_MISREAD = (KeyError, IndexError, AttributeError, ValueError, TypeError, RecursionError)
+
+State = Literal["clear", "suspect", "dismissed", "not-checked"]
 
 
 @dataclass(frozen=True)
 class ChecklistItem:
+    """How one rule came out."""
+
     rule: str
     layer: str
-    item: str
-    state: Literal["clear", "suspect", "dismissed", "not-checked"]
-    reason: str = ""
+    item: Message
+    state: State
+    reason: Message = NOTHING  # why it was not checked
 
 
 @dataclass
 class ReviewResult:
+    """What the review found."""
+
     findings: list[Finding] = field(default_factory=list)  # likeliest first, and notes last
     checklist: list[ChecklistItem] = field(default_factory=list)
     formulas: dict[str, str] = field(default_factory=dict)  # by where each comes from
-    notes: list[str] = field(default_factory=list)
-    repeats: list[Finding] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
+    repeats: list[Finding] = field(default_factory=list)  # read off the trace, and among the run's own findings too
 
     @property
     def suspects(self) -> list[Finding]:
@@ -48,7 +62,7 @@ class ReviewResult:
 
     @property
     def new_suspects(self) -> list[Finding]:
-        """Those that are not just read off the trace at a place of which the run's own findings already tell."""
+        """Those that add to the run's own findings. A hazard must not count twice towards the rank of its line."""
         return [finding for finding in self.suspects if finding not in self.repeats]
 
 
@@ -56,7 +70,7 @@ class ReviewResult:
 class Observed:
     """What a failing run showed."""
 
-    signature: Set[str]
+    signature: Set[Mark]
     findings: Sequence[Finding]
     finished: bool = True  # a run that was cut short rules nothing out
     _: KW_ONLY
@@ -64,106 +78,204 @@ class Observed:
     case: Case | None = None
 
 
+class _Applied(NamedTuple):
+    matches: list[Match]
+    reason: Message  # why the rule could not finish, if it could not
+    is_from_trace: bool = False
+
+
+class _Scored(NamedTuple):
+    score: int  # 0 if the run rules the suspect out
+    finding: Finding
+
+
 @cache
 def rule_modules() -> dict[str, ModuleType]:
+    """Returns the module of each rule by the rule's name, in the checklist's order."""
     names = [module.name for module in pkgutil.iter_modules(rules.__path__)]
     modules = {name.replace("_", "-"): importlib.import_module(f"{rules.__name__}.{name}") for name in names}
     return dict(sorted(modules.items(), key=lambda entry: LAYERS.index(entry[1].RULE.layer)))
 
 
+def _rule_named(name: str) -> Rule:
+    return rule_modules()[name].RULE
+
+
 def explain(name: str) -> str:
-    module = rule_modules()[name]
-    _, mistake, look_alike = module.RULE.example
-    text = f"{name}\n\n{(module.__doc__ or '').strip()}\n\n"
-    return text + f"Flagged:\n\n{indent(mistake, '    ')}\n\nNot flagged:\n\n{indent(look_alike, '    ')}\n"
+    """Returns a rule's page of the manual: its name, its docstring and its example, with blank lines between."""
+    _, mistake, look_alike = _rule_named(name).example
+    description = (rule_modules()[name].__doc__ or "").strip()
+    parts = [name, description, "Flagged:", indent(mistake, "    "), "Not flagged:", indent(look_alike, "    ")]
+    return "\n\n".join(parts) + "\n"
 
 
 def review(subject: ReviewSubject, observed: Observed | None = None) -> ReviewResult:
-    """A match is a suspect and never a verdict, so no finding is an error."""
-    result, ranked = ReviewResult(notes=_unparsed(subject.program)), []
-    for name, module in rule_modules().items():
-        rule: Rule = module.RULE
-        matches, reason = _matches(rule, subject)
-        kept = [match for match in matches if name not in _silenced(match.node)]
-        judged = [_judge(name, rule, match, observed) for match in kept]
-        ranked += judged
-        state = "not-checked" if reason else "clear"
-        if judged:
-            state = "suspect" if any(score > 0 for score, _ in judged) else "dismissed"
-        result.checklist.append(
-            ChecklistItem(name, rule.layer, rule.item, state, reason if state == "not-checked" else "")
-        )
-        result.notes += [f"{name} is silenced at {m.node.location.short}." for m in matches if m not in kept]
-    result.findings = _in_order(ranked)
-    for computed in subject.computed:
-        if (text := show(computed.term)) not in result.formulas.values():
-            result.formulas["kernel" + f" ({computed.run.label.partition('[')[0]})" * bool(result.formulas)] = text
-    for expected in subject.expected if subject.computed else ():
-        result.formulas.setdefault(expected.source.split()[1].removesuffix("'s"), show(expected.term))
+    """Applies every rule. A match is a suspect and never a verdict, so no finding is an error."""
+    result = ReviewResult(notes=_unparsed(subject.program))
+    trace = None
+    if observed and observed.run and observed.case:
+        trace = TracedRun(subject.program, observed.run, observed.case)
+    all_scored: list[_Scored] = []
+    for name in rule_modules():
+        rule = _rule_named(name)
+        applied, scored = _apply(rule, subject, trace), []
+        for match in applied.matches:
+            if name in _silenced(match.node):
+                place = match.node.location.short
+                result.notes.append(say("{rule} is silenced at {place}.", rule=name, place=place))
+                continue
+            scored.append(_score(name, match, observed))
+            if observed and applied.is_from_trace and _is_reported(scored[-1].finding, observed):
+                result.repeats.append(scored[-1].finding)
+        result.checklist.append(_checklist_item(name, scored, applied.reason))
+        all_scored += scored
+    result.findings = _in_order(all_scored)
+    result.formulas = _formulas(subject)
     return result
 
 
 def refused_on_device(subject: ReviewSubject) -> list[Finding]:
-    """What a pass on the emulator must not hide."""
+    """Returns what the device compiler would refuse, which a pass on the emulator must not hide."""
     name = "refused-on-device"
-    rule = rule_modules()[name].RULE
-    return [_judge(name, rule, m, None)[1] for m in _matches(rule, subject)[0] if name not in _silenced(m.node)]
+    matches = _apply(_rule_named(name), subject, None).matches
+    return [_finding(name, match) for match in matches if name not in _silenced(match.node)]
 
 
-def _in_order(ranked: list[tuple[int, Finding]]) -> list[Finding]:
-    scores = {finding.rule: score for score, finding in ranked if score}
+def _apply(rule: Rule, subject: ReviewSubject, trace: TracedRun | None) -> _Applied:
+    """Reads the source first, since a match there can name a cause where a trace shows only the effect."""
+    from_source = _collect(lambda: rule.check(subject))
+    check_trace = rule.check_trace
+    if from_source.matches or trace is None or check_trace is None:
+        return from_source
+    matches, reason, _ = _collect(lambda: check_trace(subject, trace))
+    if not from_source.reason:
+        reason = NOTHING
+    elif not trace.is_whole:
+        reason = say("the failing run was cut short")
+    return _Applied(matches, reason, is_from_trace=True)
 
-    def rank(entry: tuple[int, Finding]) -> tuple[bool, float, Location]:
-        score, finding = entry
-        causes = [scores[name] - 0.5 for name in rule_modules()[str(finding.rule)].RULE.yields_to if name in scores]
-        return finding.severity == "note", -min([score, *causes]), finding.location
 
-    return [finding for _, finding in sorted(ranked, key=rank)]
-
-
-def _matches(rule: Rule, subject: ReviewSubject) -> tuple[list[Match], str]:
-    """The first on each line, and why the rule could not finish, if it could not."""
-    found: dict[object, Match] = {}
-    reason = ""
+def _collect(check: Callable[[], Iterator[Match]]) -> _Applied:
+    """Runs a check, and keeps the first match of each topic and on each line."""
+    by_line: dict[Location, Match] = {}
+    topics: set[Hashable] = set()
+    reason = NOTHING
     try:
-        for match in rule.check(subject):
-            found.setdefault(match.node.location, match)
+        for match in check():
+            if match.topic is None or match.topic not in topics:
+                topics.add(match.topic)
+                by_line.setdefault(match.node.location, match)
     except Unchecked as unchecked:
-        reason = str(unchecked)
-    except _MISREAD:
-        reason = "the source has a form that the parser misreads"
-    return list(found.values()), reason
+        reason = unchecked.reason
+    except MisreadSource:
+        reason = say("the source has a form that the parser misreads")
+    except RecursionError:
+        reason = say("the source nests too deeply")
+    return _Applied(list(by_line.values()), reason)
 
 
-def _judge(name: str, rule: Rule, match: Match, observed: Observed | None) -> tuple[int, Finding]:
-    """A score of 0 means that the run rules the suspect out."""
-    place = match.node.location
-    finding = Finding(rule.kind, rule.severity, place, match.message, related=match.related, rule=name)
+def _finding(name: str, match: Match) -> Finding:
+    rule = _rule_named(name)
+    return Finding(rule.kind, rule.severity, match.node.location, match.message, related=match.related, rule=name)
+
+
+def _score(name: str, match: Match, observed: Observed | None) -> _Scored:
+    rule, finding = _rule_named(name), _finding(name, match)
     if observed is None:
-        return rule.likelihood, finding
+        return _Scored(rule.likelihood, finding)
     shown = {*observed.signature, *(other.kind for other in observed.findings)}
     if rule.shows_as and observed.finished and shown.isdisjoint(rule.shows_as):
-        return 0, replace(finding, severity="note", evidence=("The failing run shows no sign of this.",))
-    places = {place, *(entry.location for entry in match.related)}
-    agreeing = [o for o in observed.findings if places & {o.location, *(entry.location for entry in o.related)}]
-    evidence = tuple(f"The run agrees: {other.message}" for other in agreeing[:1])
-    score = rule.likelihood + _SIGNATURE_BONUS * bool(observed.signature & {*rule.signatures})
-    return score + _SAME_LINE_BONUS * bool(agreeing), replace(finding, evidence=evidence)
+        evidence = (say("The failing run shows no sign of this."),)
+        return _Scored(0, replace(finding, severity="note", evidence=evidence))
+    score = rule.likelihood
+    if not observed.signature.isdisjoint(rule.signatures):
+        score += _SIGNATURE_BONUS
+    if agreeing := _on_same_line(finding, observed):
+        score += _SAME_LINE_BONUS
+        finding = replace(finding, evidence=(say("The run agrees: {finding}", finding=agreeing.message),))
+    return _Scored(score, finding)
+
+
+def _places(finding: Finding) -> set[Location]:
+    return {finding.location, *(entry.location for entry in finding.related)}
+
+
+def _on_same_line(finding: Finding, observed: Observed) -> Finding | None:
+    """Returns the first of the run's findings that names one of this one's lines."""
+    return next((other for other in observed.findings if _places(finding) & _places(other)), None)
+
+
+def _is_reported(finding: Finding, observed: Observed) -> bool:
+    """Tells whether the run's own findings already have one of this kind, or on these lines."""
+    return bool(_on_same_line(finding, observed)) or any(other.kind is finding.kind for other in observed.findings)
+
+
+def _checklist_item(name: str, scored: list[_Scored], reason: Message) -> ChecklistItem:
+    rule = _rule_named(name)
+    if reason and not scored:
+        return ChecklistItem(name, rule.layer, rule.item, "not-checked", reason)
+    state: State = "clear"
+    if scored:
+        state = "suspect" if any(entry.score > 0 for entry in scored) else "dismissed"
+    return ChecklistItem(name, rule.layer, rule.item, state)
+
+
+def _in_order(scored: list[_Scored]) -> list[Finding]:
+    scores = {entry.finding.rule: entry.score for entry in scored if entry.score}
+
+    def rank(entry: _Scored) -> tuple[bool, float, Location]:
+        assert entry.finding.rule is not None
+        causes = [name for name in _rule_named(entry.finding.rule).yields_to if name in scores]
+        score = min([entry.score, *(scores[name] - _JUST_BEHIND for name in causes)])
+        return entry.finding.severity == "note", -score, entry.finding.location
+
+    return [entry.finding for entry in sorted(scored, key=rank)]
+
+
+def _formulas(subject: ReviewSubject) -> dict[str, str]:
+    """Returns the kernel's formula, any other that it has for another type, and the stated ones."""
+    formulas: dict[str, str] = {}
+    for computed in subject.computed:
+        text = show(computed.term)
+        if text not in formulas.values():
+            formulas[f"kernel ({computed.run.dtype})" if formulas else "kernel"] = text
+    if formulas:
+        for stated in subject.stated:
+            formulas.setdefault(stated.origin, show(stated.term))
+    return formulas
 
 
 def _silenced(node: Node) -> set[str]:
-    """By a comment on the node's line, or alone on the line before."""
+    """Returns the rules that are named by a comment on the node's line, or alone on the line before."""
     file = node.file
     start = file.line_start(node.start)
+    text = file.text[start : file.line_end(node.start)]
     before = file.text[file.line_start(start - 1) : start] if start else ""
-    text = before * before.lstrip().startswith(("//", "/*")) + file.text[start : file.line_end(node.start)]
+    if before.lstrip().startswith(("//", "/*")):
+        text = before + text
     return {name.strip() for names in _SILENCER.findall(text) for name in names.split(",")}
 
 
-def _unparsed(program: Program) -> list[str]:
+def _unparsed(program: Program) -> list[Message]:
     notes = []
     for file in (*program.host_files, *program.kernel_files):
         lines = list(dict.fromkeys(node.location.line for node in file.root.find("ERROR")))
-        shown = ", ".join(map(str, lines[:5])) + f" and {len(lines) - 5} more" * (len(lines) > 5)
-        notes += [f"{file.path}: part of line {shown} could not be parsed. The rest was reviewed."] * bool(lines)
+        shown, more = listed(lines[:_MOST_LINES_LISTED]), len(lines) - _MOST_LINES_LISTED
+        if more > 0:
+            notes.append(
+                say(
+                    "{file}: part of line {lines} and {more} more could not be parsed. The rest was reviewed.",
+                    file=file.path,
+                    lines=shown,
+                    more=more,
+                )
+            )
+        elif lines:
+            notes.append(
+                say(
+                    "{file}: part of line {lines} could not be parsed. The rest was reviewed.",
+                    file=file.path,
+                    lines=shown,
+                )
+            )
     return notes

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...core.messages import say
 from ...core.operator import KernelEntry, Operator
-from ...instrument.cpp.program import launches_in
+from ...instrument.cpp.launches import launches_in
 from ..bindings import Binding, find_bindings, find_module, registering_files
 from ..folders import has_host_and_kernel, sources_in
 from ..layout import Layout

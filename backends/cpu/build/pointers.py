@@ -7,7 +7,7 @@ is taken for one with raw pointers only runs slower, and the engine notices a st
 import re
 from collections.abc import Iterable
 
-from ....instrument.cpp.syntax import blanked
+from ....instrument.cpp.dialect import blanked
 
 _NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....core.operator import Unit
-from ....instrument.cpp.program import launches_in
+from ....instrument.cpp.launches import launches_in
 from ....instrument.cpp.syntax import parse
 from ....instrument.probes import MACRO
 from ..runtime import Runtime

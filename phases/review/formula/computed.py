@@ -6,37 +6,44 @@ from typing import Any
 
 import numpy as np
 
-from ....instrument.dryrun.record import DryRun, Step
+from ....core.pipes import Pipe
+from ....instrument.dryrun.record import DryRun, DryStep
 from ....instrument.dryrun.values import SIZES, Tensor, Term
-from .terms import FUNCTIONS, LEAVES, REDUCTIONS, name_of, walk
+from .terms import REDUCTIONS, can_evaluate, name_of, walk
 
+# A longer formula is a loop unrolled, which no document states.
 _MOST_TERMS = 200
+# The spread of each sample row: ordinary ones, one that saturates activations, and ones on which an epsilon shows.
+_ROW_SCALES = (1, 1, 4, 0.3, 0.003)
+_POSITIVE_ROW, _LEAST_POSITIVE = 1, 0.1  # for logarithms and roots
+_LONGEST_ROW = 4096
+# Parameters get values that are no simple multiples of each other.
+_FIRST_PARAMETER, _PARAMETER_STEP = 0.37, 0.29
 
 
 @dataclass(frozen=True)
-class Computed:
+class ComputedFormula:
+    """What a store of a dry run writes to the output."""
+
     term: Term
     run: DryRun
-    store: Step
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(name_of(part) for part in walk(self.term) if part.op in LEAVES))
+    store: DryStep
 
     def samples(self, leaves: Mapping[str, Term], fixed: Mapping[str, float]) -> dict[str, Any]:
-        """Rows of both signs and of one, large and small. Parameters all differ, so that none can pass for another."""
+        """Returns rows of both signs and of one, large and small, and parameters that all differ."""
         generator = np.random.default_rng(0)
-        scales = np.array([1, 1, 4, 0.3, 0.003])[:, None]
+        scales = np.array(_ROW_SCALES)[:, None]
         values: dict[str, Any] = {}
         for number, (name, leaf) in enumerate(leaves.items()):
-            rows = generator.normal(size=(len(scales), min(self.run.shape[-1], 4096))) * scales
-            rows[1] = np.abs(rows[1]) + 0.1
-            values[name] = rows if leaf.op == "input" else np.float64(fixed.get(name, 0.37 + 0.29 * number))
+            rows = generator.normal(size=(len(scales), min(self.run.shape[-1], _LONGEST_ROW))) * scales
+            rows[_POSITIVE_ROW] = np.abs(rows[_POSITIVE_ROW]) + _LEAST_POSITIVE
+            parameter = fixed.get(name, _FIRST_PARAMETER + _PARAMETER_STEP * number)
+            values[name] = rows if leaf.op == "input" else np.float64(parameter)
         return values
 
 
-def computed_formulas(runs: list[DryRun]) -> Iterator[Computed]:
-    """One for each element type, from the first store of the smallest run in which it can be followed."""
+def computed_formulas(runs: list[DryRun]) -> Iterator[ComputedFormula]:
+    """Yields one for each element type, from the first store of the smallest run in which it can be followed."""
     done: set[str] = set()
     for run in runs:
         if run.element in done or len(run.launches) != 1 or len(run.outputs) != 1 or not run.cores:
@@ -44,25 +51,24 @@ def computed_formulas(runs: list[DryRun]) -> Iterator[Computed]:
         stores = [step for step in run.cores[0].work if any(span.home is run.outputs[0] for span in step.writes)]
         if stores and not stores[0].is_atomic and _is_plain(stores[0], run):
             done.add(run.element)
-            yield Computed(stores[0].term, run, stores[0])
+            yield ComputedFormula(stores[0].term, run, stores[0])
 
 
-def _is_plain(store: Step, run: DryRun) -> bool:
-    """Whether each element comes from the same place in the inputs, or from the whole of its row."""
+def _is_plain(store: DryStep, run: DryRun) -> bool:
+    """Tells whether each element comes from the same place in the inputs, or from the whole of its row."""
     terms = list(walk(store.term))
     inputs = [term for term in terms if term.op == "input"]
-    if len(terms) > _MOST_TERMS or not inputs or any(term.op not in (*FUNCTIONS, *LEAVES) for term in terms):
+    if len(terms) > _MOST_TERMS or not inputs or not can_evaluate(store.term):
         return False
     start = store.writes[0].begin // SIZES[store.element]
     if any(term.start != start or not isinstance(term.operands[0], Tensor) or not name_of(term) for term in inputs):
         return False
     steps = run.cores[0].work
-    loads = [step for step in steps if step.term in inputs and step.pipe != "V" and step.reads]
-    loaded = {(step.reads[0].end - step.reads[0].begin) // SIZES[step.element] for step in loads}
-    stored = (store.writes[0].end - store.writes[0].begin) // SIZES[store.element]
+    loads = [step for step in steps if step.term in inputs and step.pipe is not Pipe.V and step.reads]
+    loaded = {step.reads[0].bytes // SIZES[step.element] for step in loads}
+    stored = store.writes[0].bytes // SIZES[store.element]
     if any(term.op in REDUCTIONS for term in terms):
-        return loaded == {run.shape[-1]} and all(
-            step.count == run.shape[-1] for step in steps if step.term.op in REDUCTIONS
-        )
+        row_length = run.shape[-1]
+        return loaded == {row_length} and all(step.count == row_length for step in steps if step.term.op in REDUCTIONS)
     # A scalar taken from one lane of a tile is no function of each element alone.
     return loaded == {stored} and not any(step.name == "GetValue" and stored > 1 for step in steps)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....instrument.dryrun.values import Term
-from .terms import FUNCTIONS, REDUCTIONS
+from .terms import REDUCTIONS, can_apply
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _OPERATORS |= {ast.Lt: "<", ast.Gt: ">", ast.LtE: "<=", ast.GtE: ">="}
@@ -17,24 +17,26 @@ _SAME_VALUES = (
 )
 _SYNONYMS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "power": "**", "ln": "log", "swish": "silu"}
 _SYNONYMS |= {"maximum": "max", "minimum": "min", "clamp_min": "max", "clamp_max": "min", "negative": "neg"}
-_ARITY = {"where": 3, "leaky_relu": 2} | dict.fromkeys(("+", "-", "*", "/", "**", "max", "min"), 2)
 _EXPONENTIAL = ("softmax", "log_softmax", "logsumexp")
+# It ends the reading of names and functions that are defined by themselves.
 _DEEPEST = 40
+# torch's defaults.
+_LEAKY_SLOPE, _NORMALIZE_EPSILON = 0.01, 1e-12
 
 
-class Unreadable(Exception):
-    pass
+class NotAFormula(Exception):
+    """The expression has something that is not read as mathematics."""
 
 
 def source_of(node: ast.expr) -> ast.expr:
-    """Past the calls that only move or convert a tensor."""
+    """Returns an expression without the calls that only move or convert a tensor."""
     while isinstance(node, ast.Call) and (parts := _parts(node)) and parts[0] in _SAME_VALUES and parts[1]:
         node = parts[1][0]
     return node
 
 
 def _parts(call: ast.Call) -> tuple[str, list[ast.expr]] | None:
-    """The function's name and its operands, a method's object being the first."""
+    """Returns the function's name and its operands, a method's object being the first."""
     if isinstance(call.func, ast.Name):
         return call.func.id.lower(), call.args
     if not isinstance(call.func, ast.Attribute):
@@ -43,27 +45,41 @@ def _parts(call: ast.Call) -> tuple[str, list[ast.expr]] | None:
 
 
 def assignments(body: list[ast.stmt]) -> dict[str, ast.expr | None]:
-    """What each name stands for; None if it is assigned more than once, or changed in place."""
+    """Returns what each name stands for, or None if it is assigned more than once, or changed in place."""
     found: dict[str, ast.expr | None] = {}
     for node in (node for statement in body for node in ast.walk(statement)):
-        if isinstance(node, ast.Assign | ast.AugAssign | ast.For):
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                for name in (part.id for part in ast.walk(target) if isinstance(part, ast.Name)):
-                    is_plain = isinstance(node, ast.Assign) and isinstance(target, ast.Name) and name not in found
-                    found[name] = node.value if is_plain and isinstance(node, ast.Assign) else None
+        if isinstance(node, ast.AugAssign | ast.For):
+            found |= dict.fromkeys(names_in(node.target))
+        elif isinstance(node, ast.Assign):
+            for target in node.targets:
+                if isinstance(target, ast.Name) and target.id not in found:
+                    found[target.id] = node.value
+                else:
+                    found |= dict.fromkeys(names_in(target))
     return found
 
 
-class Reader:
+def names_in(expression: ast.expr) -> list[str]:
+    return [part.id for part in ast.walk(expression) if isinstance(part, ast.Name)]
+
+
+class FormulaReader:
+    """Reads expressions in one scope.
+
+    `bound` has the names whose formulas are known, `names` those that stand for other expressions, and `functions`
+    those whose calls are read through.
+    """
+
     def __init__(
         self, bound: Mapping[str, Any], names: Mapping[str, ast.expr | None], functions: Mapping[str, ast.FunctionDef]
     ) -> None:
         self._bound, self._names, self._functions = bound, names, functions
 
     def read(self, node: ast.expr, depth: int = 0) -> Any:
+        """Returns a term or a number."""
         node, depth = source_of(node), depth + 1
         if depth > _DEEPEST:
-            raise Unreadable
+            raise NotAFormula
         match node:
             case ast.Constant(value=int() | float() as number):
                 return float(number)
@@ -82,54 +98,63 @@ class Reader:
             case ast.Call() if parts := _parts(node):
                 options = {keyword.arg or "": self.read(keyword.value, depth) for keyword in node.keywords}
                 return _applied(_SYNONYMS.get(parts[0], parts[0]), [self.read(x, depth) for x in parts[1]], options)
-        raise Unreadable
+        raise NotAFormula
 
     def _inlined(self, function: ast.FunctionDef, call: ast.Call, depth: int) -> Any:
         *steps, last = [statement for statement in function.body if not isinstance(statement, ast.Expr)] or [None]
         if not isinstance(last, ast.Return) or not last.value or not all(isinstance(s, ast.Assign) for s in steps):
-            raise Unreadable
+            raise NotAFormula
         parameters = [parameter.arg for parameter in function.args.args]
         given = dict(zip(reversed(parameters), reversed(function.args.defaults), strict=False))
         given |= dict(zip(parameters, call.args, strict=False)) | {k.arg or "": k.value for k in call.keywords}
         bound = {name: self.read(value, depth) for name, value in given.items()}
-        inner = Reader(bound, self._names, self._functions)
+        inner = FormulaReader(bound, self._names, self._functions)
         for step in (step for step in steps if isinstance(step, ast.Assign)):
             if not isinstance(step.targets[0], ast.Name):
-                raise Unreadable
+                raise NotAFormula
             bound[step.targets[0].id] = inner.read(step.value, depth)
         return inner.read(last.value, depth)
 
 
 def _applied(name: str, operands: list[Any], options: dict[str, Any]) -> Any:
     if not operands:
-        raise Unreadable
+        raise NotAFormula
     x, *rest = operands
     if name in ("clamp", "clip") and options.keys() <= {"min", "max"}:
-        for function, bound in zip(("max", "min"), [*rest, None, None], strict=False):
-            bound = options.get("min" if function == "max" else "max", bound)
-            x = x if bound is None else Term(function, (x, bound))
+        bounds = dict(zip(("min", "max"), rest, strict=False)) | options
+        if "min" in bounds:
+            x = Term("max", (x, bounds["min"]))
+        if "max" in bounds:
+            x = Term("min", (x, bounds["max"]))
         return x
     if name in (*REDUCTIONS, *_EXPONENTIAL, "normalize", "norm") or (name in ("max", "min") and not rest):
         return _along_rows(name, x, rest, options)
-    operands += [options.pop("negative_slope", 0.01)] * (name == "leaky_relu" and not rest)
-    if options or name not in FUNCTIONS or len(operands) != _ARITY.get(name, 1):
-        raise Unreadable
+    if name == "leaky_relu":
+        slope = options.pop("negative_slope", _LEAKY_SLOPE)
+        operands = operands if rest else [x, slope]
+    if options or not can_apply(name, len(operands)):
+        raise NotAFormula
     return Term(name, tuple(operands))
 
 
 def _along_rows(name: str, x: Any, rest: list[Any], options: dict[str, Any]) -> Term:
-    axis = options.pop("dim", options.pop("axis", rest.pop(0) if rest and "norm" not in name else None))
-    floor, power = options.pop("eps", 1e-12), options.pop("p", 2)
+    """Reads a reduction, a norm or a softmax, which must run along the last axis."""
+    is_norm = name in ("norm", "normalize")
+    axis = rest.pop(0) if rest and not is_norm else None
+    axis = options.pop("dim", options.pop("axis", axis))
+    floor, power = options.pop("eps", _NORMALIZE_EPSILON), options.pop("p", 2)
     if axis not in (-1, None) or power != 2 or rest[1:] or options.keys() - {"keepdim", "keepdims"}:
-        raise Unreadable
-    if "norm" in name:
+        raise NotAFormula
+    if is_norm:
         if rest or (name == "normalize" and axis is None):
-            raise Unreadable
+            raise NotAFormula
         length = Term("sqrt", (Term("sum", (Term("square", (x,)),)),))
         return length if name == "norm" else Term("/", (x, Term("max", (length, floor))))
     if name in _EXPONENTIAL:
-        shifted = Term("-", (x, largest := Term("amax", (x,))))
-        total = Term("sum", (grown := Term("exp", (shifted,)),))
+        largest = Term("amax", (x,))
+        shifted = Term("-", (x, largest))
+        grown = Term("exp", (shifted,))
+        total = Term("sum", (grown,))
         if name == "softmax":
             return Term("/", (grown, total))
         logarithm = Term("log", (total,))

@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ....instrument.dryrun.values import Term
+from ....instrument.dryrun.values import Tensor, Term
 
 LEAVES = ("input", "parameter")
 REDUCTIONS = ("sum", "amax", "amin", "mean")
-_LONGEST = 300
+# Of a formula as it is shown. Steps that use a value twice double its length.
+_LONGEST_TEXT = 300
+# How tightly each binds.
 _INFIX = {"<": 0, ">": 0, "<=": 0, ">=": 0, "==": 0, "!=": 0, "+": 1, "-": 1, "*": 2, "/": 2, "**": 3}
+_NEGATION, _ATOM = 3, 4
 _erf = np.vectorize(math.erf, otypes=[float])
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-x))
+
+
+def _along_last_axis(reduce: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda x: reduce(np.atleast_1d(x), axis=-1, keepdims=True)
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -41,26 +47,38 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("exp", "log", "log2", "log10", "log1p", "expm1", "sqrt", "abs", "square")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "ceil", "trunc")},
     **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
-    **{name: partial(getattr(np, name), axis=-1, keepdims=True) for name in REDUCTIONS},
+    **{name: _along_last_axis(getattr(np, name)) for name in REDUCTIONS},
     "sign": np.sign,
     "round": np.rint,
     "reciprocal": lambda x: 1 / x,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "relu": lambda x: np.maximum(x, 0),
-    "leaky_relu": lambda x, slope=0.01: np.where(x < 0, x * slope, x),
+    "leaky_relu": lambda x, slope: np.where(x < 0, x * slope, x),
     "sigmoid": _sigmoid,
     "silu": lambda x: x * _sigmoid(x),
     "softplus": lambda x: np.logaddexp(0, x),
     "gelu": lambda x: x * (1 + _erf(x / math.sqrt(2))) / 2,
 }
+_OPERAND_COUNTS = {"where": 3} | dict.fromkeys((*_INFIX, "max", "min", "leaky_relu"), 2)
+
+
+def can_apply(operation: str, operand_count: int) -> bool:
+    return operation in FUNCTIONS and operand_count == _OPERAND_COUNTS.get(operation, 1)
+
+
+def can_evaluate(term: Term) -> bool:
+    """Tells whether every step of a formula is known, and has the operands that it takes."""
+    return all(part.op in LEAVES or can_apply(part.op, len(part.operands)) for part in walk(term))
 
 
 def name_of(leaf: Term) -> str:
-    return getattr(leaf.operands[0], "name", leaf.operands[0])
+    """Returns the name of an input or a parameter."""
+    (named,) = leaf.operands
+    return named.name if isinstance(named, Tensor) else named
 
 
 def walk(term: Term) -> Iterator[Term]:
-    """Each term once, operands first."""
+    """Yields each term once, operands first."""
     seen: set[Term] = set()
     pending = [(term, False)]
     while pending:
@@ -69,16 +87,14 @@ def walk(term: Term) -> Iterator[Term]:
             yield current
         elif current not in seen:
             seen.add(current)
-            pending += [
-                (current, True),
-                *((part, False) for part in reversed(current.operands) if isinstance(part, Term)),
-            ]
+            pending.append((current, True))
+            pending += [(part, False) for part in reversed(current.operands) if isinstance(part, Term)]
 
 
 def evaluate(
     term: Term, leaves: Mapping[str, Any], replaced: Mapping[Term, Term] | None = None
 ) -> dict[Term, np.ndarray]:
-    """The value of every term within. A replacement may use only what comes before the term that it replaces."""
+    """Returns the value of every term within. A replacement may use only what comes before the term it replaces."""
     values: dict[Term, Any] = {}
 
     def value(part: Any) -> Any:
@@ -96,21 +112,25 @@ def evaluate(
 
 
 def show(term: Term) -> str:
+    """Writes a formula as Python would, with no more parentheses than it needs."""
     texts: dict[Term, tuple[str, int]] = {}  # with how tightly each binds
 
     def operand(part: Any, binding: int = 0) -> str:
-        text, own = texts[part] if isinstance(part, Term) else (f"{part:.6g}", 4)
+        text, own = texts[part] if isinstance(part, Term) else (f"{part:.6g}", _ATOM)
         return f"({text})" if own < binding else text
 
     for part in walk(term):
         op, operands = part.op, part.operands
         if op in LEAVES:
-            made = name_of(part), 4
+            text, binding = name_of(part), _ATOM
         elif op == "neg" or (op == "*" and operands[1] == -1):
-            made = f"-{operand(operands[0], 3)}", 3
+            text, binding = f"-{operand(operands[0], _NEGATION)}", _NEGATION
         elif op in _INFIX:
-            made = f"{operand(operands[0], _INFIX[op])} {op} {operand(operands[1], _INFIX[op] + 1)}", _INFIX[op]
+            binding = _INFIX[op]
+            text = f"{operand(operands[0], binding)} {op} {operand(operands[1], binding + 1)}"
+        elif op == "constant":
+            text, binding = operand(operands[0]), _ATOM
         else:
-            made = operand(operands[0]) if op == "constant" else f"{op}({', '.join(map(operand, operands))})", 4
-        texts[part] = made if len(made[0]) < _LONGEST else (made[0][:_LONGEST] + "...", 0)
+            text, binding = f"{op}({', '.join(map(operand, operands))})", _ATOM
+        texts[part] = (text, binding) if len(text) < _LONGEST_TEXT else (text[:_LONGEST_TEXT] + "...", 0)
     return texts[term][0]

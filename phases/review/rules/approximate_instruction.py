@@ -5,27 +5,31 @@ They miss even a float16 tolerance. Use Div, or Sqrt and Div, unless a refinemen
 
 from collections.abc import Iterator
 
-from ..rule import Example, Match, Rule
+from ....core.kinds.arithmetic import APPROXIMATION
+from ....core.messages import say
+from ....core.signature import Mark
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
-    for vector in subject.vectors:
-        if (name := vector.call.name) in ("Reciprocal", "Rsqrt"):
-            exact = "Div" if name == "Reciprocal" else "Sqrt and Div"
-            yield Match(
-                vector.call.node, f"{name} is only an estimate, good to about three digits. {exact} would be accurate."
-            )
+    for call in (vector.call for vector in subject.vectors):
+        if call.name == "Reciprocal":
+            message = say("Reciprocal is only an estimate, good to about three digits. Div would be accurate.")
+            yield Match(call.node, message)
+        elif call.name == "Rsqrt":
+            message = say("Rsqrt is only an estimate, good to about three digits. Sqrt and Div would be accurate.")
+            yield Match(call.node, message)
 
 
 RULE = Rule(
     layer="api",
-    item="No estimate stands in for a division",
-    kind="approximation",
+    item=say("No estimate stands in for a division"),
+    kind=APPROXIMATION,
     likelihood=5,
-    signatures=("slightly-off",),
-    shows_as=("approximation",),
-    example=Example(
+    signatures=(Mark.SLIGHTLY_OFF,),
+    shows_as=(APPROXIMATION,),
+    example=RuleExample(
         "arithmetic",
         "Reciprocal(b, b, n);\nMul(a, a, b, n);",
         "Div(a, a, b, n);",

@@ -6,35 +6,37 @@ Buffers lie back to back, so it overwrites the next one without a word. InitBuff
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument.dryrun.values import Buffer
-from ..rule import Example, Match, Rule
+from ....core.kinds.memory import UB_BOUNDS
+from ....core.messages import say
+from ..rule import Match, Rule, RuleExample, in_dry_runs
+from ..runs.view import RunView
 from ..subject import ReviewSubject
 
 
-def _check(subject: ReviewSubject) -> Iterator[Match]:
-    reported = set()
-    for run, step in subject.steps():
-        for buffer, begin, end in step.writes:
-            if not isinstance(buffer, Buffer) or not buffer.made_at or buffer.made_at in reported or not buffer.bytes:
-                continue
-            start = min(begin // buffer.bytes, buffer.slots - 1) * buffer.bytes
-            if end - start > buffer.bytes:
-                reported.add(buffer.made_at)
-                message = f"For {run.label}, `{buffer.name}` has {buffer.bytes} bytes, "
-                message += f"and {step.name} writes up to byte {end - start}."
-                yield Match(buffer.made_at, message, (Related(step.node.location, "the write"),))
+def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
+    for overrun in run.buffer_overruns():
+        message = say(
+            "For {run}, `{buffer}` has {bytes} bytes, and {call} writes up to byte {end}.",
+            run=run.label,
+            buffer=overrun.buffer.name,
+            bytes=overrun.buffer.bytes,
+            call=overrun.call,
+            end=overrun.end,
+        )
+        yield Match(overrun.buffer.made_at, message, (Related(overrun.node.location, say("the write")),))
 
 
 RULE = Rule(
     layer="tiling",
-    item="Each buffer holds what is put into it",
-    kind="ub-bounds",
+    item=say("Each buffer holds what is put into it"),
+    kind=UB_BOUNDS,
     likelihood=7,
-    shows_as=("ub-bounds",),
-    example=Example(
+    shows_as=(UB_BOUNDS,),
+    example=RuleExample(
         "buffers",
         "pipe.InitBuffer(bBuffer, tileLength * sizeof(half));",
         "pipe.InitBuffer(bBuffer, tileLength * 4);",
     ),
-    check=_check,
+    check=in_dry_runs(_check),
+    check_trace=_check,
 )

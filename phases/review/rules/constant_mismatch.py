@@ -8,41 +8,53 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument.cpp.program import Variable
-from ....instrument.dryrun.expressions import number
-from ..rule import Example, Match, Rule, Unchecked
+from ....core.kinds.tiling import (
+    TILING,
+)
+from ....core.messages import say
+from ....instrument.cpp.symbols import Variable
+from ....instrument.cpp.syntax import Node
+from ....instrument.dryrun.arithmetic import value_of_literal
+from ..rule import Match, Rule, RuleExample
+from ..runs.view import Unchecked
 from ..subject import ReviewSubject
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
     if not program.launches:
-        raise Unchecked("it is not known which host code serves which kernel")
-    found: dict[str, list[tuple[Variable, object]]] = defaultdict(list)
+        raise Unchecked(say("it is not known which host code serves which kernel"))
+    by_name: dict[str, list[tuple[Variable, object]]] = defaultdict(list)
     for variable in program.variables:
-        value = variable.initialiser
-        if (
-            variable.qualifiers & {"const", "constexpr"}
-            and not variable.is_parameter
-            and subject.operator.owns(variable.declarator.file.path)
-            and value
-            and value.kind == "number_literal"
-        ):
-            found[variable.name].append((variable, number(value.text)))
-    for name, entries in found.items():
-        sides = {program.is_host(variable.declarator): (variable, value) for variable, value in entries}
-        if len(entries) == len(sides) == 2 and sides[True][1] != sides[False][1] and sides[False][0].scope is None:
-            (host, here), (kernel, there) = sides[True], sides[False]
-            related = (Related(kernel.declarator.location, "the kernel's definition"),)
-            yield Match(host.declarator, f"`{name}` is {here} here and {there} in the kernel.", related)
+        literal = _literal_of(variable)
+        if literal and subject.operator.owns(variable.declarator.file.path):
+            by_name[variable.name].append((variable, value_of_literal(literal.text)))
+    for name, entries in by_name.items():
+        on_host = [entry for entry in entries if program.is_host(entry[0].declarator)]
+        in_kernel = [entry for entry in entries if entry not in on_host]
+        if len(on_host) != 1 or len(in_kernel) != 1:
+            continue
+        (host, here), (kernel, there) = on_host[0], in_kernel[0]
+        if here != there and kernel.scope is None:
+            message = say("`{name}` is {here} here and {there} in the kernel.", name=name, here=here, there=there)
+            related = (Related(kernel.declarator.location, say("the kernel's definition")),)
+            yield Match(host.declarator, message, related)
+
+
+def _literal_of(variable: Variable) -> Node | None:
+    """Returns the number that a constant is defined as."""
+    if variable.is_parameter or not variable.qualifiers & {"const", "constexpr"}:
+        return None
+    value = variable.initialiser
+    return value if value and value.kind == "number_literal" else None
 
 
 RULE = Rule(
     layer="tiling",
-    item="A symbol means the same on host and kernel",
-    kind="tiling",
+    item=say("A symbol means the same on host and kernel"),
+    kind=TILING,
     likelihood=6,
-    example=Example(
+    example=RuleExample(
         "host_constants",
         "constexpr int64_t COPIES = 1;",
         "constexpr uint32_t COPIES = 2u;",

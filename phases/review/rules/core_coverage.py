@@ -9,76 +9,102 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ....core.finding import Related
-from ....core.wording import counted
-from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice, definitions
+from ....core.kinds.memory import NEVER_WRITTEN
+from ....core.kinds.tiling import CORE_SPLIT
+from ....core.messages import say, say_count
+from ....core.signature import Mark
+from ....instrument.cpp.flow import (
+    BLOCK_INDEX,
+    backward_slice,
+    definitions,
+)
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
-from ....instrument.dryrun.record import DryRun
-from ....instrument.dryrun.values import SIZES
-from ..coverage import Gap, drops_tail, output_gaps, touches
-from ..rule import Example, Match, Rule
+from ..rule import Match, Rule, RuleExample, in_whole_dry_runs
+from ..runs.view import RunView, TensorUse, Unchecked, Uncovered
 from ..subject import ReviewSubject
+
+# How many variables and parameters may lie between a store and its core's start.
+_NEAR_THE_STORE = 4
+
+
+def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
+    for output, gap in run.incomplete_outputs():
+        if gap.is_dropped_tail:  # which unaligned-tail reports
+            continue
+        message = say_count(
+            "For {run}, on {count} core, nothing stores elements {first} to {last} of the output.",
+            "For {run}, on {count} cores, nothing stores elements {first} to {last} of the output.",
+            run.blocks,
+            run=run.label,
+            first=gap.first,
+            last=gap.last,
+        )
+        related = (Related(gap.before.node.location, say("the store before the gap")),) if gap.before else ()
+        yield Match(_blame(subject.program, run, output, gap), message, related, topic="the first gap")
+
+
+def _blame(program: Program, run: RunView, output: TensorUse, gap: Uncovered) -> Node:
+    """Returns the likeliest cause: the cores' starts for a gap between them, and their number for one at the end."""
+    stores, before = output.accesses, gap.before
+    if before is None:
+        if stores:
+            return stores[0].node
+        if run.launch is None:
+            raise Unchecked(say("nothing stores to the output, and the launch was not found"))
+        return run.launch
+    cores_overlap = any(one.core != other.core and one.overlaps(other) for one, other in pairwise(stores))
+    following = next((store for store in stores if store.begin >= gap.end), None)
+    if cores_overlap or (following and following.core != before.core):
+        calls = [Call(node) for node in (before.bound_at, before.node) if node]
+        return _start_of_core(program, [call.arguments[0] for call in calls if call.arguments]) or before.node
+    if division := _division_that_lost(run, gap.last - gap.first + 1):
+        return division
+    # Without the host's arithmetic, nothing shows that the number of blocks is at fault rather than a length.
+    if following is None and run.divisions is not None:
+        for launch in program.launches:
+            if launch.call.node is run.launch:
+                return next(iter(definitions(program, launch.blocks)), launch.blocks)
+    return before.node
 
 
 def _start_of_core(program: Program, roots: list[Node]) -> Node | None:
-    """The product with the core's index that the stores' offsets come from. In a branch, the last one."""
+    """Returns the product with the core's index that the stores' offsets come from. In a branch, the last one."""
     products = [
         node
-        for origin in backward_slice(program, roots, limit=4)
+        for origin in backward_slice(program, roots, limit=_NEAR_THE_STORE)
         for node in origin.find("binary_expression")
-        if node.operator == "*"
-        and any(
-            call.name in BLOCK_INDEX for side in node.children for d in definitions(program, side) for call in d.calls()
-        )
+        if node.operator == "*" and any(_has_core_index(program, factor) for factor in node.children)
     ]
     return max(products, key=lambda node: node.start, default=None)
 
 
-def _blame(program: Program, run: DryRun, gap: Gap) -> Node:
-    """A gap between cores comes from their starts, and one at the end from how many there are."""
-    stores = touches(run, gap.tensor, writing=True)
-    launch = next(launch for launch in program.launches if launch.call.node is run.launches[-1].node)
-    if gap.before is None:
-        return stores[0].step.node if stores else launch.call.node
-    step = gap.before.step
-    overlap = any(a.core != b.core and a.span.overlaps(b.span) for a, b in pairwise(stores))
-    following = next((touch for touch in stores if touch.span.begin >= gap.end), None)
-    if overlap or (following and following.core != gap.before.core):
-        roots = [node.arguments[0] for node in map(Call, filter(None, (step.bound_at, step.node)))]
-        return _start_of_core(program, roots) or step.node
-    # The division that lost exactly what is missing, or else the number of blocks.
-    missing = (gap.end - gap.begin) // max(SIZES[gap.tensor.element], 1)
-    rounding = [
-        node
-        for node, (a, b) in run.divisions.items()
-        if node.operator == "/" and b and a % b and a % b in (missing, missing // run.shape[-1])
-    ]
-    return rounding[0] if rounding else step.node if following else definitions(program, launch.blocks)[0]
+def _has_core_index(program: Program, factor: Node) -> bool:
+    return any(call.name in BLOCK_INDEX for origin in definitions(program, factor) for call in origin.calls())
 
 
-def _check(subject: ReviewSubject) -> Iterator[Match]:
-    for run, gap in output_gaps(subject.runs(whole=True)):
-        if not drops_tail(gap):
-            related = (Related(gap.before.step.node.location, "the store before the gap"),) if gap.before else ()
-            message = (
-                f"For {run.label}, on {counted(run.launches[-1].blocks, 'core')}, nothing stores {gap} of the output."
-            )
-            yield Match(_blame(subject.program, run, gap), message, related)
-            return
+def _division_that_lost(run: RunView, elements: int) -> Node | None:
+    """Returns a division whose remainder is exactly what is missing, in elements or in rows."""
+    for node, (dividend, divisor) in (run.divisions or {}).items():
+        remainder = dividend % divisor if divisor else 0
+        if node.operator == "/" and remainder and remainder in (elements, elements // run.row_length):
+            return node
+    return None
 
 
 RULE = Rule(
     layer="tiling",
-    item="The cores' ranges cover the data",
-    kind="core-split",
+    item=say("The cores' ranges cover the data"),
+    kind=CORE_SPLIT,
     likelihood=7,
-    signatures=("never-written", "one-core-passes"),
-    shows_as=("never-written", "cores-overlap", "all-zero"),
+    signatures=(Mark.NEVER_WRITTEN, Mark.ONE_CORE_PASSES),
+    shows_as=(Mark.NEVER_WRITTEN, NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.ALL_ZERO),
     yields_to=("varying-stride", "zero-tail", "split-drops-remainder", "length-in-elements", "offset-in-bytes"),
-    example=Example(
+    example=RuleExample(
         "split",
         "int64_t share = std::max<int64_t>(total / cores, 1);\nint64_t blocks = std::min(cores, total);",
         "int64_t share = std::max<int64_t>(total / cores, 1);\nint64_t blocks = (total + share - 1) / share;",
     ),
-    check=_check,
+    check=in_whole_dry_runs(_check),
+    check_trace=_check,
 )

@@ -5,46 +5,43 @@ block. Atomic stores may overlap.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from ....core.finding import Related
-from ....instrument.dryrun.values import SIZES
-from ..coverage import touches
-from ..rule import Example, Match, Rule
+from ....core.kinds.ordering import CORE_OVERLAP
+from ....core.messages import say
+from ....core.signature import Mark
+from ..rule import Match, Rule, RuleExample, in_whole_dry_runs
+from ..runs.view import RunView
 from ..subject import ReviewSubject
 
 
-def _check(subject: ReviewSubject) -> Iterator[Match]:
-    for run in (run for run in subject.runs(whole=True) if len(run.launches) == 1):
-        for tensor in run.outputs:
-            for first, second in pairwise(touches(run, tensor, writing=True)):
-                if (
-                    first.core == second.core
-                    or first.step.is_atomic
-                    or second.step.is_atomic
-                    or not first.span.overlaps(second.span)
-                ):
-                    continue
-                element = second.span.begin // SIZES[first.step.element]
-                message = (
-                    f"For {run.label}, cores {first.core} and {second.core} both store element {element} of the output."
-                )
-                bound = first.step.bound_at
-                yield Match(first.step.node, message, (Related(bound.location, "the core's start"),) if bound else ())
-                return
+def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
+    collision = next(run.collisions(), None)
+    if collision is None:
+        return
+    message = say(
+        "For {run}, cores {first} and {second} both store element {element} of the output.",
+        run=run.label,
+        first=collision.cores[0],
+        second=collision.cores[1],
+        element=collision.element,
+    )
+    related = (Related(collision.bound_at.location, say("the core's start")),) if collision.bound_at else ()
+    yield Match(collision.node, message, related, topic="the first overlap")
 
 
 RULE = Rule(
     layer="tiling",
-    item="No two cores store the same elements",
-    kind="core-overlap",
+    item=say("No two cores store the same elements"),
+    kind=CORE_OVERLAP,
     likelihood=6,
-    signatures=("cores-overlap",),
-    shows_as=("cores-overlap", "core-overlap"),
-    example=Example(
+    signatures=(Mark.CORES_OVERLAP,),
+    shows_as=(Mark.CORES_OVERLAP, CORE_OVERLAP),
+    example=RuleExample(
         "length",
         "int64_t length = total - start < share + 16 ? total - start : share + 16;",
         "int64_t length = total - start < share + 1 ? total - start : share;",
     ),
-    check=_check,
+    check=in_whole_dry_runs(_check),
+    check_trace=_check,
 )

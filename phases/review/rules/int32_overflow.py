@@ -6,25 +6,31 @@ operators never meet one.
 
 from collections.abc import Iterator
 
-from ..rule import Example, Match, Rule
+from ....core.kinds.tiling import OVERFLOW
+from ....core.messages import say
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
+
+_LARGEST_IN_32_BITS = (2**31 - 1, 2**32 - 1)
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
-    subject.runs()
+    subject.started_dry_runs()
+    # A run that overflows may well do no work, or never get to its launch.
     for run in subject.dry_runner.runs:
-        for node, value, into, _ in [entry for entry in run.narrowings if entry.into.endswith("32_t")][:1]:
-            yield Match(node, f"For {run.label}, {value} does not fit {into}.")
-            return
+        for node, value, into, largest in run.narrowings:
+            if largest in _LARGEST_IN_32_BITS:
+                yield Match(node, say("For {run}, {value} does not fit {type}.", run=run.label, value=value, type=into))
+                return
 
 
 RULE = Rule(
     layer="boundaries",
-    item="Tiling does not overflow 32 bits",
-    kind="overflow",
+    item=say("Tiling does not overflow 32 bits"),
+    kind=OVERFLOW,
     likelihood=2,
     severity="note",
-    example=Example(
+    example=RuleExample(
         "total",
         "uint32_t total = x.numel();",
         "TORCH_CHECK(x.numel() < 2000000000);\nuint32_t total = x.numel();",

@@ -5,56 +5,69 @@ This is the coarse form of unordered-buffer, for kernels whose tiles cannot be w
 
 from collections.abc import Iterator
 
+from ....core.kinds.ordering import MISSING_SYNC
+from ....core.messages import listed, say
+from ....core.pipes import QUEUE_EVENTS, Event, Pipe
+from ....core.signature import Mark
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
 from ....instrument.cpp.program import Program
-from ..rule import Example, Match, Rule
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
-_QUEUE_EVENTS = {"VECIN": {"MTE2_V", "V_MTE2"}, "VECOUT": {"V_MTE3", "MTE3_V"}}
-
-
-def _events_present(program: Program) -> set[str]:
-    """An event that is named at all counts, since helpers and macros take it as an argument."""
-    text = "".join(file.text for file in program.kernel_files)
-    events = {event for event in ("MTE2_V", "V_MTE3", "MTE2_S", "V_S") if event in text}
-    for call in program.kernel_calls:
-        queue = program.base_of(call.receiver) if call.name == "EnQue" and call.receiver else None
-        declared = program.type_of(queue).text if queue else ""
-        events.update(*(both for position, both in _QUEUE_EVENTS.items() if position in declared))
-    # Whatever the scalar unit has waited for precedes all later work.
-    waits = {call.name for call in program.kernel_calls} & {*api.REDUCTIONS, "GetValue", "SyncAll", "set_flag"}
-    if waits or "PIPE_ALL" in text:
-        return {"MTE2_V", "V_MTE3"}
-    return events | {{"MTE2_S": "MTE2_V", "V_S": "V_MTE3"}.get(event, event) for event in events}
+_NEEDED = {"in": QUEUE_EVENTS["VECIN"], "out": QUEUE_EVENTS["VECOUT"]}
+# After these the scalar unit has waited for other pipes, and all later work comes after it.
+_WAITING_CALLS = (*api.REDUCTIONS, "GetValue", "SyncAll", "set_flag")
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
     if subject.is_followed:
         return
-    program, present = subject.program, _events_present(subject.program)
+    program = subject.program
+    missing = {event for event in _NEEDED.values() if not _may_have(program, event)}
     for copy in subject.copies:
-        event = "MTE2_V" if copy.direction == "in" else "V_MTE3"
-        homes = set() if event in present else storage_of(program, copy.local)
+        event = _NEEDED[copy.direction]
+        if event not in missing:
+            continue
+        homes = storage_of(program, copy.local)
         users = [
-            v.call.node for v in subject.vectors if homes and any(storage_of(program, t) & homes for t in v.tensors)
+            vector.call.node
+            for vector in subject.vectors
+            if any(storage_of(program, tensor) & homes for tensor in vector.tensors)
         ]
         if users:
-            name = "`, `".join(sorted(home.name for home in homes))
-            yield Match(
-                users[0] if copy.direction == "in" else copy.call.node,
-                f"This reads `{name}`, but no {event} event waits for the data to be there.",
+            names = listed(f"`{name}`" for name in sorted(home.name for home in homes))
+            message = say(
+                "This reads {buffers}, but no {event} event waits for the data to be there.",
+                buffers=names,
+                event=str(event),
             )
+            yield Match(users[0] if copy.direction == "in" else copy.call.node, message)
+
+
+def _may_have(program: Program, event: Event) -> bool:
+    """Tells whether anything might order the two pipes. A mention is enough, since helpers are given events."""
+    text = "".join(file.text for file in program.kernel_files)
+    if any(name in text for name in (str(event), str(Event(event.source, Pipe.S)), "PIPE_ALL")):
+        return True
+    position = next(position for position, given in QUEUE_EVENTS.items() if given == event)
+    for call in program.kernel_calls:
+        if call.name in _WAITING_CALLS:
+            return True
+        queue = program.base_of(call.receiver) if call.name == "EnQue" and call.receiver else None
+        if queue and position in program.type_of(queue).text:
+            return True
+    return False
 
 
 RULE = Rule(
     layer="api",
-    item="Each kind of event that the kernel needs is there",
-    kind="missing-sync",
+    item=say("Each kind of event that the kernel needs is there"),
+    kind=MISSING_SYNC,
     likelihood=7,
-    signatures=("runs-differ",),
-    shows_as=("missing-sync", "runs-differ"),
-    example=Example(
+    signatures=(Mark.RUNS_DIFFER,),
+    shows_as=(MISSING_SYNC, Mark.RUNS_DIFFER),
+    example=RuleExample(
         "handover",
         "while (GetSystemCycle() < 0) {}",
         "while (GetSystemCycle() < 0) {}\nSetFlag<HardEvent::V_MTE3>(0);\nWaitFlag<HardEvent::V_MTE3>(0);",

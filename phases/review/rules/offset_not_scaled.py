@@ -6,8 +6,12 @@ so is a copy of one element.
 
 from collections.abc import Iterator
 
+from ....core.kinds.tiling import GM_OFFSET
+from ....core.messages import say
+from ....core.signature import Mark
+from ....instrument.ascendc.calls import CountUnit
 from ....instrument.cpp.flow import counts_iterations, definitions
-from ..rule import Example, Match, Rule
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
 
@@ -17,20 +21,22 @@ def _check(subject: ReviewSubject) -> Iterator[Match]:
         if not (copy.offset and copy.length and counts_iterations(program, copy.offset)):
             continue
         lengths = definitions(program, copy.length)
-        if all(subject.units.of(length) != "size" for length in lengths) and any(map(program.uses, lengths)):
-            yield Match(
-                copy.offset,
-                f"`{copy.gm.code}` advances by one element per iteration, while the copy moves a whole tile.",
+        is_one_element = any(subject.units.of(length) is CountUnit.BYTES_PER_ELEMENT for length in lengths)
+        if not is_one_element and any(map(program.uses, lengths)):
+            message = say(
+                "`{tensor}` advances by one element per iteration, while the copy moves a whole tile.",
+                tensor=copy.gm.code,
             )
+            yield Match(copy.offset, message)
 
 
 RULE = Rule(
     layer="basics",
-    item="Offsets advance by whole tiles",
-    kind="gm-offset",
+    item=say("Offsets advance by whole tiles"),
+    kind=GM_OFFSET,
     likelihood=8,
-    signatures=("tile-periodic", "constant-passes"),
-    example=Example(
+    signatures=(Mark.TILE_PERIODIC, Mark.CONSTANT_PASSES),
+    example=RuleExample(
         "load",
         "DataCopyPad(y, yGm[tile], params, pad);",
         "int64_t at = tile * tileLength;\nDataCopyPad(y, yGm[at], params, pad);",

@@ -6,37 +6,50 @@ It slows the kernel, and DumpTensor contains a barrier that can hide a race. Rem
 
 from collections.abc import Iterator
 
-from ..rule import Example, Match, Rule
+from ....core.kinds.run import PROBE_LEFT
+from ....core.messages import say
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.sides import head_of
+from ....instrument.cpp.syntax import Node
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
+
+_PRINTS = ("printf", "PRINTF")
+_DUMPS = ("DumpTensor", "DumpAccChkPoint")
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
     for call in subject.program.kernel_calls:
-        if call.name not in ("printf", "PRINTF", "DumpTensor", "DumpAccChkPoint"):
+        if call.name not in (*_PRINTS, *_DUMPS):
             continue
         sections = [node for node in call.node.ancestors() if node.kind.startswith("preproc_")]
-        function = subject.program.function_of(call.node)
-        is_guarded = any(not _is_include_guard(node.text) for node in sections)
-        is_message = "Dump" not in call.name and call.node.enclosing("if_statement", "case_statement")
-        is_used = function and (
-            subject.program.callers(function)
-            or "__global__" in call.node.file.text[max(function.node.start - 40, 0) : function.node["body"].start]
-        )
-        if is_used and not is_guarded and not is_message:
-            yield Match(call.node, f"This {call.name} is in every build.")
+        is_conditional = not all(map(_is_include_guard, sections))
+        is_message = call.name in _PRINTS and call.node.enclosing("if_statement", "case_statement") is not None
+        if not is_conditional and not is_message and _may_run(subject.program, call.node):
+            yield Match(call.node, say("This {call} is in every build.", call=call.name))
 
 
-def _is_include_guard(text: str) -> bool:
-    words = text[:300].split()
-    return words[:1] == ["#ifndef"] and words[2:4] == ["#define", words[1]]
+def _may_run(program: Program, node: Node) -> bool:
+    """Tells whether the node is in a kernel's entry, or in a function that something calls."""
+    function = program.function_of(node)
+    if function is None:
+        return False
+    return bool(program.callers(function)) or "__global__" in head_of(function.node)
+
+
+def _is_include_guard(section: Node) -> bool:
+    match section.text.split(maxsplit=4)[:4]:
+        case ["#ifndef", asked, "#define", defined]:
+            return asked == defined
+    return False
 
 
 RULE = Rule(
     layer="leftovers",
-    item="No probe is left in",
-    kind="probe-left",
+    item=say("No probe is left in"),
+    kind=PROBE_LEFT,
     likelihood=2,
-    example=Example(
+    example=RuleExample(
         "handover",
         "DumpTensor(z, 2, 32);",
         "#ifdef DEBUG_PRECISION\nDumpTensor(z, 2, 32);\n#endif",

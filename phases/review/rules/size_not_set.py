@@ -6,7 +6,9 @@ It then returns 0, whatever the tensor holds. Pass the number of elements as Set
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ..rule import Example, Match, Rule
+from ....core.kinds.arithmetic import LOGIC
+from ....core.messages import say
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
 
@@ -17,16 +19,17 @@ def _check(subject: ReviewSubject) -> Iterator[Match]:
     for tensor, question in asked.items():
         bindings = [call for call, other in calls if other is tensor and call.name == "SetGlobalBuffer"]
         if bindings and all(len(call.arguments) == 1 for call in bindings):
-            related = (Related(question.node.location, "GetSize is called here"),)
-            yield Match(bindings[0].node, f"This gives {tensor.name} no size, so its GetSize returns 0.", related)
+            related = (Related(question.node.location, say("GetSize is called here")),)
+            message = say("This gives {tensor} no size, so its GetSize returns 0.", tensor=tensor.name)
+            yield Match(bindings[0].node, message, related)
 
 
 RULE = Rule(
     layer="api",
-    item="GetSize is asked only of tensors that were given a size",
-    kind="logic",
+    item=say("GetSize is asked only of tensors that were given a size"),
+    kind=LOGIC,
     likelihood=9,
-    example=Example(
+    example=RuleExample(
         "bind",
         "yGm.SetGlobalBuffer((__gm__ half*)yAddress + start);\nif (yGm.GetSize() == 0) return;",
         "yGm.SetGlobalBuffer((__gm__ half*)yAddress + start, length);\nif (yGm.GetSize() == 0) return;",

@@ -6,34 +6,52 @@ reads the form of the code, for kernels whose arithmetic cannot be worked throug
 
 from collections.abc import Iterator
 
-from ....instrument.cpp.flow import definitions
-from ..coverage import output_gaps
-from ..rule import Example, Match, Rule
+from ....core.kinds.memory import NEVER_WRITTEN
+from ....core.kinds.tiling import CORE_SPLIT
+from ....core.messages import say
+from ....core.signature import Mark
+from ....instrument.cpp.flow import (
+    definitions,
+)
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
-    if subject.is_followed and not next(output_gaps(subject.runs(whole=True)), None):
+    if subject.is_followed and not any(any(run.incomplete_outputs()) for run in subject.whole_dry_runs()):
         return
     operations = [node for file in program.kernel_files for node in file.root.find("binary_expression")]
-    rests = {program.resolve(node["left"].stripped()) for node in operations if node.operator in ("%", "-", "<", ">")}
-    rests |= {program.resolve(node["right"].stripped()) for node in operations if node.operator in ("<", ">", ">=")}
+    # A total that is also reduced, subtracted from or compared may have its remainder taken there.
+    operands = [node["left"] for node in operations if node.operator in ("%", "-", "<", ">")]
+    operands += [node["right"] for node in operations if node.operator in ("<", ">", ">=")]
+    used_otherwise = {program.resolve(operand.stripped()) for operand in operands}
     for division in (node for node in operations if node.operator == "/"):
         total = program.resolve(division["left"].stripped())
-        origins = [origin.stripped().compact for origin in definitions(program, division["right"])]
-        if total and total not in rests and origins and all(origin.endswith("GetBlockNum()") for origin in origins):
-            yield Match(division, f"`{division.code}` rounds down, and no core takes the rest of `{total.name}`.")
+        if total and total not in used_otherwise and _is_block_count(program, division["right"]):
+            message = say(
+                "`{division}` rounds down, and no core takes the rest of `{total}`.",
+                division=division.code,
+                total=total.name,
+            )
+            yield Match(division, message)
+
+
+def _is_block_count(program: Program, divisor: Node) -> bool:
+    origins = definitions(program, divisor)
+    return bool(origins) and all(origin.stripped().compact.endswith("GetBlockNum()") for origin in origins)
 
 
 RULE = Rule(
     layer="tiling",
-    item="A division among cores keeps its remainder",
-    kind="core-split",
+    item=say("A division among cores keeps its remainder"),
+    kind=CORE_SPLIT,
     likelihood=5,
-    signatures=("never-written", "one-core-passes"),
-    shows_as=("never-written", "all-zero"),
-    example=Example(
+    signatures=(Mark.NEVER_WRITTEN, Mark.ONE_CORE_PASSES),
+    shows_as=(Mark.NEVER_WRITTEN, NEVER_WRITTEN, Mark.ALL_ZERO),
+    example=RuleExample(
         "length",
         "int64_t length = total / GetBlockNum();",
         "int64_t length = total / GetBlockNum(), rest = total % GetBlockNum();",

@@ -5,35 +5,33 @@ It overwrites whatever tensor lies behind. A load that reads a little too far is
 
 from collections.abc import Iterator
 
-from ....instrument.dryrun.values import SIZES, Tensor
-from ..rule import Example, Match, Rule
+from ....core.kinds.memory import GM_BOUNDS
+from ....core.kinds.ordering import CORE_OVERLAP
+from ....core.messages import say
+from ..rule import Match, Rule, RuleExample, in_dry_runs
+from ..runs.view import RunView
 from ..subject import ReviewSubject
 
-# torch_npu leaves at least this much unused behind a tensor.
-_PADDING = 32
 
-
-def _check(subject: ReviewSubject) -> Iterator[Match]:
-    for run, step in subject.steps():
-        for tensor, _, end in step.writes:
-            if isinstance(tensor, Tensor) and tensor in run.outputs and tensor.bytes and end > tensor.bytes + _PADDING:
-                size = SIZES[tensor.element]
-                yield Match(
-                    step.node,
-                    f"For {run.label}, this stores up to element {end // size} of an output of {tensor.bytes // size}.",
-                )
+def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
+    for node, end, size in run.store_overruns():
+        message = say(
+            "For {run}, this stores up to element {end} of an output of {size}.", run=run.label, end=end, size=size
+        )
+        yield Match(node, message)
 
 
 RULE = Rule(
     layer="basics",
-    item="Copies use the current length",
-    kind="gm-bounds",
+    item=say("Copies use the current length"),
+    kind=GM_BOUNDS,
     likelihood=7,
-    shows_as=("gm-bounds", "core-overlap"),
-    example=Example(
+    shows_as=(GM_BOUNDS, CORE_OVERLAP),
+    example=RuleExample(
         "store",
         "DataCopy(zGm[tile * tileLength], z, tileLength);",
         "DataCopy(zGm[tile * tileLength], z, (n + 15) / 16 * 16);",
     ),
-    check=_check,
+    check=in_dry_runs(_check),
+    check_trace=_check,
 )

@@ -7,42 +7,54 @@ float32 casts. InitBuffer does not check, and small inputs never reach the end o
 from collections.abc import Iterator
 
 from ....core.finding import Related
+from ....core.kinds.memory import UB_BUDGET
+from ....core.messages import listed, say, sentences
 from ....instrument.cpp.flow import definitions
-from ..budget import coefficient
-from ..rule import Example, Match, Rule
+from ..rule import Match, Rule, RuleExample, in_dry_runs
+from ..runs.budget import allowance_of
+from ..runs.view import RunView
 from ..subject import ReviewSubject
 
 
-def _check(subject: ReviewSubject) -> Iterator[Match]:
-    ub_bytes = subject.chip.ub_bytes
-    for run, core in subject.first_cores():
-        if core.ub_bytes <= ub_bytes:
-            continue
-        largest = max(core.buffers, key=lambda buffer: buffer.slots * buffer.bytes)
-        assert largest.made_at is not None
-        table = ", ".join(f"{buffer.name} {buffer.slots} x {buffer.bytes}" for buffer in core.buffers)
-        message = f"For {run.label}, the buffers need {core.ub_bytes} bytes of UB and there are {ub_bytes}: {table}."
-        if (found := coefficient(subject.program, run, ub_bytes)) is None:
-            yield Match(largest.made_at, message)
-        else:
-            division, divisor = found
-            taken = divisor * core.ub_bytes / ub_bytes
-            message += f" The host allows {divisor} bytes per element, and they take about {taken:.0f}."
-            related = (Related(largest.made_at.location, "the largest buffer"),)
-            yield Match(definitions(subject.program, division["right"])[0], message, related)
+def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
+    capacity = subject.chip.ub_bytes
+    use = next((use for use in run.ub_uses() if use.bytes > capacity), None)
+    if use is None:
         return
+    largest = max(use.buffers, key=lambda buffer: buffer.slots * buffer.bytes).made_at
+    excess = say(
+        "For {run}, the buffers need {needed} bytes of UB and there are {capacity}: {buffers}.",
+        run=run.label,
+        needed=use.bytes,
+        capacity=capacity,
+        buffers=listed(f"{buffer.name} {buffer.slots} x {buffer.bytes}" for buffer in use.buffers),
+    )
+    allowance = allowance_of(subject.program, run, capacity)
+    if allowance is None:
+        yield Match(largest, excess, topic="the first excess")
+        return
+    per_element = say(
+        "The host allows {allowed} bytes per element, and they take about {taken}.",
+        allowed=allowance.bytes_per_element,
+        taken=round(allowance.bytes_per_element * use.bytes / capacity),
+    )
+    divisor = allowance.division["right"]
+    blamed = next(iter(definitions(subject.program, divisor)), divisor)
+    related = (Related(largest.location, say("the largest buffer")),)
+    yield Match(blamed, sentences(excess, per_element), related, topic="the first excess")
 
 
 RULE = Rule(
     layer="tiling",
-    item="The buffers fit in UB",
-    kind="ub-budget",
+    item=say("The buffers fit in UB"),
+    kind=UB_BUDGET,
     likelihood=8,
-    shows_as=("ub-budget",),
-    example=Example(
+    shows_as=(UB_BUDGET,),
+    example=RuleExample(
         "tile",
         "int64_t tileLength = ubSize / 12 / 64 * 64;",
         "int64_t tileLength = ubSize / 32 / 64 * 64;",
     ),
-    check=_check,
+    check=in_dry_runs(_check),
+    check_trace=_check,
 )

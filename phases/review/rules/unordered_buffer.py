@@ -8,34 +8,40 @@ flags and queues, so an event that is set too early counts as missing.
 from collections.abc import Iterator
 
 from ....core.finding import Related
-from ....instrument.dryrun.races import races
-from ..rule import Example, Match, Rule
+from ....core.kinds.ordering import MISSING_SYNC
+from ....core.messages import say
+from ....core.signature import Mark
+from ..rule import Match, Rule, RuleExample, in_dry_runs
+from ..runs.view import RunView
 from ..subject import ReviewSubject
 
 
-def _check(subject: ReviewSubject) -> Iterator[Match]:
-    reported = set()
-    for _, core in subject.first_cores():
-        for earlier, later, buffer in races(core) if core.index == 0 else ():
-            event = f"{earlier.pipe}_{later.pipe}"
-            if (event, buffer.name) not in reported:
-                reported.add((event, buffer.name))
-                message = f"{later.name} can overtake the {earlier.name} at line {earlier.node.location.line} "
-                message += f"in `{buffer.name}`: the event {event} is missing."
-                yield Match(later.node, message, (Related(earlier.node.location, "this must finish first"),))
+def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
+    for race in run.races():
+        message = say(
+            "{later} can overtake the {earlier} at line {line} in {buffer}: the event {event} is missing.",
+            later=race.later_call,
+            earlier=race.earlier_call,
+            line=race.earlier.location.line,
+            buffer=f"`{race.buffer}`" if race.buffer else "UB",
+            event=str(race.event),
+        )
+        related = (Related(race.earlier.location, say("this must finish first")),)
+        yield Match(race.later, message, related, topic=(race.event, race.buffer))
 
 
 RULE = Rule(
     layer="api",
-    item="A buffer passes between pipes only with an event",
-    kind="missing-sync",
+    item=say("A buffer passes between pipes only with an event"),
+    kind=MISSING_SYNC,
     likelihood=8,
-    signatures=("runs-differ",),
-    shows_as=("missing-sync", "runs-differ"),
-    example=Example(
+    signatures=(Mark.RUNS_DIFFER,),
+    shows_as=(MISSING_SYNC, Mark.RUNS_DIFFER),
+    example=RuleExample(
         "handover",
         "PipeBarrier<PIPE_V>();",
         "SetFlag<HardEvent::V_MTE3>(0);\nWaitFlag<HardEvent::V_MTE3>(0);",
     ),
-    check=_check,
+    check=in_dry_runs(_check),
+    check_trace=_check,
 )

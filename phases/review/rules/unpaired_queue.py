@@ -7,10 +7,15 @@ tensor that is allocated once and kept to the end is not flagged.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ....instrument.cpp.flow import in_loop, storage_of
-from ....instrument.cpp.program import Variable
+from ....core.kinds.ordering import HANG, MISSING_SYNC, QUEUE_PROTOCOL
+from ....core.messages import say
+from ....core.signature import Mark
+from ....instrument.cpp.flow import (
+    in_loop,
+    storage_of,
+)
 from ....instrument.cpp.syntax import Call
-from ..rule import Example, Match, Rule
+from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
 _PARTNERS = {"AllocTensor": "FreeTensor", "EnQue": "DeQue", "DeQue": "EnQue"}
@@ -18,39 +23,38 @@ _PARTNERS = {"AllocTensor": "FreeTensor", "EnQue": "DeQue", "DeQue": "EnQue"}
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
+    # The first call of each method on each queue. Members are resolved by name, so a queue goes by its name too.
     calls: dict[str, dict[str, Call]] = defaultdict(dict)
-    unknown = set()
+    on_unknown_queues = set()
     for call in program.kernel_calls:
-        if call.receiver and call.name in (*_PARTNERS, "FreeTensor"):
-            queues = storage_of(program, call.receiver)
-            unknown |= set() if queues else {call.name}
-            for queue in (queue for queue in queues if program.category(queue) == "queue"):
-                calls[_identity(queue)].setdefault(call.name, call)
-    for made in calls.values():
-        for name, call in made.items():
-            partner = _PARTNERS.get(name, name)
-            if (
-                partner not in made
-                and partner not in unknown
-                and call.receiver
-                and (name != "AllocTensor" or in_loop(program, call.node))
-            ):
-                yield Match(call.node, f"`{call.receiver.code}` has {name} but no {partner}.")
-
-
-def _identity(queue: Variable) -> str:
-    """Members are resolved by name, so two classes' queues of one name cannot be told apart."""
-    return queue.name
+        if not call.receiver or call.name not in (*_PARTNERS, "FreeTensor"):
+            continue
+        holders = storage_of(program, call.receiver)
+        if not holders:
+            on_unknown_queues.add(call.name)
+        for holder in holders:
+            if program.category(holder) == "queue":
+                calls[holder.name].setdefault(call.name, call)
+    for by_method in calls.values():
+        for name, call in by_method.items():
+            partner = _PARTNERS.get(name)
+            if partner is None or partner in by_method or partner in on_unknown_queues:
+                continue
+            if call.receiver and (name != "AllocTensor" or in_loop(program, call.node)):
+                message = say(
+                    "`{queue}` has {call} but no {partner}.", queue=call.receiver.code, call=name, partner=partner
+                )
+                yield Match(call.node, message)
 
 
 RULE = Rule(
     layer="api",
-    item="AllocTensor, EnQue, DeQue and FreeTensor are paired",
-    kind="queue-protocol",
+    item=say("AllocTensor, EnQue, DeQue and FreeTensor are paired"),
+    kind=QUEUE_PROTOCOL,
     likelihood=8,
-    signatures=("runs-differ",),
-    shows_as=("queue-protocol", "hang", "missing-sync"),
-    example=Example(
+    signatures=(Mark.RUNS_DIFFER,),
+    shows_as=(QUEUE_PROTOCOL, HANG, MISSING_SYNC),
+    example=RuleExample(
         "handover",
         "zQueue.EnQue(z);",
         "zQueue.EnQue(z);\nauto ready = zQueue.DeQue<half>();",

@@ -1,0 +1,1 @@
+"""One view of a run, which a dry run and the trace of a real one both provide."""
