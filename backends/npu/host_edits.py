@@ -4,7 +4,8 @@ Lines keep their numbers. With neither variable set, the code does what it did.
 """
 
 from ...core.operator import Sources
-from ...instrument.cpp.program import KernelLaunch, Program
+from ...instrument.cpp.launches import KernelLaunch
+from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call
 from ...instrument.rewrite.edits import Edit, apply, needs_braces, replace, with_preamble
 

@@ -9,10 +9,8 @@ from .assignments import record_values
 from .categories import TypedSymbolTable
 from .launches import launches_in
 from .sides import sides_of
-from .symbols import Function, Variable
+from .symbols import Function
 from .syntax import Call, SourceFile, parse
-
-__all__ = ["Function", "Program", "Variable"]
 
 
 class Program(TypedSymbolTable):

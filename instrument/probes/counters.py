@@ -7,7 +7,8 @@ from enum import Enum, auto
 from functools import cache
 
 from ..cpp.flow import LOOPS
-from ..cpp.program import Function, Program
+from ..cpp.program import Program
+from ..cpp.symbols import Function
 from ..cpp.syntax import Node
 
 _DEEPEST_CALL = 6  # through which the counters are handed down; this also ends a recursion

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ...core.operator import Sources
-from ..cpp.program import Function, Program
+from ..cpp.program import Program
+from ..cpp.symbols import Function
 from ..cpp.syntax import Node, SourceFile
 from ..rewrite.edits import Edit, apply, with_preamble
 from . import MACRO

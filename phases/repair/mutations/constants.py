@@ -1,7 +1,8 @@
 """Which constants can take another value at run time."""
 
 from ....instrument.cpp.flow import is_constexpr_if
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
 
 _RIGID = ("template_argument_list", "array_declarator", "static_assert_declaration", "enumerator")

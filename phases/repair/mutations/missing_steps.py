@@ -7,7 +7,7 @@ from itertools import product
 
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import LOOPS
-from ....instrument.cpp.program import Variable
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Call, Node
 from ..small_edit import SmallEdit, inserting
 from ..writing import as_element, vector_barrier

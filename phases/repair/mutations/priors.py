@@ -8,7 +8,8 @@ from collections import Counter
 from functools import cache, cached_property
 
 from ....instrument.ascendc import api
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Call, Node
 from .scope import LONGEST_BORROWED
 

@@ -5,7 +5,8 @@ from functools import cached_property
 
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import BLOCK_INDEX
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
 from ..writing import float_literal
 

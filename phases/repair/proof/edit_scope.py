@@ -12,7 +12,8 @@ from ....core.kinds.host import LAUNCH_ARGUMENTS
 from ....core.kinds.memory import UNINITIALISED
 from ....core.kinds.tiling import TILING
 from ....instrument.cpp.flow import BLOCK_INDEX, backward_slice
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
 from ..candidate import Candidate
 from ..roles import Roles

@@ -10,7 +10,8 @@ from ....core.pipes import COPY_PIPES, QUEUE_EVENTS, Event
 from ....core.trace import Hazard
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import insert_after, insert_before, remove, replace
 from ....instrument.rewrite.events import barrier_for, event_edits

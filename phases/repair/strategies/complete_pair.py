@@ -10,7 +10,8 @@ from ....core.messages import say
 from ....core.trace import Hazard
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import insert_after
 from ..candidate import Candidate, Situation

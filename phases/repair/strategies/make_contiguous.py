@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from ....core.kinds.host import NON_CONTIGUOUS
 from ....core.messages import say
 from ....instrument.ascendc import api
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
 from ....instrument.rewrite.edits import Edit, insert_before, replace
 from ..candidate import Candidate, Situation

@@ -7,7 +7,8 @@ from ....core.kinds.ordering import ENDLESS
 from ....core.kinds.run import SIGNAL
 from ....core.kinds.tiling import CORE_SPLIT
 from ....core.messages import say
-from ....instrument.cpp.program import Program, Variable
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.rewrite.edits import Edit, insert_after
 from ..candidate import Candidate, Situation
 

@@ -1,7 +1,8 @@
 """Rewrites in place what becomes float: scratch tensors with their buffers, and the calls with their scalars."""
 
 from .....instrument.ascendc import api
-from .....instrument.cpp.program import Program, Variable
+from .....instrument.cpp.program import Program
+from .....instrument.cpp.symbols import Variable
 from .....instrument.cpp.syntax import Call, Node
 from .....instrument.rewrite.edits import Edit, replace, rewritten
 from ...writing import as_factor, integer_value

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from .....core.pipes import Pipe
 from .....instrument.ascendc import api
-from .....instrument.cpp.program import Program, Variable
+from .....instrument.cpp.program import Program
+from .....instrument.cpp.symbols import Variable
 from .....instrument.cpp.syntax import Call, Node
 from ...candidate import Situation
 

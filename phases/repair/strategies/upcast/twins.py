@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from .....instrument.ascendc import api
 from .....instrument.cpp.flow import LOOPS
-from .....instrument.cpp.program import Program, Variable
+from .....instrument.cpp.program import Program
+from .....instrument.cpp.symbols import Variable
 from .....instrument.cpp.syntax import CASTS, Call, Node
 from .....instrument.rewrite.edits import Edit, insert_after, insert_before, replace
 from .retyping import size_in_float
