@@ -1,0 +1,166 @@
+"""The rounds of `debug` on a scripted backend, and what becomes of their patch."""
+
+from types import SimpleNamespace
+
+import pytest
+from ascend_precision.core import trial
+from ascend_precision.core.kinds.ordering import MISSING_SYNC, PIPE_RACE
+from ascend_precision.core.kinds.run import CRASH
+from ascend_precision.core.kinds.tiling import GM_OFFSET
+from ascend_precision.core.progress import Progress
+from ascend_precision.debugger.commands.debug import rounds
+from ascend_precision.debugger.commands.debug.command import settle_patch
+from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.target.options import Target
+from ascend_precision.debugger.target.verdict import Verdict, run_tests
+from ascend_precision.phases.repair.repair import Attempt
+from support.reports import at, finding_of, repair_of
+from support.scripted_backend import HOST, KERNEL, TEST, ScriptedBackend, case_of, failing, hazard_of
+
+FILES = {
+    KERNEL: """extern "C" __global__ __aicore__ void op(GM_ADDR x, GM_ADDR y, uint32_t length, uint32_t tiles) {
+    for (uint32_t tile = 0; tile < tiles; tile++) {
+        DataCopy(local, xGm[tile + length], length);
+        Abs(local, local, length);
+        DataCopy(yGm[tile * length], local, length);
+    }
+}
+""",
+    HOST: "at::Tensor op(const at::Tensor& x) {\n    EXEC_KERNEL_CMD(op, 8, x, y, length, tiles);\n}\n",
+}
+NO_SURROUNDINGS = SimpleNamespace(with_casts=lambda sources: sources, attacks=lambda sources: iter(()))
+PASSES = [trial.TestResult(TEST, "passed")]
+FAILS = [trial.TestResult(TEST, "failed", case=case_of())]
+
+
+@pytest.fixture(autouse=True)
+def on_disk(tmp_path, monkeypatch):
+    """The scripted operator's project is the folder `project` of the current one."""
+    monkeypatch.chdir(tmp_path)
+    for name, text in FILES.items():
+        path = tmp_path / "project" / name
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+
+
+def debug(backend, verdict=None, all_phases=False):
+    report = Report("op", sources=backend.sources)
+    verdict = verdict or run_tests(backend, (), report, Progress())
+    rounds.Rounds(
+        backend=backend,
+        report=report,
+        progress=Progress(),
+        surroundings=NO_SURROUNDINGS,
+        all_phases=all_phases,
+        search_seconds=60,
+    ).run(verdict)
+    return report
+
+
+@pytest.fixture
+def with_repairs(monkeypatch):
+    """Debugs an operator that always fails, where phase 5 finds these repairs, one in each round."""
+
+    def run(*repairs, backend=None):
+        attempts = iter([Attempt(repair, 1, False, []) for repair in repairs])
+        monkeypatch.setattr(rounds, "Repairer", lambda *_: SimpleNamespace(attempt=lambda: next(attempts)))
+        return debug(backend or ScriptedBackend(FILES, lambda run: False))
+
+    return run
+
+
+def patched(new_lines):
+    """Returns the sources with as many new lines at the top of the kernel."""
+    return {KERNEL: ("// new\n" * new_lines + FILES[KERNEL]).encode(), HOST: FILES[HOST].encode()}
+
+
+def confirmed_lines(report):
+    return [finding.location.line for finding in report.findings if finding.confirmed]
+
+
+def ran(report):
+    return [phase.name for phase in report.phases if phase.ran]
+
+
+def test_a_wrong_offset_is_found_by_the_real_search():
+    report = debug(ScriptedBackend(FILES, lambda run: run.has("xGm[tile * length]")))
+    assert ran(report) == ["analysis", "review", "isolation", "probes", "repair"]
+    assert (report.rounds, report.findings[0].location) == (1, at(3))
+    assert b"xGm[tile * length]" in report.patched[KERNEL]
+
+
+@pytest.mark.parametrize(("all_phases", "expected"), [(False, ["analysis"]), (True, ["analysis", "review"])])
+def test_an_operator_that_passes_gets_no_round(all_phases, expected):
+    report = debug(ScriptedBackend(FILES, lambda run: True), all_phases=all_phases)
+    assert (report.status, report.rounds, report.patched) == ("pass", 0, None)
+    assert (ran(report), len(report.phases)) == (expected, 5)
+    assert all(finding.severity == "note" for finding in report.findings)
+
+
+def test_a_failure_with_no_case_skips_every_phase():
+    crashed = [trial.TestResult(TEST, "failed", abrupt_end="crash")]
+    report = debug(ScriptedBackend(FILES, lambda run: False), Verdict(crashed, crashed))
+    assert (ran(report), [finding.kind for finding in report.findings]) == ([], [CRASH])
+
+
+def test_a_confirmed_cause_spares_the_experiments_and_the_probes(with_repairs):
+    race = finding_of(MISSING_SYNC, 4, confirmed=True)
+    backend = ScriptedBackend(FILES, lambda run: failing(hazard_of(PIPE_RACE, changed_elements=9)), findings=[race])
+    report = with_repairs(None, backend=backend)
+    assert ran(report) == ["analysis", "review", "repair"]
+    assert (confirmed_lines(report), report.lessons) == ([4], list(MISSING_SYNC.lessons))
+
+
+def test_two_faults_take_two_rounds_and_are_named_by_the_users_lines(with_repairs):
+    report = with_repairs(repair_of(3, patched(2), FAILS), repair_of(7, patched(3), PASSES))
+    assert (report.rounds, report.verification, report.patched) == (2, "verified", patched(3))
+    assert confirmed_lines(report) == [3, 5]
+    assert ([str(change) for change in report.changes], report.lessons) == (
+        ["Edit 3.", "Edit 7."],
+        [*GM_OFFSET.lessons],
+    )
+
+
+def test_the_rounds_end_after_three(with_repairs):
+    report = with_repairs(*(repair_of(5, patched(count), FAILS) for count in (1, 2, 3, 4)))
+    assert (report.rounds, report.verification, report.patched) == (3, "partial", patched(3))
+    assert "Stopped after 3 rounds with 1 test still failing." in map(str, report.notes)
+
+
+def test_an_edit_that_only_helps_is_taken_back_if_nothing_follows(with_repairs):
+    report = with_repairs(repair_of(3, patched(1), FAILS, is_partial_fix=True), None)
+    assert (report.patched, report.verification, confirmed_lines(report)) == (None, "none", [])
+    assert at(3) in [finding.location for finding in report.findings]
+
+
+@pytest.mark.parametrize(("by_trial", "confirmed"), [(False, [3]), (True, [])])
+def test_a_guess_that_mends_only_some_tests_confirms_nothing(with_repairs, by_trial, confirmed):
+    report = with_repairs(repair_of(3, patched(1), FAILS, by_trial=by_trial), None)
+    assert (report.verification, confirmed_lines(report)) == ("partial", confirmed)
+
+
+@pytest.mark.parametrize(("by_trial", "confirmed"), [(False, [3]), (True, [])])
+def test_a_guess_that_the_proof_refuses_only_hints_at_its_line(with_repairs, by_trial, confirmed):
+    report = with_repairs(repair_of(3, patched(1), PASSES, objection="[65] fails", by_trial=by_trial))
+    assert (report.verification, confirmed_lines(report), report.findings[0].location) == ("partial", confirmed, at(3))
+
+
+@pytest.mark.parametrize(
+    ("verification", "by_trial", "apply", "is_written"),
+    [
+        ("verified", True, True, True),
+        ("verified", False, False, False),
+        ("existing-tests-only", False, True, True),
+        ("existing-tests-only", True, True, False),
+        ("partial", False, True, False),
+    ],
+)
+def test_only_a_proved_patch_is_written(tmp_path, verification, by_trial, apply, is_written):
+    backend = ScriptedBackend(FILES, lambda run: False)
+    report = Report(
+        "op", "fail", sources=backend.sources, patched=patched(1), verification=verification, is_by_trial=by_trial
+    )
+    settle_patch(report, Target(), backend, apply)
+    assert ((tmp_path / "project" / KERNEL).read_text() != FILES[KERNEL]) == is_written
+    assert (report.status, report.applied) == ("fixed" if is_written else "fail", is_written)
+    assert bool(report.notes) == (apply and not is_written)
