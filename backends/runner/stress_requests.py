@@ -1,25 +1,32 @@
-"""What the client and the worker say to each other."""
+"""What the client of `stress` and the worker say to each other."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.case import Case
 from ...core.input_option import GivenInput
+from ...core.messages import Message
 from ...core.sample import Answer, Guess, Sample
 from .jobs import Job
 
-# Written to a file as the worker goes, so that its death can be put down to the one or the other.
+# The worker writes one of these to its stage file as it goes, so that its death can be put down to the operator or
+# to the reference.
+STAGE_FILE = "stage"
 ON_DEVICE, ELSEWHERE = b"d", b"r"
 
 
 @dataclass(frozen=True)
 class OfProject:
+    """Opens a conversation about an operator of a project. It is answered with an example for each case."""
+
     job: Job  # for its libraries and its context
     cases: tuple[Case, ...]
 
 
 @dataclass(frozen=True)
 class OfFunction:
+    """Opens a conversation about a torch function. It is answered with the examples that were found."""
+
     name: str  # dotted
     device: str
     home: Path  # modules are looked for here too
@@ -29,15 +36,24 @@ class OfFunction:
 
 
 @dataclass(frozen=True)
-class Run:
+class NoExamples:
+    """What comes in place of the examples if the operator cannot be stressed."""
+
+    reason: Message
+
+
+@dataclass(frozen=True)
+class RunSample:
+    """A request that is answered with an `Answer`."""
+
     sample: Sample
     seconds: float  # after which the call counts as hanging
     detail: bool = False  # trace it, and follow its wrong elements back
 
 
 @dataclass(frozen=True)
-class Explain:
-    """Answered with the first guess that gives the device's result, or None."""
+class TryGuesses:
+    """A request that is answered with the first guess that gives the device's result, or None."""
 
     sample: Sample
     seconds: float
@@ -45,8 +61,8 @@ class Explain:
 
 
 @dataclass(frozen=True)
-class Write:
-    """Answered with a CaseCode, or None."""
+class WriteCode:
+    """A request that is answered with the `CaseCode` of a reproducer in `folder`, or None."""
 
     sample: Sample
     seconds: float

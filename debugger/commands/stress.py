@@ -1,45 +1,47 @@
-"""Sets the operator up, runs the checks within the budget, and saves a reproducer for each failure."""
+"""`stress`: sets the operator up, runs the checks within the budget, and saves a reproducer for each failure."""
 
 import contextlib
-import math
 import os
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...backends.runner.backend import WorkerBackend
 from ...backends.runner.client import Worker
 from ...backends.runner.stress_client import StressClient
 from ...backends.runner.stress_requests import OfFunction
 from ...backends.runner.workspace import open_workspace
-from ...core.case import Case
+from ...core.case import CaseCode
 from ...core.errors import NotChecked
 from ...core.finding import Location
 from ...core.input_option import read_input
-from ...core.progress import Progress
-from ...core.trial import TestResult, TestRun
-from ...core.wording import counted
+from ...core.messages import Message, say, say_count
+from ...core.sample import Answer, Sample
+from ...core.trial import Backend
 from ..files.output import OUTPUT_FOLDER, save_outputs
 from ..render.case_file import rendered
 from ..report.model import Report
-from ..report.stress import CheckRun, Failure, Stress
-from ..stress.checks import CHECKS
-from ..stress.session import NotApplicable, OutOfTime, StressRun, Tested
+from ..report.stress import Failure, Stress
+from ..stress.checks import run_checks
+from ..stress.examples import save_example_cases
+from ..stress.run import OperatorTests, StressRun
 from ..target.command_lines import command_line, option_words
 from ..target.lookup import find_operator
 from ..target.options import Target, pairs
-from ..target.testing import open_tested
 from .debug.ranking import in_order
 from .request import RequestContext, TargetRequest
 
-_MOST_EXAMPLES = 4
-_ROOMY = 64  # elements
+_DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.\w+)+")
+_OPTIONS_OF_A_FUNCTION = ("--device", "--input", "--attr", "--timeout")
+# A call of a project's operator is ended from outside only after the emulator's own limit has had its chance.
+_TIMEOUT_FACTOR = 2
+_TRACING_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The options of `stress` itself."""
+
     checks: tuple[str, ...]
     seed: int
     budget: float
@@ -54,193 +56,238 @@ class StressRequest(TargetRequest[Report]):
     plan: Plan
 
     def perform(self, context: RequestContext) -> Report:
-        stress(context.report, context.progress, self.target, self.plan)
-        return context.report
-
-
-def stress(report: Report, progress: Progress, target: Target, plan: Plan) -> None:
-    found = Stress(plan.seed, plan.budget)
-    opened = _function if _is_function(target, plan) else _operator
-    with opened(report, progress, target, plan, found) as session:
-        if session is None:
-            return
-        report.stress = found
-        _run_checks(session, progress, [name for name in CHECKS if name in plan.checks or not plan.checks])
-        home = session.tested.backend.operator.project if session.tested else _home(target)
-        with progress.activity("Writing the reproducers"):
-            found.failures.sort(key=lambda failure: failure.severity != "error")
-            for failure in found.failures:
-                _follow_up(session, report, target, home, failure)
-        _conclude(report, target, session)
+        report, target, plan = context.report, self.target, self.plan
+        opening = _open_function if _is_function(target, plan) else _open_operator
+        with opening(context, target, plan) as run:
+            if run is None:
+                return report
+            report.stress = run.stress
+            run_checks(run, plan.checks, context.progress)
+            run.stress.failures.sort(key=lambda failure: failure.severity != "error")
+            with context.progress.activity(say("Writing the reproducers")):
+                for failure in run.stress.failures:
+                    _follow_up(run, report, target, failure)
+            conclude(run, report, target)
+        return report
 
 
 def _is_function(target: Target, plan: Plan) -> bool:
-    """A dotted name that is no path. Operators that share a name are called by dotted paths too."""
-    is_dotted = bool(re.fullmatch(r"[^\W\d]\w*(\.\w+)+", target.op or "")) and not os.path.exists(target.op or "")
-    if is_dotted and not (target.op or "").startswith("torch.") and not plan.imports:
-        with contextlib.suppress(NotChecked):
-            return not find_operator(target)
-    if plan.imports and not is_dotted:
-        raise NotChecked(
-            "--import is for a torch function, such as `stress torch.nn.functional.softplus --device npu`."
-        )
-    return is_dotted
+    """Tells whether the target is a torch function: a dotted name that is neither a path nor an operator's."""
+    name = target.op or ""
+    if not _DOTTED_NAME.fullmatch(name) or os.path.exists(name):
+        if plan.imports:
+            raise NotChecked(
+                say("--import is for a torch function, such as `stress torch.nn.functional.softplus --device npu`.")
+            )
+        return False
+    if name.startswith("torch.") or plan.imports:
+        return True
+    try:
+        find_operator(target)  # operators that share a name are called by dotted paths too
+    except NotChecked:
+        return True
+    return False
 
 
-def _home(target: Target) -> Path:
+def _home_of_function(target: Target) -> Path:
+    """Returns the folder in which a function's module is looked for, and its reproducers are saved."""
     if target.project and not target.project.is_dir():
-        raise NotChecked(f"{target.project} is not a folder. Give --project the folder to save the reproducers in.")
+        raise NotChecked(
+            say("{path} is not a folder. Give --project the folder to save the reproducers in.", path=target.project)
+        )
     return (target.project or Path.cwd()).resolve()
 
 
 @contextlib.contextmanager
-def _function(report: Report, progress: Progress, target: Target, plan: Plan, found: Stress) -> Iterator[StressRun]:
-    report.operator, report.backend, found.device = target.op, None, target.device
-    allowed = ("--device", "--input", "--attr", "--timeout")
-    for option in (word for word in option_words(target) if word.startswith("--") and word not in allowed):
-        raise NotChecked(f"{option} is for an operator of a project, and {target.op} is a function. Leave it out.")
-    inputs, attributes = tuple(map(read_input, target.input)), pairs("--attr", target.attr)
-    request = OfFunction(target.op or "", target.device, _home(target), plan.imports, inputs, attributes)
+def _open_function(context: RequestContext, target: Target, plan: Plan) -> Iterator[StressRun]:
+    name = target.op or ""
+    context.report.operator, context.report.backend = name, None
+    for word in option_words(target):
+        if word.startswith("--") and word not in _OPTIONS_OF_A_FUNCTION:
+            raise NotChecked(
+                say(
+                    "{option} is for an operator of a project, and {name} is a function. Leave it out.",
+                    option=word,
+                    name=name,
+                )
+            )
+    request = OfFunction(
+        name,
+        target.device,
+        inputs=tuple(read_input(text) for text in target.input),
+        attributes=pairs("--attr", target.attr),
+        home=_home_of_function(target),
+        imports=plan.imports,
+    )
+    # The worker runs in another folder. Unlike a project's, it lets torch load the plug-ins of real devices.
     paths = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-    with open_workspace(progress) as workspace:
-        with progress.activity(f"Finding valid calls of {target.op}"):
-            worker = Worker(workspace.children, workspace.scratch, {**os.environ, "PYTHONPATH": os.pathsep.join(paths)})
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    with open_workspace(context.progress) as workspace:
+        with context.progress.activity(say("Finding valid calls of {name}", name=name)):
+            worker = Worker(workspace.children, workspace.scratch, environment)
             worker.attach(None)
             client = StressClient(worker, workspace.scratch, request)
-        yield StressRun(client, found, None, target.timeout, plan.runs)
+        yield StressRun(
+            client,
+            Stress(plan.seed, plan.budget, target.device),
+            tests=None,
+            timeout=target.timeout,
+            repeats=plan.runs,
+            default_location=Location(name, 0),
+        )
 
 
 @contextlib.contextmanager
-def _operator(
-    report: Report, progress: Progress, target: Target, plan: Plan, found: Stress
-) -> Iterator[StressRun | None]:
+def _open_operator(context: RequestContext, target: Target, plan: Plan) -> Iterator[StressRun | None]:
+    """Yields None if the operator fails its own tests, which the report then says."""
     if find_operator(target).is_program:
         raise NotChecked(
-            "A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`."
+            say("A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`.")
         )
-    with open_tested(target, report, progress) as (backend, verdict):
+    with context.tested(target) as (backend, verdict):
         if verdict.failing:
-            report.notes.append("Nothing was stressed, since the operator does not pass as it is.")
-            report.next_step = f"Find the cause: {command_line(target, 'debug', backend.operator.name)}"
+            context.report.notes.append(say("Nothing was stressed, since the operator does not pass as it is."))
+            context.report.next_step = _debug_step(target, backend.operator.name)
             yield None
             return
-        found.device = backend.device["name"] + " (emulated)" * backend.is_emulated
-        with progress.activity("Saving the tests' calls"):
-            client = backend.client(_cases(backend, verdict.results))
-        yield StressRun(client, found, Tested(backend, verdict.results), target.timeout * 2, plan.runs)
-
-
-def _cases(backend: WorkerBackend, results: list[TestResult]) -> list[Case]:
-    """For each choice of types, the smallest of the calls with most axes that is not tiny."""
-
-    def preference(result: TestResult) -> tuple[object, ...]:
-        main = max(result.inputs[-1], key=lambda tensor: math.prod(tensor.shape))
-        is_roomy = math.prod(main.shape) >= _ROOMY
-        return (
-            result.compared,
-            is_roomy,
-            main.contiguous,
-            min(len(main.shape), 2),
-            min(main.shape, default=1) > 1,
-            -math.prod(main.shape),
+        device = backend.device["name"]
+        if backend.is_emulated:
+            device += " (emulated)"
+        with context.progress.activity(say("Saving the tests' calls")):
+            client = backend.client(save_example_cases(backend, verdict.results))
+        yield StressRun(
+            client,
+            Stress(plan.seed, plan.budget, device),
+            tests=OperatorTests(backend, verdict.results),
+            timeout=_TIMEOUT_FACTOR * target.timeout,
+            repeats=plan.runs,
+            default_location=Location(backend.operator.kernels[0].path, 1),
         )
-
-    passed = (result for result in results if result.status == "passed" and result.launch_count and all(result.inputs))
-    best = {tuple(t.dtype for t in result.inputs[-1]): result.test for result in sorted(passed, key=preference)}
-    tests = [best[types] for types in sorted(best, key=lambda types: (types[0] != "float32", types))][:_MOST_EXAMPLES]
-    reruns = backend.test(backend.sources, [TestRun((test,), keep_case=True) for test in dict.fromkeys(tests)])
-    if not (cases := [result.case for results in reruns for result in results if result.case]):
-        raise NotChecked("No test's call of the operator could be saved, so there is nothing to vary.")
-    return cases
+        client.close()  # so that a warm worker can serve the next command
 
 
-def _run_checks(session: StressRun, progress: Progress, names: list[str]) -> None:
-    """What one check leaves of its share goes to the later ones."""
-    for number, name in enumerate(names):
-        now, before = time.monotonic(), session.calls
-        session.check, session.check_end = (
-            name,
-            now + (session.end - now) * CHECKS[name].share / sum(CHECKS[n].share for n in names[number:]),
-        )
-        run = CheckRun(name, "clear", "")
-        with progress.activity(f"Stress {number + 1} of {len(names)}: {name}"):
-            try:
-                run.detail = CHECKS[name].function(session)
-            except NotApplicable as why:
-                run.state, run.detail = "not-checked", str(why)
-            except OutOfTime:
-                run.is_complete, run.detail = False, "cut short; raise --budget"
-                run.state = "clear" if session.calls > before else "not-checked"
-        run.calls = session.calls - before
-        session.stress.checks.append(run)
-    for run in session.stress.checks:
-        run.state = "found" if any(failure.check == run.name for failure in session.stress.failures) else run.state
+def _debug_step(target: Target, operator: str) -> Message:
+    return say("Find the cause: {command}", command=command_line(target, "debug", operator))
 
 
-def _follow_up(session: StressRun, report: Report, target: Target, home: Path, failure: Failure) -> None:
-    if failure.sample is None or failure.answer is None:
+def _follow_up(run: StressRun, report: Report, target: Target, failure: Failure) -> None:
+    """Places a failure in the source if the emulator can, and saves its reproducer."""
+    sample, answer = failure.sample, failure.answer
+    if sample is None or answer is None:
         return
-    failure.evidence.append(f"Smallest call: {failure.sample.description}.")
-    if session.tested and session.is_emulated and failure.answer.fails:
-        backend, launches = session.tested.backend, failure.answer.launches
-        with session.overtime(5):
-            launches = session.ask(failure.sample, detail=True).launches
-        harmless = in_order(backend.explain(backend.sources, [x for r in session.tested.results for x in r.launches]))
-        new = [
-            f
-            for f in in_order(backend.explain(backend.sources, launches))
-            if all(f.location != o.location for o in harmless)
-        ]
-        for finding in [finding for finding in new if finding.severity != "note"][:1]:
-            failure.location = finding.location
-            failure.evidence.insert(0, f"{finding.location.short}: {finding.message}")
+    failure.add_evidence(say("Smallest call: {call}.", call=sample.description))
+    if run.tests and run.is_emulated and answer.fails:
+        _locate(run, run.tests, failure, sample, answer)
     folder = Path(OUTPUT_FOLDER, str(report.operator))
-    if (code := session.client.code(failure.sample, session.limit, failure.answer, folder)) is None:
-        failure.evidence.append("It could not be written as a reproducer.")
+    code = run.client.code(sample, run.limit, answer, folder)
+    if code is None:
+        failure.add_evidence(say("It could not be written as a reproducer."))
         return
-    same = [other for other in session.stress.failures if other.kind == failure.kind and other.reproducer]
-    name = f"test_stress_{failure.kind.replace('-', '_')}{f'_{len(same) + 1}' * bool(same)}.py"
-    about = f"{failure.message}\n\nFound by `ascend-precision stress`. Run it with pytest"
-    if session.tested:
-        soc = [word for line in failure.evidence for word in re.findall(r"--soc \w+", line)]
-        about += " on a device or, with none:\n\n    " + " ".join(
-            ["ascend-precision run", *soc, f"-- pytest {folder / name}"]
-        )
-        test = Path(session.examples[failure.sample.example].source.partition("::")[0])
-        text = rendered(session.tested.backend.operator, code, about, test, folder)
+    name = _reproducer_name(run, failure)
+    if run.tests:
+        test = Path(run.example_of(sample).test.partition("::")[0])
+        home = run.tests.backend.operator.project
+        text = _reproducer_of_operator(run.tests.backend, failure, code, test, folder / name)
     else:
-        text = rendered(str(report.operator), code, f"{about}.", device=target.device)
+        about = say(
+            "{failure}\n\nFound by `ascend-precision stress`. Run it with pytest.", failure=failure.finding.message
+        )
+        home = _home_of_function(target)
+        text = rendered(str(report.operator), code, about, device=target.device)
     save_outputs(home, report, {name: (name, text.encode())})
     failure.reproducer = report.files.pop(name, None)
+    if failure.reproducer and not failure.has_line:
+        failure.amend(location=Location(failure.reproducer, 1))
 
 
-def _conclude(report: Report, target: Target, session: StressRun) -> None:
-    found, where = session.stress, session.tested.backend.where if session.tested else f"on {target.device}"
-    fallback = (
-        Location(session.tested.backend.operator.kernels[0].path, 1)
-        if session.tested
-        else Location(str(report.operator), 0)
+def _locate(run: StressRun, tests: OperatorTests, failure: Failure, sample: Sample, answer: Answer) -> None:
+    """Moves a failure to the first line of which the emulator complains in this call, and not in the passing tests."""
+    backend, launches = tests.backend, answer.launches
+    with run.overtime(_TRACING_SECONDS):
+        launches = run.ask(sample, detail=True).launches
+    tests_launches = [launch for result in tests.results for launch in result.launches]
+    harmless = {finding.location for finding in backend.explain(backend.sources, tests_launches)}
+    for finding in in_order(backend.explain(backend.sources, launches)):
+        if finding.severity != "note" and finding.location not in harmless:
+            cause = say("{place}: {message}", place=finding.location.short, message=finding.message)
+            failure.amend(location=finding.location, evidence=(cause, *failure.finding.evidence))
+            failure.has_line = True
+            return
+
+
+def _reproducer_name(run: StressRun, failure: Failure) -> str:
+    stem = "test_stress_" + failure.kind.name.replace("-", "_")
+    earlier = sum(1 for other in run.found(failure.kind) if other.reproducer)
+    return f"{stem}_{earlier + 1}.py" if earlier else f"{stem}.py"
+
+
+def _reproducer_of_operator(backend: Backend, failure: Failure, code: CaseCode, test: Path, path: Path) -> str:
+    words = ["ascend-precision", "run"]
+    if failure.soc:
+        words += ["--soc", failure.soc]
+    about = say(
+        "{failure}\n\nFound by `ascend-precision stress`. Run it with pytest on a device or, with none:"
+        "\n\n    {command}",
+        failure=failure.finding.message,
+        command=" ".join([*words, "--", "pytest", str(path)]),
     )
-    report.findings = found.findings(fallback) + report.findings
-    errors = [failure for failure in found.failures if failure.severity == "error"]
-    for example in session.examples[:1]:
-        report.notes += [f"{name} has no reference here, and was not compared." for name in example.uncompared]
-        if example.no_reference:
-            report.notes.append(
-                f"Results were held only against the operator's own on one core, since {example.no_reference}."
-            )
-    if not errors and (not session.compared or all(run.state == "not-checked" for run in found.checks)):
-        raise NotChecked(f"No check could be made: {found.checks[0].detail}.")
-    if not errors and session.tested is None and session.bases and (operation := session.on_cpu):
-        raise NotChecked(f"{target.device} leaves {operation} to the CPU, so the CPU was compared with itself.")
-    report.status, warnings = "fail" if errors else "pass", len(found.failures) - len(errors)
-    verdict = f"{counted(len(errors), 'failure')}" if errors else "no failure"
-    report.summary = (
-        f"{verdict} in {counted(session.calls, 'call')} {where}"
-        + f", and {counted(warnings, 'warning')}" * bool(warnings)
-    )
+    return rendered(backend.operator, code, about, test, path.parent)
+
+
+def conclude(run: StressRun, report: Report, target: Target) -> None:
+    """Enters the verdict in the report. Raises NotChecked if finding no error shows nothing."""
+    failures = run.stress.failures
+    errors = [failure for failure in failures if failure.severity == "error"]
+    report.findings = [*(failure.finding for failure in failures), *report.findings]
+    example = run.examples[0]
+    for name in example.uncompared:
+        report.notes.append(say("{name} has no reference here, and was not compared.", name=name))
+    if reason := example.no_reference:
+        report.notes.append(
+            say("Results were held only against the operator's own on one core, since {reason}.", reason=reason)
+        )
+    if not errors:
+        _require_a_real_comparison(run, target)
+    report.status = "fail" if errors else "pass"
+    where = run.tests.backend.where if run.tests else say("on {device}", device=target.device)
+    report.summary = _summary(len(errors), len(failures) - len(errors), run.calls, where)
     first = next((failure for failure in errors if failure.reproducer), None)
-    if first and session.tested:
-        soc = [word for line in first.evidence for word in re.findall(r"--soc (\w+)", line)]
-        again = Target(project=target.project, soc=(*soc, target.soc)[0], test=first.reproducer, backend=target.backend)
-        report.next_step = f"Find the cause: {command_line(again, 'debug', str(report.operator))}"
+    if first and run.tests:
+        again = Target(
+            project=target.project, backend=target.backend, soc=first.soc or target.soc, test=first.reproducer
+        )
+        report.next_step = _debug_step(again, str(report.operator))
+
+
+def _require_a_real_comparison(run: StressRun, target: Target) -> None:
+    checks = run.stress.checks
+    if not run.has_compared or all(check.state == "not-checked" for check in checks):
+        raise NotChecked(say("No check could be made: {reason}.", reason=checks[0].detail))
+    if run.tests:
+        return
+    # This call is made outside the budget, since the verdict depends on it.
+    sample = run.examples[0].sample
+    answer = run.known_answer(sample)
+    if answer and answer.passes and (operation := run.client.run(sample, run.limit, detail=True).on_cpu):
+        raise NotChecked(
+            say(
+                "{device} leaves {operation} to the CPU, so the CPU was compared with itself.",
+                device=target.device,
+                operation=operation,
+            )
+        )
+
+
+def _summary(errors: int, warnings: int, calls: int, where: Message) -> Message:
+    failures = say_count("{count} failure", "{count} failures", errors) if errors else say("no failure")
+    made = say_count("{count} call", "{count} calls", calls)
+    if not warnings:
+        return say("{failures} in {calls} {where}", failures=failures, calls=made, where=where)
+    return say_count(
+        "{failures} in {calls} {where}, and {count} warning",
+        "{failures} in {calls} {where}, and {count} warnings",
+        warnings,
+        failures=failures,
+        calls=made,
+        where=where,
+    )

@@ -2,59 +2,95 @@
 
 from rich.text import Text
 
-from ...core.wording import counted
-from ..report.stress import Stress, TypeResult
+from ...core.messages import Message, say, say_count
+from ..report.stress import CheckRun, Failure, SizeResult, Stress, TypeResult
 from .page import Page, plain
 
-_STATES = {"clear": "green", "found": "red", "not-checked": "yellow"}
-_CELLS = {"right": ("ok", "green"), "wrong": ("WRONG", "red"), "wrong-type": ("TYPE", "red")}
-_CELLS |= {"refused": ("-", "dim"), "no-reference": ("?", "dim")}
-_WIDTH = 7
+_SEVERITIES = {"error": (say("Error"), "bold red"), "warning": (say("Warning"), "bold yellow")}
+_STATES = {
+    "clear": (say("clear"), "green"),
+    "found": (say("found"), "red"),
+    "not-checked": (say("not checked"), "yellow"),
+}
+_TYPE_MARKS = {
+    "right": ("ok", "green"),
+    "wrong": ("WRONG", "red"),
+    "wrong-type": ("TYPE", "red"),
+    "refused": ("-", "dim"),
+    "no-reference": ("?", "dim"),
+}
+_NAME_WIDTH = 12
+_CELL_WIDTH = 7  # so that ten types and their labels fit 80 columns
 
 
 def print_stress(page: Page, stress: Stress) -> None:
+    """Prints each failure, then the checks, then the tables of types and of sizes."""
     for failure in stress.failures:
-        page.heading(failure.severity.capitalize(), f"({failure.check}: {failure.kind})")
-        if failure.location:
-            page.verbatim(plain(f"  {failure.location}", "bold red" if failure.severity == "error" else "bold yellow"))
-        page.paragraph(failure.message)
-        for line in (*failure.evidence, *[f"Reproducer: {failure.reproducer}"] * bool(failure.reproducer)):
-            page.paragraph(line, label="- ")
-    page.heading("Checks", f"(seed {stress.seed})")
-    page.table(
-        (
-            Text.assemble(f"{run.name:<12}", (run.state.replace("-", " "), _STATES[run.state])),
-            run.detail + f" ({counted(run.calls, 'call')})" * bool(run.calls),
-        )
-        for run in stress.checks
-    )
-    _types(page, stress.dtypes)
-    if any(row.passes < row.runs for row in stress.stability):
-        page.heading("Passes by size")
-        page.table(
-            (str([*row.shape]), f"{row.passes} of {row.runs}" + ", and a hang" * row.hangs) for row in stress.stability
-        )
+        _print_failure(page, failure)
+    page.heading(say("Checks"), say("(seed {seed})", seed=stress.seed))
+    page.table((_check_label(check), _check_detail(check)) for check in stress.checks)
+    if stress.dtypes:
+        _print_types(page, stress.dtypes)
+    if any(result.passes < result.runs for result in stress.stability):
+        page.heading(say("Passes by size"))
+        page.table((str(list(result.shape)), _passes(result)) for result in stress.stability)
+
+
+def _print_failure(page: Page, failure: Failure) -> None:
+    title, style = _SEVERITIES[failure.severity]
+    page.heading(title, f"({failure.check}: {failure.kind.name})")
+    if failure.has_line:
+        page.verbatim(plain(f"  {failure.finding.location}", style))
+    page.paragraph(failure.finding.message)
+    for evidence in failure.finding.evidence:
+        page.paragraph(evidence, label="- ")
+    if failure.reproducer:
+        page.paragraph(say("Reproducer: {path}", path=failure.reproducer), label="- ")
+
+
+def _check_label(check: CheckRun) -> Text:
+    state, style = _STATES[check.state]
+    return Text.assemble(check.name.ljust(_NAME_WIDTH), (str(state), style))
+
+
+def _check_detail(check: CheckRun) -> Message:
+    if not check.calls:
+        return check.detail
+    return say_count("{detail} ({count} call)", "{detail} ({count} calls)", check.calls, detail=check.detail)
+
+
+def _passes(result: SizeResult) -> Message:
+    if result.hangs:
+        return say("{passes} of {runs}, and a hang", passes=result.passes, runs=result.runs)
+    return say("{passes} of {runs}", passes=result.passes, runs=result.runs)
+
+
+def _print_types(page: Page, results: list[TypeResult]) -> None:
+    """Prints a table of the pairs of types, or a single row if the operator takes no pair."""
+    page.heading(say("Types"), say("(a number: rounding only, in ULP; -: refused; ?: no reference)"))
+    dtypes = [result.dtypes[0] for result in results if len(result.dtypes) == 1]
+    by_pair = {(result.dtypes[0], result.dtypes[-1]): result for result in results}
+    page.verbatim(Text.assemble(_cell(""), *(_cell(_short(dtype), "dim") for dtype in dtypes)))
+    pairs = [result for result in results if len(result.dtypes) > 1]
+    if all(pair.result in ("refused", "no-reference") for pair in pairs):
+        page.verbatim(Text.assemble(_cell(""), *(_mark(by_pair[dtype, dtype]) for dtype in dtypes)))
+        return
+    for first in dtypes:
+        marks = (_mark(by_pair.get((first, second))) for second in dtypes)
+        page.verbatim(Text.assemble(_cell(_short(first), "dim"), *marks))
 
 
 def _short(dtype: str) -> str:
     return dtype.replace("bfloat", "bf").replace("float", "f").replace("uint", "u").replace("int", "i")
 
 
-def _mark(cell: TypeResult | None) -> Text:
-    text, style = ("", "") if cell is None else _CELLS.get(cell.result) or (f"{cell.ulps:.3g}", "green")
-    return Text(f"{text:>{_WIDTH}}", style)
+def _mark(result: TypeResult | None) -> Text:
+    if result is None:
+        return _cell("")
+    if result.result == "rounding":
+        return _cell(f"{result.ulps:.3g}", "green")
+    return _cell(*_TYPE_MARKS[result.result])
 
 
-def _types(page: Page, cells: list[TypeResult]) -> None:
-    if not cells:
-        return
-    page.heading("Types", "(a number: rounding only, in ULP; -: refused; ?: no reference)")
-    singles = [cell.dtypes[0] for cell in cells if len(cell.dtypes) == 1]
-    by_pair = {(cell.dtypes[0], cell.dtypes[-1]): cell for cell in cells}
-    page.verbatim(plain(" " * _WIDTH + "".join(f"{_short(dtype):>{_WIDTH}}" for dtype in singles), "dim"))
-    if all(len(cell.dtypes) == 1 or cell.result in ("refused", "no-reference") for cell in cells):
-        page.verbatim(Text.assemble(" " * _WIDTH, *(_mark(by_pair[dtype, dtype]) for dtype in singles)))
-        return
-    for first in singles:
-        marks = (_mark(by_pair.get((first, second))) for second in singles)
-        page.verbatim(Text.assemble((f"{_short(first):>{_WIDTH}}", "dim"), *marks))
+def _cell(text: str, style: str = "") -> Text:
+    return Text(text.rjust(_CELL_WIDTH), style)

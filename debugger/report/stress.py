@@ -1,46 +1,74 @@
 """What `stress` found."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ...core.finding import Finding, Location, Severity
-from ...core.sample import Answer, Sample
+from ...core.case import Shape
+from ...core.finding import Finding, Severity
+from ...core.kinds.kind import Kind
+from ...core.messages import Message
+from ...core.sample import Answer, Guess, Operand, Sample
+
+TypeVerdict = Literal["right", "rounding", "wrong", "wrong-type", "refused", "no-reference"]
 
 
-@dataclass
+@dataclass(eq=False)
 class Failure:
+    """A finding of `stress`, with the call that shows it."""
+
     check: str
-    kind: str
-    severity: Severity
-    message: str
+    finding: Finding
+    # Whether the finding is at a line of the sources or of a test. Otherwise it is placed in its reproducer.
+    has_line: bool = False
     sample: Sample | None = None  # the smallest that was found
     answer: Answer | None = None
     original: Sample | None = None  # as it was first seen
-    evidence: list[str] = field(default_factory=list)
-    location: Location | None = None
+    guess: Guess | None = None  # the misreading of the arguments that explains it
+    soc: str | None = None  # the chip that shows it, if that is another than the run's
     reproducer: str | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.finding.kind
+
+    @property
+    def severity(self) -> Severity:
+        return self.finding.severity
+
+    def amend(self, **changes: Any) -> None:
+        """Changes fields of the finding."""
+        self.finding = replace(self.finding, **changes)
+
+    def add_evidence(self, evidence: Message) -> None:
+        self.amend(evidence=(*self.finding.evidence, evidence))
 
 
 @dataclass
 class CheckRun:
+    """How one check went."""
+
     name: str
     state: Literal["clear", "found", "not-checked"]
-    detail: str
+    detail: Message  # what it tried, or why it could not
     calls: int = 0
     is_complete: bool = True  # false if the budget ended it
 
 
 @dataclass(frozen=True)
 class TypeResult:
+    """What the operator makes of one type, or of one pair of types."""
+
     dtypes: tuple[str, ...]  # of the first operand and, for a pair, of the others
-    result: Literal["right", "rounding", "wrong", "wrong-type", "refused", "no-reference"]
+    result: TypeVerdict
     ulps: float | None
-    detail: str
+    detail: Message
 
 
 @dataclass(frozen=True)
 class SizeResult:
-    shape: tuple[int, ...]
+    """How repeated runs at one shape went."""
+
+    shape: Shape
     passes: int
     hangs: int
     runs: int
@@ -48,6 +76,8 @@ class SizeResult:
 
 @dataclass
 class Stress:
+    """The results of all checks."""
+
     seed: int
     budget: float
     device: str = ""
@@ -57,30 +87,35 @@ class Stress:
     stability: list[SizeResult] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
-        failures = [
-            {
-                **{key: getattr(failure, key) for key in ("check", "kind", "severity", "message", "reproducer")},
-                "inputs": failure.sample and [_operand(operand) for operand in failure.sample.operands],
-                "scalars": dict(failure.sample.scalars) if failure.sample else {},
-            }
-            for failure in self.failures
-        ]
-        tables = {name: [*map(asdict, getattr(self, name))] for name in ("checks", "dtypes", "stability")}
-        return {"seed": self.seed, "budget": self.budget, "device": self.device, "failures": failures, **tables}
-
-    def findings(self, fallback: Location) -> list[Finding]:
-        """One that no line of the source is known for is placed in its reproducer."""
-        return [
-            Finding(
-                f.kind,
-                f.severity,
-                f.location or (Location(f.reproducer, 1) if f.reproducer else fallback),
-                f.message,
-                tuple(f.evidence),
-            )
-            for f in self.failures
-        ]
+        return {
+            "seed": self.seed,
+            "budget": self.budget,
+            "device": self.device,
+            "failures": [_failure_json(failure) for failure in self.failures],
+            "checks": [vars(check) | {"detail": str(check.detail)} for check in self.checks],
+            "dtypes": [vars(result) | {"detail": str(result.detail)} for result in self.dtypes],
+            "stability": [dict(vars(result)) for result in self.stability],
+        }
 
 
-def _operand(operand: Any) -> dict[str, Any]:
-    return {key: getattr(operand, key) for key in ("name", "shape", "dtype", "layout", "planted")}
+def _failure_json(failure: Failure) -> dict[str, Any]:
+    sample = failure.sample
+    return {
+        "check": failure.check,
+        "kind": failure.kind.name,
+        "severity": failure.severity,
+        "message": str(failure.finding.message),
+        "reproducer": failure.reproducer,
+        "inputs": [_operand_json(operand) for operand in sample.operands] if sample else None,
+        "scalars": dict(sample.scalars) if sample else {},
+    }
+
+
+def _operand_json(operand: Operand) -> dict[str, Any]:
+    return {
+        "name": operand.name,
+        "shape": operand.shape,
+        "dtype": operand.dtype,
+        "layout": operand.layout,
+        "planted": operand.planted,
+    }

@@ -2,66 +2,92 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from ...core.case import Shape
 from ...core.sample import Answer, Sample
-from ...core.shrinking import Result, Shrunk, shrink
-from ..report.stress import Failure
-from .session import StressRun
+from ...core.shrinking import Result, shrink, with_size
+from .run import StressRun
 
-_SHARE = 0.15  # of the budget, for one failure
+_SHARE = 0.15  # of the budget, for one failure, so that several can be narrowed and the checks still run
+
+
+@dataclass
+class Narrowed:
+    """The smallest failing call that was found."""
+
+    sample: Sample
+    answer: Answer
+    shape: Shape  # to which the original was resized
+    neighbour: Shape | None = None  # the nearest that passes
+
+
+@dataclass
+class Boundary:
+    """Two sizes between which calls start to fail. They hold at every step, so a bisection may be cut short."""
+
+    passing: int
+    failing: int
+
+    def bisect(self, unit: int, fails: Callable[[int], bool]) -> None:
+        """Brings the two within `unit` of each other, in steps that are multiples of it."""
+        while self.failing - self.passing > unit:
+            steps = (self.failing - self.passing) // unit
+            middle = self.passing + max(1, steps // 2) * unit
+            if fails(middle):
+                self.failing = middle
+            else:
+                self.passing = middle
 
 
 def cause_of(answer: Answer) -> tuple[object, ...]:
-    """Equal for failures that are probably one."""
-    hazards = [h for launch in answer.launches for h in launch.hazards if h.is_error or h.can_spoil]
-    first = min(hazards, key=lambda hazard: not hazard.is_error, default=None)
-    return answer.verdict, first and (first.kind, first.site.location)
+    """Returns something that is equal for failures that are probably one: their verdict and their first hazard."""
+    errors = [hazard for hazard in answer.hazards if hazard.is_error]
+    harmful = errors or [hazard for hazard in answer.hazards if hazard.kind.can_spoil]
+    if not harmful:
+        return (answer.verdict,)
+    return answer.verdict, harmful[0].kind, harmful[0].site.location
 
 
-def with_size(shape: Shape, axis: int, size: int) -> Shape:
-    return tuple(size if at == axis % len(shape) else old for at, old in enumerate(shape))
+def narrow(run: StressRun, sample: Sample, is_alike: Callable[[Sample], bool] = lambda _: True) -> Narrowed:
+    """Shrinks a call that has failed, for as long as its share of the budget lasts.
 
-
-def boundary(passing: int, failing: int, unit: int, fails: Callable[[int], bool]) -> tuple[int, int]:
-    """Bisects in steps of `unit`."""
-    while failing - passing > unit:
-        middle = passing + max(1, (failing - passing) // unit // 2) * unit
-        passing, failing = (passing, middle) if fails(middle) else (middle, failing)
-    return passing, failing
-
-
-def narrow(session: StressRun, failure: Failure, is_alike: Callable[[Sample], bool] = lambda _: True) -> Shrunk:
-    """Leaves the smallest sample in `failure`. `is_alike` can rule out one that fails for another reason."""
-    sample, answer = failure.sample, failure.answer
-    assert sample is not None and answer is not None
-    found = Shrunk(sample.shape)
-    if session.examples[sample.example].fixed or not math.prod(sample.shape) or not answer.fails:
+    A smaller call counts only if it fails for the same cause. `is_alike` can rule out further ones.
+    """
+    answer = run.ask(sample)
+    found = Narrowed(sample, answer, sample.shape)
+    if run.example_of(sample).fixed or not math.prod(sample.shape) or not answer.fails:
         return found
 
-    def result(shape: Shape) -> Result:
-        other = session.ask(smaller := sample.resized(shape))
-        if not other.fails:
-            return "passes" if other.passes else "other"
-        if (cause_of(other), other.is_mild) != (cause_of(answer), answer.is_mild) or not is_alike(smaller):
+    def attempt(shape: Shape) -> Result:
+        smaller = sample.resized(shape)
+        other = run.ask(smaller)
+        if other.passes:
+            return "passes"
+        has_same_cause = other.fails and cause_of(other) == cause_of(answer) and other.is_mild == answer.is_mild
+        if not has_same_cause or not is_alike(smaller):
             return "other"
-        if math.prod(shape) < math.prod(found.smallest):
-            assert failure.answer is not None
-            failure.message = failure.message.replace(failure.answer.detail, other.detail)
-            found.smallest, failure.sample, failure.answer = shape, smaller, other
+        if math.prod(shape) < math.prod(found.shape):
+            found.sample, found.answer, found.shape = smaller, other, shape
         return "fails"
 
-    with session.overtime(_SHARE * session.stress.budget):
-        if answer.verdict in ("hang", "fault") and not answer.launches:  # each of these costs a process
+    def bisect_along(axis: int) -> None:
+        start = found.shape
+        boundary = Boundary(passing=0, failing=start[axis])
+        boundary.bisect(1, lambda size: attempt(with_size(start, axis, size)) == "fails")
+        if boundary.passing:
+            found.neighbour = with_size(start, axis, boundary.passing)
+
+    with run.overtime(_SHARE * run.stress.budget):
+        if answer.verdict in ("hang", "fault") and not answer.launches:
+            # Each such failure costs a process, and a bisection has the fewest.
             for axis in range(len(sample.shape)):
-                start = found.smallest
-                low, _ = boundary(0, start[axis], 1, lambda n, s=start, a=axis: result(with_size(s, a, n)) == "fails")
-                found.neighbour = with_size(start, axis, low) if low else found.neighbour
+                bisect_along(axis)
         else:
-            found.neighbour = shrink(sample.shape, 0, lambda shapes: [*map(result, shapes)]).neighbour
+            found.neighbour = shrink(sample.shape, 0, lambda shapes: [attempt(shape) for shape in shapes]).neighbour
     return found
 
 
-def narrow_beside(session: StressRun, failure: Failure, control: Sample) -> None:
-    """Keeps to sizes at which `control`, the same call without what is being tried, passes."""
-    narrow(session, failure, lambda smaller: session.ask(control.resized(smaller.shape)).passes)
+def narrow_beside(run: StressRun, sample: Sample, control: Sample) -> Narrowed:
+    """Shrinks a call, and keeps to sizes at which `control`, the same call without what is being tried, passes."""
+    return narrow(run, sample, lambda smaller: run.ask(control.resized(smaller.shape)).passes)

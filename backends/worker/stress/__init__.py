@@ -1,1 +1,1 @@
-"""Makes the calls of `stress` and judges them. `client` runs in the command, and the others in the worker."""
+"""The worker's side of `stress`: makes each call that the client asks for, and judges it."""

@@ -8,29 +8,30 @@ import torch
 
 from ....core.errors import NotChecked
 from ...runner.jobs import Conversation
-from ...runner.stress_requests import Explain, OfProject, Run
-from .function import FunctionSubject
-from .project import ProjectSubject
-from .subject import Subject
+from ...runner.stress_requests import NoExamples, OfProject, RunSample, TryGuesses
+from .function import TorchFunction
+from .project import ProjectOperator
 
 
 def converse(job: Conversation, receive: Callable[[], Any], reply: Callable[[object], None]) -> None:
-    """The first reply is the examples, or a sentence on why there are none."""
+    """Replies with the examples, or with why there are none, and then answers requests until it gets None."""
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     try:
-        kind: Any = ProjectSubject if isinstance(job.subject, OfProject) else FunctionSubject
-        subject: Subject = kind(job.subject, job.folder)
+        if isinstance(job.subject, OfProject):
+            operator = ProjectOperator(job.subject, job.folder)
+        else:
+            operator = TorchFunction(job.subject, job.folder)
     except NotChecked as error:
-        reply(str(error))
+        reply(NoExamples(error.message))
         receive()
         return
-    reply(subject.examples)
+    reply(operator.examples)
     while request := receive():
-        subject.seconds = request.seconds
-        if isinstance(request, Run):
-            reply(subject.answer(request.sample, request.detail))
-        elif isinstance(request, Explain):
-            reply(subject.explain(request.sample, request.guesses))
+        operator.seconds = request.seconds
+        if isinstance(request, RunSample):
+            reply(operator.answer(request.sample, request.detail))
+        elif isinstance(request, TryGuesses):
+            reply(operator.explain(request.sample, request.guesses))
         else:
-            reply(subject.code(request.sample, request.answer, request.folder))
+            reply(operator.code(request.sample, request.answer, request.folder))

@@ -11,36 +11,55 @@ from torch.fx.operator_schemas import get_signature_for_torch_op
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
-def _signatures(function: Callable[..., Any]) -> Iterator[inspect.Signature]:
-    packet = getattr(torch.ops.aten, getattr(function, "__name__", ""), None)
-    for candidate in (function, packet):
-        with contextlib.suppress(Exception):
-            is_python = inspect.isfunction(candidate)
-            yield from [inspect.signature(candidate)] if is_python else get_signature_for_torch_op(candidate) or ()  # type: ignore[arg-type]
-
-
-def _takes_tensor(parameter: inspect.Parameter) -> bool:
-    return "Tensor" in str(parameter.annotation)
-
-
-def takes_real(parameter: inspect.Parameter) -> bool:
-    text = str(parameter.annotation)
-    is_real = ("float" in text or "umber" in text) and "ist[" not in text and not _takes_tensor(parameter)
-    return is_real or type(parameter.default) is float
-
-
 def parameters_of(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> list[inspect.Parameter]:
-    """Those of the overload that the call fits; none if that is not known."""
+    """Returns the parameters of the overload that the call fits, or none if that is not known."""
     for signature in _signatures(function):
         try:
             given = signature.bind(*args, **kwargs).arguments
         except TypeError:
             continue
         parameters = list(signature.parameters.values())
-        typed = [p for p in parameters if given.get(p.name) is not None and p.annotation is not p.empty]
-        is_fit = all(_takes_tensor(p) == isinstance(given[p.name], torch.Tensor) for p in typed if "ist[" not in str(p))
-        if (is_fit or inspect.isfunction(function)) and not any(p.kind in _VARIADIC for p in parameters):
+        if any(parameter.kind in _VARIADIC for parameter in parameters):
+            continue
+        if inspect.isfunction(function) or all(_fits(parameter, given.get(parameter.name)) for parameter in parameters):
             return parameters
     return []
+
+
+def takes_real(parameter: inspect.Parameter) -> bool:
+    """Tells whether a parameter is for one real number, by its annotation or its default."""
+    annotation = str(parameter.annotation)
+    is_number = any(word in annotation for word in ("float", "Number", "number"))
+    return (is_number and not _takes_list(parameter) and not _takes_tensor(parameter)) or type(
+        parameter.default
+    ) is float
+
+
+def _signatures(function: Callable[..., Any]) -> Iterator[inspect.Signature]:
+    """Yields the function's own signatures, and then those of the ATen operator of its name."""
+    aten_operator = getattr(torch.ops.aten, getattr(function, "__name__", ""), None)
+    for candidate in (function, aten_operator):
+        if candidate is None:
+            continue
+        with contextlib.suppress(Exception):
+            if inspect.isfunction(candidate):
+                yield inspect.signature(candidate)
+            else:
+                yield from get_signature_for_torch_op(candidate) or ()
+
+
+def _fits(parameter: inspect.Parameter, argument: object) -> bool:
+    """Tells whether a tensor stands where one is expected, and only there. Overloads differ mostly in that."""
+    if argument is None or parameter.annotation is parameter.empty or _takes_list(parameter):
+        return True
+    return _takes_tensor(parameter) == isinstance(argument, torch.Tensor)
+
+
+def _takes_tensor(parameter: inspect.Parameter) -> bool:
+    return "Tensor" in str(parameter.annotation)
+
+
+def _takes_list(parameter: inspect.Parameter) -> bool:
+    return "list[" in str(parameter.annotation).lower()

@@ -6,24 +6,26 @@ import torch
 
 
 def gradients(result: "Any", inputs: "list[torch.Tensor]") -> "list[torch.Tensor]":
-    """Of a weighted sum of the first output."""
+    """Returns the gradients of a weighted sum of the first output."""
     result = result[0] if isinstance(result, list | tuple) else result
     weights = torch.linspace(0.5, 1.5, result.numel()).reshape(result.shape).to(result)
-    found = torch.autograd.grad(result, inputs, weights, allow_unused=True)
+    found: Any = torch.autograd.grad(result, inputs, weights, allow_unused=True)  # None for an unused input
     return [
         torch.zeros_like(given) if gradient is None else gradient for given, gradient in zip(inputs, found, strict=True)
     ]
 
 
 def skips_step(result: "Any", parameter: "torch.Tensor", element: int, poison: float) -> "torch.Tensor":
-    """Whether the gradient is finite, and whether GradScaler lets the step happen, if one element's is `poison`."""
+    """Tells whether the gradient is finite and whether GradScaler takes the step, if one element's is `poison`."""
     result = result[0] if isinstance(result, list | tuple) else result
     weights = torch.ones(result.numel())
     weights[element] = poison
-    scaler, optimizer = torch.amp.GradScaler(parameter.device.type, 2.0), torch.optim.SGD([parameter], lr=0.0)
+    scaler = torch.amp.GradScaler(parameter.device.type, init_scale=2.0)
+    optimizer = torch.optim.SGD([parameter], lr=0.0)
     scaler.scale((result.float().flatten() * weights.to(result.device)).sum()).backward()
     assert parameter.grad is not None
     is_finite = bool(parameter.grad.cpu().isfinite().all())
     scaler.step(optimizer)
     scaler.update()
-    return torch.tensor([is_finite, scaler.get_scale() >= 2.0])
+    takes_step = scaler.get_scale() >= 2.0  # it lowers the scale whenever it skips one
+    return torch.tensor([is_finite, takes_step])

@@ -5,91 +5,116 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.dtypes import FLOATS
+from ....core.kinds.stress import (
+    DEGENERATE_INPUT,
+    GRADIENT,
+    LARGE_VALUE,
+    OTHER_SCALARS,
+    OTHER_SIGN,
+    OTHER_VALUES,
+    WRONG_RESULT,
+)
+from ....core.messages import NOTHING, Message, listed, say
 from ....core.sample import ExampleCall, Guess, Sample, Scalars
 from ...report.stress import Failure
 from ..guesses import guesses_for
 from ..narrowing import narrow_beside
-from ..session import NotApplicable, StressRun
+from ..run import NotApplicable, StressRun
 
-# Forward functions whose backward needs their output, and their inverses.
-_FORWARD = {"sigmoid": "logit", "tanh": "atanh", "exp": "log", "sqrt": "square"}
-_WORTH_EXPLAINING = (
-    "wrong-result",
-    "other-values",
-    "other-sign",
-    "degenerate-input",
-    "large-value",
-    "other-scalars",
-    "gradient",
-)
+# Failures on ordinary values at an ordinary size, which a misread argument could explain.
+_WORTH_EXPLAINING = (WRONG_RESULT, OTHER_VALUES, OTHER_SIGN, DEGENERATE_INPUT, LARGE_VALUE, OTHER_SCALARS, GRADIENT)
 _FEWEST_ELEMENTS = 8  # fewer may agree by chance
+# Every float type holds these exactly, and none is a likely default.
+_BELOW_ONE, _ABOVE_ONE, _NEGATIVE, _APART = 0.375, 1.75, -0.625, 0.75
 
 
-def check(session: StressRun) -> str:
-    tried = ["misread arguments"]
+def check(run: StressRun) -> Message:
+    """Explains the failures so far, tries other scalars and the gradients, and explains those failures too."""
     try:
-        bases = session.to_vary(needs_reference=True, unless_fixed=False)
+        base = run.bases_to_vary(needs_reference=True, allows_fixed=True)[0]
     except NotApplicable:
-        if not session.stress.failures:
+        if not run.stress.failures:
             raise
-        bases = []
-    _explain(session)
-    for base in bases[:1]:
-        tried += _scalars(session, base) + _gradients(session, base)
-    _explain(session)
-    return ", ".join(tried)
+        base = None
+    tried = [say("misread arguments")]
+    _explain_failures(run)
+    if base:
+        tried.append(_try_scalars(run, base))
+        tried.append(_try_gradients(run, base))
+    _explain_failures(run)
+    return listed(tried)
 
 
 def _other_scalars(example: ExampleCall) -> Iterator[Scalars]:
-    """All different from each other. A negative one is tried only where the example leaves room for it."""
+    """Yields other values for one scalar at a time, and last different ones for all at once."""
     for name, value in example.scalars:
-        candidates = [0.375, 1.75, *[-0.625] * (value is None or value <= 0)]
-        yield from (((name, other),) for other in (*candidates, *[value * 3] * bool(value)) if other != value)  # type: ignore[operator]
+        others = [_BELOW_ONE, _ABOVE_ONE]
+        if value is None or value <= 0:  # a positive one may have to be positive
+            others.append(_NEGATIVE)
+        if value:
+            others.append(value * 3)
+        for other in others:
+            if other != value:
+                yield ((name, other),)
     if len(example.scalars) > 1:
-        yield tuple((name, 0.375 + 0.75 * at) for at, (name, _) in enumerate(example.scalars))
+        yield tuple((name, _BELOW_ONE + _APART * at) for at, (name, _) in enumerate(example.scalars))
 
 
-def _scalars(session: StressRun, base: Sample) -> list[str]:
-    example = session.examples[base.example]
-    for scalars in _other_scalars(example) if not example.fixed else ():
+def _try_scalars(run: StressRun, base: Sample) -> Message:
+    example = run.example_of(base)
+    if not example.scalars:
+        return NOTHING
+    tried = say("other values of {names}", names=listed(name for name, _ in example.scalars))
+    if example.fixed:
+        return tried
+    for scalars in _other_scalars(example):
         sample = replace(base, scalars=scalars)
-        if (answer := session.ask(sample)).fails and not answer.is_mild:
-            given = " and ".join(f"{name}={value:g}" for name, value in scalars)
+        answer = run.ask(sample)
+        if answer.fails and not answer.is_mild:
+            smallest = narrow_beside(run, sample, base)
+            given = listed((f"{name}={value:g}" for name, value in scalars), " and ")
+            message = say("It fails with {scalars}: {detail}.", scalars=given, detail=smallest.answer.detail)
             # A recorded reference has only numbers, which were matched with the arguments by their values.
             severity = "warning" if example.is_recorded else "error"
-            failure = session.report("other-scalars", f"It fails with {given}: {answer.detail}.", sample, severity)
-            narrow_beside(session, failure, base)
+            run.report(OTHER_SCALARS, message, smallest.sample, severity=severity, original=sample)
             break
-    return [f"other values of {', '.join(name for name, _ in example.scalars)}"] * bool(example.scalars)
+    return tried
 
 
-def _gradients(session: StressRun, base: Sample) -> list[str]:
+def _try_gradients(run: StressRun, base: Sample) -> Message:
     if base.dtype not in FLOATS or not base.data:
-        return []
-    answer = session.ask(sample := replace(base, mode="gradients"))
+        return NOTHING
+    sample = replace(base, mode="gradients")
+    answer = run.ask(sample)
     if answer.fails and not answer.is_mild:
-        name = base.operands[base.data[answer.output]].name
-        narrow_beside(
-            session, session.report("gradient", f"The gradient of {name} is wrong: {answer.detail}.", sample), base
-        )
-    return ["gradients"] * (answer.passes or answer.fails)
+        smallest = narrow_beside(run, sample, base)
+        name = base.operands[base.data[smallest.answer.output]].name
+        message = say("The gradient of {name} is wrong: {detail}.", name=name, detail=smallest.answer.detail)
+        run.report(GRADIENT, message, smallest.sample, original=sample)
+    return say("gradients") if answer.is_decided else NOTHING
 
 
-def _explain(session: StressRun) -> None:
-    for failure in list(session.stress.failures):
+def _explain_failures(run: StressRun) -> None:
+    """Guesses on each failure as it was first seen, since a narrowed one has too few elements to tell."""
+    for failure in list(run.stress.failures):
         sample, answer = failure.original, failure.answer
         if failure.kind not in _WORTH_EXPLAINING or not sample or not answer or answer.verdict != "wrong":
             continue
-        if math.prod(sample.shape) >= _FEWEST_ELEMENTS:
-            _rename(session, failure, session.explain(sample, [*guesses_for(session.examples[sample.example], sample)]))
+        if math.prod(sample.shape) < _FEWEST_ELEMENTS:
+            continue
+        if guess := run.explain(sample, list(guesses_for(run.example_of(sample), sample))):
+            _take_over(run, failure, guess)
 
 
-def _rename(session: StressRun, failure: Failure, guess: Guess | None) -> None:
-    if guess is None:
+def _take_over(run: StressRun, failure: Failure, guess: Guess) -> None:
+    """Reports a failure as the mistake that explains it, or drops it if that has been reported."""
+    if any(other.guess and other.guess.identity == guess.identity for other in run.stress.failures):
+        run.stress.failures.remove(failure)
         return
-    if any(other.message.startswith(guess.description) for other in session.stress.failures):
-        session.stress.failures.remove(failure)
-        return
-    failure.evidence.insert(0, failure.message)
-    failure.check, failure.kind, failure.severity = "conventions", guess.kind, "error"
-    failure.message = f"{guess.description}: the reference then gives the same result."
+    failure.check, failure.guess = "conventions", guess
+    failure.amend(
+        kind=guess.kind,
+        severity="error",
+        message=say("{mistake}: the reference then gives the same result.", mistake=guess.description),
+        evidence=(failure.finding.message, *failure.finding.evidence),
+    )

@@ -2,152 +2,216 @@
 
 import math
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 
-from ....core.dtypes import FLOATS
+from ....core.dtypes import FLOATS, HALF_PRECISION
 from ....core.finding import Severity
+from ....core.kinds.arithmetic import ACCUMULATION
+from ....core.kinds.kind import Kind
+from ....core.kinds.stress import (
+    AUTOCAST_TYPE,
+    FLOAT64_NARROWED,
+    HALF_ARITHMETIC,
+    INT64_NARROWED,
+    INTEGER_RESULT,
+    MISSED_OVERFLOW,
+    RESULT_TYPE,
+    TYPE_PROMOTION,
+    WRONG_FOR_TYPE,
+)
+from ....core.messages import Message, listed, say, verbatim
 from ....core.sample import Answer, Sample
+from ....core.shrinking import with_size
 from ....core.trial import Conditions
-from ...report.stress import TypeResult
-from ..narrowing import narrow_beside, with_size
-from ..session import StressRun
+from ...report.stress import TypeResult, TypeVerdict
+from ..narrowing import narrow_beside
+from ..retyping import in_type
+from ..run import StressRun
 
-TYPES = ("float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool")
-_OF_A2 = ("float32", "float16", "bfloat16")
-_CORRECTLY_ROUNDED = 0.5001
-_IMPRECISE = 2.0  # ULP
-_LONG_AXES = (4096, 30000)
+_TYPES = ("float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool")
+_FLOATS_OF_A2 = ("float32", "float16", "bfloat16")
+_CORRECTLY_ROUNDED = 0.5001  # ULP, with room for the rounding of the measurement
+_IMPRECISE = 2.0  # ULP, which a few steps in float32 and one rounding never reach
+# One ULP of float32 is 2^29 of float64. A result that is wrong by more than 10^4 of those is not merely narrowed.
+_NARROWED_ULPS = 2**29 * 1e4
+_HUGE_FLOAT64, _HUGE_INT64 = 1e300, 2**40 + 1  # neither survives in 32 bits
+# Positive terms, so that a sum grows until they no longer change it: in float16, from about 2048 on.
 _POSITIVE = "torch.empty({shape}).uniform_(0.5, 1)"
-_BEYOND_32_BITS = {"float64": 1e300, "int64": 2**40 + 1}
+_LONG_AXES = (4096, 30000)
+_SHORT_AXIS = 16
+_LARGEST_SUM = 2**20  # elements
+_KEPT_IN_FLOAT32 = Conditions(keep_float32=True)
 
 
-def in_type(session: StressRun, base: Sample, dtype: str, others: str | None = None) -> Sample:
-    """With `others`, only the first operand gets `dtype`. Whole numbers leave 0 out, which nothing divides by."""
-    sample, spreads = base.in_dtype(dtype), session.examples[base.example].ranges
-    for at in base.data:
-        own = others if others and at != base.data[0] else dtype
-        signs = " * torch.randn({shape}).sign()" * (spreads[at].low < 0 and own != "uint8")
-        whole = "(torch.rand({shape}) < 0.7)" if own == "bool" else f"(torch.randint(1, 10, {{shape}}){signs})"
-        is_kept = own in FLOATS or own == base.operands[at].dtype
-        sample = sample.changed(at, dtype=own, values=base.operands[at].values if is_kept else whole)
-    return sample
+def check(run: StressRun) -> Message:
+    """Tries each type, each pair of types and, for a torch function, mixed precision."""
+    bases = run.bases_to_vary(needs_reference=True, allows_fixed=True)
+    base, is_function = bases[0], run.tests is None
+    if not base.data:
+        return say("no input holds data")
+    if is_function:
+        _round_trip(run, base, "float64", _HUGE_FLOAT64, FLOAT64_NARROWED)
+        _round_trip(run, base, "int64", _HUGE_INT64, INT64_NARROWED)
+
+    tried = [say("{types} types", types=len(_TYPES))]
+    if refused := _single_types(run, bases):
+        tried.append(say("{refused} of them refused", refused=refused))
+    if len(base.data) > 1:
+        for first, second in permutations(_TYPES, 2):
+            sample = in_type(run.example_of(base), base, first, others=second)
+            _try_types(run, sample, (first, second), "error" if is_function else "warning")
+        tried.append(say("their pairs"))
+    if is_function:
+        if base.dtype in FLOATS:
+            _autocast(run, base)
+            _grad_scaler(run, base)
+        tried.append(verbatim("autocast, GradScaler"))
+    return listed(tried)
 
 
-def check(session: StressRun) -> str:
-    bases = session.to_vary(needs_reference=True, unless_fixed=False)
-    if not bases[0].data:
-        return "no input holds data"
-    by_type = {base.dtype: base for base in reversed(bases)}
-    for dtype, value in _BEYOND_32_BITS.items() if session.tested is None else ():
-        _round_trip(session, in_type(session, bases[0], dtype), value)
-    for dtype in TYPES:
-        sample = by_type.get(dtype) or in_type(session, bases[0], dtype)
+def _single_types(run: StressRun, bases: list[Sample]) -> int:
+    """Returns how many of the types the operator refuses."""
+    tested = {base.dtype: base for base in reversed(bases)}
+    refused = 0
+    for dtype in _TYPES:
+        sample = tested.get(dtype) or in_type(run.example_of(bases[0]), bases[0], dtype)
         # Kernels often pick their type by its size, and another's garbage is then only a check that the host lacks.
-        is_claimed = session.tested is None or dtype in (*_OF_A2, *by_type)
-        if _cell(session, sample, (dtype,), "error" if is_claimed else "warning").passes:
-            _further(session, sample, bases[0])
-    for first, second in permutations(TYPES, 2) if len(bases[0].data) > 1 else ():
-        _cell(
-            session,
-            in_type(session, bases[0], first, second),
-            (first, second),
-            "warning" if session.tested else "error",
-        )
-    if session.tested is None and bases[0].dtype in FLOATS:
-        _mixed_precision(session, bases[0])
-    refused = sum(cell.result == "refused" for cell in session.stress.dtypes if len(cell.dtypes) == 1)
-    return (
-        f"{len(TYPES)} types"
-        + f", {refused} of them refused" * bool(refused)
-        + ", their pairs" * (len(bases[0].data) > 1)
-        + ", autocast, GradScaler" * (not session.tested)
-    )
+        is_claimed = run.tests is None or dtype in _FLOATS_OF_A2 or dtype in tested
+        answer = _try_types(run, sample, (dtype,), "error" if is_claimed else "warning")
+        if answer.verdict == "refused":
+            refused += 1
+        elif answer.passes and sample.dtype == "float64":
+            _range_of_float64(run, sample)
+        elif answer.passes and sample.dtype in HALF_PRECISION:
+            _half_arithmetic(run, sample, answer)
+            _accumulation(run, sample, wider=bases[0].dtype)
+    return refused
 
 
-def _cell(session: StressRun, sample: Sample, types: tuple[str, ...], severity: Severity) -> Answer:
-    answer = session.ask(sample)
-    results = {"wrong-type": "wrong-type", "refused": "refused", "invalid": "no-reference"}
-    result = results.get(answer.verdict, "wrong")
-    result = result if not answer.passes else "right" if answer.ulps <= _CORRECTLY_ROUNDED else "rounding"
+def _try_types(run: StressRun, sample: Sample, types: tuple[str, ...], if_garbage: Severity) -> Answer:
+    """Enters a call in the table of types. `if_garbage` is the severity if the types are simply not handled."""
+    answer = run.ask(sample)
     ulps = round(answer.ulps, 1) if answer.passes else None
-    session.stress.dtypes.append(TypeResult(types, result, ulps, answer.detail))  # type: ignore[arg-type]
+    run.stress.dtypes.append(TypeResult(types, _verdict(answer), ulps, answer.detail))
     if not answer.fails:
         return answer
-    kind, message = _named(session, sample, types, answer)
-    severity = "error" if kind != "wrong-for-type" and not answer.is_mild else "warning" if answer.is_mild else severity
-    if not any(failure.kind == kind and failure.severity in ("error", severity) for failure in session.stress.failures):
-        session.report(kind, message, sample, severity)
+    kind, message = _diagnosis(types, answer)
+    if answer.is_mild:
+        severity = "warning"
+    elif kind is WRONG_FOR_TYPE:
+        severity = if_garbage
+    else:
+        severity = "error"
+    if not any(earlier.severity in ("error", severity) for earlier in run.found(kind)):
+        run.report(kind, message, sample, severity=severity)
     return answer
 
 
-def _named(session: StressRun, sample: Sample, types: tuple[str, ...], answer: Answer) -> tuple[str, str]:
-    given = " with ".join(types)
+def _verdict(answer: Answer) -> TypeVerdict:
+    if answer.passes:
+        return "right" if answer.ulps <= _CORRECTLY_ROUNDED else "rounding"
+    if answer.verdict == "invalid":
+        return "no-reference"
+    if answer.verdict in ("wrong-type", "refused"):
+        return answer.verdict
+    return "wrong"
+
+
+def _diagnosis(types: tuple[str, ...], answer: Answer) -> tuple[Kind, Message]:
+    given = verbatim(types[0]) if len(types) == 1 else say("{first} with {second}", first=types[0], second=types[1])
     if answer.verdict == "wrong-type" and not answer.is_garbage:
-        is_truncated = answer.expected_dtype in FLOATS and answer.dtype not in FLOATS
-        kind = "integer-result" if is_truncated else "type-promotion" if len(types) > 1 else "result-type"
-        return kind, f"For {given}, {answer.detail}."
-    # 2^29 is the ratio of the two types' ULP.
-    if (
-        answer.verdict == "wrong"
-        and answer.dtype == "float64"
-        and 0 < answer.ulps < 2**29 * 1e4
-        and not answer.is_garbage
-    ):
-        return "float64-narrowed", f"For {given}, the result has only the precision of float32: {answer.detail}."
-    return "wrong-for-type", f"It neither computes nor refuses {given}: {answer.detail}."
+        message = say("For {types}, {detail}.", types=given, detail=answer.detail)
+        if answer.expected_dtype in FLOATS and answer.dtype not in FLOATS:
+            return INTEGER_RESULT, message
+        if len(types) > 1:
+            return TYPE_PROMOTION, message
+        return RESULT_TYPE, message
+    is_near = answer.verdict == "wrong" and not answer.is_garbage
+    if is_near and answer.dtype == "float64" and 0 < answer.ulps < _NARROWED_ULPS:
+        return FLOAT64_NARROWED, say(
+            "For {types}, the result has only the precision of float32: {detail}.", types=given, detail=answer.detail
+        )
+    return WRONG_FOR_TYPE, say("It neither computes nor refuses {types}: {detail}.", types=given, detail=answer.detail)
 
 
-def _round_trip(session: StressRun, sample: Sample, value: float) -> None:
+def _round_trip(run: StressRun, base: Sample, dtype: str, value: float, kind: Kind) -> None:
+    sample = in_type(run.example_of(base), base, dtype)
     copy = replace(sample.changed(sample.data[0], planted=(value,)), mode="copy")
-    if session.ask(copy).fails:
-        message = f"The device narrows {sample.dtype} silently: {value:g} does not survive a round trip."
-        session.report(f"{sample.dtype}-narrowed", message, copy)
+    if run.ask(copy).fails:
+        message = say(
+            "The device narrows {dtype} silently: {value:g} does not survive a round trip.", dtype=dtype, value=value
+        )
+        run.report(kind, message, copy)
 
 
-def _further(session: StressRun, sample: Sample, wider: Sample) -> None:
-    if sample.dtype == "float64" and not session.has("float64-narrowed"):
-        huge = sample.changed(sample.data[0], planted=(_BEYOND_32_BITS["float64"],))
-        if (answer := session.ask(huge)).fails and not answer.is_mild:
-            session.report("float64-narrowed", f"1e300 does not survive in float64: {answer.detail}.", huge)
-    if sample.dtype not in ("float16", "bfloat16"):
+def _range_of_float64(run: StressRun, sample: Sample) -> None:
+    if run.found(FLOAT64_NARROWED):
         return
-    if session.is_emulated and not session.has("half-arithmetic") and (ulps := session.ask(sample).ulps) > _IMPRECISE:
-        widened = session.ask(replace(sample, conditions=Conditions(keep_float32=True)))
-        if widened.passes and widened.ulps <= 1:
-            message = (
-                f"It computes in {sample.dtype} and errs by {ulps:.1f} ULP, where float32 gives {widened.ulps:.1f}."
-            )
-            session.report("half-arithmetic", message, sample, "warning")
-    if not session.examples[sample.example].fixed:
-        _accumulation(session, sample, wider.dtype)
+    huge = sample.changed(sample.data[0], planted=(_HUGE_FLOAT64,))
+    answer = run.ask(huge)
+    if answer.fails and not answer.is_mild:
+        run.report(FLOAT64_NARROWED, say("1e300 does not survive in float64: {detail}.", detail=answer.detail), huge)
 
 
-def _accumulation(session: StressRun, base: Sample, wider: str) -> None:
-    """Positive terms, so that a sum grows until they no longer change it."""
+def _half_arithmetic(run: StressRun, sample: Sample, answer: Answer) -> None:
+    if not run.is_emulated or run.found(HALF_ARITHMETIC) or answer.ulps <= _IMPRECISE:
+        return
+    in_float32 = run.ask(replace(sample, conditions=_KEPT_IN_FLOAT32))
+    if in_float32.passes and in_float32.ulps <= 1:
+        message = say(
+            "It computes in {dtype} and errs by {ulps:.1f} ULP, where float32 gives {fewer:.1f}.",
+            dtype=sample.dtype,
+            ulps=answer.ulps,
+            fewer=in_float32.ulps,
+        )
+        run.report(HALF_ARITHMETIC, message, sample, severity="warning")
+
+
+def _accumulation(run: StressRun, base: Sample, wider: str) -> None:
+    """Makes one axis at a time long. A sum is blamed if a shorter one passes, and so does the same in float32."""
+    if run.example_of(base).fixed or run.found(ACCUMULATION):
+        return
     for at in base.data:
         base = base.changed(at, values=_POSITIVE)
-    small = tuple(min(size, 16) for size in base.shape)
-    for axis, length in ((axis, length) for axis in range(len(small)) for length in _LONG_AXES):
-        sample = base.resized(with_size(small, axis, length))
-        if session.has("accumulation") or math.prod(sample.shape) > 2**20 or session.ask(sample).verdict != "wrong":
+    short = tuple(min(size, _SHORT_AXIS) for size in base.shape)
+    for axis, length in product(range(len(short)), _LONG_AXES):
+        sample = base.resized(with_size(short, axis, length))
+        if math.prod(sample.shape) > _LARGEST_SUM or run.ask(sample).verdict != "wrong":
             continue
-        widened = (
-            replace(sample, conditions=Conditions(keep_float32=True)) if session.is_emulated else sample.in_dtype(wider)
-        )
-        is_shorter_right = session.ask(base.resized(small)).passes or session.ask(base).passes
-        if is_shorter_right and session.ask(widened).passes:
-            message = f"It accumulates in {base.dtype}: along an axis of {length}, {session.ask(sample).detail}."
-            failure = session.report("accumulation", message, sample)
-            failure.evidence.append("The same call passes in float32.")
-            narrow_beside(session, failure, widened)
+        in_float32 = replace(sample, conditions=_KEPT_IN_FLOAT32) if run.is_emulated else sample.in_dtype(wider)
+        is_shorter_right = run.ask(base.resized(short)).passes or run.ask(base).passes
+        if is_shorter_right and run.ask(in_float32).passes:
+            smallest = narrow_beside(run, sample, in_float32)
+            message = say(
+                "It accumulates in {dtype}: along an axis of {length}, {detail}.",
+                dtype=base.dtype,
+                length=length,
+                detail=smallest.answer.detail,
+            )
+            failure = run.report(ACCUMULATION, message, smallest.sample, original=sample)
+            failure.add_evidence(say("The same call passes in float32."))
+            return
 
 
-def _mixed_precision(session: StressRun, base: Sample) -> None:
-    for sample in (replace(base.in_dtype(dtype), mode="autocast") for dtype in ("float32", "float16")):
-        if (answer := session.ask(sample)).fails and not session.has("autocast-type"):
-            session.report("autocast-type", f"Under autocast, for {sample.dtype}, {answer.detail}.", sample)
-    for poison in ((element, value) for element in (0, -1) for value in (math.inf, math.nan)):
-        sample = replace(base.in_dtype("float32"), mode="scaler", poison=poison)
-        if not session.has("missed-overflow") and (answer := session.ask(sample)).fails:
-            message = f"A gradient of {poison[1]} does not make GradScaler skip the step: {answer.detail}."
-            session.report("missed-overflow", message, sample)
+def _autocast(run: StressRun, base: Sample) -> None:
+    for dtype in ("float32", "float16"):
+        sample = replace(base.in_dtype(dtype), mode="autocast")
+        answer = run.ask(sample)
+        if answer.fails and not run.found(AUTOCAST_TYPE):
+            message = say("Under autocast, for {dtype}, {detail}.", dtype=dtype, detail=answer.detail)
+            run.report(AUTOCAST_TYPE, message, sample)
+
+
+def _grad_scaler(run: StressRun, base: Sample) -> None:
+    """Gives the first and the last element of the output a gradient that is not finite."""
+    for element, value in product((0, -1), (math.inf, math.nan)):
+        sample = replace(base.in_dtype("float32"), mode="scaler", poison=(element, value))
+        answer = run.ask(sample)
+        if answer.fails:
+            message = say(
+                "A gradient of {value} does not make GradScaler skip the step: {detail}.",
+                value=value,
+                detail=answer.detail,
+            )
+            run.report(MISSED_OVERFLOW, message, sample)
+            return
