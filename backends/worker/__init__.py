@@ -1,1 +1,1 @@
-"""The process that runs the user's code. Only its client is imported outside it."""
+"""The process that runs the user's code, and the only side of a backend that imports torch."""

@@ -8,6 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from ...core.lineage import Lineage
 from ...core.messages import Message
 from ...core.trace import Launch
 from ...core.trial import Conditions
-from ..runner.jobs import CALL_LIMIT_FACTOR, Job
+from ..runner.jobs import CALL_LIMIT_FACTOR, Job, JobContext
 from ..runner.scratch import python_roots
 from .cases.calls import SavedCall
 from .confinement import confine
@@ -24,19 +25,21 @@ from .confinement import confine
 
 @dataclass
 class Exploration:
+    """What came of repeating a call under other schedules, and with other garbage in fresh memory."""
+
     tensors: list[torch.Tensor] | None = None  # as from `invoke`, of the first run whose outputs differ
     from_poison: dict[int, np.ndarray] = field(default_factory=dict)  # by output: elements that fresh memory decides
 
 
 class Device(ABC):
-    """The defaults are those of real hardware, which shows nothing of its inner workings."""
+    """What a job needs of a backend. The defaults are those of real hardware, which shows nothing of its inside."""
 
     is_traced = False
     is_usable = True  # false once a fault has spoilt this process's context
     repeats = 1  # how often a passing trial is run
-    timer = signal.ITIMER_REAL
+    timer = signal.ITIMER_REAL  # the kind of time that `limit` counts
     remarks: Sequence[Message] = ()  # for the report
-    seconds: float
+    seconds: float  # the limit for one core
 
     @classmethod
     @abstractmethod
@@ -44,21 +47,25 @@ class Device(ABC):
         """Opens the device, with the job's libraries loaded."""
 
     @abstractmethod
-    def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None: ...
+    def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:
+        """Sets how the launches from now on run. An allocation limit is in bytes: 0 lifts it, and None keeps it."""
 
     @abstractmethod
     def take_launches(self) -> list[Launch]:
-        """Waits for them to end."""
+        """Waits for the launches since the last call to end, and returns them."""
 
     def prepare(self, call: SavedCall) -> None:
+        """Clears away what earlier work has left on the device, before this call is made."""
         return None
 
     def symbolize(self, launches: list[Launch]) -> None:
+        """Fills in the source lines of the launches' sites."""
         return None
 
     def explore(
         self, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions
     ) -> Exploration:
+        """Repeats a call in each way that its hazards suggest, and notes in them what that changes."""
         return Exploration()
 
     def follow(
@@ -70,11 +77,12 @@ class Device(ABC):
         elements: np.ndarray,
         are_wrong: bool,
     ) -> Lineage | None:
+        """Traces these elements of the output at that position back to the instructions that made them."""
         return None
 
     @contextlib.contextmanager
     def limit(self, conditions: Conditions) -> Iterator[None]:
-        """A call that never returns cannot be interrupted from Python, so this timer's signal ends the process."""
+        """Ends the process if a call of the operator takes too long, since Python cannot interrupt one."""
         signal.setitimer(self.timer, CALL_LIMIT_FACTOR * (conditions.seconds or self.seconds))
         try:
             yield
@@ -83,11 +91,17 @@ class Device(ABC):
 
 
 def open_device(job: Job) -> Device:
+    """Moves this process into the copy of the project, and returns the device that the job names."""
     context = job.context
     confine(job)
     os.chdir(context.project)
-    packages = python_roots(context.project if context.selection.needs_project else context.origin)[:-1]
-    if context.device and context.device.as_installed:
-        packages = []
-    sys.path[:0] = map(str, [*packages, context.project])
+    sys.path[:0] = [str(folder) for folder in (*_package_folders(context), context.project)]
     return pkgutil.resolve_name(job.device_class).for_job(job)
+
+
+def _package_folders(context: JobContext) -> list[Path]:
+    """Returns the folders of the project's own packages, unless the installed ones are to be tested."""
+    if context.device and context.device.as_installed:
+        return []
+    project = context.project if context.selection.needs_project else context.origin
+    return [folder for folder in python_roots(project) if folder != project]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from ascend_precision.backends.cpu.build.pointers import follows_raw_pointers, with_unqualified_casts_marked
 from ascend_precision.backends.worker.recording.record import Recording
-from ascend_precision.backends.worker.testing.classifying import EndOfTest, classify
+from ascend_precision.backends.worker.testing.statuses import EndOfTest, classify
 from ascend_precision.core.trial import TestResult as Result
 
 FLUSH = "DataCacheCleanAndInvalid<Y, CacheLine::ENTIRE_DATA_CACHE>(yGm);"

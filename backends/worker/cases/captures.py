@@ -1,4 +1,4 @@
-"""Turns a saved call into a capture, the portable form of a case."""
+"""Converts between a saved call and a capture, the portable form of a case."""
 
 import math
 from typing import Any
@@ -18,28 +18,92 @@ def to_capture(
     expected: torch.Tensor | None,
     tolerance: Tolerance | None,
 ) -> Capture:
-    data: list[bytes] = []
-    numbers: dict[int, int] = {}
+    """Returns the capture of a call, and of the two sides of its test's comparison."""
+    encoder = _Encoder()
+    args, kwargs = call.arguments
+    return Capture(
+        call=list(call.operator),
+        args=encoder.argument(args),
+        kwargs={name: encoder.argument(value) for name, value in kwargs.items()},
+        actual=encoder.dense(actual),
+        expected=encoder.dense(expected),
+        data=encoder.data,
+        output=output,
+        tolerance=tolerance,
+    )
 
-    def encode(value: Any) -> Any:
+
+def from_capture(capture: Capture) -> tuple[SavedCall, torch.Tensor | None]:
+    """Returns a capture's call, and the values that its test expected."""
+    # torch refuses an empty buffer.
+    storages = [torch.frombuffer(bytearray(raw or b"\0"), dtype=torch.uint8)[: len(raw)] for raw in capture.data]
+    args = tuple(_decoded(value, storages) for value in capture.args)
+    kwargs = {name: _decoded(value, storages) for name, value in capture.kwargs.items()}
+    call = SavedCall(tuple(capture.call), (args, kwargs))
+    entry = capture.expected
+    if entry is None:
+        return call, None
+    return call, storages[entry["data"]].view(getattr(torch, entry["dtype"])).reshape(entry["shape"])
+
+
+class _Encoder:
+    """Turns values into JSON, and collects the bytes that it refers to."""
+
+    def __init__(self) -> None:
+        self.data: list[bytes] = []
+        self._numbers: dict[int, int] = {}  # in `data`, by the id of a storage
+
+    def argument(self, value: Any) -> Any:
         if isinstance(value, SavedTensor):
-            if numbers.setdefault(id(value.storage), len(data)) == len(data):
-                data.append(value.storage.numpy().tobytes())
-            layout = {"shape": list(value.shape), "stride": list(value.stride), "offset": value.offset}
-            return {"data": numbers[id(value.storage)], "dtype": value.info.dtype, "device": value.device, **layout}
+            return {
+                "data": self._number_of(value.storage),
+                "dtype": value.info.dtype,
+                "device": value.device,
+                "shape": list(value.shape),
+                "stride": list(value.stride),
+                "offset": value.offset,
+            }
         if isinstance(value, list | tuple):
-            return list(map(encode, value))
+            return [self.argument(item) for item in value]
         if isinstance(value, float) and not math.isfinite(value):
             return {"float": str(value)}
         if isinstance(value, torch.dtype):
             return {"dtype": str(value).removeprefix("torch.")}
-        return {"device": value.type} if isinstance(value, torch.device) else value
+        if isinstance(value, torch.device):
+            return {"device": value.type}
+        return value
 
-    def dense(tensor: torch.Tensor | None) -> dict[str, Any] | None:
+    def dense(self, tensor: torch.Tensor | None) -> dict[str, Any] | None:
+        """Stores a tensor's elements alone, in their order."""
         if tensor is None:
             return None
-        data.append(tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes())
-        return {"data": len(data) - 1, "dtype": dtype_name(tensor), "shape": list(tensor.shape)}
+        self.data.append(tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes())
+        return {"data": len(self.data) - 1, "dtype": dtype_name(tensor), "shape": list(tensor.shape)}
 
-    args, kwargs = encode(call.arguments[0]), {name: encode(value) for name, value in call.arguments[1].items()}
-    return Capture(list(call.operator), args, kwargs, data, dense(actual), dense(expected), output, tolerance)
+    def _number_of(self, storage: torch.Tensor) -> int:
+        if id(storage) not in self._numbers:
+            self._numbers[id(storage)] = len(self.data)
+            self.data.append(storage.numpy().tobytes())
+        return self._numbers[id(storage)]
+
+
+def _decoded(value: Any, storages: list[torch.Tensor]) -> Any:
+    """Undoes `_Encoder.argument`."""
+    if isinstance(value, list):
+        return [_decoded(item, storages) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "data" in value:
+        return SavedTensor(
+            storage=storages[value["data"]],
+            device=value["device"],
+            dtype=getattr(torch, value["dtype"]),
+            shape=tuple(value["shape"]),
+            stride=tuple(value["stride"]),
+            offset=value["offset"],
+        )
+    if "float" in value:
+        return float(value["float"])
+    if "dtype" in value:
+        return getattr(torch, value["dtype"])
+    return torch.device(value["device"])

@@ -1,8 +1,10 @@
-"""Turns a recording into a case that can be replayed without the test."""
+"""A case as the worker keeps it: one call, what the test expected of it, and how to compute that for other inputs."""
 
+import pickle
 import runpy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,17 +12,18 @@ import torch
 from ....core.tolerance import Tolerance
 from .calls import SavedCall, output_name
 from .recipes import Recipe
-from .tensors import leaves
 
 
 @dataclass
 class SavedCase:
+    """The content of the file that `Case.saved` names. Positions are those of `SavedCall.invoke`."""
+
     call: SavedCall
-    outputs: list[int]  # positions, as in SavedCall.invoke
-    # What the test compared: one output element for element, or something computed from the outputs.
+    outputs: list[int]  # their positions
+    # What the test compared: the position of one output, or something that it computed from the call's tensors.
     actual: int | Recipe | None = None
     expected: torch.Tensor | None = None
-    reference: Recipe | str | None = None
+    reference: Recipe | str | None = None  # recorded from the test, or FILE.py:FUNCTION
     judge: Tolerance | None = None  # what trials are held to
     returned: int = 1  # how many of the positions are returned tensors
     # By position, what the test expected of the other outputs.
@@ -28,28 +31,54 @@ class SavedCase:
     other_references: dict[int, Recipe] = field(default_factory=dict)  # for those of them that can be replayed
     aliases: set[int] = field(default_factory=set)  # arguments that are also returned
 
+    @staticmethod
+    def read(path: Path) -> "SavedCase":
+        """Reads a case that a job of this command has written."""
+        return pickle.loads(path.read_bytes())
+
+    def write(self, path: Path) -> None:
+        path.write_bytes(pickle.dumps(self))
+
+    @property
+    def position(self) -> int | None:
+        """The position of the output that the test compared element for element, if it did that."""
+        return self.actual if isinstance(self.actual, int) else None
+
+    @property
+    def main_position(self) -> int:
+        """The position of that output, or else of the first."""
+        return self.outputs[0] if self.position is None else self.position
+
     @property
     def result_index(self) -> int:
         """Which of a reference function's results stands for `actual`."""
-        return self.outputs.index(self.actual) if isinstance(self.actual, int) else 0
+        return 0 if self.position is None else self.outputs.index(self.position)
 
     @property
     def parts(self) -> list["SavedCase"]:
-        """Returns a case for each output that has a recorded reference, in the order of the outputs."""
+        """A case for each output that has a recorded reference, in the order of the outputs. At least this one."""
         if isinstance(self.reference, str):
             return [self]
-        parts = [] if self.reference is None else [self]
+        parts: list[SavedCase] = [] if self.reference is None else [self]
         for position, reference in self.other_references.items():
             expected, tolerance = self.others[position]
             parts.append(replace(self, actual=position, expected=expected, reference=reference, judge=tolerance))
-        return sorted(parts, key=lambda part: part.actual if isinstance(part.actual, int) else -1) or [self]
+        return sorted(parts, key=lambda part: -1 if part.position is None else part.position) or [self]
 
     def name(self, position: int) -> str:
+        """Returns the name of the output at this position."""
         return output_name(self.call, self.returned, position)
 
+    def actual_in(self, tensors: list[torch.Tensor]) -> torch.Tensor:
+        """Returns what the test compares, given the tensors of a call."""
+        if isinstance(self.actual, Recipe):
+            return self.actual(tensors)
+        return tensors[self.actual or 0]
+
     def expected_for(self, call: SavedCall) -> torch.Tensor:
+        """Computes the reference for the arguments of this call."""
         if isinstance(self.reference, Recipe):
-            return self.reference(leaves(call.restore("cpu")))
+            return self.reference(call.cpu_tensors())
         args, kwargs = call.restore("cpu")
         result = load_reference(self.reference or "")(*args, **kwargs)
         results = result if isinstance(result, list | tuple) else [result]
@@ -57,5 +86,6 @@ class SavedCase:
 
 
 def load_reference(name: str) -> Callable[..., Any]:
+    """Returns the function that FILE.py:FUNCTION names."""
     path, _, function = name.rpartition(":")
     return runpy.run_path(path)[function]

@@ -10,33 +10,50 @@ from ....core.trace import Placement
 
 
 def map_leaves(value: Any, kind: type | tuple[type, ...], function: Callable[[Any], Any]) -> Any:
+    """Returns a copy of nested lists, tuples and dictionaries, with `function` applied to each item of that type.
+
+    A `torch.Size` is one item. Any other subclass of tuple comes back as a plain one.
+    """
     if isinstance(value, kind):
         return function(value)
     if type(value) is dict:
         return {key: map_leaves(item, kind, function) for key, item in value.items()}
     if isinstance(value, list | tuple) and not isinstance(value, torch.Size):
-        return (list if isinstance(value, list) else tuple)([map_leaves(item, kind, function) for item in value])
+        items = [map_leaves(item, kind, function) for item in value]
+        return items if isinstance(value, list) else tuple(items)
     return value
 
 
 def leaves(value: Any, kind: type | tuple[type, ...] = torch.Tensor) -> list[Any]:
+    """Lists the items of that type, in the order in which `map_leaves` visits them."""
     found: list[Any] = []
     map_leaves(value, kind, found.append)
     return found
 
 
 def dtype_name(tensor: torch.Tensor) -> str:
+    """Returns the name of a tensor's type, such as "float16"."""
     return str(tensor.dtype).removeprefix("torch.")
 
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:
-    """Types narrower than float32, some of which numpy lacks, are widened exactly."""
+    """Returns a tensor's values on the CPU. Real types narrower than float32, which numpy may lack, are widened."""
     tensor = tensor.detach().cpu()
-    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+    if tensor.is_floating_point() and tensor.element_size() < 4:
+        tensor = tensor.float()
+    return tensor.numpy()
 
 
 def placement_of(output: torch.Tensor) -> Placement | None:
+    """Returns where a tensor lies in its allocation, or None if it is not contiguous."""
     if not output.is_contiguous():
         return None
     base = output.untyped_storage().data_ptr()
-    return Placement(base, output.data_ptr() - base, output.element_size(), output.numel())
+    return Placement(
+        allocation=base, offset=output.data_ptr() - base, itemsize=output.element_size(), elements=output.numel()
+    )
+
+
+def memory_order(tensor: torch.Tensor) -> list[int]:
+    """Lists a tensor's axes from the one with the largest stride to the one with the smallest."""
+    return sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis))

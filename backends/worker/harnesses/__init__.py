@@ -1,4 +1,1 @@
-"""Tests that are made for operators whose projects check them in some other way than with a test file.
-
-`choosing` runs in the command, and the others in the worker.
-"""
+"""The bodies of the tests that are generated for an operator with no test file, and for a captured case."""

@@ -4,27 +4,35 @@ import math
 
 import torch
 
-_MOST_FOR_A_MEDIAN = 4096
-
-
-def typical(values: torch.Tensor) -> float:
-    some = as_reals(values).flatten()[:: max(1, values.numel() // _MOST_FOR_A_MEDIAN) | 1].abs()
-    some = some[some.isfinite() & (some > 0)]
-    return some.median().item() if len(some) else 0.0
+_MOST_FOR_A_MEDIAN = 4096  # elements that are sampled
+_FEWEST_FOR_A_PATTERN = 8  # fewer elements show one by chance
+_SHORTEST_SORTED_ROW = 4  # as for rows
 
 
 def as_reals(values: torch.Tensor) -> torch.Tensor:
-    return (torch.view_as_real(values.resolve_conj()) if values.is_complex() else values).double().flatten()
+    """Returns the values flat and in float64. A complex one gives two."""
+    if values.is_complex():
+        values = torch.view_as_real(values.resolve_conj())
+    return values.double().flatten()
 
 
-_FEWEST_FOR_A_PATTERN = 8
+def typical(values: torch.Tensor) -> float:
+    """Returns the median size of the values that are finite and not zero, or 0 if there are none."""
+    # An odd step does not keep to one column of rows whose length is a power of two.
+    step = max(1, values.numel() // _MOST_FOR_A_MEDIAN) | 1
+    sizes = as_reals(values)[::step].abs()
+    sizes = sizes[sizes.isfinite() & (sizes > 0)]
+    return sizes.median().item() if len(sizes) else 0.0
 
 
 def has_structure(values: torch.Tensor) -> bool:
-    """A mask, sorted keys or a triangle: an operator may rely on that, so random values are not its domain."""
-    if values.numel() < _FEWEST_FOR_A_PATTERN or (distinct := len(values.float().unique())) == 1:
+    """Tells whether this is a mask, sorted keys or a triangle, which an operator may rely on."""
+    if values.numel() < _FEWEST_FOR_A_PATTERN:
         return False
-    is_sorted = values.shape[-1] > 3 and bool((values[..., 1:] >= values[..., :-1]).all())
+    distinct = len(values.float().unique())
+    if distinct <= 2:
+        return distinct == 2
+    if values.shape[-1] >= _SHORTEST_SORTED_ROW and (values[..., 1:] >= values[..., :-1]).all():
+        return True
     is_matrix = values.dim() > 1 and math.prod(values.shape[-2:]) > max(values.shape[-2:])
-    is_triangle = is_matrix and (torch.equal(values, values.tril()) or torch.equal(values, values.triu()))
-    return distinct == 2 or is_sorted or is_triangle
+    return is_matrix and (torch.equal(values, values.tril()) or torch.equal(values, values.triu()))

@@ -1,10 +1,12 @@
-"""Decides whether the device's outputs are wrong. Nothing that rounding could explain counts."""
+"""Decides whether the outputs of one call of `stress` are wrong. Nothing that rounding could explain counts."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import torch
 
 from ....core import dtypes
+from ....core.messages import say
 from ....core.sample import Answer
 from ....core.tolerance import Tolerance
 from ..cases.tensors import as_array, dtype_name
@@ -13,126 +15,221 @@ from .references import References
 
 _FLOAT64_RTOL = 1e-9  # the vendor's standard holds float64 only to what float32 can do
 _ATOL_SHARE = 0.1  # of rtol times the typical result
-_NOISE = 4
+_NOISE_FACTOR = 4  # an operator may stray this many times as far as the other forms of the reference do
+_GARBAGE_SHARE = 0.01  # an error above this share of a result's size is no matter of precision
+_LARGEST_CAST = 2**31  # a real from here on has no defined value as an integer
+_MOST_FOR_STATED = 1 << 18  # elements; the test's own tolerance is not worth studying on more
+_ALMOST_ONE = 0.999  # so that a tolerance of just one ULP does not count as less
 
 
-def _equal(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
-    if not any(side.is_floating_point() or side.is_complex() for side in (actual, expected)):
-        return actual.flatten().long() == expected.flatten().long()
-    first, second = as_reals(actual), as_reals(expected)
-    return (first == second) | (first.isnan() & second.isnan())
+class _Errors(NamedTuple):
+    """Masks over the flat elements of an output."""
+
+    wrong: torch.Tensor
+    serious: torch.Tensor  # those of the wrong ones for which only one result is right
+
+
+class Judge:
+    """Compares a device's outputs with the references of the same call."""
+
+    def __init__(
+        self, references: References, stated: Sequence[Tolerance | None], scale: float, is_planted: bool
+    ) -> None:
+        """Takes what is known of the call.
+
+        `stated` has the test's tolerances by output, the last for all that follow. `scale` is the usual size of the
+        results. `is_planted` says that special values, such as NaN, were put among the inputs.
+        """
+        self._references = references
+        self._stated = stated
+        self._scale = scale
+        self._is_planted = is_planted
+
+    def answer(self, outputs: Sequence[torch.Tensor], checks_types: bool) -> Answer:
+        """Returns the answer for the worst of the outputs."""
+        expected = self._references.wide or self._references.native or []
+        if len(outputs) < len(expected):
+            detail = say("it returns {got} tensors, and the reference {wanted}", got=len(outputs), wanted=len(expected))
+            return Answer("wrong", detail, is_garbage=True)
+        answers = [
+            self._judge_output(number, outputs[number], wanted, is_one_of_several=len(expected) > 1)
+            for number, wanted in enumerate(expected)
+        ]
+        if checks_types:
+            for answer, native in zip(answers, self._references.native or [], strict=False):
+                _check_type(answer, dtype_name(native))
+        return max(answers, key=lambda answer: (answer.fails, not answer.is_mild, answer.ulps))
+
+    def _judge_output(
+        self, number: int, actual: torch.Tensor, expected: torch.Tensor, is_one_of_several: bool
+    ) -> Answer:
+        answer = Answer("right", output=number, dtype=dtype_name(actual))
+        if actual.numel() != expected.numel() or actual.is_complex() != expected.is_complex():
+            answer.verdict = "wrong"
+            answer.is_garbage = True
+            answer.detail = say(
+                "the result is {got}, and the reference's {wanted}", got=list(actual.shape), wanted=list(expected.shape)
+            )
+            return answer
+        if _is_real(actual):
+            scale = max(typical(expected), self._scale)
+            answer.tolerance = self._tolerance(number, actual, scale)
+            errors = self._errors_of_reals(number, actual, as_reals(expected), answer.tolerance)
+            self._measure(answer, actual, as_reals(expected), scale)
+        else:
+            errors = self._errors_of_integers(number, actual, expected, is_one_of_several)
+        if errors.wrong.any():
+            self._describe(answer, actual, expected, errors)
+        return answer
+
+    def _describe(self, answer: Answer, actual: torch.Tensor, expected: torch.Tensor, errors: _Errors) -> None:
+        """Makes the answer say that the output is wrong, and how."""
+        answer.verdict = "wrong"
+        answer.is_mild = not errors.serious.any()
+        first = int((errors.wrong if answer.is_mild else errors.serious).nonzero()[0])
+        got, want = as_reals(actual), as_reals(expected)
+        distances = (got - want).abs()[errors.wrong]
+        if _is_real(actual):
+            is_near = distances <= _GARBAGE_SHARE * (want.abs()[errors.wrong] + self._scale)
+            value, right_value = f"{got[first].item():.6g}", f"{want[first].item():.6g}"
+        else:
+            is_near = distances <= 1
+            value, right_value = actual.flatten()[first].item(), expected.flatten()[first].item()
+        answer.is_garbage = not is_near.all()
+        answer.detail = say(
+            "{wrong} of {total} elements are wrong; element {index} is {value}, and should be {right_value}",
+            wrong=int(errors.wrong.sum()),
+            total=len(errors.wrong),
+            index=first,
+            value=value,
+            right_value=right_value,
+        )
+
+    def _stated_for(self, number: int) -> Tolerance | None:
+        return self._stated[min(number, len(self._stated) - 1)]
+
+    def _narrow_results(self, number: int, like: torch.Tensor) -> Iterator[torch.Tensor]:
+        """Yields the reference for this output in its own types, and then in float32."""
+        for results in (self._references.native, self._references.single):
+            if results and number < len(results) and results[number].numel() == like.numel():
+                yield results[number]
+
+    def _errors_of_integers(
+        self, number: int, actual: torch.Tensor, expected: torch.Tensor, is_one_of_several: bool
+    ) -> _Errors:
+        """Finds the elements that no form of the reference gives, and that rounding the inputs cannot change."""
+        wrong = ~_equal(actual, expected)
+        if wrong.any():
+            for other in self._narrow_results(number, actual):
+                wrong &= ~_equal(actual, other)
+        if wrong.any():
+            for results in self._references.jittered(breaks_ties=actual.dtype == torch.int64):
+                jittered = results[number]
+                if jittered.dtype == expected.dtype and jittered.shape == expected.shape:
+                    wrong &= _equal(jittered, expected)
+        # A cast of NaN or of a huge value is undefined, and so is the order of several NaN.
+        reals = [tensor for tensor in self._references.tensors if tensor.is_floating_point()]
+        casts_are_defined = all(tensor.double().abs().lt(_LARGEST_CAST).all() for tensor in reals)
+        may_order_nan = is_one_of_several and self._is_planted
+        is_defined = (casts_are_defined or actual.dtype == torch.bool) and not may_order_nan
+        return _Errors(wrong, serious=wrong & is_defined)
+
+    def _tolerance(self, number: int, actual: torch.Tensor, scale: float) -> Tolerance:
+        """Returns the standard of the coarsest type in the call, or the test's own tolerance where that is looser."""
+        input_types = [dtype_name(tensor) for tensor in self._references.tensors if tensor.is_floating_point()]
+        rtol = max(_rtol(dtype) for dtype in (_real_type(actual), *input_types))
+        stated = self._stated_for(number) or Tolerance()
+        return Tolerance(rtol=max(rtol, stated.rtol), atol=max(_ATOL_SHARE * rtol * scale, stated.atol))
+
+    def _errors_of_reals(self, number: int, actual: torch.Tensor, want: torch.Tensor, tolerance: Tolerance) -> _Errors:
+        """Finds the elements that are far from every form of the reference."""
+        got, own_type = as_reals(actual), actual.dtype.to_real()
+
+        def misses(reference: torch.Tensor, slack: torch.Tensor | float = 0.0) -> torch.Tensor:
+            is_near = (got - reference).abs() <= tolerance.atol + tolerance.rtol * reference.abs() + slack
+            return ~((is_near & reference.isfinite()) | _equal(got, reference.to(own_type)))
+
+        inputs = self._references.tensors
+        wrong = misses(want)
+        if wrong.any():
+            narrow = [as_reals(result) for result in self._narrow_results(number, actual)]
+            jittered = [as_reals(results[number]) for results in self._references.jittered(breaks_ties=False)]
+            wrong &= misses(want, _NOISE_FACTOR * _largest_distance(want, [*narrow, *jittered]))
+            # The reference's NaN marks the end of its domain, unless an input brought it.
+            has_planted_nan = self._is_planted and any(tensor.isnan().any() for tensor in inputs)
+            for reference in (want, *narrow):
+                wrong &= misses(reference)
+                if not has_planted_nan:
+                    wrong &= ~reference.isnan()
+
+        # Where the reference is not finite, it is serious only that a NaN or an infinity was lost.
+        must_propagate = want.isnan() & (not got.isnan().any())
+        if self._is_planted and any(tensor.isinf().any() for tensor in inputs):
+            must_propagate |= want.isinf()
+        is_lost = must_propagate & got.isfinite()
+        return _Errors(wrong, serious=wrong & (want.to(own_type).isfinite() | is_lost))
+
+    def _measure(self, answer: Answer, actual: torch.Tensor, want: torch.Tensor, scale: float) -> None:
+        """Adds the figures that the checks report even of a right output."""
+        got = as_reals(actual)
+        if not len(got):
+            return
+        unit, smallest_normal = dtypes.spacing(_real_type(actual))
+
+        def ulps_of_results(least: float) -> torch.Tensor:
+            return unit * want.abs().clamp(min=least).log2().floor().exp2()
+
+        def narrow_result() -> torch.Tensor:
+            return as_reals(next(self._narrow_results(answer.output, actual), want))
+
+        # Near zero, an ULP is that of a quarter of the typical result, or cancellation would swamp the figure.
+        errors = (got - want).abs() / ulps_of_results(max(scale / 4, smallest_normal))
+        answer.ulps = errors.nan_to_num(0, 0, 0).max().item()
+        stated = self._stated_for(answer.output)
+        if self._is_planted:
+            narrow = narrow_result()
+            is_subnormal = (narrow.to(actual.dtype.to_real()) != 0) & (narrow.abs() < smallest_normal)
+            answer.other_zeros = int(((got == 0) & (narrow == 0) & (got.signbit() != narrow.signbit())).sum())
+            answer.flushed = int(((got == 0) & is_subnormal).sum())
+        elif stated is not None and len(got) <= _MOST_FOR_STATED:
+            answer.misses_stated = bool(stated.mismatches(as_array(got), as_array(narrow_result())).any())
+            allowed = stated.atol + stated.rtol * want.abs()
+            answer.below_ulp = (allowed < _ALMOST_ONE * ulps_of_results(smallest_normal)).double().mean().item()
+
+
+def _check_type(answer: Answer, expected_dtype: str) -> None:
+    answer.expected_dtype = expected_dtype
+    if answer.dtype != expected_dtype:
+        answer.verdict = "wrong-type"
+        answer.is_mild = False
+        answer.detail = say("the result is {got}, and PyTorch's is {wanted}", got=answer.dtype, wanted=expected_dtype)
+
+
+def _is_real(tensor: torch.Tensor) -> bool:
+    """Tells whether the tensor is made of reals, as a complex one is too."""
+    return tensor.is_floating_point() or tensor.is_complex()
+
+
+def _real_type(tensor: torch.Tensor) -> str:
+    return str(tensor.dtype.to_real()).removeprefix("torch.")
 
 
 def _rtol(dtype: str) -> float:
     return _FLOAT64_RTOL if dtype == "float64" else Tolerance.standard(dtype).rtol
 
 
-class Judge:
-    def __init__(
-        self, references: References, stated: Sequence[Tolerance | None], scale: float, is_planted: bool
-    ) -> None:
-        """`stated` has the test's tolerances by output, the last for all that follow. `scale` is the results' size."""
-        self._references, self._stated, self._scale, self._is_planted = references, stated, scale, is_planted
+def _equal(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
+    """Marks the flat elements that are equal, or both NaN."""
+    if not (_is_real(actual) or _is_real(expected)):
+        return actual.flatten().long() == expected.flatten().long()
+    first, second = as_reals(actual), as_reals(expected)
+    return (first == second) | (first.isnan() & second.isnan())
 
-    def answer(self, outputs: Sequence[torch.Tensor], checks_types: bool) -> Answer:
-        expected = self._references.wide or self._references.native or []
-        if len(outputs) < len(expected):
-            return Answer(
-                "wrong", f"it returns {len(outputs)} tensors, and the reference {len(expected)}", is_garbage=True
-            )
-        answers = [self._output(at, outputs[at], one, len(expected) > 1) for at, one in enumerate(expected)]
-        native = (self._references.native or []) if checks_types else []
-        for answer, model in zip(answers, native, strict=False):
-            answer.expected_dtype = dtype_name(model)
-            if answer.dtype != answer.expected_dtype:
-                answer.verdict, answer.is_mild = "wrong-type", False
-                answer.detail = f"the result is {answer.dtype}, and PyTorch's is {answer.expected_dtype}"
-        return max(answers, key=lambda answer: (answer.fails, not answer.is_mild, answer.ulps))
 
-    def _stated_for(self, answer: Answer) -> Tolerance | None:
-        return self._stated[min(answer.output, len(self._stated) - 1)]
-
-    def _others(self, at: int, like: torch.Tensor) -> Iterator[torch.Tensor]:
-        for results in (self._references.native, self._references.single):
-            if results and at < len(results) and results[at].numel() == like.numel():
-                yield results[at]
-
-    def _output(self, at: int, actual: torch.Tensor, expected: torch.Tensor, has_company: bool) -> Answer:
-        answer = Answer("right", output=at, dtype=dtype_name(actual))
-        if actual.numel() != expected.numel() or actual.is_complex() != expected.is_complex():
-            answer.verdict, answer.is_garbage = "wrong", True
-            answer.detail = f"the result is {[*actual.shape]}, and the reference's {[*expected.shape]}"
-            return answer
-        is_real = actual.is_floating_point() or actual.is_complex()
-        wrong, serious = (
-            self._reals(answer, actual, expected) if is_real else self._whole(at, actual, expected, has_company)
-        )
-        if wrong.any():
-            first = int((serious if serious.any() else wrong).nonzero()[0])
-            got, want = ((as_reals(side) if is_real else side.flatten())[first].item() for side in (actual, expected))
-            answer.verdict, answer.is_mild = "wrong", not serious.any()
-            errors, sizes = (as_reals(actual) - as_reals(expected)).abs()[wrong], as_reals(expected).abs()[wrong]
-            answer.is_garbage = not (errors <= (0.01 * (sizes + self._scale) if is_real else 1)).all()
-            answer.detail = f"{int(wrong.sum())} of {len(wrong)} elements are wrong; element {first} is "
-            answer.detail += f"{got:.6g}, and should be {want:.6g}" if is_real else f"{got}, and should be {want}"
-        return answer
-
-    def _whole(
-        self, at: int, actual: torch.Tensor, expected: torch.Tensor, has_company: bool
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        wrong, tensors = ~_equal(actual, expected), self._references.tensors
-        for other in self._others(at, actual) if wrong.any() else ():
-            wrong &= ~_equal(actual, other)
-        for results in self._references.jittered(actual.dtype == torch.int64) if wrong.any() else ():
-            if results[at].dtype == expected.dtype and results[at].shape == expected.shape:
-                wrong &= _equal(results[at], expected)
-        # A cast of NaN or of a huge value is undefined, and so is the order of several NaN.
-        is_defined = all(tensor.double().abs().lt(2**31).all() for tensor in tensors if tensor.is_floating_point())
-        return wrong, wrong & (is_defined or actual.dtype == torch.bool) & (not has_company or not self._is_planted)
-
-    def _reals(self, answer: Answer, actual: torch.Tensor, expected: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        tensors, own = self._references.tensors, str(actual.dtype.to_real()).removeprefix("torch.")
-        rtol = max(map(_rtol, (own, *(dtype_name(tensor) for tensor in tensors if tensor.is_floating_point()))))
-        scale, stated = max(typical(expected), self._scale), self._stated_for(answer) or Tolerance()
-        held = answer.tolerance = Tolerance(max(rtol, stated.rtol), max(_ATOL_SHARE * rtol * scale, stated.atol))
-        got, want = as_reals(actual), as_reals(expected)
-
-        def misses(other: torch.Tensor, slack: torch.Tensor | float = 0.0) -> torch.Tensor:
-            is_near = (got - other).abs() <= held.atol + held.rtol * other.abs() + slack
-            return ~((is_near & other.isfinite()) | _equal(got, other.to(actual.dtype.to_real())))
-
-        wrong = misses(want)
-        # The reference's NaN marks the end of its domain, unless an input brought it.
-        has_nan = self._is_planted and any(tensor.isnan().any() for tensor in tensors)
-        if wrong.any():
-            others = [as_reals(other) for other in self._others(answer.output, actual)]
-            noisy = [as_reals(r[answer.output]) for r in self._references.jittered(False)]
-            gaps = [
-                (other - want).abs().nan_to_num(0, 0, 0) for other in (*others, *noisy) if other.shape == want.shape
-            ]
-            wrong &= misses(want, _NOISE * torch.stack([torch.zeros_like(want), *gaps]).amax(0))
-            for other in (want, *others):
-                wrong &= misses(other) & (has_nan or ~other.isnan())
-        self._measure(answer, actual, want, scale, own)
-        has_infinity = self._is_planted and any(tensor.isinf().any() for tensor in tensors)
-        lost = want.isnan() & (not got.isnan().any()) | want.isinf() & has_infinity
-        return wrong, wrong & (want.to(actual.dtype.to_real()).isfinite() | lost & got.isfinite())
-
-    def _measure(self, answer: Answer, actual: torch.Tensor, want: torch.Tensor, scale: float, dtype: str) -> None:
-        """Near zero, an ULP is that of a quarter of the typical result, or cancellation would swamp the figure."""
-        got, (unit, smallest) = as_reals(actual), dtypes.spacing(dtype)
-        if not len(got):
-            return
-        errors = (got - want).abs() / (unit * want.abs().clamp(min=max(scale / 4, smallest)).log2().floor().exp2())
-        answer.ulps = errors.nan_to_num(0, 0, 0).max().item()
-        if self._is_planted:
-            model = as_reals(next(self._others(answer.output, actual), want))
-            answer.other_zeros = int(((got == 0) & (model == 0) & (got.signbit() != model.signbit())).sum())
-            answer.flushed = int(
-                ((got == 0) & (model.to(actual.dtype.to_real()) != 0) & (model.abs() < smallest)).sum()
-            )
-        elif (stated := self._stated_for(answer)) is not None and len(got) <= 1 << 18:
-            model = as_reals(next(self._others(answer.output, actual), want))
-            answer.misses_stated = bool(stated.mismatches(as_array(got), as_array(model)).any())
-            ulp = unit * want.abs().clamp(min=smallest).log2().floor().exp2()
-            answer.below_ulp = (stated.atol + stated.rtol * want.abs() < 0.999 * ulp).double().mean().item()
+def _largest_distance(want: torch.Tensor, others: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Returns, for each element, the largest finite distance from `want` to one of the others."""
+    largest = torch.zeros_like(want)
+    for other in others:
+        if other.shape == want.shape:
+            largest = largest.maximum((other - want).abs().nan_to_num(0, 0, 0))
+    return largest

@@ -1,4 +1,4 @@
-"""The reference of one sample, computed in each of the ways that a correct operator might match."""
+"""The reference of one call, computed in each of the ways that a correct operator might match."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -6,53 +6,83 @@ from functools import cached_property
 
 import torch
 
+from ..errors import first_line
 from .one_type import InOneType
 
 Function = Callable[..., list[torch.Tensor]]
+# Parts equal inputs, zeros and integers too, so that an index of the largest may come out either way.
 _TIE_BREAK = 1e-9
 
 
 class References:
-    """`wide` is in float64, and is None if that cannot be had. The others are computed only if it disagrees."""
+    """The results of a reference in several precisions. Each is None if it raises, and `error` then has its words.
+
+    `wide`, in float64, is computed at once. The others are needed only if the operator disagrees with it.
+    """
 
     def __init__(self, function: Function, tensors: Sequence[torch.Tensor], data: Sequence[int]) -> None:
-        self._function, self.tensors, self._data = function, tensors, data
-        self.error, self.has_casts = "", False
-        self.wide = self._in(torch.float64, tensors)
+        """Computes `wide`. `data` has the positions of the tensors that `jittered` may move."""
+        self.tensors = tensors
+        self.error = ""
+        self.has_casts = False  # as `InOneType.has_casts`
+        self._function = function
+        self._data = data
+        self.wide = self._computed(tensors, torch.float64)
 
-    def _in(self, dtype: torch.dtype | None, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor] | None:
+    @cached_property
+    def native(self) -> list[torch.Tensor] | None:
+        """The results in the types that the reference itself uses."""
+        return self._computed(self.tensors, None)
+
+    @cached_property
+    def single(self) -> list[torch.Tensor] | None:
+        """The results in float32. A formula that overflows or cancels there may do so on the device too."""
+        if any(tensor.dtype == torch.float64 for tensor in self.tensors):
+            return None
+        return self._computed(self.tensors, torch.float32)
+
+    def jittered(self, breaks_ties: bool) -> list[list[torch.Tensor]]:
+        """Returns the results with every input moved by up to one ULP, and then the other way.
+
+        What that changes, rounding may change too.
+        """
+        steps = self._random_steps(breaks_ties)
+        if not steps:
+            return []
+        found = []
+        for sign in (1, -1):
+            moved = list(self.tensors)
+            for position, step in steps.items():
+                moved[position] = moved[position].double() + sign * step
+            if results := self._computed(moved, torch.float64):
+                found.append(results)
+        return found
+
+    def _random_steps(self, breaks_ties: bool) -> dict[int, torch.Tensor]:
+        generator = torch.Generator().manual_seed(0)
+        least = _TIE_BREAK if breaks_ties else 0.0
+        steps = {}
+        for position in self._data:
+            tensor = self.tensors[position]
+            shares = torch.rand(tensor.shape, generator=generator, dtype=torch.float64) * 2 - 1
+            if tensor.is_floating_point():
+                ulps = torch.finfo(tensor.dtype).eps * tensor.double().abs()
+                steps[position] = (shares * (ulps + least)).nan_to_num(0, 0, 0)
+            elif breaks_ties:
+                steps[position] = shares * least
+        return steps
+
+    def _computed(self, tensors: Sequence[torch.Tensor], dtype: torch.dtype | None) -> list[torch.Tensor] | None:
         mode = InOneType(dtype) if dtype else None
-        arguments = [(mode.cast(tensor) if mode else tensor).clone() for tensor in tensors]
+        if mode:
+            tensors = [mode.cast(tensor) for tensor in tensors]
+        arguments = [tensor.clone() for tensor in tensors]
         try:
             with mode or contextlib.nullcontext():
                 results = self._function(*arguments)
         except Exception as error:
-            self.error = str(error).strip().partition("\n")[0] or type(error).__name__
+            self.error = first_line(error)
             return None
-        self.has_casts |= mode is not None and mode.has_casts
+        if mode and mode.has_casts:
+            self.has_casts = True
         return [result.detach().cpu() for result in results]
-
-    @cached_property
-    def native(self) -> list[torch.Tensor] | None:
-        return self._in(None, self.tensors)
-
-    @cached_property
-    def single(self) -> list[torch.Tensor] | None:
-        """A formula that overflows or cancels in float32 may do so on the device too."""
-        is_double = any(tensor.dtype == torch.float64 for tensor in self.tensors)
-        return None if is_double else self._in(torch.float32, self.tensors)
-
-    def jittered(self, breaks_ties: bool) -> list[list[torch.Tensor]]:
-        """With every input moved by up to one ULP, and then the other way. What that changes, rounding may too."""
-        generator, steps = torch.Generator().manual_seed(0), {}
-        for at in self._data:
-            tensor = self.tensors[at]
-            share = torch.rand(tensor.shape, generator=generator, dtype=torch.float64) * 2 - 1
-            unit = torch.finfo(tensor.dtype).eps * tensor.double().abs() if tensor.is_floating_point() else 0
-            if tensor.is_floating_point() or breaks_ties:
-                steps[at] = (share * (unit + _TIE_BREAK * breaks_ties)).nan_to_num(0, 0, 0)
-        moved = (
-            [t.double() + sign * steps[at] if at in steps else t for at, t in enumerate(self.tensors)]
-            for sign in (1, -1)
-        )
-        return [results for tensors in moved if steps and (results := self._in(torch.float64, tensors))]

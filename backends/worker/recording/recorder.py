@@ -8,42 +8,57 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
+from ....core.kinds.ordering import CORE_RACE
+from ....core.messages import say
 from ....core.silent_failures import CallStack, Ruling, function_of
-from ....core.tolerance import Tolerance
-from ....core.trace import GAPS, Launch
+from ....core.trace import Launch
 from ....core.trial import TestRun
-from ...runner.jobs import GAP_MARKERS, JobContext
+from ...runner.jobs import JobContext
 from ..cases.calls import SavedCall, changed_arguments, output_name, output_positions
-from ..cases.op_graph import watched_call
+from ..cases.op_graph import name_of, watched_call
 from ..cases.tensors import leaves
-from ..cost import Cost
 from ..device import Device
-from .comparison_tracker import Noticer
-from .comparisons import TORCH_FUNCTIONS, read_comparison, result_for_equal_sides
+from ..errors import is_marked_as_gap
+from ..size_limit import SizeLimit
+from .comparison_tracker import ComparisonTracker
+from .comparisons import TORCH_COMPARISONS, OutputArray, SeenComparison, read_comparison, result_for_equal_sides
 from .corruption import corrupt
-from .output_arrays import OutputArray
 from .record import RecordedCall, Recording
 
-_REDUNDANT, _BLOCK = 1.5, 32
 _TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
+# Cores do each other's work if they store this many times what the outputs hold, besides a padded last block each.
+_REDUNDANT_STORES = 1.5
+_BLOCK_BYTES = 32
 
 
 class Recorder(TorchFunctionMode):
+    """Sees every torch call while it is entered, and keeps the `recording` of the test that is running."""
+
+    recording: Recording
+    rulings: dict[CallStack, Ruling]  # those for that test
+
     def __init__(self, device: Device, context: JobContext, run: TestRun, before_call: Callable[[], None]) -> None:
+        """Takes a function to call when a call of the operator has been saved, and is about to be made."""
         super().__init__()
+        self._device = device
+        self._context = context
+        self._run = run
         self._before_call = before_call
-        self._device, self._context, self._run = device, context, run
-        self._followed: set[tuple[frozenset[int], int]] = set()
-        OutputArray.listener = self.notice_comparison
+        self._followed: set[tuple[frozenset[int], int]] = set()  # the instructions and the position of each output
+        OutputArray.listener = self.on_comparison
         self.begin("")
 
     def begin(self, test: str) -> None:
+        """Starts the recording of another test."""
         self.recording = Recording()
         rulings = self._context.rulings.items()
-        self.rulings: dict[CallStack, Ruling] = {
-            site: ruling for (function, site), ruling in rulings if function == function_of(test)
-        }
-        self._noticer = Noticer(self._context, self._run, self.recording, self.rulings)
+        self.rulings = {site: ruling for (function, site), ruling in rulings if function == function_of(test)}
+        self._tracker = ComparisonTracker(self._context, self._run, self.recording, self.rulings)
+
+    def on_comparison(self, seen: SeenComparison) -> bool:
+        """Serves as the `Listener` for comparisons that are no torch call."""
+        with torch._C.DisableTorchFunction():
+            return self._tracker.track(seen).is_made_to_agree
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -53,118 +68,152 @@ class Recorder(TorchFunctionMode):
         if isinstance(func, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
             path = tuple(str(func).split("."))
             if path[0] not in _TORCH_NAMESPACES:
-                return self._call_operator(func, path, args, kwargs)
+                return self._call_custom_operator(func, path, args, kwargs)
         result, is_random = watched_call(func, args, kwargs)
-        name = getattr(func, "__name__", "")
+        name = name_of(func)
         result = self.recording.measures.follow(func, args, kwargs, result)
-        if name in TORCH_FUNCTIONS and isinstance(result, torch.Tensor | bool):
-            result = self._compared(name, args, kwargs, result)
-        self.recording.tape.record(func, args, kwargs, result, is_random)
-        if name == "numpy" and isinstance(result, np.ndarray) and self.recording.tape.from_output(args[0]):
+        if name in TORCH_COMPARISONS and isinstance(result, torch.Tensor | bool):
+            with torch._C.DisableTorchFunction():
+                result = self._on_torch_comparison(name, args, kwargs, result)
+        self.recording.graph.record(func, args, kwargs, result, is_random)
+        if name == "numpy" and isinstance(result, np.ndarray) and self.recording.graph.from_output(args[0]):
             return result.view(OutputArray)
         return result
 
-    def _compared(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
-        """Returns the result that the test is to get."""
-        with torch._C.DisableTorchFunction():
-            if isinstance(result, torch.Tensor) and self.recording.measures.knows(result):
-                return result  # a step in measuring an earlier comparison
-            entry, agrees = self._noticer.notice(*read_comparison(name, args, kwargs, result))
-            if agrees:
-                return result_for_equal_sides(name, result)
-            if entry and isinstance(result, torch.Tensor):
-                self.recording.measures.start(result, result_for_equal_sides(name, result), entry)
+    def _on_torch_comparison(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
+        """Enters the comparison, and returns the result that the test is to get."""
+        measures = self.recording.measures
+        if isinstance(result, torch.Tensor) and measures.follows(result):
+            return result  # a step in measuring an earlier comparison
+        tracked = self._tracker.track(read_comparison(name, args, kwargs, result))
+        if tracked.is_made_to_agree:
+            return result_for_equal_sides(name, result)
+        if tracked.entry and isinstance(result, torch.Tensor):
+            measures.start(result, result_for_equal_sides(name, result), tracked.entry)
         return result
 
-    def notice_comparison(self, first: Any, second: Any, tolerance: Tolerance | None, failed: bool | None) -> bool:
-        with torch._C.DisableTorchFunction():
-            return self._noticer.notice(first, second, tolerance, failed)[1]
+    def _call_custom_operator(
+        self, operator: Callable[..., Any], path: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Calls an operator that is not torch's own: the one under test, or another."""
+        __tracebackhide__ = True
+        if fault := self.recording.fault:
+            raise RuntimeError(say("the device is unusable after the kernel's fault ({kind})", kind=fault.name))
+        name = path[1]
+        if name in self._context.torch_names:
+            return self._call_operator(operator, path, args, kwargs)
+        try:
+            return operator(*args, **kwargs)
+        except RuntimeError as error:
+            if is_marked_as_gap(error):
+                self.recording.other_operators.append((name, error))
+            raise
 
     def _call_operator(
         self, operator: Callable[..., Any], path: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
+        """Saves and makes a call of the operator under test."""
         __tracebackhide__ = True
         recording = self.recording
-        if recording.fault:
-            raise RuntimeError(f"the device is unusable after the kernel's fault ({recording.fault})")
-        if path[1] not in self._context.torch_names:
-            try:
-                return operator(*args, **kwargs)
-            except RuntimeError as error:
-                if any(marker in str(error) for marker in GAP_MARKERS):
-                    recording.other_operators.append((path[1], error))
-                raise
-
         arguments = leaves((args, kwargs))
-        Cost.refuse_if_too_large([(tensor.shape, tensor.dtype) for tensor in arguments])
-        call = RecordedCall(SavedCall.of(path, args, kwargs), [recording.tape.origin(tensor) for tensor in arguments])
+        SizeLimit.check([(tensor.shape, tensor.dtype) for tensor in arguments])
+        call = RecordedCall(SavedCall.of(path, args, kwargs), [recording.graph.origin(tensor) for tensor in arguments])
         recording.calls.appendleft(call)
         recording.call_count += 1
         recording.inputs[call.saved.inputs] = None
         self._before_call()
+
         self._device.configure(self._run.conditions)
         self._device.prepare(call.saved)
         with self._device.limit(self._run.conditions):
             try:
                 result = operator(*args, **kwargs)
             except Exception as error:
-                recording.gap = next((str(error) for marker in GAP_MARKERS if marker in str(error)), recording.gap)
+                if is_marked_as_gap(error):
+                    recording.gap = str(error)
                 recording.add_launches(self._device.take_launches())
                 raise
             launches = self._device.take_launches()
-        if any(hazard.kind in GAPS for launch in launches for hazard in launch.hazards):
+        if any(hazard.kind.is_gap for launch in launches for hazard in launch.hazards):
             recording.add_launches(launches)
-            raise RuntimeError("the emulator gave the launch up")  # which spares the test its reference
+            raise RuntimeError(say("the emulator gave the launch up"))  # which spares the test its reference
         if not self._device.is_usable:
             recording.add_launches(launches)
             recording.harmful_call = call
-            raise RuntimeError("the kernel faulted")
-        returned = leaves(result)
-        tensors, written = returned + arguments, {allocation for launch in launches for allocation in launch.written}
-        written |= set() if self._device.is_traced else changed_arguments(call.saved, arguments)
-        positions = output_positions(tensors, len(returned), written, call.saved.mutable)
-        call.outputs = {position: tensors[position] for position in positions}
-        call.returned, addresses = len(returned), {tensor.data_ptr() for tensor in returned}
-        call.aliases = {at for at in positions[len(returned) :] if tensors[at].data_ptr() in addresses}
+            raise RuntimeError(say("the kernel faulted"))
+
+        self._find_outputs(call, leaves(result), arguments, launches)
         with torch.no_grad():
-            self._finish_call(call, launches)
+            if self._run.corrupt and launches:
+                self._corrupt_outputs(call)
+            else:
+                self._try_other_schedules(call, launches)
+            self._record_result(call, launches)
         return result
 
-    def _finish_call(self, call: RecordedCall, launches: list[Launch]) -> None:
-        recording, run, number = self.recording, self._run, self.recording.call_count
-        if run.corrupt and launches:
-            for position, output in call.outputs.items():
-                # An argument that is also returned is spoilt once, as the latter.
-                is_chosen = (number, position) in run.corrupted if run.corrupted else position not in call.aliases
-                if is_chosen:
-                    corrupt(output, run.corrupt, run.corrupts_one)
-        else:
-            self._explore(call, launches)
-        if not launches and all(math.prod(tensor.shape) for tensor in call.saved.tensors):
-            recording.unlaunched[call.saved.inputs] = None
-        recording.add_launches(launches)
-        for launch in launches:
-            overlaps = any(
-                h.kind == "core-race" and h.facts["other_writes"] and not h.facts.get("atomic") for h in launch.hazards
-            )
-            held = sum(output.nbytes for output in call.outputs.values())
-            recording.is_redundant |= overlaps and launch.stored_bytes > _REDUNDANT * held + _BLOCK * launch.blocks
-        if recording.harmful_call is None and any(hazard.is_error for launch in launches for hazard in launch.hazards):
-            recording.harmful_call = call
-        for position, output in call.outputs.items():
-            call.output_nodes[position] = recording.tape.mark_output(output, (number, position))
-            if len(call.outputs) > 1 and not call.aliases and output.numel():
-                recording.output_names[number, position] = output_name(call.saved, call.returned, position)
+    def _find_outputs(
+        self, call: RecordedCall, returned: list[torch.Tensor], arguments: list[torch.Tensor], launches: list[Launch]
+    ) -> None:
+        """Fills in which of the call's tensors are outputs."""
+        tensors = returned + arguments
+        written = {allocation for launch in launches for allocation in launch.written}
+        if not self._device.is_traced:
+            written |= changed_arguments(call.saved, arguments)
+        positions = output_positions(tensors, len(returned), written, call.saved.mutable)
+        call.outputs = {position: tensors[position] for position in positions}
+        call.returned = len(returned)
+        returned_addresses = {tensor.data_ptr() for tensor in returned}
+        written_arguments = positions[len(returned) :]
+        call.aliases = {
+            position for position in written_arguments if tensors[position].data_ptr() in returned_addresses
+        }
 
-    def _explore(self, call: RecordedCall, launches: list[Launch]) -> None:
+    def _corrupt_outputs(self, call: RecordedCall) -> None:
+        run = self._run
+        assert run.corrupt is not None
+        for position, output in call.outputs.items():
+            if run.corrupted:
+                is_chosen = (self.recording.call_count, position) in run.corrupted
+            else:
+                # An argument that is also returned is spoilt once, as the latter.
+                is_chosen = position not in call.aliases
+            if is_chosen:
+                corrupt(output, run.corrupt, run.corrupts_one)
+
+    def _try_other_schedules(self, call: RecordedCall, launches: list[Launch]) -> None:
+        """Gives the test the outputs of another legal schedule, if there is one under which they differ."""
         conditions = self._run.conditions
         found = self._device.explore(call.saved, call.outputs, launches, conditions)
         # Following elements is slow, and the same instructions would show the same origins again.
-        sites = frozenset(use.site.key for launch in launches for use in launch.instructions)
+        instructions = frozenset(use.site.key for launch in launches for use in launch.instructions)
         for position, elements in found.from_poison.items():
-            if not conditions.choice and (sites, position) not in self._followed:
-                self._followed.add((sites, position))
+            if not conditions.choice and (instructions, position) not in self._followed:
+                self._followed.add((instructions, position))
                 self._device.follow(call.saved, conditions, launches, position, elements, are_wrong=False)
         for position, output in call.outputs.items():
             if found.tensors and found.tensors[position].shape == output.shape:
                 output.copy_(found.tensors[position])
+
+    def _record_result(self, call: RecordedCall, launches: list[Launch]) -> None:
+        recording = self.recording
+        if not launches and all(math.prod(tensor.shape) for tensor in call.saved.tensors):
+            recording.unlaunched[call.saved.inputs] = None
+        recording.add_launches(launches)
+        if any(_stores_redundantly(launch, call) for launch in launches):
+            recording.is_redundant = True
+        if recording.harmful_call is None and any(hazard.is_error for launch in launches for hazard in launch.hazards):
+            recording.harmful_call = call
+        for position, output in call.outputs.items():
+            output_id = (recording.call_count, position)
+            call.output_nodes[position] = recording.graph.mark_output(output, output_id)
+            if len(call.outputs) > 1 and not call.aliases and output.numel():
+                recording.output_names[output_id] = output_name(call.saved, call.returned, position)
+
+
+def _stores_redundantly(launch: Launch, call: RecordedCall) -> bool:
+    """Tells whether the launch's cores store the same elements, and much more than the outputs hold."""
+    races = [hazard for hazard in launch.hazards if hazard.kind is CORE_RACE]
+    if not any(race.facts["other_writes"] and not race.facts.get("atomic") for race in races):
+        return False
+    output_bytes = sum(output.nbytes for output in call.outputs.values())
+    return launch.stored_bytes > _REDUNDANT_STORES * output_bytes + _BLOCK_BYTES * launch.blocks

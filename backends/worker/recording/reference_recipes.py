@@ -1,23 +1,49 @@
-"""Tells whether a reference gives the same values each time. One that does not can convict no operator."""
+"""Reads from a recorded comparison how the test computed its two sides."""
 
 from collections.abc import Sequence
 
+import torch
+
+from ....core.messages import say
 from ..cases.op_graph import Origin, TensorNode, aliases, ancestry
-from ..cases.recipes import DrawsRandomNumbers, NotReplayable, Recipe, make_recipe
-from ..cases.tensors import leaves
+from ..cases.recipes import DrawsRandomNumbers, NotReplayable, Recipe, bind_twins, make_recipe
 from ..numerics.repeatability import agree, one_thread
 from .record import RecordedCall, RecordedComparison
 
 _TRIES = 5  # threads that race may still, by chance, keep the order of one
 
 
-def is_unsteady(comparison: RecordedComparison) -> bool:
-    """A reference that cannot be replayed is given the benefit of the doubt."""
+def compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:
+    """Returns the call that a comparison is about, and `SavedCase.actual` for it. Both are None if that is unknown."""
+    for call in comparison.calls:
+        if positions := call.outputs_like(comparison.actual, comparison.actual_origin):
+            return call, positions[0]
+    for call in comparison.calls:
+        outputs = {id(node): (position, node.dtype) for position, node in call.output_nodes.items()}
+        try:
+            return call, make_recipe(comparison.actual_origin, outputs)
+        except NotReplayable:
+            continue
+    return None, None
+
+
+def checked_reference(call: RecordedCall, origin: Origin, expected: torch.Tensor, escapes: Sequence[Origin]) -> Recipe:
+    """Returns a recipe that has been seen to give the expected values from the call's inputs, or raises."""
+    inputs = call.saved.cpu_tensors()
+    recipe = bind_twins(_reference_recipe(call, origin, escapes), inputs)
+    if not agree(recipe(inputs), expected):
+        raise NotReplayable(say("computing it again gives other values"))
+    return recipe
+
+
+def has_unsteady_reference(comparison: RecordedComparison) -> bool:
+    """Tells whether the expected values change from run to run. If they cannot be replayed, they are taken not to."""
     call, _ = compared_call(comparison)
     if call is None:
         return False
     try:
-        recipe, inputs = reference_recipe(call, comparison.origins[1], ()), leaves(call.saved.restore("cpu"))
+        recipe = _reference_recipe(call, comparison.expected_origin, escapes=())
+        inputs = call.saved.cpu_tensors()
         with one_thread():
             in_order = recipe(inputs)
         if agree(in_order, comparison.expected):
@@ -25,31 +51,19 @@ def is_unsteady(comparison: RecordedComparison) -> bool:
         return not all(agree(recipe(inputs), in_order) for _ in range(_TRIES))
     except DrawsRandomNumbers:
         # The test may apply the same dropout, under the same seed, to the operator's output.
-        return not any(
-            isinstance(node, TensorNode) and node.drawn is not None for node in ancestry(comparison.origins[0])
-        )
+        return not _is_random(comparison.actual_origin)
     except Exception:
         return False
 
 
-def compared_call(comparison: RecordedComparison) -> tuple[RecordedCall | None, int | Recipe | None]:
-    for call in comparison.calls:
-        for position in call.outputs_like(comparison.actual, comparison.origins[0]):
-            return call, position
-    for call in comparison.calls:
-        bound = {id(node): (position, node.dtype) for position, node in call.output_nodes.items()}
-        try:
-            return call, make_recipe(comparison.origins[0], bound)
-        except NotReplayable:
-            continue
-    return None, None
+def _reference_recipe(call: RecordedCall, expected: Origin, escapes: Sequence[Origin]) -> Recipe:
+    """Returns the steps to an expected value from the call's inputs, or from the tensors that those are copies of."""
+    inputs = {}
+    for index, (origin, saved) in enumerate(zip(call.origins, call.saved.tensors, strict=True)):
+        for alias in aliases(origin):
+            inputs[id(alias)] = index, saved.dtype
+    return make_recipe(expected, inputs, escapes)
 
 
-def reference_recipe(call: RecordedCall, expected: Origin, escapes: Sequence[Origin]) -> Recipe:
-    """Returns the steps from the call's tensors to an expected value. Raises NotReplayable."""
-    bound = {
-        id(alias): (index, tensor.dtype)
-        for index, (origin, tensor) in enumerate(zip(call.origins, call.saved.tensors, strict=True))
-        for alias in aliases(origin)
-    }
-    return make_recipe(expected, bound, escapes)
+def _is_random(origin: Origin) -> bool:
+    return any(isinstance(node, TensorNode) and node.drawn is not None for node in ancestry(origin))

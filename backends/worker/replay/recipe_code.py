@@ -7,17 +7,35 @@ from typing import Any
 
 import torch
 
+from ..cases.op_graph import name_of
 from ..cases.recipes import Apply, Constant, Input, Recipe, Ref
 from ..cases.tensors import leaves, map_leaves
 
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "truediv": "/", "pow": "**", "matmul": "@", "and": "&"}
-_SYMBOLS |= {"or": "|", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=", "floordiv": "//"}
-_MOVES = ("cpu", "npu", "wrap_tensor_to", "detach")
-_LONGEST_INLINE = 60
+# The methods of a tensor that are written as an operator.
+_SYMBOLS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "truediv": "/",
+    "floordiv": "//",
+    "pow": "**",
+    "matmul": "@",
+    "and": "&",
+    "or": "|",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}
+_MOVES = ("cpu", "npu", "wrap_tensor_to", "detach")  # left out, since everything stays on the CPU
+_LONGEST_INLINE = 60  # characters; a longer expression gets a line of its own
 
 
 class Unwritable(Exception):
-    pass
+    """A value or a function has no spelling in Python. The error's text is its name."""
 
 
 class Code(str):
@@ -27,60 +45,78 @@ class Code(str):
 
 
 class _Operation(Code):
-    """Needs parentheses to be an operand."""
+    """Source that needs parentheses to be an operand."""
 
     __slots__ = ()
 
 
 def literal(value: Any) -> str:
+    """Returns the source for a value, with the CPU in place of any device. Raises Unwritable."""
     if isinstance(value, Code):
         return value
     if isinstance(value, torch.device) or (isinstance(value, str) and value.startswith("npu")):
         return '"cpu"'
-    if isinstance(value, float) and not math.isfinite(value):
-        return f'float("{value}")'
+    if isinstance(value, float):
+        return repr(float(value)) if math.isfinite(value) else f'float("{value}")'
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        items = ", ".join(map(literal, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, slice):
         return f"slice({literal(value.start)}, {literal(value.stop)}, {literal(value.step)})"
-    if value is None or value is ... or isinstance(value, int | float | str | torch.dtype | torch.memory_format):
-        return "..." if value is ... else repr(float(value) if isinstance(value, float) else value)
+    if value is ...:
+        return "..."
+    if value is None or isinstance(value, int | str | torch.dtype | torch.memory_format):
+        return repr(value)
     raise Unwritable(type(value).__name__)
 
 
 def recipe_lines(
     recipe: Recipe, inputs: list[str], scalars: Mapping[float, str], constant: Callable[[torch.Tensor], str]
 ) -> list[str]:
-    """A function's body. `scalars` has names to use for numbers."""
-    calls = [step for step in recipe.steps if isinstance(step, Apply)]
-    uses = Counter(ref.step for step in calls for ref in leaves(step.arguments, Ref))
+    """Returns the body of a function that computes the recipe.
+
+    `inputs` has the source for each input, and `scalars` the names to use for numbers. `constant` writes a tensor.
+    """
+    uses = Counter(ref.step for step in recipe.calls for ref in leaves(step.arguments, Ref))
     # With a step that changes a tensor in place, the order matters and nothing is folded into a later line.
-    in_order = any(step.position is None or (_name(step).endswith("_") and "__" not in _name(step)) for step in calls)
-    lines, values = [], []
+    keeps_order = any(_is_in_place(step) for step in recipe.calls)
+    lines: list[str] = []
+    values: list[Code] = []  # the source for the value of each step
     for number, step in enumerate(recipe.steps):
         if isinstance(step, Input):
-            code = Code(inputs[step.index] + f".to({step.dtype})" * bool(step.dtype) + ".clone()" * in_order)
+            code = _input(step, inputs[step.index], is_copied=keeps_order)
         elif isinstance(step, Constant):
             code = Code(constant(step.value))
         else:
             arguments = map_leaves(step.arguments, Ref, lambda ref: values[ref.step])
             args, kwargs = map_leaves(arguments, float, lambda x: Code(scalars[x]) if x in scalars else x)
             code = _call(step, args, kwargs)
-            if step.position is None:
+            if step.position is None:  # an assignment, whose value is the tensor that it wrote to
                 lines.append(code)
                 code = args[0]
         is_last = number == len(recipe.steps) - 1
-        if not (code.isidentifier() or is_last) and (in_order or uses[number] > 1 or len(code) > _LONGEST_INLINE):
-            lines.append(f"step{len(lines) + 1} = {code}")
-            code = Code(f"step{len(lines)}")
+        needs_name = keeps_order or uses[number] > 1 or len(code) > _LONGEST_INLINE
+        if needs_name and not is_last and not code.isidentifier():
+            variable = f"step{len(lines) + 1}"
+            lines.append(f"{variable} = {code}")
+            code = Code(variable)
         values.append(code)
     return [*lines, f"return {values[-1]}"]
 
 
-def _name(step: Apply) -> str:
-    return getattr(step.function, "__name__", "")
+def _is_in_place(step: Apply) -> bool:
+    name = name_of(step.function)
+    return step.position is None or (name.endswith("_") and "__" not in name)
+
+
+def _input(step: Input, source: str, is_copied: bool) -> Code:
+    if step.dtype:
+        source += f".to({step.dtype})"
+    if is_copied:
+        source += ".clone()"
+    return Code(source)
 
 
 def _operand(value: Any) -> str:
@@ -89,31 +125,49 @@ def _operand(value: Any) -> str:
 
 
 def _call(step: Apply, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Code:
-    name, path = _name(step), torch.overrides.resolve_name(step.function) or ""
-    plain, is_method = name.strip("_"), path.startswith("torch.Tensor.")
+    """Returns the source for a step, in the form in which a person would write it."""
+    name = name_of(step.function)
+    path = torch.overrides.resolve_name(step.function) or ""
+    is_method = path.startswith("torch.Tensor.")
     if name in _MOVES and not kwargs.get("dtype"):
         return args[0]
-    if is_method and len(args) == 2 and not kwargs and (name == plain or name.startswith("__")):
-        if plain in _SYMBOLS:
-            return _Operation(f"{_operand(args[0])} {_SYMBOLS[plain]} {_operand(args[1])}")
-        if plain[0] == "r" and plain[1:] in _SYMBOLS:
-            return _Operation(f"{_operand(args[1])} {_SYMBOLS[plain[1:]]} {_operand(args[0])}")
-    if name in ("__getitem__", "__setitem__"):
-        place = f"{_operand(args[0])}[{_index(args[1])}]"
-        return Code(place + "".join(f" = {literal(value)}" for value in args[2:]))
-    if name == "__get__":
+    if is_method and len(args) == 2 and not kwargs and (operation := _with_symbol(name, args[0], args[1])):
+        return operation
+    if name == "__getitem__":
+        return Code(f"{_operand(args[0])}[{_index(args[1])}]")
+    if name == "__setitem__":
+        return Code(f"{_operand(args[0])}[{_index(args[1])}] = {literal(args[2])}")
+    if name == "__get__":  # its path is such as torch.Tensor.T.__get__
         return Code(f"{_operand(args[0])}.{path.split('.')[-2]}")
     if not path:
         raise Unwritable(name or "a function with no name")
-    listed = [*map(literal, args[is_method:]), *(f"{key}={literal(value)}" for key, value in kwargs.items())]
-    head = f"{_operand(args[0])}.{name}" if is_method else path
-    return Code(f"{head}({', '.join(listed)})" + f"[{step.position}]" * step.is_one_of_several)
+
+    if is_method:
+        path, args = f"{_operand(args[0])}.{name}", args[1:]
+    arguments = [*map(literal, args), *(f"{key}={literal(value)}" for key, value in kwargs.items())]
+    call = f"{path}({', '.join(arguments)})"
+    return Code(f"{call}[{step.position}]" if step.is_one_of_several else call)
+
+
+def _with_symbol(method: str, first: Any, second: Any) -> _Operation | None:
+    """Writes a method such as `add`, `__add__` or `__radd__` with its operator. One such as `add_` has none."""
+    name = method.strip("_")
+    if method != name and not method.startswith("__"):
+        return None
+    if name in _SYMBOLS:
+        return _Operation(f"{_operand(first)} {_SYMBOLS[name]} {_operand(second)}")
+    if name.startswith("r") and name[1:] in _SYMBOLS:
+        return _Operation(f"{_operand(second)} {_SYMBOLS[name[1:]]} {_operand(first)}")
+    return None
 
 
 def _index(index: Any) -> str:
+    """Returns the source for what stands between the brackets of a subscript."""
     if isinstance(index, tuple) and len(index) > 1:
         return ", ".join(map(_index, index))
     if not isinstance(index, slice):
         return literal(index)
-    parts = (index.start, index.stop, *[index.step] * (index.step is not None))
+    parts = [index.start, index.stop]
+    if index.step is not None:
+        parts.append(index.step)
     return ":".join("" if part is None else literal(part) for part in parts)

@@ -1,69 +1,56 @@
 """The job that runs trials of a saved case."""
 
-import pickle
 import time
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from ....core.case import InputChange
-from ....core.tolerance import RELATIVE_FLOOR, Tolerance
-from ....core.trace import GAPS, Launch
-from ....core.trial import Compared, Outcome, Trial
+from ....core.messages import say
+from ....core.pipes import Pipe
+from ....core.trace import Launch
+from ....core.trial import Outcome, Trial
 from ...runner.jobs import Job
 from ..cases.calls import SavedCall
 from ..cases.recipes import Apply, Recipe
 from ..cases.saved_case import SavedCase
-from ..cases.tensors import as_array, dtype_name, leaves, placement_of
+from ..cases.tensors import as_array, placement_of
 from ..device import Device, open_device
-from .changed_inputs import changed_call
-from .proof_inputs import holds_sizes, room_for_outputs, unread_inputs, varied
-from .rounding import Expectation
+from ..errors import first_line, reason_for
+from .prepared_call import PreparedCall
+from .proof_inputs import holds_sizes, room_for_outputs, unread_inputs
 
-_WITNESSES = 256
-_LARGE = 1 << 18  # elements
-
-
-@dataclass
-class _Prepared:
-    case: SavedCase  # with the numbers that follow the trial's inputs
-    call: SavedCall
-    expected: np.ndarray | None
-    expectation: Expectation | None  # for trials that are held to rounding
-    # Elements that earlier candidates got wrong. Most candidates get them wrong too, which is quick to see.
-    witnesses: np.ndarray | None = None
+# A candidate edit may ask for absurd amounts of memory. A right one needs its outputs, and a workspace.
+_ALLOCATION_PER_INPUT_BYTE = 64
+_ALLOCATION_FOR_WORKSPACE = 256 << 20
 
 
 def run(job: Job, send: Callable[[object], None]) -> None:
+    """Sends an `Outcome` for each trial, until one spoils the device for this process."""
     assert job.case is not None
     torch.set_num_threads(1)
     device = open_device(job)
-    case: SavedCase = pickle.loads(job.case.read_bytes())
-    prepared: dict[tuple[InputChange, bool], _Prepared] = {}
-    outcome = None
+    case = SavedCase.read(job.case)
+    prepared: dict[tuple[InputChange, bool], PreparedCall] = {}
     for trial in job.trials:
-        started, key = time.process_time(), (trial.inputs, trial.held_to == "nothing")
-        try:
-            if key not in prepared:
-                if trial.inputs.variation:
-                    prepared.clear()  # a proof has a hundred, and comes back to none
-                prepared[key] = _prepare(case, trial)
-        except Exception as error:
-            send(Outcome("invalid", _first_line(error)))
-            continue
-        for _ in range(1 if trial.conditions.schedule else device.repeats):
-            with device.limit(trial.conditions):
-                outcome = _run_trial(device, prepared[key], trial)
-            if not outcome.passed:
-                break
-        assert outcome is not None
-        outcome.is_guessed = bool(trial.inputs.variation and holds_sizes(case, trial.inputs.variation))
+        started = time.process_time()
+        key = (trial.inputs, trial.held_to == "nothing")
+        if key not in prepared:
+            if trial.inputs.variation:
+                prepared.clear()  # a proof has a hundred, and comes back to none
+            try:
+                prepared[key] = PreparedCall.of(case, trial)
+            except Exception as error:
+                send(Outcome("invalid", reason_for(error), error_text=first_line(error)))
+                continue
+        outcome = _run_until_it_fails(device, prepared[key], trial)
+        if trial.inputs.variation:
+            outcome.is_guessed = holds_sizes(case, trial.inputs.variation)
         outcome.seconds = time.process_time() - started
         if trial.conditions.choice and not trial.detail and not outcome.passed:
-            outcome.launches = []
+            outcome.launches = []  # nobody looks at those of a candidate that fails
         elif trial.held_to == "test":  # a proof names no lines
             device.symbolize(outcome.launches)
         send(outcome)
@@ -71,180 +58,127 @@ def run(job: Job, send: Callable[[object], None]) -> None:
             return  # the remaining trials get a new process
 
 
-def _prepare(case: SavedCase, trial: Trial) -> _Prepared:
-    call, expected = case.call, case.expected
-    if trial.inputs.variation:
-        case, call = varied(case, trial.inputs.variation, is_compared=trial.held_to != "nothing")
-    elif trial.inputs:
-        call = changed_call(case, trial.inputs)
-    if trial.inputs and trial.held_to != "nothing":
-        expected = case.expected_for(call)
-    if expected is None or trial.held_to == "nothing":
-        return _Prepared(case, call, None, None)
-    return _Prepared(case, call, as_array(expected), Expectation(case, call, expected))
+def _run_until_it_fails(device: Device, prepared: PreparedCall, trial: Trial) -> Outcome:
+    """Runs a trial as often as the device asks for. Under a given schedule, once is enough."""
+    runs_left = 1 if trial.conditions.schedule else device.repeats
+    while True:
+        with device.limit(trial.conditions):
+            outcome = _run_once(device, prepared, trial)
+        runs_left -= 1
+        if not outcome.passed or runs_left <= 0:
+            return outcome
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
-
-
-def _run_trial(device: Device, prepared: _Prepared, trial: Trial) -> Outcome:
-    case = prepared.case
-    # A candidate edit may ask for absurd amounts of memory.
-    input_bytes = sum(tensor.storage.numel() for tensor in prepared.call.tensors)
-    device.configure(trial.conditions, trial.detail, 64 * input_bytes + (256 << 20) if trial.conditions.choice else 0)
-    device.prepare(prepared.call)
+def _run_once(device: Device, prepared: PreparedCall, trial: Trial) -> Outcome:
+    case, call = prepared.case, prepared.call
+    device.configure(trial.conditions, trace=trial.detail, allocation_limit=_allocation_limit(call, trial))
+    device.prepare(call)
     try:
-        tensors = prepared.call.invoke()
+        tensors = call.invoke()
     except Exception as error:
-        refused = bool(trial.inputs) or trial.conditions.cores is not None
-        launches = device.take_launches()
-        is_refusal = refused and not any(launch.blocks or launch.hazards for launch in launches)
-        return Outcome(
-            "invalid" if is_refusal else "fail",
-            _first_line(error),
-            error_text=_first_line(error),
-            launches=launches,
-            is_refusal=is_refusal,
-        )
+        return _outcome_of_error(error, trial, device.take_launches())
     launches = device.take_launches()
     if not device.is_usable:
         return Outcome("fail", launches=launches)
     outputs = {position: tensors[position] for position in case.outputs}
     # Taken before another schedule's tensors, which lie elsewhere, can replace these.
-    placement = placement_of(outputs[case.actual]) if isinstance(case.actual, int) else None
+    placement = None if case.position is None else placement_of(outputs[case.position])
+    if trial.held_to != "test" and any(hazard.kind.is_gap for launch in launches for hazard in launch.hazards):
+        return Outcome("invalid", say("the emulator cannot run it, or not in time"), launches=launches)
 
-    gaps = [hazard.kind for launch in launches for hazard in launch.hazards if hazard.kind in GAPS]
-    if gaps and trial.held_to != "test":
-        return Outcome("invalid", "the emulator cannot run it, or not in time", launches=launches)
-
-    def judged(results: list[torch.Tensor]) -> Outcome:
-        outcome = _judge(case, prepared, trial, results)
-        if trial.held_to == "rounding" and prepared.expectation and outcome.mismatches is not None:
-            outcome.departure = prepared.expectation.departure(results, launches)
-            outcome.status = "pass" if outcome.departure <= trial.slack else "fail"
-        return outcome
-
-    outcome = judged(tensors)
-    if outcome.departure > trial.slack and _may_be_half_rounding(launches):
-        # The emulator can tell for certain: it keeps every half-precision result in float32.
-        device.configure(replace(trial.conditions, keep_float32=True))
-        is_rounding = judged(prepared.call.invoke()).passed
-        device.take_launches()
-        device.configure(trial.conditions, trial.detail)
-        if is_rounding:
-            outcome.status, outcome.departure = "pass", 0.0
+    outcome = prepared.judge(trial, tensors, launches)
+    if outcome.departure > trial.slack and _is_half_rounding(device, prepared, trial, launches):
+        outcome.status, outcome.departure = "pass", 0.0
     if outcome.passed or trial.detail:
-        found = device.explore(prepared.call, outputs, launches, trial.conditions)
+        found = device.explore(call, outputs, launches, trial.conditions)
         if found.tensors:
-            outcome = judged(found.tensors)
+            outcome = prepared.judge(trial, found.tensors, launches)
         if found.from_poison and trial.held_to == "nothing":
             outcome.status = "fail"
     outcome.launches, outcome.placement = launches, placement
     if any(hazard.is_error for hazard in outcome.hazards):
         outcome.status, outcome.is_hazardous = "fail", True
+
     if trial.detail:
-        outcome.parameters = prepared.call.parameter_names
-        outcome.written, outcome.unread = room_for_outputs(case), unread_inputs(case)
-        arguments = zip(prepared.call.names, leaves(prepared.call.restore("cpu")), strict=True)
-        outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in arguments}
+        _describe_inputs(prepared, outcome)
     if trial.window and isinstance(case.reference, Recipe) and prepared.expected is not None:
-        outcome.intermediates = _intermediates(case.reference, prepared.call, prepared.expected.size, trial.window)
-    if outputs and not any(hazard.fatal for hazard in outcome.hazards):
-        _trace_back(device, case, prepared.call, trial, outcome, outputs)
+        outcome.intermediates = _intermediates(case.reference, call, prepared.expected.size, trial.window)
+    if outputs and not outcome.fatal_kinds:
+        _trace_back(device, prepared, trial, outcome, outputs[case.main_position])
     return outcome
 
 
-def _may_be_half_rounding(launches: list[Launch]) -> bool:
+def _allocation_limit(call: SavedCall, trial: Trial) -> int:
+    """Returns the most bytes that the host code may ask for at once, or 0 for no limit."""
+    if not trial.conditions.choice:
+        return 0
+    return _ALLOCATION_PER_INPUT_BYTE * call.input_bytes + _ALLOCATION_FOR_WORKSPACE
+
+
+def _outcome_of_error(error: Exception, trial: Trial, launches: list[Launch]) -> Outcome:
+    """Judges a call that raised. The host may refuse what the test never gave it, if it does so before any launch."""
+    is_untested = bool(trial.inputs) or trial.conditions.cores is not None
+    is_refusal = is_untested and not any(launch.blocks or launch.hazards for launch in launches)
+    status = "invalid" if is_refusal else "fail"
+    return Outcome(status, reason_for(error), error_text=first_line(error), launches=launches, is_refusal=is_refusal)
+
+
+def _is_half_rounding(device: Device, prepared: PreparedCall, trial: Trial, launches: list[Launch]) -> bool:
+    """Tells whether an error goes away when the emulator keeps every half-precision result in float32."""
     if any(hazard.fatal for launch in launches for hazard in launch.hazards):
         return False
-    return any(use.pipe == "V" and use.dtype == "float16" for launch in launches for use in launch.instructions)
+    if not any(use.pipe is Pipe.V and use.dtype == "float16" for launch in launches for use in launch.instructions):
+        return False
+    device.configure(replace(trial.conditions, keep_float32=True))
+    passes = prepared.judge(trial, prepared.call.invoke(), launches).passed
+    device.take_launches()
+    device.configure(trial.conditions, trace=trial.detail)
+    return passes
+
+
+def _describe_inputs(prepared: PreparedCall, outcome: Outcome) -> None:
+    call = prepared.call
+    outcome.parameters = call.parameter_names
+    outcome.written = room_for_outputs(prepared.case)
+    outcome.unread = unread_inputs(prepared.case)
+    named = zip(call.names, call.cpu_tensors(), strict=True)
+    outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in named}
 
 
 def _intermediates(reference: Recipe, call: SavedCall, elements: int, window: range) -> list[tuple[str, np.ndarray]]:
-    """Those with a value for each element of the output."""
-    values = zip(reference.steps, reference.values(leaves(call.restore("cpu"))), strict=True)
-    return [
-        (step.name, as_array(value.flatten()[window.start : window.stop]).astype(np.float64))
-        for step, value in values
-        if isinstance(step, Apply) and step.computes and value.numel() == elements
-    ]
+    """Returns a window of each step of the reference that computes a value for every element of the output."""
+    found = []
+    for step, value in zip(reference.steps, reference.values(call.cpu_tensors()), strict=True):
+        if isinstance(step, Apply) and step.computes and value.numel() == elements:
+            found.append((step.name, as_array(value.flatten()[window.start : window.stop]).astype(np.float64)))
+    return found
 
 
-def _trace_back(
-    device: Device, case: SavedCase, call: SavedCall, trial: Trial, outcome: Outcome, outputs: dict[int, torch.Tensor]
-) -> None:
-    position = case.actual if isinstance(case.actual, int) else case.outputs[0]
-    if trial.element is not None and trial.element < outputs[position].numel():
+def _trace_back(device: Device, prepared: PreparedCall, trial: Trial, outcome: Outcome, output: torch.Tensor) -> None:
+    """Adds the lineages that the trial asks for: that of one element, and that of the wrong ones."""
+    call, position, conditions = prepared.call, prepared.case.main_position, trial.conditions
+    if trial.element is not None and trial.element < output.numel():
+        # Following an element adds hazards to the launches, and this one need not be wrong.
         launches = [replace(launch, hazards=[]) for launch in outcome.launches]
         chosen = np.array([trial.element])
-        outcome.element_lineage = device.follow(call, trial.conditions, launches, position, chosen, are_wrong=False)
+        outcome.element_lineage = device.follow(call, conditions, launches, position, chosen, are_wrong=False)
     # What a race spoils is right in program order, which is the only order that is followed.
     if not trial.follow or outcome.passed or any(hazard.is_race and hazard.is_error for hazard in outcome.hazards):
         return
+    wrong = _wrong_elements(prepared.case, outcome, output)
+    if wrong is not None and len(wrong):
+        outcome.lineage = device.follow(call, conditions, outcome.launches, position, wrong, are_wrong=True)
+
+
+def _wrong_elements(case: SavedCase, outcome: Outcome, output: torch.Tensor) -> np.ndarray | None:
+    """Returns the flat indices of the elements of the output that are known to be wrong, or None if none can be."""
     if outcome.actual is None or outcome.expected is None or case.judge is None:
-        return
-    wrong = case.judge.mismatches(outcome.actual.ravel(), outcome.expected.ravel())
-    if not isinstance(case.actual, int):
-        # The test compares something computed from the outputs, so only NaN and Inf can be found again in them.
-        shows_them = not np.isfinite(outcome.actual.ravel()[wrong]).all()
-        wrong = ~np.isfinite(as_array(outputs[position]).ravel()) & shows_them
-    if wrong.any():
-        elements = np.flatnonzero(wrong)
-        outcome.lineage = device.follow(call, trial.conditions, outcome.launches, position, elements, are_wrong=True)
-
-
-def _judge(case: SavedCase, prepared: _Prepared, trial: Trial, tensors: list[torch.Tensor]) -> Outcome:
-    if case.actual is None or case.judge is None or prepared.expected is None:
-        return Outcome("pass", digest=_digest([as_array(tensors[position]) for position in case.outputs]))
-    try:
-        compared = case.actual(tensors) if isinstance(case.actual, Recipe) else tensors[case.actual]
-    except Exception as error:
-        return Outcome("invalid" if trial.inputs else "fail", _first_line(error))
-    if compared.numel() != prepared.expected.size:
-        reason = f"the output has {compared.numel()} elements and the reference {prepared.expected.size}"
-        return Outcome("invalid" if trial.inputs else "fail", reason)
-
-    actual = as_array(compared).reshape(prepared.expected.shape)
-    got, want, witnesses = actual.ravel(), prepared.expected.ravel(), prepared.witnesses
-    is_search = trial.conditions.choice and not trial.detail and trial.held_to == "test"
-    sifting = is_search and case.judge.mean_rtol is None and len(got) > _LARGE
-    if sifting and witnesses is not None and case.judge.mismatches(got[witnesses], want[witnesses]).any():
-        return Outcome("fail")
-    wrong = np.flatnonzero(case.judge.mismatches(got, want))
-    if len(wrong):
-        prepared.witnesses = wrong[:: max(1, len(wrong) // _WITNESSES)]
-    outcome = Outcome("fail" if len(wrong) else "pass", mismatches=len(wrong), digest=_digest([got]))
-    outcome.non_finite = len(wrong) - int(np.isfinite(got[wrong]).sum())
-    if trial.conditions.keep_float32 or trial.detail:
-        with np.errstate(invalid="ignore"):
-            relative = np.abs(got.astype(np.float64) - want) / (np.abs(want.astype(np.float64)) + RELATIVE_FLOOR)
-        outcome.error = float(np.minimum(np.nan_to_num(relative, nan=1.0), 1).mean()) if len(want) else 0.0
-    if trial.detail:
-        outcome.actual, outcome.expected = actual, prepared.expected
-        outcome.dtype = dtype_name(tensors[case.actual if isinstance(case.actual, int) else case.outputs[0]])
-        _describe_outputs(case, tensors, outcome, has_changed=bool(trial.inputs))
-    return outcome
-
-
-def _describe_outputs(case: SavedCase, tensors: list[torch.Tensor], outcome: Outcome, has_changed: bool) -> None:
-    assert case.expected is not None
-    outcome.expected_dtype = dtype_name(case.expected)
-    if isinstance(case.actual, int):
-        outcome.name, outcome.position = case.name(case.actual), case.actual
-    if has_changed or not isinstance(case.actual, int):
-        return
-    for position in (at for at in case.outputs if at != case.actual and at not in case.aliases):
-        name, output = case.name(position), tensors[position]
-        if position not in case.others:
-            outcome.uncompared.append(name)
-            continue
-        (expected, tolerance), dtype = case.others[position], dtype_name(output)
-        arrays = as_array(output), as_array(expected).reshape(output.shape)
-        outcome.others.append(
-            Compared(name, *arrays, dtype, dtype_name(expected), tolerance or Tolerance.standard(dtype))
-        )
-
-
-def _digest(arrays: list[np.ndarray]) -> int:
-    return zlib.crc32(b"".join(array.tobytes() for array in arrays))
+        return None
+    compared = outcome.actual.ravel()
+    wrong = case.judge.mismatches(compared, outcome.expected.ravel())
+    if case.position is not None:
+        return np.flatnonzero(wrong)
+    # The test compares something computed from the outputs, so only NaN and Inf can be found again in them.
+    if np.isfinite(compared[wrong]).all():
+        return None
+    return np.flatnonzero(~np.isfinite(as_array(output).ravel()))

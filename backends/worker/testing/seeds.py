@@ -8,33 +8,51 @@ from typing import Any
 import numpy as np
 import torch
 
+_SEEDS = 2**32  # numpy takes no more
+# The functions by which a test may seed a generator.
+_SEEDING: tuple[tuple[Any, str], ...] = (
+    (torch, "manual_seed"),
+    (np.random, "seed"),
+    (np.random, "default_rng"),
+    (random, "seed"),
+)
+
 
 class Seeds:
+    """Controls the generators of Python, numpy and torch. The process is disposable, so nothing is put back."""
+
     def __init__(self, offset: int) -> None:
+        """Takes the number to add to every seed, the test's own included."""
         self._offset = offset
-        self._seed_python, self._seed_numpy = random.seed, np.random.seed
-        self._unseeded = random.Random()
-        default_rng = np.random.default_rng
-        np.random.default_rng = lambda seed=None: default_rng(self._unseeded.getrandbits(32) if seed is None else seed)  # type: ignore[assignment]
+        self._seed_python = random.seed
+        self._seed_numpy = np.random.seed
+        self._seeds_for_the_unseeded = random.Random()
+        self._seed_new_numpy_generators(np.random)
         if offset:
-            for module, name in (
-                (torch, "manual_seed"),
-                (np.random, "seed"),
-                (np.random, "default_rng"),
-                (random, "seed"),
-            ):
-                setattr(module, name, self._shifted(getattr(module, name)))
-
-    def _shifted(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        def shifted(seed: Any = None, *args: Any, **kwargs: Any) -> Any:
-            return function((seed + self._offset) % 2**32 if isinstance(seed, int) else seed, *args, **kwargs)
-
-        return shifted
+            for module, name in _SEEDING:
+                setattr(module, name, self._with_offset(getattr(module, name)))
 
     def reset(self, test: str) -> None:
-        """By the test's name, so that it draws the same inputs alone as among the others."""
-        seed = (zlib.crc32(test.encode(errors="replace")) + self._offset) % 2**32
+        """Seeds everything by the test's name, so that it draws the same inputs alone as among the others."""
+        seed = (zlib.crc32(test.encode(errors="replace")) + self._offset) % _SEEDS
         self._seed_python(seed)
-        self._unseeded.seed(seed)
+        self._seeds_for_the_unseeded.seed(seed)
         self._seed_numpy(seed)
         torch.default_generator.manual_seed(seed)
+
+    def _seed_new_numpy_generators(self, module: Any) -> None:
+        """Keeps `default_rng()` from taking its seed from the system."""
+        original = module.default_rng
+
+        def default_rng(seed: Any = None) -> Any:
+            return original(self._seeds_for_the_unseeded.getrandbits(32) if seed is None else seed)
+
+        module.default_rng = default_rng
+
+    def _with_offset(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def seed_with_offset(seed: Any = None, *args: Any, **kwargs: Any) -> Any:
+            if isinstance(seed, int):
+                seed = (seed + self._offset) % _SEEDS
+            return function(seed, *args, **kwargs)
+
+        return seed_with_offset
