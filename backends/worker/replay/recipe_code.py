@@ -136,7 +136,7 @@ def _call(step: Apply, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Code:
     if name == "__getitem__":
         return Code(f"{_operand(args[0])}[{_index(args[1])}]")
     if name == "__setitem__":
-        return Code(f"{_operand(args[0])}[{_index(args[1])}] = {literal(args[2])}")
+        return Code(f"{_operand(args[0])}[{_index(args[1])}] = {literal(args[-1])}")
     if name == "__get__":  # its path is such as torch.Tensor.T.__get__
         return Code(f"{_operand(args[0])}.{path.split('.')[-2]}")
     if not path:
