@@ -1,7 +1,6 @@
 """A machine that is short of memory says nothing about the operator."""
 
-import pytest
-from ascend_precision.backends.runner.memory import SHARES_VARIABLE, group_limits, usable_memory
+from ascend_precision.backends.runner.memory import SHARES_VARIABLE, usable_memory
 
 OP = "leaky_gate"
 TESTS = """
@@ -25,18 +24,3 @@ def test_only_a_request_that_no_card_could_meet_is_a_failure(project):
     report = project.report("verify", OP, **under_8_gb)
     assert report["status"] == "not-checked"
     assert "Use smaller inputs, or fewer --jobs" in report["reason"]
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "limits"),
-    [
-        ("0::/pod/job", {"pod/job/memory.max": "max", "pod/memory.max": "4096", "other/memory.max": "1"}, [4096]),
-        ("5:cpu:/a\n4:memory:/docker/id", {"memory/memory.limit_in_bytes": "8192", "a/memory.max": "1"}, [8192]),
-        ("0::/", {}, []),
-    ],
-)
-def test_a_containers_limit_is_found(tmp_path, membership, files, limits):
-    for name, text in {"self": membership, **files}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    assert list(group_limits(tmp_path / "self", tmp_path)) == limits

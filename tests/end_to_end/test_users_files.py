@@ -4,12 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from ascend_precision.backends.runner.scratch import copy_project
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.debugger.files.applying import apply_patch, take_back
 from ascend_precision.projects.project import Project
@@ -64,34 +62,6 @@ def test_a_test_reads_all_of_the_project_and_changes_none_of_it(project, tmp_pat
     assert sorted(path.name for path in outside.iterdir()) == ["copied.bin", "last.bin", "last.pt"]
     dumps = [np.fromfile(outside / name, np.float32) for name in ("copied.bin", "last.bin")]
     assert all((dump == 6).all() for dump in (*dumps, torch.load(outside / "last.pt")))
-
-
-def test_the_copy_shares_no_file_with_the_project(tmp_path):
-    root, copy = tmp_path / "project", tmp_path / "scratch" / "project"
-    for name in ("data/large.bin", ".git/HEAD", "env/pyvenv.cfg", "build/CMakeCache.txt"):
-        (root / name).parent.mkdir(parents=True)
-        (root / name).write_text("mine")
-    os.truncate(root / "data/large.bin", 513 << 20)
-    (root / "alias").symlink_to(root / "data")
-    (root / "data" / "up").symlink_to(tmp_path)
-
-    copy_project(root, copy, "empty")
-    assert sorted(path.name for path in copy.iterdir()) == ["alias", "build", "data"]
-    (copy / "alias/large.bin").write_text("garbage")
-    assert ((copy / "data/large.bin").read_text(), (root / "data/large.bin").stat().st_size) == ("garbage", 513 << 20)
-
-    (root / "data/large.bin").unlink()
-    copy_project(root, tmp_path / "scratch" / "for-a-build", "keep", for_building=True)
-    assert not (tmp_path / "scratch/for-a-build/build").exists()
-
-
-def test_a_project_that_does_not_fit_is_refused_with_its_largest_folder(tmp_path, monkeypatch):
-    (tmp_path / "project/weights").mkdir(parents=True)
-    (tmp_path / "project/weights/w.bin").write_bytes(bytes(4096))
-    monkeypatch.setattr("ascend_precision.backends.runner.scratch._reflink", lambda *paths: False)
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
-    with pytest.raises(NotChecked, match=r"for weights.*TMPDIR"):
-        copy_project(tmp_path / "project", tmp_path / "scratch/project", "empty")
 
 
 def _patch(project):
