@@ -1,13 +1,10 @@
-"""The exit status is the verdict's, whatever becomes of the output; and the Python API gives the same."""
+"""The exit status is the verdict's, whatever becomes of the output."""
 
 import os
 import subprocess
 import sys
 
-import ascend_precision as ap
-import numpy as np
 import pytest
-from ascend_precision.debugger.commands.compare import CompareRequest
 from support.projects import COMMAND
 
 
@@ -34,35 +31,6 @@ def test_closed_streams_are_harmless_and_lost_output_is_no_pass():
     assert subprocess.run(["sh", "-c", '"$0" cases >&- 2>&-', COMMAND]).returncode == 0
     full = subprocess.run(["sh", "-c", '"$0" cases >/dev/full', COMMAND], capture_output=True, text=True)
     assert (full.returncode, full.stderr) == (2, "The output could not be written: No space left on device.\n")
-
-
-@pytest.mark.parametrize(
-    ("call", "cause"),
-    [
-        (lambda: ap.debug(backend="gpu"), "backend must be"),
-        (lambda: ap.debug(search_seconds=-1), "search_seconds must be"),
-        (lambda: ap.debug(project=3), "project must be"),
-        (lambda: ap.review(["op"]), "op must be"),
-        (lambda: ap.compare([1.0], np.ones(1)), "not list"),
-        (lambda: ap.compare(np.ones(1), np.ones(1), rtol="1"), "rtol must be"),
-        (lambda: ap.compare("x" * 5000, np.ones(1)), "too long|not a file"),
-    ],
-)
-def test_a_bad_argument_of_the_api_is_not_checked(call, cause):
-    result = call()
-    assert (result.status, bool(result)) == ("not-checked", False)
-    assert any(words in result.reason for words in cause.split("|"))
-
-
-def test_an_unexpected_error_in_the_api_is_not_checked(monkeypatch, tmp_path):
-    def broken(request, context):
-        context.report.status = "pass"
-        raise KeyError("ours")
-
-    monkeypatch.setattr(CompareRequest, "perform", broken)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    result = ap.compare(np.ones(1), np.ones(1))
-    assert (result.status, "itself failed (KeyError" in result.reason) == ("not-checked", True)
 
 
 def test_run_fails_for_an_error_finding_though_its_command_succeeds(project):

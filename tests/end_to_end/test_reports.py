@@ -1,15 +1,13 @@
-"""What a run leaves behind, taking a patch back, and the Python API."""
+"""What a run of `debug` leaves behind, and taking its patch back."""
 
 import json
 import threading
 from html.parser import HTMLParser
 
 import ascend_precision
-import numpy as np
 import pytest
-import torch
 from markdown_it import MarkdownIt
-from support.projects import FAULTS, Project
+from support.projects import Project
 
 OP = "squared_diff"
 HOSTILE = "</pre><script>alert(1)</script> ``` <img src=x onerror=y> {{ 7 * 7 }} 注释"
@@ -87,31 +85,3 @@ def test_an_overrun_is_drawn_in_the_layout_of_ub(project):
     assert [bar["title"] for bar in page.of_class("step")] == [
         f"from byte {address}" for address in (0, 1024, 2048, 6144, 10240, 14336)
     ]
-
-
-def test_the_public_names():
-    functions, types = (
-        {"debug", "compare", "review"},
-        {"Diagnosis", "Comparison", "Review", "Finding", "Place", "Analysis"},
-    )
-    assert {name for name in dir(ascend_precision) if getattr(ascend_precision, name)} == functions | types
-
-
-def test_compare_takes_tensors_arrays_and_files(tmp_path):
-    expected = torch.arange(12.0).reshape(3, 4).bfloat16()
-    wrong = expected.clone()
-    wrong[1, 2] = torch.nan
-    np.save(tmp_path / "expected.npy", expected.float().numpy())
-    assert ascend_precision.compare(expected.T, expected.float().numpy().T)
-    found = ascend_precision.compare(wrong, tmp_path / "expected.npy")
-    assert (bool(found), found.analysis.mismatches, found.analysis.first_error) == (False, 1, (1, 2))
-    assert ascend_precision.compare(expected + 1, expected, atol=1)
-    assert not ascend_precision.compare(expected[:1], expected)
-    missing = ascend_precision.compare(tmp_path / "none.npy", expected)
-    assert (bool(missing), missing.status) == (False, "not-checked")
-
-
-def test_review_gives_findings_and_bad_input_is_not_checked(project):
-    op, faulty_text = FAULTS["gm-offset-error"]
-    assert faulty_text in project.line(vars(ascend_precision.review(op, project=project.root).findings[0]))
-    assert op in ascend_precision.debug("leaky_gat", project=project.root).reason

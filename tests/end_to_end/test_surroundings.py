@@ -42,7 +42,7 @@ def test_narrowing_in_braces_is_refused_and_gets_its_cast(bench_of):
     backend = bench_of()
     rules, narrowed = DeviceRules(backend), backend.patched(KERNEL, LENGTH, "count * sizeof(float)")
     check = rules.attack(narrowed).check
-    assert (check.passed, "narrowing" in check.detail) == (False, True)
+    assert (check.passed, "narrowing" in str(check.detail)) == (False, True)
     assert rules.with_casts(narrowed) == backend.sources
 
 
@@ -84,7 +84,7 @@ def test_a_patch_must_not_cost_another_operator_a_test(sharing, bench_of):
     siblings = Siblings(backend, Target(OP, sharing.root), Progress())
     assert siblings.attack(backend.patched(KERNEL, "gateGm[tile]", "gateGm[0]")) is None
     harmful = siblings.attack(backend.patched(HEADER, "1.0f", "2.0f"))
-    assert (harmful.refutes, harmful.check.passed, "softplus" in harmful.check.detail) == (True, False, True)
+    assert (harmful.refutes, harmful.check.passed, "softplus" in str(harmful.check.detail)) == (True, False, True)
     harmless = backend.patched(HEADER, "1.0f", "2.0f / 2")
     assert siblings.attack(harmless).check.passed is True
     sharing.test_file("softplus").unlink()
