@@ -8,9 +8,9 @@ import numpy as np
 from ...core import dtypes
 from ...core.evidence import ProbeResult
 from ...core.messages import listed, say
-from ...core.text import decode
 from ...core.tolerance import STANDARD
 from ...instrument.ascendc import api
+from ...instrument.cpp.byte_view import readable
 from ...instrument.probes.dumps import Dump
 from ...instrument.probes.plan import Probe
 from .comparing import (
@@ -91,7 +91,7 @@ class StepChecker:
             desc=probe.desc,
             core=hit.core,
             tile=int(hit.number("tile") or 0),
-            tensor=decode((probe.tensor or "").encode("latin-1")),
+            tensor=readable(probe.tensor or ""),
             matches=verdict.matches,
             note=verdict.note,
             step=probe.call.name,

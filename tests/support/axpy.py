@@ -4,6 +4,7 @@ from string import Template
 
 from ascend_precision.core.chips import find_chip
 from ascend_precision.debugger.target.lookup import review_subject
+from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.phases.review.review import review
 from ascend_precision.projects.project import Project
 from ascend_precision.projects.sources import read_sources
@@ -128,7 +129,17 @@ def write(root, contents):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def reviewed(root, contents, observed=None):
+def operator_in(root, contents):
     write(root, contents)
     (operator,) = Project(root, "Ascend910B").operators
+    return operator
+
+
+def program_in(root, contents):
+    operator = operator_in(root, contents)
+    return Program(operator, read_sources(operator))
+
+
+def reviewed(root, contents, observed=None):
+    operator = operator_in(root, contents)
     return review(review_subject(operator, read_sources(operator, True), find_chip("910B")), observed)

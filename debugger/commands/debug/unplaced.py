@@ -6,9 +6,9 @@ from ....core.kinds.host import HOST_CHECK
 from ....core.kinds.ordering import HANG
 from ....core.kinds.run import CRASH, TEST_FAILURE
 from ....core.messages import say
-from ....core.text import decode
 from ....core.trial import TestResult
 from ....instrument.ascendc.outputs import is_sized_by_data, makers_of
+from ....instrument.cpp.byte_view import readable
 from ....instrument.cpp.program import Program
 
 _KIND_BY_ABRUPT_END = {"crash": CRASH, "timeout": HANG, None: TEST_FAILURE}
@@ -39,9 +39,8 @@ def _raising_check(program: Program, error_text: str) -> Location | None:
         for call in file.root.calls():
             if call.name != "TORCH_CHECK":
                 continue
-            # The parser holds a file's bytes as Latin-1.
-            literals = [node.text.strip('"').encode("latin-1") for node in call.node.find("string_literal")]
-            if error_text and literals and all(decode(literal).strip() in error_text for literal in literals):
+            literals = [readable(node.text.strip('"')) for node in call.node.find("string_literal")]
+            if error_text and literals and all(literal.strip() in error_text for literal in literals):
                 return call.node.location
     return None
 

@@ -13,12 +13,22 @@ def assert_repaired(project, report, fault, remedy, verification="verified"):
     assert remedy in project.line(report["findings"][0])
 
 
+def assert_rules_read_the_trace(report, suspects):
+    """These layouts have no torch function for a dry run to start from."""
+    states = {item["rule"]: item["state"] for item in report["checklist"]}
+    assert {rule for rule, state in states.items() if state == "suspect"} == suspects
+    for rule in ("store-overrun", "buffer-overrun", "core-coverage", "core-overlap", "ub-budget", "unordered-buffer"):
+        assert states[rule] != "not-checked", rule
+    assert states["formula-mismatch"] == states["int32-overflow"] == "not-checked"
+
+
 def test_a_registered_operator_behind_exec_npu_cmd(laid_out):
     project = laid_out("registered")
     report = project.report("debug", "--apply", cwd=project.root)
     assert report["findings"][0]["file"] == "ScaleShift/op_host/scale_shift.cpp"
     assert_repaired(project, report, "const uint32_t tiles = total / TILE_LENGTH;", "(total + TILE_LENGTH - 1) /")
     assert report["tests"] == {"passed": 3, "failed": 1}
+    assert_rules_read_the_trace(report, {"core-coverage"})
 
 
 @pytest.mark.slow
@@ -71,6 +81,7 @@ def test_a_standalone_program_is_judged_by_its_own_scripts(laid_out):
     assert (report["status"], report["findings"][0]["kind"]) == ("fixed", "missing-sync")
     assert "+    AscendC::SetFlag<AscendC::HardEvent::MTE2_V>" in report["patch"]
     assert report["analysis"]["first_error"]["core"] == 0
+    assert_rules_read_the_trace(report, {"unordered-buffer"})
     assert project.report("verify", "-D", "BLOCKS=7")["status"] == "pass"
     project.edit(project.root / "scripts/verify_result.py", '"[ERROR] result error"', '"done"')
     assert "No test checks the output" in project.report("verify")["reason"]
@@ -93,6 +104,7 @@ def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
     report = project.report("debug", "leaky.txt", "--apply")
     assert report["findings"][0]["file"] == "leaky.txt"
     assert_repaired(project, report, "Min(out, out, in, data.share);", "Max(out, out, in")
+    assert_rules_read_the_trace(report, set())
 
     too_large = project.report("verify", "--max-elements", "500")
     assert too_large["exit"] == 2

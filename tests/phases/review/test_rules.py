@@ -4,6 +4,9 @@ import re
 
 import pytest
 from ascend_precision.core.finding import Finding, Location
+from ascend_precision.core.kinds.arithmetic import APPROXIMATION
+from ascend_precision.core.messages import say
+from ascend_precision.core.signature import Mark
 from ascend_precision.phases.review.review import Observed, rule_modules
 from support.axpy import CASTS, FOLDER, RELEASE, files, reviewed
 from support.projects import ROOT
@@ -44,14 +47,14 @@ def test_a_rule_tells_its_mistake_from_a_look_alike_under_any_names(rule, tmp_pa
 def test_a_buffer_that_is_freed_before_it_is_read_is_reused_without_an_event(tmp_path):
     findings = reviewed(tmp_path, files(widen=f"{RELEASE}\n{CASTS}")).findings
     assert {finding.rule for finding in findings} == {"unordered-buffer"}
-    assert "V_MTE2" in findings[0].message
+    assert "V_MTE2" in str(findings[0].message)
 
 
 def test_a_wrong_formula_is_blamed_on_its_step(tmp_path):
     contents = files(arithmetic="Muls(a, a, alpha, n);\nSub(a, a, b, n);")
     (finding,) = reviewed(tmp_path, contents).findings
     assert line_of(contents, finding) == "Sub(a, a, b, n);"
-    assert "x * alpha - y" in finding.message
+    assert "x * alpha - y" in str(finding.message)
 
 
 def test_the_formula_may_come_from_a_chinese_design_or_from_the_test(tmp_path):
@@ -100,7 +103,7 @@ def test_a_gap_between_cores_comes_with_a_size_that_shows_it(tmp_path):
     contents = files(split=split)
     finding = next(f for f in reviewed(tmp_path, contents).findings if f.rule == "core-coverage")
     rows, columns, first, last = map(
-        int, re.search(r"\[(\d+), (\d+)\].*elements (\d+) to (\d+)", finding.message).groups()
+        int, re.search(r"\[(\d+), (\d+)\].*elements (\d+) to (\d+)", str(finding.message)).groups()
     )
     assert line_of(contents, finding) == split
     assert (first, last) == (rows * columns // 48 * 48, rows * columns - 1)
@@ -129,26 +132,38 @@ def test_encodings_and_line_ends_change_nothing(encoding, newline, tmp_path):
 def test_a_comment_silences_one_rule_on_one_line(load, is_silenced, tmp_path):
     review = reviewed(tmp_path, files(load=load))
     assert ("offset-not-scaled" not in {finding.rule for finding in review.findings}) == is_silenced
-    assert any("silenced" in note for note in review.notes) == is_silenced
+    assert any("silenced" in str(note) for note in review.notes) == is_silenced
 
 
 def test_what_cannot_be_parsed_is_named_and_the_rest_reviewed(tmp_path):
     contents = files(load=UNSCALED, buffers="pipe.InitBuffer(bBuffer, @ # );")
     review = reviewed(tmp_path, contents)
     line = contents["op_kernel/axpy.cpp"].split("\n").index("pipe.InitBuffer(bBuffer, @ # );") + 1
-    assert f"line {line} could not be parsed" in review.notes[0]
+    assert f"line {line} could not be parsed" in str(review.notes[0])
     assert states(review)["offset-not-scaled"] == "suspect"
     assert states(review)["core-coverage"] == "not-checked"
 
 
+def test_gbk_in_the_code_that_a_finding_quotes_is_shown_as_text(tmp_path):
+    contents = files(load="DataCopyPad(y, yGm[/* 第几块 */ tile], params, pad);")
+    review = reviewed(tmp_path, {path: text.encode("gbk") for path, text in contents.items()})
+    finding = next(finding for finding in review.findings if finding.rule == "offset-not-scaled")
+    assert "`yGm[/* 第几块 */ tile]`" in str(finding.message)
+
+
+def test_a_call_with_too_few_operands_has_no_formula(tmp_path):
+    review = reviewed(tmp_path, files(arithmetic="Mul(a, a, n);"))
+    assert (states(review)["formula-mismatch"], review.formulas) == ("not-checked", {})
+
+
 def test_a_run_dismisses_or_bears_out_a_suspect(tmp_path):
     contents = files(arithmetic="Reciprocal(b, b, n);\nMul(a, a, b, n);")
-    quiet = reviewed(tmp_path, contents, Observed({"tail-only"}, []))
+    quiet = reviewed(tmp_path, contents, Observed({Mark.TAIL_ONLY}, []))
     assert states(quiet)["approximate-instruction"] == "dismissed"
     assert "approximate-instruction" not in {finding.rule for finding in quiet.suspects}
 
     line = contents["op_kernel/axpy.cpp"].split("\n").index("Reciprocal(b, b, n);") + 1
-    seen = Finding("approximation", "error", Location(f"{FOLDER}/op_kernel/axpy.cpp", line), "An estimate.")
+    seen = Finding(APPROXIMATION, "error", Location(f"{FOLDER}/op_kernel/axpy.cpp", line), say("An estimate."))
     assert reviewed(tmp_path, contents, Observed(set(), [seen])).findings[0].rule == "approximate-instruction"
     cut_short = reviewed(tmp_path, contents, Observed(set(), [], finished=False))
     assert states(cut_short)["approximate-instruction"] == "suspect"
@@ -156,4 +171,4 @@ def test_a_run_dismisses_or_bears_out_a_suspect(tmp_path):
 
 def test_the_manual_lists_every_rule():
     listed = re.findall(r"^\| \w+ \| `([\w-]+)` \| (.*) \|$", (ROOT / "docs/review.md").read_text("utf-8"), re.M)
-    assert listed == [(name, module.RULE.item) for name, module in rule_modules().items()]
+    assert listed == [(name, str(module.RULE.item)) for name, module in rule_modules().items()]
