@@ -137,11 +137,14 @@ class TracedRun(RunView):
                 yield BufferRace(earlier.node, earlier.name, later.node, later.name, event, name)
 
     def truncations(self) -> Iterator[Truncation]:
-        for hazard in self.hazards(TRUNCATED):
+        hazards = self.hazards(TRUNCATED)
+        for hazard in hazards:
             field = hazard.facts["field"]
             if field in _FIELD_LIMITS:
                 into, largest = _FIELD_LIMITS[field]
                 yield Truncation(self.call_at(hazard.site).node, hazard.facts["given"], into, largest)
+        if any(hazard.facts["field"] not in _FIELD_LIMITS for hazard in hazards):
+            raise Unchecked(say("the run cuts off a value in a field whose width the review does not know"))
         if any(_NARROW_TYPE.search(file.text) for file in self._program.kernel_files):
             raise Unchecked(say("a trace does not show what is lost in a variable or a field of 8 or 16 bits"))
 
