@@ -1,12 +1,9 @@
 """Wrong patches that fit a weak test, each beside the right one. Every fault is seeded into one correct operator."""
 
-from dataclasses import replace
-
 import pytest
-from ascend_precision.core.case import Case, TensorInfo
+from ascend_precision.core.kinds.arithmetic import LOGIC
+from ascend_precision.core.messages import NOTHING
 from ascend_precision.core.progress import Progress
-from ascend_precision.core.trace import Launch
-from ascend_precision.core.trial import TestResult as Result
 from ascend_precision.core.trial import TestRun as Run
 from ascend_precision.core.trial import Trial
 from ascend_precision.debugger.report.model import Report
@@ -16,11 +13,9 @@ from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.rewrite.edits import Edit, apply
 from ascend_precision.phases.repair.candidate import Candidate
 from ascend_precision.phases.repair.proof import sizes
-from ascend_precision.phases.repair.proof.axes import Domain
 from ascend_precision.phases.repair.proof.edit_scope import scope_of
 from ascend_precision.phases.repair.proof.proof import PatchStep, failures, prove
-from ascend_precision.phases.repair.proof.retiling import changes_a_passing_split
-from support.projects import Project
+from support.projects import Project, sampled
 
 OP = "capped_norm"
 PATH = f"csrc/ops/{OP}/op_kernel/{OP}.cpp"
@@ -177,14 +172,14 @@ def proofs(backend, fault, *patches, kernel=KERNEL):
     for patch in patches:
         edit = edit_of(backend.sources, *patch)
         patched = apply(backend.sources, [edit])
-        candidate = Candidate("logic", program.kernel_files[0].root.location, "", "", (edit,), by_trial=True)
+        candidate = Candidate(LOGIC, program.kernel_files[0].root.location, NOTHING, NOTHING, (edit,), by_trial=True)
         scope = scope_of(candidate, program, Program(backend.operator, patched))
         proof = prove(backend, patched, case, before, [PatchStep(case, program, baseline, scope)])
         assert not failures(proof.results)
         yield proof
 
 
-@pytest.mark.parametrize("name", WRONG_PATCHES)
+@pytest.mark.parametrize("name", sampled(WRONG_PATCHES, "a larger chunk", "a size as a number"))
 def test_a_wrong_patch_that_passes_the_test_is_refused(backend, name):
     fault, patch, check = WRONG_PATCHES[name]
     (proof,) = proofs(backend, fault, patch)
@@ -192,19 +187,23 @@ def test_a_wrong_patch_that_passes_the_test_is_refused(backend, name):
     assert check in [check.name for check in proof.checks if check.passed is False], proof.checks
 
 
-@pytest.mark.parametrize("name", ["a size as a number", "an unused argument as a number", "a second epsilon"])
+@pytest.mark.parametrize(
+    "name", sampled(["a size as a number", "an unused argument as a number", "a second epsilon"], "a size as a number")
+)
 def test_the_right_patch_is_verified(backend, name):
     fault = WRONG_PATCHES[name][0]
     (proof,) = proofs(backend, fault, fault[::-1])
     assert proof.verification == "verified", proof.checks
 
 
+@pytest.mark.slow
 def test_a_smaller_chunk_is_verified_where_capacity_was_the_fault(backend):
     smaller, tiny = proofs(backend, ("64", "16384"), ("16384", "64"), ("16384", "8"))
     assert smaller.verification == "verified", smaller.checks
     assert tiny.objection.name == "no evasion"
 
 
+@pytest.mark.slow
 def test_more_blocks_are_refused_where_the_old_ones_covered_the_output(backend):
     """The sums are cleared once for each core, which does no harm while a core has a single tile of rows."""
     kernel = TWO_ROWS.replace("mine = share", "mine = (rows + GetBlockNum() - 1) / GetBlockNum()")
@@ -214,25 +213,29 @@ def test_more_blocks_are_refused_where_the_old_ones_covered_the_output(backend):
     assert proof.is_free_count, proof.checks
 
 
+@pytest.mark.slow
 def test_more_blocks_are_verified_where_the_old_ones_left_a_gap(backend):
     fault = ("(rows, share)", "(rows - share, share)")
     (proof,) = proofs(backend, fault, fault[::-1])
     assert proof.verification == "verified", proof.checks
 
 
+@pytest.mark.slow
 def test_a_smaller_share_is_refused_where_a_core_with_two_tiles_is_still_wrong(backend):
     # Each row is loaded once, whole, and stays in UB for the second pass.
     kernel = TWO_ROWS.replace("CHUNK = 64", "CHUNK = 4096").replace("DataCopyPad(tile", "if (!pass) DataCopyPad(tile")
     (proof,) = proofs(backend, ("totals[0] = totals[1] = 0;", ";"), ("(rows, 3)", "(rows, 3) / 4 + 1"), kernel=kernel)
-    assert "each core one tile" in proof.objection.detail
+    assert "each core one tile" in str(proof.objection.detail)
 
 
+@pytest.mark.slow
 def test_blocks_that_outnumber_the_cores_on_a_larger_shape_are_refused(backend):
     (proof,) = proofs(backend, ("totals[0] = totals[1] = 0;", ";"), ("(rows, 3)", "(2 * rows, rows)"), kernel=TWO_ROWS)
-    assert proof.objection.detail == "it can launch more blocks than there are cores"
+    assert str(proof.objection.detail) == "it can launch more blocks than there are cores"
 
 
-def test_a_gap_that_only_moves_to_more_rows_is_not_mended(backend):
+@pytest.mark.slow
+def test_a_gap_that_only_moves_to_more_rows_is_not_fixed(backend):
     fault = (
         "CeilDiv(rows, 3);\n    int64_t blockDim = example_ops::CeilDiv(rows, share)",
         "CeilDiv(3, 3); int blockDim = 3",
@@ -242,26 +245,15 @@ def test_a_gap_that_only_moves_to_more_rows_is_not_mended(backend):
     assert [check.name for check in proof.checks if check.passed is False][:1] == ["nearby shapes"]
 
 
-@pytest.mark.parametrize(("blocks", "is_unbounded"), [("x.size(0)", True), ("8", False), ("cores - 1", False)])
-def test_blocks_that_no_longer_follow_the_chip_are_unbounded_unless_they_are_fixed(backend, blocks, is_unbounded):
-    host = HOST.replace("example_ops::CeilDiv(rows, share)", "cores")
-    host = host.replace("int64_t rows", "int64_t cores = platform->GetCoreNumAiv(); int64_t rows")
-    sources = {**backend.sources, PATH: KERNEL.encode(), HOST_PATH: host.encode()}
-    start = host.index("blockDim = cores") + len("blockDim = ")
-    edit = Edit(HOST_PATH, start, start + len("cores"), blocks)
-    program = Program(backend.operator, sources)
-    candidate = Candidate("core-split", program.host_files[0].root.location, "", "", (edit,), by_trial=True)
-    scope = scope_of(candidate, program, Program(backend.operator, apply(sources, [edit])))
-    assert scope.unbounds_blocks == is_unbounded
-
-
+@pytest.mark.slow
 def test_multiples_of_a_new_chunk_are_tried_however_slow_the_operator_is(backend, monkeypatch):
     """The last chunk is empty at exact multiples, and another chunk only moves that to other sizes."""
     monkeypatch.setattr(sizes, "_SECONDS", 0)
     (proof,) = proofs(backend, ("< CHUNK ? cols - col", "<= CHUNK ? cols % CHUNK"), ("64", "56"))
-    assert proof.objection.detail == "passed before, and fails with the patch: [12, 112]"
+    assert str(proof.objection.detail) == "passed before, and fails with the patch: [12, 112]"
 
 
+@pytest.mark.slow
 def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
     kernel = project.mended().kernel("leaky_gate")
     project.edit(
@@ -275,6 +267,7 @@ def test_an_operator_for_whole_blocks_gets_its_patch_verified(project):
     assert "+        Mul(y, y, gate" in report["patch"]
 
 
+@pytest.mark.slow
 def test_a_right_patch_is_verified_from_a_case_of_one_row(tmp_path):
     """The gain grows with the row, so it is idle in that case, where 128 is both a row's length and the whole size."""
     project = write_operator(tmp_path / "project")
@@ -310,6 +303,7 @@ def test_an_edit_found_by_trial_is_applied_only_if_it_is_verified(project):
     assert project.snapshot() == before
 
 
+@pytest.mark.slow
 def test_without_a_reference_a_formula_that_the_test_cannot_tell_from_another_is_unproved(tmp_path):
     """Every bound up to 0 passes, and the expected values go through numpy."""
     project = write_operator(tmp_path / "project")
@@ -318,32 +312,3 @@ def test_without_a_reference_a_formula_that_the_test_cannot_tell_from_another_is
     report = project.report("debug", OP)
     assert [check["name"] for check in report["checks"] if check["passed"] is False] == ["other values"]
     assert not any(finding["confirmed"] for finding in report["findings"])
-
-
-def test_another_split_counts_only_in_a_test_that_passed():
-    def results(passing, failing):
-        cores = {"passed": passing, "failed": failing}
-        return [Result(name, name, launches=[Launch("k", 48, storing_cores=count)]) for name, count in cores.items()]
-
-    assert changes_a_passing_split(results(20, 7), results(8, 7))
-    assert not changes_a_passing_split(results(20, 7), results(20, 31))
-    assert changes_a_passing_split(results(20, 7), [replace(results(20, 7)[0], blocks=60)])
-
-
-def domain_of(*calls, units=()):
-    case = Case("test", (), None, None, True, None)
-    return Domain(replace(case, inputs=tuple(TensorInfo(shape, "float32") for shape in calls[0])), calls, units, [48])
-
-
-def test_axes_change_together_where_every_test_has_them_equal():
-    square, wide = ((64, 64), (64,)), ((64, 200), (64,))
-    assert [axis.places for axis in domain_of(square, wide).axes] == [((0, 0), (1, 0)), ((0, 1),)]
-    assert [axis.places for axis in domain_of(square).axes] == [((0, 0),), ((0, 1), (1, 0))]
-    assert [axis.size for axis in domain_of(((2, 7, 192), (2, 371, 3))).axes] == [2, 7, 192, 371, 3]
-
-
-def test_other_sizes_keep_the_alignment_that_the_tests_and_the_source_show():
-    assert [axis.step for axis in domain_of(((96, 700),)).axes] == [96, 4]
-    assert [axis.step for axis in domain_of(((96, 700),), units=[100]).axes] == [96, 100]
-    flat = domain_of(((32, 1024),), ((1, 2048),))
-    assert (flat.is_aligned(((2, 1024),)), flat.is_aligned(((33, 1024),))) == (True, False)

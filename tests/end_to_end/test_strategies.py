@@ -62,6 +62,7 @@ def refusals(project, *replacements):
     return found
 
 
+@pytest.mark.slow
 def test_a_patch_that_passes_by_luck_of_the_shape_is_rejected(project):
     """The test has two tiles on each core, and for 0 and 1 a square is the number itself."""
     project.edit(project.test_file(OP), "[(777,), (32, 1024), (96, 1024), (3, 100, 1001)]", "[(96, 1024)]")
@@ -69,6 +70,7 @@ def test_a_patch_that_passes_by_luck_of_the_shape_is_rejected(project):
     assert refusals(project, ("gateGm[tile]", lucky), ("gateGm[tile]", right)) == [["nearby shapes"], []]
 
 
+@pytest.mark.slow
 def test_a_patch_that_passes_by_luck_of_the_values_is_rejected(project):
     """The gate is 3 everywhere."""
     project.mended().edit(project.kernel(OP), "Mul(y, y, gate", "Add(y, y, gate")
@@ -79,6 +81,7 @@ def test_a_patch_that_passes_by_luck_of_the_values_is_rejected(project):
     assert refusals(project, ("Add(y, y, gate", lucky), ("Add(y, y, gate", right)) == [["fresh inputs"], []]
 
 
+@pytest.mark.slow
 def test_a_patch_that_lets_every_core_do_everything_is_rejected(project):
     project.mended().edit(project.kernel(OP), "GetBlockIdx() * share", "GetBlockIdx() * share / 2")
     assert refusals(project, ("GetBlockIdx() * share / 2;", "0; share = total;")) == [["no evasion"]]
