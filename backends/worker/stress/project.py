@@ -1,7 +1,6 @@
 """An operator of the user's project, with the references that its tests showed."""
 
 import math
-import pickle
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,14 +16,14 @@ from ....core.sample import Answer, Sample
 from ....core.trace import Hazard, Launch
 from ....core.trial import Conditions, Schedule
 from ...runner.device_errors import explained
-from ...runner.jobs import GAP_MARKERS
 from ...runner.memory import is_shortage
 from ...runner.stress_requests import OfProject
 from ..cases.calls import SavedCall, SavedTensor
-from ..cases.recipes import Apply, Recipe
+from ..cases.recipes import Recipe
 from ..cases.saved_case import SavedCase, load_reference
 from ..cases.tensors import as_array, leaves, map_leaves
 from ..device import open_device
+from ..errors import is_marked_as_gap
 from ..numerics.references import Function, References
 from ..replay.case_code import Written, describe
 from ..replay.changed_inputs import InvalidInputs, refuse_baked_sizes
@@ -45,8 +44,8 @@ class ProjectOperator(OperatorUnderTest):
         self._parts: list[list[SavedCase]] = []  # of each example: one for each output that its test compares
         self.examples, self.own_tensors = [], []
         for number, described in enumerate(request.cases):
-            saved: SavedCase = pickle.loads(described.saved.read_bytes())
-            tensors = [tensor.contiguous() for tensor in leaves(saved.parts[0].call.restore("cpu"))]
+            saved = SavedCase.read(described.saved)
+            tensors = [tensor.contiguous() for tensor in saved.parts[0].call.cpu_tensors()]
             self._parts.append(saved.parts)
             self.own_tensors.append(tensors)
             self.examples.append(example_of(number, described, saved, tensors))
@@ -105,7 +104,7 @@ class ProjectOperator(OperatorUnderTest):
                 for part in self._parts_of(sample):
                     refuse_baked_sizes(part, example.sample.shape, sample.shape)
             except InvalidInputs as error:
-                return verbatim(error)
+                return error.message
         return None if example.no_reference else super().refusal(sample, references)
 
     def run(self, sample: Sample, tensors: SampleTensors, detail: bool) -> DeviceResult:
@@ -243,12 +242,7 @@ def _with_scalars(case: SavedCase, sample: Sample) -> Recipe | str | None:
     if not isinstance(case.reference, Recipe) or not sample.scalars:
         return case.reference
     new = {real_arguments(case.call)[name]: value for name, value in sample.scalars}
-    steps = []
-    for step in case.reference.steps:
-        if isinstance(step, Apply):
-            step = replace(step, arguments=map_leaves(step.arguments, float, lambda number: new.get(number, number)))
-        steps.append(step)
-    return Recipe(steps)
+    return case.reference.with_arguments((float,), lambda number: new.get(number, number))
 
 
 def _hazards(launches: list[Launch]) -> list[Hazard]:
@@ -267,7 +261,7 @@ def _widest_element(outputs: dict[int, torch.Tensor]) -> int:
 def _ending(launches: list[Launch], error: Exception | None, had_full_time: bool) -> Answer | None:
     """Returns the answer, if how the call ended decides it whatever the values are."""
     hazards = _hazards(launches)
-    is_gap = is_shortage(error) or any(marker in str(error) for marker in GAP_MARKERS)
+    is_gap = error is not None and (is_shortage(error) or is_marked_as_gap(error))
     is_cut_short = not had_full_time and any(hazard.kind is ENDLESS for hazard in hazards)
     if is_gap or is_cut_short or any(hazard.kind.is_gap for hazard in hazards):
         if error:

@@ -18,6 +18,7 @@ from ....core.sample import Answer, ExampleCall, Guess, Mode, Sample
 from ....core.tolerance import Tolerance
 from ....core.trace import Launch
 from ...runner.stress_requests import ELSEWHERE, ON_DEVICE, STAGE_FILE
+from ..errors import first_line
 from ..numerics.distributions import typical
 from ..numerics.judging import Judge
 from ..numerics.references import Function, References
@@ -44,7 +45,7 @@ class DeviceResult:
 
 def short_text(error: BaseException) -> str:
     """Returns the start of an error's first line, or its type if it has no text."""
-    return str(error).strip().partition("\n")[0][:_LONGEST_ERROR] or type(error).__name__
+    return first_line(error)[:_LONGEST_ERROR]
 
 
 class OperatorUnderTest(ABC):
