@@ -52,6 +52,7 @@ lint-host: $(VENV)/installed-dev
 docs: $(VENV)/installed
 	$(BIN)/python docs/generate_api.py > docs/api.md
 	$(BIN)/python docs/generate_options.py
+	$(BIN)/python docs/generate_checks.py
 
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py

@@ -2,13 +2,10 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 import click
 from ascend_precision.debugger.cli.dispatch import cli
-
-PAGE = Path(__file__).with_name("commands.md")
-_START, _END = "<!-- From here to the next comment, `make docs` writes the text. -->", "<!-- End of what it writes. -->"
+from pages import write_section
 
 
 def options_table() -> str:
@@ -23,13 +20,6 @@ def options_table() -> str:
         cells = f"`{usage}`", meaning, ", ".join(commands)
         rows.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     return "\n".join(rows)
-
-
-def updated(page: str) -> str:
-    """Returns the page with a current table."""
-    before, rest = page.split(_START)
-    _, after = rest.split(_END)
-    return f"{before}{_START}\n{options_table()}\n{_END}{after}"
 
 
 def _usage(option: click.Option) -> str:
@@ -49,4 +39,4 @@ def _meaning(option: click.Option) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(updated(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    write_section("commands.md", options_table())

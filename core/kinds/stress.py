@@ -1,4 +1,4 @@
-"""What `stress` finds: calls on which an operator is wrong, and weaknesses of its tests.
+"""Stress: calls on which an operator is wrong, and weaknesses of its tests.
 
 Such a kind names what the failing calls have in common. Its cause in the source is for `debug` to find. `stress` also
 reports `hang`, `non-contiguous` and `accumulation`, which other families define.

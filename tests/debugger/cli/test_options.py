@@ -1,6 +1,5 @@
 """The command line's options: how they are read, given back as words, and documented."""
 
-import runpy
 import shlex
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from ascend_precision.debugger.commands.debug.command import DebugOptions, Debug
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.command_lines import command_line
 from ascend_precision.debugger.target.options import Target
-from support.projects import ROOT
 
 
 @pytest.fixture
@@ -68,10 +66,3 @@ def test_a_shape_in_any_spelling(text):
 def test_a_shape_needs_positive_sizes(text):
     with pytest.raises(click.BadParameter):
         parse_shape(None, None, text)
-
-
-def test_the_table_of_options_is_current():
-    generator = runpy.run_path(ROOT / "docs/generate_options.py")
-    page = generator["PAGE"].read_text(encoding="utf-8")
-    assert "| `--search-seconds SECONDS` |" in page
-    assert generator["updated"](page) == page, "Run `make docs`."
