@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.case import Case, CaseCode, InputChange
+from ...core.chips import Chip
 from ...core.errors import NotChecked
 from ...core.finding import Finding
 from ...core.messages import Message, say
@@ -40,6 +41,7 @@ class WorkerBackend(ABC):
     where: Message
     thoroughness: Message
     device: dict[str, str]
+    chip: Chip
     cores: int
 
     def __init__(
