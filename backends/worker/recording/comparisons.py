@@ -88,7 +88,7 @@ class OutputArray(np.ndarray):
 def install_hooks(listener: Listener) -> None:
     """Watches the comparisons that do not go through torch's dispatch. The process is disposable, so the hooks stay."""
     _spare_a_slow_import()
-    hooks = _Hooks(listener)
+    hooks = _LibraryHooks(listener)
     hooks.watch(torch.testing, "assert_close", _assert_close_tolerance)
     hooks.watch(np.testing, "assert_allclose", functools.partial(_given_tolerance, default=_ASSERT_ALLCLOSE))
     for name in ("allclose", "isclose"):
@@ -97,7 +97,7 @@ def install_hooks(listener: Listener) -> None:
         hooks.watch(module, name, lambda args, kwargs: Tolerance())
 
 
-class _Hooks:
+class _LibraryHooks:
     """Replaces functions of a library by ones that report to a listener. Their calls of each other do not count."""
 
     def __init__(self, listener: Listener) -> None:
