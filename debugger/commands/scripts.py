@@ -11,7 +11,7 @@ from ...core.trial import Backend, Trial
 from ...projects.discovery import script_path
 from ..files.output import OUTPUT_FOLDER, save_outputs
 from ..files.writing import write_together
-from ..render.case_file import rendered
+from ..render.case_file import render_case
 from ..report.model import Report
 
 
@@ -87,4 +87,4 @@ def _case_file(
     if code is None:
         return None
     test_file = Path(case.test.partition("::")[0])
-    return rendered(backend.operator, code, about, test_file, folder)
+    return render_case(backend.operator, code, about, test_file, folder)

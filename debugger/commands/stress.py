@@ -19,7 +19,7 @@ from ...core.messages import Message, say, say_count
 from ...core.sample import Answer, Sample
 from ...core.trial import Backend
 from ..files.output import OUTPUT_FOLDER, save_outputs
-from ..render.case_file import rendered
+from ..render.case_file import render_case
 from ..report.model import Report
 from ..report.stress import Failure, Stress
 from ..stress.checks import run_checks
@@ -193,7 +193,7 @@ def _follow_up(run: StressRun, report: Report, target: Target, failure: Failure)
             "{failure}\n\nFound by `ascend-precision stress`. Run it with pytest.", failure=failure.finding.message
         )
         home = _home_of_function(target)
-        text = rendered(str(report.operator), code, about, device=target.device)
+        text = render_case(str(report.operator), code, about, device=target.device)
     save_outputs(home, report, {name: (name, text.encode())})
     failure.reproducer = report.files.pop(name, None)
     if failure.reproducer and not failure.has_line:
@@ -231,7 +231,7 @@ def _reproducer_of_operator(backend: Backend, failure: Failure, code: CaseCode, 
         failure=failure.finding.message,
         command=" ".join([*words, "--", "pytest", str(path)]),
     )
-    return rendered(backend.operator, code, about, test, path.parent)
+    return render_case(backend.operator, code, about, test, path.parent)
 
 
 def conclude(run: StressRun, report: Report, target: Target) -> None:

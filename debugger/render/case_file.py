@@ -17,7 +17,7 @@ from .templating import render
 _OWN_IMPORTS = ("torch", "torch_npu", "pytest", "numpy")
 
 
-def rendered(
+def render_case(
     subject: Operator | str,
     code: CaseCode,
     about: Message,

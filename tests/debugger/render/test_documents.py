@@ -13,7 +13,7 @@ from ascend_precision.core.messages import say, verbatim
 from ascend_precision.core.operator import Operator
 from ascend_precision.core.tolerance import Tolerance
 from ascend_precision.debugger.render.batch import junit_xml
-from ascend_precision.debugger.render.case_file import rendered
+from ascend_precision.debugger.render.case_file import render_case
 from ascend_precision.debugger.render.documents import html_report, markdown_report
 from ascend_precision.debugger.render.sarif import sarif_log
 from ascend_precision.debugger.report.batch import OperatorResult
@@ -114,7 +114,7 @@ CODE = CaseCode(
 
 def test_no_text_can_leave_a_case_files_docstring():
     about = 'test_x["""\nimport os #\\"\x00\r\ud800\u2028 注释\\'
-    module = ast.parse(rendered("torch.abs", CODE, verbatim(about)))
+    module = ast.parse(render_case("torch.abs", CODE, verbatim(about)))
     assert ast.get_docstring(module, clean=False) == about + "\n"
 
 
@@ -125,7 +125,7 @@ def test_a_case_file_loads_the_operator_as_its_test_does(tmp_path):
         "def load():\n    torch.ops.load_library(HERE + '/op.so')\nload()\ndef test_op():\n    load()\n"
     )
     operator = Operator("op", tmp_path, ".", (), ("op",), (), (), ())
-    lines = rendered(operator, CODE, say("A case."), Path("test_op.py"), Path("out")).splitlines()
+    lines = render_case(operator, CODE, say("A case."), Path("test_op.py"), Path("out")).splitlines()
     assert {"import my_ops  # noqa: F401", "HERE = os.path.dirname(TEST_FILE)", "def load():", "load()"} <= set(lines)
     assert not any("helpers" in line or "SIZES" in line for line in lines)
     assert any(line.startswith("TEST_FILE = ") and "'../test_op.py'" in line for line in lines)

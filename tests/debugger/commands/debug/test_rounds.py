@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from ascend_precision.core import trial
-from ascend_precision.core.kinds.ordering import MISSING_SYNC, PIPE_RACE
+from ascend_precision.core.kinds.ordering import DOUBLE_FREE, QUEUE_PROTOCOL
 from ascend_precision.core.kinds.run import CRASH
 from ascend_precision.core.kinds.tiling import GM_OFFSET
 from ascend_precision.core.progress import Progress
@@ -104,11 +104,11 @@ def test_a_failure_with_no_case_skips_every_phase():
 
 
 def test_a_confirmed_cause_spares_the_experiments_and_the_probes(with_repairs):
-    race = finding_of(MISSING_SYNC, 4, confirmed=True)
-    backend = ScriptedBackend(FILES, lambda run: failing(hazard_of(PIPE_RACE, changed_elements=9)), findings=[race])
+    cause = finding_of(QUEUE_PROTOCOL, 4, confirmed=True)
+    backend = ScriptedBackend(FILES, lambda run: failing(hazard_of(DOUBLE_FREE)), findings=[cause])
     report = with_repairs(None, backend=backend)
     assert ran(report) == ["analysis", "review", "repair"]
-    assert (confirmed_lines(report), report.lessons) == ([4], list(MISSING_SYNC.lessons))
+    assert (confirmed_lines(report), report.lessons) == ([4], list(QUEUE_PROTOCOL.lessons))
 
 
 def test_two_faults_take_two_rounds_and_are_named_by_the_users_lines(with_repairs):
