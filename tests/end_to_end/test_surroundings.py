@@ -20,10 +20,10 @@ LENGTH = "static_cast<uint32_t>(count * sizeof(float))"
 class BuildingBench:
     """Builds, and runs nothing."""
 
-    cores = 48
+    chip = find_chip("910B")
 
     def __init__(self, runtime, operator):
-        builder = Builder(runtime, [operator], find_chip("910B"))
+        builder = Builder(runtime, [operator], self.chip)
         self.operator, self.sources = operator, builder.sources
         self.build, self.refusals = builder.build, builder.refusals
 
