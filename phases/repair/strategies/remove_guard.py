@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....core.kinds.host import DISPATCH
 from ....core.messages import say
+from ....instrument.cpp.byte_view import readable
 from ....instrument.cpp.syntax import SourceFile
 from ....instrument.probes import MACRO
 from ....instrument.rewrite.edits import Edit
@@ -19,7 +20,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
         for guard in file.root.find("preproc_if", "preproc_ifdef"):
             if not program.function_of(guard) or "alternative" in guard.fields:
                 continue
-            directive = " ".join(file.text[guard.start : file.line_end(guard.start)].split())
+            directive = " ".join(readable(file.text[guard.start : file.line_end(guard.start)]).split())
             if "ifndef" in directive or MACRO in directive:
                 continue  # its code is compiled, or is one of our probes
             yield Candidate(

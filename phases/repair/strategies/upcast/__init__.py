@@ -13,7 +13,7 @@ from .....core.messages import say
 from .....instrument.rewrite.edits import Edit
 from ...candidate import Candidate, Situation
 from .retyping import retype_calls, retype_scratch
-from .selection import Selection, TooIntricate, select
+from .selection import TooIntricate, UpcastSelection, select
 from .twins import Twins
 
 
@@ -32,7 +32,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
         yield Candidate(NO_UPCAST, blamed.location, blamed.message, change, edits, related=blamed.related)
 
 
-def _edits(selection: Selection) -> tuple[Edit, ...]:
+def _edits(selection: UpcastSelection) -> tuple[Edit, ...]:
     twins = Twins(selection)
     for variable, element in selection.narrow.items():
         if variable not in selection.scratch:

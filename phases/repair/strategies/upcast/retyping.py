@@ -6,10 +6,10 @@ from .....instrument.cpp.symbols import Variable
 from .....instrument.cpp.syntax import Call, Node
 from .....instrument.rewrite.edits import Edit, replace, rewritten
 from ...writing import as_factor, integer_value
-from .selection import Selection, TooIntricate, buffer_behind
+from .selection import TooIntricate, UpcastSelection, buffer_behind
 
 
-def retype_scratch(selection: Selection) -> list[Edit]:
+def retype_scratch(selection: UpcastSelection) -> list[Edit]:
     """Declares the scratch tensors as float, and doubles their buffers."""
     program = selection.program
     scratch = {variable: element for variable, element in selection.narrow.items() if variable in selection.scratch}
@@ -27,7 +27,7 @@ def retype_scratch(selection: Selection) -> list[Edit]:
     return edits
 
 
-def retype_calls(selection: Selection) -> list[Edit]:
+def retype_calls(selection: UpcastSelection) -> list[Edit]:
     """Gives the selected calls float template arguments and scalars. A cast among them becomes a copy."""
     elements = set(selection.narrow.values())
     edits = []

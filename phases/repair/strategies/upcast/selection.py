@@ -17,7 +17,7 @@ class TooIntricate(Exception):
 
 
 @dataclass(frozen=True)
-class Selection:
+class UpcastSelection:
     """What moves to float32."""
 
     program: Program
@@ -28,7 +28,7 @@ class Selection:
     buffers: dict[Call, list[Call | None]]  # by call: the InitBuffer behind each operand, as the run saw them
 
 
-def select(situation: Situation, retypes_scratch: bool) -> Selection:
+def select(situation: Situation, retypes_scratch: bool) -> UpcastSelection:
     """Selects the calls that computed in float16, and all others on the same tensors."""
     program, vectors = situation.program, api.vector_calls(situation.program)
     buffers: dict[Call, list[Call | None]] = {}
@@ -55,7 +55,7 @@ def select(situation: Situation, retypes_scratch: bool) -> Selection:
             narrow[variable] = element
     scratch = _scratch_among(program, narrow, calls) if retypes_scratch else set()
     calls = _with_needless_casts(program, vectors, calls, narrow, scratch)
-    return Selection(program, calls, narrow, scratch, inline_views, buffers)
+    return UpcastSelection(program, calls, narrow, scratch, inline_views, buffers)
 
 
 def mentions_of(program: Program, variable: Variable) -> list[Node]:

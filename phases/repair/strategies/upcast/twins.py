@@ -15,7 +15,7 @@ from .....instrument.cpp.symbols import Variable
 from .....instrument.cpp.syntax import CASTS, Call, Node
 from .....instrument.rewrite.edits import Edit, insert_after, insert_before, replace
 from .retyping import size_in_float
-from .selection import Selection, TooIntricate, mentions_of
+from .selection import TooIntricate, UpcastSelection, mentions_of
 
 
 @dataclass
@@ -73,7 +73,7 @@ class _Lifetime:
 class Twins:
     """Collects the edits for the twins of one kernel, so that the lines of several stand together."""
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: UpcastSelection) -> None:
         self._selection = selection
         self._program = selection.program
         self._namespace = api.namespace_of(self._program)
@@ -201,7 +201,7 @@ class Twins:
         return f"{self._namespace}Cast({target}, {source}, {self._namespace}RoundMode::{mode}, {count});"
 
 
-def _lifetime(selection: Selection, variable: Variable) -> _Lifetime:
+def _lifetime(selection: UpcastSelection, variable: Variable) -> _Lifetime:
     program = selection.program
     uses = [
         _Use(vector, position)

@@ -137,3 +137,9 @@ def test_a_launch_waits_its_turn_and_a_handler_keeps_its_values(code, fixed):
     source = Snippet(host=f"void host() {{\nauto it = {code};\n}}")
     (candidate,) = source.candidates(fix_call, findings=[source.finding(host.TASK_QUEUE, code)])
     assert source.writes(candidate, fixed)
+
+
+def test_a_guard_is_quoted_as_the_user_wrote_it():
+    source = Snippet(kernel_with("#if HALF  // 半精度", "DataCopy(y, a, n);", "#endif"))
+    (candidate,) = source.candidates(remove_guard, baseline=failing(launches=[launch_of(stored_bytes=0)]))
+    assert "`#if HALF // 半精度`" in str(candidate.message)
