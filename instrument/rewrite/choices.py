@@ -1,4 +1,4 @@
-"""Puts many candidate edits into one build. A number chosen at run time activates one of them."""
+"""Puts many mutations into one build. A number that is chosen at run time switches one of them on."""
 
 import os
 import re
@@ -12,16 +12,19 @@ from ...core.operator import Sources
 from ..cpp.syntax import Call, Node, SourceFile
 from .edits import Edit, apply
 
-# Each candidate gets lines of its own in a made-up file, so that a compile error names it.
+# Each choice gets lines of its own in a made-up file, so that a compile error names it. So does the expression that it
+# stands beside, in another.
 _LINES_EACH = 20
 _BLAMED = re.compile(r"\b(alternative|original):(\d+):")
 _ERROR = re.compile(r"^([^:\n]+):(\d+):\d+: error", re.MULTILINE)
 _UNDECLARED = re.compile(r"\balternative:(\d+):\d+: error: '(\w+)' was not declared")
 _CHOICE = "ascend_emu::choice"
+# Where several begin at one byte, the outermost comes first.
+_OUTERMOST_FIRST = ("after", "before", "instead", "value")
 
 
 @dataclass(frozen=True)
-class Alternative:
+class Choice:
     """Another `value` for an expression, or statements to run `before`, `after` or `instead` of one in a block.
 
     Two expressions are disjoint, or one is a call and the other its argument.
@@ -34,25 +37,29 @@ class Alternative:
     loosened: tuple[Node, ...] = ()
 
 
-Choices = Mapping[int, Sequence[Alternative]]
+# By the number that switches them on together. 0 leaves the program as it is.
+Choices = Mapping[int, Sequence[Choice]]
 
 
 def is_macro_argument(node: Node) -> bool:
-    call = node.parent and node.parent.parent
+    call = node.parent.parent if node.parent else None
     return call is not None and call.kind == "call_expression" and Call(call).name.isupper()
 
 
 def with_choices(sources: Sources, choices: Choices) -> Sources:
-    groups: dict[tuple[Node, str], dict[int, str]] = defaultdict(dict)
-    for number, alternatives in choices.items():
-        for alternative in alternatives:
-            groups[alternative.target, alternative.place][number] = alternative.text
-    loosened = {node: None for group in choices.values() for alternative in group for node in alternative.loosened}
-    edits = [edit for declaration in loosened for edit in _as_function(declaration)]
-    # Where several begin at one byte, the outermost comes first.
-    order = ("after", "before", "instead", "value")
-    for (target, place), texts in sorted(groups.items(), key=lambda e: (order.index(e[0][1]), -e[0][0].end)):
-        edits += _values(target, texts) if place == "value" else _statements(target, place, texts)
+    """Returns sources that hold every choice. Their own lines keep their numbers."""
+    texts: dict[tuple[Node, str], dict[int, str]] = defaultdict(dict)
+    loosened: dict[Node, None] = {}
+    for number, group in choices.items():
+        for choice in group:
+            texts[choice.target, choice.place][number] = choice.text
+            loosened.update(dict.fromkeys(choice.loosened))
+    edits = [edit for declaration in loosened for edit in _computed_at_run_time(declaration)]
+    for target, place in sorted(texts, key=lambda key: (_OUTERMOST_FIRST.index(key[1]), -key[0].end)):
+        if place == "value":
+            edits += _choosing_a_value(target, texts[target, place])
+        else:
+            edits.append(_choosing_statements(target, place, texts[target, place]))
     return apply(sources, edits)
 
 
@@ -65,7 +72,7 @@ def _resume(file: SourceFile, offset: int) -> str:
     return f'\n#line {file.line_of(offset)} "{name}"\n'
 
 
-def _values(target: Node, texts: dict[int, str]) -> list[Edit]:
+def _choosing_a_value(target: Node, texts: dict[int, str]) -> list[Edit]:
     file, cast = target.file, f"(__typeof__({target.text}))"
     branches = "".join(f"{_own_lines(n)}{_CHOICE} == {n} ? {cast}({text}) :" for n, text in texts.items())
     opening = f"({branches}{_own_lines(next(iter(texts)), 'original')}("
@@ -78,60 +85,83 @@ def _values(target: Node, texts: dict[int, str]) -> list[Edit]:
     return [Edit(file.path, start, start, declaration), Edit(file.path, target.start, target.end, name)]
 
 
-def _statements(target: Node, place: str, texts: dict[int, str]) -> list[Edit]:
-    offset, joint = target.end if place == "after" else target.start, "else" if place == "instead" else ""
+def _choosing_statements(target: Node, place: str, texts: dict[int, str]) -> Edit:
+    offset = target.end if place == "after" else target.start
+    joint = "else" if place == "instead" else ""
     branches = "".join(f"{_own_lines(n)}if ({_CHOICE} == {n}) {{ {text} }} {joint}" for n, text in texts.items())
-    return [Edit(target.file.path, offset, offset, branches + _resume(target.file, offset))]
+    return Edit(target.file.path, offset, offset, branches + _resume(target.file, offset))
 
 
-def _as_function(declaration: Node) -> list[Edit]:
-    """Its users are left as they are, and a macro turns their mentions of it into calls."""
-    declarator, file = declaration["declarator"], declaration.file
-    value, name, kind = declarator.get("value") or declaration["default_value"], declarator.name, declaration["type"]
+def _computed_at_run_time(declaration: Node) -> list[Edit]:
+    """A local constant only loses its `constexpr`. Any other becomes a function, which a macro of its name calls."""
+    declarator, file, type_name = declaration["declarator"], declaration.file, declaration["type"]
     if declaration.enclosing("function_definition"):
-        return [Edit(file.path, declaration.start, kind.start, "const ")]
+        return [Edit(file.path, declaration.start, type_name.start, "const ")]
+    name, value = declarator.name, declarator.get("value") or declaration["default_value"]
+    opening = f"static inline {type_name.text} {name}_chosen() {{ return "
     ending = f"; }}\n#define {name} {name}_chosen(){_resume(file, declaration.end)}"
     return [
-        Edit(file.path, declaration.start, value.start, f"static inline {kind.text} {name}_chosen() {{ return "),
+        Edit(file.path, declaration.start, value.start, opening),
         Edit(file.path, value.end, declaration.end, ending),
     ]
 
 
-def _head(alternative: Alternative) -> tuple[Node | None, str]:
-    return alternative.target.parent, ",".join(alternative.text.split(",")[:2])
-
-
 def without_rejected(choices: Choices, compiler_output: str) -> Choices:
-    """Drops what the compiler complained about.
+    """Returns the choices that the compiler has not complained about, and probably will not.
 
-    An error in the original expression, or in the statement around it, means that its place takes no choice.
+    If it names none of them, the likeliest cause is a constant that had to stay one, so those choices go.
     """
-    blamed = [(kind, int(line) // _LINES_EACH) for kind, line in _BLAMED.findall(compiler_output)]
-    numbers = {number for _, number in blamed}
-    targets = {a.target for kind, number in blamed if kind == "original" for a in choices.get(number, ())}
-    lines = [Location(os.path.normpath(path), int(line)) for path, line in _ERROR.findall(compiler_output)]
-    every = {alternative.target for group in choices.values() for alternative in group}
-    targets |= {target for target in every if any(map(target.spans, lines))}
-    # g++ reports an unknown name only once in each function.
-    for line, name in _UNDECLARED.findall(compiler_output):
-        homes = {a.target.enclosing("function_definition") for a in choices.get(int(line) // _LINES_EACH, ())}
-        mention = re.compile(rf"\b{name}\b")
-        numbers |= {
-            number
-            for number, group in choices.items()
-            for a in group
-            if mention.search(a.text)
-            and not mention.search(a.target.text)
-            and a.target.enclosing("function_definition") in homes
-        }
-    # A refused type is reported once too, and the same call on the same tensors in that block shares it.
-    refused = {_head(a) for number in numbers for a in choices.get(number, ()) if a.place in ("before", "after")}
-    numbers |= {
-        n for n, group in choices.items() if "static assertion" in compiler_output and _head(group[0]) in refused
-    }
+    rejected = {int(line) // _LINES_EACH for _, line in _BLAMED.findall(compiler_output)}
+    rejected |= _with_unknown_names(choices, compiler_output)
+    if "static assertion" in compiler_output:
+        rejected |= _with_the_same_types(choices, rejected)
+    fixed = _taking_no_choice(choices, compiler_output)
     kept = {
-        n: group for n, group in choices.items() if n not in numbers and not any(a.target in targets for a in group)
+        number: group
+        for number, group in choices.items()
+        if number not in rejected and not any(choice.target in fixed for choice in group)
     }
     if len(kept) < len(choices):
         return kept
-    return {number: group for number, group in choices.items() if not any(a.loosened for a in group)}
+    return {number: group for number, group in choices.items() if not any(choice.loosened for choice in group)}
+
+
+def _taking_no_choice(choices: Choices, compiler_output: str) -> set[Node]:
+    """Returns the targets with an error in their original expression, or in the statement around it."""
+    found = set()
+    for file, line in _BLAMED.findall(compiler_output):
+        if file == "original":
+            found.update(choice.target for choice in choices.get(int(line) // _LINES_EACH, ()))
+    lines = [Location(os.path.normpath(path), int(line)) for path, line in _ERROR.findall(compiler_output)]
+    targets = {choice.target for group in choices.values() for choice in group}
+    return found | {target for target in targets if any(map(target.spans, lines))}
+
+
+def _with_unknown_names(choices: Choices, compiler_output: str) -> set[int]:
+    """Returns the choices that bring in a name that is unknown in their function. g++ reports it there only once."""
+    found = set()
+    for line, name in _UNDECLARED.findall(compiler_output):
+        functions = {_function_of(choice) for choice in choices.get(int(line) // _LINES_EACH, ())}
+        mention = re.compile(rf"\b{name}\b")
+        for number, group in choices.items():
+            for choice in group:
+                brings_it_in = mention.search(choice.text) and not mention.search(choice.target.text)
+                if brings_it_in and _function_of(choice) in functions:
+                    found.add(number)
+    return found
+
+
+def _with_the_same_types(choices: Choices, rejected: set[int]) -> set[int]:
+    """Returns the choices that add a rejected call on the same tensors in its block. g++ refuses a type only once."""
+    added = [choice for number in rejected for choice in choices.get(number, ()) if choice.place in ("before", "after")]
+    refused = {_block_and_call(choice) for choice in added}
+    return {number for number, group in choices.items() if _block_and_call(group[0]) in refused}
+
+
+def _function_of(choice: Choice) -> Node | None:
+    return choice.target.enclosing("function_definition")
+
+
+def _block_and_call(choice: Choice) -> tuple[Node | None, str]:
+    """Returns the block that it is in, and its text up to the second argument."""
+    return choice.target.parent, ",".join(choice.text.split(",")[:2])

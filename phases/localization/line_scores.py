@@ -25,8 +25,8 @@ _STORE_WITH_A_GAP = 6  # the signature says that elements are missed, or written
 _LOAD_OF_OTHER_DATA = 9  # the signature says that the wrong elements are read
 _COMPUTATION = 18  # values are wrong, and this computes some
 _ANY_CALL = 30
-# A cause is seldom more than a few assignments from where it shows, so fifteen of them undo the best evidence.
-_PER_STEP = 2
+# Tiling reaches a copy through a dozen assignments, so each of them counts for little.
+_PER_STEP = 1
 _NAMED_BY_THE_REVIEW = -15
 
 _MARKS_OF_STORES = frozenset({Mark.NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.TAIL_ONLY, Mark.ALL_ZERO})

@@ -5,38 +5,51 @@ from dataclasses import dataclass
 from ...instrument.ascendc import api
 from ...instrument.cpp.flow import storage_of
 from ...instrument.cpp.program import Program
-from ...instrument.cpp.syntax import Node
+from ...instrument.cpp.symbols import Variable
+from ...instrument.cpp.syntax import Call, Node
 from ...instrument.rewrite.edits import Edit, insert_after
+
+_BLOCK_BYTES = 32
 
 
 @dataclass(frozen=True)
 class NewBuffer:
+    """The edits that declare and set up a buffer, and the tensor that it gives."""
+
     name: str  # of the tensor
     declaration: str  # of the tensor, to go before its first use
     edits: tuple[Edit, ...]
 
 
 def new_buffer(program: Program, stem: str, element: str, at: Node, like: Node | None = None) -> NewBuffer | None:
-    """As large as the buffer behind `like`, or else of one block. None if no buffer's owner is in reach of `at`."""
-    homes = storage_of(program, like) if like else None
-    inits = [
-        (call, storage)
-        for call in program.kernel_calls
-        if call.name == "InitBuffer"
-        and call.node.statement.in_block
-        and (storage := program.base_of(call.arguments[0]))
-    ]
-    usable = [(c, s) for c, s in inits if program.visible(s.name, at) is s and (homes is None or s in homes)]
+    """Returns a buffer as large as the one behind `like`, or else of one block.
+
+    It is declared and set up beside an existing one, so there is none if no buffer is in reach of `at`.
+    """
+    set_ups = _set_ups(program)
+    usable = [(call, storage) for call, storage in set_ups if program.visible(storage.name, at) is storage]
+    if like:
+        homes = storage_of(program, like)
+        usable = [(call, storage) for call, storage in usable if storage in homes]
     if not usable:
         return None
-    (model, storage), space = usable[0], api.namespace_of(program)
+    model, storage = usable[0]
+    space = api.namespace_of(program)
     name = program.fresh_name(stem, at)
     buffer = program.fresh_name(f"{name}Buf", at)
-    # After the last of the block, so that the other buffers keep their places.
-    last = [call.node.statement for call, _ in inits if call.node.statement.parent is model.node.statement.parent][-1]
     holder = model.arguments[0].text.removesuffix(storage.name)
+    size = model.arguments[-1].text if like else _BLOCK_BYTES
+    # After the last of the block, so that the other buffers keep their places.
+    block = model.node.statement.parent
+    last = [call.node.statement for call, _ in set_ups if call.node.statement.parent is block][-1]
     edits = (
         *insert_after(storage.declaration, [f"{space}TBuf<{space}TPosition::VECCALC> {buffer};"]),
-        *insert_after(last, [f"{model.function.text}({holder}{buffer}, {model.arguments[-1].text if like else 32});"]),
+        *insert_after(last, [f"{model.function.text}({holder}{buffer}, {size});"]),
     )
     return NewBuffer(name, f"{space}LocalTensor<{element}> {name} = {buffer}.Get<{element}>();", edits)
+
+
+def _set_ups(program: Program) -> list[tuple[Call, Variable]]:
+    """Returns each InitBuffer that stands in a block, with its queue or buffer."""
+    calls = [call for call in program.kernel_calls if call.name == "InitBuffer" and call.node.statement.in_block]
+    return [(call, storage) for call in calls if (storage := program.base_of(call.arguments[0]))]

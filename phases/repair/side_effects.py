@@ -1,72 +1,128 @@
-"""Tells an edit that mends a fault from one that only covers it up.
+"""Tells an edit that fixes a fault from one that only covers it up.
 
 Many edits make a case pass: give all the work to one core, let every core compute too much, or
 change a length that was right. The real repair is the one that leaves the rest of the run as it was.
 """
 
 import math
+from typing import NamedTuple
 
+from ...core.kinds.memory import GM_WRITE_IN_PADDING, UB_OVER_CAPACITY, UB_OVERRUN
+from ...core.kinds.ordering import CORE_RACE, FOREIGN_TENSOR, SHARED_LINE, USE_AFTER_FREE
+from ...core.kinds.tiling import SHORT_COPY
 from ...core.messages import Message, say
 from ...core.trace import Hazard
 from ...core.trial import Outcome, TestResult
 
 # Harmless in themselves, but no sign of a good repair even if the faulty run had them too.
-_SLOPPY = frozenset({"core-race", "gm-write-in-padding", "short-copy", "ub-over-capacity"})
-_STRAYING = frozenset({"gm-write-in-padding", "ub-overrun"})
-_MISUSING = frozenset({"use-after-free", "foreign-tensor"})
-FEW_CORES = 3
+_SLOPPY = frozenset({CORE_RACE, GM_WRITE_IN_PADDING, SHORT_COPY, UB_OVER_CAPACITY})
+_STRAYING = frozenset({GM_WRITE_IN_PADDING, UB_OVERRUN})
+_MISUSING = frozenset({USE_AFTER_FREE, FOREIGN_TENSOR})
+
+FEW_CORES = 3  # rounding a share up or down gains or loses about so many
 _MORE_WORK = 1.25  # times the bytes stored; padding adds less
+# The ratios within which a tiling is still the same one: of the cores that store, or of what each of them stores.
+_SAME_CORES = (0.8, 1.25)
+_SAME_SHARE = (0.9, 1.1)
+_FEWER_CORES = (0.5, 1.0)  # another tiling may be right if it only drops cores that had too little to do
+_MOST_CORES_GIVEN_UP = 0.75
+_FAR_MORE_BLOCKS = 2  # times as many
 
 
-def blemishes(repaired: Outcome, faulty: Outcome) -> int | None:
-    """How many things a passing edit disturbs. None if it only steers round the fault, which is never a repair."""
+class _WorkSplit(NamedTuple):
+    """How many cores store anything, and how many bytes each does on average."""
+
+    cores: int
+    share: float
+
+    @staticmethod
+    def of(run: Outcome) -> "_WorkSplit":
+        cores = max((launch.storing_cores for launch in run.launches), default=0)
+        return _WorkSplit(cores, run.stored_bytes / max(cores, 1))
+
+
+def count_side_effects(repaired: Outcome, faulty: Outcome) -> int | None:
+    """Returns how many things an edit disturbs, or None if it only steers round the fault, which is never a repair."""
     if _overrun_stays(repaired.hazards, faulty.hazards):
         return None
-    known = {hazard.kind for hazard in faulty.hazards}
-    count = len({hazard.kind for hazard in repaired.hazards if hazard.kind != "shared-line"} - (known - _SLOPPY))
-    if faulty.ub_excess or not _spread(faulty)[0] or any(hazard.fatal for hazard in faulty.hazards):
+    had, has = {hazard.kind for hazard in faulty.hazards}, {hazard.kind for hazard in repaired.hazards}
+    count = len(has - {SHARED_LINE} - (had - _SLOPPY))
+    old, new = _WorkSplit.of(faulty), _WorkSplit.of(repaired)
+    if faulty.ub_excess or not old.cores or faulty.fatal_kinds:
         return count  # the layout has to change, or the run was cut short or stored nothing, and is no yardstick
-    (cores, share), (new_cores, new_share) = _spread(faulty), _spread(repaired)
-    if new_cores == 1 and cores > FEW_CORES:
+    if new.cores == 1 and old.cores > FEW_CORES:
         return None
-    if any(hazard.kind == "core-race" for hazard in repaired.hazards) and new_share > _MORE_WORK * share:
+    if CORE_RACE in has and new.share > _MORE_WORK * old.share:
         return None  # every core does its neighbour's work as well
-    # More cores that each do as much as before fill a gap. Cores that each do far less, or far more, are
-    # another tiling, in which the faulty path may simply not be taken.
-    growth = new_cores / max(cores, 1)
-    is_retiled = abs(new_cores - cores) > FEW_CORES and not (
-        0.8 <= growth <= 1.25 or 0.9 <= new_share / max(share, 1) <= 1.1
-    )
-    if is_retiled and not 0.5 <= growth <= 1:
+    is_retiled = _is_another_tiling(old, new)
+    if is_retiled and not _is_within(new.cores / old.cores, _FEWER_CORES):
         return None
-    layouts = [[(b.slots, b.bytes) for launch in run.launches for b in launch.buffers] for run in (faulty, repaired)]
-    idles = repaired.blocks - new_cores > faulty.blocks - cores + FEW_CORES
-    idles |= new_cores == 1 < cores
-    return count + (is_retiled or idles) + (layouts[0] != layouts[1] and "ub-overrun" not in known)
+    more_cores_idle = repaired.blocks - new.cores > faulty.blocks - old.cores + FEW_CORES
+    if is_retiled or more_cores_idle or new.cores == 1 < old.cores:
+        count += 1
+    if UB_OVERRUN not in had and _buffers(repaired) != _buffers(faulty):
+        count += 1
+    return count
+
+
+def _is_another_tiling(old: _WorkSplit, new: _WorkSplit) -> bool:
+    """More cores that each do as much as before fill a gap. In another tiling the faulty path may just not be taken."""
+    if abs(new.cores - old.cores) <= FEW_CORES or _is_within(new.cores / old.cores, _SAME_CORES):
+        return False
+    return not _is_within(new.share / max(old.share, 1), _SAME_SHARE)
+
+
+def _is_within(ratio: float, bounds: tuple[float, float]) -> bool:
+    return bounds[0] <= ratio <= bounds[1]
+
+
+def _buffers(run: Outcome) -> list[tuple[int, int]]:
+    return [(buffer.slots, buffer.bytes) for launch in run.launches for buffer in launch.buffers]
 
 
 def evasion(after: list[TestResult], before: list[TestResult], cores: int) -> Message | None:
-    """How a patch steers round the fault, if the whole test shows that it does."""
-    used, was = (max((result.blocks for result in results), default=0) for results in (after, before))
-    if min(was, cores) > FEW_CORES and used < min(was, cores) / 4:
+    """Returns how a patch steers round the fault, if the whole test shows that it does."""
+    blocks, old_blocks = _most_blocks(after), _most_blocks(before)
+    old_cores = min(old_blocks, cores)
+    if old_cores > FEW_CORES and old_cores - blocks > _MOST_CORES_GIVEN_UP * old_cores:
         return say("it gives up most of the cores")
-    if used > max(cores, was):
+    if blocks > max(cores, old_blocks):
         return say("it launches more blocks than there are cores")
-    stored = {result.test: _most_stored(result) for result in before if result.is_clean_pass}
-    raced = [result for result in after if any(hazard.kind == "core-race" for hazard in result.hazards)]
-    stores_more = any(_most_stored(result) > _MORE_WORK * stored.get(result.test, math.inf) for result in raced)
-    if stores_more or any(result.is_redundant for result in after):
+    if _cores_repeat_work(after, before):
         return say("the cores do each other's work")
-    had, left = ([h for result in results for h in result.hazards] for results in (before, after))
+    had = [hazard for result in before for hazard in result.hazards]
+    left = [hazard for result in after for hazard in result.hazards]
     if _overrun_stays(left, had):
         return say("a write still leaves its buffer")
-    # A run that was cut short may have had them all along.
-    brought = set() if any(h.fatal for h in had) else {h.kind for h in left} - {h.kind for h in had}
-    if _STRAYING & brought:
+    if any(hazard.fatal for hazard in had):
+        return None  # a run that was cut short may have had any hazard all along
+    brought = {hazard.kind for hazard in left} - {hazard.kind for hazard in had}
+    if brought & _STRAYING:
         return say("an access now leaves its tensor or buffer")
-    if _MISUSING & brought:
+    if brought & _MISUSING:
         return say("it uses a tensor that was freed, or that is another queue's")
     return None
+
+
+def retiles(after: list[TestResult], before: list[TestResult]) -> bool:
+    """Tells whether a test that passed gets other blocks now, or one gets far more than any had."""
+    old = {result.test: result.blocks for result in before if not result.is_failure}
+    if any(result.test in old and result.blocks != old[result.test] for result in after):
+        return True
+    return _most_blocks(before) > FEW_CORES and _most_blocks(after) > _FAR_MORE_BLOCKS * _most_blocks(before)
+
+
+def _cores_repeat_work(after: list[TestResult], before: list[TestResult]) -> bool:
+    stored = {result.test: _most_stored(result) for result in before if result.is_clean_pass}
+    for result in after:
+        has_race = any(hazard.kind is CORE_RACE for hazard in result.hazards)
+        if result.is_redundant or (has_race and _most_stored(result) > _MORE_WORK * stored.get(result.test, math.inf)):
+            return True
+    return False
+
+
+def _most_blocks(results: list[TestResult]) -> int:
+    return max((result.blocks for result in results), default=0)
 
 
 def _most_stored(result: TestResult) -> int:
@@ -74,18 +130,5 @@ def _most_stored(result: TestResult) -> int:
 
 
 def _overrun_stays(left: list[Hazard], had: list[Hazard]) -> bool:
-    did_harm = any(hazard.kind == "ub-overrun" and hazard.is_error for hazard in had)
-    return did_harm and any(hazard.kind == "ub-overrun" and hazard.facts["write"] for hazard in left)
-
-
-def retiles(after: list[TestResult], before: list[TestResult]) -> bool:
-    """Whether a test that passed gets other blocks now, or one gets far more than any had."""
-    blocks = {result.test: result.blocks for result in before if not result.is_failure}
-    most = max((result.blocks for result in before), default=0)
-    return any(blocks.get(r.test, r.blocks) != r.blocks or r.blocks > 2 * most > 2 * FEW_CORES for r in after)
-
-
-def _spread(run: Outcome) -> tuple[int, float]:
-    """How many cores store anything, and how many bytes each does on average."""
-    cores = max((launch.storing_cores for launch in run.launches), default=0)
-    return cores, run.stored_bytes / max(cores, 1)
+    did_harm = any(hazard.kind is UB_OVERRUN and hazard.is_error for hazard in had)
+    return did_harm and any(hazard.kind is UB_OVERRUN and hazard.facts["write"] for hazard in left)

@@ -10,6 +10,7 @@ chosen one had been written in, so one script answers for the search and for the
 import re
 import zlib
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ascend_precision.core import trial as trials
@@ -163,9 +164,22 @@ def _compact(text):
 
 def _code(sources, choice):
     """Undoes `with_choices`, keeping one choice."""
-    text = "\n".join(data.decode("latin-1") for data in sources.values())
-    code = _compact(re.sub(r"^#line .*", "", text, flags=re.MULTILINE))
+    pieces = _pieces(tuple(sources.values()))
+    code = "".join([text for number, text in pieces if number is None or number == choice])
     return _with_statements(_with_values(code, choice), choice)
+
+
+@lru_cache(maxsize=8)
+def _pieces(contents):
+    """Cuts the code at each `#line`. A piece that only one choice needs comes with its number."""
+    text = "\n".join(data.decode("latin-1") for data in contents)
+    pieces = []
+    for piece in map(_compact, re.split(r"^#line .*", text, flags=re.MULTILINE)):
+        branch = re.match(rf"(if\()?{_CHOICE}(\d+)", piece)
+        # The first branch of a value stays, to mark the parentheses around them all.
+        is_first = branch and not branch[1] and pieces[-1][1].endswith("(")
+        pieces.append((int(branch[2]) if branch and not is_first else None, piece))
+    return pieces
 
 
 def _with_values(code, choice):

@@ -1,1 +1,1 @@
-"""The small edits that undo each kind of slip. A module yields them from `edits`."""
+"""The small edits that undo common mistakes. `rules` lists them, `order` sorts them, and the rest find their places."""

@@ -1,20 +1,30 @@
-"""The wrong call, object or event, or arguments in the wrong order."""
+"""Mutations of a call: another function, object or event, or its arguments in another order."""
 
+import dataclasses
 from collections.abc import Iterator
-from dataclasses import replace as changed
+from functools import partial
 from itertools import combinations
 
+from ....core.kinds.arithmetic import LOGIC
+from ....core.kinds.host import LAUNCH_ARGUMENTS
+from ....core.kinds.kind import Kind
+from ....core.kinds.memory import GM_WRITE_IN_PADDING, GM_WRITE_OVERRUN
+from ....core.kinds.ordering import CORE_RACE, MISSING_SYNC
+from ....core.kinds.tiling import TAIL_ALIGNMENT
+from ....core.messages import say
+from ....core.pipes import VECTOR_STAGES, Event
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import replace, rewritten
-from ..small_edit import SmallEdit, rewriting, shown
 from ..writing import padded_copy
-from .context import Context
-from .expressions import mutator
+from .context import MutationContext
+from .expressions import rewrites_of
+from .mutation import Mutation, ValueEdit, Wording, rewriting
+from .rules import MutationRule, Tier
 from .scope import are_exchangeable
 
-_UNARY = ("Exp", "Ln", "Sqrt", "Abs", "Relu", "Tanh", "Sigmoid")
+COMMON_UNARY = ("Exp", "Sqrt", "Abs", "Ln", "Relu", "Tanh", "Sigmoid")
 _INTERCHANGEABLE = (
     api.BINARY,
     (*api.WITH_SCALAR, "Axpy"),
@@ -24,116 +34,155 @@ _INTERCHANGEABLE = (
     ("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin"),
     ("SetFlag", "WaitFlag"),
 )
-_EVENTS = ("MTE2_V", "V_MTE2", "V_MTE3", "MTE3_V", "MTE3_MTE2", "MTE2_MTE3")
+# From each stage of a tile to the next, and from the last to the next tile's first.
+_ONWARD = [Event(*pair) for pair in zip(VECTOR_STAGES, VECTOR_STAGES[1:] + VECTOR_STAGES[:1], strict=True)]
+_EVENTS = [str(event) for onward in _ONWARD for event in (onward, onward.reverse)]
 _SETTING_UP = ("InitBuffer", "SetGlobalBuffer")
 _OPPOSITES = {"LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT", "EQ": "NE", "NE": "EQ"}
 
+# Penalties.
+_NOT_NEIGHBOURS = 10
+_ALSO_ANOTHER_CALL = 3  # so that a length alone comes first, if that will do
 
-def edits(context: Context) -> Iterator[SmallEdit]:
-    program = context.program
-    for call in (call for function in program.functions.values() for call in function.node.calls()):
-        yield from _other_calls(context, call)
+
+def mutations(context: MutationContext) -> Iterator[Mutation]:
+    functions = [function.node for function in context.program.functions.values()]
+    for call in (call for function in functions for call in function.calls()):
+        yield from _other_functions(context, call)
         yield from _other_events(call)
-        yield from _other_receivers(context, call)
-    for function in program.functions.values():
-        for values in function.node.find("argument_list", "initializer_list"):
+        yield from _other_objects(context, call)
+    for function in functions:
+        for values in function.find("argument_list", "initializer_list"):
             yield from _swaps(context, values)
     yield from _opposite_selections(context)
     yield from _exact_stores(context)
 
 
-def _target(context: Context, call: Call) -> Node | None:
-    return context.holder_of(call.node) or (call.node if api.called_by(call.node.statement) == call.name else None)
+def _is_a_statement(call: Call) -> bool:
+    return api.called_by(call.node.statement) == call.name
 
 
-def _other_calls(context: Context, call: Call) -> Iterator[SmallEdit]:
-    program, target = context.program, _target(context, call)
-    if target is None or call.receiver or (program.callees(call.name, call.node) and not call.qualifier):
+def _other_functions(context: MutationContext, call: Call) -> Iterator[Mutation]:
+    target = context.holder_of(call.node)
+    if target is None and _is_a_statement(call):
+        target = call.node
+    is_the_users_own = context.program.callees(call.name, call.node) and not call.qualifier
+    if target is None or call.receiver or is_the_users_own:
         return
-    names = [name for group in _INTERCHANGEABLE if call.name in group for name in group]
-    for name in _UNARY if call.name in api.UNARY else names:
+    if call.name in api.UNARY:
+        names = COMMON_UNARY
+    else:
+        names = [name for group in _INTERCHANGEABLE if call.name in group for name in group]
+    for name in names:
         if name != call.name:
             edit = replace(call.function, call.function.text.replace(call.name, name))
-            kind = "missing-sync" if name.endswith("Flag") else "logic" if name in api.VECTOR else None
-            yield rewriting(call.node, [(target, [edit])], 2.1, kind)
+            yield rewriting(MutationRule.WRONG_CALL, call.node, [ValueEdit(target, [edit])], kind=_kind_of_call(name))
 
 
-def _other_receivers(context: Context, call: Call) -> Iterator[SmallEdit]:
-    """Of a call that stands alone. Those within an expression are parts of it."""
-    program, subject = (
-        context.program,
-        call.arguments[0] if call.name == "InitBuffer" and call.arguments else call.receiver,
-    )
-    variable = subject and program.resolve(subject)
-    if not (subject and variable) or api.called_by(call.node.statement) != call.name or context.holder_of(call.node):
+def _kind_of_call(name: str) -> Kind | None:
+    if name in ("SetFlag", "WaitFlag"):
+        return MISSING_SYNC
+    return LOGIC if name in api.VECTOR else None
+
+
+def _other_objects(context: MutationContext, call: Call) -> Iterator[Mutation]:
+    """Only a call that stands alone gets these. An object within an expression is one of its parts."""
+    program = context.program
+    subject = call.arguments[0] if call.name == "InitBuffer" and call.arguments else call.receiver
+    if subject is None or not _is_a_statement(call) or context.holder_of(call.node):
         return
-    # Nothing is set up twice.
-    setting_up = [c for c in program.kernel_calls if c.name == call.name and call.name in _SETTING_UP]
-    taken = {subject.text, *(node.text for c in setting_up for node in (c.receiver, *c.arguments[:1]) if node)}
-    for name in (name for name in context.scope(call.node).alike(variable, unset=True) if name not in taken):
-        yield rewriting(call.node, [(call.node, [replace(subject, name)])], 2.0 - bool(setting_up))
+    if (variable := program.resolve(subject)) is None:
+        return
+    rule, taken = MutationRule.WRONG_OBJECT, {subject.text}
+    if call.name in _SETTING_UP:
+        # Nothing is set up twice, so the other object must be one that nothing sets up.
+        for other in (other for other in program.kernel_calls if other.name == call.name):
+            rule = MutationRule.WRONG_OBJECT_SET_UP
+            taken.update(node.text for node in (other.receiver, *other.arguments[:1]) if node)
+    for name in context.scope(call.node).alike(variable, unset=True):
+        if name not in taken:
+            yield rewriting(rule, call.node, [ValueEdit(call.node, [replace(subject, name)])])
 
 
-def _other_events(call: Call) -> Iterator[SmallEdit]:
-    if (event := api.event_of(call)) and api.called_by(call.node.statement) == call.name:
-        spelled = call.template_arguments[0]
-        for other in (other for other in _EVENTS if other != event):
+def _other_events(call: Call) -> Iterator[Mutation]:
+    event = api.event_of(call)
+    if not event or not _is_a_statement(call):
+        return
+    spelled = call.template_arguments[0]
+    for other in _EVENTS:
+        if other != event:
             edit = replace(spelled, spelled.text.replace(event, other))
-            yield rewriting(call.node, [(call.node, [edit])], 2.0, "missing-sync")
+            yield rewriting(MutationRule.WRONG_EVENT, call.node, [ValueEdit(call.node, [edit])], kind=MISSING_SYNC)
 
 
-def _swaps(context: Context, values: Node) -> Iterator[SmallEdit]:
+def _swaps(context: MutationContext, values: Node) -> Iterator[Mutation]:
     program, priors = context.program, context.priors
     is_launch = any(launch.call.node is values.parent for launch in program.launches)
     for (at, one), (other_at, other) in combinations(enumerate(values.children), 2):
-        holders = [context.holder_of(one), context.holder_of(other)]
-        if holders[0] is None or holders[1] is None or not _can_be_swapped(program, one, other):
+        holder, other_holder = context.holder_of(one), context.holder_of(other)
+        if holder is None or other_holder is None or not _can_be_swapped(program, one, other):
             continue
-        swap = [replace(one, other.text), replace(other, one.text)]
-        parts = [(holders[0], swap)] if holders[0] is holders[1] else [(holders[0], swap[:1]), (holders[1], swap[1:])]
-        slip = 1.9 + 0.5 * (other_at > at + 1) + priors.of_naming(one, other.text) + priors.of_naming(other, one.text)
-        names = f"{shown(one.text)} and {shown(other.text)}"
-        edit = rewriting(one, parts, slip, "launch-arguments" if is_launch else None)
-        yield changed(edit, mistake=f"{names} are the wrong way round", change=f"Swap {names}.")
+        first, second = replace(one, other.text), replace(other, one.text)
+        if holder is other_holder:
+            edits = [ValueEdit(holder, [first, second])]
+        else:
+            edits = [ValueEdit(holder, [first]), ValueEdit(other_holder, [second])]
+        penalty = priors.of_naming(one, other.text) + priors.of_naming(other, one.text)
+        if other_at > at + 1:
+            penalty += _NOT_NEIGHBOURS
+        kind = LAUNCH_ARGUMENTS if is_launch else None
+        swap = rewriting(MutationRule.SWAPPED_ARGUMENTS, one, edits, penalty=penalty, kind=kind)
+        yield dataclasses.replace(swap, describe=partial(_describe_swap, one, other))
+
+
+def _describe_swap(one: Node, other: Node) -> Wording:
+    return Wording(
+        say("`{one}` and `{other}` are the wrong way round", one=one.code, other=other.code),
+        say("Swap `{one}` and `{other}`.", one=one.code, other=other.code),
+    )
 
 
 def _can_be_swapped(program: Program, one: Node, other: Node) -> bool:
-    category, variables = program.category_of(one), (program.resolve(one), program.resolve(other))
+    category = program.category_of(one)
     if category != program.category_of(other) or one.compact == other.compact:
         return False
     if category in ("local", "global"):
         return api.element_type(program, one) == api.element_type(program, other)
     if category == "other":
-        return (
-            variables[0] is not None
-            and variables[1] is not None
-            and are_exchangeable(program, variables[0], variables[1])
-        )
+        first, second = program.resolve(one), program.resolve(other)
+        return first is not None and second is not None and are_exchangeable(program, first, second)
     return category in ("integer", "real", "pointer")
 
 
-def _opposite_selections(context: Context) -> Iterator[SmallEdit]:
+def _opposite_selections(context: MutationContext) -> Iterator[Mutation]:
     """The opposite comparison with the choices swapped is the same but for NaN, which compares false."""
     calls = [vector.call for vector in context.vectors.values()]
     for compare, select in combinations(calls, 2):
-        modes = [argument for argument in compare.arguments if argument.name in _OPPOSITES]
-        if not modes or select.name != "Select" or len(select.arguments) < 4:
+        if select.name != "Select" or len(select.arguments) < 4:
             continue
-        (mode, *_), (first, second) = modes, select.arguments[2:4]
-        if context.program.category_of(first) == context.program.category_of(second):
+        mode = next((argument for argument in compare.arguments if argument.name in _OPPOSITES), None)
+        first, second = select.arguments[2:4]
+        if mode and context.program.category_of(first) == context.program.category_of(second):
             opposite = replace(mode, mode.text.removesuffix(mode.name) + _OPPOSITES[mode.name])
             swap = [replace(first, second.text), replace(second, first.text)]
-            yield rewriting(compare.node, [(compare.node, [opposite]), (select.node, swap)], 2.8, "logic")
+            edits = [ValueEdit(compare.node, [opposite]), ValueEdit(select.node, swap)]
+            yield rewriting(MutationRule.OPPOSITE_SELECTION, compare.node, edits, kind=LOGIC)
 
 
-def _exact_stores(context: Context) -> Iterator[SmallEdit]:
+def _exact_stores(context: MutationContext) -> Iterator[Mutation]:
     """A DataCopy that was given a rounded or a full length can store an exact one only as a DataCopyPad."""
-    for copy in context.situation.copies_with("gm-write-overrun", "gm-write-in-padding", "core-race"):
+    for copy in context.situation.copies_with(GM_WRITE_OVERRUN, GM_WRITE_IN_PADDING, CORE_RACE):
         if not copy.by_count or copy.direction != "out" or copy.length is None:
             continue
-        for mutation in (m for m in mutator(context, copy.length).mutations() if m.cost < 3 or "?" in m.text):
-            length = rewritten(copy.length, [replace(mutation.node, mutation.text)])
+        call = copy.call
+        padded = replace(call.function, f"{call.qualifier}DataCopyPad")
+        for node, text, rewrite in sorted(rewrites_of(context, copy.length), key=lambda found: found[2].rule.row):
+            rarity = rewrite.rule.tier + rewrite.penalty
+            is_a_clamp = "?" in text
+            if rarity >= Tier.UNCOMMON and not is_a_clamp:
+                continue
+            length = rewritten(copy.length, [replace(node, text)])
             ((type_name, values),) = padded_copy(context.program, copy, length)
-            padded = replace(copy.call.function, f"{copy.call.qualifier}DataCopyPad")
-            parts = [(copy.call.node, [padded, replace(copy.length, type_name + values)])]
-            yield rewriting(copy.call.node, parts, mutation.cost + 0.1, "tail-alignment")
+            edits = [ValueEdit(call.node, [padded, replace(copy.length, type_name + values)])]
+            penalty = rarity + _ALSO_ANOTHER_CALL
+            yield rewriting(MutationRule.INEXACT_STORE, call.node, edits, penalty=penalty, kind=TAIL_ALIGNMENT)

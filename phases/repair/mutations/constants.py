@@ -1,36 +1,58 @@
-"""Which constants can take another value at run time."""
+"""Tells which constants can take another value at run time."""
 
 from ....instrument.cpp.flow import is_constexpr_if
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
 
-_RIGID = ("template_argument_list", "array_declarator", "static_assert_declaration", "enumerator")
+_NEED_CONSTANTS = ("template_argument_list", "array_declarator", "static_assert_declaration", "enumerator")
 
 
 def loose_constants(program: Program) -> dict[Node, tuple[Node, ...]]:
-    """The values of those that could as well be computed at run time, each with the declarations that follow it."""
-    constants = [v for v in program.variables if v.is_constant and v.initialiser and v.initialiser.kind[:4] != "init"]
-    files = (*program.kernel_files, *program.host_files)
-    uses = [(use, used) for file in files for use, used in program.uses(file.root) if used in constants]
+    """Returns the values of the constants that could as well be computed at run time.
+
+    Each comes with the declarations that must then be computed at run time: its own, and those that depend on it.
+    """
+    values = {
+        variable: variable.initialiser
+        for variable in program.variables
+        if variable.is_constant and variable.initialiser and not variable.initialiser.kind.startswith("init")
+    }
+    roots = [file.root for file in (*program.kernel_files, *program.host_files)]
+    uses = [(use, variable) for root in roots for use, variable in program.uses(root) if variable in values]
     # The parser takes a name among template arguments for a type.
-    in_types = {node.text for file in files for rigid in file.root.find(*_RIGID) for node in rigid.walk()}
-    rigid = {used for use, used in uses if _is_needed_to_compile(use)} | {v for v in constants if v.name in in_types}
-    rigid |= {v for v in constants if len(v.declaration.fields["declarator"]) > 1}
+    in_types = {node.text for root in roots for holder in root.find(*_NEED_CONSTANTS) for node in holder.walk()}
+    rigid = {variable for use, variable in uses if _is_needed_to_compile(use)}
+    for variable in values:
+        if variable.name in in_types or len(variable.declaration.fields["declarator"]) > 1:
+            rigid.add(variable)
     found = {}
-    for constant in (v for v in constants if program.category(v) in ("integer", "real")):
-        followers: list[Variable] = [constant]
-        for known in followers:  # which grows meanwhile
-            users = [use for use, used in uses if used is known]
-            followers += [v for v in constants if v not in followers and any(map(v.declaration.contains, users))]
-        if rigid.isdisjoint(followers):
-            found[constant.initialiser] = tuple(variable.declaration for variable in followers)
+    for constant, value in values.items():
+        if program.category(constant) in ("integer", "real"):
+            dependents = _with_dependents(constant, list(values), uses)
+            if rigid.isdisjoint(dependents):
+                found[value] = tuple(variable.declaration for variable in dependents)
+    return found
+
+
+def _with_dependents(
+    constant: Variable, constants: list[Variable], uses: list[tuple[Node, Variable]]
+) -> list[Variable]:
+    found, pending = [constant], [constant]
+    while pending:
+        known = pending.pop(0)
+        mentions = [use for use, variable in uses if variable is known]
+        for other in constants:
+            if other not in found and any(map(other.declaration.contains, mentions)):
+                found.append(other)
+                pending.append(other)
     return found
 
 
 def _is_needed_to_compile(use: Node) -> bool:
-    return any(
-        (is_constexpr_if(holder) and holder["condition"].contains(use)) or holder.get("value") is use
-        for holder in use.ancestors()
-        if holder.kind in ("if_statement", "case_statement")
-    )
+    for holder in use.ancestors():
+        if is_constexpr_if(holder) and holder["condition"].contains(use):
+            return True
+        if holder.kind == "case_statement" and holder.get("value") is use:
+            return True
+    return False

@@ -1,16 +1,17 @@
-"""What the kinds of slip share: the expressions that can be swapped, and what may be written in their place."""
+"""What the rules share: the places that can be mutated, and what is known of them."""
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import LOOPS, is_constexpr_if
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.choices import is_macro_argument
 from ..candidate import Situation
-from ..suspects import Suspects
+from ..roles import Roles
 from .constants import loose_constants
+from .order import Suspicion
 from .priors import Priors
 from .scope import Scope
 
@@ -21,10 +22,14 @@ _DEEPEST = 128
 _LONGEST_EXPRESSION = 2000  # bytes
 
 
-class Context:
-    def __init__(self, situation: Situation, suspects: Suspects) -> None:
-        self.situation, self.suspects, self.program = situation, suspects, situation.program
+class MutationContext:
+    """One situation, as the rules look at it."""
+
+    def __init__(self, situation: Situation) -> None:
+        self.situation, self.program = situation, situation.program
+        self.suspicion = Suspicion(self.program, situation.evidence.line_scores)
         self.priors = Priors(self.program)
+        self.roles = Roles(self.program)
         self._scopes: dict[Node, Scope] = {}
 
     def scope(self, at: Node) -> Scope:
@@ -34,9 +39,8 @@ class Context:
 
     @cached_property
     def expressions(self) -> list[Node]:
-        """The outermost ones whose value may be chosen at run time."""
-        functions = self.program.functions.values()
-        found = (node for function in functions for node in _expressions(function.node))
+        """The outermost expressions whose value may be chosen at run time."""
+        found = (node for function in self.program.functions.values() for node in _expressions(function.node))
         return list(filter(_is_searched, (*found, *self.constants)))
 
     @cached_property
@@ -44,6 +48,7 @@ class Context:
         return loose_constants(self.program)
 
     def holder_of(self, node: Node) -> Node | None:
+        """Returns the one of `expressions` that the node lies in."""
         return next((holder for holder in (node, *node.ancestors()) if holder in self._expression_set), None)
 
     @cached_property
@@ -52,15 +57,26 @@ class Context:
 
     @cached_property
     def vectors(self) -> dict[Node, api.VectorCall]:
-        """By statement."""
-        return {v.call.node.statement: v for v in api.vector_calls(self.program) if _is_searched(v.call.node)}
+        """The vector calls, by their statements."""
+        searched = (vector for vector in api.vector_calls(self.program) if _is_searched(vector.call.node))
+        return {vector.call.node.statement: vector for vector in searched}
 
     @cached_property
     def blocks(self) -> list[list[Node]]:
         """The statements of each block of the kernel, without its barriers."""
         blocks = [block for file in self.program.kernel_files for block in file.root.find("compound_statement")]
-        blocks = [block for block in blocks if not _is_too_deep(block)]
-        return [[s for s in block.children if api.called_by(s) != "PipeBarrier"] for block in blocks]
+        return [
+            [statement for statement in block.children if api.called_by(statement) != "PipeBarrier"]
+            for block in blocks
+            if not _is_too_deep(block)
+        ]
+
+    def gaps(self) -> Iterator[tuple[Node | None, Node | None, Node]]:
+        """Yields each place for a new statement: the statements before and after it, and the one to put it beside."""
+        for block in self.blocks:
+            for before, after in pairwise([None, *block, None]):
+                if beside := after or before:
+                    yield before, after, beside
 
 
 def _is_too_deep(node: Node) -> bool:
@@ -72,35 +88,47 @@ def _is_searched(expression: Node) -> bool:
 
 
 def _expressions(node: Node) -> Iterator[Node]:
-    if _is_too_deep(node):
+    if _is_too_deep(node) or node.kind in ("parameter_list", "template_argument_list", "lambda_expression"):
         return
     if node.kind == "declaration" and {"constexpr", "static"} & {child.text for child in node.children}:
         return
     if node.kind in ("init_declarator", "assignment_expression"):
         yield from _values(node.get("value") or node["right"])
-        left = node.get("left")
-        yield from _values(index) if left and (index := api.index_of(left)) else ()
+        if (left := node.get("left")) and (index := api.index_of(left)):
+            yield from _values(index)
     elif node.kind in ("return_statement", "field_initializer"):
-        yield from (value for child in node.children[-1:] for value in _values(child))
+        if node.children:
+            yield from _values(node.children[-1])
     elif node.kind == "call_expression":
-        call = Call(node)
-        if not call.name.startswith(_NOT_COMPUTATION):
-            # InitBuffer takes its queue by reference, and a choice is not one. A launch macro pastes the kernel's name.
-            arguments = call.arguments[call.name in ("InitBuffer", "EXEC_KERNEL_CMD") :]
-            yield from (value for argument in arguments for value in _values(argument))
-    elif node.kind not in ("parameter_list", "template_argument_list", "lambda_expression"):
+        yield from _arguments(Call(node))
+    else:
         condition = node.get("condition") if node.kind in (*LOOPS, "if_statement") else None
         if condition and not is_constexpr_if(node) and "ASCEND_IS" not in condition.text:
             yield condition.get("value") or condition
-        yield from (found for child in node.children if child is not condition for found in _expressions(child))
+        for child in node.children:
+            if child is not condition:
+                yield from _expressions(child)
+
+
+def _arguments(call: Call) -> Iterator[Node]:
+    if call.name.startswith(_NOT_COMPUTATION):
+        return
+    arguments = call.arguments
+    # InitBuffer takes its queue by reference, and a choice is not one. A launch macro pastes the kernel's name.
+    if call.name in ("InitBuffer", "EXEC_KERNEL_CMD"):
+        arguments = arguments[1:]
+    for argument in arguments:
+        yield from _values(argument)
 
 
 def _values(node: Node) -> Iterator[Node]:
     if node.kind in ("initializer_list", "argument_list"):
-        yield from (value for child in node.children for value in _values(child))
+        for child in node.children:
+            yield from _values(child)
     elif node.kind == "initializer_pair":
         yield from _values(node["value"])
     elif is_macro_argument(node):
-        yield from [node] * (node.statement.in_block and api.called_by(node.statement) == "EXEC_KERNEL_CMD")
+        if node.statement.in_block and api.called_by(node.statement) == "EXEC_KERNEL_CMD":
+            yield node
     elif not node.find("lambda_expression", "ERROR"):
         yield node

@@ -1,69 +1,98 @@
-"""One part of an expression is wrong, in a function or in the definition of a constant."""
+"""Mutations of one part of an expression, in a function or in the definition of a constant."""
 
 import heapq
 import re
-import time
 from collections.abc import Iterator
-from dataclasses import replace as changed
+from itertools import chain, islice
+from typing import NamedTuple
 
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
-from ....instrument.rewrite.edits import Edit, replace, rewritten
-from ..small_edit import SmallEdit, rewriting
-from .context import Context
-from .variants import Mutation, Mutator, parts_of
+from ....instrument.rewrite.edits import replace, rewritten
+from . import missing_parts, wrong_parts
+from .context import MutationContext
+from .mutation import Mutation, ValueEdit, rewriting
+from .order import sort_key
+from .rewrites import Expression, Part, Rewrite, fitted, parts_of
+from .rules import MutationRule
 
-_MOST = 9000
-# Of processor time, the most suspect expressions first. Only thousands of statements take so long.
-_LISTING_SECONDS = 20
+# The search tries fewer than this, which leaves room for duplicates and for what the priors reorder.
+_MOST_KEPT = 9000
+# Only a source of thousands of statements has more. Its least suspect expressions are then left out.
+_MOST_LISTED = 1_000_000
 
 
-def edits(context: Context) -> Iterator[SmallEdit]:
-    suspects, priors = context.suspects, context.priors
-    found: list[tuple[float, float, Node, Mutation]] = []
-    constants = context.constants
-    least: dict[Node, float] = {}
+class _RewriteOption(NamedTuple):
+    """A rewrite with its place in the order. Only the best are worked out as mutations."""
+
+    expression: Node
+    node: Node
+    text: str
+    rule: MutationRule
+    rarity: int
+    distance: int
+
+
+def mutations(context: MutationContext) -> Iterator[Mutation]:
+    options = heapq.nsmallest(_MOST_KEPT, islice(_options(context), _MOST_LISTED), key=sort_key)
+    for option in options:
+        expression, edit = option.expression, replace(option.node, option.text)
+        edits = [edit]
+        if call := _call_of_mixed_types(context.program, option):
+            edits.append(replace(call.function, f"{call.function.text}<int64_t>"))
+        form = context.priors.of_form(expression, rewritten(expression, [edit]))
+        yield rewriting(
+            option.rule,
+            option.node,
+            [ValueEdit(_choosable(context.program, expression), edits)],
+            penalty=option.rarity - option.rule.tier + form,
+            loosened=context.constants.get(expression, ()),
+        )
+
+
+def rewrites_of(context: MutationContext, node: Node) -> Iterator[tuple[Node, str, Rewrite]]:
+    """Yields each part of an expression with each text that may replace it, and the rewrite that it came from."""
+    expression = Expression(node, context.program, context.scope(node), context.roles)
+    for inner in parts_of(node):
+        part = Part(inner, context.program.category_of(inner), expression)
+        for rewrite in chain(wrong_parts.rewrites(part), missing_parts.rewrites(part)):
+            if rewrite.text != inner.text:
+                yield inner, fitted(inner, rewrite), rewrite
+
+
+def _options(context: MutationContext) -> Iterator[_RewriteOption]:
+    """Yields those of the most suspect expression first."""
+    distances = {}
     for expression in context.expressions:
-        if costs := [cost for cost in map(suspects.cost, parts_of(expression)) if cost is not None]:
-            least[expression] = min(costs)
-    deadline = time.process_time() + _LISTING_SECONDS
-    for expression in sorted(least, key=least.__getitem__):
-        if time.process_time() > deadline:
-            break
-        for mutation in mutator(context, expression).mutations():
-            if (cost := suspects.cost(mutation.node)) is not None:
-                slip = mutation.cost + priors.of_names(expression, mutation.node.text, mutation.text)
-                found.append((cost + slip, slip, expression, mutation))
-    order = {expression: number for number, expression in enumerate(least)}
-    for _, slip, expression, mutation in heapq.nsmallest(_MOST, found, key=lambda entry: (entry[0], order[entry[2]])):
-        changes = [replace(mutation.node, mutation.text), *_common_type(context.program, expression, mutation)]
-        parts = [(_swappable(context, expression), changes)]
-        edit = rewriting(mutation.node, parts, slip, loosened=constants.get(expression, ()))
-        yield changed(edit, slip=slip + priors.of_form(expression, rewritten(expression, changes[:1])))
+        if (distance := context.suspicion.distance(expression)) is not None:
+            distances[expression] = distance
+    for expression in sorted(distances, key=distances.__getitem__):
+        for node, text, rewrite in rewrites_of(context, expression):
+            rarity = rewrite.rule.tier + rewrite.penalty + context.priors.of_names(expression, node.text, text)
+            yield _RewriteOption(expression, node, text, rewrite.rule, rarity, distances[expression])
 
 
-def _swappable(context: Context, expression: Node) -> Node:
-    """An object that is passed by reference cannot be chosen, so its whole call is."""
-    call = expression.parent and expression.parent.parent
-    is_object = context.program.category_of(expression) in ("queue", "buffer", "global", "local")
-    if is_object and call and call.kind == "call_expression" and context.program.callees(Call(call).name, call):
-        return call if api.called_by(call.statement) else expression
-    return expression
+def _choosable(program: Program, expression: Node) -> Node:
+    """Returns the expression or, since an object that is passed by reference cannot be chosen, its whole call."""
+    if program.category_of(expression) not in ("queue", "buffer", "global", "local"):
+        return expression
+    call = expression.parent.parent if expression.parent else None
+    if call is None or call.kind != "call_expression" or not program.callees(Call(call).name, call):
+        return expression
+    return call if api.called_by(call.statement) else expression
 
 
-def _common_type(program: Program, expression: Node, mutation: Mutation) -> list[Edit]:
-    """std::min and std::max take two values of one type, unless they are told which."""
-    holders = (Call(n) for n in mutation.node.ancestors() if n.kind == "call_expression" and expression.contains(n))
-    call = next((call for call in holders if call.name in ("min", "max") and not call.template_arguments), None)
+def _call_of_mixed_types(program: Program, option: _RewriteOption) -> Call | None:
+    """Returns the std::min or std::max that the option gives two types, so that it must be told which to use."""
+    holders = (node for node in option.node.ancestors() if option.expression.contains(node))
+    calls = (Call(node) for node in holders if node.kind == "call_expression")
+    call = next((call for call in calls if call.name in ("min", "max") and not call.template_arguments), None)
     if call is None or program.category_of(call.node) != "integer":
-        return []
-    declared = (program.visible(name, expression) for name in re.findall(r"[A-Za-z_]\w*", mutation.text))
-    own = {variable.type.text for _, variable in program.uses(call.node)}
-    new = {variable.type.text if variable else "unknown" for variable in declared}
-    is_bare = mutation.node in call.arguments and not new
-    return [replace(call.function, f"{call.function.text}<int64_t>")] * (is_bare or len(own | new) > 1)
-
-
-def mutator(context: Context, expression: Node) -> Mutator:
-    return Mutator(context.program, context.scope(expression), expression, context.suspects.roles(expression))
+        return None
+    mentioned = [program.visible(name, option.expression) for name in re.findall(r"[A-Za-z_]\w*", option.text)]
+    if option.node in call.arguments and not mentioned:
+        return call  # a bare number is an int
+    types = {variable.type.text for _, variable in program.uses(call.node)}
+    types |= {variable.type.text if variable else "unknown" for variable in mentioned}
+    return call if len(types) > 1 else None

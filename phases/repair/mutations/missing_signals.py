@@ -1,70 +1,145 @@
-"""One half of a flag, a queue call, an atomic mode or a meeting of the cores is missing. Every place is tried."""
+"""Mutations that add half of a flag, an atomic mode or a meeting of the cores. Every place is tried."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from ....core.kinds.ordering import (
+    ATOMIC_LEFT_ON,
+    ATOMIC_MODE,
+    CORE_RACE,
+    FLAG_HANG,
+    FLAG_LEFT_SET,
+    FLAG_SET_TWICE,
+    MISSING_SYNC,
+    WAIT_HANG,
+)
+from ....core.messages import say
+from ....core.pipes import Event, Pipe
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import in_loop
 from ....instrument.cpp.syntax import Call, Node
-from ..small_edit import SmallEdit, inserting
-from .context import Context
+from .context import MutationContext
+from .mutation import Mutation, Wording, inserting
+from .rules import MutationRule
 
 _OTHER_HALF = {"SetFlag": "WaitFlag", "WaitFlag": "SetFlag"}
-_FLAG_HAZARDS = ("wait-hang", "flag-hang", "flag-set-twice", "flag-left-set")
+
+# Penalties. A flag is set right after the work that it covers, and awaited right before the work that it holds back.
+_BESIDE_ITS_WORK = 0
+_BESIDE_ITS_LIKE = 1  # after another SetFlag of the event, or before another WaitFlag
+_BEFORE_ANOTHER_SET = 2
+_BEFORE_ITS_WAIT = 6
+_ELSEWHERE = 9
+_AT_THE_START_OF_A_BLOCK = 3  # where the cores have nothing to wait for yet
+_PER_STATEMENT_COVERED = 2  # an atomic mode is kept on no longer than needed
 
 
-def edits(context: Context) -> Iterator[SmallEdit]:
-    program, situation, space = context.program, context.situation, api.namespace_of(context.program)
-    events = {f"{hazard.facts['from']}_{hazard.facts['to']}" for hazard in situation.hazards(*_FLAG_HAZARDS)}
+def mutations(context: MutationContext) -> Iterator[Mutation]:
+    yield from _flags(context)
+    yield from _meetings(context)
+    yield from _atomic_modes(context)
+
+
+def _flags(context: MutationContext) -> Iterator[Mutation]:
+    hazards = context.situation.hazards(WAIT_HANG, FLAG_HANG, FLAG_SET_TWICE, FLAG_LEFT_SET)
+    events = {str(hazard.event): hazard.event for hazard in hazards}
     flags = [
-        call for call in program.kernel_calls if api.event_of(call) in events and api.called_by(call.node.statement)
+        (call, event)
+        for call in context.program.kernel_calls
+        if (event := events.get(api.event_of(call) or "")) and api.called_by(call.node.statement)
     ]
-    meets = any(hazard.is_error and hazard.site is not hazard.other for hazard in situation.hazards("core-race"))
-    for block in context.blocks:
-        for before, after in zip([None, *block], [*block, None], strict=True) if block else ():
-            at = after or block[-1]
-            for flag in (flag for flag in flags if context.scope(at).can_use(flag.node)):
-                text = flag.node.text.replace(flag.name, _OTHER_HALF[flag.name]) + ";"
-                yield inserting(
-                    at, after is None, [text], 1.5 + _misplacement(context, flag, before, after), "missing-sync"
-                )
-            if meets and not in_loop(program, at):
-                yield inserting(at, after is None, [f"{space}SyncAll();"], 2.3 + 0.1 * (before is None), "missing-sync")
-    yield from _atomic_stores(context)
+    for before, after, beside in context.gaps():
+        for flag, event in flags:
+            if not context.scope(beside).can_use(flag.node):
+                continue
+            line = flag.node.text.replace(flag.name, _OTHER_HALF[flag.name]) + ";"
+            if flag.name == "WaitFlag":
+                penalty = _misplacement_of_set(context, event, before, after)
+            else:
+                penalty = _misplacement_of_wait(context, event, after)
+            yield inserting(
+                MutationRule.MISSING_FLAG, beside, [line], is_after=not after, kind=MISSING_SYNC, penalty=penalty
+            )
 
 
-def _misplacement(context: Context, flag: Call, before: Node | None, after: Node | None) -> float:
-    """A flag is set right after the work that it covers, and awaited right before the work that it holds back."""
-    source, _, target = (api.event_of(flag) or "").partition("_")
-    is_set = flag.name == "WaitFlag"
-    pipe, near = (source, before) if is_set else (target, after)
-    if (
-        near is not None
-        and api.event_of(flag) in map(api.event_of, near.calls()[:1])
-        and api.called_by(near) != flag.name
-    ):
-        return 0.05
-    if is_set and after is not None and api.event_of(flag) in map(api.event_of, after.calls()[:1]):
-        return 0.06 if api.called_by(after) == "SetFlag" else 0.2
-    copies = {
-        copy.call.node.statement: "MTE2" if copy.direction == "in" else "MTE3" for copy in context.situation.copies
-    }
-    return 0.0 if near and copies.get(near, "V" if near in context.vectors else "") == pipe else 0.3
+def _misplacement_of_set(context: MutationContext, event: Event, before: Node | None, after: Node | None) -> int:
+    if (earlier := _flag_in(before, event)) and earlier.name == "SetFlag":
+        return _BESIDE_ITS_LIKE
+    if later := _flag_in(after, event):
+        return _BEFORE_ANOTHER_SET if later.name == "SetFlag" else _BEFORE_ITS_WAIT
+    return _BESIDE_ITS_WORK if _pipe_of(context, before) is event.source else _ELSEWHERE
 
 
-def _atomic_stores(context: Context) -> Iterator[SmallEdit]:
-    program, space = context.program, api.namespace_of(context.program)
-    names = {call.name for call in program.kernel_calls}
-    if not ("SetAtomicNone" in names or context.situation.hazards("core-race", "atomic-left-on")):
+def _misplacement_of_wait(context: MutationContext, event: Event, after: Node | None) -> int:
+    if (later := _flag_in(after, event)) and later.name == "WaitFlag":
+        return _BESIDE_ITS_LIKE
+    return _BESIDE_ITS_WORK if _pipe_of(context, after) is event.target else _ELSEWHERE
+
+
+def _flag_in(statement: Node | None, event: Event) -> Call | None:
+    """Returns the statement's first call, if that sets or awaits the event."""
+    calls = statement.calls() if statement else []
+    return calls[0] if calls and api.event_of(calls[0]) == str(event) else None
+
+
+def _pipe_of(context: MutationContext, statement: Node | None) -> Pipe | None:
+    for copy in context.situation.copies:
+        if copy.call.node.statement is statement:
+            return Pipe.MTE2 if copy.direction == "in" else Pipe.MTE3
+    return Pipe.V if statement in context.vectors else None
+
+
+def _meetings(context: MutationContext) -> Iterator[Mutation]:
+    races = context.situation.hazards(CORE_RACE)
+    if not any(race.is_error and race.site is not race.other for race in races):
         return
-    for copy in (c for c in context.situation.copies if c.direction == "out" and c.call.node.statement.in_block):
-        store, start = copy.call.node.statement, f"{space}SetAtomicAdd<{api.element_type(program, copy.gm)}>();"
-        # Where the mode is turned off, it was meant to be turned on.
-        for block in context.blocks:
-            ends = [at for at, statement in enumerate(block) if api.called_by(statement) == "SetAtomicNone"]
-            for at in range(ends[0]) if ends else ():
-                yield inserting(block[at], False, [start], 1.6 + 0.05 * (ends[0] - at), "atomic-mode")
-        opening = inserting(store, False, [start], 2.0, "atomic-mode")
-        closing = inserting(store, True, [f"{space}SetAtomicNone();"], 2.0, "atomic-mode")
-        both = (*opening.edits, *closing.edits), (*opening.alternatives, *closing.alternatives)
-        yield from (opening, closing)
-        yield SmallEdit(store, *both, opening.mistake, "Make this store an atomic addition.", 2.3, "atomic-mode")
+    line = f"{api.namespace_of(context.program)}SyncAll();"
+    for before, after, beside in context.gaps():
+        if not in_loop(context.program, beside):
+            penalty = 0 if before else _AT_THE_START_OF_A_BLOCK
+            yield inserting(
+                MutationRule.MISSING_SYNC_ALL, beside, [line], is_after=not after, kind=MISSING_SYNC, penalty=penalty
+            )
+
+
+def _atomic_modes(context: MutationContext) -> Iterator[Mutation]:
+    program, space = context.program, api.namespace_of(context.program)
+    is_turned_off = any(call.name == "SetAtomicNone" for call in program.kernel_calls)
+    if not is_turned_off and not context.situation.hazards(CORE_RACE, ATOMIC_LEFT_ON):
+        return
+    for copy in context.situation.copies:
+        store = copy.call.node.statement
+        if copy.direction != "out" or not store.in_block:
+            continue
+        start, end = f"{space}SetAtomicAdd<{api.element_type(program, copy.gm)}>();", f"{space}SetAtomicNone();"
+        yield from _starts_before_an_end(context, start)
+        opening = inserting(MutationRule.WRONG_ATOMIC_MODE, store, [start], is_after=False, kind=ATOMIC_MODE)
+        closing = inserting(MutationRule.WRONG_ATOMIC_MODE, store, [end], is_after=True, kind=ATOMIC_MODE)
+        yield opening
+        yield closing
+        yield Mutation(
+            MutationRule.STORE_NOT_ATOMIC,
+            store,
+            edits=opening.edits + closing.edits,
+            choices=opening.choices + closing.choices,
+            describe=partial(_describe_atomic_store, opening),
+            kind=ATOMIC_MODE,
+        )
+
+
+def _starts_before_an_end(context: MutationContext, start: str) -> Iterator[Mutation]:
+    """Where the mode is turned off, it was meant to be turned on."""
+    for block in context.blocks:
+        names = [api.called_by(statement) for statement in block]
+        if "SetAtomicNone" not in names:
+            continue
+        end = names.index("SetAtomicNone")
+        for at, statement in enumerate(block[:end]):
+            penalty = _PER_STATEMENT_COVERED * (end - at)
+            yield inserting(
+                MutationRule.MISSING_ATOMIC_START, statement, [start], is_after=False, kind=ATOMIC_MODE, penalty=penalty
+            )
+
+
+def _describe_atomic_store(opening: Mutation) -> Wording:
+    return Wording(opening.describe().mistake, say("Make this store an atomic addition."))

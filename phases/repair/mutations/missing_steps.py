@@ -1,201 +1,320 @@
-"""A vector call is missing."""
+"""Mutations that add a vector call."""
 
 import heapq
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
+from ....core.kinds.arithmetic import MISSING_STEP
+from ....core.kinds.kind import HazardKind
+from ....core.kinds.memory import OVERWRITTEN_RESULT, POISON_IN_OUTPUT
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import LOOPS
 from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Call, Node
-from ..small_edit import SmallEdit, inserting
 from ..writing import as_element, vector_barrier
-from .context import Context
+from .calls import COMMON_UNARY
+from .context import MutationContext
+from .mutation import Mutation, inserting
+from .order import sort_key
+from .rules import MutationRule
 
-_UNARY = ("Exp", "Sqrt", "Abs", "Ln", "Relu", "Tanh", "Sigmoid")
+# No evidence can point at a step that is not there, so no gap is further from it than a computation of wrong values.
+FARTHEST_GAP = 18
+
 _COMMUTING = ("Add", "Mul", "Max", "Min")
-_MOST_TENSORS, _MOST = 8, 40000
-OF_A_GAP = 0.6  # no evidence can point at a step that is not there, so no gap is less suspect than this
-_ONLY_AS_USER, _ON_AN_INPUT, _CALLED_FOR = 0.25, 0.3, 0.7
+_LARGEST_FLOAT = "3.4028235e38f"
+# A kernel of some hundred lines has room for a million calls. These bound the operands, and what is worked out.
+_MOST_OPERANDS, _MOST_INDICES, _MOST_COUNTS = 8, 2, 2
+_MOST_KEPT = 40_000
 
-# The call's name, its arguments but for the count, and how seldom it is the one that is missing.
-Step = tuple[str, tuple[str, ...], float]
-
-
-def edits(context: Context) -> Iterator[SmallEdit]:
-    """A kernel of some hundred lines has room for a million calls, so only the likeliest are worked out."""
-    places = ((gap, cost) for gap in _gaps(context) if (cost := context.suspects.cost(gap.at)) is not None)
-    options = ((gap, min(cost, OF_A_GAP), *option) for gap, cost in places for option in gap.options())
-    ranked = ((cost + step[2], number, gap, step, count) for number, (gap, cost, step, count) in enumerate(options))
-    # Back in the order of the source, which settles ties later on.
-    for _, _, gap, step, count in sorted(heapq.nsmallest(_MOST, ranked), key=lambda entry: entry[1]):
-        yield gap.edit(step, count)
-
-
-def _gaps(context: Context) -> Iterator["_Gap"]:
-    for block in context.blocks:
-        for before, after in zip([None, *block], [*block, None], strict=True):
-            reads = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
-            takes_a_value = before is not None and before.kind == "declaration" and "GetValue" in before.text
-            gets_a_tensor = (
-                (after is None or after.kind == "return_statement")
-                and before is not None
-                and bool(_acquired(context, before))
-            )
-            writes = before is not None and bool(_written_by(context, before))
-            if (writes or reads or takes_a_value or gets_a_tensor) and (at := after or before):
-                yield _Gap(context, before, after, at)
+# Penalties for what the step does to its target. A rule's tier is for a step that works in place.
+_FILLS_AN_EMPTY_TENSOR = -5
+_OVERWRITES = 30
+# Penalties for the target. The likeliest was just written, or is empty, and is about to be read.
+_ONLY_READ_NEXT = 3
+_ONLY_JUST_WRITTEN = 6
+_NOT_BESIDE_THE_GAP = 8
+_CHANGES_AN_INPUT = 9
+_ANOTHER_COUNT = 9  # than that of the nearest call
+# A bonus: the step uses a result that the run wasted, or fills a tensor that the run read unset.
+_CALLED_FOR = -20
 
 
-def _reads_a_tensor(context: Context, call: Call) -> bool:
+class _Target(NamedTuple):
+    """A tensor that the missing step may write."""
+
+    text: str
+    is_empty: bool
+    penalty: int
+    # It is neither written before the gap nor read after it, so a step on it must use what was just written.
+    is_remote: bool = False
+
+
+class _Step(NamedTuple):
+    """A vector call without its target and its count."""
+
+    rule: MutationRule
+    name: str
+    sources: tuple[str, ...]
+    penalty: int = 0
+
+
+class _StepOption(NamedTuple):
+    """A whole call in its gap, with its place in the order."""
+
+    gap: "_StepGap"
+    name: str
+    operands: tuple[str, ...]
+    elements: str
+    rule: MutationRule
+    rarity: int
+    distance: int
+
+
+def mutations(context: MutationContext) -> Iterator[Mutation]:
+    options = (option for gap in _gaps(context) for option in gap.options())
+    for option in heapq.nsmallest(_MOST_KEPT, options, key=sort_key):
+        yield option.gap.mutation(option)
+
+
+def _gaps(context: MutationContext) -> Iterator["_StepGap"]:
+    for before, after, beside in context.gaps():
+        is_before_a_read = after is not None and any(_reads_a_tensor(context, call) for call in after.calls())
+        if is_before_a_read or (before is not None and _may_need_a_step(context, before, after)):
+            yield _StepGap(context, before, after, beside)
+
+
+def _may_need_a_step(context: MutationContext, statement: Node, following: Node | None) -> bool:
+    """Tells whether it writes a tensor, takes a value from one, or acquires one just before its block ends."""
+    if _written_by(context, statement) or (statement.kind == "declaration" and "GetValue" in statement.text):
+        return True
+    is_last = following is None or following.kind == "return_statement"
+    return is_last and bool(_acquired_by(context, statement))
+
+
+def _reads_a_tensor(context: MutationContext, call: Call) -> bool:
+    if call.name in api.VECTOR or call.name == "GetValue":
+        return True
     is_helper = bool(context.program.callees(call.name, call.node))
-    takes_one = is_helper and any(context.program.category_of(argument) == "local" for argument in call.arguments)
-    return takes_one or call.name in (*api.VECTOR, "GetValue")
+    return is_helper and any(context.program.category_of(argument) == "local" for argument in call.arguments)
 
 
-def _acquired(context: Context, statement: Node) -> list[Node]:
-    """The tensor variable that a statement takes from a buffer."""
-    holders = [call.node.parent for call in statement.calls()[:1] if call.name in ("Get", "AllocTensor", "DeQue")]
-    named = [
-        holder.get("left") or holder.get("declarator") for holder in holders if holder and holder.statement is statement
-    ]
-    return [node for node in named if node and context.program.category_of(node) == "local"]
+def _acquired_by(context: MutationContext, statement: Node) -> list[Node]:
+    """Returns the tensor variable that a statement takes from a buffer, if it takes one."""
+    calls = statement.calls()
+    if not calls or calls[0].name not in ("Get", "AllocTensor", "DeQue"):
+        return []
+    holder = calls[0].node.parent
+    if holder is None or holder.statement is not statement:
+        return []
+    name = holder.get("left") or holder.get("declarator")
+    return [name] if name and context.program.category_of(name) == "local" else []
 
 
-def _written_by(context: Context, statement: Node) -> list[Node]:
-    """A helper is taken to write its first argument, as vector calls do."""
+def _written_by(context: MutationContext, statement: Node) -> list[Node]:
+    """Returns the tensor that a statement writes, if any. A helper is taken to write its first argument."""
     if statement in context.vectors:
         return context.vectors[statement].tensors[:1]
-    calls = [c for c in statement.calls()[:1] if api.called_by(statement) and context.program.callees(c.name, c.node)]
-    return [node for call in calls for node in call.arguments[:1] if context.program.category_of(node) == "local"]
+    if not api.called_by(statement):
+        return []
+    call = statement.calls()[0]
+    if not context.program.callees(call.name, call.node):
+        return []
+    return [node for node in call.arguments[:1] if context.program.category_of(node) == "local"]
 
 
 def _is_input(variable: Variable | None) -> bool:
     return variable is not None and any("DeQue" in value.text for value in variable.values)
 
 
-class _Gap:
-    def __init__(self, context: Context, before: Node | None, after: Node | None, at: Node) -> None:
-        self._context, self._program, self._before, self._after, self.at = context, context.program, before, after, at
-        point = at if after else Node(at.file, "gap", at.end, at.end, at.parent)
-        self._scope, function = context.scope(point), context.program.function_of(at)
-        self._point, self._written = point, _written_by(context, before) if before else []
-        own = [v for statement, v in context.vectors.items() if function and function.node.contains(statement)]
-        self._vectors = sorted(own, key=lambda v: abs(v.call.node.location.line - at.location.line + 0.4))
-        mentioned = [tensor for vector in self._vectors for tensor in vector.tensors if self._scope.can_use(tensor)]
-        self._types = {tensor.text: api.element_type(self._program, tensor) for tensor in mentioned}
-        for variable in self._scope.variables:
-            if self._program.category(variable) == "local":
-                self._types.setdefault(variable.name, api.element_type_of(self._program, variable))
-        # Rows of several tensors are often taken at one index.
-        indices = {index.text for tensor in mentioned if (index := api.index_of(tensor))}
-        indexed = {t.stripped()["argument"].text: t for v in own for t in v.tensors if api.index_of(t)}
-        for (name, model), index in product(indexed.items(), sorted(indices)[:2]):
-            self._types.setdefault(f"{name}[{index}]", api.element_type(self._program, model))
+class _StepGap:
+    """A place between two statements where a vector call may be missing."""
 
-    def options(self) -> Iterator[tuple[Step, str]]:
-        """Each with its count."""
-        counts = [v.count.text for v in self._vectors if v.count and self._scope.can_use(v.count)]
-        elsewhere = (v.count.text for v in self._context.vectors.values() if v.count)
-        counts = counts or [name for name in elsewhere if name in self._scope.integers]
-        fresh = {tensor.text for tensor in self._written}
-        is_wasted, is_starved = self._shows("unused-result", self._before), self._shows("uninitialised", self._after)
-        counts = counts or self._scope.integers
-        for (target, is_empty, doubt), (place, count) in product(
-            self._targets(), enumerate([*dict.fromkeys(counts)][:2])
-        ):
-            for name, arguments, slip in self._steps(target, is_empty):
-                sources = arguments[1:]
-                if doubt == _ONLY_AS_USER and fresh and not fresh.intersection(sources):
+    def __init__(self, context: MutationContext, before: Node | None, after: Node | None, beside: Node) -> None:
+        self._context, self._program = context, context.program
+        self._before, self._after, self._beside = before, after, beside
+        self._point = after or Node(beside.file, "gap", beside.end, beside.end, beside.parent)
+        self._scope = context.scope(self._point)
+        self._function = context.program.function_of(beside)
+        self._written = _written_by(context, before) if before else []
+
+    def options(self) -> Iterator[_StepOption]:
+        distance = self._context.suspicion.distance(self._beside)
+        if distance is None:
+            return
+        distance = min(distance, FARTHEST_GAP)
+        just_written = {tensor.text for tensor in self._written}
+        is_wasted = self._shows(OVERWRITTEN_RESULT, self._before)
+        is_starved = self._shows(POISON_IN_OUTPUT, self._after)
+        for target, (place, count) in product(self._targets(), enumerate(self._counts())):
+            for step in self._steps(target):
+                uses_the_result = not just_written.isdisjoint(step.sources)
+                if target.is_remote and just_written and not uses_the_result:
                     continue
-                slip -= _CALLED_FOR * (bool(fresh.intersection(sources)) * is_wasted or is_empty * is_starved)
-                yield (name, arguments, slip + doubt + 0.3 * place), count
+                rarity = step.rule.tier + step.penalty + target.penalty + _ANOTHER_COUNT * place
+                if (is_wasted and uses_the_result) or (is_starved and target.is_empty):
+                    rarity += _CALLED_FOR
+                yield _StepOption(self, step.name, (target.text, *step.sources), count, step.rule, rarity, distance)
 
-    def edit(self, step: Step, count: str) -> SmallEdit:
-        name, arguments, slip = step
-        text = f"{api.namespace_of(self._program)}{name}({', '.join(arguments)}, {count});"
-        slip += self._context.priors.of_names(self._point, arguments[0], " ".join(arguments))
-        lines = [text, *self._barrier] if self._after else [*self._barrier, text]
-        return inserting(self.at, self._after is None, lines, slip, "missing-step")
+    def mutation(self, option: _StepOption) -> Mutation:
+        line = f"{api.namespace_of(self._program)}{option.name}({', '.join(option.operands)}, {option.elements});"
+        lines = [line, *self._barrier] if self._after else [*self._barrier, line]
+        names = self._context.priors.of_names(self._point, option.operands[0], " ".join(option.operands))
+        penalty = option.rarity - option.rule.tier + names
+        return inserting(option.rule, self._beside, lines, is_after=not self._after, kind=MISSING_STEP, penalty=penalty)
 
     @cached_property
     def _barrier(self) -> list[str]:
-        return vector_barrier(self._program, self.at)
+        return vector_barrier(self._program, self._beside)
 
-    def _shows(self, kind: str, statement: Node | None) -> bool:
+    @cached_property
+    def _own_vectors(self) -> list[api.VectorCall]:
+        """The vector calls of the gap's function, in the order of the source."""
+        if self._function is None:
+            return []
+        body = self._function.node
+        return [vector for statement, vector in self._context.vectors.items() if body.contains(statement)]
+
+    @cached_property
+    def _vectors(self) -> list[api.VectorCall]:
+        """The same, the nearest first. Of two that are as near, the earlier comes first."""
+        line = self._beside.location.line
+        return sorted(self._own_vectors, key=lambda vector: abs(vector.call.node.location.line - line))
+
+    @cached_property
+    def _types(self) -> dict[str, str | None]:
+        """The element type of each tensor that can be named here, the nearest first."""
+        program = self._program
+        mentioned = [tensor for vector in self._vectors for tensor in vector.tensors if self._scope.can_use(tensor)]
+        types = {tensor.text: api.element_type(program, tensor) for tensor in mentioned}
+        for variable in self._scope.variables:
+            if program.category(variable) == "local":
+                types.setdefault(variable.name, api.element_type_of(program, variable))
+        # Rows of several tensors are often taken at one index.
+        indices = sorted({index.text for tensor in mentioned if (index := api.index_of(tensor))})
+        rows = [tensor for vector in self._own_vectors for tensor in vector.tensors if api.index_of(tensor)]
+        by_name = {row.stripped()["argument"].text: row for row in rows}
+        for (name, row), index in product(by_name.items(), indices[:_MOST_INDICES]):
+            types.setdefault(f"{name}[{index}]", api.element_type(program, row))
+        return types
+
+    def _counts(self) -> list[str]:
+        """Returns those of the nearest calls, or else of any call, or else the nearest integers."""
+        own = [vector.count.text for vector in self._vectors if vector.count and self._scope.can_use(vector.count)]
+        anywhere = [vector.count.text for vector in self._context.vectors.values() if vector.count]
+        counts = own or [name for name in anywhere if name in self._scope.integers] or self._scope.integers
+        return list(dict.fromkeys(counts))[:_MOST_COUNTS]
+
+    def _shows(self, kind: HazardKind, statement: Node | None) -> bool:
         places = [place for hazard in self._context.situation.hazards(kind) for place in hazard.site.frames]
         return statement is not None and any(map(statement.spans, places))
 
-    def _targets(self) -> Iterator[tuple[str, bool, float]]:
-        """What was just written or is about to be read, whether it holds nothing yet, and how far-fetched it is."""
-        later = self._context.vectors.get(self._after) if self._after else None
-        written = self._written or (_acquired(self._context, self._before) if self._before else [])
-        read = later.sources if later else self._read_within(self._after) if self._after else []
-        for tensor in {tensor.text: tensor for tensor in (*written, *read)}.values():
-            if tensor.text not in self._types:
-                continue
-            is_read, is_written = (tensor.text in [other.text for other in group] for group in (read, written))
-            is_empty = self._is_empty(self._program.base_of(tensor))
-            doubt = 0.0 if is_read and (is_written or is_empty) else 0.1 if is_read else 0.2
-            yield (
-                tensor.text,
-                is_empty,
-                doubt + _ON_AN_INPUT * (not is_written and _is_input(self._program.base_of(tensor))),
-            )
-        # What was just written may be meant for a result that is being built up.
-        near = {tensor.text for tensor in (*written, *read)}
-        built = (v.tensors[0].text for v in self._vectors if v.call.node.start < self._point.start)
-        yield from ((text, False, _ONLY_AS_USER) for text in dict.fromkeys(built) if text in self._types.keys() - near)
-        unfilled = (v for v in self._scope.variables if v.name in self._types.keys() - near and self._is_empty(v))
-        yield from ((variable.name, True, _ONLY_AS_USER) for variable in unfilled if written)
+    def _targets(self) -> Iterator[_Target]:
+        written = self._written
+        if self._before and not written:
+            written = _acquired_by(self._context, self._before)
+        read = self._read_next()
+        near = {tensor.text: tensor for tensor in (*written, *read)}
+        for text, tensor in near.items():
+            if text in self._types:
+                is_read = any(other.text == text for other in read)
+                is_written = any(other.text == text for other in written)
+                yield self._near_target(tensor, is_read=is_read, is_written=is_written)
+        # What was just written may be meant for a result that is being built up, or for one that is still empty.
+        remote = self._types.keys() - near.keys()
+        earlier = (vector for vector in self._vectors if vector.call.node.start < self._point.start)
+        for text in dict.fromkeys(vector.tensors[0].text for vector in earlier):
+            if text in remote:
+                yield _Target(text, is_empty=False, penalty=_NOT_BESIDE_THE_GAP, is_remote=True)
+        if written:
+            for variable in self._scope.variables:
+                if variable.name in remote and self._is_empty(variable):
+                    yield _Target(variable.name, is_empty=True, penalty=_NOT_BESIDE_THE_GAP, is_remote=True)
 
-    def _read_within(self, statement: Node) -> list[Node]:
-        """Of a loop or a helper's call."""
-        inner = [
-            t for v in self._vectors if statement.contains(v.call.node) for t in v.sources if self._scope.can_use(t)
-        ]
-        uses = [use for use, used in self._program.uses(statement) if used in self._scope.variables]
-        return inner or [use for use in uses if self._program.category_of(use) == "local"]
+    def _near_target(self, tensor: Node, *, is_read: bool, is_written: bool) -> _Target:
+        variable = self._program.base_of(tensor)
+        is_empty = self._is_empty(variable)
+        if not is_read:
+            penalty = _ONLY_JUST_WRITTEN
+        elif is_written or is_empty:
+            penalty = 0
+        else:
+            penalty = _ONLY_READ_NEXT
+        if _is_input(variable) and not is_written:
+            penalty += _CHANGES_AN_INPUT
+        return _Target(tensor.text, is_empty, penalty)
+
+    def _read_next(self) -> list[Node]:
+        """Returns the tensors that the next statement reads, which may be a loop or a helper's call."""
+        statement, scope = self._after, self._scope
+        if statement is None:
+            return []
+        if statement in self._context.vectors:
+            return self._context.vectors[statement].sources
+        inner = [vector for vector in self._vectors if statement.contains(vector.call.node)]
+        if sources := [tensor for vector in inner for tensor in vector.sources if scope.can_use(tensor)]:
+            return sources
+        uses = [use for use, variable in self._program.uses(statement) if variable in scope.variables]
+        return [use for use in uses if self._program.category_of(use) == "local"]
 
     def _is_empty(self, variable: Variable | None) -> bool:
-        """It comes straight from a buffer, and no earlier call of the function is given it to write."""
+        """Tells whether it comes straight from a buffer, and no earlier call of the function is given it to write."""
         if variable is None or variable.is_parameter or _is_input(variable):
             return False
-        function = self._program.function_of(self.at)
-        calls = [call for call in (function.node.calls() if function else []) if call.node.start < self._point.start]
-        return not any(
-            call.arguments and self._program.base_of(call.arguments[0]) is variable and call.name != "EnQue"
-            for call in calls
-        )
+        calls = self._function.node.calls() if self._function else []
+        earlier = [call for call in calls if call.node.start < self._point.start and call.name != "EnQue"]
+        return not any(call.arguments and self._program.base_of(call.arguments[0]) is variable for call in earlier)
 
-    def _steps(self, target: str, is_empty: bool) -> Iterator[Step]:
-        element = self._types[target] or "float"
-        others = [name for name in self._types if name != target][:_MOST_TENSORS]
-        alike = [name for name in others if self._types[name] == self._types[target]]
-        fresh = 2.7 if is_empty else 3.9
-        is_before_a_loop = self.at.kind in LOOPS
-        yield "Duplicate", (target, as_element("0.0f", element)), 2.5 if is_empty or is_before_a_loop else 3.3
-        if is_empty and element == "float":
-            yield from (("Duplicate", (target, f"{sign}3.4028235e38f"), 2.7) for sign in ("-", ""))
-        for other in (other for other in others if other not in alike):
-            mode = "CAST_NONE" if element == "float" and "int" not in (self._types[other] or "") else "CAST_RINT"
-            yield "Cast", (target, other, f"{api.namespace_of(self._program)}RoundMode::{mode}"), fresh - 0.3
+    def _steps(self, target: _Target) -> Iterator[_Step]:
+        element = self._types[target.text] or "float"
+        others = [name for name in self._types if name != target.text][:_MOST_OPERANDS]
+        alike = [name for name in others if self._types[name] == self._types[target.text]]
+        overwriting = 0 if target.is_empty else _OVERWRITES
+        # A sum is zeroed before its loop, whatever the tensor held.
+        zeroing = 0 if self._beside.kind in LOOPS else overwriting
+        yield _Step(MutationRule.MISSING_ZEROING, "Duplicate", (as_element("0.0f", element),), zeroing)
+        if target.is_empty and element == "float":
+            yield _Step(MutationRule.MISSING_EXTREME_FILL, "Duplicate", (f"-{_LARGEST_FLOAT}",))
+            yield _Step(MutationRule.MISSING_EXTREME_FILL, "Duplicate", (_LARGEST_FLOAT,))
+        for other in others:
+            if other not in alike:
+                is_exact = element == "float" and "int" not in (self._types[other] or "")
+                mode = f"{api.namespace_of(self._program)}RoundMode::{'CAST_NONE' if is_exact else 'CAST_RINT'}"
+                yield _Step(MutationRule.MISSING_CAST, "Cast", (other, mode), overwriting)
         if "int8" in element or "bfloat" in element:
-            return
-        values = [*self._scope.reals, *self._scope.numbers, "1.0f", "-1.0f", "0.0f"]
-        values += [form.format(name) for name in self._scope.reals for form in ("-{}", "1.0f / {}")]
+            return  # the vector unit does no arithmetic in these
+        operands = alike if target.is_empty else [target.text, *alike]
+        penalty = _FILLS_AN_EMPTY_TENSOR if target.is_empty else _OVERWRITES
+        yield from _arithmetic(target.text, operands, self._scalars(element), penalty)
+
+    def _scalars(self, element: str) -> list[str]:
+        scope = self._scope
         if "int" in element:
-            values = [*self._scope.integers[:_MOST_TENSORS], "4", "2", "1", "-1", "0"]
-        scalars = [value if "int32" in element and value.isdigit() else as_element(value, element) for value in values]
-        yield from (("Duplicate", (target, scalar), fresh + 0.2) for scalar in scalars)
-        for source, slip in [(target, 2.9)] * (not is_empty) + [(other, fresh) for other in alike]:
-            yield from ((name, (target, source), slip) for name in _UNARY)
-            yield from ((name, (target, source, scalar), slip + 0.1) for name in api.WITH_SCALAR for scalar in scalars)
-        operands = [target] * (not is_empty) + alike
-        for (at, first), (other_at, second) in product(enumerate(operands), repeat=2):
-            slip = 3.0 if target in (first, second) else fresh + 0.1
-            names = [n for n in api.BINARY if (at <= other_at if n in _COMMUTING else at != other_at)]
-            yield from ((name, (target, first, second), slip) for name in names)
-            if first != second and target != first:
-                yield from ((name, (target, first, second), fresh + 0.2) for name in ("ReduceSum", "ReduceMax"))
+            values = [*scope.integers[:_MOST_OPERANDS], "4", "2", "1", "-1", "0"]
+        else:
+            values = [*scope.reals, *scope.numbers, "1.0f", "-1.0f", "0.0f"]
+            values += [text for name in scope.reals for text in (f"-{name}", f"1.0f / {name}")]
+        return [value if "int32" in element and value.isdigit() else as_element(value, element) for value in values]
+
+
+def _arithmetic(target: str, operands: list[str], scalars: list[str], overwriting: int) -> Iterator[_Step]:
+    """Yields the steps that compute the target. Those that do not read it get the penalty `overwriting`."""
+    for scalar in scalars:
+        yield _Step(MutationRule.MISSING_FILL, "Duplicate", (scalar,), overwriting)
+    for source in operands:
+        penalty = 0 if source == target else overwriting
+        for name in COMMON_UNARY:
+            yield _Step(MutationRule.MISSING_UNARY_STEP, name, (source,), penalty)
+        for name, scalar in product(api.WITH_SCALAR, scalars):
+            yield _Step(MutationRule.MISSING_SCALAR_STEP, name, (source, scalar), penalty)
+    for (at, first), (other_at, second) in product(enumerate(operands), repeat=2):
+        penalty = 0 if target in (first, second) else overwriting
+        for name in api.BINARY:
+            is_new = at <= other_at if name in _COMMUTING else at != other_at
+            if is_new:
+                yield _Step(MutationRule.MISSING_BINARY_STEP, name, (first, second), penalty)
+        if first not in (second, target):
+            for name in ("ReduceSum", "ReduceMax"):
+                yield _Step(MutationRule.MISSING_REDUCTION, name, (first, second), overwriting)

@@ -1,92 +1,166 @@
-"""A statement that should not be there, stands in the wrong place, or assigns in the wrong way."""
+"""Mutations of a statement that should not be there, stands in the wrong place, or assigns in the wrong way."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
+from ....core.kinds.arithmetic import LOGIC
+from ....core.kinds.kind import Kind
+from ....core.kinds.memory import UNINITIALISED
+from ....core.kinds.ordering import MISSING_SYNC
+from ....core.messages import say
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import LOOPS
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
-from ....instrument.rewrite.choices import Alternative
+from ....instrument.rewrite.choices import Choice
 from ....instrument.rewrite.edits import insert_after, insert_before, remove, replace, rewritten
-from ..small_edit import SmallEdit, inserting, shown
-from .context import Context
+from .context import MutationContext
+from .mutation import Mutation, Wording, inserting, shown
 from .priors import likeness
+from .rules import MutationRule
 
-_FARTHEST = 4
-_FIXED = ("InitBuffer", "SetGlobalBuffer", "printf", "DumpTensor")
+_NEVER_MOVED = ("InitBuffer", "SetGlobalBuffer", "printf", "DumpTensor")
 _ORDERING = ("SetFlag", "WaitFlag", "EnQue", "FreeTensor", "SyncAll")
+# In statements: how far one is moved within its block, and how far off a loop may be that it is moved into.
+_FARTHEST_MOVE = 4
+_LOOPS_BEFORE, _LOOPS_AFTER = 2, 3
+
+_PER_STATEMENT_PASSED = 8  # a penalty, for each after the first
+_SAME_NAME = -30  # a bonus, for a member that is set from a value of its own name
 
 
-def edits(context: Context) -> Iterator[SmallEdit]:
+class _Move(NamedTuple):
+    """Where a statement may belong."""
+
+    rule: MutationRule
+    beside: Node
+    is_after: bool
+    penalty: int = 0
+
+
+def mutations(context: MutationContext) -> Iterator[Mutation]:
     for block in context.blocks:
         for at, statement in enumerate(block):
             name = api.called_by(statement)
-            if statement.kind != "expression_statement" or name in _FIXED or name.isupper():
+            if statement.kind != "expression_statement" or name in _NEVER_MOVED or name.isupper():
                 continue
-            kind = "missing-sync" if name in _ORDERING else "logic"
-            yield from _moves(context, block, at, kind)
+            kind = MISSING_SYNC if name in _ORDERING else LOGIC
+            for move in _moves(block, at):
+                if _means_the_same(context.program, statement, move.beside):
+                    yield _moving(statement, move, kind, is_next=move.beside in block[at + 1 : at + 2])
             if name not in api.COPIES:
-                slip = 3.0 + context.priors.of_names(statement, statement.text, "")
-                mistake, nothing = f"{shown(statement.text)} should not be there", Alternative(statement, "", "instead")
-                yield SmallEdit(statement, (remove(statement),), (nothing,), mistake, "Remove it.", slip, kind)
+                yield _removing(context, statement, kind)
     for function in context.program.functions.values():
         for assignment in function.node.find("assignment_expression"):
-            if assignment.parent and assignment.parent.kind == "expression_statement" and assignment.parent.in_block:
-                yield from _other_assignments(context, assignment)
-    yield from _forgotten_assignments(context)
+            yield from _other_assignments(context.program, assignment)
+    for variable in context.program.variables:
+        if _is_never_set(context, variable):
+            yield from _assignments_to(context, variable)
 
 
-def _moves(context: Context, block: list[Node], at: int, kind: str) -> Iterator[SmallEdit]:
+def _moves(block: list[Node], at: int) -> Iterator[_Move]:
     statement = block[at]
-    places = [
-        (block[to], to > at, 2.2 + 0.25 * abs(to - at)) for to in range(len(block)) if 0 < abs(to - at) <= _FARTHEST
-    ]
-    # Out of its loop or branch, and into the loop beside it.
-    holder = statement.parent and statement.parent.parent
+    for to in range(max(at - _FARTHEST_MOVE, 0), min(at + _FARTHEST_MOVE + 1, len(block))):
+        if to != at:
+            rule = MutationRule.STATEMENT_TOO_EARLY if to > at else MutationRule.STATEMENT_TOO_LATE
+            yield _Move(rule, block[to], is_after=to > at, penalty=_PER_STATEMENT_PASSED * (abs(to - at) - 1))
+    holder = statement.parent.parent if statement.parent else None
     if holder and holder.kind in (*LOOPS, "if_statement") and holder.in_block:
-        places += [(holder, False, 3.1), (holder, True, 3.1)]
-    for loop in (other for other in block[max(at - 2, 0) : at + 4] if other.kind in LOOPS):
-        inner = loop["body"].children if loop["body"].kind == "compound_statement" else []
-        places += [(inner[0], False, 3.2) if loop.start > statement.start else (inner[-1], True, 3.2)] if inner else []
-    for other, is_after, slip in places:
-        names = [(node.text, context.program.resolve(node)) for node in statement.find("identifier")]
-        if any(context.program.visible(name, other) is not variable for name, variable in names):
+        yield _Move(MutationRule.STATEMENT_WRONGLY_INSIDE, holder, is_after=True)
+        yield _Move(MutationRule.STATEMENT_WRONGLY_INSIDE, holder, is_after=False)
+    for loop in block[max(at - _LOOPS_BEFORE, 0) : at + _LOOPS_AFTER + 1]:
+        if loop.kind not in LOOPS or loop["body"].kind != "compound_statement" or not loop["body"].children:
             continue
-        if other in block[at + 1 : at + 2] and other.kind == statement.kind:
-            edits = (replace(statement, other.text), replace(other, statement.text))  # any barrier stays between them
+        if loop.start > statement.start:
+            yield _Move(MutationRule.STATEMENT_WRONGLY_OUTSIDE, loop["body"].children[0], is_after=False)
         else:
-            edits = (remove(statement), *(insert_after if is_after else insert_before)(other, [statement.text]))
-        side = "after" if is_after else "before"
-        alternatives = Alternative(statement, "", "instead"), Alternative(other, statement.text, side)
-        mistake = f"{shown(statement.text)} belongs {side} line {other.location.line}"
-        yield SmallEdit(statement, edits, alternatives, mistake, "Move it there.", slip - 0.01 * is_after, kind)
+            yield _Move(MutationRule.STATEMENT_WRONGLY_OUTSIDE, loop["body"].children[-1], is_after=True)
 
 
-def _other_assignments(context: Context, assignment: Node) -> Iterator[SmallEdit]:
-    left, statement = assignment["left"], assignment.statement
-    variable = context.program.resolve(left)
-    if variable is None or context.program.category(variable) not in ("integer", "real"):
+def _means_the_same(program: Program, statement: Node, elsewhere: Node) -> bool:
+    """Tells whether each name in the statement would stand for the same variable there."""
+    return all(program.visible(name.text, elsewhere) is program.resolve(name) for name in statement.find("identifier"))
+
+
+def _moving(statement: Node, move: _Move, kind: Kind, *, is_next: bool) -> Mutation:
+    other = move.beside
+    if is_next and other.kind == statement.kind:
+        edits = (replace(statement, other.text), replace(other, statement.text))  # any barrier stays between them
+    elif move.is_after:
+        edits = (remove(statement), *insert_after(other, [statement.text]))
+    else:
+        edits = (remove(statement), *insert_before(other, [statement.text]))
+    choices = Choice(statement, "", "instead"), Choice(other, statement.text, "after" if move.is_after else "before")
+    return Mutation(move.rule, statement, edits, choices, partial(_describe_move, statement, move), move.penalty, kind)
+
+
+def _describe_move(statement: Node, move: _Move) -> Wording:
+    code, line = statement.code, move.beside.location.line
+    if move.is_after:
+        return Wording(say("`{code}` belongs after line {line}", code=code, line=line), say("Move it there."))
+    return Wording(say("`{code}` belongs before line {line}", code=code, line=line), say("Move it there."))
+
+
+def _removing(context: MutationContext, statement: Node, kind: Kind) -> Mutation:
+    return Mutation(
+        MutationRule.EXTRA_STATEMENT,
+        statement,
+        edits=(remove(statement),),
+        choices=(Choice(statement, "", "instead"),),
+        describe=partial(_describe_removal, statement),
+        penalty=context.priors.of_names(statement, statement.text, ""),
+        kind=kind,
+    )
+
+
+def _describe_removal(statement: Node) -> Wording:
+    return Wording(say("`{code}` should not be there", code=statement.code), say("Remove it."))
+
+
+def _other_assignments(program: Program, assignment: Node) -> Iterator[Mutation]:
+    left, statement = assignment["left"], assignment.parent
+    if statement is None or statement.kind != "expression_statement" or not statement.in_block:
         return
-    for operator in (operator for operator in ("=", "+=", "-=") if operator != assignment.operator):
-        edit = replace(assignment, f"{left.text} {operator} {assignment['right'].text}")
-        text = rewritten(statement, [edit])
-        mistake = f"{shown(statement.text)} should be {shown(text)}"
-        yield SmallEdit(
-            assignment, (edit,), (Alternative(statement, text, "instead"),), mistake, f"Write {shown(text)}", 2.6
-        )
+    variable = program.resolve(left)
+    if variable is None or program.category(variable) not in ("integer", "real"):
+        return
+    for operator in ("=", "+=", "-="):
+        if operator != assignment.operator:
+            edit = replace(assignment, f"{left.text} {operator} {assignment['right'].text}")
+            choice = Choice(statement, rewritten(statement, [edit]), "instead")
+            yield Mutation(
+                MutationRule.WRONG_ASSIGNMENT, assignment, (edit,), (choice,), partial(_describe_assignment, choice)
+            )
 
 
-def _forgotten_assignments(context: Context) -> Iterator[SmallEdit]:
-    """A member or a field of the tiling data that is read and never set."""
+def _describe_assignment(choice: Choice) -> Wording:
+    old, new = choice.target.code, shown(choice.text)
+    return Wording(say("`{old}` should be `{new}`", old=old, new=new), say("Write `{new}`", new=new))
+
+
+def _is_never_set(context: MutationContext, variable: Variable) -> bool:
+    """Tells whether it is a number in a class or in the tiling data that is read, and is only ever zero."""
+    if not variable.owner or any(value.compact not in ("0", "0.0f", "{}") for value in variable.values):
+        return False
+    return context.program.category(variable) in ("integer", "real") and not context.priors.is_unread(variable)
+
+
+def _assignments_to(context: MutationContext, member: Variable) -> Iterator[Mutation]:
+    """Adds one after the last assignment to another member, in each function that has such."""
     program = context.program
-    for variable in program.variables:
-        is_unset = variable.owner and all(value.compact in ("0", "0.0f", "{}") for value in variable.values)
-        if not is_unset or program.category(variable) not in ("integer", "real") or context.priors.is_unread(variable):
+    values = [value for other in program.variables if other.owner == member.owner for value in other.values]
+    assignments = [value.parent for value in values if value.parent and value.parent.operator == "="]
+    last_by_function = {program.function_of(node): node for node in sorted(assignments, key=lambda node: node.start)}
+    for last in last_by_function.values():
+        statement = last.statement
+        if not statement.in_block:
             continue
-        siblings = [value for v in program.variables if v.owner == variable.owner for value in v.values]
-        assignments = [value.parent for value in siblings if value.parent and value.parent.operator == "="]
-        for last in {program.function_of(node): node for node in sorted(assignments, key=lambda n: n.start)}.values():
-            statement, target = last.statement, last["left"].text.removesuffix(last["left"].name) + variable.name
-            for value in context.scope(statement).named(program.category(variable)) if statement.in_block else ():
-                text = f"{target} = {value};"
-                slip = 2.5 - likeness(value, target) + context.priors.of_names(statement, "", value)
-                yield inserting(statement, True, [text], slip, "uninitialised")
+        target = last["left"].text.removesuffix(last["left"].name) + member.name
+        for value in context.scope(statement).named(program.category(member)):
+            penalty = round(_SAME_NAME * likeness(value, target)) + context.priors.of_names(statement, "", value)
+            lines = [f"{target} = {value};"]
+            yield inserting(
+                MutationRule.MISSING_ASSIGNMENT, statement, lines, is_after=True, kind=UNINITIALISED, penalty=penalty
+            )

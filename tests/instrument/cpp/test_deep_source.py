@@ -1,15 +1,16 @@
 """Generated code, with chains of hundreds of branches or terms, is read without recursing over it."""
 
-from types import SimpleNamespace
-
 import pytest
+from ascend_precision.core.evidence import Evidence
 from ascend_precision.debugger.report.errors import describe_error
 from ascend_precision.instrument.cpp.program import Program
 from ascend_precision.instrument.probes.plan import plan_probes
-from ascend_precision.phases.repair.mutations.context import Context
+from ascend_precision.phases.repair.candidate import Situation
+from ascend_precision.phases.repair.mutations.context import MutationContext
 from ascend_precision.projects.project import Project
 from ascend_precision.projects.sources import read_sources
 from support import axpy
+from support.scripted_backend import case_of, failing
 
 CHAINS = {
     "else if": "".join(f"if (total == -{n}) {{ gain = {n}.0f; }} else " for n in range(1, 600)) + "gain = alpha;",
@@ -25,7 +26,7 @@ def test_the_code_beside_a_long_chain_is_still_probed_and_searched(chain, tmp_pa
     (operator,) = Project(tmp_path, "Ascend910B").operators
     program = Program(operator, read_sources(operator))
     assert "Add" in {probe.call.name for probe in plan_probes(program)}
-    searched = [node.text for node in Context(SimpleNamespace(program=program), None).expressions]
+    searched = [node.text for node in MutationContext(Situation(program, Evidence(case_of(), failing()))).expressions]
     assert "n - 7" in searched
     assert len(searched) < 400
     assert max(map(len, searched)) <= 2000

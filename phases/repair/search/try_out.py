@@ -1,0 +1,151 @@
+"""The third stage: runs built mutations on the failing case, on counterexamples, and through the whole test."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ....core.case import Case
+from ....core.evidence import Evidence
+from ....core.kinds.ordering import ENDLESS
+from ....core.trial import Backend, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
+from ..proof.challenges import Challenge
+from .budget import JOB, Budget, price_of_tests, price_of_trial
+from .build import BuiltMutation
+
+# The search can stop after each batch, so a batch is as many trials as it is worth running in vain.
+_BATCH = 300
+_BATCH_JUDGED_BY_TEST = 8  # each takes a run of pytest
+_BATCH_WITH_CRASHES = 32  # each takes a process
+# Where trials are slow, the budget is looked at after about so many of its seconds, and so many trials at least.
+_SECONDS_BETWEEN_CHECKS = 15
+_FEWEST_BETWEEN_CHECKS = 8
+
+# A mutation can make a loop endless, so each core gets a limit of processor time. No core of a right one needs longer
+# than the whole of the original call, and the margin is for what a busy machine adds to processor time.
+_MARGIN = 3
+_SHORTEST_LIMIT = 0.2
+_LIMIT_ON_OTHER_INPUTS = 1.0  # a proof's inputs may be larger than the case's
+
+_MOST_COUNTEREXAMPLES = 2  # from one proof; each costs a trial of every mutation that is left
+
+
+class TrialRunner:
+    """Runs mutations on a backend, and pays for each run. Those in one call must be of one build."""
+
+    def __init__(self, backend: Backend, evidence: Evidence, results: list[TestResult], budget: Budget) -> None:
+        self._backend, self._results, self._budget = backend, results, budget
+        self._case, self._baseline = evidence.case, evidence.baseline
+        self._limit: float | None = None
+        # Whatever caught an earlier mutation is a cheap test for the later ones.
+        self.counterexamples: list[tuple[Case, Trial]] = []
+
+    @property
+    def is_judged_by_test(self) -> bool:
+        """Whether only a run of its test can tell that the case passes."""
+        return not self._case.self_contained
+
+    def batches(self, built: list[BuiltMutation]) -> list[list[BuiltMutation]]:
+        """Divides a build's mutations into batches, and leaves out any that are seen not to reach the kernel."""
+        if built and self._baseline.reason and self.is_judged_by_test:
+            built = self._past_the_host(built)
+        return _divided(built, _BATCH_JUDGED_BY_TEST if self.is_judged_by_test else _BATCH)
+
+    def on_the_case(self, batch: list[BuiltMutation]) -> Iterator[tuple[BuiltMutation, Outcome]]:
+        """Yields each mutation with its outcome, as far as the budget goes."""
+        size = max(_FEWEST_BETWEEN_CHECKS, int(_SECONDS_BETWEEN_CHECKS / self._price(self._case)))
+        for part in _divided(batch, size):
+            yield from zip(part, self.run(self._case, [(built, Trial()) for built in part]), strict=True)
+            if self._budget.is_spent:
+                return
+
+    def in_detail(self, built: BuiltMutation) -> Outcome:
+        """Returns the outcome on the case with its trace, which a failing trial otherwise leaves out."""
+        (outcome,) = self.run(self._case, [(built, Trial(detail=True))])
+        return outcome
+
+    def passing_on(self, batch: list[BuiltMutation], case: Case, trial: Trial) -> list[BuiltMutation]:
+        outcomes = self.run(case, [(built, trial) for built in batch])
+        return [built for built, outcome in zip(batch, outcomes, strict=True) if outcome.passed]
+
+    def on_every_test(self, built: BuiltMutation) -> list[TestResult]:
+        self._budget.spend(price_of_tests(self._results))
+        (results,) = self._backend.test(built.sources, [TestRun(conditions=Conditions(choice=built.choice))])
+        return results
+
+    def learn_from_tests(self, results: list[TestResult]) -> None:
+        """Keeps a case that a mutation has failed as a counterexample."""
+        if cases := [result.case for result in results if result.case and result.case.self_contained]:
+            self.counterexamples.append((cases[-1], Trial()))
+
+    def learn_from_proof(self, challenges: Sequence[Challenge]) -> None:
+        self.counterexamples += [as_trial(challenge) for challenge in spread(challenges, _MOST_COUNTEREXAMPLES)]
+
+    def run(self, case: Case, trials: Sequence[tuple[BuiltMutation, Trial]]) -> list[Outcome]:
+        """Runs each trial with its mutation switched on."""
+        first, _ = trials[0]
+        limit = self._limit_for_a_core(first)
+        chosen = []
+        for built, trial in trials:
+            seconds = max(limit, trial.conditions.seconds or 0)
+            chosen.append(replace(trial, conditions=Conditions(choice=built.choice, seconds=seconds)))
+        outcomes = self._backend.replay(first.sources, case, chosen)
+        self._budget.spend(JOB + len(trials) * self._price(case))
+        self._budget.note_processor_time(outcomes)
+        return outcomes
+
+    def _price(self, case: Case) -> float:
+        price = price_of_trial(case, self._baseline, self._results)
+        if not case.self_contained:
+            price += price_of_tests([result for result in self._results if result.test == case.test])
+        return price
+
+    def _limit_for_a_core(self, built: BuiltMutation) -> float:
+        """Measures, once, the processor time of the case with no mutation switched on."""
+        if self._limit is None:
+            case = replace(self._case, self_contained=True)  # nobody asks whether it passes
+            (original,) = self._backend.replay(built.sources, case, [Trial(Conditions(Schedule()))])
+            hang = next((hazard for hazard in original.hazards if hazard.kind is ENDLESS), None)
+            if hang:
+                self._limit = hang.facts["milliseconds"] / 1000
+            else:
+                self._limit = max(_SHORTEST_LIMIT, _MARGIN * original.seconds)
+        assert self._limit is not None
+        return self._limit
+
+    def _past_the_host(self, built: list[BuiltMutation]) -> list[BuiltMutation]:
+        """Returns the mutations from the first on that gets through host code in which the call ends.
+
+        The test never got as far as saying what it expects. With that mutation it does, and gives a case that a
+        replay can judge.
+        """
+        unjudged = replace(self._case, self_contained=True)
+        for batch in _divided(built, _BATCH_WITH_CRASHES):
+            if self._budget.is_spent:
+                break
+            outcomes = self.run(unjudged, [(one, Trial()) for one in batch])
+            for one, outcome in zip(batch, outcomes, strict=True):
+                if not outcome.reason:
+                    self._take_case_from(one)
+                    return built[built.index(one) :]
+        return []
+
+    def _take_case_from(self, built: BuiltMutation) -> None:
+        conditions = Conditions(choice=built.choice, seconds=self._limit)
+        (results,) = self._backend.test(built.sources, [TestRun((self._case.test,), conditions, keep_case=True)])
+        self._budget.spend(price_of_tests(results))
+        cases = (result.case for result in results if result.case and result.case.self_contained)
+        self._case = next(cases, self._case)
+
+
+def as_trial(challenge: Challenge) -> tuple[Case, Trial]:
+    """Returns what to replay for one of a proof's inputs."""
+    return replace(challenge.case, self_contained=True), challenge.trial(Conditions(seconds=_LIMIT_ON_OTHER_INPUTS))
+
+
+def spread(challenges: Sequence[Challenge], most: int) -> Sequence[Challenge]:
+    """Returns at most so many, evenly spaced, since neighbours are alike."""
+    return challenges[:: max(1, math.ceil(len(challenges) / most))]
+
+
+def _divided(built: list[BuiltMutation], size: int) -> list[list[BuiltMutation]]:
+    return [built[start : start + size] for start in range(0, len(built), size)]
