@@ -22,8 +22,8 @@ class BuildPrice:
     accepted: float
 
 
-KERNEL_BUILD = BuildPrice(refused=0.6, accepted=2.0)
-HOST_BUILD = BuildPrice(refused=2.0, accepted=6.0)  # it includes torch's headers
+KERNEL_BUILD = BuildPrice(refused=0.5, accepted=1.0)
+HOST_BUILD = BuildPrice(refused=1.5, accepted=3.5)  # it includes torch's headers
 PER_MUTATION_BUILT = 0.001
 DEVICE_BUILD = 20.0  # the project's own, for one mutation
 PROPOSING = 1.0

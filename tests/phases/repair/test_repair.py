@@ -7,7 +7,7 @@ import numpy as np
 from ascend_precision.core import trial as trials
 from ascend_precision.core.kinds.arithmetic import LOGIC
 from ascend_precision.core.kinds.host import WRONG_ARGUMENT
-from ascend_precision.core.kinds.tiling import SHORT_COPY, TAIL_ALIGNMENT
+from ascend_precision.core.kinds.tiling import SHORT_COPY, TILE_LENGTH
 from ascend_precision.phases.repair import strategies
 from ascend_precision.phases.repair.patches import registered_strategies
 from ascend_precision.phases.repair.repair import Repairer
@@ -79,7 +79,7 @@ def test_strategies_are_tried_however_small_the_budget_and_mutations_are_not():
     facts = {"asked": 25, "copied": 24, "element_bytes": 4}
     baseline = failing(hazard_of(SHORT_COPY, line_of(SOURCES, "DataCopy(yGm"), **facts))
     found = attempt(lambda run: run.has("DataCopyPad(yGm"), baseline, seconds=0.01)
-    assert (found.repair.candidate.kind, found.repair.candidate.by_trial) == (TAIL_ALIGNMENT, False)
+    assert (found.repair.candidate.kind, found.repair.candidate.by_trial) == (TILE_LENGTH, False)
     found = attempt(lambda run: run.has(RIGHT), seconds=0.01)
     assert (found.repair, found.tried, found.is_budget_spent) == (None, 0, True)
 

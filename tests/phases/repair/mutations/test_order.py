@@ -23,7 +23,7 @@ def test_the_evidence_decides_what_is_tried_first_and_not_which_of_those_that_pa
     sources = files(steps="Muls(b, a, gain, n);\nAbs(b, b, 5);")
     probes = [ProbeResult(line_of(sources, "Abs("), 1, 0, 0, "b", False, NOTHING)]
     rare_and_near = proposed(sources, "Abs(", "4", probes=probes)
-    common_and_far = proposed(sources, "InitBuffer(aBuffer", "total * sizeof(float)", probes=probes)
+    common_and_far = proposed(sources, "int64_t offset", "GetBlockIdx() * total", probes=probes)
     assert sort_key(rare_and_near) < sort_key(common_and_far)
     assert sort_key(rare_and_near, if_it_passes=True) > sort_key(common_and_far, if_it_passes=True)
 

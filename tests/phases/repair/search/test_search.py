@@ -149,7 +149,7 @@ def test_a_mutation_that_puts_many_elements_right_is_a_partial_fix(wrong, is_fou
 
 
 def test_a_larger_budget_tries_more():
-    small, large = Searching(having(), seconds=3), Searching(having(), seconds=1000)
+    small, large = Searching(having(), seconds=2), Searching(having(), seconds=1000)
     assert (small.first(), large.first()) == (None, None)
     assert (small.budget.is_spent, large.budget.is_spent) == (True, False)
     assert 0 < small.search.tried <= 300
@@ -162,7 +162,7 @@ def test_a_large_case_gets_fewer_trials():
     assert 0 < large.search.tried < small.search.tried / 10
 
 
-@pytest.mark.parametrize("seconds", [3, 60])
+@pytest.mark.parametrize("seconds", [2, 60])
 def test_a_busy_machine_searches_as_far_as_a_quiet_one(seconds, monkeypatch):
     def search(processor_seconds):
         def script(run):
@@ -195,6 +195,6 @@ def test_trials_that_are_far_slower_than_their_price_end_the_search():
     ],
 )
 def test_a_trials_limit_follows_the_processor_time_of_the_original(original, limit):
-    searching = Searching(lambda run: original, seconds=3, baseline=original)
+    searching = Searching(lambda run: original, seconds=2, baseline=original)
     searching.first()
     assert {run.trial.conditions.seconds for run in searching.backend.runs if run.trial.conditions.choice} == {limit}
