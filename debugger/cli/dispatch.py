@@ -83,7 +83,7 @@ def cli() -> None:
     "--search-seconds",
     type=SECONDS,
     metavar="SECONDS",
-    help="How long a round may search for a repair [default: 60, and 1800 on a device].",
+    help="A round's budget for the search, in seconds of an idle machine [default: 60, and 1800 on a device].",
 )
 def debug(
     target: Target, as_json: bool, apply: bool, all_phases: bool, search_seconds: float | None, **sharing: Any
