@@ -151,7 +151,7 @@ def test_compare(project, tmp_path):
 
 
 def test_the_wheel_holds_every_file_under_one_name(tmp_path):
-    folders = ("backends", "core", "debugger", "examples", "instrument", "phases")
+    folders = ("backends", "core", "debugger", "emulator", "examples", "instrument", "phases", "projects")
     source = tmp_path / "source"
     for folder in folders:
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
