@@ -17,7 +17,7 @@ HEADER = f"csrc/ops/{OP}/op_kernel/lent.h"
 LENGTH = "static_cast<uint32_t>(count * sizeof(float))"
 
 
-class BuildingBench:
+class BuildingBackend:
     """Builds, and runs nothing."""
 
     chip = find_chip("910B")
@@ -33,22 +33,23 @@ class BuildingBench:
 
 
 @pytest.fixture
-def bench_of(project):
+def backend_of(project):
     with open_runtime(Progress()) as runtime:
-        yield lambda: BuildingBench(runtime, find_operator(Target(OP, project.root)))
+        yield lambda: BuildingBackend(runtime, find_operator(Target(OP, project.root)))
 
 
-def test_narrowing_in_braces_is_refused_and_gets_its_cast(bench_of):
-    backend = bench_of()
+def test_narrowing_in_braces_is_refused_and_gets_its_cast(backend_of):
+    backend = backend_of()
     rules, narrowed = DeviceRules(backend), backend.patched(KERNEL, LENGTH, "count * sizeof(float)")
     check = rules.attack(narrowed).check
     assert (check.passed, "narrowing" in str(check.detail)) == (False, True)
     assert rules.with_casts(narrowed) == backend.sources
 
 
-def test_only_what_the_patch_adds_counts(project, bench_of):
+@pytest.mark.slow
+def test_only_what_the_patch_adds_counts(project, backend_of):
     project.edit(project.kernel(OP), "LeakyRelu(", "uint16_t own{count};\nuint32_t lanes = own;\nLeakyRelu(")
-    backend = bench_of()
+    backend = backend_of()
     rules = DeviceRules(backend)
     for line, is_accepted in (
         ("uint32_t more(count);", True),
@@ -78,9 +79,9 @@ def test_the_users_of_a_file_are_found_through_its_includes(sharing):
     assert {name: [user.name for user in found] for name, found in users.items()} == {HEADER: ["softplus"], KERNEL: []}
 
 
-def test_a_patch_must_not_cost_another_operator_a_test(sharing, bench_of):
+def test_a_patch_must_not_cost_another_operator_a_test(sharing, backend_of):
     sharing.edit(sharing.kernel("softplus"), "Adds(y, y, static_cast<T>(1.0f)", "Adds(y, y, static_cast<T>(ONE)")
-    backend = bench_of()
+    backend = backend_of()
     siblings = Siblings(backend, Target(OP, sharing.root), Progress())
     assert siblings.attack(backend.patched(KERNEL, "gateGm[tile]", "gateGm[0]")) is None
     harmful = siblings.attack(backend.patched(HEADER, "1.0f", "2.0f"))
