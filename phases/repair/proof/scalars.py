@@ -29,7 +29,7 @@ def other_scalars(
         for place, value in scalars.items()
         for other in _other_values(value)
     ]
-    results = arena.compare(plan[: affordable_trials(own)]) if model.is_judged else []
+    results = arena.compare(plan[: affordable_trials(model.case, own)]) if model.is_judged else []
 
     owed: list[ChallengeResult] = []
     for place, value in scalars.items():

@@ -13,30 +13,30 @@ from .axes import Shapes, elements_of
 from .challenges import Arena, Attack, Challenge, ChallengeResult, judge_results
 from .checks import Criterion
 from .edit_scope import EditScope
+from .prices import PER_CALL, SECONDS_PER_CHECK, price_of
 from .size_plan import CHEAP_ELEMENTS, plan_shapes, shapes_around_tiles
 from .size_results import ShapeResults, shapes_of
 from .size_space import SizeSpace
 
-# Sizes are tried in waves, each at most this much larger than the last, so that the time of the next can be predicted.
+# Sizes are tried in waves, each at most this much larger than the last, so that the price of the next can be predicted.
 _GROWTH = 16
-_SECONDS = 2.0  # of processor time, for all but the first wave
-_QUICK_SECONDS = 0.01  # a call that takes less shows only its overhead
+_QUICK_SECONDS = 2 * PER_CALL  # a call that costs less shows only its overhead
 _FEWEST = 6  # so many of the plan's first shapes are tried however slow the operator is
 
 
 def try_shapes(arena: Arena, model: Challenge, space: SizeSpace) -> ShapeResults:
-    """Runs `model` in the planned shapes, in their order, until the time is spent or one shows a regression."""
+    """Runs `model` in the planned shapes, in their order, until the budget is spent or one shows a regression."""
     if not space.can_vary:
         return ShapeResults(space, model.is_judged, [])
     pending = plan_shapes(space)
     smallest = sorted(pending, key=elements_of)[:2]  # they show what a call costs at the least
     wave = list(dict.fromkeys([*pending[:_FEWEST], *shapes_around_tiles(space), *smallest]))
-    free = len(wave)
+    free = len(wave)  # the first wave is not paid for
     results: list[ChallengeResult] = []
     while wave and not any(result.is_regression for result in results):
         results += arena.compare([_in_shapes(model, shapes, space.domain.own) for shapes in wave])
         pending = [shapes for shapes in pending if shapes not in wave]
-        seconds_left = _SECONDS - sum(result.after.seconds for result in results[free:])
+        seconds_left = SECONDS_PER_CHECK - sum(_price(result) for result in results[free:])
         wave = _affordable(pending, seconds_left, results, space)
     return ShapeResults(space, model.is_judged, results)
 
@@ -68,14 +68,19 @@ def _in_shapes(model: Challenge, shapes: Shapes, own: Shapes) -> Challenge:
     return replace(model, variation=variation, label=verbatim(list(max(changed, key=math.prod))))
 
 
+def _price(result: ChallengeResult) -> float:
+    return price_of(result.after, elements_of(shapes_of(result)))
+
+
 def _affordable(
     pending: list[Shapes], seconds_left: float, results: list[ChallengeResult], space: SizeSpace
 ) -> list[Shapes]:
-    """Returns the next wave. Each call's time is predicted from that of the largest which has run to its end."""
+    """Returns the next wave. Each call's price is predicted from that of the largest which has run to its end."""
     ended = [result for result in results if result.after.launches and not result.after.is_hazardous]
-    timings = [(elements_of(shapes_of(result)), result.after.seconds) for result in ended]
-    largest_elements, largest_seconds = max([*timings, (elements_of(space.domain.own), space.after.seconds)])
-    overhead = min([largest_seconds, *(seconds for _, seconds in timings)])
+    prices = [(elements_of(shapes_of(result)), _price(result)) for result in ended]
+    own_elements = elements_of(space.domain.own)
+    largest_elements, largest_seconds = max([*prices, (own_elements, price_of(space.after, own_elements))])
+    overhead = min([largest_seconds, *(seconds for _, seconds in prices)])
     wave = []
     for shapes in pending:
         growth = elements_of(shapes) / largest_elements

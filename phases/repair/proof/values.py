@@ -13,14 +13,13 @@ from ....core.trial import Outcome
 from .challenges import Arena, Attack, Challenge, judge_results
 from .checks import Criterion
 from .edit_scope import EditScope
+from .prices import SECONDS_PER_CHECK, price_of
 
 _LARGE, _HUGE = 16.0, 256.0
 _SMALL, _TINY = 2.0**-5, 2.0**-10  # the second brings a variance down to where an epsilon matters
 _SHIFT = 2.0  # typical values, which leaves few on the other side of zero
 _MOST_INPUTS = 4  # that change sign one at a time
-_SECONDS = 2.0  # of processor time
 _FEWEST = 3  # so many trials are made however slow the operator is
-_SHORTEST_SECONDS = 1e-3  # that a call is taken to last
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,9 @@ def redrawn(case: Case, slack: float) -> Challenge:
     return Challenge(case, Variation(redraws=True), label, is_judged=not case.no_reference, slack=slack)
 
 
-def affordable_trials(own: Outcome) -> int:
-    """Returns how many calls that take as long as this one a check may make."""
-    return max(_FEWEST, int(_SECONDS / max(own.seconds, _SHORTEST_SECONDS)))
+def affordable_trials(case: Case, own: Outcome) -> int:
+    """Returns how many calls like this run of the case a check may make."""
+    return max(_FEWEST, int(SECONDS_PER_CHECK / price_of(own, case.size)))
 
 
 def fresh_inputs(
@@ -93,7 +92,7 @@ def _has_constant_inputs(run: Outcome) -> bool:
 def other_values(arena: Arena, model: Challenge, own: Outcome, scope: EditScope, is_reference_sound: bool) -> Attack:
     """Returns the check of other signs and sizes. `own` is the patched run of the case itself."""
     criterion, case = Criterion.OTHER_VALUES, model.case
-    plan = _plan(case, own)[: affordable_trials(own)]
+    plan = _plan(case, own)[: affordable_trials(case, own)]
     results = arena.compare([replace(model, variation=values.variation, label=values.label) for values in plan])
     owed = []
     if scope.changes_formula and is_reference_sound:

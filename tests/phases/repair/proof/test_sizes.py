@@ -50,6 +50,10 @@ def test_sizes_lie_around_a_block_a_repeat_the_tile_and_the_cores_and_past_the_f
     assert sizes_tried(seconds=0.0) >= edges | {1, 2, 3, 999, 1001, 500, 2000, 256 * 64, 65537}
 
 
+def test_a_machine_that_is_a_few_times_slower_tries_the_same_sizes():
+    assert sizes_tried(seconds=0.04) == sizes_tried(seconds=0.004)
+
+
 def test_a_slow_operator_still_gets_its_neighbours_and_sizes_on_and_off_its_tile():
     sizes = sizes_tried(seconds=60.0)
     assert sizes >= {992, 1008, 400, 250}
