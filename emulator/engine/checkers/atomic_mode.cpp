@@ -1,5 +1,5 @@
 // The atomic mode outlives the kernel, and the next one that has no TPipe inherits it.
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

@@ -1,6 +1,6 @@
 // Two cores touch the same bytes of GM, one of them writing, with no SyncAll between.
 // Handshakes are not followed here: running the cores in another order shows whether they suffice.
-#include "../observer.h"
+#include "observer.h"
 
 namespace ascend_emu {
 namespace {

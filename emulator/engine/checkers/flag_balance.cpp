@@ -2,7 +2,7 @@
 // awaited survives into the next kernel.
 #include <utility>
 
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

@@ -1,6 +1,6 @@
 // Accesses that leave their tensor or buffer without faulting the device. In UB, a taint shows
 // whether the bytes that went astray end up in an output.
-#include "../core.h"
+#include "../core/core.h"
 #include "../shadows/taint.h"
 
 namespace ascend_emu {

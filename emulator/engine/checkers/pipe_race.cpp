@@ -1,6 +1,6 @@
 // Two instructions of one core touch the same bytes, one of them writing, and no event or barrier orders them.
 // Whether that can change an output is for the schedules to show.
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

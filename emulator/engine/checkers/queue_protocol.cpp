@@ -1,6 +1,6 @@
 // The life of a queue's tensor: AllocTensor, EnQue, DeQue, FreeTensor. Breaking it leaves a flag set that
 // nothing awaits, or does harm through the events that are then missing, which are the race checker's business.
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

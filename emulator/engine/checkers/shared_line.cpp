@@ -1,7 +1,7 @@
 // A line of a core's scalar cache is also touched by another core or by a copy, and one of the two writes.
 // SyncAll does not help here. Flushes are not followed: a run with the cache on shows whether they suffice.
-#include "../data_cache.h"
-#include "../observer.h"
+#include "../memory/data_cache.h"
+#include "observer.h"
 
 namespace ascend_emu {
 namespace {

@@ -1,5 +1,5 @@
 // DataCopy with a count that is not a whole number of 32-byte blocks: the rest is silently not copied.
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

@@ -1,5 +1,5 @@
 // Buffers that end beyond UB. The device does not mind until one of those bytes is touched.
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

@@ -1,7 +1,7 @@
 // Reads of memory that nothing has written, known by the poison that it still holds. Most are harmless, such as
 // computing on padding: a run with other poison shows which reach an output, and the taint where they began.
-#include "../core.h"
-#include "../crew.h"
+#include "../core/core.h"
+#include "../launch/core_scheduler.h"
 #include "../shadows/taint.h"
 #include "../units/convert.h"
 

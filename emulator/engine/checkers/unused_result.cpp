@@ -1,6 +1,6 @@
 // Data that was loaded or computed is overwritten whole before anything has read its buffer.
 // Harmless in itself, but often the sign of a wrong destination.
-#include "../core.h"
+#include "../core/core.h"
 
 namespace ascend_emu {
 namespace {

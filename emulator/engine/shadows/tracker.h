@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "../json.h"
-#include "../observer.h"
-#include "../step.h"
+#include "../checkers/observer.h"
+#include "../core/step.h"
 
 namespace ascend_emu {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "../step.h"
+#include "../core/step.h"
 #include "ascend_emu/float16.h"
 
 namespace ascend_emu {

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "../step.h"
+#include "../core/step.h"
 
 namespace ascend_emu {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "../shadows/tracker.h"
-#include "../step.h"
+#include "../core/step.h"
 
 namespace ascend_emu {
 

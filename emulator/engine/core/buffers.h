@@ -1,0 +1,111 @@
+// What a core's TPipe manages: the layout of UB, the queues, and the pool of event ids.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "../checkers/observer.h"
+
+namespace ascend_emu {
+
+class Buffers {
+public:
+    // A queue's flag, and the hardware id that it occupies until it is awaited.
+    struct Signal {
+        Flag flag;
+        int32_t event_id;
+    };
+    struct Piece {
+        Slot slot;
+        int32_t buffer;
+        bool in_use = false;
+        std::optional<Signal> freed_by = {};  // set by FreeTensor, awaited by the next AllocTensor
+
+        Region region() const { return {slot.address, slot.bytes}; }
+    };
+    struct Queued {
+        int16_t slot;
+        Signal signal;
+    };
+    struct Buffer {
+        SiteId site;
+        int32_t pool;
+        uint64_t address;
+        uint32_t first_slot, slots, bytes;
+        int32_t depth;     // negative for a TBuf; 0 for a queue without a limit
+        bool live = true;  // false once its pool is reset
+        uint32_t next = 0;
+        std::vector<Queued> queue = {};
+    };
+
+    struct ExcessFree {
+        SiteId site;
+        Pipe from, to;
+    };
+
+    explicit Buffers(Core& core) : core_(core) {}
+
+    int32_t open_pipe(void* tpipe);
+    void close_pipe(int32_t pool);
+    void* tpipe() const { return current_ < 0 ? nullptr : pools_[current_].tpipe; }
+    bool is_pipe(int32_t pool) { return checked_pool(pool).tpipe; }
+    int32_t carve(int32_t parent, uint32_t bytes, int32_t shared_with);
+    void reset(int32_t pool);
+    Slot spare() const;
+
+    int32_t init(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth);
+    Slot whole(int32_t buffer);
+    Slot alloc(int32_t buffer);
+    void free(int32_t buffer, int16_t slot, Pipe from, Pipe to);
+    void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to);
+    Slot dequeue(int32_t buffer, int16_t slot, Pipe from, Pipe to);
+    uint32_t queued(int32_t buffer) { return checked(buffer).queue.size(); }
+    bool has_idle(int32_t buffer);
+    void await_frees(int32_t buffer);
+
+    int32_t take_event_id(Pipe from, Pipe to, bool reserve);
+    void release_event_id(Pipe from, Pipe to, int32_t id);
+    // The queue whose pending flag has this hardware id, if there is one.
+    const Buffer* holder_of(const Flag& flag) const;
+
+    const std::vector<Buffer>& all() const { return buffers_; }
+    const std::vector<Piece>& pieces() const { return pieces_; }
+    const Piece* piece(int16_t slot) const {
+        return slot >= 0 && slot < static_cast<int>(pieces_.size()) ? &pieces_[slot] : nullptr;
+    }
+    // The InitBuffer call behind a slot, or behind an address.
+    SiteId site_of(int16_t slot) const { return piece(slot) ? buffers_[piece(slot)->buffer].site : kNoSite; }
+    SiteId site_at(uint64_t address) const;
+    uint64_t peak() const { return peak_; }
+
+    std::optional<ExcessFree> excess_free;  // a FreeTensor that found no event id, until a checker takes it
+
+private:
+    struct Pool {
+        uint64_t begin, top, end;
+        SiteId site;
+        void* tpipe;  // null for a TBufPool
+        bool closed = false;
+    };
+
+    Pool& checked_pool(int32_t pool);
+    uint64_t take(int32_t pool, uint64_t bytes);
+    bool is_retired(const Buffer& buffer) const;
+    Buffer& checked(int32_t buffer);
+    Piece& piece_of(int32_t buffer, int16_t slot);
+    int32_t lowest_free_id(Pipe from, Pipe to) const;
+    Signal raise(Pipe from, Pipe to, int32_t id, int32_t spare_id);
+    void await(const Signal& signal);
+    void await_release(Piece& piece);
+
+    Core& core_;
+    std::vector<Pool> pools_;
+    int32_t current_ = -1;
+    std::vector<Buffer> buffers_;
+    std::vector<Piece> pieces_;
+    uint64_t peak_ = 0;
+    std::array<std::array<uint64_t, 6>, 6> reserved_ids_{};
+};
+
+}  // namespace ascend_emu

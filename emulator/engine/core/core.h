@@ -1,0 +1,87 @@
+// One vector core: the state that a kernel's calls act on, and the way from a call to its execution.
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "buffers.h"
+#include "../checkers/observer.h"
+#include "pipe_queues.h"
+#include "polling.h"
+#include "scalar_unit.h"
+#include "../memory/core_memory.h"
+#include "../units/units.h"
+
+namespace ascend_emu {
+
+class Crew;
+
+class Core {
+public:
+    Core(Crew& crew, int32_t index, Seat& seat);
+
+    __attribute__((always_inline)) static Core& here() { return Seat::occupant_here(); }
+
+    void issue(const Instruction& instruction);
+    // Checks and announces a scalar access, and gives what the compiler's automatic events would.
+    const Access& check_scalar(const Element& element, bool write, SiteId site);
+    // With automatic events off, a scalar store to UB can be late like any instruction.
+    void record_scalar_stores(SiteId site, const Region& region);
+    void hold_scalar_store(const Element& element, uint64_t bits);
+
+    void set_flag(const Flag& flag, SiteId site);
+    void wait_flag(const Flag& flag, SiteId site);
+    void fence(Pipe pipe);
+    void barrier_all();
+    // Runs a pipe dry without promising any order to the core's other pipes.
+    void drain(Pipe pipe) { pipes_.drain(pipe); }
+    void end(bool finished);
+
+    SiteId site_here();
+    uint32_t& visits_of(SiteId site);
+    const Allocation& owner_of(uint64_t address);
+    void announce(const QueueEvent& event);
+    // The place for the facts of a first occurrence; null for a repeat.
+    Json* note(std::string_view kind, SiteId other_site);
+    Json* note(std::string_view kind, SiteId site, SiteId other_site);
+    Json* note(std::string_view kind, const Step& step, SiteId other_site = kNoSite);
+    // What would stop or hang the device ends the launch.
+    [[noreturn]] void fault(std::string_view kind, SiteId site, const Json& facts, SiteId other_site = kNoSite);
+
+    const Ordering& ordering() const { return ordering_; }
+
+    Crew& crew;
+    const int32_t index;
+    const bool auto_sync;
+    UnifiedBuffer ub;
+    Polling polling{*this};
+    ScalarUnit scalars{*this};
+    Buffers buffers{*this};
+    MaskRegister mask;
+    Settings settings;
+    SiteId atomic_site = kNoSite;
+    uint64_t pad_value = poison();
+    uint8_t* system_workspace;
+    uint32_t epoch = 0;  // how many times it has passed SyncAll
+
+private:
+    void begin_step(const Instruction& instruction, Pipe pipe, SiteId site);
+    void resolve_accesses();
+    void fault_on_bad_addresses();
+    void fault_on_misalignment();
+    void spoil_fed_lanes();
+    void log_transfers();
+    void announce();
+    bool held();
+    void execute(const Step& step);
+
+    Ordering ordering_;
+    Pipes pipes_;
+    std::vector<std::unique_ptr<Observer>> observers_;
+    Step step_;
+    std::deque<uint32_t> visits_;  // by site
+    std::array<Allocation, 16> owners_{};
+    std::minstd_rand random_;
+};
+
+}  // namespace ascend_emu

@@ -1,0 +1,203 @@
+// The engine's entry points for calls within one core, as declared in abi.h.
+#include "entry_points.h"
+#include "../options.h"
+
+namespace ascend_emu {
+namespace {
+
+// A kernel's handles carry this, so that a small number beyond the end of an array of queues is not taken for one.
+constexpr int32_t kHandleMark = 0x5a3c0000;
+
+Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
+    const bool is_lacking = (id < 0 || id >= kEventIds) && from != to && from < Pipe::Cube && to < Pipe::Cube;
+    if (Json* facts = is_lacking ? core.note("no-such-event", kNoSite) : nullptr)
+        facts->add("from", name_of(from)).add("to", name_of(to)).add("id", id);
+    return {from, to, id & (kEventIds - 1)};
+}
+
+}  // namespace
+
+void issue(const Instruction& instruction) { acting_core().issue(instruction); }
+
+uint64_t load_element(Element element) {
+    Core& core = Core::here();
+    element.address = real_address(element.address);
+    const uint64_t bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    if (core.polling.is_due()) core.polling.take_turns();
+    return bits;
+}
+
+void store_element(Element element, uint64_t bits) {
+    element.address = real_address(element.address);
+    Core::here().scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+}
+
+// With the cache off these are plain accesses, which the checkers see. A run with it on only repeats one of those.
+uint64_t load_uncached(Element element) {
+    Core& core = Core::here();
+    element.address = real_address(element.address);
+    uint64_t bits = 0;
+    if (options.cache) {
+        acting_core().crew.yield();
+        read_global(core.owner_of(element.address), element.address, reinterpret_cast<uint8_t*>(&bits),
+                    size_of(element.type));
+        return bits;
+    }
+    bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    if (core.polling.is_due()) core.polling.take_turns();
+    return bits;
+}
+
+void store_uncached(Element element, uint64_t bits) {
+    Core& core = Core::here();
+    element.address = real_address(element.address);
+    if (!options.cache)
+        return core.scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    acting_core().polling.note_effect();
+    write_global(core.owner_of(element.address), element.address, reinterpret_cast<const uint8_t*>(&bits),
+                 size_of(element.type));
+}
+
+void* lend_element(Element element) {
+    Core& core = Core::here();
+    core.scalars.settle_raw();
+    if (core.polling.is_due()) core.polling.take_turns();
+    element.address = real_address(element.address);
+    return core.scalars.lend(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+}
+
+void clean_cache(uint64_t address, bool whole) {
+    if (!options.cache) return;
+    whole ? acting_core().scalars.clean_cache() : acting_core().scalars.clean_cache(address);
+}
+
+void read_tiling(void* to, const void* from, size_t bytes) {
+    const uint64_t address = real_address(reinterpret_cast<uint64_t>(from));
+    Core::here().scalars.settle_raw();
+    read_global(Core::here().owner_of(address), address, static_cast<uint8_t*>(to), bytes);
+}
+
+void set_flag(Pipe from, Pipe to, int32_t id) {
+    Core& core = acting_core();
+    core.set_flag(manual_flag(core, from, to, id), core.site_here());
+}
+void wait_flag(Pipe from, Pipe to, int32_t id) {
+    acting_core().wait_flag({from, to, id & (kEventIds - 1)}, Core::here().site_here());
+}
+
+void hidden_event(Pipe from, Pipe to) {
+    Core& core = acting_core();
+    core.set_flag({from, to, kHiddenFlag}, kNoSite);
+    core.wait_flag({from, to, kHiddenFlag}, kNoSite);
+}
+
+void barrier(Pipe pipe) {
+    if (pipe == Pipe::All) acting_core().barrier_all();
+    if (pipe < Pipe::Cube) acting_core().fence(pipe);
+}
+
+void set_mask(const Lanes& mask) { Core::here().mask.set(mask); }
+
+void configure(Setting setting, uint64_t value) {
+    Core& core = Core::here();
+    switch (setting) {
+        case Setting::CounterMask: core.mask.counter = value; break;
+        case Setting::PadValue: core.pad_value = value; break;
+        case Setting::AtomicType: core.settings.atomic_type = static_cast<Type>(value); break;
+        case Setting::DeqScale: core.settings.deq_scale = value; break;
+        case Setting::SaturateFloats: core.settings.saturate_floats = value; break;
+        case Setting::SaturateIntegers: core.settings.saturate_integers = value; break;
+        case Setting::SaturateCasts: core.settings.saturate_casts = value; break;
+        case Setting::AtomicMode:
+            core.settings.atomic = static_cast<Atomic>(value);
+            if (value) core.atomic_site = core.site_here();
+    }
+}
+
+uint64_t setting_of(Setting setting) {
+    const Core& core = Core::here();
+    if (setting == Setting::CounterMask) return core.mask.counter;
+    if (setting == Setting::SaturateIntegers) return core.settings.saturate_integers;
+    return setting == Setting::SaturateFloats ? core.settings.saturate_floats : core.settings.saturate_casts;
+}
+
+// The type is a statement inside the kernel. One that doubles the cores starts the launch again.
+void declare_mix(CoreMix mix) {
+    Crew& crew = Core::here().crew;
+    const CoreMix before = crew.launch.experience.mix.exchange(mix);
+    if ((mix == CoreMix::OneToTwo) == (before == CoreMix::OneToTwo)) return;
+    if (before != CoreMix::Undeclared || !crew.gm_log.tensors().empty())
+        unsupported("a kernel whose type changes as it runs");
+    crew.give_up();
+}
+
+int64_t block_index() { return Core::here().index; }
+int64_t block_count() { return Core::here().crew.launch.blocks; }
+int64_t vector_cores_per_block() { return Core::here().crew.launch.cores_per_block(); }
+uint64_t tiling_key() { return options.tiling_key; }
+uint8_t* ub_base() { return Core::here().ub.at(0); }
+uint8_t*& system_workspace() { return Core::here().system_workspace; }
+
+void truncated(const char* field, uint64_t given, uint64_t kept) {
+    if (Json* facts = Core::here().note("truncated", kNoSite))
+        facts->add("field", field).add("given", static_cast<int64_t>(given)).add("kept", kept);
+}
+
+void overlapped(const char* api, const char* written, const char* needed) {
+    if (Json* facts = Core::here().note("call-overlap", kNoSite))
+        facts->add("api", api).add("written", written).add("needed", needed);
+}
+
+void unsupported(const char* what) {
+    Core::here().fault("unsupported", Core::here().site_here(), Json::object().add("what", what));
+}
+void refuse(const char* what) {
+    Core::here().fault("refused", Core::here().site_here(), Json::object().add("what", what));
+}
+void trap() { Core::here().fault("trap", Core::here().site_here(), Json::object()); }
+
+// Making or resetting a TPipe clears the atomic mode and restores the mask.
+int32_t open_pipe(void* tpipe) {
+    Core& core = acting_core();
+    core.mask = {};
+    core.settings.atomic = Atomic::None;
+    return core.buffers.open_pipe(tpipe);
+}
+
+void reset_pool(int32_t pool) {
+    Core& core = acting_core();
+    core.buffers.reset(pool);
+    if (!core.buffers.is_pipe(pool)) return;
+    core.mask = {};
+    core.settings.atomic = Atomic::None;
+}
+
+void close_pipe(int32_t pool) { acting_core().buffers.close_pipe(pool); }
+void* current_tpipe() { return Core::here().buffers.tpipe(); }
+int32_t carve_pool(int32_t parent, uint32_t bytes, int32_t shared_with) {
+    return acting_core().buffers.carve(parent, bytes, shared_with);
+}
+Slot spare_ub() { return Core::here().buffers.spare(); }
+int32_t init_buffer(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
+    return acting_core().buffers.init(pool, slots, bytes, depth) ^ kHandleMark;
+}
+Slot buffer_slot(int32_t buffer) { return Core::here().buffers.whole(buffer ^ kHandleMark); }
+Slot alloc_tensor(int32_t buffer) { return acting_core().buffers.alloc(buffer ^ kHandleMark); }
+void free_tensor(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
+    acting_core().buffers.free(buffer ^ kHandleMark, slot, from, to);
+}
+void enqueue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
+    acting_core().buffers.enqueue(buffer ^ kHandleMark, slot, from, to);
+}
+Slot dequeue(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
+    return acting_core().buffers.dequeue(buffer ^ kHandleMark, slot, from, to);
+}
+uint32_t queued_tensors(int32_t buffer) { return Core::here().buffers.queued(buffer ^ kHandleMark); }
+bool has_idle_slot(int32_t buffer) { return Core::here().buffers.has_idle(buffer ^ kHandleMark); }
+void await_frees(int32_t buffer) { acting_core().buffers.await_frees(buffer ^ kHandleMark); }
+int32_t take_event_id(Pipe from, Pipe to, bool reserve) {
+    return Core::here().buffers.take_event_id(from, to, reserve);
+}
+void release_event_id(Pipe from, Pipe to, int32_t id) { Core::here().buffers.release_event_id(from, to, id); }
+
+}  // namespace ascend_emu

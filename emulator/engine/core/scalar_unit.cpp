@@ -1,0 +1,344 @@
+#include "scalar_unit.h"
+
+#include "core.h"
+#include "../launch/core_scheduler.h"
+#include "../options.h"
+#include "../shadows/tracker.h"
+
+namespace ascend_emu {
+namespace {
+
+// A site that reads in more pieces than this is logged as one range from its lowest to its highest address.
+constexpr uint32_t kMostReadRuns = 256;
+// With the cache on, cores advance together, as on the device: they take turns at each miss at first, then less often.
+constexpr uint64_t kCloseTurns = 1024, kMissesPerTurn = 64;
+constexpr uint64_t kNoPoison = ~kPoison;
+
+Region common_part(const Region& a, const Region& b) {
+    const uint64_t begin = std::max(a.address, b.address), end = std::min(a.end(), b.end());
+    return {begin, end > begin ? end - begin : 0};
+}
+
+// Bits that are all set in poison and, for the real types, in NaN and the infinities.
+uint64_t exponent_of(Type type) {
+    if (type == Type::F16) return 0x7c00;
+    if (type == Type::BF16) return 0x7f80;
+    return type == Type::F32 ? 0x7f800000 : kPoison >> (64 - 8 * size_of(type));
+}
+
+}  // namespace
+
+ScalarUnit::ScalarUnit(Core& core)
+    : core_(core), holds_stores_(static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == 0) {
+    watched_ = always_watched_ = options.cache || !core.auto_sync || holds_stores_ || is_tracking();
+}
+
+// The compiler finds what depends on a scalar access from the tensor calls, and a raw pointer makes none.
+inline bool ScalarUnit::lacks_events(const Element& element) const {
+    return !core_.auto_sync || element.slot == kRawSlot;
+}
+
+ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_t caller, SiteId site) {
+    Cursor& cursor = cursor_for(element, caller);
+    const uint64_t allocation = element.global ? core_.owner_of(element.address).base : 0;
+    const bool is_new = cursor.key != key_of(element, caller) || cursor.allocation != allocation;
+    if (site == kNoSite) site = is_new || cursor.version != version_ ? core_.site_here() : cursor.site;
+    if (is_new || site != cursor.site) {
+        close_run(cursor);
+        const uint32_t size = size_of(element.type);
+        cursor = {key_of(element, caller)};
+        cursor.origin = element.global ? 0 : reinterpret_cast<uint64_t>(core_.ub.at(0));
+        cursor.poison = kPoison >> (64 - 8 * size);
+        cursor.exponent = exponent_of(element.type);
+        cursor.site_key = core_.crew.key_of(site);
+        cursor.visits = &core_.visits_of(site);
+        cursor.allocation = allocation, cursor.size = size, cursor.site = site, cursor.write = write;
+        const bool is_counted = std::count(store_counters_.begin(), store_counters_.end(), cursor.visits);
+        if (write && element.global && !is_counted) store_counters_.push_back(cursor.visits);
+    }
+    const Access& access = core_.check_scalar(element, write, site);
+    const auto* piece = core_.buffers.piece(element.slot);
+    Region window = element.global ? Region{allocation, access.owner.bytes} : Region{0, core_.ub.size()};
+    if (piece) window = common_part(window, piece->region());
+    window = common_part(window, core_.ordering().quiet_range(access));
+    if (write && element.global) window = common_part(window, core_.crew.before_writing(access.owner, access.region));
+    cursor.begin = window.address;
+    cursor.length = window.covers(access.region) ? window.bytes - cursor.size + 1 : 0;
+    cursor.version = version_;
+    return cursor;
+}
+
+inline uint64_t ScalarUnit::place_of(const Cursor& cursor, const Element& element) {
+    const bool is_direct = !element.global || (element.address - cursor.begin < cursor.length && !options.cache);
+    return is_direct ? cursor.origin + element.address : place_in_gm(cursor, element);
+}
+
+uint64_t ScalarUnit::place_in_gm(const Cursor& cursor, const Element& element) {
+    if (element.address - cursor.begin >= cursor.length) {
+        const Allocation& owner = core_.owner_of(element.address);
+        stray_element_ = poison();
+        if (!Region{owner.base, owner.padded}.covers({element.address, cursor.size}))
+            return reinterpret_cast<uint64_t>(&stray_element_);
+    }
+    if (!options.cache) return element.address;
+    if (!cache_) cache_ = std::make_unique<DataCache>();
+    const DataCache::Place place = cache_->find(element.address, cursor.write);
+    if (place.missed && (++misses_ < kCloseTurns || misses_ % kMissesPerTurn == 0)) core_.crew.yield();
+    return reinterpret_cast<uint64_t>(place.element);
+}
+
+inline void ScalarUnit::track(const Cursor& cursor, const Element& element, uint64_t bits) const {
+    const Actor actor{cursor.site_key, scalar_api(element, cursor.write), core_.index, *cursor.visits};
+    const Span span{reinterpret_cast<uint8_t*>(cursor.origin + element.address), element.type, 1, element.global,
+                    element.slot};
+    const bool is_plain = (bits & cursor.exponent) != cursor.exponent && element.address - cursor.begin < cursor.length;
+    for (const auto& tracker : trackers()) {
+        if (is_plain && !tracker->wants_every_scalar) continue;
+        cursor.write ? tracker->on_scalar_write(actor, span, bits) : tracker->on_scalar_read(actor, span, bits);
+    }
+}
+
+// The hardware makes the scalar unit wait for a result register, but promises no order beyond that.
+uint64_t ScalarUnit::read_register(const Element& element) {
+    core_.drain(Pipe::V);
+    const uint8_t* place = core_.ub.at(element.address);
+    const uint64_t bits = read_bits(reinterpret_cast<uint64_t>(place), size_of(element.type));
+    for (const auto& tracker : trackers())
+        tracker->on_scalar_read({}, {place, element.type, 1, false, kHiddenSlot}, bits);
+    return bits;
+}
+
+uint64_t ScalarUnit::load_slowly(Element element, uint64_t caller, SiteId site) {
+    settle_raw();
+    if (!loans_.empty() && site == kNoSite) settle_loans(0);
+    if (element.slot == kHiddenSlot) return read_register(element);
+    Cursor& cursor = cursor_for(element, caller);
+    const bool was_open = is_open(cursor, element, caller);
+    if (!was_open) open(element, false, caller, site);
+    if (holds_stores_ && !element.global && held_.touches(element.address, element.address + cursor.size)) {
+        core_.drain(Pipe::S);
+        held_ = {};
+    }
+    const uint64_t bits = read_bits(place_of(cursor, element), cursor.size);
+    if (bits == cursor.poison) {
+        if (was_open) core_.check_scalar(element, false, cursor.site);
+        cursor.poison = kNoPoison;
+    }
+    if (is_tracking()) track(cursor, element, bits);
+    advance(cursor, element);
+    return bits;
+}
+
+void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site) {
+    settle_raw();
+    if (!loans_.empty() && site == kNoSite) settle_loans(0);
+    Cursor& cursor = cursor_for(element, caller);
+    if (!is_open(cursor, element, caller)) open(element, true, caller, site);
+    const Region bytes{element.address, cursor.size};
+    const bool can_be_late = lacks_events(element) && !element.global;
+    if (can_be_late) note_unordered_store(cursor.site, bytes);
+    if (holds_stores_ && can_be_late) {
+        held_ = held_.bytes ? held_.joined(bytes) : bytes;
+        core_.hold_scalar_store(element, bits);
+    } else {
+        if (holds_stores_ && !element.global) core_.drain(Pipe::S);
+        write_bits(place_of(cursor, element), cursor.size, bits);
+    }
+    if (is_tracking()) track(cursor, element, bits);
+    advance(cursor, element);
+}
+
+// A loan counts as a read, and as a write once it has been one. But the wait that a write needs cannot
+// be made up for afterwards, so in UB, with automatic events, it is made now.
+void* ScalarUnit::lend_slowly(Element element, uint64_t caller) {
+    settle_raw();
+    settle_loans(1);
+    const bool as_write = !element.global && core_.auto_sync;
+    Cursor& cursor = cursor_for(element, caller + as_write);
+    if (!is_open(cursor, element, caller + as_write)) open(element, as_write, caller + as_write, kNoSite);
+    if (element.global) core_.crew.before_writing(core_.owner_of(element.address), {element.address, cursor.size});
+    if (holds_stores_) core_.drain(Pipe::S);
+    const uint64_t place = place_of(cursor, element);
+    loans_.push_back({element, place, read_bits(place, cursor.size), caller, cursor.site, false});
+    watched_ = true;
+    return reinterpret_cast<void*>(place);
+}
+
+// The latest `keep` loans stay under watch: in swap(t(i), t(j)), the first is written after the second is made.
+void ScalarUnit::settle_loans(size_t keep) {
+    for (Loan& loan : loans_) {
+        const uint64_t bits = read_bits(loan.place, size_of(loan.element.type));
+        if (bits != loan.bits) {
+            store_slowly(loan.element, bits, loan.caller + 1, loan.site);
+        } else if (!loan.noted) {
+            load_slowly(loan.element, loan.caller, loan.site);
+        }
+        loan.bits = bits;
+        loan.noted = true;
+    }
+    loans_.erase(loans_.begin(), loans_.end() - std::min(keep, loans_.size()));
+    watched_ = always_watched_ || !loans_.empty();
+}
+
+void ScalarUnit::announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller) {
+    write ? announce_raw_store(element, count, caller) : announce_raw_load(element, count, caller);
+}
+
+// The copy of a structure announces its store, then its load, and only then takes place. So the store before a load
+// may be still to come, and stays under watch.
+void ScalarUnit::announce_raw_load(Element element, uint32_t count, uint64_t caller) {
+    const uint32_t size = size_of(element.type);
+    const uint64_t origin = element.global ? 0 : reinterpret_cast<uint64_t>(core_.ub.at(0));
+    const Region read{origin + element.address, uint64_t{count} * size};
+    const bool follows_a_store = awaits_raw_store();
+    settle_raw();
+    // Other cores may run during a load, so nothing is exposed until the last.
+    std::vector<Exposure> differing;
+    for (; count; --count, element.address += size) {
+        const uint64_t bits = load_slowly(element, caller, kNoSite), place = origin + element.address;
+        if (is_stray(element) || options.cache)
+            differing.push_back({Exposure::Load, element, place, caller, kNoSite, 0, bits});
+    }
+    for (size_t i = 0; follows_a_store && i < withdrawn_.size(); ++i) {
+        Exposure store = withdrawn_[i];
+        store.purpose = Exposure::PossibleStore;
+        if (!read.touches(store.place, store.place + size_of(store.element.type))) expose(store);
+    }
+    for (const Exposure& load : differing) {
+        if (read_bits(load.place, size) != load.shown) expose(load);
+    }
+}
+
+void ScalarUnit::announce_raw_store(Element element, uint32_t count, uint64_t caller) {
+    settle_raw();
+    if (!loans_.empty()) settle_loans(0);
+    for (const uint32_t size = size_of(element.type); count; --count, element.address += size) {
+        Cursor& cursor = cursor_for(element, caller);
+        if (!is_open(cursor, element, caller)) open(element, true, caller, kNoSite);
+        const uint64_t place = cursor.origin + element.address;
+        if (is_stray(element) || always_watched_) {
+            expose({Exposure::Store, element, place, caller, cursor.site, 0, read_bits(place, size)});
+            continue;
+        }
+        if (!element.global) note_unordered_store(cursor.site, {element.address, size});
+        advance(cursor, element);
+    }
+}
+
+// Also makes sure that the host can reach it.
+bool ScalarUnit::is_stray(const Element& element) {
+    if (!element.global) return false;
+    const Allocation& owner = core_.owner_of(element.address);
+    if (Region{owner.base, owner.padded}.covers({element.address, size_of(element.type)})) return false;
+    core_.crew.needs_other_cores();
+    map_stray(owner, element.address, size_of(element.type));
+    return true;
+}
+
+void ScalarUnit::expose(Exposure exposure) {
+    const uint32_t size = size_of(exposure.element.type);
+    exposure.real = read_bits(exposure.place, size);
+    write_bits(exposure.place, size, exposure.shown);
+    exposed_.push_back(exposure);
+    watched_ = true;
+}
+
+// Other cores may run during a store, so all of memory is put back before the first.
+void ScalarUnit::withdraw() {
+    withdrawn_.clear();
+    std::swap(exposed_, withdrawn_);
+    for (auto exposure = withdrawn_.rbegin(); exposure != withdrawn_.rend(); ++exposure) {
+        const uint32_t size = size_of(exposure->element.type);
+        const uint64_t found = read_bits(exposure->place, size);
+        if (exposure->purpose == Exposure::PossibleStore && found != exposure->shown)
+            exposure->purpose = Exposure::Store;
+        exposure->shown = found;
+        write_bits(exposure->place, size, exposure->real);
+    }
+    watched_ = always_watched_ || !loans_.empty();
+    for (const Exposure& store : withdrawn_) {
+        if (store.purpose == Exposure::Store) store_slowly(store.element, store.shown, store.caller, store.site);
+    }
+}
+
+void ScalarUnit::note_unordered_store(SiteId site, const Region& region) {
+    for (auto& [known_site, known] : unordered_stores_) {
+        if (known_site != site || !known.touches(region.address - std::min(region.address, uint64_t{kRepeatBytes}),
+                                                 region.end() + kRepeatBytes))
+            continue;
+        known = known.joined(region);
+        return;
+    }
+    unordered_stores_.emplace_back(site, region);
+}
+
+void ScalarUnit::settle() {
+    settle_loans(0);
+    for (const auto& [site, region] : unordered_stores_) core_.record_scalar_stores(site, region);
+    unordered_stores_.clear();
+}
+
+void ScalarUnit::leave_run(Cursor& cursor, uint64_t address) {
+    if (!cursor.write) core_.polling.note_read(address);
+    const bool is_dense = cursor.stride == cursor.size;
+    if (cursor.first) {
+        if (is_dense ? address - cursor.first < cursor.next - cursor.first : address + cursor.stride == cursor.next)
+            return;
+        if (cursor.is_hull || (is_dense && address + cursor.size == cursor.first)) {
+            cursor.first = std::min(cursor.first, address);
+            cursor.next = std::max(cursor.next, address + cursor.size);
+            return;
+        }
+        if (is_dense && cursor.next == cursor.first + cursor.size && address > cursor.next) {
+            cursor.stride = address - cursor.first;
+            cursor.next = address + cursor.stride;
+            return;
+        }
+        close_run(cursor);
+        cursor.is_hull = (!cursor.write && ++cursor.closed_runs > kMostReadRuns) || core_.crew.gm_log.is_full();
+    }
+    cursor.first = address;
+    cursor.stride = cursor.size;
+    cursor.next = address + cursor.size;
+    cursor.first_tile = *cursor.visits;
+}
+
+void ScalarUnit::close_run(Cursor& cursor) {
+    if (!cursor.first) return;
+    const uint64_t span = cursor.next - cursor.first;
+    const Region region = cursor.stride == cursor.size ? Region{cursor.first, span}
+                                                       : Region{cursor.first, cursor.size, cursor.stride,
+                                                                static_cast<uint32_t>(span / cursor.stride)};
+    core_.crew.gm_log.add(cursor.allocation, {region, cursor.site, core_.index, cursor.first_tile, core_.epoch,
+                                              static_cast<uint8_t>(cursor.size), cursor.write, false, true});
+    cursor.first = cursor.next = 0;
+}
+
+void ScalarUnit::close_runs() {
+    for (Cursor& cursor : cursors_) close_run(cursor);
+}
+
+void ScalarUnit::clean_cache() {
+    if (cache_) cache_->clean_all();
+}
+
+void ScalarUnit::clean_cache(uint64_t address) {
+    if (cache_) cache_->clean(address);
+}
+
+bool ScalarUnit::has_reached_further() {
+    bool is_further = false;
+    for (Cursor& cursor : cursors_) {
+        if (cursor.allocation && cursor.next > cursor.furthest && cursor.next - cursor.begin <= cursor.length)
+            cursor.furthest = cursor.next, is_further = true;
+    }
+    return is_further;
+}
+
+uint64_t ScalarUnit::global_stores() const {
+    uint64_t total = 0;
+    for (const uint32_t* counter : store_counters_) total += *counter;
+    return total;
+}
+
+}  // namespace ascend_emu

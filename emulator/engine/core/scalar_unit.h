@@ -1,0 +1,203 @@
+// GetValue, SetValue and raw pointers. Some kernels do all their work through these, so each call site keeps a cursor:
+// a window within which its accesses need no further check, and the run of GM that it has touched so far.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "../memory/data_cache.h"
+#include "step.h"
+
+namespace ascend_emu {
+
+class Core;
+
+class ScalarUnit {
+public:
+    explicit ScalarUnit(Core& core);
+
+    // `caller` is the return address into the kernel.
+    __attribute__((always_inline)) uint64_t load(Element element, uint64_t caller) {
+        Cursor& cursor = cursor_for(element, caller);
+        if (watched_ || !is_open(cursor, element, caller)) return load_slowly(element, caller, kNoSite);
+        const uint64_t bits = read_bits(cursor.origin + element.address, cursor.size);
+        if (bits == cursor.poison) return load_slowly(element, caller, kNoSite);
+        advance(cursor, element);
+        return bits;
+    }
+    __attribute__((always_inline)) void store(Element element, uint64_t bits, uint64_t caller) {
+        Cursor& cursor = cursor_for(element, caller);
+        if (watched_ || !is_open(cursor, element, caller)) return store_slowly(element, bits, caller, kNoSite);
+        write_bits(cursor.origin + element.address, cursor.size, bits);
+        advance(cursor, element);
+    }
+    // In UB, a site's first loan opens its window for writing and shows the checkers what the site does.
+    // Its later ones have nothing to add.
+    __attribute__((always_inline)) void* lend(Element element, uint64_t caller) {
+        Cursor& cursor = cursor_for(element, caller + 1);
+        if (element.global || always_watched_ || !is_open(cursor, element, caller + 1))
+            return note_lent(lend_slowly(element, caller));
+        const uint64_t place = cursor.origin + element.address;
+        if (read_bits(place, cursor.size) == cursor.poison) return note_lent(lend_slowly(element, caller));
+        ++*cursor.visits;
+        return note_lent(reinterpret_cast<void*>(place));
+    }
+    // Whether the kernel holds a reference to this place, whose use is no raw access.
+    bool has_lent(uint64_t place) const { return std::find(lent_.begin(), lent_.end(), place) != lent_.end(); }
+
+    // The kernel is about to load or store `count` elements itself, through a raw pointer.
+    __attribute__((always_inline)) void announce_raw(Element element, uint32_t count, bool write, uint64_t caller) {
+        Cursor& cursor = cursor_for(element, caller);
+        if (watched_ || count > 1 || !is_open(cursor, element, caller) ||
+            (write ? !element.global : read_bits(cursor.origin + element.address, cursor.size) == cursor.poison))
+            return announce_raw_slowly(element, count, write, caller);
+        advance(cursor, element);
+    }
+    bool awaits_raw_store() const { return !exposed_.empty() && exposed_.back().purpose == Exposure::Store; }
+    void settle_raw() {
+        if (!exposed_.empty()) withdraw();
+    }
+
+    // Any other call may change what is safe, and so closes every window.
+    void pause() {
+        settle_raw();
+        lent_ = {};
+        if (!loans_.empty() || !unordered_stores_.empty()) settle();
+        ++version_;
+    }
+    // Hands the open runs to the log.
+    void close_runs();
+    void clean_cache();
+    void clean_cache(uint64_t address);
+    // Grows with every store to GM.
+    uint64_t global_stores() const;
+    // Whether any site is further into its tensor than at all earlier calls.
+    bool has_reached_further();
+
+private:
+    struct Cursor {
+        uint64_t key = 0, version = 0;
+        uint64_t begin = 0, length = 0;  // where an element may start
+        uint64_t origin = 0;             // of UB in the host's memory; 0 for GM
+        uint64_t poison = 0;
+        uint64_t exponent = 0;
+        int64_t site_key = 0;
+        uint32_t* visits = nullptr;
+        uint64_t next = 0, stride = 0;  // the run is first, first + stride, ... up to but without next
+        uint64_t first = 0, allocation = 0, furthest = 0;
+        uint32_t size = 0, first_tile = 0, closed_runs = 0;
+        SiteId site = kNoSite;
+        bool write = false, is_hull = false;
+    };
+    struct Loan {
+        Element element;
+        uint64_t place, bits, caller;
+        SiteId site;
+        bool noted;
+    };
+    // A raw access cannot be redirected to the cache, held back or dropped. So memory is lent to it: a load finds
+    // there what the scalar unit would have read, and a store is picked up from there afterwards. Either way, what
+    // memory really holds is put back before the engine or another core can look.
+    struct Exposure {
+        enum Purpose { Load, Store, PossibleStore } purpose;
+        Element element;
+        uint64_t place, caller;
+        SiteId site;
+        uint64_t real, shown;
+    };
+    static constexpr int kCursorBits = 7, kProbes = 16;
+
+    static uint64_t key_of(const Element& element, uint64_t caller) {
+        const uint64_t tensor =
+            element.global ? element.address / kAllocationSpacing : static_cast<uint16_t>(element.slot);
+        return (caller + (tensor << 44)) * 0x9e3779b97f4a7c15;
+    }
+    // An unrolled loop has dozens of sites, and two that shared a cursor would close each other's window every time.
+    __attribute__((always_inline)) Cursor& cursor_for(const Element& element, uint64_t caller) {
+        const uint64_t key = key_of(element, caller), home = key >> (64 - kCursorBits);
+        Cursor* cursor = &cursors_[home];
+        if (__builtin_expect(cursor->key == key, true)) return *cursor;
+        for (; cursor != &cursors_[home + kProbes]; ++cursor) {
+            if (cursor->key == key || cursor->key == 0) return *cursor;
+        }
+        return cursors_[home];
+    }
+    bool is_open(const Cursor& cursor, const Element& element, uint64_t caller) const {
+        return cursor.key == key_of(element, caller) && cursor.version == version_ &&
+               element.address - cursor.begin < cursor.length;
+    }
+    void advance(Cursor& cursor, const Element& element) {
+        if (element.global && element.address != cursor.next) {
+            leave_run(cursor, element.address);
+        } else {
+            cursor.next += cursor.stride;
+        }
+        ++*cursor.visits;
+    }
+    template <typename T>
+    static uint64_t read_as(uint64_t place) {
+        T value;
+        std::memcpy(&value, reinterpret_cast<const void*>(place), sizeof(T));
+        return value;
+    }
+    static uint64_t read_bits(uint64_t place, uint32_t size) {
+        if (size == 4) return read_as<uint32_t>(place);
+        return size == 2 ? read_as<uint16_t>(place) : size == 8 ? read_as<uint64_t>(place) : read_as<uint8_t>(place);
+    }
+    static void write_bits(uint64_t place, uint32_t size, uint64_t bits) {
+        void* to = reinterpret_cast<void*>(place);
+        switch (size) {
+            case 4: std::memcpy(to, &bits, 4); break;
+            case 2: std::memcpy(to, &bits, 2); break;
+            case 8: std::memcpy(to, &bits, 8); break;
+            default: std::memcpy(to, &bits, 1);
+        }
+    }
+
+    void* note_lent(void* place) {
+        lent_[lendings_++ % lent_.size()] = reinterpret_cast<uint64_t>(place);
+        return place;
+    }
+    bool lacks_events(const Element& element) const;
+    void announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller);
+    void announce_raw_load(Element element, uint32_t count, uint64_t caller);
+    void announce_raw_store(Element element, uint32_t count, uint64_t caller);
+    bool is_stray(const Element& element);
+    void expose(Exposure exposure);
+    void withdraw();
+
+    // `site` is given for a loan or a raw store, whose own call has returned by now.
+    uint64_t load_slowly(Element element, uint64_t caller, SiteId site);
+    void store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site);
+    void* lend_slowly(Element element, uint64_t caller);
+    uint64_t read_register(const Element& element);
+    Cursor& open(const Element& element, bool write, uint64_t caller, SiteId site);
+    uint64_t place_of(const Cursor& cursor, const Element& element);
+    uint64_t place_in_gm(const Cursor& cursor, const Element& element);
+    void track(const Cursor& cursor, const Element& element, uint64_t bits) const;
+    void leave_run(Cursor& cursor, uint64_t address);
+    void close_run(Cursor& cursor);
+    void note_unordered_store(SiteId site, const Region& region);
+    void settle_loans(size_t keep);
+    void settle();
+
+    Core& core_;
+    uint64_t version_ = 1;
+    // Whether every access needs more than its window: for trackers, the cache, loans or late stores.
+    bool watched_, always_watched_;
+    const bool holds_stores_;
+    Cursor cursors_[(1 << kCursorBits) + kProbes];
+    std::vector<uint32_t*> store_counters_;
+    std::unique_ptr<DataCache> cache_;
+    uint64_t misses_ = 0;
+    std::vector<Loan> loans_;
+    std::array<uint64_t, 4> lent_{};
+    uint32_t lendings_ = 0;
+    std::vector<Exposure> exposed_, withdrawn_;
+    std::vector<std::pair<SiteId, Region>> unordered_stores_;
+    Region held_;
+    uint64_t stray_element_ = 0;
+};
+
+}  // namespace ascend_emu

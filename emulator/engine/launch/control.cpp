@@ -1,0 +1,92 @@
+// The engine's entry points for Python (through ctypes) and for the host's platform queries.
+#include <cstring>
+#include <stdexcept>
+
+#include "launch.h"
+#include "../checkers/observer.h"
+#include "../options.h"
+#include "../shadows/tracker.h"
+
+namespace ascend_emu {
+
+Options options;
+int32_t choice = 0;
+
+uint32_t vector_cores() { return options.vector_cores; }
+uint32_t cube_cores() { return options.cube_cores; }
+uint64_t ub_capacity() { return options.ub_bytes; }
+const char* soc_name() { return options.soc.c_str(); }
+
+// The worker recognises this wording.
+void not_built(const char* what) { throw std::runtime_error(std::string("not built for the emulator: ") + what); }
+
+}  // namespace ascend_emu
+
+#pragma GCC visibility push(default)
+
+// False if there is no such option.
+extern "C" bool ascend_emu_set(const char* name, int64_t value) {
+    using ascend_emu::Options;
+    static const std::map<std::string, int64_t Options::*> fields = {
+        {"vector_cores", &Options::vector_cores},
+        {"cube_cores", &Options::cube_cores},
+        {"ub_bytes", &Options::ub_bytes},
+        {"forced_blocks", &Options::forced_blocks},
+        {"hold", &Options::hold},
+        {"hold_key", &Options::hold_key},
+        {"reverse_cores", &Options::reverse_cores},
+        {"auto_sync", &Options::auto_sync},
+        {"tiling_key", &Options::tiling_key},
+        {"overtake", &Options::overtake},
+        {"cache", &Options::cache},
+        {"other_poison", &Options::other_poison},
+        {"threads", &Options::threads},
+        {"thread_bytes", &Options::thread_bytes},
+        {"portable", &Options::portable},
+        {"widen", &Options::widen},
+        {"widen_key", &Options::widen_key},
+        {"disturbed_key", &Options::disturbed_key},
+        {"trace", &Options::trace},
+        {"echo", &Options::echo},
+        {"raise_faults", &Options::raise_faults},
+        {"core_milliseconds", &Options::core_milliseconds},
+        {"allocation_limit", &Options::allocation_limit},
+    };
+    if (std::strcmp(name, "choice") == 0) {
+        ascend_emu::choice = static_cast<int32_t>(value);
+        return true;
+    }
+    const auto field = fields.find(name);
+    if (field != fields.end()) ascend_emu::options.*field->second = value;
+    return field != fields.end();
+}
+
+extern "C" void ascend_emu_set_soc(const char* name) { ascend_emu::options.soc = name; }
+
+// Starts to follow every element afresh, or stops and frees what was kept.
+extern "C" void ascend_emu_track(bool on) {
+    ascend_emu::trackers().clear();
+    for (const auto make : ascend_emu::registered<ascend_emu::TrackerFactory>()) {
+        if (on) ascend_emu::trackers().push_back(make());
+    }
+}
+
+// What the trackers know of these elements of GM, as a JSON object valid until the next call.
+// `errors` receives each element's rounding error.
+extern "C" const char* ascend_emu_explain(const uint64_t* addresses, uint64_t count, uint32_t size, double* errors) {
+    static std::string text;
+    ascend_emu::Json answer = ascend_emu::Json::object();
+    for (const auto& tracker : ascend_emu::trackers()) tracker->explain({addresses, count, size, errors}, answer);
+    return (text = answer.text()).c_str();
+}
+
+// A JSON array of the launches since the last call, valid until the next.
+extern "C" const char* ascend_emu_take_reports() {
+    static std::string text;
+    text = "[";
+    for (const std::string& report : ascend_emu::finished_reports()) text += (text.size() > 1 ? "," : "") + report;
+    ascend_emu::finished_reports().clear();
+    return (text += "]").c_str();
+}
+
+#pragma GCC visibility pop

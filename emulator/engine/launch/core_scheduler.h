@@ -1,0 +1,98 @@
+// The cores that one thread runs. They are coroutines: each runs until it ends or must wait for
+// another, which makes every run reproducible.
+#pragma once
+
+#include <ucontext.h>
+
+#include <functional>
+#include <list>
+#include <string>
+
+#include "../core/core.h"
+#include "launch.h"
+#include "usage.h"
+
+namespace ascend_emu {
+
+class Crew {
+public:
+    // A crew `among_others` runs beside other threads, and gives up as soon as its result could depend on them.
+    Crew(Launch& own_launch, uint32_t first, uint32_t end, bool among_others);
+
+    // The crew at work on this thread, if any.
+    static thread_local Crew* current;
+
+    void run();
+    // Takes in what a crew of later cores saw.
+    void absorb(const Crew& later);
+
+    SiteId site_here();
+    int64_t key_of(SiteId site) const { return keys_[site]; }
+
+    void yield();
+    // The running core will do nothing new until another changes GM.
+    void spin(uint64_t address, bool had_no_effect);
+    // Lets the other cores run until `ready`; `what` names the call if that never happens.
+    void wait_until(const char* what, std::function<bool()> ready);
+    void needs_other_cores();
+    // Returns a range around the write within which no further call is needed.
+    Region before_writing(const Allocation& owner, const Region& region);
+
+    [[noreturn]] void abort(std::string_view kind, SiteId site, int64_t tile, const Json& facts,
+                            SiteId other_site = kNoSite);
+    // The same from a signal handler, where nothing may be allocated.
+    [[noreturn]] void interrupt(int signal, uint64_t pc, uint64_t frame);
+    // Ends this attempt at the launch, which then starts again.
+    [[noreturn]] void give_up();
+    void print(const std::string& text);
+    // Since the last call, an access went further into GM than before, or GM was written and not yet many times over.
+    bool has_progressed();
+    void report_too_slow();
+    size_t live_cores() const { return live_cores_; }
+
+    Launch& launch;
+    Hazards hazards;
+    GmLog gm_log;
+    Usage usage;
+    std::string_view fault;  // what stopped the kernel, if anything did
+    std::string log;
+
+private:
+    struct Task {
+        Seat::Loan seat;
+        std::unique_ptr<Core> core;
+        ucontext_t context;
+        std::function<bool()> ready;
+        const char* waits_in = "";
+        SiteId waits_at = kNoSite;
+        uint64_t polled = 0;
+        bool is_idle = false, done = false;
+    };
+    struct KnownSite {
+        int64_t key = -1;
+        SiteId site = kNoSite;
+    };
+
+    static void enter();
+    void start(int32_t index);
+    void schedule();
+    void report_deadlock(uint32_t started);
+    void walk_stack(uint64_t frame, Chain& chain) const;
+    SiteId intern(const Chain& chain);
+    void record_fault(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site = kNoSite);
+    [[noreturn]] void leave();
+
+    const uint32_t first_, end_;
+    const bool among_others_;
+    std::list<Task> tasks_;
+    size_t live_cores_ = 0;
+    uint64_t stores_seen_ = 0;
+    Task* running_ = nullptr;
+    ucontext_t scheduler_;
+    std::array<KnownSite, 512> known_sites_;
+    std::vector<int64_t> keys_;  // by site
+    int signal_ = 0;
+    Chain interrupted_at_;
+};
+
+}  // namespace ascend_emu

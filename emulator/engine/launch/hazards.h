@@ -1,0 +1,36 @@
+// What the checkers found: one entry per kind and pair of sites, however many cores and tiles run into it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string_view>
+#include <tuple>
+
+#include "../json.h"
+#include "../core/step.h"
+
+namespace ascend_emu {
+
+class Hazards {
+public:
+    // The place for the facts of a first occurrence; null for a repeat. `kind` must be a literal.
+    Json* note(std::string_view kind, SiteId site, int64_t core, int64_t tile = kNoTile, SiteId other_site = kNoSite);
+    // Takes in the hazards of later cores.
+    void absorb(const Hazards& later);
+    bool has(std::string_view kind) const;
+    Json to_json() const;
+
+private:
+    struct Hazard {
+        std::string_view kind;
+        SiteId site, other_site;
+        int64_t core, tile;
+        uint64_t occurrences = 1;
+        Json facts = Json::object();
+    };
+
+    std::deque<Hazard> hazards_;
+    std::map<std::tuple<SiteId, SiteId, std::string_view>, size_t> known_;
+};
+
+}  // namespace ascend_emu

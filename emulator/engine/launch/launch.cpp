@@ -1,0 +1,169 @@
+#include "launch.h"
+
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+
+#include "ascend_emu/program_abi.h"
+#include "core_scheduler.h"
+#include "../options.h"
+#include "../shadows/tracker.h"
+#include "watchdog.h"
+
+namespace ascend_emu {
+namespace {
+
+constexpr size_t kUncollectedReports = 4096;
+
+std::map<std::string, std::pair<Kernel, Launch::Experience>>& kernels() {
+    static std::map<std::string, std::pair<Kernel, Launch::Experience>> known;
+    return known;
+}
+
+Json describe(const Value& value) {
+    Json described = Json::object();
+    if (value.kind == Value::Pointer) {
+        const auto address = reinterpret_cast<uint64_t>(value.pointer);
+        const Allocation owner = allocation_near(address);
+        described.add("address", address).add("allocation", owner.base).add("size", owner.bytes);
+    } else if (value.kind == Value::Signed || value.kind == Value::Unsigned) {
+        described.add("integer", value.integer);
+    }
+    return described;
+}
+
+}  // namespace
+
+Launch::Launch(const Kernel& launched, Experience& known, uint32_t block_count, const Value* arguments)
+    : kernel(launched),
+      experience(known),
+      blocks(block_count),
+      auto_sync(options.auto_sync < 0 ? launched.auto_sync : options.auto_sync),
+      code(CodeRange::around(reinterpret_cast<const void*>(launched.run))),
+      arguments_(arguments, arguments + launched.parameters) {
+    set_image(code.segments);
+    for (const Value& argument : arguments_) {
+        if (argument.kind == Value::Pointer)
+            tensor_bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
+    }
+    if (kernel.workspace_from_end > 0 && static_cast<size_t>(kernel.workspace_from_end) <= arguments_.size()) {
+        Value& workspace = arguments_[arguments_.size() - kernel.workspace_from_end];
+        system_workspace = static_cast<uint8_t*>(const_cast<void*>(workspace.pointer));
+        if (workspace.kind == Value::Pointer && system_workspace)
+            workspace.pointer = system_workspace + kSystemWorkspaceBytes;
+    }
+}
+
+// Runs that are about the order of cores, and candidate edits, which mostly fail, gain nothing from threads.
+uint32_t Launch::useful_threads() const {
+    if (experience.needs_one_thread || options.reverse_cores || options.cache || choice || is_tracking()) return 1;
+    const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
+    return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
+}
+
+void Launch::expect(int64_t milliseconds) {
+    if (milliseconds <= kLaunchLimitFactor * options.core_milliseconds) return;
+    needed_milliseconds = milliseconds;
+    abandoned = true;
+}
+
+// Each thread takes a range of cores, so that their reports, joined in order, are those of one thread.
+std::unique_ptr<Crew> Launch::attempt(uint32_t threads) {
+    abandoned = false;
+    if (threads > 1) undo = std::make_unique<Undo>(arguments_, code, !kernel.announces_pointers);
+    std::vector<std::unique_ptr<Crew>> crews;
+    for (uint32_t i = 0; i < threads; ++i)
+        crews.push_back(std::make_unique<Crew>(*this, cores() * i / threads, cores() * (i + 1) / threads, threads > 1));
+    {
+        const Watchdog watchdog;
+        std::vector<std::thread> others;
+        try {
+            for (uint32_t i = 1; i < threads; ++i) others.emplace_back(&Crew::run, crews[i].get());
+        } catch (const std::system_error&) {
+            abandoned = true;
+        }
+        crews[0]->run();
+        for (std::thread& thread : others) thread.join();
+    }
+    Crew& all = *crews[0];
+    if (needed_milliseconds) {
+        all.report_too_slow();
+        undo.reset();
+        return std::move(crews[0]);
+    }
+    if (!abandoned) {
+        for (uint32_t i = 1; i < threads; ++i) all.absorb(*crews[i]);
+        for (const Audit audit : registered<Audit>()) audit(all.gm_log, all.hazards);
+    }
+    if (undo && (abandoned || all.hazards.has("core-race") || undo->missed_a_write(all.gm_log))) {
+        undo->restore();
+        abandoned = experience.needs_one_thread = true;
+    }
+    undo.reset();
+    return abandoned ? nullptr : std::move(crews[0]);
+}
+
+Json Launch::run() {
+    std::unique_ptr<Crew> crew;
+    uint32_t threads = 1;
+    // A run with the cache on repeats an earlier one, and a candidate edit that passes is run again by itself.
+    if (!options.cache && !choice) unseen_stores.watch(arguments_);
+    while (!crew) crew = attempt(threads = useful_threads());
+    fault = crew->fault;
+    if (fault.empty() && unseen_stores.happened(crew->gm_log)) crew->hazards.note("unseen-store", kNoSite, 0);
+
+    Json report = Json::object(), described = Json::array(), chains = Json::array();
+    crew->usage.describe(report);
+    crew->gm_log.describe(report);
+    for (const Value& argument : arguments_) described.add(describe(argument));
+    for (const Chain& chain : sites.all()) {
+        Json offsets = Json::array();
+        for (int i = 0; i < chain.depth; ++i) offsets.add(chain.offsets[i]);
+        chains.add(Json::object().add("key", chain.key()).add("offsets", offsets));
+    }
+    report.add("kernel", kernel.name).add("blocks", blocks).add("auto_sync", auto_sync).add("fault", fault);
+    report.add("threads", threads).add("mixed", experience.mix >= CoreMix::OneToOne);
+    return report.add("arguments", described)
+        .add("sites", chains)
+        .add("hazards", crew->hazards.to_json())
+        .add("log", crew->log);
+}
+
+std::vector<std::string>& finished_reports() {
+    static std::vector<std::string> reports;
+    return reports;
+}
+
+void register_kernel(const Kernel& kernel) {
+    const auto known = kernels().find(kernel.name);
+    if (known != kernels().end() && known->second.first.run == kernel.run) return;
+    kernels().erase(kernel.name);
+    kernels()[kernel.name].first = kernel;
+}
+
+uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint32_t count) {
+    static std::mutex one_at_a_time;
+    std::lock_guard lock(one_at_a_time);
+    if (program_hooks.skips_launches) return 0;
+    const auto found = kernels().find(name);
+    if (found == kernels().end()) not_built((std::string("kernel ") + name).c_str());
+    auto& [kernel, experience] = found->second;
+    if (count != kernel.parameters) {
+        throw std::runtime_error(std::string("cannot launch: kernel ") + name + " takes " +
+                                 std::to_string(kernel.parameters) + " arguments, but the host passes " +
+                                 std::to_string(count));
+    }
+    if (blocks == 0 || blocks > UINT16_MAX) {
+        throw std::runtime_error(std::string("kernel ") + name + " was launched with blockDim " +
+                                 std::to_string(blocks) + "; the runtime accepts 1 to 65535");
+    }
+    Launch launch(kernel, experience, options.forced_blocks ? options.forced_blocks : blocks, arguments);
+    const Json report = launch.run();
+    if (finished_reports().size() < kUncollectedReports || !launch.fault.empty())
+        finished_reports().push_back(report.text());
+    if (!launch.fault.empty() && options.raise_faults)
+        throw std::runtime_error(std::string("kernel ") + name + " stopped on the emulator: " + launch.fault);
+    return 0;
+}
+
+}  // namespace ascend_emu

@@ -1,0 +1,72 @@
+// One kernel launch. A large one is first tried on several threads. That result stands only if no core
+// could have seen another; otherwise GM is put back and one thread runs all the cores.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "../json.h"
+#include "sites.h"
+#include "undo.h"
+#include "unseen_stores.h"
+
+namespace ascend_emu {
+
+class Crew;
+
+class Launch {
+public:
+    // What earlier launches have shown about a kernel.
+    struct Experience {
+        std::atomic<CoreMix> mix = CoreMix::Undeclared;
+        bool needs_one_thread = false;
+    };
+    struct CrossCoreFlag {
+        uint8_t mode = 0;
+        std::map<int64_t, uint32_t> sets, waits;  // by core
+    };
+
+    Launch(const Kernel& kernel, Experience& experience, uint32_t blocks, const Value* arguments);
+
+    // Returns the report. `fault` then names what stopped the kernel, if anything did.
+    Json run();
+
+    // Ends a launch that makes progress, if it would take too long in all.
+    void expect(int64_t milliseconds);
+
+    const Value* arguments() const { return undo ? undo->arguments() : arguments_.data(); }
+    uint32_t cores_per_block() const { return experience.mix == CoreMix::OneToTwo ? 2 : 1; }
+    uint32_t cores() const { return blocks * cores_per_block(); }
+
+    const Kernel& kernel;
+    Experience& experience;
+    const uint32_t blocks;
+    const bool auto_sync;
+    const CodeRange code;
+    Sites sites;
+    std::string fault;
+    std::atomic<bool> abandoned = false;
+    std::atomic<int64_t> needed_milliseconds = 0;  // set once it is too slow
+    uint64_t tensor_bytes = 0;
+    std::unique_ptr<Undo> undo;  // only on several threads
+    uint8_t* system_workspace = nullptr;
+
+    // Only on one thread.
+    CrossCoreFlag cross_core_flags[16];
+    uint64_t sync_all_arrivals = 0;
+    UnseenStores unseen_stores;
+
+private:
+    uint32_t useful_threads() const;
+    // Null if the attempt was given up.
+    std::unique_ptr<Crew> attempt(uint32_t threads);
+
+    std::vector<Value> arguments_;
+};
+
+// The reports of finished launches, as JSON texts, until the worker collects them.
+std::vector<std::string>& finished_reports();
+
+}  // namespace ascend_emu

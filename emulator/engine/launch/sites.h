@@ -1,0 +1,53 @@
+// Call sites. A site is the chain of return addresses from an API call up to the kernel's entry,
+// which debug information later turns into the user's source lines.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "../core/step.h"
+
+namespace ascend_emu {
+
+constexpr int kMaxFrames = 24;
+
+struct Chain {
+    uint64_t offsets[kMaxFrames];  // within the kernel library, innermost first
+    int depth = 0;
+
+    // The same in every process that loads this build.
+    int64_t key() const {
+        uint64_t hash = 0;
+        for (int i = 0; i < depth; ++i) hash = (hash ^ (hash >> 29) ^ offsets[i]) * 0x9e3779b97f4a7c15;
+        return static_cast<int64_t>(hash >> 1);
+    }
+};
+
+// Where the library that holds a kernel is mapped.
+struct CodeRange {
+    uint64_t base = 0, end = 0;
+    uint64_t variables = 0, variables_end = 0;
+    std::vector<Allocation> segments = {};
+
+    static CodeRange around(const void* function);
+    bool contains(uint64_t address) const { return address >= base && address < end; }
+};
+
+// Follows frame pointers within [stack_begin, stack_end). Safe in a signal handler.
+void walk_frames(uint64_t frame, uint64_t stack_begin, uint64_t stack_end, const CodeRange& code, Chain& chain);
+
+// Shared by a launch's threads.
+class Sites {
+public:
+    SiteId intern(const Chain& chain);
+    const std::vector<Chain>& all() const { return chains_; }
+
+private:
+    std::mutex mutex_;
+    std::vector<Chain> chains_;
+    std::unordered_map<int64_t, SiteId> by_key_;
+};
+
+}  // namespace ascend_emu

@@ -1,0 +1,120 @@
+#include "watchdog.h"
+
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core_scheduler.h"
+#include "../options.h"
+
+namespace ascend_emu {
+namespace {
+
+constexpr int kTickMilliseconds = 10;
+constexpr size_t kHandlerStackBytes = 96u << 10;
+
+// By thread id, which unlike a pthread handle is harmless once its thread has ended.
+std::array<std::atomic<long>, 1024> watched_threads;
+std::atomic<size_t> watched_count;
+
+void set_timer(int milliseconds) {
+    const timeval period{0, milliseconds * 1000};
+    const itimerval timer{period, period};
+    setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+}
+
+// The worker ends a call that never returns with this timer. 0 is none.
+int64_t call_milliseconds_left() {
+    itimerval timer;
+    getitimer(ITIMER_PROF, &timer);
+    return timer.it_value.tv_sec * 1000 + (timer.it_value.tv_usec + 999) / 1000;
+}
+
+void leave_the_call(int64_t milliseconds) {
+    const itimerval timer{{}, {milliseconds / 1000, milliseconds % 1000 * 1000}};
+    setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+}  // namespace
+
+Watchdog::Watchdog() : call_milliseconds_(call_milliseconds_left()) {
+    if (call_milliseconds_) leave_the_call(call_milliseconds_ + 2 * kLaunchLimitFactor * options.core_milliseconds);
+    struct sigaction action{};
+    action.sa_sigaction = handle;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &action, &previous_[i]);
+    watched_count = 0;
+    ticks = launch_ticks = 0;
+    overdue = look_pending = false;
+    set_timer(kTickMilliseconds);
+}
+
+Watchdog::~Watchdog() {
+    set_timer(0);
+    // A call of several slow launches is no hang, so each costs it one core's limit at most.
+    const int64_t cost = std::clamp<int64_t>(launch_milliseconds(), 0, options.core_milliseconds);
+    if (call_milliseconds_) leave_the_call(std::max<int64_t>(1, call_milliseconds_ - cost));
+    // Ignoring the timer's signal discards a tick still pending, which would otherwise kill the process.
+    std::signal(SIGVTALRM, SIG_IGN);
+    for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+}
+
+int64_t Watchdog::launch_milliseconds() { return int64_t{launch_ticks} * kTickMilliseconds; }
+
+bool Watchdog::allows(Crew& crew) {
+    if (crew.has_progressed()) {
+        restart();
+        crew.launch.expect(launch_milliseconds());
+    }
+    // With the cache on, the cores advance together and none finishes early.
+    const int64_t sharing = options.cache ? crew.live_cores() : watched_count.load();
+    if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || crew.launch.abandoned)
+        overdue = true;
+    look_pending = overdue.load();  // the other threads must end too
+    return !overdue;
+}
+
+Watchdog::Watch::Watch() : stack_(new char[kHandlerStackBytes]), place_(watched_count++ % watched_threads.size()) {
+    stack_t stack{};
+    stack.ss_sp = stack_.get();
+    stack.ss_size = kHandlerStackBytes;
+    sigaltstack(&stack, &previous_stack_);
+    watched_threads[place_] = syscall(SYS_gettid);
+}
+
+Watchdog::Watch::~Watch() {
+    watched_threads[place_] = 0;
+    sigaltstack(&previous_stack_, nullptr);
+}
+
+void Watchdog::handle(int signal, siginfo_t* info, void* context) {
+    const auto& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
+    const uint64_t pc = machine.gregs[REG_RIP], frame = machine.gregs[REG_RBP];
+#else
+    const uint64_t pc = machine.pc, frame = machine.regs[29];
+#endif
+    const long self = syscall(SYS_gettid);
+    const auto watched_end = watched_threads.begin() + std::min<size_t>(watched_count, watched_threads.size());
+    // The timer's tick goes to any one thread, which passes it on.
+    if (signal == SIGVTALRM && info->si_code != SI_TKILL) {
+        ++ticks, ++launch_ticks;
+        for (auto other = watched_threads.begin(); other != watched_end; ++other) {
+            if (const long thread = *other; thread && thread != self) syscall(SYS_tgkill, getpid(), thread, SIGVTALRM);
+        }
+    }
+    if (std::find(watched_threads.begin(), watched_end, self) == watched_end) {
+        if (signal != SIGVTALRM) std::signal(signal, SIG_DFL);
+        return;
+    }
+    Crew& crew = *Crew::current;
+    if (signal == SIGVTALRM) {
+        look_pending = true;
+        if (!crew.launch.code.contains(pc) || allows(crew)) return;
+    }
+    crew.interrupt(signal, pc, frame);
+}
+
+}  // namespace ascend_emu

@@ -1,0 +1,140 @@
+#include "prototype.h"
+
+#include "../../engine/json.h"
+#include "ascend_emu_host/template_keys.h"
+
+namespace ascend_emu {
+namespace {
+
+void take_chip_configuration(ops::OpDef& definition) {
+    auto& configs = definition.core.configs;
+    const auto own = configs.count("ascend910b") ? configs.find("ascend910b") : configs.find("ascend910_93");
+    if (own == configs.end()) return;
+    for (const auto& input : own->second.inputs) definition.Input(input.name.c_str()) = input;
+    for (const auto& output : own->second.outputs) definition.Output(output.name.c_str()) = output;
+}
+
+// DataType lists go together by position, and a DataTypeList goes with everything.
+std::vector<std::vector<ge::DataType>> combinations_of(const Prototype& prototype) {
+    size_t positions = 1;
+    for (size_t i = 0; i < prototype.parameters(); ++i) {
+        if (!prototype.parameter(i).combines_freely)
+            positions = std::max(positions, prototype.parameter(i).types.size());
+    }
+    std::vector<std::vector<ge::DataType>> all;
+    for (size_t position = 0; position < positions; ++position) {
+        std::vector<std::vector<ge::DataType>> begun(1);
+        for (size_t i = 0; i < prototype.parameters(); ++i) {
+            const ops::OpParamDef& own = prototype.parameter(i);
+            const size_t followed = prototype.input_named(own.type_from);
+            std::vector<std::vector<ge::DataType>> longer;
+            for (const auto& start : begun) {
+                std::vector<ge::DataType> types = followed < i ? std::vector{start[followed]} : own.types;
+                if (!own.combines_freely && types.size() > 1) types = {types[std::min(position, types.size() - 1)]};
+                for (const ge::DataType type : types) longer.emplace_back(start).push_back(type);
+            }
+            begun = longer;
+        }
+        all.insert(all.end(), begun.begin(), begun.end());
+    }
+    return all;
+}
+
+template <typename Values>
+Json list_of(const Values& values) {
+    Json list = Json::array();
+    for (const auto value : values) list.add(static_cast<int64_t>(value));
+    return list;
+}
+
+Json describe(const std::deque<ops::OpParamDef>& parameters) {
+    Json list = Json::array();
+    for (const ops::OpParamDef& parameter : parameters) {
+        const char* form = parameter.is_scalar ? "scalar" : parameter.is_array ? "array" : "tensor";
+        const ge::Format format = parameter.formats.empty() ? ge::FORMAT_ND : parameter.formats[0];
+        Json one = Json::object().add("name", parameter.name).add("optional", parameter.option == ops::OPTIONAL);
+        list.add(one.add("form", form).add("format", static_cast<int64_t>(format)));
+    }
+    return list;
+}
+
+Json describe(const std::deque<ops::OpAttrDef>& attributes) {
+    constexpr const char* kKinds[] = {"int", "float", "bool", "str", "int[]", "float[]", "bool[]"};
+    Json list = Json::array();
+    for (const ops::OpAttrDef& attribute : attributes) {
+        const gert::ContinuousVector& values = attribute.fallback.values;
+        Json one = Json::object().add("name", attribute.name).add("optional", attribute.option == ops::OPTIONAL);
+        one.add("kind", kKinds[attribute.fallback.kind]).add("count", values.count);
+        list.add(one.add("bytes", list_of(std::vector<uint8_t>(values.bytes.begin(), values.bytes.end()))));
+    }
+    return list;
+}
+
+// Inner structures come before those that hold them.
+void describe(const optiling::TilingDef& structure, Json& structures) {
+    Json fields = Json::array();
+    for (const auto& field : structure.fields) {
+        if (field.nested) describe(structure.inner(field), structures);
+        fields.add(Json::object().add("type", field.type).add("name", field.name).add("length", field.length));
+    }
+    structures.add(Json::object().add("name", structure.class_name).add("fields", fields));
+}
+
+Json describe(const Prototype& prototype) {
+    const ops::OpDef& definition = *prototype.definition;
+    Json combinations = Json::array(), chips = Json::array(), instances = Json::array();
+    for (const auto& types : prototype.combinations) combinations.add(list_of(types));
+    for (const auto& config : definition.core.configs) chips.add(config.first);
+    // A project may name its template arguments after something other than the operator.
+    const bool is_only = template_arguments.size() == 1 && definitions.size() == 1;
+    const TemplateArguments& arguments =
+        is_only ? template_arguments.begin()->second : template_arguments[definition.op_type];
+    for (const TemplateChoice& choice : arguments.choices())
+        instances.add(Json::object().add("key", arguments.key_of(choice)).add("values", list_of(choice)));
+    Json described = Json::object().add("name", definition.op_type).add("chips", chips);
+    described.add("inputs", describe(definition.inputs)).add("outputs", describe(definition.outputs));
+    described.add("attributes", describe(definition.attributes)).add("combinations", combinations);
+    return described.add("instances", instances);
+}
+
+}  // namespace
+
+const Prototype& Prototype::of(const std::string& name) {
+    static std::map<std::string, Prototype> known;
+    if (const auto found = known.find(name); found != known.end()) return found->second;
+    if (!definitions.count(name)) not_built(("aclnn" + name).c_str());
+    ops::OpDef* definition = definitions[name]();
+    take_chip_configuration(*definition);
+    Prototype& made = known[name] = {definition, {}};
+    made.combinations = combinations_of(made);
+    return made;
+}
+
+const ops::OpParamDef& Prototype::parameter(size_t index) const {
+    const size_t inputs = definition->inputs.size();
+    return index < inputs ? definition->inputs[index] : definition->outputs[index - inputs];
+}
+
+int Prototype::input_named(const std::string& name) const {
+    for (size_t i = 0; i < definition->inputs.size(); ++i) {
+        if (definition->inputs[i].name == name) return i;
+    }
+    return -1;
+}
+
+}  // namespace ascend_emu
+
+// Everything that the host code has registered, as JSON. The kernels are built from this.
+extern "C" const char* ascend_emu_describe() {
+    using namespace ascend_emu;
+    Json operators = Json::array(), structures = Json::array(), classes = Json::object();
+    for (const auto& entry : definitions) operators.add(describe(Prototype::of(entry.first)));
+    for (const auto& [name, make] : tiling_classes) {
+        const optiling::TilingDef& structure = *make();
+        describe(structure, structures);
+        classes.add(name.c_str(), structure.class_name);
+    }
+    static std::string text;
+    text = Json::object().add("operators", operators).add("structures", structures).add("classes", classes).text();
+    return text.c_str();
+}

@@ -1,4 +1,0 @@
-// printf, for kernels that include nothing else.
-#pragma once
-
-#include "ascend_emu/debug.h"

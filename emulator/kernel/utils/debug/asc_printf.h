@@ -1,0 +1,4 @@
+// printf, for kernels that include nothing else.
+#pragma once
+
+#include "../../basic/debug.h"
