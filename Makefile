@@ -4,8 +4,13 @@ BIN := $(VENV)/bin
 SOURCE_FOLDERS := backends core debugger emulator instrument phases projects
 CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
-CPU := emulator
-CHECK_ENGINE := $(CXX) -std=c++17 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host
+# The chip's macros come from its record, read without installing anything.
+CHIP_FLAGS = $(shell $(PYTHON) -c 'from core.chips import A2; \
+	print(*("-D" + macro for macro in A2.macros), f"-DASCEND_EMU_UB_BYTES={A2.ub_bytes}")')
+INCLUDES := -Iemulator/kernel -Iemulator/host/include
+CHECK_ENGINE = $(CXX) -std=c++17 $(WARNINGS) $(INCLUDES)
+# Every source but device.cpp, which needs torch.
+PLAIN_SOURCES = $(filter-out emulator/host/device.cpp,$(filter emulator/%.cpp,$(CXX_FILES)))
 
 SANITIZERS := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -39,15 +44,16 @@ lint-python: $(VENV)/installed-dev
 
 # It needs no packages, and so can run while they are installed. A folder's sources are one unit, as in the build.
 lint-engine:
-	for folder in $(sort $(dir $(filter $(CPU)/engine/%.cpp $(CPU)/framework/%.cpp $(CPU)/host_runtime/%.cpp,$(CXX_FILES)))); do \
+	for folder in $(sort $(dir $(PLAIN_SOURCES))); do \
 		printf '#include "%s"\n' $$folder*.cpp | $(CHECK_ENGINE) -x c++ - || exit 1; done
-	printf '%s\n' $(filter $(CPU)/include/%.h,$(CXX_FILES)) | xargs -I FILE $(CHECK_ENGINE) -include FILE -x c++ /dev/null
+	printf '%s\n' $(filter emulator/kernel/%.h,$(CXX_FILES)) | \
+		xargs -I FILE $(CHECK_ENGINE) $(CHIP_FLAGS) -include FILE -x c++ /dev/null
 
 lint-host: $(VENV)/installed-dev
 	$(BIN)/clang-format --dry-run -Werror $(CXX_FILES)
-	$(CXX) -std=c++20 $(WARNINGS) -I$(CPU)/include -I$(CPU)/host -I$(CPU)/host_binding -I$(CPU)/host_light \
+	$(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) -Iemulator/host/binding -Iemulator/host/light_torch \
 		-isystem "$$($(BIN)/python -c 'import torch; print(torch.__path__[0])')/include" \
-		$(addprefix -include ,$(filter $(CPU)/host%.h,$(CXX_FILES))) $(CPU)/device.cpp
+		$(addprefix -include ,$(filter emulator/host/%.h,$(CXX_FILES))) emulator/host/device.cpp
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/generate_api.py > docs/api.md
@@ -71,7 +77,7 @@ sanitize: $(VENV)/installed-dev
 # Needs Debian's g++-aarch64-linux-gnu.
 aarch64:
 	aarch64-linux-gnu-g++ -std=c++17 -O2 -Wall -Wextra -Werror -fPIC -shared -pthread -Wl,--no-undefined \
-		-I$(CPU)/include $(filter $(CPU)/engine/%.cpp,$(CXX_FILES)) -o /dev/null
+		-Iemulator/kernel $(filter emulator/engine/%.cpp,$(CXX_FILES)) -o /dev/null
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,7 @@
 """Prints docs/api.md, from the emulator's headers as the compiler sees them. Run it with `make docs`."""
 
 import itertools
+import os
 import re
 import subprocess
 import tempfile
@@ -9,7 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ascend_precision.backends.cpu.build.chip_flags import kernel_flags_for
 from ascend_precision.backends.cpu.runtime import INCLUDE
+from ascend_precision.core.chips import DEFAULT_CHIP, find_chip
 from ascend_precision.instrument.cpp.syntax import Node, parse
 
 _INTRODUCTION = """# Kernel API
@@ -24,6 +27,7 @@ _PUBLIC_NAMESPACES = ("AscendC", "Std", "Pattern::Reduce")
 _TYPES = ("class_specifier", "struct_specifier", "enum_specifier")
 _CAST_TYPES = ("float", "half", "bfloat16_t", "int4b_t", "int8_t", "uint8_t", "int16_t", "int32_t", "int64_t")
 _CAST_MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
+_COMPILER = ("g++", "-std=c++17", f"-I{INCLUDE}", *kernel_flags_for(find_chip(DEFAULT_CHIP)))
 _LINE_MARKER = re.compile(r'^# \d+ "(.*)".*$', re.MULTILINE)
 
 
@@ -42,14 +46,15 @@ class Section:
 
 
 def preprocessed() -> dict[Path, str]:
-    """Each header's own text, with macros expanded and their definitions kept."""
+    """Returns each header's own text, with macros expanded and their definitions kept."""
     extras = [f"-include{header}" for header in sorted(INCLUDE.glob("ascendc/**/*.h"))]
-    command = ["g++", "-std=c++17", "-E", "-dD", f"-I{INCLUDE}", *extras, "-x", "c++", INCLUDE / "kernel_operator.h"]
+    command = [*_COMPILER, "-E", "-dD", *extras, "-x", "c++", INCLUDE / "kernel_operator.h"]
     _, *parts = _LINE_MARKER.split(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     texts: dict[Path, str] = defaultdict(str)
     for name, text in zip(parts[::2], parts[1::2], strict=True):
-        if Path(name).is_relative_to(INCLUDE):
-            texts[Path(name)] += text.replace(" \n", "\n")  # or an empty macro would swallow the next line
+        header = Path(os.path.normpath(name))  # one header is reached by several relative paths
+        if header.is_relative_to(INCLUDE):
+            texts[header] += text.replace(" \n", "\n")  # or an empty macro would swallow the next line
     return texts
 
 
@@ -89,9 +94,12 @@ def read_section(root: Node, families: dict[str, list[str]], classes: dict[str, 
         elif node.kind in ("declaration", "alias_declaration", "preproc_def", "preproc_function_def"):
             named = node.fields.get("declarator") or node.fields["name"]
             section.others += [part.name for part in named if not part.name.startswith(("ASCEND_EMU", "__"))]
-        elif node.kind == "using_declaration" and (space := node.enclosing("namespace_definition")):
-            section.others += ["Std"] * (space["name"].text == "Std")
-    section.others += ["Pattern"] * any(name in section.classes for name in ("AR", "RA"))
+        elif node.kind == "using_declaration":
+            space = node.enclosing("namespace_definition")
+            if space and space["name"].text == "Std":
+                section.others.append("Std")
+    if "AR" in section.classes or "RA" in section.classes:
+        section.others.append("Pattern")
     return section
 
 
@@ -107,21 +115,24 @@ def render(title: str, section: Section) -> str:
     plain = groups.pop(("", ""), [])
     rows = [f"| {code(names)} | {types} | {remarks} |" for (types, remarks), names in groups.items()]
     table = "\n".join(["| Calls | Types | Remarks |", "|---|---|---|", *rows]) if rows else ""
-    items = [f"- Calls: {code(plain)}"] * bool(plain)
+    items = []
+    if plain:
+        items.append(f"- Calls: {code(plain)}")
     items += [f"- `{name}`: {code(methods)}" for name, methods in section.classes.items() if methods]
     rest = [name for name, methods in section.classes.items() if not methods] + section.others
-    items += [f"- Types, constants and macros: {code(rest)}"] * bool(rest)
+    if rest:
+        items.append(f"- Types, constants and macros: {code(rest)}")
     casts = cast_table() if "Cast" in section.functions else ""
     return "\n\n".join(filter(None, [f"## {title}", table, "\n".join(items), casts]))
 
 
 def cast_table() -> str:
-    """Asks the compiled header, since the pairs are a function and not a list."""
+    """Returns the modes of each cast. It asks the compiled header, since the pairs are a function and not a list."""
     pairs = list(itertools.product(_CAST_TYPES, repeat=2))
     prints = "".join(f'__builtin_printf("%u ", ascend_emu::cast_modes<{to}, {source}>());' for source, to in pairs)
     with tempfile.TemporaryDirectory() as folder:
-        program = f'#include "ascend_emu/cast.h"\nint main() {{ {prints} }}'
-        command = ["g++", "-std=c++17", f"-I{INCLUDE}", "-x", "c++", "-", "-o", f"{folder}/modes"]
+        program = f'#include "basic/cast.h"\nint main() {{ {prints} }}'
+        command = [*_COMPILER, "-x", "c++", "-", "-o", f"{folder}/modes"]
         subprocess.run(command, input=program, text=True, check=True)
         masks = map(int, subprocess.run([f"{folder}/modes"], capture_output=True, check=True).stdout.split())
     by_modes: dict[int, list[str]] = defaultdict(list)

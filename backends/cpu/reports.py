@@ -8,38 +8,79 @@ from pathlib import Path
 from typing import Any
 
 from ...core.finding import Location
+from ...core.kinds.kind import hazard_named
+from ...core.pipes import Pipe
 from ...core.trace import Buffer, Hazard, Instruction, Launch, Site, Transfer
 
+# The build maps the project's folder to this in its debug information.
 _BUILD_ROOT = "/project/"
+# The engine notes this beside its hazards. It only says that a run with the other poison is worth making.
+_POISON_READ = "poison-read"
+# These facts hold the number of a site.
+_SITE_FACTS = ("buffer", "neighbour", "site")
+# Host code has no line table. These facts say where a mistake is, and so tell one from another.
+_HOST_PLACE_FACTS = ("file", "line", "written", "parameter", "cause", "key")
 
 
 def _read_host_hazards(report: dict[str, Any]) -> list[Hazard]:
-    """Host code has no line table. The facts say where the mistake is, and so tell one from another."""
+    """Returns one hazard for each kind of mistake at each place in host code."""
     hazards = {}
     for note in report.get("host_hazards", ()):
-        place = [note["facts"].get(name) for name in ("file", "line", "written", "parameter", "cause", "key")]
-        key = zlib.crc32(repr(place).encode())
-        hazards.setdefault((note["kind"], key), Hazard(note["kind"], Site(key, ()), None, 0, -1, 1, note["facts"]))
+        kind, facts = hazard_named(note["kind"]), note["facts"]
+        key = zlib.crc32(repr([facts.get(name) for name in _HOST_PLACE_FACTS]).encode())
+        if (kind, key) not in hazards:
+            hazards[kind, key] = Hazard(kind, Site(key, ()), other=None, core=0, tile=-1, occurrences=1, facts=facts)
     return list(hazards.values())
 
 
+def _site_at(sites: list[Site], number: int) -> Site | None:
+    return sites[number] if number >= 0 else None
+
+
+def _with_sites(facts: dict[str, Any], sites: list[Site]) -> dict[str, Any]:
+    """Returns the facts with a site in place of each site's number."""
+    resolved = facts | {name: _site_at(sites, facts[name]) for name in _SITE_FACTS if name in facts}
+    if "waits" in facts:
+        resolved["waits"] = [_with_sites(wait, sites) for wait in facts["waits"]]
+    return resolved
+
+
+def _read_hazard(raw: dict[str, Any], sites: list[Site], fault: str) -> Hazard:
+    return Hazard(
+        kind=hazard_named(raw["kind"]),
+        site=_site_at(sites, raw["site"]) or Site(0, ()),
+        other=_site_at(sites, raw["other_site"]),
+        core=raw["core"],
+        tile=raw["tile"],
+        occurrences=raw["occurrences"],
+        facts=_with_sites(raw["facts"], sites),
+        fatal=raw["kind"] == fault,
+    )
+
+
+def _read_instruction(raw: dict[str, Any], sites: list[Site]) -> Instruction:
+    return Instruction(
+        site=sites[raw["site"]],
+        api=raw["api"],
+        pipe=Pipe(raw["pipe"]),
+        dtype=raw["dtype"],
+        executions=raw["executions"],
+        approximated=raw["approximated"],
+        buffers=tuple(_site_at(sites, number) for number in raw["buffers"]),
+    )
+
+
 def read_launch(report: dict[str, Any]) -> Launch:
-    if "kernel" not in report:  # the call was refused before any launch
-        return Launch("", 0, hazards=_read_host_hazards(report))
-    sites = [Site(site["key"], tuple(site["offsets"])) for site in report["sites"]]
-
-    def site(index: int) -> Site | None:
-        return sites[index] if index >= 0 else None
-
-    def resolved(facts: dict[str, Any]) -> dict[str, Any]:
-        named = {key: site(facts[key]) for key in ("buffer", "neighbour", "site") if key in facts}
-        return facts | named | ({"waits": list(map(resolved, facts["waits"]))} if "waits" in facts else {})
-
+    """Turns one of the engine's JSON reports into a launch, whose sites have no source lines yet."""
     hazards = _read_host_hazards(report)
-    for raw in report["hazards"]:
-        where = site(raw["site"]) or Site(0, ()), site(raw["other_site"]), raw["core"], raw["tile"]
-        fatal = raw["kind"] == report["fault"]
-        hazards.append(Hazard(raw["kind"], *where, raw["occurrences"], resolved(raw["facts"]), fatal))
+    if "kernel" not in report:  # the call was refused before any launch
+        return Launch("", 0, hazards=hazards)
+    sites = [Site(site["key"], tuple(site["offsets"])) for site in report["sites"]]
+    hazards += [_read_hazard(raw, sites, report["fault"]) for raw in report["hazards"] if raw["kind"] != _POISON_READ]
+    transfers = None
+    if "transfers" in report:
+        # There may be 200,000 of them, so each is a row of its fields in their order.
+        transfers = [Transfer(sites[site], *fields) for site, *fields in report["transfers"]]
     return Launch(
         kernel=report["kernel"].partition("@")[0],  # a registered operator has one for each choice of types
         blocks=report["blocks"],
@@ -48,28 +89,28 @@ def read_launch(report: dict[str, Any]) -> Launch:
         stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],
         mixed=report["mixed"],
-        reads_poison=any(hazard.kind == "poison-read" for hazard in hazards),
+        reads_poison=any(raw["kind"] == _POISON_READ for raw in report["hazards"]),
         allocations=[argument.get("allocation") for argument in report["arguments"]],
         allocation_bytes={each["allocation"]: each["size"] for each in report["arguments"] if "allocation" in each},
         sites=sites,
-        hazards=[hazard for hazard in hazards if hazard.kind != "poison-read"],
-        instructions=[
-            Instruction(**use | {"site": sites[use["site"]], "buffers": tuple(map(site, use["buffers"]))})
-            for use in report["instructions"]
-        ],
+        hazards=hazards,
+        instructions=[_read_instruction(raw, sites) for raw in report["instructions"]],
         buffers=[Buffer(**raw | {"site": sites[raw["site"]]}) for raw in report["buffers"]],
         written=frozenset(report["written"]),
-        transfers=[Transfer(sites[row[0]], *row[1:]) for row in report["transfers"]] if "transfers" in report else None,
+        transfers=transfers,
         log=report["log"],
     )
 
 
 class Symbolizer:
+    """Finds the user's lines behind code addresses. Frames in any other file, such as our headers, are left out."""
+
     def __init__(self, library: Path, source_files: Collection[str]) -> None:
         self._library, self._source_files = library, source_files
         self._lines: dict[int, list[Location]] = {}
 
     def symbolize(self, launches: Iterable[Launch]) -> None:
+        """Fills in the `frames` of the launches' sites."""
         sites = [site for launch in launches for site in launch.sites]
         self._look_up(sorted({offset for site in sites for offset in site.offsets} - self._lines.keys()))
         for site in sites:
@@ -81,10 +122,9 @@ class Symbolizer:
         # -a prints each address, and -i then one line for every function inlined there.
         command = ["addr2line", "-a", "-i", "-e", self._library]
         request = "".join(f"{offset:#x}\n" for offset in offsets).encode()
+        answer = subprocess.run(command, input=request, capture_output=True, check=True).stdout
         lines: list[Location] = []
-        for text in os.fsdecode(
-            subprocess.run(command, input=request, capture_output=True, check=True).stdout
-        ).splitlines():
+        for text in os.fsdecode(answer).splitlines():
             if text.startswith("0x"):
                 lines = self._lines[int(text, 16)] = []
                 continue

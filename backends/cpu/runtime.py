@@ -4,79 +4,134 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ... import emulator
 from ...core.errors import NotChecked
+from ...core.messages import Message, say, verbatim
 from ..runner.cache import Cache, digest
 from ..runner.workspace import Workspace
 from .toolchain import find_compiler, find_torch
 
-HERE = Path(emulator.__file__).parent
-INCLUDE = HERE / "include"
-ENGINE = HERE / "engine"
-HOST_INCLUDE = HERE / "host"
-LIGHT_TORCH = HERE / "host_light"
-BINDING_INCLUDE = HERE / "host_binding"
-_FRAMEWORK = HERE / "framework"
-_HOST_RUNTIME = HERE / "host_runtime"
-BOOT = HERE / "boot"
+_ROOT = Path(emulator.__file__).parent
+_ENGINE = _ROOT / "engine"
+_HOST = _ROOT / "host"
+_FRAMEWORK = _HOST / "framework"
+_HOST_RUNTIME = _HOST / "runtime"
+
+# The folders that users' code gets on its include path.
+INCLUDE = _ROOT / "kernel"
+HOST_INCLUDE = _HOST / "include"
+LIGHT_TORCH = _HOST / "light_torch"
+BINDING_INCLUDE = _HOST / "binding"
+# It holds sitecustomize.py, and under `modules` the stand-in for torch_npu.
+BOOT = _HOST / "boot"
+
 _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 
 # Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
 ENGINE_FLAGS = (*EXACT_FLAGS, "-fno-math-errno", "-fno-trapping-math", "-fno-optimize-sibling-calls", "-pthread")
-_ENGINE_ABI = [INCLUDE / "ascend_emu" / f"{name}.h" for name in ("abi", "host_abi", "program_abi", "float16")]
-_SHARED_WITH_HOST = ("template_arguments", "tiling_words", "scratch_sizes")
-_HOST_ABI = [*_ENGINE_ABI, *(INCLUDE / "ascend_emu" / f"{name}.h" for name in _SHARED_WITH_HOST)]
-# The loops over elements need -O3 to vectorise.
-_ENGINE_PARTS = {".": "-O2", "units": "-O3", "checkers": "-O3", "shadows": "-O3"}
+
+
+def _abi_headers(*names: str) -> list[Path]:
+    return [INCLUDE / "ascend_emu" / f"{name}.h" for name in names]
+
+
+# Each part is rebuilt only when a header that it reads changes, so a new kernel API costs none of them a build.
+_TORCH_ABI = _abi_headers("host_abi", "value")
+_ENGINE_ABI = _abi_headers("abi", "instruction", "host_abi", "program_abi", "float16")
+_HOST_ABI = [*_ENGINE_ABI, *_abi_headers("template_arguments", "tiling_words", "scratch_sizes")]
+
+
+@dataclass(frozen=True)
+class _EnginePart:
+    """Folders of the engine that are compiled as one unit."""
+
+    folders: tuple[str, ...]
+    optimisation: str
+
+
+_ENGINE_PARTS = (
+    # These call each other for every instruction, and one unit lets the compiler inline those calls.
+    _EnginePart(("core", "launch", "memory"), "-O2"),
+    # The loops over elements need -O3 to vectorise.
+    _EnginePart(("units",), "-O3"),
+    _EnginePart(("checkers",), "-O3"),
+    _EnginePart(("shadows",), "-O3"),
+)
 
 
 def fingerprint(*paths: Path) -> str:
-    files = [file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
-    return digest(part for file in files if file.is_file() for part in (file.name, file.read_bytes()))
+    """Returns a digest of these files, and of all the files in those that are folders."""
+    parts: list[str | bytes] = []
+    for path in paths:
+        files = sorted(path.rglob("*")) if path.is_dir() else [path]
+        for file in filter(Path.is_file, files):
+            parts += [file.name, file.read_bytes()]
+    return digest(parts)
 
 
 def _stand_ins() -> dict[str, str]:
-    lines = (HOST_INCLUDE / "aliases.txt").read_text(encoding="utf-8").splitlines()
-    rows = [line.split() for line in lines if not line.startswith("#")]
-    return {name: own.rstrip(":") for own, *names in rows for name in names}
+    """Returns, for each of the vendor's host headers, the one of ours that stands in for it."""
+    stand_ins = {}
+    for line in (HOST_INCLUDE / "aliases.txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            own, _, names = line.partition(":")
+            stand_ins |= dict.fromkeys(names.split(), own)
+    return stand_ins
 
 
 def _extra_engine_flags() -> list[str]:
-    """For work on the engine itself; see `make sanitize`."""
+    """Returns flags for work on the engine itself, such as those of `make sanitize`."""
     return os.environ.get("ASCEND_PRECISION_ENGINE_FLAGS", "").split()
 
 
-def _as_one_unit(sources: Path, folder: Path) -> list[str | Path]:
-    """Arguments that compile a folder to part.o, reading the standard headers once."""
-    text = "".join(f'#include "{source.relative_to(HERE)}"\n' for source in sorted(sources.glob("*.cpp")))
+def _as_one_unit(source_folders: Sequence[Path], folder: Path) -> list[str | Path]:
+    """Returns arguments that compile the sources to one part.o, so that the standard headers are read once."""
+    sources = [source for source_folder in source_folders for source in sorted(source_folder.glob("*.cpp"))]
+    text = "".join(f'#include "{source.relative_to(_ROOT)}"\n' for source in sources)
     (folder / "part.cpp").write_text(text, encoding="utf-8")
-    return ["-c", folder / "part.cpp", "-o", folder / "part.o"]
+    return ["-iquote", _ROOT, "-c", folder / "part.cpp", "-o", folder / "part.o"]
+
+
+def _first_error(compiler_output: str) -> str:
+    for line in compiler_output.splitlines():
+        if "error" in line:
+            return line
+    return compiler_output.strip()[-300:]
 
 
 class Runtime:
+    """The toolchain and the shared libraries. Each is built in the background on first use, and then cached."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self.compiler, self.torch, self.cache = find_compiler(), find_torch(), Cache()
+        self.compiler = find_compiler()
+        self.torch = find_torch()
+        self.cache = Cache()
         self.workspace = workspace
-        self.children, self.progress, self.scratch = workspace.children, workspace.progress, workspace.scratch
+        self.children = workspace.children
+        self.progress = workspace.progress
+        self.scratch = workspace.scratch
         self.pool = ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0))))
         torch = self.torch
-        standard = "c++2a" if torch.standard == "c++20" and self.compiler.major < 10 else torch.standard
+        standard = torch.standard
+        if standard == "c++20" and self.compiler.major < 10:
+            standard = "c++2a"
         self.host_flags = (f"-std={standard}", "-fPIC", "-w", f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.cxx11_abi)}")
         self.torch_include = ("-isystem", str(torch.folder / "include"))
         self.torch_libraries = (f"-L{torch.folder / 'lib'}", "-lc10", "-ltorch_cpu")
         self.kernel_key = digest([self.compiler, EXACT_FLAGS, fingerprint(INCLUDE)])
-        # Host code sees only the ABI, so a new kernel API does not cost a new precompiled header.
-        abi = [INCLUDE / "ascend_emu" / name for name in ("host_abi.h", "value.h")]
-        self._torch_key = digest([self.compiler, torch, self.host_flags, fingerprint(_PRECOMPILED, *abi)])
+        self._torch_key = digest([self.compiler, torch, self.host_flags, fingerprint(_PRECOMPILED, *_TORCH_ABI)])
         self.host_key = digest([self._torch_key, fingerprint(HOST_INCLUDE, LIGHT_TORCH, BINDING_INCLUDE, *_HOST_ABI)])
         self.stand_ins = _stand_ins()
         self.stand_in_includes = (f"-I{self._stand_in_folder()}", f"-I{HOST_INCLUDE}")
 
     def _stand_in_folder(self) -> Path:
+        """Returns a folder that has a file for each of the vendor's host headers, which includes ours."""
+
         def make(folder: Path) -> None:
             for name, own in self.stand_ins.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -85,40 +140,49 @@ class Runtime:
         return self.cache.get("stand-ins", digest(self.stand_ins.items()), make)
 
     def start(self) -> None:
-        """The header takes longest, so it starts first."""
+        """Starts the builds that every operator needs. The header takes longest, so it starts first."""
         _ = self.precompiled_header, self.device, self.host_runtime, self.engine
 
     def compile(self, arguments: Sequence[str | Path], cwd: Path | None = None) -> tuple[int, str, str]:
+        """Runs the compiler, and returns its exit status, its output and its errors."""
         environment = {**os.environ, "LC_ALL": "C", "TMPDIR": str(self.scratch)}
         return self.children.run([*self.compiler.command, *arguments], cwd=cwd, env=environment)
 
-    def _build_own(self, what: str, arguments: Sequence[str | Path]) -> None:
-        with self.progress.activity(f"Building {what} (first use only)"):
+    def _build_own(self, what: Message, arguments: Sequence[str | Path]) -> None:
+        with self.progress.activity(say("Building {what} (first use only)", what=what)):
             status, _, errors = self.compile(arguments)
         if status:
-            first = next((line for line in errors.splitlines() if "error" in line), errors.strip()[-300:])
             raise NotChecked(
-                f"g++ {self.compiler.version} could not build {what} with torch {self.torch.version}: {first}\n"
-                "Run `ascend-precision doctor`; a newer g++ or more free disk or memory may be needed."
+                say(
+                    "g++ {compiler} could not build {what} with torch {torch}: {error}\n"
+                    "Run `ascend-precision doctor`; a newer g++ or more free disk or memory may be needed.",
+                    compiler=self.compiler.version,
+                    what=what,
+                    torch=self.torch.version,
+                    error=verbatim(_first_error(errors)),
+                )
             )
 
     @cached_property
     def precompiled_header(self) -> Future[Path]:
+        """The header with torch's own, beside which its precompiled form lies."""
+
         def make(folder: Path) -> None:
             shutil.copyfile(_PRECOMPILED, folder / _PRECOMPILED.name)
             output = folder / f"{_PRECOMPILED.name}.gch"
             flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include)
-            self._build_own("torch's headers", [*flags, "-x", "c++-header", _PRECOMPILED, "-o", output])
+            self._build_own(say("torch's headers"), [*flags, "-x", "c++-header", _PRECOMPILED, "-o", output])
 
         return self.pool.submit(lambda: self.cache.get("header", self._torch_key, make) / _PRECOMPILED.name)
 
     @cached_property
     def device(self) -> Future[Path]:
-        source = HERE / "device.cpp"
+        """The library that gives torch its `npu` device."""
+        source = _HOST / "device.cpp"
 
         def make(folder: Path) -> None:
             flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-shared")
-            self._build_own("the npu device", [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
+            self._build_own(say("the npu device"), [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
 
         headers = [HOST_INCLUDE / "ascend_emu_host" / name for name in ("binding.h", "task_queue.h")]
         key = digest([self._torch_key, fingerprint(source, *headers)])
@@ -129,11 +193,11 @@ class Runtime:
         """The library with torch_npu's task queue, and the notes on host code's mistakes."""
 
         def make(folder: Path) -> None:
-            flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", "-iquote", HERE]
-            self._build_own("the task queue", [*flags, *_as_one_unit(_HOST_RUNTIME, folder)])
-            self._build_own("the task queue", ["-shared", "-pthread", folder / "part.o", "-o", folder / "part.so"])
+            flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}"]
+            self._build_own(say("the task queue"), [*flags, *_as_one_unit([_HOST_RUNTIME], folder)])
+            self._build_own(say("the task queue"), ["-shared", "-pthread", folder / "part.o", "-o", folder / "part.so"])
 
-        key = digest([self.host_key, fingerprint(_HOST_RUNTIME, ENGINE / "json.h")])
+        key = digest([self.host_key, fingerprint(_HOST_RUNTIME, _ENGINE / "json.h")])
         return self.pool.submit(lambda: self.cache.get("host-runtime", key, make) / "part.so")
 
     @cached_property
@@ -141,36 +205,35 @@ class Runtime:
         """An object that is linked with the host code of registered operators."""
 
         def make(folder: Path) -> None:
-            flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", "-iquote", HERE]
-            self._build_own("the operator framework", [*flags, *_as_one_unit(_FRAMEWORK, folder)])
+            flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}"]
+            self._build_own(say("the operator framework"), [*flags, *_as_one_unit([_FRAMEWORK], folder)])
 
-        key = digest([self.host_key, fingerprint(_FRAMEWORK, ENGINE / "json.h", _HOST_RUNTIME / "notes.h")])
+        key = digest([self.host_key, fingerprint(_FRAMEWORK, _ENGINE / "json.h", _HOST_RUNTIME / "notes.h")])
         return self.pool.submit(lambda: self.cache.get("framework", key, make) / "part.o")
 
     @cached_property
     def engine(self) -> Future[Path]:
-        parts = [self.pool.submit(self._engine_part, *part) for part in _ENGINE_PARTS.items()]
+        """The library that runs kernels. It is the same for every chip, which it is told of when it is loaded."""
+        parts = [self.pool.submit(self._engine_part, part) for part in _ENGINE_PARTS]
 
         def link() -> Path:
             objects = [part.result() for part in parts]
 
             def make(folder: Path) -> None:
-                self._build_own(
-                    "the emulator",
-                    ["-shared", "-pthread", *_extra_engine_flags(), *objects, "-o", folder / "engine.so"],
-                )
+                flags = ["-shared", "-pthread", *_extra_engine_flags()]
+                self._build_own(say("the emulator"), [*flags, *objects, "-o", folder / "engine.so"])
 
             return self.cache.get("engine", digest(path.parent.name for path in objects), make) / "engine.so"
 
         # The parts are ahead of it in the pool's queue, so it never waits for one that cannot start.
         return self.pool.submit(link)
 
-    def _engine_part(self, folder_name: str, optimisation: str) -> Path:
-        flags = (*ENGINE_FLAGS, optimisation, *_extra_engine_flags())
+    def _engine_part(self, part: _EnginePart) -> Path:
+        flags = (*ENGINE_FLAGS, part.optimisation, *_extra_engine_flags())
 
         def make(folder: Path) -> None:
-            includes = (f"-I{INCLUDE}", "-iquote", HERE)
-            self._build_own("the emulator", [*flags, *includes, *_as_one_unit(ENGINE / folder_name, folder)])
+            unit = _as_one_unit([_ENGINE / name for name in part.folders], folder)
+            self._build_own(say("the emulator"), [*flags, f"-I{INCLUDE}", *unit])
 
-        key = digest([self.compiler, flags, folder_name, fingerprint(ENGINE, *_ENGINE_ABI)])
+        key = digest([self.compiler, flags, part.folders, fingerprint(_ENGINE, *_ENGINE_ABI)])
         return self.cache.get("engine-part", key, make) / "part.o"

@@ -45,11 +45,17 @@ private:
         return *this;
     }
 
-    // NaN and the infinities as Python's reader spells them.
+    // NaN and the infinities are spelt as Python's reader expects them.
     void append_real(double value) {
-        char digits[32];
-        std::snprintf(digits, sizeof(digits), "%.9e", value);
-        text_ += std::isnan(value) ? "NaN" : !std::isinf(value) ? digits : value > 0 ? "Infinity" : "-Infinity";
+        if (std::isnan(value)) {
+            text_ += "NaN";
+        } else if (std::isinf(value)) {
+            text_ += value > 0 ? "Infinity" : "-Infinity";
+        } else {
+            char digits[32];
+            std::snprintf(digits, sizeof(digits), "%.9e", value);
+            text_ += digits;
+        }
     }
 
     void quote(std::string_view value) {

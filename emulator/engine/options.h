@@ -1,4 +1,4 @@
-// The conditions of a run. The worker sets them by name; see control.cpp.
+// The conditions of a run. The worker sets them by name; see launch/control.cpp.
 #pragma once
 
 #include <cstdint>
@@ -6,16 +6,18 @@
 
 namespace ascend_emu {
 
-// Which instructions are held back for as long as the kernel's own synchronisation allows.
+// These choose which instructions are held back for as long as the kernel's own synchronisation allows.
 enum class Hold : int64_t { Nothing, Site, Pipe, Random };
-// Which half-precision instructions keep their results in float, for the question "what if?".
-enum class Widen : int64_t { Nothing, Everything, AllButSite };
+// These choose which half-precision instructions keep their results in float, to see whether that would help.
+enum class KeepFloat32 : int64_t { Nothing, Everything, AllButSite };
 
 struct Options {
+    // The chip has no default. These come from its record in core/chips.py.
     std::string soc;
-    int64_t vector_cores = 48;
-    int64_t cube_cores = 24;
-    int64_t ub_bytes = 192 * 1024;
+    int64_t vector_cores = 0;
+    int64_t cube_cores = 0;
+    int64_t ub_bytes = 0;
+
     int64_t forced_blocks = 0;
     int64_t auto_sync = -1;  // negative: as the kernel was built
     int64_t tiling_key = 0;
@@ -26,9 +28,9 @@ struct Options {
     int64_t reverse_cores = 0;
     int64_t cache = 0;         // whether scalar accesses to GM go through each core's cache, or straight to memory
     int64_t other_poison = 0;  // whether fresh memory holds finite garbage in place of NaN
-    int64_t widen = 0;
-    int64_t widen_key = 0;
-    int64_t disturbed_key = 0;  // the site whose real results in UB are changed, to see whether anything notices
+    int64_t keep_float32 = 0;
+    int64_t narrow_site_key = 0;  // the site that KeepFloat32::AllButSite leaves in half precision
+    int64_t perturbed_key = 0;    // the site whose real results in UB are changed, to see whether anything notices
 
     int64_t trace = 0;
     int64_t echo = 1;          // whether printf and DumpTensor reach standard output as well as the report

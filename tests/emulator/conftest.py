@@ -19,8 +19,6 @@ from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.backends.cpu.hazards import explain_hazards
 from ascend_precision.backends.cpu.runtime import BOOT
 from ascend_precision.backends.cpu.worker.device import CpuDevice
-from ascend_precision.backends.cpu.worker.explore import explore
-from ascend_precision.backends.cpu.worker.follow import follow
 from ascend_precision.backends.worker.cases.calls import SavedCall
 from ascend_precision.core.chips import Machine, find_chip
 from ascend_precision.core.progress import Progress
@@ -68,29 +66,33 @@ class Run:
 
     def follow(self, elements):
         """Traces these elements back as if they were wrong. What is found joins `findings`."""
-        lineage = follow(self.device, self.call, Conditions(), [self.launch], 2, np.array(elements), are_wrong=True)
+        lineage = self.device.follow(self.call, Conditions(), [self.launch], 2, np.array(elements), are_wrong=True)
         self.device.symbolize([self.launch])
         return lineage
 
     @property
     def kinds(self):
-        return [(finding.kind, finding.severity) for finding in self.findings]
+        return [(finding.kind.name, finding.severity) for finding in self.findings]
 
     def line(self, location):
         return self.source.split("\n")[location.line - 1]
 
 
+def lab_operator():
+    return Project(Path(__file__).parent / "lab", "Ascend910B").operator("lab")
+
+
 class Lab:
     def __init__(self, runtime):
         self._runtime, self._numbers = runtime, itertools.count()
-        self._operator = Project(Path(__file__).parent / "lab", "Ascend910B").operator("lab")
+        self._operator = lab_operator()
         self._builder = Builder(runtime, [self._operator], find_chip("910B"))
         os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, Machine(find_chip("910B"), 10), Schedule())
         sys.path.insert(0, str(BOOT / "modules"))
         importlib.import_module("torch_npu")
 
     def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10, top="", **options):
-        """Without `schedule`, races are explored as in a test run. `out` defaults to dirty memory like `a`."""
+        """Without `schedule`, races are explored as in a test run. `out` defaults to fresh memory like `a`."""
         a = torch.arange(256.0) if a is None else a
         arguments = [a.npu(), (a if b is None else b).npu()]
         arguments.append(torch.empty_like(arguments[0]) if out is None else out.npu())
@@ -110,7 +112,7 @@ class Lab:
         device.emulator.configure(ENGINE_DEFAULTS | options)
         tensors = call.invoke()
         launches = device.take_launches()
-        found = explore(device, call, {2: tensors[2]}, launches, conditions)
+        found = device.explore(call, {2: tensors[2]}, launches, conditions)
         output = (found.tensors or tensors)[2].cpu()
         return Run(
             output, launches[0], found.from_poison.get(2), source, device, call, Program(self._operator, sources)
@@ -143,6 +145,13 @@ def lab():
     os.environ.pop("LD_PRELOAD", None)  # under `make sanitize`, it is meant for this process and not for the compiler
     with open_runtime(Progress()) as runtime:
         yield Lab(runtime)
+
+
+@pytest.fixture
+def program_of():
+    """Parses code as the lab's kernel, without building it."""
+    operator = lab_operator()
+    return lambda code: Program(operator, {KERNEL: code.encode()})
 
 
 @pytest.fixture(autouse=True)

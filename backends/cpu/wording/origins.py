@@ -25,7 +25,7 @@ def uninitialised(context: HazardContext) -> Finding:
     values = facts | {"buffer": buffer, "reached": _elements_reached(context)}
     if facts.get("scratch"):
         message = _LEFT_IN_SCRATCH(**values)
-    elif not facts["global"]:
+    elif facts["space"] != "GM":
         message = _UNWRITTEN_BYTE(**values | {"memory": buffer})
     elif 0 <= facts["begin"] < facts["size"]:
         message = _UNWRITTEN_BYTE(**values | {"memory": context.tensor})

@@ -41,7 +41,7 @@ _SHARED_LINES = {
 def pipe_race(context: HazardContext) -> Finding:
     """Words a race within one core. It is confirmed, since another legal schedule has changed the output."""
     hazard, facts, event = context.hazard, context.hazard.facts, context.hazard.event
-    memory = say("the same GM") if facts["global"] else context.buffer(facts["buffer"])
+    memory = say("the same GM") if facts["space"] == "GM" else context.buffer(facts["buffer"])
     earlier_place = context.place(hazard.other)
     later_name, earlier_name = context.api_name(hazard.site), context.api_name(hazard.other)
     race = _PIPE_RACES[bool(facts["later_writes"]), bool(facts["earlier_writes"])](

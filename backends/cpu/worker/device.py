@@ -2,39 +2,46 @@
 
 import importlib
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
+
+from ....core.lineage import Lineage
+from ....core.messages import Message, say
 from ....core.trace import Launch
 from ....core.trial import Conditions, Schedule
 from ...runner.jobs import Job, JobContext
 from ...worker.cases.calls import SavedCall
 from ...worker.cases.saved_case import load_reference
-from ...worker.device import Device
-from ..launcher import schedule_options
+from ...worker.device import Device, Exploration
+from ..launcher import float32_options, schedule_options
 from ..reports import Symbolizer, read_launch
 from .explore import explore
 from .follow import follow
-from .programs import Program
+from .programs import StandaloneProgram
 
 
 class CpuDevice(Device):
+    """The engine in this process, with one build of the operator loaded."""
+
     is_traced = True
     timer = signal.ITIMER_PROF
-    explore = explore  # type: ignore[assignment]
-    follow = follow  # type: ignore[assignment]
 
     def __init__(self, context: JobContext, libraries: Sequence[Path]) -> None:
         self.emulator = importlib.import_module("torch_npu").emulator
         self.emulator.replaced += context.replaced_libraries
         self.emulator.load([str(library) for library in libraries])
         if context.is_program:
-            Program(self.emulator.engine, libraries)
+            StandaloneProgram.current = StandaloneProgram(self.emulator.engine, libraries)
+        self._remarks: list[Message] = []
+        self.remarks = self._remarks
         registered: Any = importlib.import_module("torch_npu._registered")
-        self.remarks = registered.remarks
-        if context.reference:
-            registered.output_models = lambda *arguments: load_reference(context.reference or "")(*arguments)
+        registered.on_other_shape = self._remark_on_shape
+        if reference := context.reference:
+            registered.output_models = lambda *arguments: load_reference(reference)(*arguments)
         self.seconds = context.seconds
         self._allocation_limit = 0
         self._symbolizer = Symbolizer(libraries[0], context.source_files)
@@ -47,16 +54,15 @@ class CpuDevice(Device):
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:
         if allocation_limit is not None:
             self._allocation_limit = allocation_limit
-        soc = self.emulator.setup["options"]
+        chip = self.emulator.setup["options"]
         self.emulator.configure(
             schedule_options(conditions.schedule or Schedule())
+            | float32_options(conditions)
             | {
-                "vector_cores": conditions.cores or soc["vector_cores"],
-                "cube_cores": conditions.cores or soc["cube_cores"],
+                "vector_cores": conditions.cores or chip["vector_cores"],
+                "cube_cores": conditions.cores or chip["cube_cores"],
                 "forced_blocks": conditions.forced_blocks or 0,
-                "widen": 0 if not conditions.keep_float32 else 1 if conditions.narrow_site is None else 2,
-                "widen_key": conditions.narrow_site or 0,
-                "disturbed_key": conditions.perturbed or 0,
+                "perturbed_key": conditions.perturbed or 0,
                 "choice": conditions.choice,
                 "core_milliseconds": int(1000 * (conditions.seconds or self.seconds)),
                 "allocation_limit": self._allocation_limit,
@@ -67,7 +73,7 @@ class CpuDevice(Device):
         )
 
     def prepare(self, call: SavedCall) -> None:
-        """What was queued before the call is not saved with it, so a race with that could not be replayed."""
+        """Empties the task queue. What was queued is not saved with the call, so a race with it would not replay."""
         self.emulator.drain_task_queue()
 
     def symbolize(self, launches: list[Launch]) -> None:
@@ -75,3 +81,32 @@ class CpuDevice(Device):
 
     def take_launches(self) -> list[Launch]:
         return [read_launch(report) for report in self.emulator.take_reports()]
+
+    def explore(
+        self, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions
+    ) -> Exploration:
+        return explore(self, call, outputs, launches, conditions)
+
+    def follow(
+        self,
+        call: SavedCall,
+        conditions: Conditions,
+        launches: list[Launch],
+        position: int,
+        elements: np.ndarray,
+        are_wrong: bool,
+    ) -> Lineage | None:
+        return follow(
+            self, self.emulator, call, conditions, launches, position=position, elements=elements, are_wrong=are_wrong
+        )
+
+    def _remark_on_shape(self, output: str, inferred: list[int], expected: list[int]) -> None:
+        self._remarks.append(
+            say(
+                "InferShape gives {output} the shape {inferred}, and the reference {expected}. "
+                "The reference's was used, as a caller of aclnn would.",
+                output=output,
+                inferred=inferred,
+                expected=expected,
+            )
+        )

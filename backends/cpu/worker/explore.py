@@ -5,134 +5,199 @@ it runs, and is not repeated.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from ....core.kinds.kind import HazardKind
+from ....core.kinds.memory import UB_OVERRUN
+from ....core.kinds.ordering import CORE_RACE, PIPE_RACE, SHARED_LINE, UNTRIED
+from ....core.kinds.run import TOO_SLOW
+from ....core.messages import Message, say
+from ....core.pipes import Pipe
 from ....core.tolerance import Tolerance
-from ....core.trace import GAPS, Hazard, Launch
+from ....core.trace import Hazard, Launch
 from ....core.trial import Conditions, Schedule
 from ...worker.cases.calls import SavedCall
 from ...worker.cases.tensors import as_array
 from ...worker.device import Device, Exploration
 from .poison import may_hold_poison, with_other_poison
 
-_PIPES = {"S": 0, "V": 1, "MTE2": 2, "MTE3": 3}
-_MOST_SITES = 24
+# Each schedule costs a run of the call. Beyond this many, one run holds a whole pipe in place of each of its sites.
+_MOST_SCHEDULES = 24
 # Atomic additions round differently in another order of cores: by this share of the sums, for some hundred terms.
 _REORDERED_SUMS = {torch.float32: 2.0**-16, torch.float16: 2.0**-7, torch.bfloat16: 2.0**-5}
+
+
+@dataclass
+class _Rerun:
+    """What a call gave under another schedule."""
+
+    tensors: list[torch.Tensor]
+    faults: set[HazardKind]  # what stopped its kernels
 
 
 def explore(
     device: Device, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions
 ) -> Exploration:
-    """Marks the races that matter, by setting their `changed_elements`."""
+    """Returns the first run whose outputs differ, and marks the races that matter by their `changed_elements`."""
     hazards = [hazard for launch in launches for hazard in launch.hazards]
-    found = Exploration()
     if conditions.schedule is not None or not launches or any(hazard.fatal for hazard in hazards):
-        return found
+        return Exploration()
+    tensors = _try_races(device, call, outputs, launches, conditions)
+    if tensors is not None:
+        return Exploration(tensors)
+    if any(launch.reads_poison for launch in launches) or any(map(may_hold_poison, outputs.values())):
+        return _try_other_poison(device, call, outputs, conditions)
+    return Exploration()
 
-    def repeat(again: SavedCall, schedule: Schedule) -> tuple[list[torch.Tensor], set[str]]:
-        device.configure(replace(conditions, schedule=schedule))
-        try:
-            tensors = again.invoke()
-        finally:
-            device.configure(conditions)
-        return tensors, {hazard.kind for launch in device.take_launches() for hazard in launch.hazards if hazard.fatal}
 
-    for schedule, races in _telling_schedules(hazards).items():
+def _rerun(device: Device, call: SavedCall, conditions: Conditions, schedule: Schedule) -> _Rerun:
+    device.configure(replace(conditions, schedule=schedule))
+    try:
+        tensors = call.invoke()
+    finally:
+        device.configure(conditions)
+    faults = {hazard.kind for launch in device.take_launches() for hazard in launch.hazards if hazard.fatal}
+    return _Rerun(tensors, faults)
+
+
+def _try_races(
+    device: Device, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions
+) -> list[torch.Tensor] | None:
+    """Runs the schedule that would show each race. Returns the tensors of the first run that changes an output."""
+    hazards = [hazard for launch in launches for hazard in launch.hazards]
+    has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
+    first_changed = None
+    for schedule, races in schedules_for(hazards).items():
         if _would_repeat_an_error(schedule, races[0], hazards):
             continue
-        tensors, faults = repeat(call, schedule)
-        if faults & GAPS:
-            _give_up(launches, races[0], "too-slow" in faults)
+        rerun = _rerun(device, call, conditions, schedule)
+        if any(fault.is_gap for fault in rerun.faults):
+            _note_untried(launches, races[0], is_slow=TOO_SLOW in rerun.faults)
             break
-        stopped = bool(faults)
-        has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
-        changed = _changes(tensors, outputs, has_atomics)
+        changed = changed_elements(rerun.tensors, outputs, has_atomics)
+        count = sum(len(elements) for elements in changed.values())
+        if rerun.faults:
+            count = max(count, 1)  # a race that stops the kernel is an error whatever the outputs hold
         for race in _nearest_to(races, [outputs[position] for position in changed]):
-            _cause_of(race, hazards).changed_elements = max(sum(map(len, changed.values())), stopped)
-            race.facts["stops"] = stopped
-        if changed and found.tensors is None:
-            found.tensors = tensors
-
-    if found.tensors is None and (any(x.reads_poison for x in launches) or any(map(may_hold_poison, outputs.values()))):
-        tensors, _ = repeat(with_other_poison(call), Schedule(other_poison=True))
-        found.from_poison = _changes(tensors, outputs, has_atomics=False)
-        for position in found.from_poison:
-            # Of the two values, the one that a test is surer to notice.
-            first, second = outputs[position].detach().cpu(), tensors[position].detach().cpu()
-            tensors[position].detach().copy_(torch.where(first != first, first, second))
-        found.tensors = tensors if found.from_poison else None
-    return found
+            _cause_of(race, hazards).changed_elements = count
+            race.facts["stops"] = bool(rerun.faults)
+        if changed and first_changed is None:
+            first_changed = rerun.tensors
+    return first_changed
 
 
-def _give_up(launches: list[Launch], race: Hazard, is_slow: bool) -> None:
-    """A race that could not be tried may matter, so the call must not count as passed. It can still fail."""
-    how = "with the scalar cache on" if race.kind == "shared-line" else "in another order"
-    why = "takes too long. Raise --timeout, or use smaller inputs" if is_slow else "reaches what is not emulated"
+def _try_other_poison(
+    device: Device, call: SavedCall, outputs: Mapping[int, torch.Tensor], conditions: Conditions
+) -> Exploration:
+    """Finds the elements that fresh memory decides, by filling that with another pattern."""
+    tensors = _rerun(device, with_other_poison(call), conditions, Schedule(other_poison=True)).tensors
+    changed = changed_elements(tensors, outputs, has_atomics=False)
+    if not changed:
+        return Exploration()
+    for position in changed:
+        # Of the two values, the test gets the one that it is surer to notice, which is NaN.
+        first, second = outputs[position].detach().cpu(), tensors[position].detach().cpu()
+        tensors[position].detach().copy_(torch.where(first != first, first, second))
+    return Exploration(tensors, from_poison=changed)
+
+
+def _note_untried(launches: list[Launch], race: Hazard, is_slow: bool) -> None:
+    """Notes a race that could not be tried. It may matter, so the call must not count as passed. It can still fail."""
     launch = next(launch for launch in launches if any(hazard is race for hazard in launch.hazards))
-    launch.hazards.append(replace(race, kind="untried", facts={"why": f"{how} the call {why}"}, changed_elements=0))
+    launch.hazards.append(replace(race, kind=UNTRIED, facts={"why": _why_untried(race, is_slow)}, changed_elements=0))
+
+
+def _why_untried(race: Hazard, is_slow: bool) -> Message:
+    if race.kind is SHARED_LINE:
+        if is_slow:
+            return say("with the scalar cache on the call takes too long. Raise --timeout, or use smaller inputs")
+        return say("with the scalar cache on the call reaches what is not emulated")
+    if is_slow:
+        return say("in another order the call takes too long. Raise --timeout, or use smaller inputs")
+    return say("in another order the call reaches what is not emulated")
 
 
 def _cause_of(race: Hazard, hazards: list[Hazard]) -> Hazard:
-    """An access that has strayed into another buffer races with that buffer's users, and no event is missing."""
-    overruns = (
-        h for h in hazards if h.kind == "ub-overrun" and h.facts["neighbour"] and h.site in (race.site, race.other)
-    )
-    return next(overruns, race) if race.kind == "pipe-race" and not race.facts["global"] else race
+    """Returns the overrun behind a race if there is one, and otherwise the race.
+
+    An access that has strayed into another buffer races with that buffer's users, and no event is missing.
+    """
+    if race.kind is not PIPE_RACE or race.facts["space"] == "GM":
+        return race
+    for hazard in hazards:
+        if hazard.kind is UB_OVERRUN and hazard.facts["neighbour"] and hazard.site in (race.site, race.other):
+            return hazard
+    return race
 
 
 def _would_repeat_an_error(schedule: Schedule, race: Hazard, hazards: list[Hazard]) -> bool:
+    """Tells whether the schedule would fail for a race that is already an error, and so blame this one wrongly."""
     errors = [hazard for hazard in hazards if hazard.is_error]
     if schedule.cache:  # it also lets cores overtake each other
-        return any(error.kind == "core-race" for error in errors)
+        return any(error.kind is CORE_RACE for error in errors)
+    if not schedule.overtake:
+        return False
     # A round trip through another pipe orders a pipe against itself, and one missing event breaks both.
-    between_pipes = [(e.facts["from"], e.facts["to"]) for e in errors if e.kind == "pipe-race" and not _in_one_pipe(e)]
-    return schedule.overtake and any(race.facts["to"] in pipes for pipes in between_pipes)
+    missing_events = [error.event for error in errors if error.kind is PIPE_RACE and not _is_within_a_pipe(error)]
+    return any(race.event.target in event for event in missing_events)
 
 
-def _in_one_pipe(hazard: Hazard) -> bool:
-    return hazard.kind == "pipe-race" and hazard.facts["from"] == hazard.facts["to"]
+def _is_within_a_pipe(hazard: Hazard) -> bool:
+    return hazard.kind is PIPE_RACE and hazard.event.source is hazard.event.target
 
 
-def _changes(
+def changed_elements(
     tensors: list[torch.Tensor], outputs: Mapping[int, torch.Tensor], has_atomics: bool
 ) -> dict[int, np.ndarray]:
+    """Returns, for each output that a rerun has changed, the flat indices of the elements that differ."""
     changes = {}
     for position, output in outputs.items():
         if tensors[position].shape != output.shape:
             continue
         first, second = as_array(output).ravel(), as_array(tensors[position]).ravel()
-        share = _REORDERED_SUMS.get(output.dtype, 0.0) if has_atomics else 0.0
-        sums = np.abs(first[np.isfinite(first) & (first != 0)]) if share else first[:0]
-        typical = float(np.median(sums)) if len(sums) else 0.0
-        if len(elements := np.flatnonzero(Tolerance(share, share * typical).mismatches(second, first))):
+        tolerance = Tolerance(0.0, 0.0)
+        if has_atomics and output.dtype in _REORDERED_SUMS:
+            share = _REORDERED_SUMS[output.dtype]
+            tolerance = Tolerance(share, share * _typical_magnitude(first))
+        elements = np.flatnonzero(tolerance.mismatches(second, first))
+        if len(elements):
             changes[position] = elements
     return changes
 
 
+def _typical_magnitude(values: np.ndarray) -> float:
+    magnitudes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.median(magnitudes)) if len(magnitudes) else 0.0
+
+
 def _nearest_to(races: list[Hazard], changed: list[torch.Tensor]) -> list[Hazard]:
-    """One run tries many races between cores. Those in a changed output are to blame, if there are any."""
+    """Returns the races to blame among the many that one run has tried: those in a changed output, or else all."""
     allocations = {tensor.untyped_storage().data_ptr() for tensor in changed}
     return [race for race in races if race.facts.get("allocation") in allocations] or races
 
 
-def _telling_schedules(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
-    """Holding a race's earlier instruction back lets the later one overtake it."""
+def schedules_for(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
+    """Groups the races by the schedule that would show them, in the order in which to try those.
+
+    Races within one pipe and shared cache lines come last, since an earlier error may explain them.
+    """
     groups: dict[Schedule, list[Hazard]] = {}
-    for hazard in sorted(hazards, key=lambda hazard: (hazard.kind == "shared-line", _in_one_pipe(hazard))):
-        if hazard.kind == "core-race":
+    for hazard in sorted(hazards, key=lambda hazard: (hazard.kind is SHARED_LINE, _is_within_a_pipe(hazard))):
+        if hazard.kind is CORE_RACE:
             schedule = Schedule(reverse_cores=True)
-        elif hazard.kind == "shared-line":
+        elif hazard.kind is SHARED_LINE:
             schedule = Schedule(cache=True)
-        elif hazard.kind == "pipe-race" and hazard.other:
-            source = hazard.facts["from"]
-            schedule = Schedule("site", hazard.other.key, overtake=_in_one_pipe(hazard))
+        elif hazard.kind is PIPE_RACE and hazard.other:
+            # Holding the earlier instruction back lets the later one overtake it.
+            schedule = Schedule(hold="site", key=hazard.other.key, overtake=_is_within_a_pipe(hazard))
+            earlier_pipe = hazard.event.source
+            is_one_too_many = schedule not in groups and len(groups) >= _MOST_SCHEDULES
             # Scalar stores are held all together or not at all.
-            if source == "S" or (schedule not in groups and len(groups) >= _MOST_SITES):
-                schedule = replace(schedule, hold="pipe", key=_PIPES[source])
+            if earlier_pipe is Pipe.S or is_one_too_many:
+                schedule = replace(schedule, hold="pipe", key=earlier_pipe.number)
         else:
             continue
         groups.setdefault(schedule, []).append(hazard)

@@ -1,4 +1,4 @@
-"""The two patterns that fill fresh memory, as in engine/memory.cpp."""
+"""The two patterns that fill fresh memory, as in emulator/engine/memory/global_memory.cpp."""
 
 import ctypes
 from dataclasses import replace
@@ -9,9 +9,12 @@ import torch
 from ...worker.cases.calls import SavedCall, SavedTensor
 from ...worker.cases.tensors import map_leaves
 
+# The first reads as NaN in every float type. The other is large, finite and of both signs.
+_POISON = 0x7FD7
+_OTHER_POISON = np.array([0x5A5B, 0x5A5B, 0xDA5B, 0xDA5B], dtype=np.uint16)
+POISON_BYTES = tuple(_POISON.to_bytes(2, "little"))
+# A large tensor is searched in pieces of this many words, whose comparison stays in the processor's cache.
 _CHUNK = 1 << 17
-_DIRT = 0x7FD7
-_OTHER_DIRT = np.array([0x5A5B, 0x5A5B, 0xDA5B, 0xDA5B], dtype=np.uint16)
 
 
 def _words(storage: torch.Tensor) -> np.ndarray:
@@ -19,27 +22,36 @@ def _words(storage: torch.Tensor) -> np.ndarray:
 
 
 def may_hold_poison(tensor: torch.Tensor) -> bool:
-    """Looks at the whole storage where it lies, since the device's memory is this process's own."""
+    """Tells whether the tensor's storage holds the pattern. It is read in place, as this process's own memory."""
     storage = tensor.untyped_storage()
-    word, pattern = (np.uint32, _DIRT * 0x10001) if tensor.element_size() >= 4 else (np.uint16, _DIRT)
     if tensor.device.type == "meta" or storage.nbytes() < 2:
         return False
+    if tensor.element_size() >= 4:
+        word, pattern = np.dtype(np.uint32), _POISON << 16 | _POISON
+    else:
+        word, pattern = np.dtype(np.uint16), _POISON
     memory = (ctypes.c_uint8 * storage.nbytes()).from_address(storage.data_ptr())
-    words = np.ctypeslib.as_array(memory)[: len(memory) - len(memory) % word().itemsize].view(word)
+    words = np.ctypeslib.as_array(memory)[: len(memory) - len(memory) % word.itemsize].view(word)
     return any((words[start : start + _CHUNK] == pattern).any() for start in range(0, len(words), _CHUNK))
 
 
+def _refilled(storage: torch.Tensor) -> torch.Tensor:
+    """Returns a copy in the other pattern if the storage holds nothing but poison, and otherwise the storage."""
+    words = _words(storage)
+    if len(words) == 0 or words[0] != _POISON or (words != _POISON).any():
+        return storage
+    refilled = storage.clone()
+    _words(refilled)[:] = np.resize(_OTHER_POISON, len(words))
+    return refilled
+
+
 def with_other_poison(call: SavedCall) -> SavedCall:
-    """The same call, had its arguments from `torch.empty` been filled with the other pattern."""
-    storages: dict[int, torch.Tensor] = {}
+    """Returns the same call, had its arguments from `torch.empty` been filled with the other pattern."""
+    storages: dict[int, torch.Tensor] = {}  # by the original's identity, so that views still share one
 
     def refill(saved: SavedTensor) -> SavedTensor:
         if id(saved.storage) not in storages:
-            words = _words(saved.storage)
-            is_fresh = len(words) > 0 and words[0] == _DIRT and (words == _DIRT).all()
-            storage = storages[id(saved.storage)] = saved.storage.clone() if is_fresh else saved.storage
-            if is_fresh:
-                _words(storage)[:] = np.resize(_OTHER_DIRT, len(words))
+            storages[id(saved.storage)] = _refilled(saved.storage)
         return replace(saved, storage=storages[id(saved.storage)])
 
     return replace(call, arguments=map_leaves(call.arguments, SavedTensor, refill))

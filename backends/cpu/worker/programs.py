@@ -19,25 +19,37 @@ import numpy as np
 import torch
 
 from ....core.operator import PROGRAM
+from ....core.text import decode
 
+# These are values of aclrtMemcpyKind.
 _TO_DEVICE, _TO_HOST = 1, 2
+# An upload of more bytes than this is taken for data, and is not searched for device addresses.
 _LARGEST_TABLE = 1 << 16
 _Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
 _Copied = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
 class _Hooks(ctypes.Structure):
+    """ProgramHooks of emulator/kernel/ascend_emu/program_abi.h."""
+
     _fields_ = (("allocate", _Allocate), ("copied", _Copied), ("skips_launches", ctypes.c_bool))
 
 
 @dataclass
-class Ending:
+class ProgramExit:
+    """How a program or a script ended."""
+
     status: int
     printed: str
 
 
 def _bytes_of(tensor: torch.Tensor) -> bytes:
     return tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()
+
+
+def _printed_text(data: bytes) -> str:
+    """Decodes each line by itself, so that stray bytes in one cannot garble a verdict in another."""
+    return "".join(line.decode() if line.isascii() else decode(line) for line in data.splitlines(keepends=True))
 
 
 @contextlib.contextmanager
@@ -59,12 +71,15 @@ def captured_in(folder: Path, printed: list[str]) -> Iterator[None]:
                 os.close(original)
             os.chdir(here)
             log.seek(0)
-            printed.append(log.read().decode(errors="replace"))
+            printed.append(_printed_text(log.read()))
 
 
-class _Run:
+class _ProgramRun:
+    """The device as one run of the program sees it. With outputs to play back, it launches nothing."""
+
     def __init__(self, played: Sequence[torch.Tensor] | None) -> None:
-        self._played = None if played is None else iter(played)
+        self._is_recording = played is None
+        self._played = iter(played or ())
         self._memory: list[torch.Tensor] = []
         self.copies: list[tuple[int, bytes]] = []  # to the host: from where, and what
         self.uploaded = 0  # a checksum
@@ -79,13 +94,13 @@ class _Run:
     def _copied(self, to: int, source: int, size: int, kind: int) -> None:
         if kind == _TO_DEVICE:
             self.uploaded = zlib.crc32(self._without_addresses(ctypes.string_at(source, size)), self.uploaded)
-        elif kind == _TO_HOST and self._played is None:
+        elif kind == _TO_HOST and self._is_recording:
             self.copies.append((source, ctypes.string_at(to, size)))
-        elif kind == _TO_HOST and (output := next(self._played or iter(()), None)) is not None:
+        elif kind == _TO_HOST and (output := next(self._played, None)) is not None:
             ctypes.memmove(to, _bytes_of(output), min(size, output.nbytes))
 
     def _without_addresses(self, data: bytes) -> bytes:
-        """A table of tensors holds device addresses, which differ between runs. Each becomes a block and an offset."""
+        """Turns each device address in a table of tensors into a block and an offset, which are alike in every run."""
         if len(data) % 8 or len(data) > _LARGEST_TABLE:
             return data
         words = np.frombuffer(data, np.uint64).copy()
@@ -95,18 +110,21 @@ class _Run:
         return words.tobytes()
 
     def output(self, source: int, data: bytes, dtype: torch.dtype) -> torch.Tensor:
-        """Where it still lies on the device, it is that memory, so that its elements can be traced."""
+        """Returns a copy to the host as a tensor: the device's own memory if that is unchanged, so it can be traced."""
         for block in self._memory:
             start = source - block.data_ptr()
             is_inside = 0 <= start <= len(block) - len(data) and start % dtype.itemsize == 0
             if is_inside and ctypes.string_at(source, len(data)) == data:
                 view = torch.empty(0, dtype=dtype, device="npu")
-                return view.set_(block.untyped_storage(), start // dtype.itemsize, (len(data) // dtype.itemsize,))  # type: ignore[call-overload]
+                storage: Any = block.untyped_storage()  # torch's annotations of `set_` leave this form out
+                return view.set_(storage, start // dtype.itemsize, (len(data) // dtype.itemsize,), (1,))
         return torch.frombuffer(bytearray(data), dtype=dtype).to("npu")
 
 
-class Program:
-    current: "Program"
+class StandaloneProgram:
+    """A program's `main`, offered to torch as an operator."""
+
+    current: "StandaloneProgram"  # the one that this worker has loaded
 
     def __init__(self, engine: ctypes.CDLL, libraries: Sequence[Path]) -> None:
         self._main = next(handle.main for handle in map(ctypes.CDLL, map(str, libraries)) if hasattr(handle, "main"))
@@ -118,15 +136,18 @@ class Program:
             f"{PROGRAM}(Tensor[] files, str[] paths, str[] words, int[] sizes, str[] dtypes) -> Tensor[]"
         )
         self._library.impl(PROGRAM, self._record, "CompositeExplicitAutograd")
-        Program.current = self
 
     def _record(
         self, files: list[torch.Tensor], paths: list[str], words: list[str], sizes: list[int], dtypes: list[str]
     ) -> list[torch.Tensor]:
-        """An output of one of those sizes in bytes has that dtype. Any other is left as bytes."""
+        """Runs the program on these files, and returns what it copies back.
+
+        An output of one of the `sizes` in bytes has the dtype that goes with it. Any other is left as bytes.
+        """
+        run = _ProgramRun(played=None)
         with tempfile.TemporaryDirectory() as folder:
             write_files(Path(folder), dict(zip(paths, files, strict=True)))
-            ending = self._run(run := _Run(None), Path(folder), words)
+            ending = self._run(run, Path(folder), words)
         if not run.copies:
             last = ending.printed.strip().rpartition("\n")[2]
             raise NotImplementedError(
@@ -136,26 +157,29 @@ class Program:
         known = {size: getattr(torch, dtype) for size, dtype in zip(sizes, dtypes, strict=True)}
         return [run.output(source, data, known.get(len(data), torch.uint8)) for source, data in run.copies]
 
-    def play_back(self, outputs: Sequence[torch.Tensor], folder: Path, words: Sequence[str]) -> Ending:
+    def play_back(self, outputs: Sequence[torch.Tensor], folder: Path, words: Sequence[str]) -> ProgramExit:
+        """Runs the program again, giving it these outputs in place of its kernels' results."""
+        run = _ProgramRun(played=outputs)
         with torch._C.DisableTorchFunction():
-            ending = self._run(run := _Run(outputs), folder, words)
+            ending = self._run(run, folder, words)
         # With several outputs, a later upload may be made from an earlier one, which has been corrupted on purpose.
         if run.uploaded not in self._uploads and len(outputs) == 1:
             raise NotImplementedError("the program makes other inputs on each run. Give its random numbers a seed")
         return ending
 
-    def _run(self, run: _Run, folder: Path, words: Sequence[str]) -> Ending:
+    def _run(self, run: _ProgramRun, folder: Path, words: Sequence[str]) -> ProgramExit:
         given: Any = (ctypes.c_char_p * (len(words) + 2))(b"./program", *map(os.fsencode, words))
         status, printed = ctypes.c_int(), []
         ctypes.CDLL(None).srand(1)  # as in a new process
         with captured_in(folder, printed):
             thrown = self._start(self._main, len(words) + 1, given, ctypes.byref(run.hooks), ctypes.byref(status))
         if thrown:
-            raise RuntimeError(thrown.decode(errors="replace"))
-        return Ending(status.value, printed[0])
+            raise RuntimeError(decode(thrown))
+        return ProgramExit(status.value, printed[0])
 
 
 def write_files(folder: Path, files: Mapping[str, torch.Tensor]) -> None:
+    """Writes the data files, beside the two folders that the vendor's samples expect to exist."""
     for name in ("input", "output"):
         (folder / name).mkdir(exist_ok=True)
     for path, values in files.items():

@@ -8,13 +8,13 @@ namespace {
 void find_core_races(const GmLog& log, Hazards& hazards) {
     for (const auto& [allocation, tensor] : log.tensors()) {
         if (!tensor.written) continue;
-        std::map<uint32_t, std::vector<const Touch*>> by_epoch;
-        for (const Touch& touch : tensor.touches) by_epoch[touch.epoch].push_back(&touch);
+        std::map<uint32_t, std::vector<const GmAccess*>> by_epoch;
+        for (const GmAccess& access : tensor.accesses) by_epoch[access.epoch].push_back(&access);
         for (const auto& entry : by_epoch) {
-            for_each_meeting(
-                entry.second, 1, [&, base = allocation](const Touch& a, const Touch& b, const Region& shared) {
+            for_each_overlap(
+                entry.second, 1, [&, base = allocation](const GmAccess& a, const GmAccess& b, const Region& shared) {
                     if (a.core == b.core || (!a.write && !b.write) || (a.atomic && b.atomic)) return;
-                    const Touch &writer = b.write ? b : a, &other = b.write ? a : b;
+                    const GmAccess &writer = b.write ? b : a, &other = b.write ? a : b;
                     Json* facts = hazards.note("core-race", writer.site, writer.core, writer.tile, other.site);
                     if (!facts) return;
                     facts->add("other_core", other.core).add("other_writes", other.write).add("allocation", base);

@@ -30,8 +30,9 @@ public:
 
     // A kernel that was cut short had no chance to wait.
     void on_core_end(bool finished) override {
+        if (!finished) return;
         for (const auto& [key, state] : flags_) {
-            if (finished && state.balance > 0) describe(state.flag, core_.note("flag-left-set", state.set_at, kNoSite));
+            if (state.balance > 0) describe(state.flag, core_.note("flag-left-set", state.set_at, kNoSite));
         }
     }
 

@@ -1,4 +1,4 @@
-// The first instruction to make a NaN or an infinity. The mark lasts as long as the value stays one.
+// Finds the first instruction to make a NaN or an infinity. The mark lasts as long as the value stays one.
 #include <cmath>
 
 #include "../shadows/taint.h"
@@ -23,8 +23,8 @@ public:
 private:
     void mark_result(const Actor& actor, const Flow& flow, Tags& tags) override {
         if (flow.kind == Flow::Move || flow.kind == Flow::Fill) return;
-        const uint32_t count = !flow.results ? 0 : flow.kind == Flow::Fold ? 1 : flow.to.count;
-        if (all_finite(flow.results, count)) {
+        const uint32_t count = flow.kind == Flow::Fold ? 1 : flow.to.count;
+        if (!flow.results || all_finite(flow.results, count)) {
             tags.any = false;
             return;
         }
@@ -50,7 +50,7 @@ private:
     // An infinity that came in with the inputs, or as a constant to compare with or to select, is nobody's doing.
     bool is_made_here(const Flow& flow, uint32_t lane, float result) const {
         if (flow.kind == Flow::Fold) return parts_finite_;
-        if (flow.op == Op::Max || flow.op == Op::Min || flow.op == Op::Select) return false;
+        if (has_trait(flow.op, kSelects)) return false;
         for (int i = 0; i < 3; ++i) {
             if (!flow.values[i] || (i == 1 && flow.takes_scalar)) continue;
             if (std::isnan(result) ? std::isnan(flow.values[i][lane]) : !std::isfinite(flow.values[i][lane]))

@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
-#include "../memory/gm_log.h"
-#include "../launch/hazards.h"
 #include "../core/ordering.h"
+#include "../launch/hazards.h"
+#include "../memory/gm_log.h"
 
 namespace ascend_emu {
 
@@ -25,13 +25,13 @@ public:
     explicit Observer(Core& core) : core_(core) {}
     virtual ~Observer() = default;
 
-    // Called before the step runs. A scalar access is announced the first time that its site touches a
+    // This is called before the step runs. A scalar access is announced the first time that its site touches a
     // buffer or tensor after any other call, whenever it leaves it, and the first time that it reads poison.
     virtual void on_step(const Step&) {}
-    // For the kernel's own flags, and not for those of queues.
+    // This is called for the kernel's own flags, and not for those of queues.
     virtual void on_flag(const Flag&, bool /*set*/, SiteId) {}
     virtual void on_barrier_all() {}
-    // Called before the queue acts, except for Alloc and DeQue, which know their slot only afterwards.
+    // This is called before the queue acts, except for Alloc and DeQue, which know their slot only afterwards.
     virtual void on_queue(const QueueEvent&) {}
     virtual void on_core_end(bool /*finished*/) {}
 

@@ -1,4 +1,4 @@
-// Accesses that leave their tensor or buffer without faulting the device. In UB, a taint shows
+// Finds accesses that leave their tensor or buffer without faulting the device. In UB, a taint shows
 // whether the bytes that went astray end up in an output.
 #include "../core/core.h"
 #include "../shadows/taint.h"
@@ -12,23 +12,36 @@ public:
 
     void on_step(const Step& step) override {
         for (const Access& access : step.accesses) {
-            const Allocation& owner = access.owner;
-            if (const auto* piece = core_.buffers.piece(access.slot); !access.global && piece) {
-                check("ub-overrun", step, access, piece->region());
-            } else if (access.global && !Region{owner.base, owner.padded}.covers(access.region)) {
-                check(access.write ? "gm-write-overrun" : "gm-read-overrun", step, access, {owner.base, owner.bytes});
-            } else if (access.global && access.write) {
-                check("gm-write-in-padding", step, access, {owner.base, owner.bytes});
-            } else if (step.instruction.op == Op::Spoil && core_.buffers.site_at(access.region.address) != kNoSite) {
-                if (Json* facts = core_.note("hidden-scratch", step, core_.buffers.site_at(access.region.address)))
-                    facts->add("api", step.instruction.api)
-                        .add("address", access.region.address)
-                        .add("bytes", access.region.bytes);
+            if (access.in_gm()) {
+                check_in_gm(step, access);
+            } else if (const auto* slot_state = core_.buffers.find_slot(access.slot)) {
+                check("ub-overrun", step, access, slot_state->region());
+            } else if (step.instruction.op == Op::Clobber) {
+                check_hidden_scratch(step, access);
             }
         }
     }
 
 private:
+    void check_in_gm(const Step& step, const Access& access) {
+        const Allocation& owner = access.owner;
+        if (!Region{owner.base, owner.padded}.covers(access.region)) {
+            check(access.write ? "gm-write-overrun" : "gm-read-overrun", step, access, {owner.base, owner.bytes});
+        } else if (access.write) {
+            check("gm-write-in-padding", step, access, {owner.base, owner.bytes});
+        }
+    }
+
+    // Some calls work in a fixed place, which one of the kernel's buffers may have taken.
+    void check_hidden_scratch(const Step& step, const Access& access) {
+        const SiteId buffer = core_.buffers.site_at(access.space, access.region.address);
+        if (buffer == kNoSite) return;
+        if (Json* facts = core_.note("hidden-scratch", step, buffer))
+            facts->add("api", step.instruction.api)
+                .add("address", access.region.address)
+                .add("bytes", access.region.bytes);
+    }
+
     void check(const char* kind, const Step& step, const Access& access, const Region& home) {
         if (home.covers(access.region)) return;
         Json* facts = core_.note(kind, step, core_.buffers.site_of(access.slot));
@@ -38,13 +51,13 @@ private:
         facts->add("bytes", access.region.end() - access.region.address).add("size", home.bytes);
         const uint64_t stray =
             access.region.address < home.address ? access.region.address : std::max(access.region.address, home.end());
-        if (!access.global) facts->add("neighbour", core_.buffers.site_at(stray));
+        if (!access.in_gm()) facts->add("neighbour", core_.buffers.site_at(access.space, stray));
     }
 };
 
-class Trespass : public Taint {
+class OverrunTaint : public Taint {
 public:
-    Trespass() : Taint("overrun") {}
+    OverrunTaint() : Taint("overrun") {}
 
 private:
     void mark_source(const Actor& actor, const Span& span, const uint8_t*, Tags& tags) override {
@@ -53,17 +66,21 @@ private:
     void mark_result(const Actor& actor, const Flow& flow, Tags& tags) override { mark(actor, flow.to, tags); }
 
     void mark(const Actor& actor, const Span& span, Tags& tags) {
-        const auto* piece = span.slot < 0 ? nullptr : Core::here().buffers.piece(span.slot);
-        if (!piece || piece->region().covers({span.address() % kCoreMemoryBytes, span.bytes()})) return;
+        if (span.slot < 0) return;
+        Core& core = Core::here();
+        const auto* slot_state = core.buffers.find_slot(span.slot);
+        if (!slot_state) return;
+        const LocalMemory& memory = core.memories[span.space];
+        if (slot_state->region().covers({memory.address_of(span.address()), span.bytes()})) return;
         for (uint32_t lane = 0; lane < span.count; ++lane) {
-            if (!tags[lane] && !piece->region().covers({span.address_of(lane) % kCoreMemoryBytes, 1}))
+            if (!tags[lane] && !slot_state->region().covers({memory.address_of(span.address_of(lane)), 1}))
                 tags.set(lane, origin(actor, 0, 1, [](Json&) {}));
         }
     }
 };
 
 const ObserverRegistration<Overrun> overrun;
-const TrackerRegistration<Trespass> trespass;
+const TrackerRegistration<OverrunTaint> overrun_taint;
 
 }  // namespace
 }  // namespace ascend_emu

@@ -17,13 +17,16 @@ public:
                 if (!facts) return;
                 facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
                 facts->add("earlier_writes", past.write).add("later_writes", access.write);
-                const bool is_raw = access.slot == kRawSlot;
-                const auto& buffers = core_.buffers;
-                facts->add("buffer", is_raw ? buffers.site_at(access.region.address) : buffers.site_of(access.slot));
-                facts->add("global", access.global);
+                facts->add("buffer", buffer_of(access)).add("space", name_of(access.space));
                 facts->add("atomic", past.atomic || step.is_atomic());
             });
         }
+    }
+
+private:
+    SiteId buffer_of(const Access& access) const {
+        if (access.slot == kRawSlot) return core_.buffers.site_at(access.space, access.region.address);
+        return core_.buffers.site_of(access.slot);
     }
 };
 

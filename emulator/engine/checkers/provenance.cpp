@@ -75,8 +75,9 @@ public:
                            bytes = from.count > 1 ? (bits + 7) / 8 : size_of(from.type);
             sources[count++] = {from.address(), from.count > 1 ? static_cast<int32_t>(bits) : 0, bytes};
         }
-        const float scalar = !flow.takes_scalar ? 0 : flow.kind == Flow::Fill ? *flow.results : *flow.values[1];
-        if (const uint64_t latch = flow.takes_scalar ? latch_of(actor, scalar) : 0) sources[count++] = {latch, 0, 1};
+        if (flow.takes_scalar) {
+            if (const uint64_t latch = latch_of(actor, flow.scalar())) sources[count++] = {latch, 0, 1};
+        }
         append(actor, flow.to.address(), size_of(flow.to.type), (flow.to.count + per_unit - 1) / per_unit, sources,
                count, false);
     }
@@ -96,15 +97,15 @@ public:
     }
 
     // A fresh tensor is for the host to fill, so a walk that reaches it has found an input.
-    void on_forget(const uint8_t* at, uint64_t bytes, bool global) override {
-        if (global) return;
+    void on_forget(const uint8_t* at, uint64_t bytes, Space space) override {
+        if (space == Space::GM) return;
         gathered_.clear();
         has_reads_ = read_real_ = false;
         fresh_latch_ = 0;
         append({}, reinterpret_cast<uint64_t>(at), kBlockBytes, bytes / kBlockBytes, nullptr, 0, false);
     }
 
-    // For the first queried element only.
+    // The answer is for the first queried element only.
     void explain(const Query& query, Json& answer) override {
         if (is_full_ || query.count == 0) return;
         Ranges wanted;
@@ -164,7 +165,9 @@ private:
         if (!has_reads_) return;
         if (read_real_) {
             if (fresh_latch_) gathered_.push_back({fresh_latch_, 0, 1});
-            append({}, fresh_latch_ = next_latch_ += 2, 1, 1, gathered_.data(), gathered_.size(), false);
+            next_latch_ += 2;
+            fresh_latch_ = next_latch_;
+            append({}, fresh_latch_, 1, 1, gathered_.data(), gathered_.size(), false);
         }
         gathered_.clear();
         has_reads_ = read_real_ = false;
@@ -179,7 +182,7 @@ private:
         return latch;
     }
 
-    // Whether the new units simply carry on the last entry. A loop of scalar stores shows its strides with its second.
+    // Tells whether the new units carry on the last entry. A loop of scalar stores shows its strides with its second.
     bool extend(const Actor& actor, uint64_t address, uint32_t size, const Source* sources, size_t count,
                 bool is_scalar) {
         if (entries_.empty()) return false;
@@ -203,7 +206,7 @@ private:
         return true;
     }
 
-    // The short way through `extend`, for a loop of scalar stores whose strides are known.
+    // Takes the short way through `extend`, for a loop of scalar stores whose strides are known.
     bool continues_loop(const Actor& actor, const Span& element) {
         if (entries_.empty() || is_full_) return false;
         Entry& last = entries_.back();
@@ -225,7 +228,10 @@ private:
     void append(const Actor& actor, uint64_t address, uint32_t size, uint32_t units, const Source* sources,
                 size_t count, bool is_scalar) {
         if (is_full_) return;
-        if (extend(actor, address, size, sources, count, is_scalar)) return void(entries_.back().count += units);
+        if (extend(actor, address, size, sources, count, is_scalar)) {
+            entries_.back().count += units;
+            return;
+        }
         entries_.push_back({actor, address, size, units, static_cast<uint32_t>(count), is_scalar});
         sources_.insert(sources_.end(), sources, sources + count);
         is_full_ = entries_.size() * sizeof(Entry) + sources_.size() * sizeof(Source) > kLogBytes;
@@ -243,8 +249,11 @@ private:
                 const Source& source = sources_[i];
                 const auto start = [&source](int64_t unit) { return source.address + unit * source.step_bits / 8; };
                 const bool is_dense = source.step_bits >= 0 && source.step_bits <= 8 * int64_t{source.bytes};
-                for (int64_t unit = first; unit <= (is_dense ? first : last); ++unit)
-                    wanted.add(start(unit), start(is_dense ? last : unit) + source.bytes);
+                if (is_dense) {
+                    wanted.add(start(first), start(last) + source.bytes);
+                    continue;
+                }
+                for (int64_t unit = first; unit <= last; ++unit) wanted.add(start(unit), start(unit) + source.bytes);
             }
         }
         return units.empty() ? -1 : units[0].first;

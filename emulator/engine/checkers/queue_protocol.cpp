@@ -10,15 +10,16 @@ public:
     using Observer::Observer;
 
     void on_queue(const QueueEvent& event) override {
-        const Buffers::Piece& piece = *core_.buffers.piece(event.slot);
-        const Buffers::Buffer &queue = core_.buffers.all()[event.buffer], &home = core_.buffers.all()[piece.buffer];
+        const Buffers::SlotState& slot_state = *core_.buffers.find_slot(event.slot);
+        const Buffers::Buffer &queue = core_.buffers.all()[event.buffer],
+                              &home = core_.buffers.all()[slot_state.buffer];
         if (event.kind == QueueEvent::Alloc || event.kind == QueueEvent::DeQue) return;
-        if (piece.buffer != event.buffer) {
+        if (slot_state.buffer != event.buffer) {
             if (Json* facts = core_.note("wrong-queue", queue.site)) facts->add("buffer", home.site);
         }
         if (event.kind == QueueEvent::Free) {
-            if (!piece.in_use) core_.note("double-free", home.site);
-        } else if (!piece.in_use) {
+            if (!slot_state.in_use) core_.note("double-free", home.site);
+        } else if (!slot_state.in_use) {
             if (Json* facts = core_.note("use-after-free", home.site)) facts->add("api", "EnQue");
         }
         if (event.kind == QueueEvent::EnQue && queue.depth > 0 &&
@@ -28,20 +29,21 @@ public:
 
     void on_step(const Step& step) override {
         for (const Access& access : step.accesses) {
-            const auto* piece = core_.buffers.piece(access.slot);
-            if (!piece || piece->in_use) continue;
+            const auto* slot_state = core_.buffers.find_slot(access.slot);
+            if (!slot_state || slot_state->in_use) continue;
             if (Json* facts = core_.note("use-after-free", step, core_.buffers.site_of(access.slot)))
                 facts->add("api", step.instruction.api);
         }
     }
 
     void on_core_end(bool finished) override {
-        for (const Buffers::Piece& piece : core_.buffers.pieces()) {
-            const Buffers::Buffer& buffer = core_.buffers.all()[piece.buffer];
-            if (finished && piece.in_use && buffer.depth >= 0) core_.note("leak", buffer.site, buffer.site);
+        if (!finished) return;
+        for (const Buffers::SlotState& slot_state : core_.buffers.slot_states()) {
+            const Buffers::Buffer& buffer = core_.buffers.all()[slot_state.buffer];
+            if (slot_state.in_use && buffer.depth >= 0) core_.note("leak", buffer.site, buffer.site);
         }
         for (const Buffers::Buffer& buffer : core_.buffers.all()) {
-            if (finished && !buffer.queue.empty()) core_.note("never-dequeued", buffer.site, buffer.site);
+            if (!buffer.queue.empty()) core_.note("never-dequeued", buffer.site, buffer.site);
         }
     }
 };

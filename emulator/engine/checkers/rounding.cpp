@@ -17,8 +17,8 @@ namespace {
 constexpr uint64_t kGlobalPlaneBytes = 96u << 20;
 // A sum this much smaller than its terms has cancelled.
 constexpr float kCancellation = 16;
-// Takes the errors of sites beyond the last plane, and those totals.
-constexpr int kElsewhere = 0;
+// This plane takes the errors of sites beyond the last plane, and those totals.
+constexpr int kOtherSites = 0;
 
 using Errors = std::array<float, kMostPlanes>;
 
@@ -31,7 +31,7 @@ public:
         if (flow.kind == Flow::Fold) return fold(actor, flow);
         if (flow.kind == Flow::Fill && flow.takes_scalar)
             return put_scalar(flow.to, follow_scalar(*flow.results, flow.to.type));
-        if (flow.kind == Flow::Lanes && flow.results && flow.values[0] && !is_step_function(flow.op))
+        if (flow.kind == Flow::Lanes && flow.results && flow.values[0] && !has_trait(flow.op, kStepFunction))
             return compute(actor, flow);
         memory_.clear(flow.to);
     }
@@ -49,7 +49,7 @@ public:
                        is_real(element.type) ? follow_scalar(real_of(element.type, bits), element.type) : Single{});
     }
 
-    void on_forget(const uint8_t* at, uint64_t bytes, bool) override {
+    void on_forget(const uint8_t* at, uint64_t bytes, Space) override {
         memory_.forget(reinterpret_cast<uint64_t>(at), bytes);
     }
 
@@ -91,6 +91,7 @@ private:
         Type type = Type::None;
         bool accumulates = false;  // its own earlier errors come back to it
     };
+    // The errors of one element, by plane.
     struct Single {
         PlaneSet planes = 0;
         Errors errors;
@@ -101,10 +102,8 @@ private:
         Single errors;
     };
 
-    static bool is_step_function(Op op) { return op >= Op::Floor && op != Op::Frac; }
-
     int plane_for(const Actor& actor, Type type, bool cancellation) {
-        const auto [known, is_new] = planes_.try_emplace({actor.site_key, cancellation}, kElsewhere);
+        const auto [known, is_new] = planes_.try_emplace({actor.site_key, cancellation}, kOtherSites);
         if (is_new && sites_.size() < kMostPlanes) {
             known->second = sites_.size();
             sites_.push_back({actor, type});
@@ -124,7 +123,8 @@ private:
 
     void put_scalar(const Span& to, const Single& single) {
         memory_.write(to, single.planes, [&](int plane, float* room) {
-            return std::fill_n(room, to.count, single.errors[plane]) - to.count;
+            std::fill_n(room, to.count, single.errors[plane]);
+            return room;
         });
     }
 
@@ -164,8 +164,12 @@ private:
     void move(const Span& to, const Span& from) {
         if (memory_.empty()) return;
         const ErrorPlanes::View source = memory_.view(from);
-        if (to.global && source.planes() && memory_.global_bytes() > kGlobalPlaneBytes)
-            return memory_.write(to, 1, [&](int, float* room) { return total_of(source, to.count, room), room; });
+        if (to.in_gm() && source.planes() && memory_.global_bytes() > kGlobalPlaneBytes) {
+            return memory_.write(to, PlaneSet{1} << kOtherSites, [&](int, float* room) {
+                total_of(source, to.count, room);
+                return room;
+            });
+        }
         memory_.write(to, source.planes(), [&](int plane, float* room) { return source.read(plane, to.count, room); });
     }
 
@@ -207,7 +211,7 @@ private:
         parts_.planes = part_sum_ = part_lanes_ = 0;
     }
 
-    // Secants and not derivatives, so that large errors too add up to the true difference.
+    // The slopes are secants and not derivatives, so that large errors too add up to the true difference.
     void find_slopes(const Flow& flow, const PlaneSet* planes) {
         const size_t n = flow.to.count;
         const Op op = flow.op;
@@ -298,13 +302,15 @@ private:
         const PlaneSet inherited = planes[0] | planes[1] | planes[2];
         const int own = !widens && find_own_errors(flow) ? plane_for(actor, flow.to.type, false) : -1;
         if (inherited) {
-            for (int k = 0; k < 3 && flow.values[k] && flow.op != Op::Cast; ++k) total_of(views[k], n, totals_[k]);
+            if (flow.op != Op::Cast) {
+                for (int k = 0; k < 3 && flow.values[k]; ++k) total_of(views[k], n, totals_[k]);
+            }
             for_each_plane(scalar.planes & ~cancellations_,
                            [&](int plane) { std::fill_n(totals_[1], n, totals_[1][0] + scalar.errors[plane]); });
             find_slopes(flow, planes);
         }
         int cancelling = inherited && adds && find_cancelled_errors(flow) ? plane_for(actor, flow.to.type, true) : -1;
-        if (cancelling == kElsewhere) cancelling = -1;
+        if (cancelling == kOtherSites) cancelling = -1;
 
         const PlaneSet added = (own < 0 ? 0 : PlaneSet{1} << own) | (cancelling < 0 ? 0 : PlaneSet{1} << cancelling);
         memory_.write(flow.to, inherited | added, [&](int plane, float* __restrict out) {
@@ -315,15 +321,22 @@ private:
                                                               : views[k].read(plane, n, rooms_[k]);
                 if (plane == own && errors[0] != 0) sites_[own].accumulates = true;
                 vectorised([=, slopes = slopes_[k]] {
-                    for (size_t i = 0; is_first && i < n; ++i) out[i] = slopes[i] * errors[i];
-                    for (size_t i = 0; !is_first && i < n; ++i) out[i] += slopes[i] * errors[i];
+                    if (is_first) {
+                        for (size_t i = 0; i < n; ++i) out[i] = slopes[i] * errors[i];
+                    } else {
+                        for (size_t i = 0; i < n; ++i) out[i] += slopes[i] * errors[i];
+                    }
                 });
                 is_first = false;
             }
             const float* more = plane == own ? own_ : plane == cancelling ? cancelled_ : nullptr;
             if (is_first) return more;
-            for (size_t i = 0; plane == own && i < n; ++i) out[i] += more[i];
-            for (size_t i = 0; plane == cancelling && i < n; ++i) out[i] = more[i] != 0 ? more[i] : out[i];
+            if (plane == own) {
+                for (size_t i = 0; i < n; ++i) out[i] += more[i];
+            }
+            if (plane == cancelling) {
+                for (size_t i = 0; i < n; ++i) out[i] = more[i] != 0 ? more[i] : out[i];
+            }
             return static_cast<const float*>(out);
         });
     }

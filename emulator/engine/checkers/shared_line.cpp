@@ -9,14 +9,14 @@ namespace {
 void find_shared_lines(const GmLog& log, Hazards& hazards) {
     for (const auto& [allocation, tensor] : log.tensors()) {
         if (!tensor.written || !tensor.scalar) continue;
-        std::vector<const Touch*> touches;
-        for (const Touch& touch : tensor.touches) touches.push_back(&touch);
-        for_each_meeting(
-            touches, kLineBytes, [&, base = allocation](const Touch& a, const Touch& b, const Region& line) {
+        std::vector<const GmAccess*> accesses;
+        for (const GmAccess& access : tensor.accesses) accesses.push_back(&access);
+        for_each_overlap(
+            accesses, kLineBytes, [&, base = allocation](const GmAccess& a, const GmAccess& b, const Region& line) {
                 if ((!a.write && !b.write) || (!a.scalar && !b.scalar) || (a.scalar && b.scalar && a.core == b.core))
                     return;
                 const bool blames_b = b.scalar && (b.write || !a.scalar);
-                const Touch &cached = blames_b ? b : a, &other = blames_b ? a : b;
+                const GmAccess &cached = blames_b ? b : a, &other = blames_b ? a : b;
                 Json* facts = hazards.note("shared-line", cached.site, cached.core, cached.tile, other.site);
                 if (!facts) return;
                 facts->add("writes", cached.write).add("other_core", other.core).add("other_writes", other.write);

@@ -10,10 +10,11 @@ public:
 
     void on_step(const Step& step) override {
         const Instruction& in = step.instruction;
-        if (in.burst.dropped == 0) return;
+        if (in.op != Op::Copy || in.parameters.burst.dropped == 0) return;
+        const Burst& burst = in.parameters.burst;
         if (Json* facts = core_.note("short-copy", step)) {
             const uint32_t size = size_of(in.a.type);
-            facts->add("asked", (in.burst.bytes + in.burst.dropped) / size).add("copied", in.burst.bytes / size);
+            facts->add("asked", (burst.bytes + burst.dropped) / size).add("copied", burst.bytes / size);
             facts->add("element_bytes", size);
         }
     }

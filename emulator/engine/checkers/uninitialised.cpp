@@ -1,4 +1,4 @@
-// Reads of memory that nothing has written, known by the poison that it still holds. Most are harmless, such as
+// Finds reads of memory that nothing has written, by the poison that it still holds. Most are harmless, such as
 // computing on padding: a run with other poison shows which reach an output, and the taint where they began.
 #include "../core/core.h"
 #include "../launch/core_scheduler.h"
@@ -8,58 +8,82 @@
 namespace ascend_emu {
 namespace {
 
-class DirtyReads : public Observer {
+// Remembers the blocks of a local memory that are known to hold no poison. Elsewhere the bytes themselves must tell.
+class CleanBlocks {
 public:
-    explicit DirtyReads(Core& core) : Observer(core), is_clean_(core.ub.size() / kBlockBytes) {}
+    void cover(const LocalMemory& memory) { is_clean_.resize(memory.size() / kBlockBytes); }
+
+    bool has_all(uint64_t begin, uint64_t end) const {
+        const uint64_t first = begin / kBlockBytes;
+        return !std::memchr(&is_clean_[first], false, blocks_up_to(end) - first);
+    }
+    // Only the blocks that lie wholly within the range become clean.
+    void add(uint64_t begin, uint64_t end) { set(blocks_up_to(begin), end / kBlockBytes, true); }
+    void remove(uint64_t begin, uint64_t end) { set(begin / kBlockBytes, blocks_up_to(end), false); }
+
+private:
+    static uint64_t blocks_up_to(uint64_t end) { return (end + kBlockBytes - 1) / kBlockBytes; }
+
+    void set(uint64_t first, uint64_t end, bool clean) {
+        if (first < end) std::memset(&is_clean_[first], clean, end - first);
+    }
+
+    std::vector<uint8_t> is_clean_;
+};
+
+class PoisonReads : public Observer {
+public:
+    explicit PoisonReads(Core& core) : Observer(core) {
+        for (int index = 0; index < kLocalSpaces; ++index) {
+            const auto space = static_cast<Space>(index);
+            if (space != Space::Hidden) clean_[index].cover(core.memories[space]);
+        }
+    }
 
     void on_step(const Step& step) override {
         for (const Access& access : step.accesses) {
             const Region& region = access.region;
-            if (access.global) {
+            if (access.in_gm()) {
                 // What a copy loads is looked at when it is used.
                 const bool is_used = step.is_atomic() || (step.pipe == Pipe::S && !access.write);
-                if (is_used && is_dirty_in_gm(access)) report(step, access);
-            } else if (!access.write) {
-                if (is_dirty_in_ub(access)) report(step, access);
-            } else if (step.pipe == Pipe::MTE2 || step.instruction.op == Op::Spoil) {
-                mark(region.address / kBlockBytes, blocks_up_to(region.end()), false);
-            } else if (region.count == 1 && is_lane_op(step.instruction.op) &&
+                if (is_used && reads_poison_in_gm(access)) report(step, access);
+                continue;
+            }
+            CleanBlocks& clean = clean_[local_index_of(access.space)];
+            if (!access.write) {
+                if (reads_poison(access, clean)) report(step, access);
+            } else if (step.pipe == Pipe::MTE2 || step.instruction.op == Op::Clobber) {
+                clean.remove(region.address, region.end());
+            } else if (region.count == 1 && family_of(step.instruction.op) == Family::Lanes &&
                        step.coverage.is_dense(step.instruction.dst)) {
-                mark(blocks_up_to(region.address), region.end() / kBlockBytes, true);
+                clean.add(region.address, region.end());
             }
         }
     }
 
 private:
-    static uint64_t blocks_up_to(uint64_t end) { return (end + kBlockBytes - 1) / kBlockBytes; }
-
-    void mark(uint64_t first, uint64_t end, bool clean) {
-        if (first < end) std::memset(&is_clean_[first], clean, end - first);
-    }
-
-    static bool is_dirty_in_gm(const Access& access) {
+    static bool reads_poison_in_gm(const Access& access) {
         const Region& region = access.region;
         if (!Region{access.owner.base, access.owner.padded}.covers(region)) return true;
         return holds_poison(reinterpret_cast<const uint8_t*>(region.address), region.bytes, access.type);
     }
 
-    bool is_dirty_in_ub(const Access& access) {
+    bool reads_poison(const Access& access, CleanBlocks& clean) {
         const Region& region = access.region;
-        const uint64_t first = region.address / kBlockBytes;
-        if (!std::memchr(&is_clean_[first], false, blocks_up_to(region.end()) - first)) return false;
+        if (clean.has_all(region.address, region.end())) return false;
         for (uint64_t run = 0, at = region.address; run < region.count; ++run, at += region.step) {
-            if (holds_poison(core_.ub.at(at), region.bytes, access.type)) return true;
-            mark(blocks_up_to(at), (at + region.bytes) / kBlockBytes, true);
+            if (holds_poison(core_.memories[access.space].at(at), region.bytes, access.type)) return true;
+            clean.add(at, at + region.bytes);
         }
         return false;
     }
 
     void report(const Step& step, const Access& access) {
         if (Json* facts = core_.note("poison-read", step, core_.buffers.site_of(access.slot)))
-            facts->add("api", step.instruction.api).add("global", access.global);
+            facts->add("api", step.instruction.api).add("space", name_of(access.space));
     }
 
-    std::vector<uint8_t> is_clean_;  // by block; where it is not set, the bytes themselves tell
+    std::array<CleanBlocks, kLocalSpaces> clean_;
 };
 
 class PoisonTaint : public Taint {
@@ -69,7 +93,7 @@ public:
 private:
     void mark_source(const Actor& actor, const Span& span, const uint8_t* data, Tags& tags) override {
         const uint32_t size = size_of(span.type);
-        if (span.slot == kHiddenSlot) return;
+        if (span.space == Space::Hidden) return;
         if (span.count == 1 ? std::memcmp(data, &kPoison, size) != 0 : !holds_poison(data, span.bytes(), span.type))
             return;
         for (uint32_t lane = 0; lane < span.count; ++lane) {
@@ -83,29 +107,29 @@ private:
     }
 
     void mark_result(const Actor& actor, const Flow& flow, Tags& tags) override {
-        if (flow.op != Op::Spoil) return;
+        if (flow.op != Op::Clobber) return;
         const Tag tag =
             origin(actor, 0, 1, [&](Json& facts) { describe(flow.to, flow.to.address(), facts.add("scratch", true)); });
         for (uint32_t lane = 0; lane < flow.to.count; ++lane) tags.set(lane, tag);
     }
 
     static void describe(const Span& span, uint64_t address, Json& facts) {
-        facts.add("global", span.global);
-        if (span.global) {
+        facts.add("space", name_of(span.space));
+        if (span.in_gm()) {
             const Allocation owner = allocation_near(address);
             facts.add("begin", static_cast<int64_t>(address - owner.base)).add("size", owner.bytes);
             return;
         }
         Core& core = Core::here();
-        const uint64_t offset = address % kCoreMemoryBytes;
-        const auto* piece = core.buffers.piece(span.slot);
-        const SiteId buffer = piece ? core.buffers.site_of(span.slot) : core.buffers.site_at(offset);
-        facts.add("begin", static_cast<int64_t>(offset - (piece ? piece->slot.address : 0)));
-        if (buffer != kNoSite) facts.add("buffer", core.crew.key_of(buffer));
+        const uint64_t offset = core.memories[span.space].address_of(address);
+        const auto* slot_state = core.buffers.find_slot(span.slot);
+        const SiteId buffer = slot_state ? core.buffers.site_of(span.slot) : core.buffers.site_at(span.space, offset);
+        facts.add("begin", static_cast<int64_t>(offset - (slot_state ? slot_state->slot.address : 0)));
+        if (buffer != kNoSite) facts.add("buffer", core.scheduler.key_of(buffer));
     }
 };
 
-const ObserverRegistration<DirtyReads> dirty_reads;
+const ObserverRegistration<PoisonReads> poison_reads;
 const TrackerRegistration<PoisonTaint> poison_taint;
 
 }  // namespace

@@ -12,11 +12,11 @@ public:
     void on_step(const Step& step) override {
         const Op op = step.instruction.op;
         for (const Access& access : step.accesses) {
-            if (access.global) continue;
+            if (access.in_gm()) continue;
             // A read without a buffer of its own, or past its end, may be of anybody's data.
-            const auto* piece = core_.buffers.piece(access.slot);
-            if (!access.write && (!piece || !piece->region().covers(access.region))) unread_.clear();
-            if (!piece) continue;
+            const auto* slot_state = core_.buffers.find_slot(access.slot);
+            if (!access.write && (!slot_state || !slot_state->region().covers(access.region))) unread_.clear();
+            if (!slot_state) continue;
             if (static_cast<size_t>(access.slot) >= unread_.size()) unread_.resize(access.slot + 1);
             Unread& unread = unread_[access.slot];
             if (access.write && unread.site != kNoSite && unread.site != step.site &&
@@ -24,7 +24,8 @@ public:
                 if (Json* facts = core_.note("unused-result", unread.site, step.site))
                     facts->add("buffer", core_.buffers.site_of(access.slot));
             }
-            const bool is_result = access.write && step.pipe != Pipe::S && (op == Op::Copy || is_lane_op(op));
+            const bool is_result =
+                access.write && step.pipe != Pipe::S && (op == Op::Copy || family_of(op) == Family::Lanes);
             unread = {is_result && access.region.count == 1 ? step.site : kNoSite, access.region};
         }
     }

@@ -8,6 +8,9 @@ namespace {
 // The vendor's high-level calls leave this much of UB alone.
 constexpr uint64_t kReservedTail = 128;
 
+// No slot starts higher, so that an offset added to its 32-bit address cannot wrap round into the memory.
+constexpr uint64_t kHighestSlotAddress = uint64_t{1} << 30;
+
 uint64_t whole_blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes; }
 
 }  // namespace
@@ -16,20 +19,30 @@ uint64_t whole_blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBloc
 int32_t Buffers::open_pipe(void* tpipe) {
     if (current_ >= 0) core_.note("two-pipes", pools_[current_].site);
     reserved_ids_ = {};
-    pools_.push_back({0, 0, UINT64_MAX, core_.site_here(), tpipe});
-    return current_ = static_cast<int32_t>(pools_.size() - 1);
+    pools_.push_back({core_.site_here(), tpipe});
+    current_ = static_cast<int32_t>(pools_.size() - 1);
+    return current_;
 }
 
 void Buffers::close_pipe(int32_t pool) {
-    for (Piece& piece : pieces_) await_release(piece);
+    for (SlotState& slot_state : slot_states_) await_release(slot_state);
     if (pool == current_) current_ = -1;
     if (pool >= 0 && pool < static_cast<int32_t>(pools_.size())) pools_[pool].closed = true;
 }
 
-int32_t Buffers::carve(int32_t parent, uint32_t bytes, int32_t shared_with) {
-    const uint64_t begin = shared_with < 0 ? take(parent, whole_blocks(bytes)) : checked_pool(shared_with).begin;
-    pools_.push_back({begin, begin, begin + whole_blocks(bytes), core_.site_here(), nullptr});
-    return static_cast<int32_t>(pools_.size() - 1);
+int32_t Buffers::carve(int32_t parent, Space space, uint32_t bytes, int32_t shared_with) {
+    PoolAllocator& allocator = core_.memories[space].allocator;
+    uint64_t begin;
+    if (shared_with < 0) {
+        begin = take(parent, space, whole_blocks(bytes));
+    } else {
+        checked_pool(shared_with);
+        begin = allocator.extent_of(shared_with).begin;
+    }
+    const auto pool = static_cast<int32_t>(pools_.size());
+    pools_.push_back({core_.site_here(), nullptr});
+    allocator.confine(pool, begin, whole_blocks(bytes));
+    return pool;
 }
 
 // Buffers from before a Reset stay in the tables, so that old handles keep their meaning.
@@ -40,46 +53,50 @@ void Buffers::reset(int32_t handle) {
         await_frees(index);
         buffers_[index].live = false;
     }
-    pool.top = pool.begin;
+    for (LocalMemory& memory : core_.memories) memory.allocator.reset(handle);
     if (pool.tpipe) reserved_ids_ = {};
 }
 
 Slot Buffers::spare() const {
     if (current_ < 0) refuse("spare UB to hand out without a TPipe");
-    const uint64_t end = core_.ub.size() - kReservedTail, top = std::min(pools_[current_].top, end);
-    return {static_cast<uint32_t>(top), static_cast<uint32_t>(end - top), -1};
+    const LocalMemory& ub = core_.memories[Space::UB];
+    const uint64_t end = ub.size() - kReservedTail, top = std::min(ub.allocator.extent_of(current_).top, end);
+    return {static_cast<uint32_t>(top), static_cast<uint32_t>(end - top), kUnknownSlot, Space::UB};
 }
 
-// Back to back in call order, with no check against the capacity: only an access faults.
-uint64_t Buffers::take(int32_t handle, uint64_t bytes) {
-    Pool& pool = checked_pool(handle);
-    pool.top += bytes;
-    peak_ = std::max(peak_, pool.top);
-    if (Json* facts = pool.top > pool.end ? core_.note("pool-over-capacity", pool.site) : nullptr)
-        facts->add("allocated", pool.top - pool.begin).add("size", pool.end - pool.begin);
-    return pool.top - bytes;
+uint64_t Buffers::take(int32_t pool, Space space, uint64_t bytes) {
+    const SiteId pool_site = checked_pool(pool).site;
+    PoolAllocator& allocator = core_.memories[space].allocator;
+    const uint64_t address = allocator.take(pool, bytes);
+    if (const PoolAllocator::Extent extent = allocator.extent_of(pool); extent.top > extent.end) {
+        if (Json* facts = core_.note("pool-over-capacity", pool_site))
+            facts->add("allocated", extent.top - extent.begin).add("size", extent.end - extent.begin);
+    }
+    return address;
 }
 
-int32_t Buffers::init(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
+int32_t Buffers::init(int32_t pool, Space space, uint32_t slots, uint32_t bytes, int32_t depth) {
     const auto rounded = static_cast<uint32_t>(whole_blocks(bytes));
-    const uint64_t start = take(pool, slots * whole_blocks(bytes));
-    Buffer made{core_.site_here(), pool, start, static_cast<uint32_t>(pieces_.size()), slots, rounded, depth};
+    const uint64_t start = take(pool, space, slots * whole_blocks(bytes));
+    const auto first_slot = static_cast<uint32_t>(slot_states_.size());
+    Buffer made{core_.site_here(), pool, space, start, first_slot, slots, rounded, depth};
     // A loop that makes or resets its TPipe each time round gets the same entries again.
     const auto old = std::find_if(buffers_.begin(), buffers_.end(), [&](const Buffer& other) {
-        return other.site == made.site && other.address == start && other.slots == slots && other.bytes == rounded &&
-               is_retired(other);
+        return other.site == made.site && other.space == space && other.address == start && other.slots == slots &&
+               other.bytes == rounded && is_retired(other);
     });
     if (old != buffers_.end()) {
         made.first_slot = old->first_slot;
         *old = made;
         return static_cast<int32_t>(old - buffers_.begin());
     }
-    if (pieces_.size() + slots > INT16_MAX) unsupported("more than 32767 buffers in one kernel");
+    if (slot_states_.size() + slots > INT16_MAX) unsupported("more than 32767 buffers in one kernel");
     const auto buffer = static_cast<int32_t>(buffers_.size());
     buffers_.push_back(made);
     for (uint64_t i = 0; i < slots; ++i) {
-        const auto address = static_cast<uint32_t>(std::min<uint64_t>(start + i * rounded, INT32_MAX / 2 + 1));
-        pieces_.push_back({{address, rounded, static_cast<int16_t>(pieces_.size())}, buffer, depth < 0});
+        const auto address = static_cast<uint32_t>(std::min<uint64_t>(start + i * rounded, kHighestSlotAddress));
+        const Slot slot{address, rounded, static_cast<int16_t>(slot_states_.size()), space};
+        slot_states_.push_back({slot, buffer, depth < 0});
     }
     return buffer;
 }
@@ -87,49 +104,51 @@ int32_t Buffers::init(int32_t pool, uint32_t slots, uint32_t bytes, int32_t dept
 // A queue that still has a tensor out is kept, for the leak to be reported.
 bool Buffers::is_retired(const Buffer& buffer) const {
     if ((buffer.live && !pools_[buffer.pool].closed) || !buffer.queue.empty()) return false;
-    const auto first = pieces_.begin() + buffer.first_slot;
-    const auto is_busy = [](const Piece& piece) { return piece.in_use || piece.freed_by; };
+    const auto first = slot_states_.begin() + buffer.first_slot;
+    const auto is_busy = [](const SlotState& slot_state) { return slot_state.in_use || slot_state.freed_by; };
     return buffer.depth < 0 || std::none_of(first, first + buffer.slots, is_busy);
 }
 
 // A TBuf that was never initialised faults only when used.
 Slot Buffers::whole(int32_t buffer) {
-    if (buffer < 0 || buffer >= static_cast<int32_t>(buffers_.size())) return {0x7fff0000, 0, -1};
-    return pieces_[buffers_[buffer].first_slot].slot;
+    if (buffer < 0 || buffer >= static_cast<int32_t>(buffers_.size())) return kNoSlot;
+    return slot_states_[buffers_[buffer].first_slot].slot;
 }
 
 Slot Buffers::alloc(int32_t handle) {
     Buffer& buffer = checked(handle);
     for (uint32_t tried = 0; tried < buffer.slots; ++tried) {
-        Piece& piece = pieces_[buffer.first_slot + buffer.next];
+        SlotState& slot_state = slot_states_[buffer.first_slot + buffer.next];
         buffer.next = buffer.next + 1 == buffer.slots ? 0 : buffer.next + 1;
-        if (piece.in_use) continue;
-        piece.in_use = true;
-        await_release(piece);
-        core_.announce({QueueEvent::Alloc, handle, piece.slot.id});
-        return piece.slot;
+        if (slot_state.in_use) continue;
+        slot_state.in_use = true;
+        await_release(slot_state);
+        core_.announce({QueueEvent::Alloc, handle, slot_state.slot.id});
+        return slot_state.slot;
     }
     core_.fault("alloc-hang", core_.site_here(), Json::object().add("slots", buffer.slots), buffer.site);
 }
 
 void Buffers::free(int32_t buffer, int16_t slot, Pipe from, Pipe to) {
-    Piece& piece = piece_of(buffer, slot);
+    SlotState& slot_state = checked_slot(buffer, slot);
     core_.announce({QueueEvent::Free, buffer, slot});
-    if (!piece.in_use || buffers_[piece.buffer].depth < 0) return;
-    piece.in_use = false;
+    if (!slot_state.in_use || buffers_[slot_state.buffer].depth < 0) return;
+    slot_state.in_use = false;
     const int32_t id = lowest_free_id(from, to);
     if (id == kEventIds) excess_free = {core_.site_here(), from, to};
-    piece.freed_by = raise(from, to, id, kQueueFlags + 2 * slot);
+    slot_state.freed_by = raise(from, to, id, kQueueFlags + 2 * slot);
 }
 
 void Buffers::enqueue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
-    piece_of(handle, slot);
+    checked_slot(handle, slot);
     Buffer& buffer = checked(handle);
     core_.announce({QueueEvent::EnQue, handle, slot});
     const Queued queued{slot, raise(from, to, take_event_id(from, to, false), kQueueFlags + 2 * slot + 1)};
-    if (buffer.depth == 0 || static_cast<int32_t>(buffer.queue.size()) < buffer.depth)
-        return buffer.queue.push_back(queued);
-    buffer.queue.front() = queued;
+    if (buffer.depth == 0 || static_cast<int32_t>(buffer.queue.size()) < buffer.depth) {
+        buffer.queue.push_back(queued);
+    } else {
+        buffer.queue.front() = queued;  // a full queue wraps round over its oldest entry
+    }
 }
 
 Slot Buffers::dequeue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
@@ -146,17 +165,18 @@ Slot Buffers::dequeue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
     buffer.queue.erase(found);
     await(queued.signal);
     core_.announce({QueueEvent::DeQue, handle, queued.slot});
-    return pieces_[queued.slot].slot;
+    return slot_states_[queued.slot].slot;
 }
 
 bool Buffers::has_idle(int32_t handle) {
-    const auto first = pieces_.begin() + checked(handle).first_slot;
-    return std::any_of(first, first + checked(handle).slots, [](const Piece& piece) { return !piece.in_use; });
+    const auto first = slot_states_.begin() + checked(handle).first_slot;
+    return std::any_of(first, first + checked(handle).slots,
+                       [](const SlotState& slot_state) { return !slot_state.in_use; });
 }
 
 void Buffers::await_frees(int32_t handle) {
     const Buffer& buffer = checked(handle);
-    for (uint32_t i = 0; i < buffer.slots; ++i) await_release(pieces_[buffer.first_slot + i]);
+    for (uint32_t i = 0; i < buffer.slots; ++i) await_release(slot_states_[buffer.first_slot + i]);
 }
 
 int32_t Buffers::lowest_free_id(Pipe from, Pipe to) const {
@@ -165,8 +185,10 @@ int32_t Buffers::lowest_free_id(Pipe from, Pipe to) const {
 
 int32_t Buffers::take_event_id(Pipe from, Pipe to, bool reserve) {
     const int32_t id = lowest_free_id(from, to);
-    if (Json* facts = id == kEventIds ? core_.note("events-exhausted", kNoSite) : nullptr)
-        facts->add("from", name_of(from)).add("to", name_of(to));
+    if (id == kEventIds) {
+        if (Json* facts = core_.note("events-exhausted", kNoSite))
+            facts->add("from", name_of(from)).add("to", name_of(to));
+    }
     if (reserve) reserved_ids_[index_of(from)][index_of(to)] |= uint64_t{1} << id;
     return id;
 }
@@ -180,8 +202,8 @@ const Buffers::Buffer* Buffers::holder_of(const Flag& flag) const {
     const auto matches = [&](const Signal& signal) {
         return signal.flag.from == flag.from && signal.flag.to == flag.to && signal.event_id == flag.id;
     };
-    for (const Piece& piece : pieces_) {
-        if (piece.freed_by && matches(*piece.freed_by)) return &buffers_[piece.buffer];
+    for (const SlotState& slot_state : slot_states_) {
+        if (slot_state.freed_by && matches(*slot_state.freed_by)) return &buffers_[slot_state.buffer];
     }
     for (const Buffer& buffer : buffers_) {
         for (const Queued& queued : buffer.queue) {
@@ -191,10 +213,11 @@ const Buffers::Buffer* Buffers::holder_of(const Flag& flag) const {
     return nullptr;
 }
 
-SiteId Buffers::site_at(uint64_t address) const {
-    for (const Piece& piece : pieces_) {
-        if (buffers_[piece.buffer].live && piece.region().touches(address, address + 1))
-            return buffers_[piece.buffer].site;
+SiteId Buffers::site_at(Space space, uint64_t address) const {
+    for (const SlotState& slot_state : slot_states_) {
+        const Buffer& buffer = buffers_[slot_state.buffer];
+        if (buffer.live && buffer.space == space && slot_state.region().touches(address, address + 1))
+            return buffer.site;
     }
     return kNoSite;
 }
@@ -210,9 +233,9 @@ Buffers::Buffer& Buffers::checked(int32_t buffer) {
 }
 
 // A handle names its own buffer, so passing it to another queue of the same kind works on the device too.
-Buffers::Piece& Buffers::piece_of(int32_t buffer, int16_t slot) {
+Buffers::SlotState& Buffers::checked_slot(int32_t buffer, int16_t slot) {
     const SiteId queue = checked(buffer).site;
-    if (piece(slot)) return pieces_[slot];
+    if (find_slot(slot)) return slot_states_[slot];
     core_.fault("foreign-tensor", core_.site_here(), Json::object(), queue);
 }
 
@@ -229,9 +252,9 @@ void Buffers::await(const Signal& signal) {
     release_event_id(signal.flag.from, signal.flag.to, signal.event_id);
 }
 
-void Buffers::await_release(Piece& piece) {
-    if (piece.freed_by) await(*piece.freed_by);
-    piece.freed_by.reset();
+void Buffers::await_release(SlotState& slot_state) {
+    if (slot_state.freed_by) await(*slot_state.freed_by);
+    slot_state.freed_by.reset();
 }
 
 }  // namespace ascend_emu

@@ -1,4 +1,4 @@
-// What a core's TPipe manages: the layout of UB, the queues, and the pool of event ids.
+// What a core's TPipe manages: the buffers in its local memories, the queues, and the pool of event ids.
 #pragma once
 
 #include <array>
@@ -16,7 +16,8 @@ public:
         Flag flag;
         int32_t event_id;
     };
-    struct Piece {
+    // One of the equal parts of a buffer. A TBuf has one, which is always in use.
+    struct SlotState {
         Slot slot;
         int32_t buffer;
         bool in_use = false;
@@ -28,9 +29,11 @@ public:
         int16_t slot;
         Signal signal;
     };
+    // What one InitBuffer call made.
     struct Buffer {
         SiteId site;
         int32_t pool;
+        Space space;
         uint64_t address;
         uint32_t first_slot, slots, bytes;
         int32_t depth;     // negative for a TBuf; 0 for a queue without a limit
@@ -50,11 +53,11 @@ public:
     void close_pipe(int32_t pool);
     void* tpipe() const { return current_ < 0 ? nullptr : pools_[current_].tpipe; }
     bool is_pipe(int32_t pool) { return checked_pool(pool).tpipe; }
-    int32_t carve(int32_t parent, uint32_t bytes, int32_t shared_with);
+    int32_t carve(int32_t parent, Space space, uint32_t bytes, int32_t shared_with);
     void reset(int32_t pool);
     Slot spare() const;
 
-    int32_t init(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth);
+    int32_t init(int32_t pool, Space space, uint32_t slots, uint32_t bytes, int32_t depth);
     Slot whole(int32_t buffer);
     Slot alloc(int32_t buffer);
     void free(int32_t buffer, int16_t slot, Pipe from, Pipe to);
@@ -66,46 +69,44 @@ public:
 
     int32_t take_event_id(Pipe from, Pipe to, bool reserve);
     void release_event_id(Pipe from, Pipe to, int32_t id);
-    // The queue whose pending flag has this hardware id, if there is one.
+    // Returns the queue whose pending flag has this hardware id, if there is one.
     const Buffer* holder_of(const Flag& flag) const;
 
     const std::vector<Buffer>& all() const { return buffers_; }
-    const std::vector<Piece>& pieces() const { return pieces_; }
-    const Piece* piece(int16_t slot) const {
-        return slot >= 0 && slot < static_cast<int>(pieces_.size()) ? &pieces_[slot] : nullptr;
+    const std::vector<SlotState>& slot_states() const { return slot_states_; }
+    const SlotState* find_slot(int16_t slot) const {
+        return slot >= 0 && slot < static_cast<int>(slot_states_.size()) ? &slot_states_[slot] : nullptr;
     }
-    // The InitBuffer call behind a slot, or behind an address.
-    SiteId site_of(int16_t slot) const { return piece(slot) ? buffers_[piece(slot)->buffer].site : kNoSite; }
-    SiteId site_at(uint64_t address) const;
-    uint64_t peak() const { return peak_; }
+    // These return the InitBuffer call behind a slot, or behind an address.
+    SiteId site_of(int16_t slot) const { return find_slot(slot) ? buffers_[find_slot(slot)->buffer].site : kNoSite; }
+    SiteId site_at(Space space, uint64_t address) const;
 
     std::optional<ExcessFree> excess_free;  // a FreeTensor that found no event id, until a checker takes it
 
 private:
+    // Its extent in each memory is with that memory's allocator.
     struct Pool {
-        uint64_t begin, top, end;
         SiteId site;
         void* tpipe;  // null for a TBufPool
         bool closed = false;
     };
 
     Pool& checked_pool(int32_t pool);
-    uint64_t take(int32_t pool, uint64_t bytes);
+    uint64_t take(int32_t pool, Space space, uint64_t bytes);
     bool is_retired(const Buffer& buffer) const;
     Buffer& checked(int32_t buffer);
-    Piece& piece_of(int32_t buffer, int16_t slot);
+    SlotState& checked_slot(int32_t buffer, int16_t slot);
     int32_t lowest_free_id(Pipe from, Pipe to) const;
     Signal raise(Pipe from, Pipe to, int32_t id, int32_t spare_id);
     void await(const Signal& signal);
-    void await_release(Piece& piece);
+    void await_release(SlotState& slot_state);
 
     Core& core_;
     std::vector<Pool> pools_;
     int32_t current_ = -1;
     std::vector<Buffer> buffers_;
-    std::vector<Piece> pieces_;
-    uint64_t peak_ = 0;
-    std::array<std::array<uint64_t, 6>, 6> reserved_ids_{};
+    std::vector<SlotState> slot_states_;
+    std::array<std::array<uint64_t, kPipes>, kPipes> reserved_ids_{};  // by an event's two pipes: a bit for each id
 };
 
 }  // namespace ascend_emu

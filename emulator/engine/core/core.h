@@ -1,34 +1,37 @@
-// One vector core: the state that a kernel's calls act on, and the way from a call to its execution.
+// One core: the state that a kernel's calls act on, and the way from a call to its execution.
 #pragma once
 
 #include <deque>
 #include <random>
 
-#include "buffers.h"
 #include "../checkers/observer.h"
+#include "../memory/core_memory.h"
+#include "../memory/local_memory.h"
+#include "../units/units.h"
+#include "buffers.h"
 #include "pipe_queues.h"
 #include "polling.h"
 #include "scalar_unit.h"
-#include "../memory/core_memory.h"
-#include "../units/units.h"
 
 namespace ascend_emu {
 
-class Crew;
+class CoreScheduler;
 
 class Core {
 public:
-    Core(Crew& crew, int32_t index, Seat& seat);
+    Core(CoreScheduler& scheduler, CoreKind kind, int32_t index, CoreMemory& memory);
 
-    __attribute__((always_inline)) static Core& here() { return Seat::occupant_here(); }
+    __attribute__((always_inline)) static Core& here() { return CoreMemory::current_core(); }
 
     void issue(const Instruction& instruction);
     // Checks and announces a scalar access, and gives what the compiler's automatic events would.
     const Access& check_scalar(const Element& element, bool write, SiteId site);
     // With automatic events off, a scalar store to UB can be late like any instruction.
-    void record_scalar_stores(SiteId site, const Region& region);
+    void record_scalar_stores(SiteId site, Space space, const Region& region);
     void hold_scalar_store(const Element& element, uint64_t bits);
 
+    // Tells whether an event joins two of this core's pipes. A flag that names a pipe which it lacks does nothing.
+    bool has_event(Pipe from, Pipe to) const { return from != to && traits.has(from) && traits.has(to); }
     void set_flag(const Flag& flag, SiteId site);
     void wait_flag(const Flag& flag, SiteId site);
     void fence(Pipe pipe);
@@ -41,19 +44,20 @@ public:
     uint32_t& visits_of(SiteId site);
     const Allocation& owner_of(uint64_t address);
     void announce(const QueueEvent& event);
-    // The place for the facts of a first occurrence; null for a repeat.
+    // These note a hazard. They return the place for the facts of a first occurrence, and null for a repeat.
     Json* note(std::string_view kind, SiteId other_site);
     Json* note(std::string_view kind, SiteId site, SiteId other_site);
     Json* note(std::string_view kind, const Step& step, SiteId other_site = kNoSite);
-    // What would stop or hang the device ends the launch.
+    // Ends the launch at something that would stop or hang the device.
     [[noreturn]] void fault(std::string_view kind, SiteId site, const Json& facts, SiteId other_site = kNoSite);
 
     const Ordering& ordering() const { return ordering_; }
 
-    Crew& crew;
+    CoreScheduler& scheduler;
+    const CoreTraits traits;
     const int32_t index;
     const bool auto_sync;
-    UnifiedBuffer ub;
+    LocalMemories memories;
     Polling polling{*this};
     ScalarUnit scalars{*this};
     Buffers buffers{*this};
@@ -63,20 +67,24 @@ public:
     uint64_t pad_value = poison();
     uint8_t* system_workspace;
     uint32_t epoch = 0;  // how many times it has passed SyncAll
+    int64_t cycle_readings = 0;
 
 private:
     void begin_step(const Instruction& instruction, Pipe pipe, SiteId site);
     void resolve_accesses();
     void fault_on_bad_addresses();
+    bool is_mapped(const Access& access) const;
+    [[noreturn]] void fault_on_address(const Access& access);
     void fault_on_misalignment();
-    void spoil_fed_lanes();
+    void await_dependencies(const Access& scalar_access);
+    void clobber_dependent_lanes();
     void log_transfers();
     void announce();
-    bool held();
+    bool should_hold();
     void execute(const Step& step);
 
-    Ordering ordering_;
-    Pipes pipes_;
+    Ordering ordering_{memories};
+    PipeQueues pipes_;
     std::vector<std::unique_ptr<Observer>> observers_;
     Step step_;
     std::deque<uint32_t> visits_;  // by site

@@ -1,17 +1,18 @@
 // How the functions that kernels call reach their core.
 #pragma once
 
-#include "core.h"
 #include "../launch/core_scheduler.h"
 #include "../launch/watchdog.h"
+#include "core.h"
 
 namespace ascend_emu {
 
-// For a call that acts. One that only asks takes Core::here(), and leaves the scalar unit's windows open.
+// Returns the core for a call that acts. One that only asks takes Core::here(), and leaves the scalar unit's windows
+// open.
 inline Core& acting_core() {
     Core& core = Core::here();
-    if (Watchdog::wants_a_look() && !Watchdog::allows(core.crew))
-        core.crew.interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+    if (Watchdog::is_check_pending() && !Watchdog::allows(core.scheduler))
+        core.scheduler.interrupt(SIGVTALRM, 0, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
     core.scalars.pause();
     return core;
 }

@@ -1,6 +1,6 @@
 // The engine's entry points for calls within one core, as declared in abi.h.
-#include "entry_points.h"
 #include "../options.h"
+#include "entry_points.h"
 
 namespace ascend_emu {
 namespace {
@@ -9,9 +9,10 @@ namespace {
 constexpr int32_t kHandleMark = 0x5a3c0000;
 
 Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
-    const bool is_lacking = (id < 0 || id >= kEventIds) && from != to && from < Pipe::Cube && to < Pipe::Cube;
-    if (Json* facts = is_lacking ? core.note("no-such-event", kNoSite) : nullptr)
-        facts->add("from", name_of(from)).add("to", name_of(to)).add("id", id);
+    if ((id < 0 || id >= kEventIds) && core.has_event(from, to)) {
+        if (Json* facts = core.note("no-such-event", kNoSite))
+            facts->add("from", name_of(from)).add("to", name_of(to)).add("id", id);
+    }
     return {from, to, id & (kEventIds - 1)};
 }
 
@@ -23,7 +24,7 @@ uint64_t load_element(Element element) {
     Core& core = Core::here();
     element.address = real_address(element.address);
     const uint64_t bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
-    if (core.polling.is_due()) core.polling.take_turns();
+    if (core.polling.is_due()) core.polling.yield_if_polling();
     return bits;
 }
 
@@ -38,13 +39,13 @@ uint64_t load_uncached(Element element) {
     element.address = real_address(element.address);
     uint64_t bits = 0;
     if (options.cache) {
-        acting_core().crew.yield();
+        acting_core().scheduler.yield();
         read_global(core.owner_of(element.address), element.address, reinterpret_cast<uint8_t*>(&bits),
                     size_of(element.type));
         return bits;
     }
     bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
-    if (core.polling.is_due()) core.polling.take_turns();
+    if (core.polling.is_due()) core.polling.yield_if_polling();
     return bits;
 }
 
@@ -58,22 +59,27 @@ void store_uncached(Element element, uint64_t bits) {
                  size_of(element.type));
 }
 
-void* lend_element(Element element) {
+void* reference_element(Element element) {
     Core& core = Core::here();
-    core.scalars.settle_raw();
-    if (core.polling.is_due()) core.polling.take_turns();
+    core.scalars.flush_raw();
+    if (core.polling.is_due()) core.polling.yield_if_polling();
     element.address = real_address(element.address);
-    return core.scalars.lend(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    return core.scalars.reference(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
 }
 
 void clean_cache(uint64_t address, bool whole) {
     if (!options.cache) return;
-    whole ? acting_core().scalars.clean_cache() : acting_core().scalars.clean_cache(address);
+    ScalarUnit& scalars = acting_core().scalars;
+    if (whole) {
+        scalars.clean_cache();
+    } else {
+        scalars.clean_cache(address);
+    }
 }
 
 void read_tiling(void* to, const void* from, size_t bytes) {
     const uint64_t address = real_address(reinterpret_cast<uint64_t>(from));
-    Core::here().scalars.settle_raw();
+    Core::here().scalars.flush_raw();
     read_global(Core::here().owner_of(address), address, static_cast<uint8_t*>(to), bytes);
 }
 
@@ -93,7 +99,7 @@ void hidden_event(Pipe from, Pipe to) {
 
 void barrier(Pipe pipe) {
     if (pipe == Pipe::All) acting_core().barrier_all();
-    if (pipe < Pipe::Cube) acting_core().fence(pipe);
+    if (Core::here().traits.has(pipe)) acting_core().fence(pipe);
 }
 
 void set_mask(const Lanes& mask) { Core::here().mask.set(mask); }
@@ -123,19 +129,20 @@ uint64_t setting_of(Setting setting) {
 
 // The type is a statement inside the kernel. One that doubles the cores starts the launch again.
 void declare_mix(CoreMix mix) {
-    Crew& crew = Core::here().crew;
-    const CoreMix before = crew.launch.experience.mix.exchange(mix);
+    CoreScheduler& scheduler = Core::here().scheduler;
+    const CoreMix before = scheduler.launch.history.mix.exchange(mix);
     if ((mix == CoreMix::OneToTwo) == (before == CoreMix::OneToTwo)) return;
-    if (before != CoreMix::Undeclared || !crew.gm_log.tensors().empty())
+    if (before != CoreMix::Undeclared || !scheduler.gm_log.tensors().empty())
         unsupported("a kernel whose type changes as it runs");
-    crew.give_up();
+    scheduler.abandon_attempt();
 }
 
 int64_t block_index() { return Core::here().index; }
-int64_t block_count() { return Core::here().crew.launch.blocks; }
-int64_t vector_cores_per_block() { return Core::here().crew.launch.cores_per_block(); }
+int64_t block_count() { return Core::here().scheduler.launch.blocks; }
+int64_t vector_cores_per_block() { return Core::here().scheduler.launch.cores_per_block(); }
 uint64_t tiling_key() { return options.tiling_key; }
-uint8_t* ub_base() { return Core::here().ub.at(0); }
+int64_t next_cycle() { return ++Core::here().cycle_readings; }
+uint8_t* base_of(Space space) { return Core::here().memories[space].at(0); }
 uint8_t*& system_workspace() { return Core::here().system_workspace; }
 
 void truncated(const char* field, uint64_t given, uint64_t kept) {
@@ -174,12 +181,12 @@ void reset_pool(int32_t pool) {
 
 void close_pipe(int32_t pool) { acting_core().buffers.close_pipe(pool); }
 void* current_tpipe() { return Core::here().buffers.tpipe(); }
-int32_t carve_pool(int32_t parent, uint32_t bytes, int32_t shared_with) {
-    return acting_core().buffers.carve(parent, bytes, shared_with);
+int32_t carve_pool(int32_t parent, Space space, uint32_t bytes, int32_t shared_with) {
+    return acting_core().buffers.carve(parent, space, bytes, shared_with);
 }
 Slot spare_ub() { return Core::here().buffers.spare(); }
-int32_t init_buffer(int32_t pool, uint32_t slots, uint32_t bytes, int32_t depth) {
-    return acting_core().buffers.init(pool, slots, bytes, depth) ^ kHandleMark;
+int32_t init_buffer(int32_t pool, Space space, uint32_t slots, uint32_t bytes, int32_t depth) {
+    return acting_core().buffers.init(pool, space, slots, bytes, depth) ^ kHandleMark;
 }
 Slot buffer_slot(int32_t buffer) { return Core::here().buffers.whole(buffer ^ kHandleMark); }
 Slot alloc_tensor(int32_t buffer) { return acting_core().buffers.alloc(buffer ^ kHandleMark); }

@@ -3,9 +3,6 @@
 namespace ascend_emu {
 namespace {
 
-constexpr size_t kHistoryLimit = 8192;
-constexpr size_t kRecentAccesses = 8;
-
 template <typename Clock>
 void merge_clock(Clock& into, const Clock& from) {
     for (int pipe = 0; pipe < kPipes; ++pipe) into[pipe] = std::max(into[pipe], from[pipe]);
@@ -13,10 +10,10 @@ void merge_clock(Clock& into, const Clock& from) {
 
 }  // namespace
 
-// The scalar unit issues everything, so whatever it has waited for precedes all later instructions.
+// Returns what is known to have ended once this pipe has run all that it has been given.
 Ordering::Clock Ordering::when_drained(Pipe pipe) const {
     Clock clock = clocks_[index_of(pipe)];
-    merge_clock(clock, clocks_[0]);
+    merge_clock(clock, clocks_[kScalar]);
     clock[index_of(pipe)] = issued_[index_of(pipe)];
     return clock;
 }
@@ -41,16 +38,9 @@ void Ordering::record(const Step& step) {
     const int pipe = index_of(step.pipe);
     const uint64_t time = ++issued_[pipe];
     for (const Access& access : step.accesses) {
-        auto& log = (access.global ? gm_history_[access.owner.base] : ub_history_)[pipe][access.write];
-        if (!log.empty() && log.back().time <= clocks_[0][pipe]) log.clear();
-        // Whatever races with a covered access also races with the one that covers it, unless only that is atomic.
-        const auto recent = log.end() - std::min(log.size(), kRecentAccesses);
-        const auto covered = [&](const PastAccess& past) {
-            return access.region.covers(past.region) && past.atomic == step.is_atomic();
-        };
-        log.erase(std::remove_if(recent, log.end(), covered), log.end());
-        if (log.size() >= kHistoryLimit) log.erase(log.begin(), log.begin() + kHistoryLimit / 2);
-        log.push_back({access.region, time, step.site, step.pipe, access.write, step.is_atomic()});
+        AccessHistory& history = access.in_gm() ? gm_histories_[access.owner.base] : memories_[access.space].history;
+        history.add({access.region, time, step.site, step.pipe, access.write, step.is_atomic()},
+                    clocks_[kScalar][pipe]);
     }
 }
 

@@ -1,11 +1,12 @@
-// What a core's own synchronisation guarantees: vector clocks over its pipes, and the accesses
-// that a later instruction could still race with. Nothing here depends on the schedule.
+// The happens-before order that a core's own synchronisation guarantees. It is kept as vector clocks over the pipes,
+// against which the history of each memory is read. Nothing here depends on the schedule.
 #pragma once
 
 #include <array>
 #include <map>
 #include <vector>
 
+#include "../memory/local_memory.h"
 #include "step.h"
 
 namespace ascend_emu {
@@ -25,21 +26,15 @@ constexpr int32_t kQueueFlags = 9;
 // The figure is that of the vendor's race checker.
 constexpr uint64_t kPipeWindow = 16;
 
-struct PastAccess {
-    Region region;
-    uint64_t time;
-    SiteId site;
-    Pipe pipe;
-    bool write, atomic;
-};
-
 class Ordering {
 public:
+    explicit Ordering(LocalMemories& memories) : memories_(memories) {}
+
     void set(const Flag& flag);
     void wait(const Flag& flag);
     void join(Pipe waiter, Pipe awaited);
     void fence(Pipe pipe) { clocks_[index_of(pipe)][index_of(pipe)] = issued_[index_of(pipe)]; }
-    void join_all() { clocks_[0] = issued_; }
+    void join_all() { clocks_[kScalar] = issued_; }
     void record(const Step& step);
 
     // Calls visit(past) for each earlier access that conflicts with this one and that nothing orders before it.
@@ -50,35 +45,46 @@ public:
         });
     }
 
-    // The widest range around a scalar access in which nothing unordered is outstanding.
+    // Returns the widest range around a scalar access in which nothing unordered is outstanding.
     Region quiet_range(const Access& access) const;
 
 private:
-    using Clock = std::array<uint64_t, kPipes>;                               // what is known to have ended, by pipe
-    using Logs = std::array<std::array<std::vector<PastAccess>, 2>, kPipes>;  // by pipe, then reads and writes
+    // A clock says for each pipe how many of its instructions are known to have ended.
+    using Clock = std::array<uint64_t, kPipes>;
+    // The scalar unit issues everything, so whatever it has waited for precedes all later instructions.
+    static constexpr int kScalar = index_of(Pipe::S);
 
+    // Returns null for a tensor in GM that this core has not touched.
+    const AccessHistory* find_history(const Access& access) const {
+        if (!access.in_gm()) return &memories_[access.space].history;
+        const auto found = gm_histories_.find(access.owner.base);
+        return found == gm_histories_.end() ? nullptr : &found->second;
+    }
+
+    // Calls visit(past) for each access to the same memory that may not have ended, unless both only read.
     template <typename Visit>
     void for_each_outstanding(Pipe pipe, const Access& access, Visit visit) const {
-        const auto found = access.global ? gm_history_.find(access.owner.base) : gm_history_.end();
-        if (access.global && found == gm_history_.end()) return;
-        const Logs& logs = access.global ? found->second : ub_history_;
-        for (int other = pipe == Pipe::S; other < kPipes; ++other) {
-            uint64_t seen = std::max(clocks_[index_of(pipe)][other], clocks_[0][other]);
+        const AccessHistory* history = find_history(access);
+        if (!history) return;
+        PipeSet others = history->pipes();
+        if (pipe == Pipe::S) others &= ~pipe_set({Pipe::S});  // scalar accesses end in order
+        for (; others; others &= others - 1) {
+            const int other = __builtin_ctz(others);
+            uint64_t ended = std::max(clocks_[index_of(pipe)][other], clocks_[kScalar][other]);
             if (other == index_of(pipe) && issued_[other] > kPipeWindow)
-                seen = std::max(seen, issued_[other] - kPipeWindow);
-            for (int written = !access.write; written < 2 && seen < issued_[other]; ++written) {
-                const auto& log = logs[other][written];
-                for (auto past = log.rbegin(); past != log.rend() && past->time > seen; ++past) visit(*past);
-            }
+                ended = std::max(ended, issued_[other] - kPipeWindow);
+            if (ended >= issued_[other]) continue;
+            if (access.write) history->for_each_after(other, false, ended, visit);
+            history->for_each_after(other, true, ended, visit);
         }
     }
     Clock when_drained(Pipe pipe) const;
 
+    LocalMemories& memories_;
+    std::map<uint64_t, AccessHistory> gm_histories_;  // by allocation
     Clock issued_{};
     std::array<Clock, kPipes> clocks_{};
-    std::vector<std::vector<Clock>> flags_;
-    Logs ub_history_;
-    std::map<uint64_t, Logs> gm_history_;  // by allocation
+    std::vector<std::vector<Clock>> flags_;  // by a flag's key: the clocks of the sets that await their wait
 };
 
 }  // namespace ascend_emu

@@ -1,4 +1,4 @@
-// A core's instruction queues. A held instruction waits until something that the kernel itself
+// A core's instruction queues, one for each pipe. A held instruction waits until something that the kernel itself
 // asked for cannot happen without it, and the other pipes run ahead meanwhile.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 namespace ascend_emu {
 
-class Pipes {
+class PipeQueues {
 public:
     // A wait that nothing issued so far will end.
     struct Stall {
@@ -21,7 +21,7 @@ public:
     };
 
     // With `overtake`, a held instruction starts at once but ends late, after later ones of its own pipe.
-    Pipes(bool overtake, std::function<void(const Step&)> execute, std::function<void(const Stall&)> hang)
+    PipeQueues(bool overtake, std::function<void(const Step&)> execute, std::function<void(const Stall&)> hang)
         : overtake_(overtake), execute_(std::move(execute)), hang_(std::move(hang)) {}
 
     void submit(const Step& step, bool held);
@@ -39,7 +39,7 @@ private:
         std::unique_ptr<Step> step = nullptr;
         uint64_t order = 0;
     };
-    struct Lane {
+    struct PipeQueue {
         std::deque<Entry> waiting;
         std::vector<Entry> unfinished;  // one held instruction, and the flags that are set once it ends
         uint64_t passed_by = 0;
@@ -51,8 +51,8 @@ private:
     void push(Pipe pipe, Entry entry);
     bool blocked(const Entry& entry);
     void complete(const Entry& entry);
-    void finish(Lane& lane);
-    void start_next(Lane& lane);
+    void finish(PipeQueue& queue);
+    void start_next(PipeQueue& queue);
     void run_unheld();
     bool advance(int pipe);
     int oldest() const;
@@ -60,7 +60,7 @@ private:
     const bool overtake_;
     std::function<void(const Step&)> execute_;
     std::function<void(const Stall&)> hang_;
-    std::array<Lane, kPipes> lanes_;
+    std::array<PipeQueue, kPipes> queues_;
     std::vector<int32_t> raised_;
     uint64_t issued_ = 0, queued_ = 0;
     Stall stall_{};

@@ -2,14 +2,14 @@
 
 #include <csetjmp>
 
-#include "core.h"
 #include "../launch/core_scheduler.h"
+#include "core.h"
 
 namespace ascend_emu {
 namespace {
 
 constexpr uint64_t kLongestInterval = 1u << 18;
-constexpr uint64_t kMostPatience = 512;
+constexpr uint64_t kLatestSwitch = 512;
 constexpr uint32_t kMostSamples = 8;
 
 __attribute__((no_sanitize_address)) uint64_t hash_words(uint64_t begin, uint64_t end) {
@@ -30,7 +30,7 @@ void Polling::watch(uint64_t address) {
     watched_ = address;
     repeats_ = others_ = samples_ = 0;
     interval_ = kFirstInterval;
-    patience_ = std::min(2 * patience_, kMostPatience);
+    switch_after_ = std::min(2 * switch_after_, kLatestSwitch);
 }
 
 // The engine's earlier frames left counters behind, which would show through the gaps in the next ones.
@@ -48,13 +48,17 @@ __attribute__((noinline, no_sanitize_address)) uint64_t Polling::machine_state()
 
 __attribute__((noinline)) void Polling::compare(uint64_t state) {
     due_ = false;
-    const auto ub = reinterpret_cast<uint64_t>(core_.ub.at(0));
-    const uint64_t effects = effects_ + core_.scalars.global_stores();
+    const LocalMemory& memory = core_.memories[Space::UB];
+    const auto ub = reinterpret_cast<uint64_t>(memory.at(0));
+    const uint64_t effects = effects_ + core_.scalars.gm_stores();
     // UB is large, so it is compared only once everything else has come round.
     const bool came_round = samples_++ > 0 && effects == effects_at_sample_ && state == state_;
-    const uint64_t ub_state = came_round ? hash_words(ub, ub + core_.ub.size()) : 0;
+    const uint64_t ub_state = came_round ? hash_words(ub, ub + memory.size()) : 0;
     const bool is_stuck = came_round && ub_state == ub_state_;
-    if (samples_ == 1) state_ = state, effects_at_sample_ = effects;
+    if (samples_ == 1) {
+        state_ = state;
+        effects_at_sample_ = effects;
+    }
     if (samples_ == 1 || came_round) ub_state_ = ub_state;
     if (!is_stuck && samples_ < kMostSamples) return;
 
@@ -65,7 +69,11 @@ __attribute__((noinline)) void Polling::compare(uint64_t state) {
     interval_ = is_stuck ? 1 : std::min(std::max(2 * interval_, kFirstInterval), kLongestInterval);
     if (!is_stuck && !had_no_effect && !is_long) return;
     core_.drain(Pipe::MTE3);
-    is_stuck ? core_.crew.spin(watched_, had_no_effect) : core_.crew.yield();
+    if (is_stuck) {
+        core_.scheduler.spin(watched_, had_no_effect);
+    } else {
+        core_.scheduler.yield();
+    }
 }
 
 }  // namespace ascend_emu

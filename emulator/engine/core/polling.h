@@ -18,17 +18,17 @@ public:
             repeats_ += weight;
             others_ = 0;
             due_ = repeats_ >= interval_;
-        } else if (++others_ >= patience_) {
+        } else if (++others_ >= switch_after_) {
             watch(address);
         }
     }
     void note_copy(uint64_t address) { note_read(address, 64); }
-    // Something that another core could notice.
+    // Notes something that another core could notice.
     void note_effect() { ++effects_; }
 
     bool is_due() const { return due_; }
-    // To be called straight from the kernel's call, so that no frame of the engine's is part of the state.
-    __attribute__((always_inline)) void take_turns() {
+    // This must be called straight from the kernel's call, so that no frame of the engine's is part of the state.
+    __attribute__((always_inline)) void yield_if_polling() {
         scrub_stack();
         compare(machine_state());
     }
@@ -43,7 +43,7 @@ private:
 
     Core& core_;
     bool due_ = false;
-    uint64_t watched_ = 0, repeats_ = 0, interval_ = kFirstInterval, others_ = 0, patience_ = 1;
+    uint64_t watched_ = 0, repeats_ = 0, interval_ = kFirstInterval, others_ = 0, switch_after_ = 1;
     uint64_t effects_ = 0, effects_at_sample_ = 0, effects_at_turn_ = 0;
     uint64_t state_ = 0, ub_state_ = 0;
     uint32_t samples_ = 0;

@@ -1,8 +1,8 @@
 // printf and DumpTensor, in the device's output format.
 #include <cstring>
 
-#include "entry_points.h"
 #include "../units/convert.h"
+#include "entry_points.h"
 
 namespace ascend_emu {
 namespace {
@@ -30,19 +30,25 @@ std::string convert_argument(const std::string& flags, char conversion, const Va
 
 std::string element_text(Type type, const uint8_t* element) {
     if (type == Type::F64 || type == Type::I4) return "-";
-    float real;
+    if (is_real(type)) {
+        float real;
+        decode(type, element, &real, 1);
+        return formatted("%f", real);
+    }
     int64_t integer;
-    is_real(type) ? decode(type, element, &real, 1) : decode(type, element, &integer, 1);
-    return is_real(type) ? formatted("%f", real) : formatted(type == Type::U64 ? "%lu" : "%ld", integer);
+    decode(type, element, &integer, 1);
+    return formatted(type == Type::U64 ? "%lu" : "%ld", integer);
 }
 
-// Nested brackets, with a dash for each element that the shape has and the dump lacks.
+// Returns nested brackets, with a dash for each element that the shape has and the dump lacks.
 std::string shaped_text(Type type, const uint8_t* elements, uint64_t count, const uint32_t* shape, uint32_t axes,
                         uint64_t& next) {
     if (axes == 0) return next++ < count ? element_text(type, elements + (next - 1) * size_of(type)) : "-";
     std::string text = "[";
-    for (uint32_t i = 0; i < shape[0]; ++i)
-        text += (i == 0 ? "" : axes > 1 ? ",\n" : ",") + shaped_text(type, elements, count, shape + 1, axes - 1, next);
+    for (uint32_t i = 0; i < shape[0]; ++i) {
+        if (i > 0) text += axes > 1 ? ",\n" : ",";
+        text += shaped_text(type, elements, count, shape + 1, axes - 1, next);
+    }
     return text + "]";
 }
 
@@ -64,7 +70,7 @@ std::string values_text(Type type, const uint8_t* elements, uint64_t count, cons
 // Printing flushes the scalar cache, and its output has one order only on one thread.
 Core& printing_core() {
     Core& core = acting_core();
-    core.crew.needs_other_cores();
+    core.scheduler.needs_other_cores();
     core.scalars.clean_cache();
     return core;
 }
@@ -85,7 +91,7 @@ void print(const char* format, const Value* arguments, uint32_t count) {
         if (!*format) break;
         if (arguments != end) text += convert_argument(specification, *format, *arguments++);
     }
-    core.crew.print(text);
+    core.scheduler.print(text);
 }
 
 // The barrier is the device's own, and the reason why a probe can hide a race.
@@ -93,15 +99,16 @@ void dump(Element tensor, uint32_t desc, uint32_t count, const uint32_t* shape, 
     Core& core = printing_core();
     core.barrier_all();
     const uint64_t size = size_of(tensor.type), bytes = count * size;
-    if (bytes > kDumpLimitBytes || (!tensor.global && tensor.address + bytes > core.ub.size())) return;
+    if (bytes > kDumpLimitBytes || (!tensor.in_gm() && tensor.address + bytes > core.memories[tensor.space].size()))
+        return;
     std::vector<uint8_t> copy(bytes);
-    if (tensor.global && bytes) read_global(allocation_near(tensor.address), tensor.address, copy.data(), bytes);
-    const uint8_t* elements = tensor.global ? copy.data() : core.ub.at(tensor.address);
+    if (tensor.in_gm() && bytes) read_global(allocation_near(tensor.address), tensor.address, copy.data(), bytes);
+    const uint8_t* elements = tensor.in_gm() ? copy.data() : core.memories.at(tensor);
 
     std::string text = "DumpTensor: desc=" + std::to_string(desc) + ", addr=" + formatted("%lx", tensor.address) +
-                       ", data_type=" + name_of(tensor.type) + ", position=" + (tensor.global ? "GM" : "UB") +
+                       ", data_type=" + name_of(tensor.type) + ", position=" + name_of(tensor.space) +
                        ", dump_size=" + std::to_string(count) + "\n";
-    core.crew.print(text + values_text(tensor.type, elements, count, shape, axes));
+    core.scheduler.print(text + values_text(tensor.type, elements, count, shape, axes));
 }
 
 }  // namespace ascend_emu

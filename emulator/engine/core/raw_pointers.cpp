@@ -1,36 +1,37 @@
-// Accesses through raw pointers. A kernel that has any is compiled with -fsanitize=thread (building/pointers.py), for
-// the call that g++ then puts before every load and store. These functions take those calls; the sanitizer's own
-// library is never linked.
+// Accesses through raw pointers. A kernel that has any (backends/cpu/build/pointers.py) is compiled with
+// -fsanitize=thread, for the call that g++ then puts before every load and store. These functions take those calls;
+// the sanitizer's own library is never linked.
 #include "entry_points.h"
 
 namespace ascend_emu {
 namespace {
 
 Type type_of_width(uint64_t bytes) {
-    return bytes % 8 == 0 ? Type::U64 : bytes % 4 == 0 ? Type::U32 : bytes % 2 == 0 ? Type::U16 : Type::U8;
+    if (bytes % 8 == 0) return Type::U64;
+    if (bytes % 4 == 0) return Type::U32;
+    return bytes % 2 == 0 ? Type::U16 : Type::U8;
 }
 
-// Inlined, since polling takes the frames above it for the kernel's state.
+// This is inlined, since polling takes the frames above it for the kernel's state.
 __attribute__((always_inline)) inline void announce_raw(const void* pointer, uint64_t bytes, bool write, void* caller) {
     const auto given = reinterpret_cast<uint64_t>(pointer);
     const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
     const uint64_t address = real_address(given), offset = address % kCoreMemoryBytes;
     const bool is_own = (address ^ frame) < kCoreMemoryBytes;
-    if (is_own && offset >= kCoreMemoryBytes - Seat::kStackBytes) return;
-    if (pointer == &choice || !Crew::current) return;  // host code may share the kernel's file
+    if (is_own && offset >= kCoreMemoryBytes - CoreMemory::kStackBytes) return;
+    if (pointer == &choice || !CoreScheduler::current) return;  // host code may share the kernel's file
 
     Core& core = Core::here();
-    if (core.scalars.has_lent(address)) return;
-    if (is_own ? offset == kCycleRegister : core.crew.launch.code.contains(address) || !core.owner_of(address).base)
-        return;
+    if (core.scalars.is_referenced(address)) return;
+    if (!is_own && (core.scheduler.launch.code.contains(address) || !core.owner_of(address).base)) return;
     if (is_own && given != address) core.fault("plain-pointer", core.site_here(), Json::object());
     if (core.polling.is_due() && (write || !core.scalars.awaits_raw_store())) {
-        core.scalars.settle_raw();
-        core.polling.take_turns();
+        core.scalars.flush_raw();
+        core.polling.yield_if_polling();
     }
     const Type type = type_of_width(bytes);
-    core.scalars.announce_raw({is_own ? offset : address, type, !is_own, kRawSlot}, bytes / size_of(type), write,
-                              reinterpret_cast<uint64_t>(caller));
+    const Element element{is_own ? offset : address, type, is_own ? Space::UB : Space::GM, kRawSlot};
+    core.scalars.announce_raw(element, bytes / size_of(type), write, reinterpret_cast<uint64_t>(caller));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include "scalar_unit.h"
 
-#include "core.h"
 #include "../launch/core_scheduler.h"
 #include "../options.h"
 #include "../shadows/tracker.h"
+#include "core.h"
 
 namespace ascend_emu {
 namespace {
@@ -19,7 +19,7 @@ Region common_part(const Region& a, const Region& b) {
     return {begin, end > begin ? end - begin : 0};
 }
 
-// Bits that are all set in poison and, for the real types, in NaN and the infinities.
+// Returns bits that are all set in poison and, for the real types, in NaN and the infinities.
 uint64_t exponent_of(Type type) {
     if (type == Type::F16) return 0x7c00;
     if (type == Type::BF16) return 0x7f80;
@@ -29,8 +29,14 @@ uint64_t exponent_of(Type type) {
 }  // namespace
 
 ScalarUnit::ScalarUnit(Core& core)
-    : core_(core), holds_stores_(static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == 0) {
+    : core_(core),
+      holds_stores_(static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == index_of(Pipe::S)) {
     watched_ = always_watched_ = options.cache || !core.auto_sync || holds_stores_ || is_tracking();
+}
+
+// Returns what to add to the element's address to reach it in the host's memory.
+inline uint64_t ScalarUnit::origin_of(const Element& element) const {
+    return element.in_gm() ? 0 : reinterpret_cast<uint64_t>(core_.memories.at(element, 0));
 }
 
 // The compiler finds what depends on a scalar access from the tensor calls, and a raw pointer makes none.
@@ -40,28 +46,33 @@ inline bool ScalarUnit::lacks_events(const Element& element) const {
 
 ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_t caller, SiteId site) {
     Cursor& cursor = cursor_for(element, caller);
-    const uint64_t allocation = element.global ? core_.owner_of(element.address).base : 0;
+    const uint64_t allocation = element.in_gm() ? core_.owner_of(element.address).base : 0;
     const bool is_new = cursor.key != key_of(element, caller) || cursor.allocation != allocation;
     if (site == kNoSite) site = is_new || cursor.version != version_ ? core_.site_here() : cursor.site;
     if (is_new || site != cursor.site) {
         close_run(cursor);
         const uint32_t size = size_of(element.type);
         cursor = {key_of(element, caller)};
-        cursor.origin = element.global ? 0 : reinterpret_cast<uint64_t>(core_.ub.at(0));
+        cursor.origin = origin_of(element);
         cursor.poison = kPoison >> (64 - 8 * size);
         cursor.exponent = exponent_of(element.type);
-        cursor.site_key = core_.crew.key_of(site);
+        cursor.site_key = core_.scheduler.key_of(site);
         cursor.visits = &core_.visits_of(site);
-        cursor.allocation = allocation, cursor.size = size, cursor.site = site, cursor.write = write;
+        cursor.allocation = allocation;
+        cursor.size = size;
+        cursor.site = site;
+        cursor.write = write;
         const bool is_counted = std::count(store_counters_.begin(), store_counters_.end(), cursor.visits);
-        if (write && element.global && !is_counted) store_counters_.push_back(cursor.visits);
+        if (write && element.in_gm() && !is_counted) store_counters_.push_back(cursor.visits);
     }
     const Access& access = core_.check_scalar(element, write, site);
-    const auto* piece = core_.buffers.piece(element.slot);
-    Region window = element.global ? Region{allocation, access.owner.bytes} : Region{0, core_.ub.size()};
-    if (piece) window = common_part(window, piece->region());
+    const auto* slot_state = core_.buffers.find_slot(element.slot);
+    Region window =
+        element.in_gm() ? Region{allocation, access.owner.bytes} : Region{0, core_.memories[element.space].size()};
+    if (slot_state) window = common_part(window, slot_state->region());
     window = common_part(window, core_.ordering().quiet_range(access));
-    if (write && element.global) window = common_part(window, core_.crew.before_writing(access.owner, access.region));
+    if (write && element.in_gm())
+        window = common_part(window, core_.scheduler.before_writing(access.owner, access.region));
     cursor.begin = window.address;
     cursor.length = window.covers(access.region) ? window.bytes - cursor.size + 1 : 0;
     cursor.version = version_;
@@ -69,53 +80,56 @@ ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_
 }
 
 inline uint64_t ScalarUnit::place_of(const Cursor& cursor, const Element& element) {
-    const bool is_direct = !element.global || (element.address - cursor.begin < cursor.length && !options.cache);
+    const bool is_direct = !element.in_gm() || (element.address - cursor.begin < cursor.length && !options.cache);
     return is_direct ? cursor.origin + element.address : place_in_gm(cursor, element);
 }
 
 uint64_t ScalarUnit::place_in_gm(const Cursor& cursor, const Element& element) {
     if (element.address - cursor.begin >= cursor.length) {
         const Allocation& owner = core_.owner_of(element.address);
-        stray_element_ = poison();
+        outside_element_ = poison();
         if (!Region{owner.base, owner.padded}.covers({element.address, cursor.size}))
-            return reinterpret_cast<uint64_t>(&stray_element_);
+            return reinterpret_cast<uint64_t>(&outside_element_);
     }
     if (!options.cache) return element.address;
     if (!cache_) cache_ = std::make_unique<DataCache>();
     const DataCache::Place place = cache_->find(element.address, cursor.write);
-    if (place.missed && (++misses_ < kCloseTurns || misses_ % kMissesPerTurn == 0)) core_.crew.yield();
+    if (place.missed && (++misses_ < kCloseTurns || misses_ % kMissesPerTurn == 0)) core_.scheduler.yield();
     return reinterpret_cast<uint64_t>(place.element);
 }
 
 inline void ScalarUnit::track(const Cursor& cursor, const Element& element, uint64_t bits) const {
     const Actor actor{cursor.site_key, scalar_api(element, cursor.write), core_.index, *cursor.visits};
-    const Span span{reinterpret_cast<uint8_t*>(cursor.origin + element.address), element.type, 1, element.global,
+    const Span span{reinterpret_cast<uint8_t*>(cursor.origin + element.address), element.type, 1, element.space,
                     element.slot};
     const bool is_plain = (bits & cursor.exponent) != cursor.exponent && element.address - cursor.begin < cursor.length;
     for (const auto& tracker : trackers()) {
         if (is_plain && !tracker->wants_every_scalar) continue;
-        cursor.write ? tracker->on_scalar_write(actor, span, bits) : tracker->on_scalar_read(actor, span, bits);
+        if (cursor.write) {
+            tracker->on_scalar_write(actor, span, bits);
+        } else {
+            tracker->on_scalar_read(actor, span, bits);
+        }
     }
 }
 
 // The hardware makes the scalar unit wait for a result register, but promises no order beyond that.
 uint64_t ScalarUnit::read_register(const Element& element) {
     core_.drain(Pipe::V);
-    const uint8_t* place = core_.ub.at(element.address);
-    const uint64_t bits = read_bits(reinterpret_cast<uint64_t>(place), size_of(element.type));
-    for (const auto& tracker : trackers())
-        tracker->on_scalar_read({}, {place, element.type, 1, false, kHiddenSlot}, bits);
+    const Span span = core_.memories.span(element, element.address, 1);
+    const uint64_t bits = read_bits(span.address(), size_of(element.type));
+    for (const auto& tracker : trackers()) tracker->on_scalar_read({}, span, bits);
     return bits;
 }
 
 uint64_t ScalarUnit::load_slowly(Element element, uint64_t caller, SiteId site) {
-    settle_raw();
-    if (!loans_.empty() && site == kNoSite) settle_loans(0);
-    if (element.slot == kHiddenSlot) return read_register(element);
+    flush_raw();
+    if (!references_.empty() && site == kNoSite) flush_references(0);
+    if (element.space == Space::Hidden) return read_register(element);
     Cursor& cursor = cursor_for(element, caller);
     const bool was_open = is_open(cursor, element, caller);
     if (!was_open) open(element, false, caller, site);
-    if (holds_stores_ && !element.global && held_.touches(element.address, element.address + cursor.size)) {
+    if (holds_stores_ && !element.in_gm() && held_.touches(element.address, element.address + cursor.size)) {
         core_.drain(Pipe::S);
         held_ = {};
     }
@@ -130,151 +144,159 @@ uint64_t ScalarUnit::load_slowly(Element element, uint64_t caller, SiteId site) 
 }
 
 void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site) {
-    settle_raw();
-    if (!loans_.empty() && site == kNoSite) settle_loans(0);
+    flush_raw();
+    if (!references_.empty() && site == kNoSite) flush_references(0);
     Cursor& cursor = cursor_for(element, caller);
     if (!is_open(cursor, element, caller)) open(element, true, caller, site);
     const Region bytes{element.address, cursor.size};
-    const bool can_be_late = lacks_events(element) && !element.global;
-    if (can_be_late) note_unordered_store(cursor.site, bytes);
+    const bool can_be_late = lacks_events(element) && !element.in_gm();
+    if (can_be_late) note_unordered_store(cursor.site, element);
     if (holds_stores_ && can_be_late) {
         held_ = held_.bytes ? held_.joined(bytes) : bytes;
         core_.hold_scalar_store(element, bits);
     } else {
-        if (holds_stores_ && !element.global) core_.drain(Pipe::S);
+        if (holds_stores_ && !element.in_gm()) core_.drain(Pipe::S);
         write_bits(place_of(cursor, element), cursor.size, bits);
     }
     if (is_tracking()) track(cursor, element, bits);
     advance(cursor, element);
 }
 
-// A loan counts as a read, and as a write once it has been one. But the wait that a write needs cannot
+// A reference counts as a read, and as a write once it has been one. But the wait that a write needs cannot
 // be made up for afterwards, so in UB, with automatic events, it is made now.
-void* ScalarUnit::lend_slowly(Element element, uint64_t caller) {
-    settle_raw();
-    settle_loans(1);
-    const bool as_write = !element.global && core_.auto_sync;
+void* ScalarUnit::reference_slowly(Element element, uint64_t caller) {
+    flush_raw();
+    flush_references(1);
+    const bool as_write = !element.in_gm() && core_.auto_sync;
     Cursor& cursor = cursor_for(element, caller + as_write);
     if (!is_open(cursor, element, caller + as_write)) open(element, as_write, caller + as_write, kNoSite);
-    if (element.global) core_.crew.before_writing(core_.owner_of(element.address), {element.address, cursor.size});
+    if (element.in_gm())
+        core_.scheduler.before_writing(core_.owner_of(element.address), {element.address, cursor.size});
     if (holds_stores_) core_.drain(Pipe::S);
     const uint64_t place = place_of(cursor, element);
-    loans_.push_back({element, place, read_bits(place, cursor.size), caller, cursor.site, false});
+    references_.push_back({element, place, read_bits(place, cursor.size), caller, cursor.site, false});
     watched_ = true;
     return reinterpret_cast<void*>(place);
 }
 
-// The latest `keep` loans stay under watch: in swap(t(i), t(j)), the first is written after the second is made.
-void ScalarUnit::settle_loans(size_t keep) {
-    for (Loan& loan : loans_) {
-        const uint64_t bits = read_bits(loan.place, size_of(loan.element.type));
-        if (bits != loan.bits) {
-            store_slowly(loan.element, bits, loan.caller + 1, loan.site);
-        } else if (!loan.noted) {
-            load_slowly(loan.element, loan.caller, loan.site);
+// The latest `keep` references stay under watch: in swap(t(i), t(j)), the first is written after the second is made.
+void ScalarUnit::flush_references(size_t keep) {
+    for (ElementReference& reference : references_) {
+        const uint64_t bits = read_bits(reference.place, size_of(reference.element.type));
+        if (bits != reference.bits) {
+            store_slowly(reference.element, bits, reference.caller + 1, reference.site);
+        } else if (!reference.noted) {
+            load_slowly(reference.element, reference.caller, reference.site);
         }
-        loan.bits = bits;
-        loan.noted = true;
+        reference.bits = bits;
+        reference.noted = true;
     }
-    loans_.erase(loans_.begin(), loans_.end() - std::min(keep, loans_.size()));
-    watched_ = always_watched_ || !loans_.empty();
+    references_.erase(references_.begin(), references_.end() - std::min(keep, references_.size()));
+    watched_ = always_watched_ || !references_.empty();
 }
 
 void ScalarUnit::announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller) {
-    write ? announce_raw_store(element, count, caller) : announce_raw_load(element, count, caller);
+    if (write) {
+        announce_raw_store(element, count, caller);
+    } else {
+        announce_raw_load(element, count, caller);
+    }
 }
 
 // The copy of a structure announces its store, then its load, and only then takes place. So the store before a load
 // may be still to come, and stays under watch.
 void ScalarUnit::announce_raw_load(Element element, uint32_t count, uint64_t caller) {
     const uint32_t size = size_of(element.type);
-    const uint64_t origin = element.global ? 0 : reinterpret_cast<uint64_t>(core_.ub.at(0));
+    const uint64_t origin = origin_of(element);
     const Region read{origin + element.address, uint64_t{count} * size};
     const bool follows_a_store = awaits_raw_store();
-    settle_raw();
-    // Other cores may run during a load, so nothing is exposed until the last.
-    std::vector<Exposure> differing;
+    flush_raw();
+    // Other cores may run during a load, so nothing is substituted until the last.
+    std::vector<Substitution> differing;
     for (; count; --count, element.address += size) {
         const uint64_t bits = load_slowly(element, caller, kNoSite), place = origin + element.address;
-        if (is_stray(element) || options.cache)
-            differing.push_back({Exposure::Load, element, place, caller, kNoSite, 0, bits});
+        if (is_outside_tensor(element) || options.cache)
+            differing.push_back({Substitution::Load, element, place, caller, kNoSite, 0, bits});
     }
-    for (size_t i = 0; follows_a_store && i < withdrawn_.size(); ++i) {
-        Exposure store = withdrawn_[i];
-        store.purpose = Exposure::PossibleStore;
-        if (!read.touches(store.place, store.place + size_of(store.element.type))) expose(store);
+    if (follows_a_store) {
+        for (Substitution store : undone_) {
+            store.purpose = Substitution::PossibleStore;
+            if (!read.touches(store.place, store.place + size_of(store.element.type))) substitute(store);
+        }
     }
-    for (const Exposure& load : differing) {
-        if (read_bits(load.place, size) != load.shown) expose(load);
+    for (const Substitution& load : differing) {
+        if (read_bits(load.place, size) != load.shown) substitute(load);
     }
 }
 
 void ScalarUnit::announce_raw_store(Element element, uint32_t count, uint64_t caller) {
-    settle_raw();
-    if (!loans_.empty()) settle_loans(0);
+    flush_raw();
+    if (!references_.empty()) flush_references(0);
     for (const uint32_t size = size_of(element.type); count; --count, element.address += size) {
         Cursor& cursor = cursor_for(element, caller);
         if (!is_open(cursor, element, caller)) open(element, true, caller, kNoSite);
         const uint64_t place = cursor.origin + element.address;
-        if (is_stray(element) || always_watched_) {
-            expose({Exposure::Store, element, place, caller, cursor.site, 0, read_bits(place, size)});
+        if (is_outside_tensor(element) || always_watched_) {
+            substitute({Substitution::Store, element, place, caller, cursor.site, 0, read_bits(place, size)});
             continue;
         }
-        if (!element.global) note_unordered_store(cursor.site, {element.address, size});
+        if (!element.in_gm()) note_unordered_store(cursor.site, element);
         advance(cursor, element);
     }
 }
 
-// Also makes sure that the host can reach it.
-bool ScalarUnit::is_stray(const Element& element) {
-    if (!element.global) return false;
+// Tells whether an element of GM lies beyond its tensor's padding, and then makes sure that the host can reach it.
+bool ScalarUnit::is_outside_tensor(const Element& element) {
+    if (!element.in_gm()) return false;
     const Allocation& owner = core_.owner_of(element.address);
     if (Region{owner.base, owner.padded}.covers({element.address, size_of(element.type)})) return false;
-    core_.crew.needs_other_cores();
-    map_stray(owner, element.address, size_of(element.type));
+    core_.scheduler.needs_other_cores();
+    map_overrun(owner, element.address, size_of(element.type));
     return true;
 }
 
-void ScalarUnit::expose(Exposure exposure) {
-    const uint32_t size = size_of(exposure.element.type);
-    exposure.real = read_bits(exposure.place, size);
-    write_bits(exposure.place, size, exposure.shown);
-    exposed_.push_back(exposure);
+void ScalarUnit::substitute(Substitution substitution) {
+    const uint32_t size = size_of(substitution.element.type);
+    substitution.real = read_bits(substitution.place, size);
+    write_bits(substitution.place, size, substitution.shown);
+    substitutions_.push_back(substitution);
     watched_ = true;
 }
 
 // Other cores may run during a store, so all of memory is put back before the first.
-void ScalarUnit::withdraw() {
-    withdrawn_.clear();
-    std::swap(exposed_, withdrawn_);
-    for (auto exposure = withdrawn_.rbegin(); exposure != withdrawn_.rend(); ++exposure) {
-        const uint32_t size = size_of(exposure->element.type);
-        const uint64_t found = read_bits(exposure->place, size);
-        if (exposure->purpose == Exposure::PossibleStore && found != exposure->shown)
-            exposure->purpose = Exposure::Store;
-        exposure->shown = found;
-        write_bits(exposure->place, size, exposure->real);
+void ScalarUnit::undo_substitutions() {
+    undone_.clear();
+    std::swap(substitutions_, undone_);
+    for (auto substitution = undone_.rbegin(); substitution != undone_.rend(); ++substitution) {
+        const uint32_t size = size_of(substitution->element.type);
+        const uint64_t found = read_bits(substitution->place, size);
+        if (substitution->purpose == Substitution::PossibleStore && found != substitution->shown)
+            substitution->purpose = Substitution::Store;
+        substitution->shown = found;
+        write_bits(substitution->place, size, substitution->real);
     }
-    watched_ = always_watched_ || !loans_.empty();
-    for (const Exposure& store : withdrawn_) {
-        if (store.purpose == Exposure::Store) store_slowly(store.element, store.shown, store.caller, store.site);
+    watched_ = always_watched_ || !references_.empty();
+    for (const Substitution& store : undone_) {
+        if (store.purpose == Substitution::Store) store_slowly(store.element, store.shown, store.caller, store.site);
     }
 }
 
-void ScalarUnit::note_unordered_store(SiteId site, const Region& region) {
-    for (auto& [known_site, known] : unordered_stores_) {
-        if (known_site != site || !known.touches(region.address - std::min(region.address, uint64_t{kRepeatBytes}),
-                                                 region.end() + kRepeatBytes))
-            continue;
-        known = known.joined(region);
+// A store within a repeat's bytes of the site's earlier ones joins their range.
+void ScalarUnit::note_unordered_store(SiteId site, const Element& element) {
+    const Region region{element.address, size_of(element.type)};
+    const uint64_t near_begin = region.address - std::min(region.address, uint64_t{kRepeatBytes});
+    for (UnorderedStores& known : unordered_stores_) {
+        if (known.site != site || known.space != element.space) continue;
+        if (!known.region.touches(near_begin, region.end() + kRepeatBytes)) continue;
+        known.region = known.region.joined(region);
         return;
     }
-    unordered_stores_.emplace_back(site, region);
+    unordered_stores_.push_back({site, element.space, region});
 }
 
-void ScalarUnit::settle() {
-    settle_loans(0);
-    for (const auto& [site, region] : unordered_stores_) core_.record_scalar_stores(site, region);
+void ScalarUnit::flush() {
+    flush_references(0);
+    for (const auto& [site, space, region] : unordered_stores_) core_.record_scalar_stores(site, space, region);
     unordered_stores_.clear();
 }
 
@@ -295,7 +317,7 @@ void ScalarUnit::leave_run(Cursor& cursor, uint64_t address) {
             return;
         }
         close_run(cursor);
-        cursor.is_hull = (!cursor.write && ++cursor.closed_runs > kMostReadRuns) || core_.crew.gm_log.is_full();
+        cursor.is_hull = (!cursor.write && ++cursor.closed_runs > kMostReadRuns) || core_.scheduler.gm_log.is_full();
     }
     cursor.first = address;
     cursor.stride = cursor.size;
@@ -309,8 +331,11 @@ void ScalarUnit::close_run(Cursor& cursor) {
     const Region region = cursor.stride == cursor.size ? Region{cursor.first, span}
                                                        : Region{cursor.first, cursor.size, cursor.stride,
                                                                 static_cast<uint32_t>(span / cursor.stride)};
-    core_.crew.gm_log.add(cursor.allocation, {region, cursor.site, core_.index, cursor.first_tile, core_.epoch,
-                                              static_cast<uint8_t>(cursor.size), cursor.write, false, true});
+    GmAccess logged{region, cursor.site, core_.index, cursor.first_tile, core_.epoch};
+    logged.element_bytes = cursor.size;
+    logged.write = cursor.write;
+    logged.scalar = true;
+    core_.scheduler.gm_log.add(cursor.allocation, logged);
     cursor.first = cursor.next = 0;
 }
 
@@ -329,13 +354,15 @@ void ScalarUnit::clean_cache(uint64_t address) {
 bool ScalarUnit::has_reached_further() {
     bool is_further = false;
     for (Cursor& cursor : cursors_) {
-        if (cursor.allocation && cursor.next > cursor.furthest && cursor.next - cursor.begin <= cursor.length)
-            cursor.furthest = cursor.next, is_further = true;
+        if (cursor.allocation && cursor.next > cursor.furthest && cursor.next - cursor.begin <= cursor.length) {
+            cursor.furthest = cursor.next;
+            is_further = true;
+        }
     }
     return is_further;
 }
 
-uint64_t ScalarUnit::global_stores() const {
+uint64_t ScalarUnit::gm_stores() const {
     uint64_t total = 0;
     for (const uint32_t* counter : store_counters_) total += *counter;
     return total;

@@ -32,54 +32,58 @@ public:
         write_bits(cursor.origin + element.address, cursor.size, bits);
         advance(cursor, element);
     }
-    // In UB, a site's first loan opens its window for writing and shows the checkers what the site does.
+    // In UB, a site's first reference opens its window for writing and shows the checkers what the site does.
     // Its later ones have nothing to add.
-    __attribute__((always_inline)) void* lend(Element element, uint64_t caller) {
+    __attribute__((always_inline)) void* reference(Element element, uint64_t caller) {
         Cursor& cursor = cursor_for(element, caller + 1);
-        if (element.global || always_watched_ || !is_open(cursor, element, caller + 1))
-            return note_lent(lend_slowly(element, caller));
+        if (element.in_gm() || always_watched_ || !is_open(cursor, element, caller + 1))
+            return note_reference(reference_slowly(element, caller));
         const uint64_t place = cursor.origin + element.address;
-        if (read_bits(place, cursor.size) == cursor.poison) return note_lent(lend_slowly(element, caller));
+        if (read_bits(place, cursor.size) == cursor.poison) return note_reference(reference_slowly(element, caller));
         ++*cursor.visits;
-        return note_lent(reinterpret_cast<void*>(place));
+        return note_reference(reinterpret_cast<void*>(place));
     }
-    // Whether the kernel holds a reference to this place, whose use is no raw access.
-    bool has_lent(uint64_t place) const { return std::find(lent_.begin(), lent_.end(), place) != lent_.end(); }
+    // Tells whether the kernel holds a reference to this place, whose use is no raw access.
+    bool is_referenced(uint64_t place) const {
+        return std::find(recent_references_.begin(), recent_references_.end(), place) != recent_references_.end();
+    }
 
     // The kernel is about to load or store `count` elements itself, through a raw pointer.
     __attribute__((always_inline)) void announce_raw(Element element, uint32_t count, bool write, uint64_t caller) {
         Cursor& cursor = cursor_for(element, caller);
         if (watched_ || count > 1 || !is_open(cursor, element, caller) ||
-            (write ? !element.global : read_bits(cursor.origin + element.address, cursor.size) == cursor.poison))
+            (write ? !element.in_gm() : read_bits(cursor.origin + element.address, cursor.size) == cursor.poison))
             return announce_raw_slowly(element, count, write, caller);
         advance(cursor, element);
     }
-    bool awaits_raw_store() const { return !exposed_.empty() && exposed_.back().purpose == Exposure::Store; }
-    void settle_raw() {
-        if (!exposed_.empty()) withdraw();
+    bool awaits_raw_store() const {
+        return !substitutions_.empty() && substitutions_.back().purpose == Substitution::Store;
+    }
+    void flush_raw() {
+        if (!substitutions_.empty()) undo_substitutions();
     }
 
     // Any other call may change what is safe, and so closes every window.
     void pause() {
-        settle_raw();
-        lent_ = {};
-        if (!loans_.empty() || !unordered_stores_.empty()) settle();
+        flush_raw();
+        recent_references_ = {};
+        if (!references_.empty() || !unordered_stores_.empty()) flush();
         ++version_;
     }
     // Hands the open runs to the log.
     void close_runs();
     void clean_cache();
     void clean_cache(uint64_t address);
-    // Grows with every store to GM.
-    uint64_t global_stores() const;
-    // Whether any site is further into its tensor than at all earlier calls.
+    // Returns a count that grows with every store to GM.
+    uint64_t gm_stores() const;
+    // Tells whether any site is further into its tensor than at all earlier calls.
     bool has_reached_further();
 
 private:
     struct Cursor {
         uint64_t key = 0, version = 0;
         uint64_t begin = 0, length = 0;  // where an element may start
-        uint64_t origin = 0;             // of UB in the host's memory; 0 for GM
+        uint64_t origin = 0;             // of a local memory in the host's; 0 for GM
         uint64_t poison = 0;
         uint64_t exponent = 0;
         int64_t site_key = 0;
@@ -90,16 +94,23 @@ private:
         SiteId site = kNoSite;
         bool write = false, is_hull = false;
     };
-    struct Loan {
+    // An element that operator() has handed to the kernel. A change of its bits shows that it was written.
+    struct ElementReference {
         Element element;
         uint64_t place, bits, caller;
         SiteId site;
         bool noted;
     };
-    // A raw access cannot be redirected to the cache, held back or dropped. So memory is lent to it: a load finds
-    // there what the scalar unit would have read, and a store is picked up from there afterwards. Either way, what
-    // memory really holds is put back before the engine or another core can look.
-    struct Exposure {
+    // The scalar stores of one site since the last other call, which no automatic event orders.
+    struct UnorderedStores {
+        SiteId site;
+        Space space;
+        Region region;
+    };
+    // A raw access cannot be redirected to the cache, held back or dropped. So the memory under it is changed for a
+    // moment: a load finds there what the scalar unit would have read, and a store is picked up from there afterwards.
+    // Either way, what memory really holds is put back before the engine or another core can look.
+    struct Substitution {
         enum Purpose { Load, Store, PossibleStore } purpose;
         Element element;
         uint64_t place, caller;
@@ -109,8 +120,8 @@ private:
     static constexpr int kCursorBits = 7, kProbes = 16;
 
     static uint64_t key_of(const Element& element, uint64_t caller) {
-        const uint64_t tensor =
-            element.global ? element.address / kAllocationSpacing : static_cast<uint16_t>(element.slot);
+        const uint32_t buffer = index_of(element.space) << 16 | static_cast<uint16_t>(element.slot);
+        const uint64_t tensor = element.in_gm() ? element.address / kAllocationSpacing : buffer;
         return (caller + (tensor << 44)) * 0x9e3779b97f4a7c15;
     }
     // An unrolled loop has dozens of sites, and two that shared a cursor would close each other's window every time.
@@ -128,7 +139,7 @@ private:
                element.address - cursor.begin < cursor.length;
     }
     void advance(Cursor& cursor, const Element& element) {
-        if (element.global && element.address != cursor.next) {
+        if (element.in_gm() && element.address != cursor.next) {
             leave_run(cursor, element.address);
         } else {
             cursor.next += cursor.stride;
@@ -143,7 +154,8 @@ private:
     }
     static uint64_t read_bits(uint64_t place, uint32_t size) {
         if (size == 4) return read_as<uint32_t>(place);
-        return size == 2 ? read_as<uint16_t>(place) : size == 8 ? read_as<uint64_t>(place) : read_as<uint8_t>(place);
+        if (size == 2) return read_as<uint16_t>(place);
+        return size == 8 ? read_as<uint64_t>(place) : read_as<uint8_t>(place);
     }
     static void write_bits(uint64_t place, uint32_t size, uint64_t bits) {
         void* to = reinterpret_cast<void*>(place);
@@ -155,22 +167,23 @@ private:
         }
     }
 
-    void* note_lent(void* place) {
-        lent_[lendings_++ % lent_.size()] = reinterpret_cast<uint64_t>(place);
+    void* note_reference(void* place) {
+        recent_references_[reference_count_++ % recent_references_.size()] = reinterpret_cast<uint64_t>(place);
         return place;
     }
+    uint64_t origin_of(const Element& element) const;
     bool lacks_events(const Element& element) const;
     void announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller);
     void announce_raw_load(Element element, uint32_t count, uint64_t caller);
     void announce_raw_store(Element element, uint32_t count, uint64_t caller);
-    bool is_stray(const Element& element);
-    void expose(Exposure exposure);
-    void withdraw();
+    bool is_outside_tensor(const Element& element);
+    void substitute(Substitution substitution);
+    void undo_substitutions();
 
-    // `site` is given for a loan or a raw store, whose own call has returned by now.
+    // `site` is given for a reference or a raw store, whose own call has returned by now.
     uint64_t load_slowly(Element element, uint64_t caller, SiteId site);
     void store_slowly(Element element, uint64_t bits, uint64_t caller, SiteId site);
-    void* lend_slowly(Element element, uint64_t caller);
+    void* reference_slowly(Element element, uint64_t caller);
     uint64_t read_register(const Element& element);
     Cursor& open(const Element& element, bool write, uint64_t caller, SiteId site);
     uint64_t place_of(const Cursor& cursor, const Element& element);
@@ -178,26 +191,26 @@ private:
     void track(const Cursor& cursor, const Element& element, uint64_t bits) const;
     void leave_run(Cursor& cursor, uint64_t address);
     void close_run(Cursor& cursor);
-    void note_unordered_store(SiteId site, const Region& region);
-    void settle_loans(size_t keep);
-    void settle();
+    void note_unordered_store(SiteId site, const Element& element);
+    void flush_references(size_t keep);
+    void flush();
 
     Core& core_;
     uint64_t version_ = 1;
-    // Whether every access needs more than its window: for trackers, the cache, loans or late stores.
+    // These tell whether every access needs more than its window: for trackers, the cache, references or late stores.
     bool watched_, always_watched_;
     const bool holds_stores_;
     Cursor cursors_[(1 << kCursorBits) + kProbes];
     std::vector<uint32_t*> store_counters_;
     std::unique_ptr<DataCache> cache_;
     uint64_t misses_ = 0;
-    std::vector<Loan> loans_;
-    std::array<uint64_t, 4> lent_{};
-    uint32_t lendings_ = 0;
-    std::vector<Exposure> exposed_, withdrawn_;
-    std::vector<std::pair<SiteId, Region>> unordered_stores_;
+    std::vector<ElementReference> references_;
+    std::array<uint64_t, 4> recent_references_{};
+    uint32_t reference_count_ = 0;
+    std::vector<Substitution> substitutions_, undone_;
+    std::vector<UnorderedStores> unordered_stores_;
     Region held_;
-    uint64_t stray_element_ = 0;
+    uint64_t outside_element_ = 0;
 };
 
 }  // namespace ascend_emu

@@ -2,10 +2,10 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "launch.h"
 #include "../checkers/observer.h"
 #include "../options.h"
 #include "../shadows/tracker.h"
+#include "launch.h"
 
 namespace ascend_emu {
 
@@ -24,7 +24,7 @@ void not_built(const char* what) { throw std::runtime_error(std::string("not bui
 
 #pragma GCC visibility push(default)
 
-// False if there is no such option.
+// Returns false if there is no such option.
 extern "C" bool ascend_emu_set(const char* name, int64_t value) {
     using ascend_emu::Options;
     static const std::map<std::string, int64_t Options::*> fields = {
@@ -43,9 +43,9 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"threads", &Options::threads},
         {"thread_bytes", &Options::thread_bytes},
         {"portable", &Options::portable},
-        {"widen", &Options::widen},
-        {"widen_key", &Options::widen_key},
-        {"disturbed_key", &Options::disturbed_key},
+        {"keep_float32", &Options::keep_float32},
+        {"narrow_site_key", &Options::narrow_site_key},
+        {"perturbed_key", &Options::perturbed_key},
         {"trace", &Options::trace},
         {"echo", &Options::echo},
         {"raise_faults", &Options::raise_faults},
@@ -66,27 +66,32 @@ extern "C" void ascend_emu_set_soc(const char* name) { ascend_emu::options.soc =
 // Starts to follow every element afresh, or stops and frees what was kept.
 extern "C" void ascend_emu_track(bool on) {
     ascend_emu::trackers().clear();
-    for (const auto make : ascend_emu::registered<ascend_emu::TrackerFactory>()) {
-        if (on) ascend_emu::trackers().push_back(make());
-    }
+    if (!on) return;
+    for (const auto make : ascend_emu::registered<ascend_emu::TrackerFactory>())
+        ascend_emu::trackers().push_back(make());
 }
 
-// What the trackers know of these elements of GM, as a JSON object valid until the next call.
+// Returns what the trackers know of these elements of GM, as a JSON object valid until the next call.
 // `errors` receives each element's rounding error.
 extern "C" const char* ascend_emu_explain(const uint64_t* addresses, uint64_t count, uint32_t size, double* errors) {
     static std::string text;
     ascend_emu::Json answer = ascend_emu::Json::object();
     for (const auto& tracker : ascend_emu::trackers()) tracker->explain({addresses, count, size, errors}, answer);
-    return (text = answer.text()).c_str();
+    text = answer.text();
+    return text.c_str();
 }
 
-// A JSON array of the launches since the last call, valid until the next.
+// Returns a JSON array of the launches since the last call, valid until the next.
 extern "C" const char* ascend_emu_take_reports() {
     static std::string text;
     text = "[";
-    for (const std::string& report : ascend_emu::finished_reports()) text += (text.size() > 1 ? "," : "") + report;
+    for (const std::string& report : ascend_emu::finished_reports()) {
+        if (text.size() > 1) text += ',';
+        text += report;
+    }
+    text += ']';
     ascend_emu::finished_reports().clear();
-    return (text += "]").c_str();
+    return text.c_str();
 }
 
 #pragma GCC visibility pop

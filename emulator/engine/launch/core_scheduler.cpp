@@ -13,18 +13,24 @@ namespace {
 constexpr size_t kLogLimit = 1u << 20;
 // One round without effect would do, were it not for stores through raw pointers, which nobody sees.
 constexpr int kIdleRounds = 3;
+// Stores count as progress until they add up to this many times the launch's tensors.
 constexpr uint64_t kMostRewrites = 4;
 // The first cores also pay for page faults, so a shorter run says little about the rest.
-constexpr int64_t kTellingMilliseconds = 2000;
+constexpr int64_t kRepresentativeMilliseconds = 2000;
+
+const char* fault_of(int signal) {
+    if (signal == SIGVTALRM) return "endless";
+    return signal == SIGFPE ? "division-by-zero" : "crash";
+}
 
 }  // namespace
 
-thread_local Crew* Crew::current = nullptr;
+thread_local CoreScheduler* CoreScheduler::current = nullptr;
 
-Crew::Crew(Launch& own_launch, uint32_t first, uint32_t end, bool among_others)
-    : launch(own_launch), first_(first), end_(end), among_others_(among_others) {}
+CoreScheduler::CoreScheduler(Launch& own_launch, uint32_t first, uint32_t end, bool has_sibling_threads)
+    : launch(own_launch), first_(first), end_(end), has_sibling_threads_(has_sibling_threads) {}
 
-void Crew::run() {
+void CoreScheduler::run() {
     current = this;
     {
         const Watchdog::Watch watch;
@@ -33,22 +39,21 @@ void Crew::run() {
     current = nullptr;
     if (signal_ && !launch.needed_milliseconds) {
         Json facts = Json::object().add("signal", strsignal(signal_)).add("milliseconds", options.core_milliseconds);
-        const char* kind = signal_ == SIGVTALRM ? "endless" : signal_ == SIGFPE ? "division-by-zero" : "crash";
-        record_fault(kind, intern(interrupted_at_), kNoTile, facts);
+        record_fault(fault_of(signal_), intern(interrupted_at_), kNoTile, facts);
     }
-    if (among_others_ && !fault.empty()) launch.abandoned = true;
+    if (has_sibling_threads_ && !fault.empty()) launch.abandoned = true;
     for (Task& task : tasks_) task.core->end(false);
     tasks_.clear();
 }
 
-void Crew::absorb(const Crew& later) {
-    hazards.absorb(later.hazards);
-    gm_log.absorb(later.gm_log);
-    usage.absorb(later.usage);
+void CoreScheduler::merge(const CoreScheduler& later) {
+    hazards.merge(later.hazards);
+    gm_log.merge(later.gm_log);
+    usage.merge(later.usage);
 }
 
 // Blocks beyond the physical cores start only as others end.
-void Crew::schedule() {
+void CoreScheduler::schedule() {
     int idle_rounds = 0;
     for (uint32_t started = 0; first_ + started < end_ || !tasks_.empty();) {
         bool progressed = false;
@@ -63,7 +68,7 @@ void Crew::schedule() {
                 running_ = &*task;
                 task->is_idle = false;
                 live_cores_ = tasks_.size();
-                swapcontext(&scheduler_, &task->context);
+                swapcontext(&context_, &task->context);
                 if (signal_ || !fault.empty() || launch.abandoned) return;
                 progressed |= !task->is_idle;
             }
@@ -75,7 +80,7 @@ void Crew::schedule() {
             running_ = nullptr;
             task = tasks_.erase(task);
             const int64_t spent = Watchdog::launch_milliseconds(), finished = started - tasks_.size();
-            if (spent > kTellingMilliseconds && tasks_.empty() && first_ + started < end_)
+            if (spent > kRepresentativeMilliseconds && tasks_.empty() && first_ + started < end_)
                 launch.expect(spent * (end_ - first_) / finished);
             if (launch.abandoned) return;
         }
@@ -84,22 +89,22 @@ void Crew::schedule() {
     }
 }
 
-// Called from the timer's handler, while the kernel's own code runs.
-bool Crew::has_progressed() {
+// This is called from the timer's handler, while the kernel's own code runs.
+bool CoreScheduler::has_progressed() {
     if (choice || !running_) return false;
     ScalarUnit& scalars = running_->core->scalars;
-    const uint64_t stores = gm_log.stored_bytes() + scalars.global_stores();
+    const uint64_t stores = gm_log.stored_bytes() + scalars.gm_stores();
     const bool has_stored = std::exchange(stores_seen_, stores) != stores;
     const bool is_further = scalars.has_reached_further() | gm_log.has_reached_further();
     return is_further || (has_stored && stores <= kMostRewrites * launch.tensor_bytes);
 }
 
-void Crew::report_too_slow() {
+void CoreScheduler::report_too_slow() {
     running_ = nullptr;
     record_fault("too-slow", kNoSite, kNoTile, Json::object().add("milliseconds", launch.needed_milliseconds.load()));
 }
 
-void Crew::report_deadlock(uint32_t started) {
+void CoreScheduler::report_deadlock(uint32_t started) {
     std::map<SiteId, std::vector<const Task*>> by_site;
     for (const Task& task : tasks_) by_site[task.waits_at].push_back(&task);
     Json waits = Json::array();
@@ -116,49 +121,49 @@ void Crew::report_deadlock(uint32_t started) {
     record_fault("core-hang", running_->waits_at, kNoTile, facts);
 }
 
-void Crew::start(int32_t index) {
+void CoreScheduler::start(int32_t index) {
     Task& task = tasks_.emplace_back();
-    task.seat = Seat::take();
-    task.core = std::make_unique<Core>(*this, index, *task.seat);
+    task.memory = CoreMemory::take();
+    task.core = std::make_unique<Core>(*this, CoreKind::Vector, index, *task.memory);
     getcontext(&task.context);
-    task.context.uc_stack.ss_sp = task.seat->stack();
-    task.context.uc_stack.ss_size = Seat::kStackBytes;
-    task.context.uc_link = &scheduler_;
+    task.context.uc_stack.ss_sp = task.memory->stack();
+    task.context.uc_stack.ss_size = CoreMemory::kStackBytes;
+    task.context.uc_link = &context_;
     makecontext(&task.context, enter, 0);
 }
 
-void Crew::enter() {
+void CoreScheduler::enter() {
     Core& core = Core::here();
-    Crew& crew = core.crew;
-    crew.launch.kernel.run(crew.launch.arguments());
+    CoreScheduler& scheduler = core.scheduler;
+    scheduler.launch.kernel.run(scheduler.launch.arguments());
     core.end(true);
-    crew.running_->done = true;
+    scheduler.running_->done = true;
 }
 
-void Crew::walk_stack(uint64_t frame, Chain& chain) const {
-    const auto stack = reinterpret_cast<uint64_t>(running_->seat->stack());
-    walk_frames(frame, stack, stack + Seat::kStackBytes, launch.code, chain);
+void CoreScheduler::walk_stack(uint64_t frame, CallStack& call_stack) const {
+    const auto stack = reinterpret_cast<uint64_t>(running_->memory->stack());
+    walk_frames(frame, stack, stack + CoreMemory::kStackBytes, launch.code, call_stack);
 }
 
-SiteId Crew::intern(const Chain& chain) {
-    const int64_t key = chain.key();
+SiteId CoreScheduler::intern(const CallStack& call_stack) {
+    const int64_t key = call_stack.key();
     KnownSite& known = known_sites_[(key >> 32) % known_sites_.size()];
     if (known.key == key) return known.site;
-    known = {key, launch.sites.intern(chain)};
+    known = {key, launch.sites.intern(call_stack)};
     if (known.site >= static_cast<SiteId>(keys_.size())) keys_.resize(known.site + 1);
     keys_[known.site] = key;
     return known.site;
 }
 
-SiteId Crew::site_here() {
-    Chain chain;
-    walk_stack(reinterpret_cast<uint64_t>(__builtin_frame_address(0)), chain);
-    return intern(chain);
+SiteId CoreScheduler::site_here() {
+    CallStack call_stack;
+    walk_stack(reinterpret_cast<uint64_t>(__builtin_frame_address(0)), call_stack);
+    return intern(call_stack);
 }
 
-void Crew::yield() { swapcontext(&running_->context, &scheduler_); }
+void CoreScheduler::yield() { swapcontext(&running_->context, &context_); }
 
-void Crew::spin(uint64_t address, bool had_no_effect) {
+void CoreScheduler::spin(uint64_t address, bool had_no_effect) {
     needs_other_cores();
     running_->waits_in = "a loop";
     running_->waits_at = site_here();
@@ -167,7 +172,7 @@ void Crew::spin(uint64_t address, bool had_no_effect) {
     yield();
 }
 
-void Crew::wait_until(const char* what, std::function<bool()> ready) {
+void CoreScheduler::wait_until(const char* what, std::function<bool()> ready) {
     if (ready()) return;
     running_->waits_in = what;
     running_->waits_at = site_here();
@@ -177,45 +182,46 @@ void Crew::wait_until(const char* what, std::function<bool()> ready) {
     running_->ready = nullptr;
 }
 
-void Crew::needs_other_cores() {
-    if (among_others_) give_up();
+void CoreScheduler::needs_other_cores() {
+    if (has_sibling_threads_) abandon_attempt();
 }
 
-Region Crew::before_writing(const Allocation& owner, const Region& region) {
-    if (!among_others_) return {0, UINT64_MAX};
+Region CoreScheduler::before_writing(const Allocation& owner, const Region& region) {
+    if (!has_sibling_threads_) return {0, UINT64_MAX};
     const Region saved = launch.undo->save(owner, region);
-    if (saved.bytes == 0) give_up();
+    if (saved.bytes == 0) abandon_attempt();
     return saved;
 }
 
-void Crew::record_fault(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site) {
+void CoreScheduler::record_fault(std::string_view kind, SiteId site, int64_t tile, const Json& facts,
+                                 SiteId other_site) {
     fault = kind;
     if (Json* place = hazards.note(kind, site, running_ ? running_->core->index : 0, tile, other_site)) *place = facts;
 }
 
-void Crew::leave() {
-    setcontext(&scheduler_);
+void CoreScheduler::leave() {
+    setcontext(&context_);
     __builtin_unreachable();
 }
 
-void Crew::abort(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site) {
+void CoreScheduler::abort(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site) {
     record_fault(kind, site, tile, facts, other_site);
     leave();
 }
 
-void Crew::interrupt(int signal, uint64_t pc, uint64_t frame) {
+void CoreScheduler::interrupt(int signal, uint64_t pc, uint64_t frame) {
     signal_ = signal;
     if (launch.code.contains(pc)) interrupted_at_.offsets[interrupted_at_.depth++] = pc - launch.code.base;
     if (running_) walk_stack(frame, interrupted_at_);
     leave();
 }
 
-void Crew::give_up() {
+void CoreScheduler::abandon_attempt() {
     launch.abandoned = true;
     leave();
 }
 
-void Crew::print(const std::string& text) {
+void CoreScheduler::print(const std::string& text) {
     if (log.size() < kLogLimit) log += text;
     if (!options.echo) return;
     std::fwrite(text.data(), 1, text.size(), stdout);

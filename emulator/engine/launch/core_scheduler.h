@@ -1,4 +1,4 @@
-// The cores that one thread runs. They are coroutines: each runs until it ends or must wait for
+// Runs a range of a launch's cores on one thread. They are coroutines: each runs until it ends or must wait for
 // another, which makes every run reproducible.
 #pragma once
 
@@ -14,38 +14,41 @@
 
 namespace ascend_emu {
 
-class Crew {
+class CoreScheduler {
 public:
-    // A crew `among_others` runs beside other threads, and gives up as soon as its result could depend on them.
-    Crew(Launch& own_launch, uint32_t first, uint32_t end, bool among_others);
+    // With sibling threads, it abandons the attempt as soon as its result could depend on their cores.
+    CoreScheduler(Launch& own_launch, uint32_t first, uint32_t end, bool has_sibling_threads);
 
-    // The crew at work on this thread, if any.
-    static thread_local Crew* current;
+    // The scheduler at work on this thread, if any.
+    static thread_local CoreScheduler* current;
 
     void run();
-    // Takes in what a crew of later cores saw.
-    void absorb(const Crew& later);
+    // Takes in what a scheduler of later cores saw.
+    void merge(const CoreScheduler& later);
 
     SiteId site_here();
     int64_t key_of(SiteId site) const { return keys_[site]; }
 
     void yield();
-    // The running core will do nothing new until another changes GM.
+    // Yields for a core that polls this address, and will do nothing new until another changes GM.
     void spin(uint64_t address, bool had_no_effect);
     // Lets the other cores run until `ready`; `what` names the call if that never happens.
     void wait_until(const char* what, std::function<bool()> ready);
+    // Says that the running core depends on the order of cores, which only one thread keeps.
     void needs_other_cores();
     // Returns a range around the write within which no further call is needed.
     Region before_writing(const Allocation& owner, const Region& region);
 
+    // Ends the launch with a fault.
     [[noreturn]] void abort(std::string_view kind, SiteId site, int64_t tile, const Json& facts,
                             SiteId other_site = kNoSite);
-    // The same from a signal handler, where nothing may be allocated.
+    // Does the same from a signal handler, where nothing may be allocated.
     [[noreturn]] void interrupt(int signal, uint64_t pc, uint64_t frame);
     // Ends this attempt at the launch, which then starts again.
-    [[noreturn]] void give_up();
+    [[noreturn]] void abandon_attempt();
     void print(const std::string& text);
-    // Since the last call, an access went further into GM than before, or GM was written and not yet many times over.
+    // Tells whether, since the last call, an access went further into GM than before, or GM was written and not yet
+    // many times over.
     bool has_progressed();
     void report_too_slow();
     size_t live_cores() const { return live_cores_; }
@@ -59,7 +62,7 @@ public:
 
 private:
     struct Task {
-        Seat::Loan seat;
+        CoreMemory::Lease memory;
         std::unique_ptr<Core> core;
         ucontext_t context;
         std::function<bool()> ready;
@@ -77,22 +80,22 @@ private:
     void start(int32_t index);
     void schedule();
     void report_deadlock(uint32_t started);
-    void walk_stack(uint64_t frame, Chain& chain) const;
-    SiteId intern(const Chain& chain);
+    void walk_stack(uint64_t frame, CallStack& call_stack) const;
+    SiteId intern(const CallStack& call_stack);
     void record_fault(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site = kNoSite);
     [[noreturn]] void leave();
 
     const uint32_t first_, end_;
-    const bool among_others_;
+    const bool has_sibling_threads_;
     std::list<Task> tasks_;
     size_t live_cores_ = 0;
     uint64_t stores_seen_ = 0;
     Task* running_ = nullptr;
-    ucontext_t scheduler_;
+    ucontext_t context_;
     std::array<KnownSite, 512> known_sites_;
     std::vector<int64_t> keys_;  // by site
     int signal_ = 0;
-    Chain interrupted_at_;
+    CallStack interrupted_at_;
 };
 
 }  // namespace ascend_emu

@@ -9,7 +9,7 @@ Json* Hazards::note(std::string_view kind, SiteId site, int64_t core, int64_t ti
     return nullptr;
 }
 
-void Hazards::absorb(const Hazards& later) {
+void Hazards::merge(const Hazards& later) {
     for (const Hazard& hazard : later.hazards_) {
         const auto [known, is_new] = known_.try_emplace({hazard.site, hazard.other_site, hazard.kind}, hazards_.size());
         if (is_new) {

@@ -6,17 +6,17 @@
 #include <string_view>
 #include <tuple>
 
-#include "../json.h"
 #include "../core/step.h"
+#include "../json.h"
 
 namespace ascend_emu {
 
 class Hazards {
 public:
-    // The place for the facts of a first occurrence; null for a repeat. `kind` must be a literal.
+    // Returns the place for the facts of a first occurrence, and null for a repeat. `kind` must be a literal.
     Json* note(std::string_view kind, SiteId site, int64_t core, int64_t tile = kNoTile, SiteId other_site = kNoSite);
     // Takes in the hazards of later cores.
-    void absorb(const Hazards& later);
+    void merge(const Hazards& later);
     bool has(std::string_view kind) const;
     Json to_json() const;
 

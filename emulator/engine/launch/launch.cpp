@@ -4,19 +4,20 @@
 #include <stdexcept>
 #include <thread>
 
-#include "ascend_emu/program_abi.h"
-#include "core_scheduler.h"
 #include "../options.h"
 #include "../shadows/tracker.h"
+#include "ascend_emu/program_abi.h"
+#include "core_scheduler.h"
 #include "watchdog.h"
 
 namespace ascend_emu {
 namespace {
 
+// A command under `run` collects its reports only when it ends. Beyond this many, only those of faults are kept.
 constexpr size_t kUncollectedReports = 4096;
 
-std::map<std::string, std::pair<Kernel, Launch::Experience>>& kernels() {
-    static std::map<std::string, std::pair<Kernel, Launch::Experience>> known;
+std::map<std::string, std::pair<Kernel, KernelHistory>>& kernels() {
+    static std::map<std::string, std::pair<Kernel, KernelHistory>> known;
     return known;
 }
 
@@ -34,9 +35,9 @@ Json describe(const Value& value) {
 
 }  // namespace
 
-Launch::Launch(const Kernel& launched, Experience& known, uint32_t block_count, const Value* arguments)
+Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_count, const Value* arguments)
     : kernel(launched),
-      experience(known),
+      history(known),
       blocks(block_count),
       auto_sync(options.auto_sync < 0 ? launched.auto_sync : options.auto_sync),
       code(CodeRange::around(reinterpret_cast<const void*>(launched.run))),
@@ -56,7 +57,7 @@ Launch::Launch(const Kernel& launched, Experience& known, uint32_t block_count, 
 
 // Runs that are about the order of cores, and candidate edits, which mostly fail, gain nothing from threads.
 uint32_t Launch::useful_threads() const {
-    if (experience.needs_one_thread || options.reverse_cores || options.cache || choice || is_tracking()) return 1;
+    if (history.needs_one_thread || options.reverse_cores || options.cache || choice || is_tracking()) return 1;
     const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
     return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
 }
@@ -68,65 +69,70 @@ void Launch::expect(int64_t milliseconds) {
 }
 
 // Each thread takes a range of cores, so that their reports, joined in order, are those of one thread.
-std::unique_ptr<Crew> Launch::attempt(uint32_t threads) {
+std::unique_ptr<CoreScheduler> Launch::attempt(uint32_t threads) {
     abandoned = false;
     if (threads > 1) undo = std::make_unique<Undo>(arguments_, code, !kernel.announces_pointers);
-    std::vector<std::unique_ptr<Crew>> crews;
-    for (uint32_t i = 0; i < threads; ++i)
-        crews.push_back(std::make_unique<Crew>(*this, cores() * i / threads, cores() * (i + 1) / threads, threads > 1));
+    std::vector<std::unique_ptr<CoreScheduler>> schedulers;
+    for (uint32_t i = 0; i < threads; ++i) {
+        const uint32_t first = cores() * i / threads, end = cores() * (i + 1) / threads;
+        schedulers.push_back(std::make_unique<CoreScheduler>(*this, first, end, threads > 1));
+    }
     {
         const Watchdog watchdog;
         std::vector<std::thread> others;
         try {
-            for (uint32_t i = 1; i < threads; ++i) others.emplace_back(&Crew::run, crews[i].get());
+            for (uint32_t i = 1; i < threads; ++i) others.emplace_back(&CoreScheduler::run, schedulers[i].get());
         } catch (const std::system_error&) {
             abandoned = true;
         }
-        crews[0]->run();
+        schedulers[0]->run();
         for (std::thread& thread : others) thread.join();
     }
-    Crew& all = *crews[0];
+    CoreScheduler& all = *schedulers[0];
     if (needed_milliseconds) {
         all.report_too_slow();
         undo.reset();
-        return std::move(crews[0]);
+        return std::move(schedulers[0]);
     }
     if (!abandoned) {
-        for (uint32_t i = 1; i < threads; ++i) all.absorb(*crews[i]);
+        for (uint32_t i = 1; i < threads; ++i) all.merge(*schedulers[i]);
         for (const Audit audit : registered<Audit>()) audit(all.gm_log, all.hazards);
     }
     if (undo && (abandoned || all.hazards.has("core-race") || undo->missed_a_write(all.gm_log))) {
         undo->restore();
-        abandoned = experience.needs_one_thread = true;
+        abandoned = history.needs_one_thread = true;
     }
     undo.reset();
-    return abandoned ? nullptr : std::move(crews[0]);
+    return abandoned ? nullptr : std::move(schedulers[0]);
 }
 
 Json Launch::run() {
-    std::unique_ptr<Crew> crew;
+    std::unique_ptr<CoreScheduler> scheduler;
     uint32_t threads = 1;
     // A run with the cache on repeats an earlier one, and a candidate edit that passes is run again by itself.
     if (!options.cache && !choice) unseen_stores.watch(arguments_);
-    while (!crew) crew = attempt(threads = useful_threads());
-    fault = crew->fault;
-    if (fault.empty() && unseen_stores.happened(crew->gm_log)) crew->hazards.note("unseen-store", kNoSite, 0);
+    while (!scheduler) {
+        threads = useful_threads();
+        scheduler = attempt(threads);
+    }
+    fault = scheduler->fault;
+    if (fault.empty() && unseen_stores.happened(scheduler->gm_log)) scheduler->hazards.note("unseen-store", kNoSite, 0);
 
-    Json report = Json::object(), described = Json::array(), chains = Json::array();
-    crew->usage.describe(report);
-    crew->gm_log.describe(report);
+    Json report = Json::object(), described = Json::array(), call_stacks = Json::array();
+    scheduler->usage.describe(report);
+    scheduler->gm_log.describe(report);
     for (const Value& argument : arguments_) described.add(describe(argument));
-    for (const Chain& chain : sites.all()) {
+    for (const CallStack& call_stack : sites.all()) {
         Json offsets = Json::array();
-        for (int i = 0; i < chain.depth; ++i) offsets.add(chain.offsets[i]);
-        chains.add(Json::object().add("key", chain.key()).add("offsets", offsets));
+        for (int i = 0; i < call_stack.depth; ++i) offsets.add(call_stack.offsets[i]);
+        call_stacks.add(Json::object().add("key", call_stack.key()).add("offsets", offsets));
     }
     report.add("kernel", kernel.name).add("blocks", blocks).add("auto_sync", auto_sync).add("fault", fault);
-    report.add("threads", threads).add("mixed", experience.mix >= CoreMix::OneToOne);
+    report.add("threads", threads).add("mixed", has_cube_cores(history.mix));
     return report.add("arguments", described)
-        .add("sites", chains)
-        .add("hazards", crew->hazards.to_json())
-        .add("log", crew->log);
+        .add("sites", call_stacks)
+        .add("hazards", scheduler->hazards.to_json())
+        .add("log", scheduler->log);
 }
 
 std::vector<std::string>& finished_reports() {
@@ -147,7 +153,7 @@ uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint3
     if (program_hooks.skips_launches) return 0;
     const auto found = kernels().find(name);
     if (found == kernels().end()) not_built((std::string("kernel ") + name).c_str());
-    auto& [kernel, experience] = found->second;
+    auto& [kernel, history] = found->second;
     if (count != kernel.parameters) {
         throw std::runtime_error(std::string("cannot launch: kernel ") + name + " takes " +
                                  std::to_string(kernel.parameters) + " arguments, but the host passes " +
@@ -157,7 +163,7 @@ uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint3
         throw std::runtime_error(std::string("kernel ") + name + " was launched with blockDim " +
                                  std::to_string(blocks) + "; the runtime accepts 1 to 65535");
     }
-    Launch launch(kernel, experience, options.forced_blocks ? options.forced_blocks : blocks, arguments);
+    Launch launch(kernel, history, options.forced_blocks ? options.forced_blocks : blocks, arguments);
     const Json report = launch.run();
     if (finished_reports().size() < kUncollectedReports || !launch.fault.empty())
         finished_reports().push_back(report.text());

@@ -14,21 +14,22 @@
 
 namespace ascend_emu {
 
-class Crew;
+class CoreScheduler;
+
+// What earlier launches have shown about a kernel.
+struct KernelHistory {
+    std::atomic<CoreMix> mix = CoreMix::Undeclared;
+    bool needs_one_thread = false;
+};
 
 class Launch {
 public:
-    // What earlier launches have shown about a kernel.
-    struct Experience {
-        std::atomic<CoreMix> mix = CoreMix::Undeclared;
-        bool needs_one_thread = false;
-    };
     struct CrossCoreFlag {
         uint8_t mode = 0;
         std::map<int64_t, uint32_t> sets, waits;  // by core
     };
 
-    Launch(const Kernel& kernel, Experience& experience, uint32_t blocks, const Value* arguments);
+    Launch(const Kernel& kernel, KernelHistory& history, uint32_t blocks, const Value* arguments);
 
     // Returns the report. `fault` then names what stopped the kernel, if anything did.
     Json run();
@@ -37,11 +38,11 @@ public:
     void expect(int64_t milliseconds);
 
     const Value* arguments() const { return undo ? undo->arguments() : arguments_.data(); }
-    uint32_t cores_per_block() const { return experience.mix == CoreMix::OneToTwo ? 2 : 1; }
+    uint32_t cores_per_block() const { return history.mix == CoreMix::OneToTwo ? 2 : 1; }
     uint32_t cores() const { return blocks * cores_per_block(); }
 
     const Kernel& kernel;
-    Experience& experience;
+    KernelHistory& history;
     const uint32_t blocks;
     const bool auto_sync;
     const CodeRange code;
@@ -53,20 +54,20 @@ public:
     std::unique_ptr<Undo> undo;  // only on several threads
     uint8_t* system_workspace = nullptr;
 
-    // Only on one thread.
+    // These are used only on one thread.
     CrossCoreFlag cross_core_flags[16];
     uint64_t sync_all_arrivals = 0;
     UnseenStores unseen_stores;
 
 private:
     uint32_t useful_threads() const;
-    // Null if the attempt was given up.
-    std::unique_ptr<Crew> attempt(uint32_t threads);
+    // Returns null if the attempt was given up.
+    std::unique_ptr<CoreScheduler> attempt(uint32_t threads);
 
     std::vector<Value> arguments_;
 };
 
-// The reports of finished launches, as JSON texts, until the worker collects them.
+// Returns the reports of finished launches, as JSON texts, which stay there until the worker collects them.
 std::vector<std::string>& finished_reports();
 
 }  // namespace ascend_emu

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <iostream>
 
+#include "../options.h"
 #include "ascend_emu/program_abi.h"
 #include "core_scheduler.h"
-#include "../options.h"
 
 namespace ascend_emu {
 namespace {
@@ -18,7 +18,7 @@ int exit_status;
 ProgramHooks program_hooks;
 
 void set_tiling_key(uint64_t key) { options.tiling_key = key; }
-bool is_on_core() { return Crew::current != nullptr; }
+bool is_on_core() { return CoreScheduler::current != nullptr; }
 
 }  // namespace ascend_emu
 

@@ -13,11 +13,11 @@ namespace ascend_emu {
 
 constexpr int kMaxFrames = 24;
 
-struct Chain {
+struct CallStack {
     uint64_t offsets[kMaxFrames];  // within the kernel library, innermost first
     int depth = 0;
 
-    // The same in every process that loads this build.
+    // Returns a hash that is the same in every process that loads this build.
     int64_t key() const {
         uint64_t hash = 0;
         for (int i = 0; i < depth; ++i) hash = (hash ^ (hash >> 29) ^ offsets[i]) * 0x9e3779b97f4a7c15;
@@ -35,18 +35,19 @@ struct CodeRange {
     bool contains(uint64_t address) const { return address >= base && address < end; }
 };
 
-// Follows frame pointers within [stack_begin, stack_end). Safe in a signal handler.
-void walk_frames(uint64_t frame, uint64_t stack_begin, uint64_t stack_end, const CodeRange& code, Chain& chain);
+// Follows frame pointers within [stack_begin, stack_end). It is safe in a signal handler.
+void walk_frames(uint64_t frame, uint64_t stack_begin, uint64_t stack_end, const CodeRange& code,
+                 CallStack& call_stack);
 
-// Shared by a launch's threads.
+// The sites of a launch by their number. Its threads share them.
 class Sites {
 public:
-    SiteId intern(const Chain& chain);
-    const std::vector<Chain>& all() const { return chains_; }
+    SiteId intern(const CallStack& call_stack);
+    const std::vector<CallStack>& all() const { return call_stacks_; }
 
 private:
     std::mutex mutex_;
-    std::vector<Chain> chains_;
+    std::vector<CallStack> call_stacks_;
     std::unordered_map<int64_t, SiteId> by_key_;
 };
 

@@ -69,7 +69,11 @@ void Undo::restore() const {
             if (page.state != Page::Saved) continue;
             uint8_t* data = memory_at(base + number * kUndoPageBytes);
             const uint64_t bytes = std::min(kUndoPageBytes, tensor.bytes - number * kUndoPageBytes);
-            page.copy ? void(std::memcpy(data, page.copy.get(), bytes)) : fill_with(data, bytes, page.repeated);
+            if (page.copy) {
+                std::memcpy(data, page.copy.get(), bytes);
+            } else {
+                fill_with(data, bytes, page.repeated);
+            }
         }
     }
 }

@@ -21,9 +21,9 @@ public:
     Undo(const std::vector<Value>& arguments, const CodeRange& code, bool marks_addresses);
 
     const Value* arguments() const { return marked_.data(); }
-    // Returns the range that is now saved; none if the tensor is not one of the launch's. Safe on any thread.
+    // Returns the range that is now saved; none if the tensor is not one of the launch's. Any thread may call it.
     Region save(const Allocation& owner, const Region& region);
-    // Whether something small changed that the log shows no write to.
+    // Tells whether something small changed that the log shows no write to.
     bool missed_a_write(const GmLog& log) const;
     void restore() const;
 

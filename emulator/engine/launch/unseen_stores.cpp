@@ -37,7 +37,7 @@ void UnseenStores::Sample::update(const Region& written) {
     }
 }
 
-void UnseenStores::excuse(const Region& region) {
+void UnseenStores::ignore(const Region& region) {
     for (Sample& sample : samples_) sample.update(region);
 }
 
@@ -45,8 +45,8 @@ bool UnseenStores::happened(const GmLog& log) {
     for (Sample& sample : samples_) {
         const auto logged = log.tensors().find(sample.allocation);
         if (logged != log.tensors().end() && logged->second.written) {
-            for (const Touch& touch : logged->second.touches) {
-                if (touch.write) sample.update(touch.region);
+            for (const GmAccess& access : logged->second.accesses) {
+                if (access.write) sample.update(access.region);
             }
         }
         if (std::memcmp(sample.bytes.data(), reinterpret_cast<const void*>(sample.address), sample.bytes.size()))

@@ -11,8 +11,8 @@ namespace ascend_emu {
 class UnseenStores {
 public:
     void watch(const std::vector<Value>& arguments);
-    // For a store of the engine's own, which the log leaves out.
-    void excuse(const Region& region);
+    // Accepts a store of the engine's own, which the log leaves out.
+    void ignore(const Region& region);
     bool happened(const GmLog& log);
 
 private:

@@ -21,23 +21,27 @@ void Usage::count(const Step& step, const Buffers& buffers) {
     use.facts.add("approximated", in.approximated);
 }
 
-void Usage::offer_layout(const Buffers& buffers) {
-    if (buffers.peak() <= peak_) return;
-    peak_ = buffers.peak();
+void Usage::offer_layout(const Buffers& buffers, uint64_t ub_peak) {
+    if (ub_peak <= peak_) return;
+    peak_ = ub_peak;
     layout_ = Json::array();
     for (const Buffers::Buffer& buffer : buffers.all()) {
+        if (buffer.space != Space::UB) continue;
         Json entry = Json::object().add("site", buffer.site).add("address", buffer.address);
         layout_.add(entry.add("slots", buffer.slots).add("bytes", buffer.bytes));
     }
 }
 
-void Usage::absorb(const Usage& later) {
+void Usage::merge(const Usage& later) {
     for (const SiteId site : later.order_) {
         Use& use = use_of(site);
         if (use.executions == 0) use.facts = later.uses_[site].facts;
         use.executions += later.uses_[site].executions;
     }
-    if (later.peak_ > peak_) peak_ = later.peak_, layout_ = later.layout_;
+    if (later.peak_ > peak_) {
+        peak_ = later.peak_;
+        layout_ = later.layout_;
+    }
 }
 
 void Usage::describe(Json& report) const {

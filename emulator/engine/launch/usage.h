@@ -1,10 +1,10 @@
-// What each site did, and the layout of UB. Not a checker: this is the launch's description.
+// What each site did, and the layout of UB. This describes a launch, and is no checker.
 #pragma once
 
 #include <vector>
 
-#include "../json.h"
 #include "../core/step.h"
+#include "../json.h"
 
 namespace ascend_emu {
 
@@ -14,9 +14,9 @@ class Usage {
 public:
     void count(const Step& step, const Buffers& buffers);
     // The fullest core's layout stands for the launch.
-    void offer_layout(const Buffers& buffers);
+    void offer_layout(const Buffers& buffers, uint64_t ub_peak);
     // Takes in the usage of later cores.
-    void absorb(const Usage& later);
+    void merge(const Usage& later);
     void describe(Json& report) const;
 
 private:

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "core_scheduler.h"
 #include "../options.h"
+#include "core_scheduler.h"
 
 namespace ascend_emu {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr int kTickMilliseconds = 10;
 constexpr size_t kHandlerStackBytes = 96u << 10;
 
-// By thread id, which unlike a pthread handle is harmless once its thread has ended.
+// Threads are kept by their id, which unlike a pthread handle is harmless once its thread has ended.
 std::array<std::atomic<long>, 1024> watched_threads;
 std::atomic<size_t> watched_count;
 
@@ -32,7 +32,7 @@ int64_t call_milliseconds_left() {
     return timer.it_value.tv_sec * 1000 + (timer.it_value.tv_usec + 999) / 1000;
 }
 
-void leave_the_call(int64_t milliseconds) {
+void set_call_timer(int64_t milliseconds) {
     const itimerval timer{{}, {milliseconds / 1000, milliseconds % 1000 * 1000}};
     setitimer(ITIMER_PROF, &timer, nullptr);
 }
@@ -40,14 +40,14 @@ void leave_the_call(int64_t milliseconds) {
 }  // namespace
 
 Watchdog::Watchdog() : call_milliseconds_(call_milliseconds_left()) {
-    if (call_milliseconds_) leave_the_call(call_milliseconds_ + 2 * kLaunchLimitFactor * options.core_milliseconds);
+    if (call_milliseconds_) set_call_timer(call_milliseconds_ + 2 * kLaunchLimitFactor * options.core_milliseconds);
     struct sigaction action{};
     action.sa_sigaction = handle;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &action, &previous_[i]);
     watched_count = 0;
     ticks = launch_ticks = 0;
-    overdue = look_pending = false;
+    overdue = check_pending = false;
     set_timer(kTickMilliseconds);
 }
 
@@ -55,7 +55,7 @@ Watchdog::~Watchdog() {
     set_timer(0);
     // A call of several slow launches is no hang, so each costs it one core's limit at most.
     const int64_t cost = std::clamp<int64_t>(launch_milliseconds(), 0, options.core_milliseconds);
-    if (call_milliseconds_) leave_the_call(std::max<int64_t>(1, call_milliseconds_ - cost));
+    if (call_milliseconds_) set_call_timer(std::max<int64_t>(1, call_milliseconds_ - cost));
     // Ignoring the timer's signal discards a tick still pending, which would otherwise kill the process.
     std::signal(SIGVTALRM, SIG_IGN);
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
@@ -63,16 +63,16 @@ Watchdog::~Watchdog() {
 
 int64_t Watchdog::launch_milliseconds() { return int64_t{launch_ticks} * kTickMilliseconds; }
 
-bool Watchdog::allows(Crew& crew) {
-    if (crew.has_progressed()) {
+bool Watchdog::allows(CoreScheduler& scheduler) {
+    if (scheduler.has_progressed()) {
         restart();
-        crew.launch.expect(launch_milliseconds());
+        scheduler.launch.expect(launch_milliseconds());
     }
     // With the cache on, the cores advance together and none finishes early.
-    const int64_t sharing = options.cache ? crew.live_cores() : watched_count.load();
-    if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || crew.launch.abandoned)
+    const int64_t sharing = options.cache ? scheduler.live_cores() : watched_count.load();
+    if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || scheduler.launch.abandoned)
         overdue = true;
-    look_pending = overdue.load();  // the other threads must end too
+    check_pending = overdue.load();  // the other threads must end too
     return !overdue;
 }
 
@@ -100,7 +100,8 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     const auto watched_end = watched_threads.begin() + std::min<size_t>(watched_count, watched_threads.size());
     // The timer's tick goes to any one thread, which passes it on.
     if (signal == SIGVTALRM && info->si_code != SI_TKILL) {
-        ++ticks, ++launch_ticks;
+        ++ticks;
+        ++launch_ticks;
         for (auto other = watched_threads.begin(); other != watched_end; ++other) {
             if (const long thread = *other; thread && thread != self) syscall(SYS_tgkill, getpid(), thread, SIGVTALRM);
         }
@@ -109,12 +110,12 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
         if (signal != SIGVTALRM) std::signal(signal, SIG_DFL);
         return;
     }
-    Crew& crew = *Crew::current;
+    CoreScheduler& scheduler = *CoreScheduler::current;
     if (signal == SIGVTALRM) {
-        look_pending = true;
-        if (!crew.launch.code.contains(pc) || allows(crew)) return;
+        check_pending = true;
+        if (!scheduler.launch.code.contains(pc) || allows(scheduler)) return;
     }
-    crew.interrupt(signal, pc, frame);
+    scheduler.interrupt(signal, pc, frame);
 }
 
 }  // namespace ascend_emu

@@ -1,4 +1,4 @@
-// For the length of a launch, turns a crash or an endless loop in the kernel into the end of that launch.
+// Turns a crash or an endless loop in the kernel into the end of its launch.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,7 @@
 
 namespace ascend_emu {
 
-class Crew;
+class CoreScheduler;
 
 // A launch that makes progress may take this many times the limit of one core.
 constexpr int64_t kLaunchLimitFactor = 20;
@@ -34,17 +34,17 @@ public:
     // The limit is on processor time since a core last made progress, so a busy machine does not trip it.
     static void restart() { ticks = 0; }
     static int64_t launch_milliseconds();
-    // Inside the engine the heap may be locked, so a tick that lands there leaves the look to the next entry point.
-    static bool wants_a_look() { return look_pending.load(std::memory_order_relaxed); }
-    // Notes the crew's progress, and tells whether it may go on.
-    static bool allows(Crew& crew);
+    // Inside the engine the heap may be locked, so a tick that lands there leaves the check to the next entry point.
+    static bool is_check_pending() { return check_pending.load(std::memory_order_relaxed); }
+    // Notes the scheduler's progress, and tells whether it may go on.
+    static bool allows(CoreScheduler& scheduler);
 
 private:
     static void handle(int signal, siginfo_t* info, void* context);
 
     static constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGVTALRM};
     static inline std::atomic<int> ticks, launch_ticks;
-    static inline std::atomic<bool> overdue, look_pending;
+    static inline std::atomic<bool> overdue, check_pending;
     int64_t call_milliseconds_;
     struct sigaction previous_[sizeof(kSignals) / sizeof(int)];
 };

@@ -2,12 +2,10 @@
 
 #include <sys/mman.h>
 
-#include <cstring>
 #include <mutex>
 #include <vector>
 
 #include "global_memory.h"
-#include "../options.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -17,14 +15,14 @@ namespace ascend_emu {
 namespace {
 
 constexpr size_t kStackGuardBytes = 256u << 10;
-constexpr size_t kDirtyStackBytes = 32u << 10;
+constexpr size_t kPoisonedStackBytes = 32u << 10;
 
-std::mutex seats_mutex;
-std::vector<Seat*> idle_seats;
+std::mutex idle_mutex;
+std::vector<CoreMemory*> idle_memories;
 
 }  // namespace
 
-Seat::Seat() {
+CoreMemory::CoreMemory() {
     void* span =
         mmap(nullptr, 2 * kCoreMemoryBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (span == MAP_FAILED) throw std::bad_alloc();
@@ -33,27 +31,26 @@ Seat::Seat() {
     mprotect(stack() - kStackGuardBytes, kStackGuardBytes, PROT_NONE);
 }
 
-Seat::Loan Seat::take() {
-    Loan seat;
+CoreMemory::Lease CoreMemory::take() {
+    Lease memory;
     {
-        std::lock_guard lock(seats_mutex);
-        seat.reset(idle_seats.empty() ? new Seat : idle_seats.back());
-        if (!idle_seats.empty()) idle_seats.pop_back();
+        std::lock_guard lock(idle_mutex);
+        memory.reset(idle_memories.empty() ? new CoreMemory : idle_memories.back());
+        if (!idle_memories.empty()) idle_memories.pop_back();
     }
 #ifdef __SANITIZE_ADDRESS__
     // A kernel that faulted never returned from its frames.
-    __asan_unpoison_memory_region(seat->stack(), kStackBytes);
+    __asan_unpoison_memory_region(memory->stack(), kStackBytes);
 #endif
-    fill_with_poison(seat->ub(), options.ub_bytes);
-    std::memset(seat->ub() + kHidden, 0, kHiddenWork - kHidden);
+
     // Otherwise a member that the kernel never sets would inherit the previous core's value.
-    fill_with_poison(seat->stack() + kStackBytes - kDirtyStackBytes, kDirtyStackBytes);
-    return seat;
+    fill_with_poison(memory->stack() + kStackBytes - kPoisonedStackBytes, kPoisonedStackBytes);
+    return memory;
 }
 
-void Seat::Return::operator()(Seat* seat) const {
-    std::lock_guard lock(seats_mutex);
-    idle_seats.push_back(seat);
+void CoreMemory::Return::operator()(CoreMemory* memory) const {
+    std::lock_guard lock(idle_mutex);
+    idle_memories.push_back(memory);
 }
 
 }  // namespace ascend_emu

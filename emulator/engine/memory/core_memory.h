@@ -1,5 +1,6 @@
-// The memory of one physical core: its UB, the hidden memory above that, and its stack.
-// Seats are aligned to their size, so code that runs on a core finds that core from its own stack pointer.
+// The host's memory behind one physical core. From its lowest address it holds the core's local memories, a pointer to
+// the core, a guard and the stack. It is aligned to its size, so code that runs on a core finds that core from its own
+// stack pointer.
 #pragma once
 
 #include <memory>
@@ -10,29 +11,30 @@ namespace ascend_emu {
 
 class Core;
 
-class Seat {
+class CoreMemory {
 public:
+    static constexpr uint64_t kLocalBytes = 1536u << 10;
     static constexpr uint64_t kStackBytes = 2u << 20;
 
     struct Return {
-        void operator()(Seat* seat) const;
+        void operator()(CoreMemory* memory) const;
     };
-    using Loan = std::unique_ptr<Seat, Return>;
+    using Lease = std::unique_ptr<CoreMemory, Return>;
 
-    // Seats are kept from one launch to the next. UB and the top of the stack come filled with poison.
-    static Loan take();
+    // Returns one that an earlier core has left, or else a new one. The top of its stack is filled with poison.
+    static Lease take();
 
-    __attribute__((always_inline)) static Core& occupant_here() {
+    __attribute__((always_inline)) static Core& current_core() {
         const auto base = reinterpret_cast<uint64_t>(__builtin_frame_address(0)) & ~(kCoreMemoryBytes - 1);
-        return **reinterpret_cast<Core**>(base + kHiddenEnd);
+        return **reinterpret_cast<Core**>(base + kLocalBytes);
     }
-    void occupy(Core& core) { *reinterpret_cast<Core**>(memory_ + kHiddenEnd) = &core; }
+    void bind(Core& core) { *reinterpret_cast<Core**>(memory_ + kLocalBytes) = &core; }
 
-    uint8_t* ub() const { return memory_; }
+    uint8_t* local_memories() const { return memory_; }
     uint8_t* stack() const { return memory_ + kCoreMemoryBytes - kStackBytes; }
 
 private:
-    Seat();
+    CoreMemory();
 
     uint8_t* memory_;
 };

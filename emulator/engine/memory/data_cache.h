@@ -23,7 +23,7 @@ public:
 private:
     struct Line {
         uint64_t address = 0, last_use = 0;
-        bool dirty = false;
+        bool dirty = false;  // written since it was loaded
         // A reference from operator() may be written at any time, which only a comparison can tell.
         // The spare bytes take the end of a misaligned element.
         std::array<uint8_t, kLineBytes + 8> data, as_loaded;

@@ -11,9 +11,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "ascend_emu/host_abi.h"
 #include "../options.h"
 #include "../shadows/tracker.h"
+#include "ascend_emu/host_abi.h"
 
 namespace ascend_emu {
 namespace {
@@ -57,7 +57,7 @@ struct Heap {
     }
 };
 
-// Never destroyed: torch frees tensors during interpreter shutdown.
+// The heap is never destroyed, since torch frees tensors during interpreter shutdown.
 Heap& heap() {
     static Heap* instance = new Heap;
     return *instance;
@@ -98,11 +98,11 @@ void* allocate(size_t bytes) {
     if (!base) return nullptr;
     heap().blocks[base] = {base, bytes, padded};
     fill_with_poison(reinterpret_cast<void*>(base), padded);
-    forget(reinterpret_cast<uint8_t*>(base), padded, true);
+    forget(reinterpret_cast<uint8_t*>(base), padded, Space::GM);
     return reinterpret_cast<void*>(base);
 }
 
-// worker/memory.py reads this message.
+// The worker recognises this wording.
 void out_of_memory(size_t bytes) {
     throw std::runtime_error("the emulated NPU is out of memory (" + std::to_string(bytes) + " bytes requested)");
 }
@@ -133,7 +133,7 @@ void set_image(const std::vector<Allocation>& segments) {
     heap().image = segments;
 }
 
-void map_stray(const Allocation& owner, uint64_t address, uint64_t bytes) {
+void map_overrun(const Allocation& owner, uint64_t address, uint64_t bytes) {
     if (address >= owner.base && address + bytes <= owner.base + mapped_bytes(owner.padded)) return;
     const uint64_t page = address - address % mapped_bytes(1);
     mprotect(reinterpret_cast<void*>(page), mapped_bytes(address + bytes - page), PROT_READ | PROT_WRITE);

@@ -18,7 +18,7 @@ struct Allocation {
 // No two allocations start closer than this.
 constexpr uint64_t kAllocationSpacing = 512u << 20;
 
-// For the marks, see undo.h and Unqualified in builtins.h.
+// Takes the mark off an address. For the marks, see undo.h and Unqualified in builtins.h.
 constexpr uint64_t real_address(uint64_t address) { return address & ~kAddressMark; }
 
 // Fresh memory reads as NaN in half, bfloat16 and float alike. The other poison is large, finite, and of both signs.
@@ -34,7 +34,7 @@ Allocation allocation_near(uint64_t address);
 void set_image(const std::vector<Allocation>& segments);
 
 // Maps the pages under a raw access that has left its tensor, so that the host survives it as the device does.
-void map_stray(const Allocation& owner, uint64_t address, uint64_t bytes);
+void map_overrun(const Allocation& owner, uint64_t address, uint64_t bytes);
 
 // Outside the owner's padding, reads yield poison and writes are lost.
 void read_global(const Allocation& owner, uint64_t address, uint8_t* to, uint64_t bytes);

@@ -9,20 +9,20 @@
 namespace ascend_emu {
 namespace {
 
-constexpr uint64_t kTouchLimit = 1u << 20;
+constexpr uint64_t kAccessLimit = 1u << 20;
 constexpr uint64_t kTransferLimit = 200000;
-constexpr size_t kRecentTouches = 8;
+constexpr size_t kRecentGmAccesses = 8;
 
 }  // namespace
 
-bool GmLog::is_full() const { return size_ >= kTouchLimit; }
+bool GmLog::is_full() const { return size_ >= kAccessLimit; }
 
-bool GmLog::extend(Tensor& tensor, const Touch& touch) const {
-    const Region& next = touch.region;
-    for (size_t back = 1; back <= std::min(tensor.touches.size(), kRecentTouches); ++back) {
-        Touch& last = tensor.touches[tensor.touches.size() - back];
-        if (last.site != touch.site || last.core != touch.core || last.epoch != touch.epoch) continue;
-        if (last.write != touch.write || last.atomic != touch.atomic) continue;
+bool GmLog::extend(Tensor& tensor, const GmAccess& access) const {
+    const Region& next = access.region;
+    for (size_t back = 1; back <= std::min(tensor.accesses.size(), kRecentGmAccesses); ++back) {
+        GmAccess& last = tensor.accesses[tensor.accesses.size() - back];
+        if (last.site != access.site || last.core != access.core || last.epoch != access.epoch) continue;
+        if (last.write != access.write || last.atomic != access.atomic) continue;
         Region& region = last.region;
         if (is_full() || (region.count == 1 && next.count == 1 && region.touches(next.address - 1, next.end() + 1))) {
             region = region.joined(next);
@@ -38,24 +38,24 @@ bool GmLog::extend(Tensor& tensor, const Touch& touch) const {
     return false;
 }
 
-void GmLog::add(uint64_t allocation, const Touch& touch) {
+void GmLog::add(uint64_t allocation, const GmAccess& access) {
     Tensor& tensor = tensors_[allocation];
-    tensor.written |= touch.write;
-    tensor.scalar |= touch.scalar;
-    if (std::exchange(tensor.last_core, touch.core) != touch.core) tensor.furthest = 0;
-    is_further_ |= tensor.furthest && touch.region.end() > tensor.furthest;
-    tensor.furthest = std::max(tensor.furthest, touch.region.end());
-    if (touch.write) stored_bytes_ += touch.region.bytes * touch.region.count;
+    tensor.written |= access.write;
+    tensor.scalar |= access.scalar;
+    if (std::exchange(tensor.last_core, access.core) != access.core) tensor.furthest = 0;
+    is_further_ |= tensor.furthest && access.region.end() > tensor.furthest;
+    tensor.furthest = std::max(tensor.furthest, access.region.end());
+    if (access.write) stored_bytes_ += access.region.bytes * access.region.count;
     // A trace keeps each copy apart, for its tile.
-    if ((!options.trace || size_ > kTransferLimit) && extend(tensor, touch)) return;
-    tensor.touches.push_back(touch);
+    if ((!options.trace || size_ > kTransferLimit) && extend(tensor, access)) return;
+    tensor.accesses.push_back(access);
     ++size_;
 }
 
-void GmLog::absorb(const GmLog& later) {
+void GmLog::merge(const GmLog& later) {
     for (const auto& [allocation, other] : later.tensors_) {
         Tensor& tensor = tensors_[allocation];
-        tensor.touches.insert(tensor.touches.end(), other.touches.begin(), other.touches.end());
+        tensor.accesses.insert(tensor.accesses.end(), other.accesses.begin(), other.accesses.end());
         tensor.written |= other.written;
         tensor.scalar |= other.scalar;
     }
@@ -68,22 +68,22 @@ Json GmLog::transfers() const {
     Json rows = Json::array();
     uint64_t room = kTransferLimit - size_;
     for (const auto& [allocation, tensor] : tensors_) {
-        for (const Touch& touch : tensor.touches) {
-            const Region& region = touch.region;
+        for (const GmAccess& access : tensor.accesses) {
+            const Region& region = access.region;
             const auto add_row = [&, base = allocation](uint32_t tile, const Region& part) {
                 Json row = Json::array();
-                row.add(touch.site).add(touch.core).add(tile).add(touch.write).add(base);
+                row.add(access.site).add(access.core).add(tile).add(access.write).add(base);
                 rows.add(
                     row.add(static_cast<int64_t>(part.address - base)).add(part.bytes).add(part.step).add(part.count));
             };
-            const uint64_t size = touch.element_bytes, elements = region.bytes * region.count / size;
-            if (!touch.scalar || !touch.write || elements > room) {
-                add_row(touch.tile, region);
+            const uint64_t size = access.element_bytes, elements = region.bytes * region.count / size;
+            if (!access.scalar || !access.write || elements > room) {
+                add_row(access.tile, region);
                 continue;
             }
             room -= elements;
             for (uint64_t i = 0; i < elements; ++i)
-                add_row(touch.tile + i, {region.address + i * (region.count > 1 ? region.step : size), size});
+                add_row(access.tile + i, {region.address + i * (region.count > 1 ? region.step : size), size});
         }
     }
     return rows;
@@ -94,8 +94,8 @@ void GmLog::describe(Json& report) const {
     std::set<int32_t> storing_cores;
     for (const auto& [allocation, tensor] : tensors_) {
         if (tensor.written) written.add(allocation);
-        for (const Touch& touch : tensor.touches) {
-            if (touch.write) storing_cores.insert(touch.core);
+        for (const GmAccess& access : tensor.accesses) {
+            if (access.write) storing_cores.insert(access.core);
         }
     }
     report.add("written", written).add("storing_cores", storing_cores.size()).add("stored_bytes", stored_bytes_);
@@ -104,36 +104,36 @@ void GmLog::describe(Json& report) const {
 
 // Runs are taken in order of address. For each site the two open runs of different cores that reach
 // furthest are kept, which is enough to find a partner on another core for any later run.
-void for_each_meeting(const std::vector<const Touch*>& touches, uint64_t grain, const PairVisitor& visit) {
+void for_each_overlap(const std::vector<const GmAccess*>& accesses, uint64_t grain, const PairVisitor& visit) {
     struct Run {
         uint64_t begin = 0, end = 0;
-        size_t touch = 0;
+        size_t access = 0;
         uint32_t number = 0;
 
-        bool operator<(const Run& other) const { return std::tie(begin, touch) > std::tie(other.begin, other.touch); }
+        bool operator<(const Run& other) const { return std::tie(begin, access) > std::tie(other.begin, other.access); }
     };
-    const auto run_of = [&](size_t touch, uint32_t number) {
-        const Region& region = touches[touch]->region;
+    const auto run_of = [&](size_t access, uint32_t number) {
+        const Region& region = accesses[access]->region;
         const uint64_t begin = region.address + number * region.step;
-        return Run{begin / grain * grain, (begin + region.bytes + grain - 1) / grain * grain, touch, number};
+        return Run{begin / grain * grain, (begin + region.bytes + grain - 1) / grain * grain, access, number};
     };
     std::priority_queue<Run> pending;
-    for (size_t touch = 0; touch < touches.size(); ++touch) pending.push(run_of(touch, 0));
+    for (size_t access = 0; access < accesses.size(); ++access) pending.push(run_of(access, 0));
 
     std::map<std::pair<SiteId, bool>, std::array<Run, 2>> open;
     while (!pending.empty()) {
         const Run run = pending.top();
-        const Touch& touch = *touches[run.touch];
+        const GmAccess& access = *accesses[run.access];
         pending.pop();
-        if (run.number + 1 < touch.region.count) pending.push(run_of(run.touch, run.number + 1));
+        if (run.number + 1 < access.region.count) pending.push(run_of(run.access, run.number + 1));
         for (const auto& entry : open) {
             for (const Run& other : entry.second) {
                 if (other.end > run.begin)
-                    visit(*touches[other.touch], touch, {run.begin, std::min(other.end, run.end) - run.begin});
+                    visit(*accesses[other.access], access, {run.begin, std::min(other.end, run.end) - run.begin});
             }
         }
-        auto& [first, second] = open[{touch.site, touch.write}];
-        const bool same_core = first.end && touches[first.touch]->core == touch.core;
+        auto& [first, second] = open[{access.site, access.write}];
+        const bool same_core = first.end && accesses[first.access]->core == access.core;
         if (run.end > first.end) {
             if (!same_core) second = first;
             first = run;

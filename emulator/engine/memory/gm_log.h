@@ -6,34 +6,34 @@
 #include <utility>
 #include <vector>
 
-#include "../json.h"
 #include "../core/step.h"
+#include "../json.h"
 
 namespace ascend_emu {
 
-struct Touch {
+struct GmAccess {
     Region region;
     SiteId site;
     int32_t core;
     uint32_t tile;
     uint32_t epoch;  // how many times the core had passed SyncAll
-    uint8_t element_bytes;
-    bool write, atomic, scalar;
+    uint8_t element_bytes = 1;
+    bool write = false, atomic = false, scalar = false;
 };
 
 class GmLog {
 public:
     struct Tensor {
-        std::vector<Touch> touches;
+        std::vector<GmAccess> accesses;
         bool written = false, scalar = false;
         int32_t last_core = -1;
         uint64_t furthest = 0;  // by that core
     };
 
-    void add(uint64_t allocation, const Touch& touch);
+    void add(uint64_t allocation, const GmAccess& access);
     // Takes in the log of later cores.
-    void absorb(const GmLog& later);
-    // Once the log is full, a touch is folded into one range per site and core. That can only add suspects.
+    void merge(const GmLog& later);
+    // Once the log is full, an access is folded into one range per site and core. That can only add suspects.
     bool is_full() const;
 
     const std::map<uint64_t, Tensor>& tensors() const { return tensors_; }
@@ -42,7 +42,7 @@ public:
     void describe(Json& report) const;
 
 private:
-    bool extend(Tensor& tensor, const Touch& touch) const;
+    bool extend(Tensor& tensor, const GmAccess& access) const;
     Json transfers() const;
 
     std::map<uint64_t, Tensor> tensors_;  // by allocation
@@ -50,9 +50,9 @@ private:
     bool is_further_ = false;
 };
 
-// Calls visit(earlier, later, shared range) for touches that meet, each widened to whole multiples of `grain`.
-// Not for every pair, but for one of another core and one of any core for each pair of sites.
-using PairVisitor = std::function<void(const Touch&, const Touch&, const Region&)>;
-void for_each_meeting(const std::vector<const Touch*>& touches, uint64_t grain, const PairVisitor& visit);
+// Calls visit(earlier, later, shared range) for accesses that overlap once each is widened to multiples of `grain`.
+// It visits not every pair, but for each pair of sites one of another core and one of any core.
+using PairVisitor = std::function<void(const GmAccess&, const GmAccess&, const Region&)>;
+void for_each_overlap(const std::vector<const GmAccess*>& accesses, uint64_t grain, const PairVisitor& visit);
 
 }  // namespace ascend_emu

@@ -7,6 +7,14 @@ namespace {
 
 constexpr uint64_t page_key(uint64_t page, uint32_t size) { return 2 * page + (size == 4); }
 
+void copy_or_zero(const float* from, uint32_t count, float* to) {
+    if (from) {
+        std::copy_n(from, count, to);
+    } else {
+        std::fill_n(to, count, 0.0f);
+    }
+}
+
 }  // namespace
 
 const float* ErrorPlanes::View::read(int plane, uint32_t lanes, float* room) const {
@@ -20,8 +28,8 @@ const float* ErrorPlanes::View::read(int plane, uint32_t lanes, float* room) con
     }
     const uint32_t head = std::min(lanes, kChunk - offset_);
     if (first && head == lanes) return first + offset_;
-    first ? std::copy_n(first + offset_, head, room) : std::fill_n(room, head, 0.0f);
-    second ? std::copy_n(second, lanes - head, room + head) : std::fill_n(room + head, lanes - head, 0.0f);
+    copy_or_zero(first ? first + offset_ : nullptr, head, room);
+    copy_or_zero(second, lanes - head, room + head);
     return room;
 }
 
@@ -56,7 +64,7 @@ ErrorPlanes::View ErrorPlanes::prepare(const Span& span, bool create) {
     return can_hold(span.type) ? find(span.address(), size_of(span.type), span.count, create) : View{};
 }
 
-void ErrorPlanes::put(const View& place, int plane, const float* values, bool global) {
+void ErrorPlanes::put(const View& place, int plane, const float* values, bool in_gm) {
     const uint32_t head = std::min(place.count_, kChunk - place.offset_);
     for (int i = 0; i < 2; ++i) {
         Page* page = place.pages_[i];
@@ -64,15 +72,18 @@ void ErrorPlanes::put(const View& place, int plane, const float* values, bool gl
         const PlaneSet bit = PlaneSet{1} << plane;
         if (!page || (!values && !(page->planes & bit))) continue;
         if (!values) {
-            count == kChunk ? void(page->planes &= ~bit)
-                            : void(std::fill_n(page->values[plane].get() + offset, count, 0.0f));
+            if (count == kChunk) {
+                page->planes &= ~bit;
+            } else {
+                std::fill_n(page->values[plane].get() + offset, count, 0.0f);
+            }
             continue;
         }
         if (page->values.size() <= static_cast<size_t>(plane)) page->values.resize(plane + 1);
         auto& stored = page->values[plane];
         if (!stored) {
             stored.reset(new float[kChunk]);
-            global_bytes_ += global ? kChunk * sizeof(float) : 0;
+            if (in_gm) global_bytes_ += kChunk * sizeof(float);
         }
         if (!(page->planes & bit) && count < kChunk) std::fill_n(stored.get(), kChunk, 0.0f);
         std::memmove(stored.get() + offset, values + i * head, count * sizeof(float));

@@ -17,7 +17,7 @@ void for_each_plane(PlaneSet planes, Visit visit) {
 }
 
 class ErrorPlanes {
-    // kChunk elements of one size, so that a span lies in at most two pages.
+    // A page holds kChunk elements of one size, so that a span lies in at most two pages.
     struct Page {
         PlaneSet planes = 0;  // the others are zero, whatever their memory holds
         std::vector<std::unique_ptr<float[]>> values;
@@ -27,7 +27,7 @@ public:
     class View {
     public:
         PlaneSet planes() const { return (pages_[0] ? pages_[0]->planes : 0) | (pages_[1] ? pages_[1]->planes : 0); }
-        // `lanes` values, in place if they can be, and otherwise in `room`.
+        // Returns `lanes` values, in place if they can be, and otherwise in `room`.
         const float* read(int plane, uint32_t lanes, float* room) const;
 
     private:
@@ -45,8 +45,8 @@ public:
     void write(const Span& span, PlaneSet planes, Produce produce) {
         alignas(64) float room[kChunk];
         const View place = prepare(span, planes != 0);
-        for_each_plane(planes, [&](int plane) { put(place, plane, produce(plane, room), span.global); });
-        for_each_plane(place.planes() & ~planes, [&](int plane) { put(place, plane, nullptr, span.global); });
+        for_each_plane(planes, [&](int plane) { put(place, plane, produce(plane, room), span.in_gm()); });
+        for_each_plane(place.planes() & ~planes, [&](int plane) { put(place, plane, nullptr, span.in_gm()); });
     }
     void clear(const Span& span) {
         if (!pages_.empty()) write(span, 0, [](int, float* room) { return room; });
@@ -58,7 +58,7 @@ public:
 private:
     View find(uint64_t address, uint32_t size, uint32_t count, bool create);
     View prepare(const Span& span, bool create);
-    void put(const View& place, int plane, const float* values, bool global);
+    void put(const View& place, int plane, const float* values, bool in_gm);
 
     std::unordered_map<uint64_t, Page> pages_;
     uint64_t global_bytes_ = 0;

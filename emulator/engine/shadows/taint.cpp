@@ -27,7 +27,8 @@ bool Taint::has_pages(const Span& span) const {
 void Taint::read(const Span& span, Tags& tags) {
     tags.count = span.count;
     tags.any = false;
-    for (uint32_t lane = 0, count = has_pages(span) ? span.count : 0; lane < count; ++lane) {
+    if (!has_pages(span)) return;
+    for (uint32_t lane = 0; lane < span.count; ++lane) {
         const Tag* tag = tag_at(span.address_of(lane), false);
         if (tag && *tag) tags.set(lane, *tag);
     }
@@ -47,6 +48,26 @@ void Taint::write(const Span& span, const Tags& tags) {
     }
 }
 
+// Returns the mark that every lane of a result gets: that of a fold's parts, or that of the scalar operand.
+// A scalar is taken to come from a marked read if both are NaN or infinite.
+inline Taint::Tag Taint::common_tag(const Flow& flow) {
+    if (flow.kind == Flow::Fold) return std::exchange(folding_, 0);
+    return flow.takes_scalar && !std::isfinite(flow.scalar()) ? scalar_real_ : 0;
+}
+
+// Returns the first mark among a lane's sources. A Select passes on only that of the source which it chose.
+inline Taint::Tag Taint::inherited_tag(const Flow& flow, uint32_t lane, Tag common) const {
+    const bool is_select = flow.op == Op::Select, chose_first = is_select && flow.values[2][lane] != 0;
+    if (!is_select || chose_first) {
+        if (const Tag first = sources_[0][lane]) return first;
+    }
+    if (!chose_first) {
+        if (const Tag second = sources_[1][lane]) return second;
+        if (common) return common;
+    }
+    return sources_[2][lane];
+}
+
 void Taint::on_flow(const Actor& actor, const Flow& flow) {
     bool inherits = false;
     for (int i = 0; i < 3; ++i) {
@@ -57,20 +78,18 @@ void Taint::on_flow(const Actor& actor, const Flow& flow) {
         inherits |= sources_[i].any;
     }
     if (flow.kind == Flow::Part) {
-        for (uint32_t lane = 0; inherits && !folding_ && lane < flow.from[0].count; ++lane)
-            folding_ = sources_[0][lane];
+        if (!inherits) return;
+        for (uint32_t lane = 0; lane < flow.from[0].count && !folding_; ++lane) folding_ = sources_[0][lane];
         return;
     }
 
-    // A scalar operand is taken to come from a marked read if both are NaN or infinite.
-    const float scalar = !flow.takes_scalar ? 0 : flow.kind == Flow::Fill ? *flow.results : *flow.values[1];
-    const Tag common = flow.kind == Flow::Fold ? std::exchange(folding_, 0) : std::isfinite(scalar) ? 0 : scalar_real_;
+    const Tag common = common_tag(flow);
     result_.count = flow.to.count;
     result_.any = false;
-    for (uint32_t lane = 0; (inherits || common) && lane < flow.to.count; ++lane) {
-        Tag first = sources_[0][lane], second = sources_[1][lane] ? sources_[1][lane] : common;
-        if (flow.op == Op::Select) (flow.values[2][lane] != 0 ? second : first) = 0;
-        if (const Tag tag = first ? first : second ? second : sources_[2][lane]) result_.set(lane, tag);
+    if (inherits || common) {
+        for (uint32_t lane = 0; lane < flow.to.count; ++lane) {
+            if (const Tag tag = inherited_tag(flow, lane, common)) result_.set(lane, tag);
+        }
     }
     mark_result(actor, flow, result_);
     write(flow.to, result_);
@@ -80,7 +99,9 @@ void Taint::on_scalar_read(const Actor& actor, const Span& element, uint64_t bit
     read(element, result_);
     mark_source(actor, element, reinterpret_cast<const uint8_t*>(&bits), result_);
     wants_every_scalar |= result_.any;
-    if (result_.any) (is_real(element.type) ? scalar_real_ : scalar_integer_) = result_[0];
+    if (!result_.any) return;
+    Tag& latest = is_real(element.type) ? scalar_real_ : scalar_integer_;
+    latest = result_[0];
 }
 
 // An integer is taken to come from the reads just before it.
@@ -95,14 +116,14 @@ void Taint::on_scalar_write(const Actor& actor, const Span& element, uint64_t bi
     write(element, result_);
 }
 
-void Taint::on_forget(const uint8_t* at, uint64_t bytes, bool) {
+void Taint::on_forget(const uint8_t* at, uint64_t bytes, Space) {
     const auto begin = reinterpret_cast<uint64_t>(at);
     for (uint64_t page = begin / kPageBytes; !pages_.empty() && page * kPageBytes < begin + bytes; ++page)
         pages_.erase(page);
     last_page_ = scalar_real_ = scalar_integer_ = 0;
 }
 
-// One entry for each site, with the facts of the first queried element that leads there.
+// The answer has one entry for each site, with the facts of the first queried element that leads there.
 void Taint::explain(const Query& query, Json& answer) {
     std::map<int64_t, uint64_t> elements;
     std::vector<const Origin*> firsts;

@@ -13,7 +13,7 @@ public:
     void on_flow(const Actor& actor, const Flow& flow) override;
     void on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) override;
     void on_scalar_write(const Actor& actor, const Span& element, uint64_t bits) override;
-    void on_forget(const uint8_t* at, uint64_t bytes, bool) override;
+    void on_forget(const uint8_t* at, uint64_t bytes, Space) override;
     void explain(const Query& query, Json& answer) override;
 
 protected:
@@ -58,8 +58,10 @@ private:
     };
     static constexpr uint64_t kPageBytes = 4096;
 
-    // One tag for every two bytes.
+    // There is one tag for every two bytes.
     Tag* tag_at(uint64_t address, bool create);
+    Tag common_tag(const Flow& flow);
+    Tag inherited_tag(const Flow& flow, uint32_t lane, Tag common) const;
     bool has_pages(const Span& span) const;
     void read(const Span& span, Tags& tags);
     void write(const Span& span, const Tags& tags);

@@ -5,28 +5,16 @@
 #include <memory>
 #include <vector>
 
-#include "../json.h"
 #include "../checkers/observer.h"
 #include "../core/step.h"
+#include "../json.h"
 
 namespace ascend_emu {
 
 // No flow is longer than this many elements.
 constexpr uint32_t kChunk = 512;
 
-struct Span {
-    const uint8_t* at = nullptr;
-    Type type = Type::None;
-    uint32_t count = 0;
-    bool global = false;
-    int16_t slot = -1;
-
-    uint64_t address() const { return reinterpret_cast<uint64_t>(at); }
-    uint64_t bytes() const { return bytes_of(type, count); }
-    // A source of one element feeds every lane.
-    uint64_t address_of(uint32_t lane) const { return address() + (count > 1 ? lane * bits_in(type) / 8 : 0); }
-};
-
+// Values that go from some elements to others.
 struct Flow {
     enum Kind {
         Fill,   // `to` gets values from nowhere in memory
@@ -41,13 +29,17 @@ struct Flow {
     Span to;
     // The third is the old destination of a multiply-add, or the bits of a Select.
     Span from[3] = {};
-    // As floats, where the types are real; the bits of a Select as 0 and 1.
+    // These are the sources as floats, where their types are real. The bits of a Select are 0 and 1.
     const float* values[3] = {};
     const float* results = nullptr;
     const uint8_t* data = nullptr;
-    bool takes_scalar = false;  // which is values[1], or for a Fill, results
+    bool takes_scalar = false;
+
+    // Returns the scalar operand of a flow that takes one.
+    float scalar() const { return kind == Fill ? *results : *values[1]; }
 };
 
+// The elements of an output that the worker asks about.
 struct Query {
     const uint64_t* addresses;
     uint64_t count;
@@ -64,7 +56,7 @@ public:
     virtual void on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) = 0;
     virtual void on_scalar_write(const Actor& actor, const Span& element, uint64_t bits) = 0;
     // This memory has a new owner.
-    virtual void on_forget(const uint8_t* at, uint64_t bytes, bool global) = 0;
+    virtual void on_forget(const uint8_t* at, uint64_t bytes, Space space) = 0;
     virtual void explain(const Query& query, Json& answer) = 0;
 
     // Until this is set, a tracker is spared the scalar accesses that are in bounds and neither poison, NaN nor
@@ -89,17 +81,17 @@ inline void announce(const Actor& actor, const Flow& flow) {
     for (const auto& tracker : trackers()) tracker->on_flow(actor, flow);
 }
 
-inline void forget(const uint8_t* at, uint64_t bytes, bool global) {
-    for (const auto& tracker : trackers()) tracker->on_forget(at, bytes, global);
+inline void forget(const uint8_t* at, uint64_t bytes, Space space) {
+    for (const auto& tracker : trackers()) tracker->on_forget(at, bytes, space);
 }
 
-// Any length; the types must be of one size.
+// The spans may have any length, and their types must be of one size.
 inline void announce_move(const Actor& actor, Span to, Span from) {
     const bool spreads = from.count == 1;
     for (uint32_t left = to.count; left; left -= to.count) {
         to.count = std::min(left, kChunk);
         from.count = spreads ? 1 : to.count;
-        announce(actor, {Flow::Move, Op::Move, to, {from}, {}, nullptr, to.global ? from.at : to.at});
+        announce(actor, {Flow::Move, Op::Move, to, {from}, {}, nullptr, to.in_gm() ? from.at : to.at});
         to.at += to.bytes();
         from.at += spreads ? 0 : from.bytes();
     }

@@ -27,7 +27,7 @@ inline float exponential(float x) {
     return (1 + (r + r * r * tail)) * power(part) * power(whole - part);
 }
 
-// The same to about 36 bits, for any float.
+// Gives the same to about 36 bits, for any float.
 inline double wide_exponential(double x) {
     constexpr double kToInteger = 0x1.8p52;
     x = x < -200 ? -200 : x > 200 ? 200 : x;
@@ -44,7 +44,7 @@ inline float estimate(float value, int fraction_bits) {
     return bits_as<float>(is_normal ? (bits + unit / 2) & -unit : bits);
 }
 
-// The device's formula, which near 0 is accurate only in absolute terms.
+// This is the device's formula, which near 0 is accurate only in absolute terms.
 inline float hyperbolic_tangent(float x) {
     const float grown = exponential(2 * (x < -8.8f ? -8.8f : x > 8.8f ? 8.8f : x));
     return (grown - 1) / (grown + 1);
@@ -57,7 +57,7 @@ inline float real_power(float base, float exponent) {
     return series::signed_power(exponential(exponent * std::log(std::fabs(base))), base, exponent);
 }
 
-// Both are x times a sigmoid of this.
+// Gelu and FasterGelu are both x times a sigmoid of this.
 template <typename Real>
 Real gelu_argument(Op op, Real x) {
     return op == Op::Gelu ? static_cast<Real>(1.5957691216057308) * (x + static_cast<Real>(0.044715) * x * x * x)
@@ -65,7 +65,10 @@ Real gelu_argument(Op op, Real x) {
 }
 
 int64_t integer_power(int64_t base, int64_t exponent) {
-    if (exponent < 0) return base == 1 || (base == -1 && exponent % 2 == 0) ? 1 : base == -1 ? -1 : 0;
+    if (exponent < 0) {
+        if (base == -1) return exponent % 2 == 0 ? 1 : -1;
+        return base == 1 ? 1 : 0;
+    }
     uint64_t result = 1;
     for (uint64_t square = base; exponent; exponent >>= 1, square *= square) result *= exponent & 1 ? square : 1;
     return result;
@@ -149,7 +152,8 @@ void calculate(const Instruction& in, size_t n, int64_t* out, const int64_t* a, 
         case Op::Xor: return each(n, out, [=](size_t i) { return a[i] ^ b[i]; });
         case Op::Not: return each(n, out, [=](size_t i) { return ~a[i]; });
         case Op::ShiftLeft: return each(n, out, [&](size_t i) { return shifted_left(in.dst.type, a[i], b[i]); });
-        case Op::ShiftRight: return each(n, out, [&](size_t i) { return shifted_right(a[i], b[i], in.mode); });
+        case Op::ShiftRight:
+            return each(n, out, [&](size_t i) { return shifted_right(a[i], b[i], in.parameters.right_shift.rounds); });
         case Op::Power: return each(n, out, [=](size_t i) { return integer_power(a[i], b[i]); });
         default: return each(n, out, [=](size_t i) { return static_cast<int64_t>(a[i] == b[i]); });
     }

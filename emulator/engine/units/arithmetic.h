@@ -18,14 +18,15 @@ inline float smaller(float a, float b) {
     return a == b ? equal : (a != a) | (a < b) ? a : b;
 }
 
-// In float, to be rounded to the destination's type. `c` is the old destination, or a Select's bits as 0 and 1.
+// Computes in float, to be rounded to the destination's type.
+// `c` is the old destination, or a Select's bits as 0 and 1.
 void calculate(const Instruction& instruction, size_t count, float* out, const float* a, const float* b,
                const float* c);
 void calculate(const Instruction& instruction, size_t count, int64_t* out, const int64_t* a, const int64_t* b);
-// One bit for each lane, lowest first.
+// Writes one bit for each lane, lowest first.
 void compare(Relation relation, size_t count, uint8_t* bits, const float* a, const float* b);
 
-// The mathematical function, against which a result's rounding error is measured.
+// These compute the mathematical function, against which a result's rounding error is measured.
 double exact(Op op, double a, double b, double c);
 void exact(Op op, size_t count, double* out, const float* a, const float* b, const float* c);
 

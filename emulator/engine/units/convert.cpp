@@ -9,7 +9,7 @@
 namespace ascend_emu {
 namespace {
 
-// Without branches, so that the loops vectorise. NaN keeps its payload and becomes quiet, as in hardware.
+// These have no branches, so that the loops vectorise. NaN keeps its payload and becomes quiet, as in hardware.
 inline float widen_half(uint16_t half) {
     const uint32_t magnitude = half & 0x7fff, shifted = magnitude << 13;
     const uint32_t special = shifted | 0x7f800000 | (magnitude > 0x7c00 ? 0x400000 : 0);
@@ -90,7 +90,7 @@ Real whole_number(Real value, Rounding mode) {
     }
 }
 
-// The neighbour of `value` in a narrower format, on the side that `mode` picks.
+// Returns the neighbour of `value` in a narrower format, on the side that `mode` picks.
 template <typename Real>
 Real on_grid(Type type, Rounding mode, Real value) {
     if (!std::isfinite(value) || value == 0) return value;
@@ -185,7 +185,7 @@ void saturate(Type type, float* values, size_t count) {
 }
 
 void prepare_rounding(Type to, Rounding mode, float* values, size_t count) {
-    if (mode <= Rounding::Rint) return;
+    if (mode == Rounding::None || mode == Rounding::Rint) return;
     if (mode != Rounding::Round) {
         for (size_t i = 0; i < count; ++i) values[i] = on_grid<double>(to, mode, values[i]);
         return;

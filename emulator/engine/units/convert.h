@@ -19,7 +19,7 @@ void put_element(uint8_t* memory, size_t index, Stored value) {
     std::memcpy(memory + index * sizeof(Stored), &value, sizeof(Stored));
 }
 
-// Eight bytes of one element over and over.
+// Returns eight bytes of one element over and over.
 inline uint64_t repeated(const uint8_t* element, Type type) {
     uint64_t bits = 0;
     std::memcpy(&bits, element, size_of(type));
@@ -33,11 +33,11 @@ void decode(Type type, const uint8_t* from, int64_t* to, size_t count);
 void encode(Type type, const float* from, uint8_t* to, size_t count);
 void encode(Type type, const int64_t* from, uint8_t* to, size_t count);
 
-// The value of a real scalar.
+// Returns the value of a real scalar.
 float real_of(Type type, uint64_t bits);
-// In place, for at most kChunk values.
+// Rounds at most kChunk values in place.
 void round_to(Type type, float* values, size_t count);
-// Half and bfloat16 results in saturating mode: NaN becomes 0, and what is too large the largest number.
+// Applies the saturating mode of half and bfloat16: NaN becomes 0, and what is too large the largest number.
 void saturate(Type type, float* values, size_t count);
 
 // Moves each value to where rounding to nearest gives what `mode` would give.
@@ -48,7 +48,7 @@ void round_to_whole_floats(Rounding mode, float* values, size_t count);
 void integers_to_reals(Type to, Rounding mode, const int64_t* from, float* values, size_t count);
 void clamp_integers(Type to, int64_t* values, size_t count);
 
-// Whether any element still holds the pattern of fresh memory. Single bytes are looked at in pairs.
+// Tells whether any element still holds the pattern of fresh memory. Single bytes are looked at in pairs.
 bool holds_poison(const uint8_t* memory, size_t bytes, Type type);
 
 }  // namespace ascend_emu

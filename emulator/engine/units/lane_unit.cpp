@@ -7,11 +7,11 @@ namespace {
 
 class LaneUnit {
 public:
-    LaneUnit(const Step& step, UnifiedBuffer& ub)
+    LaneUnit(const Step& step, LocalMemories& memory)
         : step_(step),
           in_(step.instruction),
-          ub_(ub),
-          takes_scalar_(has_second_source(in_.op) && in_.b.type == Type::None) {
+          memory_(memory),
+          takes_scalar_(has_trait(in_.op, kTwoSources) && in_.b.type == Type::None) {
         const uint64_t lanes =
             takes_scalar_ ? std::min<uint64_t>(kChunk, step.coverage.repeats * step.coverage.lanes) : 0;
         if (is_real(in_.a.type)) {
@@ -24,23 +24,27 @@ public:
 
     void run(const Pass& pass) {
         values_[0] = values_[1] = values_[2] = nullptr;
-        is_real(in_.a.type) ? from_reals(pass) : from_integers(pass);
+        if (is_real(in_.a.type)) {
+            from_reals(pass);
+        } else {
+            from_integers(pass);
+        }
         const uint8_t* lanes = is_real(in_.dst.type) ? finish_reals(pass) : raw_;
         if (is_tracking()) track(pass);
-        deliver(step_, ub_, pass, lanes);
+        store_lanes(step_, memory_, pass, lanes);
     }
 
 private:
     void from_reals(const Pass& pass) {
         const uint32_t n = pass.lanes;
-        const float* a = values_[0] = fetch_reals(ub_, in_.a, pass, reals_[0]);
+        const float* a = values_[0] = fetch_reals(memory_, in_.a, pass, reals_[0]);
         if (in_.op == Op::Cast) return cast_reals(a, n);
-        if (has_second_source(in_.op))
-            values_[1] = takes_scalar_ ? reals_[1] : fetch_reals(ub_, in_.b, pass, reals_[1]);
-        if (in_.op == Op::Compare) return compare(static_cast<Relation>(in_.mode), n, raw_, a, values_[1]);
-        if (accumulates(in_.op)) return multiply_add(pass);
+        if (has_trait(in_.op, kTwoSources))
+            values_[1] = takes_scalar_ ? reals_[1] : fetch_reals(memory_, in_.b, pass, reals_[1]);
+        if (in_.op == Op::Compare) return compare(in_.parameters.relation, n, raw_, a, values_[1]);
+        if (has_trait(in_.op, kAccumulates)) return multiply_add(pass);
         if (in_.op == Op::Select) {
-            const uint8_t* bits = ub_.at(address_of(in_.c, pass, 0));
+            const uint8_t* bits = memory_.at(in_.c, address_of(in_.c, pass, 0));
             for (uint32_t i = 0; i < n; ++i) reals_[2][i] = bits[i / 8] >> (i % 8) & 1;
             values_[2] = reals_[2];
         }
@@ -49,17 +53,17 @@ private:
 
     // The product is rounded before the sum.
     void multiply_add(const Pass& pass) {
-        values_[2] = fetch_reals(ub_, in_.dst, pass, reals_[2]);
+        values_[2] = fetch_reals(memory_, in_.dst, pass, reals_[2]);
         const bool into_dst = in_.op == Op::MulAddDst;
         const float *factor = values_[into_dst ? 1 : 2], *term = values_[into_dst ? 2 : 1];
         for (uint32_t i = 0; i < pass.lanes; ++i) out_[i] = values_[0][i] * factor[i];
         if (step_.settings.saturate_floats) saturate(in_.dst.type, out_, pass.lanes);
-        if (!step_.widened) round_to(in_.dst.type, out_, pass.lanes);
+        if (!step_.keeps_float32) round_to(in_.dst.type, out_, pass.lanes);
         for (uint32_t i = 0; i < pass.lanes; ++i) out_[i] += term[i];
     }
 
     void cast_reals(const float* a, uint32_t n) {
-        const auto mode = static_cast<Rounding>(in_.mode);
+        const Rounding mode = in_.parameters.rounding;
         if (!is_real(in_.dst.type)) {
             round_to_integers(mode, a, integers_[2], n);
             return finish_cast_to_integers(integers_[2], n);
@@ -81,11 +85,11 @@ private:
     void from_integers(const Pass& pass) {
         const uint32_t n = pass.lanes;
         int64_t *a = integers_[0], *b = integers_[1], *out = integers_[2];
-        decode(in_.a.type, fetch(ub_, in_.a, pass, raw_), a, n);
-        if (in_.b.type != Type::None) decode(in_.b.type, fetch(ub_, in_.b, pass, raw_), b, n);
+        decode(in_.a.type, fetch(memory_, in_.a, pass, raw_), a, n);
+        if (in_.b.type != Type::None) decode(in_.b.type, fetch(memory_, in_.b, pass, raw_), b, n);
         if (in_.op != Op::Cast) {
             calculate(in_, n, out, a, b);
-            if (step_.settings.saturate_integers && in_.op <= Op::Mul) clamp_integers(in_.dst.type, out, n);
+            if (step_.settings.saturate_integers && has_trait(in_.op, kSaturates)) clamp_integers(in_.dst.type, out, n);
             if (in_.op != Op::Compare) return encode(in_.dst.type, out, raw_, n);
             std::fill_n(raw_, bytes_of(Type::Bit, n), 0);
             for (uint32_t i = 0; i < n; ++i) raw_[i / 8] |= out[i] << (i % 8);
@@ -95,7 +99,7 @@ private:
             const double scale = real_of(Type::F16, step_.settings.deq_scale);
             for (uint32_t i = 0; i < n; ++i) out_[i] = half_to_float(to_half(a[i] * scale));
         } else {
-            integers_to_reals(in_.dst.type, static_cast<Rounding>(in_.mode), a, out_, n);
+            integers_to_reals(in_.dst.type, in_.parameters.rounding, a, out_, n);
         }
     }
 
@@ -103,9 +107,9 @@ private:
         if (in_.dst.type == Type::F32) return reinterpret_cast<const uint8_t*>(out_);
         if (step_.settings.saturate_floats && in_.op != Op::Select) saturate(in_.dst.type, out_, pass.lanes);
         encode(in_.dst.type, out_, raw_, pass.lanes);
-        if (!ub_.unrounded.empty()) {
+        if (!memory_[in_.dst.space].unrounded.empty()) {
             for_each_run(step_, pass, [&](uint32_t first, uint32_t count) {
-                keep_unrounded(step_, ub_, address_of(in_.dst, pass, first), out_ + first, count);
+                keep_unrounded(step_, memory_, address_of(in_.dst, pass, first), out_ + first, count);
             });
         }
         if (is_tracking()) decode(in_.dst.type, raw_, out_, pass.lanes);
@@ -113,13 +117,13 @@ private:
     }
 
     void track(const Pass& pass) const {
-        const Operand* sources[] = {&in_.a, &in_.b, accumulates(in_.op) ? &in_.dst : &in_.c};
+        const Operand* sources[] = {&in_.a, &in_.b, has_trait(in_.op, kAccumulates) ? &in_.dst : &in_.c};
         for_each_run(step_, pass, [&](uint32_t first, uint32_t count) {
-            Flow flow{Flow::Lanes, in_.op, ub_.span(in_.dst, address_of(in_.dst, pass, first), count)};
+            Flow flow{Flow::Lanes, in_.op, memory_.span(in_.dst, address_of(in_.dst, pass, first), count)};
             for (int i = 0; i < 3; ++i) {
                 const Operand& source = *sources[i];
                 if (source.type != Type::None)
-                    flow.from[i] = ub_.span(source, address_of(source, pass, first), source.splat ? 1 : count);
+                    flow.from[i] = memory_.span(source, address_of(source, pass, first), source.splat ? 1 : count);
                 if (values_[i]) flow.values[i] = values_[i] + first;
             }
             flow.results = is_real(in_.dst.type) ? out_ + first : nullptr;
@@ -130,7 +134,7 @@ private:
 
     const Step& step_;
     const Instruction& in_;
-    UnifiedBuffer& ub_;
+    LocalMemories& memory_;
     const bool takes_scalar_;
     const float* values_[3];
     alignas(64) float reals_[3][kChunk];
@@ -141,8 +145,8 @@ private:
 
 }  // namespace
 
-void run_lanes(const Step& step, UnifiedBuffer& ub) {
-    LaneUnit unit(step, ub);
+void run_lanes(const Step& step, LocalMemories& memory) {
+    LaneUnit unit(step, memory);
     for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) { unit.run(pass); });
 }
 

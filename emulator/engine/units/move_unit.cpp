@@ -6,19 +6,6 @@
 namespace ascend_emu {
 namespace {
 
-void run_move(const Step& step, UnifiedBuffer& ub) {
-    const Instruction& in = step.instruction;
-    uint8_t room[4 * kChunk];
-    for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) {
-        deliver(step, ub, pass, fetch(ub, in.a, pass, room));
-        if (!is_tracking()) return;
-        for_each_run(step, pass, [&](uint32_t first, uint32_t count) {
-            announce_move(step.actor, ub.span(in.dst, address_of(in.dst, pass, first), count),
-                          ub.span(in.a, address_of(in.a, pass, first), in.a.splat ? 1 : count));
-        });
-    });
-}
-
 void make_ramp(const Instruction& in, uint64_t first, uint32_t count, uint8_t* out) {
     const Type type = in.dst.type;
     int64_t integers[kChunk];
@@ -30,10 +17,44 @@ void make_ramp(const Instruction& in, uint64_t first, uint32_t count, uint8_t* o
             integers[i] = in.scalar + (first + i) * (in.scalar >> 32);
         }
     }
-    is_real(type) ? encode(type, reals, out, count) : encode(type, integers, out, count);
+    if (is_real(type)) {
+        encode(type, reals, out, count);
+    } else {
+        encode(type, integers, out, count);
+    }
 }
 
-void run_fill(const Step& step, UnifiedBuffer& ub) {
+// Calls visit(address) for each element that a GatherMask keeps.
+template <typename Visit>
+void for_each_kept(const Step& step, const LocalMemories& memory, Visit visit) {
+    constexpr uint8_t kPatterns[] = {0, 0x55, 0xaa, 0x11, 0x22, 0x44, 0x88, 0xff};
+    const Instruction& in = step.instruction;
+    const uint8_t builtin = in.parameters.pattern.builtin;
+    for (uint32_t repeat = 0; repeat < step.coverage.repeats; ++repeat) {
+        const uint8_t* bits = memory.at(in.c, in.c.address + repeat * in.c.repeat_step);
+        for (uint32_t lane = 0; lane < in.lanes.low; ++lane) {
+            const uint8_t byte = builtin ? kPatterns[builtin] : bits[lane / 8];
+            if (byte >> (lane % 8) & 1) visit(address_of(in.a, {repeat, 0, 0, false}, lane));
+        }
+    }
+}
+
+}  // namespace
+
+void run_move(const Step& step, LocalMemories& memory) {
+    const Instruction& in = step.instruction;
+    uint8_t room[4 * kChunk];
+    for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) {
+        store_lanes(step, memory, pass, fetch(memory, in.a, pass, room));
+        if (!is_tracking()) return;
+        for_each_run(step, pass, [&](uint32_t first, uint32_t count) {
+            announce_move(step.actor, memory.span(in.dst, address_of(in.dst, pass, first), count),
+                          memory.span(in.a, address_of(in.a, pass, first), in.a.splat ? 1 : count));
+        });
+    });
+}
+
+void run_fill(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
     const float scalar = real_of(in.dst.type, in.scalar);
     uint8_t lanes[4 * kChunk];
@@ -41,27 +62,27 @@ void run_fill(const Step& step, UnifiedBuffer& ub) {
     fill_with(lanes, bytes_of(in.dst.type, most), repeated(reinterpret_cast<const uint8_t*>(&in.scalar), in.dst.type));
     for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) {
         if (in.op == Op::Ramp) make_ramp(in, pass.repeat * step.coverage.lanes, pass.lanes, lanes);
-        deliver(step, ub, pass, lanes);
+        store_lanes(step, memory, pass, lanes);
         if (!is_tracking()) return;
         for_each_run(step, pass, [&](uint32_t first, uint32_t count) {
-            const Span filled = ub.span(in.dst, address_of(in.dst, pass, first), count);
+            const Span filled = memory.span(in.dst, address_of(in.dst, pass, first), count);
             announce_fill(step.actor, in.op, filled,
                           in.op == Op::Duplicate && is_real(in.dst.type) ? &scalar : nullptr);
         });
     });
 }
 
-void run_spoil(const Step& step, UnifiedBuffer& ub) {
-    const Span spoiled = ub.span(step.instruction.dst, step.instruction.dst.address, step.instruction.lanes.low);
-    fill_with_poison(ub.at(step.instruction.dst.address), spoiled.bytes());
-    if (is_tracking()) announce_fill(step.actor, Op::Spoil, spoiled);
+void run_clobber(const Step& step, LocalMemories& memory) {
+    const Span clobbered = memory.span(step.instruction.dst, step.instruction.dst.address, step.instruction.lanes.low);
+    fill_with_poison(memory.at(step.instruction.dst), clobbered.bytes());
+    if (is_tracking()) announce_fill(step.actor, Op::Clobber, clobbered);
 }
 
 // Gather takes an offset for each element and Gatherb one for each block. Brcb takes its elements in order.
-bool run_gather(const Step& step, UnifiedBuffer& ub) {
+bool run_gather(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
     const uint32_t size = size_of(in.dst.type), width = in.op == Op::Gather ? 1 : kBlockBytes / size;
-    Mover mover(step, ub);
+    Mover mover(step, memory);
     for (uint32_t repeat = 0; repeat < step.coverage.repeats; ++repeat) {
         const Pass pass{repeat, extent_of(step.coverage.at(repeat)), step.coverage.at(repeat), false};
         for (uint32_t lane = 0; lane < pass.lanes; lane += width) {
@@ -71,9 +92,9 @@ bool run_gather(const Step& step, UnifiedBuffer& ub) {
                 mover.spread(to, element_of(in.a, in.a.address + number * size), width);
             } else if (pass.mask >> lane & 1) {
                 const uint64_t entry = in.op == Op::Gather ? address_of(in.b, pass, lane) : in.b.address + 4 * number;
-                const uint32_t address = in.a.address + in.scalar + element_at<uint32_t>(ub.at(entry), 0);
+                const uint32_t address = in.a.address + in.scalar + element_at<uint32_t>(memory.at(in.b, entry), 0);
                 const uint64_t aligned = address - address % (width * size);
-                if (aligned + width * size > ub.size()) return false;
+                if (aligned + width * size > memory[in.a.space].size()) return false;
                 mover.move(to, element_of(in.a, aligned), width);
             }
         }
@@ -82,44 +103,36 @@ bool run_gather(const Step& step, UnifiedBuffer& ub) {
     return true;
 }
 
-// Calls visit(address) for each element that a GatherMask keeps.
-template <typename Visit>
-void for_each_kept(const Step& step, const UnifiedBuffer& ub, Visit visit) {
-    constexpr uint8_t kPatterns[] = {0, 0x55, 0xaa, 0x11, 0x22, 0x44, 0x88, 0xff};
+bool run_gather_mask(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
-    for (uint32_t repeat = 0; repeat < step.coverage.repeats; ++repeat) {
-        const uint8_t* bits = ub.at(in.c.address + repeat * in.c.repeat_step);
-        for (uint32_t lane = 0; lane < in.lanes.low; ++lane) {
-            if ((in.mode ? kPatterns[in.mode] : bits[lane / 8]) >> (lane % 8) & 1)
-                visit(address_of(in.a, {repeat, 0, 0, false}, lane));
-        }
-    }
-}
-
-bool run_gather_mask(const Step& step, UnifiedBuffer& ub) {
-    const Instruction& in = step.instruction;
-    Mover mover(step, ub);
+    Mover mover(step, memory);
     uint64_t kept = 0;
-    for_each_kept(step, ub, [&](uint64_t address) {
+    for_each_kept(step, memory, [&](uint64_t address) {
         mover.move(element_of(in.dst, in.dst.address + bytes_of(in.dst.type, kept++)), element_of(in.a, address), 1);
     });
-    if (in.dst.address + bytes_of(in.dst.type, kept) > ub.size()) return false;
+    if (in.dst.address + bytes_of(in.dst.type, kept) > memory[in.dst.space].size()) return false;
     mover.commit();
-    put_element(ub.at(kKeptRegister), 0, kept);
+    put_element(memory.register_at(kKeptRegister), 0, kept);
     return true;
 }
 
-void run_rearrange(const Step& step, UnifiedBuffer& ub) {
+void run_rearrange(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
-    const std::vector<uint32_t>& table = step.table;
-    const uint64_t size = size_of(in.dst.type), columns = table[1];
-    const uint64_t run = table[3] == 1 && table[5] <= 1 ? columns : 1;
-    Mover mover(step, ub);
-    for (uint64_t row = 0; row < table[0]; ++row) {
-        for (uint64_t column = 0; column < columns; column += run) {
-            const Element to = element_of(in.dst, in.dst.address + (row * table[2] + column * table[3]) * size);
-            const Element from = element_of(in.a, in.a.address + (row * table[4] + column * table[5]) * size);
-            table[5] ? mover.move(to, from, run) : mover.spread(to, from, run);
+    const Rearrangement& shape = in.parameters.rearrangement;
+    const uint64_t size = size_of(in.dst.type);
+    const uint64_t run = shape.dst_column == 1 && shape.src_column <= 1 ? shape.columns : 1;
+    Mover mover(step, memory);
+    for (uint64_t row = 0; row < shape.rows; ++row) {
+        for (uint64_t column = 0; column < shape.columns; column += run) {
+            const Element to =
+                element_of(in.dst, in.dst.address + (row * shape.dst_row + column * shape.dst_column) * size);
+            const Element from =
+                element_of(in.a, in.a.address + (row * shape.src_row + column * shape.src_column) * size);
+            if (shape.src_column == 0) {
+                mover.spread(to, from, run);
+            } else {
+                mover.move(to, from, run);
+            }
         }
     }
     mover.commit();
@@ -127,48 +140,27 @@ void run_rearrange(const Step& step, UnifiedBuffer& ub) {
 
 // Element j of the 16 source blocks, in their order, makes one block of 16-bit elements, two blocks of
 // 32-bit ones, or half a block of bytes.
-void run_transpose_blocks(const Step& step, UnifiedBuffer& ub) {
+void run_transpose_blocks(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
     const uint32_t size = size_of(in.dst.type), per_block = size == 4 ? 8 : 16;
-    const uint32_t dst_half = size == 1 && in.mode & 2 ? 16 : 0, src_half = size == 1 && in.mode & 1 ? 16 : 0;
-    Mover mover(step, ub);
+    const uint32_t dst_half = size == 1 && in.parameters.transposition.dst_high_half ? 16 : 0;
+    const uint32_t src_half = size == 1 && in.parameters.transposition.src_high_half ? 16 : 0;
+    Mover mover(step, memory);
     for (uint64_t repeat = 0; repeat < step.coverage.repeats; ++repeat) {
         for (uint32_t place = 0; place < 16 * per_block; ++place) {
-            const uint64_t to = step.table[place / per_block] + repeat * in.dst.repeat_step + place % per_block * size;
-            const uint64_t from = step.table[16 + place % 16] + repeat * in.a.repeat_step + place / 16 * size;
+            const uint64_t to =
+                step.destination_block(place / per_block) + repeat * in.dst.repeat_step + place % per_block * size;
+            const uint64_t from = step.source_block(place % 16) + repeat * in.a.repeat_step + place / 16 * size;
             mover.move(element_of(in.dst, to + dst_half), element_of(in.a, from + src_half), 1);
         }
         mover.commit();
     }
 }
 
-}  // namespace
-
-uint64_t count_kept(const Step& step, const UnifiedBuffer& ub) {
+uint64_t count_kept(const Step& step, const LocalMemories& memory) {
     uint64_t kept = 0;
-    for_each_kept(step, ub, [&kept](uint64_t) { ++kept; });
+    for_each_kept(step, memory, [&kept](uint64_t) { ++kept; });
     return kept;
-}
-
-bool run_step(const Step& step, UnifiedBuffer& ub) {
-    const Op op = step.instruction.op;
-    switch (op) {
-        case Op::Copy: run_copy(step, ub); break;
-        case Op::Move: run_move(step, ub); break;
-        case Op::Duplicate:
-        case Op::Ramp: run_fill(step, ub); break;
-        case Op::Spoil: run_spoil(step, ub); break;
-        case Op::Brcb:
-        case Op::Gather:
-        case Op::GatherBlocks: return run_gather(step, ub);
-        case Op::GatherMask: return run_gather_mask(step, ub);
-        case Op::Rearrange: run_rearrange(step, ub); break;
-        case Op::TransposeBlocks: run_transpose_blocks(step, ub); break;
-        case Op::Sort:
-        case Op::Merge: run_sort(step, ub); break;
-        default: is_reduction(op) ? run_reduction(step, ub) : run_lanes(step, ub);
-    }
-    return true;
 }
 
 }  // namespace ascend_emu

@@ -3,7 +3,8 @@
 namespace ascend_emu {
 
 void Mover::add(const Element& to, const Element& from, uint32_t count, uint32_t source_count) {
-    runs_.push_back({ub_.span(to, to.address, count), ub_.span(from, from.address, source_count), staged_.size()});
+    runs_.push_back(
+        {memory_.span(to, to.address, count), memory_.span(from, from.address, source_count), staged_.size()});
     const Span& source = runs_.back().from;
     staged_.insert(staged_.end(), source.at, source.at + source.bytes());
 }
@@ -29,9 +30,11 @@ void Mover::announce_runs() const {
         return !access.write && written.write && access.region.overlaps(written.region);
     });
     const auto staged = [this](const Run& run) {
-        return Span{&staged_[run.staged], run.from.type, run.from.count, false, kHiddenSlot};
+        return Span{&staged_[run.staged], run.from.type, run.from.count, Space::Hidden};
     };
-    for (size_t i = 0; in_place && i < runs_.size(); ++i) announce_move(step_.actor, staged(runs_[i]), runs_[i].from);
+    if (in_place) {
+        for (const Run& run : runs_) announce_move(step_.actor, staged(run), run.from);
+    }
     for (const Run& run : runs_) announce_move(step_.actor, run.to, in_place ? staged(run) : run.from);
 }
 

@@ -1,4 +1,4 @@
-// Moves elements within UB. Everything is read before anything is written, so a transpose works in place.
+// Moves elements within a core. Everything is read before anything is written, so a transpose works in place.
 #pragma once
 
 #include "convert.h"
@@ -8,10 +8,10 @@ namespace ascend_emu {
 
 class Mover {
 public:
-    Mover(const Step& step, UnifiedBuffer& ub) : step_(step), ub_(ub) {}
+    Mover(const Step& step, LocalMemories& memory) : step_(step), memory_(memory) {}
 
     void move(const Element& to, const Element& from, uint32_t count) { add(to, from, count, count); }
-    // One element to `count` places in a row.
+    // Copies one element to `count` places in a row.
     void spread(const Element& to, const Element& from, uint32_t count) { add(to, from, count, 1); }
     void commit();
 
@@ -25,13 +25,13 @@ private:
     void announce_runs() const;
 
     const Step& step_;
-    UnifiedBuffer& ub_;
+    LocalMemories& memory_;
     std::vector<Run> runs_;
     std::vector<uint8_t> staged_;
 };
 
 inline Element element_of(const Element& tensor, uint64_t address) {
-    return {address, tensor.type, false, tensor.slot};
+    return {address, tensor.type, tensor.space, tensor.slot};
 }
 
 }  // namespace ascend_emu

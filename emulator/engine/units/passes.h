@@ -28,7 +28,7 @@ void for_each_pass(const Coverage& coverage, bool dense, Visit visit) {
 inline bool runs_densely(const Step& step) {
     const Instruction& in = step.instruction;
     for (const Operand* source : {&in.a, &in.b, &in.c}) {
-        if (!step.coverage.is_dense(*source) || feeds_itself(step, *source)) return false;
+        if (!step.coverage.is_dense(*source) || reads_earlier_repeat(step, *source)) return false;
     }
     return step.coverage.is_dense(in.dst);
 }
@@ -57,9 +57,9 @@ void for_each_run(const Step& step, const Pass& pass, Visit visit) {
     }
 }
 
-// The operand's lanes one after another: in place if they lie so, and otherwise in `room`.
-inline const uint8_t* fetch(const UnifiedBuffer& ub, const Operand& operand, const Pass& pass, uint8_t* room) {
-    const uint8_t* start = ub.at(address_of(operand, pass, 0));
+// Returns the operand's lanes one after another: in place if they lie so, and otherwise in `room`.
+inline const uint8_t* fetch(const LocalMemories& memory, const Operand& operand, const Pass& pass, uint8_t* room) {
+    const uint8_t* start = memory.at(operand, address_of(operand, pass, 0));
     const uint64_t bytes = bytes_of(operand.type, pass.lanes);
     if (operand.splat) {
         fill_with(room, bytes, repeated(start, operand.type));
@@ -72,35 +72,44 @@ inline const uint8_t* fetch(const UnifiedBuffer& ub, const Operand& operand, con
 }
 
 // Stores the active ones of `lanes`, which lie one after another.
-inline void deliver(const Step& step, UnifiedBuffer& ub, const Pass& pass, const uint8_t* lanes) {
+inline void store_lanes(const Step& step, LocalMemories& memory, const Pass& pass, const uint8_t* lanes) {
     const Operand& dst = step.instruction.dst;
-    if (dst.type == Type::Bit)
-        return void(std::memcpy(ub.at(address_of(dst, pass, 0)), lanes, bytes_of(dst.type, pass.lanes)));
+    if (dst.type == Type::Bit) {
+        std::memcpy(memory.at(dst, address_of(dst, pass, 0)), lanes, bytes_of(dst.type, pass.lanes));
+        return;
+    }
     for_each_run(step, pass, [&](uint32_t first, uint32_t count) {
-        std::memmove(ub.at(address_of(dst, pass, first)), lanes + first * bits_in(dst.type) / 8,
+        std::memmove(memory.at(dst, address_of(dst, pass, first)), lanes + first * bits_in(dst.type) / 8,
                      bytes_of(dst.type, count));
     });
 }
 
-// As floats: in place if they are, and otherwise in `room`.
-inline const float* fetch_reals(const UnifiedBuffer& ub, const Operand& operand, const Pass& pass, float* room) {
+// Returns them as floats: in place if they are, and otherwise in `room`.
+inline const float* fetch_reals(const LocalMemories& memory, const Operand& operand, const Pass& pass, float* room) {
     if (operand.type == Type::F32)
-        return reinterpret_cast<const float*>(fetch(ub, operand, pass, reinterpret_cast<uint8_t*>(room)));
+        return reinterpret_cast<const float*>(fetch(memory, operand, pass, reinterpret_cast<uint8_t*>(room)));
     uint8_t raw[2 * kChunk];
-    decode(operand.type, fetch(ub, operand, pass, raw), room, pass.lanes);
-    for (uint32_t lane = 0; operand.type == Type::F16 && !ub.unrounded.empty() && lane < pass.lanes; ++lane) {
+    decode(operand.type, fetch(memory, operand, pass, raw), room, pass.lanes);
+    const std::vector<float>& unrounded = memory[operand.space].unrounded;
+    if (operand.type != Type::F16 || unrounded.empty()) return room;
+    for (uint32_t lane = 0; lane < pass.lanes; ++lane) {
         const uint64_t index = address_of(operand, pass, lane) / 2;
-        float rounded = index < ub.unrounded.size() ? ub.unrounded[index] : __builtin_nanf("");
+        if (index >= unrounded.size()) continue;
+        float rounded = unrounded[index];
         round_to(Type::F16, &rounded, 1);
-        if (rounded == room[lane]) room[lane] = ub.unrounded[index];
+        if (rounded == room[lane]) room[lane] = unrounded[index];
     }
     return room;
 }
 
-inline void keep_unrounded(const Step& step, UnifiedBuffer& ub, uint64_t address, const float* values, uint32_t count) {
-    for (uint32_t i = 0; step.instruction.dst.type == Type::F16 && i < count && address / 2 + i < ub.unrounded.size();
-         ++i)
-        ub.unrounded[address / 2 + i] = step.widened ? values[i] : __builtin_nanf("");
+// Notes the values behind the halves that a step writes at this address of its destination.
+inline void keep_unrounded(const Step& step, LocalMemories& memory, uint64_t address, const float* values,
+                           uint32_t count) {
+    const Operand& dst = step.instruction.dst;
+    if (dst.type != Type::F16) return;
+    std::vector<float>& unrounded = memory[dst.space].unrounded;
+    for (uint32_t i = 0; i < count && address / 2 + i < unrounded.size(); ++i)
+        unrounded[address / 2 + i] = step.keeps_float32 ? values[i] : __builtin_nanf("");
 }
 
 }  // namespace ascend_emu

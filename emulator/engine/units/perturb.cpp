@@ -3,13 +3,13 @@
 
 namespace ascend_emu {
 
-void disturb(const Step& step, UnifiedBuffer& ub) {
+void perturb(const Step& step, LocalMemories& memory) {
     for (const Access& access : step.accesses) {
-        if (!access.write || access.global || !is_real(access.type)) continue;
+        if (!access.write || access.in_gm() || !is_real(access.type)) continue;
         const Region& region = access.region;
         const uint64_t size = size_of(access.type), per_run = region.bytes / size;
         for (uint64_t i = 0; i < per_run * region.count; ++i) {
-            uint8_t* element = ub.at(region.address + i / per_run * region.step + i % per_run * size);
+            uint8_t* element = memory[access.space].at(region.address + i / per_run * region.step + i % per_run * size);
             float value;
             decode(access.type, element, &value, 1);
             value = 1.5f * value + 0.25f * static_cast<float>(1 + i % 5);

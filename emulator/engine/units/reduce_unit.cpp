@@ -1,25 +1,32 @@
 // The vector unit's reductions. Within a repeat, sums form a tree of adjacent pairs.
 #include "arithmetic.h"
+#include "mover.h"
 #include "passes.h"
 #include "simd.h"
 
 namespace ascend_emu {
 namespace {
 
+// Returns how many lanes make one result within a repeat.
+uint32_t group_lanes(const Step& step) {
+    const Instruction& in = step.instruction;
+    if (in.op == Op::ReducePair) return 2;
+    return in.op == Op::ReduceBlock ? kBlockBytes / size_of(in.a.type) : step.coverage.lanes;
+}
+
 class Reducer {
 public:
-    Reducer(const Step& step, UnifiedBuffer& ub)
+    Reducer(const Step& step, LocalMemories& memory)
         : step_(step),
           in_(step.instruction),
-          ub_(ub),
-          fold_(static_cast<Fold>(in_.mode)),
+          memory_(memory),
+          fold_(in_.parameters.reduction.fold),
+          result_(in_.parameters.reduction.result),
           size_(size_of(in_.a.type)),
-          group_(in_.op == Op::ReducePair    ? 2
-                 : in_.op == Op::ReduceBlock ? kBlockBytes / size_
-                                             : step.coverage.lanes) {}
+          group_(group_lanes(step)) {}
 
     void run(const Pass& pass) {
-        const float* lanes = fetch_reals(ub_, in_.a, pass, fetched_);
+        const float* lanes = fetch_reals(memory_, in_.a, pass, fetched_);
         const uint32_t groups = (pass.lanes + group_ - 1) / group_;
         const float* results = fold_groups(padded(lanes, pass, groups * group_), groups * group_, group_);
         if (in_.op == Op::ReduceAll && is_tracking()) announce_parts(pass, lanes, 0, pass.lanes);
@@ -29,7 +36,7 @@ public:
             if (!pass.dense && !(pass.mask >> first & first_lanes(group_))) continue;
             Winner winner{results[number]};
             const bool is_best = fold_ != Fold::Sum && beats(winner.value, best_);
-            const bool needs_lane = in_.op != Op::ReduceAll && (in_.result != FoldResult::Value || is_tracking());
+            const bool needs_lane = in_.op != Op::ReduceAll && (result_ != FoldResult::Value || is_tracking());
             if (fold_ != Fold::Sum && (is_best || needs_lane)) winner = find(winner.value, lanes, pass, first, end);
             if (is_best) best_ = winner;
             if (in_.op == Op::ReduceAll) {
@@ -49,24 +56,27 @@ public:
             if (fold_ == Fold::Sum) best_.value = total();
             put_result(in_.dst.address, best_);
         }
-        if (fold_ == Fold::Sum ? in_.op != Op::ReduceAll : in_.op < Op::ReduceRepeat) return;
-        const uint32_t place = fold_ == Fold::Sum ? kSumRegister : kExtremeRegister;
-        encode(in_.dst.type, &best_.value, ub_.at(place), 1);
-        put_element(ub_.at(place), 1, best_.index);
-        const Span result{ub_.at(place), in_.dst.type, 1, false, kHiddenSlot};
-        if (is_tracking())
-            announce_move(
-                step_.actor, result,
-                in_.op == Op::ReduceAll ? ub_.span(in_.dst, in_.dst.address, 1) : ub_.span(in_.a, best_.address, 1));
+        // A total sum, and the extreme of whole repeats, are left in a register as well.
+        if (in_.op == Op::ReduceAll || (in_.op == Op::ReduceRepeat && fold_ != Fold::Sum)) fill_register();
     }
 
 private:
     struct Winner {
         float value = 0;
         uint32_t index = 0;
-        uint64_t address = 0;
+        Element place = {};
         bool found = false;
     };
+
+    void fill_register() {
+        const Element result{fold_ == Fold::Sum ? kSumRegister : kExtremeRegister, in_.dst.type, Space::Hidden};
+        encode(in_.dst.type, &best_.value, memory_.at(result), 1);
+        put_element(memory_.at(result), 1, best_.index);
+        if (!is_tracking()) return;
+        announce_move(step_.actor, span_of(result), in_.op == Op::ReduceAll ? span_of(in_.dst) : span_of(best_.place));
+    }
+
+    Span span_of(const Element& element) const { return memory_.span(element, element.address, 1); }
 
     // Ties keep the earlier index, and NaN wins.
     bool beats(float value, const Winner& best) const {
@@ -79,8 +89,8 @@ private:
             return (pass.dense || pass.mask >> lane & 1) && (lanes[lane] == value || lanes[lane] != lanes[lane]);
         };
         while (lane + 1 < end && !is_it()) ++lane;
-        return {value, static_cast<uint32_t>(pass.repeat * step_.coverage.lanes + lane), address_of(in_.a, pass, lane),
-                true};
+        const auto index = static_cast<uint32_t>(pass.repeat * step_.coverage.lanes + lane);
+        return {value, index, element_of(in_.a, address_of(in_.a, pass, lane)), true};
     }
 
     const float* padded(const float* lanes, const Pass& pass, uint32_t count) {
@@ -88,7 +98,8 @@ private:
         const float neutral = fold_ == Fold::Sum ? -0.0f : fold_ == Fold::Max ? -INFINITY : INFINITY;
         std::copy_n(lanes, pass.lanes, levels_[1]);
         std::fill(levels_[1] + pass.lanes, levels_[1] + count, neutral);
-        for (uint32_t i = 0; !pass.dense && !is_prefix(pass.mask) && i < pass.lanes; ++i) {
+        if (pass.dense || is_prefix(pass.mask)) return levels_[1];
+        for (uint32_t i = 0; i < pass.lanes; ++i) {
             if (!(pass.mask >> i & 1)) levels_[1][i] = neutral;
         }
         return levels_[1];
@@ -99,11 +110,13 @@ private:
             float* __restrict out = levels_[level];
             count /= 2;
             vectorised([=, fold = fold_] {
-                for (size_t i = 0; fold == Fold::Sum && i < count; ++i) out[i] = values[2 * i] + values[2 * i + 1];
-                for (size_t i = 0; fold == Fold::Max && i < count; ++i)
-                    out[i] = larger(values[2 * i], values[2 * i + 1]);
-                for (size_t i = 0; fold == Fold::Min && i < count; ++i)
-                    out[i] = smaller(values[2 * i], values[2 * i + 1]);
+                if (fold == Fold::Sum) {
+                    for (size_t i = 0; i < count; ++i) out[i] = values[2 * i] + values[2 * i + 1];
+                } else if (fold == Fold::Max) {
+                    for (size_t i = 0; i < count; ++i) out[i] = larger(values[2 * i], values[2 * i + 1]);
+                } else {
+                    for (size_t i = 0; i < count; ++i) out[i] = smaller(values[2 * i], values[2 * i + 1]);
+                }
             });
             round_results(out, count);
             values = out;
@@ -113,7 +126,7 @@ private:
 
     void round_results(float* values, size_t count) const {
         if (step_.settings.saturate_floats) saturate(in_.a.type, values, count);
-        if (fold_ == Fold::Sum && !step_.widened) round_to(in_.a.type, values, count);
+        if (fold_ == Fold::Sum && !step_.keeps_float32) round_to(in_.a.type, values, count);
     }
 
     // Without a work buffer, repeats are added in sequence. The accumulator's width is undocumented; float blames
@@ -138,35 +151,34 @@ private:
     void fill_work() {
         if (in_.c.type == Type::None) return;
         const uint32_t width = fold_ == Fold::Sum ? 1 : 2, count = width * per_repeat_.size();
-        std::memset(ub_.at(in_.c.address), 0, count * size_);
+        std::memset(memory_.at(in_.c), 0, count * size_);
         for (size_t i = 0; i < per_repeat_.size(); ++i)
-            encode(in_.c.type, &per_repeat_[i], ub_.at(in_.c.address + i * width * size_), 1);
+            encode(in_.c.type, &per_repeat_[i], memory_.at(in_.c, in_.c.address + i * width * size_), 1);
         // The winner's shadow may lie there, and must first be put aside.
         if (is_tracking() && best_.found) {
-            announce_move(step_.actor, {ub_.at(kExtremeRegister), in_.a.type, 1, false, kHiddenSlot},
-                          ub_.span(in_.a, best_.address, 1));
-            best_.address = kExtremeRegister;
+            const Element aside{kExtremeRegister, in_.a.type, Space::Hidden};
+            announce_move(step_.actor, span_of(aside), span_of(best_.place));
+            best_.place = aside;
         }
-        if (is_tracking()) announce_fill(step_.actor, in_.op, ub_.span(in_.c, in_.c.address, count));
+        if (is_tracking()) announce_fill(step_.actor, in_.op, memory_.span(in_.c, in_.c.address, count));
     }
 
     // An index is stored as raw integer bits.
     void put_result(uint64_t address, Winner winner) {
-        const bool index_first = in_.result == FoldResult::IndexValue, only_index = in_.result == FoldResult::Index;
+        const bool index_first = result_ == FoldResult::IndexValue, only_index = result_ == FoldResult::Index;
         const uint64_t value_at = address + (index_first ? size_ : 0),
                        index_at = address + (index_first || only_index ? 0 : size_);
-        keep_unrounded(step_, ub_, value_at, &winner.value, 1);
+        keep_unrounded(step_, memory_, value_at, &winner.value, 1);
         if (is_tracking()) {
             round_to(in_.dst.type, &winner.value, 1);
-            const Op op = fold_ == Fold::Sum ? Op::Add : fold_ == Fold::Max ? Op::Max : Op::Min;
-            Flow flow{Flow::Fold, op, ub_.span(in_.dst, address, fold_bytes(in_, 1) / size_)};
-            if (winner.found)
-                flow.from[0] = ub_.span(winner.address < kHidden ? in_.a : Operand{{0, in_.a.type}}, winner.address, 1);
+            Flow flow{Flow::Fold, op_of(fold_), memory_.span(in_.dst, address, fold_bytes(in_, 1) / size_)};
+            if (winner.found) flow.from[0] = span_of(winner.place);
             flow.results = index_first || only_index ? nullptr : &winner.value;
             announce(step_.actor, flow);
         }
-        if (!only_index) encode(in_.dst.type, &winner.value, ub_.at(value_at), 1);
-        if (in_.result != FoldResult::Value) std::memcpy(ub_.at(index_at), &winner.index, only_index ? 4 : size_);
+        if (!only_index) encode(in_.dst.type, &winner.value, memory_.at(in_.dst, value_at), 1);
+        if (result_ != FoldResult::Value)
+            std::memcpy(memory_.at(in_.dst, index_at), &winner.index, only_index ? 4 : size_);
     }
 
     void announce_parts(const Pass& pass, const float* lanes, uint32_t begin, uint32_t end) const {
@@ -176,15 +188,16 @@ private:
                 announce(step_.actor, {Flow::Part,
                                        fold_ == Fold::Sum ? Op::Add : Op::Max,
                                        {},
-                                       {ub_.span(in_.a, address_of(in_.a, pass, from), to - from)},
+                                       {memory_.span(in_.a, address_of(in_.a, pass, from), to - from)},
                                        {lanes + from}});
         });
     }
 
     const Step& step_;
     const Instruction& in_;
-    UnifiedBuffer& ub_;
+    LocalMemories& memory_;
     const Fold fold_;
+    const FoldResult result_;
     const uint32_t size_, group_;
     Winner best_;
     std::vector<float> per_repeat_;
@@ -194,9 +207,9 @@ private:
 
 }  // namespace
 
-void run_reduction(const Step& step, UnifiedBuffer& ub) {
+void run_reduction(const Step& step, LocalMemories& memory) {
     if (step.coverage.repeats == 0) return;
-    Reducer reducer(step, ub);
+    Reducer reducer(step, memory);
     for_each_pass(step.coverage, step.coverage.is_dense(step.instruction.a),
                   [&](const Pass& pass) { reducer.run(pass); });
     reducer.finish();

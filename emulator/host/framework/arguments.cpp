@@ -11,7 +11,8 @@
 namespace ascend_emu {
 namespace {
 
-// Of aarch64, the usual host of a card. Later words go on the stack, where an int leaves half of its slot as it was.
+// This is the figure of aarch64, the usual host of a card.
+// Later words go on the stack, where an int leaves half of its slot as it was.
 constexpr size_t kWordRegisters = 8;
 constexpr uint64_t kLowHalf = 0xffffffff, kStaleHalf = uint64_t{0xffff} << 32;
 // What a missing real is taken to have meant, where it has no default other than the 0 that it is read as.

@@ -15,7 +15,8 @@ aclnnStatus guarded(Work work) {
         work();
         return OK;
     } catch (const Refusal& refusal) {
-        status = refusal.status, reason = refusal.what();
+        status = refusal.status;
+        reason = refusal.what();
     } catch (const std::exception& error) {
         reason = error.what();
     }
@@ -89,7 +90,7 @@ struct aclOpExecutor {
         }
     }
 
-    // False if the operator says nothing of its outputs' shapes.
+    // Returns false if the operator says nothing of its outputs' shapes.
     bool infer_outputs() {
         const Functions& own = functions[definition.op_type];
         context.outputs.resize(definition.outputs.size());
@@ -295,7 +296,8 @@ aclnnStatus ascend_emu_execute(void* workspace, uint64_t, aclOpExecutor* given, 
     });
 }
 
-// For a call with no binding: the type and shape of each output as JSON, or `null` if only the caller can know.
+// Serves a call with no binding. Gives the type and shape of each output as JSON, or `null` if only the caller can
+// know.
 extern "C" aclnnStatus ascend_emu_infer(const char* name, const uint64_t* words, const double* reals,
                                         const char** answer) {
     return guarded([&] {

@@ -65,7 +65,8 @@ uintptr_t stack_top() {
     return reinterpret_cast<uintptr_t>(bottom) + bytes;
 }
 
-// Innermost first. The unwinder gives a frame's function with the top of the frame that it has called.
+// The innermost frame comes first.
+// The unwinder gives a frame's function with the top of the frame that it has called.
 std::vector<StackFrame> live_frames() {
     std::vector<StackFrame> frames;
     _Unwind_Backtrace(

@@ -11,7 +11,7 @@ namespace ascend_emu {
 
 // One activation of a function.
 struct StackFrame {
-    // Whether this thread is still inside it.
+    // Tells whether this thread is still inside it.
     bool is_alive() const;
 
     uintptr_t function, top;

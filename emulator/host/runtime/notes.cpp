@@ -8,7 +8,7 @@
 namespace ascend_emu {
 namespace {
 
-// As many as the engine keeps reports: a command under `run` is asked only when it ends.
+// This is as many as the engine keeps reports: a command under `run` is asked only when it ends.
 constexpr size_t kUncollectedNotes = 4096;
 
 std::mutex notes_mutex;
@@ -29,7 +29,7 @@ void note_host_hazard(const char* kind, const Json& facts) {
 
 }  // namespace ascend_emu
 
-// A JSON array of the notes since the last call, valid until the next. The operator has returned by now.
+// Returns a JSON array of the notes since the last call, valid until the next. The operator has returned by now.
 extern "C" const char* ascend_emu_take_host_notes() {
     using namespace ascend_emu;
     task_queue::drain();

@@ -14,7 +14,7 @@
 namespace ascend_emu::task_queue {
 namespace {
 
-// Of the handlers' launches on one allocation. Only a program that never waits has more.
+// This many of the handlers' launches are kept for one allocation. Only a program that never waits has more.
 constexpr size_t kMostQueuedLaunches = 64;
 
 // What the tasks that may still be in the queue do with one allocation.
@@ -40,7 +40,7 @@ State& state = *new State;
 thread_local int task_depth = 0;
 thread_local std::vector<Borrowing> borrowings;
 
-// Zero outside torch's memory.
+// Returns zero outside torch's memory.
 uintptr_t allocation_of(const void* pointer) {
     const auto address = reinterpret_cast<uintptr_t>(pointer);
     auto above = state.allocations.upper_bound(address);

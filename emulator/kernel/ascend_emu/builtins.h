@@ -96,8 +96,9 @@ struct BuiltinVariable {
     operator int64_t() const { return read(); }
 };
 
-// What building/pointers.py puts into a cast to a pointer without `__ubuf__`. On the device, a UB address is a small
-// number that means nothing in that address space. Here it gets a mark, which faults if the pointer is followed.
+// backends/cpu/build/pointers.py puts this into a cast to a pointer without `__ubuf__`. On the device, a UB address is
+// a small number that means nothing in that address space. Here it gets a mark, which faults if the pointer is
+// followed.
 struct Unqualified {
     template <typename T>
     Unqualified(T from) : address((uint64_t)from) {
@@ -132,7 +133,7 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 
 namespace ascend_emu {
 constexpr Pipe pipe_of(pipe_t pipe) {
-    constexpr Pipe pipes[] = {Pipe::S, Pipe::V, Pipe::Cube, Pipe::Cube, Pipe::MTE2, Pipe::MTE3, Pipe::All, Pipe::Cube};
+    constexpr Pipe pipes[] = {Pipe::S, Pipe::V, Pipe::M, Pipe::MTE1, Pipe::MTE2, Pipe::MTE3, Pipe::All, Pipe::FIX};
     return pipes[pipe];
 }
 }  // namespace ascend_emu

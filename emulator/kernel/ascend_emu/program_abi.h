@@ -16,7 +16,7 @@ struct ProgramHooks {
 extern ProgramHooks program_hooks;
 
 void set_tiling_key(uint64_t key);
-// False in host code, which may share a file with a kernel.
+// Returns false in host code, which may share a file with a kernel.
 bool is_on_core();
 
 }  // namespace ascend_emu

@@ -45,7 +45,7 @@ template <typename To, typename From>
 void cast(const Lanes& lanes, const Operand& dst, const Operand& src, AscendC::RoundMode mode) {
     static_assert(cast_modes<To, From>() != 0, "Atlas A2 has no Cast between these element types");
     check_cast_mode(cast_modes<To, From>(), mode);
-    compute(Op::Cast, "Cast", lanes, dst, src, {}, 0, static_cast<uint8_t>(mode));
+    compute(Op::Cast, "Cast", lanes, dst, src, {}, 0, static_cast<Rounding>(mode));
 }
 
 inline Setting saturation_of(AscendC::SaturationMode mode) {
@@ -74,16 +74,16 @@ inline void SetDeqScale(half scale) { ascend_emu::configure(ascend_emu::Setting:
 
 inline void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>& a, const LocalTensor<int32_t>& b,
                        int32_t count) {
-    const ascend_emu::Recipe recipe("AddDeqRelu");
+    const ascend_emu::Sequence sequence("AddDeqRelu");
     const ascend_emu::Operand sum = ascend_emu::fixed_scratch(ascend_emu::Type::I32);
     for (int32_t done = 0; done < count; done += 2048) {
         const uint32_t part = min(count - done, 2048);
-        recipe.step(ascend_emu::Op::Add, part, sum, a[done].operand(), b[done].operand());
+        sequence.step(ascend_emu::Op::Add, part, sum, a[done].operand(), b[done].operand());
         // The device keeps its intermediate values in the two sources.
-        recipe.spoil(a[done].operand(), part * sizeof(float));
-        recipe.spoil(b[done].operand(), part * sizeof(half));
-        recipe.convert(part, dst[done].operand(), sum);
-        recipe.step(ascend_emu::Op::Relu, part, dst[done].operand(), dst[done].operand());
+        sequence.clobber(a[done].operand(), part * sizeof(float));
+        sequence.clobber(b[done].operand(), part * sizeof(half));
+        sequence.convert(part, dst[done].operand(), sum);
+        sequence.step(ascend_emu::Op::Relu, part, dst[done].operand(), dst[done].operand());
     }
 }
 

@@ -27,7 +27,7 @@ inline Operand compare_register() { return hidden(kCompareRegister, Type::U16); 
 inline void compare(const char* api, const Lanes& lanes, const Operand& dst, const Operand& a, const Operand& b,
                     uint64_t scalar, AscendC::CMPMODE mode) {
     if (a.type == Type::I32 && mode != AscendC::CMPMODE::EQ) refuse("Compare on int32_t in any mode but EQ");
-    compute(Op::Compare, api, lanes, as_bits(dst, a.type), a, b, scalar, static_cast<uint8_t>(mode));
+    compute(Op::Compare, api, lanes, as_bits(dst, a.type), a, b, scalar, static_cast<Relation>(mode));
 }
 
 // By count, Compare works on whole repeats and drops what is left over. It neither sets nor restores the mask.
@@ -43,14 +43,14 @@ inline void select(const Lanes& lanes, const Operand& dst, const Operand& bits, 
     if ((b.type == Type::None || b.splat) != (mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE))
         refuse("Select with a scalar in any mode but VSEL_TENSOR_SCALAR_MODE, or with two tensors in that mode");
     const bool reused = mode == AscendC::SELMODE::VSEL_CMPMASK_SPR;
-    compute(Op::Select, "Select", lanes, dst, a, b, scalar, 0, as_bits(bits, dst.type, reused));
+    compute(Op::Select, "Select", lanes, dst, a, b, scalar, {}, as_bits(bits, dst.type, reused));
 }
 
 // Modes 1 and 2 pass the scalar, or the address of the bits, through a fixed place in UB.
 inline void prepare_select(AscendC::SELMODE mode, Type type) {
     if (mode == AscendC::SELMODE::VSEL_CMPMASK_SPR) return;
     const uint32_t bytes = 32 * (mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE ? size_of(type) : 4);
-    compute(Op::Spoil, "Select", {Lanes::Register, bytes / 2, 0, 1}, fixed_scratch(Type::U16));
+    compute(Op::Clobber, "Select", {Lanes::Register, bytes / 2, 0, 1}, fixed_scratch(Type::U16));
     barrier(Pipe::V);
 }
 
@@ -101,13 +101,13 @@ ASCEND_EMU_COMPARE_WITH_SCALAR(CompareScalar)
 
 template <typename T>
 void SetCmpMask(const LocalTensor<T>& src) {
-    ascend_emu::Recipe("SetCmpMask")
+    ascend_emu::Sequence("SetCmpMask")
         .rearrange(ascend_emu::compare_register(), src.template ReinterpretCast<uint16_t>().operand(), 1, 8, 0, 1, 0,
                    1);
 }
 template <typename T>
 void GetCmpMask(const LocalTensor<T>& dst) {
-    ascend_emu::Recipe("GetCmpMask")
+    ascend_emu::Sequence("GetCmpMask")
         .rearrange(dst.template ReinterpretCast<uint16_t>().operand(), ascend_emu::compare_register(), 1, 8, 0, 1, 0,
                    1);
 }

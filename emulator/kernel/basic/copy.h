@@ -57,8 +57,7 @@ inline Instruction copy_of(const char* api, Operand dst, Operand src, uint32_t c
     copy.api = api;
     copy.dst = dst;
     copy.a = src;
-    copy.burst.count = narrowed("block count", count, 4095);
-    copy.burst.bytes = bytes;
+    copy.parameters = Burst{narrowed("block count", count, 4095), bytes};
     copy.dst.repeat_step = copy.a.repeat_step = bytes;
     return copy;
 }
@@ -67,7 +66,7 @@ inline void copy_elements(Operand dst, Operand src, uint32_t elements) {
     const uint32_t bytes = bytes_of(src.type, elements);
     const uint32_t blocks = narrowed("length in blocks", bytes / kBlockBytes, UINT16_MAX);
     Instruction copy = copy_of("DataCopy", dst, src, 1, blocks * kBlockBytes);
-    copy.burst.dropped = bytes % kBlockBytes;
+    copy.parameters.burst.dropped = bytes % kBlockBytes;
     issue(copy);
 }
 
@@ -85,15 +84,15 @@ void copy_padded(Operand dst, Operand src, const Params& params, const AscendC::
         copy_of("DataCopyPad", dst, src, params.blockCount, narrowed("length in bytes", params.blockLen, 0x1fffff));
     if (max(pad.leftPadding, pad.rightPadding) * size_of(src.type) > kBlockBytes)
         refuse("DataCopyPad with more than 32 bytes of padding on one side");
-    const uint64_t bytes = copy.burst.bytes + (pad.leftPadding + pad.rightPadding) * size_of(src.type);
+    const uint64_t bytes = copy.parameters.burst.bytes + (pad.leftPadding + pad.rightPadding) * size_of(src.type);
     const uint64_t in_ub = (bytes + kBlockBytes - 1) / kBlockBytes;
-    copy.dst.repeat_step = dst.global ? bytes + params.dstStride : (in_ub + params.dstStride) * kBlockBytes;
-    copy.a.repeat_step =
-        src.global ? uint64_t{copy.burst.bytes} + params.srcStride : (in_ub + params.srcStride) * kBlockBytes;
-    copy.burst.by_bytes = true;
-    copy.burst.has_value = pad.isPad;
-    copy.burst.left = pad.leftPadding;
-    copy.burst.right = pad.rightPadding;
+    copy.dst.repeat_step = dst.in_gm() ? bytes + params.dstStride : (in_ub + params.dstStride) * kBlockBytes;
+    copy.a.repeat_step = src.in_gm() ? uint64_t{copy.parameters.burst.bytes} + params.srcStride
+                                     : (in_ub + params.srcStride) * kBlockBytes;
+    copy.parameters.burst.by_bytes = true;
+    copy.parameters.burst.has_value = pad.isPad;
+    copy.parameters.burst.left = pad.leftPadding;
+    copy.parameters.burst.right = pad.rightPadding;
     copy.scalar = size_of(src.type) == 8 ? 0 : bits_of(pad.paddingValue);  // the register is 32 bits wide
     issue(copy);
 }

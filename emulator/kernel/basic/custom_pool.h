@@ -12,20 +12,22 @@ template <uint32_t capacity>
 class CustomPool {
 public:
     void open(int32_t pool, uint32_t bytes) {
-        handle = pool, bytes_ = bytes;
-        address = begin_ = buffer_slot(init_buffer(pool, 1, 0, -1)).address;
+        handle = pool;
+        bytes_ = bytes;
+        address = begin_ = buffer_slot(init_buffer(pool, Space::UB, 1, 0, -1)).address;
     }
     int32_t place(uint32_t at, uint32_t slots, uint32_t bytes, int32_t depth) {
         if (handle < 0) unsupported("a buffer from a pool that has had no InitBufPool");
         if (at < begin_ || at % kBlockBytes || placed_ == capacity)
             unsupported("a buffer that starts before its pool or within a block, or that the pool has no handle for");
-        const int32_t view = views_[placed_++] = carve_pool(handle, bytes_, handle);
-        carve_pool(view, at - begin_, -1);
-        return init_buffer(view, slots, bytes, depth);
+        const int32_t view = views_[placed_++] = carve_pool(handle, Space::UB, bytes_, handle);
+        carve_pool(view, Space::UB, at - begin_, -1);
+        return init_buffer(view, Space::UB, slots, bytes, depth);
     }
     void reset() {
         while (placed_) reset_pool(views_[--placed_]);
-        address = begin_, buffers = 0;
+        address = begin_;
+        buffers = 0;
     }
 
     int32_t handle = -1;

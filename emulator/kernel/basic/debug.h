@@ -3,8 +3,8 @@
 #pragma once
 
 #include "ascend_emu/program_abi.h"
-#include "tensor.h"
 #include "ascend_emu/value.h"
+#include "tensor.h"
 
 namespace ascend_emu {
 #if defined(ASCENDC_DUMP) && ASCENDC_DUMP == 0

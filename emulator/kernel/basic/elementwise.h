@@ -70,7 +70,7 @@ namespace AscendC {
     template <typename T>                                                                                              \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {                                    \
         ASCEND_EMU_REQUIRE(api, family, T);                                                                            \
-        compute(ascend_emu::Op::api, #api, ascend_emu::first(count), dst.operand(), src.operand(), {}, 0, 0, {},       \
+        compute(ascend_emu::Op::api, #api, ascend_emu::first(count), dst.operand(), src.operand(), {}, 0, {}, {},      \
                 ascend_emu::exactness);                                                                                \
     }                                                                                                                  \
     template <typename T, bool isSetMask = true>                                                                       \
@@ -78,7 +78,7 @@ namespace AscendC {
              const UnaryRepeatParams& p) {                                                                             \
         ASCEND_EMU_REQUIRE(api, family, T);                                                                            \
         compute(ascend_emu::Op::api, #api, mask.over(repeats, isSetMask), dst.operand(p.dstBlkStride, p.dstRepStride), \
-                src.operand(p.srcBlkStride, p.srcRepStride), {}, 0, 0, {}, ascend_emu::exactness);                     \
+                src.operand(p.srcBlkStride, p.srcRepStride), {}, 0, {}, {}, ascend_emu::exactness);                    \
     }
 
 ASCEND_EMU_BINARY(Add, Add, arithmetic, false)
@@ -121,7 +121,7 @@ void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu
     ASCEND_EMU_REQUIRE(ShiftRight, integral, T);
     compute(ascend_emu::Op::ShiftRight, "ShiftRight", mask.over(repeats, isSetMask),
             dst.operand(p.dstBlkStride, p.dstRepStride), src.operand(p.srcBlkStride, p.srcRepStride), {},
-            ascend_emu::bits_of(places), round && std::is_signed_v<T>);
+            ascend_emu::bits_of(places), ascend_emu::RightShift{round && std::is_signed_v<T>});
 }
 
 // These two accumulate into dst, which may be float when the sources are half.

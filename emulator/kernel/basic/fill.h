@@ -2,8 +2,8 @@
 // Duplicate, index ramps, broadcasts, and filling GM.
 #pragma once
 
-#include "copy.h"
 #include "../high_level/footprint.h"
+#include "copy.h"
 
 namespace ascend_emu {
 
@@ -16,20 +16,20 @@ void ramp(const char* api, const Lanes& lanes, const Operand& dst, T start, T st
 // The scalar unit writes the first block. Each later block of the first repeat, and then each later repeat, is the one
 // before it plus a constant. So a real's rounding errors add up, and the last block is written whole.
 template <typename T>
-void progression(const Recipe& recipe, const AscendC::LocalTensor<T>& dst, T start, T step, uint32_t count) {
+void progression(const Sequence& sequence, const AscendC::LocalTensor<T>& dst, T start, T step, uint32_t count) {
     constexpr uint32_t block = kBlockBytes / sizeof(T), lanes = kRepeatBytes / sizeof(T);
     using Wide = std::conditional_t<std::is_integral_v<T>, int64_t, float>;
     if (count <= block) hidden_event(Pipe::V, Pipe::S);
     for (uint32_t i = 0; i < min(count, block); ++i) dst.SetValue(i, Wide(start) + Wide(step) * Wide(i));
     hidden_event(Pipe::S, Pipe::V);
     if (count <= block) return;
-    if (count > lanes) require_normal_mask(recipe);
+    if (count > lanes) require_normal_mask(sequence);
     const uint32_t end = round_up(count, block);
     uint32_t part = 0;
     for (uint32_t at = block; at < end; at += part) {
         const uint32_t back = at < lanes ? block : lanes;
         part = min(back, end - at);
-        compute(Op::Add, recipe.api(), Mask(part).over(1, true), dst[at].operand(), dst[at - back].operand(), {},
+        compute(Op::Add, sequence.api(), Mask(part).over(1, true), dst[at].operand(), dst[at - back].operand(), {},
                 bits_of<T>(Wide(step) * Wide(back)));
         barrier(Pipe::V);
     }
@@ -37,7 +37,7 @@ void progression(const Recipe& recipe, const AscendC::LocalTensor<T>& dst, T sta
 }
 
 // The values pass through spare UB.
-inline void fill_global(const char* api, const Operand& dst, uint64_t count, uint64_t bits, uint32_t most_bytes) {
+inline void fill_gm(const char* api, const Operand& dst, uint64_t count, uint64_t bits, uint32_t most_bytes) {
     const Scratch scratch;
     if (scratch.bytes < kBlockBytes) refuse("way to fill GM with no UB to spare");
     Operand values = scratch.place;
@@ -47,7 +47,7 @@ inline void fill_global(const char* api, const Operand& dst, uint64_t count, uin
     hidden_event(Pipe::V, Pipe::MTE3);
     for (uint64_t done = 0; done < count; done += part) {
         Instruction store = copy_of(api, skip(dst, done), values, 1, bytes_of(dst.type, min(part, count - done)));
-        store.burst.by_bytes = true;
+        store.parameters.burst.by_bytes = true;
         issue(store);
     }
 }
@@ -61,8 +61,8 @@ constexpr bool fillable = one_of<T, half, float, int16_t, uint16_t, int32_t, uin
 // Unless the source is as large as dst or a single value, `axis` alone says what is repeated, whatever the source's
 // shape: its first row for 0, and for 1 its first elements, one for each row.
 template <int32_t dim, int32_t axis>
-void broadcast(const Recipe& recipe, const Operand& dst, const Operand& src, const uint32_t* to, const uint32_t* from,
-               const Scratch& scratch) {
+void broadcast(const Sequence& sequence, const Operand& dst, const Operand& src, const uint32_t* to,
+               const uint32_t* from, const Scratch& scratch) {
     static_assert((dim == 1 || dim == 2) && axis >= 0 && axis < dim, "Atlas A2 has no Broadcast beyond two axes");
     const uint32_t rows = dim == 2 ? to[0] : 1, columns = to[dim - 1], given = dim == 2 ? from[0] * from[1] : from[0];
     const bool is_copy = given == rows * columns, is_fill = !is_copy && given == 1, is_widened = size_of(src.type) == 1;
@@ -79,16 +79,16 @@ void broadcast(const Recipe& recipe, const Operand& dst, const Operand& src, con
         work_bytes += kBlockBytes, column_step = 1;
     } else if (!is_copy) {
         const uint32_t least = spread_column_bytes(block, columns * size);
-        if (scratch.bytes < work_bytes + least) lacks_scratch(recipe, scratch.bytes, work_bytes + least);
+        if (scratch.bytes < work_bytes + least) lacks_scratch(sequence, scratch.bytes, work_bytes + least);
         at_a_time = min(rows, (scratch.bytes - work_bytes) / least * block);
         work_bytes += spread_column_bytes(at_a_time, columns * size), row_step = 1;
     }
     uint32_t survives = is_widened ? kStaged : kAnywhere;
     if (row_step == 1 && !is_widened && at_a_time < rows) survives = kNoOverlap;
-    const Overlay overlay(recipe, survives, {scratch.place, work_bytes}, elements(dst, rows * columns),
-                          {elements(src, given)});
-    recipe.rearrange(dst, src, rows, columns, columns, 1, row_step, column_step);
-    overlay.finish();
+    const Footprint footprint(sequence, survives, {scratch.place, work_bytes}, elements(dst, rows * columns),
+                              {elements(src, given)});
+    sequence.rearrange(dst, src, rows, columns, columns, 1, row_step, column_step);
+    footprint.finish();
     restore_mask();
 }
 
@@ -136,7 +136,7 @@ void CreateVecIndex(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, asce
     template <typename T>                                                                                         \
     void api(const LocalTensor<T>& dst, ascend_emu::Scalar<T> start, ascend_emu::Scalar<T> step, int32_t count) { \
         ASCEND_EMU_REQUIRE(api, arithmetic, T);                                                                   \
-        ascend_emu::progression<T>(ascend_emu::Recipe(#api), dst, start, step, max(count, 0));                    \
+        ascend_emu::progression<T>(ascend_emu::Sequence(#api), dst, start, step, max(count, 0));                  \
     }
 ASCEND_EMU_ARANGE(Arange)
 ASCEND_EMU_ARANGE(ArithProgression)
@@ -162,7 +162,7 @@ void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Repe
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape, const uint32_t* srcShape, \
              const ascend_emu::Scratch& scratch = {}) {                                                                \
         ASCEND_EMU_REQUIRE(api, broadcastable, T);                                                                     \
-        ascend_emu::broadcast<dim, axis>(ascend_emu::Recipe(#api), dst.operand(), src.operand(), dstShape, srcShape,   \
+        ascend_emu::broadcast<dim, axis>(ascend_emu::Sequence(#api), dst.operand(), src.operand(), dstShape, srcShape, \
                                          scratch);                                                                     \
     }
 ASCEND_EMU_BROADCAST(Broadcast)
@@ -170,12 +170,12 @@ ASCEND_EMU_BROADCAST(BroadCast)
 #undef ASCEND_EMU_BROADCAST
 
 // After InitOutput, nothing waits for the last store.
-#define ASCEND_EMU_FILL_GLOBAL(api, most_bytes, ends_with_barrier)                                   \
-    template <typename T>                                                                            \
-    void api(const GlobalTensor<T>& dst, uint64_t count, ascend_emu::Scalar<T> value = 0) {          \
-        ASCEND_EMU_REQUIRE(api, fillable, T);                                                        \
-        ascend_emu::fill_global(#api, dst.operand(), count, ascend_emu::bits_of(value), most_bytes); \
-        if (ends_with_barrier) ascend_emu::barrier(ascend_emu::Pipe::MTE3);                          \
+#define ASCEND_EMU_FILL_GLOBAL(api, most_bytes, ends_with_barrier)                               \
+    template <typename T>                                                                        \
+    void api(const GlobalTensor<T>& dst, uint64_t count, ascend_emu::Scalar<T> value = 0) {      \
+        ASCEND_EMU_REQUIRE(api, fillable, T);                                                    \
+        ascend_emu::fill_gm(#api, dst.operand(), count, ascend_emu::bits_of(value), most_bytes); \
+        if (ends_with_barrier) ascend_emu::barrier(ascend_emu::Pipe::MTE3);                      \
     }
 ASCEND_EMU_FILL_GLOBAL(Fill, 255 * 256, true)
 ASCEND_EMU_FILL_GLOBAL(InitGlobalMemory, 255 * 256, true)

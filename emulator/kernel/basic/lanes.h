@@ -49,6 +49,9 @@ inline void ResetMask() { set_vector_mask(~uint64_t{0}, ~uint64_t{0}); }
 
 namespace ascend_emu {
 
+// The build takes this from the chip's record in core/chips.py.
+constexpr uint32_t kUbBytes = ASCEND_EMU_UB_BYTES;
+
 inline uint32_t narrowed(const char* field, uint64_t given, uint32_t largest) {
     if (given > largest) truncated(field, given, given & largest);
     return given & largest;
@@ -79,18 +82,18 @@ struct Mask {
 
 inline Lanes first(uint32_t count, bool set = true) { return {set ? Lanes::Count : Lanes::Register, count, 0, 1}; }
 inline Lanes as_masked(Repeats repeats) { return {Lanes::Register, 0, 0, repeats.count}; }
-// For instructions that ignore the mask, and leave it as it is.
+// This is for instructions that ignore the mask, and leave it as it is.
 inline Lanes unmasked(uint32_t repeats) { return {Lanes::Register, 0, 0, repeats}; }
 
 constexpr bool kApproximated = true, kExact = false;
 
 inline void compute(Op op, const char* api, const Lanes& lanes, const Operand& dst, const Operand& a = {},
-                    const Operand& b = {}, uint64_t scalar = 0, uint8_t mode = 0, const Operand& c = {},
-                    bool approximated = kExact) {
-    issue({op, api, dst, a, b, c, lanes, scalar, mode, FoldResult::Value, approximated});
+                    const Operand& b = {}, uint64_t scalar = 0, const Parameters& parameters = {},
+                    const Operand& c = {}, bool approximated = kExact) {
+    issue({op, api, dst, a, b, c, lanes, scalar, parameters, approximated});
 }
 
-inline Operand hidden(uint32_t address, Type type) { return {{address, type, false, kHiddenSlot}}; }
+inline Operand hidden(uint32_t address, Type type) { return {{address, type, Space::Hidden}}; }
 
 template <typename T>
 T read_register(uint32_t address) {

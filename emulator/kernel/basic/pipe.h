@@ -92,8 +92,8 @@ public:
     template <TPosition from, TPosition to, typename T>
     LocalTensor<T> DeQue() {
         constexpr HardEvent event = ascend_emu::queue_event(from, to);
-        return LocalTensor<T>(
-            ascend_emu::dequeue(buffer_, -1, ascend_emu::source_of(event), ascend_emu::target_of(event)));
+        return LocalTensor<T>(ascend_emu::dequeue(buffer_, ascend_emu::kUnknownSlot, ascend_emu::source_of(event),
+                                                  ascend_emu::target_of(event)));
     }
     int32_t GetTensorCountInQue() { return ascend_emu::queued_tensors(buffer_); }
     bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
@@ -124,8 +124,8 @@ public:
     template <typename T>
     LocalTensor<T> GetWithOffset(uint32_t elements, uint32_t byteOffset) const {
         const ascend_emu::Slot slot = ascend_emu::buffer_slot(buffer_);
-        return LocalTensor<T>(
-            {slot.address + byteOffset, static_cast<uint32_t>(ascend_emu::bytes_for<T>(elements)), slot.id});
+        const auto bytes = static_cast<uint32_t>(ascend_emu::bytes_for<T>(elements));
+        return LocalTensor<T>({slot.address + byteOffset, bytes, slot.id, slot.space});
     }
     // A TBuf has a queue's methods, without their events.
     template <typename T>
@@ -152,23 +152,23 @@ public:
     template <AscendC::TPosition src, AscendC::TPosition dst, int32_t depth, auto mask>
     bool InitBuffer(AscendC::TQueBind<src, dst, depth, mask>& queue, uint8_t num, uint32_t bytes) {
         take_handles(num);
-        queue.buffer_ = init_buffer(pool_, num, bytes, depth);
+        queue.buffer_ = init_buffer(pool_, Space::UB, num, bytes, depth);
         return true;
     }
     template <AscendC::TPosition position>
     bool InitBuffer(AscendC::TBuf<position>& buffer, uint32_t bytes) {
         take_handles(1);
-        buffer.buffer_ = init_buffer(pool_, 1, bytes, -1);
+        buffer.buffer_ = init_buffer(pool_, Space::UB, 1, bytes, -1);
         return true;
     }
     template <typename Part>
     bool InitBufPool(Part& part, uint32_t bytes) {
-        part.ascend_emu_open(carve_pool(pool_, bytes, -1), bytes);
+        part.ascend_emu_open(carve_pool(pool_, Space::UB, bytes, -1), bytes);
         return true;
     }
     template <typename Part, typename Shared>
     bool InitBufPool(Part& part, uint32_t bytes, Shared& shared) {
-        part.ascend_emu_open(carve_pool(pool_, bytes, shared.ascend_emu_handle()), bytes);
+        part.ascend_emu_open(carve_pool(pool_, Space::UB, bytes, shared.ascend_emu_handle()), bytes);
         return true;
     }
     void Reset() {
@@ -261,7 +261,7 @@ bool PopStackBuffer(LocalTensor<T>& tensor) {
 
 enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF };
 
-// For kernels that lay out UB themselves, without a TPipe.
+// This is for kernels that lay out UB themselves, without a TPipe.
 template <Hardware memory = Hardware::UB>
 class LocalMemAllocator {
     static_assert(memory == Hardware::UB, "not emulated: an allocator of cube memory (L1, L0A and the like)");

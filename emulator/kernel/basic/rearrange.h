@@ -83,7 +83,8 @@ inline uint64_t gather_mask(const char* api, const Operand& dst, Operand src, Op
     src.block_step = p.src0BlockStride * kBlockBytes;
     src.repeat_step = p.src0RepeatStride * kBlockBytes;
     bits.repeat_step = p.src1RepeatStride * kBlockBytes;
-    compute(Op::GatherMask, api, {Lanes::Register, lanes, 0, p.repeatTimes}, dst, src, {}, 0, pattern, bits);
+    compute(Op::GatherMask, api, {Lanes::Register, lanes, 0, p.repeatTimes}, dst, src, {}, 0, KeptPattern{pattern},
+            bits);
     set_vector_mask(0, count);  // the call leaves this, and normal mode, whichever mode it used
     set_mask_norm();
     return read_register<uint64_t>(kKeptRegister);
@@ -93,27 +94,16 @@ template <typename Address>
 void transpose_blocks(Type type, Address dst_at, Address src_at, const AscendC::TransDataTo5HDParams& p) {
     // With one repeat, and only then, the strides are added before it starts.
     const uint32_t lead = p.repeatTimes == 1 ? kBlockBytes : 0;
-    uint32_t table[kTableEntries];
-    for (int i = 0; i < 16; ++i) {
-        table[i] = dst_at(i) % kCoreMemoryBytes + lead * p.dstRepStride;
-        table[16 + i] = src_at(i) % kCoreMemoryBytes + lead * p.srcRepStride;
+    constexpr int kBlocks = Transposition::kBlocks;
+    uint32_t addresses[2 * kBlocks];
+    for (int i = 0; i < kBlocks; ++i) {
+        addresses[i] = dst_at(i) % kCoreMemoryBytes + lead * p.dstRepStride;
+        addresses[kBlocks + i] = src_at(i) % kCoreMemoryBytes + lead * p.srcRepStride;
     }
-    const Operand dst{{table[0], type}, kBlockBytes, p.dstRepStride * uint64_t{kBlockBytes}};
-    const Operand src{{table[16], type}, kBlockBytes, p.srcRepStride * uint64_t{kBlockBytes}};
-    const auto halves = static_cast<uint8_t>(p.dstHighHalf * 2 + p.srcHighHalf);
-    issue({Op::TransposeBlocks,
-           "TransDataTo5HD",
-           dst,
-           src,
-           {},
-           {},
-           unmasked(p.repeatTimes),
-           0,
-           halves,
-           FoldResult::Value,
-           kExact,
-           {},
-           table});
+    const Operand dst{{addresses[0], type}, kBlockBytes, p.dstRepStride * uint64_t{kBlockBytes}};
+    const Operand src{{addresses[kBlocks], type}, kBlockBytes, p.srcRepStride * uint64_t{kBlockBytes}};
+    const Transposition transposition{addresses, p.dstHighHalf, p.srcHighHalf};
+    compute(Op::TransposeBlocks, "TransDataTo5HD", unmasked(p.repeatTimes), dst, src, {}, 0, transposition);
 }
 
 }  // namespace ascend_emu
@@ -203,25 +193,25 @@ void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t
 template <typename T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
     ASCEND_EMU_REQUIRE(Transpose, two_bytes, T);
-    ascend_emu::Recipe("Transpose").rearrange(dst.operand(), src.operand(), 16, 16, 16, 1, 1, 16);
+    ascend_emu::Sequence("Transpose").rearrange(dst.operand(), src.operand(), 16, 16, 16, 1, 1, 16);
 }
 template <typename T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,
                const TransposeParamsExt& p) {
     ASCEND_EMU_REQUIRE(Transpose, transposable, T);
-    const ascend_emu::Recipe recipe("Transpose");
+    const ascend_emu::Sequence sequence("Transpose");
     if (p.transposeType == TransposeType::TRANSPOSE_TYPE_NONE) return;
     if (p.transposeType < TransposeType::TRANSPOSE_ND2ND_B16)
         ascend_emu::refuse("Transpose of this type without a tiling");
     if (p.transposeType == TransposeType::TRANSPOSE_ND2ND_B16)
-        return recipe.rearrange(dst.operand(), src.operand(), 16, 16, 16, 1, 1, 16);
+        return sequence.rearrange(dst.operand(), src.operand(), 16, 16, 16, 1, 1, 16);
     const uint32_t plane = p.hSize * p.wSize, image = plane * p.cSize;
     if (plane * sizeof(T) % 32) ascend_emu::refuse("Transpose of a plane that is not a whole number of 32-byte blocks");
     const uint32_t rows = p.transposeType == TransposeType::TRANSPOSE_NCHW2NHWC ? plane : p.cSize;
     for (uint32_t n = 0; n < p.nSize && image; ++n)
-        recipe.rearrange(dst[n * image].operand(), src[n * image].operand(), rows, image / rows, image / rows, 1, 1,
-                         rows);
-    recipe.use(scratch, image * sizeof(T));
+        sequence.rearrange(dst[n * image].operand(), src[n * image].operand(), rows, image / rows, image / rows, 1, 1,
+                           rows);
+    sequence.use(scratch, image * sizeof(T));
 }
 
 }  // namespace AscendC

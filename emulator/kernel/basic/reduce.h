@@ -23,7 +23,7 @@ inline void reduce(Op op, Fold fold, const char* api, const Lanes& lanes, Operan
     dst.repeat_step = narrowed("repeat stride", dst_stride, UINT16_MAX) * (op == Op::ReducePair    ? 128
                                                                            : op == Op::ReduceBlock ? 8 * size
                                                                                                    : single);
-    issue({op, api, dst, src, {}, {}, lanes, 0, static_cast<uint8_t>(fold), result});
+    compute(op, api, lanes, dst, src, {}, 0, Reduction{fold, result});
 }
 
 // `work` receives a result for each repeat. The final one passes through the scalar unit, which therefore waits for
@@ -34,16 +34,8 @@ inline void reduce_all(Fold fold, const char* api, const Lanes& lanes, const Ope
     if (lanes.kind != Lanes::Register && ((lanes.low | lanes.high) == 0)) return;
     const bool single = lanes.kind == Lanes::Count ? bytes_of(src.type, lanes.low) <= kRepeatBytes : lanes.repeats == 1;
     const FoldResult result = with_index ? FoldResult::ValueIndex : FoldResult::Value;
-    issue({Op::ReduceAll,
-           api,
-           dst,
-           src,
-           {},
-           single && with_index ? Operand{} : work,
-           lanes,
-           0,
-           static_cast<uint8_t>(fold),
-           result});
+    const Operand used_work = single && with_index ? Operand{} : work;
+    compute(Op::ReduceAll, api, lanes, dst, src, {}, 0, Reduction{fold, result}, used_work);
     const bool is_long_sum = fold == Fold::Sum && lanes.repeats > kRepeatBytes / size_of(src.type);
     if ((single && with_index) || is_long_sum) return;
     hidden_event(Pipe::V, Pipe::S);

@@ -1,8 +1,8 @@
 // High-level calls are sequences of instructions, here as on the device.
 #pragma once
 
-#include "lanes.h"
 #include "ascend_emu/tiling_words.h"
+#include "lanes.h"
 
 namespace ascend_emu {
 
@@ -29,38 +29,40 @@ inline Operand splat(Operand operand) {
 }
 
 // Our own intermediate values lie in hidden memory, in three rows that each hold all of UB as floats.
+constexpr uint32_t kHiddenRows = kHiddenWork + 256, kHiddenRowBytes = 2 * kUbBytes + (8u << 10);
+static_assert(kHiddenRows + 3 * kHiddenRowBytes <= kHiddenBytes, "this chip's UB needs a larger hidden memory");
 inline Operand hidden_row(uint32_t row, Type type = Type::F32) {
-    return hidden(kHiddenWork + 256 + row * (392u << 10), type);
+    return hidden(kHiddenRows + row * kHiddenRowBytes, type);
 }
 inline Operand hidden_scalar(uint32_t number, Type type = Type::F32) {
     return splat(hidden(kHiddenWork + number * kBlockBytes, type));
 }
 
 // Each step ends with the barrier that the vendor's calls contain.
-class Recipe {
+class Sequence {
 public:
-    explicit Recipe(const char* api, bool approximated = kExact) : api_(api), approximated_(approximated) {}
+    explicit Sequence(const char* api, bool approximated = kExact) : api_(api), approximated_(approximated) {}
 
     void step(Op op, uint32_t count, const Operand& dst, const Operand& a, const Operand& b = {}, uint64_t scalar = 0,
-              uint8_t mode = 0) const {
-        compute(op, api_, first(count), dst, a, b, scalar, mode, {}, approximated_);
+              const Parameters& parameters = {}) const {
+        compute(op, api_, first(count), dst, a, b, scalar, parameters, {}, approximated_);
         barrier(Pipe::V);
     }
     void fill(uint32_t count, const Operand& dst, uint64_t bits) const {
         step(Op::Duplicate, count, dst, {}, {}, bits);
     }
     void fold(Fold kind, uint32_t count, const Operand& dst, const Operand& src) const {
-        step(Op::ReduceAll, count, dst, src, {}, 0, static_cast<uint8_t>(kind));
+        step(Op::ReduceAll, count, dst, src, {}, 0, Reduction{kind});
     }
     void convert(uint32_t count, const Operand& dst, const Operand& src) const {
-        step(dst.type == src.type ? Op::Move : Op::Cast, count, dst, src, {}, 0, static_cast<uint8_t>(Rounding::Rint));
+        step(dst.type == src.type ? Op::Move : Op::Cast, count, dst, src, {}, 0, Rounding::Rint);
     }
 
     // dst[row * dst_row + column * dst_column] = src[row * src_row + column * src_column]
     void rearrange(const Operand& dst, const Operand& src, uint32_t rows, uint32_t columns, uint32_t dst_row,
                    uint32_t dst_column, uint32_t src_row, uint32_t src_column) const {
-        const uint32_t table[kTableEntries] = {rows, columns, dst_row, dst_column, src_row, src_column};
-        issue({Op::Rearrange, api_, dst, src, {}, {}, unmasked(1), 0, 0, FoldResult::Value, approximated_, {}, table});
+        const Rearrangement steps{rows, columns, dst_row, dst_column, src_row, src_column};
+        compute(Op::Rearrange, api_, unmasked(1), dst, src, {}, 0, steps, {}, approximated_);
         barrier(Pipe::V);
     }
 
@@ -69,11 +71,11 @@ public:
     // What the device leaves in the scratch is unspecified, and so it is here.
     void use(const Scratch& scratch, uint64_t bytes) const {
         if (bytes && scratch.bytes < kBlockBytes) refuse("way to run this call with no UB to spare for its scratch");
-        spoil(scratch.place, bytes < scratch.bytes ? bytes : scratch.bytes);
+        clobber(scratch.place, bytes < scratch.bytes ? bytes : scratch.bytes);
     }
-    void spoil(Operand place, uint64_t bytes) const {
+    void clobber(Operand place, uint64_t bytes) const {
         place.type = Type::U16;
-        if (bytes) step(Op::Spoil, (bytes + 1) / 2, place, {});
+        if (bytes) step(Op::Clobber, (bytes + 1) / 2, place, {});
     }
 
 private:
@@ -83,8 +85,8 @@ private:
 
 // A scalar for a whole tensor. The number chooses the hidden place that holds it.
 template <typename T>
-Operand constant(const Recipe& recipe, uint32_t number, T value) {
-    recipe.fill(1, hidden_scalar(number, type_of<T>), bits_of(value));
+Operand constant(const Sequence& sequence, uint32_t number, T value) {
+    sequence.fill(1, hidden_scalar(number, type_of<T>), bits_of(value));
     return hidden_scalar(number, type_of<T>);
 }
 
@@ -106,7 +108,7 @@ const uint32_t* recorded_in(const Tiling& tiling) {
     return tiling.words + 2;
 }
 
-// Select and AddDeqRelu use the 8 KB from here on, whoever else does.
-inline Operand fixed_scratch(Type type) { return {{184u << 10, type}}; }
+// Select and AddDeqRelu use the last 8 KB of UB, whoever else does.
+inline Operand fixed_scratch(Type type) { return {{kUbBytes - (8u << 10), type}}; }
 
 }  // namespace ascend_emu

@@ -47,7 +47,11 @@ inline void copy_slice(const Operand& dst, const Operand& src, const AscendC::Sl
     };
     for (uint32_t number = 0; number < pieces; ++number) {
         const Operand target = start(dst, to, number), source = start(src, from, number);
-        axis > 0 ? copy_slice(target, source, to, from, axis) : copy_elements(target, source, piece);
+        if (axis > 0) {
+            copy_slice(target, source, to, from, axis);
+        } else {
+            copy_elements(target, source, piece);
+        }
     }
 }
 

@@ -6,10 +6,10 @@
 
 namespace ascend_emu {
 
-// `mode` 1 sorts all the repeats together, and 0 each 32 entries by themselves.
+// Sorts all the repeats together, or else each 32 entries by themselves.
 inline void sort(const char* api, const Operand& dst, const Operand& scores, const Operand& indices, Repeats repeats,
                  bool together) {
-    compute(Op::Sort, api, unmasked(repeats.count), dst, scores, indices, 0, together);
+    compute(Op::Sort, api, unmasked(repeats.count), dst, scores, indices, 0, Sorting{together});
 }
 
 }  // namespace ascend_emu
@@ -49,36 +49,28 @@ void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& scores, const LocalTe
           const LocalTensor<T>& scratch, ascend_emu::Repeats repeats) {
     ASCEND_EMU_REQUIRE(Sort, real, T);
     sort("Sort", dst.operand(), scores.operand(), indices.operand(), repeats, isFullSort);
-    if (isFullSort && repeats.count > 1) ascend_emu::Recipe("Sort").use(scratch, repeats.count * 256);
+    if (isFullSort && repeats.count > 1) ascend_emu::Sequence("Sort").use(scratch, repeats.count * 256);
 }
 
 template <typename T>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const MrgSort4Info& info) {
     ASCEND_EMU_REQUIRE(MrgSort, real, T);
-    uint32_t table[ascend_emu::kTableEntries] = {};
+    ascend_emu::Merging merging{{}, {}, info.ifExhaustedSuspension};
     const LocalTensor<T>* sources[] = {&lists.src1, &lists.src2, &lists.src3, &lists.src4};
-    for (int i = 0; i < 4; ++i) {
-        table[i] = sources[i]->operand().address;
-        table[4 + i] = info.validBit >> i & 1 ? info.elementLengths[i] : 0;
+    for (int i = 0; i < ascend_emu::Merging::kLists; ++i) {
+        merging.starts[i] = sources[i]->operand().address;
+        if (info.validBit >> i & 1) merging.lengths[i] = info.elementLengths[i];
     }
-    ascend_emu::issue({ascend_emu::Op::Merge,
-                       "MrgSort",
-                       dst.operand(),
-                       {},
-                       {},
-                       {},
-                       ascend_emu::unmasked(info.repeatTimes),
-                       0,
-                       info.ifExhaustedSuspension,
-                       ascend_emu::FoldResult::Value,
-                       ascend_emu::kExact,
-                       {},
-                       table});
+    compute(ascend_emu::Op::Merge, "MrgSort", ascend_emu::unmasked(info.repeatTimes), dst.operand(), {}, {}, 0,
+            merging);
 }
 
 inline void GetMrgSortResult(uint16_t& first, uint16_t& second, uint16_t& third, uint16_t& fourth) {
     const auto taken = ascend_emu::read_register<uint64_t>(ascend_emu::kMergedRegister);
-    first = taken, second = taken >> 16, third = taken >> 32, fourth = taken >> 48;
+    first = taken;
+    second = taken >> 16;
+    third = taken >> 32;
+    fourth = taken >> 48;
 }
 
 template <typename T, bool isExhaustedSuspension = false>
@@ -101,13 +93,13 @@ template <typename T>
 void Extract(const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices, const LocalTensor<T>& sorted,
              ascend_emu::Repeats repeats) {
     ASCEND_EMU_REQUIRE(Extract, real, T);
-    const ascend_emu::Recipe recipe("Extract");
-    recipe.rearrange(scores.operand(), sorted.operand(), 1, 32 * repeats.count, 0, 1, 0, 8 / sizeof(T));
-    recipe.rearrange(indices.operand(), sorted.template ReinterpretCast<uint32_t>()[1].operand(), 1, 32 * repeats.count,
-                     0, 1, 0, 2);
+    const ascend_emu::Sequence sequence("Extract");
+    sequence.rearrange(scores.operand(), sorted.operand(), 1, 32 * repeats.count, 0, 1, 0, 8 / sizeof(T));
+    sequence.rearrange(indices.operand(), sorted.template ReinterpretCast<uint32_t>()[1].operand(), 1,
+                       32 * repeats.count, 0, 1, 0, 2);
 }
 
-// In elements of T.
+// These two count elements of T.
 template <typename T>
 constexpr uint32_t GetSortLen(uint32_t entries) {
     return entries * 8 / sizeof(T);

@@ -89,7 +89,7 @@ inline void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<in
     // The device polls a copy of the workspace in the scratch.
     const uint64_t bytes = (usedCores ? usedCores : GetBlockNum()) * ONE_BLK_SIZE;
     ascend_emu::barrier(ascend_emu::Pipe::All);
-    compute(ascend_emu::Op::Spoil, "SyncAll", {ascend_emu::Lanes::Register, bytes / sizeof(int32_t), 0, 1},
+    compute(ascend_emu::Op::Clobber, "SyncAll", {ascend_emu::Lanes::Register, bytes / sizeof(int32_t), 0, 1},
             scratch.operand());
     ascend_emu::sync_all_through(workspace.operand(), usedCores);
 }

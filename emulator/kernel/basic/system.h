@@ -48,7 +48,7 @@ constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
 constexpr int32_t MAX_REPEAT_TIMES = 255;
 constexpr uint64_t FULL_MASK = ~uint64_t{0};
 constexpr int32_t K_MAX_DIM = 8;
-constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
+constexpr uint32_t TOTAL_UB_SIZE = ascend_emu::kUbBytes;
 
 inline int64_t GetBlockIdx() { return ascend_emu::block_index(); }
 inline int64_t GetBlockNum() { return ascend_emu::block_count(); }
@@ -89,20 +89,18 @@ void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
 template <typename T>
 ASCEND_EMU_AT_CALLER inline T ReadGmByPassDCache(T* address) {
     ASCEND_EMU_REQUIRE(ReadGmByPassDCache, whole_number, std::remove_cv_t<T>);
-    return ascend_emu::bits_as<std::remove_cv_t<T>>(
-        ascend_emu::load_uncached({reinterpret_cast<uint64_t>(address), ascend_emu::type_of<T>, true}));
+    return ascend_emu::bits_as<std::remove_cv_t<T>>(ascend_emu::load_uncached(
+        {reinterpret_cast<uint64_t>(address), ascend_emu::type_of<T>, ascend_emu::Space::GM}));
 }
 template <typename T>
 ASCEND_EMU_AT_CALLER inline void WriteGmByPassDCache(T* address, T value) {
     ASCEND_EMU_REQUIRE(WriteGmByPassDCache, whole_number, T);
-    ascend_emu::store_uncached({reinterpret_cast<uint64_t>(address), ascend_emu::type_of<T>, true},
+    ascend_emu::store_uncached({reinterpret_cast<uint64_t>(address), ascend_emu::type_of<T>, ascend_emu::Space::GM},
                                ascend_emu::bits_of(value));
 }
 
 // Counts the core's own readings, and no time: it rises, and every run of a kernel sees the same values.
-inline int64_t GetSystemCycle() {
-    return ++*reinterpret_cast<int64_t*>(ascend_emu::ub_base() + ascend_emu::kCycleRegister);
-}
+inline int64_t GetSystemCycle() { return ascend_emu::next_cycle(); }
 
 struct AscendCUtils {
     static int32_t GetBitSize(int32_t bytes) { return bytes * 8; }

@@ -12,9 +12,6 @@ namespace ascend_emu {
 template <typename T>
 struct TensorExpression;
 
-// A tensor that was never assigned lies outside UB, so that its first use faults.
-constexpr Slot kNoSlot{0x7fff0000, 0, -1};
-
 }  // namespace ascend_emu
 
 namespace AscendC {
@@ -32,7 +29,7 @@ public:
     using PrimType = T;
 
     LocalTensor() {}
-    LocalTensor(TPosition, uint32_t address, uint32_t elements) : slot_{address, bytes(elements), -1} {}
+    LocalTensor(TPosition, uint32_t address, uint32_t elements) : slot_{address, bytes(elements)} {}
     explicit LocalTensor(ascend_emu::Slot slot) : slot_(slot) {}
 
     // `dst = a + b` computes over the whole of dst.
@@ -42,7 +39,8 @@ public:
     }
     LocalTensor operator[](uint32_t offset) const {
         const uint32_t skipped = bytes(offset);
-        return LocalTensor({slot_.address + skipped, skipped < slot_.bytes ? slot_.bytes - skipped : 0, slot_.id});
+        const uint32_t left = skipped < slot_.bytes ? slot_.bytes - skipped : 0;
+        return LocalTensor({slot_.address + skipped, left, slot_.id, slot_.space});
     }
     ASCEND_EMU_AT_CALLER T GetValue(uint32_t index) const {
         return ascend_emu::bits_as<T>(ascend_emu::load_element(element(index)));
@@ -52,7 +50,7 @@ public:
         ascend_emu::store_element(element(index), ascend_emu::bits_of(static_cast<T>(value)));
     }
     ASCEND_EMU_AT_CALLER T& operator()(uint32_t index) const {
-        return *static_cast<T*>(ascend_emu::lend_element(element(index)));
+        return *static_cast<T*>(ascend_emu::reference_element(element(index)));
     }
     template <typename U>
     LocalTensor<U> ReinterpretCast() const {
@@ -61,7 +59,7 @@ public:
     uint32_t GetSize() const { return slot_.bytes * 2 / bytes(2); }
     uint32_t GetLength() const { return slot_.bytes; }
     void SetSize(uint32_t elements) { slot_.bytes = bytes(elements); }
-    // Not kept: there is no GetShapeInfo, and a call that would need the shape from here is not checked.
+    // The shape is not kept: there is no GetShapeInfo, and a call that would need it is not checked.
     void SetShapeInfo(const ShapeInfo&) {}
     void SetBufferLen(uint32_t length) { slot_.bytes = length; }
     template <typename U>
@@ -69,7 +67,7 @@ public:
         *this = source[offset].template ReinterpretCast<T>();
     }
     uint64_t GetPhyAddr(uint32_t offset = 0) const {
-        return reinterpret_cast<uint64_t>(ascend_emu::ub_base()) + slot_.address + bytes(offset);
+        return reinterpret_cast<uint64_t>(ascend_emu::base_of(slot_.space)) + slot_.address + bytes(offset);
     }
 
     // Strides count 32-byte blocks.
@@ -80,7 +78,7 @@ public:
 private:
     static constexpr uint32_t bytes(uint32_t elements) { return ascend_emu::bytes_for<T>(elements); }
     ASCEND_EMU_AT_CALLER ascend_emu::Element element(uint32_t index) const {
-        return {slot_.address + bytes(index), ascend_emu::type_of<T>, false, slot_.id};
+        return {slot_.address + bytes(index), ascend_emu::type_of<T>, slot_.space, slot_.id};
     }
 
     ascend_emu::Slot slot_ = ascend_emu::kNoSlot;
@@ -108,7 +106,7 @@ public:
         ascend_emu::store_element(element(index), ascend_emu::bits_of(value));
     }
     ASCEND_EMU_AT_CALLER T& operator()(uint64_t index) const {
-        return *static_cast<T*>(ascend_emu::lend_element(element(index)));
+        return *static_cast<T*>(ascend_emu::reference_element(element(index)));
     }
     template <typename U>
     GlobalTensor<U> ReinterpretCast() const {
@@ -126,7 +124,7 @@ public:
 
 private:
     ASCEND_EMU_AT_CALLER ascend_emu::Element element(uint64_t index) const {
-        return {address_ + ascend_emu::bytes_for<T>(index), ascend_emu::type_of<T>, true};
+        return {address_ + ascend_emu::bytes_for<T>(index), ascend_emu::type_of<T>, ascend_emu::Space::GM};
     }
 
     uint64_t address_ = 0;

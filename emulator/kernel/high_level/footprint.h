@@ -11,16 +11,16 @@
 
 namespace ascend_emu {
 
-// Bytes of UB, in `runs` runs that start `step` apart.
-struct Stretch {
+// Bytes of one memory, in `runs` runs that start `step` apart.
+struct ByteRange {
     Operand start;
     uint64_t bytes = 0;
     uint64_t step = 0;
     uint32_t runs = 1;
 
     uint64_t begin(uint32_t run = 0) const { return start.address + run * step; }
-    bool overlaps(const Stretch& other) const {
-        if (bytes == 0 || other.bytes == 0) return false;
+    bool overlaps(const ByteRange& other) const {
+        if (bytes == 0 || other.bytes == 0 || start.space != other.start.space) return false;
         for (uint32_t run = 0; run < runs; ++run) {
             if (begin(run) < other.begin() + other.bytes && other.begin() < begin(run) + bytes) return true;
         }
@@ -29,22 +29,22 @@ struct Stretch {
 };
 
 // A scalar lies in no tensor, and so has no bytes.
-inline Stretch elements(const Operand& start, uint64_t count) {
+inline ByteRange elements(const Operand& start, uint64_t count) {
     return {start, start.splat ? 0 : bytes_of(start.type, count)};
 }
 
-inline void spoil_between(const Recipe& recipe, Operand place, uint64_t begin, uint64_t end) {
+inline void clobber_between(const Sequence& sequence, Operand place, uint64_t begin, uint64_t end) {
     place.address = begin;
-    if (begin < end) recipe.spoil(place, end - begin);
+    if (begin < end) sequence.clobber(place, end - begin);
 }
 
-inline void spoil(const Recipe& recipe, const Stretch& stretch, const Stretch& spared = {}) {
-    const bool is_solid = stretch.step <= stretch.bytes && stretch.runs;
-    const uint64_t bytes = is_solid ? (stretch.runs - 1) * stretch.step + stretch.bytes : stretch.bytes;
-    for (uint32_t run = 0; run < (is_solid ? 1 : stretch.runs); ++run) {
-        const uint64_t begin = stretch.begin(run), end = begin + bytes;
-        spoil_between(recipe, stretch.start, begin, min(end, spared.begin()));
-        spoil_between(recipe, stretch.start, max(begin, spared.begin() + spared.bytes), end);
+inline void clobber(const Sequence& sequence, const ByteRange& range, const ByteRange& spared = {}) {
+    const bool is_solid = range.step <= range.bytes && range.runs;
+    const uint64_t bytes = is_solid ? (range.runs - 1) * range.step + range.bytes : range.bytes;
+    for (uint32_t run = 0; run < (is_solid ? 1 : range.runs); ++run) {
+        const uint64_t begin = range.begin(run), end = begin + bytes;
+        clobber_between(sequence, range.start, begin, min(end, spared.begin()));
+        clobber_between(sequence, range.start, max(begin, spared.begin() + spared.bytes), end);
     }
 }
 
@@ -65,58 +65,59 @@ constexpr uint32_t in_rounds(uint32_t survives, bool has_several) {
     return has_several ? survives & kInPlace : survives;
 }
 
-// Made before a call computes, and finished after.
-class Overlay {
+// What one call overwrites beside its result. It is made before the call computes, and finished after.
+class Footprint {
 public:
-    Overlay(const Recipe& recipe, uint32_t survives, const Stretch& work, const Stretch& dst,
-            std::initializer_list<Stretch> sources)
-        : recipe_(recipe), work_(work), dst_(dst) {
-        for (const Stretch& source : sources) {
+    Footprint(const Sequence& sequence, uint32_t survives, const ByteRange& work, const ByteRange& dst,
+              std::initializer_list<ByteRange> sources)
+        : sequence_(sequence), work_(work), dst_(dst) {
+        for (const ByteRange& source : sources) {
             if (work.overlaps(source) && !(survives & kScratchOnSource && work.begin() == source.begin())) {
-                overlapped(recipe.api(), "scratch", "source");
-                spoil(recipe, work);
+                overlapped(sequence.api(), "scratch", "source");
+                clobber(sequence, work);
             }
             const bool in_place = survives & (&source == sources.begin() ? kOnFirst : kOnOthers);
             const bool is_safe = (survives & kAnywhere) == kAnywhere || (in_place && dst.begin() <= source.begin());
             if (is_safe || !dst.overlaps(source)) continue;
-            overlapped(recipe.api(), "destination", "source");
+            overlapped(sequence.api(), "destination", "source");
             loses_source_ = true;
         }
-        spares_dst_ = survives & kScratchOnDst && work.begin() >= dst.begin();
-        if (!spares_dst_ && work.overlaps(dst)) overlapped(recipe.api(), "scratch", "destination");
+        spares_dst_ = survives & kScratchOnDst && work.start.space == dst.start.space && work.begin() >= dst.begin();
+        if (!spares_dst_ && work.overlaps(dst)) overlapped(sequence.api(), "scratch", "destination");
     }
 
     void finish() const {
-        spoil(recipe_, work_, spares_dst_ ? dst_ : Stretch{});
-        if (loses_source_) spoil(recipe_, dst_);
+        clobber(sequence_, work_, spares_dst_ ? dst_ : ByteRange{});
+        if (loses_source_) clobber(sequence_, dst_);
     }
 
 private:
-    const Recipe& recipe_;
-    Stretch work_, dst_;
+    const Sequence& sequence_;
+    ByteRange work_, dst_;
     bool spares_dst_, loses_source_ = false;
 };
 
 // On the device the number of elements in a round is then 0, and the call divides by it or never ends.
-[[noreturn]] inline void lacks_scratch(const Recipe& recipe, uint32_t given, uint32_t needed) {
+[[noreturn]] inline void lacks_scratch(const Sequence& sequence, uint32_t given, uint32_t needed) {
     char what[200];
     __builtin_snprintf(what, sizeof(what),
                        "way to run %s in %u bytes of scratch: it needs %u or more, in its scratch tensor and its "
                        "tiling or else in the UB above the last buffer",
-                       recipe.api(), given, needed);
+                       sequence.api(), given, needed);
     refuse(what);
 }
 
-// For calls that set lane bits without setting the mode, so that in counter mode the bits are taken for a count.
-inline void require_normal_mask(const Recipe& recipe) {
+// Some calls set lane bits without setting the mode, so that in counter mode the bits are taken for a count.
+inline void require_normal_mask(const Sequence& sequence) {
     if (!setting_of(Setting::CounterMask)) return;
     char what[100];
-    __builtin_snprintf(what, sizeof(what), "way to run this %s in counter mode: call SetMaskNorm first", recipe.api());
+    __builtin_snprintf(what, sizeof(what), "way to run this %s in counter mode: call SetMaskNorm first",
+                       sequence.api());
     refuse(what);
 }
 
 // How a lane-by-lane call shares out its scratch: in equal parts, each with a value for every element of a round.
-struct Plan {
+struct ScratchPlan {
     uint32_t parts = 0;
     uint32_t survives = kInPlace;
     uint32_t value_bytes = sizeof(float);
@@ -125,29 +126,29 @@ struct Plan {
     uint32_t reserved = 0;   // bytes ahead of the parts
     bool is_packed = false;  // a short round's parts lie side by side
 
-    constexpr Plan of_bytes(uint32_t bytes) const { return with(&Plan::value_bytes, bytes); }
-    constexpr Plan writing(uint32_t count) const { return with(&Plan::written, count); }
-    constexpr Plan in_multiples_of(uint32_t count) const { return with(&Plan::granule, count); }
-    constexpr Plan after(uint32_t bytes) const { return with(&Plan::reserved, bytes); }
-    constexpr Plan packed() const { return with(&Plan::is_packed, true); }
+    constexpr ScratchPlan of_bytes(uint32_t bytes) const { return with(&ScratchPlan::value_bytes, bytes); }
+    constexpr ScratchPlan writing(uint32_t count) const { return with(&ScratchPlan::written, count); }
+    constexpr ScratchPlan in_multiples_of(uint32_t count) const { return with(&ScratchPlan::granule, count); }
+    constexpr ScratchPlan after(uint32_t bytes) const { return with(&ScratchPlan::reserved, bytes); }
+    constexpr ScratchPlan packed() const { return with(&ScratchPlan::is_packed, true); }
 
-    uint32_t round(const Recipe& recipe, const Scratch& scratch) const {
+    uint32_t round(const Sequence& sequence, const Scratch& scratch) const {
         const uint32_t least = reserved + parts * value_bytes * granule;
-        if (scratch.bytes < least) lacks_scratch(recipe, scratch.bytes, least);
+        if (scratch.bytes < least) lacks_scratch(sequence, scratch.bytes, least);
         return round_down((scratch.bytes - reserved) / value_bytes / parts, granule);
     }
 
-    Overlay overlay(const Recipe& recipe, const Scratch& scratch, uint32_t count, const Operand& dst, const Operand& a,
-                    const Operand& b = {}) const {
-        const uint32_t most = parts ? round(recipe, scratch) : count, used = min(count, most);
+    Footprint footprint(const Sequence& sequence, const Scratch& scratch, uint32_t count, const Operand& dst,
+                        const Operand& a, const Operand& b = {}) const {
+        const uint32_t most = parts ? round(sequence, scratch) : count, used = min(count, most);
         if (count > most && most * value_bytes % kBlockBytes)
             refuse("way to work in rounds on a scratch that is not a whole number of 32-byte blocks");
         const uint64_t pitch = value_bytes * (is_packed ? round_up(used, granule) : most);
-        Stretch work{scratch.place, written ? used * value_bytes : 0, pitch, written};
+        ByteRange work{scratch.place, written ? used * value_bytes : 0, pitch, written};
         work.start.address += reserved;
         // One part covers no more of the source than the first round has read.
         const uint32_t on_source = parts == 1 ? survives & kScratchOnSource : 0;
-        return {recipe,
+        return {sequence,
                 in_rounds(survives, count > most) | on_source,
                 work,
                 elements(dst, count),
@@ -156,18 +157,18 @@ struct Plan {
 
 private:
     template <typename Field>
-    constexpr Plan with(Field Plan::* field, Field value) const {
-        Plan changed = *this;
+    constexpr ScratchPlan with(Field ScratchPlan::* field, Field value) const {
+        ScratchPlan changed = *this;
         changed.*field = value;
         return changed;
     }
 };
 
 // A half is widened into the scratch and narrowed into dst at the very end.
-constexpr Plan widened(uint32_t parts, uint32_t also_survives = 0) { return {parts, kStaged | also_survives}; }
+constexpr ScratchPlan via_float(uint32_t parts, uint32_t also_survives = 0) { return {parts, kStaged | also_survives}; }
 
 template <typename T>
-constexpr Plan plan_for(const Plan& for_float, const Plan& for_half) {
+constexpr ScratchPlan plan_for(const ScratchPlan& for_float, const ScratchPlan& for_half) {
     return sizeof(T) == 4 ? for_float : for_half;
 }
 

@@ -7,87 +7,88 @@
 
 namespace ascend_emu {
 
-inline void apply(const Recipe& recipe, Op op, const Plan& plan, const Scratch& scratch, uint32_t count,
+inline void apply(const Sequence& sequence, Op op, const ScratchPlan& plan, const Scratch& scratch, uint32_t count,
                   const Operand& dst, const Operand& a, const Operand& b = {}) {
-    const Overlay overlay = plan.overlay(recipe, scratch, count, dst, a, b);
+    const Footprint footprint = plan.footprint(sequence, scratch, count, dst, a, b);
     const auto is_shifted = [&](const Operand& source) {
-        return source.address != dst.address && elements(dst, count).overlaps(elements(source, count));
+        return !source.starts_with(dst) && elements(dst, count).overlaps(elements(source, count));
     };
     if (plan.parts && (is_shifted(a) || is_shifted(b))) {
-        recipe.step(op, count, hidden_row(0, dst.type), a, b);
-        recipe.convert(count, dst, hidden_row(0, dst.type));
+        sequence.step(op, count, hidden_row(0, dst.type), a, b);
+        sequence.convert(count, dst, hidden_row(0, dst.type));
     } else {
-        recipe.step(op, count, dst, a, b);
+        sequence.step(op, count, dst, a, b);
     }
-    overlay.finish();
+    footprint.finish();
 }
 
 template <typename T>
-Operand as_operand(const Recipe&, const AscendC::LocalTensor<T>& tensor) {
+Operand as_operand(const Sequence&, const AscendC::LocalTensor<T>& tensor) {
     return tensor.operand();
 }
 template <typename T>
-Operand as_operand(const Recipe& recipe, const T& scalar) {
-    return constant(recipe, 0, scalar);
+Operand as_operand(const Sequence& sequence, const T& scalar) {
+    return constant(sequence, 0, scalar);
 }
 
 // Each call's plans, for float and for half.
 namespace plans {
-constexpr Plan kNone;
+constexpr ScratchPlan kNone;
 constexpr uint32_t kReadFirst = kInPlace | kScratchOnSource;
-constexpr Plan kLog[] = {kNone, kNone};
-constexpr Plan kLog2[] = {kNone, widened(1)};
-constexpr Plan kTanh[] = {{1, kReadFirst}, widened(2)};
-constexpr Plan kTan[] = {Plan{4, kReadFirst}.packed(), widened(5, kReadFirst).packed()};
-constexpr Plan kAsin[] = {Plan{4, kNoOverlap}.writing(2), {3, kNoOverlap}};
-constexpr Plan kAtan[] = {{5, kReadFirst}, widened(6, kReadFirst)};
-constexpr Plan kSinh[] = {{1}, widened(2)};
-constexpr Plan kCosh[] = {{2, kReadFirst}, widened(3, kReadFirst)};
-constexpr Plan kAsinh[] = {Plan{3, kStaged}.packed(), widened(3).packed()};
-constexpr Plan kAcosh[] = {Plan{1}.packed(), widened(2).packed()};
-constexpr Plan kErf[] = {{3, kReadFirst}, widened(4, kReadFirst)};
-constexpr Plan kErfc[] = {{5, kReadFirst}, widened(6, kReadFirst)};
-constexpr Plan kFloor[] = {kNone, widened(1)};
+constexpr ScratchPlan kLog[] = {kNone, kNone};
+constexpr ScratchPlan kLog2[] = {kNone, via_float(1)};
+constexpr ScratchPlan kTanh[] = {{1, kReadFirst}, via_float(2)};
+constexpr ScratchPlan kTan[] = {ScratchPlan{4, kReadFirst}.packed(), via_float(5, kReadFirst).packed()};
+constexpr ScratchPlan kAsin[] = {ScratchPlan{4, kNoOverlap}.writing(2), {3, kNoOverlap}};
+constexpr ScratchPlan kAtan[] = {{5, kReadFirst}, via_float(6, kReadFirst)};
+constexpr ScratchPlan kSinh[] = {{1}, via_float(2)};
+constexpr ScratchPlan kCosh[] = {{2, kReadFirst}, via_float(3, kReadFirst)};
+constexpr ScratchPlan kAsinh[] = {ScratchPlan{3, kStaged}.packed(), via_float(3).packed()};
+constexpr ScratchPlan kAcosh[] = {ScratchPlan{1}.packed(), via_float(2).packed()};
+constexpr ScratchPlan kErf[] = {{3, kReadFirst}, via_float(4, kReadFirst)};
+constexpr ScratchPlan kErfc[] = {{5, kReadFirst}, via_float(6, kReadFirst)};
+constexpr ScratchPlan kFloor[] = {kNone, via_float(1)};
 // For a float these work out the size of a round, and then do not use the scratch.
-constexpr Plan kCeil[] = {Plan{1}.writing(0), widened(1)};
-constexpr Plan kFmod[] = {Plan{1, kNoOverlap}.writing(0), widened(4, kReadFirst).writing(3).packed()};
-constexpr Plan kFrac[] = {{0, kNoOverlap}, widened(2)};
+constexpr ScratchPlan kCeil[] = {ScratchPlan{1}.writing(0), via_float(1)};
+constexpr ScratchPlan kFmod[] = {ScratchPlan{1, kNoOverlap}.writing(0), via_float(4, kReadFirst).writing(3).packed()};
+constexpr ScratchPlan kFrac[] = {{0, kNoOverlap}, via_float(2)};
 }  // namespace plans
 
 // Two masks of bits come first, and then two of the three parts are used.
 inline void sign(const Scratch& scratch, uint32_t count, const Operand& dst, const Operand& src) {
-    const Recipe recipe("Sign");
-    const uint32_t size = size_of(dst.type), round = Plan{3}.of_bytes(size).round(recipe, scratch);
+    const Sequence sequence("Sign");
+    const uint32_t size = size_of(dst.type), round = ScratchPlan{3}.of_bytes(size).round(sequence, scratch);
     const uint32_t mask_bytes = in_blocks(round / 8), used = min(count, round);
-    const Overlay overlay(recipe, kNoOverlap, {scratch.place, 2 * mask_bytes + used * size}, elements(dst, count),
-                          {elements(src, count)});
-    recipe.step(Op::Sign, count, dst, src);
-    overlay.finish();
+    const Footprint footprint(sequence, kNoOverlap, {scratch.place, 2 * mask_bytes + used * size}, elements(dst, count),
+                              {elements(src, count)});
+    sequence.step(Op::Sign, count, dst, src);
+    footprint.finish();
     const uint64_t last = scratch.place.address + 2 * mask_bytes + round * size;
-    spoil_between(recipe, scratch.place, last, last + used * size);
+    clobber_between(sequence, scratch.place, last, last + used * size);
 }
 
 // A float's magnitude goes into dst before the sign of the base is read. In place, every base thus counts as positive.
-inline void power(const Recipe& recipe, const Scratch& scratch, uint32_t count, const Operand& dst, const Operand& base,
-                  const Operand& exponent, bool keeps_sign) {
+inline void power(const Sequence& sequence, const Scratch& scratch, uint32_t count, const Operand& dst,
+                  const Operand& base, const Operand& exponent, bool keeps_sign) {
     const uint32_t scalars = base.splat || exponent.splat;
     const bool is_integer = dst.type == Type::I32, is_half = dst.type == Type::F16;
-    const Plan plan = is_integer ? Plan{6 + scalars, kOnOthers}
-                                 : (is_half ? widened(7) : Plan{4 + scalars, kOnFirst}).after(kRepeatBytes);
+    const ScratchPlan plan = is_integer
+                                 ? ScratchPlan{6 + scalars, kOnOthers}
+                                 : (is_half ? via_float(7) : ScratchPlan{4 + scalars, kOnFirst}).after(kRepeatBytes);
     // Beyond its plan it writes two constants, a scalar over a whole part, and four masks across the last part.
-    const uint32_t round = plan.round(recipe, scratch);
+    const uint32_t round = plan.round(sequence, scratch);
     const auto part = [&](uint32_t number) {
         return skip(scratch.place, plan.reserved + number * round * sizeof(float));
     };
-    if (!is_integer) recipe.spoil(scratch.place, 2 * kBlockBytes);
-    if (scalars) recipe.spoil(part(is_half && exponent.splat), round * sizeof(float));
-    spoil(recipe, {part(plan.parts - 1), in_blocks(min(count, round) / 8), round, 4});
+    if (!is_integer) sequence.clobber(scratch.place, 2 * kBlockBytes);
+    if (scalars) sequence.clobber(part(is_half && exponent.splat), round * sizeof(float));
+    clobber(sequence, {part(plan.parts - 1), in_blocks(min(count, round) / 8), round, 4});
 
-    if (dst.type == Type::F32 && base.address == dst.address) {
-        if (keeps_sign) overlapped(recipe.api(), "destination", "base");
-        recipe.step(Op::Abs, count, dst, base);
+    if (dst.type == Type::F32 && base.starts_with(dst)) {
+        if (keeps_sign) overlapped(sequence.api(), "destination", "base");
+        sequence.step(Op::Abs, count, dst, base);
     }
-    apply(recipe, Op::Power, plan.writing(plan.parts - 1), scratch, count, dst, base, exponent);
+    apply(sequence, Op::Power, plan.writing(plan.parts - 1), scratch, count, dst, base, exponent);
     if (!is_integer) return;
     // The loop over the bits of the exponent asks a ReduceSum when to stop.
     hidden_event(Pipe::V, Pipe::S);
@@ -95,7 +96,7 @@ inline void power(const Recipe& recipe, const Scratch& scratch, uint32_t count, 
     hidden_event(Pipe::S, Pipe::MTE3);
 }
 
-// Whether a negative base may give another number than its magnitude does.
+// Tells whether a negative base may give another number than its magnitude does.
 template <typename T>
 bool may_be_odd(const AscendC::LocalTensor<T>&) {
     return true;
@@ -106,21 +107,21 @@ bool may_be_odd(const T& exponent) {
 }
 
 // e^x = e^floor(x) times a series in the rest of x. For an infinite x, that rest is NaN.
-inline void exponential_series(const Recipe& recipe, uint32_t terms, uint32_t count, const Operand& dst,
+inline void exponential_series(const Sequence& sequence, uint32_t terms, uint32_t count, const Operand& dst,
                                const Operand& src) {
     const Operand rest = hidden_row(0), whole = hidden_row(1), sum = hidden_row(2);
-    recipe.convert(count, rest, src);
-    recipe.step(Op::Floor, count, whole, rest);
-    recipe.step(Op::Sub, count, rest, rest, whole);
-    recipe.fill(count, sum, bits_of(1.0f));
+    sequence.convert(count, rest, src);
+    sequence.step(Op::Floor, count, whole, rest);
+    sequence.step(Op::Sub, count, rest, rest, whole);
+    sequence.fill(count, sum, bits_of(1.0f));
     for (uint32_t term = terms; term > 0; --term) {
-        recipe.step(Op::Mul, count, sum, sum, rest);
-        recipe.step(Op::Div, count, sum, sum, {}, bits_of<float>(term));
-        recipe.step(Op::Add, count, sum, sum, {}, bits_of(1.0f));
+        sequence.step(Op::Mul, count, sum, sum, rest);
+        sequence.step(Op::Div, count, sum, sum, {}, bits_of<float>(term));
+        sequence.step(Op::Add, count, sum, sum, {}, bits_of(1.0f));
     }
-    recipe.step(Op::Exp, count, whole, whole);
-    recipe.step(Op::Mul, count, sum, sum, whole);
-    recipe.convert(count, dst, sum);
+    sequence.step(Op::Exp, count, whole, whole);
+    sequence.step(Op::Mul, count, sum, sum, whole);
+    sequence.convert(count, dst, sum);
 }
 
 }  // namespace ascend_emu
@@ -147,7 +148,7 @@ namespace AscendC {
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch, \
              uint32_t count) {                                                                          \
         ASCEND_EMU_REQUIRE(api, real, T);                                                               \
-        apply(ascend_emu::Recipe(#api, ascend_emu::exactness), ascend_emu::Op::op,                      \
+        apply(ascend_emu::Sequence(#api, ascend_emu::exactness), ascend_emu::Op::op,                    \
               ascend_emu::plans::plan[sizeof(T) == 2], scratch, count, dst.operand(), src.operand());   \
     }                                                                                                   \
     ASCEND_EMU_OTHER_FORMS(api)
@@ -173,17 +174,18 @@ ASCEND_EMU_FUNCTION(Frac, Frac, kExact, kFrac)
 #undef ASCEND_EMU_FUNCTION
 
 // With isReuseSource, a float's source takes the place of one part of the scratch.
-#define ASCEND_EMU_WAVE(api)                                                                                      \
-    template <typename T, bool isReuseSource = false>                                                             \
-    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,           \
-             uint32_t count) {                                                                                    \
-        ASCEND_EMU_REQUIRE(api, real, T);                                                                         \
-        const ascend_emu::Recipe recipe(#api, ascend_emu::kApproximated);                                         \
-        constexpr auto plan = isReuseSource ? ascend_emu::Plan{2, ascend_emu::kNoOverlap} : ascend_emu::Plan{3};  \
-        apply(recipe, ascend_emu::Op::api, ascend_emu::plan_for<T>(plan, ascend_emu::widened(4)), scratch, count, \
-              dst.operand(), src.operand());                                                                      \
-        if (isReuseSource && sizeof(T) == 4) recipe.spoil(src.operand(), count * sizeof(T));                      \
-    }                                                                                                             \
+#define ASCEND_EMU_WAVE(api)                                                                                          \
+    template <typename T, bool isReuseSource = false>                                                                 \
+    void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,               \
+             uint32_t count) {                                                                                        \
+        ASCEND_EMU_REQUIRE(api, real, T);                                                                             \
+        const ascend_emu::Sequence sequence(#api, ascend_emu::kApproximated);                                         \
+        constexpr auto plan =                                                                                         \
+            isReuseSource ? ascend_emu::ScratchPlan{2, ascend_emu::kNoOverlap} : ascend_emu::ScratchPlan{3};          \
+        apply(sequence, ascend_emu::Op::api, ascend_emu::plan_for<T>(plan, ascend_emu::via_float(4)), scratch, count, \
+              dst.operand(), src.operand());                                                                          \
+        if (isReuseSource && sizeof(T) == 4) sequence.clobber(src.operand(), count * sizeof(T));                      \
+    }                                                                                                                 \
     ASCEND_EMU_OTHER_FORMS(api)
 ASCEND_EMU_WAVE(Sin)
 ASCEND_EMU_WAVE(Cos)
@@ -193,10 +195,10 @@ ASCEND_EMU_WAVE(Cos)
 template <typename T, bool isReuseSource = false>
 void Log10(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&, uint32_t count) {
     ASCEND_EMU_REQUIRE(Log10, real, T);
-    const ascend_emu::Recipe recipe("Log10");
-    recipe.step(ascend_emu::Op::Ln, count, dst.operand(), src.operand());
-    recipe.step(ascend_emu::Op::Mul, count, dst.operand(), dst.operand(), {},
-                ascend_emu::bits_of<T>(ascend_emu::kLog10OfE));
+    const ascend_emu::Sequence sequence("Log10");
+    sequence.step(ascend_emu::Op::Ln, count, dst.operand(), src.operand());
+    sequence.step(ascend_emu::Op::Mul, count, dst.operand(), dst.operand(), {},
+                  ascend_emu::bits_of<T>(ascend_emu::kLog10OfE));
 }
 ASCEND_EMU_OTHER_FORMS(Log10)
 
@@ -222,15 +224,15 @@ ASCEND_EMU_OTHER_FORMS(Sign)
         api<T>(dst, a, b, sized.GetSize());                                                            \
     }
 
-#define ASCEND_EMU_POWER(A, B, sized)                                                                  \
-    template <typename T, bool isReuseSource = false>                                                  \
-    void Power(const LocalTensor<T>& dst, const A& a, const B& b, const LocalTensor<uint8_t>& scratch, \
-               uint32_t count) {                                                                       \
-        ASCEND_EMU_REQUIRE(Power, rectifiable, T);                                                     \
-        const ascend_emu::Recipe recipe("Power", ascend_emu::kApproximated);                           \
-        power(recipe, scratch, count, dst.operand(), as_operand(recipe, a), as_operand(recipe, b),     \
-              ascend_emu::may_be_odd(b));                                                              \
-    }                                                                                                  \
+#define ASCEND_EMU_POWER(A, B, sized)                                                                    \
+    template <typename T, bool isReuseSource = false>                                                    \
+    void Power(const LocalTensor<T>& dst, const A& a, const B& b, const LocalTensor<uint8_t>& scratch,   \
+               uint32_t count) {                                                                         \
+        ASCEND_EMU_REQUIRE(Power, rectifiable, T);                                                       \
+        const ascend_emu::Sequence sequence("Power", ascend_emu::kApproximated);                         \
+        power(sequence, scratch, count, dst.operand(), as_operand(sequence, a), as_operand(sequence, b), \
+              ascend_emu::may_be_odd(b));                                                                \
+    }                                                                                                    \
     ASCEND_EMU_OTHER_FORMS_OF_TWO(Power, A, B, sized)
 ASCEND_EMU_POWER(LocalTensor<T>, LocalTensor<T>, a)
 ASCEND_EMU_POWER(LocalTensor<T>, ascend_emu::Scalar<T>, a)
@@ -241,7 +243,7 @@ template <typename T, bool isReuseSource = false>
 void Fmod(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,
           const LocalTensor<uint8_t>& scratch, uint32_t count) {
     ASCEND_EMU_REQUIRE(Fmod, real, T);
-    apply(ascend_emu::Recipe("Fmod", ascend_emu::kApproximated), ascend_emu::Op::Fmod,
+    apply(ascend_emu::Sequence("Fmod", ascend_emu::kApproximated), ascend_emu::Op::Fmod,
           ascend_emu::plans::kFmod[sizeof(T) == 2], scratch, count, dst.operand(), a.operand(), b.operand());
 }
 ASCEND_EMU_OTHER_FORMS_OF_TWO(Fmod, LocalTensor<T>, LocalTensor<T>, a)
@@ -250,8 +252,9 @@ template <typename T, bool isReuseSource = false>
 void Xor(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,
          const LocalTensor<uint8_t>& scratch, uint32_t count) {
     ASCEND_EMU_REQUIRE(Xor, bitwise, T);
-    apply(ascend_emu::Recipe("Xor"), ascend_emu::Op::Xor, ascend_emu::Plan{1, ascend_emu::kScratchOnSource, sizeof(T)},
-          scratch, count, dst.operand(), a.operand(), b.operand());
+    apply(ascend_emu::Sequence("Xor"), ascend_emu::Op::Xor,
+          ascend_emu::ScratchPlan{1, ascend_emu::kScratchOnSource, sizeof(T)}, scratch, count, dst.operand(),
+          a.operand(), b.operand());
 }
 ASCEND_EMU_OTHER_FORMS_OF_TWO(Xor, LocalTensor<T>, LocalTensor<T>, a)
 #undef ASCEND_EMU_OTHER_FORMS_OF_TWO
@@ -260,8 +263,8 @@ ASCEND_EMU_OTHER_FORMS_OF_TWO(Xor, LocalTensor<T>, LocalTensor<T>, a)
     template <typename T, bool isReuseSource = false>                                                             \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Scalar<T> bound, uint32_t count) { \
         ASCEND_EMU_REQUIRE(api, real, T);                                                                         \
-        ascend_emu::Recipe(#api).step(ascend_emu::Op::op, count, dst.operand(), src.operand(), {},                \
-                                      ascend_emu::bits_of(bound));                                                \
+        ascend_emu::Sequence(#api).step(ascend_emu::Op::op, count, dst.operand(), src.operand(), {},              \
+                                        ascend_emu::bits_of(bound));                                              \
     }                                                                                                             \
     template <typename T, bool isReuseSource = false>                                                             \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,                   \
@@ -277,15 +280,15 @@ template <typename T, uint8_t terms, bool isReuseSource = false>
 void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch, uint32_t count) {
     ASCEND_EMU_REQUIRE(Exp, real, T);
     using namespace ascend_emu;
-    const Recipe recipe("Exp");
-    if (terms == 0) return recipe.step(Op::Exp, count, dst.operand(), src.operand());
-    constexpr Plan for_float = isReuseSource ? Plan{2, kNoOverlap} : Plan{3, plans::kReadFirst};
-    constexpr Plan plan = plan_for<T>(for_float, widened(4)).in_multiples_of(kBlockBytes / sizeof(T));
-    const Overlay overlay = plan.overlay(recipe, scratch, count, dst.operand(), src.operand());
-    exponential_series(recipe, terms, count, dst.operand(), src.operand());
-    overlay.finish();
+    const Sequence sequence("Exp");
+    if (terms == 0) return sequence.step(Op::Exp, count, dst.operand(), src.operand());
+    constexpr ScratchPlan for_float = isReuseSource ? ScratchPlan{2, kNoOverlap} : ScratchPlan{3, plans::kReadFirst};
+    constexpr ScratchPlan plan = plan_for<T>(for_float, via_float(4)).in_multiples_of(kBlockBytes / sizeof(T));
+    const Footprint footprint = plan.footprint(sequence, scratch, count, dst.operand(), src.operand());
+    exponential_series(sequence, terms, count, dst.operand(), src.operand());
+    footprint.finish();
     if (isReuseSource && sizeof(T) == 4)
-        recipe.spoil(src.operand(), min(count, plan.round(recipe, scratch)) * sizeof(T));
+        sequence.clobber(src.operand(), min(count, plan.round(sequence, scratch)) * sizeof(T));
 }
 template <typename T, uint8_t terms, bool isReuseSource = false>
 void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
@@ -300,16 +303,16 @@ void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Scal
     ASCEND_EMU_REQUIRE(Axpy, real, U);
     static_assert(sizeof(T) >= sizeof(U), "Atlas A2 has no Axpy from float into half");
     using namespace ascend_emu;
-    const Recipe recipe("Axpy");
-    const Plan plan{(sizeof(T) == 2) + (sizeof(U) == 2)};
-    const Overlay overlay = plan.overlay(recipe, scratch, count, dst.operand(), src.operand());
+    const Sequence sequence("Axpy");
+    const ScratchPlan plan{(sizeof(T) == 2) + (sizeof(U) == 2)};
+    const Footprint footprint = plan.footprint(sequence, scratch, count, dst.operand(), src.operand());
     const Operand product = hidden_row(0), sum = hidden_row(1);
-    recipe.convert(count, product, src.operand());
-    recipe.step(Op::Mul, count, product, product, {}, bits_of<float>(scalar));
-    recipe.convert(count, sum, dst.operand());
-    recipe.step(Op::Add, count, sum, sum, product);
-    recipe.convert(count, dst.operand(), sum);
-    overlay.finish();
+    sequence.convert(count, product, src.operand());
+    sequence.step(Op::Mul, count, product, product, {}, bits_of<float>(scalar));
+    sequence.convert(count, sum, dst.operand());
+    sequence.step(Op::Add, count, sum, sum, product);
+    sequence.convert(count, dst.operand(), sum);
+    footprint.finish();
 }
 
 }  // namespace AscendC

@@ -21,31 +21,32 @@ constexpr bool mask_element = std::is_integral_v<U> && sizeof(U) <= 4;
 // Takes `src` where the mask stands in that relation to 0, and the scalar elsewhere.
 inline void select_by_mask(const Operand& dst, const Operand& src, uint64_t scalar, Operand mask, Relation keeps,
                            const Scratch& scratch, const AscendC::SelectWithBytesMaskShapeInfo& shape,
-                           bool may_spoil_mask) {
+                           bool may_clobber_mask) {
     const uint32_t width = shape.srcLastAxis, pitch = shape.maskLastAxis;
     if (mask.type == Type::Bool) mask.type = Type::U8;
     if (bytes_of(src.type, width) % kBlockBytes || bytes_of(mask.type, pitch) % kBlockBytes || pitch % 16 ||
         pitch < width)
         refuse("Select with rows that are not whole blocks, or mask rows that are too short or no multiple of 16");
-    const Recipe recipe("Select");
+    const Sequence sequence("Select");
     // The scratch holds the mask without its padding, unless that may stay where the mask is, and a round of halves.
     const uint32_t count = shape.firstAxis * width;
-    const uint32_t packed_bytes = may_spoil_mask || pitch == width ? 0 : in_blocks(bytes_of(mask.type, count));
-    const uint32_t round = Plan{1}.of_bytes(sizeof(half)).after(packed_bytes + kRepeatBytes).round(recipe, scratch);
-    const Overlay overlay(recipe, kInPlace,
-                          {scratch.place, max(packed_bytes + min(count, round) * sizeof(half), kRepeatBytes)},
-                          elements(dst, count), {elements(src, count), elements(mask, shape.firstAxis * pitch)});
+    const uint32_t packed_bytes = may_clobber_mask || pitch == width ? 0 : in_blocks(bytes_of(mask.type, count));
+    const uint32_t round =
+        ScratchPlan{1}.of_bytes(sizeof(half)).after(packed_bytes + kRepeatBytes).round(sequence, scratch);
+    const Footprint footprint(sequence, kInPlace,
+                              {scratch.place, max(packed_bytes + min(count, round) * sizeof(half), kRepeatBytes)},
+                              elements(dst, count), {elements(src, count), elements(mask, shape.firstAxis * pitch)});
     const Operand numbers = hidden_row(0), bits = hidden_row(1);
     for (uint32_t row = 0; row < shape.firstAxis; ++row) {
-        recipe.convert(width, numbers, skip(mask, row * pitch));
-        recipe.step(Op::Compare, width, as_bits(bits, numbers.type), numbers, {}, 0, static_cast<uint8_t>(keeps));
+        sequence.convert(width, numbers, skip(mask, row * pitch));
+        sequence.step(Op::Compare, width, as_bits(bits, numbers.type), numbers, {}, 0, keeps);
         select(first(width), skip(dst, row * width), bits, skip(src, row * width), {}, scalar,
                AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE);
         barrier(Pipe::V);
     }
-    if (may_spoil_mask && pitch != width)
-        spoil(recipe, elements(skip(mask, width), count - width), elements(dst, count));
-    overlay.finish();
+    if (may_clobber_mask && pitch != width)
+        clobber(sequence, elements(skip(mask, width), count - width), elements(dst, count));
+    footprint.finish();
 }
 
 }  // namespace ascend_emu

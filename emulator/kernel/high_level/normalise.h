@@ -2,8 +2,8 @@
 // Row by row, in float. Padding columns take part in everything but the reductions, as on the device.
 #pragma once
 
-#include "kernel_tiling/kernel_tiling.h"
 #include "footprint.h"
+#include "kernel_tiling/kernel_tiling.h"
 
 namespace AscendC {
 
@@ -42,14 +42,15 @@ inline void require_a_row(const SoftMaxTiling& tiling) {
 
 // A tiling for this very shape is obeyed, however large the scratch is. Otherwise the call makes its own, and
 // `own_count` says of how many rows.
-inline SoftmaxRows rows_of(const Recipe& recipe, const AscendC::SoftMaxShapeInfo& shape, const SoftMaxTiling& tiling,
-                           const Scratch& scratch, uint32_t row_bytes, uint32_t own_count, Type statistic) {
+inline SoftmaxRows rows_of(const Sequence& sequence, const AscendC::SoftMaxShapeInfo& shape,
+                           const SoftMaxTiling& tiling, const Scratch& scratch, uint32_t row_bytes, uint32_t own_count,
+                           Type statistic) {
     if (shape.srcM == 0 || shape.srcK == 0) unsupported("a softmax call without a SoftMaxShapeInfo");
     if (tiling.srcM == shape.srcM && tiling.srcK == shape.srcK) {
         require_a_row(tiling);
         return {shape.srcM, shape.srcK, shape.oriSrcK, tiling.splitM, tiling.outMaxK};
     }
-    if (scratch.bytes < row_bytes) lacks_scratch(recipe, scratch.bytes, row_bytes);
+    if (scratch.bytes < row_bytes) lacks_scratch(sequence, scratch.bytes, row_bytes);
     return {own_count, shape.srcK, shape.oriSrcK, rows_at_a_time(scratch.bytes, row_bytes, own_count),
             kBlockBytes / size_of(statistic)};
 }
@@ -60,7 +61,7 @@ inline void require_same_shape(const AscendC::SoftmaxConfig& config, const Ascen
 }
 
 // Rows of floats shorter than a repeat share the room for their reductions, eight to a repeat.
-inline Stretch softmax_work(const Scratch& scratch, const SoftmaxRows& rows, uint32_t row_bytes, Type type) {
+inline ByteRange softmax_work(const Scratch& scratch, const SoftmaxRows& rows, uint32_t row_bytes, Type type) {
     const uint32_t unused =
         rows.used >= 64 || type != Type::F32 ? 0 : (rows.at_a_time - round_up(rows.at_a_time, 8) / 8) * kRepeatBytes;
     return {scratch.place, rows.at_a_time * row_bytes - unused};
@@ -71,42 +72,43 @@ struct SoftmaxOptions {
 };
 
 // Without tensors for the rows' sums and maxima, those have no type.
-inline void softmax(const Recipe& recipe, const Operand& dst, const Operand& sums, const Operand& maxima,
+inline void softmax(const Sequence& sequence, const Operand& dst, const Operand& sums, const Operand& maxima,
                     const Operand& src, const AscendC::SoftMaxShapeInfo& shape, const SoftMaxTiling& tiling,
                     const Scratch& scratch, SoftmaxOptions options) {
     const bool has_statistics = sums.type != Type::None, is_half = src.type == Type::F16;
     const Type statistic = has_statistics ? sums.type : is_half ? Type::F32 : src.type;
     const uint32_t width = shape.srcK, block = kBlockBytes / size_of(statistic);
     SoftmaxRows rows =
-        rows_of(recipe, shape, tiling, scratch, softmax_row_bytes(block, is_half, width), shape.oriSrcM, statistic);
+        rows_of(sequence, shape, tiling, scratch, softmax_row_bytes(block, is_half, width), shape.oriSrcM, statistic);
     if (options.is_basic) {  // its reductions then take in the padding
         if (width % 64 || width >= 2048) refuse("SoftMax in basic blocks but on rows of a multiple of 64 below 2048");
         if (rows.at_a_time % 8) unsupported("SoftMax in basic blocks with rounds that are no multiple of eight rows");
         rows.used = width;
     }
     const uint32_t kept_statistics = sums.type == Type::F32 ? 0 : rows.copies, count = rows.count * width;
-    const Overlay overlay(recipe, in_rounds(is_half ? kInPlace | kScratchOnDst : kInPlace, rows.at_a_time < rows.count),
-                          softmax_work(scratch, rows, softmax_row_bytes(kept_statistics, is_half, width), src.type),
-                          elements(dst, count), {elements(src, count)});
+    const Footprint footprint(sequence,
+                              in_rounds(is_half ? kInPlace | kScratchOnDst : kInPlace, rows.at_a_time < rows.count),
+                              softmax_work(scratch, rows, softmax_row_bytes(kept_statistics, is_half, width), src.type),
+                              elements(dst, count), {elements(src, count)});
     const Operand values = hidden_row(0), largest = hidden_scalar(0), sum = hidden_scalar(1);
     for (uint32_t row = 0; row < rows.count; ++row) {
-        recipe.convert(width, values, skip(src, row * width));
-        recipe.fold(Fold::Max, rows.used, largest, values);
-        recipe.step(Op::Sub, width, values, values, largest);
-        recipe.step(Op::Exp, width, values, values);
-        recipe.fold(Fold::Sum, rows.used, sum, values);
-        recipe.step(Op::Div, width, values, values, sum);
+        sequence.convert(width, values, skip(src, row * width));
+        sequence.fold(Fold::Max, rows.used, largest, values);
+        sequence.step(Op::Sub, width, values, values, largest);
+        sequence.step(Op::Exp, width, values, values);
+        sequence.fold(Fold::Sum, rows.used, sum, values);
+        sequence.step(Op::Div, width, values, values, sum);
         if (options.takes_logarithm) {
-            recipe.step(Op::Ln, width, values, values);
-            recipe.step(Op::Mul, width, values, values, {}, bits_of<float>(kLog10OfE));
+            sequence.step(Op::Ln, width, values, values);
+            sequence.step(Op::Mul, width, values, values, {}, bits_of<float>(kLog10OfE));
         }
-        recipe.convert(width, skip(dst, row * width), values);
+        sequence.convert(width, skip(dst, row * width), values);
         if (!has_statistics) continue;
-        recipe.convert(rows.copies, skip(sums, row * rows.copies), sum);
-        recipe.convert(rows.copies, skip(maxima, row * rows.copies), largest);
+        sequence.convert(rows.copies, skip(sums, row * rows.copies), sum);
+        sequence.convert(rows.copies, skip(maxima, row * rows.copies), largest);
     }
-    if (options.reuses_source && !is_half) spoil(recipe, elements(src, count), elements(dst, count));
-    overlay.finish();
+    if (options.reuses_source && !is_half) clobber(sequence, elements(src, count), elements(dst, count));
+    footprint.finish();
 }
 
 // A kernel may fill in the loops of the vendor's RmsNorm itself. We do not follow them, so they must cover each row
@@ -125,17 +127,17 @@ inline void require_whole_cover(const RmsNormTiling& t) {
 
 // Divides `values` by the root of their mean square, which is left in hidden scalar 1, and scales them. That mean is
 // the sum of the first `summed` squares over `used`.
-inline void normalise(const Recipe& recipe, const Operand& values, const Operand& gamma, uint32_t width,
+inline void normalise(const Sequence& sequence, const Operand& values, const Operand& gamma, uint32_t width,
                       uint32_t summed, uint32_t used, float epsilon) {
     const Operand other = hidden_row(1), mean_square = hidden_scalar(1), root = hidden_scalar(2);
-    recipe.step(Op::Mul, width, other, values, values);
-    recipe.fold(Fold::Sum, summed, mean_square, other);
-    recipe.step(Op::Mul, 1, mean_square, mean_square, {}, bits_of(1.0f / used));
-    recipe.step(Op::Add, 1, root, mean_square, {}, bits_of(epsilon));
-    recipe.step(Op::Sqrt, 1, root, root);
-    recipe.step(Op::Div, width, values, values, root);
-    recipe.convert(width, other, gamma);
-    recipe.step(Op::Mul, width, values, values, other);
+    sequence.step(Op::Mul, width, other, values, values);
+    sequence.fold(Fold::Sum, summed, mean_square, other);
+    sequence.step(Op::Mul, 1, mean_square, mean_square, {}, bits_of(1.0f / used));
+    sequence.step(Op::Add, 1, root, mean_square, {}, bits_of(epsilon));
+    sequence.step(Op::Sqrt, 1, root, root);
+    sequence.step(Op::Div, width, values, values, root);
+    sequence.convert(width, other, gamma);
+    sequence.step(Op::Mul, width, values, values, other);
 }
 
 }  // namespace ascend_emu
@@ -154,7 +156,7 @@ void SoftMax(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& sums, c
     static_assert(!isDataFormatNZ, "not emulated: SoftMax on the NZ format");
     ascend_emu::require_same_shape(config, shape);
     const bool is_basic = isBasicBlock && (config.oriSrcM == 0 || config.oriSrcK == 0);
-    softmax(ascend_emu::Recipe("SoftMax", ascend_emu::kApproximated), dst.operand(), sums.operand(), maxima.operand(),
+    softmax(ascend_emu::Sequence("SoftMax", ascend_emu::kApproximated), dst.operand(), sums.operand(), maxima.operand(),
             src.operand(), shape, tiling, scratch, {false, is_basic});
 }
 template <ASCEND_EMU_SOFTMAX_OPTIONS>
@@ -171,7 +173,7 @@ void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTe
              const SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftMax, real, T);
     ascend_emu::require_same_shape(config, shape);
-    softmax(ascend_emu::Recipe("SoftMax", ascend_emu::kApproximated), dst.operand(), {}, {}, src.operand(), shape,
+    softmax(ascend_emu::Sequence("SoftMax", ascend_emu::kApproximated), dst.operand(), {}, {}, src.operand(), shape,
             tiling, scratch, {isReuseSource});
 }
 template <typename T, bool isReuseSource = false, bool isBasicBlock = false,
@@ -190,7 +192,7 @@ void LogSoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& sums, const Loc
     ASCEND_EMU_REQUIRE(LogSoftMax, real, T);
     static_assert(!isDataFormatNZ, "not emulated: LogSoftMax on the NZ format");
     ascend_emu::require_a_row(tiling);  // the host's helper has divided by it
-    softmax(ascend_emu::Recipe("LogSoftMax", ascend_emu::kApproximated), dst.operand(), sums.operand(),
+    softmax(ascend_emu::Sequence("LogSoftMax", ascend_emu::kApproximated), dst.operand(), sums.operand(),
             maxima.operand(), src.operand(), shape, {}, scratch, {false, false, true});
 }
 
@@ -200,24 +202,24 @@ void RmsNorm(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTe
     ASCEND_EMU_REQUIRE(RmsNorm, real, T);
     ascend_emu::require_whole_cover(tiling);
     using namespace ascend_emu;
-    const Recipe recipe("RmsNorm", kApproximated);
+    const Sequence sequence("RmsNorm", kApproximated);
     const Operand values = hidden_row(0);
     const uint32_t rows = tiling.bLength * tiling.sLength, width = tiling.hLength, used = tiling.originalHLength;
     const uint32_t summed = isBasicBlock ? max(round_down(width, 64), 64u) : used;  // padding and all
     const bool spreads_factors = isBasicBlock && tiling.mainBsLength > max(8u, width / 64);
     const uint32_t work_floats = tiling.mainBsLengthAlign + (sizeof(T) == 2 ? 2 : 1) * tiling.mainBshLength;
     const uint32_t survives = sizeof(T) == 2 ? kInPlace | kScratchOnDst | kScratchOnSource : kInPlace;
-    const Overlay overlay(recipe, in_rounds(survives, tiling.mainBsLength < rows),
-                          {scratch.operand(), work_floats * sizeof(float)}, elements(dst.operand(), rows * width),
-                          {elements(src.operand(), rows * width), elements(gamma.operand(), width)});
+    const Footprint footprint(sequence, in_rounds(survives, tiling.mainBsLength < rows),
+                              {scratch.operand(), work_floats * sizeof(float)}, elements(dst.operand(), rows * width),
+                              {elements(src.operand(), rows * width), elements(gamma.operand(), width)});
     for (uint32_t row = 0; row < rows; ++row) {
-        recipe.convert(width, values, src[row * width].operand());
-        normalise(recipe, values, gamma.operand(), width, summed, used, epsilon);
+        sequence.convert(width, values, src[row * width].operand());
+        normalise(sequence, values, gamma.operand(), width, summed, used, epsilon);
         // The rows' factors pass through the scalar unit, which is done with them before dst is written.
         if (row == 0 && !spreads_factors) hidden_event(Pipe::V, Pipe::S);
-        recipe.convert(width, dst[row * width].operand(), values);
+        sequence.convert(width, dst[row * width].operand(), values);
     }
-    overlay.finish();
+    footprint.finish();
 }
 template <typename T, bool isBasicBlock = false>
 void RmsNorm(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& gamma,
@@ -236,7 +238,7 @@ void LayerNorm(const LocalTensor<T>& dst, const LocalTensor<T>& means, const Loc
         refuse(
             "way to run LayerNorm with a tiling of no rounds. GetLayerNormNDTilingInfo fills them in, if the scratch "
             "holds a row");
-    const Recipe recipe("LayerNorm", kApproximated);
+    const Sequence sequence("LayerNorm", kApproximated);
     const Operand values = hidden_row(0), shift = hidden_row(1), mean = hidden_scalar(0), statistics = hidden_row(2);
     const uint32_t rows = tiling.bLength * tiling.sLength, width = tiling.hLength, used = tiling.originalHLength;
     constexpr bool reuses_source = isReuseSource && sizeof(T) == 4;
@@ -248,26 +250,26 @@ void LayerNorm(const LocalTensor<T>& dst, const LocalTensor<T>& means, const Loc
     if (sizeof(T) == 4) survives |= reuses_source ? kScratchOnDst : kScratchOnDst | kScratchOnSource;
     // Every round works in the first round's part of the source.
     if (reuses_source && has_several_rounds) survives = kNoOverlap;
-    const Overlay overlay(
-        recipe, in_rounds(survives, has_several_rounds), {scratch.operand(), work_bytes},
+    const Footprint footprint(
+        sequence, in_rounds(survives, has_several_rounds), {scratch.operand(), work_bytes},
         elements(dst.operand(), count),
         {elements(src.operand(), count), elements(gamma.operand(), width), elements(beta.operand(), width)});
     for (uint32_t row = 0; row < rows; ++row) {
-        recipe.convert(width, values, src[row * width].operand());
-        recipe.fold(Fold::Sum, width, mean, values);
-        recipe.step(Op::Mul, 1, mean, mean, {}, bits_of(1.0f / used));
-        recipe.step(Op::Sub, width, values, values, mean);
-        normalise(recipe, values, gamma.operand(), width, width, used, epsilon);
-        recipe.convert(width, shift, beta.operand());
-        recipe.step(Op::Add, width, values, values, shift);
-        recipe.convert(width, dst[row * width].operand(), values);
-        recipe.convert(1, skip(statistics, row), mean);
-        recipe.convert(1, skip(statistics, rows + row), hidden_scalar(1));
+        sequence.convert(width, values, src[row * width].operand());
+        sequence.fold(Fold::Sum, width, mean, values);
+        sequence.step(Op::Mul, 1, mean, mean, {}, bits_of(1.0f / used));
+        sequence.step(Op::Sub, width, values, values, mean);
+        normalise(sequence, values, gamma.operand(), width, width, used, epsilon);
+        sequence.convert(width, shift, beta.operand());
+        sequence.step(Op::Add, width, values, values, shift);
+        sequence.convert(width, dst[row * width].operand(), values);
+        sequence.convert(1, skip(statistics, row), mean);
+        sequence.convert(1, skip(statistics, rows + row), hidden_scalar(1));
     }
-    recipe.convert(rows, means.operand(), statistics);
-    recipe.convert(rows, variances.operand(), skip(statistics, rows));
-    if (reuses_source) spoil(recipe, {src.operand(), round_bytes}, elements(dst.operand(), count));
-    overlay.finish();
+    sequence.convert(rows, means.operand(), statistics);
+    sequence.convert(rows, variances.operand(), skip(statistics, rows));
+    if (reuses_source) clobber(sequence, {src.operand(), round_bytes}, elements(dst.operand(), count));
+    footprint.finish();
 }
 template <typename T, bool isReuseSource = false>
 void LayerNorm(const LocalTensor<T>& dst, const LocalTensor<T>& means, const LocalTensor<T>& variances,

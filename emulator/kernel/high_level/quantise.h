@@ -41,25 +41,25 @@ inline void quantise(const Operand& dst, const Operand& src, const Operand& scal
     if (count == 0) return;
     if (!scales.splat && (channels == 0 || channels % 32 || count % channels))
         refuse("AscendQuant with a number of scales that is no multiple of 32 or does not divide the count");
-    const Recipe recipe("AscendQuant");
+    const Sequence sequence("AscendQuant");
     const Operand values = hidden_row(0, Type::F16), factors = hidden_row(1, Type::F16),
                   terms = hidden_row(2, Type::F16);
-    const uint32_t round = Plan{1}.of_bytes(sizeof(half)).round(recipe, scratch);
-    const Overlay overlay(recipe, in_rounds(kStaged, min(round, channels) < count) | kScratchOnSource,
-                          {scratch.place, min(round, channels) * sizeof(half)}, elements(dst, count),
-                          {elements(src, count)});
-    recipe.convert(count, values, src);
-    recipe.convert(channels, factors, scales);
-    recipe.convert(channels, terms, offsets);
+    const uint32_t round = ScratchPlan{1}.of_bytes(sizeof(half)).round(sequence, scratch);
+    const Footprint footprint(sequence, in_rounds(kStaged, min(round, channels) < count) | kScratchOnSource,
+                              {scratch.place, min(round, channels) * sizeof(half)}, elements(dst, count),
+                              {elements(src, count)});
+    sequence.convert(count, values, src);
+    sequence.convert(channels, factors, scales);
+    sequence.convert(channels, terms, offsets);
     for (uint32_t at = 0; at < count; at += channels) {
-        recipe.step(Op::Mul, channels, skip(values, at), skip(values, at), factors);
-        recipe.step(Op::Add, channels, skip(values, at), skip(values, at), terms);
+        sequence.step(Op::Mul, channels, skip(values, at), skip(values, at), factors);
+        sequence.step(Op::Add, channels, skip(values, at), skip(values, at), terms);
     }
     for (const Operand& parameters : {scales, offsets}) {
-        if (parameters.type == Type::F32 && !parameters.splat) recipe.spoil(parameters, channels * sizeof(half));
+        if (parameters.type == Type::F32 && !parameters.splat) sequence.clobber(parameters, channels * sizeof(half));
     }
-    recipe.convert(count, dst, values);
-    overlay.finish();
+    sequence.convert(count, dst, values);
+    footprint.finish();
 }
 
 // In float. The rows of dst are whole blocks, and what follows their first `calCount` elements is unspecified.
@@ -70,46 +70,46 @@ inline void dequantise(const Operand& dst, const Operand& src, Operand scales, A
     const uint32_t block = kBlockBytes / size_of(dst.type), width = p.calCount;
     if (mode == AscendC::DeQuantMode::DEQUANT_WITH_SINGLE_ROW && p.m == 1 && width % block == 0 && p.n % width == 0)
         p = {p.n / width, width, width};
-    const Recipe recipe("AscendDequant");
+    const Sequence sequence("AscendDequant");
     const Operand values = hidden_row(0), factors = hidden_row(1);
     // The scratch holds the scales as floats, and then as many rows as fit.
     const uint32_t pitch = round_up(p.n, block), scale_bytes = in_blocks(width * sizeof(float)),
                    row_bytes = p.n * sizeof(float);
-    if (scratch.bytes < scale_bytes + row_bytes) lacks_scratch(recipe, scratch.bytes, scale_bytes + row_bytes);
+    if (scratch.bytes < scale_bytes + row_bytes) lacks_scratch(sequence, scratch.bytes, scale_bytes + row_bytes);
     const uint32_t at_a_time = min(p.m, (scratch.bytes - scale_bytes) / row_bytes);
-    const Overlay overlay(recipe, in_rounds(kInPlace | kScratchOnDst, at_a_time < p.m),
-                          {scratch.place, scale_bytes + at_a_time * row_bytes}, elements(dst, p.m * pitch),
-                          {elements(src, p.m * p.n)});
+    const Footprint footprint(sequence, in_rounds(kInPlace | kScratchOnDst, at_a_time < p.m),
+                              {scratch.place, scale_bytes + at_a_time * row_bytes}, elements(dst, p.m * pitch),
+                              {elements(src, p.m * p.n)});
     if (scales.type == Type::U64) {  // each holds a float in its lower half
         scales.type = Type::F32;
-        recipe.rearrange(factors, scales, 1, width, 0, 1, 0, 2);
+        sequence.rearrange(factors, scales, 1, width, 0, 1, 0, 2);
     } else {
-        recipe.convert(width, factors, scales);
+        sequence.convert(width, factors, scales);
     }
     for (uint32_t row = 0; row < p.m; ++row) {
-        recipe.convert(width, values, skip(src, row * p.n));
-        recipe.step(Op::Mul, width, values, values, factors);
-        if (width < pitch) recipe.spoil(skip(dst, row * pitch), bytes_of(dst.type, pitch));
-        recipe.convert(width, skip(dst, row * pitch), values);
+        sequence.convert(width, values, skip(src, row * p.n));
+        sequence.step(Op::Mul, width, values, values, factors);
+        if (width < pitch) sequence.clobber(skip(dst, row * pitch), bytes_of(dst.type, pitch));
+        sequence.convert(width, skip(dst, row * pitch), values);
     }
-    overlay.finish();
+    footprint.finish();
 }
 
 // dst = (src + offset) * scale, in half, or in float for bfloat16. `spread` gives a parameter for each element.
 template <typename Spread>
-void antiquantise(const Recipe& recipe, const Operand& dst, const Operand& src, const Operand& offsets,
+void antiquantise(const Sequence& sequence, const Operand& dst, const Operand& src, const Operand& offsets,
                   const Operand& scales, uint32_t count, Spread spread) {
     const Operand values = hidden_row(0, dst.type == Type::F16 ? Type::F16 : Type::F32);
     const Operand other = hidden_row(2, values.type);
-    recipe.convert(count, hidden_row(1, Type::F16), src);
-    recipe.convert(count, values, hidden_row(1, Type::F16));
+    sequence.convert(count, hidden_row(1, Type::F16), src);
+    sequence.convert(count, values, hidden_row(1, Type::F16));
     if (offsets.type != Type::None) {
-        recipe.convert(count, other, spread(offsets));
-        recipe.step(Op::Add, count, values, values, other);
+        sequence.convert(count, other, spread(offsets));
+        sequence.step(Op::Add, count, values, values, other);
     }
-    recipe.convert(count, other, spread(scales));
-    recipe.step(Op::Mul, count, values, values, other);
-    recipe.convert(count, dst, values);
+    sequence.convert(count, other, spread(scales));
+    sequence.step(Op::Mul, count, values, values, other);
+    sequence.convert(count, dst, values);
 }
 
 // src is k by n, or n by k if transposed. Along k, the parameters are shared in groups of equal size.
@@ -125,7 +125,7 @@ inline void antiquantise_channels(const Operand& dst, const Operand& src, const 
         unsupported("AscendAntiQuant without an AntiQuantShapeInfo that fits its source");
     if (is_transposed && bytes_of(src.type, k) % kBlockBytes)
         refuse("transposed AscendAntiQuant with rows that are not whole blocks");
-    const Recipe recipe("AscendAntiQuant");
+    const Sequence sequence("AscendAntiQuant");
     // Results in half are made in dst. Those in bfloat16 are made in the scratch, a strip at a time.
     const bool is_direct = dst.type == Type::F16;
     const uint32_t parameter_bytes = 2 * groups * n * (is_transposed ? kBlockBytes : sizeof(float));
@@ -133,20 +133,20 @@ inline void antiquantise_channels(const Operand& dst, const Operand& src, const 
     if (is_direct) {
         work_bytes = is_transposed && scratch.bytes >= parameter_bytes ? parameter_bytes : 0;
     } else if (!is_transposed && scratch.bytes < work_bytes) {  // it then takes a slower road
-        if (scratch.bytes < parameter_bytes) lacks_scratch(recipe, scratch.bytes, parameter_bytes);
+        if (scratch.bytes < parameter_bytes) lacks_scratch(sequence, scratch.bytes, parameter_bytes);
         work_bytes = parameter_bytes;
     }
-    const Overlay overlay(recipe, is_direct || (is_transposed ? k : n) > 64 ? kNoOverlap : kStaged,
-                          {scratch.place, work_bytes}, elements(dst, count), {elements(src, count)});
-    antiquantise(recipe, dst, src, offsets, scales, count, [&](const Operand& parameters) {
+    const Footprint footprint(sequence, is_direct || (is_transposed ? k : n) > 64 ? kNoOverlap : kStaged,
+                              {scratch.place, work_bytes}, elements(dst, count), {elements(src, count)});
+    antiquantise(sequence, dst, src, offsets, scales, count, [&](const Operand& parameters) {
         const Operand each = hidden_row(1, parameters.type);
         const uint32_t size = k / groups;
-        if (is_transposed) recipe.rearrange(each, parameters, n * groups, size, size, 1, 1, 0);
+        if (is_transposed) sequence.rearrange(each, parameters, n * groups, size, size, 1, 1, 0);
         for (uint32_t group = 0; !is_transposed && group < groups; ++group)
-            recipe.rearrange(skip(each, group * size * n), skip(parameters, group * n), size, n, n, 1, 0, 1);
+            sequence.rearrange(skip(each, group * size * n), skip(parameters, group * n), size, n, n, 1, 0, 1);
         return each;
     });
-    overlay.finish();
+    footprint.finish();
 }
 
 }  // namespace ascend_emu
@@ -160,15 +160,15 @@ template <ASCEND_EMU_QUANT_OPTIONS>
 void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,
                  float scale, float offset, uint32_t count) {
     ASCEND_EMU_REQUIRE(AscendQuant, real, T);
-    const ascend_emu::Recipe recipe("AscendQuant");
-    quantise(dst.operand(), src.operand(), constant(recipe, 0, scale), constant(recipe, 1, offset), count, count,
+    const ascend_emu::Sequence sequence("AscendQuant");
+    quantise(dst.operand(), src.operand(), constant(sequence, 0, scale), constant(sequence, 1, offset), count, count,
              {config.calcCount}, scratch);
 }
 template <ASCEND_EMU_QUANT_OPTIONS>
 void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,
                  const LocalTensor<T>& scales, ascend_emu::Scalar<T> offset, uint32_t channels, uint32_t count) {
     ASCEND_EMU_REQUIRE(AscendQuant, real, T);
-    quantise(dst.operand(), src.operand(), scales.operand(), constant(ascend_emu::Recipe("AscendQuant"), 0, offset),
+    quantise(dst.operand(), src.operand(), scales.operand(), constant(ascend_emu::Sequence("AscendQuant"), 0, offset),
              channels, count, config, scratch);
 }
 template <ASCEND_EMU_QUANT_OPTIONS>
@@ -217,7 +217,7 @@ void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, S
                    const LocalTensor<uint8_t>& scratch, DequantParams shape) {
     static_assert(ascend_emu::one_of<T, float, bfloat16_t> && ascend_emu::one_of<Scale, float, bfloat16_t>,
                   "Atlas A2 has no AscendDequant to this type with a scalar of that type");
-    dequantise(dst.operand(), src.operand(), constant(ascend_emu::Recipe("AscendDequant"), 0, scale), shape, mode,
+    dequantise(dst.operand(), src.operand(), constant(ascend_emu::Sequence("AscendDequant"), 0, scale), shape, mode,
                scratch);
 }
 template <typename T, typename Scale, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW>
@@ -255,13 +255,14 @@ void AscendAntiQuant(const LocalTensor<T>& dst, const LocalTensor<Packed>& src, 
                      ascend_emu::Scalar<T> scale, const LocalTensor<uint8_t>& scratch, uint32_t,
                      const AntiQuantShapeInfo& = {}) {
     ASCEND_EMU_REQUIRE_PAIR;
-    const ascend_emu::Recipe recipe("AscendAntiQuant");
-    const auto plan = ascend_emu::Plan{std::is_same_v<T, half> ? 0 : 2, ascend_emu::kNoOverlap}.writing(
+    const ascend_emu::Sequence sequence("AscendAntiQuant");
+    const auto plan = ascend_emu::ScratchPlan{std::is_same_v<T, half> ? 0 : 2, ascend_emu::kNoOverlap}.writing(
         std::is_same_v<T, half> ? 0 : 1);
-    const ascend_emu::Overlay overlay = plan.overlay(recipe, scratch, src.GetSize(), dst.operand(), src.operand());
-    antiquantise(recipe, dst.operand(), src.operand(), constant(recipe, 0, offset), constant(recipe, 1, scale),
+    const ascend_emu::Footprint footprint =
+        plan.footprint(sequence, scratch, src.GetSize(), dst.operand(), src.operand());
+    antiquantise(sequence, dst.operand(), src.operand(), constant(sequence, 0, offset), constant(sequence, 1, scale),
                  src.GetSize(), [](const ascend_emu::Operand& scalar) { return scalar; });
-    overlay.finish();
+    footprint.finish();
 }
 #undef ASCEND_EMU_REQUIRE_PAIR
 template <typename Packed, typename T, bool isTranspose>

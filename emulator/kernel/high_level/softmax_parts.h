@@ -6,14 +6,15 @@
 
 namespace ascend_emu {
 
-// For each row. Without `old_maxima`, this is the first part of the rows.
+// These hold a value for each row. Without `old_maxima`, this is the first part of the rows.
 struct RunningSoftmax {
     Operand sums, maxima, corrections, old_sums, old_maxima;
 };
 
-inline void softmax_part(const Recipe& recipe, const Operand& dst, const Operand& src, const RunningSoftmax& running,
-                         const AscendC::SoftMaxShapeInfo& shape, const SoftMaxTiling& tiling,
-                         const AscendC::SoftmaxConfig& config, const Scratch& scratch, bool is_basic) {
+inline void softmax_part(const Sequence& sequence, const Operand& dst, const Operand& src,
+                         const RunningSoftmax& running, const AscendC::SoftMaxShapeInfo& shape,
+                         const SoftMaxTiling& tiling, const AscendC::SoftmaxConfig& config, const Scratch& scratch,
+                         bool is_basic) {
     require_same_shape(config, shape);
     if (!config.isCheckTiling && (tiling.srcM != shape.srcM || tiling.srcK != shape.srcK))
         unsupported("SoftmaxFlashV2 told not to check a tiling that is for another shape");
@@ -23,85 +24,88 @@ inline void softmax_part(const Recipe& recipe, const Operand& dst, const Operand
     if (is_basic && width % 64) refuse("SoftmaxFlashV2 in basic blocks but on rows of a multiple of 64");
     const uint32_t used = is_basic ? width : shape.oriSrcK;
     const uint32_t row_bytes = flash_row_bytes(width, size_of(src.type), statistic_bytes, is_basic);
-    const SoftmaxRows split = rows_of(recipe, shape, tiling, scratch, row_bytes, rows, running.sums.type);
+    const SoftmaxRows split = rows_of(sequence, shape, tiling, scratch, row_bytes, rows, running.sums.type);
     if (is_basic && split.at_a_time % 8)
         unsupported("SoftmaxFlashV2 in basic blocks with rounds that are no multiple of eight rows");
     if (!is_spread && split.at_a_time < rows && split.at_a_time * size_of(src.type) % kBlockBytes)
         refuse("SoftmaxFlashV2 with single statistics in rounds that do not fill whole blocks of them");
     const auto copies = [&](const Operand& tensor) { return is_spread ? kBlockBytes / size_of(tensor.type) : 1; };
-    const Stretch old_sums_given = elements(running.old_sums, rows * copies(running.sums));
+    const ByteRange old_sums_given = elements(running.old_sums, rows * copies(running.sums));
     // Only an update keeps the old maxima.
     const uint32_t used_row_bytes = is_update ? row_bytes : row_bytes - kBlockBytes / statistic_bytes * sizeof(float);
-    const Overlay overlay(recipe, kOnFirst, softmax_work(scratch, split, used_row_bytes, src.type),
-                          elements(dst, rows * width),
-                          {elements(src, rows * width), is_update ? old_sums_given : Stretch{},
-                           elements(running.old_maxima, rows * copies(running.sums))});
+    const Footprint footprint(sequence, kOnFirst, softmax_work(scratch, split, used_row_bytes, src.type),
+                              elements(dst, rows * width),
+                              {elements(src, rows * width), is_update ? old_sums_given : ByteRange{},
+                               elements(running.old_maxima, rows * copies(running.sums))});
     const auto load = [&](const Operand& to, const Operand& tensor) {
-        recipe.rearrange(hidden_row(2, tensor.type), tensor, 1, rows, 0, 1, 0, copies(tensor));
-        recipe.convert(rows, to, hidden_row(2, tensor.type));
+        sequence.rearrange(hidden_row(2, tensor.type), tensor, 1, rows, 0, 1, 0, copies(tensor));
+        sequence.convert(rows, to, hidden_row(2, tensor.type));
     };
     const auto store = [&](const Operand& tensor, const Operand& from) {
-        recipe.convert(rows, hidden_row(2, tensor.type), from);
-        recipe.rearrange(tensor, hidden_row(2, tensor.type), rows, copies(tensor), copies(tensor), 1, 1, 0);
+        sequence.convert(rows, hidden_row(2, tensor.type), from);
+        sequence.rearrange(tensor, hidden_row(2, tensor.type), rows, copies(tensor), copies(tensor), 1, 1, 0);
     };
     const Operand values = hidden_row(0), sums = hidden_row(1), maxima = skip(sums, rows);
     const Operand corrections = skip(maxima, rows), old_sums = skip(corrections, rows);
     if (is_update) load(corrections, running.old_maxima), load(old_sums, running.old_sums);
     for (uint32_t row = 0; row < rows; ++row) {
         const Operand largest = skip(maxima, row);
-        recipe.convert(width, values, skip(src, row * width));
-        recipe.fold(Fold::Max, used, largest, values);
-        if (is_update) recipe.step(Op::Max, 1, largest, largest, skip(corrections, row));
-        recipe.step(Op::Sub, width, values, values, splat(largest));
-        recipe.step(Op::Exp, width, values, values);
-        recipe.fold(Fold::Sum, used, skip(sums, row), values);
-        recipe.convert(width, skip(dst, row * width), values);
+        sequence.convert(width, values, skip(src, row * width));
+        sequence.fold(Fold::Max, used, largest, values);
+        if (is_update) sequence.step(Op::Max, 1, largest, largest, skip(corrections, row));
+        sequence.step(Op::Sub, width, values, values, splat(largest));
+        sequence.step(Op::Exp, width, values, values);
+        sequence.fold(Fold::Sum, used, skip(sums, row), values);
+        sequence.convert(width, skip(dst, row * width), values);
     }
     if (is_update) {
-        recipe.step(Op::Sub, rows, corrections, corrections, maxima);
-        recipe.step(Op::Exp, rows, corrections, corrections);
-        recipe.step(Op::MulAddDst, rows, sums, corrections, old_sums);
-        if (is_basic && src.type == Type::F32) spoil(recipe, old_sums_given);  // they are corrected where they lie
+        sequence.step(Op::Sub, rows, corrections, corrections, maxima);
+        sequence.step(Op::Exp, rows, corrections, corrections);
+        sequence.step(Op::MulAddDst, rows, sums, corrections, old_sums);
+        if (is_basic && src.type == Type::F32) clobber(sequence, old_sums_given);  // they are corrected where they lie
         store(running.corrections, corrections);
     }
     store(running.sums, sums);
     store(running.maxima, maxima);
-    overlay.finish();
+    footprint.finish();
     restore_mask();
 }
 
 // With `only_sums`, each row of dst is one block of the row's sum of grad * src.
-inline void softmax_gradient(const Recipe& recipe, const Operand& dst, const Operand& grad, const Operand& src,
+inline void softmax_gradient(const Sequence& sequence, const Operand& dst, const Operand& grad, const Operand& src,
                              const AscendC::SoftMaxShapeInfo& shape, const SoftMaxTiling& tiling,
                              const Scratch& scratch, bool only_sums) {
     const Operand slopes = hidden_row(0), values = hidden_row(1), products = hidden_row(2), sum = hidden_scalar(0);
     const uint32_t width = shape.srcK, block = kBlockBytes / size_of(dst.type), count = shape.srcM * width;
     const uint32_t row_bytes = gradient_row_bytes(width, size_of(src.type), only_sums);
-    const SoftmaxRows rows = rows_of(recipe, shape, tiling, scratch, row_bytes, shape.srcM, dst.type);
+    const SoftmaxRows rows = rows_of(sequence, shape, tiling, scratch, row_bytes, shape.srcM, dst.type);
     const uint32_t survives =
         only_sums && src.type == Type::F32 ? kInPlace | kScratchOnDst | kScratchOnSource : kInPlace | kScratchOnDst;
     // The repeat that the tiling sets aside for each row's reduction is hardly touched.
-    const Overlay overlay(recipe, in_rounds(survives, rows.at_a_time < rows.count),
-                          {scratch.place, rows.at_a_time * (row_bytes - kRepeatBytes)},
-                          elements(dst, only_sums ? shape.srcM * block : count),
-                          {elements(src, count), elements(grad, count)});
+    const Footprint footprint(sequence, in_rounds(survives, rows.at_a_time < rows.count),
+                              {scratch.place, rows.at_a_time * (row_bytes - kRepeatBytes)},
+                              elements(dst, only_sums ? shape.srcM * block : count),
+                              {elements(src, count), elements(grad, count)});
     // Unless the rows come in eights, their sums pass through the scalar unit.
     const bool is_regular = rows.at_a_time % 8 == 0;
-    if (!is_regular) hidden_event(Pipe::V, Pipe::S), hidden_event(Pipe::S, Pipe::V);
+    if (!is_regular) {
+        hidden_event(Pipe::V, Pipe::S);
+        hidden_event(Pipe::S, Pipe::V);
+    }
     for (uint32_t row = 0; row < shape.srcM; ++row) {
-        recipe.convert(width, slopes, skip(grad, row * width));
-        recipe.convert(width, values, skip(src, row * width));
-        recipe.step(Op::Mul, width, products, slopes, values);
-        recipe.fold(Fold::Sum, shape.oriSrcK, sum, products);
+        sequence.convert(width, slopes, skip(grad, row * width));
+        sequence.convert(width, values, skip(src, row * width));
+        sequence.step(Op::Mul, width, products, slopes, values);
+        sequence.fold(Fold::Sum, shape.oriSrcK, sum, products);
         if (only_sums) {
-            recipe.convert(block, skip(dst, row * block), sum);
+            sequence.convert(block, skip(dst, row * block), sum);
             continue;
         }
-        recipe.step(Op::Sub, width, slopes, slopes, sum);
-        recipe.step(Op::Mul, width, slopes, slopes, values);
-        recipe.convert(width, skip(dst, row * width), slopes);
+        sequence.step(Op::Sub, width, slopes, slopes, sum);
+        sequence.step(Op::Mul, width, slopes, slopes, values);
+        sequence.convert(width, skip(dst, row * width), slopes);
     }
-    overlay.finish();
+    footprint.finish();
     if (only_sums && !is_regular && src.type == Type::F32) leave_mask(0xff);
 }
 
@@ -125,7 +129,7 @@ void SoftmaxFlashV2(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& 
     ASCEND_EMU_REQUIRE(SoftmaxFlashV2, real, Statistic);
     static_assert(sizeof(Statistic) >= sizeof(Data), "Atlas A2 has no SoftmaxFlashV2 of floats with sums in half");
     static_assert(!isDataFormatNZ, "not emulated: SoftmaxFlashV2 on the NZ format");
-    softmax_part(ascend_emu::Recipe("SoftmaxFlashV2", ascend_emu::kApproximated), dst.operand(), src.operand(),
+    softmax_part(ascend_emu::Sequence("SoftmaxFlashV2", ascend_emu::kApproximated), dst.operand(), src.operand(),
                  {sums.operand(), maxima.operand(), corrections.operand(), oldSums.operand(),
                   isUpdate ? oldMaxima.operand() : ascend_emu::Operand{}},
                  shape, tiling, config, scratch, isBasicBlock);
@@ -161,7 +165,7 @@ void SoftmaxGrad(const LocalTensor<T>& dst, const LocalTensor<T>& grad, const Lo
                  const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftmaxGrad, real, T);
     static_assert(!isDataFormatNZ, "not emulated: SoftmaxGrad on the NZ format");
-    softmax_gradient(ascend_emu::Recipe("SoftmaxGrad", ascend_emu::kApproximated), dst.operand(), grad.operand(),
+    softmax_gradient(ascend_emu::Sequence("SoftmaxGrad", ascend_emu::kApproximated), dst.operand(), grad.operand(),
                      src.operand(), shape, tiling, scratch, isFront);
 }
 template <typename T, bool isReuseSource = false, bool isDataFormatNZ = false>
@@ -177,7 +181,7 @@ void SoftmaxGradFront(const LocalTensor<T>& dst, const LocalTensor<T>& grad, con
                       const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftmaxGradFront, real, T);
     static_assert(!isDataFormatNZ, "not emulated: SoftmaxGradFront on the NZ format");
-    softmax_gradient(ascend_emu::Recipe("SoftmaxGradFront", ascend_emu::kApproximated), dst.operand(), grad.operand(),
+    softmax_gradient(ascend_emu::Sequence("SoftmaxGradFront", ascend_emu::kApproximated), dst.operand(), grad.operand(),
                      src.operand(), shape, tiling, scratch, true);
 }
 template <typename T, bool isBasicBlock = false, bool isDataFormatNZ = false>
@@ -198,7 +202,7 @@ bool AdjustSoftMaxRes(const LocalTensor<T>& result, const LocalTensor<Statistic>
     bool found = false;
     for (uint32_t row = 0; row < shape.srcM; ++row) {
         if (ascend_emu::bits_of(maxima.GetValue(stepSizeMode ? row : 8 * row)) != bits) continue;
-        ascend_emu::Recipe("AdjustSoftMaxRes")
+        ascend_emu::Sequence("AdjustSoftMaxRes")
             .fill(shape.srcK, result[row * shape.srcK].operand(), ascend_emu::bits_of(value));
         found = true;
     }

@@ -2,8 +2,8 @@
 // TopK sorts whole rows, padding included, as the device does. For the smallest it sorts the negated values.
 #pragma once
 
-#include "kernel_tiling/kernel_tiling.h"
 #include "footprint.h"
+#include "kernel_tiling/kernel_tiling.h"
 
 namespace AscendC {
 
@@ -31,13 +31,13 @@ void TopK(const LocalTensor<T>& values, const LocalTensor<int32_t>& indices, con
         (made_for[4] && !isInitIndex) || (is_small && made_for[5] != isLargest))
         ascend_emu::unsupported("TopK with a tiling for another shape, k, mode, order or source of indices");
 
-    const ascend_emu::Recipe recipe("TopK");
+    const ascend_emu::Sequence sequence("TopK");
     const auto pitch = [kept](uint32_t size) { return is_small ? kept : ascend_emu::in_blocks(kept * size) / size; };
-    const ascend_emu::Overlay overlay(
-        recipe, is_small ? ascend_emu::kAnywhere | ascend_emu::kScratchOnSource : ascend_emu::kInPlace,
+    const ascend_emu::Footprint footprint(
+        sequence, is_small ? ascend_emu::kAnywhere | ascend_emu::kScratchOnSource : ascend_emu::kInPlace,
         {scratch.operand(), ascend_emu::top_k_bytes(rows, width, is_small, isInitIndex, isLargest)},
         elements(values.operand(), rows * pitch(sizeof(T))), {elements(src.operand(), rows * width)});
-    if (!isInitIndex && (is_small || width > 64)) require_normal_mask(recipe);
+    if (!isInitIndex && (is_small || width > 64)) require_normal_mask(sequence);
     // The scalar unit starts the indices, and in the small mode writes the patterns that pick the results.
     if (is_small) ascend_emu::hidden_event(ascend_emu::Pipe::V, ascend_emu::Pipe::S);
     if (is_small || !isInitIndex) ascend_emu::hidden_event(ascend_emu::Pipe::S, ascend_emu::Pipe::V);
@@ -46,21 +46,23 @@ void TopK(const LocalTensor<T>& values, const LocalTensor<int32_t>& indices, con
     const Operand sorted_places = skip(numbers, kLongestRow + 1);
     const Operand sorted = skip(scores, 2 * kLongestRow * sizeof(int32_t) / sizeof(T));
     const uint64_t sign = ascend_emu::bits_of<T>(isLargest ? 1 : -1);
-    if (!isInitIndex) recipe.step(Op::Ramp, width, numbers, {}, {}, uint64_t{1} << 32);
+    if (!isInitIndex) sequence.step(Op::Ramp, width, numbers, {}, {}, uint64_t{1} << 32);
     for (uint32_t row = 0; row < rows; ++row) {
-        if (isInitIndex) recipe.convert(width, numbers, srcIndices[is_small ? row * width : 0].operand());
-        recipe.step(Op::Mul, width, scores, src[row * width].operand(), {}, sign);
-        compute(Op::Sort, "TopK", ascend_emu::unmasked(width / 32), sorted, scores, numbers, 0, true);
+        if (isInitIndex) sequence.convert(width, numbers, srcIndices[is_small ? row * width : 0].operand());
+        sequence.step(Op::Mul, width, scores, src[row * width].operand(), {}, sign);
+        compute(Op::Sort, "TopK", ascend_emu::unmasked(width / 32), sorted, scores, numbers, 0,
+                ascend_emu::Sorting{true});
         ascend_emu::barrier(ascend_emu::Pipe::V);
-        recipe.rearrange(skip(best, row * kept), sorted, 1, kept, 0, 1, 0, 8 / sizeof(T));
-        recipe.rearrange(skip(places, row * kept), sorted_places, 1, kept, 0, 1, 0, 2);
-        if (isHasfinish && finished.GetValue(row)) recipe.fill(kept, skip(places, row * kept), shape.n);
+        sequence.rearrange(skip(best, row * kept), sorted, 1, kept, 0, 1, 0, 8 / sizeof(T));
+        sequence.rearrange(skip(places, row * kept), sorted_places, 1, kept, 0, 1, 0, 2);
+        if (isHasfinish && finished.GetValue(row)) sequence.fill(kept, skip(places, row * kept), shape.n);
     }
-    recipe.step(Op::Mul, rows * kept, best, best, {}, sign);
-    if (!isLargest) recipe.spoil(values.operand(), rows * pitch(sizeof(T)) * sizeof(T));  // it negates the padding too
-    recipe.rearrange(values.operand(), best, rows, kept, pitch(sizeof(T)), 1, kept, 1);
-    recipe.rearrange(indices.operand(), places, rows, kept, pitch(sizeof(int32_t)), 1, kept, 1);
-    overlay.finish();
+    sequence.step(Op::Mul, rows * kept, best, best, {}, sign);
+    if (!isLargest)
+        sequence.clobber(values.operand(), rows * pitch(sizeof(T)) * sizeof(T));  // it negates the padding too
+    sequence.rearrange(values.operand(), best, rows, kept, pitch(sizeof(T)), 1, kept, 1);
+    sequence.rearrange(indices.operand(), places, rows, kept, pitch(sizeof(int32_t)), 1, kept, 1);
+    footprint.finish();
 }
 template <typename T, bool isInitIndex = false, bool isHasfinish = false, bool isReuseSrc = false,
           TopKMode mode = TopKMode::TOPK_NORMAL>

@@ -23,7 +23,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
         return
     if any(call.name == "SetAtomicAdd" for call in program.kernel_calls):
         wording = _ADDS
-    elif any(hazard.facts["global"] for hazard in situation.hazards(POISON_IN_OUTPUT)):
+    elif any(hazard.facts["space"] == "GM" for hazard in situation.hazards(POISON_IN_OUTPUT)):
         wording = _READS
     elif Mark.NEVER_WRITTEN in evidence.signature:
         wording = _SKIPS

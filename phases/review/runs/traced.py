@@ -131,7 +131,7 @@ class TracedRun(RunView):
     def races(self) -> Iterator[BufferRace]:
         for hazard in self.hazards(PIPE_RACE):
             event, buffer = hazard.event, hazard.facts["buffer"]
-            if hazard.other and not hazard.facts["global"] and event.source is not event.target:
+            if hazard.other and hazard.facts["space"] != "GM" and event.source is not event.target:
                 earlier, later = self.call_at(hazard.other), self.call_at(hazard.site)
                 name = self._buffer_name(buffer) if buffer else ""
                 yield BufferRace(earlier.node, earlier.name, later.node, later.name, event, name)

@@ -76,7 +76,7 @@ def related_of(finding):
 
 
 def race(source="MTE2", target="V", site=MULS, changed=5):
-    facts = {"from": source, "to": target, "global": False, "space": "UB", "buffer": IN_QUEUE}
+    facts = {"from": source, "to": target, "space": "UB", "buffer": IN_QUEUE}
     return hazard(ordering.PIPE_RACE, site, LOAD, changed, later_writes=False, earlier_writes=True, **facts)
 
 
@@ -184,7 +184,7 @@ def test_a_fault_beyond_ub_is_blamed_on_the_buffers_only_if_they_do_not_fit(allo
 
 @pytest.mark.parametrize(("begin", "fills"), [(16, [FILL.location]), (0, [])])
 def test_a_fill_is_short_if_garbage_begins_after_its_start(begin, fills):
-    facts = {"api": "Muls", "global": False, "space": "UB", "buffer": IN_QUEUE, "begin": begin, "elements": 1}
+    facts = {"api": "Muls", "space": "UB", "buffer": IN_QUEUE, "begin": begin, "elements": 1}
     (finding,) = findings_of(hazard(memory.POISON_IN_OUTPUT, changed=1, **facts))
     assert str(finding.message).endswith(
         "of inQueue, which nothing has written, and the garbage reaches 1 wrong element."

@@ -38,7 +38,7 @@ struct arg {
 
 namespace detail {
 
-// For each C++ type: its name in a schema, and a value that holds the argument and converts to the type.
+// Each C++ type has its name in a schema, and a value that holds the argument and converts to the type.
 template <typename T, typename = void>
 struct Kind {
     static_assert(!sizeof(T), "not emulated: this type in a pybind11 binding");
@@ -106,7 +106,7 @@ struct Result<std::tuple<First, Rest...>> {
 template <typename Returned, typename... Parameters, size_t... I>
 std::vector<c10::IValue> call(Returned (*function)(Parameters...), [[maybe_unused]] std::vector<c10::IValue>& stack,
                               std::index_sequence<I...>) {
-    // As lvalues, for parameters such as `at::Tensor&`.
+    // They are passed as lvalues, for parameters such as `at::Tensor&`.
     [[maybe_unused]] auto held = std::make_tuple(Kind<std::decay_t<Parameters>>::read(stack[I])...);
     if constexpr (std::is_void_v<Returned>) {
         function(std::get<I>(held)...);

@@ -13,7 +13,7 @@ namespace ascend_emu {
 
 constexpr uint32_t kOneRepeat = 256;
 
-// For a call that takes `copies` of its input: of one repeat at the least, and of all of it at the most.
+// Sizes a call that takes `copies` of its input: of one repeat at the least, and of all of it at the most.
 inline void copies_of(const ge::Shape& shape, uint32_t element_bytes, uint32_t copies, uint32_t& most,
                       uint32_t& least) {
     least = copies * kOneRepeat;

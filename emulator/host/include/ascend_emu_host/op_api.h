@@ -73,7 +73,11 @@ private:
     void add(std::nullopt_t) { passed_.push_back(Argument::of(nullptr)); }
     template <typename T>
     void add(const std::optional<T>& optional) {
-        optional ? add(*optional) : add(std::nullopt);
+        if (optional) {
+            add(*optional);
+        } else {
+            add(std::nullopt);
+        }
     }
     template <typename T, typename = std::enable_if_t<std::is_scalar_v<T>>>
     void add(T plain) {

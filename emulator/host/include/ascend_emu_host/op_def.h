@@ -8,7 +8,7 @@
 #include "library_utils.h"
 #include "tiling_data.h"
 
-// For what only steers the vendor's build or its graph compiler.
+// Accepts and ignores what only steers the vendor's build or its graph compiler.
 #define ASCEND_EMU_IGNORED(Class, name) \
     template <typename... Arguments>    \
     Class& name(const Arguments&...) {  \
@@ -24,7 +24,7 @@ struct Functions {
     std::function<ge::graphStatus(gert::TilingParseContext*)> parse;
 };
 
-// By operator. IMPL_OP fills these in from files that never see the OpDef.
+// These are kept by operator. IMPL_OP fills them in from files that never see the OpDef.
 inline std::map<std::string, Functions> functions;
 
 }  // namespace ascend_emu

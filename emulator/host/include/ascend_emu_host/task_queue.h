@@ -1,4 +1,4 @@
-// torch_npu's task queue. host_runtime/ implements it.
+// torch_npu's task queue. host/runtime/ implements it.
 //
 // On a card, torch's operators and custom handlers wait in a queue until another thread hands them to the stream.
 // Here they run at once, and the queue only remembers what a card might not have started yet.

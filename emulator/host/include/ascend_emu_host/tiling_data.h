@@ -7,7 +7,7 @@ namespace optiling {
 
 class TilingDef {
 public:
-    // As in C, with a structure aligned and padded to 8 bytes.
+    // Fields are laid out as in C, with a structure aligned and padded to 8 bytes.
     struct Field {
         std::string type, name;
         size_t length;  // of an array; otherwise 0
@@ -62,7 +62,7 @@ private:
 }  // namespace optiling
 
 namespace ascend_emu {
-// By operator, or by `Operator_key` for a structure that only one tiling key uses.
+// These are kept by operator, or by `Operator_key` for a structure that only one tiling key uses.
 inline std::map<std::string, const optiling::TilingDef* (*)()> tiling_classes;
 }  // namespace ascend_emu
 

@@ -14,7 +14,7 @@ def _functions_of(module: str) -> list[str]:
 
 
 class BoundModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Goes first, so that a build for the device, in the project or installed, is never loaded."""
+    """The finder of such modules. It goes first, so that a build for the device is never loaded."""
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         name = fullname.rpartition(".")[2]

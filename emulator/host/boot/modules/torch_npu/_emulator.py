@@ -22,6 +22,8 @@ DEVICE_LIBRARIES = (b"libtorch_npu.so", b"libascendcl.so")
 
 
 class Emulator:
+    """The engine and the host's runtime, as this process has loaded them."""
+
     def __init__(self, setup: dict[str, Any]) -> None:
         self.setup = setup
         self.replaced: list[str] = list(setup.get("replaced", []))
@@ -36,6 +38,7 @@ class Emulator:
         self._host.ascend_emu_take_host_notes.restype = ctypes.c_char_p
 
     def attach(self) -> None:
+        """Gives torch the device, and loads the operators that the setup names."""
         self.engine.ascend_emu_set_soc(self.setup["soc"].encode())
         self.configure(self.setup["options"])
         ctypes.CDLL(self.setup["device"], mode=ctypes.RTLD_GLOBAL)
@@ -47,13 +50,13 @@ class Emulator:
             if not self._is_device_build(Path(path)):
                 load_library(path)
 
-        torch.ops.load_library = load_unless_replaced  # type: ignore[method-assign]
+        torch.ops.load_library = load_unless_replaced
         if "reports" in self.setup:
             atexit.register(self._save_reports)
             leave = os._exit
 
             def save_and_leave(status: int) -> None:
-                """A child of multiprocessing ends this way, which skips atexit."""
+                """Saves the reports of a child of multiprocessing, which ends this way and so skips atexit."""
                 try:
                     self._save_reports()
                 finally:
@@ -67,12 +70,13 @@ class Emulator:
                 raise KeyError(f"the engine has no option {name!r}")
 
     def load(self, libraries: list[str]) -> None:
-        """Kernels come first, so that host code finds their launch functions."""
+        """Loads the libraries in order. Kernels must come first, so that host code finds their launch functions."""
         for library in libraries:
             if hasattr(handle := ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL), "ascend_emu_describe"):
                 _registered.register(handle)
 
     def take_reports(self) -> list[dict[str, Any]]:
+        """Returns the reports of the launches since the last call."""
         reports = json.loads(self.engine.ascend_emu_take_reports().decode(errors="replace"))
         return with_host_notes(reports, json.loads(os.fsdecode(self._host.ascend_emu_take_host_notes())))
 
@@ -81,7 +85,7 @@ class Emulator:
 
     @contextlib.contextmanager
     def tracking(self) -> Iterator[None]:
-        """Within this, the engine follows every element."""
+        """Has the engine follow every element for as long as the block runs."""
         self.engine.ascend_emu_track(True)
         try:
             yield
@@ -89,13 +93,13 @@ class Emulator:
             self.engine.ascend_emu_track(False)
 
     def explain(self, addresses: np.ndarray, size: int) -> tuple[dict[str, Any], np.ndarray]:
-        """What the engine knows of the elements at these uint64 addresses, and the rounding error of each."""
+        """Returns what the engine knows of the elements at these uint64 addresses, and the rounding error of each."""
         errors = np.zeros(len(addresses))
         answer = self.engine.ascend_emu_explain(addresses.ctypes.data, len(addresses), size, errors.ctypes.data)
         return json.loads(answer), errors
 
     def _is_device_build(self, library: Path) -> bool:
-        """Whether this is the user's operator library, which the emulator's build of it replaces."""
+        """Tells whether this is the user's operator library, which the emulator's build of it replaces."""
         if not library.is_file() or library.name in self.replaced:
             return True
         content = library.read_bytes()

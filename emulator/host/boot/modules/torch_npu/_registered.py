@@ -11,24 +11,31 @@ from typing import Any
 
 import torch
 
+# These are the numbers of aclDataType.
 _TYPES = {0: torch.float32, 1: torch.float16, 27: torch.bfloat16, 11: torch.float64, 12: torch.bool}
 _TYPES |= {2: torch.int8, 6: torch.int16, 3: torch.int32, 9: torch.int64}
 _TYPES |= {4: torch.uint8, 7: torch.uint16, 8: torch.uint32, 10: torch.uint64}
 _NUMBERS = {dtype: number for number, dtype in _TYPES.items()}
 _ARRAYS = {"int": ("Int", ctypes.c_int64), "float": ("Float", ctypes.c_float), "bool": ("Bool", ctypes.c_bool)}
-_MOST_WORDS, _MOST_REALS, _ND = 48, 8, 2
+# ascend_emu_plan takes this many arguments of each sort.
+_MOST_WORDS, _MOST_REALS = 48, 8
+_ND = 2  # ACL_FORMAT_ND
+_Layout = tuple[torch.dtype, list[int]]
 _libraries: list[torch.library.Library] = []
 
-# Takes an operator's arguments on the CPU, and returns tensors like its outputs.
+# The worker sets this to the reference, which takes an operator's arguments on the CPU and returns its outputs.
 output_models: Callable[..., Any] | None = None
-remarks: list[str] = []
+# The worker sets this too. It is told an output's name, the shape from InferShape, and the reference's other shape.
+on_other_shape: Callable[[str, list[int], list[int]], None] | None = None
 # Outputs that graph mode would allocate with another number of elements than the reference has.
 missized: list[str] = []
 
 
 def register(library: ctypes.CDLL) -> None:
+    """Defines a torch operator for each OpDef in the library."""
     library.ascend_emu_describe.restype = library.ascend_emu_recent_error.restype = ctypes.c_char_p
-    _libraries.append(fragment := torch.library.Library("ascend", "FRAGMENT"))
+    fragment = torch.library.Library("ascend", "FRAGMENT")
+    _libraries.append(fragment)
     for definition in json.loads(library.ascend_emu_describe())["operators"]:
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", definition["name"]).lower()
         operator = _Operator(library, definition)
@@ -44,8 +51,17 @@ def _default(attribute: dict[str, Any]) -> Any:
     return values if kind.endswith("[]") else values[0]
 
 
+def _on_cpu(value: Any) -> Any:
+    return value.cpu() if isinstance(value, torch.Tensor) else value
+
+
+def _tensors_in(result: Any) -> list[torch.Tensor]:
+    values = result if isinstance(result, list | tuple) else [result]
+    return [value for value in values if isinstance(value, torch.Tensor)]
+
+
 class _Arguments(contextlib.ExitStack):
-    """Sorted as ascend_emu_plan takes them."""
+    """The arguments of one call, sorted into words and reals as ascend_emu_plan takes them."""
 
     def __init__(self, library: ctypes.CDLL) -> None:
         super().__init__()
@@ -87,6 +103,8 @@ class _Arguments(contextlib.ExitStack):
 
 
 class _Operator:
+    """One OpDef, called as its aclnn functions would be."""
+
     def __init__(self, library: ctypes.CDLL, definition: dict[str, Any]) -> None:
         self._library, self._name = library, definition["name"].encode()
         self._inputs, self._attributes, self._outputs = (definition[key] for key in ("inputs", "attributes", "outputs"))
@@ -94,7 +112,7 @@ class _Operator:
         self._confirmed: set[str] = set()
 
     def schema(self) -> str:
-        """Every parameter has None as its default, since a schema cannot put a required one after an optional one."""
+        """Returns torch's schema. All defaults are None, since a required parameter cannot follow an optional one."""
         kinds = [
             *(("Tensor", entry) for entry in self._inputs),
             *((entry["kind"], entry) for entry in self._attributes),
@@ -125,43 +143,52 @@ class _Operator:
             self._check(self._library.ascend_emu_execute(ctypes.c_void_p(workspace.data_ptr()), size, executor, None))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def _layouts(self, arguments: _Arguments, given: Sequence[Any]) -> Sequence[tuple[torch.dtype, Sequence[int]]]:
-        answer = ctypes.c_char_p()
-        self._check(self._library.ascend_emu_infer(self._name, *arguments.packed(), ctypes.byref(answer)))
-        name, inferred = (
-            self._name.decode(),
-            [(_TYPES[n], shape) for n, *shape in json.loads(answer.value or "[]") or ()],
-        )
+    def _layouts(self, arguments: _Arguments, given: Sequence[Any]) -> list[_Layout]:
+        """Returns the type and shape of each output: from InferShape, unless the reference has other shapes."""
+        inferred = self._infer(arguments)
         key = repr([value.shape if isinstance(value, torch.Tensor) else value for value in given])
         if inferred and (output_models is None or key in self._confirmed):
             return inferred
         if output_models is None:
-            raise NotImplementedError(f"{name} has no InferShape; give --reference for its outputs")
+            raise NotImplementedError(f"{self._name.decode()} has no InferShape; give --reference for its outputs")
         try:
-            models = output_models(*(value.cpu() if isinstance(value, torch.Tensor) else value for value in given))
+            models = _tensors_in(output_models(*map(_on_cpu, given)))
         except Exception as error:
             if not inferred:
                 raise TypeError(f"the reference raises {type(error).__name__}: {error}") from None
             models = []
-        models = [m for m in (models if isinstance(models, list | tuple) else [models]) if isinstance(m, torch.Tensor)]
-        if not inferred and len(models) != len(self._outputs):
-            raise TypeError(
-                f"the OpDef has no InferShape, so the reference must return all {len(self._outputs)} outputs"
-            )
-        if all(tuple(shape) == model.shape for (_, shape), model in zip(inferred, models, strict=False)) and inferred:
-            self._confirmed.add(key)
-            return inferred
-        # Only graph mode calls InferShape. Through aclnn the caller allocates, so a wrong one often goes unnoticed.
-        for output, (_, shape), model in zip(self._outputs, inferred, models, strict=False):
-            if tuple(shape) != model.shape:
-                remarks.append(
-                    f"InferShape gives {output['name']} the shape {shape}, and the reference {[*model.shape]}. "
-                    "The reference's was used, as a caller of aclnn would."
+        if not inferred:
+            if len(models) != len(self._outputs):
+                raise TypeError(
+                    f"the OpDef has no InferShape, so the reference must return all {len(self._outputs)} outputs"
                 )
+            return [(model.dtype, list(model.shape)) for model in models]
+        layouts = self._with_shapes_of(models, inferred)
+        if layouts == inferred:
+            self._confirmed.add(key)
+        return layouts
+
+    def _infer(self, arguments: _Arguments) -> list[_Layout]:
+        """Returns what InferShape and InferDataType say, or nothing if only the caller can know."""
+        answer = ctypes.c_char_p()
+        self._check(self._library.ascend_emu_infer(self._name, *arguments.packed(), ctypes.byref(answer)))
+        rows = json.loads(answer.value or "[]") or []
+        return [(_TYPES[number], shape) for number, *shape in rows]
+
+    def _with_shapes_of(self, models: list[torch.Tensor], inferred: list[_Layout]) -> list[_Layout]:
+        """Returns the inferred layouts with the reference's shapes, and reports each that differs.
+
+        Only graph mode calls InferShape. Through aclnn the caller allocates, so a wrong one often goes unnoticed.
+        """
+        layouts = []
+        for output, (dtype, shape), model in zip(self._outputs, inferred, models, strict=False):
+            expected = list(model.shape)
+            if shape != expected and on_other_shape is not None:
+                on_other_shape(output["name"], shape, expected)
             if math.prod(shape) != model.numel():
-                missized.append(f"InferShape gives {output['name']} the shape {shape}, and not {[*model.shape]}")
-        dtypes = [dtype for dtype, _ in inferred] or [model.dtype for model in models]
-        return [*zip(dtypes, (model.shape for model in models), strict=False), *inferred[len(models) :]]
+                missized.append(f"InferShape gives {output['name']} the shape {shape}, and not {expected}")
+            layouts.append((dtype, expected))
+        return layouts + inferred[len(layouts) :]
 
     def _check(self, status: int) -> None:
         if status:

@@ -38,7 +38,7 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 
 def manual_seed(seed: int) -> None:
-    """Random tensors on the device are drawn from the CPU's generator."""
+    """Seeds the CPU's generator, from which random tensors on the device are drawn."""
     torch.default_generator.manual_seed(seed)
 
 
@@ -59,7 +59,7 @@ def _is_in_bad_fork() -> bool:
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
-    """For calls that steer real hardware or its queues."""
+    """Stands in for calls that steer real hardware or its queues."""
 
 
 def _no_context(*args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
@@ -78,7 +78,7 @@ class Stream:
 
     @property
     def npu_stream(self) -> int:
-        """The raw handle is given out only once the task queue is empty."""
+        """The raw handle, which is given out only once the task queue is empty."""
         emulator.drain_task_queue()
         return 0
 

@@ -1,12 +1,9 @@
 """What the vendor's source does beyond its reference: narrowed counts, masks that calls leave, ids and handles."""
 
-from types import SimpleNamespace
-
 import pytest
 import torch
 from ascend_precision.backends.cpu.build.kernel_types import refuse_cube_work
 from ascend_precision.core.errors import NotChecked
-from ascend_precision.instrument.cpp.program import Program
 
 FENCE = "PipeBarrier<PIPE_ALL>();"
 ROOM = f"""TBuf<> room; pipe.InitBuffer(room, 160 * 1024); auto t = room.Get<A>(), u = t[1024], w = t[2048];
@@ -170,9 +167,8 @@ MIXED = "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); "
         ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); if ASCEND_IS_AIC { Other(); }", False),
     ],
 )
-def test_work_for_cube_cores_is_not_checked(body, is_refused):
-    operator = SimpleNamespace(owns=lambda path: True, bundle=None, hosts=(), registrations=())
-    program = Program(operator, {"k.cpp": f"void k() {{ GlobalTensor<float> y; {body} }}".encode()})
+def test_work_for_cube_cores_is_not_checked(program_of, body, is_refused):
+    program = program_of(f"void k() {{ GlobalTensor<float> y; {body} }}")
     if is_refused:
         with pytest.raises(NotChecked, match="cube cores"):
             refuse_cube_work(program)

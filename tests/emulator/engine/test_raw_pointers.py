@@ -110,7 +110,7 @@ def test_a_half_that_a_call_returns_is_stored_through_the_cache(lab):
 def test_a_store_that_the_text_does_not_show_is_not_checked(lab):
     top = "template <typename P> void put(P place) { place[3] = 1; }"
     run = lab.run("put(yGm.GetPhyAddr());", top=top)
-    assert [hazard.kind for hazard in run.launch.hazards] == ["unseen-store"]
+    assert [hazard.kind.name for hazard in run.launch.hazards] == ["unseen-store"]
     for error, status in ((None, "unsupported"), (AssertionError("wrong values"), "failed")):
         result = Result("test", "passed", launches=[run.launch])
         classify(result, Recording(calls=[run.call]), EndOfTest(error))

@@ -53,7 +53,9 @@ def test_a_call_in_place_breaks_where_the_device_does(lab, dtype):
     run = lab.staged("\n".join(lines), a, b, torch.zeros(len(IN_PLACE), 2, 64, dtype=dtype))
     broken = [call for call, works in IN_PLACE.items() if not works[dtype == torch.float16]]
     assert [call for call, rows in zip(IN_PLACE, run.output, strict=True) if not torch.equal(*rows)] == broken
-    assert [run.line(f.location).partition("// ")[2] for f in run.findings if f.kind == "operand-overlap"] == broken
+    assert [
+        run.line(f.location).partition("// ")[2] for f in run.findings if f.kind.name == "operand-overlap"
+    ] == broken
     if dtype == torch.float32:
         torch.testing.assert_close(run.output[list(IN_PLACE).index("Power(Y, X, (A)3"), 1], a.abs() ** 3)
 
@@ -79,7 +81,7 @@ def test_calls_overwrite_just_the_scratch_that_the_device_does(lab):
     assert {call: garbage(row) for call, row in zip(calls, y, strict=True)} == calls
 
 
-def test_a_reused_source_is_spoiled_and_another_is_not(lab):
+def test_a_reused_source_is_clobbered_and_another_is_not(lab):
     calls = {
         "ReduceMax<A, Pattern::Reduce::AR, true>(work, X, rows, true)": [(0, 64), (128, 192)],
         "ReduceMax<A, Pattern::Reduce::AR, false>(work, X, rows, true)": [],
@@ -145,7 +147,7 @@ def test_a_reduction_overruns_a_small_scratch(lab):
               Adds(y, next.Get<A>(), 0.0f, 256);"""
     run = lab.staged(body, torch.randn(512), out=torch.zeros(256))
     assert garbage(run.output) == [(0, 128)]
-    assert "ReduceMax" in run.line(next(f.location for f in run.findings if f.kind == "ub-bounds"))
+    assert "ReduceMax" in run.line(next(f.location for f in run.findings if f.kind.name == "ub-bounds"))
 
 
 def test_the_host_is_told_the_vendors_sizes(lab):

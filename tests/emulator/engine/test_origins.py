@@ -21,7 +21,7 @@ def test_an_output_that_nothing_stores_is_put_on_the_store_that_never_runs(lab):
     run = lab.run(doubled(8, 8, 8).replace("DataCopy(yGm", "if (GetBlockIdx() > 0)\nDataCopy(yGm"))
     run.follow(range(8))
     (finding,) = run.findings
-    assert (finding.kind, run.line(finding.location).strip()) == ("never-written", "DataCopy(yGm, u, 8);")
+    assert (finding.kind.name, run.line(finding.location).strip()) == ("never-written", "DataCopy(yGm, u, 8);")
 
 
 def test_garbage_is_followed_to_the_output_and_back_to_its_read(lab):
@@ -29,9 +29,9 @@ def test_garbage_is_followed_to_the_output_and_back_to_its_read(lab):
     assert run.from_poison.tolist() == list(range(16, 24))
     run.follow(run.from_poison)
     (finding,) = run.findings
-    assert (finding.kind, finding.severity) == ("uninitialised", "error")
-    assert "Add reads byte 64 of room" in finding.message
-    assert "8 wrong elements" in finding.message
+    assert (finding.kind.name, finding.severity) == ("uninitialised", "error")
+    assert "Add reads byte 64 of room" in str(finding.message)
+    assert "8 wrong elements" in str(finding.message)
     assert "Add(u, t, t" in run.line(finding.location)
 
 
@@ -39,7 +39,7 @@ def test_a_fill_that_stops_short_of_the_garbage_is_named(lab):
     body = f"{ROOM} Duplicate(t, 0.0f, 16);\nDuplicate(u, 0.0f, 8);\nAdd(u, t, t, 24);{FENCE} DataCopy(yGm, u, 24);"
     run = lab.run(body, out=torch.zeros(24))
     run.follow(run.from_poison)
-    (fill,) = (entry for entry in run.findings[0].related if "stops short" in entry.message)
+    (fill,) = (entry for entry in run.findings[0].related if "stops short" in str(entry.message))
     assert "Duplicate(t" in run.line(fill.location)
 
 
@@ -78,7 +78,7 @@ def test_elements_that_nobody_wrote(lab):
     assert run.from_poison.tolist() == list(range(248, 256))
     run.follow(run.from_poison)
     (finding,) = run.findings
-    assert "Nothing writes 8 wrong elements, from number 248 on" in finding.message
+    assert "Nothing writes 8 wrong elements, from number 248 on" in str(finding.message)
     assert "DataCopy(yGm" in run.line(finding.location)
     assert lab.run(doubled(256, 256, 256)).from_poison is None
 
@@ -86,16 +86,16 @@ def test_elements_that_nobody_wrote(lab):
 def test_a_read_past_the_end_of_a_tensor_is_named_as_the_origin(lab):
     run = lab.run(doubled(24, 24, 24), torch.ones(20), out=torch.zeros(24))
     run.follow(run.from_poison)
-    assert "DataCopy reads byte 80 of the tensor behind aGm, which has 80" in run.findings[0].message
+    assert "DataCopy reads byte 80 of the tensor behind aGm, which has 80" in str(run.findings[0].message)
 
 
 @pytest.mark.parametrize(("call", "count"), [("Sigmoid(y, a, 64);", 0), ("Sigmoid(y, a, tmp, 64);", 64)])
-def test_a_high_level_call_spoils_the_scratch_that_it_is_given(lab, call, count):
+def test_a_high_level_call_clobbers_the_scratch_that_it_is_given(lab, call, count):
     body = f"Duplicate(work, 1.0f, 64); auto tmp = work.ReinterpretCast<uint8_t>();\n{call}\nAdd(y, y, work, 64);"
     run = lab.staged(body, torch.randn(64))
     assert int(run.output.isnan().sum()) == count
     run.follow(range(64))
-    assert [run.line(finding.location) for finding in run.findings] == [call] * bool(count)
+    assert [run.line(finding.location) for finding in run.findings] == ([call] if count else [])
 
 
 @pytest.mark.parametrize(("stored", "severity"), [("u", "error"), ("u[8]", "warning")])
@@ -105,7 +105,7 @@ def test_an_overrun_is_an_error_once_its_bytes_reach_a_wrong_element(lab, stored
     run = lab.run(body, out=torch.zeros(8))
     run.follow(range(8))
     assert run.kinds == [("ub-bounds", severity)]
-    assert "of room, which has 1024, and runs into other" in run.findings[0].message
+    assert "of room, which has 1024, and runs into other" in str(run.findings[0].message)
 
 
 def test_the_first_infinity_is_named_with_its_operands(lab):
@@ -114,7 +114,7 @@ def test_the_first_infinity_is_named_with_its_operands(lab):
     assert run.output.isnan().tolist() == [False, False, False, True] * 4
     run.follow([3, 7])
     (finding,) = run.findings
-    assert finding.message == "Mul makes Inf in float16 from 300 and 300, and that reaches 2 wrong elements."
+    assert str(finding.message) == "Mul makes Inf in float16 from 300 and 300, and that reaches 2 wrong elements."
     assert run.line(finding.location) == "Mul(y, y, a, 16);"
 
 

@@ -70,7 +70,7 @@ def test_layouts_and_top_k(lab):
 
 def test_a_tiling_that_no_helper_made_is_not_guessed_at(lab):
     run = lab.staged("UnPad(y, a, {0, 3}, UnPadTiling{{8, 8}});", torch.rand(64))
-    assert [hazard.kind for hazard in run.launch.hazards] == ["unsupported"]
+    assert [hazard.kind.name for hazard in run.launch.hazards] == ["unsupported"]
 
 
 def test_quantising_rounds_in_half(lab):

@@ -66,8 +66,8 @@ def test_each_missing_event_gives_wrong_output_and_is_named(lab, missing, later,
     run = lab.run(pipeline(missing))
     assert not torch.equal(run.output, DOUBLED)
     (finding,) = run.findings
-    assert (finding.kind, finding.severity) == ("missing-sync", "error")
-    assert f"event {missing} is missing" in finding.message
+    assert (finding.kind.name, finding.severity) == ("missing-sync", "error")
+    assert f"event {missing} is missing" in str(finding.message)
     assert later in run.line(finding.location)
     assert earlier in run.line(finding.related[0].location)
     assert torch.equal(lab.run(pipeline(missing), schedule=Schedule()).output, DOUBLED)
@@ -83,12 +83,12 @@ def test_a_race_that_cannot_reach_the_output_is_not_reported(lab):
         "spare.Get<A>(), 8);"
     )
     run = lab.run(unused + pipeline())
-    assert [hazard.kind for hazard in run.launch.hazards] == ["pipe-race"]
+    assert [hazard.kind.name for hazard in run.launch.hazards] == ["pipe-race"]
     assert run.findings == []
 
 
 def test_a_queues_position_alone_picks_its_event(lab):
-    assert "V_MTE3 is missing" in lab.run(queued(out_position="VECIN")).findings[0].message
+    assert "V_MTE3 is missing" in str(lab.run(queued(out_position="VECIN")).findings[0].message)
 
 
 def test_the_compiler_orders_the_scalar_unit_against_every_pipe(lab):
@@ -155,7 +155,7 @@ FENCE = "PipeBarrier<PIPE_ALL>();"
 )
 def test_one_pipe_does_not_order_overlapping_copies(lab, pipe, body):
     (finding,) = lab.run(ROOM + body.replace("SYNC", ""), out=torch.zeros(16)).findings
-    assert f"PipeBarrier<PIPE_{pipe}> is missing" in finding.message
+    assert f"PipeBarrier<PIPE_{pipe}> is missing" in str(finding.message)
     assert lab.run(ROOM + body.replace("SYNC", f"PipeBarrier<PIPE_{pipe}>();"), out=torch.zeros(16)).findings == []
 
 
@@ -171,7 +171,7 @@ def test_one_pipe_does_not_order_overlapping_copies(lab, pipe, body):
 def test_without_automatic_events_the_kernel_must_order_vector_and_scalar_work(lab, missing, sync, body):
     a = torch.arange(8.0)
     (finding,) = lab.staged(body.replace("SYNC", ""), a, auto_sync=0).findings
-    assert f"{missing} is missing" in finding.message
+    assert f"{missing} is missing" in str(finding.message)
     automatic = lab.compute(body.replace("SYNC", ""), a)
     assert torch.equal(lab.compute(body.replace("SYNC", sync), a, auto_sync=0), automatic)
 
@@ -216,7 +216,7 @@ def test_a_bound_queue_passes_data_from_load_to_store(lab):
               }}"""
     run = lab.run(body.format("TQueBind<TPosition::VECIN, TPosition::VECOUT, 1>"))
     assert (run.findings, run.output.tolist()) == ([], list(range(256)))
-    assert "MTE2_MTE3 is missing" in lab.run(body.format("TQue<TPosition::VECIN, 1>")).findings[0].message
+    assert "MTE2_MTE3 is missing" in str(lab.run(body.format("TQue<TPosition::VECIN, 1>")).findings[0].message)
 
 
 QUEUES = "TQue<TPosition::VECIN, 1> q, r; pipe.InitBuffer(q, 1, 64); pipe.InitBuffer(r, 1, 64);\n"
@@ -284,5 +284,5 @@ QUEUES += "auto t = q.AllocTensor<A>();\n"
 def test_queue_and_flag_rules(lab, faulty, valid, severity, message):
     (finding,) = lab.run(faulty).findings
     assert finding.severity == severity
-    assert message in finding.message
+    assert message in str(finding.message)
     assert lab.run(valid).findings == []

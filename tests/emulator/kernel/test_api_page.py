@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 # Together these cover 95% of 922 public vector kernels. The DTYPE_ macros come from a project's own build flags.
 COMMON_NAMES = """
     Abs Add Adds AlignUp AllocEventID AllocTensor And ArithProgression ASCEND_IS_AIC ASCEND_IS_AIV

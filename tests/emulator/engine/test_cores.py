@@ -40,8 +40,8 @@ def test_cores_that_do_not_wait_race(lab):
 
 def test_syncall_does_not_flush_the_scalar_cache(lab):
     (finding,) = lab.run(exchange("SyncAll();", flush=""), blocks=4).findings
-    assert (finding.kind, finding.severity) == ("cache-line", "error")
-    assert "DataCacheCleanAndInvalid" in finding.message
+    assert (finding.kind.name, finding.severity) == ("cache-line", "error")
+    assert "DataCacheCleanAndInvalid" in str(finding.message)
 
 
 def test_polling_a_cached_line_never_sees_the_flag(lab):
@@ -80,8 +80,8 @@ def test_a_copy_bypasses_the_cache(lab, flush, kinds):
 )
 def test_a_hang_says_who_waits_for_what_without_a_time_limit(lab, body, blocks, message, evidence):
     (finding,) = lab.run(body, blocks=blocks, seconds=1e5).findings
-    assert (finding.kind, finding.severity) == ("hang", "error")
-    assert message in finding.message
+    assert (finding.kind.name, finding.severity) == ("hang", "error")
+    assert message in str(finding.message)
     assert evidence in finding.evidence[0]
 
 

@@ -38,7 +38,7 @@ def test_datacopypad_fill(lab, padding, expected):
     assert lab.run(through_ub(load, "DataCopy(yGm, t, 8);")).output[:8].tolist() == expected
 
 
-def test_fresh_ub_is_dirty(lab):
+def test_fresh_ub_holds_poison(lab):
     assert lab.run(through_ub("", "DataCopy(yGm, t, 256);"), out=torch.zeros(256)).output.isnan().all()
 
 
@@ -49,7 +49,7 @@ def test_buffers_lie_back_to_back_so_an_overrun_hits_the_neighbour(lab):
     run = lab.run(body.format(20, FENCE))
     assert run.output[:16].tolist() == [2] * 4 + [1] * 12
     assert run.kinds == [("ub-bounds", "warning")]
-    assert "of one" in run.findings[0].message
+    assert "of one" in str(run.findings[0].message)
     assert lab.run(body.format(16, FENCE)).findings == []
 
 
@@ -191,7 +191,7 @@ def test_one_short_buffer_is_one_finding_on_any_number_of_lines_and_cores(lab):
     (finding,) = lab.run(
         BUFFER.format(32) + "Duplicate(t, 1.0f, 16);\nAbs(t, t, 16);\nExp(t, t, 16);", blocks=8
     ).findings
-    assert [entry.message for entry in finding.related] == ["the buffer's size is set here", *["so does this"] * 2]
+    assert [str(entry.message) for entry in finding.related] == ["the buffer's size is set here", *["so does this"] * 2]
 
 
 @pytest.mark.parametrize(("size", "kinds"), [(184 * 1024, []), (185 * 1024, [("ub-bounds", "warning")])])
