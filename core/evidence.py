@@ -18,7 +18,6 @@ from .trial import Backend, Outcome, Trial
 
 # A case of this many elements is small already, so it says nothing that still smaller ones pass.
 _SMALL = 32
-SIGNATURES = {mark: mark.meaning for mark in Mark}  # TRANSITION
 
 
 @dataclass

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .kinds.kind import Kind, all_kinds
+from .kinds.kind import Kind
 from .messages import Message
 
 Severity = Literal["error", "warning", "note"]
-SHORT_FILL = "this fills the buffer, and stops short of that byte"  # TRANSITION: use Related.is_short_fill
 
 
 @dataclass(frozen=True, order=True)
@@ -50,6 +49,3 @@ class Finding:
     related: tuple[Related, ...] = ()
     rule: str | None = field(default=None, kw_only=True)  # of the review
     confirmed: bool = field(default=False, kw_only=True)  # by changing this one thing and running again
-
-    def __post_init__(self) -> None:  # TRANSITION
-        object.__setattr__(self, "kind", all_kinds().get(str(self.kind), self.kind))

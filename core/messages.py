@@ -8,29 +8,44 @@ import gettext
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 _CATALOGUE = gettext.translation("ascend_precision", Path(__file__).with_name("locale"), ["en"], fallback=True)
 
-# ruff: noqa: ANN
-# TRANSITION: a str at run time until every folder has been converted.
-if TYPE_CHECKING:
 
-    class Message:
-        def __init__(self, template: str, values: dict[str, object], plural: str = "") -> None: ...
-        def __bool__(self) -> bool: ...
-        def __format__(self, spec: str) -> str: ...
+class Message:
+    """A template and its values. Two are equal if they read the same, and an empty one is false."""
 
-else:
+    def __init__(self, template: str, values: dict[str, object], plural: str = "") -> None:
+        self._template, self._plural = template, plural
+        # Other values become text now, since they may change later, and may not cross to another process.
+        self._values: dict[str, Any] = {
+            name: value if isinstance(value, Real | Message) else str(value) for name, value in values.items()
+        }
 
-    class Message(str):
-        def __new__(cls, template, values, plural=""):
-            values = {k: v if isinstance(v, Real | Message) else str(v) for k, v in values.items()}
-            text = _CATALOGUE.ngettext(template, plural, values["count"]) if plural else template
-            return super().__new__(cls, text.format(**values))
+    def __str__(self) -> str:
+        if not self._template:
+            return ""  # gettext keeps its catalogue's header under the empty string
+        if self._plural:
+            template = _CATALOGUE.ngettext(self._template, self._plural, self._values["count"])
+        else:
+            template = _CATALOGUE.gettext(self._template)
+        return template.format(**self._values)
 
-        def __reduce__(self):
-            return verbatim, (str.__str__(self),)
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+    def __repr__(self) -> str:
+        return f"<message {str(self)!r}>"
+
+    def __bool__(self) -> bool:
+        return bool(str(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
 
 
 def say(template: str, /, **values: object) -> Message:
@@ -60,7 +75,7 @@ def verbatim(text: object) -> Message:
 
 def listed(items: Iterable[object], separator: str = ", ") -> Message:
     """Makes a list of names or messages. Empty messages are left out."""
-    values = {f"item{number}": item for number, item in enumerate(items) if item != NOTHING}
+    values = {f"item{number}": item for number, item in enumerate(items) if str(item)}
     return Message(separator.join(f"{{{name}}}" for name in values), values)
 
 

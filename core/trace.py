@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from .finding import Location
-from .kinds.kind import Harm, HazardKind, all_hazards
+from .kinds.kind import Harm, HazardKind
 from .pipes import Event, Pipe
-
-# TRANSITION: use the traits of HazardKind and Kind.
-SYMPTOMS: Any = frozenset(name for name, kind in all_hazards().items() if kind.is_symptom)
-GAPS: Any = frozenset(name for name, kind in all_hazards().items() if kind.is_gap)
-UNDECIDED: Any = {name: kind.undecided for name, kind in all_hazards().items() if kind.undecided}
-CALL_ERRORS: Any = frozenset(name for name, kind in all_hazards().items() if kind.is_call_error)
 
 
 @dataclass(eq=False)
@@ -46,16 +40,9 @@ class Hazard:
     changed_elements: int = 0
     is_predicted: bool = False  # worked out from the source, where nothing is traced; never an error
 
-    def __post_init__(self) -> None:  # TRANSITION
-        self.kind = all_hazards().get(str(self.kind), self.kind)
-
     @property
     def is_race(self) -> bool:
         return self.kind.is_race
-
-    @property
-    def can_spoil(self) -> bool:  # TRANSITION
-        return self.kind.can_spoil
 
     @property
     def is_note(self) -> bool:
@@ -90,9 +77,6 @@ class Instruction:
     executions: int
     approximated: bool
     buffers: tuple[Site | None, ...]  # the InitBuffer calls behind the destination and the two sources
-
-    def __post_init__(self) -> None:  # TRANSITION
-        object.__setattr__(self, "pipe", Pipe(self.pipe))
 
 
 @dataclass(frozen=True)

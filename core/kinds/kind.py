@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..messages import NOTHING, Message, Template, say
 
@@ -96,15 +96,6 @@ class HazardKind:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return hazard_named, (self.name,)
-
-
-# TRANSITION: equal to its name at run time until every folder has been converted.
-if not TYPE_CHECKING:
-    for _class in (Kind, HazardKind):
-        _class.__eq__ = lambda self, other: self is other or (isinstance(other, str) and other == self.name)
-        _class.__hash__ = lambda self: hash(self.name)
-        _class.__str__ = lambda self: self.name
-        _class.endswith = lambda self, ends: self.name.endswith(ends)
 
 
 def families() -> list[ModuleType]:
