@@ -52,9 +52,6 @@ class OutputMismatch:
             return say("the output is {output}, and the test expects another shape", output=self.output)
         return say("the output is {output}, and the test expects another type", output=self.output)
 
-    def __str__(self) -> str:  # TRANSITION
-        return str(self.description)
-
 
 @dataclass(frozen=True)
 class Case:
