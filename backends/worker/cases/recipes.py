@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -68,6 +69,18 @@ class Apply:
     def computes(self) -> bool:
         """Whether it does more than move, copy or cast."""
         return self.name not in SAME_VALUES
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Saves the function by torch's name for it. Pickle's own names miss wrappers, as of `**` and `max_pool2d`."""
+        path = torch.overrides.resolve_name(self.function) or ""
+        function = path if path.startswith("torch.") else self.function
+        return _loaded_apply, (function, self.arguments, self.position, self.is_one_of_several)
+
+
+def _loaded_apply(function: str | Callable[..., Any], *fields: Any) -> Apply:
+    if isinstance(function, str):
+        return Apply(pkgutil.resolve_name(function), *fields)
+    return Apply(function, *fields)
 
 
 RecipeStep = Input | Constant | Apply

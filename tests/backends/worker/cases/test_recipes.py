@@ -1,5 +1,7 @@
 """A recorded reference gives on other inputs what its own code gives, as a recipe and as written Python."""
 
+import pickle
+
 import pytest
 import torch
 from ascend_precision.backends.worker.cases.recipes import NotReplayable, bind_twins
@@ -35,6 +37,9 @@ FORMULAS = {
     "one of several": lambda x, y: torch.sort(x + y, -1)[1],
     "list": lambda x, y: torch.cat([x, y[..., 1:]], -1),
     "cast and constant": lambda x, y: (x.half().float() + torch.tensor(0.5)).clamp(max=float("inf")) * y,
+    "powers": lambda x, y: (x - y) ** 2 + 2**x,
+    "attribute": lambda x, y: x.T @ y,
+    "pooling": lambda x, y: torch.nn.functional.max_pool1d(x + y, 2),
     "assignment": with_assignment,
     "in place": in_place,
 }
@@ -43,7 +48,7 @@ FORMULAS = {
 @pytest.mark.parametrize("name", FORMULAS)
 def test_a_recipe_and_its_code_follow_other_shapes(name):
     formula = FORMULAS[name]
-    recipe = recipe_of(formula, torch.randn(3, 8), torch.randn(3, 8))
+    recipe = pickle.loads(pickle.dumps(recipe_of(formula, torch.randn(3, 8), torch.randn(3, 8))))
     x, y = torch.randn(5, 6), torch.randn(5, 6)
     expected = formula(x.clone(), y.clone())
     assert torch.equal(recipe([x, y]), expected)
