@@ -10,13 +10,13 @@ import tree_sitter
 import tree_sitter_cpp
 
 from ...core.finding import Location
+from ...core.operator import Spans
 from ...core.text import decode
 from .byte_view import byte_view
 from .dialect import as_plain_cpp, blanked
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
 _NAME_KINDS = frozenset({"identifier", "field_identifier", "type_identifier", "namespace_identifier"})
-Spans = tuple[tuple[int, int], ...]
 CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast"})
 
 

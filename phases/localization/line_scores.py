@@ -16,6 +16,7 @@ from ...instrument.ascendc.outputs import makers_of
 from ...instrument.cpp.flow import backward_slice, conditions_over_callers
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Node
+from ...instrument.probes import DESC_STORE
 
 # Starting distances. They are added to a mutation's rarity, on which ten points are one tier.
 _REFUSED_OUTPUT = -30  # the test refused its shape or type, so nothing else can be at fault
@@ -31,7 +32,6 @@ _NAMED_BY_THE_REVIEW = -15
 
 _MARKS_OF_STORES = frozenset({Mark.NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.TAIL_ONLY, Mark.ALL_ZERO})
 _MARKS_OF_LOADS = frozenset({Mark.CONSTANT_PASSES, Mark.TILE_PERIODIC, Mark.ONE_CORE_PASSES})
-_BEFORE_A_STORE = 2  # a probe's `desc`
 
 
 def score_lines(program: Program, evidence: Evidence) -> list[LineScore]:
@@ -71,7 +71,7 @@ def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[lis
 
 def _seen_going_wrong(evidence: Evidence) -> list[Location]:
     # Wrong values on their way out say nothing about the store itself.
-    departures = [probe for probe in evidence.probes if probe.matches is False and probe.desc != _BEFORE_A_STORE]
+    departures = [probe for probe in evidence.probes if probe.matches is False and probe.desc != DESC_STORE]
     lines = [probe.location for probe in departures[:1]]
     for hazard in evidence.baseline.hazards:
         is_harmless_race = hazard.is_race and not hazard.is_error

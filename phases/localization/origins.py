@@ -2,56 +2,78 @@
 
 from ...core.evidence import Evidence
 from ...core.finding import Finding, Related
+from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
+from ...core.kinds.tiling import NARROW_FIELD
+from ...core.messages import say
 from ...instrument.ascendc import api
-from ...instrument.cpp.flow import LOOPS, backward_slice
+from ...instrument.cpp.flow import backward_slice
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call, Node
+from ...instrument.probes import DESC_STORE
 
-_MOST = 2
 _COMPUTED = ("binary_expression", "conditional_expression")
 
 
 def origins_of(program: Program, symptom: Finding) -> list[Finding]:
-    """The nearest arithmetic in the kernel, and the nearest across the launch."""
+    """Returns the nearest arithmetic behind the symptom's call: first in the kernel, and then on the host."""
     call = program.call_at(symptom.location, *api.COPIES, *api.VECTOR, *api.SCALAR)
     if call is None:
         return []
-    # A field that overflows is a count or a stride, and has nothing to do with where the tensors start.
-    counts = [node for node in call.arguments if program.category_of(node) not in ("local", "global")]
-    distances = backward_slice(program, counts if symptom.kind == "narrow-field" else call.arguments)
-    computing = [
-        node
-        for node in sorted(distances, key=distances.__getitem__)
-        if not node.spans(symptom.location) and _computes(node)
-    ]
-    nearest = {program.is_host(node): node for node in reversed(computing)}
-    related = (Related(symptom.location, symptom.message.rstrip(".")),)
-    message = f"decides the place or the length of the {call.name} at {symptom.location.short}, which goes wrong."
-    return [
-        Finding(symptom.kind, "warning", node.location, f"`{node.code}` {message}", related=related)
-        for _, node in sorted(nearest.items(), key=lambda entry: entry[0])[:_MOST]
-    ]
+    arguments = call.arguments
+    if symptom.kind is NARROW_FIELD:
+        # A field that overflows is a count or a stride, and has nothing to do with where the tensors start.
+        arguments = [node for node in arguments if program.category_of(node) not in ("local", "global")]
+    distances = backward_slice(program, arguments)
+    nearest_first = sorted(distances, key=lambda node: distances[node])
+    computing = [node for node in nearest_first if not node.spans(symptom.location) and _computes(node)]
+    in_kernel = [node for node in computing if not program.is_host(node)]
+    on_host = [node for node in computing if program.is_host(node)]
+    return [_origin(node, call, symptom) for node in in_kernel[:1] + on_host[:1]]
+
+
+def _origin(node: Node, call: Call, symptom: Finding) -> Finding:
+    message = say(
+        "`{code}` decides the place or the length of the {api} at {place}, which goes wrong.",
+        code=node.code,
+        api=call.name,
+        place=symptom.location.short,
+    )
+    related = Related(symptom.location, symptom.message)
+    return Finding(symptom.kind, "warning", node.location, message, related=(related,))
 
 
 def _computes(node: Node) -> bool:
-    """Tiling often does its arithmetic through helpers, such as a division that rounds up."""
-    is_helper = node.kind == "call_expression" and len(Call(node).arguments) == 2 and not Call(node).receiver
-    return is_helper or any(part.operator != "*" for part in node.find(*_COMPUTED))
+    """Tells whether a node does more than multiply. Tiling often does so through helpers, such as `CeilDiv`."""
+    if node.kind == "call_expression" and len(Call(node).arguments) == 2 and not Call(node).receiver:
+        return True
+    return any(part.operator != "*" for part in node.find(*_COMPUTED))
 
 
 def last_step(evidence: Evidence) -> list[Finding]:
-    """Every step does what it says and the output is wrong, so one is missing or is not the one that was meant."""
-    probes = evidence.probes
-    departure = next((at for at, probe in enumerate(probes) if probe.matches is False and probe.desc == 2), 0)
-    return [
-        Finding("wrong-step", "note", probe.location, f"This {probe.step} is the last step before the wrong output.")
-        for probe in [probe for probe in probes[:departure] if probe.step in api.VECTOR][-1:]
-    ]
+    """Returns the last vector step before the output's probe goes wrong.
+
+    If every step does what it says and the output is wrong, one is missing or is not the one that was meant.
+    """
+    last = None
+    for probe in evidence.probes:
+        if probe.matches is False and probe.desc == DESC_STORE:
+            if last is None:
+                return []
+            message = say("This {api} is the last step before the wrong output.", api=last.step)
+            return [Finding(WRONG_STEP, "note", last.location, message)]
+        if probe.step in api.VECTOR:
+            last = probe
+    return []
 
 
 def idle_loops(program: Program) -> list[Finding]:
-    """Beside a wrong output, a loop with nothing in it has lost its work."""
-    loops = [loop for file in program.kernel_files for loop in file.root.find(*LOOPS) if loop.kind == "for_statement"]
-    bodies = [loop for loop in loops if loop["body"].kind == "compound_statement"]
-    idle = [loop for loop in bodies if all(api.called_by(s) == "PipeBarrier" for s in loop["body"].children)]
-    return [Finding("missing-step", "warning", loop.location, "This loop does nothing.") for loop in idle]
+    """Returns the loops with nothing in them. Beside a wrong output, such a loop has lost its work."""
+    loops = [loop for file in program.kernel_files for loop in file.root.find("for_statement")]
+    message = say("This loop does nothing.")
+    return [Finding(MISSING_STEP, "warning", loop.location, message) for loop in loops if _is_idle(loop["body"])]
+
+
+def _is_idle(body: Node) -> bool:
+    if body.kind != "compound_statement":
+        return False
+    return all(api.called_by(statement) == "PipeBarrier" for statement in body.children)
