@@ -56,7 +56,10 @@ def _operator(program: Program, node: Node) -> Iterator[Site]:
 
 def _dropped_term(program: Program, node: Node) -> Iterator[Site]:
     if node.kind == "binary_expression" and node.operator in _OPERATORS[0]:
-        yield node, node, [node["left"].text, *[node["right"].text] * (node.operator in "+*")], [node]
+        kept = [node["left"].text]
+        if node.operator in ("+", "*"):
+            kept.append(node["right"].text)
+        yield node, node, kept, [node]
 
 
 def _variable(program: Program, node: Node) -> Iterator[Site]:
@@ -94,13 +97,16 @@ def _is_call(statement: Node, names: tuple[str, ...]) -> bool:
 
 
 def _neighbours(statement: Node) -> tuple[list[Node], list[Node]]:
-    """The statement before and the one after, past barriers, which are no place for anything."""
+    """Returns the statement before and the one after, past any barriers."""
     siblings = [s for s in (statement.parent or statement).children if not _is_call(s, ("PipeBarrier",))]
     return [s for s in siblings if s.end <= statement.start][-1:], [s for s in siblings if s.start >= statement.end][:1]
 
 
 def _deletion_of(names: tuple[str, ...]) -> Callable[[Program, Node], Iterator[Site]]:
-    """The statements beside the gap are to blame or, if there are none, the loop or branch that holds it."""
+    """Returns a finder of the places where a call of one of these names can be deleted.
+
+    The statements beside the gap are to blame or, if there are none, the loop or branch that holds it.
+    """
 
     def sites(program: Program, node: Node) -> Iterator[Site]:
         if _is_call(node, names):
@@ -130,14 +136,14 @@ KINDS = {
 
 
 def _lines(node: Node) -> range:
-    """Of a loop or a branch, only the head."""
+    """Returns the lines of a node's statement: of a loop or a branch, only those of its head."""
     statement = node.statement
     end = body.start if (body := statement.get("body") or statement.get("consequence")) else statement.end
     return range(statement.location.line, node.file.line_of(end) + 1)
 
 
 def _is_logic(node: Node) -> bool:
-    """The host's checks and registration are left alone."""
+    """Tells whether a node may be mutated. The host's checks and registration are left alone."""
     holders = (holder.text for holder in node.ancestors() if holder.kind in ("call_expression", "function_definition"))
     return not any(text.startswith(("TORCH_", "m.")) for text in holders)
 

@@ -73,7 +73,7 @@ def _statement_lines(text: str, part: str) -> range:
 
 
 def _mutated(operator: str, group: str, kind: str, name: str, mutations: list[dict[str, Any]]) -> Variant:
-    """No mutation adds or removes a line, so several can be combined."""
+    """Returns the operator with these mutations. No mutation adds or removes a line, so several can be combined."""
     variant = Variant(operator, group, kind, name)
     for mutation in sorted(mutations, key=lambda mutation: -mutation["start"]):
         file, start, old = mutation["file"], mutation["start"], mutation["old"]

@@ -93,7 +93,10 @@ def _choosing_statements(target: Node, place: str, texts: dict[int, str]) -> Edi
 
 
 def _computed_at_run_time(declaration: Node) -> list[Edit]:
-    """A local constant only loses its `constexpr`. Any other becomes a function, which a macro of its name calls."""
+    """Returns the edits that let a constant's value be chosen at run time.
+
+    A local constant only loses its `constexpr`. Any other becomes a function, which a macro of its name calls.
+    """
     declarator, file, type_name = declaration["declarator"], declaration.file, declaration["type"]
     if declaration.enclosing("function_definition"):
         return [Edit(file.path, declaration.start, type_name.start, "const ")]

@@ -60,7 +60,10 @@ def _input_contrast(evidence: Evidence, constant: Outcome | None, shuffled: Outc
 
 
 def _dtype_contrast(evidence: Evidence, wide_inputs: Outcome | None, kept: Outcome | None) -> Experiment:
-    """`wide_inputs` had float32 inputs. `kept` had the case's own, and kept every result in float32."""
+    """Concludes from two runs in float32 whether half precision is to blame.
+
+    `wide_inputs` had float32 inputs. `kept` had the case's own, and kept every result in float32.
+    """
     wide_inputs_pass = wide_inputs is not None and wide_inputs.passed
     if wide_inputs_pass:
         evidence.signature.add(Mark.FLOAT32_PASSES)

@@ -30,7 +30,10 @@ def as_candidate(mutation: Mutation, situation: Situation) -> Candidate:
 
 
 def _made_up_for(program: Program, mutation: Mutation) -> list[Related]:
-    """A mutation that corrects a number may only make up for a mistake where it is computed, or where it is used."""
+    """Returns the other lines that may hold the real mistake.
+
+    A mutation that corrects a number may only make up for a mistake where it is computed, or where it is used.
+    """
     if mutation.choices[0].place != "value":
         return []
     edited = _edited_value(program, mutation)

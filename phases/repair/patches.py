@@ -118,7 +118,10 @@ class PatchFinder:
             self._removing_a_fault = patch
 
     def _with_room(self, patch: CandidatePatch, outcome: Outcome) -> Iterator[CandidatePatch]:
-        """A repair that adds buffers must also shrink the tile that was sized without them."""
+        """Yields the patch with a smaller tile.
+
+        A repair that adds buffers must also shrink the tile that was sized without them.
+        """
         program = Program(self._backend.operator, patch.sources)
         situation = Situation(program, Evidence(self._situation.evidence.case, outcome))
         mutations = sorted(ub_budget.mutations(MutationContext(situation)), key=sort_key)

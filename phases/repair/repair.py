@@ -195,7 +195,10 @@ class Repairer:
         return None
 
     def _require_agreement(self, repair: Repair) -> None:
-        """Without a reference, a formula is unproved if another fits the tests as well, as a ReLU does for a clamp."""
+        """Withdraws the proof of a formula whose alternatives differ from it on other values.
+
+        Without a reference, a formula is unproved if another fits the tests as well, as a ReLU does for a clamp.
+        """
         if repair.mutation is None or repair.proof.verification == "verified":
             return
         if not self._case.no_reference or not repair.step.scope.changes_formula:

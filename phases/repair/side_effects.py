@@ -66,7 +66,10 @@ def count_side_effects(repaired: Outcome, faulty: Outcome) -> int | None:
 
 
 def _is_another_tiling(old: _WorkSplit, new: _WorkSplit) -> bool:
-    """More cores that each do as much as before fill a gap. In another tiling the faulty path may just not be taken."""
+    """Tells whether both the number of cores and each one's share have changed.
+
+    More cores that each do as much as before fill a gap. In another tiling the faulty path may just not be taken.
+    """
     if abs(new.cores - old.cores) <= FEW_CORES or _is_within(new.cores / old.cores, _SAME_CORES):
         return False
     return not _is_within(new.share / max(old.share, 1), _SAME_SHARE)

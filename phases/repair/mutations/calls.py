@@ -86,7 +86,10 @@ def _kind_of_call(name: str) -> Kind | None:
 
 
 def _other_objects(context: MutationContext, call: Call) -> Iterator[Mutation]:
-    """Only a call that stands alone gets these. An object within an expression is one of its parts."""
+    """Yields the call on each other queue, buffer or tensor of the same type.
+
+    Only a call that stands alone gets these. An object within an expression is one of its parts.
+    """
     program = context.program
     subject = call.arguments[0] if call.name == "InitBuffer" and call.arguments else call.receiver
     if subject is None or not _is_a_statement(call) or context.holder_of(call.node):
@@ -155,7 +158,10 @@ def _can_be_swapped(program: Program, one: Node, other: Node) -> bool:
 
 
 def _opposite_selections(context: MutationContext) -> Iterator[Mutation]:
-    """The opposite comparison with the choices swapped is the same but for NaN, which compares false."""
+    """Yields each Compare and its Select, turned round.
+
+    The opposite comparison with the choices swapped is the same but for NaN, which compares false.
+    """
     calls = [vector.call for vector in context.vectors.values()]
     for compare, select in combinations(calls, 2):
         if select.name != "Select" or len(select.arguments) < 4:
@@ -170,7 +176,10 @@ def _opposite_selections(context: MutationContext) -> Iterator[Mutation]:
 
 
 def _exact_stores(context: MutationContext) -> Iterator[Mutation]:
-    """A DataCopy that was given a rounded or a full length can store an exact one only as a DataCopyPad."""
+    """Yields each overrunning store as a DataCopyPad of another length.
+
+    A DataCopy that was given a rounded or a full length can store an exact one only as a DataCopyPad.
+    """
     for copy in context.situation.copies_with(GM_WRITE_OVERRUN, GM_WRITE_IN_PADDING, CORE_RACE):
         if not copy.by_count or copy.direction != "out" or copy.length is None:
             continue

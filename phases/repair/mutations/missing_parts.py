@@ -51,7 +51,10 @@ def _stands_alone(part: Part) -> bool:
 
 
 def _whole_expressions(part: Part) -> Iterator[Rewrite]:
-    """The part may be what is left of an expression that is written in full nearby."""
+    """Yields the nearby sums and products that hold the part.
+
+    The part may be what is left of an expression that is written in full nearby.
+    """
     if part.node.kind not in (*NAMES, "number_literal", "sizeof_expression"):
         return
     mention = re.compile(rf"(?<![\w.]){re.escape(part.node.text)}(?![\w.])")
@@ -194,7 +197,10 @@ def _roundings_and_clamps(part: Part) -> Iterator[Rewrite]:
 
 
 def _uneven_starts(product: Node, integers: list[str]) -> Iterator[Rewrite]:
-    """The product is `core * share`, where the first few cores take more than that."""
+    """Yields a core's start under an uneven split.
+
+    The product is `core * share`, where the first few cores take more than that.
+    """
     for core, share in itertools.permutations(as_factor(node.text) for node in product.children):
         for few in integers:
             yield Rewrite(MutationRule.UNEVEN_SPLIT, f"{product.text} + ({core} < {few} ? {core} : {few})", SUM)
@@ -203,7 +209,10 @@ def _uneven_starts(product: Node, integers: list[str]) -> Iterator[Rewrite]:
 
 
 def _last_pieces(part: Part) -> Iterator[Rewrite]:
-    """The part is the total or a full length, where the last piece needs only what is left."""
+    """Yields lengths for a last piece.
+
+    The part is the total or a full length, where the last piece needs only what is left.
+    """
     length = part.node.text
     others = [name for name in part.scope.integers if name != length]
     if part.is_whole:

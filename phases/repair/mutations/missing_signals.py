@@ -128,7 +128,10 @@ def _atomic_modes(context: MutationContext) -> Iterator[Mutation]:
 
 
 def _starts_before_an_end(context: MutationContext, start: str) -> Iterator[Mutation]:
-    """Where the mode is turned off, it was meant to be turned on."""
+    """Yields the start of an atomic mode before each SetAtomicNone.
+
+    Where the mode is turned off, it was meant to be turned on.
+    """
     for block in context.blocks:
         names = [api.called_by(statement) for statement in block]
         if "SetAtomicNone" not in names:

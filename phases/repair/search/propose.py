@@ -77,7 +77,10 @@ def plan_builds(situation: Situation, mutations: list[Mutation]) -> BuildPlan:
 
 
 def _host_matters(evidence: Evidence) -> bool:
-    """Tiling decides which elements are written, and seldom what is written to them."""
+    """Tells whether the host is as likely to be at fault as the kernel.
+
+    Tiling decides which elements are written, and seldom what is written to them.
+    """
     if evidence.statistics is None or evidence.stopped:
         return True
     return bool(evidence.signature & {Mark.NEVER_WRITTEN, Mark.ONE_CORE_PASSES})
