@@ -37,7 +37,7 @@ def test_program{suffix}():
 
 
 @dataclass(frozen=True)
-class Request:
+class DefaultTestOptions:
     """What the command line says about the test."""
 
     function: str | None = None  # FILE.py:FUNCTION
@@ -60,7 +60,7 @@ class GeneratedTest:
     text: str
 
 
-def generate_test(operator: Operator, request: Request) -> GeneratedTest | None:
+def generate_test(operator: Operator, request: DefaultTestOptions) -> GeneratedTest | None:
     """Returns the test that the request describes, or else the operator's default test if its files are there."""
     if request.inputs or request.attributes:
         return _definition_test(operator, request)
@@ -94,7 +94,7 @@ def read_model_source(path: Path) -> bytes | str:
     return data if embedded is None else embedded
 
 
-def _definition_test(operator: Operator, request: Request) -> GeneratedTest:
+def _definition_test(operator: Operator, request: DefaultTestOptions) -> GeneratedTest:
     if not operator.has_op_def:
         raise NotChecked(
             say("--input and --attr call an OpDef, and {name} has none. Write a test for it.", name=operator.name)
@@ -121,7 +121,7 @@ def _program_test(operator: Operator, scripts: Scripts) -> GeneratedTest:
     return GeneratedTest("test_program.py", text)
 
 
-def _models_test(operator: Operator, request: Request) -> GeneratedTest | None:
+def _models_test(operator: Operator, request: DefaultTestOptions) -> GeneratedTest | None:
     """Returns the comparison of the two models. If one is lacking, that is an error only where no other test can do."""
     new, reference = _find_model_new(operator), model_of(operator, request.models)
     if new and reference:

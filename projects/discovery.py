@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.errors import NotChecked
 from ..core.messages import Message, listed, say
 from ..core.operator import Operator
-from .default_tests import Request, generate_test
+from .default_tests import DefaultTestOptions, generate_test
 from .python_files import python_files, syntax_of
 from .reach import Reach
 from .running import main_block, main_block_changes_settings, main_block_does_more, suits_pytest
@@ -51,7 +51,7 @@ class Selection:
         return is_named or test.startswith(CAPTURED_TEST)
 
 
-def select_tests(operator: Operator, wanted: str | None, request: Request) -> Selection:
+def select_tests(operator: Operator, wanted: str | None, request: DefaultTestOptions) -> Selection:
     """Selects the tests that --test names: a file, `file::test`, or any part of a test's id. By default, all."""
     found = test_files(operator)
     name, _, test = (wanted or "").partition("::")
@@ -67,7 +67,9 @@ def select_tests(operator: Operator, wanted: str | None, request: Request) -> Se
     return Selection((named,), pattern=f"::{test}" if test else "", spare=spare)
 
 
-def _select_usual(operator: Operator, found: tuple[TestFile, ...], request: Request, pattern: str) -> Selection:
+def _select_usual(
+    operator: Operator, found: tuple[TestFile, ...], request: DefaultTestOptions, pattern: str
+) -> Selection:
     """Selects the user's files, with a generated test if none of them names the operator or if one is asked for."""
     # A test that only imports ModelNew need not compare it with Model.
     if request.describes_a_test or not any(file.is_direct for file in found):

@@ -8,7 +8,7 @@ from ...core.errors import NotChecked
 from ...core.input_option import read_input
 from ...core.messages import Message, say, sentences
 from ...core.operator import Operator
-from ...projects.default_tests import Request
+from ...projects.default_tests import DefaultTestOptions
 from ...projects.discovery import CAPTURED_TEST, Selection, TestFile, select_tests, test_files
 from .options import Target, given_tolerance, pairs
 
@@ -16,7 +16,7 @@ _REPLAYING_MODULE = f"{__name__.partition('.')[0]}.backends.worker.harnesses.cap
 _CAPTURED_TEST_TEXT = "from {module} import replay\n\n\ndef test_captured_case():\n    replay({path!r})\n"
 
 
-def default_test_options(target: Target) -> Request:
+def default_test_options(target: Target) -> DefaultTestOptions:
     """Returns what --reference, --input, --attr and the tolerance say about a test that we write ourselves."""
     given = given_tolerance(target.rtol, target.atol)
     function, models = None, None
@@ -24,7 +24,7 @@ def default_test_options(target: Target) -> Request:
         models = Path(target.reference)
     elif target.reference is not None:
         function = _resolved_function(target.reference)
-    return Request(
+    return DefaultTestOptions(
         function,
         models,
         [read_input(text) for text in target.input],
@@ -33,7 +33,7 @@ def default_test_options(target: Target) -> Request:
     )
 
 
-def choose_tests(target: Target, operator: Operator, defaults: Request) -> Selection:
+def choose_tests(target: Target, operator: Operator, defaults: DefaultTestOptions) -> Selection:
     """Returns the test files to run. A captured case gets a test of its own, which comes first."""
     if target.case is None:
         return select_tests(operator, target.test, defaults)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...core.case import TensorInfo
-from ...core.chips import DEFAULT_CHIP, Chip, find_chip
+from ...core.chips import Chip
 from ...core.kinds.kind import HazardKind
 from ...core.kinds.memory import UB_OVER_CAPACITY
 from ...core.kinds.ordering import PIPE_RACE
@@ -34,10 +34,9 @@ class Prediction:
 
     @staticmethod
     def of(
-        program: Program, cores: int, arguments: tuple[TensorInfo | float | None, ...], chip: Chip | None = None
+        program: Program, cores: int, arguments: tuple[TensorInfo | float | None, ...], chip: Chip
     ) -> "Prediction | None":
         """Returns None unless every core can be followed to its end."""
-        chip = chip or find_chip(DEFAULT_CHIP)
         run = DryRunner(program, chip, cores).run_on(arguments)
         return Prediction(run, chip) if run and run.is_whole else None
 

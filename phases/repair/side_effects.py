@@ -29,16 +29,16 @@ _MOST_CORES_GIVEN_UP = 0.75
 _FAR_MORE_BLOCKS = 2  # times as many
 
 
-class _WorkSplit(NamedTuple):
+class _Shares(NamedTuple):
     """How many cores store anything, and how many bytes each does on average."""
 
     cores: int
     share: float
 
     @staticmethod
-    def of(run: Outcome) -> "_WorkSplit":
+    def of(run: Outcome) -> "_Shares":
         cores = max((launch.storing_cores for launch in run.launches), default=0)
-        return _WorkSplit(cores, run.stored_bytes / max(cores, 1))
+        return _Shares(cores, run.stored_bytes / max(cores, 1))
 
 
 def count_side_effects(repaired: Outcome, faulty: Outcome) -> int | None:
@@ -47,7 +47,7 @@ def count_side_effects(repaired: Outcome, faulty: Outcome) -> int | None:
         return None
     had, has = {hazard.kind for hazard in faulty.hazards}, {hazard.kind for hazard in repaired.hazards}
     count = len(has - {SHARED_LINE} - (had - _SLOPPY))
-    old, new = _WorkSplit.of(faulty), _WorkSplit.of(repaired)
+    old, new = _Shares.of(faulty), _Shares.of(repaired)
     if faulty.ub_excess or not old.cores or faulty.fatal_kinds:
         return count  # the layout has to change, or the run was cut short or stored nothing, and is no yardstick
     if new.cores == 1 and old.cores > FEW_CORES:
@@ -65,7 +65,7 @@ def count_side_effects(repaired: Outcome, faulty: Outcome) -> int | None:
     return count
 
 
-def _is_another_tiling(old: _WorkSplit, new: _WorkSplit) -> bool:
+def _is_another_tiling(old: _Shares, new: _Shares) -> bool:
     """Tells whether both the number of cores and each one's share have changed.
 
     More cores that each do as much as before fill a gap. In another tiling the faulty path may just not be taken.

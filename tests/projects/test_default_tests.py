@@ -4,14 +4,14 @@ import ast
 
 import pytest
 from ascend_precision.core.errors import NotChecked
-from ascend_precision.projects.default_tests import Request, generate_test, model_of
+from ascend_precision.projects.default_tests import DefaultTestOptions, generate_test, model_of
 from support.trees import SAMPLES, copy_sample, extension_files, only_operator, write_tree
 
 MODEL = "class Model: pass\n"
 
 
 def generated_for(root, **request):
-    return generate_test(only_operator(root), Request(**request))
+    return generate_test(only_operator(root), DefaultTestOptions(**request))
 
 
 def strings_in(test):

@@ -3,7 +3,7 @@
 import pytest
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.projects import discovery
-from ascend_precision.projects.default_tests import Request
+from ascend_precision.projects.default_tests import DefaultTestOptions
 from support.trees import SAMPLES, copy_sample, extension_files, only_operator, write_tree
 
 OWN = "csrc/ops/scale/test"
@@ -64,24 +64,24 @@ def test_how_a_file_is_run(tmp_path, code, is_script, has_main_block):
 
 def test_a_named_file_leaves_the_others_spare(tmp_path):
     operator = operator_with(tmp_path, {f"{OWN}/test_a.py": TEST, f"{OWN}/test_b.py": TEST})
-    selection = discovery.select_tests(operator, "test_a.py::test_it", Request())
+    selection = discovery.select_tests(operator, "test_a.py::test_it", DefaultTestOptions())
     assert (paths(selection.files), paths(selection.spare)) == ([f"{OWN}/test_a.py"], [f"{OWN}/test_b.py"])
     assert selection.asks_for(f"{OWN}/test_a.py::test_it[1]")
     assert not selection.asks_for(f"{OWN}/test_a.py::test_other")
     with pytest.raises(NotChecked, match="no such file"):
-        discovery.select_tests(operator, "test_c.py", Request())
+        discovery.select_tests(operator, "test_c.py", DefaultTestOptions())
 
 
 def test_a_test_is_generated_unless_one_of_the_users_names_the_operator(tmp_path):
     root = copy_sample("direct", tmp_path)
-    selection = discovery.select_tests(only_operator(root), None, Request())
+    selection = discovery.select_tests(only_operator(root), None, DefaultTestOptions())
     assert (paths(selection.files), selection.needs_project) == (["test_models.py"], False)
     write_tree(root, {"test_halves.py": "from _halves import run_halves\ndef test(): run_halves()"})
-    assert paths(discovery.select_tests(only_operator(root), None, Request()).files) == ["test_halves.py"]
+    assert paths(discovery.select_tests(only_operator(root), None, DefaultTestOptions()).files) == ["test_halves.py"]
 
 
 def test_an_operator_without_a_test_gets_the_remedy_that_fits_it(tmp_path):
     with pytest.raises(NotChecked, match=r"no file under tests/ calls torch\.ops\.<namespace>\.scale"):
-        discovery.select_tests(operator_with(tmp_path, {}), None, Request())
+        discovery.select_tests(operator_with(tmp_path, {}), None, DefaultTestOptions())
     with pytest.raises(NotChecked, match="one --input"):
-        discovery.select_tests(only_operator(SAMPLES / "defined"), None, Request())
+        discovery.select_tests(only_operator(SAMPLES / "defined"), None, DefaultTestOptions())

@@ -10,7 +10,7 @@ from ....core.progress import Progress
 from ....core.trial import Backend, TestResult, TestRun
 from ....phases.repair.proof.challenges import Attack
 from ....phases.repair.proof.checks import Check, Criterion
-from ....projects.default_tests import Request
+from ....projects.default_tests import DefaultTestOptions
 from ....projects.dependents import other_users
 from ....projects.discovery import select_tests
 from ...render.excerpts import first_line
@@ -78,7 +78,7 @@ class Siblings:
         with open_runtime(self._progress) as runtime:
             if patched.keys().isdisjoint(Builder(runtime, [sibling], machine.chip).sources):
                 return None
-            selection = select_tests(sibling, None, Request())
+            selection = select_tests(sibling, None, DefaultTestOptions())
             judging = Judging(most_elements=self._target.max_elements)
             backend = CpuBackend(runtime, sibling, selection, machine, judging)
             sources = {path: patched.get(path, content) for path, content in backend.sources.items()}

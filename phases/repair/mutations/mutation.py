@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ....core.kinds.kind import Kind
 from ....core.messages import Message, say
-from ....core.text import decode
+from ....instrument.cpp.byte_view import readable
 from ....instrument.cpp.syntax import Node
 from ....instrument.rewrite.choices import Choice
 from ....instrument.rewrite.edits import Edit, insert_after, insert_before, rewritten
@@ -73,7 +73,7 @@ def inserting(
 
 def shown(code: str) -> str:
     """Returns source text, which is held as Latin-1, on one line for a message."""
-    return " ".join(decode(code.encode("latin-1")).split())
+    return " ".join(readable(code).split())
 
 
 def _describe_rewriting(choices: Sequence[Choice]) -> Wording:

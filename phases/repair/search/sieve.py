@@ -70,7 +70,7 @@ class SievedSearch(MutationSearch):
     def _predict(self, sources: Sources, call: _CallSize) -> Prediction | None:
         self._budget.spend(PREDICTION)
         program = Program(self._backend.operator, sources, with_shared_headers=True)
-        return Prediction.of(program, call.cores, self._evidence.case.arguments_for(call.shape))
+        return Prediction.of(program, call.cores, self._evidence.case.arguments_for(call.shape), self._backend.chip)
 
     def _is_promising(self, sources: Sources, call: _CallSize, before: Prediction | None) -> bool:
         if before is None:
