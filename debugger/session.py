@@ -28,7 +28,7 @@ class Session:
     """
 
     def __init__(self, project: Path | None = None, *, keep_warm: bool = True) -> None:
-        """Without a project, each request names its own or finds it from the current folder."""
+        """Opens a session. Without a project, each request names its own or finds it from the current folder."""
         self.project = project
         self._warm = WarmWorker() if keep_warm else None
         self._warm_in_use = threading.Lock()

@@ -17,7 +17,7 @@ class LiveProgress(Progress):
     """Shows what a command is doing while it runs."""
 
     def __init__(self, note_prefix: str = "") -> None:
-        """The prefix tells our notes from the output of another program."""
+        """Shows progress on standard error. The prefix tells our notes from the output of another program."""
         self._note_prefix = note_prefix
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()

@@ -58,7 +58,10 @@ class StressRun:
         repeats: int,
         default_location: Location,
     ) -> None:
-        """`tests` is None for a torch function. `default_location` is for findings that have no better place."""
+        """Starts the budget's clock.
+
+        `tests` is None for a torch function. `default_location` is for findings that have no better place.
+        """
         self.client, self.stress, self.tests, self.repeats = client, stress, tests, repeats
         self.examples: list[ExampleCall] = client.examples
         self.calls = 0

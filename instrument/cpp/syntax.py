@@ -181,7 +181,10 @@ class SourceFile:
     """One parsed file."""
 
     def __init__(self, path: str, data: bytes, spans: Spans | None = None) -> None:
-        """With `spans`, only those bytes are read: one side of a file that holds both host and kernel code."""
+        """Parses the file.
+
+        With `spans`, only those bytes are read: one side of a file that holds both host and kernel code.
+        """
         self.path, self.data, self.text = path, data, byte_view(data)
         plain = as_plain_cpp(data)
         if spans is not None:

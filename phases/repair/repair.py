@@ -86,7 +86,10 @@ class Repairer:
         surroundings: Surroundings,
         earlier: Sequence[PatchStep] = (),
     ) -> None:
-        """`seconds` is the size of the `Budget`. `earlier` are the rounds whose patches the program holds."""
+        """Prepares one round's repair.
+
+        `seconds` is the size of the `Budget`. `earlier` are the rounds whose patches the program holds.
+        """
         self._backend, self._program, self._results = backend, program, results
         self._situation, self._case = Situation(program, evidence), evidence.case
         self._surroundings, self._earlier = surroundings, earlier

@@ -25,7 +25,10 @@ class ReviewSubject:
     def __init__(
         self, operator: Operator, sources: Sources, documents: Sources, chip: Chip, cores: int | None = None
     ) -> None:
-        """`documents` holds the design and the tests. `cores` is what a device reports, if not the chip's number."""
+        """Reads the operator for a review.
+
+        `documents` holds the design and the tests. `cores` is what a device reports, if not the chip's number.
+        """
         self.operator, self.chip, self._documents = operator, chip, documents
         self.program = Program(operator, sources, with_shared_headers=True)
         self.units = UnitInference(self.program)

@@ -36,7 +36,10 @@ class Domain:
     """The axes of one case, with the sizes and the alignment that the tests' calls have along them."""
 
     def __init__(self, case: Case, calls: Sequence[Shapes], units: Collection[int], cores: Collection[int]) -> None:
-        """`units` are the sizes that the source names, and `cores` the numbers of cores that share the work."""
+        """Finds the case's axes.
+
+        `units` are the sizes that the source names, and `cores` the numbers of cores that share the work.
+        """
         self.own = tuple(tensor.shape for tensor in case.inputs)
         self._calls = [self.own, *(call for call in calls if len(call) == len(self.own) and has_elements(call))]
         self._units, self._cores = units, cores

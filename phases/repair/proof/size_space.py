@@ -26,7 +26,10 @@ class SizeSpace:
         numbers: Collection[float],
         cores: int,
     ) -> None:
-        """`numbers` are all that the source names, and `cores` is how many the chip has."""
+        """Works out which sizes matter to the case.
+
+        `numbers` are all that the source names, and `cores` is how many the chip has.
+        """
         self.case, self.after, self.before, self.cores = case, after, before, cores
         self.named_sizes = {int(number) for number in numbers if number > 1 and float(number).is_integer()}
         arguments = {value for value in case.arguments if type(value) is int and value > 1}

@@ -39,7 +39,10 @@ class MutationSearch:
         budget: Budget,
         is_ruled_out: Callable[[Mutation], bool] = lambda _: False,
     ) -> None:
-        """`results` are those of the whole test. `is_ruled_out` is asked before a mutation meets the whole test."""
+        """Prepares a search.
+
+        `results` are those of the whole test. `is_ruled_out` is asked before a mutation meets the whole test.
+        """
         self._backend, self._program, self._evidence = backend, situation.program, situation.evidence
         self._results, self._budget, self._is_ruled_out = results, budget, is_ruled_out
         self._runner = TrialRunner(backend, situation.evidence, results, budget)

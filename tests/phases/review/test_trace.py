@@ -88,7 +88,7 @@ def test_a_sound_run_clears_what_a_trace_can_show_and_no_more(tmp_path):
     assert rules_that_are("not-checked", review) == BEYOND_THIS_TRACE
 
 
-RACE = {"from": "V", "to": "MTE3", "global": False, "space": "UB", "buffer": A_BUFFER}
+RACE = {"from": "V", "to": "MTE3", "space": "UB", "buffer": A_BUFFER}
 COLLISION = {"allocation": Z, "other_core": 1, "other_writes": True, "atomic": False, "begin": 128}
 SHOWN = {
     "unaligned-tail": (hazard(SHORT_COPY, STORE, asked=20, copied=16), STORE, "asked for 20 elements and moves 16"),
@@ -129,7 +129,7 @@ def test_a_hazard_makes_its_rule_a_suspect(rule, tmp_path):
         hazard(CORE_RACE, STORE, STORE, **COLLISION | {"atomic": True}),
         hazard(CORE_RACE, STORE, STORE, **COLLISION | {"allocation": 0x4000}),
         hazard(UB_OVERRUN, DIVIDE, A_BUFFER, api="Div", write=False, begin=0, bytes=512, size=256),
-        hazard(PIPE_RACE, STORE, LOAD_X, **RACE | {"global": True, "space": "GM"}),
+        hazard(PIPE_RACE, STORE, LOAD_X, **RACE | {"space": "GM"}),
     ],
 )
 def test_a_look_alike_does_not(harmless, tmp_path):
