@@ -32,7 +32,7 @@ _LINE_MARKER = re.compile(r'^# \d+ "(.*)".*$', re.MULTILINE)
 
 
 @dataclass
-class Function:
+class ApiFunction:
     types: list[str] = field(default_factory=list)
     remarks: set[str] = field(default_factory=set)
     is_absent: bool = False
@@ -40,7 +40,7 @@ class Function:
 
 @dataclass
 class Section:
-    functions: dict[str, Function] = field(default_factory=lambda: defaultdict(Function))
+    functions: dict[str, ApiFunction] = field(default_factory=lambda: defaultdict(ApiFunction))
     classes: dict[str, list[str]] = field(default_factory=dict)  # with their public methods
     others: list[str] = field(default_factory=list)
 
@@ -75,7 +75,7 @@ def public_methods(definition: Node, bases: dict[str, Node]) -> list[str]:
     return list(dict.fromkeys(name for name in names + own if name[:1].isupper() and name != definition.name))
 
 
-def describe(definition: Node, function: Function, families: dict[str, list[str]]) -> None:
+def describe(definition: Node, function: ApiFunction, families: dict[str, list[str]]) -> None:
     for assertion in definition.find("static_assert_declaration"):
         function.is_absent |= assertion["condition"].compact == "sizeof(T)==0"
         function.types += [t for t in families.get(assertion["condition"].name, ()) if t not in function.types]

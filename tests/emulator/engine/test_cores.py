@@ -82,7 +82,7 @@ def test_a_hang_says_who_waits_for_what_without_a_time_limit(lab, body, blocks, 
     (finding,) = lab.run(body, blocks=blocks, seconds=1e5).findings
     assert (finding.kind.name, finding.severity) == ("hang", "error")
     assert message in str(finding.message)
-    assert evidence in finding.evidence[0]
+    assert evidence in str(finding.evidence[0])
 
 
 def test_a_long_loop_over_one_value_is_no_hang(lab):

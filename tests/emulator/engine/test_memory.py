@@ -181,7 +181,7 @@ def test_a_reduction_may_write_to_any_element(lab):
 def test_an_excess_of_buffers_comes_with_their_table(lab):
     body = "TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 2, 65536);\n" + BUFFER.format(70000)
     (finding,) = lab.run(body + "Duplicate(t, 0.0f, t.GetSize());").findings
-    assert finding.evidence[:2] == (
+    assert tuple(map(str, finding.evidence[:2])) == (
         "q: 2 x 65536 bytes, from 0 to 131072.",
         "room: 1 x 70016 bytes, from 131072 to 201088.",
     )
