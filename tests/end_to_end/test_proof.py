@@ -149,7 +149,7 @@ def backend(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def only_cheap_sizes(monkeypatch):
-    monkeypatch.setattr(sizes, "_SECONDS", 0.5)
+    monkeypatch.setattr(sizes, "SECONDS_PER_CHECK", 0.5)
 
 
 def edit_of(sources, old, new):
