@@ -149,6 +149,7 @@ def test_two_runs_at_once_share_the_cache(project):
     assert [run.wait() for run in runs] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_header_is_never_served_from_the_cache(project):
     header = project.kernel(OP).with_name("sign.h")
     header.write_text("constexpr float SIGN = 1;\n")
@@ -159,6 +160,7 @@ def test_an_edit_to_a_header_is_never_served_from_the_cache(project):
     assert project.report("verify", OP)["exit"] == 1
 
 
+@pytest.mark.slow
 def test_spaces_chinese_and_markup_in_paths_and_sources(tmp_path):
     project = Project(tmp_path / "我的 算子 [bold]$x")
     scratch = tmp_path / "临时 目录"

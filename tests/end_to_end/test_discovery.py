@@ -82,6 +82,7 @@ def test_a_pass_that_shows_nothing_is_not_checked(project, style):
     assert reason in report["reason"]
 
 
+@pytest.mark.slow
 def test_a_comparison_that_accepts_nan_does_not_hide_it(project):
     project.test_file("clamp_scale").write_text(
         "import torch\n"
@@ -93,6 +94,7 @@ def test_a_comparison_that_accepts_nan_does_not_hide_it(project):
     assert (report["exit"], report["findings"][0]["kind"]) == (1, "tail-alignment")
 
 
+@pytest.mark.slow
 def test_an_overrun_fails_even_though_the_test_passes(project):
     project.mended().edit(
         project.kernel(OP),

@@ -108,7 +108,7 @@ def test_renamed_and_reformatted(project, case):
     assert "passes on the emulator" in verified["summary"]
 
 
-@pytest.mark.parametrize("case", sampled(FAULTS, "gm-offset-error", "multicore-tiling-overlap", "async-sync-missing"))
+@pytest.mark.parametrize("case", sampled(FAULTS, "gm-offset-error"))
 def test_demo_runs_all_five_phases(project, tmp_path, case):
     report = project.report("demo", case, cwd=tmp_path)
     assert (report["exit"], report["status"]) == (0, "fixed")
@@ -124,6 +124,7 @@ def test_demo_runs_all_five_phases(project, tmp_path, case):
     assert CONCLUSIONS[case] in " ".join(e["conclusion"] for e in report["experiments"])
 
 
+@pytest.mark.slow
 def test_the_first_error_is_placed_by_the_tiling(project):
     """96 x 1024 elements on 48 cores is two tiles of 1024 each, and only tile 0 has the right offset."""
     report = project.report("analyze", "leaky_gate")

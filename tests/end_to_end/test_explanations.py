@@ -57,6 +57,7 @@ def test_any_element_of_a_correct_output_can_be_traced(project):
     assert (beyond["exit"], "not that long" in beyond["reason"]) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_race_that_cannot_be_tried_is_no_pass_and_hides_no_failure(project):
     # The first core's store has come in program order, and has not when the cores are reversed.
     peek = "if (GetBlockIdx() == 1 && !(yGm.GetValue(-length) < 100))"

@@ -282,6 +282,7 @@ def test_a_right_patch_is_verified_from_a_case_of_one_row(tmp_path):
     assert proof.verification == "verified", proof.checks
 
 
+@pytest.mark.slow
 def test_a_refused_edit_is_neither_confirmed_nor_applied(tmp_path):
     """The kernel is right, and the test passes another gain than its reference has."""
     project = write_operator(tmp_path / "project")

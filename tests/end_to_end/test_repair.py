@@ -106,6 +106,7 @@ def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
     assert (report["rounds"], report["verification"]) == (2, "verified")
 
 
+@pytest.mark.slow
 def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
     """Four sizes each lose their tail in a copy of their own. A strategy mends one, however little time is given."""
     sizes, store = (9, 10, 11, 12), "DataCopyPad(yGm[offset], y, params);"

@@ -1,5 +1,6 @@
 """Every output of an operator is measured: by `analyze`, by `stress`, and in the proof of a patch."""
 
+import pytest
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
@@ -61,6 +62,7 @@ def _project(root, kernel, test=TEST):
     return project
 
 
+@pytest.mark.slow
 def test_an_output_after_the_wrong_one_is_measured(tmp_path):
     outputs = _project(tmp_path, WRONG_PRODUCT).report("analyze", OP)["outputs"]
     assert [(figures["output"], figures["mismatches"] > 0) for figures in outputs] == [
@@ -69,6 +71,7 @@ def test_an_output_after_the_wrong_one_is_measured(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_stress_finds_a_fault_of_the_first_output(tmp_path):
     project = _project(tmp_path, KERNEL.replace("bGm.GetValue(i)", "bGm.GetValue(i % 128)"))
     report = project.report("stress", OP, "--check", "shapes", "--budget", "20")

@@ -79,6 +79,7 @@ def test_the_users_of_a_file_are_found_through_its_includes(sharing):
     assert {name: [user.name for user in found] for name, found in users.items()} == {HEADER: ["softplus"], KERNEL: []}
 
 
+@pytest.mark.slow
 def test_a_patch_must_not_cost_another_operator_a_test(sharing, backend_of):
     sharing.edit(sharing.kernel("softplus"), "Adds(y, y, static_cast<T>(1.0f)", "Adds(y, y, static_cast<T>(ONE)")
     backend = backend_of()

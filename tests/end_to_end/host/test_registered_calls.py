@@ -141,6 +141,7 @@ def affine(tmp_path):
     return Project(tmp_path / "project", write)
 
 
+@pytest.mark.slow
 def test_arguments_are_errors_only_where_a_device_would_misread_them(affine):
     report = affine.report("verify", "--test", "test_arguments")
     assert (report["exit"], report["tests"]) == (1, {"passed": 7, "failed": 6}), report["reason"]

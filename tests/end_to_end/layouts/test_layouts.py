@@ -147,6 +147,7 @@ def test_a_bad_description_names_its_remedy(laid_out, words, said):
     assert said in report["reason"]
 
 
+@pytest.mark.slow
 def test_right_values_in_an_output_that_infer_shape_missizes_are_no_pass(laid_out):
     project = laid_out("defined")
     project.edit(project.root / "op_kernel/row_bias.cpp", "Sub(row,", "Add(row,")

@@ -48,6 +48,7 @@ def assert_reproduced(tmp_path, toy, *failures):
     assert done.stdout.count("AssertionError") >= len(failures), done.stdout
 
 
+@pytest.mark.slow
 def test_shapes_values_and_types(stress, toy, tmp_path):
     report = stress("torch.add", "shapes values dtypes", "float32[2,16]", "float32[2,16]")
     errors = found(report)

@@ -55,6 +55,7 @@ def stress(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_correct_operator_gets_no_error_and_its_test_is_audited(stress):
     _, report, found = stress("")
     assert report["exit"] == 0
