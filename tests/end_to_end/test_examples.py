@@ -141,6 +141,7 @@ def test_the_first_error_is_placed_by_the_tiling(project):
     assert report["analysis"]["period"] == 2048
 
 
+@pytest.mark.slow
 def test_the_terminal_report_fits_80_columns_outside_code(project, tmp_path):
     done = project.run("demo", "tail-tile-misalign", cwd=tmp_path)
     assert done.returncode == 0

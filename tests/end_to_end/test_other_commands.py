@@ -107,6 +107,7 @@ def test_review_as_sarif_and_explained(project):
     assert "Did you mean zero-tail" in project.run("review", "--explain", "zero-tale").stderr
 
 
+@pytest.mark.slow
 def test_run_passes_the_status_on_and_works_outside_a_project(project, tmp_path):
     program = "import torch; raise SystemExit(int(torch.ones(7, device='npu').sum()))"
     assert project.run("run", "--", sys.executable, "-c", program, cwd=tmp_path).returncode == 7

@@ -294,6 +294,7 @@ def test_a_refused_edit_is_neither_confirmed_nor_applied(tmp_path):
     assert not any(finding["confirmed"] for finding in report["findings"])
 
 
+@pytest.mark.slow
 def test_an_edit_found_by_trial_is_applied_only_if_it_is_verified(project):
     """The reference goes through numpy, so nothing but the test can judge the edit."""
     project.edit(project.test_file("leaky_gate"), ", 0.1) * gate", ", 0.1) * torch.from_numpy(gate.numpy())")

@@ -96,6 +96,7 @@ def test_an_upcast_makes_room_for_its_buffers(project):
     assert report["verification"] == "verified"
 
 
+@pytest.mark.slow
 def test_two_faults_take_two_rounds_and_keep_their_own_lines(project):
     project.edit(
         project.kernel("squared_diff"), "DataCopyPad(yGm[offset], y, params);", "DataCopy(yGm[offset], y, count);"

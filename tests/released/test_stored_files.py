@@ -45,6 +45,7 @@ def test_the_stored_patch_applies(faulty, v1):
     assert faulty.kernel("blend").read_bytes() == (v1 / "project/csrc/ops/blend/op_kernel/blend.cpp").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_reproducer_and_the_script_pass_on_the_patched_kernel(patched):
     done = patched.run("run", "--", sys.executable, "-m", "pytest", "-q", REPRODUCER, SCRIPT)
     assert done.returncode == 0

@@ -46,6 +46,7 @@ def test_if_only_the_device_fails_that_is_no_pass(project, captured):
     assert report["analysis"]["first_error"]["index"] == 1024
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_used_says_why(project, captured, tmp_path):
     (tmp_path / "cut.zip").write_bytes(captured.read_bytes()[:5000])
     with zipfile.ZipFile(tmp_path / "newer.zip", "w") as archive:

@@ -103,6 +103,7 @@ def test_swapped_parameters_and_a_hang_past_the_depth_of_a_queue(stress):
     assert errors["hang"]["message"] == "It hangs from a size of 17 along axis 0; 16 passes."
 
 
+@pytest.mark.slow
 def test_an_ignored_parameter_and_a_race(stress):
     report = stress("torch.nn.functional.elu", "conventions stability", ROWS, more=("--runs", "6"))
     assert set(found(report)) == {"ignored-parameter", "race"}
