@@ -248,7 +248,7 @@ def test_a_gap_that_only_moves_to_more_rows_is_not_fixed(backend):
 @pytest.mark.slow
 def test_multiples_of_a_new_chunk_are_tried_however_slow_the_operator_is(backend, monkeypatch):
     """The last chunk is empty at exact multiples, and another chunk only moves that to other sizes."""
-    monkeypatch.setattr(sizes, "_SECONDS", 0)
+    monkeypatch.setattr(sizes, "SECONDS_PER_CHECK", 0)
     (proof,) = proofs(backend, ("< CHUNK ? cols - col", "<= CHUNK ? cols % CHUNK"), ("64", "56"))
     assert str(proof.objection.detail) == "passed before, and fails with the patch: [12, 112]"
 
