@@ -37,7 +37,7 @@ _PER_INSTRUCTION = 5e-7
 _PER_CRASH = 0.05  # the trials after it need a new process
 _PER_TEST_RUN = 0.3  # starting pytest
 _PER_TEST = 0.02
-_TRIALS_AT_ONCE = 2
+TRIALS_AT_ONCE = 2
 # Should the prices be far too low for some kernel, its trials stop at this many times the budget in processor time.
 _MOST_PROCESSOR_TIME = 5
 
@@ -65,7 +65,7 @@ def price_of_trial(case: Case, baseline: Outcome, results: Sequence[TestResult])
     price = _PER_TRIAL + _PER_ELEMENT * case.size
     if hang := next((hazard for hazard in baseline.hazards if hazard.kind is ENDLESS), None):
         # How many instructions it got through depends on the machine. The time that it was given does not.
-        return price + hang.facts["milliseconds"] / 1000 / _TRIALS_AT_ONCE
+        return price + hang.facts["milliseconds"] / 1000 / TRIALS_AT_ONCE
     if any(result.abrupt_end and result.test == case.test for result in results):
         price += _PER_CRASH
     instructions = sum(use.executions for launch in baseline.launches for use in launch.instructions)

@@ -9,7 +9,7 @@ from ....core.evidence import Evidence
 from ....core.kinds.ordering import ENDLESS
 from ....core.trial import Backend, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
 from ..proof.challenges import Challenge
-from .budget import JOB, Budget, price_of_tests, price_of_trial
+from .budget import JOB, TRIALS_AT_ONCE, Budget, price_of_tests, price_of_trial
 from .build import BuiltMutation
 
 # The search can stop after each batch, so a batch is as many trials as it is worth running in vain.
@@ -96,7 +96,7 @@ class TrialRunner:
     def _price(self, case: Case) -> float:
         price = price_of_trial(case, self._baseline, self._results)
         if not case.self_contained:
-            price += price_of_tests([result for result in self._results if result.test == case.test])
+            price += price_of_tests([result for result in self._results if result.test == case.test]) / TRIALS_AT_ONCE
         return price
 
     def _limit_for_a_core(self, built: BuiltMutation) -> float:
