@@ -1,5 +1,6 @@
 """One session through several requests on the emulator: its worker stays only where it is as good as a fresh one."""
 
+import json
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,9 @@ from pathlib import Path
 
 import pytest
 from ascend_precision.debugger.cancellation import Cancellation
+from ascend_precision.debugger.commands.all_operators import VerifyAllRequest
 from ascend_precision.debugger.commands.debug.command import DebugOptions, DebugRequest
+from ascend_precision.debugger.commands.run import RunRequest
 from ascend_precision.debugger.commands.verify import VerifyRequest
 from ascend_precision.debugger.session import Session
 from ascend_precision.debugger.target.options import Target
@@ -22,6 +25,23 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def cancel_once_started(session, request, started):
+    """Cancels a request as soon as the file `started` exists, and checks that it gives no verdict."""
+    cancellation = Cancellation()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(session.run, request, None, cancellation)
+        while not started.exists() and not running.done():
+            time.sleep(0.05)
+        cancellation.cancel()
+        report = running.result()
+    assert (report.status, str(report.reason)) == ("not-checked", "The request was cancelled.")
+
+
+def sleeper(started):
+    """Returns a command that writes its id into the file `started`, and then waits."""
+    return ["sh", "-c", 'echo $$ > "$0.new"; mv "$0.new" "$0"; exec sleep 500', str(started)]
 
 
 class Driver:
@@ -62,23 +82,33 @@ def test_the_worker_stays_and_sees_each_edit(driver, project):
 
 def test_a_cancelled_request_stops_its_worker_and_changes_nothing(driver, project, tmp_path):
     started = tmp_path / "started"
-    driver.start_the_test_with(f"subprocess.run(['sh', '-c', 'touch \"$0\"; exec sleep 500', {str(started)!r}])\n")
-    before, cancellation = project.snapshot(), Cancellation()
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(
-            driver.session.run, DebugRequest(Target(OP), DebugOptions(apply=True)), None, cancellation
-        )
-        while not started.exists() and not running.done():
-            time.sleep(0.05)
-        cancellation.cancel()
-        report = running.result()
-    assert (report.status, str(report.reason)) == ("not-checked", "The request was cancelled.")
+    driver.start_the_test_with(f"subprocess.run({sleeper(started)})\n")
+    before = project.snapshot()
+    cancel_once_started(driver.session, DebugRequest(Target(OP), DebugOptions(apply=True)), started)
     assert not is_running(int(driver.note.read_text()))
     assert list((tmp_path / "temporary").iterdir()) == []
     assert (project.snapshot(), (project.root / ".ascend-precision").exists()) == (before, False)
 
     driver.start_the_test_with("")
     assert driver.verify()[0] == "fail"
+
+
+@pytest.mark.slow
+def test_a_cancelled_batch_keeps_no_result_of_the_task_that_it_stopped(driver, project, tmp_path):
+    started = tmp_path / "started"
+    driver.start_the_test_with(f"subprocess.run({sleeper(started)})\n")
+    cancel_once_started(driver.session, VerifyAllRequest(Target()), started)
+    assert not is_running(int(started.read_text()))
+    journal = project.root / ".ascend-precision/all-operators/verify.unfinished.jsonl"
+    assert OP not in [json.loads(line)["operator"] for line in journal.read_text().splitlines()]
+
+
+@pytest.mark.slow
+def test_a_cancelled_run_stops_its_command(project, tmp_path):
+    started = tmp_path / "started"
+    with Session(project.root) as session:
+        cancel_once_started(session, RunRequest(Target(), tuple(sleeper(started)), (OP,)), started)
+    assert not is_running(int(started.read_text()))
 
 
 @pytest.mark.slow
