@@ -32,13 +32,13 @@ void PipeQueues::fence(Pipe pipe) {
 
 void PipeQueues::drain(Pipe pipe) {
     while (!queues_[index_of(pipe)].idle()) {
-        if (!advance(index_of(pipe))) hang_(stall_);
+        if (!advance(index_of(pipe))) hang_(cause_of_stall(index_of(pipe)));
     }
 }
 
 void PipeQueues::drain_all() {
     for (int pipe = oldest(); pipe >= 0; pipe = oldest()) {
-        if (!advance(pipe)) hang_(stall_);
+        if (!advance(pipe)) hang_(cause_of_stall(pipe));
     }
 }
 
@@ -113,8 +113,23 @@ bool PipeQueues::advance(int pipe) {
             run_unheld();
             return true;
         }
-        stall_ = queue.waiting.front().wait;
-        pipe = index_of(stall_.flag.from);
+        pipe = index_of(queue.waiting.front().wait.flag.from);
+    }
+    return false;
+}
+
+// A wait whose flag would be set, if only the setting pipe could go on, merely passes the stall along.
+PipeQueues::Stall PipeQueues::cause_of_stall(int pipe) const {
+    Stall stall = queues_[pipe].waiting.front().wait;
+    for (int hops = 0; hops < kPipes && has_queued_set(stall.flag); ++hops) {
+        stall = queues_[index_of(stall.flag.from)].waiting.front().wait;
+    }
+    return stall;
+}
+
+bool PipeQueues::has_queued_set(const Flag& flag) const {
+    for (const Entry& entry : queues_[index_of(flag.from)].waiting) {
+        if (entry.kind == Entry::Set && entry.wait.flag.key() == flag.key()) return true;
     }
     return false;
 }

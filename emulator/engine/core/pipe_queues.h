@@ -55,6 +55,8 @@ private:
     void start_next(PipeQueue& queue);
     void run_unheld();
     bool advance(int pipe);
+    Stall cause_of_stall(int pipe) const;
+    bool has_queued_set(const Flag& flag) const;
     int oldest() const;
 
     const bool overtake_;
@@ -63,7 +65,6 @@ private:
     std::array<PipeQueue, kPipes> queues_;
     std::vector<int32_t> raised_;
     uint64_t issued_ = 0, queued_ = 0;
-    Stall stall_{};
 };
 
 }  // namespace ascend_emu

@@ -138,6 +138,13 @@ def test_protocol_mistakes(lab, body, kind, severity, at):
     assert at in run.line(run.findings[0].location)
 
 
+@pytest.mark.parametrize(("unset", "held_up"), [("V_MTE3", "MTE3_V"), ("MTE3_V", "V_MTE3")])
+def test_a_hang_is_blamed_on_the_wait_that_nothing_sets_and_not_on_those_behind_it(lab, unset, held_up):
+    run = lab.run(f"WaitFlag<HardEvent::{unset}>(EVENT_ID0);\n{event(held_up)}")
+    assert run.kinds == [("hang", "error")]
+    assert unset in run.line(run.findings[0].location)
+
+
 def test_a_wait_may_be_issued_before_its_set(lab):
     assert lab.run("WaitFlag<HardEvent::V_MTE3>(EVENT_ID2); SetFlag<HardEvent::V_MTE3>(EVENT_ID2);").findings == []
 
