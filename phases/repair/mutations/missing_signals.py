@@ -30,6 +30,7 @@ _BESIDE_ITS_LIKE = 1  # after another SetFlag of the event, or before another Wa
 _BEFORE_ANOTHER_SET = 2
 _BEFORE_ITS_WAIT = 6
 _ELSEWHERE = 9
+_RIGHT_AFTER_ITS_WAIT = 20  # this works, since the two run on different pipes, but nobody writes it
 _AT_THE_START_OF_A_BLOCK = 3  # where the cores have nothing to wait for yet
 _PER_STATEMENT_COVERED = 2  # an atomic mode is kept on no longer than needed
 
@@ -63,8 +64,8 @@ def _flags(context: MutationContext) -> Iterator[Mutation]:
 
 
 def _misplacement_of_set(context: MutationContext, event: Event, before: Node | None, after: Node | None) -> int:
-    if (earlier := _flag_in(before, event)) and earlier.name == "SetFlag":
-        return _BESIDE_ITS_LIKE
+    if earlier := _flag_in(before, event):
+        return _BESIDE_ITS_LIKE if earlier.name == "SetFlag" else _RIGHT_AFTER_ITS_WAIT
     if later := _flag_in(after, event):
         return _BEFORE_ANOTHER_SET if later.name == "SetFlag" else _BEFORE_ITS_WAIT
     return _BESIDE_ITS_WORK if _pipe_of(context, before) is event.source else _ELSEWHERE

@@ -3,11 +3,15 @@
 import pytest
 from ascend_precision.core.evidence import ProbeResult
 from ascend_precision.core.finding import Finding
+from ascend_precision.core.kinds.ordering import MISSING_SYNC, WAIT_HANG
 from ascend_precision.core.kinds.tiling import GM_OFFSET
 from ascend_precision.core.messages import NOTHING
+from ascend_precision.instrument.rewrite.edits import apply
 from ascend_precision.phases.repair.mutations.order import sort_key
 from ascend_precision.phases.repair.mutations.priors import likeness
+from ascend_precision.phases.repair.mutations.rules import MutationRule
 from ascend_precision.phases.repair.search.propose import propose
+from support.scripted_backend import failing, hazard_of
 from support.small_kernel import files, line_of, situation_of
 
 
@@ -58,6 +62,18 @@ def test_the_reviews_first_suspect_counts_among_those_that_pass_too():
     assert (
         sort_key(named, if_it_passes=True)[0] < sort_key(proposed(sources, "int64_t n", "total"), if_it_passes=True)[0]
     )
+
+
+def test_a_flag_is_set_before_its_wait_though_the_review_names_the_line_after_that():
+    sources = files(steps="WaitFlag<HardEvent::MTE2_V>(0);\nMuls(b, a, gain, n);")
+    hang = failing(hazard_of(WAIT_HANG, fatal=True, **{"from": "MTE2", "to": "V"}))
+    situation = situation_of(
+        sources, hang, suspects=[Finding(MISSING_SYNC, "warning", line_of(sources, "Muls("), NOTHING)]
+    )
+    flags = [mutation for mutation in propose(situation) if mutation.rule is MutationRule.MISSING_FLAG]
+    best = min(flags, key=lambda mutation: sort_key(mutation, if_it_passes=True))
+    code = b"".join(apply(situation.program.sources, best.edits).values())
+    assert code.index(b"SetFlag") < code.index(b"WaitFlag")
 
 
 def test_host_code_that_the_launch_does_not_depend_on_is_left_alone():
