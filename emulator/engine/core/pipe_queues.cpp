@@ -118,13 +118,17 @@ bool PipeQueues::advance(int pipe) {
     return false;
 }
 
-// A wait whose flag would be set, if only the setting pipe could go on, merely passes the stall along.
+// A wait whose flag would be set, if only the setting pipe could go on, merely passes the stall along. Where all do,
+// the pipes wait for each other in a ring, and the wait that came first is the one whose flag comes too late.
 PipeQueues::Stall PipeQueues::cause_of_stall(int pipe) const {
-    Stall stall = queues_[pipe].waiting.front().wait;
-    for (int hops = 0; hops < kPipes && has_queued_set(stall.flag); ++hops) {
-        stall = queues_[index_of(stall.flag.from)].waiting.front().wait;
+    const Entry* first = &queues_[pipe].waiting.front();
+    for (int hops = 0; hops < kPipes; ++hops) {
+        const Entry& entry = queues_[pipe].waiting.front();
+        if (!has_queued_set(entry.wait.flag)) return entry.wait;
+        if (entry.order < first->order) first = &entry;
+        pipe = index_of(entry.wait.flag.from);
     }
-    return stall;
+    return first->wait;
 }
 
 bool PipeQueues::has_queued_set(const Flag& flag) const {

@@ -145,6 +145,13 @@ def test_a_hang_is_blamed_on_the_wait_that_nothing_sets_and_not_on_those_behind_
     assert unset in run.line(run.findings[0].location)
 
 
+@pytest.mark.parametrize(("late", "between"), [("V_MTE3", "MTE3_V"), ("MTE3_V", "V_MTE3")])
+def test_a_ring_of_waits_is_blamed_on_the_first(lab, late, between):
+    run = lab.run(f"WaitFlag<HardEvent::{late}>(EVENT_ID0);\n{event(between)}\nSetFlag<HardEvent::{late}>(EVENT_ID0);")
+    assert run.kinds == [("hang", "error")]
+    assert f"WaitFlag<HardEvent::{late}>" in run.line(run.findings[0].location)
+
+
 def test_a_wait_may_be_issued_before_its_set(lab):
     assert lab.run("WaitFlag<HardEvent::V_MTE3>(EVENT_ID2); SetFlag<HardEvent::V_MTE3>(EVENT_ID2);").findings == []
 
