@@ -3,8 +3,6 @@
 import contextlib
 import os
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -20,6 +18,7 @@ from ascend_precision.debugger.commands.request import CommandRequest
 from ascend_precision.debugger.commands.review import ReviewRequest
 from ascend_precision.debugger.session import Session
 from ascend_precision.debugger.target.options import Target
+from support.cancelling import cancel_once_started, sleeper
 
 
 @dataclass
@@ -128,21 +127,16 @@ def test_a_request_that_was_cancelled_before_it_started_does_nothing(session):
 
 
 def test_cancelling_kills_the_processes_removes_the_scratch_folder_and_gives_no_verdict(session, temporary, tmp_path):
-    cancellation, pid_file, went_on = Cancellation(), tmp_path / "pid", []
+    pid_file, went_on = tmp_path / "pid", []
 
     def work(context):
         # A request may take the death of its process for an ordinary failure, and go on.
         with open_workspace(context.progress) as workspace, contextlib.suppress(Exception):
-            workspace.children.run(["sh", "-c", 'echo $$ > "$0.new"; mv "$0.new" "$0"; exec sleep 500', pid_file])
+            workspace.children.run(sleeper(pid_file))
         went_on.append(True)
 
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(session.run, Scripted(work), None, cancellation)
-        while not pid_file.exists() and not running.done():
-            time.sleep(0.01)
-        cancellation.cancel()
-        report = running.result()
-    assert (report.status, str(report.reason), went_on) == ("not-checked", "The request was cancelled.", [])
+    cancel_once_started(session, Scripted(work), pid_file)
+    assert went_on == []
     assert list(temporary.iterdir()) == []
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid_file.read_text()), 0)

@@ -2,18 +2,17 @@
 
 import json
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from ascend_precision.debugger.cancellation import Cancellation
 from ascend_precision.debugger.commands.all_operators import VerifyAllRequest
 from ascend_precision.debugger.commands.debug.command import DebugOptions, DebugRequest
 from ascend_precision.debugger.commands.run import RunRequest
 from ascend_precision.debugger.commands.verify import VerifyRequest
 from ascend_precision.debugger.session import Session
 from ascend_precision.debugger.target.options import Target
+from support.cancelling import cancel_once_started, sleeper
 
 OP = "leaky_gate"
 # A job is a fork of the worker. Each test file below notes its parent, outside the project.
@@ -25,23 +24,6 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
-
-
-def cancel_once_started(session, request, started):
-    """Cancels a request as soon as the file `started` exists, and checks that it gives no verdict."""
-    cancellation = Cancellation()
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(session.run, request, None, cancellation)
-        while not started.exists() and not running.done():
-            time.sleep(0.05)
-        cancellation.cancel()
-        report = running.result()
-    assert (report.status, str(report.reason)) == ("not-checked", "The request was cancelled.")
-
-
-def sleeper(started):
-    """Returns a command that writes its id into the file `started`, and then waits."""
-    return ["sh", "-c", 'echo $$ > "$0.new"; mv "$0.new" "$0"; exec sleep 500', str(started)]
 
 
 class Driver:
