@@ -10,6 +10,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
+from .messages import Message
+
 # File contents by path relative to the project. A patch or an experiment is another such mapping.
 Sources = Mapping[str, bytes]
 # Ranges of bytes, each from its start to just after its end.
@@ -77,12 +79,26 @@ class Unit:
     # These two are set if the unit is a virtual file inside `path`.
     container: Container | None = None
     virtual_name: str = ""
+    # Placeholders that the project's build replaces in this file's text, each with what it puts there.
+    substitutions: tuple[tuple[str, str], ...] = ()
 
     def code_in(self, data: bytes) -> bytes:
         """Returns the unit's own code, given the content of `path`."""
         if self.container is None:
             return data
         return self.container.file(data, self.virtual_name).code
+
+
+@dataclass(frozen=True)
+class ExtraHeaders:
+    """What -I and --include add to every unit, as paths relative to the project."""
+
+    folders: tuple[str, ...] = ()
+    first: tuple[str, ...] = ()
+
+    def is_library(self, path: str) -> bool:
+        """Tells whether the file has come from outside the project through these. Findings name no line in it."""
+        return path.startswith("../") and (path in self.first or path.startswith(self.folders))
 
 
 @dataclass(frozen=True)
@@ -107,6 +123,27 @@ class ModelTest:
 
 
 @dataclass(frozen=True)
+class TaskTest:
+    """The default test of an answer to a benchmark's task: two models, and a table of cases. All are paths."""
+
+    models: str
+    inputs: str  # the module that makes a case's inputs, and may have a check of its own
+    cases: str
+    settings: str | None  # the benchmark's, with its default tolerance
+
+
+@dataclass(frozen=True)
+class GoldenTest:
+    """The default test of an operator in the style of the vendor's libraries."""
+
+    plugins: tuple[str, ...]  # the file with the golden function, and any that adjust its inputs
+    tables: tuple[str, ...]
+    are_tables_borrowed: bool  # they were written for another chip, and this one need not take all their cases
+    examples: tuple[Unit, ...]
+    interfaces: tuple[Unit, ...]  # the hand-written aclnn functions that the examples call
+
+
+@dataclass(frozen=True)
 class Operator:
     """One operator of a project: its names, its translation units and its traits."""
 
@@ -122,13 +159,18 @@ class Operator:
     libraries: tuple[str, ...] = ()  # file names of the project's own device builds
     definitions: tuple[str, ...] = ()  # the name of its OpDef, if it has one, and then any others in its files
     module: str = ""  # what Python imports a pybind11 binding as
+    extra_headers: ExtraHeaders = ExtraHeaders()
+    examples: tuple[Unit, ...] = ()  # programs that call it through aclnn, if its test is to run them
+    interfaces: tuple[Unit, ...] = ()  # the hand-written aclnn functions that those or its binding call
+    notes: tuple[Message, ...] = ()  # on what was passed over in reading its project
 
     entry: KernelEntry = KernelEntry.BY_NAME
     caller: Caller = Caller.PYTHON
-    default_test: ModelTest | Scripts = ModelTest()
+    default_test: ModelTest | Scripts | TaskTest | GoldenTest = ModelTest()
     host_needs_torch: bool = False  # all its host code does, whether or not a header of torch is seen in it
     header_patterns: tuple[str, ...] = ()  # headers in its folder that are its own, even if no unit includes them
     trusts_test_names: bool = False  # a test in its folder may count even if it is not seen to call the operator
+    gives_way: bool = False  # to another operator of its name, since it is for another chip or only a skeleton
 
     @property
     def is_program(self) -> bool:

@@ -116,6 +116,7 @@ class Launch:
     kernel: str
     blocks: int
     log: str = ""
+    library: str = ""  # the file with its code, in which the offsets of its sites lie
     threads: int = 1  # of the host, over which its cores were spread
     storing_cores: int = 0
     stored_bytes: int = 0

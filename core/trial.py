@@ -9,6 +9,7 @@ import numpy as np
 
 from .case import Case, CaseCode, InputChange, TensorInfo
 from .chips import Chip
+from .errors import ReasonKind
 from .finding import Finding
 from .kinds.kind import HazardKind
 from .kinds.memory import UB_OVER_CAPACITY
@@ -209,6 +210,11 @@ class TestResult:
     overlooked_nan: bool = False  # it passed although it subtracted a NaN output from a finite reference
     is_of_operator: bool = True  # it called the operator, or its source may
     uncompared: list[str] = field(default_factory=list)  # outputs that it was not seen to compare
+    vendor_operators: frozenset[str] = frozenset()  # the vendor's own, which torch has computed in their place
+    # What kept it from a verdict: the kind of cause, an operator that is not built, or a module that is not installed.
+    reason_kind: ReasonKind | None = None
+    needed_operator: str = ""
+    absent_module: str = ""
     failed_sites: frozenset[CallStack] = frozenset()  # of its comparisons
     silent_failures: list[SilentFailure] = field(default_factory=list)  # failed comparisons that await a ruling
 
@@ -243,6 +249,10 @@ class Backend(Protocol):
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         """Returns the results of the tests for each run."""
+        ...
+
+    def supply(self, results: Sequence[TestResult]) -> bool:
+        """Makes up for what these tests lacked, as far as it can. Returns whether they are worth running again."""
         ...
 
     def replay(self, sources: Sources, case: Case, trials: Sequence[Trial]) -> list[Outcome]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.errors import NotChecked
+from ..core.errors import NotChecked, ReasonKind
 from ..core.messages import say
 from ..core.progress import Progress
 from .cancellation import CancellableProgress, Cancellation, Cancelled
@@ -52,7 +52,9 @@ class Session:
                 context.report.give_up(error)
                 return context.report
             except Cancelled:
-                return Report(context.report.operator, reason=say("The request was cancelled."))
+                return Report(
+                    context.report.operator, reason=say("The request was cancelled."), reason_kind=ReasonKind.CANCELLED
+                )
             except Exception as error:
                 # The report was left at a point that nobody planned for, so nothing in it can be trusted.
                 return error_report(error)

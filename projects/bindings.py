@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..instrument.cpp.syntax import SourceFile
+from ..core.operator import Operator
+from ..instrument.cpp.syntax import SourceFile, parse
 from .tree import Tree
 
 _BLOCK_MACROS = (b"TORCH_LIBRARY", b"PYBIND11_MODULE")
@@ -106,3 +107,15 @@ def find_module(tree: Tree, files: Iterable[Path]) -> str:
     setup_scripts = b"".join(tree.read(folder / "setup.py") for folder in path.parents if folder in tree.files)
     extension = _EXTENSION_IN_SETUP.search(setup_scripts)
     return extension[1].decode("ascii") if extension else name
+
+
+def parameter_names(operator: Operator, bound_name: str) -> list[str]:
+    """Returns the names of the parameters of the C++ function that is bound to this name, if it is found."""
+    files = [parse(unit.path, unit.code_in((operator.project / unit.path).read_bytes())) for unit in operator.units]
+    bindings = [binding for file in files for binding in bindings_in(file, Path(file.path))]
+    mentioned = {name for binding in bindings if binding.name == bound_name for name in binding.mentions}
+    for function in (node for file in files for node in file.root.find("function_definition")):
+        declarator = function.get("declarator")
+        if declarator and declarator.name in mentioned and (lists := declarator.find("parameter_list")):
+            return [one["declarator"].name if "declarator" in one.fields else "" for one in lists[0].children]
+    return []

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import NotChecked
+from ..core.errors import NotChecked, ReasonKind
 from ..core.messages import Message, listed, say
-from ..core.operator import Operator
+from ..core.operator import GoldenTest, Operator
 from .default_tests import DefaultTestOptions, generate_test
 from .python_files import python_files, syntax_of
 from .reach import Reach
@@ -33,6 +33,7 @@ class TestFile:
     has_main_block: bool = False  # pytest runs it, and as a script it does more with the operator
     main_changes_tests: bool = False  # that block sets what they read, so they must be run again
     is_direct: bool = True  # it names the operator, and not only something that is built on it
+    fails_with_its_comparison: bool = False  # it is ours, and so is known to check the output
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,16 @@ class Selection:
     needs_project: bool = True  # false if they run in an empty folder
     spare: tuple[TestFile, ...] = ()  # the operator's files that --test leaves out
     also: frozenset[str] = frozenset()  # tests that --test leaves out, and that run all the same
+    operator: Operator | None = None  # as it must be built for a generated test
+    has_reference: bool = False  # the first file defines the function `reference`
+
+    def reference_in(self, copy: Path, given: str | None) -> str | None:
+        """Returns the function of the operator's arguments that cases are held to, as FILE.py:FUNCTION."""
+        if self.operator and self.operator.is_program:
+            return None  # its one call takes files, and not what the user's function does
+        if given or not self.has_reference:
+            return given
+        return f"{copy / self.files[0].path}:reference"
 
     def asks_for(self, test: str) -> bool:
         """Tells whether the user has asked for the test of this id."""
@@ -72,14 +83,22 @@ def _select_usual(
 ) -> Selection:
     """Selects the user's files, with a generated test if none of them names the operator or if one is asked for."""
     # A test that only imports ModelNew need not compare it with Model.
-    if request.describes_a_test or not any(file.is_direct for file in found):
+    is_tested = any(file.is_direct for file in found) or (found and isinstance(operator.default_test, GoldenTest))
+    if request.describes_a_test or not is_tested:
         generated = generate_test(operator, request)
         if generated:
-            file = TestFile(generated.name, is_script=False, is_own=True, text=generated.text)
-            others = () if request.describes_a_test else found
-            return Selection((file, *others), pattern, needs_project=operator.is_program or bool(others))
+            is_ours = not generated.has_own_verdict
+            file = TestFile(generated.name, False, is_own=True, text=generated.text, fails_with_its_comparison=is_ours)
+            others = () if request.describes_a_test or generated.operator != operator else found
+            return Selection(
+                (file, *others),
+                pattern,
+                needs_project=generated.needs_project or bool(others),
+                operator=generated.operator,
+                has_reference=generated.defines_reference,
+            )
     if not found:
-        raise NotChecked(_explain_no_test(operator))
+        raise NotChecked(_explain_no_test(operator), ReasonKind.NO_TEST)
     return Selection(found, pattern)
 
 
@@ -128,10 +147,18 @@ def script_path(operator: Operator) -> str:
 
 def test_files(operator: Operator) -> tuple[TestFile, ...]:
     """Returns the test files in the operator's own folder, and then the project's others that may call it."""
+    if operator.has_op_def and not operator.registrations and not _may_call_op_def(operator):
+        return ()  # which spares a large library the reading of all its Python
     reach = Reach(operator)
     own = _own_files(operator, reach)
     shared = [path for path in _shared_files(operator.project) if path not in own and reach.reaches(path)]
     return tuple(_describe(operator, reach, path, is_own=path in own) for path in (*own, *shared))
+
+
+def _may_call_op_def(operator: Operator) -> bool:
+    """Tells whether any test might call an operator with no binding, as `torch.ops.ascend.<name>`."""
+    paths = [*(operator.project / operator.folder).rglob("*.py"), *_shared_files(operator.project)]
+    return any(b"ops.ascend" in path.read_bytes() for path in paths if path.is_file())
 
 
 def _own_files(operator: Operator, reach: Reach) -> list[Path]:

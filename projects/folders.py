@@ -1,10 +1,31 @@
 """What a folder holds: sources, the two sides of an operator, or nothing of the project's own."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 HEADER_SUFFIXES = (".h", ".hpp")
+_SKIPPED = frozenset({"__pycache__", "node_modules", "build", "build_out", "dist", "third_party", "site-packages"})
+# Far more than any project has. It ends the walk when the root is a home folder, or `/`.
+_MOST_FOLDERS = 50_000
+# How folders and files are marked as being for Ascend 950 (`apt`, `regbase`) or for the 310 series.
+_OTHER_CHIP = re.compile(r"(?:^|_)(?:arch(?:20|3[5-9])|apt|regbase|a5|ascend950|ascend910_95|ascend310p)(?:_|$)")
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Yields each folder with its files' names, outer ones first. Builds, environments and hidden ones are left out."""
+    for count, (folder, subfolders, names) in enumerate(os.walk(root)):
+        if "pyvenv.cfg" in names or "conda-meta" in subfolders or count > _MOST_FOLDERS:
+            subfolders.clear()
+        subfolders[:] = sorted(name for name in subfolders if name not in _SKIPPED and not name.startswith("."))
+        yield Path(folder), sorted(names)
+
+
+def is_for_another_chip(path: Path) -> bool:
+    """Tells by its name and its folders whether a file is for other chips than Atlas A2. Give a relative path."""
+    return any(_OTHER_CHIP.search(part) for part in (*path.parent.parts, path.stem))
 
 
 def is_environment(folder: Path) -> bool:

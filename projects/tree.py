@@ -1,6 +1,7 @@
 """A project's files, as the layouts read them."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,11 +9,9 @@ from pathlib import Path
 from ..core.operator import Unit
 from ..instrument.cpp.syntax import SourceFile, parse
 from .cmake.project import CMakeProject
-from .folders import SOURCE_SUFFIXES
+from .folders import SOURCE_SUFFIXES, walk
 
-_SKIPPED = frozenset({"__pycache__", "node_modules", "build", "build_out", "dist", "third_party", "site-packages"})
-# Far more than any project has. It ends the walk when the root is a home folder, or `/`.
-_MOST_FOLDERS = 50_000
+_QUOTED_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
 
 
 class Tree:
@@ -27,15 +26,8 @@ class Tree:
 
     @cached_property
     def files(self) -> dict[Path, list[Path]]:
-        """The files of each folder, outer folders first. Builds, environments and hidden folders are not entered."""
-        found: dict[Path, list[Path]] = {}
-        for folder, subfolders, names in os.walk(self.root):
-            is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
-            if is_environment or len(found) > _MOST_FOLDERS:
-                subfolders.clear()
-            subfolders[:] = sorted(name for name in subfolders if name not in _SKIPPED and not name.startswith("."))
-            found[Path(folder)] = [Path(folder, name) for name in sorted(names)]
-        return found
+        """The files of each folder, outer folders first."""
+        return {folder: [folder / name for name in names] for folder, names in walk(self.root)}
 
     def code_in(self, folder: Path) -> list[Path]:
         """Returns the sources that lie directly in this folder."""
@@ -43,16 +35,27 @@ class Tree:
 
     def code_under(self, top: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> list[Path]:
         """Returns the files with these suffixes, at any depth."""
-        inside = str(top) + os.sep
-        found = []
-        for folder, files in self.files.items():
-            if folder == top or str(folder).startswith(inside):
-                found += [path for path in files if path.suffix in suffixes]
+        return [path for folder in self.folders_under(top) for path in self.files[folder] if path.suffix in suffixes]
+
+    def folders_under(self, top: Path) -> list[Path]:
+        """Returns this folder and all below it, if it is one of the project's."""
+        folders = [top] if top in self.files else []
+        return folders + [below for inner in self._subfolders.get(top, ()) for below in self.folders_under(inner)]
+
+    @cached_property
+    def _subfolders(self) -> dict[Path, list[Path]]:
+        found: dict[Path, list[Path]] = {}
+        for folder in list(self.files)[1:]:
+            found.setdefault(folder.parent, []).append(folder)
         return found
 
     def containing(self, paths: Iterable[Path], *words: bytes) -> list[Path]:
         """Returns the files that contain any of the words. This spares most files from being parsed."""
         return [path for path in paths if any(word in self.read(path) for word in words)]
+
+    def includes_in(self, path: Path) -> list[str]:
+        """Returns the names that the file includes in quotes, under any condition."""
+        return [os.fsdecode(name) for name in _QUOTED_INCLUDE.findall(self.read(path))]
 
     def parse(self, path: Path) -> SourceFile:
         return parse(self.relative(path), self.read(path))

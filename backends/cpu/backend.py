@@ -1,16 +1,18 @@
 """The emulator as a backend: builds any version of an operator's sources and runs it in the worker."""
 
 import contextlib
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.chips import Machine
+from ...core.errors import BuildError, NotChecked
 from ...core.finding import Finding
 from ...core.messages import say
 from ...core.operator import Operator, Sources
 from ...core.progress import Progress
 from ...core.trace import Launch
-from ...core.trial import Schedule
+from ...core.trial import Schedule, TestResult, TestRun
 from ...instrument.cpp.program import Program
 from ...projects.discovery import Selection
 from ..runner.backend import WorkerBackend
@@ -18,8 +20,10 @@ from ..runner.client import Worker
 from ..runner.jobs import Judging
 from ..runner.workspace import open_workspace
 from .build.builder import Builder
+from .build.diagnostics import build_error
 from .build.strictness import Refusal
 from .hazards import explain_hazards
+from .kernel_service import KernelService
 from .launcher import setup_text, worker_environment
 from .runtime import Runtime
 
@@ -35,6 +39,7 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
             runtime.start()
             yield runtime
         finally:
+            runtime.cleanups.close()
             workspace.children.close()
             runtime.pool.shutdown(cancel_futures=True)
             runtime.cache.close()
@@ -56,14 +61,19 @@ class CpuBackend(WorkerBackend):
         machine: Machine,
         judging: Judging,
         worker: Worker | None = None,
+        find_companion: Callable[[str], Operator | None] = lambda name: None,
     ) -> None:
-        """Starts a worker, unless it is given one."""
+        """Starts a worker, unless it is given one. `find_companion` looks for another operator that a test needs."""
         self.chip = machine.chip
         self.cores = machine.chip.vector_cores
         self.device = {"name": machine.chip.name, "torch_npu": "emulator"}
         self._runtime = runtime
         self._machine = machine
         self._is_attached = False
+        self._find_companion = find_companion
+        self._companions: dict[str, Operator | None] = {}  # by the name that was missed
+        self._service = KernelService()
+        runtime.cleanups.callback(self._service.close)
         worker = worker or Worker(runtime.children, runtime.scratch, worker_environment())
         self._builder = Builder(runtime, [operator], machine.chip)
         self.sources = self._builder.sources
@@ -71,6 +81,47 @@ class CpuBackend(WorkerBackend):
 
     def build(self, sources: Sources) -> None:
         self._builder.build(sources)
+
+    @property
+    def companions(self) -> list[Operator]:
+        """The project's other operators that are built with this one, since its tests call them too."""
+        return list(dict.fromkeys(operator for operator in self._companions.values() if operator))
+
+    def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
+        """Runs the tests. A kernel that does not compile for their calls is an error, unless some test fails."""
+        found = super().test(sources, runs)
+        errors = self._service.errors(self._builder, sources)
+        if errors and list(runs) == [TestRun()] and not any(result.is_failure for result in found[0]):
+            if sources == self.sources:
+                self._builder.refuse_foreign_kernels()
+            build_errors = [error for error in errors if isinstance(error, BuildError) and error.findings]
+            if len(build_errors) < len(errors):
+                raise next(error for error in errors if error not in build_errors)
+            raise build_error([error.compiler_output for error in build_errors], sources)
+        return found
+
+    def supply(self, results: Sequence[TestResult]) -> bool:
+        before = self.companions
+        for result in results:
+            if result.is_of_operator and result.needed_operator not in ("", *self._companions):
+                self._add_companion(result.needed_operator)
+        return super().supply(results) or self.companions != before
+
+    def _add_companion(self, name: str) -> None:
+        """Builds the operator of this name beside ours. If that cannot be done, its tests stay without a verdict."""
+        companion = self._find_companion(name)
+        if companion in (None, self.operator, *self.companions):
+            self._companions[name] = None
+            return
+        self._companions[name] = companion
+        try:
+            builder = Builder(self._runtime, [self.operator, *self.companions], self.chip)
+            builder.build(builder.sources)
+        except NotChecked:
+            self._companions[name] = None
+            return
+        self._builder, self.sources = builder, builder.sources
+        self._context = replace(self._context, source_files=self._source_files())
 
     def kernel_narrowings(self) -> list[Refusal]:
         """Lists the braced values in the project's kernels that the device compiler would refuse."""
@@ -88,4 +139,7 @@ class CpuBackend(WorkerBackend):
         if not self._is_attached:
             self._worker.attach(setup_text(self._runtime, self._machine, Schedule()), ("torch_npu", _DEVICE_MODULE))
             self._is_attached = True
-        return libraries.kernels, libraries.host
+        return libraries.kernels, libraries.host, *libraries.examples
+
+    def _ticket(self, sources: Sources) -> str:
+        return self._service.ticket(self._builder, sources)

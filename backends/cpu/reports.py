@@ -3,8 +3,8 @@
 import os
 import subprocess
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import Any
 
 from ...core.finding import Location
@@ -84,6 +84,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
     return Launch(
         kernel=report["kernel"].partition("@")[0],  # a registered operator has one for each choice of types
         blocks=report["blocks"],
+        library=report["library"],
         threads=report["threads"],
         storing_cores=report["storing_cores"],
         stored_bytes=report["stored_bytes"],
@@ -105,28 +106,32 @@ def read_launch(report: dict[str, Any]) -> Launch:
 class Symbolizer:
     """Finds the user's lines behind code addresses. Frames in any other file, such as our headers, are left out."""
 
-    def __init__(self, library: Path, source_files: Collection[str]) -> None:
-        self._library, self._source_files = library, source_files
-        self._lines: dict[int, list[Location]] = {}
+    def __init__(self, source_files: Collection[str]) -> None:
+        self._source_files = source_files
+        self._lines: dict[str, dict[int, list[Location]]] = defaultdict(dict)  # by library, and then by offset
 
     def symbolize(self, launches: Iterable[Launch]) -> None:
         """Fills in the `frames` of the launches' sites."""
-        sites = [site for launch in launches for site in launch.sites]
-        self._look_up(sorted({offset for site in sites for offset in site.offsets} - self._lines.keys()))
-        for site in sites:
-            site.frames = tuple(line for offset in site.offsets for line in self._lines[offset])
+        by_library: dict[str, list[Site]] = defaultdict(list)
+        for launch in launches:
+            by_library[launch.library] += launch.sites
+        for library, sites in by_library.items():
+            known = self._lines[library]
+            self._look_up(library, sorted({offset for site in sites for offset in site.offsets} - known.keys()))
+            for site in sites:
+                site.frames = tuple(line for offset in site.offsets for line in known[offset])
 
-    def _look_up(self, offsets: list[int]) -> None:
+    def _look_up(self, library: str, offsets: list[int]) -> None:
         if not offsets:
             return
         # -a prints each address, and -i then one line for every function inlined there.
-        command = ["addr2line", "-a", "-i", "-e", self._library]
+        command = ["addr2line", "-a", "-i", "-e", library]
         request = "".join(f"{offset:#x}\n" for offset in offsets).encode()
         answer = subprocess.run(command, input=request, capture_output=True, check=True).stdout
         lines: list[Location] = []
         for text in os.fsdecode(answer).splitlines():
             if text.startswith("0x"):
-                lines = self._lines[int(text, 16)] = []
+                lines = self._lines[library][int(text, 16)] = []
                 continue
             path, _, number = text.partition(" (discriminator")[0].rpartition(":")
             path = os.path.normpath(path.removeprefix(_BUILD_ROOT))

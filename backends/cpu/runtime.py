@@ -1,35 +1,34 @@
 """Builds what every operator shares: the engine, the torch device and the precompiled torch header."""
 
+import contextlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ... import emulator
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import Message, say, verbatim
 from ..runner.cache import Cache, digest
 from ..runner.workspace import Workspace
+from .stand_ins import HOST_INCLUDE, INCLUDE, ROOT, read_stand_ins
 from .toolchain import find_compiler, find_torch
 
-_ROOT = Path(emulator.__file__).parent
-_ENGINE = _ROOT / "engine"
-_HOST = _ROOT / "host"
+_ENGINE = ROOT / "engine"
+_HOST = ROOT / "host"
 _FRAMEWORK = _HOST / "framework"
 _HOST_RUNTIME = _HOST / "runtime"
 
-# The folders that users' code gets on its include path.
-INCLUDE = _ROOT / "kernel"
-HOST_INCLUDE = _HOST / "include"
+# Folders that only host code with torch gets on its include path.
 LIGHT_TORCH = _HOST / "light_torch"
 BINDING_INCLUDE = _HOST / "binding"
 # It holds sitecustomize.py, and under `modules` the stand-in for torch_npu.
 BOOT = _HOST / "boot"
 
 _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
+_STANDARD_HEADERS = HOST_INCLUDE / "ascend_emu_standard.h"
 
 # Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
@@ -74,16 +73,6 @@ def fingerprint(*paths: Path) -> str:
     return digest(parts)
 
 
-def _stand_ins() -> dict[str, str]:
-    """Returns, for each of the vendor's host headers, the one of ours that stands in for it."""
-    stand_ins = {}
-    for line in (HOST_INCLUDE / "aliases.txt").read_text(encoding="utf-8").splitlines():
-        if not line.startswith("#"):
-            own, _, names = line.partition(":")
-            stand_ins |= dict.fromkeys(names.split(), own)
-    return stand_ins
-
-
 def _extra_engine_flags() -> list[str]:
     """Returns flags for work on the engine itself, such as those of `make sanitize`."""
     return os.environ.get("ASCEND_PRECISION_ENGINE_FLAGS", "").split()
@@ -92,9 +81,9 @@ def _extra_engine_flags() -> list[str]:
 def _as_one_unit(source_folders: Sequence[Path], folder: Path) -> list[str | Path]:
     """Returns arguments that compile the sources to one part.o, so that the standard headers are read once."""
     sources = [source for source_folder in source_folders for source in sorted(source_folder.glob("*.cpp"))]
-    text = "".join(f'#include "{source.relative_to(_ROOT)}"\n' for source in sources)
+    text = "".join(f'#include "{source.relative_to(ROOT)}"\n' for source in sources)
     (folder / "part.cpp").write_text(text, encoding="utf-8")
-    return ["-iquote", _ROOT, "-c", folder / "part.cpp", "-o", folder / "part.o"]
+    return ["-iquote", ROOT, "-c", folder / "part.cpp", "-o", folder / "part.o"]
 
 
 def _first_error(compiler_output: str) -> str:
@@ -115,6 +104,7 @@ class Runtime:
         self.children = workspace.children
         self.progress = workspace.progress
         self.scratch = workspace.scratch
+        self.cleanups = contextlib.ExitStack()  # for what must end when the run does
         self.pool = ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0))))
         torch = self.torch
         standard = torch.standard
@@ -126,18 +116,21 @@ class Runtime:
         self.kernel_key = digest([self.compiler, EXACT_FLAGS, fingerprint(INCLUDE)])
         self._torch_key = digest([self.compiler, torch, self.host_flags, fingerprint(_PRECOMPILED, *_TORCH_ABI)])
         self.host_key = digest([self._torch_key, fingerprint(HOST_INCLUDE, LIGHT_TORCH, BINDING_INCLUDE, *_HOST_ABI)])
-        self.stand_ins = _stand_ins()
-        self.stand_in_includes = (f"-I{self._stand_in_folder()}", f"-I{HOST_INCLUDE}")
+        self.stand_ins = stand_ins = read_stand_ins()
+        self.toolkit_headers = self._folder_of(stand_ins.toolkit)
+        self.library_headers = self._folder_of(stand_ins.library)
+        # An empty file for each header of ours that no file of the user's can replace, for the scanner.
+        self.shadows = self._folder_of(dict.fromkeys([*stand_ins.toolkit, "kernel_operator.h"], ""))
 
-    def _stand_in_folder(self) -> Path:
-        """Returns a folder that has a file for each of the vendor's host headers, which includes ours."""
+    def _folder_of(self, headers: Mapping[str, str]) -> Path:
+        """Returns a folder with a file for each of these names, which includes the header given for it."""
 
         def make(folder: Path) -> None:
-            for name, own in self.stand_ins.items():
+            for name, own in headers.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_text(f'#include "ascend_emu_host/{own}"\n', encoding="utf-8")
+                (folder / name).write_text(f'#include "{own}"\n' if own else "", encoding="utf-8")
 
-        return self.cache.get("stand-ins", digest(self.stand_ins.items()), make)
+        return self.cache.get("stand-ins", digest(headers.items()), make)
 
     def start(self) -> None:
         """Starts the builds that every operator needs. The header takes longest, so it starts first."""
@@ -160,7 +153,8 @@ class Runtime:
                     what=what,
                     torch=self.torch.version,
                     error=verbatim(_first_error(errors)),
-                )
+                ),
+                ReasonKind.ENVIRONMENT,
             )
 
     @cached_property
@@ -174,6 +168,19 @@ class Runtime:
             self._build_own(say("torch's headers"), [*flags, "-x", "c++-header", _PRECOMPILED, "-o", output])
 
         return self.pool.submit(lambda: self.cache.get("header", self._torch_key, make) / _PRECOMPILED.name)
+
+    @cached_property
+    def standard_header(self) -> Future[Path]:
+        """The standard headers that the toolkit's bring along, precompiled for the host code of OpDefs."""
+
+        def make(folder: Path) -> None:
+            shutil.copyfile(_STANDARD_HEADERS, folder / _STANDARD_HEADERS.name)
+            output = folder / f"{_STANDARD_HEADERS.name}.gch"
+            arguments = [*self.host_flags, "-x", "c++-header", _STANDARD_HEADERS, "-o", output]
+            self._build_own(say("the standard headers"), arguments)
+
+        key = digest([self.compiler, self.host_flags, fingerprint(_STANDARD_HEADERS)])
+        return self.pool.submit(lambda: self.cache.get("header", key, make) / _STANDARD_HEADERS.name)
 
     @cached_property
     def device(self) -> Future[Path]:

@@ -67,11 +67,11 @@ class WorkerBackend(ABC):
         script = copy / script_path(operator)
         self._context = JobContext(
             project=copy,
-            source_files=frozenset(self.sources),
+            source_files=self._source_files(),
             torch_names=operator.torch_names,
             replaced_libraries=operator.libraries,
             selection=selection,
-            reference=judging.reference,
+            reference=selection.reference_in(copy, judging.reference),
             seconds=seconds,
             origin=operator.project,
             tolerance=judging.tolerance,
@@ -80,7 +80,24 @@ class WorkerBackend(ABC):
             captures=judging.captures,
             most_elements=math.inf if device else judging.most_elements,
             is_program=operator.is_program,
+            example_count=len(operator.examples),
         )
+
+    def supply(self, results: Sequence[TestResult]) -> bool:
+        """Makes up for what these tests lacked, as far as it can. Returns whether they are worth running again."""
+        absent = {result.absent_module for result in results if result.absent_module and result.is_of_operator}
+        if absent <= self._context.absent_modules:
+            return False
+        self._context = replace(self._context, absent_modules=self._context.absent_modules | absent)
+        return True
+
+    def _source_files(self) -> frozenset[str]:
+        """Returns the files in which a finding may lie."""
+        return frozenset(path for path in self.sources if not self.operator.extra_headers.is_library(path))
+
+    def _ticket(self, sources: Sources) -> str:
+        """Returns what a job needs to have further parts of this version built."""
+        return ""
 
     def build(self, sources: Sources) -> None:
         self._libraries(sources)
@@ -147,7 +164,9 @@ class WorkerBackend(ABC):
 
     def _job(self, sources: Sources) -> Job:
         """Builds the sources, and returns a job for them that has no task yet."""
-        return Job(self._context, self._libraries(sources), self._new_folder(), self.device_class)
+        return Job(
+            self._context, self._libraries(sources), self._new_folder(), self.device_class, ticket=self._ticket(sources)
+        )
 
     def _new_folder(self) -> Path:
         folder = self._workspace.scratch / f"job-{next(self._job_numbers)}"

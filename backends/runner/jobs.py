@@ -63,6 +63,9 @@ class JobContext:
     captures: bool = False
     most_elements: float = math.inf
     is_program: bool = False  # as `Operator.is_program`
+    example_count: int = 0  # the last so many of a job's libraries are programs that call the operator
+    # Modules that an earlier run could not import. With any, placeholders stand for what needs them.
+    absent_modules: frozenset[str] = frozenset()
     lender: Path | None = None  # a saved case whose reference may stand in too
     rulings: Rulings = field(default_factory=dict)
     started: float = field(default_factory=time.time)  # a file that is newer may be a test's own
@@ -81,6 +84,7 @@ class Job:
     case: Path | None = None  # for RUN_TRIALS and WRITE_CASE
     trials: tuple[Trial, ...] = ()
     describe: tuple[InputChange, Path] | None = None  # for WRITE_CASE: the inputs, and the folder that the code is for
+    ticket: str = ""  # with which it asks for the kernels that are built on demand
     is_experiment: bool = True  # anything but the user's own tests, as they are, on the user's own sources
 
     @property

@@ -54,6 +54,10 @@ class Device(ABC):
     def take_launches(self) -> list[Launch]:
         """Waits for the launches since the last call to end, and returns them."""
 
+    def take_vendor_operators(self) -> set[str]:
+        """Returns the vendor's own operators that were computed in some other way since the last call."""
+        return set()
+
     def prepare(self, call: SavedCall) -> None:
         """Clears away what earlier work has left on the device, before this call is made."""
         return None

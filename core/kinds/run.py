@@ -39,6 +39,8 @@ TOO_SLOW = HazardKind(
     "too-slow", UNSUPPORTED, Template("The launch would take {seconds:.0f} s or more on the emulator."), harm=Harm.GAP
 )
 
+COMPILE_ERROR = Kind("compile-error", "The code does not compile, and the operator is not checked")
+
 DEVICE_FAULT = Kind("device-fault", "A real device reports a fault")
 DEVICE_EXCEPTION = HazardKind("device-fault", DEVICE_FAULT)
 

@@ -14,8 +14,9 @@ from ...core.errors import NotChecked
 from ...core.messages import say
 from ...core.operator import Operator
 from ...core.progress import Progress
-from ...projects.default_tests import model_of
 from ...projects.discovery import test_files
+from ...projects.model_files import model_of
+from ...projects.shipped_tests import shipped_files
 from ..files.output import output_folder
 from ..files.writing import write_together
 from ..render.batch import junit_xml
@@ -115,21 +116,26 @@ def _perform_all(
 
 
 def _with_portable_paths(target: Target, root: Path, parallelism: Parallelism) -> Target:
-    """Makes the reference's path relative to the project, since each task runs in its root or in a copy of that."""
-    if target.op or target.input or target.attr or target.case:
-        raise NotChecked(say("--all takes every operator. Leave out OP, --input, --attr and --case."))
-    if target.reference is None:
-        return target
-    path = Path(target.reference).resolve()
-    if parallelism.ray and root not in path.parents:
-        raise NotChecked(
-            say(
-                "--ray sends only the project to the nodes. Move {reference} into {project}.",
-                reference=target.reference,
-                project=root,
+    """Makes the options' paths relative to the project, since each task runs in its root or in a copy of that."""
+    if target.op or target.input or target.attr or target.case or target.golden or target.args is not None:
+        raise NotChecked(say("--all takes every operator. Leave out OP, --input, --attr, --args, --golden and --case."))
+
+    def portable(given: str | Path) -> str:
+        path = Path(given).resolve()
+        if parallelism.ray and not path.is_relative_to(root):
+            raise NotChecked(
+                say(
+                    "--ray sends only the project to the nodes. Move {given} into {project}.", given=given, project=root
+                )
             )
-        )
-    return replace(target, reference=os.path.relpath(path, root))
+        return os.path.relpath(path, root)
+
+    return replace(
+        target,
+        reference=None if target.reference is None else portable(target.reference),
+        include_dir=tuple(Path(portable(folder)) for folder in target.include_dir),
+        include=tuple(Path(portable(file)) for file in target.include),
+    )
 
 
 def _given_files(operator: Operator, target: Target) -> list[Path]:
@@ -143,4 +149,6 @@ def _given_files(operator: Operator, target: Target) -> list[Path]:
         paths.append(operator.project / target.test.partition("::")[0])
     if model := model_of(operator, reference):
         paths.append(model)
+    paths += [operator.project / path for path in (*shipped_files(operator), *operator.extra_headers.first)]
+    paths += [file for folder in operator.extra_headers.folders for file in (operator.project / folder).rglob("*.h*")]
     return [Path(os.path.normpath(path)) for path in paths]

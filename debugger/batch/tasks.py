@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...backends.runner.memory import SHARES_VARIABLE
+from ...core.errors import ReasonKind
 from ...core.messages import Message, say
 from ..report.batch import OperatorResult
 from ..report.model import Report
@@ -35,7 +36,9 @@ class Task:
 
     def lost(self, reason: Message, seconds: float = 0.0) -> OperatorResult:
         """Returns the result of a task that gave no report."""
-        return self.result(report_json(Report(self.operator, reason=reason)), seconds)
+        return self.result(
+            report_json(Report(self.operator, reason=reason, reason_kind=ReasonKind.ENVIRONMENT)), seconds
+        )
 
 
 def perform(task: Task, project: Path, shares: int, start: Callable[..., Any] = subprocess.Popen) -> OperatorResult:

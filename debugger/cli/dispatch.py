@@ -39,6 +39,7 @@ from ..target.options import Target
 from .live import LiveProgress
 from .options import (
     ALL_OPERATORS_OPTIONS,
+    HEADER_OPTIONS,
     LENGTH_OPTIONS,
     MACHINE_OPTIONS,
     OPERATOR_OPTIONS,
@@ -237,7 +238,7 @@ def stress(target: Target, as_json: bool, **plan: Any) -> int:
 
 
 @cli.command(context_settings={"allow_interspersed_args": False})
-@takes_target([project_option, *MACHINE_OPTIONS])
+@takes_target([project_option, *HEADER_OPTIONS, *MACHINE_OPTIONS])
 @click.option(
     "--op", "names", multiple=True, metavar="OP", help="Build only this operator; may be repeated [default: all]."
 )

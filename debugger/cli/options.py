@@ -66,8 +66,25 @@ def backend_option(default: str) -> Decorator:
 _define_option = click.option(
     "--define", "-D", multiple=True, metavar="NAME=VALUE", help="A variable of the CMake files."
 )
+HEADER_OPTIONS: list[Decorator] = [
+    click.option(
+        "--include-dir",
+        "-I",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Another folder of headers, such as a library's checkout.",
+    ),
+    click.option(
+        "--include",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="A header that is read first, as one with what the emulator lacks.",
+    ),
+]
 OPERATOR_OPTIONS: list[Decorator] = [click.argument("op", required=False), project_option, _define_option, json_option]
-SOURCE_OPTIONS: list[Decorator] = [*OPERATOR_OPTIONS, backend_option("cpu")]
+SOURCE_OPTIONS: list[Decorator] = [*OPERATOR_OPTIONS, *HEADER_OPTIONS, backend_option("cpu")]
 TESTING_OPTIONS: list[Decorator] = [
     click.option(
         "--test", metavar="TEST", help="Only this file, FILE::NAME, or the tests whose id contains this text."
@@ -81,9 +98,18 @@ TESTING_OPTIONS: list[Decorator] = [
         "--input",
         multiple=True,
         metavar="[NAME=]INPUT",
-        help="Call the OpDef with this, such as 'float16[8,1024]', 'int32[8]:0..99' or a file. One for each input.",
+        help="Call the operator with this, such as 'float16[8,1024]', 'int32[8]:0..99' or a file. One for each input.",
     ),
-    click.option("--attr", multiple=True, metavar="NAME=VALUE", help="With --input, an attribute."),
+    click.option(
+        "--attr", multiple=True, metavar="NAME=VALUE", help="With --input, an attribute or another plain argument."
+    ),
+    click.option("--args", metavar="WORDS", help="The arguments of a standalone program, as one string."),
+    click.option(
+        "--golden",
+        multiple=True,
+        metavar="[DTYPE:]FILE",
+        help="What a standalone program should copy back: a .npy or .pt file, or a raw one with its type.",
+    ),
     click.option(
         "--max-elements",
         type=click.IntRange(1),

@@ -1,5 +1,6 @@
 """`run`: any command, with the emulator as its NPU."""
 
+import contextlib
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from ...backends.cpu.backend import open_runtime
 from ...backends.cpu.build.builder import Builder
 from ...backends.cpu.hazards import explain_hazards
+from ...backends.cpu.kernel_service import KernelService
 from ...backends.cpu.launcher import command_environment, setup_text
 from ...backends.cpu.reports import Symbolizer, read_launch
 from ...backends.cpu.runtime import Runtime
@@ -50,12 +52,14 @@ class RunRequest(TargetRequest[int]):
             if not self.names:
                 operators = [operator for operator in operators if self._builds(runtime, operator)]
             if not operators:
-                return self._run_command(runtime, reports, [], [])
+                return self._run_command(runtime, reports, [], [], ticket="")
             builder = Builder(runtime, operators, chip)
             libraries = builder.build(builder.sources)
-            status = self._run_command(runtime, reports, operators, [libraries.kernels, libraries.host])
+            with contextlib.closing(KernelService()) as service:
+                ticket = service.ticket(builder, builder.sources)
+                status = self._run_command(runtime, reports, operators, [libraries.kernels, libraries.host], ticket)
             launches = [read_launch(raw) for path in reports.glob("*.json") for raw in json.loads(path.read_bytes())]
-            Symbolizer(libraries.kernels, builder.sources).symbolize(launches)
+            Symbolizer(builder.sources).symbolize(launches)
             _note_findings(operators, builder.sources, launches, context.progress)
         return status or EXIT_STATUSES[_status_of(launches)]
 
@@ -81,7 +85,9 @@ class RunRequest(TargetRequest[int]):
             return False
         return True
 
-    def _run_command(self, runtime: Runtime, reports: Path, operators: list[Operator], libraries: list[Path]) -> int:
+    def _run_command(
+        self, runtime: Runtime, reports: Path, operators: list[Operator], libraries: list[Path], ticket: str
+    ) -> int:
         """Returns the command's exit status. Each of its processes leaves its launches in the folder `reports`."""
         schedule = Schedule("random", self.seed, overtake=True, cache=True) if self.seed else Schedule()
         setup = setup_text(
@@ -91,6 +97,7 @@ class RunRequest(TargetRequest[int]):
             libraries=[str(library) for library in libraries],
             replaced=list(operators[0].libraries) if operators else [],
             reports=str(reports),
+            ticket=ticket,
         )
         packages = python_roots(operators[0].project)[:-1] if operators else []
         environment = command_environment(setup, *map(str, packages))

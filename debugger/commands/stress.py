@@ -28,6 +28,7 @@ from ..stress.run import OperatorTests, StressRun
 from ..target.command_lines import command_line, option_words
 from ..target.lookup import find_operator
 from ..target.options import Target, pairs
+from ..target.selection import choose_tests, default_test_options
 from .debug.ranking import in_order
 from .request import RequestContext, TargetRequest
 
@@ -140,7 +141,8 @@ def _open_function(context: RequestContext, target: Target, plan: Plan) -> Itera
 @contextlib.contextmanager
 def _open_operator(context: RequestContext, target: Target, plan: Plan) -> Iterator[StressRun | None]:
     """Yields None if the operator fails its own tests, which the report then says."""
-    if find_operator(target).is_program:
+    operator = find_operator(target)
+    if (choose_tests(target, operator, default_test_options(target)).operator or operator).is_program:
         raise NotChecked(
             say("A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`.")
         )

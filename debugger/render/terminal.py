@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
+from ...core.errors import ReasonKind
 from ...core.evidence import Experiment, ProbeResult
 from ...core.finding import Finding
 from ...core.messages import NOTHING, Message, listed, say, sentences
@@ -24,6 +25,7 @@ _SEVERITIES = {"error": (say("Error"), "red"), "warning": (say("Warning"), "yell
 _PROBE_RESULTS = {True: (say("ok"), "green"), False: (say("WRONG"), "red"), None: ("-", "dim")}
 _CHECK_RESULTS = {True: (say("passes"), "green"), False: (say("FAILS"), "red"), None: (say("not checked"), "yellow")}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_OF_THE_BUILD = (ReasonKind.USER_BUILD, ReasonKind.BUILD)
 _MOST_SUSPECTS = 5  # that `review` shows with their source
 _MOST_LISTED = 6
 
@@ -42,6 +44,8 @@ def print_report(report: Report) -> None:
     page = Page(stderr=report.status == "not-checked")
     _print_verdict(page, report)
     if report.status == "not-checked":
+        if report.reason_kind in _OF_THE_BUILD:
+            _print_list(page, say("Notes"), report.notes)  # which may say what of the project was passed over
         return
     if report.agreement:
         page.paragraph(report.agreement.detail)

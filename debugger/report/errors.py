@@ -4,14 +4,22 @@ import sys
 import tempfile
 import traceback
 
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import Message, say
 from .model import Report
 
 
 def error_report(error: Exception) -> Report:
     """Returns a report that is not checked because of this error, and says nothing else."""
-    return Report(None, reason=describe_error(error))
+    return Report(None, reason=describe_error(error), reason_kind=_kind_of(error))
+
+
+def _kind_of(error: Exception) -> ReasonKind:
+    if isinstance(error, NotChecked):
+        return error.kind
+    if isinstance(error, MemoryError | RecursionError):
+        return ReasonKind.TOO_LARGE
+    return ReasonKind.ENVIRONMENT if isinstance(error, OSError) else ReasonKind.INTERNAL
 
 
 def describe_error(error: Exception) -> Message:

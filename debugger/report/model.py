@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal
 
 from ...core.case import Case
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.evidence import Evidence, Experiment, ProbeResult
 from ...core.finding import Finding
 from ...core.lineage import Provenance, RoundingShare, Step
@@ -58,12 +58,14 @@ class Report:
     status: Status = "not-checked"
     is_verdict: bool = True  # false where no test ran, and "pass" only means that the command did its work
     reason: Message | None = None  # why it is not checked
+    reason_kind: ReasonKind | None = None
     backend: str | None = "cpu"
     summary: Message = NOTHING
     tests: dict[str, int] = field(default_factory=dict)  # how many had each outcome
     skipped: list[tuple[str, Message]] = field(default_factory=list)  # test, and why
     notes: list[Message] = field(default_factory=list)
     approximated: list[str] = field(default_factory=list)  # names of API calls
+    not_emulated: list[str] = field(default_factory=list)  # the vendor's own operators, which torch has computed
     failing_case: Case | None = None
     agreement: Agreement | None = None
     analysis: Statistics | None = None
@@ -107,6 +109,8 @@ class Report:
     def give_up(self, error: NotChecked) -> None:
         """Withdraws any verdict, and keeps what else was found."""
         self.status, self.reason = "not-checked", error.message
+        self.reason_kind = error.kind
+        self.findings = [*error.findings, *self.findings]
 
     def mark_done(self, summary: Message) -> None:
         """Records that a command which runs no test has done its work."""

@@ -1,12 +1,13 @@
 """Finds the project and the operator that a target names."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from ...core.chips import Chip, find_chip
 from ...core.errors import NotChecked
 from ...core.messages import say
-from ...core.operator import Operator, Sources
+from ...core.operator import ExtraHeaders, Operator, Sources
 from ...phases.review.subject import ReviewSubject
 from ...projects.discovery import test_files
 from ...projects.project import Project, find_root, list_names
@@ -18,19 +19,45 @@ _DESIGN_DOCUMENTS = ("design.md", "docs/design.md", "doc/design.md")
 
 def open_project(target: Target) -> Project:
     """Reads the project as it is on the disk now."""
-    return Project(find_root(target.project), find_chip(target.soc).name, pairs("--define", target.define))
+    return _project_at(find_root(target.project), target)
+
+
+def open_operator(target: Target) -> tuple[Project, Operator]:
+    """Returns the operator that the target names, or the obvious one if it names none, with its own project.
+
+    That project may be a subfolder of the repository in which the command was given.
+    """
+    project = open_project(target)
+    operator = project.operator(target.op) if target.op else _obvious_operator(project)
+    if root := project.inner_root(operator):
+        place, project = project.root / operator.place, _project_at(root, target)
+        namesakes = [one for one in project.operators_in({place}) if one.name in (operator.name, *operator.aliases)]
+        operator = namesakes[0] if namesakes else project.operator(str(place))
+    if target.called:
+        operator = replace(operator, name=target.called)
+    return project, operator
 
 
 def find_operator(target: Target) -> Operator:
-    """Returns the operator that the target names, or the obvious one if it names none."""
-    project = open_project(target)
-    operator = project.operator(target.op) if target.op else _obvious_operator(project)
-    if target.called:
-        operator = replace(operator, name=target.called)
-    if target.input and operator.has_op_def:
-        # A call from the OpDef goes past the binding, which then need not build.
-        operator = replace(operator, registrations=())
-    return operator
+    """Returns that operator alone."""
+    return open_operator(target)[1]
+
+
+def _project_at(root: Path, target: Target) -> Project:
+    return Project(root, find_chip(target.soc).name, pairs("--define", target.define), _extra_headers(target, root))
+
+
+def _extra_headers(target: Target, root: Path) -> ExtraHeaders:
+    for folder in target.include_dir:
+        if not folder.is_dir():
+            raise NotChecked(say("-I {folder}: no such folder.", folder=folder))
+    for file in target.include:
+        if not file.is_file():
+            raise NotChecked(say("--include {file}: no such file.", file=file))
+    return ExtraHeaders(
+        folders=tuple(os.path.relpath(folder.resolve(), root) for folder in target.include_dir),
+        first=tuple(os.path.relpath(file.resolve(), root) for file in target.include),
+    )
 
 
 def _obvious_operator(project: Project) -> Operator:
@@ -38,6 +65,7 @@ def _obvious_operator(project: Project) -> Operator:
     here = Path.cwd().resolve()
     local = [operator for operator in project.operators if here.is_relative_to(project.root / operator.folder)]
     choices = local or project.operators
+    choices = [operator for operator in choices if not operator.gives_way] or choices
     if len(choices) == 1:
         return choices[0]
     last = last_operator(project.root)

@@ -40,6 +40,10 @@ class Target:
     input: tuple[str, ...] = ()
     attr: tuple[str, ...] = ()
     define: tuple[str, ...] = ()
+    include_dir: tuple[Path, ...] = ()
+    include: tuple[Path, ...] = ()
+    args: str | None = None  # of a standalone program, as is the next
+    golden: tuple[str, ...] = ()
     max_elements: int = DEFAULT_MAX_ELEMENTS
     called: str | None = None  # the operator's name among all those of the project
 

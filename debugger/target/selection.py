@@ -1,11 +1,12 @@
 """Chooses the tests that judge a target, and the reference that they get."""
 
 import ast
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import NotChecked
-from ...core.input_option import read_input
+from ...core.input_option import read_golden, read_input
 from ...core.messages import Message, say, sentences
 from ...core.operator import Operator
 from ...projects.default_tests import DefaultTestOptions
@@ -30,7 +31,16 @@ def default_test_options(target: Target) -> DefaultTestOptions:
         [read_input(text) for text in target.input],
         pairs("--attr", target.attr),
         (given.rtol, given.atol) if given else None,
+        _program_arguments(target.args),
+        [read_golden(text) for text in target.golden],
     )
+
+
+def _program_arguments(text: str | None) -> tuple[str, ...] | None:
+    try:
+        return None if text is None else tuple(shlex.split(text))
+    except ValueError as error:
+        raise NotChecked(say("--args {text}: {error}. Quote them as a shell needs.", text=text, error=error)) from None
 
 
 def choose_tests(target: Target, operator: Operator, defaults: DefaultTestOptions) -> Selection:
@@ -42,7 +52,7 @@ def choose_tests(target: Target, operator: Operator, defaults: DefaultTestOption
     if not target.test and not test_files(operator):
         return Selection((captured,))
     own = select_tests(operator, target.test, defaults)
-    return replace(own, files=(captured, *own.files))
+    return replace(own, files=(captured, *own.files), has_reference=False)
 
 
 def _resolved_function(reference: str) -> str:

@@ -11,15 +11,16 @@ from ...backends.runner.backend import WorkerBackend
 from ...backends.runner.capture import read_capture
 from ...backends.runner.jobs import Judging
 from ...backends.runner.workspace import open_workspace
-from ...core.errors import NotChecked
-from ...core.messages import say
+from ...core.errors import NotChecked, ReasonKind
+from ...core.messages import listed, say
 from ...core.operator import Operator
 from ...core.progress import Progress
 from ...phases.review.review import refused_on_device
 from ...phases.review.subject import ReviewSubject
 from ...projects.discovery import Selection
+from ...projects.project import Project
 from ..report.model import Report
-from .lookup import find_operator
+from .lookup import open_operator
 from .options import DEFAULT_DEVICE, Target
 from .selection import choose_tests, default_test_options
 from .verdict import Verdict, run_tests
@@ -31,13 +32,15 @@ def open_tested(
     target: Target, report: Report, progress: Progress, *, capturing: bool = False, warm: WarmWorker | None = None
 ) -> Iterator[tuple[WorkerBackend, Verdict]]:
     """Builds the operator, runs its tests and enters the verdict in the report. The backend stays open for more."""
-    operator = find_operator(target)
+    project, operator = open_operator(target)
     report.operator, report.backend = operator.name, target.backend
+    report.notes += operator.notes
     defaults = default_test_options(target)
     selection = choose_tests(target, operator, defaults)
+    operator = selection.operator or operator
     judging = Judging(defaults.function, target.tolerance, capturing, target.max_elements)
     if target.backend == "cpu":
-        opening = _open_emulator(target, operator, selection, judging, progress, warm)
+        opening = _open_emulator(target, project, operator, selection, judging, progress, warm)
     else:
         opening = _open_device(target, operator, selection, judging, progress)
     with opening as backend:
@@ -46,10 +49,14 @@ def open_tested(
             backend.borrow_reference(read_capture(target.case).test)
         own_files = tuple(file.path for file in selection.files if file.is_own)
         verdict = run_tests(backend, own_files, report, progress)
+        if isinstance(backend, CpuBackend) and backend.companions:
+            names = listed(companion.name for companion in backend.companions)
+            report.notes.append(say("The tests also need {names}, which ran on the emulator too.", names=names))
         if not verdict.failing:
             if judging.tolerance and not any(result.compared for result in verdict.results):
                 raise NotChecked(
-                    say("No test compares an output with a tensor, so the tolerance could not be applied.")
+                    say("No test compares an output with a tensor, so the tolerance could not be applied."),
+                    ReasonKind.NO_TEST,
                 )
             if isinstance(backend, CpuBackend):
                 _require_a_device_build(backend)
@@ -59,6 +66,7 @@ def open_tested(
 @contextlib.contextmanager
 def _open_emulator(
     target: Target,
+    project: Project,
     operator: Operator,
     selection: Selection,
     judging: Judging,
@@ -70,7 +78,7 @@ def _open_emulator(
     with open_runtime(progress) as runtime:
         lending = warm.lent(runtime.scratch, progress) if warm else contextlib.nullcontext()
         with lending as worker:
-            yield CpuBackend(runtime, operator, selection, target.machine, judging, worker)
+            yield CpuBackend(runtime, operator, selection, target.machine, judging, worker, project.registered_operator)
 
 
 @contextlib.contextmanager
@@ -89,7 +97,8 @@ def _require_a_device_build(backend: CpuBackend) -> None:
     """Raises NotChecked for a kernel that the device compiler refuses, whatever g++ made of it."""
     if refused := refused_on_device(ReviewSubject(backend.operator, backend.sources, {}, backend.chip)):
         raise NotChecked(
-            say("{place}: {why} The tests pass on the emulator.", place=refused[0].location, why=refused[0].message)
+            say("{place}: {why} The tests pass on the emulator.", place=refused[0].location, why=refused[0].message),
+            ReasonKind.USER_BUILD,
         )
     if narrowings := backend.kernel_narrowings():
         raise NotChecked(
@@ -98,5 +107,6 @@ def _require_a_device_build(backend: CpuBackend) -> None:
                 "Use static_cast<{type}>. The tests pass on the emulator.",
                 place=narrowings[0].location,
                 type=narrowings[0].narrowed_to,
-            )
+            ),
+            ReasonKind.USER_BUILD,
         )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from ...backends.runner.backend import WorkerBackend
 from ...core.case import Case
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.kinds.run import UNSUPPORTED
 from ...core.messages import Message, listed, say, say_count
+from ...core.operator import Operator
 from ...core.progress import Progress
 from ...core.silent_failures import function_of
 from ...core.trial import Backend, TestResult, TestRun
@@ -55,6 +56,9 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     backend.build(backend.sources)
     with progress.activity(say("Running the tests {where}", where=backend.where)):
         (results,) = backend.test(backend.sources, [TestRun()])
+        while backend.supply(results):
+            (results,) = backend.test(backend.sources, [TestRun()])
+    report.sources = backend.sources
     _describe_run(backend, results, report)
     failing = [result for result in results if result.is_failure]
     verdict = Verdict(results, failing + _blind_to_nan(backend, results, report))
@@ -62,12 +66,14 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
         report.summary = _failure_summary(backend, verdict.failing, len(ran))
+        _name_vendor_operators(report)
         return verdict
 
     passed = [result for result in ran if result.status == "passed"]
     _require_all_own_tests_ran(backend, results, own_files, passed)
     if not passed:
-        raise NotChecked(_why_nothing_passed(backend, results, report))
+        raise NotChecked(_why_nothing_passed(backend, results, report), ReasonKind.NO_TEST)
+    _require_own_kernel(backend.operator, passed)
     with progress.activity(say("Checking that the tests notice a wrong output")):
         _require_a_check(backend, passed, report)
     _note_uncompared_outputs(ran, report)
@@ -79,6 +85,7 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
         where=backend.where,
         thoroughness=backend.thoroughness,
     )
+    _name_vendor_operators(report)
     return verdict
 
 
@@ -110,6 +117,7 @@ def _describe_run(backend: Backend, results: list[TestResult], report: Report) -
     report.tests = dict(Counter(result.status for result in results))
     report.skipped = [(result.test, result.message) for result in results if result.status not in ("passed", "failed")]
     report.approximated = sorted({use.api for launch in launches for use in launch.instructions if use.approximated})
+    report.not_emulated = sorted({name for result in results for name in result.vendor_operators})
     report.findings = [
         finding
         for finding in backend.explain(backend.sources, launches)
@@ -118,6 +126,27 @@ def _describe_run(backend: Backend, results: list[TestResult], report: Report) -
     report.notes += dict.fromkeys(remark for result in results for remark in result.remarks)
     if any(launch.mixed for launch in launches):
         report.notes.append(say("The kernel is declared for cube and vector cores. Only its vector cores were run."))
+
+
+def _name_vendor_operators(report: Report) -> None:
+    if report.not_emulated:
+        report.summary = say(
+            "{verdict}; not emulated, and computed with torch: {names}",
+            verdict=report.summary,
+            names=listed(report.not_emulated),
+        )
+
+
+def _require_own_kernel(operator: Operator, passed: list[TestResult]) -> None:
+    """Raises NotChecked if all the launches were of other OpDefs, which the same binding calls."""
+    kernels = {launch.kernel for result in passed for launch in result.launches}
+    if operator.has_op_def and kernels and kernels.isdisjoint(operator.definitions[:1]):
+        message = say(
+            "No test ran the kernel of {operator}. Its binding launched only {others}.",
+            operator=operator.name,
+            others=listed(sorted(kernels)),
+        )
+        raise NotChecked(message, ReasonKind.NO_TEST)
 
 
 def _blind_to_nan(backend: Backend, results: list[TestResult], report: Report) -> list[TestResult]:
@@ -174,7 +203,8 @@ def _require_all_own_tests_ran(
                 passed=len(passed),
             )
         )
-    raise NotChecked(listed(lines, "\n"))
+    usual = ReasonKind.TEST_ERROR if stuck[0].status == "broken" else ReasonKind.EMULATOR_GAP
+    raise NotChecked(listed(lines, "\n"), stuck[0].reason_kind or usual)
 
 
 def _why_stuck(backend: Backend, result: TestResult) -> Message:
@@ -195,6 +225,8 @@ def _why_nothing_passed(backend: Backend, results: list[TestResult], report: Rep
     if report.skipped:
         test, reason = report.skipped[0]
         why = say("{test} was skipped: {reason}", test=test, reason=reason)
+    elif report.not_emulated:
+        why = say("only the vendor's own operators ran: {names}", names=listed(report.not_emulated))
     elif any(result.unlaunched for result in results):
         why = say("none reaches a launch; the result came from the host or a CPU fallback")
     else:
@@ -217,14 +249,20 @@ def _require_a_check(backend: Backend, passed: list[TestResult], report: Report)
     (reruns,) = backend.test(backend.sources, [TestRun(chosen, corrupt="garbage")])
     noticed = {result.test for result in reruns if result.status in ("failed", "broken")}
     if noticed.isdisjoint(chosen):
-        raise NotChecked(_why_no_check(chosen[0], reruns))
+        raise NotChecked(_why_no_check(backend.operator, chosen[0], reruns), ReasonKind.NO_TEST)
     report.notes += [say("{test} does not check the output.", test=test) for test in chosen if test not in noticed]
 
 
-def _why_no_check(test: str, reruns: list[TestResult]) -> Message:
+def _why_no_check(operator: Operator, test: str, reruns: list[TestResult]) -> Message:
     for rerun in reruns:
         if rerun.status != "passed":
             return say("It is not known whether {test} checks the output: {why}", test=rerun.test, why=rerun.message)
+    if operator.examples:
+        return say(
+            "The example of {name} runs on the emulator with no error, and does not check the output. "
+            "Give --reference FILE.py:FUNCTION, which then gets the inputs and the attributes of the example's calls.",
+            name=operator.name,
+        )
     return say(
         "No test checks the output: {test} still passes when the operator's output is overwritten with garbage. "
         "Assert on a comparison with a reference, and do not catch the failure.",

@@ -100,14 +100,37 @@ at::Tensor on_cpu(const at::Tensor& tensor) {
     return alias;
 }
 
+// torch_npu keeps a tensor's format in its storage, and bindings that carry a copy of this class read it there.
+struct DescribedStorage final : c10::StorageImpl {
+    using c10::StorageImpl::StorageImpl;
+
+    struct {
+        c10::SmallVector<int64_t, 5> base_sizes, base_strides, storage_sizes;
+        int64_t base_offset = 0;
+        char base_type = 0;
+        int origin_format = 2, format = 2;  // ND
+        caffe2::TypeMeta type = caffe2::TypeMeta::Make<uint8_t>();
+    } description;
+};
+
+at::Tensor with_described_storage(at::Tensor tensor) {
+    c10::StorageImpl* plain = tensor.storage().unsafeGetStorageImpl();
+    const size_t bytes = plain->nbytes();
+    tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(c10::Storage(c10::make_intrusive<DescribedStorage>(
+        c10::StorageImpl::use_byte_size_t(), bytes, plain->set_data_ptr({}), &device_allocator, true)));
+    return tensor;
+}
+
 at::Tensor empty(at::IntArrayRef size, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
                  std::optional<at::Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
-    return at::detail::empty_generic(size, &device_allocator, kKeys, c10::dtype_or_default(dtype), format);
+    return with_described_storage(
+        at::detail::empty_generic(size, &device_allocator, kKeys, c10::dtype_or_default(dtype), format));
 }
 
 at::Tensor empty_strided(at::IntArrayRef size, at::IntArrayRef stride, std::optional<at::ScalarType> dtype,
                          std::optional<at::Layout>, std::optional<at::Device>, std::optional<bool>) {
-    return at::detail::empty_strided_generic(size, stride, &device_allocator, kKeys, c10::dtype_or_default(dtype));
+    return with_described_storage(
+        at::detail::empty_strided_generic(size, stride, &device_allocator, kKeys, c10::dtype_or_default(dtype)));
 }
 
 const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.errors import NotChecked
-from ...core.messages import say
+from ...core.messages import Message, listed, say
 from ...core.text import decode
 from .conditions import ConditionEvaluator, version
 from .generator_expressions import evaluate_expressions
@@ -22,6 +22,7 @@ from .variables import Variables
 _MOST_TURNS = 1000
 _DEEPEST = 100
 _MOST_COMMANDS = 500_000
+_MOST_NAMED = 5
 # The project's own values of these are dropped. They must suit our build: its C++ library, and its coroutines.
 _OWN_MACROS = ("_GLIBCXX_", "_FORTIFY_SOURCE")
 _PLATFORM = {"CMAKE_SYSTEM_NAME": "Linux", "UNIX": "1", "LINUX": "1", "CMAKE_VERSION": "3.25.0"}
@@ -55,6 +56,8 @@ class CMakeProject:
         self._guarded: set[Path] = set()  # the files that have run include_guard
         self._depth = 0
         self._commands_run = 0
+        self._root = project
+        self._skipped: dict[str, None] = {}  # an ordered set
         self._folder = project  # the current source folder
         self._required_version = _ASSUMED_VERSION
 
@@ -68,6 +71,17 @@ class CMakeProject:
         # A torch extension's operators are wanted even where the top file leaves them out, or is missing.
         top_scope.setdefault("PROJECT_OP_SRC_BASE", str(project / "csrc"))
         self._add_subdirectory(project / "csrc")
+
+    @property
+    def notes(self) -> tuple[Message, ...]:
+        """Says which files were asked for and not found, if any were."""
+        if not self._skipped:
+            return ()
+        note = say(
+            "The CMake files ask for {files}, which the project does not have. Any flags from there are missing.",
+            files=listed(list(self._skipped)[:_MOST_NAMED]),
+        )
+        return (note,)
 
     def flags_for(self, source: Path) -> Flags:
         """Returns the flags with which the project's build compiles this file."""
@@ -96,11 +110,19 @@ class CMakeProject:
             self._run_folder(folder)
         self._folder, self._required_version = outer_folder, outer_version
 
-    def _include(self, name: str) -> None:
+    def _include(self, name: str, is_optional: bool) -> None:
         modules = [Path(folder, f"{name}.cmake") for folder in self._variables.elements("CMAKE_MODULE_PATH")]
         paths = (Path(os.path.normpath(self._folder / path)) for path in (*modules, name))
         if path := next(filter(os.path.isfile, paths), None):
             self._run_file(path)
+        elif not is_optional and ("/" in name or name.endswith(".cmake")):  # any other is a module of CMake's
+            self._skip(self._folder / name)
+
+    def _skip(self, path: Path) -> None:
+        """Notes a file of the project's that is not there. The toolkit's own, and generated ones, are not missed."""
+        path = Path(os.path.normpath(path))
+        if self._root in path.parents and self._root / "build" not in path.parents:
+            self._skipped[os.path.relpath(path, self._root)] = None
 
     def _run_file(self, path: Path) -> None:
         if path in self._guarded or not os.path.isfile(path):
@@ -165,9 +187,11 @@ class CMakeProject:
                 with self._scope():
                     return self._run(command.body)
             case ["add_subdirectory", name, *_]:
+                if not os.path.isfile(self._folder / name / "CMakeLists.txt"):
+                    self._skip(self._folder / name / "CMakeLists.txt")
                 self._add_subdirectory(Path(os.path.normpath(self._folder / name)))
-            case ["include", name, *_]:
-                self._include(name)
+            case ["include", name, *options]:
+                self._include(name, is_optional="OPTIONAL" in options)
             case ["include_guard", *_]:
                 self._guarded.add(Path(self._variables.get("CMAKE_CURRENT_LIST_FILE") or ""))
             # A project may carry a copy of the toolkit's commands, which do their work through its programs.

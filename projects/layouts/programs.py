@@ -14,49 +14,82 @@ from ..layout import Layout
 from ..tree import Tree
 
 _RUN_SCRIPT = "run.sh"
+_CMAKE_FILE = "CMakeLists.txt"
+_SOURCE_FOLDERS = ("src", "source")
+# These name the language or the content, and the folder above names the operator.
+_GENERIC_FOLDERS = ("ascendc", "ascend_c", "src")
 _READMES = ("README.md", "README_en.md")
 
 
 def operators_in(tree: Tree, folder: Path) -> list[Operator]:
-    """Returns the folder's program, if it has a `main` and a kernel."""
+    """Returns the programs with a kernel that the folder holds, or that its CMake file builds from a folder below."""
+    has_build = (folder / _CMAKE_FILE).is_file()
+    if (
+        folder != tree.root
+        and folder.name in _SOURCE_FOLDERS
+        and not has_build
+        and (folder.parent / _CMAKE_FILE).is_file()
+    ):
+        return []
     own = tree.code_in(folder)
-    if not any("main" in tree.functions_in(path) for path in tree.containing(own, b"main(", b"main (")):
+    if has_build:
+        own += [path for name in _SOURCE_FOLDERS for path in tree.code_in(folder / name)]
+    mains = [path for path in tree.containing(own, b"main(", b"main (") if "main" in tree.functions_in(path)]
+    if not mains:
         return []
     variables = dict(tree.variables)
     documents = [read_instructions(decode(tree.read(folder / name)), variables) for name in (_RUN_SCRIPT, *_READMES)]
     configured = next((document.cmake_variables for document in documents if document.cmake_variables), {})
     cmake = CMakeProject(folder, tree.soc, {**configured, **tree.variables})
 
-    files = _built_sources(cmake, folder)
-    if not (tree.containing(files, b"__global__") and tree.containing(files, b"main")):
-        files = own
-    kernels = tree.containing(files, b"__global__", b"<<<")
-    if not kernels:
-        return []
-    units = {path: tree.unit(path, [folder], cmake) for path in files}
-    operator = Operator(
-        name=folder.name,
-        project=tree.root,
-        folder=tree.relative(folder),
-        aliases=tuple(path.stem for path in kernels),
-        torch_names=(PROGRAM,),
-        kernels=tuple(units[path] for path in kernels),
-        hosts=tuple(units[path] for path in files if path not in kernels),
-        registrations=(),
-        entry=KernelEntry.DIRECT,
-        caller=Caller.PROGRAM,
-        default_test=_find_scripts(tree, folder, documents, programs=cmake.targets),
-    )
-    return [operator]
+    programs = {name: files for name, files in _built_programs(cmake, folder).items() if _has_kernel(tree, files)}
+    programs = {name: files for name, files in programs.items() if tree.containing(files, b"main")}
+    if not programs:
+        programs = {"": [path for path in own if path.parent == mains[0].parent]}
+    operators = []
+    for target, files in programs.items():
+        kernels = tree.containing(files, b"__global__", b"<<<")
+        if not kernels:
+            continue
+        units = {path: tree.unit(path, [folder, path.parent], cmake) for path in files}
+        home = folder.parent if folder.name in _GENERIC_FOLDERS and folder != tree.root else folder
+        operator = Operator(
+            name=target if operators else home.name,  # the first is the folder's own
+            project=tree.root,
+            folder=tree.relative(folder),
+            aliases=tuple(dict.fromkeys(filter(None, (*(path.stem for path in kernels), target)))),
+            torch_names=(PROGRAM,),
+            kernels=tuple(units[path] for path in kernels),
+            hosts=tuple(units[path] for path in files if path not in kernels),
+            registrations=(),
+            entry=KernelEntry.DIRECT,
+            caller=Caller.PROGRAM,
+            default_test=_find_scripts(tree, folder, documents, [target] if len(programs) > 1 else cmake.targets),
+            notes=cmake.notes,
+        )
+        operators.append(operator)
+    return operators
 
 
-def _built_sources(cmake: CMakeProject, folder: Path) -> list[Path]:
-    """Returns the sources of the folder's programs and of all libraries. A program in a subfolder is one of its own."""
-    sources = []
-    for target in cmake.targets.values():
-        if target.folder == folder or target.declaration != "add_executable":
-            sources += [path for path in target.own.sources if path.suffix in SOURCE_SUFFIXES]
-    return [path for path in dict.fromkeys(sources) if path.is_file()]
+def _has_kernel(tree: Tree, files: list[Path]) -> bool:
+    """Tells whether the files define a kernel, or launch one from a file that they include."""
+    included = [path.parent / name for path in files for name in tree.includes_in(path)]
+    return bool(tree.containing([*files, *included], b"__global__"))
+
+
+def _built_programs(cmake: CMakeProject, folder: Path) -> dict[str, list[Path]]:
+    """Returns the sources of each of the folder's programs, with those of all libraries.
+
+    A program that a subfolder's CMake file declares is that folder's own.
+    """
+    programs, libraries = {}, []
+    for name, target in cmake.targets.items():
+        sources = [path for path in target.own.sources if path.suffix in SOURCE_SUFFIXES and path.is_file()]
+        if target.declaration != "add_executable":
+            libraries += sources
+        elif target.folder == folder:
+            programs[name] = sources
+    return {name: list(dict.fromkeys((*libraries, *sources))) for name, sources in programs.items()}
 
 
 def _find_scripts(tree: Tree, folder: Path, documents: Sequence[RunInstructions], programs: Collection[str]) -> Scripts:

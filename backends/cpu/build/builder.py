@@ -1,41 +1,35 @@
-"""Builds an operator's kernels and host code as two libraries."""
+"""Builds an operator's kernels and host code as libraries."""
 
 import re
 from collections.abc import Iterable, Sequence, Set
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ....core.chips import Chip
-from ....core.errors import NotChecked
+from ....core.errors import BuildError, NotChecked
 from ....core.operator import KernelEntry, Operator, Sources, Unit
 from ....instrument.cpp.program import Program
+from ...runner.cache import digest
 from ..runtime import Runtime
 from .chip_flags import kernel_flags_for
-from .compiling import Compilation, UnitCompiler
+from .compiling import Compilation, HostSetting, Surroundings, UnitCompiler
+from .diagnostics import build_error
 from .entries import find_entries
 from .foreign import refuse_foreign_kernels
+from .generated import aclnn_calls_in, generated_headers
 from .kernel_types import may_use_cube_cores, refuse_cube_work
-from .linking import link_host, link_kernels
-from .registration import Registrations, run_registrations
+from .linking import link_example, link_host, link_kernels
+from .registration import run_registrations
 from .scanning import Scanner
+from .staging import files_of
 from .strictness import Refusal, refusals_in
-from .tiling_keys import TilingKeys
-from .variants import Variant, variants_of
+from .variant_builds import Delivery, Order, VariantBuilds
+from .variants import Variants, guessed_surroundings
 
-# What the vendor's build generates for each kernel that is launched by its name.
-_LAUNCH_HEADER = """#pragma once
-#include "ascend_emu_host/acl.h"
-#include "ascend_emu/value.h"
-template <typename... Arguments>
-uint32_t aclrtlaunch_{0}(uint32_t blocks, aclrtStream, const Arguments&... arguments) {{
-    return ascend_emu::launch_with("{0}", blocks, arguments...);
-}}
-"""
 # Host functions in a kernel's file are called from the other library.
 _EXPORTING = ("-fvisibility=default", "-fno-semantic-interposition")
-# The variants of one kernel give the same names to different classes, so none may be shared between objects.
-_SELF_CONTAINED = ("-fwhole-program",)
 # A program runs inside the worker, which its `exit` must not end.
 _CATCH_EXIT = ("-Wl,--wrap=exit",)
 # Braces with a name and no statement in them. A kernel without any is spared a second reading.
@@ -44,10 +38,11 @@ _BRACED_VALUES = re.compile(rb"\{(?=[^;{}]*[A-Za-z_])[^;{}]*(?:\}|,\s*\{)")
 
 @dataclass(frozen=True)
 class Libraries:
-    """The two shared libraries of one version of the sources."""
+    """The shared libraries of one version of the sources. Those of OpDefs' kernels are built as calls need them."""
 
     kernels: Path
     host: Path
+    examples: tuple[Path, ...] = ()  # each has a `main`
 
 
 class Builder:
@@ -57,14 +52,17 @@ class Builder:
         """Finds the files that each unit reads. Nothing of the user's is compiled yet."""
         self._runtime = runtime
         self._operators = operators
-        self._with_op_def = [operator for operator in operators if operator.has_op_def]
-        project = operators[0].project
-        scanner, device_macros = Scanner(runtime, project), kernel_flags_for(chip)
+        self._with_op_def = {operator.definitions[0]: operator for operator in operators if operator.has_op_def}
+        project, extra = operators[0].project, operators[0].extra_headers
+        scanner, device_macros = Scanner(runtime, project, extra), kernel_flags_for(chip)
 
-        self._hosts = tuple(dict.fromkeys(unit for one in operators for unit in (*one.hosts, *one.registrations)))
-        self._scans = {unit: scanner.scan(unit) for unit in self._hosts}
+        all_hosts = [unit for one in operators for unit in (*one.hosts, *one.registrations, *one.interfaces)]
+        # Operators may share a file, which is then built once.
+        self._hosts = tuple({(unit.path, unit.virtual_name): unit for unit in all_hosts}.values())
+        self._examples = operators[0].examples
+        self._scans = {unit: scanner.scan(unit) for unit in dict.fromkeys((*all_hosts, *self._examples))}
         self._entries = find_entries(operators, self._scans, lambda unit: scanner.entry_names(unit, device_macros))
-        kernels = [*self._entries, *(unit for operator in self._with_op_def for unit in operator.kernels)]
+        kernels = [*self._entries, *(unit for operator in self._with_op_def.values() for unit in operator.kernels)]
         self._scans |= {unit: scanner.scan(unit, device_macros) for unit in kernels}
         self._kernels_with_host_code = {
             unit for operator in operators if operator.entry is KernelEntry.DIRECT for unit in operator.kernels
@@ -73,131 +71,175 @@ class Builder:
         paths = sorted({path for scan in self._scans.values() for path in scan.files})
         self.sources: Sources = {path: (project / path).read_bytes() for path in paths}
         module = next((operator.module for operator in operators if operator.module), "")
-        self._compiler = UnitCompiler(runtime, chip, self._scans, module)
-        if self._with_op_def:
-            _ = runtime.framework  # starts its build
+        self._compiler = UnitCompiler(runtime, chip, self._scans, module, extra)
+        self._aclnn_calls = sorted({*self._with_op_def, *aclnn_calls_in(self._host_code())})
+        self._variant_builds: dict[str, dict[str, VariantBuilds]] = {}  # by version, and then by OpDef
+        self._orders: set[Order] = set()  # the variants that calls have needed of the project's own version
+        if self._aclnn_calls:
+            _ = runtime.standard_header, runtime.framework  # starts their builds
 
     def build(self, sources: Sources) -> Libraries:
-        """Builds this version. The project's own is also refused here if it is for hardware that is not emulated."""
+        """Builds this version, with the variants that calls have needed so far.
+
+        The project's own is also refused here if it is for hardware that is not emulated.
+        """
         if sources != self.sources:
             return self._build(sources)
         try:
             libraries = self._build(sources)
         except NotChecked:
-            for operator in self._operators:
-                refuse_foreign_kernels(Program(operator, sources, with_shared_headers=True))
+            self.refuse_foreign_kernels()
             raise
         if any(map(may_use_cube_cores, sources.values())):
             for operator in self._operators:
                 refuse_cube_work(Program(operator, sources))
         return libraries
 
+    def deliver(self, sources: Sources, order: Order) -> Delivery:
+        """Builds the variant that a call needs, of a version that has been built."""
+        delivery = self._variant_builds[_version(sources)][order.op_def].deliver(order)
+        if delivery.library and sources == self.sources:
+            self._orders = self._orders | {order}  # another thread may be reading the old set
+        return delivery
+
+    def refuse_foreign_kernels(self) -> None:
+        """Raises NotChecked if a kernel uses other hardware. That says more than the errors which follow from it."""
+        for operator in self._operators:
+            refuse_foreign_kernels(Program(operator, self.sources, with_shared_headers=True))
+
     def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
-        """Lists what Clang would refuse in the units that read any of these files."""
-        wanted = [one for one in self._compilations(sources) if not files.isdisjoint(self._scans[one.unit].files)]
+        """Lists what Clang would refuse in the units that read any of these files, for every type of an OpDef."""
+        self._build(sources)
+        compilations = [self._host(unit, sources) for unit in self._hosts]
+        compilations += [self._kernel(unit, sources) for unit in self._entries]
+        for builds in self._variant_builds[_version(sources)].values():
+            compilations += map(builds.for_any_key, builds.variants.distinct)
+        wanted = [one for one in compilations if not files.isdisjoint(self._scans[one.unit].files)]
         return self._refusals_of(wanted, sources)
 
     def kernel_narrowings(self, sources: Sources) -> list[Refusal]:
         """Lists the braced values that the device compiler would refuse. One variant of a kernel stands for all."""
-        kernels = {one.unit: one for one in self._compilations(sources) if one.unit not in self._hosts}
-        wanted = [one for one in kernels.values() if any(map(_BRACED_VALUES.search, one.files.values()))]
+        self._build(sources)
+        kernels = [self._kernel(unit, sources) for unit in self._entries]
+        one_of_each = {order.op_def: order for order in sorted(self._orders)}
+        kernels += [
+            self._variant_builds[_version(sources)][name].for_order(order) for name, order in one_of_each.items()
+        ]
+        wanted = [one for one in kernels if any(map(_BRACED_VALUES.search, one.files.values()))]
         narrowings = [refusal for refusal in self._refusals_of(wanted, sources) if refusal.narrowed_to]
         return sorted(narrowings, key=lambda refusal: refusal.location)
 
-    def _compilations(self, sources: Sources) -> list[Compilation]:
-        with self._compiler.recording() as compilations:
-            self._build(sources)
-        return compilations
-
     def _refusals_of(self, compilations: list[Compilation], sources: Sources) -> set[Refusal]:
-        return refusals_in("".join(self._runtime.pool.map(self._compiler.warnings, compilations)), sources)
+        return refusals_in("".join(self._runtime.pool.map(self._compiler.remarks, compilations)), sources)
 
     def _build(self, sources: Sources) -> Libraries:
-        """Compiles all units side by side, and links them.
+        """Compiles all units side by side, and links them. The errors of all units are raised together.
 
         On first use torch's headers take a minute to precompile. A mistake in a kernel shows in a second, so the host
         code that needs those headers is queued only once they are there, or once the kernels have compiled.
         """
-        runtime = self._runtime
+        runtime, compiler = self._runtime, self._compiler
         hosts: dict[Unit, Future[Path]] = {}
 
         def start_hosts(units: Iterable[Unit]) -> None:
             for unit in units:
                 if unit not in hosts:
-                    hosts[unit] = runtime.pool.submit(self._host_object, unit, sources)
+                    hosts[unit] = runtime.pool.submit(lambda unit=unit: compiler.object_of(self._host(unit, sources)))
 
-        without_torch = [unit for unit in self._hosts if not self._needs_torch(unit)]
-        start_hosts(without_torch)
-        plain_kernels = {unit: runtime.pool.submit(self._kernel_object, unit, sources) for unit in self._entries}
+        all_hosts = (*self._hosts, *self._examples)
+        start_hosts(unit for unit in all_hosts if not self._needs_torch(unit))
+        kernels = {unit: runtime.pool.submit(compiler.object_of, self._kernel(unit, sources)) for unit in self._entries}
         if runtime.precompiled_header.done():
-            start_hosts(self._hosts)
-
-        kernels = list(plain_kernels.values())
-        keys: dict[str, Future[TilingKeys]] = {}
-        for operator in self._with_op_def:
-            (unit,) = operator.kernels
-            registering = [hosts[host].result() for host in operator.hosts if host in without_torch]
-            for variant in self._variants(operator, sources, run_registrations(runtime, registering)):
-                kernels.append(runtime.pool.submit(self._variant_object, unit, sources, variant))
-                variant_keys = runtime.pool.submit(self._tiling_keys, unit, sources, variant)
-                keys |= dict.fromkeys(variant.kernels, variant_keys)
-        kernel_objects = [future.result() for future in kernels]
-        if len(hosts) < len(self._hosts):
+            start_hosts(all_hosts)
+        variants = self._start_variants(sources, hosts)
+        if not _errors_in([*kernels.values(), *variants]) and len(hosts) < len(all_hosts):
             runtime.precompiled_header.result()
-            start_hosts(self._hosts)
+            start_hosts(all_hosts)
+        if errors := _errors_in([*kernels.values(), *variants, *hosts.values()]):
+            guessed = self._read_unbuilt_kernels(sources) if sources == self.sources and not variants else []
+            raise build_error([error.compiler_output for error in errors], sources, guessed)
 
         options = _CATCH_EXIT if any(operator.is_program for operator in self._operators) else ()
-        kernel_library = link_kernels(runtime, kernel_objects, options)
-        host_objects = [hosts[unit].result() for unit in self._hosts]
-        if self._with_op_def:
-            host_objects.append(runtime.framework.result())
+        kernel_library = link_kernels(runtime, [future.result() for future in kernels.values()], options)
         host_library = link_host(
             runtime,
-            host_objects,
-            kernels=[plain_kernels[unit].result() for unit in plain_kernels if unit in self._kernels_with_host_code],
+            [hosts[unit].result() for unit in self._hosts],
+            kernels=[future.result() for unit, future in kernels.items() if unit in self._kernels_with_host_code],
             options=options,
-            op_defs=self._op_defs,
-            keys={kernel: future.result() for kernel, future in keys.items()},
+            aclnn_calls=self._aclnn_calls,
         )
-        return Libraries(kernel_library, host_library)
+        examples = [link_example(runtime, hosts[unit].result(), _CATCH_EXIT) for unit in self._examples]
+        return Libraries(kernel_library, host_library, tuple(examples))
 
-    @property
-    def _op_defs(self) -> list[str]:
-        return [operator.definitions[0] for operator in self._with_op_def if operator.definitions]
+    def _start_variants(self, sources: Sources, hosts: dict[Unit, Future[Path]]) -> list[Future[Delivery]]:
+        """Learns what each OpDef registers, and starts on the variants that are known to be needed."""
+        builds = self._variant_builds.setdefault(_version(sources), {})
+        started = []
+        for name, operator in self._with_op_def.items():
+            paths = {(unit.path, unit.virtual_name) for unit in operator.hosts}
+            registering = [
+                future
+                for unit, future in hosts.items()
+                if (unit.path, unit.virtual_name) in paths and not self._needs_torch(unit)
+            ]
+            if _errors_in(registering):
+                continue
+            if name not in builds:
+                registrations = run_registrations(self._runtime, [future.result() for future in registering])
+                variants = Variants(
+                    Program(operator, self.sources), self._kernel_code(operator, sources), registrations
+                )
+                builds[name] = VariantBuilds(self._runtime, self._compiler, operator.kernels[0], sources, variants)
+            orders = sorted(order for order in self._orders if order.op_def == name)
+            started += [self._runtime.pool.submit(builds[name].deliver, order) for order in orders]
+        return started
+
+    def _read_unbuilt_kernels(self, sources: Sources) -> list[str]:
+        """Returns what g++ says of the OpDefs' kernels, which no call will reach since the host does not build."""
+        compilations = []
+        for name, operator in self._with_op_def.items():
+            builds = self._variant_builds[_version(sources)].get(name)
+            if builds and builds.variants.distinct:
+                compilations.append(builds.for_any_key(builds.variants.distinct[0]))
+            else:
+                around = guessed_surroundings(self._kernel_code(operator, sources))
+                compilations.append(self._compiler.kernel(operator.kernels[0], sources, around))
+        return list(self._runtime.pool.map(self._compiler.remarks, compilations))
+
+    def _kernel_code(self, operator: Operator, sources: Sources) -> bytes:
+        (unit,) = operator.kernels
+        return unit.code_in(sources[unit.path]) + b"".join(
+            sources[path] for path in self._scans[unit].files if path != unit.path
+        )
+
+    def _host_code(self) -> Iterable[bytes]:
+        for unit in (*self._hosts, *self._examples, *self._kernels_with_host_code):
+            yield from (file.code for file in files_of(unit, self._scans[unit], self.sources).values())
 
     def _needs_torch(self, unit: Unit) -> bool:
         if self._scans[unit].needs_torch:
             return True
         return any(operator.host_needs_torch and unit in operator.units for operator in self._operators)
 
-    def _kernel_object(self, unit: Unit, sources: Sources) -> Path:
+    def _kernel(self, unit: Unit, sources: Sources) -> Compilation:
         entries = "".join(f"ASCEND_EMU_ENTRY({name})\n" for name in self._entries[unit])
         flags = _EXPORTING if unit in self._kernels_with_host_code else ()
-        return self._compiler.kernel(unit, sources, after=entries, flags=flags)
+        return self._compiler.kernel(unit, sources, Surroundings(after=entries, flags=flags))
 
-    def _variants(self, operator: Operator, sources: Sources, registrations: Registrations) -> list[Variant]:
-        (unit,) = operator.kernels
-        kernel_code = b"".join(unit.code_in(sources[path]) for path in self._scans[unit].files)
-        return variants_of(Program(operator, self.sources), kernel_code, registrations)
+    def _host(self, unit: Unit, sources: Sources) -> Compilation:
+        headers = generated_headers(unit, self._scans[unit], sources)
+        setting = HostSetting(headers, self._needs_torch(unit), uses_framework=bool(self._with_op_def))
+        return self._compiler.host(unit, sources, setting)
 
-    def _variant_object(self, unit: Unit, sources: Sources, variant: Variant) -> Path:
-        return self._compiler.kernel(unit, sources, before=variant.before, after=variant.after, flags=_SELF_CONTAINED)
 
-    def _tiling_keys(self, unit: Unit, sources: Sources, variant: Variant) -> TilingKeys:
-        if variant.template_keys is not None:
-            return TilingKeys(variant.template_keys)
-        return self._compiler.tiling_keys(unit, sources, variant.before)
+def _version(sources: Sources) -> str:
+    return digest(part for item in sorted(sources.items()) for part in item)
 
-    def _host_object(self, unit: Unit, sources: Sources) -> Path:
-        return self._compiler.host(unit, sources, self._generated_headers(unit), self._needs_torch(unit))
 
-    def _generated_headers(self, unit: Unit) -> dict[str, str]:
-        """Returns our own text for each header of this unit that the vendor's build would have generated."""
-        scan = self._scans[unit]
-        headers = {f"aclrtlaunch_{name}.h": _LAUNCH_HEADER.format(name) for name in scan.launched_kernels}
-        aclnn_headers = [name for name in scan.outside if name.startswith("aclnn_") and "/" not in name]
-        if aclnn_headers and self._op_defs:
-            declarations = "".join(f"ASCEND_EMU_DECLARE_OPERATOR({name})\n" for name in self._op_defs)
-            headers["operators.h"] = f'#pragma once\n#include "ascend_emu_host/aclnn.h"\n{declarations}'
-            headers |= dict.fromkeys(aclnn_headers, '#include "operators.h"\n')
-        return headers
+def _errors_in(futures: Sequence[Future[Any]]) -> list[BuildError]:
+    """Waits for all, and returns their build errors. Any other error is raised."""
+    wait(futures)
+    for future in futures:
+        if not isinstance(future.exception(), BuildError):
+            future.result()
+    return [error for future in futures if isinstance(error := future.exception(), BuildError)]

@@ -1,27 +1,28 @@
 """Compiles one unit from any version of the sources, and caches the object by the content that went into it."""
 
-import contextlib
 import json
 import os
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from ....core.chips import Chip
 from ....core.errors import BuildError
 from ....core.messages import say
-from ....core.operator import Sources, Unit
+from ....core.operator import ExtraHeaders, Sources, Unit
 from ...runner.cache import digest
-from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, INCLUDE, LIGHT_TORCH, Runtime
+from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, LIGHT_TORCH, Runtime
+from ..stand_ins import HOST_INCLUDE, INCLUDE
 from .chip_flags import host_flags_for, kernel_flags_for
-from .diagnostics import explain_build_error
+from .diagnostics import build_error, missing_header
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
-from .scanning import Scan, own_flags
-from .staging import GENERATED, KERNEL_WRAPPER, files_of, main_file, write_files
+from .scanning import Scan, forwarding_path, own_flags
+from .staging import FORWARDING_FOLDER, GENERATED, KERNEL_WRAPPER, files_of, forwarding_headers, main_file, write_files
 from .strictness import checking_flags
-from .tiling_keys import TilingKeys, keys_in
+from .tiling_keys import TilingKeys, keys_in, with_other_keys_discarded
 
 _KERNEL_FLAGS = (
     *EXACT_FLAGS,
@@ -53,111 +54,149 @@ class CompileAttempt:
 class Compilation:
     """Everything that goes into one object."""
 
+    side: Literal["kernel", "host"]
+    key: str  # in the cache
     unit: Unit
     sources: Sources
     files: Mapping[str, bytes]  # as g++ gets them
     attempts: Sequence[CompileAttempt]
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What a kernel's file is compiled with."""
+
+    before: str = ""
+    after: str = ""
+    flags: tuple[str, ...] = ()
+    has_one_key: bool = False  # so the branches for other tiling keys need not be compiled
+
+
+@dataclass(frozen=True)
+class HostSetting:
+    """What a file of host code is compiled with."""
+
+    headers: Mapping[str, str]  # by name, our text for those that the vendor's build would have generated
+    needs_torch: bool
+    uses_framework: bool
+
+
 class UnitCompiler:
     """Compiles the units that have been scanned, for one chip. Its methods may be called from several threads."""
 
-    def __init__(self, runtime: Runtime, chip: Chip, scans: Mapping[Unit, Scan], module: str) -> None:
+    def __init__(
+        self, runtime: Runtime, chip: Chip, scans: Mapping[Unit, Scan], module: str, extra: ExtraHeaders
+    ) -> None:
         """Takes as `module` the name under which Python imports the binding, if there is one."""
         self._runtime = runtime
         self._scans = scans
+        self._extra_folders = extra.folders
         self._kernel_flags = [*_KERNEL_FLAGS, *kernel_flags_for(chip)]
         self._host_flags = [*runtime.host_flags, *host_flags_for(chip)]
         self._module_flags = [f"-DTORCH_EXTENSION_NAME={module}"] if module else []
-        self._recorded: list[Compilation] | None = None
+        last = (*extra.folders, runtime.library_headers, HOST_INCLUDE, FORWARDING_FOLDER)
+        # A header that both sides have, such as that of template arguments, is found on the unit's own side first.
+        self._kernel_path = [f"-I{folder}" for folder in (INCLUDE, runtime.toolkit_headers, *last)]
+        self._host_path = [f"-I{folder}" for folder in (runtime.toolkit_headers, INCLUDE, *last)]
 
-    @contextlib.contextmanager
-    def recording(self) -> Iterator[list[Compilation]]:
-        """Collects the compilation of each object that is asked for meanwhile, whether it is cached or not."""
-        self._recorded = []
-        try:
-            yield self._recorded
-        finally:
-            self._recorded = None
-
-    def kernel(self, unit: Unit, sources: Sources, *, before: str = "", after: str, flags: Sequence[str]) -> Path:
-        """Returns the object of a kernel file. `before` and `after` are code to put around the unit's."""
+    def kernel(self, unit: Unit, sources: Sources, around: Surroundings) -> Compilation:
+        """Returns the compilation of a kernel file."""
         runtime, scan = self._runtime, self._scans[unit]
         staged = files_of(unit, scan, sources)
-        flags = [*self._kernel_flags, *flags]
+        flags = [*self._kernel_flags, *around.flags]
         if not unit.auto_sync:
             flags.append("-DASCEND_EMU_NO_AUTO_SYNC")
         if follows_raw_pointers(file.code for file in staged.values()):
             flags += _RAW_POINTER_FLAGS
-        arguments = [*flags, *self._kernel_inputs()]
+        arguments = [*flags, *self._kernel_path, "-iquote", ".", KERNEL_WRAPPER]
         if scan.needs_torch:
             attempts = self._attempts_with_torch([*runtime.host_flags, *arguments, *runtime.torch_include], sources)
         else:
             attempts = [CompileAttempt(arguments)]
 
         files = {path: file.line_directive + with_unqualified_casts_marked(file.code) for path, file in staged.items()}
-        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, before, after)
-        has_host_code = any(name in runtime.stand_ins for name in scan.outside)
+        if around.has_one_key:
+            files = with_other_keys_discarded(files)
+        files |= self._generated(scan, {})
+        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, around)
+        has_host_code = any(map(runtime.stand_ins.is_for_host, scan.outside))
         key = [runtime.kernel_key, flags, runtime.host_key if has_host_code else "", *files.items()]
-        return self._object("kernel", key, Compilation(unit, sources, files, attempts))
+        return Compilation("kernel", self._digest(unit, key), unit, sources, files, attempts)
 
-    def host(self, unit: Unit, sources: Sources, headers: Mapping[str, str], needs_torch: bool) -> Path:
-        """Returns the object of a file of host code. `headers` are generated ones that it includes, by name."""
-        runtime = self._runtime
-        arguments = [*self._host_flags, *runtime.stand_in_includes, f"-I{INCLUDE}", "-x", "c++", main_file(unit)]
-        if needs_torch:
+    def host(self, unit: Unit, sources: Sources, setting: HostSetting) -> Compilation:
+        """Returns the compilation of a file of host code."""
+        runtime, scan = self._runtime, self._scans[unit]
+        first = [word for path in scan.first for word in ("-include", path)]
+        arguments = [*self._host_flags, *self._host_path, "-idirafter", ".", *first, "-x", "c++", main_file(unit)]
+        if setting.needs_torch:
             precompiled = ["-include", str(runtime.precompiled_header.result())]
             attempts = self._attempts_with_torch([*runtime.torch_include, *precompiled, *arguments], sources)
+        elif setting.uses_framework:
+            attempts = [CompileAttempt(["-include", str(runtime.standard_header.result()), *arguments])]
         else:
             attempts = [CompileAttempt(arguments)]
 
-        staged = files_of(unit, self._scans[unit], sources)
-        generated = {f"{GENERATED}/{name}": os.fsencode(text) for name, text in headers.items()}
+        staged, generated = files_of(unit, scan, sources), self._generated(scan, setting.headers)
         files = {path: file.content for path, file in staged.items()} | generated
         # Only a kernel's object holds its lines, so a virtual file of host code that has merely moved is not rebuilt.
         code = {path: file.code for path, file in staged.items()} | generated
-        key = [runtime.host_key, self._host_flags, needs_torch, *code.items()]
-        return self._object("host", key, Compilation(unit, sources, files, attempts))
+        key = [runtime.host_key, self._host_flags, setting.needs_torch, setting.uses_framework, first, *code.items()]
+        if any(not runtime.stand_ins.is_for_host(name) and name.startswith("kernel_") for name in scan.outside):
+            key.append(runtime.kernel_key)
+        return Compilation("host", self._digest(unit, key), unit, sources, files, attempts)
 
-    def tiling_keys(self, unit: Unit, sources: Sources, before: str) -> TilingKeys:
-        """Returns the tiling keys in a kernel's preprocessed text."""
-        runtime = self._runtime
-        files = {path: file.code for path, file in files_of(unit, self._scans[unit], sources).items()}
-        if not any(b"TILING_KEY_" in code for code in files.values()):
-            return TilingKeys()
-        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, before, after="")
+    def object_of(self, compilation: Compilation) -> Path:
+        """Returns the object from the cache, and compiles it first if it is not there."""
+        unit = compilation.unit
 
         def make(folder: Path) -> None:
-            arguments = [*own_flags(unit), f"-I{GENERATED}", *self._kernel_flags, "-E", "-P", *self._kernel_inputs()]
-            with self._staged(unit, files) as root:
-                status, text, errors = runtime.compile(arguments, root)
-            if status:
-                raise BuildError(explain_build_error(errors, sources), errors)
+            short_name = unit.virtual_name or unit.path.split("/", 2)[-1]  # without a leading csrc/ops/
+            with self._runtime.progress.activity(say("Compiling {file}", file=short_name)):
+                self._run(compilation, ["-c", "-o", folder / "unit.o"])
+
+        return self._runtime.cache.get(compilation.side, compilation.key, make) / "unit.o"
+
+    def tiling_keys(self, compilation: Compilation) -> TilingKeys:
+        """Returns the tiling keys in a kernel's preprocessed text."""
+        if not any(b"TILING_KEY_" in code for code in compilation.files.values()):
+            return TilingKeys()
+
+        def make(folder: Path) -> None:
+            text, _ = self._run(compilation, ["-E", "-P", "-DASCEND_EMU_LISTS_KEYS"])
             (folder / "keys.json").write_text(json.dumps(astuple(keys_in(text))), encoding="utf-8")
 
-        key = digest([runtime.kernel_key, self._kernel_flags, unit, *files.items()])
-        built, ignored = json.loads((runtime.cache.get("tiling-keys", key, make) / "keys.json").read_bytes())
+        entry = self._runtime.cache.get("tiling-keys", compilation.key, make)
+        built, ignored = json.loads((entry / "keys.json").read_bytes())
         return TilingKeys(tuple(built), ignored)
 
-    def warnings(self, compilation: Compilation) -> str:
-        """Reads the code again, and returns what g++ has to say of it. A build silences that."""
-        runtime = self._runtime
-        flags = checking_flags(runtime.compiler.major)
+    def remarks(self, compilation: Compilation) -> str:
+        """Reads the code again, and returns g++'s warnings, which a build silences, and any errors."""
+        flags = checking_flags(self._runtime.compiler.major)
         attempts = [
             replace(attempt, arguments=[word for word in attempt.arguments if word != "-w"])
             for attempt in compilation.attempts
         ]
 
         def make(folder: Path) -> None:
-            output = self._run(replace(compilation, attempts=attempts), flags)
-            (folder / "warnings.json").write_text(json.dumps(output), encoding="utf-8")
+            try:
+                _, output = self._run(replace(compilation, attempts=attempts), flags)
+            except BuildError as error:
+                output = error.compiler_output
+            (folder / "remarks.json").write_text(json.dumps(output), encoding="utf-8")
 
-        settings = [runtime.kernel_key, runtime.host_key, flags, attempts[0].arguments]
-        key = digest([settings, compilation.unit, *compilation.files.items()])
-        return json.loads((runtime.cache.get("warnings", key, make) / "warnings.json").read_bytes())
+        key = digest([compilation.key, flags, *compilation.files.items()])
+        return json.loads((self._runtime.cache.get("remarks", key, make) / "remarks.json").read_bytes())
 
-    def _kernel_inputs(self) -> list[str]:
-        return [f"-I{INCLUDE}", *self._runtime.stand_in_includes, "-iquote", ".", KERNEL_WRAPPER]
+    def _digest(self, unit: Unit, key: list[object]) -> str:
+        module = self._module_flags if self._scans[unit].needs_torch else []
+        return digest([module, self._extra_folders, self._runtime.stand_ins, unit, *key])
+
+    def _generated(self, scan: Scan, headers: Mapping[str, str]) -> dict[str, bytes]:
+        """Returns the headers that we write: those given, and one for each name that is of a family of ours."""
+        by_pattern = {name: own for name in scan.outside if (own := self._runtime.stand_ins.by_pattern(name))}
+        return forwarding_headers(
+            {name: f'#include "{own}"\n' for name, own in by_pattern.items()} | dict(headers), scan
+        )
 
     def _attempts_with_torch(self, arguments: list[str], sources: Sources) -> list[CompileAttempt]:
         """Returns attempts with our light headers for torch and pybind11, then with the real torch, then with both.
@@ -182,37 +221,37 @@ class UnitCompiler:
             CompileAttempt([real_torch, python, *arguments], may_help=lacks_pybind),
         ]
 
-    def _object(self, section: str, key: list[object], compilation: Compilation) -> Path:
-        """Returns the object from that section of the cache, and compiles it first if it is not there."""
-        unit = compilation.unit
-        if self._recorded is not None:
-            self._recorded.append(compilation)
-
-        def make(folder: Path) -> None:
-            short_name = unit.virtual_name or unit.path.split("/", 2)[-1]  # without a leading csrc/ops/
-            with self._runtime.progress.activity(say("Compiling {file}", file=short_name)):
-                self._run(compilation, ["-c", "-o", folder / "unit.o"])
-
-        return self._runtime.cache.get(section, digest([self._module_flags, unit, *key]), make) / "unit.o"
-
-    def _run(self, compilation: Compilation, more: Sequence[str | Path]) -> str:
-        """Returns what g++ said in the first attempt that succeeds."""
-        errors = ""
-        with self._staged(compilation.unit, compilation.files) as root:
-            flags = [*own_flags(compilation.unit), f"-I{GENERATED}", f"-fdebug-prefix-map={root}=/project"]
-            for attempt in compilation.attempts:
-                if not attempt.may_help(errors):
-                    continue
-                status, _, errors = self._runtime.compile([*flags, *attempt.arguments, *more], root)
-                if status == 0:
-                    return errors
-        raise BuildError(explain_build_error(errors, compilation.sources), errors)
-
-    @contextlib.contextmanager
-    def _staged(self, unit: Unit, files: Mapping[str, bytes]) -> Iterator[Path]:
+    def _run(self, compilation: Compilation, more: Sequence[str | Path]) -> tuple[str, str]:
+        """Returns the output and the warnings of the first attempt that succeeds."""
+        unit, errors = compilation.unit, ""
         with tempfile.TemporaryDirectory(dir=self._runtime.scratch) as folder:
-            yield write_files(unit, files, Path(folder))
+            root = write_files((*unit.include_dirs, *self._extra_folders), compilation.files, Path(folder))
+            flags = [*own_flags(unit), f"-I{GENERATED}", f"-fdebug-prefix-map={root}=/project"]
+            for attempt in compilation.attempts:
+                if attempt.may_help(errors):
+                    arguments = [*flags, *attempt.arguments]
+                    status, output, errors = self._runtime.compile([*arguments, *more], root)
+                    if status == 0:
+                        return output, errors
+                    if missing_header(errors):
+                        errors += self._further_missing_headers(errors, arguments, root)
+        raise build_error([errors], compilation.sources)
+
+    def _further_missing_headers(self, errors: str, arguments: Sequence[str], root: Path) -> str:
+        """g++ stops at the first header that it misses. This gives it an empty one each time, to learn of the rest."""
+        further = ""
+        while (name := missing_header(errors)) and (path := forwarding_path(name)):
+            empty = root / GENERATED / path
+            if empty.exists():
+                break
+            empty.parent.mkdir(parents=True, exist_ok=True)
+            empty.touch()
+            _, _, errors = self._runtime.compile([*arguments, "-E", "-o", os.devnull], root)
+            if missing_header(errors):
+                further += errors
+        return further
 
 
-def _kernel_wrapper(unit: Unit, before: str, after: str) -> bytes:
-    return os.fsencode(f'{_KERNEL_OPENING}{before}#include "{main_file(unit)}"\n{after}')
+def _kernel_wrapper(unit: Unit, scan: Scan, around: Surroundings) -> bytes:
+    first = "".join(f'#include "kernel_operator.h"\n#include "{path}"\n' for path in scan.first)
+    return os.fsencode(f'{_KERNEL_OPENING}{around.before}{first}#include "{main_file(unit)}"\n{around.after}')

@@ -3,13 +3,18 @@
 import difflib
 import os
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from ....core.finding import Location
-from ....core.messages import Message, say, sentences
+from ....core.errors import BuildError, ReasonKind
+from ....core.finding import Finding, Location
+from ....core.kinds.run import COMPILE_ERROR, UNSUPPORTED
+from ....core.messages import Message, listed, say, sentences
 from ....core.operator import Sources
 from ....core.text import decode
+from ..stand_ins import ROOT
 from .staging import KERNEL_WRAPPER
 
 _PLACE = re.compile(
@@ -18,15 +23,19 @@ _PLACE = re.compile(
 _ERROR = re.compile(r"^.*?(?:fatal )?error: (?P<text>.*)$", re.MULTILINE)
 _UNKNOWN_NAME = re.compile(
     r"has no member named '(\w+)'|no arguments to '(\w+)'|'(?:\w+::)*(\w+)' (?:is not a member|was not declared|"
-    r"has not been declared|does not name|in namespace)"
+    r"has not been declared|does not name|in namespace|is not a namespace-name)"
 )
+_MISSING_HEADER = re.compile(r"fatal error: (.*): No such file")
 _NO_OVERLOAD = re.compile(r"no matching function for call to '(?:[\w<>, ]+::)*(\w+)")
 _VENDOR_HEADER = re.compile(
     r"(acl|aclnn\w*|torch_npu|tiling|lib|register|graph|exe_graph|platform|basic_api|adv_api|impl|catlass|pto)/|kernel_"
-    r"|(op_common|opdev|aclnnop|aclnn_kernels)/"
+    r"|(op_common|opdev|aclnnop|aclnn_kernels|atvoss|toolchain|hccl|runtime|ascendc|metadef|base|experiment)/"
 )
+_VENDOR_PREFIX = re.compile(r"acl[a-zA-Z]|ACL(NN)?_|ASCENDC_|OPS?_(LOG|CHECK)|DT_[A-Z]|FORMAT_[A-Z]")
 # The namespaces that our headers stand in for.
-_EMULATED_NAMESPACE = re.compile(r"\b(c10_npu|at_npu|platform_ascendc|gert|ge|ops|Ops|pybind11|py)\b")
+_EMULATED_NAMESPACE = re.compile(
+    r"'(?:\w+ )*(c10_npu|at_npu|torch_npu|platform_ascendc|gert|ge|fe|ops|op|Ops|pybind11|py)(?:'$|';|::|' does)"
+)
 _OF_THE_C_LIBRARY = ("sqrtf", "expf", "logf", "powf", "fabsf", "tanhf", "erff", "FLT_MAX", "INFINITY")
 _USERS_TYPE_NAMES = {"ascend_emu::Float16<false>": "half", "ascend_emu::Float16<true>": "bfloat16_t"}
 # How the static assertions in our headers begin: for a gap of ours, and for something that the device lacks too.
@@ -36,7 +45,15 @@ _NOT_ON_DEVICE = ("Atlas A2 ", "the device has")
 _LONGEST_QUOTE = 300
 # About one wrong letter in seven. The API has many names that are alike, and a looser match would suggest any of them.
 _LEAST_LIKENESS = 0.85
-_GAP = say("This is a gap in the emulator, not a mistake in your code; docs/api.md lists what is covered.")
+_MOST_QUOTED = 10
+_GAP = say("This is a gap in the emulator, not a mistake in your code.")
+_WAY_ROUND = say(
+    "docs/api.md lists what is covered. To go round a gap, define what is missing in a header and give that to "
+    "--include, or give a folder of headers to -I."
+)
+_USERS = ReasonKind.USER_BUILD
+# A gap brings further errors with it, so beside one it is not known that the user has made a mistake.
+_PRECEDENCE = (ReasonKind.ENVIRONMENT, ReasonKind.EMULATOR_GAP, _USERS, ReasonKind.BUILD)
 
 
 @cache
@@ -64,82 +81,165 @@ def quote_line(place: Location, message: Message, code: str) -> Message:
     return say("{place}: {message}\n    {code}", place=place, message=message, code=code)
 
 
-def explain_build_error(output: str, sources: Sources) -> Message:
-    """Explains the first error in the compiler's output, on the user's own line where there is one."""
-    error = _ERROR.search(output)
-    if error is None:
-        return say(
+@dataclass(frozen=True)
+class Problem:
+    """One cause for which a unit does not compile."""
+
+    message: Message
+    kind: ReasonKind
+    place: Location | None = None  # the user's own line, where there is one
+    name: str | None = None  # the header or the name that is unknown
+
+
+def missing_header(output: str) -> str | None:
+    """Returns the header at which the compiler has stopped, if that is why."""
+    missing = _MISSING_HEADER.search(output)
+    return missing[1] if missing else None
+
+
+def build_error(outputs: Sequence[str], sources: Sources, guessed: Sequence[str] = ()) -> BuildError:
+    """Returns one error for all that the compiler has said of some units.
+
+    `guessed` is what it said of units that were read under types of our choosing. Only what no type could mend counts.
+    """
+    problems = [problem for output in outputs for problem in problems_in(output, sources)]
+    for output in guessed:
+        problems += [one for one in problems_in(output, sources) if one.name and one.kind is ReasonKind.EMULATOR_GAP]
+    whole_output = "".join(outputs)
+    if not problems:
+        stopped = say(
             "The compiler stopped without an error message, perhaps for lack of memory: {output}",
-            output=output.strip()[-_LONGEST_QUOTE:],
+            output=whole_output.strip()[-_LONGEST_QUOTE:],
         )
-    text = error["text"].removeprefix("static assertion failed: ")
-    for ours, users in _USERS_TYPE_NAMES.items():
-        text = text.replace(ours, users)
-    place = _users_place(output, error, sources)
-    if place is not None:
-        lines = decode(sources[place.file]).split("\n")
-        code = lines[place.line - 1].strip() if 0 < place.line <= len(lines) else ""
-        return quote_line(place, _explain(text), code)
-    if KERNEL_WRAPPER in error[0]:
-        return say(
-            "The host launches a kernel that the kernel's file does not define as a plain function: {error}", error=text
-        )
-    return _explain(text)
+        return BuildError(stopped, whole_output, ReasonKind.ENVIRONMENT)
+    # One name that is unknown on many lines, or in many units, is one problem.
+    problems = list({problem.name or problem: problem for problem in reversed(problems)}.values())[::-1]
+    kind = min((problem.kind for problem in problems), key=_PRECEDENCE.index)
+    findings = [
+        Finding(UNSUPPORTED if one.kind is ReasonKind.EMULATOR_GAP else COMPILE_ERROR, "error", one.place, one.message)
+        for one in problems
+        if one.place
+    ]
+    return BuildError(_summary(problems, sources), whole_output, kind, findings)
 
 
-def _users_place(output: str, error: re.Match[str], sources: Sources) -> Location | None:
-    """Returns the error's own line if it is the user's.
+def _summary(problems: list[Problem], sources: Sources) -> Message:
+    lines = [
+        quote_line(one.place, one.message, _code_at(one.place, sources)) if one.place else one.message
+        for one in problems[:_MOST_QUOTED]
+    ]
+    if len(problems) > _MOST_QUOTED:
+        lines.append(say("There are {count} more; --json lists them all.", count=len(problems) - _MOST_QUOTED))
+    if any(problem.kind is ReasonKind.EMULATOR_GAP for problem in problems):
+        lines.append(_WAY_ROUND)
+    return listed(lines, "\n")
+
+
+def problems_in(output: str, sources: Sources) -> list[Problem]:
+    """Explains the errors in the compiler's output for one unit. Those that follow from an earlier one are left out."""
+    errors = errors_in(output)
+    problems: list[Problem] = []
+    words_on_bad_lines: set[str] = set()
+    for error, place in zip(errors, places_of(output, errors, sources), strict=True):
+        text = error["text"].removeprefix("static assertion failed: ")
+        for ours, users in _USERS_TYPE_NAMES.items():
+            text = text.replace(ours, users)
+        problem = replace(_explain(text, is_in_our_header=error[0].startswith(str(ROOT))), place=place)
+        if place is None and KERNEL_WRAPPER in error[0]:
+            cause = say(
+                "The host launches a kernel that the kernel's file does not define as a plain function: {error}",
+                error=text,
+            )
+            problem = Problem(cause, ReasonKind.USER_BUILD)
+        # What a bad line was to declare is unknown from then on.
+        follows = problem.name in words_on_bad_lines or place in (earlier.place for earlier in problems)
+        is_new_gap = problem.name and problem.kind is ReasonKind.EMULATOR_GAP
+        if is_new_gap or not (follows or (problems and place is None)):
+            problems.append(problem)
+        if place:
+            words_on_bad_lines.update(re.findall(r"\w+", _code_at(place, sources)))
+    return problems
+
+
+def _code_at(place: Location, sources: Sources) -> str:
+    lines = decode(sources[place.file]).split("\n")
+    return lines[place.line - 1].strip() if 0 < place.line <= len(lines) else ""
+
+
+def places_of(output: str, errors: Sequence[re.Match[str]], sources: Sources) -> Iterator[Location | None]:
+    """Yields each error's own line if it is the user's.
 
     Otherwise it is the nearest of theirs in the instantiation that g++ lists before the error, or in the expansion
     of a macro that it lists after it. A line that merely includes a header is the last resort within each.
     """
-    next_error = _ERROR.search(output, error.end())
-    before = output[: error.start()]
-    after = output[error.end() : next_error.start() if next_error else None]
-    for part in (error[0], before, after):
-        for match in sorted(_PLACE.finditer(part), key=lambda match: match["including"] is not None):
-            if path := source_named(match["file"], sources):
-                return Location(path, int(match["line"]))
-    return None
+    starts = [0, *(error.end() for error in errors)]
+    ends = [*(error.start() for error in errors), len(output)]
+    for number, error in enumerate(errors):
+        before, after = output[starts[number] : error.start()], output[error.end() : ends[number + 1]]
+        if number:  # the notes on the error before are not about this one
+            before = "".join(line for line in before.splitlines(keepends=True) if ": note: " not in line)
+        places = (
+            Location(path, int(match["line"]))
+            for part in (error[0], before, after)
+            for match in sorted(_PLACE.finditer(part), key=lambda match: match["including"] is not None)
+            if (path := source_named(match["file"], sources))
+        )
+        yield next(places, None)
 
 
-def _explain(text: str) -> Message:
+def errors_in(output: str) -> list[re.Match[str]]:
+    """Returns the errors in the compiler's output, each with its `text`."""
+    return list(_ERROR.finditer(output))
+
+
+def _explain(text: str, is_in_our_header: bool) -> Problem:
     """Explains the text of one error."""
     if text.startswith(_NOT_EMULATED):
         return _lacking(text.removeprefix(_NOT_EMULATED))
     if text.startswith(_NOT_ON_DEVICE):
-        return say("{reason}, so the device compiler would refuse this too.", reason=text[0].upper() + text[1:])
+        reason = text[0].upper() + text[1:]
+        return Problem(say("{reason}, so the device compiler would refuse this too.", reason=reason), _USERS)
     header, _, rest = text.partition(": ")
     if rest.startswith("No such file"):
         return _explain_missing_header(header)
 
     name = _unknown_name(text)
     if name in _OF_THE_C_LIBRARY:
-        return say("Kernels have no C library, so the device compiler would refuse {name} too.", name=name)
-    if name and (name in vendor_names() or name.startswith(("acl", "ACL_")) or _EMULATED_NAMESPACE.search(text)):
+        cause = say("Kernels have no C library, so the device compiler would refuse {name} too.", name=name)
+        return Problem(cause, _USERS, name=name)
+    if name and (name in vendor_names() or _VENDOR_PREFIX.match(name) or _EMULATED_NAMESPACE.search(text)):
         return _lacking(name)
+    quoted = text[:_LONGEST_QUOTE]
     if (overload := _NO_OVERLOAD.search(text)) and overload[1] in vendor_names():
-        return say(
+        cause = say(
             "No form of {name} in the emulator takes these arguments. Check their types; "
             "if the device compiler accepts the call, this form is a gap in the emulator.",
             name=overload[1],
         )
-    quoted = text[:_LONGEST_QUOTE]
+        return Problem(cause, ReasonKind.BUILD)
+    if is_in_our_header:
+        cause = say(
+            "The emulator's headers do not take this ({error}). If the device compiler does, that is a gap of ours.",
+            error=quoted,
+        )
+        return Problem(cause, ReasonKind.BUILD)
     if name and "did you mean" not in text:
         alike = difflib.get_close_matches(name, vendor_names(), n=1, cutoff=_LEAST_LIKENESS)
         if alike:
-            return say("compile error: {error}; did you mean '{name}'?", error=quoted, name=alike[0])
-    return say("compile error: {error}", error=quoted)
+            return Problem(
+                say("compile error: {error}; did you mean '{name}'?", error=quoted, name=alike[0]), _USERS, name=name
+            )
+    return Problem(say("compile error: {error}", error=quoted), _USERS, name=name)
 
 
-def _explain_missing_header(header: str) -> Message:
+def _explain_missing_header(header: str) -> Problem:
     if _VENDOR_HEADER.match(header):
-        return sentences(say("The emulator does not have the header {header}.", header=header), _GAP)
+        cause = sentences(say("The emulator does not have the header {header}.", header=header), _GAP)
+        return Problem(cause, ReasonKind.EMULATOR_GAP, name=header)
+    cause = say("The header {header} was not found in the project.", header=header)
     if header == "Python.h":
-        remedy = say("Install Python's development headers.")
-    else:
-        remedy = say("Add its folder to the CMake file, or give a folder that holds it to --project.")
-    return sentences(say("The header {header} was not found in the project.", header=header), remedy)
+        return Problem(sentences(cause, say("Install Python's development headers.")), ReasonKind.ENVIRONMENT)
+    return Problem(sentences(cause, say("Give its folder to -I.")), _USERS, name=header)
 
 
 def _unknown_name(text: str) -> str | None:
@@ -147,5 +247,6 @@ def _unknown_name(text: str) -> str | None:
     return next(group for group in match.groups() if group) if match else None
 
 
-def _lacking(what: str) -> Message:
-    return sentences(say("The emulator does not have {what}.", what=what), _GAP)
+def _lacking(what: str) -> Problem:
+    cause = sentences(say("The emulator does not have {what}.", what=what), _GAP)
+    return Problem(cause, ReasonKind.EMULATOR_GAP, name=what)

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from ....core.errors import NotChecked
-from ....core.messages import Template, say, sentences
+from ....core.errors import NotChecked, ReasonKind
+from ....core.finding import Finding
+from ....core.kinds.run import UNSUPPORTED
+from ....core.messages import Message, Template, say, sentences
 from ....core.text import decode
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
 from .diagnostics import quote_line
 
-STILL_REVIEWED = say("`review` still reads this kernel.")
+_STILL_REVIEWED = say("`review` still reads this kernel.")
 _FOR_CUBE = Template("{name} is for the Cube unit, and the emulator has only the vector cores.")
 _FOR_ASCEND_950 = Template("{name} is for Ascend 950, and the emulator is an Atlas A2.")
 _FOR_OLDER_CHIPS = Template("{name} is for chips older than Atlas A2, and the emulator is an Atlas A2.")
@@ -45,7 +47,13 @@ def refuse_foreign_kernels(program: Program) -> None:
             continue  # code for other chips may stand beside that for A2
         file = node.file
         code = decode(file.data[file.line_start(node.start) : file.line_end(node.start)]).strip()
-        raise NotChecked(quote_line(node.location, sentences(explanation(name=name), STILL_REVIEWED), code))
+        raise refusal_at(node, explanation(name=name), code)
+
+
+def refusal_at(node: Node, cause: Message, code: str) -> NotChecked:
+    """Returns the error for a line that needs other hardware."""
+    message = quote_line(node.location, sentences(cause, _STILL_REVIEWED), code)
+    return NotChecked(message, ReasonKind.EMULATOR_GAP, [Finding(UNSUPPORTED, "error", node.location, cause)])
 
 
 def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, Template]]:

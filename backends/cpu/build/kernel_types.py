@@ -2,13 +2,11 @@
 
 import re
 
-from ....core.errors import NotChecked
-from ....core.messages import Message, say, sentences
+from ....core.messages import say
 from ....core.text import decode
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node, SourceFile
-from .diagnostics import quote_line
-from .foreign import STILL_REVIEWED
+from .foreign import refusal_at
 
 _MENTIONS_CORES = re.compile(rb"ASCEND_IS_|g_coreType|__DAV_|KERNEL_TYPE_MIX_AIC")
 _DECLARED_WITH_CUBE = re.compile(r"\bKERNEL_TYPE_MIX_AIC_1_[12]\b")
@@ -45,7 +43,7 @@ def refuse_cube_work(program: Program) -> None:
     for call in calls_on_cube:
         if call.name not in _IDLE_CALLS:
             cause = say("This runs only on the kernel's cube cores, and the emulator has only the vector cores.")
-            raise _refusal(call.node, cause)
+            raise refusal_at(call.node, cause, call.node.code)
     if branches or not is_declared_mixed:
         return
     # Nothing tells the cores apart. A cube core passes over vector work, and does run the scalar code.
@@ -55,7 +53,7 @@ def refuse_cube_work(program: Program) -> None:
                 "No ASCEND_IS_AIV keeps this store to GM from the kernel's cube cores, and the emulator has only the "
                 "vector cores."
             )
-            raise _refusal(call.node, cause)
+            raise refusal_at(call.node, cause, call.node.code)
 
 
 def _cube_branches(file: SourceFile) -> list[list[Node]]:
@@ -78,7 +76,3 @@ def _cube_branches(file: SourceFile) -> list[list[Node]]:
         else:
             found.append(otherwise)
     return found
-
-
-def _refusal(node: Node, cause: Message) -> NotChecked:
-    return NotChecked(quote_line(node.location, sentences(cause, STILL_REVIEWED), node.code))

@@ -1,18 +1,20 @@
-"""Links objects into the two libraries."""
+"""Links objects into libraries."""
 
-import json
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ....core.errors import BuildError
 from ....core.messages import Template
 from ...runner.cache import digest
-from ..runtime import HOST_INCLUDE, INCLUDE, Runtime
-from .tiling_keys import TilingKeys
+from ..runtime import Runtime
+from ..stand_ins import HOST_INCLUDE, INCLUDE
 
 # Sends every call of ascend_emu::launch past the emulated task queue, which notes the launches that overtake it.
 _WATCH_LAUNCHES = "-Wl,--wrap=_ZN10ascend_emu6launchEPKcjPKNS_5ValueEj"
+# Bindings look for an operator with dlopen, in the vendor's library or in their own package's.
+_OPEN_OPERATORS_HERE = "-Wl,--wrap=dlopen"
 _STUB = 'extern "C" void missing_{number}() asm("{symbol}");\nvoid missing_{number}() {{ {body} }}\n'
 # The readable names of what the C++ library, torch and the emulator define. Those are found at load time.
 _PROVIDED = re.compile(
@@ -27,7 +29,7 @@ _FAILURES = {
 def link_kernels(runtime: Runtime, objects: Sequence[Path], options: Sequence[str]) -> Path:
     """Returns the library of all kernels."""
     # Each kernel file is its own program on the device, so helpers may be defined in several.
-    arguments = [*options, "-Wl,--allow-multiple-definition", *objects]
+    arguments = [*options, "-Wl,--allow-multiple-definition", *(objects or ["-x", "c++", os.devnull])]
     return _link(runtime, "kernels", [options, *cache_keys_of(objects)], lambda folder: arguments)
 
 
@@ -37,25 +39,31 @@ def link_host(
     *,
     kernels: Sequence[Path],
     options: Sequence[str],
-    op_defs: Sequence[str],
-    keys: Mapping[str, TilingKeys],
+    aclnn_calls: Sequence[str],
 ) -> Path:
-    """Returns the library of the host code, which exports the aclnn functions of each of `op_defs`.
+    """Returns the library of the host code, which exports the two aclnn functions of each of those operators.
 
     `kernels` are the objects of the other library that may hold host functions too. torch is not linked, which would
     take half a second; its symbols are found at load time.
     """
+    if aclnn_calls:
+        objects = [*objects, runtime.framework.result()]
+        # Operators of one library often have helpers of one name, which come from one header.
+        options = [*options, _OPEN_OPERATORS_HERE, "-Wl,--allow-multiple-definition"]
 
     def arguments(folder: Path) -> list[str | Path]:
-        glue = _exports(op_defs, keys) + _stubs_for_missing_functions(runtime, objects, kernels)
+        defined = _defined_symbols(runtime, objects)
+        generated = [name for name in aclnn_calls if f"aclnn{name}GetWorkspaceSize" not in defined]
+        glue = _exports(generated) + _stubs_for_missing_functions(runtime, objects, kernels)
         (folder / "glue.cpp").write_text(glue, encoding="utf-8")
-        flags = [*options, "-std=c++17", "-fPIC", f"-I{INCLUDE}", f"-I{HOST_INCLUDE}"]
-        if op_defs:
-            # Copies of torch_npu's helper look for an operator with dlopen, which knows a loaded library by this name.
-            flags.append("-Wl,-soname,libopapi.so")
-        return [*flags, *objects, folder / "glue.cpp"]
+        return [*options, "-std=c++17", "-fPIC", f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", *objects, folder / "glue.cpp"]
 
-    return _link(runtime, "host", [options, op_defs, keys, *cache_keys_of([*objects, *kernels])], arguments)
+    return _link(runtime, "host", [options, aclnn_calls, *cache_keys_of([*objects, *kernels])], arguments)
+
+
+def link_example(runtime: Runtime, example: Path, options: Sequence[str]) -> Path:
+    """Returns the library of one program that calls the operator. Each has its own `main` and its own helpers."""
+    return _link(runtime, "host", [options, *cache_keys_of([example])], lambda folder: [*options, example])
 
 
 def cache_keys_of(objects: Sequence[Path]) -> list[str]:
@@ -78,19 +86,13 @@ def _link(runtime: Runtime, name: str, key: list[object], arguments: Callable[[P
     return runtime.cache.get(f"{name}-library", digest([*key, _WATCH_LAUNCHES]), make) / f"{name}.so"
 
 
-def _exports(op_defs: Sequence[str], keys: Mapping[str, TilingKeys]) -> str:
-    """Returns code that exports each OpDef's aclnn functions, and defines `built_keys` of aclnn.h."""
-    if not op_defs:
+def _exports(operators: Sequence[str]) -> str:
+    """Returns code that exports each operator's aclnn functions."""
+    if not operators:
         return '#include "ascend_emu/host_abi.h"\n'
-    lines = ['#include "ascend_emu_host/aclnn.h"']
-    lines += [f"ASCEND_EMU_EXPORT_OPERATOR({name})" for name in op_defs]
-    lines.append("static const ascend_emu::BuiltKeys table[] = {")
-    for kernel, own in keys.items():
-        built = " ".join(map(str, own.built))
-        lines.append(f'{{"{kernel}", " {built} ", {json.dumps(own.ignored)}}},')
-    lines.append("{}};")
-    lines.append("const ascend_emu::BuiltKeys* ascend_emu::built_keys() { return table; }")
-    return "\n".join(lines) + "\n"
+    return '#include "ascend_emu_host/aclnn.h"\n' + "".join(
+        f"ASCEND_EMU_EXPORT_OPERATOR({name})\n" for name in operators
+    )
 
 
 def _stubs_for_missing_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> str:
@@ -112,8 +114,7 @@ def _stubs_for_missing_functions(runtime: Runtime, objects: Sequence[Path], kern
 def _undefined_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> dict[str, str]:
     """Returns the C++ symbols that the objects need and that nothing defines, each with its readable signature."""
     mangled, readable = _symbol_table(runtime, objects), _symbol_table(runtime, objects, "-C")
-    # A row of `nm` is an address, a letter and a name. That of an undefined symbol has no address.
-    defined = {row[2] for row in (*mangled, *_symbol_table(runtime, kernels)) if len(row) == 3}
+    defined = _defined_symbols(runtime, [*objects, *kernels])
     undefined = {}
     for row, readable_row in zip(mangled, readable, strict=True):
         if row[:1] != ["U"] or row[1] in defined:
@@ -123,6 +124,11 @@ def _undefined_functions(runtime: Runtime, objects: Sequence[Path], kernels: Seq
         if symbol.startswith("_Z") and not is_table_of_a_class:
             undefined[symbol] = " ".join(readable_row[1:])
     return undefined
+
+
+def _defined_symbols(runtime: Runtime, objects: Sequence[Path]) -> set[str]:
+    # A row of `nm` is an address, a letter and a name. That of an undefined symbol has no address.
+    return {row[2] for row in _symbol_table(runtime, objects) if len(row) == 3}
 
 
 def _symbol_table(runtime: Runtime, objects: Sequence[Path], *flags: str) -> list[list[str]]:

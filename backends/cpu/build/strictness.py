@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ....core.finding import Location
 from ....core.operator import Sources
-from .diagnostics import source_named
+from .diagnostics import errors_in, places_of, source_named
 
 # g++ only warns of these. Under -fpermissive it names that option for each error that it has let go.
 _REFUSED = ("-Wnarrowing", "-fpermissive", "-Wpointer-arith", "-Wregister")
@@ -27,7 +27,7 @@ _FIRST_WITH_DISPLAY_COLUMNS = 11
 
 @dataclass(frozen=True)
 class Refusal:
-    """A warning of g++ that is an error to Clang."""
+    """An error of g++, or a warning that is an error to Clang."""
 
     location: Location
     column: int  # in bytes, from 1
@@ -45,8 +45,10 @@ def checking_flags(compiler_major: int) -> list[str]:
 
 
 def refusals_in(output: str, sources: Sources) -> set[Refusal]:
-    """Reads g++'s warnings about the user's own files."""
-    found = set()
+    """Reads g++'s warnings about the user's own files, and its errors for types that no test has had built."""
+    errors = errors_in(output)
+    places = places_of(output, errors, sources)
+    found = {Refusal(place, 0, "error", error["text"]) for error, place in zip(errors, places, strict=True) if place}
     for printed_path, line, column, message, option in _WARNING.findall(output):
         path = source_named(printed_path, sources)
         if path and option in _REFUSED:

@@ -8,12 +8,14 @@ import re
 from dataclasses import dataclass
 
 # What our headers' TILING_KEY_ macros expand to.
-_COMPARISON = re.compile(r"ascend_emu::(?:is_tiling_key|tiling_key\(\)\) == )\(")
+_COMPARISON = re.compile(r"(?:ascend_emu::is_tiling_key|TILING_KEY_VAR == )\(")
 _LEADING_NUMBER = re.compile(r"-?\d+")
 # In a build that holds many candidate edits, an argument chooses among several. The edit that wins is built alone.
 _CHOICE = "ascend_emu::choice"
 # A key is a uint64_t, so a negative one wraps round.
 _KEY_RANGE = 1 << 64
+_IF_OF_KEYS = re.compile(rb"\bif(?=\s*\(\s*TILING_KEY_IS\(\s*\w+\s*\)(?:\s*\|\|\s*TILING_KEY_IS\(\s*\w+\s*\))*\s*\))")
+_MACRO_WITH_CHOICE = re.compile(rb"#\s*define[^\n]*" + _CHOICE.encode())
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ def keys_in(preprocessed: str) -> TilingKeys:
     if not numbers:
         return TilingKeys(ignored=ignored)
     return TilingKeys(tuple(sorted({int(number) % _KEY_RANGE for number in numbers})), ignored)
+
+
+def with_other_keys_discarded(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Makes each `if` on the tiling key an `if constexpr`, so that g++ instantiates nothing for the other keys."""
+    if any(map(_MACRO_WITH_CHOICE.search, files.values())):
+        return files
+    return {path: _IF_OF_KEYS.sub(b"if constexpr", code) for path, code in files.items()}
 
 
 def _arguments(text: str, start: int) -> list[str]:

@@ -1,16 +1,18 @@
-"""Writes the code around an OpDef's kernel, which is compiled once for each choice of types and tiling structure."""
+"""Writes the code around an OpDef's kernel, which is compiled once for each choice of types and tiling key."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from ....core.errors import NotChecked
+from ....core.errors import NotChecked, ReasonKind
 from ....core.messages import listed, say
 from ....core.operator import Operator
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.sides import head_of
 from ....instrument.cpp.syntax import Node
 from ....projects.names import is_same_name
+from .compiling import Surroundings
 from .registration import OpDefinition, OpParameter, Registrations, TemplateInstance, TilingField, TilingStructure
 
 
@@ -33,8 +35,10 @@ _TYPES = {
     10: _TypeNames("UINT64", "uint64_t"),
     11: _TypeNames("DOUBLE", "double"),
     12: _TypeNames("BOOL", "bool"),
+    16: _TypeNames("COMPLEX64", "uint64_t"),  # A2 has no complex numbers, and moves them as words
     27: _TypeNames("BF16", "bfloat16_t"),
     29: _TypeNames("INT4", "int4b_t"),
+    33: _TypeNames("COMPLEX32", "uint32_t"),
 }
 _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_NZ": 29, "NCDHW": 30}
 _OPENING = (
@@ -53,47 +57,88 @@ _ASCEND_950_PREFIXES = ("ascend950", "ascend910_95")
 _TRAILING_ADDRESSES = 2
 
 
-@dataclass(frozen=True)
-class Variant:
-    """Code to put around the kernel's, for one object."""
+class Variants:
+    """The forms in which one OpDef's kernel can be compiled."""
 
-    before: str
-    after: str
-    # The names under which it is launched: `Name@N` for choice N of types, or `Name@N#KEY` for one tiling key of it.
-    kernels: tuple[str, ...]
-    template_keys: tuple[int, ...] | None  # of a templated entry, whose text does not hold its keys
+    def __init__(self, program: Program, kernel_code: bytes, registrations: Registrations) -> None:
+        definition = _find_definition(program.operator, registrations)
+        self._name, self._combinations = definition["name"], definition["combinations"]
+        self._parameters = definition["inputs"] + definition["outputs"]
+        self._kernel_code = kernel_code
+        self._structures = _declare_structures(registrations["structures"])
+        self._classes = registrations["classes"]
+        self._entry = _find_entry(program)
+        self._instances = {instance["key"]: instance for instance in definition["instances"]}
+
+    @property
+    def template_keys(self) -> tuple[int, ...] | None:
+        """The keys of a templated entry, whose text does not hold them."""
+        return tuple(self._instances) if _template_of(self._entry) else None
+
+    @cached_property
+    def distinct(self) -> list[int]:
+        """The choices of types that differ in what the kernel's code asks about."""
+        usable = [number for number, types in enumerate(self._combinations) if set(types) <= _TYPES.keys()]
+        return sorted({self.first_like(number) for number in usable})
+
+    def first_like(self, combination: int) -> int:
+        """Returns the first choice of types that gives the kernel the same macros as this one."""
+        return self._macros.index(self._macros[combination])
+
+    @cached_property
+    def _macros(self) -> list[str]:
+        return ["".join(_type_macros(self._parameters, types, self._kernel_code)) for types in self._combinations]
+
+    def kernel_name(self, combination: int, key: int) -> str:
+        """Returns the name under which the engine launches that variant."""
+        return f"{self._name}@{combination}#{key}"
+
+    def for_any_key(self, combination: int) -> Surroundings:
+        """Returns what the kernel is read with, to find its keys and its errors. It is never run so."""
+        calls = [self._call(key) for key in self.template_keys or (0,)]
+        return Surroundings(self._opening(combination, None), _define_run("".join(calls)))
+
+    def for_key(self, combination: int, key: int, keys_are_constants: bool) -> Surroundings:
+        """Returns what the kernel is compiled with for one choice of types and one tiling key."""
+        count = len(self._parameters) + _TRAILING_ADDRESSES
+        registration = f'register_operator("{self.kernel_name(combination, key)}", {count}, ascend_emu_run)'
+        return Surroundings(
+            before=f"#define ASCEND_EMU_TILING_KEY {key}UL\n{self._opening(combination, key)}",
+            after=f"{_define_run(self._call(key))}static const bool ascend_emu_known = ascend_emu::{registration};\n",
+            has_one_key=keys_are_constants,
+        )
+
+    def _opening(self, combination: int, key: int | None) -> str:
+        # The tiling data may be a plain struct that nothing registers.
+        structure = self._classes.get(f"{self._name}_{key}") or self._classes.get(self._name)
+        alias = f"using AscendEmuTiling = {structure};\n" if structure else ""
+        return _OPENING + self._macros[combination] + self._structures + alias
+
+    def _call(self, key: int) -> str:
+        """Returns the statement that calls the entry. For a template, the tiling key chooses the instance."""
+        name, template = self._entry["declarator"].name, _template_of(self._entry)
+        if template is not None:
+            values = _template_arguments(template, self._instances[key])
+            if values is None:
+                return 'ascend_emu::unsupported("a type among the template arguments of this kernel");'
+            name = f"{name}<{values}>"
+        count = len(self._parameters) + _TRAILING_ADDRESSES
+        arguments = ", ".join(f"ascend_emu::Address{{given[{number}]}}" for number in range(count))
+        return f"{name}({arguments});"
 
 
-def variants_of(program: Program, kernel_code: bytes, registrations: Registrations) -> list[Variant]:
-    """Returns the variants of the program's kernel. Choices of types that its code never asks about share one."""
-    definition = _find_definition(program.operator, registrations)
-    parameters = definition["inputs"] + definition["outputs"]
-    structures = _declare_structures(registrations["structures"])
-    tiling_aliases = _tiling_aliases(definition["name"], registrations["classes"])
-    kernels_by_opening: dict[str, list[str]] = {}
-    for number, types in enumerate(definition["combinations"]):
-        if not all(type_number in _TYPES for type_number in types):
-            continue
-        macros = "".join(_type_macros(parameters, types, kernel_code))
-        for suffix, alias in tiling_aliases.items():
-            opening = _OPENING + macros + structures + alias
-            kernels_by_opening.setdefault(opening, []).append(f"{definition['name']}@{number}{suffix}")
-
-    entry, instances = _find_entry(program), definition["instances"]
-    address_count = len(parameters) + _TRAILING_ADDRESSES
-    run_function = _define_run(entry, instances, address_count)
-    template_keys = tuple(instance["key"] for instance in instances) if _template_of(entry) else None
-    return [
-        Variant(opening, run_function + _register(kernels, address_count), tuple(kernels), template_keys)
-        for opening, kernels in kernels_by_opening.items()
-    ]
+def guessed_surroundings(kernel_code: bytes) -> Surroundings:
+    """Returns what a kernel can be read with when its host code does not build, and so cannot name its types."""
+    names = sorted({name.decode() for name in re.findall(rb"\bDTYPE_(\w+)", kernel_code, re.ASCII)})
+    return Surroundings(_OPENING + "".join(f"#define DTYPE_{name} float\n" for name in names))
 
 
 def _find_definition(operator: Operator, registrations: Registrations) -> OpDefinition:
     found = [definition for definition in registrations["operators"] if definition["name"] in operator.definitions[:1]]
     if not found:
         raise NotChecked(
-            say("The host code of {name} registers no OpDef. Check that it has an OP_ADD.", name=operator.name)
+            say("The host code of {name} registers no OpDef. Check that it has an OP_ADD.", name=operator.name),
+            ReasonKind.USER_BUILD,
         )
     chips = found[0]["chips"]
     if chips and all(chip.startswith(_ASCEND_950_PREFIXES) for chip in chips):
@@ -104,22 +149,10 @@ def _find_definition(operator: Operator, registrations: Registrations) -> OpDefi
                 name=operator.name,
                 chips=listed(chips),
                 emulated=listed(_EMULATED_CHIPS),
-            )
+            ),
+            ReasonKind.EMULATOR_GAP,
         )
     return found[0]
-
-
-def _tiling_aliases(name: str, classes: dict[str, str]) -> dict[str, str]:
-    """Returns the code that names a kernel's tiling structure, by the end of that kernel's name.
-
-    The plain name always has a kernel, since the tiling data may be a plain struct that nothing registers.
-    """
-    aliases = {"": ""}
-    for registered_for, structure in classes.items():
-        if registered_for == name or registered_for.removeprefix(f"{name}_").isdecimal():
-            suffix = registered_for.removeprefix(name).replace("_", "#")
-            aliases[suffix] = f"using AscendEmuTiling = {structure};\n" if structure else ""
-    return aliases
 
 
 def _declare_structures(structures: list[TilingStructure]) -> str:
@@ -141,8 +174,8 @@ def _declare_field(field: TilingField) -> str:
 def _type_macros(parameters: list[OpParameter], types: list[int], kernel_code: bytes) -> Iterator[str]:
     """Yields the definitions of those `DTYPE_*` and `FORMAT_*` macros that the kernel may use."""
     for parameter, type_number in zip(parameters, types, strict=True):
-        name, type_names = parameter["name"].upper(), _TYPES[type_number]
-        if f"DTYPE_{name}".encode() in kernel_code or b"DTYPE_##" in kernel_code:
+        name, type_names = parameter["name"].upper(), _TYPES.get(type_number)
+        if type_names and (f"DTYPE_{name}".encode() in kernel_code or b"DTYPE_##" in kernel_code):
             yield f"#define DTYPE_{name} {type_names.kernel}\n#define ORIG_DTYPE_{name} DT_{type_names.framework}\n"
         if f"FORMAT_{name}".encode() in kernel_code:
             yield f"#define FORMAT_{name} {parameter['format']}\n"
@@ -158,7 +191,8 @@ def _find_entry(program: Program) -> Node:
     ]
     if not entries:
         raise NotChecked(
-            say("No __global__ function was found for {name}. Check its file in op_kernel/.", name=operator.name)
+            say("No __global__ function was found for {name}. Check its file in op_kernel/.", name=operator.name),
+            ReasonKind.USER_BUILD,
         )
     named = (function for function in entries if is_same_name(function.name, operator.definitions[0]))
     return next(named, entries[0]).node
@@ -168,22 +202,8 @@ def _template_of(entry: Node) -> Node | None:
     return entry.parent if entry.parent and entry.parent.kind == "template_declaration" else None
 
 
-def _define_run(entry: Node, instances: list[TemplateInstance], address_count: int) -> str:
-    """Returns the function that calls the entry. For a template, the tiling key chooses the instance."""
-    name = entry["declarator"].name
-    arguments = ", ".join(f"ascend_emu::Address{{given[{number}]}}" for number in range(address_count))
-    template = _template_of(entry)
-    statements = []
-    if template is None:
-        statements.append(f"{name}({arguments});")
-    else:
-        for instance in instances:
-            values = _template_arguments(template, instance)
-            if values is not None:
-                statements.append(f"if (TILING_KEY_IS({instance['key']}u)) return {name}<{values}>({arguments});")
-        statements.append('ascend_emu::refuse("instance of this kernel for the tiling key that the host has set");')
-    body = "".join(f"    {statement}\n" for statement in statements)
-    return f"static void ascend_emu_run(const ascend_emu::Value* given) {{\n{body}}}\n"
+def _define_run(statements: str) -> str:
+    return f"static void ascend_emu_run(const ascend_emu::Value* given) {{ {statements} }}\n"
 
 
 def _template_arguments(template: Node, instance: TemplateInstance) -> str | None:
@@ -197,8 +217,3 @@ def _template_arguments(template: Node, instance: TemplateInstance) -> str | Non
         else:
             return None
     return ", ".join(arguments)
-
-
-def _register(kernels: list[str], address_count: int) -> str:
-    calls = ", ".join(f'ascend_emu::register_operator("{name}", {address_count}, ascend_emu_run)' for name in kernels)
-    return f"static const bool ascend_emu_registered[] = {{{calls}}};\n"

@@ -30,12 +30,13 @@ class CpuDevice(Device):
     is_traced = True
     timer = signal.ITIMER_PROF
 
-    def __init__(self, context: JobContext, libraries: Sequence[Path]) -> None:
+    def __init__(self, context: JobContext, libraries: Sequence[Path], ticket: str = "") -> None:
         self.emulator = importlib.import_module("torch_npu").emulator
         self.emulator.replaced += context.replaced_libraries
-        self.emulator.load([str(library) for library in libraries])
-        if context.is_program:
-            StandaloneProgram.current = StandaloneProgram(self.emulator.engine, libraries)
+        first_example = len(libraries) - context.example_count
+        self.emulator.load([str(library) for library in libraries[:first_example]], ticket)
+        if context.is_program or context.example_count:
+            StandaloneProgram.current = StandaloneProgram(self.emulator, libraries[first_example:] or libraries)
         self._remarks: list[Message] = []
         self.remarks = self._remarks
         registered: Any = importlib.import_module("torch_npu._registered")
@@ -44,12 +45,12 @@ class CpuDevice(Device):
             registered.output_models = lambda *arguments: load_reference(reference)(*arguments)
         self.seconds = context.seconds
         self._allocation_limit = 0
-        self._symbolizer = Symbolizer(libraries[0], context.source_files)
+        self._symbolizer = Symbolizer(context.source_files)
         self.configure(Conditions())
 
     @classmethod
     def for_job(cls, job: Job) -> "CpuDevice":
-        return cls(job.context, job.libraries)
+        return cls(job.context, job.libraries, job.ticket)
 
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:
         if allocation_limit is not None:
@@ -81,6 +82,9 @@ class CpuDevice(Device):
 
     def take_launches(self) -> list[Launch]:
         return [read_launch(report) for report in self.emulator.take_reports()]
+
+    def take_vendor_operators(self) -> set[str]:
+        return self.emulator.take_vendor_operators()
 
     def explore(
         self, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions

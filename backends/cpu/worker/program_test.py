@@ -6,14 +6,23 @@ import runpy
 import sys
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from ....core.input_option import GivenInput
+from ....core.messages import listed, say
 from ....core.operator import PROGRAM, Scripts
+from ...worker.cases.saved_case import load_reference
+from ...worker.cases.tensors import leaves
+from ...worker.harnesses.checking import assert_alike, blaming_the_reference
+from ...worker.harnesses.definitions import Bounds, given_tensor
 from .programs import ProgramExit, StandaloneProgram, captured_in, write_files
+
+__all__ = ["Given", "GivenInput", "Scripts", "check"]
 
 # Many programs and scripts print their verdict and exit with 0 either way.
 _FAILURE = re.compile(
@@ -25,6 +34,17 @@ _NO_FAILURES = re.compile(
     re.IGNORECASE,
 )
 _EXPECTED = re.compile(r"golden|expect|ref", re.IGNORECASE)
+_ARRAYS = (torch.Tensor, np.ndarray, np.generic)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the command line says in place of the scripts."""
+
+    inputs: Sequence[GivenInput]  # each named after the file that the program reads
+    golden: Sequence[GivenInput]
+    reference: str | None  # FILE.py:FUNCTION, which takes those inputs
+    bounds: Bounds
 
 
 def _run_script(words: Sequence[str], project: Path, folder: Path) -> ProgramExit:
@@ -89,7 +109,8 @@ def lines_of_failure(printed: str) -> list[str]:
     return [line for line in printed.splitlines() if _FAILURE.search(_NO_FAILURES.sub("", line))]
 
 
-def _require_success(name: str, ending: ProgramExit) -> None:
+def require_success(name: str, ending: ProgramExit) -> None:
+    """Raises if a program or a script has reported a failure, by its status or in words."""
     __tracebackhide__ = True
     failures = lines_of_failure(ending.printed)
     if ending.status:
@@ -99,7 +120,7 @@ def _require_success(name: str, ending: ProgramExit) -> None:
         raise AssertionError(f"{name} says: {failures[-1].strip()}")
 
 
-def check(scripts: Scripts, home: str) -> None:
+def check(scripts: Scripts, home: str, given: Given) -> None:
     """Tests a program: makes its data, runs it, and raises if it or one of its checks reports a failure."""
     __tracebackhide__ = True
     project = Path.cwd()
@@ -108,15 +129,53 @@ def check(scripts: Scripts, home: str) -> None:
         folder = Path(name)
         write_files(folder, {})
         files = _data_files(scripts, project, folder)
+        files |= {str(one.name): tensor for one in given.inputs if (tensor := given_tensor(one)) is not None}
+        if given.golden or given.reference:
+            _hold_to_given(files, scripts.arguments, given)
+            return
+        write_files(folder, files)
         golden = [path for path in files if _EXPECTED.search(Path(path).name)]
         dtypes = {files[path].nbytes: str(files[path].dtype).removeprefix("torch.") for path in (*files, *golden)}
         words = list(scripts.arguments)
         outputs = getattr(torch.ops.ascend, PROGRAM)([*files.values()], [*files], words, [*dtypes], [*dtypes.values()])
         if not scripts.verify:
             _show_comparisons(outputs, [files[path] for path in golden])
-        _require_success("the program", StandaloneProgram.current.play_back(outputs, folder, words))
+        require_success("the program", StandaloneProgram.current.play_back(outputs, folder, words))
         if scripts.verify:
             _run_checks([scripts.verify, *scripts.more_checks], project, folder, given=files, golden=golden)
+
+
+def _hold_to_given(files: dict[str, torch.Tensor], words: Sequence[str], given: Given) -> None:
+    """Compares what the program copies back with the golden files or the reference. Its own checks are not run."""
+    __tracebackhide__ = True
+    inputs = [files[str(one.name)] for one in given.inputs if one.name in files]
+
+    def results(tensors: Sequence[Any]) -> list[torch.Tensor]:
+        if given.golden:
+            return leaves([given_tensor(one) for one in given.golden])
+        return [torch.as_tensor(one) for one in leaves([load_reference(str(given.reference))(*tensors)], _ARRAYS)]
+
+    with torch._C.DisableTorchFunction(), blaming_the_reference():
+        models = results([tensor.clone() for tensor in inputs])
+    # A reference may be computed in a wider type than the program writes, which is then that of an input.
+    kinds = [(tensor.dtype, model.numel()) for tensor in inputs if tensor.is_floating_point() for model in models]
+    kinds += [(model.dtype, model.numel()) for model in models]
+    dtypes = {count * dtype.itemsize: str(dtype).removeprefix("torch.") for dtype, count in kinds}
+    outputs = getattr(torch.ops.ascend, PROGRAM)([*files.values()], [*files], [*words], [*dtypes], [*dtypes.values()])
+    chosen = []
+    for model in models:
+        number = next((number for number, output in enumerate(outputs) if output.numel() == model.numel()), None)
+        if number is None:
+            sizes = listed(output.nbytes for output in outputs)
+            raise TypeError(
+                say(
+                    "nothing that the program copies back ({sizes} bytes) has {count} elements",
+                    sizes=sizes,
+                    count=model.numel(),
+                )
+            )
+        chosen.append(outputs.pop(number))
+    assert_alike(chosen, lambda tensors: [one.flatten() for one in results(tensors)], inputs, given.bounds)
 
 
 def _run_checks(
@@ -128,7 +187,7 @@ def _run_checks(
     outputs = [path for path in present if path not in given]
     for script, *arguments in checks:
         ending = _run_script([script, *(arguments or outputs[:1] + golden[:1])], project, folder)
-        _require_success(Path(script).name, ending)
+        require_success(Path(script).name, ending)
 
 
 def _show_comparisons(outputs: list[torch.Tensor], golden: list[torch.Tensor]) -> None:

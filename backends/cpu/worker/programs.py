@@ -6,11 +6,12 @@ would have. Between the two, the outputs can be recorded, tried under other sche
 
 import contextlib
 import ctypes
+import importlib
 import os
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ import torch
 
 from ....core.operator import PROGRAM
 from ....core.text import decode
+from ...runner.jobs import GAP_MARKERS
 
 # These are values of aclrtMemcpyKind.
 _TO_DEVICE, _TO_HOST = 1, 2
@@ -41,6 +43,7 @@ class ProgramExit:
 
     status: int
     printed: str
+    refusal: str = ""  # why its last call through aclnn was refused, if one was
 
 
 def _bytes_of(tensor: torch.Tensor) -> bytes:
@@ -126,56 +129,101 @@ class StandaloneProgram:
 
     current: "StandaloneProgram"  # the one that this worker has loaded
 
-    def __init__(self, engine: ctypes.CDLL, libraries: Sequence[Path]) -> None:
-        self._main = next(handle.main for handle in map(ctypes.CDLL, map(str, libraries)) if hasattr(handle, "main"))
-        self._start = engine.ascend_emu_run_program
+    def __init__(self, emulator: Any, libraries: Sequence[Path]) -> None:
+        """Takes the `main` of each library that has one. An operator may have several examples."""
+        self._mains = [handle.main for handle in map(ctypes.CDLL, map(str, libraries)) if hasattr(handle, "main")]
+        self._hooks = emulator.hooks
+        self._start = emulator.engine.ascend_emu_run_program
         self._start.restype = ctypes.c_char_p
         self._uploads: set[int] = set()
         self._library = torch.library.Library("ascend", "FRAGMENT")
         self._library.define(
-            f"{PROGRAM}(Tensor[] files, str[] paths, str[] words, int[] sizes, str[] dtypes) -> Tensor[]"
+            f"{PROGRAM}(Tensor[] files, str[] paths, str[] words, int[] sizes, str[] dtypes, int main=0) -> Tensor[]"
         )
         self._library.impl(PROGRAM, self._record, "CompositeExplicitAutograd")
 
     def _record(
-        self, files: list[torch.Tensor], paths: list[str], words: list[str], sizes: list[int], dtypes: list[str]
+        self,
+        files: list[torch.Tensor],
+        paths: list[str],
+        words: list[str],
+        sizes: list[int],
+        dtypes: list[str],
+        main: int = 0,
     ) -> list[torch.Tensor]:
         """Runs the program on these files, and returns what it copies back.
 
         An output of one of the `sizes` in bytes has the dtype that goes with it. Any other is left as bytes.
         """
         run = _ProgramRun(played=None)
-        with tempfile.TemporaryDirectory() as folder:
+        known = {size: getattr(torch, dtype) for size, dtype in zip(sizes, dtypes, strict=True)}
+
+        def learn_types(call: dict[str, Any]) -> None:
+            for output in described_outputs(call):
+                known.setdefault(output.nbytes, output.dtype)
+
+        with tempfile.TemporaryDirectory() as folder, self._observing(learn_types):
             write_files(Path(folder), dict(zip(paths, files, strict=True)))
-            ending = self._run(run, Path(folder), words)
+            ending = self._run(run, Path(folder), words, main)
         if not run.copies:
-            last = ending.printed.strip().rpartition("\n")[2]
+            last = ending.refusal or ending.printed.strip().rpartition("\n")[2]
             raise NotImplementedError(
                 f"the program copies nothing back from the device (status {ending.status}): {last}"
             )
         self._uploads.add(run.uploaded)
-        known = {size: getattr(torch, dtype) for size, dtype in zip(sizes, dtypes, strict=True)}
         return [run.output(source, data, known.get(len(data), torch.uint8)) for source, data in run.copies]
 
-    def play_back(self, outputs: Sequence[torch.Tensor], folder: Path, words: Sequence[str]) -> ProgramExit:
+    def play_back(
+        self, outputs: Sequence[torch.Tensor], folder: Path, words: Sequence[str], main: int = 0
+    ) -> ProgramExit:
         """Runs the program again, giving it these outputs in place of its kernels' results."""
         run = _ProgramRun(played=outputs)
         with torch._C.DisableTorchFunction():
-            ending = self._run(run, folder, words)
+            ending = self._run(run, folder, words, main)
         # With several outputs, a later upload may be made from an earlier one, which has been corrupted on purpose.
         if run.uploaded not in self._uploads and len(outputs) == 1:
             raise NotImplementedError("the program makes other inputs on each run. Give its random numbers a seed")
         return ending
 
-    def _run(self, run: _ProgramRun, folder: Path, words: Sequence[str]) -> ProgramExit:
+    def show_calls(self, main: int, listener: Callable[[dict[str, Any]], None]) -> ProgramExit:
+        """Runs an example with no launch, only to show the listener each of its calls of an OpDef."""
+        with tempfile.TemporaryDirectory() as folder, self._observing(listener), torch._C.DisableTorchFunction():
+            return self._run(_ProgramRun(played=()), Path(folder), (), main)
+
+    @contextlib.contextmanager
+    def _observing(self, listener: Callable[[dict[str, Any]], None]) -> Iterator[None]:
+        if self._hooks is None:
+            yield
+            return
+        self._hooks.observe(listener)
+        try:
+            yield
+        finally:
+            self._hooks.observe(None)
+
+    def _run(self, run: _ProgramRun, folder: Path, words: Sequence[str], main: int) -> ProgramExit:
+        if self._hooks:
+            self._hooks.refusals.clear()
         given: Any = (ctypes.c_char_p * (len(words) + 2))(b"./program", *map(os.fsencode, words))
         status, printed = ctypes.c_int(), []
         ctypes.CDLL(None).srand(1)  # as in a new process
         with captured_in(folder, printed):
-            thrown = self._start(self._main, len(words) + 1, given, ctypes.byref(run.hooks), ctypes.byref(status))
+            thrown = self._start(
+                self._mains[main], len(words) + 1, given, ctypes.byref(run.hooks), ctypes.byref(status)
+            )
         if thrown:
             raise RuntimeError(decode(thrown))
-        return ProgramExit(status.value, printed[0])
+        refusals = self._hooks.refusals if self._hooks else []
+        if gaps := [refusal for refusal in refusals if any(marker in refusal for marker in GAP_MARKERS)]:
+            raise RuntimeError(gaps[0])  # the program has seen only a status, and may have called it a failure
+        return ProgramExit(status.value, printed[0], refusals[-1] if refusals else "")
+
+
+def described_outputs(call: dict[str, Any]) -> list[torch.Tensor]:
+    """Returns the outputs of a call that the framework has shown, as views on the CPU."""
+    tensor_view = importlib.import_module("torch_npu._handles").tensor_view
+    with torch._C.DisableTorchFunction():
+        return [tensor_view(tensor) for output in call["outputs"] for tensor in output if tensor["address"]]
 
 
 def write_files(folder: Path, files: Mapping[str, torch.Tensor]) -> None:

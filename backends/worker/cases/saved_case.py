@@ -1,5 +1,6 @@
 """A case as the worker keeps it: one call, what the test expected of it, and how to compute that for other inputs."""
 
+import inspect
 import pickle
 import runpy
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import torch
 from ....core.tolerance import Tolerance
 from .calls import SavedCall, output_name
 from .recipes import Recipe
+from .tensors import leaves
 
 
 @dataclass
@@ -86,6 +88,20 @@ class SavedCase:
 
 
 def load_reference(name: str) -> Callable[..., Any]:
-    """Returns the function that FILE.py:FUNCTION names."""
-    path, _, function = name.rpartition(":")
-    return runpy.run_path(path)[function]
+    """Returns the function that FILE.py:FUNCTION names.
+
+    An OpDef's outputs may be passed by name, for their starting values. The function gets only those that it asks for.
+    """
+    path, _, attribute = name.rpartition(":")
+    function = runpy.run_path(path)[attribute]
+    if not inspect.isfunction(function):
+        return function
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return function
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        kept = {key: value for key, value in kwargs.items() if key in parameters or not leaves(value)}
+        return function(*args, **kept)
+
+    return call

@@ -20,13 +20,20 @@ _HEADROOM = 4
 Reference = Callable[[Sequence[Any]], Any]
 
 
-def assert_alike(actual: Any, reference: Reference, inputs: Sequence[Any], bounds: tuple[float, float] | None) -> None:
+def assert_alike(
+    actual: Any,
+    reference: Reference,
+    inputs: Sequence[Any],
+    bounds: tuple[float, float] | None,
+    at_least: Tolerance | None = None,
+) -> None:
     """Asserts that the operator's result is the reference's, within this rtol and atol or else within our own.
 
+    Our own for real numbers are never tighter than `at_least`, which a table of cases may have stated.
     The operator may return more tensors than the reference, such as statistics for a backward pass.
     """
     __tracebackhide__ = True
-    with _blaming_the_reference():
+    with blaming_the_reference():
         returned = reference(_copied(inputs))
     outputs, results = leaves(actual), _tensors(returned)
     if not results:
@@ -40,18 +47,20 @@ def assert_alike(actual: Any, reference: Reference, inputs: Sequence[Any], bound
             raise AssertionError(say("the output is {got} and the reference {wanted}", got=got, wanted=wanted))
 
         def compute_again(given: Sequence[Any], number: int = number) -> torch.Tensor:
-            with _blaming_the_reference():
+            with blaming_the_reference():
                 return _tensors(reference(given))[number]
 
         with torch._C.DisableTorchFunction():
             tolerance = _tolerance(output, expected, bounds, compute_again, inputs)
+        if at_least and not bounds and output.is_floating_point():
+            tolerance = Tolerance(max(tolerance.rtol, at_least.rtol), max(tolerance.atol, at_least.atol))
         torch.testing.assert_close(
             output.cpu(), expected, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True, check_dtype=False
         )
 
 
 @contextlib.contextmanager
-def _blaming_the_reference() -> Iterator[None]:
+def blaming_the_reference() -> Iterator[None]:
     """Turns any error into a TypeError, which counts as a mistake of the test and not as the operator's."""
     try:
         yield
@@ -80,7 +89,7 @@ def _tolerance(
 ) -> Tolerance:
     """Chooses the tolerance for one output. The reference is computed again only if the output would otherwise fail."""
     if output.is_complex():
-        return Tolerance(*bounds) if bounds else Tolerance()
+        return Tolerance(*(bounds or (_BOUNDS[torch.float32], _BOUNDS[torch.float32])))
     got, want = as_array(output), as_array(expected)
     tolerance = Tolerance(*bounds) if bounds else _for_results_of_size(_mean_size(want), output.dtype)
     if not tolerance.mismatches(got, want).any():

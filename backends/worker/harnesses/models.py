@@ -1,6 +1,7 @@
 """`Model` against `ModelNew`, as KernelBench and its descendants test a kernel."""
 
 import contextlib
+import importlib
 import itertools
 import math
 import sys
@@ -11,10 +12,14 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ....projects.default_tests import read_model_source
+from ....projects.model_files import read_model_source
 from ..cases.tensors import leaves, map_leaves
 from ..size_limit import SizeLimit
-from .checking import assert_alike
+from .checking import assert_alike, blaming_the_reference
+from .definitions import Bounds, on_device
+from .model_arguments import arguments_from
+
+__all__ = ["ModelAndOpDef", "Models"]
 
 _SEED = 1024
 _SMALL = 2**25  # elements, which take no time or memory to speak of
@@ -34,27 +39,26 @@ class _OnlySmall(TorchFunctionMode):
 class Models:
     """The two files of such a test, and the sets of inputs that they are compared on."""
 
-    def __init__(self, reference: str, new: str, bounds: tuple[float, float] | None) -> None:
+    def __init__(self, reference: str, new: str, bounds: Bounds) -> None:
         """Runs both files. ModelNew's code sees the reference's names, as it does in those harnesses."""
         self._bounds = bounds
-        self._reference = _run_file(Path(reference), {})
-        self._new = self._reference if new == reference else _run_file(Path(new), dict(self._reference))
+        self._reference = run_file(Path(reference), {})
+        self._new = self._reference if new == reference else run_file(Path(new), dict(self._reference))
         self._groups = None
         if "get_input_groups" in self._reference:
             self._groups = self._reference["get_input_groups"]()
-        self.count = 1 if self._groups is None else len(self._groups)
+        self.names = range(1 if self._groups is None else len(self._groups))
 
-    def compare(self, number: int) -> None:
+    def check(self, number: int) -> None:
         """Asserts that the two models agree on that set of inputs."""
         __tracebackhide__ = True
-        self._check_size()
-        inputs = self._reference["get_inputs"]() if self._groups is None else self._groups[number]
-        on_device = map_leaves(inputs, torch.Tensor, lambda tensor: tensor.to("npu"))
+        inputs = self._inputs(number)
+        placed = on_device(inputs)
         with torch.no_grad():
             model = self._new_model(self._new["ModelNew"], "npu")
             state = torch.get_rng_state()
-            actual = model(*on_device)
-            del on_device, model
+            actual = model(*placed)
+            del placed, model
             new_model_draws = not torch.equal(state, torch.get_rng_state())
             seeds = itertools.count(_SEED)
 
@@ -65,6 +69,10 @@ class Models:
                 return model(*given)
 
             assert_alike(actual, reference, inputs, self._bounds)
+
+    def _inputs(self, number: int) -> Any:
+        self._check_size()
+        return self._reference["get_inputs"]() if self._groups is None else self._groups[number]
 
     def _new_model(self, model_class: Any, device: str) -> Any:
         """Makes a model under a fixed seed, so that both draw the same weights, and then the same masks for dropout."""
@@ -88,7 +96,32 @@ class Models:
         SizeLimit.check([(tensor.shape, tensor.dtype) for tensor in tensors])
 
 
-def _run_file(path: Path, names: dict[str, Any]) -> dict[str, Any]:
+class ModelAndOpDef(Models):
+    """`Model` against a call straight from the OpDef, where there is no `ModelNew`."""
+
+    def __init__(self, reference: str, name: str, attributes: dict[str, str], bounds: Bounds) -> None:
+        super().__init__(reference, reference, bounds)
+        self._name, self._attributes = name, attributes
+
+    def check(self, number: int) -> None:
+        """Asserts that the kernel gives what the model does. The outputs have the model's types and shapes."""
+        __tracebackhide__ = True
+        inputs = self._inputs(number)
+        definition = importlib.import_module("torch_npu._registered").operators[self._name]
+        with torch.no_grad():
+            model = self._new_model(self._reference["Model"], "cpu")
+            init_values = self._reference.get("get_init_inputs", list)()
+            arguments = arguments_from(definition, self._name, model, (inputs, init_values), self._attributes)
+            with torch._C.DisableTorchFunction(), blaming_the_reference():
+                results = leaves(model(*map_leaves(inputs, torch.Tensor, torch.clone)))
+            outputs = definition.outputs_like(results)
+            actual = getattr(torch.ops.ascend, self._name)(*on_device(arguments), **outputs)
+            assert_alike(
+                actual, lambda given: self._new_model(self._reference["Model"], "cpu")(*given), inputs, self._bounds
+            )
+
+
+def run_file(path: Path, names: dict[str, Any]) -> dict[str, Any]:
     """Runs a model's file as a module that already has these names, and returns them with its own."""
     sys.path.insert(0, str(path.resolve().parent))
     sys.path.append(str(path.resolve().parent.parent))  # a task's folder is often imported as a package

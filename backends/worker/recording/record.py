@@ -114,6 +114,12 @@ class Recording:
 
     gap: str = ""  # the text of an error which says that something of ours was missing
     other_operators: list[tuple[str, BaseException]] = field(default_factory=list)  # not built, with what they raised
+    companions: set[str] = field(default_factory=set)  # the other operators that have launched a kernel
+
+    @property
+    def has_failed_comparison(self) -> bool:
+        """Whether the test was seen to find an output of the operator wrong, or a call of it has not ended."""
+        return any(entry.has_failed for entry in self.account.entries) or not all(call.outputs for call in self.calls)
 
     @property
     def uncompared(self) -> list[str]:

@@ -1,12 +1,15 @@
 """Watches a test as it runs: its calls of the operator, and what it compares their outputs with."""
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
-from torch.overrides import TorchFunctionMode
+from torch.autograd.function import BackwardCFunction
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from ....core.kinds.ordering import CORE_RACE
 from ....core.messages import say
@@ -54,6 +57,18 @@ class Recorder(TorchFunctionMode):
         rulings = self._context.rulings.items()
         self.rulings = {site: ruling for (function, site), ruling in rulings if function == function_of(test)}
         self._tracker = ComparisonTracker(self._context, self._run, self.recording, self.rulings)
+
+    @contextlib.contextmanager
+    def watching_backward_passes(self) -> Iterator[None]:
+        """Sees the calls in the `backward` of autograd functions too. torch leaves a mode while it runs that."""
+        apply = BackwardCFunction.apply
+
+        def watched(context: BackwardCFunction, *gradients: Any) -> Any:
+            with contextlib.nullcontext() if self in _get_current_function_mode_stack() else self:
+                return apply(context, *gradients)
+
+        with mock.patch.object(BackwardCFunction, "apply", watched), torch.autograd.set_multithreading_enabled(False):
+            yield
 
     def on_comparison(self, seen: SeenComparison) -> bool:
         """Serves as the `Listener` for comparisons that are no torch call."""
@@ -103,11 +118,18 @@ class Recorder(TorchFunctionMode):
         if name in self._context.torch_names:
             return self._call_operator(operator, path, args, kwargs)
         try:
-            return operator(*args, **kwargs)
+            result = operator(*args, **kwargs)
         except RuntimeError as error:
             if is_marked_as_gap(error):
                 self.recording.other_operators.append((name, error))
             raise
+        # What another operator's kernel does is no part of this one's account.
+        if self._device.is_traced and (launches := self._device.take_launches()):
+            self.recording.companions.add(name)
+            if any(hazard.fatal or hazard.kind.is_gap for launch in launches for hazard in launch.hazards):
+                self.recording.gap = str(say("another operator, {name}, did not run to its end", name=name))
+                raise RuntimeError(self.recording.gap)
+        return result
 
     def _call_operator(
         self, operator: Callable[..., Any], path: tuple[str, ...], args: tuple[Any, ...], kwargs: dict[str, Any]

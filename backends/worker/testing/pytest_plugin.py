@@ -38,7 +38,7 @@ def run_pytest(reporter: Reporter, files: Sequence[TestFile]) -> None:
     if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
         sys.stdout.flush()
         why = say("pytest could not start: {error}", error=last_line(reporter.job.output))
-        reporter.not_run(paths[0], why, is_of_operator=True)
+        reporter.not_run(paths[0], why, is_of_operator=True, absent_module=plugin.absent_module)
     elif not reporter.stopped:
         for item in plugin.waiting:
             reporter.not_run(item.nodeid, say("pytest stopped before it"), plugin.is_of_operator(item))
@@ -63,6 +63,7 @@ class _Plugin:
     def __init__(self, reporter: Reporter, files: Sequence[TestFile]) -> None:
         self.waiting: list[pytest.Item] = []  # the tests that have not ended
         self.has_begun = False
+        self.absent_module = ""  # for want of which a conftest.py could not be imported
         self._reporter = reporter
         self._files = {file.path: file for file in files}
         self._ending = EndOfTest()  # of the test that is running
@@ -74,6 +75,14 @@ class _Plugin:
 
     def _file_of(self, item: pytest.Item) -> TestFile | None:
         return self._files.get(item.nodeid.partition("::")[0])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> _Wrapper:
+        self._reporter.placeholders.install()  # again, since pytest has put its own finder first
+        outcome = yield
+        cause = outcome.excinfo and outcome.excinfo[1].__cause__
+        if isinstance(cause, ModuleNotFoundError):
+            self.absent_module = cause.name or ""
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> _Wrapper:

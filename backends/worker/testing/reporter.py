@@ -12,7 +12,7 @@ from ....core.kinds.ordering import ENDLESS
 from ....core.messages import Message, say
 from ....core.silent_failures import CallStack
 from ....core.trial import TestResult
-from ....projects.discovery import CAPTURED_TEST, is_preferred
+from ....projects.discovery import is_preferred
 from ...runner.jobs import Job, JobContext, Started
 from ...runner.output import printed_text
 from ..cases.tensors import dtype_name
@@ -26,6 +26,7 @@ from ..recording.reference_recipes import has_unsteady_reference
 from ..size_limit import SizeLimit
 from .clocks import MeasuredTime, watch_clocks
 from .output_mismatch import mismatch_in
+from .placeholders import Placeholders
 from .seeds import Seeds
 from .statuses import Classification, EndOfTest, announced_failure, classify
 
@@ -53,6 +54,8 @@ class Reporter:
         self._seeds = Seeds(job.run.seed)
         self.recorder = Recorder(self._device, job.context, job.run, self._before_call)
         self._generated_files = _generated_files(job.context)
+        self.placeholders = Placeholders(job.context)
+        self.placeholders.install()
         self._test = ""
         self._printed_before = 0  # bytes, when that test began
         self._saved_cases = 0
@@ -81,9 +84,9 @@ class Reporter:
         self._printed_before = self._printed_bytes()
         MeasuredTime.was_compared = False
 
-    def not_run(self, test: str, why: Message, is_of_operator: bool) -> None:
+    def not_run(self, test: str, why: Message, is_of_operator: bool, absent_module: str = "") -> None:
         """Sends the result of a test that never began."""
-        self._send(TestResult(test, "broken", why, is_of_operator=is_of_operator))
+        self._send(TestResult(test, "broken", why, is_of_operator=is_of_operator, absent_module=absent_module))
 
     def end(self, test: str, ending: EndOfTest, is_of_operator: bool = True) -> None:
         """Judges the test that has ended, saves its case if that is needed, and sends its result."""
@@ -127,7 +130,8 @@ class Reporter:
             launches=recording.launches,
             inputs=list(recording.inputs),
             unlaunched=list(recording.unlaunched),
-            remarks=list(self._device.remarks),
+            remarks=[*self._device.remarks, *self.placeholders.remarks],
+            vendor_operators=frozenset(self._device.take_vendor_operators()),
             is_redundant=recording.is_redundant,
             compared=recording.comparison is not None,
             is_of_operator=is_of_operator or bool(recording.calls),
@@ -200,10 +204,8 @@ class Reporter:
 
 
 def _generated_files(context: JobContext) -> tuple[str, ...]:
-    """Returns the test files of ours that fail whenever their comparison does. A program's verdict is its own."""
-    if context.is_program:
-        return ()
-    return tuple(file.path for file in context.selection.files if file.text and file.path != CAPTURED_TEST)
+    """Returns the test files of ours that fail whenever their comparison does."""
+    return tuple(file.path for file in context.selection.files if file.fails_with_its_comparison)
 
 
 def _ignored_comparison(site: CallStack) -> Message:

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ....core.errors import ReasonKind
 from ....core.kinds.ordering import UNTRIED
 from ....core.kinds.run import NOT_EMULATED, TOO_SLOW
-from ....core.messages import NOTHING, Message, say, verbatim
+from ....core.messages import NOTHING, Message, listed, say, verbatim
 from ....core.trace import Hazard
 from ....core.trial import TestResult
 from ...runner.memory import is_shortage, shortage_remedy
@@ -18,6 +19,7 @@ from ..size_limit import TooLarge
 # Mistakes in the test itself, which say nothing about the operator.
 _TEST_MISTAKES = (ImportError, NameError, AttributeError, TypeError, SyntaxError, OSError, UnsteadyReference)
 _SCHEMA_ERRORS = ("Declaration: ", "function_schema.cpp")  # torch refused the arguments of the call
+_MISSED_OP_DEF = re.compile(r"not built for the emulator: aclnn(\w+)\b(?! with)")
 _LONGEST_SUMMARY = 400
 # "FAIL", "FAILED" or "FAILURE", but not beside a count of 0.
 _FAIL = re.compile(r"(?<!\b0 )\bFAIL(ED|URE)?\b(?!\W{0,3}0\b)")
@@ -42,16 +44,24 @@ class Classification(NamedTuple):
     status: Status
     message: Message = NOTHING
     error_text: str = ""
+    reason_kind: ReasonKind | None = None  # where the status alone does not tell it
 
     def apply_to(self, result: TestResult) -> None:
         result.status = self.status
         result.message = self.message
         result.error_text = self.error_text
+        result.reason_kind = self.reason_kind
 
 
 def classify(result: TestResult, recording: Recording, ending: EndOfTest) -> None:
-    """Sets the result's status and message."""
+    """Sets the result's status and message, and what it lacked."""
     _classified(result, recording, ending).apply_to(result)
+    if result.status == "unsupported":
+        missed = _MISSED_OP_DEF.search(f"{recording.gap} {ending.error}")
+        result.needed_operator = missed[1] if missed else _needed_operator(recording, ending) or ""
+    if result.status == "broken" and isinstance(ending.error, ModuleNotFoundError) and ending.error.name:
+        result.absent_module = ending.error.name
+        result.reason_kind = ReasonKind.ENVIRONMENT
 
 
 def _classified(result: TestResult, recording: Recording, ending: EndOfTest) -> Classification:
@@ -71,7 +81,15 @@ def _classified(result: TestResult, recording: Recording, ending: EndOfTest) -> 
     if ending.ends_the_run:
         return Classification("broken", say("it ends the run with pytest.exit"))
     if error is not None:
-        return _quoting(_status_after(error, recording, ending), error)
+        status = _status_after(error, recording, ending)
+        if status == "failed" and recording.companions and not recording.has_failed_comparison:
+            doubt = say(
+                "it fails, and was not seen to do so on this operator's output. It also calls {others}: {error}",
+                others=listed(sorted(recording.companions)),
+                error=_quoting(status, error).message,
+            )
+            return Classification("broken", doubt)
+        return _quoting(status, error)
     if ending.returned_false and recording.calls:
         return Classification("failed", say("it returns False"))
     if open_question := _open_question(result.hazards):
@@ -82,16 +100,17 @@ def _classified(result: TestResult, recording: Recording, ending: EndOfTest) -> 
 def _our_lack(hazards: list[Hazard], recording: Recording, error: BaseException | None) -> Classification | None:
     """Returns the result of a test for which we lacked the memory, the time or a feature."""
     if isinstance(error, TooLarge):
-        return Classification("unsupported", error.message)
+        return Classification("unsupported", error.message, reason_kind=ReasonKind.TOO_LARGE)
     if is_shortage(error):
-        return Classification("unsupported", say("memory; {remedy}", remedy=shortage_remedy()))
+        message = say("memory; {remedy}", remedy=shortage_remedy())
+        return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
     for hazard in hazards:
         if hazard.kind is TOO_SLOW:
             message = say(
                 "time; one launch would take {seconds:.0f} s or more. Raise --timeout, or use smaller inputs",
                 seconds=hazard.facts["milliseconds"] / 1000,
             )
-            return Classification("unsupported", message)
+            return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
     if recording.gap:
         return Classification("unsupported", verbatim(recording.gap), recording.gap)
     for hazard in hazards:

@@ -25,7 +25,7 @@ def run(job: Job, send: Callable[[object], None]) -> None:
     """Sends `Started` and a `TestResult` for each test, and then `Finished`."""
     reporter = Reporter(job, send)
     files = _files_to_run(job.context.selection, reporter.run)
-    with reporter.recorder:
+    with reporter.recorder, reporter.recorder.watching_backward_passes():
         if modules := [file for file in files if not file.is_script]:
             run_pytest(reporter, modules)
         for file in files:

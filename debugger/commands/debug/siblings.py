@@ -14,7 +14,7 @@ from ....projects.default_tests import DefaultTestOptions
 from ....projects.dependents import other_users
 from ....projects.discovery import select_tests
 from ...render.excerpts import first_line
-from ...target.lookup import open_project
+from ...target.lookup import open_operator
 from ...target.options import Target
 
 _CRITERION = Criterion.OTHER_OPERATORS
@@ -61,7 +61,7 @@ class Siblings:
     def _users_of(self, files: frozenset[str]) -> list[Operator]:
         """Returns the other operators that may read these files. The list is kept, with what `attack` does to it."""
         if files not in self._users:
-            self._users[files] = other_users(open_project(self._target), self._backend.operator, files)
+            self._users[files] = other_users(*open_operator(self._target), files)
         return self._users[files]
 
     def _check(self, sibling: Operator, patched: Sources) -> Check | None:
@@ -80,12 +80,12 @@ class Siblings:
                 return None
             selection = select_tests(sibling, None, DefaultTestOptions())
             judging = Judging(most_elements=self._target.max_elements)
-            backend = CpuBackend(runtime, sibling, selection, machine, judging)
+            backend = CpuBackend(runtime, selection.operator or sibling, selection, machine, judging)
             sources = {path: patched.get(path, content) for path, content in backend.sources.items()}
             try:
                 (after,) = backend.test(sources, [TestRun()])
             except BuildError:
-                backend.build(backend.sources)  # raises if it did not compile before either
+                backend.test(backend.sources, [TestRun()])  # raises if it did not compile before either
                 return _CRITERION.failed(say("it no longer compiles"))
             if sibling not in self._unpatched_results:
                 (self._unpatched_results[sibling],) = backend.test(backend.sources, [TestRun()])

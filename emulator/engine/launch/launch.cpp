@@ -3,6 +3,7 @@
 #include <mutex>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "../options.h"
 #include "../shadows/tracker.h"
@@ -21,6 +22,8 @@ std::map<std::string, std::pair<Kernel, KernelHistory>>& kernels() {
     return known;
 }
 
+std::vector<Value> listed_tensors;
+
 Json describe(const Value& value) {
     Json described = Json::object();
     if (value.kind == Value::Pointer) {
@@ -35,7 +38,8 @@ Json describe(const Value& value) {
 
 }  // namespace
 
-Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_count, const Value* arguments)
+Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_count, const Value* arguments,
+               const std::vector<Value>& listed)
     : kernel(launched),
       history(known),
       blocks(block_count),
@@ -43,15 +47,17 @@ Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_coun
       code(CodeRange::around(reinterpret_cast<const void*>(launched.run))),
       arguments_(arguments, arguments + launched.parameters) {
     set_image(code.segments);
-    for (const Value& argument : arguments_) {
-        if (argument.kind == Value::Pointer)
-            tensor_bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
-    }
+    code.salt = std::hash<std::string>()(kernel.name);
     if (kernel.workspace_from_end > 0 && static_cast<size_t>(kernel.workspace_from_end) <= arguments_.size()) {
         Value& workspace = arguments_[arguments_.size() - kernel.workspace_from_end];
         system_workspace = static_cast<uint8_t*>(const_cast<void*>(workspace.pointer));
         if (workspace.kind == Value::Pointer && system_workspace)
             workspace.pointer = system_workspace + kSystemWorkspaceBytes;
+    }
+    arguments_.insert(arguments_.end(), listed.begin(), listed.end());
+    for (const Value& argument : arguments_) {
+        if (argument.kind == Value::Pointer)
+            tensor_bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
     }
 }
 
@@ -128,7 +134,7 @@ Json Launch::run() {
         call_stacks.add(Json::object().add("key", call_stack.key()).add("offsets", offsets));
     }
     report.add("kernel", kernel.name).add("blocks", blocks).add("auto_sync", auto_sync).add("fault", fault);
-    report.add("threads", threads).add("mixed", has_cube_cores(history.mix));
+    report.add("library", code.library).add("threads", threads).add("mixed", has_cube_cores(history.mix));
     return report.add("arguments", described)
         .add("sites", call_stacks)
         .add("hazards", scheduler->hazards.to_json())
@@ -147,9 +153,12 @@ void register_kernel(const Kernel& kernel) {
     kernels()[kernel.name].first = kernel;
 }
 
+void set_listed_tensors(const Value* tensors, size_t count) { listed_tensors.assign(tensors, tensors + count); }
+
 uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint32_t count) {
     static std::mutex one_at_a_time;
     std::lock_guard lock(one_at_a_time);
+    const std::vector<Value> listed = std::exchange(listed_tensors, {});
     if (program_hooks.skips_launches) return 0;
     const auto found = kernels().find(name);
     if (found == kernels().end()) not_built((std::string("kernel ") + name).c_str());
@@ -163,7 +172,7 @@ uint32_t launch(const char* name, uint32_t blocks, const Value* arguments, uint3
         throw std::runtime_error(std::string("kernel ") + name + " was launched with blockDim " +
                                  std::to_string(blocks) + "; the runtime accepts 1 to 65535");
     }
-    Launch launch(kernel, history, options.forced_blocks ? options.forced_blocks : blocks, arguments);
+    Launch launch(kernel, history, options.forced_blocks ? options.forced_blocks : blocks, arguments, listed);
     const Json report = launch.run();
     if (finished_reports().size() < kUncollectedReports || !launch.fault.empty())
         finished_reports().push_back(report.text());

@@ -29,7 +29,8 @@ public:
         std::map<int64_t, uint32_t> sets, waits;  // by core
     };
 
-    Launch(const Kernel& kernel, KernelHistory& history, uint32_t blocks, const Value* arguments);
+    Launch(const Kernel& kernel, KernelHistory& history, uint32_t blocks, const Value* arguments,
+           const std::vector<Value>& listed);
 
     // Returns the report. `fault` then names what stopped the kernel, if anything did.
     Json run();
@@ -45,7 +46,7 @@ public:
     KernelHistory& history;
     const uint32_t blocks;
     const bool auto_sync;
-    const CodeRange code;
+    CodeRange code;
     Sites sites;
     std::string fault;
     std::atomic<bool> abandoned = false;

@@ -13,6 +13,7 @@ CodeRange CodeRange::around(const void* function) {
         [](dl_phdr_info* library, size_t, void* data) {
             auto& wanted = *static_cast<Search*>(data);
             CodeRange range{library->dlpi_addr};
+            range.library = library->dlpi_name;
             uint64_t read_only_end = 0;
             for (int i = 0; i < library->dlpi_phnum; ++i) {
                 const auto& segment = library->dlpi_phdr[i];
@@ -37,6 +38,7 @@ CodeRange CodeRange::around(const void* function) {
 // On x86-64 and aarch64 alike, a frame starts with the caller's frame pointer and the return address.
 __attribute__((no_sanitize_address)) void walk_frames(uint64_t frame, uint64_t stack_begin, uint64_t stack_end,
                                                       const CodeRange& code, CallStack& call_stack) {
+    call_stack.salt = code.salt;
     while (call_stack.depth < kMaxFrames && frame >= stack_begin && frame + 16 <= stack_end && frame % 8 == 0) {
         const auto* words = reinterpret_cast<const uint64_t*>(frame);
         // One byte back from the return address lies inside the call itself.

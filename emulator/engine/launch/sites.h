@@ -16,10 +16,11 @@ constexpr int kMaxFrames = 24;
 struct CallStack {
     uint64_t offsets[kMaxFrames];  // within the kernel library, innermost first
     int depth = 0;
+    uint64_t salt = 0;
 
     // Returns a hash that is the same in every process that loads this build.
     int64_t key() const {
-        uint64_t hash = 0;
+        uint64_t hash = salt;
         for (int i = 0; i < depth; ++i) hash = (hash ^ (hash >> 29) ^ offsets[i]) * 0x9e3779b97f4a7c15;
         return static_cast<int64_t>(hash >> 1);
     }
@@ -30,6 +31,8 @@ struct CodeRange {
     uint64_t base = 0, end = 0;
     uint64_t variables = 0, variables_end = 0;
     std::vector<Allocation> segments = {};
+    const char* library = "";
+    uint64_t salt = 0;  // sets its sites apart from those at the same offsets in another library
 
     static CodeRange around(const void* function);
     bool contains(uint64_t address) const { return address >= base && address < end; }

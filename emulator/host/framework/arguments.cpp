@@ -30,19 +30,23 @@ struct Parameter {
     int attribute = -1;
 };
 
+const char* type_of(const ops::OpParamDef& parameter) {
+    if (parameter.option == ops::DYNAMIC) return "aclTensorList*";
+    if (parameter.is_scalar_list) return "aclScalarList*";
+    return parameter.is_scalar ? "aclScalar*" : parameter.is_array ? "array" : "aclTensor*";
+}
+
 std::vector<Parameter> parameters_of(const Prototype& prototype) {
     const ops::OpDef& definition = *prototype.definition;
     std::vector<Parameter> all;
     for (const ops::OpParamDef& input : definition.inputs) {
-        if (input.option == ops::DYNAMIC) not_built("an input with a varying number of tensors");
-        all.push_back({input.name, input.is_scalar ? "aclScalar*" : input.is_array ? "array" : "aclTensor*"});
+        all.push_back({input.name, type_of(input)});
     }
     int index = 0;
     for (const ops::OpAttrDef& attribute : definition.attributes)
         all.push_back({attribute.name, kAttributeTypes[attribute.fallback.kind], index++});
     for (const ops::OpParamDef& output : definition.outputs) {
-        if (output.option == ops::DYNAMIC) not_built("an output with a varying number of tensors");
-        if (prototype.input_named(output.name) < 0) all.push_back({output.name, "aclTensor*"});
+        if (prototype.input_named(output.name) < 0) all.push_back({output.name, type_of(output)});
     }
     return all;
 }
@@ -58,6 +62,7 @@ std::string type_of(const Argument& argument) {
     if (Handle::is<aclFloatArray>(word)) return "aclFloatArray*";
     if (Handle::is<aclBoolArray>(word)) return "aclBoolArray*";
     if (Handle::is<aclTensorList>(word)) return "aclTensorList*";
+    if (Handle::is<aclScalarList>(word)) return "aclScalarList*";
     return word ? "char*" : "nullptr";
 }
 
@@ -65,7 +70,8 @@ std::string type_of(const Argument& argument) {
 bool suits(const Parameter& parameter, const Argument& argument) {
     if (argument.word == 0) return true;
     if (parameter.type == "int64_t" || parameter.type == "bool") return argument.kind == Argument::Integer;
-    return parameter.type == "array" ? Handle::is<Array>(argument.word) : parameter.type == type_of(argument);
+    if (parameter.type == "array") return Handle::is<Array>(argument.word) || Handle::is<aclTensor>(argument.word);
+    return parameter.type == type_of(argument);
 }
 
 template <typename T>
@@ -225,6 +231,21 @@ float low_half_of(double real) {
 }  // namespace
 
 Received receive(const Prototype& prototype, const Call& call) { return Receiver(prototype, call).receive(); }
+
+Received receive_unchecked(const Call& call) {
+    Received received;
+    size_t word = 0, real = 0;
+    for (const Argument* argument = call.arguments; argument < call.arguments + call.count; ++argument) {
+        if (word == kMostWords || real > kMostReals - argument->is_real())
+            not_built("an operator with so many parameters");
+        if (argument->is_real()) {
+            received.reals[real++] = argument->real;
+        } else {
+            received.words[word++] = argument->word;
+        }
+    }
+    return received;
+}
 
 std::vector<Argument> arguments_from(const void* caller, const uint64_t* words, const double* reals) {
     static thread_local std::map<const void*, std::vector<std::string>> known;

@@ -24,6 +24,9 @@ struct Received {
 // Notes the mistake and throws a Refusal if the arguments do not land in parameters of their kind.
 Received receive(const Prototype& prototype, const Call& call);
 
+// Only sorts the arguments, for an operator whose parameters are not known here.
+Received receive_unchecked(const Call& call);
+
 // The arguments that came in these registers, from the code at `caller`. Empty if their types cannot be told.
 std::vector<Argument> arguments_from(const void* caller, const uint64_t* words, const double* reals);
 

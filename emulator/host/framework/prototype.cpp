@@ -1,7 +1,7 @@
 #include "prototype.h"
 
-#include "../../engine/json.h"
 #include "ascend_emu_host/template_keys.h"
+#include "operator_call.h"
 
 namespace ascend_emu {
 namespace {
@@ -51,6 +51,8 @@ Json describe(const std::deque<ops::OpParamDef>& parameters) {
     Json list = Json::array();
     for (const ops::OpParamDef& parameter : parameters) {
         const char* form = parameter.is_scalar ? "scalar" : parameter.is_array ? "array" : "tensor";
+        if (parameter.is_scalar_list) form = "scalars";
+        if (parameter.option == ops::DYNAMIC) form = "tensors";
         const ge::Format format = parameter.formats.empty() ? ge::FORMAT_ND : parameter.formats[0];
         Json one = Json::object().add("name", parameter.name).add("optional", parameter.option == ops::OPTIONAL);
         list.add(one.add("form", form).add("format", static_cast<int64_t>(format)));
@@ -59,13 +61,10 @@ Json describe(const std::deque<ops::OpParamDef>& parameters) {
 }
 
 Json describe(const std::deque<ops::OpAttrDef>& attributes) {
-    constexpr const char* kKinds[] = {"int", "float", "bool", "str", "int[]", "float[]", "bool[]"};
     Json list = Json::array();
     for (const ops::OpAttrDef& attribute : attributes) {
-        const gert::ContinuousVector& values = attribute.fallback.values;
-        Json one = Json::object().add("name", attribute.name).add("optional", attribute.option == ops::OPTIONAL);
-        one.add("kind", kKinds[attribute.fallback.kind]).add("count", values.count);
-        list.add(one.add("bytes", list_of(std::vector<uint8_t>(values.bytes.begin(), values.bytes.end()))));
+        Json one = ascend_emu::describe(attribute.fallback);
+        list.add(one.add("name", attribute.name).add("optional", attribute.option == ops::OPTIONAL));
     }
     return list;
 }

@@ -1,7 +1,8 @@
 // An operator's definition, as it holds on the emulated chip.
 #pragma once
 
-#include "objects.h"
+#include "ascend_emu_host/handles.h"
+#include "ascend_emu_host/op_def.h"
 
 namespace ascend_emu {
 

@@ -19,6 +19,8 @@
 #define __inout_pipe__(...)
 #define __forceinline__ inline
 #define GM_ADDR uint8_t*
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 namespace ascend_emu {
 

@@ -15,6 +15,8 @@ struct ProgramHooks {
 
 extern ProgramHooks program_hooks;
 
+// Names the tensors that the next launch reaches through tables of addresses, and not as its arguments.
+void set_listed_tensors(const Value* tensors, size_t count);
 void set_tiling_key(uint64_t key);
 // Returns false in host code, which may share a file with a kernel.
 bool is_on_core();

@@ -13,10 +13,22 @@ T tiling_at(const void* address) {
     return tiling;
 }
 
+// An OpDef's kernel is built for one key at a time, as the vendor's build does it.
+#ifdef ASCEND_EMU_TILING_KEY
+template <typename... Keys>
+constexpr bool is_tiling_key(Keys... keys) {
+    return ((ASCEND_EMU_TILING_KEY == static_cast<uint64_t>(keys)) || ...);
+}
+#define TILING_KEY_VAR ASCEND_EMU_TILING_KEY
+#else
 template <typename... Keys>
 bool is_tiling_key(Keys... keys) {
     return ((tiling_key() == static_cast<uint64_t>(keys)) || ...);
 }
+#ifndef ASCEND_EMU_LISTS_KEYS
+#define TILING_KEY_VAR (ascend_emu::tiling_key())
+#endif
+#endif
 
 }  // namespace ascend_emu
 
@@ -30,6 +42,5 @@ bool is_tiling_key(Keys... keys) {
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, address)       \
     GET_TILING_DATA_WITH_STRUCT(type, ascend_emu_##name, address); \
     type* name = &ascend_emu_##name
-#define TILING_KEY_VAR (ascend_emu::tiling_key())
 #define TILING_KEY_IS(key) (ascend_emu::is_tiling_key(key))
 #define TILING_KEY_LIST(...) (ascend_emu::is_tiling_key(__VA_ARGS__))

@@ -3,6 +3,7 @@
 
 #include <ATen/ATen.h>
 
+#include "ascend_emu/host_abi.h"
 #include "ascend_emu_host/binding.h"
 
 namespace pybind11 {
@@ -41,7 +42,9 @@ namespace detail {
 // Each C++ type has its name in a schema, and a value that holds the argument and converts to the type.
 template <typename T, typename = void>
 struct Kind {
-    static_assert(!sizeof(T), "not emulated: this type in a pybind11 binding");
+    // A module is shared by many operators, so a type that is not emulated stops only the calls that have it.
+    static std::string name() { return "Any"; }
+    static T read(const c10::IValue&) { ascend_emu::not_built("this type in a pybind11 binding"); }
 };
 
 #define ASCEND_EMU_KIND(condition, schema, getter)                 \
@@ -82,9 +85,20 @@ struct Kind<std::optional<T>> {
 };
 
 template <typename T>
+c10::IValue boxed(const T& value) {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+        return static_cast<int64_t>(value);
+    } else if constexpr (std::is_constructible_v<c10::IValue, const T&>) {
+        return c10::IValue(value);
+    } else {
+        ascend_emu::not_built("this type in a pybind11 binding");
+    }
+}
+
+template <typename T>
 struct Result {
     static std::string name() { return Kind<T>::name(); }
-    static std::vector<c10::IValue> box(const T& result) { return {c10::IValue(result)}; }
+    static std::vector<c10::IValue> box(const T& result) { return {boxed(result)}; }
 };
 template <>
 struct Result<void> {
@@ -97,9 +111,11 @@ struct Result<tuple> {
 };
 template <typename First, typename... Rest>
 struct Result<std::tuple<First, Rest...>> {
-    static std::string name() { return (("(" + Kind<First>::name()) + ... + (", " + Kind<Rest>::name())) + ")"; }
+    static std::string name() {
+        return (("(" + Kind<std::decay_t<First>>::name()) + ... + (", " + Kind<std::decay_t<Rest>>::name())) + ")";
+    }
     static std::vector<c10::IValue> box(const std::tuple<First, Rest...>& result) {
-        return std::apply([](const auto&... parts) { return std::vector{c10::IValue(parts)...}; }, result);
+        return std::apply([](const auto&... parts) { return std::vector{boxed(parts)...}; }, result);
     }
 };
 

@@ -8,6 +8,9 @@
 using aclnnStatus = int32_t;
 constexpr aclnnStatus OK = 0, ACLNN_SUCCESS = 0, ACLNN_ERR_PARAM_NULLPTR = 161001, ACLNN_ERR_PARAM_INVALID = 161002;
 constexpr aclnnStatus ACLNN_ERR_RUNTIME_ERROR = 361001, ACLNN_ERR_INNER = 561000, ACLNN_ERR_INNER_TILING_ERROR = 561002;
+constexpr aclnnStatus ACLNN_ERR_INNER_INFERSHAPE_ERROR = 561001, ACLNN_ERR_INNER_FIND_KERNEL_ERROR = 561003;
+constexpr aclnnStatus ACLNN_ERR_INNER_CREATE_EXECUTOR = 561101, ACLNN_ERR_INNER_NULLPTR = 561103;
+constexpr aclnnStatus ACLNN_ERR_INNER_STATIC_WORKSPACE_INVALID = 561116;
 
 struct aclOpExecutor;
 struct aclTensor;
@@ -16,6 +19,9 @@ struct aclIntArray;
 struct aclFloatArray;
 struct aclBoolArray;
 struct aclTensorList;
+struct aclScalarList;
+
+#define ACLNN_API __attribute__((visibility("default")))
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -27,12 +33,26 @@ aclIntArray* aclCreateIntArray(const int64_t* values, uint64_t count);
 aclFloatArray* aclCreateFloatArray(const float* values, uint64_t count);
 aclBoolArray* aclCreateBoolArray(const bool* values, uint64_t count);
 aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t count);
+aclScalarList* aclCreateScalarList(const aclScalar* const* scalars, uint64_t count);
+aclnnStatus aclDestroyScalarList(const aclScalarList*);
 aclnnStatus aclDestroyTensor(const aclTensor*);
 aclnnStatus aclDestroyScalar(const aclScalar*);
 aclnnStatus aclDestroyIntArray(const aclIntArray*);
 aclnnStatus aclDestroyFloatArray(const aclFloatArray*);
 aclnnStatus aclDestroyBoolArray(const aclBoolArray*);
 aclnnStatus aclDestroyTensorList(const aclTensorList*);
+aclnnStatus aclGetIntArraySize(const aclIntArray* array, uint64_t* count);
+aclnnStatus aclGetTensorListSize(const aclTensorList* list, uint64_t* count);
+aclnnStatus aclGetDataType(const aclTensor* tensor, aclDataType* type);
+// The caller frees the sizes with delete[].
+aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** sizes, uint64_t* rank);
+
+// An executor serves one run and is then gone, unless it has been made repeatable.
+aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor);
+aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor);
+inline aclnnStatus aclDestroyOpExecutor(aclOpExecutor* executor) { return aclDestroyAclOpExecutor(executor); }
+inline aclnnStatus aclnnInit(const char*) { return OK; }
+inline aclnnStatus aclnnFinalize() { return OK; }
 
 // The two steps of any operator. Its arguments come as the calling convention sorts them: the real numbers apart.
 aclnnStatus ascend_emu_plan(const char* name, const uint64_t* words, const double* reals);
@@ -72,18 +92,11 @@ struct Call {
     const char* written;  // the arguments' source text, if it is known
 };
 
-// The kernels that the vendor's build would make of one choice of types. The builder lists them in the host's library.
-struct BuiltKeys {
-    const char* kernel;   // null ends the list
-    const char* keys;     // in decimal, with a space before and after each
-    const char* ignored;  // an argument of TILING_KEY_IS that is no number, if there is one
-};
-
 #pragma GCC visibility push(default)
-// It is weak for the program that only describes the operator, and runs before the kernels are built.
-__attribute__((weak)) const BuiltKeys* built_keys();
 // The first step, with the arguments checked against the OpDef.
 aclnnStatus plan(const Call& call);
+// The same, unless the project has written that first step by hand. Its own function is then called.
+aclnnStatus plan_by_name(const Call& call);
 // The same, for code at `caller` that has found the operator with dlsym.
 aclnnStatus plan_for(const void* caller, const char* name, const uint64_t* words, const double* reals);
 #pragma GCC visibility pop
@@ -101,6 +114,7 @@ aclnnStatus plan_with(const char* name, Arguments... arguments) {
     ASCEND_EMU_EIGHT(type, a), ASCEND_EMU_EIGHT(type, b), ASCEND_EMU_EIGHT(type, c), ASCEND_EMU_EIGHT(type, d), \
         ASCEND_EMU_EIGHT(type, e), ASCEND_EMU_EIGHT(type, f)
 #define ASCEND_EMU_EXPORT_OPERATOR(name)                                                                               \
+    extern "C" void ascend_emu_generated_aclnn##name() {}                                                              \
     extern "C" aclnnStatus aclnn##name##GetWorkspaceSize(ASCEND_EMU_WORDS(uint64_t), ASCEND_EMU_EIGHT(double, real)) { \
         const uint64_t words[] = {ASCEND_EMU_WORDS()};                                                                 \
         const double reals[] = {ASCEND_EMU_EIGHT(, real)};                                                             \

@@ -1,6 +1,7 @@
 // What a registered operator's tiling and inference functions are given.
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "platform.h"
@@ -48,44 +49,90 @@ public:
     std::vector<ascend_emu::Attribute> values;
 };
 
+// How many tensors one input or output of the definition has, and where they begin among all that were given.
+struct AnchorInstanceInfo {
+    size_t GetInstanceNum() const { return count; }
+    size_t GetInstanceStart() const { return start; }
+
+    size_t start, count;
+};
+
 class ExtendedKernelContext {
 public:
+    // The tensors of each input or output: none for one that is absent, and any number for a dynamic one.
+    using Parameters = std::vector<std::vector<Tensor>>;
+
     const char* GetNodeName() const { return name; }
     const char* GetNodeType() const { return name; }
     const RuntimeAttrs* GetAttrs() const { return &attributes; }
-    size_t GetComputeNodeOutputNum() const { return outputs.size(); }
-    size_t GetComputeNodeInputNum() const {
-        return inputs.size() - std::count(inputs.begin(), inputs.end(), std::nullopt);
-    }
+    size_t GetComputeNodeInputNum() const { return start_of(inputs, inputs.size()); }
+    size_t GetComputeNodeOutputNum() const { return start_of(outputs, outputs.size()); }
+    const AnchorInstanceInfo* GetIrInputInstanceInfo(size_t index) const { return instances_of(inputs, index); }
+    const AnchorInstanceInfo* GetIrOutputInstanceInfo(size_t index) const { return instances_of(outputs, index); }
 
-    // The plain calls count the inputs that were given. The others count as the definition does.
-    const Tensor* GetInputTensor(size_t index) const {
-        for (const auto& input : inputs) {
-            if (input && index-- == 0) return &*input;
+    // The node's own description answers much the same questions.
+    const ExtendedKernelContext* GetComputeNodeInfo() const { return this; }
+    size_t GetIrInputsNum() const { return inputs.size(); }
+    size_t GetIrOutputsNum() const { return outputs.size(); }
+    size_t GetInputsNum() const { return GetComputeNodeInputNum(); }
+    size_t GetOutputsNum() const { return GetComputeNodeOutputNum(); }
+    const AnchorInstanceInfo* GetInputInstanceInfo(size_t index) const { return GetIrInputInstanceInfo(index); }
+    const AnchorInstanceInfo* GetOutputInstanceInfo(size_t index) const { return GetIrOutputInstanceInfo(index); }
+    const Tensor* GetInputTdInfo(size_t index) const { return GetInputTensor(index); }
+    const Tensor* GetOutputTdInfo(size_t index) const { return GetOutputDesc(index); }
+
+    // The plain calls count the tensors that were given. The others count as the definition does.
+    const Tensor* GetInputTensor(size_t index) const { return tensor_at(inputs, index); }
+    const Tensor* GetDynamicInputTensor(size_t index, size_t member) const {
+        return index < inputs.size() && member < inputs[index].size() ? &inputs[index][member] : nullptr;
+    }
+    const Tensor* GetOptionalInputTensor(size_t index) const { return GetDynamicInputTensor(index, 0); }
+    const Tensor* GetRequiredInputTensor(size_t index) const { return GetOptionalInputTensor(index); }
+    const Tensor* GetInputDesc(size_t index) const { return GetInputTensor(index); }
+    const Tensor* GetDynamicInputDesc(size_t index, size_t member) const {
+        return GetDynamicInputTensor(index, member);
+    }
+    const Tensor* GetOptionalInputDesc(size_t index) const { return GetOptionalInputTensor(index); }
+    const Tensor* GetRequiredInputDesc(size_t index) const { return GetOptionalInputTensor(index); }
+    const Tensor* GetOutputDesc(size_t index) const { return tensor_at(outputs, index); }
+
+    const char* name = "";
+    Parameters inputs, outputs;
+    RuntimeAttrs attributes;
+    mutable std::deque<AnchorInstanceInfo> instances_asked_for = {};
+
+protected:
+    Tensor* output_at(size_t index) { return const_cast<Tensor*>(GetOutputDesc(index)); }
+
+private:
+    static size_t start_of(const Parameters& parameters, size_t index) {
+        size_t start = 0;
+        for (size_t i = 0; i < index; ++i) start += parameters[i].size();
+        return start;
+    }
+    static const Tensor* tensor_at(const Parameters& parameters, size_t index) {
+        for (const auto& tensors : parameters) {
+            if (index < tensors.size()) return &tensors[index];
+            index -= tensors.size();
         }
         return nullptr;
     }
-    const Tensor* GetOptionalInputTensor(size_t index) const {
-        return index < inputs.size() && inputs[index] ? &*inputs[index] : nullptr;
+    const AnchorInstanceInfo* instances_of(const Parameters& parameters, size_t index) const {
+        if (index >= parameters.size()) return nullptr;
+        instances_asked_for.push_back({start_of(parameters, index), parameters[index].size()});
+        return &instances_asked_for.back();
     }
-    const Tensor* GetRequiredInputTensor(size_t index) const { return GetOptionalInputTensor(index); }
-    const Tensor* GetInputDesc(size_t index) const { return GetInputTensor(index); }
-    const Tensor* GetOptionalInputDesc(size_t index) const { return GetOptionalInputTensor(index); }
-    const Tensor* GetRequiredInputDesc(size_t index) const { return GetOptionalInputTensor(index); }
-    const Tensor* GetOutputDesc(size_t index) const { return index < outputs.size() ? &outputs[index] : nullptr; }
-
-    const char* name = "";
-    std::vector<std::optional<Tensor>> inputs;
-    std::vector<Tensor> outputs;
-    RuntimeAttrs attributes;
 };
 
 class InferShapeContext : public ExtendedKernelContext {
 public:
     const Shape* GetInputShape(size_t index) const { return shape_of(GetInputTensor(index)); }
+    const Shape* GetDynamicInputShape(size_t index, size_t member) const {
+        return shape_of(GetDynamicInputTensor(index, member));
+    }
     const Shape* GetOptionalInputShape(size_t index) const { return shape_of(GetOptionalInputTensor(index)); }
     const Shape* GetRequiredInputShape(size_t index) const { return GetOptionalInputShape(index); }
-    Shape* GetOutputShape(size_t index) { return index < outputs.size() ? &outputs[index].shape : nullptr; }
+    Shape* GetOutputShape(size_t index) { return output_at(index) ? &output_at(index)->shape : nullptr; }
 
 private:
     static const Shape* shape_of(const Tensor* tensor) { return tensor ? &tensor->shape : nullptr; }
@@ -94,17 +141,41 @@ private:
 class InferDataTypeContext : public ExtendedKernelContext {
 public:
     ge::DataType GetInputDataType(size_t index) const { return type_of(GetInputTensor(index)); }
+    ge::DataType GetDynamicInputDataType(size_t index, size_t member) const {
+        return type_of(GetDynamicInputTensor(index, member));
+    }
     ge::DataType GetOptionalInputDataType(size_t index) const { return type_of(GetOptionalInputTensor(index)); }
     ge::DataType GetRequiredInputDataType(size_t index) const { return GetOptionalInputDataType(index); }
     ge::DataType GetOutputDataType(size_t index) const { return type_of(GetOutputDesc(index)); }
     ge::graphStatus SetOutputDataType(size_t index, ge::DataType type) {
-        if (index >= outputs.size()) return ge::GRAPH_PARAM_INVALID;
-        outputs[index].type = type;
+        if (!output_at(index)) return ge::GRAPH_PARAM_INVALID;
+        output_at(index)->type = type;
         return ge::GRAPH_SUCCESS;
     }
 
 private:
     static ge::DataType type_of(const Tensor* tensor) { return tensor ? tensor->type : ge::DT_UNDEFINED; }
+};
+
+template <typename T>
+class Range {
+public:
+    T* GetMin() const { return least_; }
+    T* GetMax() const { return most_; }
+    void SetMin(T* least) { least_ = least; }
+    void SetMax(T* most) { most_ = most; }
+
+private:
+    T *least_ = nullptr, *most_ = nullptr;
+};
+
+// Only graph mode infers ranges, so no function that takes this is ever called.
+class InferShapeRangeContext : public ExtendedKernelContext {
+public:
+    const Range<Shape>* GetInputShapeRange(size_t) const { return nullptr; }
+    const Range<Shape>* GetOptionalInputShapeRange(size_t) const { return nullptr; }
+    const Range<Tensor>* GetInputTensorRange(size_t) const { return nullptr; }
+    Range<Shape>* GetOutputShapeRange(size_t) { return nullptr; }
 };
 
 class TilingData {
@@ -128,6 +199,7 @@ private:
 
 class TilingParseContext : public ExtendedKernelContext {
 public:
+    const char* GetCompiledJson() const { return "{}"; }
     fe::PlatFormInfos* GetPlatformInfo() const { return &fe::the_platform; }
     template <typename T>
     T* GetCompiledInfo() {
@@ -142,6 +214,13 @@ public:
     const StorageShape* GetInputShape(size_t index) const { return GetInputTensor(index); }
     const StorageShape* GetOptionalInputShape(size_t index) const { return GetOptionalInputTensor(index); }
     const StorageShape* GetRequiredInputShape(size_t index) const { return GetOptionalInputTensor(index); }
+    const StorageShape* GetDynamicInputShape(size_t index, size_t member) const {
+        return GetDynamicInputTensor(index, member);
+    }
+    bool InputIsView(size_t index) const { return GetInputTensor(index) && GetInputTensor(index)->is_view; }
+    const Stride* GetInputStride(size_t index) const { return strides_of(GetInputTensor(index)); }
+    const Stride* GetOptionalInputStride(size_t index) const { return strides_of(GetOptionalInputTensor(index)); }
+    const Stride* GetRequiredInputStride(size_t index) const { return GetOptionalInputStride(index); }
     const StorageShape* GetOutputShape(size_t index) const { return GetOutputDesc(index); }
     template <typename T = void>
     const T* GetCompileInfo() const {
@@ -151,6 +230,10 @@ public:
     ge::graphStatus SetBlockDim(uint32_t count) { return set(blocks, count); }
     ge::graphStatus SetSimdNumBlocks(uint32_t count) { return set(blocks, count); }
     uint32_t GetBlockDim() const { return blocks; }
+    uint32_t GetSimdNumBlocks() const { return blocks; }
+    ge::graphStatus SetLocalMemorySize(uint32_t) { return ge::GRAPH_SUCCESS; }
+    ge::graphStatus SetTilingCond(int32_t) { return ge::GRAPH_SUCCESS; }
+    size_t GetWorkspaceNum() const { return 1; }
     ge::graphStatus SetTilingKey(uint64_t chosen) { return set(key, chosen); }
     uint64_t GetTilingKey() const { return key; }
     ge::graphStatus SetNeedAtomic(bool needs) { return set(needs_atomic, needs); }
@@ -172,6 +255,7 @@ public:
     TilingData tiling;
 
 private:
+    static const Stride* strides_of(const Tensor* tensor) { return tensor ? &tensor->strides : nullptr; }
     template <typename T>
     static ge::graphStatus set(T& field, T value) {
         field = value;

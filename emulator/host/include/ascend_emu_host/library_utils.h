@@ -1,58 +1,7 @@
-// The logging, checking and arithmetic helpers of the vendor's operator libraries.
+// The helpers for arithmetic, shapes and the platform of the vendor's operator libraries.
 #pragma once
 
-#include <cstdarg>
-#include <sstream>
-
-#include "acl.h"
-#include "contexts.h"
-
-namespace ascend_emu {
-
-// The first error of a call is the cause, and is passed on to its caller.
-inline void log_error(const char* format, ...) {
-    if (recent_error[0]) return;
-    va_list arguments;
-    va_start(arguments, format);
-    std::vsnprintf(recent_error, sizeof(recent_error), format, arguments);
-    va_end(arguments);
-}
-
-}  // namespace ascend_emu
-
-#define OP_LOGE(where, ...) ascend_emu::log_error(__VA_ARGS__)
-#define OP_LOGW(...) ((void)0)
-#define OP_LOGI(...) ((void)0)
-#define OP_LOGD(...) ((void)0)
-#define OPS_LOG_E OP_LOGE
-#define OPS_LOG_W OP_LOGW
-#define OPS_LOG_I OP_LOGI
-#define OPS_LOG_D OP_LOGD
-#define OPS_REPORT_VECTOR_INNER_ERR OP_LOGE
-#define VECTOR_INNER_ERR_REPORT_TILIING OP_LOGE
-#define OP_CHECK_IF(condition, log, leave) \
-    do {                                   \
-        if (condition) {                   \
-            log;                           \
-            leave;                         \
-        }                                  \
-    } while (false)
-#define OP_TILING_CHECK OP_CHECK_IF
-#define OPS_CHECK OP_CHECK_IF
-#define OPS_ERR_IF OP_CHECK_IF
-#define OP_CHECK OP_CHECK_IF
-#define OPS_CHECK_NULL_WITH_CONTEXT_RET(context, pointer, result) \
-    OP_CHECK_IF((pointer) == nullptr, OP_LOGE(context, "%s is null", #pointer), return result)
-#define OPS_CHECK_NULL_WITH_CONTEXT(context, pointer) \
-    OPS_CHECK_NULL_WITH_CONTEXT_RET(context, pointer, ge::GRAPH_FAILED)
-#define OP_CHECK_NULL_WITH_CONTEXT OPS_CHECK_NULL_WITH_CONTEXT
-
-using errno_t = int;
-constexpr errno_t EOK = 0;
-inline errno_t memset_s(void* to, size_t room, int value, size_t bytes) { return aclrtMemset(to, room, value, bytes); }
-inline errno_t memcpy_s(void* to, size_t room, const void* from, size_t bytes) {
-    return aclrtMemcpy(to, room, from, bytes, ACL_MEMCPY_HOST_TO_HOST);
-}
+#include "library_log.h"
 
 namespace Ops::Base {
 
@@ -73,28 +22,69 @@ template <typename T>
 T CeilAlign(T value, T unit) {
     return CeilDiv(value, unit) * unit;
 }
+template <typename T>
+bool IsFloatEqual(T first, T second) {
+    return std::fabs(first - second) <= std::numeric_limits<T>::epsilon();
+}
 
 inline uint32_t GetUbBlockSize(const void*) { return 32; }
+inline uint32_t GetVRegSize(const void*) { return 256; }
+inline uint32_t GetCacheLineSize(const void*) { return 256; }
 inline uint32_t GetAivCoreNum(const void*) { return ascend_emu::vector_cores(); }
+inline uint32_t GetAicCoreNum(const void*) { return ascend_emu::cube_cores(); }
+inline uint32_t GetWorkspaceSize(const void*) { return ascend_emu::kSystemWorkspaceBytes; }
+inline uint32_t GetUbSize(const void*) {
+    uint64_t bytes = 0;
+    platform_ascendc::PlatformAscendC().GetCoreMemSize(platform_ascendc::CoreMemType::UB, bytes);
+    return bytes;
+}
 inline bool IsRegbaseSocVersion(const void*) { return false; }
-inline bool IsUnknownRank(const gert::Shape&) { return false; }
-inline bool IsUnknownShape(const gert::Shape&) { return false; }
 
+// Only graph mode has sizes that are not yet known.
+inline bool IsUnknownRank(const gert::Shape& shape) { return shape == gert::Shape{ge::UNKNOWN_DIM_NUM}; }
+inline bool IsUnknownShape(const gert::Shape& shape) {
+    for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+        if (shape[axis] == ge::UNKNOWN_DIM) return true;
+    }
+    return false;
+}
+inline void SetUnknownRank(gert::Shape& shape) { shape = {ge::UNKNOWN_DIM_NUM}; }
+inline void SetUnknownShape(int64_t rank, gert::Shape& shape) {
+    shape = {};
+    while (rank-- > 0) shape.AppendDim(ge::UNKNOWN_DIM);
+}
+template <typename Rank, typename Axis>
+bool CheckAxisBounds(Rank rank, Axis axis) {
+    const auto count = static_cast<int64_t>(rank), place = static_cast<int64_t>(axis);
+    return place == 0 || (-count <= place && place < count);
+}
 inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape) {
     static const gert::Shape one{1};
     return shape.IsScalar() ? one : shape;
 }
-inline ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) {
-    for (gert::Tensor& output : context->outputs) output.shape = *context->GetInputShape(0);
-    return ge::GRAPH_SUCCESS;
-}
 
-inline std::string ToString(ge::DataType type) { return ge::TypeUtils::DataTypeToSerialString(type); }
-inline std::string ToString(ge::Format format) { return ge::TypeUtils::FormatToSerialString(format); }
-inline std::string ToString(const gert::Shape& shape) {
-    std::string text;
-    for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) text += (axis ? ", " : "") + std::to_string(shape[axis]);
-    return "[" + text + "]";
+// These read an input whose values the host can see.
+inline bool GetConstIntToShape(const gert::ExtendedKernelContext* context, int64_t input, gert::Shape& shape) {
+    const gert::Tensor* tensor = context->GetInputTensor(input);
+    if (!tensor || !tensor->data) return false;
+    shape = {};
+    for (int64_t i = 0; i < tensor->GetShapeSize(); ++i) {
+        switch (tensor->type) {
+            case ge::DT_INT32: shape.AppendDim(tensor->GetData<int32_t>()[i]); break;
+            case ge::DT_UINT32: shape.AppendDim(tensor->GetData<uint32_t>()[i]); break;
+            case ge::DT_INT64:
+            case ge::DT_UINT64: shape.AppendDim(tensor->GetData<int64_t>()[i]); break;
+            default: return false;
+        }
+    }
+    return true;
+}
+template <typename T>
+bool GetConstInt(const gert::ExtendedKernelContext* context, int64_t input, T& value) {
+    gert::Shape values;
+    if (!GetConstIntToShape(context, input, values) || values.IsScalar()) return false;
+    value = static_cast<T>(values[0]);
+    return true;
 }
 
 }  // namespace Ops::Base

@@ -1,8 +1,6 @@
 // EXEC_NPU_CMD, for bindings that come without the helper header that defines it.
 #pragma once
 
-#include <dlfcn.h>
-
 #include "aclnn.h"
 #include "torch_npu.h"
 
@@ -15,12 +13,11 @@ public:
 
     template <typename... Arguments>
     void operator()(const Arguments&... arguments) {
-        if (!dlsym(RTLD_DEFAULT, api_.c_str())) not_built(api_.c_str());
         uint64_t bytes = 0;
         aclOpExecutor* executor = nullptr;
         (add(arguments), ...);
         add(&bytes), add(&executor);
-        check(plan({api_.c_str() + std::strlen("aclnn"), passed_.data(), passed_.size(), false, written_}));
+        check(plan_by_name({api_.c_str() + std::strlen("aclnn"), passed_.data(), passed_.size(), false, written_}));
         const auto options = at::TensorOptions(c10::DeviceType::PrivateUse1).dtype(at::kByte);
         const at::Tensor workspace = at::empty({static_cast<int64_t>(bytes)}, options);
         const task_queue::InTask task;
@@ -44,6 +41,7 @@ private:
             case at::kShort: return ACL_INT16;
             case at::kInt: return ACL_INT32;
             case at::kLong: return ACL_INT64;
+            case at::kComplexFloat: return ACL_COMPLEX64;
             default: TORCH_CHECK(false, "aclnn has no type ", type);
         }
     }
@@ -54,21 +52,32 @@ private:
         passed_.push_back(Argument::of(made));
     }
 
-    void add(const at::Tensor& tensor) {
-        if (!tensor.defined()) return passed_.push_back(Argument::of(nullptr));
-        own(aclCreateTensor(tensor.sizes().data(), tensor.dim(), type_of(tensor.scalar_type()), tensor.strides().data(),
-                            tensor.storage_offset(), ACL_FORMAT_ND, nullptr, 0, tensor.storage().mutable_data()),
-            aclDestroyTensor);
+    static aclTensor* made_from(const at::Tensor& tensor) {
+        if (!tensor.defined()) return nullptr;
+        return aclCreateTensor(tensor.sizes().data(), tensor.dim(), type_of(tensor.scalar_type()),
+                               tensor.strides().data(), tensor.storage_offset(), ACL_FORMAT_ND, nullptr, 0,
+                               tensor.storage().mutable_data());
     }
-    void add(const at::Scalar& scalar) {
+    static aclScalar* made_from(const at::Scalar& scalar) {
         double real = scalar.toDouble();
         int64_t whole = scalar.isFloatingPoint() ? 0 : scalar.toLong();
-        own(scalar.isFloatingPoint() ? aclCreateScalar(&real, ACL_DOUBLE) : aclCreateScalar(&whole, ACL_INT64),
-            aclDestroyScalar);
+        return scalar.isFloatingPoint() ? aclCreateScalar(&real, ACL_DOUBLE) : aclCreateScalar(&whole, ACL_INT64);
     }
+
+    void add(const at::Tensor& tensor) { own(made_from(tensor), aclDestroyTensor); }
+    void add(const at::Scalar& scalar) { own(made_from(scalar), aclDestroyScalar); }
     void add(at::IntArrayRef list) { own(aclCreateIntArray(list.data(), list.size()), aclDestroyIntArray); }
     void add(at::ArrayRef<bool> list) { own(aclCreateBoolArray(list.data(), list.size()), aclDestroyBoolArray); }
-    void add(at::TensorList) { not_built("a list of tensors as an argument of aclnn"); }
+    void add(at::TensorList tensors) {
+        std::vector<aclTensor*> members;
+        for (const at::Tensor& tensor : tensors) members.push_back(made_from(tensor));
+        own(aclCreateTensorList(members.data(), members.size()), aclDestroyTensorList);
+    }
+    void add(at::ArrayRef<at::Scalar> scalars) {
+        std::vector<aclScalar*> members;
+        for (const at::Scalar& scalar : scalars) members.push_back(made_from(scalar));
+        own(aclCreateScalarList(members.data(), members.size()), aclDestroyScalarList);
+    }
     void add(at::ScalarType type) { passed_.push_back(Argument::of(type_of(type))); }
     void add(std::nullopt_t) { passed_.push_back(Argument::of(nullptr)); }
     template <typename T>

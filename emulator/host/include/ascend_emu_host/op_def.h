@@ -5,7 +5,8 @@
 #include <functional>
 
 #include "contexts.h"
-#include "library_utils.h"
+#include "log_macros.h"
+#include "secure_c.h"
 #include "tiling_data.h"
 
 // Accepts and ignores what only steers the vendor's build or its graph compiler.
@@ -56,7 +57,9 @@ public:
     }
     OpImplRegister& InputsDataDependency(std::initializer_list<int32_t>) { return *this; }
     OpImplRegister& TilingInputsDataDependency(std::initializer_list<int32_t>) { return *this; }
+    OpImplRegister& OutputShapeDependOnCompute(std::initializer_list<int32_t>) { return *this; }
     ASCEND_EMU_IGNORED(OpImplRegister, InferShapeRange)
+    ASCEND_EMU_IGNORED(OpImplRegister, GenSimplifiedKey)
 
 private:
     ascend_emu::Functions& functions_;
@@ -68,6 +71,7 @@ namespace ops {
 
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC, VIRTUAL };
 enum class FollowType { ALL, DTYPE, FORMAT, SHAPE };
+enum class FormatCheckOption { DEFAULT, STRICT };
 enum class DependScope { ALL, TILING };
 
 class OpParamDef {
@@ -83,6 +87,7 @@ public:
     OpParamDef& IgnoreContiguous() { return set(takes_strides, true); }
     OpParamDef& ValueDepend(Option given, DependScope = DependScope::ALL) { return set(is_array, given != IGNORE); }
     OpParamDef& Scalar() { return set(is_scalar, true); }
+    OpParamDef& ScalarList() { return set(is_scalar_list, true); }
     OpParamDef& InitValue(uint64_t) { return set(starts_at_zero, true); }
     OpParamDef& Follow(const char* input, FollowType what = FollowType::ALL) {
         if (what == FollowType::ALL || what == FollowType::DTYPE) type_from = input;
@@ -90,6 +95,11 @@ public:
         return *this;
     }
     ASCEND_EMU_IGNORED(OpParamDef, Version)
+    ASCEND_EMU_IGNORED(OpParamDef, To)
+    ASCEND_EMU_IGNORED(OpParamDef, OutputShapeDependOnCompute)
+    OpParamDef& DataTypeForBinQuery(std::vector<ge::DataType>) { return *this; }
+    OpParamDef& FormatForBinQuery(std::vector<ge::Format>) { return *this; }
+    OpParamDef& UnknownShapeFormatList(std::vector<ge::Format>) { return *this; }
     ASCEND_EMU_IGNORED(OpParamDef, Comment)
 
     std::string name, type_from, shape_from;
@@ -97,7 +107,7 @@ public:
     std::vector<ge::DataType> types;
     std::vector<ge::Format> formats;
     bool combines_freely = false, auto_contiguous = false, takes_strides = false, starts_at_zero = false;
-    bool is_array = false, is_scalar = false;  // how aclnn takes it
+    bool is_array = false, is_scalar = false, is_scalar_list = false;  // how aclnn takes it
 
 private:
     template <typename T>
@@ -203,6 +213,8 @@ public:
     }
     ASCEND_EMU_IGNORED(OpDef, SetInferShapeRange)
     ASCEND_EMU_IGNORED(OpDef, Comment)
+    ASCEND_EMU_IGNORED(OpDef, FormatMatchMode)
+    ASCEND_EMU_IGNORED(OpDef, EnableFallBack)
 
     const char* op_type;
     std::deque<OpParamDef> inputs, outputs;
@@ -225,4 +237,5 @@ inline std::map<std::string, ops::OpDef* (*)()> definitions;
     static const gert::OpImplRegister ASCEND_EMU_JOIN(ascend_emu_impl_, number) = gert::OpImplRegister(#name)
 #define IMPL_OP(name) ASCEND_EMU_IMPL(name, __COUNTER__)
 #define IMPL_OP_OPTILING(name) IMPL_OP(name)
+#define DEVICE_IMPL_OP_OPTILING(name) IMPL_OP(name)
 #define IMPL_OP_INFERSHAPE(name) IMPL_OP(name)

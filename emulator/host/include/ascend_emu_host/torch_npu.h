@@ -41,14 +41,31 @@ public:
     using Handler = std::function<int()>;
     using SourceLine = ascend_emu::SourceLine;
 
-    OpCommand& Name(const std::string&) { return *this; }
+    OpCommand& Name(const std::string& name) {
+        name_ = name;
+        return *this;
+    }
     OpCommand& SetCustomHandler(Handler handler, SourceLine at = SourceLine::here()) {
         handler_ = std::move(handler);
         at_ = at;
         return *this;
     }
+    // With these, and no handler, it runs one of the vendor's operators through the graph engine.
+    template <typename Value, typename... More>
+    OpCommand& Input(const Value&, const More&...) {
+        return *this;
+    }
+    OpCommand& Input() { return *this; }
+    template <typename... More>
+    OpCommand& Output(const at::Tensor&, const More&...) {
+        return *this;
+    }
+    template <typename Value>
+    OpCommand& Attr(const std::string&, const Value&) {
+        return *this;
+    }
     void Run() {
-        if (!handler_) ascend_emu::not_built("an OpCommand without a custom handler");
+        if (!handler_) ascend_emu::not_built(("the vendor's operator " + name_).c_str());
         ascend_emu::task_queue::run_handler(handler_, at_);
     }
     OpCommand& Sync() {
@@ -66,6 +83,7 @@ public:
     }
 
 private:
+    std::string name_;
     Handler handler_;
     SourceLine at_{};
 };

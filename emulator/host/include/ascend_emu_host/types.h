@@ -15,6 +15,8 @@
 namespace ge {
 
 using char_t = char;
+using float32_t = float;
+using float64_t = double;
 using graphStatus = uint32_t;
 using Status = uint32_t;
 constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
@@ -35,19 +37,35 @@ enum DataType {
     DT_DOUBLE,
     DT_BOOL,
     DT_STRING,
-    DT_COMPLEX64 = 16,
+    DT_DUAL_SUB_INT8,
+    DT_DUAL_SUB_UINT8,
+    DT_COMPLEX64,
     DT_COMPLEX128,
-    DT_BF16 = 27,
+    DT_QINT8,
+    DT_QINT16,
+    DT_QINT32,
+    DT_QUINT8,
+    DT_QUINT16,
+    DT_RESOURCE,
+    DT_STRING_REF,
+    DT_DUAL,
+    DT_VARIANT,
+    DT_BF16,
     DT_UNDEFINED,
     DT_INT4,
     DT_UINT1,
-    DT_COMPLEX32 = 33,
+    DT_INT2,
+    DT_UINT2,
+    DT_COMPLEX32,
     DT_HIFLOAT8,
     DT_FLOAT8_E5M2,
     DT_FLOAT8_E4M3FN,
     DT_FLOAT8_E8M0,
-    DT_FLOAT4_E2M1 = 40,
+    DT_FLOAT6_E3M2,
+    DT_FLOAT6_E2M3,
+    DT_FLOAT4_E2M1,
     DT_FLOAT4_E1M2,
+    DT_HIFLOAT4,
     DT_MAX,
 };
 enum Format {
@@ -56,12 +74,46 @@ enum Format {
     FORMAT_ND,
     FORMAT_NC1HWC0,
     FORMAT_FRACTAL_Z,
+    FORMAT_C1HWNC0 = 9,
+    FORMAT_NC1HWC0_C04 = 12,
+    FORMAT_FRACTAL_Z_C04,
+    FORMAT_CHWN,
+    FORMAT_HWCN = 16,
     FORMAT_NDHWC = 27,
     FORMAT_FRACTAL_NZ = 29,
     FORMAT_NCDHW,
+    FORMAT_DHWCN,
+    FORMAT_NDC1HWC0,
+    FORMAT_FRACTAL_Z_3D,
+    FORMAT_CN,
+    FORMAT_NC,
+    FORMAT_DHWNC,
     FORMAT_RESERVED = 40,
+    FORMAT_ALL,
+    FORMAT_NULL,
     FORMAT_NCL = 47,
+    FORMAT_FRACTAL_NZ_C0_16 = 50,
+    FORMAT_FRACTAL_NZ_C0_32,
+    FORMAT_END = 55,
+    FORMAT_MAX = 0xff,
 };
+enum UnknowShapeOpType { DEPEND_IN_SHAPE = 1, DEPEND_CONST_VALUE, DEPEND_SHAPE_RANGE, DEPEND_COMPUTE };
+
+class AscendString {
+public:
+    AscendString(const char* text = "") : text_(text ? text : "") {}
+    const char* GetString() const { return text_.c_str(); }
+    size_t GetLength() const { return text_.size(); }
+    bool operator==(const AscendString& other) const { return text_ == other.text_; }
+    bool operator!=(const AscendString& other) const { return text_ != other.text_; }
+    bool operator<(const AscendString& other) const { return text_ < other.text_; }
+
+private:
+    std::string text_;
+};
+
+// A size above this is one in bits.
+constexpr int32_t kDataTypeSizeBitOffset = 1000;
 
 struct TypeFacts {
     const char* name;
@@ -84,12 +136,23 @@ inline TypeFacts facts_of(DataType type) {
         case DT_INT64: return {"DT_INT64", 8};
         case DT_UINT64: return {"DT_UINT64", 8};
         case DT_COMPLEX64: return {"DT_COMPLEX64", 8};
+        case DT_COMPLEX32: return {"DT_COMPLEX32", 4};
+        case DT_COMPLEX128: return {"DT_COMPLEX128", 16};
+        case DT_HIFLOAT8: return {"DT_HIFLOAT8", 1};
+        case DT_FLOAT8_E5M2: return {"DT_FLOAT8_E5M2", 1};
+        case DT_FLOAT8_E4M3FN: return {"DT_FLOAT8_E4M3FN", 1};
+        case DT_FLOAT8_E8M0: return {"DT_FLOAT8_E8M0", 1};
+        case DT_INT4: return {"DT_INT4", kDataTypeSizeBitOffset + 4};
+        case DT_UINT1: return {"DT_UINT1", kDataTypeSizeBitOffset + 1};
         default: return {"DT_UNDEFINED", -1};
     }
 }
 
 inline int GetSizeByDataType(DataType type) { return facts_of(type).bytes; }
-inline int64_t GetSizeInBytes(int64_t elements, DataType type) { return elements * GetSizeByDataType(type); }
+inline int64_t GetSizeInBytes(int64_t elements, DataType type) {
+    const int size = GetSizeByDataType(type);
+    return size > kDataTypeSizeBitOffset ? (elements * (size - kDataTypeSizeBitOffset) + 7) / 8 : elements * size;
+}
 inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
 
 struct TypeUtils {
@@ -99,6 +162,8 @@ struct TypeUtils {
     }
     static std::string DataTypeToSerialString(DataType type) { return facts_of(type).name; }
     static std::string FormatToSerialString(Format format) { return format == FORMAT_ND ? "ND" : "another format"; }
+    static AscendString DataTypeToAscendString(DataType type) { return facts_of(type).name; }
+    static AscendString FormatToAscendString(Format format) { return FormatToSerialString(format).c_str(); }
 };
 
 class Shape {
@@ -164,6 +229,12 @@ private:
     int64_t sizes_[kMaxDimNum] = {};
 };
 
+class Stride : public Shape {
+public:
+    Stride(const Shape& strides = {}) : Shape(strides) {}
+    int64_t GetStride(size_t axis) const { return GetDim(axis); }
+};
+
 // In the ND format a tensor is stored in its own shape, so one class answers for all three.
 class Tensor {
 public:
@@ -188,6 +259,8 @@ public:
     ge::DataType type = ge::DT_UNDEFINED;
     ge::Format format = ge::FORMAT_ND;
     const void* data = nullptr;
+    Stride strides = {};
+    bool is_view = false;  // it is not contiguous
 };
 using StorageShape = Tensor;
 using CompileTimeTensorDesc = Tensor;
@@ -208,3 +281,43 @@ public:
 };
 
 }  // namespace gert
+
+namespace ascend_emu {
+
+inline gert::Shape shape_of(const std::vector<int64_t>& sizes) {
+    gert::Shape shape;
+    for (const int64_t size : sizes) shape.AppendDim(size);
+    return shape;
+}
+
+inline std::string text_of(const gert::Shape& shape) {
+    std::string text;
+    for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) text += (axis ? ", " : "") + std::to_string(shape[axis]);
+    return "[" + text + "]";
+}
+
+// Returns false if the two shapes do not broadcast. `both` may be one of them.
+inline bool broadcast(const gert::Shape& first, const gert::Shape& second, gert::Shape& both) {
+    const bool is_first_longer = first.GetDimNum() >= second.GetDimNum();
+    gert::Shape longer = is_first_longer ? first : second;
+    const gert::Shape& shorter = is_first_longer ? second : first;
+    for (size_t axis = 0; axis < shorter.GetDimNum(); ++axis) {
+        int64_t& size = longer[longer.GetDimNum() - shorter.GetDimNum() + axis];
+        if (size == 1) size = shorter[axis];
+        if (size != shorter[axis] && shorter[axis] != 1) return false;
+    }
+    both = longer;
+    return true;
+}
+
+template <typename T>
+constexpr ge::DataType data_type_of() {
+    if (std::is_same_v<T, bool>) return ge::DT_BOOL;
+    if (std::is_floating_point_v<T>) return sizeof(T) == sizeof(float) ? ge::DT_FLOAT : ge::DT_DOUBLE;
+    if (sizeof(T) == 1) return std::is_signed_v<T> ? ge::DT_INT8 : ge::DT_UINT8;
+    if (sizeof(T) == 2) return std::is_signed_v<T> ? ge::DT_INT16 : ge::DT_UINT16;
+    if (sizeof(T) == 4) return std::is_signed_v<T> ? ge::DT_INT32 : ge::DT_UINT32;
+    return std::is_signed_v<T> ? ge::DT_INT64 : ge::DT_UINT64;
+}
+
+}  // namespace ascend_emu

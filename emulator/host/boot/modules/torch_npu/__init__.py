@@ -4,11 +4,15 @@ This folder goes first on the path of the worker and of `run`, and nowhere else.
 from ascend_precision, because the command under `run` may not have that package.
 """
 
+from typing import Any
+
 import torch
 from torch.utils import backend_registration
 
 from . import npu
+from . import profiler as profiler
 from ._emulator import emulator
+from ._functions import FUNCTIONS
 
 __version__ = torch.__version__.split("+")[0] + "+emulator"
 
@@ -30,5 +34,30 @@ def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
     return tensor
 
 
+npu_format_cast_ = npu_format_cast
+
+
+def get_npu_format(tensor: torch.Tensor) -> int:
+    """Returns the format that torch_npu gives a new tensor of this rank."""
+    return {4: 0, 5: 30}.get(tensor.dim(), 2)
+
+
+class _AnyGenerator(type(torch.Generator)):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, torch._C.Generator)
+
+
+class _Generator(torch._C.Generator, metaclass=_AnyGenerator):
+    """Random tensors on the device are drawn on the CPU, so the device's generator is one of the CPU's."""
+
+    def __new__(cls, device: Any = "cpu") -> Any:
+        return torch._C.Generator("cpu" if torch.device(device).type == "npu" else device)
+
+
+torch.Generator = _Generator
+
+
 def __getattr__(name: str) -> object:
+    if name in FUNCTIONS:
+        return FUNCTIONS[name]
     raise AttributeError(f"not built for the emulator: torch_npu.{name}")

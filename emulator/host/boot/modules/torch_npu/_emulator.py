@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _registered
+from . import _registered, _vendor
 from ._bound import BoundModules
+from ._functions import FUNCTIONS
+from ._hooks import Hooks
 from ._host_notes import with_host_notes
 
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"
@@ -27,6 +29,7 @@ class Emulator:
     def __init__(self, setup: dict[str, Any]) -> None:
         self.setup = setup
         self.replaced: list[str] = list(setup.get("replaced", []))
+        self.hooks: Hooks | None = None  # set if the host code calls anything through aclnn
         self.engine = ctypes.CDLL(setup["engine"], mode=ctypes.RTLD_GLOBAL)
         self.engine.ascend_emu_set.argtypes = [ctypes.c_char_p, ctypes.c_int64]
         self.engine.ascend_emu_set.restype = ctypes.c_bool
@@ -42,7 +45,7 @@ class Emulator:
         self.engine.ascend_emu_set_soc(self.setup["soc"].encode())
         self.configure(self.setup["options"])
         ctypes.CDLL(self.setup["device"], mode=ctypes.RTLD_GLOBAL)
-        self.load(self.setup.get("libraries", []))
+        self.load(self.setup.get("libraries", []), self.setup.get("ticket", ""))
         sys.meta_path.insert(0, BoundModules())
         load_library = torch.ops.load_library
 
@@ -69,11 +72,26 @@ class Emulator:
             if not self.engine.ascend_emu_set(name.encode(), value):
                 raise KeyError(f"the engine has no option {name!r}")
 
-    def load(self, libraries: list[str]) -> None:
+    def load(self, libraries: list[str], ticket: str = "") -> None:
         """Loads the libraries in order. Kernels must come first, so that host code finds their launch functions."""
         for library in libraries:
             if hasattr(handle := ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL), "ascend_emu_describe"):
+                self.hooks = Hooks(handle, ticket)
                 _registered.register(handle)
+        if libraries:
+            self._offer_vendor_functions()
+
+    def take_vendor_operators(self) -> set[str]:
+        """Returns the vendor's own operators that torch has stood in for since the last call."""
+        taken = set(_vendor.used)
+        _vendor.used.clear()
+        return taken
+
+    def _offer_vendor_functions(self) -> None:
+        """torch_npu has its functions under `torch.ops.npu` too, which is also the usual place of a project's own."""
+        for name, function in FUNCTIONS.items():
+            if not torch._C._jit_get_schemas_for_operator(f"npu::{name}"):
+                setattr(torch.ops.npu, name, function)
 
     def take_reports(self) -> list[dict[str, Any]]:
         """Returns the reports of the launches since the last call."""

@@ -1,6 +1,7 @@
 """`torch.npu`: one card, whose work is done by the time a call returns."""
 
 import contextlib
+import functools
 import time
 from types import SimpleNamespace
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import torch
 
 from ._emulator import emulator
+
+_CARD_BYTES = 64 << 30
 
 
 def is_available() -> bool:
@@ -29,8 +32,21 @@ def get_device_name(device: Any = None) -> str:
 def get_device_properties(device: Any = None) -> SimpleNamespace:
     options = emulator.setup["options"]
     return SimpleNamespace(
-        name=get_device_name(), cube_core_num=options["cube_cores"], vector_core_num=options["vector_cores"]
+        name=get_device_name(),
+        cube_core_num=options["cube_cores"],
+        vector_core_num=options["vector_cores"],
+        multi_processor_count=options["vector_cores"],
+        total_memory=_CARD_BYTES,
     )
+
+
+def mem_get_info(device: Any = None) -> tuple[int, int]:
+    return _CARD_BYTES, _CARD_BYTES
+
+
+def get_soc_version() -> int:
+    """Returns torch_npu's number for the first model of the chip's series."""
+    return 250 if "910_93" in get_device_name() else 220
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
@@ -54,10 +70,6 @@ def synchronize(device: Any = None) -> None:
     emulator.drain_task_queue()
 
 
-def _is_in_bad_fork() -> bool:
-    return False
-
-
 def _nothing(*args: Any, **kwargs: Any) -> None:
     """Stands in for calls that steer real hardware or its queues."""
 
@@ -66,6 +78,22 @@ def _no_context(*args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
     return contextlib.nullcontext()
 
 
+def _no_bytes(device: Any = None) -> int:
+    """Stands in for the statistics of a caching allocator, which this device does not have."""
+    return 0
+
+
+def _false() -> bool:
+    return False
+
+
+memory_allocated = max_memory_allocated = memory_reserved = max_memory_reserved = _no_bytes
+reset_peak_memory_stats = reset_max_memory_allocated = _lazy_init = _nothing
+_is_in_bad_fork = is_current_stream_capturing = _false
+initial_seed, seed, seed_all = torch.initial_seed, torch.seed, torch.seed
+default_generators = (torch.default_generator,)
+conv, matmul = SimpleNamespace(allow_hf32=False), SimpleNamespace(allow_hf32=False)
+amp = SimpleNamespace(autocast=functools.partial(torch.autocast, "npu"))
 is_initialized = is_bf16_supported = is_available
 manual_seed_all = manual_seed
 init = set_device = set_stream = empty_cache = set_compile_mode = set_option = _nothing
@@ -74,7 +102,17 @@ config = SimpleNamespace(allow_internal_format=False)
 
 
 class Stream:
-    __init__ = wait_stream = wait_event = _nothing
+    __init__ = __exit__ = wait_stream = wait_event = _nothing
+    device = property(lambda self: torch.device("npu", 0))
+
+    def __enter__(self) -> "Stream":
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stream)
+
+    def __hash__(self) -> int:
+        return 0
 
     @property
     def npu_stream(self) -> int:

@@ -1,0 +1,1 @@
+"""The part of torch_npu's contrib that operator tests import."""
