@@ -23,6 +23,7 @@ def environment(*python_path: str) -> dict[str, str]:
     """
     inherited = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     return {
+        "THP_MEM_ALLOC_ENABLE": "1",  # without huge pages, page faults take most of a large test's time
         **os.environ,
         "PYTHONPATH": os.pathsep.join([*python_path, *inherited]),
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",

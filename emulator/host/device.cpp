@@ -251,11 +251,25 @@ bool is_gather(const std::string& name, const torch::jit::Stack& arguments) {
     });
 }
 
+// Unlike the CPU, the device draws random numbers into a tensor of integers. It draws reals and converts them.
+bool draw_integers(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    const std::string& name = op.schema().name();
+    if (name != "aten::normal_" && name != "aten::uniform_") return false;
+    c10::IValue& self = *(stack->end() - op.schema().arguments().size());
+    const at::Tensor integers = self.toTensor();
+    if (!at::isIntegralType(integers.scalar_type(), /*includeBool=*/true)) return false;
+    self = integers.new_empty(integers.sizes(), at::TensorOptions(at::kCPU).dtype(at::kFloat));
+    op.callBoxed(stack);
+    stack->back() = integers.copy_(stack->back().toTensor());
+    return true;
+}
+
 // Only torch's own operators may run on the CPU. Doing so for the user's would test no kernel.
 void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const std::string& name = op.schema().name();
     if (name.rfind("aten::", 0) != 0 && !op.hasKernelForDispatchKey(c10::DispatchKey::CPU))
         ascend_emu::not_built(name.c_str());
+    if (draw_integers(op, stack)) return;
     const c10::FunctionSchema& schema = op.schema();
     const torch::jit::Stack arguments(stack->end() - schema.arguments().size(), stack->end());
     {

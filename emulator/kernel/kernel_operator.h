@@ -1,6 +1,7 @@
 // The AscendC kernel API, lowered to instruction records for the emulator's engine.
 #pragma once
 
+#include "basic/addressable.h"
 #include "basic/cast.h"
 #include "basic/compare.h"
 #include "basic/copy.h"

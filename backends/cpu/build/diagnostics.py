@@ -41,6 +41,7 @@ _USERS_TYPE_NAMES = {"ascend_emu::Float16<false>": "half", "ascend_emu::Float16<
 # How the static assertions in our headers begin: for a gap of ours, and for something that the device lacks too.
 _NOT_EMULATED = "not emulated: "
 _NOT_ON_DEVICE = ("Atlas A2 ", "the device has")
+_TYPE_OF_A_BAD_DECLARATION = "which is of non-class type 'int'"
 # An error in a template can run to pages.
 _LONGEST_QUOTE = 300
 # About one wrong letter in seven. The API has many names that are alike, and a looser match would suggest any of them.
@@ -153,6 +154,7 @@ def problems_in(output: str, sources: Sources) -> list[Problem]:
             problem = Problem(cause, ReasonKind.USER_BUILD)
         # What a bad line was to declare is unknown from then on.
         follows = problem.name in words_on_bad_lines or place in (earlier.place for earlier in problems)
+        follows = follows or (bool(problems) and text.endswith(_TYPE_OF_A_BAD_DECLARATION))
         is_new_gap = problem.name and problem.kind is ReasonKind.EMULATOR_GAP
         if is_new_gap or not (follows or (problems and place is None)):
             problems.append(problem)

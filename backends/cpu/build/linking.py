@@ -54,7 +54,7 @@ def link_host(
     def arguments(folder: Path) -> list[str | Path]:
         defined = _defined_symbols(runtime, objects)
         generated = [name for name in aclnn_calls if f"aclnn{name}GetWorkspaceSize" not in defined]
-        glue = _exports(generated) + _stubs_for_missing_functions(runtime, objects, kernels)
+        glue = _exports(generated) + stubs_for_missing_functions(runtime, objects, kernels)
         (folder / "glue.cpp").write_text(glue, encoding="utf-8")
         return [*options, "-std=c++17", "-fPIC", f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", *objects, folder / "glue.cpp"]
 
@@ -95,7 +95,7 @@ def _exports(operators: Sequence[str]) -> str:
     )
 
 
-def _stubs_for_missing_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> str:
+def stubs_for_missing_functions(runtime: Runtime, objects: Sequence[Path], kernels: Sequence[Path]) -> str:
     """Returns code that defines each function of the user's which is referred to, and is in no object.
 
     The registration file names every operator of the project. Those that are not built say so when they are called.

@@ -12,14 +12,17 @@ from ....core.errors import BuildError
 from ....core.messages import say
 from ...runner.cache import digest
 from ..runtime import Runtime
-from .linking import cache_keys_of, first_lines
+from ..stand_ins import INCLUDE
+from .linking import cache_keys_of, first_lines, stubs_for_missing_functions
 
 # The host code may print as well, so the description is the last line.
-_MAIN = (
-    'extern "C" const char* ascend_emu_describe();\nint main() { __builtin_printf("\\n%s", ascend_emu_describe()); }\n'
-)
+_MAIN = """\
+#include "ascend_emu/host_abi.h"
+extern "C" const char* ascend_emu_describe();
+int main() { __builtin_printf("\\n%s", ascend_emu_describe()); }
+"""
 # Host code may refer to anything that this small program never calls.
-_IGNORE_UNRESOLVED = "-Wl,--unresolved-symbols=ignore-all,-z,lazy"
+_IGNORE_UNRESOLVED = "-Wl,--unresolved-symbols=ignore-all,--export-dynamic,-z,lazy,--allow-multiple-definition"
 
 
 class OpParameter(TypedDict):
@@ -74,10 +77,20 @@ def run_registrations(runtime: Runtime, objects: Sequence[Path]) -> Registration
     """Links the host objects into a program that only prints what they have registered, and runs it."""
 
     def make(folder: Path) -> None:
-        (folder / "main.cpp").write_text(_MAIN, encoding="utf-8")
         program = folder / "describe"
         ours = [part.result() for part in (runtime.framework, runtime.host_runtime, runtime.engine)]
-        arguments = [folder / "main.cpp", *objects, *ours, _IGNORE_UNRESOLVED, "-o", program]
+        stubs = stubs_for_missing_functions(runtime, objects, ours[:1])
+        (folder / "main.cpp").write_text(_MAIN + stubs, encoding="utf-8")
+        arguments = [
+            "-std=c++17",
+            f"-I{INCLUDE}",
+            folder / "main.cpp",
+            *objects,
+            *ours,
+            _IGNORE_UNRESOLVED,
+            "-o",
+            program,
+        ]
         status, output, errors = runtime.compile(arguments)
         if status == 0:
             status, output, errors = runtime.children.run([program])

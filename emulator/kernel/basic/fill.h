@@ -56,7 +56,7 @@ inline void fill_gm(const char* api, const Operand& dst, uint64_t count, uint64_
 template <typename T>
 constexpr bool broadcastable = one_of<T, half, float, int8_t, uint8_t, bfloat16_t, int16_t, int32_t>;
 template <typename T>
-constexpr bool fillable = one_of<T, half, float, int16_t, uint16_t, int32_t, uint32_t>;
+constexpr bool fillable = movable<T>;  // the reference omits bfloat16_t, which the vendor's library fills this way
 
 // Unless the source is as large as dst or a single value, `axis` alone says what is repeated, whatever the source's
 // shape: its first row for 0, and for 1 its first elements, one for each row.

@@ -191,6 +191,13 @@ void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t
 }
 
 template <typename T>
+void TransDataTo5HDImpl(T* const* dst, T* const* src, const TransDataTo5HDParams& p) {
+    ASCEND_EMU_REQUIRE(TransDataTo5HD, transposable, T);
+    const auto entries = [](T* const* list) { return [list](int i) { return reinterpret_cast<uint64_t>(list[i]); }; };
+    transpose_blocks(ascend_emu::type_of<T>, entries(dst), entries(src), p);
+}
+
+template <typename T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
     ASCEND_EMU_REQUIRE(Transpose, two_bytes, T);
     ascend_emu::Sequence("Transpose").rearrange(dst.operand(), src.operand(), 16, 16, 16, 1, 1, 16);

@@ -190,6 +190,8 @@ template <typename T>
 T GetAccVal() {
     return GetReduceRepeatSumSpr<T>();
 }
+// This gives the register's bits.
+inline int64_t GetAccVal() { return ascend_emu::read_register<int64_t>(ascend_emu::kSumRegister); }
 // The index comes as raw integer bits.
 template <typename T>
 void GetReduceRepeatMaxMinSpr(T& value, T& index) {
@@ -206,8 +208,8 @@ void GetReduceMaxMinCount(T& value, T& index) {
 
 // With `accumulate`, the repeats are added up in the sum register and dst is left alone.
 template <typename T>
-void vcadd(T* dst, const T* src, ascend_emu::Repeats repeats, uint16_t dstRepStride, uint16_t srcBlkStride,
-           uint16_t srcRepStride, bool accumulate) {
+void vcadd(ascend_emu::Scalar<T>* dst, const T* src, ascend_emu::Repeats repeats, uint16_t dstRepStride,
+           uint16_t srcBlkStride, uint16_t srcRepStride, bool accumulate) {
     ASCEND_EMU_REQUIRE(vcadd, real, T);
     reduce(
         accumulate ? ascend_emu::Op::ReduceAll : ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::Sum, "vcadd",

@@ -34,6 +34,8 @@ constexpr bool whole_number = one_of<T, int8_t, uint8_t, int16_t, uint16_t, int3
 // Compiled out of device builds.
 #define ASSERT(...)
 #define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define KERNEL_LOG(...)
 
 namespace AscendC {
 
@@ -157,8 +159,25 @@ template <int bit>
 int64_t GetSFFValue(uint64_t value) {
     return __builtin_ffsll(bit ? value : ~value) - 1;
 }
+template <int bit>
+int64_t ScalarGetSFFValue(uint64_t value) {
+    return GetSFFValue<bit>(value);
+}
+template <int bit>
+int64_t ScalarGetCountOfValue(uint64_t value) {
+    return GetBitCount<bit>(value);
+}
+
+// This tells the toolkit's own memory check of a buffer. Ours knows every buffer already.
+template <typename T>
+void OOMCheckAddrRange(T*, uint64_t) {}
+// This restrains only the compiler.
+inline void Barrier() {}
 
 }  // namespace AscendC
+
+constexpr uint64_t sbitset0(uint64_t value, int64_t bit) { return value & ~(uint64_t{1} << (bit & 63)); }
+constexpr uint64_t sbitset1(uint64_t value, int64_t bit) { return value | uint64_t{1} << (bit & 63); }
 
 constexpr int32_t g_coreType = AscendC::AIV;
 inline GM_ADDR GetSysWorkSpacePtr() { return ascend_emu::system_workspace(); }

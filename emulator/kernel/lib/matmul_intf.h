@@ -2,3 +2,5 @@
 #pragma once
 
 #include "kernel_operator.h"
+
+namespace matmul {}

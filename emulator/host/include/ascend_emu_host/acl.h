@@ -131,6 +131,11 @@ inline aclError aclrtCreateStream(aclrtStream* stream) { return ascend_emu::answ
 inline aclError aclrtDestroyStream(aclrtStream) { return ACL_SUCCESS; }
 inline aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
 inline aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return ACL_SUCCESS; }
+using aclrtHostFunc = void (*)(void*);
+inline aclError aclrtLaunchHostFunc(aclrtStream, aclrtHostFunc function, void* argument) {
+    function(argument);
+    return ACL_SUCCESS;
+}
 inline aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
 
 inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascend_emu::answer(event, new timespec{}); }

@@ -254,6 +254,9 @@ public:
     const T* GetData() const {
         return static_cast<const T*>(data);
     }
+    // Only a StorageShape can be compared.
+    bool operator==(const Tensor& other) const { return shape == other.shape; }
+    bool operator!=(const Tensor& other) const { return !(*this == other); }
 
     Shape shape;
     ge::DataType type = ge::DT_UNDEFINED;
