@@ -2,12 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.errors import NotChecked, ReasonKind
 from ..core.messages import Message, listed, say
 from ..core.operator import GoldenTest, Operator
+from ..core.trial import TestRun
 from .default_tests import DefaultTestOptions, generate_test
 from .python_files import python_files, syntax_of
 from .reach import Reach
@@ -34,6 +35,8 @@ class TestFile:
     main_changes_tests: bool = False  # that block sets what they read, so they must be run again
     is_direct: bool = True  # it names the operator, and not only something that is built on it
     fails_with_its_comparison: bool = False  # it is ours, and so is known to check the output
+    is_essential: bool = True  # there is no verdict without it, even if it needs a package that is not installed
+    conftests: tuple[str, ...] = ()  # the folders above it that have a conftest.py
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,20 @@ class Selection:
         if given or not self.has_reference:
             return given
         return f"{copy / self.files[0].path}:reference"
+
+    def suites(self, run: TestRun) -> list[tuple[TestFile, ...]]:
+        """Returns the files that may hold a test of this run, in groups that each need a process of their own.
+
+        What one folder's conftest.py sets up or mocks is not meant for the tests of another.
+        """
+        files = list(self.files)
+        for file in self.spare:
+            if run.left_out or any(test.startswith(file.path) for test in self.also):
+                files.append(file)
+        if run.only:
+            files = [file for file in files if any(test.startswith(file.path) for test in run.only)]
+        settings = dict.fromkeys(file.conftests for file in files)
+        return [tuple(file for file in files if file.conftests == setting) for setting in settings]
 
     def asks_for(self, test: str) -> bool:
         """Tells whether the user has asked for the test of this id."""
@@ -152,7 +169,17 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
     reach = Reach(operator)
     own = _own_files(operator, reach)
     shared = [path for path in _shared_files(operator.project) if path not in own and reach.reaches(path)]
-    return tuple(_describe(operator, reach, path, is_own=path in own) for path in (*own, *shared))
+    files = [_describe(operator, reach, path, is_own=path in own) for path in (*own, *shared)]
+    # Beside a file that is named after the operator, the other shared ones test what is built on it.
+    namesakes = [file for file in files if _is_named_after(operator, file)]
+    return tuple(
+        replace(file, is_essential=file.is_own or file in namesakes or (file.is_direct and not namesakes))
+        for file in files
+    )
+
+
+def _is_named_after(operator: Operator, file: TestFile) -> bool:
+    return any(name in Path(file.path).stem for name in (operator.name, *operator.torch_names))
 
 
 def _may_call_op_def(operator: Operator) -> bool:
@@ -224,4 +251,7 @@ def _describe(operator: Operator, reach: Reach, path: Path, is_own: bool) -> Tes
         has_main_block=changes_tests or main_block_does_more(syntax, reach, leading),
         main_changes_tests=changes_tests,
         is_direct=is_direct,
+        conftests=tuple(
+            str(folder) for folder in Path(name).parents if (operator.project / folder / "conftest.py").is_file()
+        ),
     )

@@ -59,6 +59,8 @@ class KernelService:
 
     def _reply(self, version: str, order: Order) -> dict[str, str]:
         builder, sources = self._versions[version]
+        if not builder.has_kernel_of(order.op_def):
+            return {"problem": f"aclnn{order.op_def}"}
         errors = self._errors.setdefault(version, {})
         if order not in errors:
             try:

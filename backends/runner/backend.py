@@ -181,11 +181,16 @@ class WorkerBackend(ABC):
         return apply_rulings(rulings, results, run, run_tests)
 
     def _run_tests(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
-        jobs = []
-        for run in runs:
+        jobs: list[tuple[int, Job]] = []
+        for number, run in enumerate(runs):
             is_experiment = run != TestRun() or sources != self.sources
-            jobs.append(replace(self._job(sources), module=RUN_TESTS, run=run, is_experiment=is_experiment))
-        return [self._test_results(job, status) for job, status in zip(jobs, self._run(jobs), strict=True)]
+            for files in self._context.selection.suites(run):
+                job = replace(self._job(sources), module=RUN_TESTS, run=run, files=files, is_experiment=is_experiment)
+                jobs.append((number, job))
+        results: list[list[TestResult]] = [[] for _ in runs]
+        for (number, job), status in zip(jobs, self._run([job for _, job in jobs]), strict=True):
+            results[number] += self._test_results(job, status)
+        return results
 
     def _test_results(self, job: Job, status: int) -> list[TestResult]:
         """Reads the results of a job that has ended, with one for the test that it ended in."""

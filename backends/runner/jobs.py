@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Literal
 from ...core.case import Case, InputChange
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
-from ...projects.discovery import Selection
+from ...projects.discovery import Selection, TestFile
 from .rulings import Rulings
 
 WORKER_PACKAGE = "ascend_precision.backends.worker"
@@ -81,6 +81,7 @@ class Job:
     device_class: str  # the backend's `Device`, as "module:class"
     module: str = ""  # the one whose `run` does the job; a relative name is below the worker's package
     run: TestRun | None = None  # for RUN_TESTS
+    files: tuple[TestFile, ...] = ()  # those of that run which are this job's
     case: Path | None = None  # for RUN_TRIALS and WRITE_CASE
     trials: tuple[Trial, ...] = ()
     describe: tuple[InputChange, Path] | None = None  # for WRITE_CASE: the inputs, and the folder that the code is for

@@ -115,7 +115,7 @@ TESTING_OPTIONS: list[Decorator] = [
         type=click.IntRange(1),
         default=DEFAULT_MAX_ELEMENTS,
         metavar="N",
-        help="A call with larger inputs is estimated, and not run [default: 2^27].",
+        help="A call with larger inputs is estimated, and not run [default: 2^28].",
     ),
     *TOLERANCE_OPTIONS,
     click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),

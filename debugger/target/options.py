@@ -13,7 +13,7 @@ from ...core.tolerance import Tolerance
 DEFAULT_TIMEOUT = 10.0
 DEFAULT_DEVICE = "npu:0"
 DEFAULT_REPEATS = 3
-DEFAULT_MAX_ELEMENTS = 2**27
+DEFAULT_MAX_ELEMENTS = 2**28
 # The most that any time limit may be. Timers overflow on far larger values.
 LONGEST_SECONDS = 1e6
 

@@ -57,7 +57,7 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     with progress.activity(say("Running the tests {where}", where=backend.where)):
         (results,) = backend.test(backend.sources, [TestRun()])
         while backend.supply(results):
-            (results,) = backend.test(backend.sources, [TestRun()])
+            results = _with_stuck_tests_repeated(backend, results)
     report.sources = backend.sources
     _describe_run(backend, results, report)
     failing = [result for result in results if result.is_failure]
@@ -87,6 +87,16 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     )
     _name_vendor_operators(report)
     return verdict
+
+
+def _with_stuck_tests_repeated(backend: Backend, results: list[TestResult]) -> list[TestResult]:
+    """Runs again the tests that lacked an operator. Where a module was lacking, whole files are still to be collected."""
+    stuck = tuple(result.test for result in results if result.needed_operator)
+    if any(result.absent_module for result in results) or not all("::" in test for test in stuck):
+        return backend.test(backend.sources, [TestRun()])[0]
+    (repeated,) = backend.test(backend.sources, [TestRun(stuck)])
+    by_test = {result.test: result for result in repeated}
+    return [by_test.get(result.test, result) for result in results]
 
 
 def guard_left_out_tests(backend: WorkerBackend, verdict: Verdict, report: Report, progress: Progress) -> None:

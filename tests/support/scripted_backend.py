@@ -110,6 +110,9 @@ class ScriptedBackend:
         self.builds = []  # each version of the sources that was compiled, whether or not it built
         self.runs = []
 
+    def supply(self, results):
+        return False
+
     def build(self, sources):
         if sources not in self.builds:
             self.builds.append(sources)

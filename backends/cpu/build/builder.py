@@ -95,6 +95,10 @@ class Builder:
                 refuse_cube_work(Program(operator, sources))
         return libraries
 
+    def has_kernel_of(self, op_def: str) -> bool:
+        """Tells an operator that is built from one whose OpDef only shares a host file with it."""
+        return op_def in self._with_op_def
+
     def deliver(self, sources: Sources, order: Order) -> Delivery:
         """Builds the variant that a call needs, of a version that has been built."""
         delivery = self._variant_builds[_version(sources)][order.op_def].deliver(order)

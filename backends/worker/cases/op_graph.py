@@ -17,6 +17,8 @@ from .tensors import leaves, map_leaves
 
 # A reference built by a long Python loop is not worth replaying, and would keep every tensor alive.
 _MAX_DEPTH = 128
+# Past this many calls, a test is computing its reference element by element, and only outputs are still followed.
+_MAX_CALLS = 50_000
 # Past this many, escapes are no longer listed, and any input may be among them.
 MAX_ESCAPES = 256
 # These only move, copy or cast a tensor.
@@ -59,6 +61,12 @@ class OpGraph:
     def __init__(self) -> None:
         self._nodes: dict[int, tuple[weakref.ref[torch.Tensor], TensorNode]] = {}  # by the id of the tensor
         self._escaped: list[Origin] = []
+        self._calls = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it has given up on references, and needs only the calls that take something made from an output."""
+        return self._calls >= _MAX_CALLS
 
     def origin(self, tensor: torch.Tensor) -> Origin:
         """Returns the tensor's node, or the tensor if it has none."""
@@ -84,6 +92,9 @@ class OpGraph:
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, is_random: bool
     ) -> None:
         """Adds a torch call that has been made."""
+        self._calls += 1
+        if self._calls == _MAX_CALLS:
+            self._forget_references()
         name = name_of(function)
         if name in _INTO_PYTHON and len(self._escaped) <= MAX_ESCAPES and not self.from_output(args[0]):
             self._escaped.append(self.origin(args[0]))
@@ -117,6 +128,13 @@ class OpGraph:
                 node.arguments = arguments
                 node.position = None if is_assignment else position
             self._remember(tensor, node)
+
+    def _forget_references(self) -> None:
+        """Drops the nodes that unseen calls would outdate, and lets any input count as having escaped."""
+        for key, (_, node) in list(self._nodes.items()):
+            if not node.from_output:
+                self._nodes.pop(key, None)
+        self._escaped += [torch.empty(0)] * (MAX_ESCAPES + 1)
 
     def _node_of(self, value: object) -> TensorNode | None:
         entry = self._nodes.get(id(value))

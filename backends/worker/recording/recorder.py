@@ -84,8 +84,10 @@ class Recorder(TorchFunctionMode):
             path = tuple(str(func).split("."))
             if path[0] not in _TORCH_NAMESPACES:
                 return self._call_custom_operator(func, path, args, kwargs)
-        result, is_random = watched_call(func, args, kwargs)
         name = name_of(func)
+        if self.recording.graph.is_full and self._concerns_no_output(name, args, kwargs):
+            return func(*args, **kwargs)
+        result, is_random = watched_call(func, args, kwargs)
         result = self.recording.measures.follow(func, args, kwargs, result)
         if name in TORCH_COMPARISONS and isinstance(result, torch.Tensor | bool):
             with torch._C.DisableTorchFunction():
@@ -94,6 +96,16 @@ class Recorder(TorchFunctionMode):
         if name == "numpy" and isinstance(result, np.ndarray) and self.recording.graph.from_output(args[0]):
             return result.view(OutputArray)
         return result
+
+    def _concerns_no_output(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        """Tells whether a call can be passed over. A comparison may be of a copy that is known only by its values."""
+        recording = self.recording
+        if not recording.calls:
+            return True
+        tensors = leaves((args, kwargs))
+        if any(recording.graph.from_output(tensor) or recording.measures.follows(tensor) for tensor in tensors):
+            return False
+        return name not in TORCH_COMPARISONS
 
     def _on_torch_comparison(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
         """Enters the comparison, and returns the result that the test is to get."""
@@ -126,8 +138,12 @@ class Recorder(TorchFunctionMode):
         # What another operator's kernel does is no part of this one's account.
         if self._device.is_traced and (launches := self._device.take_launches()):
             self.recording.companions.add(name)
-            if any(hazard.fatal or hazard.kind.is_gap for launch in launches for hazard in launch.hazards):
-                self.recording.gap = str(say("another operator, {name}, did not run to its end", name=name))
+            stops = [hazard for launch in launches for hazard in launch.hazards if hazard.fatal or hazard.kind.is_gap]
+            if stops:
+                why = say(
+                    "another operator, {name}, did not run to its end ({kind})", name=name, kind=stops[0].kind.name
+                )
+                self.recording.gap = str(why)
                 raise RuntimeError(self.recording.gap)
         return result
 

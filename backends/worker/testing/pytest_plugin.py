@@ -38,7 +38,10 @@ def run_pytest(reporter: Reporter, files: Sequence[TestFile]) -> None:
     if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
         sys.stdout.flush()
         why = say("pytest could not start: {error}", error=last_line(reporter.job.output))
-        reporter.not_run(paths[0], why, is_of_operator=True, absent_module=plugin.absent_module)
+        error, project = plugin.conftest_error, reporter.job.context.project
+        for file in files:
+            is_excused = needs_absent_package(file, error, project)
+            reporter.not_run(file.path, why, not is_excused, absent_module=(error.name or "") if error else "")
     elif not reporter.stopped:
         for item in plugin.waiting:
             reporter.not_run(item.nodeid, say("pytest stopped before it"), plugin.is_of_operator(item))
@@ -51,10 +54,11 @@ def needs_absent_package(file: TestFile | None, error: BaseException | None, pro
 
     The user's own pytest would not run it here either, so it does not count as a test of the operator.
     """
-    if file is None or file.is_own or file.is_direct or not isinstance(error, ModuleNotFoundError):
+    if file is None or file.is_essential or not isinstance(error, ModuleNotFoundError):
         return False
     package = (error.name or "").partition(".")[0]
-    return package not in sys.modules and not any(project.glob(f"**/{package}/__init__.py"))
+    is_installed = hasattr(sys.modules.get(package), "__file__")
+    return not is_installed and not any(project.glob(f"**/{package}/__init__.py"))
 
 
 class _Plugin:
@@ -63,7 +67,7 @@ class _Plugin:
     def __init__(self, reporter: Reporter, files: Sequence[TestFile]) -> None:
         self.waiting: list[pytest.Item] = []  # the tests that have not ended
         self.has_begun = False
-        self.absent_module = ""  # for want of which a conftest.py could not be imported
+        self.conftest_error: ModuleNotFoundError | None = None  # for which a conftest.py could not be imported
         self._reporter = reporter
         self._files = {file.path: file for file in files}
         self._ending = EndOfTest()  # of the test that is running
@@ -82,7 +86,7 @@ class _Plugin:
         outcome = yield
         cause = outcome.excinfo and outcome.excinfo[1].__cause__
         if isinstance(cause, ModuleNotFoundError):
-            self.absent_module = cause.name or ""
+            self.conftest_error = cause
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> _Wrapper:
@@ -120,7 +124,8 @@ class _Plugin:
         file = self._file_of(item)
         is_helper = isinstance(self._ending.error, pytest.FixtureLookupError) and file and file.has_main_block
         if not is_helper:
-            self._reporter.end(item.nodeid, self._ending, self.is_of_operator(item))
+            is_excused = needs_absent_package(file, self._ending.error, self._reporter.job.context.project)
+            self._reporter.end(item.nodeid, self._ending, self.is_of_operator(item) and not is_excused)
         if self._reporter.stopped:
             item.session.shouldstop = "enough"
 

@@ -11,8 +11,7 @@ from unittest import mock
 import pytest
 
 from ....core.messages import verbatim
-from ....core.trial import TestRun
-from ....projects.discovery import MAIN_BLOCK, Selection, TestFile
+from ....projects.discovery import MAIN_BLOCK, TestFile
 from ...runner.jobs import Finished, Job
 from .pytest_plugin import needs_absent_package, run_pytest
 from .reporter import Reporter
@@ -24,7 +23,7 @@ _NO_TESTS_RAN = 5  # the status of unittest.main from Python 3.12 on
 def run(job: Job, send: Callable[[object], None]) -> None:
     """Sends `Started` and a `TestResult` for each test, and then `Finished`."""
     reporter = Reporter(job, send)
-    files = _files_to_run(job.context.selection, reporter.run)
+    files = job.files
     with reporter.recorder, reporter.recorder.watching_backward_passes():
         if modules := [file for file in files if not file.is_script]:
             run_pytest(reporter, modules)
@@ -35,17 +34,6 @@ def run(job: Job, send: Callable[[object], None]) -> None:
             if reporter.wants(test) and not reporter.stopped:
                 _run_script(reporter, file, test)
     send(Finished())
-
-
-def _files_to_run(selection: Selection, run: TestRun) -> list[TestFile]:
-    """Lists the files that may hold a test of this run. A test's id begins with the path of its file."""
-    files = list(selection.files)
-    for file in selection.spare:
-        if run.left_out or any(test.startswith(file.path) for test in selection.also):
-            files.append(file)
-    if run.only:
-        return [file for file in files if any(test.startswith(file.path) for test in run.only)]
-    return files
 
 
 def _run_script(reporter: Reporter, file: TestFile, test: str) -> None:

@@ -26,6 +26,10 @@ constexpr aclError ACL_ERROR_INVALID_FILE = 100003, ACL_ERROR_API_NOT_SUPPORT = 
 constexpr aclError ACL_ERROR_INTERNAL_ERROR = 500000, ACL_ERROR_FAILURE = 500001, ACL_ERROR_RT_FAILURE = 500003;
 constexpr aclError ACL_RT_SUCCESS = 0;
 
+enum aclLogLevel { ACL_DEBUG, ACL_INFO, ACL_WARNING, ACL_ERROR };
+template <typename... Values>
+void aclAppLog(aclLogLevel, const char*, const char*, uint32_t, const char*, const Values&...) {}
+
 enum aclDataType {
     ACL_DT_UNDEFINED = -1,
     ACL_FLOAT,

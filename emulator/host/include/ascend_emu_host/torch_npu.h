@@ -36,6 +36,12 @@ inline at::Tensor from_blob(void* data, at::IntArrayRef sizes, const at::TensorO
     return at::for_blob(data, sizes).options(options).target_device(options.device()).make_tensor();
 }
 
+class CalcuOpUtil {};  // which bindings name out of habit
+struct NpuUtils {
+    static bool check_match(const at::Tensor* tensor) { return tensor->is_contiguous(); }
+    static at::Tensor format_contiguous(const at::Tensor& tensor) { return tensor.contiguous(); }
+};
+
 class OpCommand {
 public:
     using Handler = std::function<int()>;
