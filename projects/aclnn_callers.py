@@ -8,12 +8,13 @@ from pathlib import Path
 
 from ..core.operator import Unit
 from .bindings import find_bindings, find_module, registering_files
-from .folders import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from .folders import HEADER_SUFFIXES, SOURCE_SUFFIXES, has_host_and_kernel
 from .tree import Tree
 
 _INTERFACE_FOLDERS = ("op_api", "op_host")
 _DEFINED_FUNCTION = re.compile(rb"\baclnnStatus\s+(aclnn\w+)GetWorkspaceSize\s*\([^;{]*\{", re.ASCII)
 _ACLNN_NAME = re.compile(rb"\b(aclnn[A-Z]\w*?)(?:GetWorkspaceSize)?\b", re.ASCII)
+_LOW_LEVEL_CALL = re.compile(rb"\bl0op::(\w+)", re.ASCII)
 _INCLUDED_STEM = re.compile(rb"#\s*include\s*\"(?:[^\"]*/)?(\w+)\.h\w*\"", re.ASCII)
 
 
@@ -40,13 +41,42 @@ def aclnn_calls_in(tree: Tree, paths: Iterable[Path]) -> frozenset[str]:
 
 
 def interfaces_for(tree: Tree, folder: Path, calls: frozenset[str]) -> list[Path]:
-    """Returns the operator's files that define any of these aclnn functions, and those whose headers they include."""
+    """Returns the operator's files that define any of these aclnn functions, and those that they may call."""
     written = _hand_written(tree, folder)
     needed = [path for path, names in written.items() if names & calls]
+    return _with_those_called(tree, needed, written)
+
+
+def borrowed_interfaces(tree: Tree, folder: Path, definition: str, calls: frozenset[str]) -> list[Path]:
+    """Returns another operator's files for those of the calls that this one has no function for.
+
+    One aclnn function may choose among several OpDefs, and lies with one of them.
+    """
+    lacking = calls.difference({f"aclnn{definition}", "aclnnStatus"}, *_hand_written(tree, folder).values())
+    if not lacking:
+        return []
+    files = [path for path in tree.code_under(tree.root) if path.name.startswith("aclnn_")]
+    for path in tree.containing(files, *(f"{name}GetWorkspaceSize".encode() for name in lacking)):
+        home = next((up for up in path.parents if has_host_and_kernel(up) or (up / "op_api").is_dir()), None)
+        found = interfaces_for(tree, home, lacking) if home else []
+        if any(_launch_of(definition).search(tree.read(file)) for file in found):
+            return found
+    return []
+
+
+def _with_those_called(tree: Tree, needed: list[Path], written: dict[Path, set[str]]) -> list[Path]:
+    """Adds the files whose headers these include. One with no header of its name goes by its functions."""
     for path in needed:  # which grows meanwhile
-        stems = _included_stems(tree, path)
-        needed += [other for other in written if other.stem in stems and other not in needed]
+        stems, called = _included_stems(tree, path), set(_LOW_LEVEL_CALL.findall(tree.read(path)))
+        for other, names in written.items():
+            is_called = not names and any(name.encode() in called for name in tree.functions_in(other))
+            if other not in needed and (other.stem in stems or is_called):
+                needed.append(other)
     return needed
+
+
+def _launch_of(definition: str) -> re.Pattern[bytes]:
+    return re.compile(rb"(?:aclnnInner|AICORE\(\s*)%b(?:\b|GetWorkspaceSize)" % definition.encode())
 
 
 def binding_of(tree: Tree, folder: Path, definition: str) -> BindingCode:
@@ -54,8 +84,7 @@ def binding_of(tree: Tree, folder: Path, definition: str) -> BindingCode:
     own = {f"aclnn{definition}"}
     for path, names in _hand_written(tree, folder).items():
         files = interfaces_for(tree, folder, frozenset(names))
-        launches_it = re.compile(rb"(?:aclnnInner|AICORE\(\s*)%b(?:\b|GetWorkspaceSize)" % definition.encode())
-        if any(launches_it.search(tree.read(file)) for file in (path, *files)):
+        if any(_launch_of(definition).search(tree.read(file)) for file in (path, *files)):
             own |= names
     api_names = own | {f"{name}GetWorkspaceSize" for name in own}
     mentioning = tree.containing(_files_that_call_aclnn(tree), *(name.encode() for name in own))

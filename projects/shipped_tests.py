@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..core.operator import GoldenTest, Operator, TaskTest, Unit
 from ..instrument.cpp.syntax import parse
-from .aclnn_callers import BindingCode, aclnn_calls_in, interfaces_for
+from .aclnn_callers import BindingCode, aclnn_calls_in, borrowed_interfaces, interfaces_for
 from .bindings import bindings_in, module_in
 from .folders import is_for_another_chip
 from .tree import Tree
@@ -64,7 +64,7 @@ def task_test(tree: Tree, task: Path) -> TaskTest:
     )
 
 
-def golden_test_of(tree: Tree, folder: Path, unit_of: Callable[[Path], Unit]) -> GoldenTest | None:
+def golden_test_of(tree: Tree, folder: Path, definition: str, unit_of: Callable[[Path], Unit]) -> GoldenTest | None:
     """Returns what the operator's `tests/` and `examples/` have, unless that is nothing."""
     python = tree.code_under(folder / "tests", (".py",))
     golden = tree.containing(python, *_GOLDEN_MARKS) or [path for path in python if path.name == "golden.py"]
@@ -77,12 +77,14 @@ def golden_test_of(tree: Tree, folder: Path, unit_of: Callable[[Path], Unit]) ->
     ]
     if not examples and not (golden and tables):
         return None
+    calls = aclnn_calls_in(tree, examples)
+    interfaces = interfaces_for(tree, folder, calls) or borrowed_interfaces(tree, folder, definition, calls)
     return GoldenTest(
         plugins=tuple(map(tree.relative, plugins)) if golden else (),
         tables=tuple(map(tree.relative, own_tables or tables)),
         are_tables_borrowed=not own_tables,
         examples=tuple(map(unit_of, examples)),
-        interfaces=tuple(map(unit_of, interfaces_for(tree, folder, aclnn_calls_in(tree, examples)))),
+        interfaces=tuple(map(unit_of, interfaces)),
     )
 
 

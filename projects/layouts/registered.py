@@ -92,7 +92,7 @@ def _describe(tree: Tree, folder: Path, definitions: tuple[str, ...], hosts: lis
         module=binding.module,
         entry=KernelEntry.OP_DEF,
     )
-    shipped = task_test(tree, task) if task else golden_test_of(tree, folder, host_unit)
+    shipped = task_test(tree, task) if task else golden_test_of(tree, folder, definitions[0], host_unit)
     return replace(operator, default_test=shipped) if shipped else operator
 
 

@@ -30,8 +30,8 @@ from .variants import Variants, guessed_surroundings
 
 # Host functions in a kernel's file are called from the other library.
 _EXPORTING = ("-fvisibility=default", "-fno-semantic-interposition")
-# A program runs inside the worker, which its `exit` must not end.
-_CATCH_EXIT = ("-Wl,--wrap=exit",)
+# A program runs inside the worker, which its `exit` must not end, and draws the same random numbers on each run.
+_AS_A_PROGRAM = ("-Wl,--wrap=exit,--wrap=_ZNSt13random_device9_M_getvalEv",)
 # Braces with a name and no statement in them. A kernel without any is spared a second reading.
 _BRACED_VALUES = re.compile(rb"\{(?=[^;{}]*[A-Za-z_])[^;{}]*(?:\}|,\s*\{)")
 
@@ -163,7 +163,7 @@ class Builder:
             guessed = self._read_unbuilt_kernels(sources) if sources == self.sources and not variants else []
             raise build_error([error.compiler_output for error in errors], sources, guessed)
 
-        options = _CATCH_EXIT if any(operator.is_program for operator in self._operators) else ()
+        options = _AS_A_PROGRAM if any(operator.is_program for operator in self._operators) else ()
         kernel_library = link_kernels(runtime, [future.result() for future in kernels.values()], options)
         host_library = link_host(
             runtime,
@@ -172,7 +172,7 @@ class Builder:
             options=options,
             aclnn_calls=self._aclnn_calls,
         )
-        examples = [link_example(runtime, hosts[unit].result(), _CATCH_EXIT) for unit in self._examples]
+        examples = [link_example(runtime, hosts[unit].result(), _AS_A_PROGRAM) for unit in self._examples]
         return Libraries(kernel_library, host_library, tuple(examples))
 
     def _start_variants(self, sources: Sources, hosts: dict[Unit, Future[Path]]) -> list[Future[Delivery]]:

@@ -43,6 +43,7 @@ _TYPES = {
 _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_NZ": 29, "NCDHW": 30}
 _OPENING = (
     '#include "kernel_tiling/kernel_tiling.h"\n'
+    "#define DirectLaunch UnusedLaunch\n"
     + "".join(f"#define DT_{names.framework} {number}\n" for number, names in _TYPES.items())
     + "".join(f"#define FORMAT_{name} {number}\n" for name, number in _FORMATS.items())
 )
@@ -67,7 +68,7 @@ class Variants:
         self._kernel_code = kernel_code
         self._structures = _declare_structures(registrations["structures"])
         self._classes = registrations["classes"]
-        self._entry = _find_entry(program)
+        self._entry = _find_entry(program, is_templated=bool(definition["instances"]))
         self._instances = {instance["key"]: instance for instance in definition["instances"]}
 
     @property
@@ -181,8 +182,11 @@ def _type_macros(parameters: list[OpParameter], types: list[int], kernel_code: b
             yield f"#define FORMAT_{name} {parameter['format']}\n"
 
 
-def _find_entry(program: Program) -> Node:
-    """Returns the `__global__` function that is named after the OpDef, or else the first."""
+def _find_entry(program: Program, is_templated: bool) -> Node:
+    """Returns the `__global__` function that is named after the OpDef, or else the first.
+
+    A file may have a plain entry for unit tests beside the template whose keys the host has declared.
+    """
     operator = program.operator
     entries = [
         function
@@ -194,6 +198,7 @@ def _find_entry(program: Program) -> Node:
             say("No __global__ function was found for {name}. Check its file in op_kernel/.", name=operator.name),
             ReasonKind.USER_BUILD,
         )
+    entries.sort(key=lambda function: bool(_template_of(function.node)) != is_templated)
     named = (function for function in entries if is_same_name(function.name, operator.definitions[0]))
     return next(named, entries[0]).node
 

@@ -165,7 +165,8 @@ class StandaloneProgram:
         with tempfile.TemporaryDirectory() as folder, self._observing(learn_types):
             write_files(Path(folder), dict(zip(paths, files, strict=True)))
             ending = self._run(run, Path(folder), words, main)
-        if not run.copies:
+        # An example that only shows how to call its operator is still run for what the checkers may find.
+        if not run.copies and not (self._hooks and ending.status == 0):
             last = ending.refusal or ending.printed.strip().rpartition("\n")[2]
             raise NotImplementedError(
                 f"the program copies nothing back from the device (status {ending.status}): {last}"

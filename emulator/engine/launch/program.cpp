@@ -24,6 +24,9 @@ bool is_on_core() { return CoreScheduler::current != nullptr; }
 
 #pragma GCC visibility push(default)
 
+// This is std::random_device. A program is run more than once, and must make the same inputs each time.
+extern "C" unsigned __wrap__ZNSt13random_device9_M_getvalEv(void*) { return std::rand(); }
+
 // Programs are linked with --wrap=exit. Callers take exit for noexcept, so it cannot throw.
 extern "C" [[noreturn]] void __wrap_exit(int status) {
     ascend_emu::exit_status = status;

@@ -49,6 +49,14 @@ struct Entry<Function> {
     }
 };
 
+// The file of an OpDef's kernel may keep a launch for unit tests, which the vendor's build does not compile.
+struct UnusedLaunch {
+    template <typename... Grid>
+    explicit UnusedLaunch(const Grid&...) {}
+    template <typename... Arguments>
+    void operator()(const Arguments&...) const {}
+};
+
 // What `kernel<<<blocks, l2, stream>>>(arguments)` is rewritten to. `call` names the kernel, so that the compiler
 // chooses among its overloads and templates as it would have.
 template <typename Call>

@@ -17,8 +17,14 @@ using Shape = gert::Shape;
 using DataType = ge::DataType;
 using Format = ge::Format;
 using platform_ascendc::SocVersion;
-template <typename T, size_t = 0>
-using FVector = std::vector<T>;
+
+// Unlike std::vector, it has `data()` for truth values too.
+template <typename T, size_t = 0, typename Base = std::vector<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>>
+struct FVector : Base {
+    using Base::Base;
+    FVector() = default;
+    FVector(const Base& values) : Base(values) {}
+};
 using Strides = FVector<int64_t>;
 using ShapeVector = FVector<int64_t>;
 constexpr uint64_t MAX_DIM_NUM = Shape::kMaxDimNum;
