@@ -176,6 +176,8 @@ def _golden_test(operator: Operator, shipped: GoldenTest, request: DefaultTestOp
 def _models_test(operator: Operator, request: DefaultTestOptions) -> GeneratedTest | None:
     """Returns the comparison of the two models. If one is lacking, that is an error only where no other test can do."""
     new, reference = find_model_new(operator), model_of(operator, request.models)
+    if new and request.attributes:
+        raise NotChecked(say("ModelNew gives the attributes itself. Leave --attr out, or give --input as well."))
     if reference and (new or operator.has_op_def):
         if new:
             cases = f"Models({str(reference)!r}, {str(new)!r}, {request.bounds!r})"

@@ -121,8 +121,8 @@ at::Tensor with_described_storage(at::Tensor tensor) {
     return tensor;
 }
 
-at::Tensor empty(at::IntArrayRef size, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
-                 std::optional<at::Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
+at::Tensor empty_tensor(at::IntArrayRef size, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
+                        std::optional<at::Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
     return with_described_storage(
         at::detail::empty_generic(size, &device_allocator, kKeys, c10::dtype_or_default(dtype), format));
 }
@@ -335,7 +335,7 @@ void ascend_emu::bind(const BoundFunction& function) {
 C10_REGISTER_GUARD_IMPL(PrivateUse1, DeviceGuard);
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
-    m.impl("empty.memory_format", &empty);
+    m.impl("empty.memory_format", &empty_tensor);
     m.impl("empty_strided", &empty_strided);
     m.impl("resize_", &resize);
     m.impl("set_.source_Storage", &set_whole_storage);

@@ -4,7 +4,8 @@ import ast
 
 import pytest
 from ascend_precision.core.errors import NotChecked
-from ascend_precision.projects.default_tests import DefaultTestOptions, generate_test, model_of
+from ascend_precision.projects.default_tests import DefaultTestOptions, generate_test
+from ascend_precision.projects.model_files import model_of
 from support.trees import SAMPLES, copy_sample, extension_files, only_operator, write_tree
 
 MODEL = "class Model: pass\n"
@@ -60,7 +61,7 @@ def test_what_the_user_gives_stays_text_in_the_generated_test():
     assert {"row_bias", "reference.py:biased", awkward} <= strings_in(test)
 
 
-@pytest.mark.parametrize(("sample", "said"), [("direct", "has none"), ("defined", "needs --reference")])
-def test_attributes_need_an_op_def_and_a_reference(sample, said):
+@pytest.mark.parametrize(("sample", "said"), [("direct", "ModelNew gives"), ("defined", "needs --reference")])
+def test_attributes_need_a_reference_and_no_model_new(sample, said):
     with pytest.raises(NotChecked, match=said):
         generated_for(SAMPLES / sample, attributes={"factor": "2"})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ....core.chips import Chip
-from ....core.errors import BuildError, NotChecked
+from ....core.errors import BuildError, NotChecked, ReasonKind
 from ....core.operator import KernelEntry, Operator, Sources, Unit
 from ....instrument.cpp.program import Program
 from ...runner.cache import digest
@@ -87,8 +87,9 @@ class Builder:
             return self._build(sources)
         try:
             libraries = self._build(sources)
-        except NotChecked:
-            self.refuse_foreign_kernels()
+        except NotChecked as error:
+            if error.kind is not ReasonKind.ENVIRONMENT:
+                self.refuse_foreign_kernels()
             raise
         if any(map(may_use_cube_cores, sources.values())):
             for operator in self._operators:

@@ -61,7 +61,7 @@ def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, Template]]:
         for token in (node for node in file.root.walk() if not node.children):
             if _is_cube_position(token):
                 yield token, token.text, _FOR_CUBE
-            elif token.text in _NAMES:
+            elif token.text in _NAMES and not (token.parent and token.parent.kind == "namespace_definition"):
                 yield token, token.text, _NAMES[token.text]
     for call in program.kernel_calls:
         if call.name not in _CALLS or call.receiver:

@@ -9,6 +9,7 @@ import io
 import math
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,8 @@ __all__ = ["Task", "TaskTest"]
 
 _USUAL_BOUND = 1e-3
 _FLOOR = 1e-7  # of the divisor of a relative error
+_PART = 2**16
+_MOST_SHOWN = 2**22  # elements; the worker needs no more of a comparison that passes
 # The cells that pandas, which the benchmark reads its table with, takes for a missing value.
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "NULL", "null", "None", "NaN", "nan"})
 
@@ -93,27 +96,39 @@ def check_precision(outputs: Any, outputs_new: Any, max_abs_error: float, max_re
 
     A NaN or an infinity that the reference has too is right here. The benchmark's own check would refuse it.
     """
-    is_right = len(leaves(outputs_new)) >= len(leaves(outputs))
-    absolute, relative = [], []
-    for expected, actual in zip(leaves(outputs), leaves(outputs_new), strict=False):
-        wide = torch.promote_types(torch.promote_types(expected.dtype, actual.dtype), torch.float32)
-        if not (actual.is_floating_point() or actual.is_complex()):
-            wide = torch.promote_types(wide, torch.float64)
-        expected, actual = expected.to(wide), actual.to(wide)
-        # This shows the worker the expected values. It adds the two bounds, and so is a little the looser.
-        is_close = torch.allclose(actual, expected, rtol=max_rel_error, atol=max_abs_error, equal_nan=True)
-        with torch._C.DisableTorchFunction():
+    pairs = list(zip(leaves(outputs), leaves(outputs_new), strict=False))
+    with torch._C.DisableTorchFunction():
+        is_right = len(pairs) == len(leaves(outputs))
+        parts = [part for pair in pairs for part in _parts_of(*pair)]
+        errors = torch.empty(2, sum(expected.numel() for expected, _ in parts))
+        start = 0
+        for expected, actual in (_widened(*part) for part in parts):
             error = (expected - actual).abs()
             share = error / (expected.abs() + _FLOOR)
-            is_right = is_right and is_close and not ((error > max_abs_error) & (share > max_rel_error)).any()
-            absolute.append(error.reshape(-1))
-            relative.append(share.reshape(-1))
+            if not ((error <= max_abs_error) | (share <= max_rel_error)).all():
+                is_same = (expected == actual) | (expected.isnan() & actual.isnan())
+                is_right = is_right and bool(((error <= max_abs_error) | (share <= max_rel_error) | is_same).all())
+            errors[0, start : start + len(error)], errors[1, start : start + len(error)] = error, share
+            start += len(error)
+    if not is_right or start <= _MOST_SHOWN:
+        for expected, actual in (_widened(*pair) for pair in pairs):
+            # This shows the worker the expected values. It adds the two bounds, and so is a little the looser.
+            is_right &= torch.allclose(actual, expected, rtol=max_rel_error, atol=max_abs_error, equal_nan=True)
     with torch._C.DisableTorchFunction():
-        return int(is_right), _joined(absolute), _joined(relative)
+        return int(is_right), errors[0], errors[1]
 
 
-def _joined(parts: list[torch.Tensor]) -> torch.Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat([torch.empty(0), *parts])
+def _parts_of(expected: torch.Tensor, actual: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
+    """Cuts both sides into pieces that fit the cache, which is several times faster on a large output."""
+    sides = torch.broadcast_tensors(expected.detach(), actual.detach())
+    return zip(*(side.reshape(-1).split(_PART) for side in sides), strict=True)
+
+
+def _widened(expected: torch.Tensor, actual: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    wide = torch.promote_types(torch.promote_types(expected.dtype, actual.dtype), torch.float32)
+    if not (actual.is_floating_point() or actual.is_complex()):
+        wide = torch.promote_types(wide, torch.float64)
+    return expected.to(wide), actual.to(wide)
 
 
 def _on_cpu(values: Any) -> Any:

@@ -1,6 +1,7 @@
 // Runs the `main` of a standalone program inside the worker.
 #include <csetjmp>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 
 #include "../options.h"

@@ -166,7 +166,9 @@ op::DataType op::PromoteType(DataType first, DataType second) {
 
 void aclTensor::SetViewShape(const gert::Shape& shape) {
     view.shape = shape;
-    op::ToContiguousStrides(shape, strides);
+    op::Strides steps;
+    op::ToContiguousStrides(shape, steps);
+    strides = steps;
 }
 
 bool aclTensor::is_contiguous() const {

@@ -9,7 +9,8 @@ from ascend_precision.core.kinds.kind import HazardKind, all_hazards, families, 
 from ascend_precision.core.kinds.run import DEVICE_EXCEPTION
 from support.projects import ROOT
 
-# The emulator spells nothing else with hyphens. A name of one word is known by the call that reports it.
+# But for the signatures of the vendor's operators, the emulator spells nothing else with hyphens.
+# A name of one word is known by the call that reports it.
 HYPHENATED = re.compile(r'"([a-z]+(?:-[a-z]+)+)"')
 REPORTED = re.compile(r'\b(?:note|fault|note_host_hazard)\(\s*"([a-z]+)"')
 # The engine's report of this becomes `Launch.reads_poison`, and no hazard.
@@ -18,7 +19,7 @@ NOT_HAZARDS = {"poison-read", *ARGUMENT_WORDING}
 
 def emulator_text():
     paths = [path for suffix in ("cpp", "h", "py") for path in (ROOT / "emulator").rglob(f"*.{suffix}")]
-    return "\n".join(path.read_text() for path in paths)
+    return "\n".join(path.read_text() for path in paths if path.name != "_vendor.py")
 
 
 def reporting_python():

@@ -22,6 +22,7 @@ def hazard(kind, site=0, other_site=-1, **facts):
 def report(**fields):
     return {
         "kernel": "add@half",
+        "library": "",
         "blocks": 8,
         "threads": 1,
         "storing_cores": 8,

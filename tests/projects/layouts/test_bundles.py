@@ -3,7 +3,7 @@
 import pickle
 
 from ascend_precision.instrument.cpp.program import Program
-from ascend_precision.projects.default_tests import read_model_source
+from ascend_precision.projects.model_files import read_model_source
 from ascend_precision.projects.sources import read_sources
 from support.trees import SAMPLES, only_operator, open_project, write_tree
 

@@ -15,7 +15,8 @@ def test_the_binding_that_calls_its_aclnn_function_is_found():
 
 
 def test_it_needs_no_binding_and_leaves_out_what_needs_other_operators_or_chips(tmp_path):
-    left_out = {"op_host/op_api/api.cpp": "", "op_host/arch35/tiling.cpp": "", "op_host/l0.cpp": '#include "opdev/x.h"'}
+    left_out = {"op_host/op_api/api.cpp": "", "op_host/arch35/tiling.cpp": ""}
+    left_out["op_host/l0.cpp"] = '#include "opdev/make_op_executor.h"'
     operator = only_operator(write_tree(copy_sample("defined", tmp_path), left_out))
     assert paths_of(operator.hosts) == ["op_host/row_bias_def.cpp", "op_host/row_bias_tiling.cpp"]
     assert (operator.registrations, operator.torch_names) == ((), ("row_bias",))
