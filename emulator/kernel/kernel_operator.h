@@ -9,6 +9,7 @@
 #include "basic/debug.h"
 #include "basic/elementwise.h"
 #include "basic/fill.h"
+#include "basic/intrinsics.h"
 #include "basic/operators.h"
 #include "basic/pipe.h"
 #include "basic/rearrange.h"

@@ -17,6 +17,7 @@ from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, LIGHT_TORCH, Runtime
 from ..stand_ins import HOST_INCLUDE, INCLUDE
 from .chip_flags import host_flags_for, kernel_flags_for
+from .constants import constants_for
 from .diagnostics import build_error, missing_header
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
 from .scanning import Scan, forwarding_path, own_flags
@@ -118,7 +119,8 @@ class UnitCompiler:
         if around.has_one_key:
             files = with_other_keys_discarded(files)
         files |= self._generated(scan, {})
-        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, around)
+        constants = constants_for(file.code for file in staged.values())
+        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, replace(around, before=constants + around.before))
         has_host_code = any(map(runtime.stand_ins.is_for_host, scan.outside))
         key = [runtime.kernel_key, flags, runtime.host_key if has_host_code else "", *files.items()]
         return Compilation("kernel", self._digest(unit, key), unit, sources, files, attempts)

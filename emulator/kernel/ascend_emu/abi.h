@@ -14,6 +14,7 @@ constexpr uint32_t kSumRegister = 32;
 constexpr uint32_t kExtremeRegister = 40;  // holds the value, and 4 bytes on, its index
 constexpr uint32_t kKeptRegister = 48;
 constexpr uint32_t kMergedRegister = 56;
+constexpr uint32_t kAddressRegisters = 64;  // four, each of eight addresses of 4 bytes
 // The rest of it is room for the intermediate values of high-level calls.
 constexpr uint32_t kHiddenWork = 256;
 constexpr uint32_t kHiddenBytes = 1280u << 10;

@@ -46,6 +46,14 @@ constexpr bool in_cube_memory(AscendC::TPosition position) {
 
 namespace AscendC {
 
+// A queue may be given one of these for its mask. It spares the device bookkeeping, and changes no result.
+struct TQueConfig {
+    bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
+    uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false, enableLoopQueue = false;
+};
+
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 class TQueBind : public ascend_emu::Handle {
     static_assert(!ascend_emu::in_cube_memory(src) && !ascend_emu::in_cube_memory(dst),
