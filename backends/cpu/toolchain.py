@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import say, sentences
 
 OLDEST_GCC = 9
@@ -67,26 +67,28 @@ def find_compiler() -> Gcc:
     command = tuple(shlex.split(os.environ.get("CXX", ""))) or ("g++",)
     if platform.system() != "Linux" or platform.machine() not in ("x86_64", "aarch64"):
         raise NotChecked(
-            say("The emulator needs Linux on x86-64 or aarch64. Use a container, a virtual machine or WSL.")
+            say("The emulator needs Linux on x86-64 or aarch64. Use a container, a virtual machine or WSL."),
+            ReasonKind.ENVIRONMENT,
         )
     if shutil.which(command[0]) is None:
         problem = say("The emulator needs a C++ compiler, and {program} was not found.", program=command[0])
-        raise NotChecked(sentences(problem, _INSTALL_GCC))
+        raise NotChecked(sentences(problem, _INSTALL_GCC), ReasonKind.ENVIRONMENT)
     for tool in ("addr2line", "nm"):
         if shutil.which(tool) is None:
             raise NotChecked(
-                say("The emulator needs {tool}, which was not found. Install the package `binutils`.", tool=tool)
+                say("The emulator needs {tool}, which was not found. Install the package `binutils`.", tool=tool),
+                ReasonKind.ENVIRONMENT,
             )
     version = _ask(command, "-dumpfullversion")
     if not version[:1].isdigit():
         problem = say("{program} is not g++, the only compiler that the emulator supports.", program=command[0])
-        raise NotChecked(sentences(problem, _INSTALL_GCC))
+        raise NotChecked(sentences(problem, _INSTALL_GCC), ReasonKind.ENVIRONMENT)
     compiler = Gcc(command, version, target=_ask(command, "-dumpmachine"))
     if compiler.major < OLDEST_GCC:
         problem = say(
             "The emulator needs g++ {oldest} or later, and this is {version}.", oldest=OLDEST_GCC, version=version
         )
-        raise NotChecked(sentences(problem, _INSTALL_GCC))
+        raise NotChecked(sentences(problem, _INSTALL_GCC), ReasonKind.ENVIRONMENT)
     return compiler
 
 
@@ -98,14 +100,19 @@ def find_torch() -> Torch:
     """Returns this Python's torch, or raises `NotChecked` if the emulator cannot be built with it."""
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
-        raise NotChecked(sentences(say("torch is not installed in this Python."), _INSTALL_TORCH))
+        raise NotChecked(
+            sentences(say("torch is not installed in this Python."), _INSTALL_TORCH), ReasonKind.ENVIRONMENT
+        )
     folder = Path(spec.origin).parent
     torch = Torch(folder, _version_in(folder / "version.py"))
     if torch.release < OLDEST_TORCH:
         problem = say("torch {version} is too old for the emulator.", version=torch.version)
-        raise NotChecked(sentences(problem, _INSTALL_TORCH))
+        raise NotChecked(sentences(problem, _INSTALL_TORCH), ReasonKind.ENVIRONMENT)
     if not (folder / "include" / "ATen" / "ATen.h").exists():
-        raise NotChecked(sentences(say("The torch in {folder} has no C++ headers.", folder=folder), _INSTALL_TORCH))
+        raise NotChecked(
+            sentences(say("The torch in {folder} has no C++ headers.", folder=folder), _INSTALL_TORCH),
+            ReasonKind.ENVIRONMENT,
+        )
     return torch
 
 
@@ -113,4 +120,4 @@ def _version_in(path: Path) -> str:
     for node in ast.parse(path.read_bytes()).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__version__":
             return ast.literal_eval(node.value)
-    raise NotChecked(say("{path} names no version. Reinstall torch.", path=path))
+    raise NotChecked(say("{path} names no version. Reinstall torch.", path=path), ReasonKind.ENVIRONMENT)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...core.case import Case
 from ...core.chips import Machine, find_chip
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.finding import Finding
 from ...core.kinds.run import DEVICE_EXCEPTION
 from ...core.messages import Message, say, sentences
@@ -62,7 +62,8 @@ def card_number(device: str) -> str:
                 device=device,
                 variable=_VISIBLE_DEVICES,
                 visible=len(visible),
-            )
+            ),
+            ReasonKind.ENVIRONMENT,
         )
     return visible[number]
 
@@ -153,7 +154,10 @@ class NpuBackend(WorkerBackend):
         (status,) = self._run([job])
         answer = cause_of_death(job, status) if status else next(receive_all(job.results))
         if not isinstance(answer, Card):
-            raise NotChecked(say("No NPU can be used: {cause}. Without --backend npu, none is needed.", cause=answer))
+            raise NotChecked(
+                say("No NPU can be used: {cause}. Without --backend npu, none is needed.", cause=answer),
+                ReasonKind.ENVIRONMENT,
+            )
         return answer
 
     def _cores_by_name(self, name: str) -> int:
@@ -177,7 +181,8 @@ class NpuBackend(WorkerBackend):
                     say(
                         "The test loads another build of the operator beside the fresh one, and not through "
                         "torch.ops.load_library. Load it that way, or uninstall that package."
-                    )
+                    ),
+                    ReasonKind.ENVIRONMENT,
                 )
         return statuses
 

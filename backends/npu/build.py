@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ...core.errors import BuildError, NotChecked
+from ...core.errors import BuildError, NotChecked, ReasonKind
 from ...core.messages import Message, listed, say, sentences
 from ...core.operator import Operator, Sources
 from ...core.text import decode
@@ -36,7 +36,7 @@ def build_command(project: Path, given: str | None) -> str:
         cause = say(
             "{script} runs `{command}`, which would change your installed package.", script=_SCRIPT, command=found[1]
         )
-        raise NotChecked(sentences(cause, remedy))
+        raise NotChecked(sentences(cause, remedy), ReasonKind.USER_BUILD)
     return f"bash {_SCRIPT}"
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...core.case import Case, CaseCode, InputChange
 from ...core.chips import Chip
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.finding import Finding
 from ...core.messages import Message, say
 from ...core.operator import Operator, Sources
@@ -154,7 +154,7 @@ class WorkerBackend(ABC):
         (status,) = self._run([job])
         if status:
             cause = cause_of_death(job, status)
-            raise NotChecked(say("The case could not be written as Python: {cause}.", cause=cause))
+            raise NotChecked(say("The case could not be written as Python: {cause}.", cause=cause), ReasonKind.INTERNAL)
         return next(receive_all(job.results))
 
     def client(self, cases: Sequence[Case]) -> StressClient:
@@ -200,7 +200,9 @@ class WorkerBackend(ABC):
         if status == 0 and isinstance(last, Finished):
             return results
         if not isinstance(last, Started):
-            raise NotChecked(say("The tests could not be run: {cause}.", cause=cause_of_death(job, status)))
+            raise NotChecked(
+                say("The tests could not be run: {cause}.", cause=cause_of_death(job, status)), ReasonKind.TEST_ERROR
+            )
         unfinished = result_of_unfinished_test(job, status, last)
         assert job.run is not None
         needs_case = not (job.run.saves_calls or job.run.conditions.choice or job.context.captures)

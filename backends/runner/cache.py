@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import say
 
 CACHE_VARIABLE = "ASCEND_PRECISION_CACHE"
@@ -74,7 +74,8 @@ class Cache:
                     folder=self.folder,
                     cause=error.strerror,
                     variable=CACHE_VARIABLE,
-                )
+                ),
+                ReasonKind.ENVIRONMENT,
             ) from None
 
     def get(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
@@ -152,7 +153,8 @@ def _limit() -> int:
     text = os.environ.get(LIMIT_VARIABLE) or str(_DEFAULT_LIMIT_MB)
     if not text.isdecimal():
         raise NotChecked(
-            say("{variable} is {value}. Give a whole number of megabytes.", variable=LIMIT_VARIABLE, value=repr(text))
+            say("{variable} is {value}. Give a whole number of megabytes.", variable=LIMIT_VARIABLE, value=repr(text)),
+            ReasonKind.ENVIRONMENT,
         )
     return int(text) << 20
 

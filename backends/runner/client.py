@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import say
 from .jobs import WORKER_PACKAGE, Job, send
 from .journal import restore
@@ -76,4 +76,4 @@ class Worker:
         except (EOFError, BrokenPipeError):
             cause = last_line(self._log) or say("no message")
             message = say("The worker process stopped: {cause}\nRun `ascend-precision doctor`.", cause=cause)
-            raise NotChecked(message) from None
+            raise NotChecked(message, ReasonKind.ENVIRONMENT) from None

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import say
 from ...projects.folders import is_environment
 from .cache import cache_folder
@@ -119,7 +119,8 @@ def _require_room(project: Path, target: Path, sizes: dict[Path, int]) -> None:
             size=size / 2**30,
             largest=largest,
             free=free / 2**30,
-        )
+        ),
+        ReasonKind.ENVIRONMENT,
     )
 
 

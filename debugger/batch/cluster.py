@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...backends.runner.scratch import copy_project
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import say
 from ...core.progress import Progress
 from ..files.output import OUTPUT_FOLDER, output_folder
@@ -51,7 +51,9 @@ def _connect(address: str, jobs: int | None) -> tuple[Any, str]:
     try:
         ray = importlib.import_module("ray")
     except ImportError:
-        raise NotChecked(say("--ray needs Ray. Install it with `pip install 'ascend-precision[ray]'`.")) from None
+        raise NotChecked(
+            say("--ray needs Ray. Install it with `pip install 'ascend-precision[ray]'`."), ReasonKind.ENVIRONMENT
+        ) from None
     options: dict[str, object] = {"logging_level": "ERROR", "log_to_driver": False}
     if address == "local":
         options |= {"num_cpus": jobs, "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
@@ -60,7 +62,8 @@ def _connect(address: str, jobs: int | None) -> tuple[Any, str]:
     except (ConnectionError, ValueError, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
         raise NotChecked(
-            say("--ray {address}: {cause} Check `ray status`, or give `local`.", address=address, cause=cause)
+            say("--ray {address}: {cause} Check `ray status`, or give `local`.", address=address, cause=cause),
+            ReasonKind.ENVIRONMENT,
         ) from None
     return ray, getattr(connection, "address_info", {}).get("session_dir", "/tmp/ray/session_latest")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...backends.cpu.toolchain import find_compiler, find_torch
 from ...backends.runner.cache import CACHE_VARIABLE, Cache
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import Message, say, sentences, verbatim
 from ..report.installation import Component, Installation
 from .request import CommandRequest, RequestContext
@@ -92,7 +92,8 @@ def _describe_cache() -> Message:
                 folder=cache.folder,
                 free=free // _MEGABYTE,
                 variable=CACHE_VARIABLE,
-            )
+            ),
+            ReasonKind.ENVIRONMENT,
         )
     limit = cache.limit // _MEGABYTE
     if not used:

@@ -104,7 +104,12 @@ class Lab:
         # A library registers its kernel when it is first loaded, so each run gets a copy of its own.
         kernels = shutil.copy(libraries.kernels, self._runtime.scratch / f"{next(self._numbers)}.so")
         context = SimpleNamespace(
-            replaced_libraries=(), seconds=seconds, source_files=sources, is_program=False, reference=None
+            replaced_libraries=(),
+            seconds=seconds,
+            source_files=sources,
+            is_program=False,
+            reference=None,
+            example_count=0,
         )
         device, conditions = CpuDevice(context, [kernels, libraries.host]), Conditions(schedule)
         call = SavedCall.of(("emulator_tests", "lab"), (*arguments, blocks), {})

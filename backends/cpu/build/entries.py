@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ....core.errors import NotChecked
+from ....core.errors import NotChecked, ReasonKind
 from ....core.messages import say
 from ....core.operator import KernelEntry, Operator, Unit
 from .scanning import Scan
@@ -36,14 +36,18 @@ def find_entries(
 
 def _require_a_kernel(operator: Operator, launched: list[str]) -> None:
     if operator.has_op_def and not operator.kernels:
-        raise NotChecked(say("{folder} has no file with a __global__ function.", folder=operator.path_of("op_kernel")))
+        raise NotChecked(
+            say("{folder} has no file with a __global__ function.", folder=operator.path_of("op_kernel")),
+            ReasonKind.USER_BUILD,
+        )
     if operator.entry is KernelEntry.BY_NAME and not launched:
         raise NotChecked(
             say(
                 "The host code of {name} has no OpDef, and launches no kernel through EXEC_KERNEL_CMD or "
                 "ACLRT_LAUNCH_KERNEL. Check that the project's root is the folder given to --project.",
                 name=operator.name,
-            )
+            ),
+            ReasonKind.USER_BUILD,
         )
 
 
@@ -63,7 +67,8 @@ def _defining_files(operator: Operator, launched: list[str], entry_names: EntryN
                     "defines it. Check its name, and the headers that its file includes.",
                     kernel=name,
                     folder=operator.path_of("op_kernel"),
-                )
+                ),
+                ReasonKind.USER_BUILD,
             )
         files[name] = unit
     return files

@@ -105,8 +105,7 @@ void OperatorCall::run_tiling(const std::vector<Misreading>& misreadings) {
         std::vector<gert::Tensor>& tensors = is_input ? context.inputs[i] : context.outputs[i - context.inputs.size()];
         for (gert::Tensor& tensor : tensors) {
             has_work_ |= !is_input && tensor.GetShapeSize() != 0;
-            if (!std::count(parameter.formats.begin(), parameter.formats.end(), tensor.format))
-                tensor.format = parameter.formats.empty() ? ge::FORMAT_ND : parameter.formats[0];
+            tensor.format = plain_format(parameter);
         }
         const void* address = tensors.empty() ? nullptr : tensors[0].data;
         addresses_.push_back(parameter.option == ops::DYNAMIC ? table_of(tensors) : address);

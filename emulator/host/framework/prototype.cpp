@@ -53,7 +53,7 @@ Json describe(const std::deque<ops::OpParamDef>& parameters) {
         const char* form = parameter.is_scalar ? "scalar" : parameter.is_array ? "array" : "tensor";
         if (parameter.is_scalar_list) form = "scalars";
         if (parameter.option == ops::DYNAMIC) form = "tensors";
-        const ge::Format format = parameter.formats.empty() ? ge::FORMAT_ND : parameter.formats[0];
+        const ge::Format format = plain_format(parameter);
         Json one = Json::object().add("name", parameter.name).add("optional", parameter.option == ops::OPTIONAL);
         list.add(one.add("form", form).add("format", static_cast<int64_t>(format)));
     }

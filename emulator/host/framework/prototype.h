@@ -1,10 +1,18 @@
 // An operator's definition, as it holds on the emulated chip.
 #pragma once
 
+#include <algorithm>
+
 #include "ascend_emu_host/handles.h"
 #include "ascend_emu_host/op_def.h"
 
 namespace ascend_emu {
+
+// aclnn takes a tensor in any plain format for ND. A parameter that lacks ND has the first format that it lists.
+inline ge::Format plain_format(const ops::OpParamDef& parameter) {
+    const auto& formats = parameter.formats;
+    return formats.empty() || std::count(formats.begin(), formats.end(), ge::FORMAT_ND) ? ge::FORMAT_ND : formats[0];
+}
 
 struct Prototype {
     static const Prototype& of(const std::string& name);

@@ -135,8 +135,8 @@ template <typename T>
 void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& p, const UnPadTiling& tiling) {
     ASCEND_EMU_REQUIRE(UnPad, two_or_four_bytes, T);
     const uint32_t* shape = ascend_emu::recorded_in<T>(tiling);
-    if (shape[1] * sizeof(T) % 32 || p.rightPad == 0 || p.rightPad * sizeof(T) >= 32)
-        ascend_emu::refuse("UnPad of rows that are not whole blocks, or by nothing, or by a block or more");
+    if (shape[1] * sizeof(T) % 32 || p.rightPad >= shape[1])
+        ascend_emu::refuse("UnPad of rows that are not whole blocks, or by a whole row");
     const uint32_t kept = shape[1] - p.rightPad;
     const ascend_emu::Sequence sequence("UnPad");
     // It needs no scratch, but the host's helper divides by any that it is told of.

@@ -171,3 +171,24 @@ def test_a_failed_comparison_that_a_watcher_overrules_lets_the_test_go_on(case):
     with Overruling():
         case.assertRtolEqual(ONES, 2 * ONES)
         case.assertEqual(ONES, 2 * ONES)
+
+
+def test_random_integers_are_drawn_as_reals_and_converted():
+    drawn = torch.empty(4000, dtype=torch.int32, device="npu").normal_(100, 10).cpu().float()
+    assert (drawn.mean().item(), drawn.std().item()) == pytest.approx((99.5, 10), abs=0.7)
+
+
+def test_a_generator_of_the_device_repeats_its_numbers():
+    first, second = (torch.randn(8, generator=torch.Generator("npu").manual_seed(1), device="npu") for _ in range(2))
+    assert torch.equal(first.cpu(), second.cpu())
+
+
+def test_the_vendors_functions_agree_with_torchs_own():
+    torch_npu, functional = importlib.import_module("torch_npu"), torch.nn.functional
+    x, other, gamma = torch.randn(4, 16), torch.randn(4, 16), torch.randn(16)
+    torch.testing.assert_close(torch_npu.npu_rms_norm(x, gamma, 1e-3)[0], functional.rms_norm(x, [16], gamma, 1e-3))
+    normed, _, added = torch_npu.npu_add_rms_norm(x, other, gamma)
+    torch.testing.assert_close((normed, added), (functional.rms_norm(x + other, [16], gamma, 1e-6), x + other))
+    torch.testing.assert_close(torch_npu.npu_swiglu(x), functional.silu(x[:, :8]) * x[:, 8:])
+    quantised, scale = torch_npu.npu_dynamic_quant(x)
+    assert ((quantised * scale[:, None] - x).abs() <= 0.501 * scale[:, None]).all()

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from ascend_precision.backends.cpu.build.diagnostics import explain_build_error
+from ascend_precision.backends.cpu.build.diagnostics import build_error
 from ascend_precision.backends.cpu.build.strictness import refusals_in
 from ascend_precision.backends.runner.output import printed_text
 from ascend_precision.core.finding import Location
@@ -12,7 +12,7 @@ SOURCES = {"op/k.cpp": b'#include "k.h"\n  Second(x);\n  Third(x);\n', "op/k.h":
 
 
 def explained(output, sources=SOURCES):
-    return str(explain_build_error(output, sources))
+    return str(build_error([output], sources).message)
 
 
 @pytest.mark.parametrize(

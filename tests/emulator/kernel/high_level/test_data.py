@@ -15,6 +15,12 @@ def as_nz(matrices):
     return matrices.unflatten(-1, (-1, 16)).transpose(-2, -3)
 
 
+def test_unpad_by_nothing_is_a_copy(lab):
+    a = torch.randn(64)
+    body = "UnPadTiling tiling; UnPadTilingFunc(shape({8, 8}), 0, 4, tiling); UnPad(y, a, {0, 0}, tiling);"
+    assert torch.equal(lab.compute(body, a, top=HOST), a)
+
+
 def test_layouts_and_top_k(lab):
     """The modes go by number, since their names hold a placeholder of the kernel's template."""
     heads = torch.randn(2, 2, 16, 32)  # batches, heads, rows, columns

@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import sys
 import time
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import torch
@@ -93,12 +94,20 @@ _is_in_bad_fork = is_current_stream_capturing = _false
 initial_seed, seed, seed_all = torch.initial_seed, torch.seed, torch.seed
 default_generators = (torch.default_generator,)
 conv, matmul = SimpleNamespace(allow_hf32=False), SimpleNamespace(allow_hf32=False)
-amp = SimpleNamespace(autocast=functools.partial(torch.autocast, "npu"))
 is_initialized = is_bf16_supported = is_available
 manual_seed_all = manual_seed
 init = set_device = set_stream = empty_cache = set_compile_mode = set_option = _nothing
 device = stream = _no_context
 config = SimpleNamespace(allow_internal_format=False)
+
+
+amp = sys.modules["torch.npu.amp"] = sys.modules[f"{__name__}.amp"] = ModuleType("torch.npu.amp")
+vars(amp).update(
+    autocast=functools.partial(torch.autocast, "npu"),
+    custom_fwd=functools.partial(torch.amp.custom_fwd, device_type="npu"),
+    custom_bwd=functools.partial(torch.amp.custom_bwd, device_type="npu"),
+    GradScaler=functools.partial(torch.amp.GradScaler, "npu"),
+)
 
 
 class Stream:
