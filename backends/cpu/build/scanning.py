@@ -87,11 +87,11 @@ class Scanner:
         preprocessing, and marks each entry.
         """
         with tempfile.TemporaryDirectory(dir=self._runtime.scratch) as empty:
-            for name in self._preprocess(unit, ["-M", "-MG", *macros]).split()[1:]:
+            for name in self._preprocess(unit, ["-M", "-MG", *macros])[1].split()[1:]:
                 if _PLAIN_HEADER_NAME.fullmatch(name) and not (self._project / name).exists():
                     Path(empty, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(empty, name).touch()
-            text = self._preprocess(unit, ["-E", "-P", "-idirafter", empty, *macros])
+            _, text = self._preprocess(unit, ["-E", "-P", "-idirafter", empty, *macros])
         signatures = [part.partition("{")[0] + "{}" for part in text.split("__global__")[1:]]
         root = parse(unit.path, os.fsencode("\n".join(signatures))).root
         return {node["declarator"].name for node in root.find("function_definition")}
@@ -123,8 +123,8 @@ class Scanner:
                 forwarding.write_bytes(os.fsencode(f'#include "{self._project / path}"\n'))
             listing = ["-M", "-MG", "-MT", "unit", f"-I{temporary}/{FORWARDING}", *macros]
             listing += [word for path in first for word in ("-include", path)]
-            with_probes = self._preprocess(unit, [*listing, f"-D{MACRO}"])
-            without_probes = self._preprocess(unit, listing)
+            _, with_probes = self._preprocess(unit, [*listing, f"-D{MACRO}"])
+            has_failed, without_probes = self._preprocess(unit, listing)
         files, outside = {unit.path, *first}, set()
         for name in paths_in_make_rules(with_probes + without_probes):
             if name.startswith(f"{self._runtime.shadows}/"):
@@ -136,7 +136,7 @@ class Scanner:
             else:
                 outside.add(name)
         # If a condition needed a macro from outside, the preprocessor has failed, and any include may be read.
-        is_open = _ASKS_ABOUT_THE_CALL.search if without_probes else lambda data: True
+        is_open = (lambda data: True) if has_failed else _ASKS_ABOUT_THE_CALL.search
         more_files, more_outside = self._named_by(unit, files, found, is_open)
         return more_files, outside | more_outside
 
@@ -181,10 +181,11 @@ class Scanner:
         )
         return path if is_missing else None
 
-    def _preprocess(self, unit: Unit, arguments: Iterable[str]) -> str:
+    def _preprocess(self, unit: Unit, arguments: Iterable[str]) -> tuple[int, str]:
+        """Returns the preprocessor's exit status and its output."""
         folders = [f"-I{folder}" for folder in (self._runtime.shadows, *self._extra.folders)]
         command = ["-nostdinc", *own_flags(unit), *arguments, *folders, "-idirafter", ".", "-x", "c++", unit.path]
-        return self._runtime.compile(command, cwd=self._project)[1]
+        return self._runtime.compile(command, cwd=self._project)[:2]
 
 
 def paths_in_make_rules(rules: str) -> list[str]:

@@ -69,6 +69,7 @@ def test_a_list_of_tensors_reaches_the_kernel(project):
     project.edit(project.root / KERNEL, "(__gm__ DTYPE_X*)x", second)
     (project.root / "reference.py").write_text("def scaled(x): return 2 * x[1]\ndef first(x): return 2 * x[0]")
     both = ("--input", "x=float32[8]") * 2
+    project.edit(project.root / HOST, '#include "log', '#include "infershape_elewise_util.h"\n#include "log')
     project.edit(project.root / HOST, "AICore()", "SetInferShape(Ops::Base::InferShape4Elewise);\n        AICore()")
     report = project.report("verify", "scale", "--reference", "reference.py:scaled", *both)
     assert report["status"] == "pass", report["reason"]

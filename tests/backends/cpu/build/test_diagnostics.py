@@ -27,13 +27,13 @@ def explained(output, sources=SOURCES):
         ("static assertion failed: not emulated: this mode", "does not have this mode. This is a gap"),
         ("static assertion failed: the device has no such cast", "The device has no such cast, so the device compiler"),
         ("lib/matmul_intf.h: No such file or directory", "does not have the header lib/matmul_intf.h"),
-        ("mine.h: No such file or directory", "mine.h was not found in the project. Add its folder"),
+        ("mine.h: No such file or directory", "mine.h was not found in the project. Give its folder to -I"),
         ("Python.h: No such file or directory", "Install Python's development headers"),
         ("cannot convert 'ascend_emu::Float16<false>' to 'int*'", "cannot convert 'half'"),
     ],
 )
 def test_a_mistake_is_told_from_a_gap(error, said):
-    first_line, code = explained(f"op/k.cpp:2:3: error: {error}\n").split("\n")
+    first_line, code, *_ = explained(f"op/k.cpp:2:3: error: {error}\n").split("\n")
     assert first_line.startswith("op/k.cpp:2: ")
     assert said in first_line
     assert code.strip() == "Second(x);"
@@ -55,6 +55,14 @@ def test_a_mistake_is_told_from_a_gap(error, said):
 )
 def test_the_nearest_line_of_the_users_is_named(output, place):
     assert explained(output).startswith(f"{place}: compile error: no")
+
+
+def test_all_causes_of_one_pass_are_findings_and_a_gap_goes_first():
+    errors = {1: "expected ';'", 2: "'Mmad' was not declared in this scope", 3: "'Mmad' was not declared in this scope"}
+    lines = [f"op/k.cpp:{line}:1: error: {text}\n" for line, text in errors.items()]
+    error = build_error(["".join(lines)], SOURCES)
+    assert [(one.kind.name, one.location.line) for one in error.findings] == [("compile-error", 1), ("unsupported", 2)]
+    assert (error.kind.value, build_error(lines[:1], SOURCES).kind.value) == ("emulator-gap", "user-build")
 
 
 def test_errors_without_a_line_of_the_users():
