@@ -213,7 +213,7 @@ class TestResult:
     vendor_operators: frozenset[str] = frozenset()  # the vendor's own, which torch has computed in their place
     # What kept it from a verdict: the kind of cause, an operator that is not built, or a module that is not installed.
     reason_kind: ReasonKind | None = None
-    needed_operator: str = ""
+    needed_operators: tuple[str, ...] = ()
     absent_module: str = ""
     failed_sites: frozenset[CallStack] = frozenset()  # of its comparisons
     silent_failures: list[SilentFailure] = field(default_factory=list)  # failed comparisons that await a ruling

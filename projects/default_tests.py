@@ -191,9 +191,9 @@ def _models_test(operator: Operator, request: DefaultTestOptions) -> GeneratedTe
     if not reference and (request.models or (new and model_test_of(operator).model_new)):
         raise NotChecked(
             say(
-                "No class Model, with get_inputs, was found for {place}. "
+                "No class Model, with get_inputs, was found for {name}. "
                 "Give its file, or a folder of such files, to --reference.",
-                place=operator.place,
+                name=operator.name,
             ),
             ReasonKind.NO_TEST,
         )

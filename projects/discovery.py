@@ -171,7 +171,7 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
     shared = [path for path in _shared_files(operator.project) if path not in own and reach.reaches(path)]
     files = [_describe(operator, reach, path, is_own=path in own) for path in (*own, *shared)]
     # Beside a file that is named after the operator, the other shared ones test what is built on it.
-    namesakes = [file for file in files if _is_named_after(operator, file)]
+    namesakes = [file for file in files if not file.is_own and _is_named_after(operator, file)]
     return tuple(
         replace(file, is_essential=file.is_own or file in namesakes or (file.is_direct and not namesakes))
         for file in files

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...core.chips import Machine
 from ...core.errors import BuildError, NotChecked
 from ...core.finding import Finding
-from ...core.messages import say
+from ...core.messages import Message, say
 from ...core.operator import Operator, Sources
 from ...core.progress import Progress
 from ...core.trace import Launch
@@ -72,6 +72,7 @@ class CpuBackend(WorkerBackend):
         self._is_attached = False
         self._find_companion = find_companion
         self._companions: dict[str, Operator | None] = {}  # by the name that was missed
+        self._unbuilt: dict[str, Message] = {}  # why each of those that were found is not built
         self._service = KernelService()
         runtime.cleanups.callback(self._service.close)
         worker = worker or Worker(runtime.children, runtime.scratch, worker_environment())
@@ -98,14 +99,19 @@ class CpuBackend(WorkerBackend):
             if len(build_errors) < len(errors):
                 raise next(error for error in errors if error not in build_errors)
             raise build_error([error.compiler_output for error in build_errors], sources)
+        for result in (result for results in found for result in results):
+            if name := next((name for name in result.needed_operators if name in self._unbuilt), None):
+                result.message = say(
+                    "the operator {name}, which does not build: {why}", name=name, why=self._unbuilt[name]
+                )
         return found
 
     def supply(self, results: Sequence[TestResult]) -> bool:
-        before = self.companions
-        for result in results:
-            if result.is_of_operator and result.needed_operator not in ("", *self._companions):
-                self._add_companion(result.needed_operator)
-        return super().supply(results) or self.companions != before
+        before = self.companions, len(self._unbuilt)
+        for name in (name for result in results if result.is_of_operator for name in result.needed_operators):
+            if name not in self._companions:
+                self._add_companion(name)
+        return super().supply(results) or (self.companions, len(self._unbuilt)) != before
 
     def _add_companion(self, name: str) -> None:
         """Builds the operator of this name beside ours. If that cannot be done, its tests stay without a verdict."""
@@ -117,8 +123,9 @@ class CpuBackend(WorkerBackend):
         try:
             builder = Builder(self._runtime, [self.operator, *self.companions], self.chip)
             builder.build(builder.sources)
-        except NotChecked:
+        except NotChecked as error:
             self._companions[name] = None
+            self._unbuilt[name] = error.message
             return
         self._builder, self.sources = builder, builder.sources
         self._context = replace(self._context, source_files=self._source_files())

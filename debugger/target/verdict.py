@@ -91,7 +91,7 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
 
 def _with_stuck_tests_repeated(backend: Backend, results: list[TestResult]) -> list[TestResult]:
     """Repeats the tests that lacked an operator. Where a module was lacking, whole files are yet to be collected."""
-    stuck = tuple(result.test for result in results if result.needed_operator)
+    stuck = tuple(result.test for result in results if result.needed_operators)
     if any(result.absent_module for result in results) or not all("::" in test for test in stuck):
         return backend.test(backend.sources, [TestRun()])[0]
     (repeated,) = backend.test(backend.sources, [TestRun(stuck)])

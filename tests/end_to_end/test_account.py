@@ -66,7 +66,7 @@ PASSED = {
 }
 LEFT_OUT = {
     "needs_another_operator": "torch.ops.npu.softplus(torch.ones(8).npu()); right()",
-    "skips_for_our_gap": "try: torch_npu.npu_swiglu\nexcept AttributeError: pytest.skip('old')\nright()",
+    "skips_for_our_gap": "try: torch_npu.npu_fusion_attention\nexcept AttributeError: pytest.skip('old')\nright()",
     "prints_fail": "out, ref = wrong(); print('PASS' if out.tolist() == ref.tolist() else 'FAIL')",
     "has_a_random_reference": "x = torch.ones(64)\nout = torch.ops.npu.leaky_gate(x.npu(), x.npu(), 0.5).cpu()\n"
     "torch.testing.assert_close(out, torch.nn.functional.dropout(x))",

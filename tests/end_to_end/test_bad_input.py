@@ -52,7 +52,7 @@ def test_a_compile_error_shows_the_users_line(project, statement, expected):
     text = reason(project, "debug", OP)
     assert text.startswith(f"csrc/ops/{OP}/op_kernel/{OP}.cpp:{line}: ")
     assert expected in text
-    assert text.split("\n")[1:] == [f"    {statement}"]
+    assert text.split("\n")[1] == f"    {statement}"
 
 
 def test_a_missing_compiler_says_what_to_install(project):

@@ -54,9 +54,12 @@ UNEARNED = {
     ),
     "never-calls": ("def test_it(): assert reference().shape == x.shape", "No test ran the kernel"),
     "skipped": ("@pytest.mark.skip(reason='later')\ndef test_it(): assert call() is None", "later"),
-    "broken-import": ("import no_such_module\ndef test_it(): pass", "no_such_module"),
+    "broken-import": ("from no_such_module import run\ndef test_it(): run(call())", "no_such_module"),
     "wrong-arguments": ("def test_it(): assert torch.ops.npu.leaky_gate(x.npu()) is None", "a reason of its own"),
-    "vendor-operator": ("def test_it(): assert call().equal(torch_npu.npu_swiglu(x))", "torch_npu.npu_swiglu"),
+    "vendor-operator": (
+        "def test_it(): assert call().equal(torch_npu.npu_fusion_attention(x))",
+        "torch_npu.npu_fusion_attention",
+    ),
 }
 
 

@@ -5,6 +5,7 @@ from .trees import write_tree
 
 _KERNEL = """#include "kernel_operator.h"
 extern "C" __global__ __aicore__ void {name}(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {{
+    if (workspace == nullptr) return;  // which never holds, though the host asks for none
     GET_TILING_DATA(data, tiling);
     AscendC::GlobalTensor<DTYPE_X> from, to;
     from.SetGlobalBuffer((__gm__ DTYPE_X*)x);

@@ -134,7 +134,9 @@ class UnitCompiler:
             precompiled = ["-include", str(runtime.precompiled_header.result())]
             attempts = self._attempts_with_torch([*runtime.torch_include, *precompiled, *arguments], sources)
         elif setting.uses_framework:
-            attempts = [CompileAttempt(["-include", str(runtime.standard_header.result()), *arguments])]
+            # Our macros come first, so that a library's own definitions replace them, wherever those stand.
+            opening = ["-include", str(runtime.standard_header.result()), "-include", "ascend_emu_host/log_macros.h"]
+            attempts = [CompileAttempt([*opening, *arguments])]
         else:
             attempts = [CompileAttempt(arguments)]
 

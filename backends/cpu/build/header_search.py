@@ -36,7 +36,7 @@ class HeaderSearch:
         if not wanted:
             return None
         candidates = [path for path in self._by_name.get(wanted[-1], []) if _ends_with(path, wanted)]
-        if len(wanted) == 1:  # another operator's `common.h` is not this one's
+        if len(wanted) == 1 and len(candidates) > 1:  # another operator's `common.h` is not this one's
             candidates = [path for path in candidates if not self._is_of_another_operator(path, Path(unit))]
         ranks = {path: _rank(path, Path(unit)) for path in candidates}
         best = [path for path, rank in ranks.items() if rank == max(ranks.values())]

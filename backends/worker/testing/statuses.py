@@ -19,7 +19,11 @@ from ..size_limit import TooLarge
 # Mistakes in the test itself, which say nothing about the operator.
 _TEST_MISTAKES = (ImportError, NameError, AttributeError, TypeError, SyntaxError, OSError, UnsteadyReference)
 _SCHEMA_ERRORS = ("Declaration: ", "function_schema.cpp")  # torch refused the arguments of the call
-_MISSED_OP_DEF = re.compile(r"not built for the emulator: aclnn(\w+)\b(?! with)")
+# A binding reaches another operator through its aclnn function, or through that one's binding.
+_MISSED_OPERATOR = re.compile(
+    r"not built for the emulator: (?:aclnn(?P<op_def>\w+)\b(?! with)|(?!l0op)(?:\w+::)*(?P<function>\w+)$)",
+    re.MULTILINE,
+)
 _LONGEST_SUMMARY = 400
 # "FAIL", "FAILED" or "FAILURE", but not beside a count of 0.
 _FAIL = re.compile(r"(?<!\b0 )\bFAIL(ED|URE)?\b(?!\W{0,3}0\b)")
@@ -57,8 +61,9 @@ def classify(result: TestResult, recording: Recording, ending: EndOfTest) -> Non
     """Sets the result's status and message, and what it lacked."""
     _classified(result, recording, ending).apply_to(result)
     if result.status == "unsupported":
-        missed = _MISSED_OP_DEF.search(f"{recording.gap} {ending.error}")
-        result.needed_operator = missed[1] if missed else _needed_operator(recording, ending) or ""
+        missed = _MISSED_OPERATOR.search(f"{recording.gap}\n{ending.error}")
+        names = (_needed_operator(recording, ending), missed and (missed["op_def"] or missed["function"]))
+        result.needed_operators = tuple(dict.fromkeys(name for name in names if name))
     if result.status == "broken" and isinstance(ending.error, ModuleNotFoundError) and ending.error.name:
         result.absent_module = ending.error.name
         result.reason_kind = ReasonKind.ENVIRONMENT

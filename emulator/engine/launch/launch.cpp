@@ -51,8 +51,9 @@ Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_coun
     if (kernel.workspace_from_end > 0 && static_cast<size_t>(kernel.workspace_from_end) <= arguments_.size()) {
         Value& workspace = arguments_[arguments_.size() - kernel.workspace_from_end];
         system_workspace = static_cast<uint8_t*>(const_cast<void*>(workspace.pointer));
-        if (workspace.kind == Value::Pointer && system_workspace)
-            workspace.pointer = system_workspace + kSystemWorkspaceBytes;
+        // The vendor's wrapper adds this to a null pointer too, so a kernel's own test for null never holds.
+        const uint64_t own_part = reinterpret_cast<uint64_t>(system_workspace) + kSystemWorkspaceBytes;
+        if (workspace.kind == Value::Pointer) workspace.pointer = reinterpret_cast<void*>(own_part);
     }
     arguments_.insert(arguments_.end(), listed.begin(), listed.end());
     for (const Value& argument : arguments_) {

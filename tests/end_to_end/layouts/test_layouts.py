@@ -138,7 +138,7 @@ def test_a_kernel_for_other_hardware_is_named_and_still_reviewed(laid_out, code,
         (("--input", "float16(8)"), "DTYPE[SHAPE]"),
         (("--input", "float16[8]"), "needs --reference"),
         (("--attr", "factor"), "NAME=VALUE"),
-        (("--reference", "reference.py"), "class ModelNew"),
+        (("--reference", "reference.py"), "No class Model,"),
     ],
 )
 def test_a_bad_description_names_its_remedy(laid_out, words, said):

@@ -68,9 +68,14 @@ def test_after_another():
     shifted = torch.ops.demo.shift(x.npu(), 1)
     torch.testing.assert_close(torch.ops.demo.scale(shifted, 3).cpu(), 3 * x + 3)
 """
-    report = project_with(tmp_path, tests).report("verify", "scale")
+    project = project_with(tmp_path, tests)
+    report = project.report("verify", "scale")
     assert (report["status"], report["tests"]) == ("pass", {"passed": 2}), report["reason"]
     assert any("shift" in note for note in report["notes"])
+    project.edit(project.root / "math/shift/op_host/shift.cpp", "SetBlockDim(1)", "SetBlockDim(cores)")
+    report = project.report("verify", "scale")
+    assert report["exit"] == 2
+    assert "shift, which does not build: math/shift/op_host/shift.cpp" in report["reason"]
 
 
 @pytest.mark.slow

@@ -47,8 +47,12 @@ void log_invalid(const Values&... values) {
 #define OPS_ERR_IF ASCEND_EMU_CHECK
 #define OPS_LOG_E_IF(condition, where, leave, ...) \
     ASCEND_EMU_CHECK(condition, ascend_emu::log_error(__VA_ARGS__), leave)
-#define OPS_LOG_E_IF_NULL(where, pointer, leave) \
-    ASCEND_EMU_CHECK((pointer) == nullptr, ascend_emu::log_error("%s is null", #pointer), leave)
+// These are often written with no semicolon.
+#define OPS_LOG_E_IF_NULL(where, pointer, leave)       \
+    if ((pointer) == nullptr) {                        \
+        ascend_emu::log_error("%s is null", #pointer); \
+        leave;                                         \
+    }
 #define OPS_CHECK_NULL_WITH_CONTEXT_RET(context, pointer, result) OPS_LOG_E_IF_NULL(context, pointer, return result)
 #define OPS_CHECK_NULL_WITH_CONTEXT(context, pointer) OPS_LOG_E_IF_NULL(context, pointer, return ge::GRAPH_FAILED)
 #define OP_CHECK_NULL_WITH_CONTEXT(context, pointer) OPS_LOG_E_IF_NULL(context, pointer, return ge::GRAPH_FAILED)

@@ -1,6 +1,8 @@
 // EXEC_NPU_CMD, for bindings that come without the helper header that defines it.
 #pragma once
 
+#include <dlfcn.h>
+
 #include "aclnn.h"
 #include "torch_npu.h"
 
