@@ -33,6 +33,8 @@ _DECLARATIONS = {
 _NAMES = b"|".join(_DECLARATIONS)
 _NAMED = re.compile(rb"\b(%b)\b" % _NAMES)
 _DEFINED = re.compile(rb"(?:#\s*define\s+|\b(?=\w+\s*(?:=(?!=)|\{)))(%b)\b" % _NAMES)
+# Our headers bring <climits> with them, and the device's do not.
+_OWN_LIMIT = re.compile(rb"\bconst(?:expr)?\s+\w+\s+(U?(?:CHAR|SHRT|INT|LONG|LLONG)_(?:MAX|MIN))\s*=")
 
 
 def constants_for(codes: Iterable[bytes]) -> str:
@@ -40,4 +42,5 @@ def constants_for(codes: Iterable[bytes]) -> str:
     code = b"\n".join(codes)
     named = set(_NAMED.findall(code))
     needed = sorted(named.difference(_DEFINED.findall(code))) if named else []
-    return "".join(f"namespace AscendC {{ {_DECLARATIONS[name]} }}\n" for name in needed)
+    lines = [f"namespace AscendC {{ {_DECLARATIONS[name]} }}\n" for name in needed]
+    return "".join(lines + [f"#undef {name.decode()}\n" for name in _OWN_LIMIT.findall(code)])

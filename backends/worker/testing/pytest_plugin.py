@@ -58,7 +58,12 @@ def needs_absent_package(file: TestFile | None, error: BaseException | None, pro
         return False
     package = (error.name or "").partition(".")[0]
     is_installed = hasattr(sys.modules.get(package), "__file__")
-    return not is_installed and not any(project.glob(f"**/{package}/__init__.py"))
+    return not is_installed and not _has_package(project, package)
+
+
+@functools.cache
+def _has_package(project: Path, package: str) -> bool:
+    return any(project.glob(f"**/{package}/__init__.py"))
 
 
 class _Plugin:
@@ -77,7 +82,7 @@ class _Plugin:
         file = self._file_of(item)
         return file is None or file.reaching is None or getattr(item, "originalname", item.name) in file.reaching
 
-    def _file_of(self, item: pytest.Item) -> TestFile | None:
+    def _file_of(self, item: pytest.Item | pytest.Collector) -> TestFile | None:
         return self._files.get(item.nodeid.partition("::")[0])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -101,7 +106,7 @@ class _Plugin:
         if report.failed:
             if error is not None and error.__cause__ is not None:  # pytest has wrapped the file's own error
                 error = error.__cause__
-            is_excused = needs_absent_package(self._files.get(test), error, reporter.job.context.project)
+            is_excused = needs_absent_package(self._file_of(collector), error, reporter.job.context.project)
             reporter.end(test, EndOfTest(error), is_of_operator=not is_excused)
         elif report.skipped or reporter.recorder.recording.calls:
             reporter.end(test, EndOfTest(error, skipped=_skip_reason(report)))

@@ -113,7 +113,10 @@ To ScalarCast(From value) {
                             : mode == RoundMode::CAST_CEIL  ? __builtin_ceilf(value)
                             : mode == RoundMode::CAST_ROUND ? __builtin_roundf(value)
                                                             : __builtin_rintf(value);
-        return value != value ? 0 : whole >= 0x1p31f ? INT_MAX : whole < -0x1p31f ? INT_MIN : static_cast<To>(whole);
+        return value != value     ? 0
+               : whole >= 0x1p31f ? INT32_MAX
+               : whole < -0x1p31f ? INT32_MIN
+                                  : static_cast<To>(whole);
     }
 }
 template <typename From, typename To, RoundMode mode>

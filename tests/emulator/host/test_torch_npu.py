@@ -192,3 +192,13 @@ def test_the_vendors_functions_agree_with_torchs_own():
     torch.testing.assert_close(torch_npu.npu_swiglu(x), functional.silu(x[:, :8]) * x[:, 8:])
     quantised, scale = torch_npu.npu_dynamic_quant(x)
     assert ((quantised * scale[:, None] - x).abs() <= 0.501 * scale[:, None]).all()
+
+
+def test_a_graph_does_its_work_only_when_replayed_and_on_the_values_of_that_time():
+    x, total, graph = torch.ones(4).npu(), torch.zeros(4).npu(), torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        y = x * 2
+        total += y
+    x.fill_(5)
+    graph.replay()
+    assert (y.tolist(), total.tolist()) == ([10] * 4, [10] * 4)

@@ -15,3 +15,7 @@ def test_the_kernels_own_definition_is_left_alone(own):
 
 def test_a_longer_name_is_another():
     assert constants_for([b"PIPE_V HALF_PI"]) == ""
+
+
+def test_a_limit_of_the_c_library_gives_way_to_the_kernels_own():
+    assert constants_for([b"constexpr int32_t INT_MAX = 7; const int most = INT_MIN;"]) == "#undef INT_MAX\n"

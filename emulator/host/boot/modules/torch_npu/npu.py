@@ -10,6 +10,8 @@ from typing import Any
 import torch
 
 from ._emulator import emulator
+from ._graphs import NPUGraph as NPUGraph
+from ._graphs import graph as graph
 
 _CARD_BYTES = 64 << 30
 
