@@ -29,12 +29,12 @@ _MISSING_HEADER = re.compile(r"fatal error: (.*): No such file")
 _NO_OVERLOAD = re.compile(r"no matching function for call to '(?:[\w<>, ]+::)*(\w+)")
 _VENDOR_HEADER = re.compile(
     r"(acl|aclnn\w*|torch_npu|tiling|lib|register|graph|exe_graph|platform|basic_api|adv_api|impl|catlass|pto)/|kernel_"
-    r"|(op_common|opdev|aclnnop|aclnn_kernels|atvoss|toolchain|hccl|runtime|ascendc|metadef|base|experiment)/"
+    r"|(c_api|simt_api|op_common|opdev|aclnnop|aclnn_kernels|atvoss|toolchain|hccl|runtime|ascendc|metadef|base|experiment)/"
 )
 _VENDOR_PREFIX = re.compile(r"acl[a-zA-Z]|ACL(NN)?_|ASCENDC_|OPS?_(LOG|CHECK)|DT_[A-Z]|FORMAT_[A-Z]")
 # The namespaces that our headers stand in for.
 _EMULATED_NAMESPACE = re.compile(
-    r"'(?:\w+ )*(c10_npu|at_npu|torch_npu|platform_ascendc|gert|ge|fe|ops|op|Ops|pybind11|py)(?:'$|';|::|' does)"
+    r"'(?:\w+ )*(c10_npu|at_npu|torch_npu|platform_ascendc|gert|ge|fe|ops|op|l0op|Ops|aclTensor|aclOpExecutor|pybind11|py)(?:'$|';|::|' does)"
 )
 _OF_THE_C_LIBRARY = ("sqrtf", "expf", "logf", "powf", "fabsf", "tanhf", "erff", "FLT_MAX", "INFINITY")
 _USERS_TYPE_NAMES = {"ascend_emu::Float16<false>": "half", "ascend_emu::Float16<true>": "bfloat16_t"}

@@ -55,8 +55,9 @@ inline void fill_gm(const char* api, const Operand& dst, uint64_t count, uint64_
 // The reference lists half, float and the bytes. The vendor's sample code for A2 uses the other three as well.
 template <typename T>
 constexpr bool broadcastable = one_of<T, half, float, int8_t, uint8_t, bfloat16_t, int16_t, int32_t>;
+// The reference omits bfloat16_t, which the vendor's own library fills this way.
 template <typename T>
-constexpr bool fillable = movable<T>;  // the reference omits bfloat16_t, which the vendor's library fills this way
+constexpr bool fillable = one_of<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>;
 
 // Unless the source is as large as dst or a single value, `axis` alone says what is repeated, whatever the source's
 // shape: its first row for 0, and for 1 its first elements, one for each row.

@@ -50,7 +50,7 @@ inline uint32_t folded_row_bytes(const ge::Shape& shape) {
 
 namespace AscendC {
 
-enum class ReducePattern : uint32_t { AR, RA };
+enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR, RARA };
 enum class SortType { RADIX_SORT, MERGE_SORT };
 struct SortConfig {
     SortType type = SortType::RADIX_SORT;

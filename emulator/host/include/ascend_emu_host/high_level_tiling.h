@@ -1,6 +1,10 @@
 // The host's helpers that make the tilings of high-level calls.
 #pragma once
 
+#include <map>
+#include <string>
+#include <vector>
+
 #include "ascend_emu/tiling_words.h"
 #include "high_level_sizes.h"
 #include "tiling_data.h"
@@ -210,3 +214,6 @@ bool TopKTilingFunc(const platform_ascendc::PlatformAscendC&, int32_t inner, int
 }
 
 }  // namespace AscendC
+
+// The toolkit's headers leave these in the global namespace, and tiling code relies on that.
+using std::map, std::string, std::vector;

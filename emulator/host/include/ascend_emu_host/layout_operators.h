@@ -11,7 +11,7 @@ const aclTensor* ViewCopy(const aclTensor* x, const aclTensor* y, aclOpExecutor*
 const aclTensor* Cast(const aclTensor* x, op::DataType type, aclOpExecutor* executor);
 const aclTensor* Reshape(const aclTensor* x, const op::Shape& shape, aclOpExecutor* executor);
 const aclTensor* Reshape(const aclTensor* x, const aclIntArray* shape, aclOpExecutor* executor);
-const aclTensor* ReFormat(const aclTensor* x, const op::Format& format, aclOpExecutor* executor);
+const aclTensor* ReFormat(const aclTensor* x, const op::Format& format, aclOpExecutor* executor = nullptr);
 const aclTensor* Transpose(const aclTensor* x, const aclIntArray* order, aclOpExecutor* executor);
 const aclTensor* Slice(const aclTensor* x, const aclIntArray* starts, const aclIntArray* sizes,
                        aclOpExecutor* executor);
