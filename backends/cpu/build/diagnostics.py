@@ -34,7 +34,8 @@ _VENDOR_HEADER = re.compile(
 _VENDOR_PREFIX = re.compile(r"acl[a-zA-Z]|ACL(NN)?_|ASCENDC_|OPS?_(LOG|CHECK)|DT_[A-Z]|FORMAT_[A-Z]")
 # The namespaces that our headers stand in for.
 _EMULATED_NAMESPACE = re.compile(
-    r"'(?:\w+ )*(c10_npu|at_npu|torch_npu|platform_ascendc|gert|ge|fe|ops|op|l0op|Ops|aclTensor|aclOpExecutor|pybind11|py)(?:'$|';|::|' does)"
+    r"'(?:\w+ )*(c10_npu|at_npu|torch_npu|platform_ascendc|gert|ge|fe|ops|op|l0op|Ops|aclTensor|aclOpExecutor"
+    r"|pybind11|py)(?:'$|';|::|' does)"
 )
 _OF_THE_C_LIBRARY = ("sqrtf", "expf", "logf", "powf", "fabsf", "tanhf", "erff", "FLT_MAX", "INFINITY")
 _USERS_TYPE_NAMES = {"ascend_emu::Float16<false>": "half", "ascend_emu::Float16<true>": "bfloat16_t"}

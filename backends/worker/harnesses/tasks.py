@@ -94,11 +94,12 @@ def _column(cells: list[str]) -> list[Any]:
 def check_precision(outputs: Any, outputs_new: Any, max_abs_error: float, max_rel_error: float) -> tuple[int, Any, Any]:
     """Returns 1 unless an element is beyond both bounds, and then all absolute and all relative errors.
 
-    A NaN or an infinity that the reference has too is right here. The benchmark's own check would refuse it.
+    As in the benchmark, outputs that only one side has are not compared. A NaN or an infinity that the reference has too
+    is right here, where the benchmark's own check would refuse it.
     """
     pairs = list(zip(leaves(outputs), leaves(outputs_new), strict=False))
     with torch._C.DisableTorchFunction():
-        is_right = len(pairs) == len(leaves(outputs))
+        is_right = bool(pairs)
         parts = [part for pair in pairs for part in _parts_of(*pair)]
         errors = torch.empty(2, sum(expected.numel() for expected, _ in parts))
         start = 0

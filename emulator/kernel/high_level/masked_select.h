@@ -72,4 +72,12 @@ void Select(const LocalTensor<T>& dst, ascend_emu::Scalar<T> other, const LocalT
                    scratch, shape, isReuseMask);
 }
 
+// The earlier name of both.
+template <typename T, typename U, bool isReuseMask = true, typename First, typename Second>
+void SelectWithBytesMask(const LocalTensor<T>& dst, const First& first, const Second& second,
+                         const LocalTensor<U>& mask, const LocalTensor<uint8_t>& scratch,
+                         const SelectWithBytesMaskShapeInfo& shape) {
+    Select<T, U, isReuseMask>(dst, first, second, mask, scratch, shape);
+}
+
 }  // namespace AscendC

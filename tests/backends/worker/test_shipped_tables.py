@@ -42,3 +42,8 @@ def test_an_element_must_meet_one_of_the_two_bounds(size, expected, actual, is_r
     sides = torch.ones(2, size)
     sides[:, -1] = torch.tensor([expected, actual])
     assert check_precision([sides[0]], [sides[1]], 0.01, 0.01)[0] == is_right
+
+
+def test_an_operator_may_leave_out_the_last_outputs_but_not_all():
+    first, second = torch.zeros(4), torch.ones(4)
+    assert [check_precision([first, second], given, 0.01, 0.01)[0] for given in ([first], [second], [])] == [1, 0, 0]

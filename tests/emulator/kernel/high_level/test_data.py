@@ -141,7 +141,7 @@ def test_softmax_in_two_parts_and_its_gradient(lab):
 def test_masks_of_bytes_and_further_forms(lab):
     a, mask = torch.randn(64).half(), torch.randint(0, 3, (4, 32), dtype=torch.uint8) * 100
     body = f"""{SCRATCH} SelectWithBytesMaskShapeInfo shape{{4, 16, 32}};
-        Select<A, B, false>(y, a, A(5), b, tmp, shape); Select(y[64], A(5), a, b, tmp, shape);
+        Select<A, B, false>(y, a, A(5), b, tmp, shape); SelectWithBytesMask(y[64], A(5), a, b, tmp, shape);
         Exp<A, 12>(y[128], a, tmp, 64); Exp<A, 0>(y[192], a, 64); Axpy(y[256], a, A(3), tmp, 64);
         GeGLU(y[320], a, a); GeGLU(y[384], a, a, tmp); SwiGLU(y[448], a, a, 1.0f, tmp);"""
     y, x, chosen = lab.compute(body, a, mask, torch.ones(8, 64).half()), a.double(), mask[:, :16].flatten() != 0
