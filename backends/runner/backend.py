@@ -188,7 +188,8 @@ class WorkerBackend(ABC):
                 job = replace(self._job(sources), module=RUN_TESTS, run=run, files=files, is_experiment=is_experiment)
                 jobs.append((number, job))
         results: list[list[TestResult]] = [[] for _ in runs]
-        for (number, job), status in zip(jobs, self._run([job for _, job in jobs]), strict=True):
+        statuses = self._run([job for _, job in jobs]) if jobs else []
+        for (number, job), status in zip(jobs, statuses, strict=True):
             results[number] += self._test_results(job, status)
         return results
 

@@ -94,8 +94,8 @@ def _column(cells: list[str]) -> list[Any]:
 def check_precision(outputs: Any, outputs_new: Any, max_abs_error: float, max_rel_error: float) -> tuple[int, Any, Any]:
     """Returns 1 unless an element is beyond both bounds, and then all absolute and all relative errors.
 
-    As in the benchmark, outputs that only one side has are not compared. A NaN or an infinity that the reference has too
-    is right here, where the benchmark's own check would refuse it.
+    As in the benchmark, outputs that only one side has are not compared. A NaN or an infinity that the reference has
+    too is right here, where the benchmark's own check would refuse it.
     """
     pairs = list(zip(leaves(outputs), leaves(outputs_new), strict=False))
     with torch._C.DisableTorchFunction():
