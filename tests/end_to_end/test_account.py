@@ -148,7 +148,8 @@ def test_a_missing_package_excuses_only_a_test_of_something_larger(project):
     (project.root / "python/example_ops/example_ops/api.py").write_text(WRAPPERS)
     (project.root / "tests").mkdir()
     for name, call in (("layer", "api.gated"), ("operator", "torch.ops.npu.leaky_gate")):
-        text = f"import no_such_compiler\nfrom example_ops import api\ndef test_it(): {call}(1, 2)\n"
+        text = "import no_such_compiler\nfrom example_ops import api\n"
+        text += f"@no_such_compiler.jit\ndef test_it(): {call}(1, 2)\n"
         (project.root / f"tests/test_{name}.py").write_text(text)
     report = project.report("verify", OP)
     assert (report["exit"], len(report["skipped"])) == (2, 2)

@@ -36,7 +36,7 @@ def test_a_model_new_that_calls_another_operator_is_not_taken(tmp_path):
 def test_a_bundle_does_not_take_the_model_of_its_neighbour(tmp_path):
     root = copy_sample("bundles", tmp_path)
     (root / "reference/leaky.py").rename(root / "other.py")
-    with pytest.raises(NotChecked, match=r"No class Model, with get_inputs, was found for leaky\.txt"):
+    with pytest.raises(NotChecked, match=r"No class Model, with get_inputs, was found for leaky\. "):
         generated_for(root)
 
 
