@@ -106,7 +106,10 @@ class _Plugin:
         if report.failed:
             if error is not None and error.__cause__ is not None:  # pytest has wrapped the file's own error
                 error = error.__cause__
-            is_excused = needs_absent_package(self._file_of(collector), error, reporter.job.context.project)
+            file = self._file_of(collector)
+            # Among placeholders, the lack of a package may show as any error.
+            lacks_package = bool(file and not file.is_essential and reporter.placeholders.remarks)
+            is_excused = lacks_package or needs_absent_package(file, error, reporter.job.context.project)
             reporter.end(test, EndOfTest(error), is_of_operator=not is_excused)
         elif report.skipped or reporter.recorder.recording.calls:
             reporter.end(test, EndOfTest(error, skipped=_skip_reason(report)))

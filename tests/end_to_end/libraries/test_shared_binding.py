@@ -82,6 +82,7 @@ def test_after_another():
 def test_neither_mocks_nor_absent_packages_of_other_suites_stop_the_operators_own(tmp_path):
     others = {
         "helpers/__init__.py": "",
+        "tests/device/test_served.py": OPENING + "from helpers.serving import Server\nServer._pool\ndef test_it(): ...",
         "helpers/serving.py": "from serving_engine import Server",
         "tests/conftest.py": "from helpers.serving import Server",
         "tests/mocked/conftest.py": "import torch\ntorch.testing.assert_close = None",
