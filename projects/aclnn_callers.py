@@ -42,9 +42,7 @@ def aclnn_calls_in(tree: Tree, paths: Iterable[Path]) -> frozenset[str]:
 
 def interfaces_for(tree: Tree, folder: Path, calls: frozenset[str]) -> list[Path]:
     """Returns the operator's files that define any of these aclnn functions, and those that they may call."""
-    written = _hand_written(tree, folder)
-    needed = [path for path, names in written.items() if names & calls]
-    return _with_those_called(tree, needed, written)
+    return _files_for(tree, _hand_written(tree, folder), calls)
 
 
 def borrowed_interfaces(tree: Tree, folder: Path, definition: str, calls: frozenset[str]) -> list[Path]:
@@ -64,8 +62,9 @@ def borrowed_interfaces(tree: Tree, folder: Path, definition: str, calls: frozen
     return []
 
 
-def _with_those_called(tree: Tree, needed: list[Path], written: dict[Path, set[str]]) -> list[Path]:
-    """Adds the files whose headers these include. One with no header of its name goes by its functions."""
+def _files_for(tree: Tree, written: dict[Path, set[str]], calls: frozenset[str]) -> list[Path]:
+    """Returns the files that define these calls, and those that they reach by a header or a function."""
+    needed = [path for path, names in written.items() if names & calls]
     for path in needed:  # which grows meanwhile
         stems, called = _included_stems(tree, path), set(_LOW_LEVEL_CALL.findall(tree.read(path)))
         for other, names in written.items():
@@ -82,8 +81,9 @@ def _launch_of(definition: str) -> re.Pattern[bytes]:
 def binding_of(tree: Tree, folder: Path, definition: str) -> BindingCode:
     """Returns the binding that is nearest to the operator's folder, among those that call it."""
     own = {f"aclnn{definition}"}
-    for path, names in _hand_written(tree, folder).items():
-        files = interfaces_for(tree, folder, frozenset(names))
+    written = _hand_written(tree, folder)
+    for path, names in written.items():
+        files = _files_for(tree, written, frozenset(names))
         if any(_launch_of(definition).search(tree.read(file)) for file in (path, *files)):
             own |= names
     api_names = own | {f"{name}GetWorkspaceSize" for name in own}

@@ -13,8 +13,7 @@ from multiprocessing.connection import Client, Connection, Listener
 
 from ...core.errors import NotChecked
 from ...core.operator import Sources
-from ..runner.cache import digest
-from .build.builder import Builder
+from .build.builder import Builder, version_of
 from .build.variant_builds import Order
 
 
@@ -77,4 +76,4 @@ class KernelService:
 
 
 def _version(builder: Builder, sources: Sources) -> str:
-    return digest([id(builder), *(part for item in sorted(sources.items()) for part in item)])
+    return f"{id(builder)}-{version_of(sources)}"

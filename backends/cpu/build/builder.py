@@ -102,7 +102,7 @@ class Builder:
 
     def deliver(self, sources: Sources, order: Order) -> Delivery:
         """Builds the variant that a call needs, of a version that has been built."""
-        delivery = self._variant_builds[_version(sources)][order.op_def].deliver(order)
+        delivery = self._variant_builds[version_of(sources)][order.op_def].deliver(order)
         if delivery.library and sources == self.sources:
             self._orders = self._orders | {order}  # another thread may be reading the old set
         return delivery
@@ -117,7 +117,7 @@ class Builder:
         self._build(sources)
         compilations = [self._host(unit, sources) for unit in self._hosts]
         compilations += [self._kernel(unit, sources) for unit in self._entries]
-        for builds in self._variant_builds[_version(sources)].values():
+        for builds in self._variant_builds[version_of(sources)].values():
             compilations += map(builds.for_any_key, builds.variants.distinct)
         wanted = [one for one in compilations if not files.isdisjoint(self._scans[one.unit].files)]
         return self._refusals_of(wanted, sources)
@@ -128,7 +128,7 @@ class Builder:
         kernels = [self._kernel(unit, sources) for unit in self._entries]
         one_of_each = {order.op_def: order for order in sorted(self._orders)}
         kernels += [
-            self._variant_builds[_version(sources)][name].for_order(order) for name, order in one_of_each.items()
+            self._variant_builds[version_of(sources)][name].for_order(order) for name, order in one_of_each.items()
         ]
         wanted = [one for one in kernels if any(map(_BRACED_VALUES.search, one.files.values()))]
         narrowings = [refusal for refusal in self._refusals_of(wanted, sources) if refusal.narrowed_to]
@@ -178,7 +178,7 @@ class Builder:
 
     def _start_variants(self, sources: Sources, hosts: dict[Unit, Future[Path]]) -> list[Future[Delivery]]:
         """Learns what each OpDef registers, and starts on the variants that are known to be needed."""
-        builds = self._variant_builds.setdefault(_version(sources), {})
+        builds = self._variant_builds.setdefault(version_of(sources), {})
         started = []
         for name, operator in self._with_op_def.items():
             paths = {(unit.path, unit.virtual_name) for unit in operator.hosts}
@@ -203,7 +203,7 @@ class Builder:
         """Returns what g++ says of the OpDefs' kernels, which no call will reach since the host does not build."""
         compilations = []
         for name, operator in self._with_op_def.items():
-            builds = self._variant_builds[_version(sources)].get(name)
+            builds = self._variant_builds[version_of(sources)].get(name)
             if builds and builds.variants.distinct:
                 compilations.append(builds.for_any_key(builds.variants.distinct[0]))
             else:
@@ -237,7 +237,8 @@ class Builder:
         return self._compiler.host(unit, sources, setting)
 
 
-def _version(sources: Sources) -> str:
+def version_of(sources: Sources) -> str:
+    """Returns what identifies this version of the sources."""
     return digest(part for item in sorted(sources.items()) for part in item)
 
 

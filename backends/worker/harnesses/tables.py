@@ -107,7 +107,7 @@ class Tables:
 
 def read_rows(data: bytes) -> list[Row]:
     """Returns the rows of a table, with today's names for its columns."""
-    rows = csv.DictReader(io.StringIO(decode(data).removeprefix("\ufeff"), newline=None), restval="")
+    rows = csv.DictReader(io.StringIO(decode(data), newline=None), restval="")
     return [{_RENAMED.get(key, key): cell for key, cell in row.items() if key} for row in rows if any(row.values())]
 
 

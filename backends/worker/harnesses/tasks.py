@@ -74,7 +74,7 @@ class Task:
 
 def read_cases(data: bytes) -> list[dict[str, Any]]:
     """Reads a table whose cells are parted by semicolons. A column has one type, as it has in pandas."""
-    text = decode(data).removeprefix("\ufeff")
+    text = decode(data)
     rows = list(csv.DictReader(io.StringIO(text, newline=None), delimiter=";", restval=""))
     columns = {name: _column([row[name] for row in rows]) for name in (rows[0] if rows else ()) if name is not None}
     return [{name: values[number] for name, values in columns.items()} for number in range(len(rows))]
@@ -106,9 +106,10 @@ def check_precision(outputs: Any, outputs_new: Any, max_abs_error: float, max_re
         for expected, actual in (_widened(*part) for part in parts):
             error = (expected - actual).abs()
             share = error / (expected.abs() + _FLOOR)
-            if not ((error <= max_abs_error) | (share <= max_rel_error)).all():
+            is_near = (error <= max_abs_error) | (share <= max_rel_error)
+            if not is_near.all():
                 is_same = (expected == actual) | (expected.isnan() & actual.isnan())
-                is_right = is_right and bool(((error <= max_abs_error) | (share <= max_rel_error) | is_same).all())
+                is_right = is_right and bool((is_near | is_same).all())
             errors[0, start : start + len(error)], errors[1, start : start + len(error)] = error, share
             start += len(error)
     if not is_right or start <= _MOST_SHOWN:
