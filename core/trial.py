@@ -31,6 +31,7 @@ class Schedule:
     overtake: bool = False  # later instructions of its own pipe may pass a held one
     cache: bool = False  # scalar accesses to GM go through each core's cache
     other_poison: bool = False  # fresh memory holds finite garbage in place of NaN
+    other_quotient: bool = False  # an integer division by zero gives all ones in place of 0
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def is_interface(tree: Tree, path: Path) -> bool:
     return "op_api" in path.parts[-3:] or path.name.startswith("aclnn_") or b"opdev/make_op_executor" in tree.read(path)
 
 
-def aclnn_calls_in(tree: Tree, paths: Iterable[Path]) -> frozenset[str]:
+def aclnn_names_in(tree: Tree, paths: Iterable[Path]) -> frozenset[str]:
     """Returns the aclnn operators that these files name."""
     return frozenset(name.decode() for path in paths for name in _ACLNN_NAME.findall(tree.read(path)))
 
@@ -80,7 +80,7 @@ def _launch_of(definition: str) -> re.Pattern[bytes]:
 
 def binding_of(tree: Tree, folder: Path, definition: str) -> BindingCode:
     """Returns the binding that is nearest to the operator's folder, among those that call it."""
-    own = {f"aclnn{definition}"}
+    own = {f"aclnn{definition}", *(f"aclnn{definition}V{version}" for version in _versions_in(tree, folder))}
     written = _hand_written(tree, folder)
     for path, names in written.items():
         files = _files_for(tree, written, frozenset(names))
@@ -101,6 +101,11 @@ def binding_of(tree: Tree, folder: Path, definition: str) -> BindingCode:
         units = tuple(tree.unit(path, [path.parent]) for path in files)
         return BindingCode(tuple(dict.fromkeys(names)), units, find_module(tree, files), frozenset(own))
     return BindingCode()
+
+
+def _versions_in(tree: Tree, folder: Path) -> range:
+    """Returns the versions that may be generated of the operator's aclnn function, one for each `Version` at most."""
+    return range(1, 1 + sum(tree.read(path).count(b".Version(") for path in tree.code_under(folder / "op_host")))
 
 
 def _hand_written(tree: Tree, folder: Path) -> dict[Path, set[str]]:
@@ -144,7 +149,7 @@ def _companion_sources(tree: Tree, files: list[Path]) -> list[Path]:
 
 
 def _calls_an_operator(tree: Tree, path: Path) -> bool:
-    return bool(aclnn_calls_in(tree, [path]) - {"aclnnStatus"}) or b"<<<" in tree.read(path)
+    return bool(aclnn_names_in(tree, [path]) - {"aclnnStatus"}) or b"<<<" in tree.read(path)
 
 
 @lru_cache(maxsize=1)

@@ -172,6 +172,7 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
     files = [_describe(operator, reach, path, is_own=path in own) for path in (*own, *shared)]
     # Beside a file that is named after the operator, the other shared ones test what is built on it.
     namesakes = [file for file in files if not file.is_own and _is_named_after(operator, file)]
+    namesakes = [file for file in namesakes if file.is_direct] or namesakes
     return tuple(
         replace(file, is_essential=file.is_own or file in namesakes or (file.is_direct and not namesakes))
         for file in files

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..core.operator import GoldenTest, Operator, TaskTest, Unit
 from ..instrument.cpp.syntax import parse
-from .aclnn_callers import BindingCode, aclnn_calls_in, borrowed_interfaces, interfaces_for
+from .aclnn_callers import BindingCode, aclnn_names_in, borrowed_interfaces, interfaces_for
 from .bindings import bindings_in, module_in
 from .folders import is_for_another_chip
 from .tree import Tree
@@ -47,7 +47,7 @@ def task_binding(tree: Tree, task: Path, definition: str, kernel_name: str) -> B
         names=tuple(binding.name for binding in bindings_in(file, path)),
         units=(replace(unit, substitutions=substitutions),),
         module=module_in(file),
-        aclnn_calls=aclnn_calls_in(tree, [path]) | {f"aclnn{definition}"},
+        aclnn_calls=aclnn_names_in(tree, [path]) | {f"aclnn{definition}"},
     )
 
 
@@ -77,7 +77,7 @@ def golden_test_of(tree: Tree, folder: Path, definition: str, unit_of: Callable[
     ]
     if not examples and not (golden and tables):
         return None
-    calls = aclnn_calls_in(tree, examples)
+    calls = aclnn_names_in(tree, examples)
     interfaces = interfaces_for(tree, folder, calls) or borrowed_interfaces(tree, folder, definition, calls)
     return GoldenTest(
         plugins=tuple(map(tree.relative, plugins)) if golden else (),

@@ -25,6 +25,7 @@ def schedule_options(schedule: Schedule) -> dict[str, int]:
         "overtake": schedule.overtake,
         "cache": schedule.cache,
         "other_poison": schedule.other_poison,
+        "other_quotient": schedule.other_quotient,
     }
 
 

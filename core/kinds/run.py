@@ -6,12 +6,21 @@ from .kind import Harm, HazardKind, Kind
 CRASH = Kind(
     "crash",
     "The kernel or the process crashes",
-    error_when="A signal; `Trap`; a UB address followed as a pointer without `__ubuf__`",
+    error_when=(
+        "A signal; `Trap`; a UB address followed as a pointer without `__ubuf__`; an integer division by zero "
+        "whose result matters"
+    ),
+    warning_when="Such a division whose result changes no output",
 )
 SIGNAL = HazardKind(
     "crash", CRASH, Template("The kernel crashed here ({signal}). Check the raw pointers and indices on this line.")
 )
-DIVISION_BY_ZERO = HazardKind("division-by-zero", CRASH, Template("The kernel divides an integer by zero here."))
+DIVISION_BY_ZERO = HazardKind(
+    "division-by-zero",
+    CRASH,
+    Template("The kernel divides an integer by zero here, and the result is undefined."),
+    can_spoil=True,
+)
 TRAP = HazardKind("trap", CRASH, Template("The kernel called Trap, or an assertion failed."))
 PLAIN_POINTER = HazardKind(
     "plain-pointer",

@@ -66,8 +66,8 @@ def _describe(tree: Tree, folder: Path, definitions: tuple[str, ...], hosts: lis
     name = snake_case(definitions[0])
     shared = [folder, folder.parent, *(parent / inner for parent in folder.parents for inner in _COMMON_FOLDERS)]
     host_folders = [folder / "op_host", folder / "op_kernel", *shared]
+    kernel = _find_kernel_file(tree, folder, definitions)
     kernel_folders = [folder / "op_kernel", folder / "op_host", *shared]
-    kernel = _find_kernel_file(tree, folder, name)
 
     def host_unit(path: Path) -> Unit:
         return tree.unit(path, host_folders)
@@ -96,18 +96,25 @@ def _describe(tree: Tree, folder: Path, definitions: tuple[str, ...], hosts: lis
     return replace(operator, default_test=shipped) if shipped else operator
 
 
-def _find_kernel_file(tree: Tree, folder: Path, name: str) -> Path | None:
-    """Prefers a file for this chip; and then one of the operator's name, one with such a function, or any entry."""
+def _find_kernel_file(tree: Tree, folder: Path, definitions: tuple[str, ...]) -> Path | None:
+    """Prefers a file for this chip; and then one of the operator's name, one with such a function, or any entry.
+
+    A library's build gathers all kernels by their names, so one may lie in a folder beside that of its OpDef.
+    """
+    name, *other_names = map(snake_case, definitions)
+
+    def bears(path: Path, wanted: str) -> bool:
+        return any(is_same_name(found, wanted) for found in (path.stem, *tree.functions_in(path)))
 
     def preference(path: Path) -> tuple[bool, bool, bool, int]:
-        return (
-            is_for_another_chip(path.relative_to(folder)),
-            not is_same_name(path.stem, name),
-            not any(is_same_name(function, name) for function in tree.functions_in(path)),
-            len(path.parts),
-        )
+        is_foreign = is_for_another_chip(path.relative_to(folder))
+        return is_foreign, not is_same_name(path.stem, name), not bears(path, name), len(path.parts)
 
     candidates = tree.containing(sources_in(folder / "op_kernel"), b"__global__")
+    if other_names and not any(bears(path, name) for path in candidates):
+        if beside := sorted(folder.parent.glob(f"*/op_kernel/{name}.cpp")):
+            return beside[0]
+        candidates = [path for path in candidates if not any(bears(path, other) for other in other_names)]
     return min(candidates, key=preference) if len(candidates) > 1 else next(iter(candidates), None)
 
 

@@ -1,7 +1,7 @@
 """Repeats a call in every way that a device may differ from program order on clean memory.
 
-A call without races, shared cache lines or reads of fresh memory gives the same outputs however
-it runs, and is not repeated.
+A call without races, shared cache lines, divisions by zero or reads of fresh memory gives the same outputs however it
+runs, and is not repeated.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ import torch
 from ....core.kinds.kind import HazardKind
 from ....core.kinds.memory import UB_OVERRUN
 from ....core.kinds.ordering import CORE_RACE, PIPE_RACE, SHARED_LINE, UNTRIED
-from ....core.kinds.run import TOO_SLOW
+from ....core.kinds.run import DIVISION_BY_ZERO, TOO_SLOW
 from ....core.messages import Message, say
 from ....core.pipes import Pipe
 from ....core.tolerance import Tolerance
@@ -190,6 +190,8 @@ def schedules_for(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
             schedule = Schedule(reverse_cores=True)
         elif hazard.kind is SHARED_LINE:
             schedule = Schedule(cache=True)
+        elif hazard.kind is DIVISION_BY_ZERO:
+            schedule = Schedule(other_quotient=True)
         elif hazard.kind is PIPE_RACE and hazard.other:
             # Holding the earlier instruction back lets the later one overtake it.
             schedule = Schedule(hold="site", key=hazard.other.key, overtake=_is_within_a_pipe(hazard))

@@ -216,6 +216,13 @@ void CoreScheduler::interrupt(int signal, uint64_t pc, uint64_t frame) {
     leave();
 }
 
+void CoreScheduler::note_division_by_zero(uint64_t pc, uint64_t frame) {
+    CallStack call_stack;
+    call_stack.offsets[call_stack.depth++] = pc - launch.code.base;
+    walk_stack(frame, call_stack);
+    hazards.note("division-by-zero", intern(call_stack), running_->core->index);
+}
+
 void CoreScheduler::abandon_attempt() {
     launch.abandoned = true;
     leave();

@@ -44,6 +44,8 @@ public:
                             SiteId other_site = kNoSite);
     // Does the same from a signal handler, where nothing may be allocated.
     [[noreturn]] void interrupt(int signal, uint64_t pc, uint64_t frame);
+    // The signal came from the kernel's own code, so this handler may allocate.
+    void note_division_by_zero(uint64_t pc, uint64_t frame);
     // Ends this attempt at the launch, which then starts again.
     [[noreturn]] void abandon_attempt();
     void print(const std::string& text);

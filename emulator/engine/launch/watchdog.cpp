@@ -8,6 +8,7 @@
 
 #include "../options.h"
 #include "core_scheduler.h"
+#include "division.h"
 
 namespace ascend_emu {
 namespace {
@@ -90,7 +91,7 @@ Watchdog::Watch::~Watch() {
 }
 
 void Watchdog::handle(int signal, siginfo_t* info, void* context) {
-    const auto& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+    auto& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
 #if defined(__x86_64__)
     const uint64_t pc = machine.gregs[REG_RIP], frame = machine.gregs[REG_RBP];
 #else
@@ -115,6 +116,8 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
         check_pending = true;
         if (!scheduler.launch.code.contains(pc) || allows(scheduler)) return;
     }
+    if (signal == SIGFPE && scheduler.launch.code.contains(pc) && finish_division(machine, options.other_quotient))
+        return scheduler.note_division_by_zero(pc, frame);
     scheduler.interrupt(signal, pc, frame);
 }
 

@@ -40,11 +40,14 @@ std::vector<Parameter> parameters_of(const Prototype& prototype) {
     const ops::OpDef& definition = *prototype.definition;
     std::vector<Parameter> all;
     for (const ops::OpParamDef& input : definition.inputs) {
-        all.push_back({input.name, type_of(input)});
+        if (input.version <= prototype.version) all.push_back({input.name, type_of(input)});
     }
     int index = 0;
-    for (const ops::OpAttrDef& attribute : definition.attributes)
-        all.push_back({attribute.name, kAttributeTypes[attribute.fallback.kind], index++});
+    for (const ops::OpAttrDef& attribute : definition.attributes) {
+        if (attribute.version <= prototype.version)
+            all.push_back({attribute.name, kAttributeTypes[attribute.fallback.kind], index});
+        ++index;
+    }
     for (const ops::OpParamDef& output : definition.outputs) {
         if (prototype.input_named(output.name) < 0) all.push_back({output.name, type_of(output)});
     }

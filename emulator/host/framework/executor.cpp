@@ -34,8 +34,8 @@ aclnnStatus guarded(Work work) {
 // Where a hand-written function wraps the generated one, that one is named aclnnInner<Op>.
 const char* op_def_of(const char* name) {
     const std::string inner = "Inner";
-    if (definitions.count(name)) return name;
-    return !inner.compare(0, inner.size(), name, inner.size()) && definitions.count(name + inner.size())
+    if (Prototype::find(name)) return name;
+    return !inner.compare(0, inner.size(), name, inner.size()) && Prototype::find(name + inner.size())
                ? name + inner.size()
                : nullptr;
 }

@@ -38,9 +38,14 @@ OperatorCall::OperatorCall(const char* name) : prototype(Prototype::of(name)), d
 }
 
 void OperatorCall::take_inputs_and_attributes(const uint64_t*& words, const double* reals) {
-    for (const ops::OpParamDef& input : definition.inputs) context.inputs.push_back(take_input(input, *words++));
+    for (const ops::OpParamDef& input : definition.inputs)
+        context.inputs.push_back(take_input(input, input.version <= prototype.version ? *words++ : 0));
     size_t reals_taken = 0;
     for (const ops::OpAttrDef& attribute : definition.attributes) {
+        if (attribute.version > prototype.version) {
+            context.attributes.values.push_back(attribute.fallback);
+            continue;
+        }
         if (attribute.fallback.kind != Attribute::Float) {
             context.attributes.values.push_back(take_attribute(attribute, *words++));
             continue;

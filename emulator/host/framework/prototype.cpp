@@ -14,6 +14,13 @@ void take_chip_configuration(ops::OpDef& definition) {
     for (const auto& output : own->second.outputs) definition.Output(output.name.c_str()) = output;
 }
 
+uint32_t newest_version(const ops::OpDef& definition) {
+    uint32_t newest = 0;
+    for (const auto& input : definition.inputs) newest = std::max(newest, input.version);
+    for (const auto& attribute : definition.attributes) newest = std::max(newest, attribute.version);
+    return newest;
+}
+
 // DataType lists go together by position, and a DataTypeList goes with everything.
 std::vector<std::vector<ge::DataType>> combinations_of(const Prototype& prototype) {
     size_t positions = 1;
@@ -93,20 +100,35 @@ Json describe(const Prototype& prototype) {
     Json described = Json::object().add("name", definition.op_type).add("chips", chips);
     described.add("inputs", describe(definition.inputs)).add("outputs", describe(definition.outputs));
     described.add("attributes", describe(definition.attributes)).add("combinations", combinations);
-    return described.add("instances", instances);
+    return described.add("version", newest_version(definition)).add("instances", instances);
 }
 
 }  // namespace
 
-const Prototype& Prototype::of(const std::string& name) {
+const Prototype* Prototype::find(const std::string& name) {
     static std::map<std::string, Prototype> known;
-    if (const auto found = known.find(name); found != known.end()) return found->second;
-    if (!definitions.count(name)) not_built(("aclnn" + name).c_str());
-    ops::OpDef* definition = definitions[name]();
-    take_chip_configuration(*definition);
-    Prototype& made = known[name] = {definition, {}};
-    made.combinations = combinations_of(made);
-    return made;
+    if (const auto found = known.find(name); found != known.end()) return &found->second;
+    if (definitions.count(name)) {
+        ops::OpDef* definition = definitions[name]();
+        take_chip_configuration(*definition);
+        Prototype& made = known[name] = {definition, 0, {}};
+        made.combinations = combinations_of(made);
+        return &made;
+    }
+    const size_t suffix = name.rfind('V');
+    if (suffix == std::string::npos || !definitions.count(name.substr(0, suffix))) return nullptr;
+    const Prototype& first = of(name.substr(0, suffix));
+    for (uint32_t version = 1; version <= newest_version(*first.definition); ++version) {
+        if (name.substr(suffix + 1) == std::to_string(version))
+            return &(known[name] = {first.definition, version, first.combinations});
+    }
+    return nullptr;
+}
+
+const Prototype& Prototype::of(const std::string& name) {
+    const Prototype* found = find(name);
+    if (!found) not_built(("aclnn" + name).c_str());
+    return *found;
 }
 
 const ops::OpParamDef& Prototype::parameter(size_t index) const {

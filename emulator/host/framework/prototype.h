@@ -15,6 +15,8 @@ inline ge::Format plain_format(const ops::OpParamDef& parameter) {
 }
 
 struct Prototype {
+    // An operator X whose parameters have versions is also called as XV1, XV2 and so on. Each takes more of them.
+    static const Prototype* find(const std::string& name);
     static const Prototype& of(const std::string& name);
 
     const ops::OpParamDef& parameter(size_t index) const;
@@ -23,6 +25,7 @@ struct Prototype {
     int input_named(const std::string& name) const;
 
     const ops::OpDef* definition;
+    uint32_t version;
     // Each has a type for every input and output. The kernel is built once for each.
     std::vector<std::vector<ge::DataType>> combinations;
 };

@@ -1,5 +1,7 @@
 """Several cores: waiting for each other, overlapping, the scalar cache, atomics and kernel types."""
 
+import platform
+
 import pytest
 import torch
 
@@ -153,3 +155,14 @@ def test_a_small_sum_shows_a_race_with_the_core_that_clears_it(lab, sync, kinds)
 def test_the_atomic_mode_must_be_turned_off(lab):
     assert lab.run("SetAtomicAdd<A>();").kinds == [("atomic-mode", "warning")]
     assert lab.run("SetAtomicAdd<A>(); InitSocState();").findings == []
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other hosts do not trap")
+@pytest.mark.parametrize("integer", ["uint8_t", "uint16_t", "int32_t", "uint64_t"])
+def test_a_division_by_zero_is_an_error_only_if_its_result_matters(lab, integer):
+    body = f"""volatile {integer} count = 7, parts[] = {{1, 0}}; volatile {integer} share = count / parts[1];
+               yGm.SetValue(0, bGm.GetValue(0) ? share : count);"""
+    idle, used = (lab.run(body, b=torch.tensor([flag]), out=torch.zeros(8)) for flag in (0.0, 1.0))
+    assert (idle.output[0], idle.kinds) == (7, [("crash", "warning")])
+    assert used.kinds == [("crash", "error")]
+    assert "count / parts[1]" in used.line(used.findings[0].location)

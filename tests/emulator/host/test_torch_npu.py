@@ -194,6 +194,15 @@ def test_the_vendors_functions_agree_with_torchs_own():
     assert ((quantised * scale[:, None] - x).abs() <= 0.501 * scale[:, None]).all()
 
 
+def test_tokens_go_into_a_paged_cache_and_come_back_by_its_table():
+    torch_npu = importlib.import_module("torch_npu")
+    tokens, caches, gathered = torch.randn(2, 3, 1, 4), torch.zeros(2, 4, 2, 1, 4), torch.zeros(2, 3, 1, 4)
+    torch_npu.npu_scatter_pa_kv_cache(*tokens, *caches, torch.tensor([6, 7, 2]), cache_mode="Norm")
+    assert torch.equal(caches[:, 1, 0], tokens[:, 2])
+    torch_npu.npu_gather_pa_kv_cache(*caches, torch.tensor([[3, 1]]), torch.tensor([3]), *gathered)
+    assert torch.equal(gathered, tokens)
+
+
 def test_a_graph_does_its_work_only_when_replayed_and_on_the_values_of_that_time():
     x, total, graph = torch.ones(4).npu(), torch.zeros(4).npu(), torch.npu.NPUGraph()
     with torch.npu.graph(graph):

@@ -1,7 +1,7 @@
 """Many operators behind one binding, with tests that use each other's operators and the vendor's."""
 
 import pytest
-from support.library import KERNEL, RIGHT, WRONG, library, operator_files
+from support.library import HOST, KERNEL, RIGHT, WRONG, library, operator_files
 
 BINDING = """#include <torch/extension.h>
 #include "pytorch_npu_helper.hpp"
@@ -58,6 +58,16 @@ def test_without_the_kernel(): check(-1, -x)
     report = project.report("verify", "scale", "--test", "without")
     assert (report["exit"], report["reason_kind"]) == (2, "no-test")
     assert "aclnnNeg" in report["reason"]
+
+
+@pytest.mark.slow
+def test_only_the_function_of_its_version_takes_a_later_attribute(tmp_path):
+    project = project_with(tmp_path, "def test_first(): check(0, 2 * x.abs())\ndef test_later(): check(3, 3 * x)")
+    project.edit(project.root / HOST, "AttrType(OPTIONAL)", "AttrType(OPTIONAL).Version(1)")
+    calls = "if (factor) { EXEC_NPU_CMD(aclnnScaleV1, x, factor, y); } else { EXEC_NPU_CMD(aclnnScale, x, y); }"
+    project.edit(project.root / "binding/binding.cpp", "EXEC_NPU_CMD(aclnnScale, x, factor, y);", calls)
+    report = project.report("verify", "scale")
+    assert (report["status"], report["tests"]) == ("pass", {"passed": 2}), report["reason"]
 
 
 @pytest.mark.slow

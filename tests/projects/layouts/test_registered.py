@@ -35,3 +35,17 @@ def test_definitions_that_share_a_folder_get_their_own_files(tmp_path):
         ("Conv3D",): ["op_kernel/conv_3d.cpp", "op_host/conv_def.cpp", "op_host/conv_tiling.cpp"],
         ("MaxPool",): ["op_kernel/a.cpp", "op_host/pool_def.cpp"],
     }
+
+
+def test_a_definition_never_gets_the_kernel_of_another_in_its_file(tmp_path):
+    files = {
+        "pack/op_host/pack.cpp": "OP_ADD(Pack); OP_ADD(Unpack); OP_ADD(Repack);",
+        "pack/op_kernel/pack.cpp": ENTRY.format("pack"),
+        "unpack/op_kernel/unpack.cpp": ENTRY.format("unpack"),
+    }
+    operators = open_project(write_tree(tmp_path, files)).operators
+    assert {operator.name: paths_of(operator.kernels) for operator in operators} == {
+        "pack": ["pack/op_kernel/pack.cpp"],
+        "unpack": ["unpack/op_kernel/unpack.cpp"],
+        "repack": [],
+    }

@@ -94,7 +94,7 @@ public:
         if (what == FollowType::ALL || what == FollowType::SHAPE) shape_from = input;
         return *this;
     }
-    ASCEND_EMU_IGNORED(OpParamDef, Version)
+    OpParamDef& Version(uint32_t given) { return set(version, given); }
     ASCEND_EMU_IGNORED(OpParamDef, To)
     ASCEND_EMU_IGNORED(OpParamDef, OutputShapeDependOnCompute)
     OpParamDef& DataTypeForBinQuery(std::vector<ge::DataType>) { return *this; }
@@ -104,6 +104,7 @@ public:
 
     std::string name, type_from, shape_from;
     Option option = REQUIRED;
+    uint32_t version = 0;  // of the first aclnn function that takes it
     std::vector<ge::DataType> types;
     std::vector<ge::Format> formats;
     bool combines_freely = false, auto_contiguous = false, takes_strides = false, starts_at_zero = false;
@@ -135,11 +136,15 @@ public:
     OpAttrDef& ListBool(std::vector<bool> list = {}) {
         return is(Attribute::ListBool, std::vector<char>(list.begin(), list.end()).data(), list.size());
     }
-    ASCEND_EMU_IGNORED(OpAttrDef, Version)
+    OpAttrDef& Version(uint32_t given) {
+        version = given;
+        return *this;
+    }
     ASCEND_EMU_IGNORED(OpAttrDef, Comment)
 
     std::string name;
     Option option = REQUIRED;
+    uint32_t version = 0;
     Attribute fallback;
 
 private:

@@ -155,6 +155,37 @@ def npu_scatter_nd_update(self: Tensor, indices: Tensor, updates: Tensor) -> Ten
 
 
 @_offered
+def npu_scatter_pa_kv_cache(
+    key: Tensor, value: Tensor, key_cache: Tensor, value_cache: Tensor, slot_mapping: Tensor, cache_mode: str = "PA_NZ"
+) -> None:
+    if cache_mode != "Norm":
+        raise NotImplementedError(f"not built for the emulator: npu_scatter_pa_kv_cache in the mode {cache_mode}")
+    slots, block_size = slot_mapping[slot_mapping >= 0].long(), key_cache.shape[1]
+    for tokens, cache in ((key, key_cache), (value, value_cache)):
+        cache[slots // block_size, slots % block_size] = tokens[slot_mapping >= 0]
+
+
+@_offered
+def npu_gather_pa_kv_cache(
+    key_cache: Tensor,
+    value_cache: Tensor,
+    block_tables: Tensor,
+    seq_lens: Tensor,
+    key: Tensor,
+    value: Tensor,
+    seq_offset: Any = None,
+) -> None:
+    block_size, first = key_cache.shape[1], 0
+    for sequence, length in enumerate(seq_lens.tolist()):
+        places = torch.arange(length, device=key.device)
+        first_block = 0 if seq_offset is None else int(seq_offset[sequence]) // block_size
+        blocks = block_tables[sequence, first_block + places // block_size].long()
+        for tokens, cache in ((key, key_cache), (value, value_cache)):
+            tokens[first : first + length] = cache[blocks, places % block_size]
+        first += length
+
+
+@_offered
 def npu_moe_gating_top_k_softmax(x: Tensor, finished: Any = None, k: int = 1) -> tuple[Tensor, Tensor, Tensor]:
     weights, experts = torch.softmax(x.float(), -1).sort(dim=-1, descending=True, stable=True)
     weights, experts = weights[..., :k], experts[..., :k].int()

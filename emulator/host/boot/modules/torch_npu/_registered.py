@@ -57,6 +57,8 @@ class DefinedOperator:
 
     def __init__(self, library: ctypes.CDLL, definition: dict[str, Any]) -> None:
         self._library, self.name = library, definition["name"]
+        # The newest version takes every parameter.
+        self._function = (f"{self.name}V{definition['version']}" if definition["version"] else self.name).encode()
         self.inputs, self.attributes, self.outputs = (definition[key] for key in ("inputs", "attributes", "outputs"))
         self._combinations = definition["combinations"]
         self._input_names = [parameter["name"] for parameter in self.inputs]
@@ -108,7 +110,7 @@ class DefinedOperator:
                     arguments.add(parameter["form"], output)
             size, executor = ctypes.c_uint64(), ctypes.c_void_p()
             arguments.words += [ctypes.addressof(size), ctypes.addressof(executor)]
-            self._check(self._library.ascend_emu_plan(self.name.encode(), *arguments.packed()))
+            self._check(self._library.ascend_emu_plan(self._function, *arguments.packed()))
             workspace = torch.empty(size.value, dtype=torch.uint8, device="npu")
             ctypes.CDLL(None).ascend_emu_drain_task_queue()  # as a binding of the user's would wait its turn
             self._check(self._library.ascend_emu_execute(ctypes.c_void_p(workspace.data_ptr()), size, executor, None))
@@ -157,7 +159,7 @@ class DefinedOperator:
     def _infer(self, arguments: Arguments) -> list[list[_Layout]]:
         """Returns what InferShape and InferDataType say of each output, or nothing if only the caller can know."""
         answer = ctypes.c_char_p()
-        self._check(self._library.ascend_emu_infer(self.name.encode(), *arguments.packed(), ctypes.byref(answer)))
+        self._check(self._library.ascend_emu_infer(self._function, *arguments.packed(), ctypes.byref(answer)))
         outputs = json.loads(answer.value or "[]") or []
         return [[(TYPES[tensor["type"]], tensor["shape"]) for tensor in output] for output in outputs]
 
