@@ -1,4 +1,4 @@
-"""Respells what Clang accepts and g++ refuses, with every line kept in its place. The device compiler is a Clang."""
+"""Respells what g++ refuses or takes otherwise than Clang, which the device compiler is. Every line keeps its place."""
 
 import re
 
@@ -6,6 +6,8 @@ from ..cpp.dialect import blanked
 
 _NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
 _REPEATED = re.compile(rb"\b(const|inline|volatile)\s+(?:[\w:]+\s+){0,3}?(\1)\b")
+# A variable that is read as another type, as in `*reinterpret_cast<int32_t*>(&index)` or `*(int32_t*)&index`.
+_PUNNED = re.compile(rb"\* ?(?:reinterpret_cast<|\()(\w+) ?\* ?[>)] ?\(?(& ?\w+)(?= ?[);,])")
 
 
 def without_clang_forms(data: bytes) -> bytes:
@@ -13,4 +15,7 @@ def without_clang_forms(data: bytes) -> bytes:
     code = _NOT_CODE.sub(lambda match: blanked(match[0]), data)
     for repeat in _REPEATED.finditer(code):
         data = data[: repeat.start(2)] + blanked(repeat[2]) + data[repeat.end(2) :]
+    if b"__aicore__" in code and b"define __aicore__" not in code:
+        for pun in reversed([*_PUNNED.finditer(code)]):
+            data = data[: pun.start(2)] + b"ascend_emu::zero_extended<%b>(%b)" % pun.groups() + data[pun.end(2) :]
     return data

@@ -61,7 +61,8 @@ def classify(result: TestResult, recording: Recording, ending: EndOfTest) -> Non
     """Sets the result's status and message, and what it lacked."""
     _classified(result, recording, ending).apply_to(result)
     if result.status == "unsupported":
-        missed = _MISSED_OPERATOR.search(f"{recording.gap}\n{ending.error}")
+        caught = ending.error and ending.error.__context__
+        missed = _MISSED_OPERATOR.search(f"{recording.gap}\n{caught}\n{ending.error}")
         names = (_needed_operator(recording, ending), missed and (missed["op_def"] or missed["function"]))
         result.needed_operators = tuple(dict.fromkeys(name for name in names if name))
     if result.status == "broken" and isinstance(ending.error, ModuleNotFoundError) and ending.error.name:

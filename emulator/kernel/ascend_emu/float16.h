@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 namespace ascend_emu {
 
@@ -11,6 +12,17 @@ inline To bits_as(const From& from) {
     To to;
     __builtin_memcpy(static_cast<void*>(&to), &from, sizeof(To));
     return to;
+}
+
+// Clang fills with zeros where a half is read as a wider integer, as the index from a ReduceMax often is.
+template <typename Wide, typename Narrow>
+inline auto* zero_extended(Narrow* variable, uint64_t&& room = 0) {
+    if constexpr (std::is_class_v<Narrow> && sizeof(Narrow) == 2 && std::is_integral_v<Wide> && sizeof(Wide) > 2) {
+        room = bits_as<uint16_t>(*variable);
+        return &room;
+    } else {
+        return variable;
+    }
 }
 
 constexpr float half_to_float(uint16_t bits) {

@@ -12,7 +12,7 @@ inline void rectify(const char* api, const Lanes& lanes, const Operand& dst) {
     compute(Op::Relu, api, lanes, dst, dst);
 }
 
-// By count, And and Or accept 32-bit tensors but go on counting 16-bit lanes.
+// By count, And and Or accept tensors of any type but go on counting 16-bit lanes.
 template <typename T>
 Operand as_16_bits(const AscendC::LocalTensor<T>& tensor) {
     return tensor.template ReinterpretCast<uint16_t>().operand();
@@ -45,7 +45,6 @@ namespace AscendC {
 #define ASCEND_EMU_LOGIC(api)                                                                              \
     template <typename T>                                                                                  \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, int32_t count) { \
-        ASCEND_EMU_REQUIRE(api, integral, T);                                                              \
         compute(ascend_emu::Op::api, #api, ascend_emu::first(count), ascend_emu::as_16_bits(dst),          \
                 ascend_emu::as_16_bits(a), ascend_emu::as_16_bits(b));                                     \
     }                                                                                                      \

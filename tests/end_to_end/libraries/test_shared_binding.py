@@ -77,10 +77,15 @@ def test_alone(): check(2, 2 * x)
 def test_after_another():
     shifted = torch.ops.demo.shift(x.npu(), 1)
     torch.testing.assert_close(torch.ops.demo.scale(shifted, 3).cpu(), 3 * x + 3)
+def test_that_catches_errors():
+    try:
+        check(2, 2 * torch.ops.demo.shift(x.npu(), 0).cpu())
+    except Exception as error:
+        assert "refused" in str(error)
 """
     project = project_with(tmp_path, tests)
     report = project.report("verify", "scale")
-    assert (report["status"], report["tests"]) == ("pass", {"passed": 2}), report["reason"]
+    assert (report["status"], report["tests"]) == ("pass", {"passed": 3}), report["reason"]
     assert any("shift" in note for note in report["notes"])
     project.edit(project.root / "math/shift/op_host/shift.cpp", "SetBlockDim(1)", "SetBlockDim(cores)")
     report = project.report("verify", "scale")

@@ -159,6 +159,19 @@ def test_logic_on_32_bit_tensors_counts_16_bit_lanes(lab):
     assert lab.compute("And(y, a, b, 16);", a, b).tolist() == [*(a & b)[:8].tolist(), *[0] * 8]
 
 
+def test_logic_on_bytes_counts_16_bit_lanes(lab):
+    a, b = (torch.randint(256, (32,), dtype=torch.uint8) for _ in range(2))
+    assert lab.compute("Or(y, a, b, 4);", a, b).tolist() == [*(a | b)[:8].tolist(), *[0] * 24]
+
+
+def test_the_index_of_a_half_maximum_may_be_read_as_a_wider_integer(lab):
+    body = """ReduceMax(work, a, work[16], 128, true);
+              struct { half index; int16_t next; } both{work.GetValue(1), -1}; half& index = both.index;
+              y.SetValue(0, *reinterpret_cast<int32_t*>(&index)); y.SetValue(1, *(uint16_t*)&index);"""
+    values = torch.zeros(128, dtype=torch.float16).index_fill(0, torch.tensor(77), 1)
+    assert lab.compute(body, values, out=torch.zeros(8, dtype=torch.int32))[:2].tolist() == [77, 77]
+
+
 def test_shifts_are_logical_for_unsigned_types(lab):
     a = torch.randint(-(2**31), 2**31, (8,), dtype=torch.int32)
     body = """auto to = y.ReinterpretCast<uint32_t>(); auto from = a.ReinterpretCast<uint32_t>();
