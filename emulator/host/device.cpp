@@ -264,6 +264,13 @@ bool draw_integers(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     return true;
 }
 
+// A device keeps equal keys in their order even when it is not asked to, and bindings rely on that.
+void make_sort_stable(const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+    if (schema.name() != "aten::sort") return;
+    if (const auto place = schema.argumentIndexWithName("stable"))
+        *(stack.end() - schema.arguments().size() + *place) = true;
+}
+
 // Only torch's own operators may run on the CPU. Doing so for the user's would test no kernel.
 void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const std::string& name = op.schema().name();
@@ -271,6 +278,7 @@ void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
         ascend_emu::not_built(name.c_str());
     if (draw_integers(op, stack)) return;
     const c10::FunctionSchema& schema = op.schema();
+    make_sort_stable(schema, *stack);
     const torch::jit::Stack arguments(stack->end() - schema.arguments().size(), stack->end());
     {
         const task_queue::InTask task;

@@ -123,8 +123,8 @@ class Lab:
             output, launches[0], found.from_poison.get(2), source, device, call, Program(self._operator, sources)
         )
 
-    def narrowings(self, body):
-        source = self._builder.sources[KERNEL].decode().replace("BODY", body).replace("TOP", "")
+    def narrowings(self, body, top=""):
+        source = self._builder.sources[KERNEL].decode().replace("BODY", body).replace("TOP", top)
         source = re.sub(r"[A-Z]+_TYPE", "float", source)
         return self._builder.kernel_narrowings({**self._builder.sources, KERNEL: source.encode()})
 

@@ -24,7 +24,7 @@ from .linking import link_example, link_host, link_kernels
 from .registration import run_registrations
 from .scanning import Scanner
 from .staging import files_of
-from .strictness import Refusal, refusals_in
+from .strictness import Refusal, is_overlooked, refusals_in
 from .variant_builds import Delivery, Order, VariantBuilds
 from .variants import Variants, guessed_surroundings
 
@@ -131,7 +131,8 @@ class Builder:
             self._variant_builds[version_of(sources)][name].for_order(order) for name, order in one_of_each.items()
         ]
         wanted = [one for one in kernels if any(map(_BRACED_VALUES.search, one.files.values()))]
-        narrowings = [refusal for refusal in self._refusals_of(wanted, sources) if refusal.narrowed_to]
+        found = self._refusals_of(wanted, sources)
+        narrowings = [one for one in found if one.narrowed_to and not is_overlooked(one, sources)]
         return sorted(narrowings, key=lambda refusal: refusal.location)
 
     def _refusals_of(self, compilations: list[Compilation], sources: Sources) -> set[Refusal]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ....core.finding import Location
 from ....core.operator import Sources
+from ....instrument.cpp.syntax import parse
 from .diagnostics import errors_in, places_of, source_named
 
 # g++ only warns of these. Under -fpermissive it names that option for each error that it has let go.
@@ -55,6 +56,15 @@ def refusals_in(output: str, sources: Sources) -> set[Refusal]:
             narrowed_to = _target_type(message) if option == "-Wnarrowing" else None
             found.add(Refusal(Location(path, int(line)), int(column), option, message, narrowed_to))
     return found
+
+
+def is_overlooked(narrowing: Refusal, sources: Sources) -> bool:
+    """Tells whether Clang lets it go, as it does in a template that assigns `{...}` to a class with constructors."""
+    place = narrowing.location
+    return any(
+        node["right"].kind == "initializer_list" and node.spans(place) and node.enclosing("template_declaration")
+        for node in parse(place.file, sources[place.file]).root.find("assignment_expression")
+    )
 
 
 def _target_type(warning: str) -> str | None:

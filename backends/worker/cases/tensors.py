@@ -26,8 +26,15 @@ def map_leaves(value: Any, kind: type | tuple[type, ...], function: Callable[[An
 
 def leaves(value: Any, kind: type | tuple[type, ...] = torch.Tensor) -> list[Any]:
     """Lists the items of that type, in the order in which `map_leaves` visits them."""
-    found: list[Any] = []
-    map_leaves(value, kind, found.append)
+    found, waiting = [], [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, kind):
+            found.append(item)
+        elif type(item) is dict:
+            waiting += reversed(item.values())
+        elif isinstance(item, list | tuple) and not isinstance(item, torch.Size):
+            waiting += reversed(item)
     return found
 
 

@@ -55,7 +55,7 @@ class ErrorMeasures:
         self._twins[result] = _Twin(ideal, (entry,))
 
     def follows(self, tensor: torch.Tensor) -> bool:
-        return tensor in self._twins
+        return bool(self._twins.data) and tensor in self._twins  # the first test is by far the quicker
 
     def follow(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
         """Gives the result of a torch call a twin, if an argument has one. Returns what the test is to get."""

@@ -34,7 +34,7 @@ def _check(subject: ReviewSubject) -> Iterator[Match]:
 
 def _refusal(program: Program, node: Node) -> Message | None:
     if node.kind == "call_expression" and (call := Call(node)).name in _OF_THE_C_LIBRARY and not call.receiver:
-        if program.callees(call.name, node):
+        if program.callees(call.name, node) or program.visible(call.name, node):
             return None
         return say("The device compiler refuses {function}: a kernel has no C library.", function=call.name)
     target, value = _conversion(node)

@@ -178,6 +178,11 @@ def test_random_integers_are_drawn_as_reals_and_converted():
     assert (drawn.mean().item(), drawn.std().item()) == pytest.approx((99.5, 10), abs=0.7)
 
 
+def test_a_sort_keeps_equal_keys_in_their_order():
+    keys = torch.randint(1000, (100_000,)).float()
+    assert torch.equal(keys.npu().sort().indices.cpu(), keys.sort(stable=True).indices)
+
+
 def test_a_generator_of_the_device_repeats_its_numbers():
     first, second = (torch.randn(8, generator=torch.Generator("npu").manual_seed(1), device="npu") for _ in range(2))
     assert torch.equal(first.cpu(), second.cpu())

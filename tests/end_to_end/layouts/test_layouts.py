@@ -1,5 +1,7 @@
 """Each layout's faulty operator is located and repaired, with nothing configured."""
 
+import sys
+
 import pytest
 from ascend_precision.backends.runner.memory import usable_memory
 
@@ -73,6 +75,15 @@ def test_a_binding_may_be_in_a_helper_that_the_module_calls(laid_out):
     project.edit(project.root / "kernel/halves.cpp", "DataCopy(in, xGm, width);", "DataCopy(in, xGm, 2 * width);")
     report = project.report("verify")
     assert (report["status"], report["reason"]) == ("pass", None)
+
+
+@pytest.mark.slow
+def test_a_binding_may_return_lists_of_floats(laid_out):
+    project = laid_out("direct")
+    ranges = 'm.def("ranges", [] { return std::vector<std::vector<float>>{{0.5f}, {1, 2}}; });'
+    project.edit(project.root / "kernel/pybind11.cpp", "(_halves, m) {", f"(_halves, m) {{ {ranges}")
+    ran = project.run("run", sys.executable, "-c", "import torch_npu, _halves; print(_halves.ranges())")
+    assert "[[0.5], [1.0, 2.0]]" in ran.stdout, ran.stderr
 
 
 def test_a_standalone_program_is_judged_by_its_own_scripts(laid_out):

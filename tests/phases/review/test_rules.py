@@ -50,6 +50,12 @@ def test_a_buffer_that_is_freed_before_it_is_read_is_reused_without_an_event(tmp
     assert "V_MTE2" in str(findings[0].message)
 
 
+@pytest.mark.parametrize(("opening", "state"), [("", "suspect"), ("auto cos = b;", "clear")])
+def test_a_tensor_may_bear_the_name_of_a_function_of_the_c_library(tmp_path, opening, state):
+    contents = files(arithmetic=f"{opening}\nMuls(a, a, alpha * cos(0), n);\nAdd(a, a, b, n);")
+    assert states(reviewed(tmp_path, contents))["refused-on-device"] == state
+
+
 def test_a_wrong_formula_is_blamed_on_its_step(tmp_path):
     contents = files(arithmetic="Muls(a, a, alpha, n);\nSub(a, a, b, n);")
     (finding,) = reviewed(tmp_path, contents).findings

@@ -84,12 +84,28 @@ struct Kind<std::optional<T>> {
     }
 };
 
+// torch has one type for all integers, and one for all reals.
 template <typename T>
-c10::IValue boxed(const T& value) {
+auto widened(const T& value) {
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
         return static_cast<int64_t>(value);
-    } else if constexpr (std::is_constructible_v<c10::IValue, const T&>) {
-        return c10::IValue(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+        return static_cast<double>(value);
+    } else {
+        return value;
+    }
+}
+template <typename T>
+auto widened(const std::vector<T>& values) {
+    std::vector<decltype(widened(std::declval<T>()))> list;
+    for (const T& value : values) list.push_back(widened(value));
+    return list;
+}
+
+template <typename T>
+c10::IValue boxed(const T& value) {
+    if constexpr (std::is_constructible_v<c10::IValue, decltype(widened(value))>) {
+        return c10::IValue(widened(value));
     } else {
         ascend_emu::not_built("this type in a pybind11 binding");
     }

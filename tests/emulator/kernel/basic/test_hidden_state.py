@@ -150,6 +150,13 @@ def test_a_braced_value_that_may_not_fit_is_refused(lab):
     assert [refusal.narrowed_to for refusal in lab.narrowings(body)] == ["uint32_t"]
 
 
+def test_clang_overlooks_that_only_where_a_template_assigns_the_braces(lab):
+    assignment = "DataCopyExtParams params; params = {1, n * sizeof(half), 0, 0, 0};"
+    template = f"template <typename T> void Prepare(T n) {{ {assignment} }}"
+    assert lab.narrowings("Prepare<uint32_t>(GetBlockNum());", top=template) == []
+    assert len(lab.narrowings(f"uint32_t n = GetBlockNum(); {assignment}")) == 1
+
+
 MIXED = "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); "
 
 
