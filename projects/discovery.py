@@ -171,12 +171,12 @@ def test_files(operator: Operator) -> tuple[TestFile, ...]:
     shared = [path for path in _shared_files(operator.project) if path not in own and reach.reaches(path)]
     files = [_describe(operator, reach, path, is_own=path in own) for path in (*own, *shared)]
     # Beside a file that is named after the operator, the other shared ones test what is built on it.
-    namesakes = [file for file in files if not file.is_own and _is_named_after(operator, file)]
+    # In an operator that spans its project, every file is a shared one.
+    private = [file for file in files if file.is_own and operator.project / operator.folder != operator.project]
+    namesakes = [file for file in files if file not in private and _is_named_after(operator, file)]
     namesakes = [file for file in namesakes if file.is_direct] or namesakes
-    return tuple(
-        replace(file, is_essential=file.is_own or file in namesakes or (file.is_direct and not namesakes))
-        for file in files
-    )
+    essential = [*private, *(namesakes or (file for file in files if file.is_direct or file.is_own))]
+    return tuple(replace(file, is_essential=file in essential) for file in files)
 
 
 def _is_named_after(operator: Operator, file: TestFile) -> bool:

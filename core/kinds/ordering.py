@@ -162,8 +162,10 @@ EVENTS_EXHAUSTED = HazardKind(
 LAST_FREES = HazardKind(
     "last-frees",
     FLAG_PROTOCOL,
-    Template("This FreeTensor needs a ninth event id, which may hang the device even though only frees follow it."),
-    undecided=say("a ninth event id, to free its last buffers. That may hang a device; use a TBuf for some of them"),
+    Template(
+        "This FreeTensor needs a ninth event id. Only frees follow it, and other work would hang the device. "
+        "Use a TBuf for some of the buffers."
+    ),
 )
 SYNC_NEEDS_MIX = HazardKind(
     "sync-needs-mix",

@@ -47,7 +47,7 @@ def open_tested(
         report.sources = backend.sources
         if target.case:
             backend.borrow_reference(read_capture(target.case).test)
-        own_files = tuple(file.path for file in selection.files if file.is_own)
+        own_files = tuple(file.path for file in selection.files if file.is_own and file.is_essential)
         verdict = run_tests(backend, own_files, report, progress)
         if isinstance(backend, CpuBackend) and backend.companions:
             names = listed(companion.name for companion in backend.companions)

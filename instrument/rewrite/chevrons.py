@@ -12,6 +12,7 @@ _GRID = re.compile(rb"<<<(?:(?!<<<)[^;])*?>>>")
 # Matched against the text backwards.
 _NAME = re.compile(rb"[\s\\]*(?:\w+|::|\s*##\s*)+")
 _OPENING = b'ascend_emu::DirectLaunch("%b", [&](auto... ascend_emu_given) { '
+_REWRITTEN = re.compile(rb"ascend_emu::DirectLaunch\([^;]*\(ascend_emu_given\.\.\.\); \}, [^;]*(?=;)")
 
 
 def without_chevrons(data: bytes) -> bytes:
@@ -27,6 +28,11 @@ def without_chevrons(data: bytes) -> bytes:
             call = _OPENING % label + data[start : grid.start()] + b"(ascend_emu_given...); }, "
             data = data[:start] + call + data[grid.start() + 3 : grid.end() - 3] + b")" + data[grid.end() :]
     return data
+
+
+def without_launches(rewritten: bytes) -> bytes:
+    """Drops the launches from what `without_chevrons` gave. A build for the device alone never reads them."""
+    return _REWRITTEN.sub(lambda launch: re.sub(rb"[^\n\\]", b" ", launch[0]), rewritten)
 
 
 def _before_template_arguments(code: bytes, end: int) -> int:

@@ -1,5 +1,7 @@
 """Which test files an operator has, how each is run, and what --test selects."""
 
+from dataclasses import replace
+
 import pytest
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.projects import discovery
@@ -85,3 +87,10 @@ def test_an_operator_without_a_test_gets_the_remedy_that_fits_it(tmp_path):
         discovery.select_tests(operator_with(tmp_path, {}), None, DefaultTestOptions())
     with pytest.raises(NotChecked, match="one --input"):
         discovery.select_tests(only_operator(SAMPLES / "defined"), None, DefaultTestOptions())
+
+
+@pytest.mark.parametrize(("folder", "is_essential"), [("csrc/ops/scale", True), (".", False)])
+def test_beside_a_namesake_only_an_operators_own_folder_is_essential(tmp_path, folder, is_essential):
+    operator = operator_with(tmp_path, {f"{folder}/tests/test_{name}.py": TEST for name in ("scale", "serving")})
+    found = discovery.test_files(replace(operator, folder=folder))
+    assert [file.is_essential for file in found] == [True, is_essential]

@@ -12,6 +12,7 @@ extern "C" __global__ __aicore__ void {name}(GM_ADDR x, GM_ADDR y, GM_ADDR works
     to.SetGlobalBuffer((__gm__ DTYPE_X*)y);
     for (uint32_t i = 0; i < data.count; ++i) to.SetValue(i, {formula});
 }}
+void launch_by_hand(void* stream) {{ {name}<<<1, nullptr, stream>>>(long_gone); }}
 """
 _HOST = """#include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"

@@ -230,7 +230,8 @@ class Builder:
     def _kernel(self, unit: Unit, sources: Sources) -> Compilation:
         entries = "".join(f"ASCEND_EMU_ENTRY({name})\n" for name in self._entries[unit])
         flags = _EXPORTING if unit in self._kernels_with_host_code else ()
-        return self._compiler.kernel(unit, sources, Surroundings(after=entries, flags=flags))
+        around = Surroundings(after=entries, flags=flags, is_for_device_alone=False)
+        return self._compiler.kernel(unit, sources, around)
 
     def _host(self, unit: Unit, sources: Sources) -> Compilation:
         headers = generated_headers(unit, self._scans[unit], sources)

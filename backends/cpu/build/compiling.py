@@ -13,6 +13,7 @@ from ....core.chips import Chip
 from ....core.errors import BuildError
 from ....core.messages import say
 from ....core.operator import ExtraHeaders, Sources, Unit
+from ....instrument.rewrite.chevrons import without_launches
 from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, LIGHT_TORCH, Runtime
 from ..stand_ins import HOST_INCLUDE, INCLUDE
@@ -71,6 +72,7 @@ class Surroundings:
     after: str = ""
     flags: tuple[str, ...] = ()
     has_one_key: bool = False  # so the branches for other tiling keys need not be compiled
+    is_for_device_alone: bool = True  # as the kernel of an OpDef is, so that its host functions need not compile
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class UnitCompiler:
             attempts = [CompileAttempt(arguments)]
 
         files = {path: file.line_directive + with_unqualified_casts_marked(file.code) for path, file in staged.items()}
+        if around.is_for_device_alone:
+            files = {path: without_launches(code) for path, code in files.items()}
         if around.has_one_key:
             files = with_other_keys_discarded(files)
         files |= self._generated(scan, {})

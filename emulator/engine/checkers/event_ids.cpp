@@ -1,5 +1,5 @@
 // A FreeTensor that finds no event id left. The vendor says that this may hang, and a public kernel that went on
-// working afterwards did. Others ship with nine frees as their very last calls, so that case is not judged.
+// working afterwards did. Others ship with nine frees as their very last calls, so that is only a warning.
 #include "../core/core.h"
 
 namespace ascend_emu {
