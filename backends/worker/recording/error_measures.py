@@ -24,6 +24,8 @@ _ORDERINGS = ("lt", "le", "gt", "ge")
 _COMPARISONS = (*_ORDERINGS, "eq", "ne")
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "pow")
 _NO_MEASURES = ("isnan", "isinf", "isfinite", "backward", "tolist", "numpy", "__repr__", "__format__")
+# Nobody measures an error with these. A difference that goes into one, as in `(x - largest).exp()`, was no comparison.
+_STEPS_OF_A_FORMULA = ("exp", "exp2", "expm1", "sigmoid", "softmax", "tanh", "erf")
 _MOST_ENTRIES = 16  # that one value is put down to, such as a total over a long sweep
 
 
@@ -64,6 +66,10 @@ class ErrorMeasures:
         name = name_of(function)
         twins = [self._twins[tensor] for tensor in leaves((args, kwargs)) if tensor in self._twins]
         if not twins or name in _NO_MEASURES:
+            return result
+        if name in _STEPS_OF_A_FORMULA:
+            for entry in _entries_of(twins):
+                entry.differs &= entry.has_verdict
             return result
         if name in ("item", "__bool__") and twins[0].ideal.numel() == 1:
             return _with_twin(result, replace(twins[0], ideal=twins[0].ideal.item()))

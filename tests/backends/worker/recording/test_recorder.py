@@ -41,6 +41,11 @@ def test_a_subtraction_with_no_bound_fails_only_beyond_rounding(subtract, error,
     assert len(record(lambda: subtract(*pair(error))).account.silent_failures()) == failures
 
 
+def test_a_difference_that_goes_on_into_a_formula_is_no_comparison():
+    assert record(lambda: torch.sub(*pair(0.5)).exp()).account.silent_failures() == []
+    assert record(lambda: torch.sub(*pair(0.5)).abs()).account.silent_failures() != []
+
+
 def test_a_looser_verdict_on_the_same_values_makes_up_for_a_failure():
     def body():
         out, ref = pair(0.005)
