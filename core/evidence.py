@@ -59,6 +59,15 @@ class ProbeResult:
     scalars: dict[str, float] = field(default_factory=dict)  # what its printf showed
 
 
+@dataclass(frozen=True)
+class Departure:
+    """Where the kernel's values part from the reference's."""
+
+    finding: Finding
+    later: tuple[Location, ...]  # the further steps whose values the reference does not have
+    right: frozenset[Location]  # the lines that lead only to values which it has
+
+
 @dataclass
 class Evidence:
     """All that is known about one failing case. Each phase reads it, and adds its own part."""
@@ -67,6 +76,7 @@ class Evidence:
     baseline: Outcome
     statistics: Statistics | None = None
     other_outputs: list[Statistics] = field(default_factory=list)
+    in_program_order: Outcome | None = None  # if the baseline has a race, and the case is wrong without that too
     uncompared: list[str] = field(default_factory=list)  # outputs that the test never looks at
     contrasts: list[Experiment] = field(default_factory=list)
     signature: set[Mark] = field(default_factory=set)
@@ -77,6 +87,8 @@ class Evidence:
     probes: list[ProbeResult] = field(default_factory=list)
     needed_events: list[NeededEvent] = field(default_factory=list)
     unaligned: list[Location] = field(default_factory=list)  # steps whose results the reference never holds
+    departure: Departure | None = None
+    idle_lines: set[Location] = field(default_factory=set)  # of the kernel, that never ran
     line_scores: list[LineScore] = field(default_factory=list)  # all of the above, weighed; the most suspect first
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)

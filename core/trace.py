@@ -122,6 +122,7 @@ class Launch:
     stored_bytes: int = 0
     auto_sync: bool = True
     mixed: bool = False  # declared for cube and vector cores, of which only the latter ran
+    has_atomics: bool = field(default=False, kw_only=True)
     reads_poison: bool = False  # it read memory that nothing had written, perhaps harmlessly
     allocations: list[int | None] = field(default_factory=list)  # by argument position
     allocation_bytes: dict[int, int] = field(default_factory=dict, kw_only=True)  # the size of each of those

@@ -9,6 +9,7 @@ import numpy as np
 
 from .case import Case, CaseCode, InputChange, TensorInfo
 from .chips import Chip
+from .derivation import Derivation
 from .errors import ReasonKind
 from .finding import Finding
 from .kinds.kind import HazardKind
@@ -51,6 +52,14 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class Derive:
+    """Asks how some elements of the compared output were computed."""
+
+    elements: tuple[int, ...]
+    core: int | None  # the only one that has a part in them, if that is known
+
+
+@dataclass(frozen=True)
 class Trial:
     """One replay of a saved case: its conditions and inputs, and what to report of it."""
 
@@ -59,6 +68,7 @@ class Trial:
     detail: bool = False  # return the tensors and the full trace
     follow: bool = False  # trace the wrong elements back to their origins
     element: int | None = None  # trace this one as well, wrong or not
+    derive: Derive | None = None  # in place of a verdict
     window: range | None = None  # return the reference's intermediate values at these elements of the output
     # What the outputs are held to: the test's tolerance, the error that rounding explains, or only to being written.
     held_to: Literal["test", "rounding", "nothing"] = "test"
@@ -112,10 +122,12 @@ class Outcome:
     others: list[Compared] = field(default_factory=list)  # the other outputs that the test compares
     uncompared: list[str] = field(default_factory=list)
     inputs: dict[str, np.ndarray] = field(default_factory=dict)  # flat, by name
+    tensors_at: dict[int, tuple[str, str]] = field(default_factory=dict)  # by allocation: a name and its type
     intermediates: list[tuple[str, np.ndarray]] = field(default_factory=list)  # with `window`, by operation
     predicted: Writes | None = None  # from the source, where there is no trace
     lineage: Lineage | None = None  # with `follow`
     element_lineage: Lineage | None = None  # with `element`
+    derivation: Derivation | None = None  # with `derive`
 
     @property
     def passed(self) -> bool:

@@ -90,6 +90,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
         stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],
         mixed=report["mixed"],
+        has_atomics=report["has_atomics"],
         reads_poison=any(raw["kind"] == _POISON_READ for raw in report["hazards"]),
         allocations=[argument.get("allocation") for argument in report["arguments"]],
         allocation_bytes={each["allocation"]: each["size"] for each in report["arguments"] if "allocation" in each},

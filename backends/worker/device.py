@@ -6,17 +6,18 @@ import pkgutil
 import signal
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from ...core.derivation import Derivation
 from ...core.lineage import Lineage
 from ...core.messages import Message
 from ...core.trace import Launch
-from ...core.trial import Conditions
+from ...core.trial import Conditions, Derive
 from ..runner.jobs import CALL_LIMIT_FACTOR, Job, JobContext
 from ..runner.scratch import python_roots
 from .cases.calls import SavedCall
@@ -83,6 +84,12 @@ class Device(ABC):
     ) -> Lineage | None:
         """Traces these elements of the output at that position back to the instructions that made them."""
         return None
+
+    def derive(
+        self, call: SavedCall, request: Derive, position: int, reference: Callable[[], torch.Tensor] | None
+    ) -> tuple[Derivation | None, list[Launch]]:
+        """Makes the call, and lines up how it computes some elements of an output with how the reference does."""
+        return None, []
 
     @contextlib.contextmanager
     def limit(self, conditions: Conditions) -> Iterator[None]:

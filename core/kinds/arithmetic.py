@@ -75,6 +75,19 @@ DOMAIN = Kind(
     mutation_wording=Template("A value leaves its domain: {mistake}."),
 )
 
+TYPE_MISMATCH = Kind(
+    "type-mismatch",
+    "A tensor or an index is read as another type",
+    error_when="In a failing case, a float32 tensor is taken for a 16-bit real one, or the reverse",
+    warning_when="The same between float16 and bfloat16, or int32 and int64",
+    lessons=(
+        say("A launch passes addresses and no types. Check each tensor's type in the host, or convert it."),
+        say("ReinterpretCast keeps the bits, and Cast and static_cast keep the value."),
+    ),
+    strategies=("reinterpret_index",),
+    can_spoil=True,
+)
+
 FORMULA = Kind("formula", "The kernel's formula differs from the design's or the test's")
 
 LOGIC = Kind(
@@ -89,4 +102,4 @@ MISSING_STEP = Kind(
     mutation_wording=Template("A step is missing: {mistake}."),
 )
 
-WRONG_STEP = Kind("wrong-step", "A probe shows the step to go wrong, or the last one before the output")
+WRONG_STEP = Kind("wrong-step", "The step is the first whose value is wrong, or the last one before the output")

@@ -197,6 +197,16 @@ UNINITIALISED = Kind(
 )
 POISON_IN_OUTPUT = HazardKind("uninitialised", UNINITIALISED)
 
+UNSET_VARIABLE = Kind(
+    "unset-variable",
+    "A member or a local is read before it is set",
+    lessons=(
+        say("A kernel's object lies on the stack, so its members start as garbage and not as 0."),
+        say("In Init, set the plain members first, and then what is computed from them."),
+    ),
+    strategies=("assign_earlier",),
+)
+
 NEVER_WRITTEN = Kind(
     "never-written",
     "Nothing writes some of the output",

@@ -54,6 +54,9 @@ CACHE_LINE = Kind(
 )
 SHARED_LINE = HazardKind("shared-line", CACHE_LINE, is_race=True)
 
+# The faults that never show in program order.
+RACES = (MISSING_SYNC, CACHE_LINE)
+
 HANG = Kind(
     "hang",
     "The kernel never finishes",

@@ -3,7 +3,6 @@
 from rich.text import Text
 
 from ...core.messages import Message, Template, listed, say, say_count, verbatim
-from ...core.signature import Mark
 from ...core.statistics import Affected, ErrorMap, ErrorSpread, FirstError, Statistics
 from ..report.model import Report
 from .lineage import Rows, describe_inputs
@@ -69,7 +68,7 @@ def _statistics_rows(figures: Statistics) -> Rows:
     if figures.rounding_only:
         harmless = say("None is more than 2 ULP of {type} off: this is rounding, not a miscompute.", type=figures.dtype)
         rows.append((say("values"), harmless))
-    if figures.passing_tolerances and Mark.SLIGHTLY_OFF in figures.signature:
+    if figures.passing_tolerances and figures.rounding_only:
         rows.append((say("would pass"), _passing_options(figures.passing_tolerances)))
     return rows
 

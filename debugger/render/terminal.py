@@ -60,7 +60,7 @@ def print_report(report: Report) -> None:
     is_review = bool(report.checklist) and not report.phases
     causes = report.findings[: _number_of_causes(report, is_review)]
     for finding in causes:
-        _print_finding(page, finding, report.sources)
+        _print_finding(page, finding, report.sources, is_best_guess=bool(report.phases) and finding is causes[0])
     print_analysis(page, report)
     _print_lineage(page, report)
     _print_phases(page, report)
@@ -97,8 +97,10 @@ def _number_of_causes(report: Report, is_review: bool) -> int:
     return max(1, len(report.changes))
 
 
-def _print_finding(page: Page, finding: Finding, sources: Sources) -> None:
+def _print_finding(page: Page, finding: Finding, sources: Sources, is_best_guess: bool) -> None:
     severity, colour = _SEVERITIES[finding.severity]
+    if is_best_guess and finding.severity != "note":
+        severity = say("Likeliest cause, not confirmed")
     page.heading(say("Cause") if finding.confirmed else severity, f"({finding.rule or finding.kind.name})")
     page.verbatim(plain(f"  {finding.location}", f"bold {colour}"))
     page.paragraph(finding.message)

@@ -113,6 +113,12 @@ class Node:
     def contains(self, other: "Node") -> bool:
         return self.file is other.file and self.start <= other.start and other.end <= self.end
 
+    @property
+    def lines(self) -> list[Location]:
+        """Every line that it has a part of."""
+        first, last = self.file.line_of(self.start), self.file.line_of(self.end)
+        return [Location(self.file.path, line) for line in range(first, last + 1)]
+
     def spans(self, location: Location) -> bool:
         """Tells whether that line is one of this node's."""
         first, last = self.file.line_of(self.start), self.file.line_of(self.end)

@@ -8,7 +8,7 @@ from ...core.operator import Sources
 from ..cpp.program import Program
 from ..cpp.symbols import Function
 from ..cpp.syntax import Node, SourceFile
-from ..rewrite.edits import Edit, apply, with_preamble
+from ..rewrite.edits import Edit, apply
 from . import MACRO
 from .counters import Counters, CounterStorage
 from .plan import Probe, needs_braces
@@ -63,9 +63,9 @@ def remove_probes(sources: Sources) -> Sources:
 
 
 def with_probes_enabled(sources: Sources, before: Sources) -> Sources:
-    """Defines the macro in the files that changed, since a project's build may take no flags from outside."""
-    header = f"#ifndef {MACRO}\n#define {MACRO}\n#endif\n"
-    return {path: data if data == before[path] else with_preamble(data, header) for path, data in sources.items()}
+    """Turns the probes on in the files that changed, since a project's build may take no flags from outside."""
+    guard = f"#ifdef {MACRO}".encode()
+    return {path: data if data == before[path] else data.replace(guard, b"#if 1") for path, data in sources.items()}
 
 
 def _counter_edits(program: Program, probes: list[Probe]) -> list[Edit]:

@@ -6,10 +6,11 @@ from ...core.kinds.host import BINDING_ARGUMENTS, TASK_QUEUE
 from ...core.kinds.tiling import SHORT_COPY
 from ...core.operator import Sources
 from ...core.signature import Mark
-from ...core.trial import Backend, Compared, Outcome, TestRun, Trial
+from ...core.trial import Backend, Compared, Conditions, Outcome, Schedule, TestRun, Trial
 from ...instrument.cpp.program import Program
 from ...instrument.dryrun.prediction import Prediction
 from .contrasts import run_contrasts
+from .element_types import mistyped_tensors
 from .rounding_shares import explained_shares
 from .statistics import measure
 from .tiling import Lengths, Tiling
@@ -25,7 +26,12 @@ def analyze(
     (baseline,) = backend.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
     found = backend.explain(sources, baseline.launches)
     findings = [finding for finding in found if finding.severity == "error" or finding.kind not in _IDLE_AS_WARNINGS]
+    if not baseline.passed:
+        findings += mistyped_tensors(Program(backend.operator, sources), baseline)
     evidence = Evidence(case, baseline, findings=findings)
+    if any(hazard.is_race and hazard.is_error for hazard in baseline.hazards):
+        (ordered,) = backend.replay(sources, case, [Trial(Conditions(Schedule()), detail=True)])
+        evidence.in_program_order = ordered if ordered.mismatches else None
     if (pair := baseline.compared(case.tolerance)) is not None:
         tiling = _find_tiling(backend, sources, evidence, pair, lengths)
         evidence.statistics = measure(pair, tiling, baseline.inputs)

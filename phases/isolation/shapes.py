@@ -29,14 +29,27 @@ def other_shapes(backend: Backend, program: Program, evidence: Evidence) -> Expe
     invalid = _describe_invalid(evidence.by_shape.values())
     if shrunk.neighbour is None:
         result = say("The smallest shape that fails in this way is {smallest}, and none passes.", smallest=smallest)
-        ruled_out = say("the boundaries of tiles and cores")
+        # Only a failure within one tile of one core says anything of their boundaries.
+        run = evidence.by_shape.get(shrunk.smallest, evidence.baseline)
+        is_one_tile = run.blocks <= 1 and not any(launch.loops for launch in run.launches)
+        ruled_out = say("the boundaries of tiles and cores") if is_one_tile else NOTHING
         return Experiment(NAME, "still-fails", sentences(result, invalid), _CHANGE, ruled_out=ruled_out)
     result = say(
         "The smallest shape that fails in this way is {smallest}; {neighbour} passes.",
         smallest=smallest,
         neighbour=list(shrunk.neighbour),
     )
-    return Experiment(NAME, "passes", sentences(result, invalid), _CHANGE)
+    return Experiment(NAME, "passes", sentences(result, _whole_tiles(evidence, shrunk.neighbour), invalid), _CHANGE)
+
+
+def _whole_tiles(evidence: Evidence, neighbour: Shape) -> Message:
+    """Names the end of a tile just below the neighbour. The first elements past it often pass by the tolerance."""
+    writes = evidence.baseline.writes()
+    tile = writes.tile_elements if writes else 0
+    shape = (*neighbour[:-1], neighbour[-1] // tile * tile) if tile else neighbour
+    if shape == neighbour or shape not in evidence.by_shape or not evidence.by_shape[shape].passed:
+        return NOTHING
+    return say("{shape} passes too, and is whole tiles.", shape=list(shape))
 
 
 def _describe_shape(shape: Shape, run: Outcome) -> Message:

@@ -2,7 +2,7 @@
 
 Each piece of evidence names some expressions and gives them a starting distance. Whatever they depend on, across the
 launch and into the host, lies a little further for each step of data flow. A line takes the least distance that it
-gets. Host code that the launch does not depend on gets no score at all.
+gets. Host code that the launch does not depend on gets no score at all, nor does a line that never ran.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ from ...instrument.probes import DESC_STORE
 
 # Starting distances. They are added to a mutation's rarity, on which ten points are one tier.
 _REFUSED_OUTPUT = -30  # the test refused its shape or type, so nothing else can be at fault
+_DEPARTS = -2  # the first value that the reference does not have
 _SEEN_GOING_WRONG = 0  # a hazard, or the first probe that departs
 _NOT_IN_THE_REFERENCE = 3  # a step whose result the reference never holds
 _STORE_WITH_A_GAP = 6  # the signature says that elements are missed, or written twice
@@ -29,6 +30,7 @@ _ANY_CALL = 30
 # Tiling reaches a copy through a dozen assignments, so each of them counts for little.
 _PER_STEP = 1
 _NAMED_BY_THE_REVIEW = -15
+_SHOWN_RIGHT = 12
 
 _MARKS_OF_STORES = frozenset({Mark.NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.TAIL_ONLY, Mark.ALL_ZERO})
 _MARKS_OF_LOADS = frozenset({Mark.CONSTANT_PASSES, Mark.TILE_PERIODIC, Mark.ONE_CORE_PASSES})
@@ -37,15 +39,17 @@ _MARKS_OF_LOADS = frozenset({Mark.CONSTANT_PASSES, Mark.TILE_PERIODIC, Mark.ONE_
 def score_lines(program: Program, evidence: Evidence) -> list[LineScore]:
     """Returns the lines that the kernel's calls or its launch depend on, the most suspect first."""
     launched = [value for launch in program.launches for value in (launch.blocks, *launch.arguments)]
-    distances = {line: UNRELATED for node in backward_slice(program, launched, control=True) for line in _lines(node)}
+    distances = {line: UNRELATED for node in backward_slice(program, launched, control=True) for line in node.lines}
     for roots, start in _starting_points(program, evidence):
         conditions = conditions_over_callers(program, roots)
         for node, steps in backward_slice(program, roots + conditions, control=True).items():
-            for line in _lines(node):
+            for line in node.lines:
                 distances[line] = min(distances.get(line, UNRELATED), start + _PER_STEP * steps)
     for line in {finding.location for finding in evidence.suspects}:
         distances[line] = distances.get(line, UNRELATED) + _NAMED_BY_THE_REVIEW
-    return sorted(LineScore(distance, line) for line, distance in distances.items())
+    for line in evidence.departure.right if evidence.departure else ():
+        distances[line] = min(distances.get(line, UNRELATED) + _SHOWN_RIGHT, UNRELATED)
+    return sorted(LineScore(distance, line) for line, distance in distances.items() if line not in evidence.idle_lines)
 
 
 def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[list[Node], int]]:
@@ -65,7 +69,11 @@ def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[lis
         yield _host_divisors(program) + blocks, _SEEN_GOING_WRONG
     if mismatch := evidence.case.output_mismatch:
         yield [call.node for call in makers_of(program, mismatch.position)], _REFUSED_OUTPUT
-    yield _calls_at(program, evidence.unaligned), _NOT_IN_THE_REFERENCE
+    if departure := evidence.departure:
+        yield _statements_at(program, [departure.finding.location]), _DEPARTS
+        yield _statements_at(program, departure.later), _NOT_IN_THE_REFERENCE
+    else:
+        yield _calls_at(program, evidence.unaligned), _NOT_IN_THE_REFERENCE
     yield _calls_at(program, _seen_going_wrong(evidence)), _SEEN_GOING_WRONG
 
 
@@ -85,10 +93,10 @@ def _host_divisors(program: Program) -> list[Node]:
     return [node["right"] for node in operations if node.operator in ("/", "%")]
 
 
+def _statements_at(program: Program, lines: Sequence[Location]) -> list[Node]:
+    kinds = ("expression_statement", "declaration", "return_statement")
+    return [node for file in program.kernel_files for node in file.root.find(*kinds) if any(map(node.spans, lines))]
+
+
 def _calls_at(program: Program, lines: Sequence[Location]) -> list[Node]:
     return [call.node for call in program.kernel_calls if any(map(call.node.spans, lines))]
-
-
-def _lines(node: Node) -> list[Location]:
-    first, last = node.file.line_of(node.start), node.file.line_of(node.end)
-    return [Location(node.file.path, line) for line in range(first, last + 1)]

@@ -1,9 +1,12 @@
 """Follows a symptom back to the lines that may cause it, where no edit has confirmed one."""
 
+from collections.abc import Set
+
 from ...core.evidence import Evidence
-from ...core.finding import Finding, Related
+from ...core.finding import Finding, Location, Related
 from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
-from ...core.kinds.tiling import NARROW_FIELD
+from ...core.kinds.memory import NEVER_WRITTEN
+from ...core.kinds.tiling import GM_OFFSET, NARROW_FIELD
 from ...core.messages import say
 from ...instrument.ascendc import api
 from ...instrument.cpp.flow import backward_slice
@@ -14,7 +17,7 @@ from ...instrument.probes import DESC_STORE
 _COMPUTED = ("binary_expression", "conditional_expression")
 
 
-def origins_of(program: Program, symptom: Finding) -> list[Finding]:
+def origins_of(program: Program, symptom: Finding, idle_lines: Set[Location] = frozenset()) -> list[Finding]:
     """Returns the nearest arithmetic behind the symptom's call: first in the kernel, and then on the host."""
     call = program.call_at(symptom.location, *api.COPIES, *api.VECTOR, *api.SCALAR)
     if call is None:
@@ -23,9 +26,12 @@ def origins_of(program: Program, symptom: Finding) -> list[Finding]:
     if symptom.kind is NARROW_FIELD:
         # A field that overflows is a count or a stride, and has nothing to do with where the tensors start.
         arguments = [node for node in arguments if program.category_of(node) not in ("local", "global")]
+    elif symptom.kind is NEVER_WRITTEN or symptom.kind is GM_OFFSET:
+        arguments = [node for node in arguments if program.category_of(node) != "local"]
     distances = backward_slice(program, arguments)
     nearest_first = sorted(distances, key=lambda node: distances[node])
     computing = [node for node in nearest_first if not node.spans(symptom.location) and _computes(node)]
+    computing = [node for node in computing if node.location not in idle_lines]
     in_kernel = [node for node in computing if not program.is_host(node)]
     on_host = [node for node in computing if program.is_host(node)]
     return [_origin(node, call, symptom) for node in in_kernel[:1] + on_host[:1]]

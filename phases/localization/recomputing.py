@@ -46,6 +46,7 @@ class DumpedTensor:
 
     values: np.ndarray
     start: int  # the element of the tensor at which the dump starts
+    dtype: str
     exact: np.ndarray  # had no step rounded
     rounded_only_at: dict[Probe, np.ndarray] = field(default_factory=dict)  # had only that step rounded
 
@@ -88,7 +89,7 @@ class Recomputation:
         alone = {earlier: self.result(earlier) for operand in self.operands for earlier in operand.rounded_only_at}
         with np.errstate(all="ignore"):
             alone[step] = exact.astype(np.float16).astype(np.float64)
-        return DumpedTensor(dumped.values, dumped.start, exact, alone)
+        return DumpedTensor(dumped.values, dumped.start, dumped.dtype, exact, alone)
 
     def _inputs(self, rounded_at: Probe | None) -> list[np.ndarray]:
         inputs = []

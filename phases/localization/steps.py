@@ -108,7 +108,7 @@ class StepChecker:
             if end is not None:
                 lanes = min(lanes, int(end) - start)
         values = dump.values[: max(lanes, 0)]
-        return DumpedTensor(values, start, exact=values.astype(np.float64))
+        return DumpedTensor(values, start, hit.dtype, exact=values.astype(np.float64))
 
     def _judge(self, hit: ProbeHit, dumped: DumpedTensor) -> DumpVerdict:
         if len(dumped.values) == 0:
@@ -160,7 +160,8 @@ class StepChecker:
             operand = self._dumped.get(probe) if probe else None
             if operand is None or operand.start != dumped.start or len(operand.values) < len(dumped.values):
                 return None
-            if name == "Cast" and operand.values.dtype.kind != "f":
+            # A Cast from float to float rounds to a whole number.
+            if name == "Cast" and (operand.values.dtype.kind != "f" or operand.dtype == hit.dtype):
                 return None
             operands.append(operand)
         scalars = []

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ...instrument.ascendc import api
-from ...instrument.cpp.flow import storage_of
+from ...instrument.cpp.flow import in_loop, storage_of
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.symbols import Variable
 from ...instrument.cpp.syntax import Call, Node
-from ...instrument.rewrite.edits import Edit, insert_after
+from ...instrument.rewrite.edits import Edit, insert_after, insert_before
 
 _BLOCK_BYTES = 32
 
@@ -24,7 +24,7 @@ class NewBuffer:
 def new_buffer(program: Program, stem: str, element: str, at: Node, like: Node | None = None) -> NewBuffer | None:
     """Returns a buffer as large as the one behind `like`, or else of one block.
 
-    It is declared and set up beside an existing one, so there is none if no buffer is in reach of `at`.
+    It is declared and set up beside an existing one, so there is none if those that exist are out of reach of `at`.
     """
     set_ups = _set_ups(program)
     usable = [(call, storage) for call, storage in set_ups if program.visible(storage.name, at) is storage]
@@ -32,7 +32,7 @@ def new_buffer(program: Program, stem: str, element: str, at: Node, like: Node |
         homes = storage_of(program, like)
         usable = [(call, storage) for call, storage in usable if storage in homes]
     if not usable:
-        return None
+        return None if like else _first_buffer(program, stem, element, at)
     model, storage = usable[0]
     space = api.namespace_of(program)
     name = program.fresh_name(stem, at)
@@ -47,6 +47,24 @@ def new_buffer(program: Program, stem: str, element: str, at: Node, like: Node |
         *insert_after(last, [f"{model.function.text}({holder}{buffer}, {size});"]),
     )
     return NewBuffer(name, f"{space}LocalTensor<{element}> {name} = {buffer}.Get<{element}>();", edits)
+
+
+def _first_buffer(program: Program, stem: str, element: str, at: Node) -> NewBuffer | None:
+    """Gives a kernel with no TPipe one, with a block of UB, in a function that runs once."""
+    function = program.function_of(at)
+    has_pipe = any(variable.type.text.endswith("TPipe") for variable in program.variables)
+    if has_pipe or function is None or in_loop(program, function.node["body"]) or len(program.callers(function)) > 1:
+        return None
+    space, name, pipe = api.namespace_of(program), program.fresh_name(stem, at), program.fresh_name("pipe", at)
+    buffer = program.fresh_name(f"{name}Buf", at)
+    lines = [
+        f"{space}TPipe {pipe};",
+        f"{space}TBuf<{space}TPosition::VECCALC> {buffer};",
+        f"{pipe}.InitBuffer({buffer}, {_BLOCK_BYTES});",
+    ]
+    outermost = next(node for node in function.node["body"].children if node.contains(at))
+    declaration = f"{space}LocalTensor<{element}> {name} = {buffer}.Get<{element}>();"
+    return NewBuffer(name, declaration, tuple(insert_before(outermost, lines)))
 
 
 def _set_ups(program: Program) -> list[tuple[Call, Variable]]:

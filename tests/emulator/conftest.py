@@ -22,8 +22,10 @@ from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.worker.cases.calls import SavedCall
 from ascend_precision.core.chips import Machine, find_chip
 from ascend_precision.core.progress import Progress
-from ascend_precision.core.trial import Conditions, Schedule
+from ascend_precision.core.trial import Conditions, Derive, Schedule
 from ascend_precision.instrument.cpp.program import Program
+from ascend_precision.instrument.rewrite.watches import Watched, with_watches
+from ascend_precision.phases.localization.tracing import Trace
 from ascend_precision.projects.project import Project
 
 KERNEL = "csrc/ops/lab/op_kernel/lab.cpp"
@@ -54,6 +56,7 @@ class Run:
     device: CpuDevice
     call: SavedCall
     program: Program
+    statements: list  # that have watches
 
     @property
     def remarks(self):
@@ -69,6 +72,13 @@ class Run:
         lineage = self.device.follow(self.call, Conditions(), [self.launch], 2, np.array(elements), are_wrong=True)
         self.device.symbolize([self.launch])
         return lineage
+
+    def trace(self, reference):
+        """Lines the first four elements up with a function of the first argument."""
+        values = self.call.cpu_tensors()[0]
+        derivation, launches = self.device.derive(self.call, Derive((0, 1, 2, 3), None), 2, lambda: reference(values))
+        self.device.symbolize(launches)
+        return Trace(self.program, derivation, self.statements)
 
     @property
     def kinds(self):
@@ -91,7 +101,7 @@ class Lab:
         sys.path.insert(0, str(BOOT / "modules"))
         importlib.import_module("torch_npu")
 
-    def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10, top="", **options):
+    def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10, top="", watch=False, **options):
         """Without `schedule`, races are explored as in a test run. `out` defaults to fresh memory like `a`."""
         a = torch.arange(256.0) if a is None else a
         arguments = [a.npu(), (a if b is None else b).npu()]
@@ -100,7 +110,9 @@ class Lab:
         for name, tensor in zip(("FIRST", "SECOND", "RESULT"), arguments, strict=True):
             source = source.replace(f"{name}_TYPE", C_TYPES.get(tensor.dtype, f"{str(tensor.dtype)[6:]}_t"))
         sources = {**self._builder.sources, KERNEL: source.encode()}
-        libraries = self._builder.build(sources)
+        program = Program(self._operator, sources)
+        watched = with_watches(program) if watch else Watched(sources, [])
+        libraries = self._builder.build(watched.sources)
         # A library registers its kernel when it is first loaded, so each run gets a copy of its own.
         kernels = shutil.copy(libraries.kernels, self._runtime.scratch / f"{next(self._numbers)}.so")
         context = SimpleNamespace(
@@ -119,9 +131,7 @@ class Lab:
         launches = device.take_launches()
         found = device.explore(call, {2: tensors[2]}, launches, conditions)
         output = (found.tensors or tensors)[2].cpu()
-        return Run(
-            output, launches[0], found.from_poison.get(2), source, device, call, Program(self._operator, sources)
-        )
+        return Run(output, launches[0], found.from_poison.get(2), source, device, call, program, watched.statements)
 
     def narrowings(self, body, top=""):
         source = self._builder.sources[KERNEL].decode().replace("BODY", body).replace("TOP", top)

@@ -104,3 +104,11 @@ def test_automatic_synchronisation_follows_the_build_flags_unless_overridden(pro
     assert PRODUCT in project.line(report["findings"][0])
     assert "+        PipeBarrier<PIPE_V>();\n" in report["patch"]
     assert report["verification"] == "verified"
+
+
+def test_a_fault_that_no_edit_mends_is_placed_by_its_values(project):
+    wrong = "for (int32_t i = 0; i < count; i++) {\nfloat g = gate.GetValue(i);\nfloat bent = g * g * g - 0.37f * g;\n"
+    project.mended().edit(project.kernel(OP), PRODUCT, wrong + "y.SetValue(i, y.GetValue(i) * bent);\n}")
+    report = project.report("debug", OP, "--test", "777", "--search-seconds", "0.1")
+    assert "float bent" in project.line(report["findings"][0])
+    assert "`bent` is" in report["findings"][0]["message"]

@@ -36,7 +36,7 @@ _KERNEL_FLAGS = (
 )
 # The sanitizer calls a function before each access. The engine defines those functions.
 _RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
-_KERNEL_OPENING = '#include "ascend_emu/builtins.h"\n#include "ascend_emu/entry.h"\n'
+_KERNEL_OPENING = "".join(f'#include "ascend_emu/{name}.h"\n' for name in ("builtins", "entry", "watch"))
 _SCHEMA_MACROS = (b"TORCH_LIBRARY(", b"TORCH_LIBRARY_FRAGMENT(")
 
 

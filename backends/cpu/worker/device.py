@@ -2,23 +2,25 @@
 
 import importlib
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from ....core.derivation import Derivation
 from ....core.lineage import Lineage
 from ....core.messages import Message, say
 from ....core.trace import Launch
-from ....core.trial import Conditions, Schedule
+from ....core.trial import Conditions, Derive, Schedule
 from ...runner.jobs import Job, JobContext
 from ...worker.cases.calls import SavedCall
 from ...worker.cases.saved_case import load_reference
 from ...worker.device import Device, Exploration
 from ..launcher import float32_options, schedule_options
 from ..reports import Symbolizer, read_launch
+from .derive import derive
 from .explore import explore
 from .follow import follow
 from .programs import StandaloneProgram
@@ -103,6 +105,11 @@ class CpuDevice(Device):
         return follow(
             self, self.emulator, call, conditions, launches, position=position, elements=elements, are_wrong=are_wrong
         )
+
+    def derive(
+        self, call: SavedCall, request: Derive, position: int, reference: Callable[[], torch.Tensor] | None
+    ) -> tuple[Derivation | None, list[Launch]]:
+        return derive(self, self.emulator, call, request, position, reference)
 
     def _remark_on_shape(self, output: str, inferred: list[int], expected: list[int]) -> None:
         self._remarks.append(

@@ -68,7 +68,7 @@ def _try_races(
 ) -> list[torch.Tensor] | None:
     """Runs the schedule that would show each race. Returns the tensors of the first run that changes an output."""
     hazards = [hazard for launch in launches for hazard in launch.hazards]
-    has_atomics = any(hazard.facts.get("atomic") for hazard in hazards)
+    has_atomics = any(launch.has_atomics for launch in launches)
     first_changed = None
     for schedule, races in schedules_for(hazards).items():
         if _would_repeat_an_error(schedule, races[0], hazards):

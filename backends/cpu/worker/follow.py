@@ -21,7 +21,7 @@ from ...worker.device import Device
 from .poison import POISON_BYTES
 
 # A core gets this many times its usual limit, since the shadows follow every element.
-_SLOWDOWN = 25
+SLOWDOWN = 25
 
 
 class Shadows(Protocol):
@@ -29,6 +29,10 @@ class Shadows(Protocol):
 
     def tracking(self) -> AbstractContextManager[None]:
         """Has the engine follow every element for as long as the block runs."""
+        ...
+
+    def deriving(self, core: int | None) -> AbstractContextManager[None]:
+        """Has the engine keep the graph of one core's values, or of all cores', for as long as the block runs."""
         ...
 
     def explain(self, addresses: np.ndarray, size: int) -> tuple[dict[str, Any], np.ndarray]:
@@ -79,14 +83,14 @@ def follow(
 
     The origins of poison and NaN are added to `launches` as hazards, which are errors if the elements `are_wrong`.
     """
-    seconds = _SLOWDOWN * (conditions.seconds or device.seconds)
+    seconds = SLOWDOWN * (conditions.seconds or device.seconds)
     device.configure(replace(conditions, schedule=Schedule(), seconds=seconds), trace=True)
     with shadows.tracking():
         tensors = call.invoke()
         repeated, output = device.take_launches(), tensors[position]
         if not launches or any(hazard.fatal for launch in repeated for hazard in launch.hazards):
             return None
-        answer, errors = shadows.explain(_addresses(output, elements), output.element_size())
+        answer, errors = shadows.explain(addresses_of(output, elements), output.element_size())
 
     sites = _Sites(launches, repeated)
     hazards = list(_origins(answer, sites, are_wrong))
@@ -108,7 +112,8 @@ def follow(
     return Lineage(elements, errors, shares, provenance)
 
 
-def _addresses(output: torch.Tensor, elements: np.ndarray) -> np.ndarray:
+def addresses_of(output: torch.Tensor, elements: np.ndarray) -> np.ndarray:
+    """Returns where the elements at these flat indices lie in the host's memory."""
     coordinates = np.unravel_index(elements, tuple(output.shape) or (1,))
     offsets = sum(along * stride for along, stride in zip(coordinates, output.stride() or (1,), strict=True))
     return (output.data_ptr() + np.asarray(offsets) * output.element_size()).astype(np.uint64)

@@ -22,7 +22,7 @@ from ..cases.recipes import Recipe
 from ..cases.saved_case import SavedCase
 from ..cases.tensors import as_array, memory_order
 from ..device import open_device
-from .changed_inputs import changeable, changed_call, drawn_code
+from .changed_inputs import changeable, changed_case, drawn_code
 from .recipe_code import Code, Unwritable, literal, recipe_lines
 
 _MOST_LISTED = 32  # elements that are written out; more are compressed
@@ -84,10 +84,10 @@ def describe(
     case: SavedCase, context: JobContext, change: InputChange, folder: Path, making: Making | None = None
 ) -> CaseCode | None:
     """Returns the case as Python for a file in that folder of the project, or None if that could check nothing."""
+    case, call = changed_case(case, replace(change, fill=None)) if change else (case, case.call)
     if case.actual is None or case.expected is None or case.judge is None:
         return None
     writer = TensorWriter()
-    call = changed_call(case, replace(change, fill=None)) if change else case.call
     drawn = changeable(case) if change.fill == "drawn" else set()
     lines, tensor_sources = making(writer.exact) if making else ([], [])
     if not tensor_sources:

@@ -1,19 +1,22 @@
 """Makes the inputs of an experiment from those of the saved case: other values, another shape or another type."""
 
 import math
+from dataclasses import replace
 from itertools import count
+from typing import Any
 
 import torch
 
 from ....core.case import InputChange, Shape, tied_shape
 from ....core.messages import say
 from ..cases.calls import SavedCall
-from ..cases.recipes import Recipe
+from ..cases.recipes import Apply, Recipe
 from ..cases.saved_case import SavedCase
 from ..cases.tensors import leaves, map_leaves, memory_order
 from ..errors import WordedError
 
 SMALL_NUMBER = 4  # up to here, a number is far more often an axis or a plain constant than a size
+_NORMS = ("layer_norm", "rms_norm")
 _WIDEST_EVEN_SPREAD = 4  # in standard deviations; an even spread is 3.5 wide, and a normal sample wider
 _NEGLIGIBLE_MEAN = 0.1  # in standard deviations
 
@@ -43,13 +46,46 @@ def changeable(case: SavedCase) -> set[int]:
     return {number for number in read if tensors[number].dtype.is_floating_point}
 
 
-def changed_call(case: SavedCase, change: InputChange) -> SavedCall:
-    """Returns the case's call with its inputs changed, or raises InvalidInputs."""
+def changed_case(case: SavedCase, change: InputChange) -> tuple[SavedCase, SavedCall]:
+    """Returns the case with a reference that follows the change, and the changed call. Raises InvalidInputs."""
     require_reference(case)
-    may_change = changeable(case)
     main_shape = max((tensor.shape for tensor in case.call.tensors), key=math.prod)
     if change.shape:
-        refuse_baked_sizes(case, main_shape, change.shape)
+        refuse_baked_sizes(_with_trailing_sizes(case, main_shape, (1,) * len(main_shape)), main_shape, change.shape)
+        case = _with_trailing_sizes(case, main_shape, change.shape)
+    return case, _changed_call(case, change, main_shape)
+
+
+def _with_trailing_sizes(case: SavedCase, old: Shape, new: Shape) -> SavedCase:
+    """Changes what is plainly the end of the main shape: a `torch.Size`, a norm's sizes, or a list in the call."""
+
+    def changed(sizes: Any) -> Any:
+        is_plain = isinstance(sizes, list | tuple) and sizes and all(type(size) is int for size in sizes)
+        return type(sizes)(new[-len(sizes) :]) if is_plain and tuple(sizes) == old[-len(sizes) :] else sizes
+
+    def in_each(arguments: Any) -> Any:
+        args, kwargs = arguments
+        return tuple(map(changed, args)), {name: changed(value) for name, value in kwargs.items()}
+
+    def followed(part: Any) -> Any:
+        if not isinstance(part, Recipe):
+            return part
+        steps = []
+        for step in part.steps:
+            if isinstance(step, Apply):
+                sized = map_leaves(step.arguments, torch.Size, changed)
+                step = replace(step, arguments=in_each(step.arguments) if step.name in _NORMS else sized)
+            steps.append(step)
+        return Recipe(steps)
+
+    if old[-1] <= SMALL_NUMBER:
+        return case
+    call = replace(case.call, arguments=in_each(case.call.arguments))
+    return replace(case, call=call, reference=followed(case.reference), actual=followed(case.actual))
+
+
+def _changed_call(case: SavedCase, change: InputChange, main_shape: Shape) -> SavedCall:
+    may_change = changeable(case)
     numbers = count()
     # The default generator, since a reproducer draws the same values with the same lines of code.
     generator = torch.default_generator.manual_seed(0)

@@ -14,7 +14,7 @@ from ..cases.calls import SavedCall
 from ..cases.saved_case import SavedCase
 from ..cases.tensors import as_array, dtype_name
 from ..errors import first_line, reason_for
-from .changed_inputs import changed_call
+from .changed_inputs import changed_case
 from .proof_inputs import varied
 from .rounding import Expectation
 
@@ -41,7 +41,7 @@ class PreparedCall:
         if trial.inputs.variation:
             case, call = varied(case, trial.inputs.variation, is_compared)
         elif trial.inputs:
-            call = changed_call(case, trial.inputs)
+            case, call = changed_case(case, trial.inputs)
         if not is_compared:
             return PreparedCall(case, call)
         expected = case.expected_for(call) if trial.inputs else case.expected

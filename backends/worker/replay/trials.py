@@ -1,6 +1,8 @@
 """The job that runs trials of a saved case."""
 
+import functools
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,12 +13,12 @@ from ....core.case import InputChange
 from ....core.messages import say
 from ....core.pipes import Pipe
 from ....core.trace import Launch
-from ....core.trial import Outcome, Trial
+from ....core.trial import Derive, Outcome, Trial
 from ...runner.jobs import Job
 from ..cases.calls import SavedCall
 from ..cases.recipes import Apply, Recipe
 from ..cases.saved_case import SavedCase
-from ..cases.tensors import as_array, placement_of
+from ..cases.tensors import as_array, dtype_name, placement_of
 from ..device import Device, open_device
 from ..errors import first_line, reason_for
 from .prepared_call import PreparedCall
@@ -45,7 +47,10 @@ def run(job: Job, send: Callable[[object], None]) -> None:
             except Exception as error:
                 send(Outcome("invalid", reason_for(error), error_text=first_line(error)))
                 continue
-        outcome = _run_until_it_fails(device, prepared[key], trial)
+        if trial.derive:
+            outcome = _derived(device, prepared[key], trial.derive)
+        else:
+            outcome = _run_until_it_fails(device, prepared[key], trial)
         if trial.inputs.variation:
             outcome.is_guessed = holds_sizes(case, trial.inputs.variation)
         outcome.seconds = time.process_time() - started
@@ -56,6 +61,18 @@ def run(job: Job, send: Callable[[object], None]) -> None:
         send(outcome)
         if not device.is_usable:
             return  # the remaining trials get a new process
+
+
+def _derived(device: Device, prepared: PreparedCall, request: Derive) -> Outcome:
+    case, call = prepared.case, prepared.call
+    has_reference = case.reference is not None and case.position is not None
+    reference = functools.partial(case.expected_for, call) if has_reference else None
+    device.prepare(call)
+    try:
+        derivation, launches = device.derive(call, request, case.main_position, reference)
+    except Exception as error:
+        return Outcome("invalid", reason_for(error), error_text=first_line(error))
+    return Outcome("fail", launches=launches, derivation=derivation)
 
 
 def _run_until_it_fails(device: Device, prepared: PreparedCall, trial: Trial) -> Outcome:
@@ -101,6 +118,7 @@ def _run_once(device: Device, prepared: PreparedCall, trial: Trial) -> Outcome:
 
     if trial.detail:
         _describe_inputs(prepared, outcome)
+        outcome.tensors_at = _tensors_by_allocation(case, tensors)
     if trial.window and isinstance(case.reference, Recipe) and prepared.expected is not None:
         outcome.intermediates = _intermediates(case.reference, call, prepared.expected.size, trial.window)
     if outputs and not outcome.fatal_kinds:
@@ -143,6 +161,15 @@ def _describe_inputs(prepared: PreparedCall, outcome: Outcome) -> None:
     outcome.unread = unread_inputs(prepared.case)
     named = zip(call.names, call.cpu_tensors(), strict=True)
     outcome.inputs = {name: as_array(tensor).ravel() for name, tensor in named}
+
+
+def _tensors_by_allocation(case: SavedCase, tensors: list[torch.Tensor]) -> dict[int, tuple[str, str]]:
+    """Returns the name and the type of each tensor of the call, but for those that share memory with another type."""
+    found: dict[int, dict[str, str]] = defaultdict(dict)
+    all_names = [*map(case.name, range(case.returned)), *case.call.names]
+    for name, tensor in zip(all_names, tensors, strict=False):
+        found[tensor.untyped_storage().data_ptr()].setdefault(dtype_name(tensor), name)
+    return {base: (name, dtype) for base, names in found.items() if len(names) == 1 for dtype, name in names.items()}
 
 
 def _intermediates(reference: Recipe, call: SavedCall, elements: int, window: range) -> list[tuple[str, np.ndarray]]:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from ....core.finding import Finding
+from ....core.finding import Finding, Location
+from ....core.kinds.ordering import RACES
 from ....phases.repair.repair import Repair
 from ...report.model import Report
 
@@ -14,6 +15,8 @@ class RoundResult:
     repair: Repair | None
     if_kept: list[Finding]  # if the repair is part of the patch: its cause first
     if_dropped: list[Finding]
+    departure: Location | None = None  # where the kernel's values part from the reference's
+    is_beside_the_point: bool = False  # it mends a race, in a case that is wrong in program order too
 
     @property
     def is_by_trial(self) -> bool:
@@ -33,7 +36,9 @@ def conclude(report: Report, rounds: list[RoundResult], tests_pass: bool) -> Non
         kept, findings = rounds, _while_the_proof_objects(rounds)
     else:
         kept, findings = rounds, _confirmed_first([finding for result in rounds for finding in result.if_kept])
-    report.findings = findings
+    postponed = [result.if_kept[0] for result in kept if result.is_beside_the_point]
+    causes = [finding for finding in findings if finding.kind not in RACES][:1] if postponed else []
+    report.findings = findings = causes + [finding for finding in findings if finding not in causes]
     for result in kept:
         if result.repair:
             _add_to_patch(report, result.repair)
@@ -77,7 +82,8 @@ def _while_the_proof_objects(rounds: list[RoundResult]) -> list[Finding]:
             continue
         cause, *others = result.if_kept
         if result is rounds[-1]:
-            findings += sorted(result.if_dropped, key=lambda finding: finding.location != cause.location)
+            first = result.departure or cause.location
+            findings += sorted(result.if_dropped, key=lambda finding: finding.location != first)
         else:
             findings += [replace(cause, confirmed=False), *others]
     return _confirmed_first(findings)

@@ -12,8 +12,10 @@ from ....core.evidence import Evidence, ProbeResult
 from ....core.finding import Finding, Location, Related
 from ....core.kinds.arithmetic import WRONG_STEP
 from ....core.kinds.memory import NEVER_WRITTEN
+from ....core.kinds.ordering import RACES
 from ....core.kinds.run import WRONG_OUTPUT
 from ....core.messages import Message, say
+from ....core.suspicion import UNRELATED
 from ....core.trial import TestResult
 from ....instrument.cpp.program import Program
 from ....phases.localization.origins import idle_loops, last_step, origins_of
@@ -95,7 +97,10 @@ def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -
             lines.append(say("Line {line}: {what}", line=finding.location.line, what=finding.message))
     if suspect := next((finding for finding in evidence.suspects if finding.location == candidate.location), None):
         lines.append(say("Review: {what}", what=suspect.message))
-    if probe := _first_wrong_probe(evidence):
+    if evidence.departure:
+        departing = evidence.departure.finding
+        lines.append(say("Line {line}: {what}", line=departing.location.line, what=departing.message))
+    elif probe := _first_wrong_probe(evidence):
         line = probe.location.line
         lines.append(say("Probe at line {line}: `{tensor}` {note}.", line=line, tensor=probe.tensor, note=probe.note))
     for experiment in evidence.experiments:
@@ -134,35 +139,58 @@ def without_repair(
         errors = [finding for finding in in_order(evidence.findings) if finding.severity == "error"]
         return [finding_for_failure(program, failure), *errors]
 
-    causes, symptoms, vague = [], [], []
+    races, causes, symptoms, vague = [], [], [], []
     for finding in in_order(evidence.findings):
         # That an element was never written says where, and nothing of why.
         if finding.kind is NEVER_WRITTEN or finding.severity == "note":
             vague.append(finding)
         elif finding.kind.is_symptom:
             symptoms.append(finding)
+        elif finding.kind in RACES and evidence.in_program_order:
+            races.append(finding)
         else:
             causes.append(finding)
-    if fills := _short_fills(symptoms):
-        causes = sorted([*fills, *causes], key=lambda finding: finding.severity != "error")
-    about_extent = next((finding for finding in causes + vague if finding.kind.is_about_extent), None)
+    causes = [*_short_fills(symptoms), *causes]
+    errors = [finding for finding in causes if finding.severity == "error"]
+    doubts = [finding for finding in causes if finding not in errors] + idle_loops(program) + evidence.suspects
+    doubts = [finding for finding in doubts if finding.location not in evidence.idle_lines]
+    # Where garbage or NaN gets in, the values that depart are only its next sign.
+    departures = [evidence.departure.finding] if evidence.departure and not symptoms else []
+    if departures:
+        distances = {score.location: score.distance for score in evidence.line_scores}
+        doubts = sorted([*doubts, *departures], key=lambda finding: distances.get(finding.location, UNRELATED))
 
-    ranked = [*causes, *idle_loops(program), *evidence.suspects]
-    if partial_fix:
-        ranked.append(_hint_from(partial_fix))
-    if about_extent:
-        ranked += origins_of(program, about_extent)
-    ranked += symptoms
-    if probe := _first_wrong_probe(evidence):
+    about_extent = next((finding for finding in causes + departures + vague if finding.kind.is_about_extent), None)
+    origins = origins_of(program, about_extent, evidence.idle_lines) if about_extent else []
+    strong_leads, weak_leads = _leads_from(partial_fix, evidence)
+    ranked = [*errors, *doubts, *strong_leads, *origins, *symptoms]
+    if not evidence.departure and (probe := _first_wrong_probe(evidence)):
         message = say("The first probed step to go wrong: `{tensor}` {note}.", tensor=probe.tensor, note=probe.note)
         ranked.append(Finding(WRONG_STEP, "error", probe.location, message))
-    ranked = _one_for_each_line(ranked + vague)
+    ranked = _one_for_each_line(ranked + vague + weak_leads)
+    # A race is not why a case fails that is wrong in program order too.
+    ranked[1:1] = races
 
-    places = {finding.location for finding in ranked}
-    ranked += [finding for finding in last_step(evidence) if finding.location not in places]
+    if not evidence.departure:
+        places = {finding.location for finding in ranked}
+        ranked += [finding for finding in last_step(evidence) if finding.location not in places]
     if not any(finding.severity == "error" for finding in ranked):
         ranked.append(_unexplained(program, evidence, failure))
     return ranked
+
+
+def _leads_from(partial_fix: Repair | None, evidence: Evidence) -> tuple[list[Finding], list[Finding]]:
+    """Returns the hint from an edit that helps, as a strong or as a weak one.
+
+    One that mends nothing, and switches on code which the case never ran, says little of its own line.
+    """
+    if partial_fix is None or (partial_fix.candidate.kind in RACES and evidence.in_program_order):
+        return [], []
+    branch = partial_fix.mutation.node.enclosing("if_statement") if partial_fix.mutation else None
+    is_switch = branch is not None and branch["condition"].spans(partial_fix.candidate.location)
+    if branch and is_switch and not partial_fix.complete and not evidence.idle_lines.isdisjoint(branch.lines):
+        return [], [_hint_from(partial_fix)]
+    return [_hint_from(partial_fix)], []
 
 
 def describe_refusal(repair: Repair) -> Message:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ....core.case import Case
 from ....core.evidence import Evidence, Experiment
 from ....core.finding import Finding, Location
+from ....core.kinds.ordering import RACES
 from ....core.messages import Message, listed, say, say_count
 from ....core.operator import Sources
 from ....core.progress import Progress
@@ -14,8 +15,10 @@ from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.analyze import analyze
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
+from ....phases.localization.departure import find_departure
 from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
+from ....phases.localization.tracing import trace
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
 from ....phases.review.review import Observed, ReviewResult, review
@@ -99,6 +102,7 @@ class Rounds:
         else:
             self._isolate(program, evidence)
             self._probe(program, evidence)
+        self._trace(program, evidence)
         evidence.line_scores = score_lines(program, evidence)
         repair = self._repair(program, evidence, verdict, earlier)
 
@@ -109,6 +113,8 @@ class Rounds:
             repair=repair,
             if_kept=self._in_users_lines(if_kept, sources),
             if_dropped=self._in_users_lines(if_dropped, sources),
+            departure=evidence.departure and self._users_line(evidence.departure.finding.location, sources),
+            is_beside_the_point=bool(repair and repair.candidate.kind in RACES and evidence.in_program_order),
         )
 
     def _analyze(self, program: Program, case: Case) -> Evidence:
@@ -178,6 +184,18 @@ class Rounds:
         if found.rounding and not self.backend.is_emulated:
             evidence.findings.append(found.rounding)
         self._done("probes", found.summary)
+
+    def _trace(self, program: Program, evidence: Evidence) -> None:
+        """Adds what only the emulator can show of phase 4: the lines that ran, and every value on the way."""
+        is_explained = evidence.case.output_mismatch or any(finding.confirmed for finding in evidence.findings)
+        if not self.backend.is_emulated or not evidence.baseline.launches:
+            return
+        if is_explained and not evidence.in_program_order:
+            return
+        with self.progress.activity(say("Phase 4: following the wrong values")):
+            traced = trace(self.backend, program, evidence)
+        if traced:
+            evidence.idle_lines, evidence.departure = traced.idle_lines(), find_departure(traced)
 
     def _repair(
         self, program: Program, evidence: Evidence, verdict: Verdict, earlier: list[PatchStep]

@@ -92,7 +92,8 @@ void* allocate(size_t bytes) {
     // torch_npu adds 32 bytes to each request and rounds it up to 512.
     const uint64_t padded = round_up(bytes + 32, 512);
     std::lock_guard lock(heap().mutex);
-    uint64_t base = heap().reuse(mapped_bytes(padded));
+    // A trace names tensors by their addresses, so one that is made after a launch must not get a freed one's.
+    uint64_t base = options.trace ? 0 : heap().reuse(mapped_bytes(padded));
     if (!base) heap().trim(0);
     if (!base) base = map_guarded(mapped_bytes(padded));
     if (!base) return nullptr;

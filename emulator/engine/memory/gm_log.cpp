@@ -92,12 +92,15 @@ Json GmLog::transfers() const {
 void GmLog::describe(Json& report) const {
     Json written = Json::array();
     std::set<int32_t> storing_cores;
+    bool has_atomics = false;
     for (const auto& [allocation, tensor] : tensors_) {
         if (tensor.written) written.add(allocation);
         for (const GmAccess& access : tensor.accesses) {
             if (access.write) storing_cores.insert(access.core);
+            has_atomics |= access.atomic;
         }
     }
+    report.add("has_atomics", has_atomics);
     report.add("written", written).add("storing_cores", storing_cores.size()).add("stored_bytes", stored_bytes_);
     if (options.trace && size_ <= kTransferLimit) report.add("transfers", transfers());
 }

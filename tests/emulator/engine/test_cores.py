@@ -152,6 +152,13 @@ def test_a_small_sum_shows_a_race_with_the_core_that_clears_it(lab, sync, kinds)
     assert lab.run(body, out=torch.zeros(8), blocks=4).kinds == kinds
 
 
+def test_the_rounding_of_atomic_sums_is_not_put_down_to_a_harmless_race(lab):
+    body = f"""{ROOM} DataCopy(t, aGm[8 * GetBlockIdx()], 8); DataCopy(t[8], yGm[8], 8); PipeBarrier<PIPE_ALL>();
+               if (GetBlockIdx() == 0) DataCopy(yGm[8], t, 8);
+               SetAtomicAdd<A>(); DataCopy(yGm, t, 8); SetAtomicNone();"""
+    assert lab.run(body, torch.rand(256), out=torch.zeros(16), blocks=32).kinds == []
+
+
 def test_the_atomic_mode_must_be_turned_off(lab):
     assert lab.run("SetAtomicAdd<A>();").kinds == [("atomic-mode", "warning")]
     assert lab.run("SetAtomicAdd<A>(); InitSocState();").findings == []

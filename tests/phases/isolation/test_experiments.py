@@ -124,6 +124,18 @@ def test_input_rules_out_what_the_passing_values_allow(passing_fills, outcome, r
     assert (result, str(evidence.experiments[0].ruled_out)) == (outcome, ruled_out)
 
 
+def test_addressing_is_not_ruled_out_by_a_ramp_that_repeats():
+    def script(run):
+        change = run.trial.inputs
+        if change.fill == "constant":
+            return passing(inputs={"x": np.full(4, 1.5)})
+        return change.fill == "arange" and change.period < ELEMENTS
+
+    (result,) = experiment("input", script)[2].experiments
+    assert not result.ruled_out
+    assert "x = 1.5" in str(result.change)
+
+
 def doubling_from(positions):
     """Returns a script for y = 2 * x, in which each element is read from these positions."""
 

@@ -4,13 +4,17 @@ import pytest
 import torch
 from ascend_precision.backends.worker.cases.calls import SavedCall
 from ascend_precision.backends.worker.cases.saved_case import SavedCase
-from ascend_precision.backends.worker.replay.changed_inputs import InvalidInputs, changed_call
+from ascend_precision.backends.worker.replay.changed_inputs import InvalidInputs, changed_case
 from ascend_precision.backends.worker.replay.proof_inputs import holds_sizes, unread_inputs, varied
 from ascend_precision.core.case import InputChange, Variation
 from support.recipes import recipe_of
 
 ROWS = 3 + torch.rand(6, 32, generator=torch.Generator().manual_seed(1))
 BIAS = ROWS[0].clone()
+
+
+def changed_call(case, change):
+    return changed_case(case, change)[1]
 
 
 def case_of(reference, *tensors, **scalars):
@@ -45,7 +49,6 @@ HOLDING_A_SIZE = {
     "variance": lambda x: (x * x).sum(-1) / (x.shape[-1] - 1),
     "root": lambda x: x * x.shape[-1] ** -0.5,
     "half": lambda x: x[:, : x.shape[-1] // 2],
-    "shape": lambda x: x.flatten().reshape(x.shape),
 }
 
 
@@ -82,3 +85,16 @@ def test_the_reference_follows_a_scalar_only_where_its_use_is_certain():
     for reference in (lambda x, y: 0.3 * x + 0.3 * y, lambda x, y: (1 - 0.3) * x + 0.3 * y):
         with pytest.raises(InvalidInputs):
             varied(case_of(reference, ROWS, BIAS, alpha=0.3), variation, is_compared=True)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: x.flatten().reshape(x.shape),
+        lambda x: torch.nn.functional.layer_norm(x, x.shape[-1:]),
+        lambda x: torch.nn.functional.rms_norm(x, [x.size(-1)]),
+    ],
+)
+def test_what_is_plainly_a_shape_follows_an_experiment(formula):
+    followed, call = changed_case(case_of(formula, ROWS), InputChange(shape=(6, 50)))
+    torch.testing.assert_close(followed.expected_for(call), formula(*call.cpu_tensors()))

@@ -3,7 +3,7 @@
 import pytest
 from ascend_precision.core import trial
 from ascend_precision.core.case import OutputMismatch, TensorInfo
-from ascend_precision.core.evidence import Evidence, Experiment, ProbeResult
+from ascend_precision.core.evidence import Departure, Evidence, Experiment, ProbeResult
 from ascend_precision.core.finding import Location, Related
 from ascend_precision.core.kinds.arithmetic import FORMULA, NON_FINITE, WRONG_STEP
 from ascend_precision.core.kinds.host import HOST_CHECK, OUTPUT_TYPE
@@ -12,6 +12,7 @@ from ascend_precision.core.kinds.ordering import HANG, MISSING_SYNC, QUEUE_PROTO
 from ascend_precision.core.kinds.run import CRASH, TEST_FAILURE
 from ascend_precision.core.kinds.tiling import GM_OFFSET, TAIL_ALIGNMENT
 from ascend_precision.core.messages import say, verbatim
+from ascend_precision.core.suspicion import LineScore
 from ascend_precision.debugger.commands.debug.ranking import in_order, with_repair, without_repair
 from ascend_precision.debugger.commands.debug.unplaced import finding_for_failure
 from support.reports import at, finding_of, repair_of
@@ -128,3 +129,20 @@ def test_an_output_of_the_wrong_type_is_placed_where_it_is_made():
     case = case_of(output_mismatch=OutputMismatch(0, TensorInfo((4,), "float16"), "type"))
     found = finding_for_failure(PROGRAM, failure(case=case))
     assert (found.kind, found.location) == (OUTPUT_TYPE, Location(HOST, 3))
+
+
+def departure_at(line):
+    return Departure(finding_of(WRONG_STEP, line), later=(), right=frozenset())
+
+
+def test_a_departure_goes_before_the_suspects_that_are_further_from_the_evidence():
+    scores = [LineScore(-17, at(1)), LineScore(-2, at(2)), LineScore(20, at(3))]
+    suspects = [finding_of(FORMULA, line, "warning") for line in (4, 3, 1)]
+    found = unrepaired(departure=departure_at(2), suspects=suspects, line_scores=scores, idle_lines={at(4)})
+    assert lines(found) == [1, 2, 3]
+
+
+def test_a_race_comes_second_where_the_case_is_wrong_in_program_order_too():
+    fields = {"findings": [finding_of(MISSING_SYNC, 1, confirmed=True)], "departure": departure_at(2)}
+    assert lines(unrepaired(**fields)) == [1, 2]
+    assert lines(unrepaired(**fields, in_program_order=failing())) == [2, 1]

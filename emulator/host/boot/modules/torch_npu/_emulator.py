@@ -110,6 +110,15 @@ class Emulator:
         finally:
             self.engine.ascend_emu_track(False)
 
+    @contextlib.contextmanager
+    def deriving(self, core: int | None) -> Iterator[None]:
+        """Has the engine keep the graph of one core's values, or of all cores', for as long as the block runs."""
+        self.engine.ascend_emu_derive(-1 if core is None else core)
+        try:
+            yield
+        finally:
+            self.engine.ascend_emu_track(False)
+
     def explain(self, addresses: np.ndarray, size: int) -> tuple[dict[str, Any], np.ndarray]:
         """Returns what the engine knows of the elements at these uint64 addresses, and the rounding error of each."""
         errors = np.zeros(len(addresses))

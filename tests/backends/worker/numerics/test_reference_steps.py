@@ -1,0 +1,47 @@
+"""A reference's basic steps, and the values of each that go into one element."""
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from ascend_precision.backends.worker.numerics.counterparts import ReferenceValues, closeness_for
+from ascend_precision.backends.worker.numerics.reference_steps import contributions, steps_of
+
+X = torch.randn(3, 4, 8, generator=torch.Generator().manual_seed(0))
+ROW = X[0, 1]
+
+
+@pytest.mark.parametrize(
+    ("formula", "element", "inputs"),
+    [
+        (lambda x: F.layer_norm(x, [8]), 9, ROW),
+        (lambda x: x.softmax(-1), 9, ROW),
+        (lambda x: x.norm(dim=2), 1, ROW),
+        (lambda x: x.argmax(1), 1, X[0, :, 1]),
+        (lambda x: x.transpose(0, 2).relu() * 0, 1, X[1, 0, :1]),
+        (lambda x: F.avg_pool1d(x, 2), 5, ROW[2:4]),
+        (lambda x: x @ torch.zeros(8, 2), 2, ROW),
+        (lambda x: x.cumsum(2), 10, ROW[:3]),
+    ],
+)
+def test_an_element_is_traced_to_its_own_inputs(formula, element, inputs):
+    steps = steps_of(lambda: formula(X.clone()), {"x": X})
+    torch.testing.assert_close(steps[-1].values, formula(X))
+    (number,) = (number for number, step in enumerate(steps) if step.name == "x")
+    assert contributions(steps, element)[number].tolist() == inputs.tolist()
+
+
+def test_a_fused_operation_shows_its_steps():
+    steps = steps_of(lambda: F.layer_norm(X, [8]), {"x": X})
+    (root,) = (step for step in steps if step.name == "sqrt")
+    assert root.part_of == "layer_norm"
+    torch.testing.assert_close(root.values, (X.var(-1, correction=0, keepdim=True) + 1e-5).sqrt())
+
+
+def test_values_are_matched_whole_or_as_parts_of_a_sum_and_not_by_chance():
+    reference = ReferenceValues([{0: np.array([1.0, 2.0, 4.0]), 1: np.array([7.0])}], closeness_for({"float32"}))
+    assert reference.counterpart_of([np.array([4.00001, 1.0])], may_be_parts=False).step == 0
+    assert reference.counterpart_of([np.array([3.0, 4.0])], may_be_parts=True).is_in_parts
+    assert reference.counterpart_of([np.array([3.0, 4.0])], may_be_parts=False) is None
+    dense = ReferenceValues([{0: np.linspace(0, 2, 10_000)}], closeness_for({"float16"}))
+    assert not dense.counterpart_of([np.array([0.77])], may_be_parts=False).is_certain

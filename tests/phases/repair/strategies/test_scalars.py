@@ -1,0 +1,34 @@
+"""Repairs of scalar code."""
+
+from dataclasses import replace
+
+from ascend_precision.core.finding import Related
+from ascend_precision.core.kinds.arithmetic import TYPE_MISMATCH
+from ascend_precision.core.kinds.memory import UNSET_VARIABLE
+from ascend_precision.core.kinds.ordering import SHARED_LINE
+from ascend_precision.core.messages import NOTHING
+from ascend_precision.phases.repair.strategies import assign_earlier, reinterpret_index, store_by_copy
+from support.snippets import Snippet, kernel_with
+
+
+def test_an_assignment_moves_above_the_first_read():
+    source = Snippet(kernel_with("int32_t per;", "int32_t blocks = n / per;", "per = 8;", "Abs(a, a, blocks);"))
+    suspect = replace(source.finding(UNSET_VARIABLE, "n / per"), related=(Related(source.line("per = 8"), NOTHING),))
+    (candidate,) = source.candidates(assign_earlier, suspects=[suspect])
+    assert source.writes(candidate, "per = 8;", "int32_t blocks = n / per;", "Abs(")
+    assert not source.candidates(assign_earlier)
+
+
+def test_an_index_is_read_as_an_integer_into_an_integer():
+    source = Snippet(kernel_with("ReduceMax(b, a, work, n, true);", "float at = b.GetValue(1);"))
+    (candidate,) = source.candidates(reinterpret_index, suspects=[source.finding(TYPE_MISMATCH, "float at")])
+    assert source.writes(candidate, "int32_t at = b.ReinterpretCast<int32_t>().GetValue(1);")
+
+
+def test_a_kernel_with_no_pipe_gets_one_to_store_through():
+    loop = "for (int32_t i = 0; i < 9; i++) {\ny.SetValue(i, 1.0f);\n}"
+    source = Snippet(
+        f"using namespace AscendC;\n__global__ __aicore__ void op() {{\nGlobalTensor<float> y;\n{loop}\n}}"
+    )
+    (candidate,) = source.candidates(store_by_copy, source.hazard(SHARED_LINE, "y.SetValue"))
+    assert source.writes(candidate, "pipe.InitBuffer(cellBuf, 32);", "for (")
