@@ -121,9 +121,8 @@ def _may_be_a_number(program: Program, variable: Variable) -> bool:
 
 
 def _is_an_array(variable: Variable) -> bool:
-    return (variable.declarator.get("declarator") or variable.declarator).kind == "array_declarator" or (
-        variable.declarator.kind == "array_declarator"
-    )
+    declarator = variable.declarator
+    return (declarator["declarator"] if declarator.kind == "init_declarator" else declarator).kind == "array_declarator"
 
 
 def _initialised_in(declaration: Node) -> list[Node]:

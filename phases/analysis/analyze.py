@@ -26,7 +26,7 @@ def analyze(
     (baseline,) = backend.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
     found = backend.explain(sources, baseline.launches)
     findings = [finding for finding in found if finding.severity == "error" or finding.kind not in _IDLE_AS_WARNINGS]
-    if not baseline.passed:
+    if baseline.tensors_at and not baseline.passed:
         findings += mistyped_tensors(Program(backend.operator, sources), baseline)
     evidence = Evidence(case, baseline, findings=findings)
     if any(hazard.is_race and hazard.is_error for hazard in baseline.hazards):

@@ -11,7 +11,7 @@ from ...core.evidence import Departure
 from ...core.finding import Finding, Location, Related
 from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
 from ...core.kinds.tiling import GM_OFFSET
-from ...core.messages import NOTHING, Message, listed, say, sentences, verbatim
+from ...core.messages import NOTHING, Message, say, sentences, verbatim
 from ...instrument.ascendc import api
 from ...instrument.rewrite.watches import results_of
 from .tracing import Trace
@@ -194,5 +194,5 @@ def _title(step: ReferenceStep) -> Message:
     if step.is_input:
         return say("input {name}", name=step.name) if step.name else say("constant")
     if step.part_of in ("", step.name):
-        return listed([step.name])
+        return verbatim(step.name)
     return say("{step} in {operation}", step=step.name, operation=step.part_of)

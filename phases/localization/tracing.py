@@ -44,14 +44,16 @@ class Trace:
 
 
 def trace(backend: Backend, program: Program, evidence: Evidence) -> Trace | None:
-    """Returns the trace of the failing case. A kernel that does not compile with watches is traced without."""
+    """Returns the trace of the failing case. A kernel that watches break is traced without them."""
     trial = Trial(derive=_request(evidence))
     for watched in (with_watches(program), Watched(program.sources, [])):
         try:
             (outcome,) = backend.replay(watched.sources, evidence.case, [trial])
         except BuildError:
             continue
-        return Trace(program, outcome.derivation, watched.statements) if outcome.derivation else None
+        # A run that stops early, and the case does not, would leave lines that ran looking idle.
+        if outcome.derivation and outcome.fatal_kinds == evidence.baseline.fatal_kinds:
+            return Trace(program, outcome.derivation, watched.statements)
     return None
 
 

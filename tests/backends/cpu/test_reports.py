@@ -29,6 +29,7 @@ def report(**fields):
         "stored_bytes": 64,
         "auto_sync": True,
         "mixed": False,
+        "has_atomics": False,
         "fault": "",
         "log": "",
         "sites": [{"key": 10, "offsets": [1]}, {"key": 20, "offsets": [2, 3]}],
