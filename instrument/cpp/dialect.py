@@ -23,6 +23,7 @@ _RESPELLED = {
 }
 _GBK_CHARACTER = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
 _ALL_BUT_LINE_ENDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
 
 
 def as_plain_cpp(data: bytes) -> bytes:
@@ -39,3 +40,8 @@ def as_plain_cpp(data: bytes) -> bytes:
 def blanked(data: bytes) -> bytes:
     """Returns spaces in place of everything but line ends."""
     return data.translate(_ALL_BUT_LINE_ENDS)
+
+
+def code_alone(data: bytes) -> bytes:
+    """Returns the source with its comments and strings blanked, and everything else in its place."""
+    return _NOT_CODE.sub(lambda match: blanked(match[0]), data)

@@ -5,9 +5,8 @@ Launches also stand inside macros, which have no syntax tree, so this works on t
 
 import re
 
-from ..cpp.dialect import blanked
+from ..cpp.dialect import code_alone
 
-_NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
 _GRID = re.compile(rb"<<<(?:(?!<<<)[^;])*?>>>")
 # Matched against the text backwards.
 _NAME = re.compile(rb"[\s\\]*(?:\w+|::|\s*##\s*)+")
@@ -19,7 +18,7 @@ def without_chevrons(data: bytes) -> bytes:
     """Returns the source with each launch as a call of the emulator's `DirectLaunch`."""
     if b"<<<" not in data:
         return data
-    code = _NOT_CODE.sub(lambda match: blanked(match[0]), data)
+    code = code_alone(data)
     for grid in reversed([*_GRID.finditer(code)]):
         name_end = _before_template_arguments(code, grid.start())
         if name := _NAME.match(code[:name_end][::-1]):

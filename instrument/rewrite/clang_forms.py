@@ -2,9 +2,8 @@
 
 import re
 
-from ..cpp.dialect import blanked
+from ..cpp.dialect import blanked, code_alone
 
-_NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
 _REPEATED = re.compile(rb"\b(const|inline|volatile)\s+(?:[\w:]+\s+){0,3}?(\1)\b")
 # A variable that is read as another type, as in `*reinterpret_cast<int32_t*>(&index)` or `*(int32_t*)&index`.
 _PUNNED = re.compile(rb"\* ?(?:reinterpret_cast<|\()(\w+) ?\* ?[>)] ?\(?(& ?\w+)(?= ?[);,])")
@@ -12,7 +11,7 @@ _PUNNED = re.compile(rb"\* ?(?:reinterpret_cast<|\()(\w+) ?\* ?[>)] ?\(?(& ?\w+)
 
 def without_clang_forms(data: bytes) -> bytes:
     """Returns the source as g++ takes it."""
-    code = _NOT_CODE.sub(lambda match: blanked(match[0]), data)
+    code = code_alone(data)
     for repeat in _REPEATED.finditer(code):
         data = data[: repeat.start(2)] + blanked(repeat[2]) + data[repeat.end(2) :]
     if b"__aicore__" in code and b"define __aicore__" not in code:

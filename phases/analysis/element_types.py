@@ -15,7 +15,7 @@ _INTEGERS = ("int32", "int64")
 
 
 def mistyped_tensors(program: Program, outcome: Outcome) -> list[Finding]:
-    """Returns a finding for each, where its GlobalTensor is set up. It is an error if the types differ in size."""
+    """Returns a finding for each, where its GlobalTensor is set up. It is an error if either type is float32."""
     findings = {}
     for launch in outcome.launches:
         accessed_as = {use.site: use.dtype for use in launch.instructions}

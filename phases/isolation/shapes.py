@@ -25,12 +25,12 @@ def other_shapes(backend: Backend, program: Program, evidence: Evidence) -> Expe
     if refusal:
         return Experiment(NAME, "not-applicable", say("No other shape could be tried: {reason}.", reason=refusal))
 
-    smallest = _describe_shape(shrunk.smallest, evidence.by_shape.get(shrunk.smallest, evidence.baseline))
+    run = evidence.by_shape.get(shrunk.smallest, evidence.baseline)
+    smallest = _describe_shape(shrunk.smallest, run)
     invalid = _describe_invalid(evidence.by_shape.values())
     if shrunk.neighbour is None:
         result = say("The smallest shape that fails in this way is {smallest}, and none passes.", smallest=smallest)
         # Only a failure within one tile of one core says anything of their boundaries.
-        run = evidence.by_shape.get(shrunk.smallest, evidence.baseline)
         is_one_tile = run.blocks <= 1 and not any(launch.loops for launch in run.launches)
         ruled_out = say("the boundaries of tiles and cores") if is_one_tile else NOTHING
         return Experiment(NAME, "still-fails", sentences(result, invalid), _CHANGE, ruled_out=ruled_out)

@@ -79,6 +79,7 @@ class _Wording:
         self._trace = trace
         self._kernel, self._reference = trace.derivation.kernel, trace.derivation.reference
         self._element = trace.derivation.element
+        self._code = "".join(file.root.code for file in trace.program.kernel_files).lower()
 
     def stray(self, step: KernelStep, place: Location) -> Finding:
         """For a step whose result the reference never holds."""
@@ -134,8 +135,7 @@ class _Wording:
         return (step.count, step.example) == (source.count, source.example) and not step.is_pointwise
 
     def _is_missing(self, step: ReferenceStep) -> bool:
-        code = "".join(file.root.code for file in self._trace.program.kernel_files).lower()
-        return step.name in _SPELLINGS and not any(word in code for word in _SPELLINGS[step.name])
+        return step.name in _SPELLINGS and not any(word in self._code for word in _SPELLINGS[step.name])
 
     def _instead(self, following: list[ReferenceStep], missing: ReferenceStep | None) -> Message:
         if missing:

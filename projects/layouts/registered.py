@@ -66,8 +66,8 @@ def _describe(tree: Tree, folder: Path, definitions: tuple[str, ...], hosts: lis
     name = snake_case(definitions[0])
     shared = [folder, folder.parent, *(parent / inner for parent in folder.parents for inner in _COMMON_FOLDERS)]
     host_folders = [folder / "op_host", folder / "op_kernel", *shared]
-    kernel = _find_kernel_file(tree, folder, definitions)
     kernel_folders = [folder / "op_kernel", folder / "op_host", *shared]
+    kernel = _find_kernel_file(tree, folder, definitions)
 
     def host_unit(path: Path) -> Unit:
         return tree.unit(path, host_folders)

@@ -7,9 +7,7 @@ is taken for one with raw pointers only runs slower, and the engine notices a st
 import re
 from collections.abc import Iterable
 
-from ....instrument.cpp.dialect import blanked
-
-_NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
+from ....instrument.cpp.dialect import code_alone
 
 # Pieces of the patterns below.
 _QUALIFIER = rb"\b__(?:gm|ubuf)__\b"
@@ -41,7 +39,7 @@ _PLAIN_CAST = re.compile(
 
 def follows_raw_pointers(files: Iterable[bytes]) -> bool:
     """Tells whether the code of these files seems to load or store through a pointer into GM or UB."""
-    code = b"\n".join(map(_without_comments_and_strings, files))
+    code = b"\n".join(map(code_alone, files))
     code = _POINTER_TO_TILING.sub(b" ", _BINDS_A_TENSOR.sub(b"", code))
     if _QUALIFIED_ALIAS.search(code):
         return True  # its uses cannot be told from any other type's
@@ -85,7 +83,7 @@ def with_unqualified_casts_marked(data: bytes) -> bytes:
     """Marks each cast of a tensor's address to a pointer without `__ubuf__`. Every line keeps its place."""
     if b"GetPhyAddr" not in data:
         return data
-    code = _without_comments_and_strings(data)
+    code = code_alone(data)
     holders = [name for name, value in _ASSIGNMENT.findall(code) if b"GetPhyAddr" in value]
     address = re.compile(rb"[^;,]*\b(?:%b)\b" % b"|".join([b"GetPhyAddr", *holders]))
     # From the end, so that the offsets of the earlier casts stay true.
@@ -105,7 +103,3 @@ def _is_qualified_elsewhere(cast: re.Match[bytes], code: bytes) -> bool:
     pointee = re.escape(cast[1] or cast[2])
     alias = rb"\b%b\s*=[^;]*__ubuf__|typedef[^;]*__ubuf__[^;]*\b%b\s*;" % (pointee, pointee)
     return re.search(alias, code) is not None
-
-
-def _without_comments_and_strings(data: bytes) -> bytes:
-    return _NOT_CODE.sub(lambda match: blanked(match[0]), data)

@@ -12,7 +12,7 @@ from ....core.derivation import Derivation, KernelStep, ReferenceStep, Role
 from ....core.trace import Launch, Site
 from ....core.trial import Conditions, Derive, Schedule
 from ...worker.cases.calls import SavedCall
-from ...worker.cases.tensors import as_array
+from ...worker.cases.tensors import as_array, dtype_name
 from ...worker.device import Device
 from ...worker.numerics.counterparts import ReferenceValues, closeness_for
 from ...worker.numerics.reference_steps import Computed, contributions, steps_of
@@ -100,7 +100,7 @@ def _read_graph(answer: dict[str, Any], elements: Sequence[int], stored: np.ndar
 
 def _aligned(derivation: Derivation, graph: _Graph, steps: list[Computed], launches: list[Launch]) -> Derivation:
     by_element = [contributions(steps, element) for element in graph.roots]
-    dtypes = {value.dtype for value in graph.values} | {str(step.values.dtype)[6:] for step in steps}
+    dtypes = {value.dtype for value in graph.values} | {dtype_name(step.values) for step in steps}
     reference = ReferenceValues(by_element, closeness_for(dtypes))
     slices = [graph.handed_on(root) for root in graph.roots.values()]
     stored = graph.values[next(iter(graph.roots.values()))].maker

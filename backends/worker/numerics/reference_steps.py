@@ -101,13 +101,13 @@ class _Recording(TorchDispatchMode):
         with self:
             if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                 return result
-        if name in _COPIES and (result := func(*args, **kwargs)).dtype == args[0].dtype:
-            self._numbers[id(result)] = self.number_of(args[0])
-            self._kept.append(result)
-            return result
         arguments = map_leaves((args, kwargs), torch.Tensor, lambda tensor: _Operand(self.number_of(tensor)))
         operands = tuple(operand.step for operand in leaves(arguments, _Operand))
         result = func(*args, **kwargs)
+        if name in _COPIES and result.dtype == args[0].dtype:
+            self._numbers[id(result)] = operands[0]
+            self._kept.append(result)
+            return result
         if name == "pow" and isinstance(args[1], int | float):
             name = {0.5: "sqrt", 2: "square"}.get(args[1], name)
         for position, tensor in enumerate(leaves(result)):

@@ -84,9 +84,10 @@ def describe(
     case: SavedCase, context: JobContext, change: InputChange, folder: Path, making: Making | None = None
 ) -> CaseCode | None:
     """Returns the case as Python for a file in that folder of the project, or None if that could check nothing."""
-    case, call = changed_case(case, replace(change, fill=None)) if change else (case, case.call)
     if case.actual is None or case.expected is None or case.judge is None:
         return None
+    case, call = changed_case(case, replace(change, fill=None)) if change else (case, case.call)
+    assert case.actual is not None and case.expected is not None and case.judge is not None
     writer = TensorWriter()
     drawn = changeable(case) if change.fill == "drawn" else set()
     lines, tensor_sources = making(writer.exact) if making else ([], [])

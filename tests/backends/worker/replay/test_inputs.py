@@ -98,3 +98,10 @@ def test_the_reference_follows_a_scalar_only_where_its_use_is_certain():
 def test_what_is_plainly_a_shape_follows_an_experiment(formula):
     followed, call = changed_case(case_of(formula, ROWS), InputChange(shape=(6, 50)))
     torch.testing.assert_close(followed.expected_for(call), formula(*call.cpu_tensors()))
+
+
+def test_a_shape_in_the_reference_is_guessed_in_a_proof():
+    case, variation = case_of(lambda x: x.flatten().reshape(x.shape), ROWS), Variation(shapes=((6, 50),))
+    assert holds_sizes(case, variation)
+    followed, call = varied(case, variation, is_compared=True)
+    torch.testing.assert_close(followed.expected_for(call), call.cpu_tensors()[0])
