@@ -147,7 +147,7 @@ class SymbolTable:
         if local:
             return max(local, key=lambda variable: variable.declarator.start)
         function = self.function_of(at)
-        owners = self._with_bases(function.owner, at) if function else []
+        owners = self.with_bases(function.owner, at) if function else []
         outer = [each for each in named if each.owner in owners] or [each for each in named if each.is_global]
         reachable = [variable for variable in outer if self._is_reachable(variable, at)]
         return min(reachable, key=lambda variable: variable.declarator.file is not at.file, default=None)
@@ -159,7 +159,8 @@ class SymbolTable:
             return True
         return path == at.file.path and self.is_host(at)
 
-    def _with_bases(self, name: str, at: Node) -> list[str]:
+    def with_bases(self, name: str, at: Node) -> list[str]:
+        """Returns a class and those that it derives from directly."""
         names = [name] if name else []
         body = self.class_body(name, at)
         if body and body.parent:

@@ -3,14 +3,14 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ...core.finding import Location
 from ...core.operator import Sources
 from ..cpp.syntax import Call, Node, SourceFile
-from .edits import Edit, apply
+from .edits import Edit, apply, needs_braces
 
 # Each choice gets lines of its own in a made-up file, so that a compile error names it. So does the expression that it
 # stands beside, in another.
@@ -19,6 +19,7 @@ _BLAMED = re.compile(r"\b(alternative|original):(\d+):")
 _ERROR = re.compile(r"^([^:\n]+):(\d+):\d+: error", re.MULTILINE)
 _UNDECLARED = re.compile(r"\balternative:(\d+):\d+: error: '(\w+)' was not declared")
 _CHOICE = "ascend_emu::choice"
+MOST_SWITCHES = 30  # each is a bit of the choice, which is an int32_t
 # Where several begin at one byte, the outermost comes first.
 _OUTERMOST_FIRST = ("after", "before", "instead", "value")
 
@@ -61,6 +62,29 @@ def with_choices(sources: Sources, choices: Choices) -> Sources:
         else:
             edits.append(_choosing_statements(target, place, texts[target, place]))
     return apply(sources, edits)
+
+
+def with_switches(sources: Sources, insertions: Sequence[tuple[list[str], Node, bool]]) -> Sources:
+    """Returns sources in which any subset of the insertions can be switched on, by the choice that `switching` gives.
+
+    An insertion is some lines, a statement, and whether they go after it. No line is added, so all keep their numbers.
+    """
+    sides: dict[Node, list[str]] = defaultdict(lambda: ["", ""])
+    for bit, (lines, statement, is_after) in enumerate(insertions):
+        sides[statement][is_after] += f" if ({_CHOICE} >> {bit} & 1) {{ {' '.join(lines)} }} "
+    closings, openings = [], []
+    for statement in sorted(sides, key=lambda statement: statement.end - statement.start):
+        before, after = sides[statement]
+        if needs_braces(statement):
+            before, after = "{" + before, after + "}"
+        closings.append(Edit(statement.file.path, statement.end, statement.end, after))
+        openings.insert(0, Edit(statement.file.path, statement.start, statement.start, before))
+    return apply(sources, closings + openings)
+
+
+def switching(positions: Iterable[int]) -> int:
+    """Returns the choice that switches on the insertions at these positions. It is never 0, which means no search."""
+    return sum(1 << bit for bit in (*positions, MOST_SWITCHES))
 
 
 def _own_lines(number: int, name: str = "alternative") -> str:

@@ -135,6 +135,28 @@ def unified_diff(before: Sources, after: Sources) -> bytes:
     return b"".join(out)
 
 
+def merged(base: Sources, ours: Sources, theirs: Sources) -> Sources | None:
+    """Returns `base` with the changes of both versions, or None if they change the same line."""
+    result = dict(ours)
+    for path in (path for path in base if theirs[path] != base[path]):
+        old = _lines(base[path])
+        changes = {*_changes(old, _lines(ours[path])), *_changes(old, _lines(theirs[path]))}
+        lines, position = [], 0
+        for start, end, new in sorted(changes):
+            if start < position:
+                return None
+            lines += [*old[position:start], *new]
+            position = end
+        result[path] = b"".join([*lines, *old[position:]])
+    return result
+
+
+def _changes(old: list[bytes], new: list[bytes]) -> list[tuple[int, int, tuple[bytes, ...]]]:
+    """Returns each range of the old lines that differs, with the lines that take its place."""
+    operations = difflib.SequenceMatcher(None, old, new, False).get_opcodes()
+    return [(start, end, tuple(new[first:last])) for tag, start, end, first, last in operations if tag != "equal"]
+
+
 def original_location(location: Location, before: Sources, after: Sources) -> Location:
     """Returns the line of `before` that a line of `after` came from, or the nearest to it."""
     if before.get(location.file) == after.get(location.file):

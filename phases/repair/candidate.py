@@ -1,18 +1,20 @@
 """A proposed repair, and what a strategy needs to propose one."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ...core.case import InputChange
 from ...core.evidence import Evidence
 from ...core.finding import Location, Related
 from ...core.kinds.kind import HazardKind, Kind
-from ...core.messages import Message
+from ...core.messages import Message, sentences
 from ...core.trace import Hazard, Site
 from ...instrument.ascendc import api
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call
 from ...instrument.rewrite.edits import Edit
+from ...projects.sources import read_sources
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class Candidate:
     untried: tuple[Related, ...] = ()  # lines whose mistake it may only make up for, though no edit of them passed
     is_large: bool = False  # it is tried only if none of the likeliest mutations will do
     by_trial: bool = False  # found by trying mutations, with no evidence of its own
+    parts: tuple["Candidate", ...] = ()  # that it is made of, if any of them could be left out
+
+
+def together(parts: Sequence[Candidate]) -> Candidate:
+    """Returns one candidate with the edits of all. It is blamed on the first, until the proof does without that."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    change = sentences(*dict.fromkeys(part.change for part in parts))
+    edits = tuple(dict.fromkeys(edit for part in parts for edit in part.edits))
+    return replace(first, change=change, edits=edits, parts=tuple(parts))
 
 
 @dataclass
@@ -37,6 +50,13 @@ class Situation:
 
     program: Program
     evidence: Evidence
+    inputs: InputChange = field(default_factory=InputChange)  # with which the case gave that evidence
+
+    @cached_property
+    def with_headers(self) -> Program:
+        """The program with the headers that it shares with other operators. Those are read, and never edited."""
+        operator = self.program.operator
+        return Program(operator, {**read_sources(operator, True), **self.program.sources}, with_shared_headers=True)
 
     def hazards(self, *kinds: HazardKind) -> list[Hazard]:
         """Returns the failing run's hazards of these kinds."""

@@ -5,7 +5,7 @@ from ...core.messages import say
 from ...instrument.cpp.flow import backward_slice
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Node
-from .candidate import Candidate, Situation
+from .candidate import Candidate, Situation, together
 from .mutations.mutation import Mutation
 from .roles import Roles
 
@@ -14,6 +14,8 @@ _MOST_HANDOVERS = 6  # enough to get from a kernel's helper to the host's tiling
 
 
 def as_candidate(mutation: Mutation, situation: Situation) -> Candidate:
+    if mutation.parts:
+        return together([as_candidate(part, situation) for part in mutation.parts])
     program = situation.program
     kind = mutation.kind or Roles(program).kind_of_mistake(mutation.node, situation.evidence)
     assert kind.mutation_wording, f"{kind.name} has no wording for a mutation"

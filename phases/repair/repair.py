@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -15,16 +16,18 @@ from ...instrument.cpp.program import Program
 from ...instrument.rewrite.edits import apply
 from .candidate import Candidate, Situation
 from .explaining import as_candidate
+from .minimise import Minimiser, Version, is_better
 from .mutations.mutation import Mutation
 from .patches import CandidatePatch, PatchFinder
 from .proof.challenges import Arena, Attack, Challenge
 from .proof.checks import Criterion
-from .proof.edit_scope import EditScope, scope_of
+from .proof.edit_scope import EditScope, joined, scope_of
 from .proof.proof import ONLY_A_COUNT, PatchStep, Proof, failures, prove
 from .proof.reach import OTHER_VALUES
 from .search.budget import PROOF, Budget
 
 _MOST_PROOFS = 8  # of patches that pass every test; after so many refusals the right one is seldom among the rest
+_MOST_REPEATS = 3  # times that a repair is carried to further places
 _MOST_BETTER_TRIED = 2  # mutations that are proved in full, to see if they do better than one that has passed
 
 
@@ -46,6 +49,9 @@ class Repair:
     step: PatchStep
     is_partial_fix: bool = False  # it only brings the failing case nearer to passing
     mutation: Mutation | None = None  # that it was made from
+    is_disputed: bool = False  # the tests fit another edit as well, which no proof of this one alone would see
+    is_as_wrong: bool = False  # it is a partial fix that removes a hazard, and brings the values no nearer
+    needless_rounds: frozenset[int] = frozenset()  # the earlier ones, from 0, whose edits it has taken back
 
     @property
     def complete(self) -> bool:
@@ -110,14 +116,15 @@ class Repairer:
             kept = [replace(repair, is_partial_fix=True) for repair in partial_fixes]
         best = self._best(kept)
         refused = [repair for repair in repairs if repair.is_refused and repair is not best]
-        is_budget_spent = self._budget.is_spent
-        return Attempt(self._with_alternatives(best) if best else None, self._finder.tried, is_budget_spent, refused)
+        is_budget_spent = self._budget.has_run_out
+        offered = self._with_alternatives(self._minimised(best)) if best else None
+        return Attempt(offered, self._finder.tried, is_budget_spent, refused)
 
     def _prove_until_one_holds(self) -> list[Repair]:
         """Returns every repair that was proved. Only the last can have met no objection."""
         repairs: list[Repair] = []
         for patch in self._finder.fixing_the_case():
-            repair = self._proved(patch)
+            repair = self._repeated(self._proved(patch))
             if repair.proof.verification != "partial":
                 repair = self._better_than(repair) or repair
                 self._require_agreement(repair)
@@ -144,19 +151,56 @@ class Repairer:
         candidate = patch.candidate
         baseline = self._situation.evidence.baseline
         step = PatchStep(self._case, self._program, baseline, self._scope(candidate, patch.sources))
-        sources = self._surroundings.with_casts(patch.sources)
+        sources, proof = self._prove(patch.sources, step)
         if sources != patch.sources:
             candidate = replace(candidate, change=sentences(candidate.change, say("In braces, Clang needs it cast.")))
+        self._compare_with_free_counts(candidate.location, proof)
+        repair = Repair(candidate, sources, proof, step, mutation=patch.mutation)
+        if patch.is_as_wrong and not proof.fixes_case:
+            repair.is_partial_fix = repair.is_as_wrong = True
+        if repair.is_refused:
+            self._search.refuse(patch.mutation, proof.counterexamples)
+        return repair
+
+    def _prove(self, sources: Sources, step: PatchStep) -> tuple[Sources, Proof]:
+        """Returns the sources with the casts that the device needs, and their proof."""
+        sources = self._surroundings.with_casts(sources)
         self._budget.spend(PROOF)
         proof = prove(self._backend, sources, self._case, self._results, [*self._earlier, step])
         if not proof.is_refuted:
             for attack in self._surroundings.attacks(sources):
                 proof.add(attack)
-        self._compare_with_free_counts(candidate.location, proof)
-        repair = Repair(candidate, sources, proof, step, mutation=patch.mutation)
-        if repair.is_refused:
-            self._search.refuse(patch.mutation, proof.counterexamples)
+        return sources, proof
+
+    def _repeated(self, repair: Repair) -> Repair:
+        """Returns the repair in as many further places as make more of the proof's inputs pass."""
+        for _ in range(_MOST_REPEATS):
+            proof = repair.proof
+            if not repair.complete or proof.is_refuted or not proof.failing_inputs:
+                break
+            patch = CandidatePatch(repair.candidate, repair.sources, repair.mutation)
+            others = islice(self._finder.repeating(patch, proof.counterexamples or proof.doubts), _MOST_BETTER_TRIED)
+            better = next((other for other in map(self._proved, others) if is_better(other.proof, proof)), None)
+            if better is None:
+                break
+            repair = better
         return repair
+
+    def _minimised(self, repair: Repair) -> Repair:
+        """Returns the smallest form of the whole patch that is proved as well. It answers for all that it changed."""
+        if repair.is_partial_fix or repair.proof.is_refuted or repair.is_disputed:
+            return repair
+        minimiser = Minimiser(
+            self._backend, self._program.sources, self._earlier, partial(self._prove, step=repair.step)
+        )
+        best = minimiser.minimised(Version(repair.candidate, repair.sources, repair.proof))
+        return replace(
+            repair,
+            candidate=best.candidate,
+            sources=best.sources,
+            proof=best.proof,
+            needless_rounds=best.needless_rounds,
+        )
 
     def _compare_with_free_counts(self, location: Location, proof: Proof) -> None:
         """Refuses a patch that the tests cannot tell from a count that was refused, and remembers such a count."""
@@ -170,6 +214,8 @@ class Repairer:
     def _scope(self, candidate: Candidate, sources: Sources) -> EditScope:
         if not candidate.by_trial:
             return EditScope()
+        if candidate.parts:
+            return joined([self._scope(part, apply(self._program.sources, part.edits)) for part in candidate.parts])
         return scope_of(candidate, self._program, Program(self._backend.operator, sources))
 
     def _is_another_count(self, mutation: Mutation) -> bool:
@@ -214,6 +260,7 @@ class Repairer:
                 mistake=other.describe().mistake,
             )
             repair.proof.add(Attack(Criterion.OTHER_VALUES.failed(detail)))
+            repair.is_disputed = True
 
     def _with_alternatives(self, repair: Repair) -> Repair:
         if repair.is_partial_fix or repair.mutation is None:

@@ -19,6 +19,7 @@ from .proof_inputs import varied
 from .rounding import Expectation
 
 _LARGE = 1 << 18  # elements; above this, comparing them all takes a search longer than running its candidates
+_SAMPLED = 4096  # elements, which give a candidate's error to a few percent
 _WITNESSES = 256  # about so many wrong elements are kept for that
 
 
@@ -79,7 +80,7 @@ class PreparedCall:
         actual = as_array(compared).reshape(self.expected.shape)
         got, want = actual.ravel(), self.expected.ravel()
         if self._fails_at_witnesses(trial, tolerance, got, want):
-            return Outcome("fail")
+            return Outcome("fail", error=_sampled_error(got, want))
         wrong = np.flatnonzero(tolerance.mismatches(got, want))
         if len(wrong):
             self.witnesses = wrong[:: max(1, len(wrong) // _WITNESSES)]
@@ -87,6 +88,8 @@ class PreparedCall:
         outcome.non_finite = len(wrong) - int(np.isfinite(got[wrong]).sum())
         if trial.conditions.keep_float32 or trial.detail:
             outcome.error = _mean_relative_error(got, want)
+        elif trial.conditions.choice and len(wrong):
+            outcome.error = _sampled_error(got, want)
         if trial.detail:
             outcome.actual, outcome.expected = actual, self.expected
             self._describe_outputs(trial, tensors, outcome)
@@ -129,6 +132,12 @@ def _other_output(case: SavedCase, position: int, output: torch.Tensor) -> Compa
         expected_dtype=dtype_name(expected),
         tolerance=tolerance or Tolerance.standard(dtype_name(output)),
     )
+
+
+def _sampled_error(got: np.ndarray, want: np.ndarray) -> float:
+    """Estimates `Outcome.error` for a search's candidate. The step is odd, so that it keeps to no column."""
+    step = len(want) // _SAMPLED | 1
+    return _mean_relative_error(got[::step], want[::step])
 
 
 def _mean_relative_error(got: np.ndarray, want: np.ndarray) -> float:

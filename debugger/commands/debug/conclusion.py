@@ -26,6 +26,7 @@ class RoundResult:
 
 def conclude(report: Report, rounds: list[RoundResult], tests_pass: bool) -> None:
     """Enters the patch, the findings and their lessons. `tests_pass` is with the edits of all the rounds."""
+    rounds = _without_needless(rounds)
     last_repair = rounds[-1].repair
     if not tests_pass:
         kept = _up_to_the_last_real_repair(rounds)
@@ -44,6 +45,12 @@ def conclude(report: Report, rounds: list[RoundResult], tests_pass: bool) -> Non
             _add_to_patch(report, result.repair)
     kinds = [finding.kind for finding in findings if finding.confirmed] or [findings[0].kind]
     report.lessons = list(dict.fromkeys(lesson for kind in kinds for lesson in kind.lessons))
+
+
+def _without_needless(rounds: list[RoundResult]) -> list[RoundResult]:
+    """Drops the rounds whose edits a later one has taken back. They were no cause."""
+    needless = {number for result in rounds if result.repair for number in result.repair.needless_rounds}
+    return [result for number, result in enumerate(rounds) if number not in needless]
 
 
 def _add_to_patch(report: Report, repair: Repair) -> None:

@@ -61,12 +61,19 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         related=_related_to(repair, evidence, observed[:_MOST_QUOTED]),
         confirmed=True,
     )
+    # The proof needs each further part of the patch too, or it would have been dropped.
+    with_it = (say("The patch changes it together with line {line}.", line=cause.location.line),)
+    parts = [
+        Finding(part.kind, "error", part.location, part.message, with_it, confirmed=True)
+        for part in candidate.parts
+        if part.location != cause.location
+    ]
     other_errors = [
         replace(finding, confirmed=False)
         for finding in observed
         if finding.location != cause.location and not finding.kind.is_symptom
     ]
-    shown = {finding.location for finding in (cause, *other_errors)}
+    shown = {finding.location for finding in (cause, *parts, *other_errors)}
     instead = []
     for entry in candidate.alternatives:
         message = say("The mistake could be here instead: {mistake}.", mistake=entry.message)
@@ -83,7 +90,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
             instead.append(Finding(cause.kind, "note", entry.location, message))
     # A patch may keep garbage from the output, and leave its source.
     fills = [replace(fill, severity="note") for fill in _short_fills(evidence.findings) if fill.location not in shown]
-    return [cause, *instead[:1], *suspects, *instead[1:], *other_errors, *fills]
+    return [cause, *parts, *instead[:1], *suspects, *instead[1:], *other_errors, *fills]
 
 
 def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -> tuple[Message, ...]:
@@ -184,7 +191,9 @@ def _leads_from(partial_fix: Repair | None, evidence: Evidence) -> tuple[list[Fi
 
     One that mends nothing, and switches on code which the case never ran, says little of its own line.
     """
-    if partial_fix is None or (partial_fix.candidate.kind in RACES and evidence.in_program_order):
+    if partial_fix is None or partial_fix.is_as_wrong:
+        return [], []
+    if partial_fix.candidate.kind in RACES and evidence.in_program_order:
         return [], []
     branch = partial_fix.mutation.node.enclosing("if_statement") if partial_fix.mutation else None
     is_switch = branch is not None and branch["condition"].spans(partial_fix.candidate.location)

@@ -287,6 +287,10 @@ def _experiment_summary(experiment: Experiment) -> Message:
 
 def _repair_summary(attempt: Attempt, seconds: float) -> Message:
     candidates = say_count("{count} candidate", "{count} candidates", attempt.tried)
+    if attempt.repair and attempt.repair.is_as_wrong:
+        return say(
+            "{candidates} tried; one removes a hazard, and the case is as wrong as before", candidates=candidates
+        )
     if attempt.repair and attempt.repair.is_partial_fix:
         return say("{candidates} tried; one helps, and none mends the case", candidates=candidates)
     if attempt.repair:

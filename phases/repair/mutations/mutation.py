@@ -33,6 +33,7 @@ class Mutation:
     penalty: int = 0  # points that are added to the rule's tier
     kind: Kind | None = None  # None: it follows from what the node decides
     distance: int = 0  # of its line from the evidence
+    parts: tuple["Mutation", ...] = ()  # if it is several that pass only together; the other fields follow the first
 
     @property
     def rarity(self) -> int:

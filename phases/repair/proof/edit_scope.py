@@ -4,6 +4,7 @@ import math
 import operator
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -55,6 +56,19 @@ def scope_of(candidate: Candidate, program: Program, patched: Program) -> EditSc
         count=_count_change(value, program, patched) if value and is_integer else None,
         only_sets_blocks=value is not None and _only_sets_blocks(program, value),
         unbounds_blocks=_follows_the_chip(program) and _has_unbounded_blocks(patched),
+    )
+
+
+def joined(scopes: Sequence[EditScope]) -> EditScope:
+    """Returns the scope of several edits in one patch. It answers for whatever any of them would."""
+    counts: list[CountChange] = [scope.count for scope in scopes if scope.count]
+    return EditScope(
+        is_by_trial=any(scope.is_by_trial for scope in scopes),
+        changes_formula=any(scope.changes_formula for scope in scopes),
+        numbers=frozenset(number for scope in scopes for number in scope.numbers),
+        count=max(counts, key=lambda count: count == "fixed", default=None),
+        only_sets_blocks=any(scope.only_sets_blocks for scope in scopes),
+        unbounds_blocks=any(scope.unbounds_blocks for scope in scopes),
     )
 
 

@@ -79,6 +79,11 @@ class Proof:
         return next((check for check in reversed(self.checks) if check.failed), None)
 
     @property
+    def failing_inputs(self) -> list[Challenge]:
+        """Returns the inputs that fail with the patch, whether or not they count against it."""
+        return [*self.counterexamples, *self.doubts]
+
+    @property
     def is_free_count(self) -> bool:
         """Tells whether it was refused for only changing a count, so that any other value of that would be too."""
         return any(check.is_free_count for check in self.checks)

@@ -40,18 +40,32 @@ _PER_TEST = 0.02
 TRIALS_AT_ONCE = 2
 # Should the prices be far too low for some kernel, its trials stop at this many times the budget in processor time.
 _MOST_PROCESSOR_TIME = 5
+_SHARE_FOR_PAIRS = 0.25  # on top, so that no single mutation is given up for them
 
 
 class Budget:
     """What is left of `--search-seconds`. Work that has begun is finished, so it can be overdrawn."""
 
     def __init__(self, seconds: float) -> None:
-        self._left = seconds
+        self._ran_out = False
+        self._seconds = self._left = seconds
         self._processor_time_left = _MOST_PROCESSOR_TIME * seconds
 
     @property
     def is_spent(self) -> bool:
         return self._left <= 0 or self._processor_time_left <= 0
+
+    @property
+    def has_run_out(self) -> bool:
+        """Tells whether any part of the search was cut short."""
+        return self._ran_out or self.is_spent
+
+    def for_pairs(self) -> None:
+        """Grants the pairs of mutations their share, whatever the single ones have left."""
+        self._ran_out = self.is_spent
+        share = _SHARE_FOR_PAIRS * self._seconds
+        self._left = max(self._left, share)
+        self._processor_time_left = max(self._processor_time_left, _MOST_PROCESSOR_TIME * share)
 
     def spend(self, seconds: float) -> None:
         self._left -= seconds

@@ -21,7 +21,8 @@ _WAITING_THOUGH_COMMON = (MutationRule.WRONG_OPERATOR, MutationRule.NEARBY_INTEG
 # A fix with side effects is not believed at all from here on.
 _FAR_FETCHED = (Tier.UNCOMMON + Tier.RARE) // 2
 
-_CLEARLY_FEWER = 0.75  # of the wrong elements
+CLEARLY_FEWER = 0.75  # of the wrong elements
+_NEARER = 0.95  # of the mean relative error
 
 
 @dataclass(eq=False)
@@ -44,6 +45,8 @@ class Fix:
     @property
     def is_common(self) -> bool:
         points, _, _ = self.key
+        if self.mutation.parts:
+            return False
         if self.mutation.rule in _WAITING_THOUGH_COMMON:
             return points < Tier.COMMON
         return points <= _COMMON
@@ -57,6 +60,7 @@ class Standings:
         self._fixes: list[Fix] = []
         self._waiting: list[Fix] = []  # those with no side effect that have not met the whole test, the best first
         self._improving: list[tuple[float, BuiltMutation]] = []  # each with the share of the failure that it leaves
+        self._nearer: list[tuple[float, Mutation]] = []  # each with the share of the error that it leaves
         # Mutations that fix the case and not the whole test, with the tests that still fail.
         self.incomplete: dict[Mutation, set[str]] = {}
 
@@ -64,6 +68,8 @@ class Standings:
         """Takes in a mutation's outcome on the failing case."""
         if (share := _share_left(outcome, self._baseline)) is not None:
             self._improving.append((share, built))
+        if share is not None or (share := _error_left(outcome, self._baseline)) is not None:
+            self._nearer.append((share, built.mutation))
         if not outcome.passed or (side_effects := count_side_effects(outcome, self._baseline)) is None:
             return
         warnings = {hazard.kind for hazard in outcome.hazards if not hazard.is_race}
@@ -121,6 +127,16 @@ class Standings:
 
         return [built for _, built in sorted(self._improving, key=key)]
 
+    def nearer(self) -> list[Mutation]:
+        """Returns the mutations that leave the case failing, with fewer or smaller errors, the best first."""
+
+        def key(entry: tuple[float, Mutation]) -> tuple[float, ...]:
+            share, mutation = entry
+            points, *ties = sort_key(mutation)
+            return points + _ALL_STILL_WRONG * share, *ties
+
+        return [mutation for _, mutation in sorted(self._nearer, key=key)]
+
     def _ranked(self) -> list[Fix]:
         return sorted(self._fixes, key=lambda fix: (fix.side_effects, fix.key))
 
@@ -131,9 +147,16 @@ def is_partial_fix(mutation: Mutation, traced: Outcome, faulty: Outcome) -> bool
     Where one case has several faults, no single mutation fixes it, but one that removes a fault shows in the result.
     Many far-fetched ones stop a crash or fill a gap with nonsense, though, so those must also put elements right.
     """
-    puts_elements_right = (traced.mismatches or 0) < _CLEARLY_FEWER * (faulty.mismatches or 0)
+    puts_elements_right = (traced.mismatches or 0) < CLEARLY_FEWER * (faulty.mismatches or 0)
     is_plausible = mutation.rarity < Tier.UNCOMMON and mutation.kind is not MISSING_STEP
     return (puts_elements_right or is_plausible) and count_side_effects(traced, faulty) == 0
+
+
+def _error_left(outcome: Outcome, faulty: Outcome) -> float | None:
+    """Returns the share of the error that a mutation leaves, or None if it brings the values no nearer."""
+    if outcome.status != "fail" or outcome.is_hazardous or not 0 < outcome.error < _NEARER * faulty.error:
+        return None
+    return outcome.error / faulty.error
 
 
 def _share_left(outcome: Outcome, faulty: Outcome) -> float | None:
@@ -146,7 +169,7 @@ def _share_left(outcome: Outcome, faulty: Outcome) -> float | None:
         return outcome.mismatches / faulty.expected.size
     if not faulty.mismatches:  # the test fails for something that these figures do not show
         return None
-    if outcome.mismatches < _CLEARLY_FEWER * faulty.mismatches:
+    if outcome.mismatches < CLEARLY_FEWER * faulty.mismatches:
         return outcome.mismatches / faulty.mismatches
     if faulty.non_finite and not outcome.non_finite:
         return 1.0

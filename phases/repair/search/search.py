@@ -16,6 +16,7 @@ from ..side_effects import evasion, retiles
 from .budget import Budget
 from .build import build
 from .choose import Fix, Standings, is_partial_fix
+from .pairs import pairs
 from .try_out import TrialRunner, as_trial, spread
 
 Builds = Sequence[Sequence[Mutation]]
@@ -84,6 +85,20 @@ class MutationSearch:
         # One that has a side effect and does not even pass every test is not worth keeping.
         self._standings.incomplete = incomplete
 
+    def passing_in_pairs(self, mutations: Sequence[Mutation]) -> Iterator[Mutation]:
+        """Yields the combinations of these mutations with which the whole test passes, the likeliest first.
+
+        So many could fit a test by chance that they are tried only where the proof will have a reference.
+        """
+        if self._evidence.case.no_reference or self._runner.is_judged_by_test or not mutations:
+            return
+        self._budget.for_pairs()
+        combined = pairs(self._program, mutations, [*self._standings.incomplete, *self._standings.nearer()])
+        # The host's build is slow, and a choice that it refuses would hold up the kernel's.
+        in_kernel = [whole for whole in combined if not any(self._program.is_host(part.node) for part in whole.parts)]
+        yield from self.passing([in_kernel])
+        yield from self.passing([[whole for whole in combined if whole not in in_kernel]])
+
     def refuse(self, mutation: Mutation | None, counterexamples: Sequence[Challenge] = ()) -> None:
         """Forgets a mutation that the proof has refused, and tries the later ones on what broke it."""
         if mutation:
@@ -99,12 +114,16 @@ class MutationSearch:
     def partial_fix(self) -> Mutation | None:
         """Returns a mutation that does not fix the case, and seems to remove one fault of several."""
         for built in self._standings.improving()[:_MOST_EXAMINED]:
-            if is_partial_fix(built.mutation, self._runner.in_detail(built), self._evidence.baseline):
+            if not built.mutation.parts and is_partial_fix(
+                built.mutation, self._runner.in_detail(built), self._evidence.baseline
+            ):
                 return built.mutation
         return None
 
     def alternatives(self, chosen: Mutation) -> list[Mutation]:
         """Returns mutations of other statements that are nearly as likely, and with which the whole test passes too."""
+        if chosen.parts:
+            return []
         found, statements = [], {chosen.node.statement}
         for fix in self._standings.close_to(chosen)[:_MOST_EXAMINED]:
             statement = fix.mutation.node.statement

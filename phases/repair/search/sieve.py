@@ -4,7 +4,7 @@ The source's arithmetic sifts the mutations first: one is built only if it fixes
 call touches or, where nothing is amiss with those, leaves them as they are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....core.case import Shape
@@ -47,6 +47,10 @@ class SievedSearch(MutationSearch):
                 self.tried += 1
                 if self._passes(mutation, sources):
                     yield mutation
+
+    def passing_in_pairs(self, mutations: Sequence[Mutation]) -> Iterator[Mutation]:
+        """Yields nothing, since each pair would cost a build."""
+        return iter(())
 
     def _small_call(self, whole: _CallSize) -> _CallSize:
         """Returns a call that is amiss in the same way, and far quicker to work through."""

@@ -5,83 +5,43 @@ from collections.abc import Callable, Hashable, Iterator
 
 from ....core.finding import Related
 from ....core.kinds.ordering import FLAG_LEFT_SET, MISSING_SYNC, PIPE_RACE
-from ....core.messages import Message, listed, say, sentences
+from ....core.messages import listed, say
 from ....core.pipes import COPY_PIPES, QUEUE_EVENTS, Event
-from ....core.trace import Hazard
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import storage_of
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import insert_after, insert_before, remove, replace
-from ....instrument.rewrite.events import barrier_for, event_edits
+from ....instrument.rewrite.events import barrier_for
 from ..candidate import Candidate, Situation
+from ..signals import Place, Race, Signal, adding, handover, races_in, spellings
 
 _MOST_RACES = 4  # for which a misplaced or misdeclared signal is looked for
 _POSITIONS = (*QUEUE_EVENTS, "VECCALC")  # that a queue may be declared with
 
 
-@dataclasses.dataclass(frozen=True)
-class _Race:
-    """Two calls on different pipes, of which the later in the source can run first."""
-
-    event: Event  # that would order them
-    earlier: Call
-    later: Call
-    statement: Node  # before which the wait goes
-
-    @property
-    def description(self) -> Message:
-        return say(
-            "{later} can overtake the {earlier} at line {line}",
-            later=self.later.name,
-            earlier=self.earlier.name,
-            line=self.earlier.node.location.line,
-        )
-
-    @property
-    def related(self) -> tuple[Related, ...]:
-        return (Related(self.earlier.node.location, say("the {call} that must finish first", call=self.earlier.name)),)
-
-
 def propose(situation: Situation) -> Iterator[Candidate]:
-    """Yields repairs of the signals that the kernel has, then new events, then those that the sync experiment found."""
-    program, races = situation.program, _races(situation)
+    """Yields repairs of the signals that the kernel has, then new ones, then those that the sync experiment found.
+
+    Where the races were traced, the new ones are only a fallback for the search of the fewest.
+    """
+    program, races = situation.program, races_in(situation, situation.evidence.baseline)
     for race in races[:_MOST_RACES]:
         yield from _move_signal(program, race, races)
         yield from _redeclare_queue(program, race)
         yield from _add_wait(situation, race)
-    if races:
-        for chosen in _sets_to_close(races):
-            yield _add_events(program, chosen)
-    yield from _from_experiment(situation)
-
-
-def _races(situation: Situation) -> list[_Race]:
-    races = []
-    for hazard in situation.hazards(PIPE_RACE):
-        earlier, later = situation.call(hazard.other), situation.call(hazard.site)
-        if (hazard.is_error or hazard.is_predicted) and earlier and later:
-            statement = _waiting_place(situation.program, hazard, earlier, later)
-            races.append(_Race(hazard.event, earlier, later, statement))
-    return races
-
-
-def _waiting_place(program: Program, hazard: Hazard, earlier: Call, later: Call) -> Node:
-    """Returns the later call's statement or, if the earlier one stands in a caller of its helper, that helper's."""
-    caller = program.function_of(earlier.node)
-    if caller is not None and caller is not program.function_of(later.node):
-        for call in caller.node.calls():
-            if program.callees(call.name, call.node) and any(map(call.node.spans, hazard.site.frames)):
-                return call.node.statement
-    return later.node.statement
+    is_traced = bool(races) and not any(hazard.is_predicted for hazard in situation.hazards(PIPE_RACE))
+    guesses = [candidate for signals in _sets_to_close(program, races) for candidate in adding(situation, signals)]
+    for candidate in (*guesses, *_from_experiment(situation)):
+        yield dataclasses.replace(candidate, is_large=is_traced)
 
 
 def _is_flag(call: Call, name: str, event: Event) -> bool:
     return call.name == name and api.event_of(call) == str(event)
 
 
-def _move_signal(program: Program, race: _Race, races: list[_Race]) -> Iterator[Candidate]:
+def _move_signal(program: Program, race: Race, races: list[Race]) -> Iterator[Candidate]:
     """Moves a signal that is given before the work is done, or that is awaited only after the next has begun."""
     function = program.function_of(race.earlier.node)
     to_cover = [
@@ -130,7 +90,7 @@ def _hands_over(program: Program, call: Call, user: Call) -> bool:
     return tensor is not None and any(program.base_of(argument) is tensor for argument in user.arguments)
 
 
-def _redeclare_queue(program: Program, race: _Race) -> Iterator[Candidate]:
+def _redeclare_queue(program: Program, race: Race) -> Iterator[Candidate]:
     """Changes a queue's declaration. Its position alone picks its events, so the wrong one protects nothing."""
     copy = race.later if race.later.name in api.COPIES else race.earlier
     queues = {storage for argument in copy.arguments[:2] for storage in storage_of(program, argument)}
@@ -155,7 +115,7 @@ def _redeclare_queue(program: Program, race: _Race) -> Iterator[Candidate]:
                 yield Candidate(MISSING_SYNC, declared.location, message, change, edits, related=race.related)
 
 
-def _bind_queue(queue: Variable, declared: Node, position: Node, race: _Race) -> Candidate:
+def _bind_queue(queue: Variable, declared: Node, position: Node, race: Race) -> Candidate:
     """Turns a TQue into a TQueBind, whose events lead from the copy in to the copy out."""
     name = next(node for node in declared.walk() if node.text == "TQue")
     argument = declared.find("template_argument_list")[0].children[0]
@@ -170,7 +130,7 @@ def _bind_queue(queue: Variable, declared: Node, position: Node, race: _Race) ->
     )
 
 
-def _add_wait(situation: Situation, race: _Race) -> Iterator[Candidate]:
+def _add_wait(situation: Situation, race: Race) -> Iterator[Candidate]:
     """Waits for a flag that is set, and that nobody waits for."""
     for hazard in situation.hazards(FLAG_LEFT_SET):
         signal = situation.program.call_at(hazard.site.location, "SetFlag")
@@ -187,38 +147,27 @@ def _add_wait(situation: Situation, race: _Race) -> Iterator[Candidate]:
         yield Candidate(MISSING_SYNC, race.statement.location, message, change, edits, related=race.related)
 
 
-def _sets_to_close(races: list[_Race]) -> list[tuple[_Race, ...]]:
-    """Lists ever larger sets of races to give an event each.
+def _sets_to_close(program: Program, races: list[Race]) -> list[tuple[Signal, ...]]:
+    """Lists ever larger sets of signals.
 
-    One wait serves all that follows it on that pipe, so the first of each event is usually enough.
+    One wait serves all that follows it on that pipe, so the first race of each event is usually enough.
     """
+    if not races:
+        return []
     one_per_event = _first_of_each(races, lambda race: race.event)
     one_per_call = _first_of_each(races, lambda race: (race.event, race.later))
     within_helpers = tuple(dataclasses.replace(race, statement=race.later.node.statement) for race in one_per_call)
-    return list(dict.fromkeys([(races[0],), one_per_event, one_per_call, within_helpers]))
+    sets = []
+    for chosen in (races[:1], one_per_event, one_per_call, within_helpers):
+        signals = (handover(program, race) or Signal(Place(race.event, race.statement), race) for race in chosen)
+        sets.append(tuple(dict.fromkeys(signals)))
+    return list(dict.fromkeys(sets))
 
 
-def _first_of_each(races: list[_Race], key: Callable[[_Race], Hashable]) -> tuple[_Race, ...]:
+def _first_of_each(races: list[Race], key: Callable[[Race], Hashable]) -> tuple[Race, ...]:
     """Keeps the first race of each key. They come in the order of each key's last race."""
     backwards = {key(race): race for race in reversed(races)}
     return tuple(reversed(backwards.values()))
-
-
-def _add_events(program: Program, races: tuple[_Race, ...]) -> Candidate:
-    first = races[0]
-    if barrier := barrier_for(first.event):
-        message = say("{race}: {barrier} is missing between them.", race=first.description, barrier=barrier)
-    else:
-        message = say("{race}: the event {event} is missing between them.", race=first.description, event=first.event)
-    events = list(dict.fromkeys(race.event for race in races))
-    changes = []
-    if flags := [event for event in events if not barrier_for(event)]:
-        changes.append(say("Set and wait for {events}.", events=listed(flags, " and ")))
-    if barriers := [barrier for barrier in map(barrier_for, events) if barrier]:
-        changes.append(say("Add {barriers}.", barriers=listed(barriers, " and ")))
-    places = list(dict.fromkeys((race.event, race.statement, False) for race in races))
-    edits = event_edits(program, places)
-    return Candidate(MISSING_SYNC, first.statement.location, message, sentences(*changes), edits, related=first.related)
 
 
 def _from_experiment(situation: Situation) -> Iterator[Candidate]:
@@ -227,7 +176,7 @@ def _from_experiment(situation: Situation) -> Iterator[Candidate]:
     places = []
     for need in needed:
         if call := program.call_at(need.location, *api.COPIES, *api.VECTOR):
-            places.append((need.event, call.node.statement, need.is_after))
+            places.append(Place(need.event, call.node.statement, need.is_after))
     if not places:
         return
     names = listed(dict.fromkeys(barrier_for(need.event) or str(need.event) for need in needed), " and ")
@@ -236,4 +185,5 @@ def _from_experiment(situation: Situation) -> Iterator[Candidate]:
     else:
         message = say("{events} is missing before this call.", events=names)
     change = say("Add {events}.", events=names)
-    yield Candidate(MISSING_SYNC, needed[0].location, message, change, event_edits(program, places))
+    for edits in spellings(situation, places):
+        yield Candidate(MISSING_SYNC, needed[0].location, message, change, edits)

@@ -9,7 +9,7 @@ from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
 from ....instrument.rewrite.edits import Edit, insert_after, insert_before, remove, replace
 from ..buffers import new_buffer
-from ..candidate import Candidate, Situation
+from ..candidate import Candidate, Situation, together
 from ..writing import as_element, vector_barrier
 
 _ESTIMATES = ("Reciprocal", "Rsqrt")
@@ -21,19 +21,20 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     ran = {situation.call(instruction.site) for launch in launches for instruction in launch.instructions}
     vectors = api.vector_calls(program)
     estimates = [vector for vector in vectors if vector.call.name in _ESTIMATES and vector.count and vector.call in ran]
-    choices = [[estimate] for estimate in estimates]
-    if len(estimates) > 1:
-        choices.append(estimates)
-    for chosen in choices:
-        first = chosen[0].call
-        message = say("{call} is only an estimate, good to about three digits.", call=first.name)
-        change = say("Divide with Div.") if first.name == "Reciprocal" else say("Take Sqrt, and divide.")
-        in_users = [_divide_in_users(program, vectors, estimate) for estimate in chosen]
-        with_ones = [_divide_ones(program, estimate) for estimate in chosen]
-        for rewrites in (in_users, with_ones):
-            if all(rewrites):
-                edits = tuple(edit for rewrite in rewrites for edit in rewrite)
-                yield Candidate(APPROXIMATION, first.node.location, message, change, edits)
+    in_users = [_candidate(estimate, _divide_in_users(program, vectors, estimate)) for estimate in estimates]
+    with_ones = [_candidate(estimate, _divide_ones(program, estimate)) for estimate in estimates]
+    for forms in zip(in_users, with_ones, strict=True):
+        yield from (candidate for candidate in forms if candidate.edits)
+    for parts in (in_users, with_ones):
+        if len(parts) > 1 and all(part.edits for part in parts):
+            yield together(parts)
+
+
+def _candidate(estimate: api.VectorCall, edits: list[Edit]) -> Candidate:
+    call = estimate.call
+    message = say("{call} is only an estimate, good to about three digits.", call=call.name)
+    change = say("Divide with Div.") if call.name == "Reciprocal" else say("Take Sqrt, and divide.")
+    return Candidate(APPROXIMATION, call.node.location, message, change, tuple(edits))
 
 
 def _divide_in_users(program: Program, vectors: list[api.VectorCall], estimate: api.VectorCall) -> list[Edit]:

@@ -9,7 +9,7 @@ from ....instrument.ascendc.calls import BLOCK_BYTES, MOST_REPEATS
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import Edit, replace, replace_with_lines, rewritten
-from ..candidate import Candidate, Situation
+from ..candidate import Candidate, Situation, together
 from ..writing import as_factor, integer_value
 
 # By the number of tensors: the fields of the call's last argument that give each one's blocks from repeat to repeat.
@@ -27,8 +27,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     for call in list(loops)[:_MOST_ALONE]:
         yield _candidate(call, loops[call])
     if len(loops) > 1:
-        every = dict.fromkeys(edit for edits in loops.values() for edit in edits)
-        yield _candidate(next(iter(loops)), list(every))
+        yield together([_candidate(call, edits) for call, edits in loops.items()])
 
 
 def _takes_repeats(vector: api.VectorCall) -> bool:

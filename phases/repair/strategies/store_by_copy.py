@@ -6,7 +6,6 @@ from ....core.kinds.ordering import CACHE_LINE, SHARED_LINE
 from ....core.messages import say
 from ....core.pipes import Event, Pipe
 from ....instrument.ascendc import api
-from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call
 from ....instrument.rewrite.edits import Edit, replace_with_lines
 from ....instrument.rewrite.events import event_lines
@@ -26,7 +25,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     edits: list[Edit] = []
     event_names: list[str] = []
     for number, call in enumerate(calls, start=1):
-        rewrite = _through_ub(program, call, "cell" if number == 1 else f"cell{number}", event_names)
+        rewrite = _through_ub(situation, call, "cell" if number == 1 else f"cell{number}", event_names)
         if not rewrite:
             return
         edits += rewrite
@@ -40,9 +39,9 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     )
 
 
-def _through_ub(program: Program, call: Call, stem: str, event_names: list[str]) -> list[Edit]:
+def _through_ub(situation: Situation, call: Call, stem: str, event_names: list[str]) -> list[Edit]:
     """Puts the value in a new buffer, and copies it out from there. Returns nothing if that cannot be written."""
-    statement, tensor = call.node.statement, call.receiver
+    program, statement, tensor = situation.program, call.node.statement, call.receiver
     if tensor is None or not statement.in_block:
         return []
     element = api.element_type(program, tensor)
@@ -54,8 +53,8 @@ def _through_ub(program: Program, call: Call, stem: str, event_names: list[str])
     lines = [
         cell.declaration,
         f"{cell.name}.SetValue(0, {value.text});",
-        *event_lines(program, _BEFORE_COPY, statement, event_names),
+        *event_lines(program, _BEFORE_COPY, statement, event_names, situation.with_headers),
         f"{space}DataCopyPad({tensor.text}[{index.text}], {cell.name}, {parameters});",
-        *event_lines(program, _BEFORE_COPY.reverse, statement, event_names),
+        *event_lines(program, _BEFORE_COPY.reverse, statement, event_names, situation.with_headers),
     ]
     return [*cell.edits, replace_with_lines(statement, lines)]

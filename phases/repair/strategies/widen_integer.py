@@ -9,7 +9,7 @@ from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
 from ....instrument.rewrite.edits import Edit, replace
-from ..candidate import Candidate, Situation
+from ..candidate import Candidate, Situation, together
 
 _TO_32_BITS = {"uint8_t": "uint32_t", "uint16_t": "uint32_t", "int8_t": "int32_t", "int16_t": "int32_t", "short": "int"}
 _TO_64_BITS = {"int32_t": "int64_t", "uint32_t": "uint64_t", "int": "int64_t"}
@@ -30,15 +30,15 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     program, suspects = situation.program, situation.evidence.suspects
     widenings = [*_short_fields(program), *_narrow_variables(program), *_overflowing_products(situation)]
     widenings.sort(key=lambda found: not any(found.node.statement.spans(suspect.location) for suspect in suspects))
-    for widening in widenings[:_MOST_ALONE]:
-        yield _candidate(widening, widening.edits)
-    if len(widenings) > 1:
-        yield _candidate(widenings[0], [edit for widening in widenings for edit in widening.edits])
+    candidates = [_candidate(widening) for widening in widenings]
+    yield from candidates[:_MOST_ALONE]
+    if len(candidates) > 1:
+        yield together(candidates)
 
 
-def _candidate(blamed: _Widening, edits: list[Edit]) -> Candidate:
-    change, distinct = say("Use {type}.", type=edits[0].text), tuple(dict.fromkeys(edits))
-    return Candidate(NARROW_FIELD, blamed.node.location, blamed.message, change, distinct, is_large=True)
+def _candidate(widening: _Widening) -> Candidate:
+    change, distinct = say("Use {type}.", type=widening.edits[0].text), tuple(dict.fromkeys(widening.edits))
+    return Candidate(NARROW_FIELD, widening.node.location, widening.message, change, distinct, is_large=True)
 
 
 def _retype(root: Node, types: dict[str, str]) -> list[Edit]:
