@@ -11,6 +11,12 @@ from ...core.pipes import Pipe
 
 # UB is addressed in blocks of this size, and DataCopy moves only whole ones.
 BLOCK_BYTES = 32
+ELEMENT_BYTES = {
+    "float": 4,
+    "half": 2,
+    "bfloat16_t": 2,
+    **{f"{sign}int{8 * size}_t": size for sign in ("", "u") for size in (1, 2, 4, 8)},
+}
 # What the fields of one instruction can hold.
 MOST_REPEATS = 255
 MOST_BURSTS = 4095

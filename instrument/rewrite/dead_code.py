@@ -60,8 +60,8 @@ class _Liveness:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._files = [*program.kernel_files, *program.host_files]
-        # Names are counted in the text as well, since one may stand in a macro or among template arguments.
         self._code = {file.path: code_alone(file.data).decode("latin-1") for file in self._files}
+        self._macros = [node.text for file in self._files for node in file.root.find("preproc_arg")]
         self._steps = {
             vector.call.node.statement: vector
             for vector in api.vector_calls(program)
@@ -75,10 +75,10 @@ class _Liveness:
     def dead(self) -> Iterator[_Dead]:
         for statement, step in self._steps.items():
             if self._is_overwritten(statement, step):
-                yield _Dead((*self._place(statement), statement.compact), _removing(statement))
+                yield _Dead((*self._place(statement), statement.compact), remove_step(statement))
         for variable in self._program.variables:
             if (statements := self._serving_only(variable)) is not None:
-                edits = (_undeclaring(variable), *(edit for each in statements for edit in _removing(each)))
+                edits = (_undeclaring(variable), *(edit for each in statements for edit in remove_step(each)))
                 yield _Dead((*self._place(variable.declarator), variable.name), edits)
 
     def _place(self, node: Node) -> tuple[str, str]:
@@ -93,10 +93,16 @@ class _Liveness:
         statements = list(dict.fromkeys(node.statement for node in mentions))
         if not all(self._only_serves(statement, variable) for statement in statements):
             return None
-        scope = variable.scope
+        return statements if self._has_no_hidden_mention(variable) else None
+
+    def _has_no_hidden_mention(self, variable: Variable) -> bool:
+        """Tells whether the text has its name only where the parser sees it, and not in a macro or in a type."""
+        scope, name = variable.scope, re.compile(rf"\b{variable.name}\b")
+        if any(name.search(macro) for macro in self._macros):
+            return False
         texts = [self._code[scope.file.path][scope.start : scope.end]] if scope else self._code.values()
-        in_text = sum(len(re.findall(rf"\b{variable.name}\b", text)) for text in texts)
-        return statements if in_text == len(mentions) + 1 else None
+        seen = [node for node in self._mentions[variable] if not variable.declarator.contains(node)]
+        return sum(len(name.findall(text)) for text in texts) == len(seen) + 1
 
     def _may_go(self, variable: Variable) -> bool:
         program, declaration, value = self._program, variable.declaration, variable.initialiser
@@ -137,7 +143,7 @@ class _Liveness:
         if value is None or tensor.values != [value] or _called(value) not in ("Get", "AllocTensor"):
             return False
         storage = self._program.base_of(value)
-        if storage is None or storage.is_parameter:
+        if storage is None or storage.is_parameter or not self._has_no_hidden_mention(storage):
             return False
         others = [node for node in self._mentions[storage] if not storage.declarator.contains(node)]
         return all(
@@ -170,13 +176,19 @@ class _Liveness:
             following += siblings[siblings.index(variable.declaration) + 1 : siblings.index(statement) + 1]
         counted = {used for _, used in program.uses(step.count)}
         for later in following:
-            if later.find(*_JUMPS) or any(program.callees(call.name, call.node) for call in later.calls()):
+            if later.find(*_JUMPS, "ERROR") or not all(map(self._is_known, later.calls())):
                 return False
             if any(program.resolve(node["left"]) in counted for node in later.find("assignment_expression")):
+                return False
+            if any(program.resolve(node["argument"]) in counted for node in later.find("update_expression")):
                 return False
             if reads := [node for node, _ in program.uses(later) if self._may_lie_in(node, homes)]:
                 return self._discards(later, reads, step)
         return False
+
+    def _is_known(self, call: Call) -> bool:
+        """Tells whether a call can only read what it is passed, which a macro or a method of the kernel need not."""
+        return not call.name.isupper() and not self._program.callees(call.name, call.node)
 
     def _may_lie_in(self, mention: Node, homes: set[Variable]) -> bool:
         own = storage_of(self._program, mention)
@@ -197,7 +209,7 @@ def _called(value: Node | None) -> str:
     return Call(value).name if value and value.kind == "call_expression" else ""
 
 
-def _removing(statement: Node) -> tuple[Edit, ...]:
+def remove_step(statement: Node) -> tuple[Edit, ...]:
     """Removes a statement, and the barrier after it if that then follows another."""
     siblings = statement.parent.children if statement.parent else [statement]
     at = siblings.index(statement)

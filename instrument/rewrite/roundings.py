@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...core.operator import Operator, Sources
-from ..ascendc.calls import BLOCK_BYTES
+from ..ascendc.calls import BLOCK_BYTES, ELEMENT_BYTES
 from ..cpp.program import Program
 from ..cpp.syntax import Node
 from .edits import Edit, apply, replace
@@ -17,7 +17,6 @@ _FORMS = {
     "down": ("n/k*k", "(n/k)*k", "n-n%k", "n&~(k-1)"),
     "pieces": ("(n+k-1)/k", "(n+(k-1))/k"),
 }
-_ELEMENT_BYTES = {"float": 4, "int32_t": 4, "uint32_t": 4, "half": 2, "bfloat16_t": 2, "int16_t": 2, "int8_t": 1}
 _ELEMENTS_IN_A_BLOCK = (8, 16, 32)
 
 
@@ -169,6 +168,6 @@ class _Vocabulary:
         if size is None or size.text.rstrip("uU") != str(BLOCK_BYTES):
             return False
         element = expression["right"].compact.removeprefix("sizeof(").removesuffix(")")
-        if element in _ELEMENT_BYTES:
-            return number * _ELEMENT_BYTES[element] == BLOCK_BYTES
+        if element in ELEMENT_BYTES:
+            return number * ELEMENT_BYTES[element] == BLOCK_BYTES
         return number in _ELEMENTS_IN_A_BLOCK

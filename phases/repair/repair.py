@@ -18,13 +18,14 @@ from .candidate import Candidate, Situation
 from .explaining import as_candidate
 from .minimise import Minimiser, Version, is_better
 from .mutations.mutation import Mutation
-from .patches import CandidatePatch, PatchFinder
+from .patches import PatchFinder
 from .proof.challenges import Arena, Attack, Challenge
 from .proof.checks import Criterion
 from .proof.edit_scope import EditScope, joined, scope_of
 from .proof.proof import ONLY_A_COUNT, PatchStep, Proof, failures, prove
 from .proof.reach import OTHER_VALUES
 from .search.budget import PROOF, Budget
+from .strategy_trials import CandidatePatch
 
 _MOST_PROOFS = 8  # of patches that pass every test; after so many refusals the right one is seldom among the rest
 _MOST_REPEATS = 3  # times that a repair is carried to further places
@@ -111,9 +112,8 @@ class Repairer:
         kept = [repair for repair in repairs if not repair.is_dismissed]
         if not any(repair.complete for repair in kept):
             kept += self._worth_reading(self._finder.incomplete())
-        if not kept and (mutation := self._search.partial_fix()):
-            partial_fixes = self._worth_reading(self._finder.patches_of([mutation]))
-            kept = [replace(repair, is_partial_fix=True) for repair in partial_fixes]
+        if not kept:
+            kept = [replace(repair, is_partial_fix=True) for repair in self._worth_reading(self._finder.helping())]
         best = self._best(kept)
         refused = [repair for repair in repairs if repair.is_refused and repair is not best]
         is_budget_spent = self._budget.has_run_out

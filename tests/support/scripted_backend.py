@@ -161,6 +161,16 @@ class ScriptedBackend:
         )
 
 
+class NoSurroundings:
+    """A project with no other operator, and a device compiler that takes anything."""
+
+    def with_casts(self, sources):
+        return sources
+
+    def attacks(self, sources):
+        return iter(())
+
+
 def _compact(text):
     return "".join(text.split())
 
@@ -169,7 +179,13 @@ def _code(sources, choice):
     """Undoes `with_choices`, keeping one choice."""
     pieces = _pieces(tuple(sources.values()))
     code = "".join([text for number, text in pieces if number is None or number == choice])
-    return _with_statements(_with_values(code, choice), choice)
+    return _with_statements(_with_values(_with_switches(code, choice), choice), choice)
+
+
+def _with_switches(code, choice):
+    """Resolves each `if (choice >> 1 & 1) { statements }`."""
+    switch = re.compile(r"if\(ascend_emu::choice>>(\d+)&1\)\{([^{}]*)\}")
+    return switch.sub(lambda match: match[2] if choice >> int(match[1]) & 1 else "", code)
 
 
 @lru_cache(maxsize=8)

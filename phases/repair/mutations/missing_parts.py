@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from ....instrument.ascendc import api
 from ....instrument.cpp.syntax import Node
 from ..writing import as_factor
 from .rewrites import COMPARISONS, CONDITIONAL, GRAINS, NAMES, PRODUCT, SUM, Part, Rewrite, binding, precedence_of
@@ -13,6 +14,7 @@ from .rules import MutationRule
 _NEAREST = 10
 # Penalties. A number that is too small is corrected, and seldom built upon.
 _EXTENDS_A_LITERAL = 25
+_PADS_A_BUFFER = 35  # enough to come after every way of aligning it
 _WITHIN_A_PRODUCT = 5
 _OF_FOUR_NAMES = 15  # there are thousands of these
 
@@ -30,11 +32,21 @@ def rewrites(part: Part) -> Iterator[Rewrite]:
         yield from _in_a_real(part)
     elif part.category in ("integer", "pointer") and _stands_alone(part):
         for rewrite in _in_a_sum(part):
-            yield rewrite._replace(penalty=_EXTENDS_A_LITERAL) if node.kind == "number_literal" else rewrite
+            if node.kind == "number_literal":
+                yield rewrite._replace(penalty=_EXTENDS_A_LITERAL)
+            else:
+                yield rewrite._replace(penalty=_PADS_A_BUFFER) if _pads_a_buffer(part, rewrite) else rewrite
     elif part.category == "integer" and _is_a_factor(part) and node.stripped().kind != "number_literal":
         yield from _in_a_product(part)
     elif part.category in ("global", "local"):
         yield from _indices(part)
+
+
+def _pads_a_buffer(part: Part, rewrite: Rewrite) -> bool:
+    """Tells whether it adds a constant to a buffer's size, which makes room for an overrun and does not explain it."""
+    if api.called_by(part.node.statement) != "InitBuffer":
+        return False
+    return rewrite.text.removeprefix(f"{part.node.text} + ") in ("1", *part.scope.constants)
 
 
 def _is_a_factor(part: Part) -> bool:

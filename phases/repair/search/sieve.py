@@ -11,7 +11,7 @@ from ....core.case import Shape
 from ....core.errors import BuildError
 from ....core.operator import Sources
 from ....core.shrinking import Result, shrink
-from ....core.trial import Outcome, TestRun, Trial
+from ....core.trial import Backend, Outcome, TestRun, Trial
 from ....instrument.cpp.program import Program
 from ....instrument.dryrun.prediction import Prediction
 from ....instrument.rewrite.edits import apply
@@ -99,3 +99,7 @@ class SievedSearch(MutationSearch):
         if still_failing := failures(results):
             self._standings.incomplete[mutation] = set(still_failing)
         return not still_failing
+
+
+def search_type(backend: Backend) -> type[MutationSearch]:
+    return MutationSearch if backend.is_emulated else SievedSearch

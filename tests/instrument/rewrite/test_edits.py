@@ -9,6 +9,7 @@ from ascend_precision.instrument.rewrite.edits import (
     Edit,
     apply,
     insert_beside,
+    merged,
     original_location,
     remove,
     unified_diff,
@@ -61,3 +62,9 @@ def test_overlapping_edits_are_refused():
 def test_a_line_is_traced_back_past_an_insertion():
     before, after = {"k.cpp": b"a\nb\n"}, {"k.cpp": b"new\na\nb\n"}
     assert original_location(Location("k.cpp", 3), before, after) == Location("k.cpp", 2)
+
+
+def test_two_versions_merge_unless_they_change_the_same_line():
+    base, ours = {"a": b"1\n2\n3\n"}, {"a": b"one\n2\n3\n4\n"}
+    assert merged(base, ours, {"a": b"1\n3\n"}) == {"a": b"one\n3\n4\n"}
+    assert merged(base, ours, {"a": b"uno\n2\n3\n"}) is None

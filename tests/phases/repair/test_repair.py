@@ -9,22 +9,14 @@ from ascend_precision.core.kinds.arithmetic import LOGIC
 from ascend_precision.core.kinds.host import WRONG_ARGUMENT
 from ascend_precision.core.kinds.tiling import SHORT_COPY, TILE_LENGTH
 from ascend_precision.phases.repair import strategies
-from ascend_precision.phases.repair.patches import registered_strategies
 from ascend_precision.phases.repair.repair import Repairer
-from support.scripted_backend import ELEMENTS, KERNEL, ScriptedBackend, failing, hazard_of
+from ascend_precision.phases.repair.strategy_trials import registered_strategies
+from support.scripted_backend import ELEMENTS, KERNEL, NoSurroundings, ScriptedBackend, failing, hazard_of
 from support.small_kernel import files, line_of, situation_of
 
 SOURCES = files(steps="Adds(b, a, gain, n);")
 RIGHT = "Muls(b, a, gain, n); DataCopy(yGm[offset], b, n);"
 OTHER = "offset = GetBlockIdx() + tile;"
-
-
-class NoSurroundings:
-    def with_casts(self, sources):
-        return sources
-
-    def attacks(self, sources):
-        return iter(())
 
 
 def attempt(script, baseline=None, seconds=20, **options):

@@ -32,7 +32,6 @@ def select(situation: Situation, retypes_scratch: bool) -> UpcastSelection:
     """Selects the calls that computed in float16, and all others on the same tensors."""
     program, vectors = situation.program, api.vector_calls(situation.program)
     buffers: dict[Call, list[Call | None]] = {}
-    in_half: set[Call] = set()
     for launch in situation.evidence.baseline.launches:
         for instruction in launch.instructions:
             call = situation.call(instruction.site)
@@ -40,10 +39,8 @@ def select(situation: Situation, retypes_scratch: bool) -> UpcastSelection:
                 continue
             places = [site.location if site else None for site in instruction.buffers]
             buffers[call] = [program.call_at(place, "InitBuffer") for place in places]
-            if instruction.dtype == "float16" and instruction.api in api.VECTOR and instruction.api != "Cast":
-                in_half.add(call)
 
-    calls = _with_untaken_branches(program, vectors, in_half)
+    calls = _with_untaken_branches(program, vectors, {vector.call for vector in in_half(situation)})
     if not calls or any(vector.count is None for vector in calls):
         raise TooIntricate  # a mask and its strides depend on the size of an element
     narrow: dict[Variable, str] = {}
@@ -56,6 +53,14 @@ def select(situation: Situation, retypes_scratch: bool) -> UpcastSelection:
     scratch = _scratch_among(program, narrow, calls) if retypes_scratch else set()
     calls = _with_needless_casts(program, vectors, calls, narrow, scratch)
     return UpcastSelection(program, calls, narrow, scratch, inline_views, buffers)
+
+
+def in_half(situation: Situation) -> list[api.VectorCall]:
+    """Returns the calls that were seen to compute in float16."""
+    ran = (instruction for launch in situation.evidence.baseline.launches for instruction in launch.instructions)
+    narrow = (each for each in ran if each.dtype == "float16" and each.api in api.VECTOR and each.api != "Cast")
+    calls = {situation.call(instruction.site) for instruction in narrow}
+    return [vector for vector in api.vector_calls(situation.program) if vector.call in calls]
 
 
 def mentions_of(program: Program, variable: Variable) -> list[Node]:

@@ -22,15 +22,21 @@ from .selection import TooIntricate, UpcastSelection, mentions_of
 class _Insertion:
     """Lines to go beside a statement."""
 
+    names: dict[str, list[str]] = field(default_factory=dict)  # by type: variables that have no value yet
     declarations: list[str] = field(default_factory=list)
     for_half: list[str] = field(default_factory=list)
     for_float: list[str] = field(default_factory=list)
     type_parameter: str | None = None  # which decides between those two, where the code serves other types too
 
+    def declare(self, type_name: str, name: str) -> None:
+        self.names.setdefault(type_name, []).append(name)
+
     def lines(self) -> list[str]:
+        declarations = [f"{type_name} {', '.join(names)};" for type_name, names in self.names.items()]
+        declarations += self.declarations
         if self.type_parameter is None or not self.for_half:
-            return self.declarations + self.for_half
-        lines = [*self.declarations, f"if constexpr (sizeof({self.type_parameter}) == sizeof(half)) {{"]
+            return declarations + self.for_half
+        lines = [*declarations, f"if constexpr (sizeof({self.type_parameter}) == sizeof(half)) {{"]
         lines += [f"    {line}" for line in self.for_half]
         if self.for_float:
             lines += ["} else {", *(f"    {line}" for line in self.for_float)]
@@ -81,6 +87,7 @@ class Twins:
         self._renamings: list[Edit] = []
         self._before: dict[Node, _Insertion] = defaultdict(_Insertion)
         self._after: dict[Node, _Insertion] = defaultdict(_Insertion)
+        self._vacant: dict[str, tuple[_Lifetime, str]] = {}  # by buffer: the twin that only reads it, and its size
         self._barrier: list[str] = []
         if any("PIPE_V" in file.text for file in self._program.kernel_files):  # the kernel orders its own steps
             self._barrier.append(f"{self._namespace}PipeBarrier<PIPE_V>();")
@@ -141,25 +148,48 @@ class Twins:
         return any(_enclosing_call_name(mention) != "FreeTensor" for mention in later)
 
     def _declare(self, life: _Lifetime, twin: str, type_parameter: str | None) -> None:
-        view = f"{self._add_buffer(life, twin)}.Get<float>()"
-        before, declaration = self._before[life.first], f"{self._namespace}LocalTensor<float> {twin}"
+        view = f"{self._buffer_for(life, twin)}.Get<float>()"
+        before, tensor = self._before[life.first], f"{self._namespace}LocalTensor<float>"
         if type_parameter is None:
-            before.declarations.append(f"{declaration} = {view};")
+            before.declarations.append(f"{tensor} {twin} = {view};")
             return
         before.type_parameter = type_parameter
-        before.declarations.append(f"{declaration};")
+        before.declare(tensor, twin)
         before.for_half.append(f"{twin} = {view};")
         before.for_float.append(f"{twin} = {life.narrow};")
 
-    def _add_buffer(self, life: _Lifetime, twin: str) -> str:
+    def _buffer_for(self, life: _Lifetime, twin: str) -> str:
+        """Returns the buffer of an operand whose place a result can take, or else a new one."""
+        model = self._model_buffer(life)
+        size = model.arguments[-1].compact if model else ""
+        for name, (operand, operand_size) in self._vacant.items():
+            if size == operand_size and _takes_the_place_of(life, operand):
+                del self._vacant[name]
+                return name
+        name = self._add_buffer(life, twin, model)
+        if all(use.position for use in life.uses) and not self._is_read_by_scalars(life):
+            self._vacant[name] = life, size
+        return name
+
+    def _is_read_by_scalars(self, life: _Lifetime) -> bool:
+        mentions = mentions_of(self._program, life.variable)
+        return any(_enclosing_call_name(mention) in api.SCALAR for mention in mentions)
+
+    def _add_buffer(self, life: _Lifetime, twin: str, model: Call | None) -> str:
         """Declares and initialises the twin's buffer beside one of as many elements, and returns its name."""
         program, space = self._program, self._namespace
-        model = self._model_buffer(life)
         storage = program.base_of(model.arguments[0]) if model else None
         if model is None or storage is None or program.visible(storage.name, life.first) is not storage:
             raise TooIntricate
         name, size = f"{twin}Buf", model.arguments[-1]
-        self._after[storage.declaration].declarations.append(f"{space}TBuf<{space}TPosition::VECCALC> {name};")
+        # With the kernel's other scratch, if it has any there.
+        scratch = [
+            other.declaration
+            for other in program.variables
+            if program.category(other) == "buffer" and other.declaration.parent is storage.declaration.parent
+        ]
+        neighbour = max(scratch, key=lambda node: node.start) if scratch and storage.owner else storage.declaration
+        self._after[neighbour].declare(f"{space}TBuf<{space}TPosition::VECCALC>", name)
 
         # After the last InitBuffer of the block, so that the existing buffers keep their places.
         inits = [call.node.statement for call in program.kernel_calls if call.name == "InitBuffer"]
@@ -217,6 +247,15 @@ def _lifetime(selection: UpcastSelection, variable: Variable) -> _Lifetime:
         first = _earliest_place(program, selection.calls, variable, first)
     is_read_first = any(program.base_of(source) is variable for source in opening.sources)
     return _Lifetime(variable, uses, first, last, is_slice, needs_old_values=is_read_first or not is_unconditional)
+
+
+def _takes_the_place_of(result: _Lifetime, operand: _Lifetime) -> bool:
+    """Tells whether the result is first written, element for element, by the last step that reads the operand."""
+    step = result.uses[0].vector
+    if result.needs_old_values or step is not operand.uses[-1].vector or step.call.node.statement is not operand.last:
+        return False
+    is_elementwise = step.call.name in (*api.BINARY, *api.UNARY, *api.WITH_SCALAR)
+    return is_elementwise and not any(api.index_of(use.tensor) for use in (*result.uses, *operand.uses))
 
 
 def _statements_holding(nodes: list[Node]) -> tuple[Node, Node]:

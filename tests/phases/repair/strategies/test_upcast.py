@@ -1,8 +1,11 @@
 """Moving half-precision arithmetic to float32."""
 
+import re
+
+import pytest
 from ascend_precision.core.kinds.arithmetic import NO_UPCAST
 from ascend_precision.phases.repair.strategies import upcast
-from support.snippets import Snippet, kernel_with
+from support.snippets import Snippet, compact, kernel_with
 
 LOAD, STORE = "DataCopy(a, x, n);", "DataCopy(y, a, n);"
 UP, DOWN = "Cast(aFp32, a, RoundMode::CAST_NONE, n);", "Cast(a, aFp32, RoundMode::CAST_RINT, n);"
@@ -74,3 +77,66 @@ def test_a_kernel_that_computes_in_float_gives_no_candidate():
 def test_half_arithmetic_that_nothing_blames_is_left_alone():
     source = Snippet(kernel_with(LOAD, "Exp(a, a, n);", STORE, element="half"))
     assert not source.candidates(upcast, instructions=[source.instruction("Exp(", "float16", ["aBuf", "aBuf"])])
+
+
+def with_a_type_name(top, name):
+    """Returns a kernel whose scratch `b` has a named type, and whose inputs are half."""
+    kernel = kernel_with(LOAD, "Exp(b, b, n);", STORE, element="half", constants=top)
+    return kernel.replace("<half> b = bBuf.Get<half>", f"<{name}> b = bBuf.Get<{name}>")
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "using Sum = half;",
+        "typedef half Sum;",
+        "#define Sum half",
+        "template <typename Sum> class Adder {}; Adder<half> adder;",
+        "template <typename Sum = half> class Adder {};",
+    ],
+)
+def test_the_name_of_a_type_gets_another_meaning_before_any_buffer_is_added(top):
+    source, (first, *_) = upcasts(with_a_type_name(top, "Sum"), {"Exp(": ["bBuf", "bBuf"]})
+    assert source.patched(first) == compact(with_a_type_name(top.replace("half", "float"), "Sum"))
+    assert first.location == source.line(top)
+
+
+def test_the_type_of_the_inputs_keeps_its_meaning():
+    kernel = kernel_with(LOAD, "Exp(a, a, n);", STORE, element="Data", constants="using Data = half;")
+    source, candidates = upcasts(kernel, {"Exp(": ["aBuf", "aBuf"]})
+    assert candidates
+    assert all(source.writes(candidate, "using Data = half;") for candidate in candidates)
+
+
+def with_floats(*lines):
+    kernel = kernel_with(LOAD, *lines, element="half")
+    return re.sub(r"<half> (b|work) = (\w+)\.Get<half>", r"<float> \1 = \2.Get<float>", kernel)
+
+
+WIDEN = "Cast(b, a, RoundMode::CAST_NONE, n);"
+
+
+def test_steps_before_a_cast_to_float_move_behind_it():
+    source, (first, *_) = upcasts(
+        with_floats("Exp(a, a, n);", "Adds(a, a, half(1.0f), n);", WIDEN), {"Exp(": [], "Adds(": []}
+    )
+    assert source.patched(first) == compact(with_floats(WIDEN, "Exp(b, b, n);", "Adds(b, b, 1.0f, n);"))
+
+
+def test_an_operand_that_is_in_float_already_is_not_cast_again():
+    copy = WIDEN.replace("(b", "(work")
+    source, (first, *_) = upcasts(with_floats(copy, "Mul(a, a, a, n);", WIDEN), {"Mul(": []})
+    assert source.patched(first) == compact(with_floats(copy, "Mul(b, work, work, n);"))
+
+
+def test_a_half_result_that_is_needed_too_is_still_made():
+    source, candidates = upcasts(with_floats("Exp(a, a, n);", WIDEN, STORE), {"Exp(": ["aBuf", "aBuf"]})
+    assert candidates
+    assert all(source.writes(candidate, DOWN) for candidate in candidates)
+
+
+@pytest.mark.parametrize(("last", "buffer"), [("Ln(b, b, n);", "aFp32Buf"), ("Mul(b, b, a, n);", "bFp32Buf")])
+def test_a_result_takes_the_buffer_of_an_operand_that_is_finished(last, buffer):
+    kernel = kernel_with(LOAD, "Exp(b, a, n);", last, "DataCopy(y, b, n);", element="half")
+    source, (candidate, _) = upcasts(kernel, {"Exp(": ["bBuf", "aBuf"], last: ["bBuf", "bBuf"]})
+    assert source.writes(candidate, f"bFp32 = {buffer}.Get<float>();")
