@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...core.pipes import Event
 from ..ascendc import api
-from ..cpp.flow import storage_of
+from ..cpp.flow import definitions, storage_of
 from ..cpp.program import Program
 from ..cpp.syntax import Call, Node
 from .edits import Edit, insert_beside, replace, rewritten
@@ -61,7 +61,7 @@ def _namespace(program: Program, flags: list[Call]) -> str:
 
 
 def _shares_ids(program: Program) -> bool:
-    return any(call.name in ("EnQue", "AllocEventID", "FetchEventID") for call in program.kernel_calls)
+    return any(call.name in ("AllocTensor", "EnQue", "AllocEventID", "FetchEventID") for call in program.kernel_calls)
 
 
 def _ids_in_use(flags: list[Call], event: Event) -> set[str]:
@@ -120,11 +120,17 @@ def queue_lines(program: Program, tensor: Node) -> list[str]:
     if variable is None or queue is None or program.category(queue) != "queue" or "const" in variable.qualifiers:
         return []
     calls = [call for call in program.kernel_calls if call.receiver and program.base_of(call.receiver) is queue]
-    allocation = next((call for call in calls if call.name == "AllocTensor" and call.node in variable.values), None)
+    origins = definitions(program, _without_index(tensor))
+    allocation = next((call for call in calls if call.name == "AllocTensor" and call.node in origins), None)
     if allocation is None or program.visible(queue.name, tensor) is not queue:
         return []
-    if any(call.name == "EnQue" and program.base_of(call.arguments[-1]) is variable for call in calls):
+    enqueued = [call.arguments[-1] for call in calls if call.name == "EnQue" and call.arguments]
+    if any(allocation.node in definitions(program, other) for other in enqueued):
         return []
     assert allocation.receiver is not None
     dequeue = allocation.node.text.replace("AllocTensor", "DeQue")
     return [f"{allocation.receiver.text}.EnQue({variable.name});", f"{variable.name} = {dequeue};"]
+
+
+def _without_index(tensor: Node) -> Node:
+    return _without_index(tensor["argument"]) if tensor.kind == "subscript_expression" else tensor

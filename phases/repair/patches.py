@@ -6,8 +6,9 @@ from dataclasses import replace
 from ...core.case import InputChange
 from ...core.errors import BuildError
 from ...core.evidence import Evidence
+from ...core.kinds.ordering import MISSING_SYNC, PIPE_RACE
 from ...core.messages import sentences
-from ...core.trial import Backend, TestResult, Trial
+from ...core.trial import Backend, Outcome, TestResult, Trial
 from ...instrument.cpp.program import Program
 from ...instrument.rewrite.edits import apply
 from .candidate import Situation
@@ -52,11 +53,14 @@ class PatchFinder:
         yield from self._strategies.small()
         if any(hazard.kind.is_call_error for hazard in self._baseline.hazards):
             return  # a mutation could only hide the mistake, as by ignoring a misread attribute
+        removing = self._strategies.removing_a_hazard()
+        if removing and removing.candidate.kind is MISSING_SYNC and self._situation.evidence.in_program_order:
+            return  # the next round searches without the race, and drops these events if its own edit does for both
         self._budget.spend(PROPOSING)
         self._mutations = [] if self._budget.is_spent else propose(self._situation)
         plan = plan_builds(self._situation, self._mutations)
         # What a strategy has removed was a fault, so the rest is better looked at afresh in the next round.
-        has_next_round = self._strategies.removing_a_hazard() is not None
+        has_next_round = removing is not None
         unlikely = plan.unlikely[:1] if has_next_round else plan.unlikely
         yield from self.patches_of(self.search.passing(plan.likely, later=unlikely))
         yield from self._strategies.large()
@@ -79,17 +83,20 @@ class PatchFinder:
         elif mutation := self.search.partial_fix():
             yield from self.patches_of([mutation])
 
-    def repeating(self, patch: CandidatePatch, challenges: Sequence[Challenge]) -> Iterator[CandidatePatch]:
+    def repeating(
+        self, patch: CandidatePatch, challenges: Sequence[Challenge], earlier: Sequence[Outcome]
+    ) -> Iterator[CandidatePatch]:
         """Yields the patch with the same repair in further places, where that mends one of these inputs too.
 
-        A mistake in a branch that the tests take is often repeated in one that they do not.
+        A mistake in a branch that the tests take is often repeated in one that they do not. `earlier` are the faulty
+        runs of the rounds before.
         """
-        case, baseline = self._situation.evidence.case, self._situation.evidence.baseline
-        if not self._backend.is_emulated or baseline.ub_excess or case.no_reference:
+        case = self._situation.evidence.case
+        if not self._backend.is_emulated or self._baseline.ub_excess or case.no_reference:
             return
         challenges = spread(challenges, _MOST_INPUTS_FOLLOWED)
+        yield from self._with_more_of_its_kind(patch, challenges, [*earlier, self._baseline])
         if patch.mutation is None:
-            yield from self._with_more_of_its_kind(patch, challenges)
             return
         repeated = repetitions_of(self._situation.program, patch.mutation, self._mutations)
         for other in self.patches_of(repeated[:_MOST_REPETITIONS]):
@@ -99,22 +106,21 @@ class PatchFinder:
                 yield other
 
     def _with_more_of_its_kind(
-        self, patch: CandidatePatch, challenges: Sequence[Challenge]
+        self, patch: CandidatePatch, challenges: Sequence[Challenge], faulty: Sequence[Outcome]
     ) -> Iterator[CandidatePatch]:
-        """Yields the patch with what the strategies make of the first input that still has a hazard of the kind."""
-        program = Program(self._backend.operator, patch.sources)
-        kinds = {kind for kind, *_ in complaints(self._baseline)}
-        for challenge in challenges if kinds else ():
+        """Yields the patch with what the strategies make of the first input that still has a hazard that it mended."""
+        mended = {kind for outcome in faulty for kind, *_ in complaints(outcome)}
+        for challenge in challenges if mended else ():
             case, inputs = replace(challenge.case, self_contained=True), InputChange(variation=challenge.variation)
             (outcome,) = self._backend.replay(patch.sources, case, [Trial(inputs=inputs, detail=True)])
-            if kinds & {kind for kind, *_ in complaints(outcome)}:
-                situation = Situation(program, Evidence(case, outcome), inputs)
-                for more in StrategyTrials(self._backend, situation, self._results, self._budget).small(
-                    patch.candidate.kind
-                ):
-                    change = sentences(*dict.fromkeys([patch.candidate.change, more.candidate.change]))
-                    yield CandidatePatch(replace(patch.candidate, change=change, parts=()), more.sources)
-                return
+            if not (left := {kind for kind, *_ in complaints(outcome)}) or not left <= mended:
+                continue
+            situation = Situation(Program(self._backend.operator, patch.sources), Evidence(case, outcome), inputs)
+            trials = StrategyTrials(self._backend, situation, self._results, self._budget)
+            for more in trials.small(only=MISSING_SYNC if PIPE_RACE in left else patch.candidate.kind):
+                change = sentences(*dict.fromkeys([patch.candidate.change, more.candidate.change]))
+                yield replace(patch, candidate=replace(patch.candidate, change=change), sources=more.sources)
+            return
 
     def patches_of(self, mutations: Iterable[Mutation]) -> Iterator[CandidatePatch]:
         """Yields those that compile on their own. In the shared build each was cast to the type that it replaces."""

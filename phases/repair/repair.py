@@ -150,7 +150,7 @@ class Repairer:
     def _proved(self, patch: CandidatePatch) -> Repair:
         candidate = patch.candidate
         baseline = self._situation.evidence.baseline
-        step = PatchStep(self._case, self._program, baseline, self._scope(candidate, patch.sources))
+        step = PatchStep(self._case, self._program, baseline, self._scope(candidate))
         sources, proof = self._prove(patch.sources, step)
         if sources != patch.sources:
             candidate = replace(candidate, change=sentences(candidate.change, say("In braces, Clang needs it cast.")))
@@ -179,7 +179,8 @@ class Repairer:
             if not repair.complete or proof.is_refuted or not proof.failing_inputs:
                 break
             patch = CandidatePatch(repair.candidate, repair.sources, repair.mutation)
-            others = islice(self._finder.repeating(patch, proof.counterexamples or proof.doubts), _MOST_BETTER_TRIED)
+            earlier = [step.baseline for step in self._earlier]
+            others = islice(self._finder.repeating(patch, proof.failing_inputs, earlier), _MOST_BETTER_TRIED)
             better = next((other for other in map(self._proved, others) if is_better(other.proof, proof)), None)
             if better is None:
                 break
@@ -211,18 +212,19 @@ class Repairer:
         if proof.is_free_count:
             self._free_counts[location] = blocks
 
-    def _scope(self, candidate: Candidate, sources: Sources) -> EditScope:
+    def _scope(self, candidate: Candidate) -> EditScope:
         if not candidate.by_trial:
             return EditScope()
         if candidate.parts:
-            return joined([self._scope(part, apply(self._program.sources, part.edits)) for part in candidate.parts])
-        return scope_of(candidate, self._program, Program(self._backend.operator, sources))
+            return joined([self._scope(part) for part in candidate.parts])
+        patched = Program(self._backend.operator, apply(self._program.sources, candidate.edits))
+        return scope_of(candidate, self._program, patched)
 
     def _is_another_count(self, mutation: Mutation) -> bool:
         """Tells whether it only gives another value to a count that the proof has found to be a free choice."""
         if mutation.node.location not in self._free_counts:
             return False
-        scope = self._scope(as_candidate(mutation, self._situation), apply(self._program.sources, mutation.edits))
+        scope = self._scope(as_candidate(mutation, self._situation))
         return scope.count is not None or scope.only_sets_blocks
 
     def _better_than(self, repair: Repair) -> Repair | None:

@@ -18,7 +18,7 @@ from ...core.messages import say, sentences
 from ...core.operator import Sources
 from ...core.trial import Backend, Outcome, TestResult, Trial
 from ...instrument.cpp.program import Program
-from ...instrument.rewrite.edits import apply
+from ...instrument.rewrite.edits import Edit, apply
 from . import strategies
 from .candidate import Candidate, Situation, Strategy, together
 from .explaining import as_candidate
@@ -67,7 +67,11 @@ class StrategyTrials:
 
     @cached_property
     def _candidates(self) -> list[Candidate]:
-        return [candidate for strategy in registered_strategies() for candidate in strategy(self._situation)]
+        by_edits: dict[tuple[Edit, ...], Candidate] = {}
+        for strategy in registered_strategies():
+            for candidate in strategy(self._situation):
+                by_edits.setdefault(candidate.edits, candidate)
+        return list(by_edits.values())
 
     def small(self, only: Kind | None = None) -> Iterator[CandidatePatch]:
         """Yields what passes of the small repairs, then of the fewest events, and then of several kinds together."""

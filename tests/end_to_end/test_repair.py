@@ -146,3 +146,42 @@ def test_a_strided_input_is_made_contiguous(project):
     )
     report = project.report("debug", OP)
     assert (report["findings"][0]["kind"], report["verification"]) == ("non-contiguous", "verified")
+
+
+def changed_lines(report):
+    lines = report["patch"].splitlines()
+    return [line[0] + line[1:].strip() for line in lines if line[0] in "+-" and line[:3] not in ("+++", "---")]
+
+
+@pytest.mark.slow
+def test_a_missing_event_is_one_call_of_the_kernels_helper(project):
+    helper = (
+        "template <HardEvent e>\n__aicore__ inline void Meet() {\nSetFlag<e>(EVENT_ID1);\nWaitFlag<e>(EVENT_ID1);\n}\n"
+    )
+    project.edit(project.kernel("squared_diff"), "class SquaredDiff", helper + "class SquaredDiff")
+    report = project.report("debug", "squared_diff")
+    assert (changed_lines(report), report["verification"]) == (["+Meet<HardEvent::MTE3_V>();"], "verified")
+
+
+@pytest.mark.slow
+def test_a_tensor_that_skips_its_queue_gets_it_back(project):
+    project.mended().edit(project.kernel(OP), "        yQueue.EnQue(y);\n", "        CopyOut(y, tile, count);\n")
+    for old, new in [
+        ("Compute(count);\n            CopyOut(tile, count);", "Compute(tile, count);"),
+        ("Compute(int32_t count)", "Compute(int32_t tile, int32_t count)"),
+        ("CopyOut(int32_t tile", "CopyOut(LocalTensor<float>& y, int32_t tile"),
+        ("        LocalTensor<float> y = yQueue.DeQue<float>();\n", ""),
+    ]:
+        project.edit(project.kernel(OP), old, new)
+    report = project.report("debug", OP)
+    assert changed_lines(report) == ["+yQueue.EnQue(y);", "+y = yQueue.DeQue<float>();"]
+    assert report["verification"] == "verified"
+
+
+@pytest.mark.slow
+def test_two_wrong_steps_that_each_spoil_every_element_are_mended_together(project):
+    project.mended().edit(project.kernel("squared_diff"), "Sub(y, a, b,", "Add(y, a, b,")
+    project.edit(project.kernel("squared_diff"), "Mul(y, y, y,", "Mul(y, y, a,")
+    report = project.report("debug", "squared_diff", "--search-seconds", "20")
+    blamed = {project.line(finding).strip() for finding in report["findings"] if finding["confirmed"]}
+    assert (blamed, report["verification"]) == ({"Add(y, a, b, count);", "Mul(y, y, a, count);"}, "verified")

@@ -1,6 +1,7 @@
 """Decides, once the rounds have ended, which of their edits make the patch and which findings stand."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from ....core.finding import Finding, Location
 from ....core.kinds.ordering import RACES
@@ -75,8 +76,11 @@ def _while_tests_fail(kept: list[RoundResult], dropped: list[RoundResult]) -> li
     guesses = [result.if_kept[0] for result in kept if result.is_by_trial]
     findings = _confirmed_first([finding for result in kept for finding in result.if_kept if finding not in guesses])
     findings += [replace(guess, confirmed=False) for guess in guesses]
+    # A hazard whose repair leaves the case as wrong as before is not why it fails. The round after it sees more.
+    aside = list(takewhile(lambda result: result.repair and result.repair.is_as_wrong, dropped[:-1]))
     if dropped:
-        findings += dropped[0].if_dropped
+        first, *others = dropped[len(aside)].if_dropped
+        findings += [first, *(replace(result.if_kept[0], confirmed=False) for result in aside), *others]
     return findings
 
 

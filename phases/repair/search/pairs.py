@@ -4,16 +4,16 @@ There are millions of pairs, so only two kinds are tried. One mistake is often m
 branch to branch. And where two mistakes each spoil every element, mending one still brings the values nearer.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
 from ..mutations.mutation import Mutation
 from ..mutations.order import sort_key
-from ..mutations.rules import Tier
+from ..mutations.rules import MutationRule, Tier
 
 # In the points of `sort_key`, beside the rarity of the rarest part.
 _REPEATED = 10
@@ -21,7 +21,7 @@ _REPEATED_ON_ANOTHER_VALUE = 15
 _SECOND_MISTAKE = Tier.VERY_COMMON
 
 _MOST_PLACES = 4  # an edit that fits more places is of something commonplace, such as a count
-_MOST_REPEATED = 300
+_MOST_REPEATED, _MOST_PER_RULE = 300, 25  # a missing step alone can be repeated in hundreds of ways
 _MOST_AMONG_NEARER = 20  # are combined with each other
 _MOST_LEADS, _MOST_PER_LEAD = 4, 100  # the very nearest are combined with the likeliest of all
 
@@ -36,9 +36,17 @@ def pairs(program: Program, mutations: Sequence[Mutation], nearer: Sequence[Muta
         couples += [(lead, other) for other in mutations if _are_apart([lead, other])][:_MOST_PER_LEAD]
     different = [_combined(couple, _SECOND_MISTAKE) for couple in couples if _are_apart(couple)]
     by_parts: dict[frozenset[Mutation], Mutation] = {}
-    for whole in (*repeated[:_MOST_REPEATED], *different):
+    for whole in (*islice(_few_of_each_rule(repeated), _MOST_REPEATED), *different):
         by_parts.setdefault(frozenset(whole.parts), whole)
     return list(by_parts.values())
+
+
+def _few_of_each_rule(mutations: Iterable[Mutation]) -> Iterator[Mutation]:
+    taken: Counter[MutationRule] = Counter()
+    for mutation in mutations:
+        taken[mutation.rule] += 1
+        if taken[mutation.rule] <= _MOST_PER_RULE:
+            yield mutation
 
 
 def repetitions_of(program: Program, mutation: Mutation, mutations: Sequence[Mutation]) -> list[Mutation]:

@@ -15,6 +15,7 @@ from ..mutations.rules import CALLED_FOR, MutationRule
 _FINDERS = (expressions, calls, statements, missing_steps, missing_signals, guards, ub_budget)
 # A bonus of one tier. The review reads the source and not the run, so it still counts among mutations that pass.
 _FIRST_SUSPECT_OF_THE_REVIEW = -10
+_LACKS_A_ROOT = -30  # from a rare mistake to a common one
 
 # The first build is small, since it usually holds the repair. The others are as large as g++ compiles in seconds.
 _IN_THE_FIRST_BUILD = 300
@@ -53,7 +54,17 @@ def _weighed(context: MutationContext, mutation: Mutation) -> Mutation | None:
         statement = mutation.node.statement
         if statement.spans(suspects[0].location) and "body" not in statement.fields:
             penalty += _FIRST_SUSPECT_OF_THE_REVIEW
+    if mutation.rule is MutationRule.MISSING_ROOT and _may_lack_a_root(context.situation):
+        penalty += _LACKS_A_ROOT
     return replace(mutation, penalty=penalty, distance=distance)
+
+
+def _may_lack_a_root(situation: Situation) -> bool:
+    """Tells whether the values show that a function of the reference's is missing, in a kernel that takes no root."""
+    departure = situation.evidence.departure
+    if departure is None or departure.finding.kind is not MISSING_STEP:
+        return False
+    return not any("sqrt" in call.name.lower() for call in situation.program.kernel_calls)
 
 
 def plan_builds(situation: Situation, mutations: list[Mutation]) -> BuildPlan:

@@ -1,7 +1,7 @@
 """A DataCopy that drops part of a block becomes a DataCopyPad, which moves exactly the bytes asked for."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ....core.finding import Related
 from ....core.kinds.tiling import SHORT_COPY, TAIL_ALIGNMENT, TILE_LENGTH
@@ -61,22 +61,50 @@ def _tile_length(program: Program, length: Node) -> Node | None:
     return origins[0] if sizing.issuperset(origins) else None
 
 
+class _Structure(NamedTuple):
+    """A variable that the patch declares for DataCopyPad."""
+
+    name: str
+    spelling: tuple[str, str]  # its type and its values
+    statement: Node  # that it stands before
+
+
 def _pad(program: Program, copies: list[api.Copy]) -> tuple[Edit, ...]:
-    """Rewrites the copies. Those of one block share the structures that they have in common."""
+    """Rewrites the copies. They share a structure wherever it is in reach and still right."""
     edits: list[Edit] = []
-    declared: dict[Node, dict[tuple[str, str], str]] = defaultdict(dict)  # by block: each structure's variable
+    declared: list[_Structure] = []
     for copy in sorted(copies, key=lambda copy: copy.call.node.start):
         statement, count = copy.call.node.statement, _count_of(copy)
-        names = declared[statement.parent if statement.parent and statement.in_block else statement]
-        structures = padded_copy(program, copy, count.text)
-        declarations = []
-        for structure, stem in zip(structures, _STEMS, strict=False):
-            if structure not in names:
-                type_name, values = structure
-                names[structure] = program.fresh_name(stem, statement, list(names.values()))
-                declarations.append(f"{type_name} {names[structure]}{values};")
-        edits.append(replace(count, ", ".join(names[structure] for structure in structures)))
+        in_reach = [known for known in declared if _is_in_reach(known.statement, statement)]
+        names, declarations = [], []
+        for spelling, stem in zip(padded_copy(program, copy, count.text), _STEMS, strict=False):
+            alike = (known for known in in_reach if known.spelling == spelling)
+            known = next(
+                (known for known in alike if stem != _STEMS[0] or _keeps_its_value(program, count, known.statement)),
+                None,
+            )
+            if known is None:
+                known = _Structure(
+                    program.fresh_name(stem, statement, [other.name for other in in_reach]), spelling, statement
+                )
+                declared.append(known)
+                declarations.append(f"{spelling[0]} {known.name}{spelling[1]};")
+            names.append(known.name)
+        edits.append(replace(count, ", ".join(names)))
         if declarations:
             edits += insert_before(statement, declarations)
         edits.append(replace(copy.call.function, f"{copy.call.qualifier}DataCopyPad"))
     return tuple(edits)
+
+
+def _is_in_reach(declaration: Node, statement: Node) -> bool:
+    return declaration.in_block and declaration.parent is not None and declaration.parent.contains(statement)
+
+
+def _keeps_its_value(program: Program, count: Node, since: Node) -> bool:
+    """Tells whether the count's variables are the same ones at an earlier statement, and its block sets none later."""
+    variables = {variable for _, variable in program.uses(count)}
+    changes = (since.parent or since).find("assignment_expression", "update_expression")
+    changed = {program.resolve(node.children[0]) for node in changes if node.start > since.start}
+    is_the_same = all(variable.owner or program.visible(variable.name, since) is variable for variable in variables)
+    return is_the_same and variables.isdisjoint(changed)

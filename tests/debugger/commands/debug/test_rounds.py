@@ -1,5 +1,6 @@
 """The rounds of `debug` on a scripted backend, and what becomes of their patch."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -131,6 +132,18 @@ def test_an_edit_that_only_helps_is_taken_back_if_nothing_follows(with_repairs):
     report = with_repairs(repair_of(3, patched(1), FAILS, is_partial_fix=True), None)
     assert (report.patched, report.verification, confirmed_lines(report)) == (None, "none", [])
     assert at(3) in [finding.location for finding in report.findings]
+
+
+def test_a_repair_that_leaves_the_case_as_wrong_confirms_nothing_and_comes_second(with_repairs):
+    useless = replace(repair_of(4, patched(0), FAILS, is_partial_fix=True), is_as_wrong=True)
+    report = with_repairs(useless, None)
+    assert (report.patched, confirmed_lines(report), report.findings[1].location) == (None, [], at(4))
+
+
+def test_a_round_whose_edit_is_taken_back_is_no_cause(with_repairs):
+    last = replace(repair_of(5, patched(0), PASSES), needless_rounds=frozenset({0}))
+    report = with_repairs(repair_of(3, patched(0), FAILS), last)
+    assert (confirmed_lines(report), [str(change) for change in report.changes]) == ([5], ["Edit 5."])
 
 
 @pytest.mark.parametrize(("by_trial", "confirmed"), [(False, [3]), (True, [])])

@@ -122,3 +122,11 @@ def test_a_product_widens_only_where_the_review_expects_it_to_overflow():
     (candidate,) = source.candidates(widen_integer, suspects=[suspect])
     assert source.writes(candidate, "int64_t offset = static_cast<int64_t>(n) * TILE;")
     assert not source.candidates(widen_integer)
+
+
+@pytest.mark.parametrize(("between", "structures"), [("", 1), ("n -= 4;", 2)])
+def test_copies_share_their_parameters_while_the_count_is_the_same(between, structures):
+    source = Snippet(kernel_with("DataCopy(a, x, n);", between, "if (total) {", "DataCopy(y, a, n);", "}"))
+    hazards = [source.hazard(tiling.SHORT_COPY, copy, **SHORT) for copy in ("DataCopy(a", "DataCopy(y")]
+    _, both = source.candidates(pad_copy, *hazards)
+    assert source.patched(both).count("DataCopyExtParams") == structures
