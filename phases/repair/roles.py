@@ -73,7 +73,7 @@ class Roles:
         for call in program.kernel_calls:
             is_scalar_access = call.name in ("GetValue", "SetValue")
             if is_scalar_access and call.receiver and program.category_of(call.receiver) == "global":
-                accesses.append(call.node)
+                accesses += [call.receiver, *call.arguments[:1]]  # what SetValue stores decides no place
         return backward_slice(program, accesses)
 
     @cached_property

@@ -180,8 +180,10 @@ def test_a_tensor_that_skips_its_queue_gets_it_back(project):
 
 @pytest.mark.slow
 def test_two_wrong_steps_that_each_spoil_every_element_are_mended_together(project):
-    project.mended().edit(project.kernel("squared_diff"), "Sub(y, a, b,", "Add(y, a, b,")
+    """The test then gets as far as the example's own race."""
+    project.edit(project.kernel("squared_diff"), "Sub(y, a, b,", "Add(y, a, b,")
     project.edit(project.kernel("squared_diff"), "Mul(y, y, y,", "Mul(y, y, a,")
-    report = project.report("debug", "squared_diff", "--search-seconds", "20")
+    report = project.report("debug", "squared_diff", "--search-seconds", "5")
     blamed = {project.line(finding).strip() for finding in report["findings"] if finding["confirmed"]}
     assert (blamed, report["verification"]) == ({"Add(y, a, b, count);", "Mul(y, y, a, count);"}, "verified")
+    assert {"+Sub(y, a, b, count);", "+Mul(y, y, y, count);"} < set(changed_lines(report))

@@ -41,6 +41,7 @@ TRIALS_AT_ONCE = 2
 # Should the prices be far too low for some kernel, its trials stop at this many times the budget in processor time.
 _MOST_PROCESSOR_TIME = 5
 _SHARE_FOR_PAIRS = 0.25  # on top, so that no single mutation is given up for them
+_FIRST_BUILD_OF_PAIRS = 3.0
 
 
 class Budget:
@@ -63,7 +64,7 @@ class Budget:
     def for_pairs(self) -> None:
         """Grants the pairs of mutations their share, whatever the single ones have left."""
         self._ran_out = self.is_spent
-        share = _SHARE_FOR_PAIRS * self._seconds
+        share = _SHARE_FOR_PAIRS * self._seconds + _FIRST_BUILD_OF_PAIRS
         self._left = max(self._left, share)
         self._processor_time_left = max(self._processor_time_left, _MOST_PROCESSOR_TIME * share)
 

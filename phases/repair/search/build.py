@@ -29,7 +29,11 @@ class BuiltMutation:
 def build(backend: Backend, program: Program, mutations: Sequence[Mutation], budget: Budget) -> list[BuiltMutation]:
     """Returns the mutations that compile together. There are none if an error cannot be put down to any of them."""
     choices = {number: mutation.choices for number, mutation in enumerate(mutations, 1)}
-    price = HOST_BUILD if any(program.is_host(mutation.node) for mutation in mutations) else KERNEL_BUILD
+    price = (
+        HOST_BUILD
+        if any(program.is_host(part.node) for mutation in mutations for part in mutation.parts or [mutation])
+        else KERNEL_BUILD
+    )
     for attempt in range(_MOST_ATTEMPTS):
         if not choices or (attempt >= _USUAL_ATTEMPTS and budget.is_spent):
             break

@@ -61,6 +61,7 @@ class Standings:
         self._waiting: list[Fix] = []  # those with no side effect that have not met the whole test, the best first
         self._improving: list[tuple[float, BuiltMutation]] = []  # each with the share of the failure that it leaves
         self._nearer: list[tuple[float, Mutation]] = []  # each with the share of the error that it leaves
+        self._telling: dict[tuple[object, int], Mutation] = {}  # the first with each statement and output
         # Mutations that fix the case and not the whole test, with the tests that still fail.
         self.incomplete: dict[Mutation, set[str]] = {}
 
@@ -70,6 +71,9 @@ class Standings:
             self._improving.append((share, built))
         if share is not None or (share := _error_left(outcome, self._baseline)) is not None:
             self._nearer.append((share, built.mutation))
+        is_harmless = not outcome.is_hazardous and outcome.non_finite <= self._baseline.non_finite
+        if outcome.status == "fail" and is_harmless and outcome.digest not in (0, self._baseline.digest):
+            self._telling.setdefault((built.mutation.node.statement, outcome.digest), built.mutation)
         if not outcome.passed or (side_effects := count_side_effects(outcome, self._baseline)) is None:
             return
         warnings = {hazard.kind for hazard in outcome.hazards if not hazard.is_race}
@@ -136,6 +140,10 @@ class Standings:
             return points + _ALL_STILL_WRONG * share, *ties
 
         return [mutation for _, mutation in sorted(self._nearer, key=key)]
+
+    def telling(self) -> list[Mutation]:
+        """Returns the mutations that give other wrong values and do no harm, the likeliest first, without doubles."""
+        return sorted(self._telling.values(), key=sort_key)
 
     def _ranked(self) -> list[Fix]:
         return sorted(self._fixes, key=lambda fix: (fix.side_effects, fix.key))

@@ -1,7 +1,8 @@
 """Combines mutations of different statements, for two mistakes of which neither can be mended alone.
 
-There are millions of pairs, so only two kinds are tried. One mistake is often made twice, as code is copied from
-branch to branch. And where two mistakes each spoil every element, mending one still brings the values nearer.
+There are millions of pairs, so only three kinds are tried. One mistake is often made twice, as code is copied from
+branch to branch. Where two mistakes each spoil every element, mending one often brings the values nearer. And failing
+that, both may be among the very likeliest.
 """
 
 from collections import Counter, defaultdict
@@ -24,21 +25,33 @@ _MOST_PLACES = 4  # an edit that fits more places is of something commonplace, s
 _MOST_REPEATED, _MOST_PER_RULE = 300, 25  # a missing step alone can be repeated in hundreds of ways
 _MOST_AMONG_NEARER = 20  # are combined with each other
 _MOST_LEADS, _MOST_PER_LEAD = 4, 100  # the very nearest are combined with the likeliest of all
+_MOST_AMONG_LIKELIEST = 70
 
 
-def pairs(program: Program, mutations: Sequence[Mutation], nearer: Sequence[Mutation]) -> list[Mutation]:
-    """Returns the combinations that are worth a trial. `nearer` are those that helped alone, the best first."""
+def pairs(
+    program: Program, mutations: Sequence[Mutation], nearer: Sequence[Mutation], telling: Sequence[Mutation]
+) -> list[Mutation]:
+    """Returns the combinations that are worth a trial, the most promising first.
+
+    Alone, the `nearer` mutations brought the values nearer, and the `telling` ones changed them and did no harm.
+    """
     helping = set(nearer)
     repeated = [whole for group in _alike(program, mutations) for whole in _repetitions(group)]
     repeated.sort(key=lambda whole: (helping.isdisjoint(whole.parts), sort_key(whole)))
     couples = list(combinations(nearer[:_MOST_AMONG_NEARER], 2))
     for lead in nearer[:_MOST_LEADS]:
-        couples += [(lead, other) for other in mutations if _are_apart([lead, other])][:_MOST_PER_LEAD]
-    different = [_combined(couple, _SECOND_MISTAKE) for couple in couples if _are_apart(couple)]
+        couples += islice(((lead, other) for other in telling if _are_apart([lead, other])), _MOST_PER_LEAD)
+    likeliest = telling[:_MOST_AMONG_LIKELIEST]
+    couples += [(first, second) for at, second in enumerate(likeliest) for first in likeliest[:at]]
+    different = [_combined(_in_order(couple), _SECOND_MISTAKE) for couple in couples if _are_apart(couple)]
     by_parts: dict[frozenset[Mutation], Mutation] = {}
     for whole in (*islice(_few_of_each_rule(repeated), _MOST_REPEATED), *different):
         by_parts.setdefault(frozenset(whole.parts), whole)
     return list(by_parts.values())
+
+
+def _in_order(mutations: Iterable[Mutation]) -> list[Mutation]:
+    return sorted(mutations, key=lambda mutation: mutation.node.location)
 
 
 def _few_of_each_rule(mutations: Iterable[Mutation]) -> Iterator[Mutation]:
@@ -69,7 +82,7 @@ def _alike(program: Program, mutations: Iterable[Mutation]) -> list[list[Mutatio
             change = node.compact if mutation.choices[0].place in ("value", "instead") else "", texts
         groups[mutation.rule, program.is_host(node), _use_of(mutation.choices[0].target), change].append(mutation)
     found = (group for group in groups.values() if 1 < len(group) <= _MOST_PLACES)
-    return [sorted(group, key=lambda mutation: mutation.node.location) for group in found]
+    return [_in_order(group) for group in found]
 
 
 def _use_of(target: Node) -> tuple[object, ...]:

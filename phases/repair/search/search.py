@@ -26,6 +26,7 @@ _MOST_WITH_SIDE_EFFECTS = 64
 _MOST_PAST_THE_BUDGET = 6  # that fail, for mutations that had fixed the case within it
 _MOST_EXAMINED = 8  # for one question about the others that pass or improve
 _MOST_DOUBTS = 6
+_PAIRS_PER_BUILD = 600
 _MOST_ALTERNATIVES = 2  # that a report lists
 
 
@@ -48,6 +49,7 @@ class MutationSearch:
         self._results, self._budget, self._is_ruled_out = results, budget, is_ruled_out
         self._runner = TrialRunner(backend, situation.evidence, results, budget)
         self._standings = Standings(situation.evidence.baseline)
+        self._getting_further: list[Mutation] = []  # they fix the case, and its test then fails at a later call
         self._failed_past_the_budget = 0
         self.tried = 0
 
@@ -93,11 +95,15 @@ class MutationSearch:
         if self._evidence.case.no_reference or self._runner.is_judged_by_test or not mutations:
             return
         self._budget.for_pairs()
-        combined = pairs(self._program, mutations, [*self._standings.incomplete, *self._standings.nearer()])
-        # The host's build is slow, and a choice that it refuses would hold up the kernel's.
-        in_kernel = [whole for whole in combined if not any(self._program.is_host(part.node) for part in whole.parts)]
-        yield from self.passing([in_kernel])
-        yield from self.passing([[whole for whole in combined if whole not in in_kernel]])
+        nearer = [*self._standings.incomplete, *self._standings.nearer()]
+        in_kernel, with_host = [], []
+        for whole in pairs(self._program, mutations, nearer, self._standings.telling() or mutations):
+            is_of_host = any(self._program.is_host(part.node) for part in whole.parts)
+            (with_host if is_of_host else in_kernel).append(whole)
+        # The host's build is slow, so it is made once, and after the kernel's first.
+        builds = [in_kernel[start : start + _PAIRS_PER_BUILD] for start in range(0, len(in_kernel), _PAIRS_PER_BUILD)]
+        for combined in (*builds[:1], with_host[:_PAIRS_PER_BUILD], *builds[1:]):
+            yield from self.passing([combined])
 
     def refuse(self, mutation: Mutation | None, counterexamples: Sequence[Challenge] = ()) -> None:
         """Forgets a mutation that the proof has refused, and tries the later ones on what broke it."""
@@ -112,7 +118,9 @@ class MutationSearch:
         return min(helpful, key=helpful.__getitem__, default=None)
 
     def partial_fix(self) -> Mutation | None:
-        """Returns a mutation that does not fix the case, and seems to remove one fault of several."""
+        """Returns a mutation that fixes no test, and seems to remove one fault of several."""
+        if self._getting_further:
+            return min(self._getting_further, key=_key)
         for built in self._standings.improving()[:_MOST_EXAMINED]:
             if not built.mutation.parts and is_partial_fix(
                 built.mutation, self._runner.in_detail(built), self._evidence.baseline
@@ -183,6 +191,8 @@ class MutationSearch:
                     self._standings.forget(fix.mutation)
                 elif still_failing := failures(results):
                     self._standings.incomplete[fix.mutation] = set(still_failing)
+                    if not fix.side_effects and _gets_further(results, self._results, self._evidence.case.test):
+                        self._getting_further.append(fix.mutation)
                     self._runner.learn_from_tests(results)
                     if self._budget.is_spent:
                         self._failed_past_the_budget += 1
@@ -209,6 +219,12 @@ class MutationSearch:
 
 def _key(mutation: Mutation) -> SortKey:
     return sort_key(mutation, if_it_passes=True)
+
+
+def _gets_further(after: list[TestResult], before: list[TestResult], test: str) -> bool:
+    """Tells whether a test makes more calls than it did, and no other test has begun to fail."""
+    new, old = (sum(result.launch_count for result in results if result.test == test) for results in (after, before))
+    return new > old and set(failures(after)) <= set(failures(before))
 
 
 def _by_build(fixes: list[Fix]) -> list[list[Fix]]:

@@ -38,3 +38,10 @@ def test_the_kind_of_a_mistake(literal, signature, kind):
     (node,) = [node for file in files for node in file.root.walk() if node.text == literal]
     assert Roles(program).kind_of_mistake(node, situation.evidence) is kind
     assert kind.mutation_wording
+
+
+def test_what_a_scalar_store_writes_decides_no_offset():
+    situation = situation_of(files(store="yGm.SetValue(17, 19.0f);"))
+    index, value = situation.program.kernel_calls[-1].arguments
+    roles = Roles(situation.program)
+    assert [roles.kind_of_mistake(node, situation.evidence) for node in (index, value)] == [GM_OFFSET, LOGIC]
