@@ -66,6 +66,7 @@ class Departure:
     finding: Finding
     later: tuple[Location, ...]  # the further steps whose values the reference does not have
     right: frozenset[Location]  # the lines that lead only to values which it has
+    further: tuple[Finding, ...] = ()  # other lines that could have made it depart, the likeliest first
 
 
 @dataclass
@@ -88,6 +89,7 @@ class Evidence:
     needed_events: list[NeededEvent] = field(default_factory=list)
     unaligned: list[Location] = field(default_factory=list)  # steps whose results the reference never holds
     departure: Departure | None = None
+    only_in_failure: list[Finding] = field(default_factory=list)  # lines that a passing shape nearby does not run
     idle_lines: set[Location] = field(default_factory=set)  # of the kernel, that never ran
     line_scores: list[LineScore] = field(default_factory=list)  # all of the above, weighed; the most suspect first
     shrunk: Shrunk | None = None

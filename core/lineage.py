@@ -34,7 +34,7 @@ class Provenance:
     steps: list[Step]  # each site once, at its last visit, in order of execution
     inputs: list[InputRange]
     from_host: bool  # it also depends on a tensor that the host code made, such as a padded copy
-    complete: bool  # false if there were too many ranges to list
+    complete: bool  # false if a way through scalar code was not seen, or there were too many ranges to list
 
 
 @dataclass(frozen=True)

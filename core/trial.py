@@ -57,6 +57,8 @@ class Derive:
 
     elements: tuple[int, ...]
     core: int | None  # the only one that has a part in them, if that is known
+    right: tuple[int, ...] = ()  # elements to compare them with
+    is_aligned: bool = True  # with the reference
 
 
 @dataclass(frozen=True)

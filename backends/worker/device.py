@@ -6,7 +6,7 @@ import pkgutil
 import signal
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from ...core.trial import Conditions, Derive
 from ..runner.jobs import CALL_LIMIT_FACTOR, Job, JobContext
 from ..runner.scratch import python_roots
 from .cases.calls import SavedCall
+from .cases.saved_case import SavedCase
 from .confinement import confine
 
 
@@ -85,10 +86,8 @@ class Device(ABC):
         """Traces these elements of the output at that position back to the instructions that made them."""
         return None
 
-    def derive(
-        self, call: SavedCall, request: Derive, position: int, reference: Callable[[], torch.Tensor] | None
-    ) -> tuple[Derivation | None, list[Launch]]:
-        """Makes the call, and lines up how it computes some elements of an output with how the reference does."""
+    def derive(self, case: SavedCase, request: Derive) -> tuple[Derivation | None, list[Launch]]:
+        """Makes the case's call, and lines up how it computes some elements with how the reference does."""
         return None, []
 
     @contextlib.contextmanager

@@ -9,9 +9,11 @@ from ...core.evidence import Evidence
 from ...core.messages import say
 from ...core.progress import Progress
 from ...core.trial import Backend
+from ...instrument.cpp.program import Program
 from ...phases.analysis.analyze import analyze
 from ...phases.analysis.contrasts import bisect_shape
 from ...phases.analysis.tiling import Lengths
+from ...phases.localization.provenance import complete_provenance
 from ...projects.discovery import script_path
 from ..report.model import Report
 from ..report.worked_cases import matching_cases
@@ -59,6 +61,7 @@ class AnalyzeRequest(TargetRequest[Report]):
     def _analyze(self, backend: Backend, case: Case, progress: Progress) -> Evidence:
         with progress.activity(say("Phase 1: analysing the error")):
             evidence = analyze(backend, backend.sources, case, self.element, self.lengths)
+            complete_provenance(backend, Program(backend.operator, backend.sources), evidence)
             if evidence.contrasts:
                 evidence.contrasts.append(bisect_shape(backend, backend.sources, evidence))
         if self.element is not None and evidence.baseline.element_lineage is None:

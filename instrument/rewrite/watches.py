@@ -6,13 +6,15 @@ They are the templates of emulator/kernel/ascend_emu/watch.h. Every line keeps i
 from dataclasses import dataclass
 
 from ...core.operator import Sources
+from ..cpp.flow import is_constexpr_if
 from ..cpp.program import Program
 from ..cpp.sides import head_of
 from ..cpp.symbols import Function, Variable
 from ..cpp.syntax import Node
-from .edits import Edit, apply, needs_braces
+from .edits import Edit, apply, needs_braces, replace
 
 _STATEMENTS = ("expression_statement", "declaration", "return_statement")
+_HOLDERS = ("statement", "declaration", "else_clause", "for_range_loop")  # how the kinds end that may hold statements
 # A variable of a template's type is of the category `other`. The watches pass over what turns out to be no number.
 _MAY_BE_NUMBERS = ("real", "integer", "other")
 _EFFECTS = ("call_expression", "update_expression", "assignment_expression")
@@ -24,7 +26,7 @@ class Watched:
     """The sources with watches in them."""
 
     sources: Sources
-    statements: list[Node]  # by the numbers that the engine reports
+    statements: list[Node]  # by the numbers that the engine reports. An `if` stands there by its condition.
 
 
 def with_watches(program: Program) -> Watched:
@@ -37,14 +39,33 @@ def with_watches(program: Program) -> Watched:
         body = function.node["body"]
         parameters = [one.name for one in function.parameters if one and _may_be_a_number(program, one)]
         edits.append(_at(body, body.start + 1, f" ascend_emu::WatchedCall ascend_emu_call({_listed(0, parameters)});"))
-        for statement in filter(_stands_alone, body.find(*_STATEMENTS)):
-            edits += _around(program, statement, len(statements))
-            statements.append(statement)
+        edits += _within(program, body, statements)
     return Watched(apply(program.sources, edits), statements)
 
 
+def _within(program: Program, node: Node, statements: list[Node]) -> list[Edit]:
+    """Returns the watches in a node, in the order of the source, and adds what they watch to the statements."""
+    if node.kind in _STATEMENTS:
+        if not _stands_alone(node):
+            return []
+        statements.append(node)
+        return _around(program, node, len(statements) - 1)
+    opening, closing = [], []
+    if node.kind == "if_statement" and _is_plain_branch(node):
+        statements.append(node["condition"])
+        opening, closing = _around_branch(program, node, len(statements) - 1)
+    inner = (child for child in node.children if child.kind.endswith(_HOLDERS) or child.kind.startswith("preproc_"))
+    return [*opening, *(edit for child in inner for edit in _within(program, child, statements)), *closing]
+
+
 def results_of(program: Program, statement: Node) -> list[str]:
-    """Returns the scalars that the statement gives a value."""
+    """Returns the scalars that the statement gives a value. For a condition, those that its branches assign."""
+    if statement.kind == "condition_clause" and (branch := statement.parent):
+        assignments = filter(None, map(_assignment_of, branch.find("expression_statement")))
+        # An element of an array is left out, since the condition may be what keeps its index in bounds.
+        targets = (one["left"] for one in assignments if not one["left"].find("subscript_expression"))
+        targets = (target for target in targets if _is_a_place(program, target))
+        return list(dict.fromkeys(target.compact for target in targets if not _is_new_in(program, target, branch)))
     if statement.kind == "declaration":
         declared = (program.visible(node.name, node["value"]) for node in _initialised_in(statement))
         return [variable.name for variable in declared if variable and _may_be_a_number(program, variable)]
@@ -61,11 +82,9 @@ def _can_be_watched(program: Program, function: Function) -> bool:
 
 
 def _stands_alone(statement: Node) -> bool:
-    """Tells a statement from the declaration in a loop's head, and from one in a lambda or a local class."""
+    """Tells a statement from the declaration in a loop's head."""
     holder = statement.parent
     if holder is None or not statement.text.endswith(";"):
-        return False
-    if statement.enclosing("lambda_expression", "field_declaration_list") not in (None, _class_around(statement)):
         return False
     if statement.kind == "declaration":
         return holder.kind == "compound_statement"
@@ -74,35 +93,63 @@ def _stands_alone(statement: Node) -> bool:
     )
 
 
-def _class_around(statement: Node) -> Node | None:
-    function = statement.enclosing("function_definition")
-    return function.enclosing("field_declaration_list") if function else None
+def _is_plain_branch(branch: Node) -> bool:
+    """Tells whether an `if` is decided at run time by one expression, and lies whole on one side of each `#if`."""
+    parts = branch["condition"].children
+    has_label = bool(branch.find("labeled_statement")) or any(
+        not branch.contains(label.enclosing("switch_statement") or label.file.root)
+        for label in branch.find("case_statement")
+    )
+    return len(parts) == 1 and parts[0].kind != "declaration" and not is_constexpr_if(branch) and not has_label
+
+
+def _around_branch(program: Program, branch: Node, number: int) -> tuple[list[Edit], list[Edit]]:
+    """Returns the edits that come before the statements in an `if`, and those that come after."""
+    condition = branch["condition"]
+    may_return = "true" if branch.find("return_statement") else "false"
+    operands = _listed(number, [node.compact for node in operands_of(program, condition)])
+    opening = [
+        _at(branch, branch.start, f"{{ ascend_emu::WatchedBranch ascend_emu_branch; ascend_emu::watch({operands}); "),
+        _at(branch, condition.start, f"(ascend_emu_branch.decides({may_return}, static_cast<bool>("),
+        _at(branch, condition.end, ")))"),
+    ]
+    chosen = ", ".join(results_of(program, condition))
+    return opening, [_at(branch, branch.end, f" ascend_emu_branch.chooses({chosen}); }}")]
 
 
 def _around(program: Program, statement: Node, number: int) -> list[Edit]:
-    before, after = f"ascend_emu::watch({_listed(number, _operands_of(program, statement))}); ", ""
+    operands = _listed(number, [node.compact for node in operands_of(program, statement)])
+    before, after = f"ascend_emu::watch({operands}); ", ""
     if results := results_of(program, statement):
         after = f" ascend_emu::watch_results({', '.join(results)});"
     if needs_braces(statement):
         before, after = "{ " + before, after + " }"
     edits = [_at(statement, statement.start, before)]
+    # The engine may put another value in a real variable.
+    if results and statement.kind == "declaration" and statement["type"].text in _REAL_TYPES:
+        qualifiers = (child for child in statement.children if child.kind == "type_qualifier")
+        edits += [replace(qualifier, "") for qualifier in qualifiers if qualifier.text == "const"]
     if returned := _returned_real(program, statement):
         edits += [_at(statement, returned.start, " ascend_emu::watch_returned("), _at(statement, returned.end, ")")]
     return [*edits, _at(statement, statement.end, after)]
 
 
-def _operands_of(program: Program, statement: Node) -> list[str]:
+def operands_of(program: Program, statement: Node) -> list[Node]:
     """Returns the scalars that the statement reads, of those that exist before it."""
     assignment = _assignment_of(statement)
     overwritten = assignment["left"] if assignment and assignment.operator == "=" else None
-    found = []
+    found: dict[str, Node] = {}
     for node, variable in program.uses(statement):
         while _is_an_array(variable) and node.parent and node.parent.kind == "subscript_expression":
             node = node.parent
-        is_new = any(statement.contains(used.declarator) for part in node.walk() if (used := program.resolve(part)))
-        if not is_new and node is not overwritten and _is_a_place(program, node):
-            found.append(node.compact)
-    return list(dict.fromkeys(found))
+        if not _is_new_in(program, node, statement) and node is not overwritten and _is_a_place(program, node):
+            found.setdefault(node.compact, node)
+    return list(found.values())
+
+
+def _is_new_in(program: Program, place: Node, statement: Node) -> bool:
+    """Tells whether a place is named through a variable that the statement declares."""
+    return any(statement.contains(used.declarator) for part in place.walk() if (used := program.resolve(part)))
 
 
 def _is_a_place(program: Program, node: Node) -> bool:

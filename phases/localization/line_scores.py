@@ -23,6 +23,7 @@ _REFUSED_OUTPUT = -30  # the test refused its shape or type, so nothing else can
 _DEPARTS = -2  # the first value that the reference does not have
 _SEEN_GOING_WRONG = 0  # a hazard, or the first probe that departs
 _NOT_IN_THE_REFERENCE = 3  # a step whose result the reference never holds
+_ONLY_IN_FAILURE = 4  # a passing shape nearby does not run it
 _STORE_WITH_A_GAP = 6  # the signature says that elements are missed, or written twice
 _LOAD_OF_OTHER_DATA = 9  # the signature says that the wrong elements are read
 _COMPUTATION = 18  # values are wrong, and this computes some
@@ -71,9 +72,11 @@ def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[lis
         yield [call.node for call in makers_of(program, mismatch.position)], _REFUSED_OUTPUT
     if departure := evidence.departure:
         yield _statements_at(program, [departure.finding.location]), _DEPARTS
-        yield _statements_at(program, departure.later), _NOT_IN_THE_REFERENCE
+        later = [*(finding.location for finding in departure.further), *departure.later]
+        yield _statements_at(program, later), _NOT_IN_THE_REFERENCE
     else:
         yield _calls_at(program, evidence.unaligned), _NOT_IN_THE_REFERENCE
+    yield _statements_at(program, [finding.location for finding in evidence.only_in_failure]), _ONLY_IN_FAILURE
     yield _calls_at(program, _seen_going_wrong(evidence)), _SEEN_GOING_WRONG
 
 
@@ -94,8 +97,9 @@ def _host_divisors(program: Program) -> list[Node]:
 
 
 def _statements_at(program: Program, lines: Sequence[Location]) -> list[Node]:
-    kinds = ("expression_statement", "declaration", "return_statement")
-    return [node for file in program.kernel_files for node in file.root.find(*kinds) if any(map(node.spans, lines))]
+    kinds = ("expression_statement", "declaration", "return_statement", "condition_clause")
+    files = (*program.kernel_files, *program.host_files)
+    return [node for file in files for node in file.root.find(*kinds) if any(map(node.spans, lines))]
 
 
 def _calls_at(program: Program, lines: Sequence[Location]) -> list[Node]:

@@ -55,6 +55,11 @@ def _computes(node: Node) -> bool:
     return any(part.operator != "*" for part in node.find(*_COMPUTED))
 
 
+def is_computed(node: Node) -> bool:
+    """Tells whether there is arithmetic in a node."""
+    return bool(node.find(*_COMPUTED))
+
+
 def last_step(evidence: Evidence) -> list[Finding]:
     """Returns the last vector step before the output's probe goes wrong.
 

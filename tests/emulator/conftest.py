@@ -20,6 +20,8 @@ from ascend_precision.backends.cpu.hazards import explain_hazards
 from ascend_precision.backends.cpu.runtime import BOOT
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.worker.cases.calls import SavedCall
+from ascend_precision.backends.worker.cases.recipes import Apply, Input, Recipe, Ref
+from ascend_precision.backends.worker.cases.saved_case import SavedCase
 from ascend_precision.core.chips import Machine, find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Conditions, Derive, Schedule
@@ -73,12 +75,14 @@ class Run:
         self.device.symbolize([self.launch])
         return lineage
 
-    def trace(self, reference):
-        """Lines the first four elements up with a function of the first argument."""
-        values = self.call.cpu_tensors()[0]
-        derivation, launches = self.device.derive(self.call, Derive((0, 1, 2, 3), None), 2, lambda: reference(values))
+    def trace(self, reference, elements=(0, 1, 2, 3), right=()):
+        """Lines some elements up with a function of the first argument, or of the first two."""
+        inputs = [Input(index, torch.device("cpu"), None) for index in range(reference.__code__.co_argcount)]
+        step = Apply(reference, ([Ref(index) for index in range(len(inputs))], {}), 0, False)
+        case = SavedCase(self.call, [2], actual=2, reference=Recipe([*inputs, step]))
+        derivation, launches = self.device.derive(case, Derive(elements, None, right))
         self.device.symbolize(launches)
-        return Trace(self.program, derivation, self.statements)
+        return Trace(self.program, derivation, Watched({}, self.statements))
 
     @property
     def kinds(self):

@@ -2,7 +2,7 @@
 
 import importlib
 import signal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,11 @@ from ....core.trace import Launch
 from ....core.trial import Conditions, Derive, Schedule
 from ...runner.jobs import Job, JobContext
 from ...worker.cases.calls import SavedCall
-from ...worker.cases.saved_case import load_reference
+from ...worker.cases.saved_case import SavedCase, load_reference
 from ...worker.device import Device, Exploration
 from ..launcher import float32_options, schedule_options
 from ..reports import Symbolizer, read_launch
-from .derive import derive
+from .derivation.derive import derive
 from .explore import explore
 from .follow import follow
 from .programs import StandaloneProgram
@@ -106,10 +106,8 @@ class CpuDevice(Device):
             self, self.emulator, call, conditions, launches, position=position, elements=elements, are_wrong=are_wrong
         )
 
-    def derive(
-        self, call: SavedCall, request: Derive, position: int, reference: Callable[[], torch.Tensor] | None
-    ) -> tuple[Derivation | None, list[Launch]]:
-        return derive(self, self.emulator, call, request, position, reference)
+    def derive(self, case: SavedCase, request: Derive) -> tuple[Derivation | None, list[Launch]]:
+        return derive(self, self.emulator, case, request)
 
     def _remark_on_shape(self, output: str, inferred: list[int], expected: list[int]) -> None:
         self._remarks.append(

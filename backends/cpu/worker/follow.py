@@ -1,7 +1,7 @@
 """Repeats a call with the engine's shadows on, and asks them about chosen elements of an output."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -31,7 +31,9 @@ class Shadows(Protocol):
         """Has the engine follow every element for as long as the block runs."""
         ...
 
-    def deriving(self, core: int | None) -> AbstractContextManager[None]:
+    def deriving(
+        self, core: int | None, substitutions: Sequence[tuple[int, float, float]] = ()
+    ) -> AbstractContextManager[None]:
         """Has the engine keep the graph of one core's values, or of all cores', for as long as the block runs."""
         ...
 

@@ -137,7 +137,8 @@ class Recipe:
 def make_recipe(result: Origin, inputs: Bindings, escapes: Sequence[Origin] = ()) -> Recipe:
     """Returns the steps from the inputs to the result, or raises NotReplayable.
 
-    A value that has escaped into Python comes back as a plain number, which would not follow other inputs.
+    A value that has escaped into Python comes back as a plain number, which would not follow other inputs. With no
+    inputs, the recipe starts from constants alone.
     """
     if len(escapes) > MAX_ESCAPES or any(depends_on(origin, inputs) for origin in escapes):
         raise NotReplayable(say("the test turns input values into Python numbers or numpy arrays"))
@@ -166,7 +167,7 @@ def make_recipe(result: Origin, inputs: Bindings, escapes: Sequence[Origin] = ()
         return refs[id(origin)]
 
     add(result)
-    if not recipe.inputs:
+    if inputs and not recipe.inputs:
         raise NotReplayable(say("the test does not compute it from the inputs with torch"))
     try:
         pickle.dumps(recipe.calls)

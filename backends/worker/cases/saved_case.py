@@ -1,5 +1,6 @@
 """A case as the worker keeps it: one call, what the test expected of it, and how to compute that for other inputs."""
 
+import functools
 import inspect
 import pickle
 import runpy
@@ -31,6 +32,8 @@ class SavedCase:
     # By position, what the test expected of the other outputs.
     others: dict[int, tuple[torch.Tensor, Tolerance | None]] = field(default_factory=dict)
     other_references: dict[int, Recipe] = field(default_factory=dict)  # for those of them that can be replayed
+    # Where there is no `reference`: how `expected` was computed, from tensors that need not be the call's.
+    fixed_reference: Recipe | None = None
     aliases: set[int] = field(default_factory=set)  # arguments that are also returned
 
     @staticmethod
@@ -66,6 +69,13 @@ class SavedCase:
             expected, tolerance = self.others[position]
             parts.append(replace(self, actual=position, expected=expected, reference=reference, judge=tolerance))
         return sorted(parts, key=lambda part: -1 if part.position is None else part.position) or [self]
+
+    @property
+    def first_hand_reference(self) -> Callable[[], torch.Tensor] | None:
+        """A function that computes `expected` once more, for this call only."""
+        if self.reference is not None:
+            return functools.partial(self.expected_for, self.call)
+        return self.fixed_reference and functools.partial(self.fixed_reference, ())
 
     def name(self, position: int) -> str:
         """Returns the name of the output at this position."""

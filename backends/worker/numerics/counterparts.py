@@ -42,18 +42,22 @@ class ReferenceValues:
         self._closeness = closeness
         self._floors = {step: _FLOOR * self._typical(step) for step in self._steps}
 
-    def counterpart_of(self, values: Sequence[np.ndarray], may_be_parts: bool) -> Counterpart | None:
-        """Returns the step that has these values, of which there is an array for each element."""
-        whole = self._holder_of([some[:: len(some) // _MOST_SAMPLED + 1] for some in values])
+    def counterpart_of(self, values: Sequence[np.ndarray], may_be_parts: bool, slack: float = 0) -> Counterpart | None:
+        """Returns the step that has these values, of which there is an array for each element.
+
+        `slack` is a relative difference to allow, if it is more than rounding explains.
+        """
+        closeness = max(self._closeness, slack)
+        whole = self._holder_of([some[:: len(some) // _MOST_SAMPLED + 1] for some in values], closeness)
         if whole is None and may_be_parts and any(len(some) > 1 for some in values):
-            sums = self._holder_of([some.sum(keepdims=True) if len(some) else some for some in values])
+            sums = self._holder_of([some.sum(keepdims=True) if len(some) else some for some in values], closeness)
             return sums and replace(sums, is_in_parts=True)
         return whole
 
-    def _holder_of(self, values: Sequence[np.ndarray]) -> Counterpart | None:
+    def _holder_of(self, values: Sequence[np.ndarray], closeness: float) -> Counterpart | None:
         """Returns one step that has them. A helper that is called twice has the values of two."""
         distinct = len(np.unique(np.concatenate(values)))
-        matches = [self._match(step, values) for step in self._steps] if distinct else []
+        matches = [self._match(step, values, closeness) for step in self._steps] if distinct else []
         if enough := [match for match in matches if match.found.mean() >= _ENOUGH]:
             # Of steps with the same values, the last is the one that the kernel has come to.
             best = min(reversed(enough), key=lambda match: match.chance**distinct > _BY_CHANCE)
@@ -63,17 +67,14 @@ class ReferenceValues:
             return Counterpart(sharing[-1].step)
         return None
 
-    def _match(self, step: int, values: Sequence[np.ndarray]) -> _Match:
+    def _match(self, step: int, values: Sequence[np.ndarray], closeness: float) -> _Match:
         found, decoys = [], []
         for own, some in zip((steps.get(step, np.empty(0)) for steps in self._by_element), values, strict=True):
-            tolerances = self._tolerances(some, step)
+            tolerances = closeness * (np.abs(np.nan_to_num(some, posinf=0, neginf=0)) + self._floors[step])
             found.append(_is_among(some, own, tolerances))
             moved = np.where(np.isfinite(some), some, 0) + np.outer(_DECOYS, tolerances)
             decoys.append(_is_among(moved, own, tolerances).ravel())
         return _Match(step, np.concatenate(found), float(np.concatenate(decoys).mean()))
-
-    def _tolerances(self, values: np.ndarray, step: int) -> np.ndarray:
-        return self._closeness * (np.abs(np.nan_to_num(values, posinf=0, neginf=0)) + self._floors[step])
 
     def _typical(self, step: int) -> float:
         values = np.concatenate([steps[step] for steps in self._by_element if step in steps])

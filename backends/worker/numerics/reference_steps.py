@@ -1,6 +1,6 @@
-"""Runs a reference one basic operation at a time, and finds what each contributes to an element of its result."""
+"""Runs a reference one basic operation at a time."""
 
-import math
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch._decomp import get_decompositions
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from ..cases.tensors import leaves, map_leaves
 
@@ -17,6 +17,7 @@ aten = torch.ops.aten
 # A reference with more is a loop in Python, or too large to keep.
 _MOST_STEPS = 2000
 _MOST_ELEMENTS = 1 << 28
+_MOST_SOUGHT = 8
 _FUSED = (
     *(aten.native_layer_norm, aten.native_group_norm, aten._native_batch_norm_legit_no_training),
     *(aten._softmax, aten._log_softmax, aten.logsumexp, aten.linalg_vector_norm, aten.addmm),
@@ -24,9 +25,6 @@ _FUSED = (
     *(aten.mse_loss, aten.smooth_l1_loss, aten.huber_loss, aten.addcmul, aten.addcdiv),
 )
 _COPIES = ("clone", "to_copy", "detach", "alias")
-# Every element along the axes counts for these, though a gradient would lead only to the winner.
-_CHOOSING = ("amax", "amin", "max", "min", "argmax", "argmin")
-_ORDER_DECIDES = ("sort", "topk", "cummax", "cummin", "median", "kthvalue", "max_pool", "adaptive_max_pool")
 
 
 class TooManySteps(Exception):
@@ -45,6 +43,27 @@ def _variance_and_mean(x: torch.Tensor, dim: Any = None, *, correction: Any = No
     return total / (count - (1 if correction is None else correction)), mean.reshape(total.shape)
 
 
+def _average_pool(pool: Any, x: torch.Tensor, *window: Any) -> Any:
+    """Divides the sum of each window by its size. The sum itself, a pooling with a divisor of 1, is a basic step."""
+    size, stride, padding, ceil_mode, counts_padding, divisor = (
+        *window,
+        *((), 0, False, True, None)[len(window) - 1 :],
+    )
+    if divisor == 1:
+        return NotImplemented
+    options = (size, stride, padding, ceil_mode, counts_padding)
+    with _disable_current_modes():
+        ones = torch.ones(x.shape)
+        sizes = (pool(ones, *options, 1) / pool(ones, *options, divisor)).round().to(x.dtype)
+    return pool(x, *options, 1) / sizes
+
+
+def _convolution(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, *options: Any) -> Any:
+    if bias is None:
+        return NotImplemented
+    return aten.convolution(x, weight, None, *options) + bias.reshape(-1, *[1] * (weight.dim() - 2))
+
+
 # These have the steps that a kernel takes, where torch's own stop at a primitive.
 _DECOMPOSITIONS: dict[Any, Callable[..., Any]] = get_decompositions(_FUSED) | {
     aten.mean.default: _mean,
@@ -52,6 +71,9 @@ _DECOMPOSITIONS: dict[Any, Callable[..., Any]] = get_decompositions(_FUSED) | {
     aten.var_mean.correction: _variance_and_mean,
     aten.var.correction: lambda *args, **kwargs: _variance_and_mean(*args, **kwargs)[0],
     aten.std.correction: lambda *args, **kwargs: _variance_and_mean(*args, **kwargs)[0].sqrt(),
+    aten.avg_pool2d.default: functools.partial(_average_pool, aten.avg_pool2d),
+    aten.avg_pool3d.default: functools.partial(_average_pool, aten.avg_pool3d),
+    aten.convolution.default: _convolution,
     aten.rsqrt.default: lambda x: x.sqrt().reciprocal(),
     aten.sigmoid.default: lambda x: (x.neg().exp() + 1).reciprocal(),
 }
@@ -66,7 +88,7 @@ class Computed:
     values: torch.Tensor
     operands: tuple[int, ...] = ()
     function: Any = None  # None for an input or a constant
-    arguments: Any = None  # with a `_Operand` for each tensor
+    arguments: Any = None  # with a `Operand` for each tensor
     position: int = 0  # among the call's results
 
     @property
@@ -75,7 +97,7 @@ class Computed:
 
 
 @dataclass(frozen=True)
-class _Operand:
+class Operand:
     step: int
 
 
@@ -91,18 +113,24 @@ class _Recording(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if func.overloadpacket is aten.set_:  # by which a saved input is restored
+            result = func(*args, **kwargs)
+            self._numbers.pop(id(result), None)
+            return result
         name = func.overloadpacket.__name__.strip("_").removeprefix("native_").removeprefix("linalg_vector_")
         if func in _DECOMPOSITIONS:
             outer, self._fused = self._fused, self._fused or name
             with self:
                 result = _DECOMPOSITIONS[func](*args, **kwargs)
             self._fused = outer
-            return result
+            if result is not NotImplemented:
+                return result
+            name = "sum" if outer else name
         with self:
             if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                 return result
-        arguments = map_leaves((args, kwargs), torch.Tensor, lambda tensor: _Operand(self.number_of(tensor)))
-        operands = tuple(operand.step for operand in leaves(arguments, _Operand))
+        arguments = map_leaves((args, kwargs), torch.Tensor, lambda tensor: Operand(self.number_of(tensor)))
+        operands = tuple(operand.step for operand in leaves(arguments, Operand))
         result = func(*args, **kwargs)
         if name in _COPIES and result.dtype == args[0].dtype:
             self._numbers[id(result)] = operands[0]
@@ -142,46 +170,29 @@ def steps_of(reference: Callable[[], torch.Tensor], inputs: Mapping[str, torch.T
     return recording.steps[: recording.number_of(result) + 1]
 
 
-def contributions(steps: Sequence[Computed], element: int) -> dict[int, np.ndarray]:
-    """Returns, by step, its values that may go into this element of the last."""
-    last = torch.zeros(steps[-1].values.numel(), dtype=torch.bool)
-    last[element] = True
-    masks = {len(steps) - 1: last.reshape(steps[-1].values.shape)}
-    for number in reversed(range(len(steps))):
-        if number in masks and steps[number].function is not None:
-            for operand, mask in _operand_masks(steps, steps[number], masks[number]).items():
-                masks[operand] = masks[operand] | mask if operand in masks else mask
-    return {number: steps[number].values[mask].double().numpy() for number, mask in masks.items() if mask.any()}
+def holders_of(steps: Sequence[Computed], tensors: Mapping[str, torch.Tensor]) -> dict[str, list[int]]:
+    """Returns, for each tensor that the reference has too, the steps with its values in the same order.
+
+    A tensor that is all one value may equal a step by chance, and has only the input of its name.
+    """
+    found = {}
+    for name, tensor in tensors.items():
+        flat = tensor.detach().cpu().reshape(-1)
+        is_uniform = bool((flat == flat[:1]).all())
+        holders = [
+            number
+            for number, step in enumerate(steps)
+            if (step.values.numel(), step.values.dtype) == (len(flat), flat.dtype)
+            and (not is_uniform or (step.function is None and step.name == name))
+            and torch.equal(step.values.reshape(-1), flat)
+        ]
+        if holders:
+            found[name] = holders
+    return found
 
 
-def _operand_masks(steps: Sequence[Computed], step: Computed, mask: torch.Tensor) -> dict[int, torch.Tensor]:
-    """Returns the elements of each operand that go into these of the result. Where that cannot be told, all do."""
-    shapes = {operand: steps[operand].values.shape for operand in step.operands}
-    if step.is_pointwise:
-        return {operand: mask.sum_to_size(shape) > 0 for operand, shape in shapes.items()}
-    masks = {operand: torch.ones(shape, dtype=torch.bool) for operand, shape in shapes.items()}
-    if mask.all() or step.name.startswith(_ORDER_DECIDES):
-        return masks
-    try:
-        return masks | _by_gradient(steps, step, mask)
-    except (RuntimeError, TypeError, IndexError):  # it has no gradient
-        return masks
-
-
-def _by_gradient(steps: Sequence[Computed], step: Computed, mask: torch.Tensor) -> dict[int, torch.Tensor]:
-    """Repeats the call on ones, so that no factor of zero hides an element."""
-    data = [one for one in step.operands if one == step.operands[0] or steps[one].values.is_floating_point()]
-    ones = {operand: torch.ones(steps[operand].values.shape, requires_grad=True) for operand in data}
-    args, kwargs = map_leaves(
-        step.arguments, _Operand, lambda one: ones[one.step] * 1 if one.step in ones else steps[one.step].values
-    )
-    kwargs = {name: value for name, value in kwargs.items() if name not in ("dtype", "device")}
-    if step.name in _CHOOSING:
-        result = args[0].sum(args[1] if len(args) > 1 and args[1] != [] else None)
-    else:
-        result = leaves(step.function(*args, **kwargs))[step.position]
-    if math.prod(result.shape) != mask.numel():
-        return {}
-    weights = mask.reshape(result.shape).float()
-    gradients = torch.autograd.grad(result, [*ones.values()], weights, materialize_grads=True)
-    return {operand: gradient != 0 for operand, gradient in zip(ones, gradients, strict=True)}
+def is_anywhere(steps: Sequence[Computed], values: np.ndarray) -> bool:
+    """Tells whether some step has at least half of these values exactly, for whichever element."""
+    distinct = torch.from_numpy(np.unique(values)[:_MOST_SOUGHT]).float()
+    tensors = (step.values.float().reshape(-1) for step in steps if not step.values.is_complex())
+    return any(2 * sum(bool((tensor == one).any()) for one in distinct) >= len(distinct) for tensor in tensors)

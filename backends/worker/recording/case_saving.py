@@ -20,7 +20,7 @@ from ..cases.tensors import as_array, dtype_name
 from ..numerics.repeatability import agree
 from ..numerics.tolerances import beyond_rounding, sifting_tolerance
 from .record import RecordedCall, RecordedComparison, Recording
-from .reference_recipes import checked_reference, compared_call
+from .reference_recipes import checked_reference, compared_call, fixed_reference
 
 
 def save_case(test: str, passed: bool, recording: Recording, context: JobContext, path: Path) -> Case:
@@ -50,6 +50,9 @@ def save_case(test: str, passed: bool, recording: Recording, context: JobContext
         if saved.expected is None:
             saved.actual, actual = next(iter(call.outputs.items()))
             saved.expected = saved.expected_for(call.saved)
+    if no_reference is not None and comparison and comparison.failed and compared is not None:
+        with contextlib.suppress(Exception):
+            saved.fixed_reference = fixed_reference(comparison)
 
     is_wrong = False
     if saved.expected is not None and actual is not None:

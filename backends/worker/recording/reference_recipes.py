@@ -36,6 +36,15 @@ def checked_reference(call: RecordedCall, origin: Origin, expected: torch.Tensor
     return recipe
 
 
+def fixed_reference(comparison: RecordedComparison) -> Recipe | None:
+    """Returns the steps that gave the expected values, from whatever tensors the test began with.
+
+    It serves where the operator gets something that the test has computed or reshaped from those.
+    """
+    recipe = make_recipe(comparison.expected_origin, {})
+    return recipe if recipe.calls and agree(recipe(()), comparison.expected) else None
+
+
 def has_unsteady_reference(comparison: RecordedComparison) -> bool:
     """Tells whether the expected values change from run to run. If they cannot be replayed, they are taken not to."""
     call, _ = compared_call(comparison)

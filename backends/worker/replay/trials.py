@@ -1,6 +1,5 @@
 """The job that runs trials of a saved case."""
 
-import functools
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -64,12 +63,9 @@ def run(job: Job, send: Callable[[object], None]) -> None:
 
 
 def _derived(device: Device, prepared: PreparedCall, request: Derive) -> Outcome:
-    case, call = prepared.case, prepared.call
-    has_reference = case.reference is not None and case.position is not None
-    reference = functools.partial(case.expected_for, call) if has_reference else None
-    device.prepare(call)
+    device.prepare(prepared.call)
     try:
-        derivation, launches = device.derive(call, request, case.main_position, reference)
+        derivation, launches = device.derive(replace(prepared.case, call=prepared.call), request)
     except Exception as error:
         return Outcome("invalid", reason_for(error), error_text=first_line(error))
     return Outcome("fail", launches=launches, derivation=derivation)

@@ -163,9 +163,12 @@ def without_repair(
     doubts = [finding for finding in doubts if finding.location not in evidence.idle_lines]
     # Where garbage or NaN gets in, the values that depart are only its next sign.
     departures = [evidence.departure.finding] if evidence.departure and not symptoms else []
-    if departures:
+    if evidence.departure and departures:
         distances = {score.location: score.distance for score in evidence.line_scores}
         doubts = sorted([*doubts, *departures], key=lambda finding: distances.get(finding.location, UNRELATED))
+        after = doubts.index(departures[0]) + 1
+        doubts[after:after] = evidence.departure.further
+    doubts += evidence.only_in_failure[:1]
 
     about_extent = next((finding for finding in causes + departures + vague if finding.kind.is_about_extent), None)
     origins = origins_of(program, about_extent, evidence.idle_lines) if about_extent else []

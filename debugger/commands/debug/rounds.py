@@ -18,6 +18,8 @@ from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relev
 from ....phases.localization.departure import find_departure
 from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
+from ....phases.localization.nearby_case import contrast_with_neighbour
+from ....phases.localization.provenance import complete_provenance
 from ....phases.localization.tracing import trace
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
@@ -196,6 +198,8 @@ class Rounds:
             traced = trace(self.backend, program, evidence)
         if traced:
             evidence.idle_lines, evidence.departure = traced.idle_lines(), find_departure(traced)
+            contrast_with_neighbour(self.backend, traced, evidence)
+            complete_provenance(self.backend, program, evidence, traced)
 
     def _repair(
         self, program: Program, evidence: Evidence, verdict: Verdict, earlier: list[PatchStep]

@@ -1,5 +1,5 @@
 // Says where an element came from. Every flow is logged as ranges, and a query walks the log backwards.
-// What the scalar unit stores is put down to the reads just before it, which may leave out or add some.
+// What the scalar unit stores is put down to the reads just before it, so an answer that rests on that is incomplete.
 #include <cmath>
 #include <map>
 #include <utility>
@@ -113,8 +113,10 @@ public:
         Json steps = Json::array(), inputs = Json::array();
         std::map<int64_t, bool> seen;
         size_t source_end = sources_.size();
+        bool is_guessed = false;
         for (auto entry = entries_.rbegin(); entry != entries_.rend(); source_end -= entry->sources, ++entry) {
             const auto reached = undo(*entry, source_end, wanted);
+            is_guessed |= reached >= 0 && (entry->is_scalar || entry->address >= kLatches);
             if (reached < 0 || !entry->actor.site_key || !seen.emplace(entry->actor.site_key, true).second) continue;
             const Actor& actor = entry->actor;
             Json step = Json::object().add("site", actor.site_key).add("api", actor.api).add("core", actor.core);
@@ -127,9 +129,10 @@ public:
                 inputs.add(
                     Json::array().add(owner.base).add(static_cast<int64_t>(begin - owner.base)).add(end - begin));
         }
-        answer.add(
-            "provenance",
-            Json::object().add("steps", steps).add("inputs", inputs).add("complete", listed <= kMostInputRanges));
+        answer.add("provenance", Json::object()
+                                     .add("steps", steps)
+                                     .add("inputs", inputs)
+                                     .add("complete", !is_guessed && listed <= kMostInputRanges));
     }
 
 private:

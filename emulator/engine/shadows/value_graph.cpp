@@ -4,29 +4,36 @@ namespace ascend_emu {
 namespace {
 
 constexpr size_t kMostValues = 8u << 20, kMostOperands = 24u << 20, kMostPages = 16u << 10;
-constexpr size_t kMostDescribed = 200000;
-const char* const kRoleNames[] = {"load", "step", "sum", "extreme"};
+constexpr size_t kMostDescribed = 400000, kMostMakers = 60000;
+constexpr int32_t kPartsOfAStatement = 1024;
+const char* const kRoleNames[] = {"load", "step", "sum", "extreme", "index"};
 
 }  // namespace
+
+// The keys of sites are positive.
+int64_t ValueGraph::Maker::key() const {
+    return actor.site_key ? actor.site_key : -(int64_t{statement + 2} * kPartsOfAStatement + part);
+}
 
 ValueGraph::ValueGraph() : nodes_(1) {}
 
 bool ValueGraph::is_full() const {
-    return nodes_.size() > kMostValues || operands_.size() > kMostOperands || pages_.size() > kMostPages;
+    return nodes_.size() > kMostValues || operands_.size() > kMostOperands || pages_.size() > kMostPages ||
+           makers_.size() > kMostMakers;
 }
 
-ValueGraph::Id ValueGraph::add(const Maker& maker, Role role, Type type, double value,
-                               const std::vector<Id>& operands) {
-    // The keys of sites are positive. A statement may make both its own value and an argument.
-    const int64_t key = maker.site_key ? maker.site_key : -2 * (maker.statement + 2) - (*maker.api != 0);
-    const auto [known, is_new] = maker_numbers_.try_emplace(key, 0);
+ValueGraph::Id ValueGraph::add(const Maker& maker, const Value& value, const std::vector<Id>& operands,
+                               const std::vector<Id>& indices) {
+    const auto [known, is_new] = maker_numbers_.try_emplace(maker.key(), 0);
     if (is_new) {
         known->second = makers_.size();
-        makers_.push_back(maker);
+        makers_.emplace_back(maker, nodes_.size());
     }
     const auto first = static_cast<uint32_t>(operands_.size());
     std::copy_if(operands.begin(), operands.end(), std::back_inserter(operands_), [](Id id) { return id != kNone; });
-    nodes_.push_back({value, known->second, first, static_cast<uint32_t>(operands_.size() - first), role, type});
+    operands_.insert(operands_.end(), indices.begin(), indices.end());
+    nodes_.push_back({value, first, static_cast<uint32_t>(operands_.size() - first), maker.actor.tile,
+                      static_cast<uint16_t>(known->second), static_cast<uint16_t>(maker.actor.core)});
     return nodes_.size() - 1;
 }
 
@@ -77,12 +84,14 @@ Json ValueGraph::describe(const std::vector<Id>& roots) const {
         const Node& node = nodes_[id];
         Json operands = Json::array(), row = Json::array();
         for (uint32_t i = 0; i < node.operands; ++i) operands.add(places[operands_[node.first_operand + i]]);
-        row.add(node.maker).add(kRoleNames[static_cast<int>(node.role)]).add(name_of(node.type));
-        values.add(row.add(node.value).add(operands));
+        row.add(node.maker).add(kRoleNames[static_cast<int>(node.value.role)]).add(name_of(node.value.type));
+        values.add(row.add(node.value.number).add(operands).add(node.value.source).add(node.core).add(node.tile));
         places.emplace(id, places.size());
     }
-    for (const Maker& maker : makers_)
-        makers.add(Json::array().add(maker.site_key).add(maker.api).add(maker.statement));
+    for (const auto& [maker, first] : makers_) {
+        Json row = Json::array().add(maker.key()).add(maker.actor.site_key).add(maker.actor.api);
+        makers.add(row.add(maker.statement).add(maker.part).add(nodes_[first].value.number));
+    }
     for (const Id root : roots) places_of_roots.add(places.count(root) ? places[root] : -1);
     return Json::object().add("values", values).add("makers", makers).add("roots", places_of_roots);
 }

@@ -14,6 +14,7 @@ struct SeenScalar {
     const void* address;
     double value;
     bool is_real;
+    void (*assign)(const void* address, double value);
 };
 
 void begin_statement(int32_t number);
@@ -23,15 +24,26 @@ void enter_function();
 void take_argument(const SeenScalar& scalar);
 void give_result(const SeenScalar& scalar);
 void leave_function();
+void enter_branch();
+void decide_branch(bool may_return);
+void choose_scalar(const SeenScalar& scalar);
+void leave_branch();
 #pragma GCC visibility pop
 
-// The source does not always tell a number from an object, so objects may be given too.
+template <typename T, typename Through = T>
+void assign_to(const void* address, double value) {
+    *static_cast<T*>(const_cast<void*>(address)) = static_cast<T>(static_cast<Through>(value));
+}
+
+// The source does not always tell a number from an object, so objects may be given too. They show no address.
 template <typename T>
 inline void show(void (*viewer)(const SeenScalar&), const T& variable) {
     if constexpr (std::is_same_v<T, Float16<false>> || std::is_same_v<T, Float16<true>>) {
-        viewer({&variable, static_cast<float>(variable), true});
+        viewer({&variable, static_cast<float>(variable), true, assign_to<T, float>});
     } else if constexpr (std::is_arithmetic_v<T> && !std::is_volatile_v<T>) {
-        viewer({&variable, static_cast<double>(variable), std::is_floating_point_v<T>});
+        viewer({&variable, static_cast<double>(variable), std::is_floating_point_v<T>, assign_to<T>});
+    } else {
+        viewer({});
     }
 }
 
@@ -59,6 +71,22 @@ struct WatchedCall {
         (show(take_argument, parameters), ...);
     }
     ~WatchedCall() { leave_function(); }
+};
+
+// Lives as long as an `if` runs.
+struct WatchedBranch {
+    WatchedBranch() { enter_branch(); }
+    ~WatchedBranch() { leave_branch(); }
+
+    bool decides(bool may_return, bool condition) const {
+        decide_branch(may_return);
+        return condition;
+    }
+    // Takes the variables that either side assigns, since the condition has a part in them whichever side ran.
+    template <typename... Variables>
+    void chooses(const Variables&... variables) const {
+        (show(choose_scalar, variables), ...);
+    }
 };
 
 }  // namespace ascend_emu

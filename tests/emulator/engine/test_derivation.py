@@ -2,7 +2,9 @@
 
 import pytest
 import torch
+from ascend_precision.core.lineage import InputRange
 from ascend_precision.phases.localization.departure import find_departure
+from ascend_precision.phases.localization.provenance import provenance_of
 
 HELPERS = """template <typename T> __aicore__ inline T Twice(T value) { return value + value; }
 __aicore__ inline float Root(float square, float floor) {
@@ -54,7 +56,7 @@ def test_a_right_kernel_departs_nowhere_though_it_takes_other_steps(lab, watch):
         ({"COUNT": "48"}, "ReduceSum(", "48 of the 64 values"),
         ({"DIVISOR": "63"}, "Root(Twice", "div in layer_norm"),
         ({"ROOT": "steps[1]"}, "scale = 1 / deviation", "lacks the reference's sqrt in layer_norm"),
-        ({"START": "64"}, "Adds(y, a[64]", "goes on with"),
+        ({"START": "64"}, "Adds(y, a[64]", "takes values beyond `a[0, 0:64]`"),
     ],
     ids=["short-sum", "divisor", "no-root", "another-row"],
 )
@@ -77,3 +79,122 @@ def test_a_kernel_that_stores_an_earlier_value_is_blamed_at_its_last_step(lab):
     finding = find_departure(run.trace(lambda x: (x / 2 + 2).log())).finding
     assert ("Adds" in run.line(finding.location), "log" in str(finding.message)) == (True, True)
     assert find_departure(run.trace(lambda x: x / 2 + 2)) is None
+
+
+# The pooling of windows of three along the rows of [4, 16], in scalar code. Its first outputs lie on the edge.
+POOL = """
+    const int32_t width = 16;
+    for (int32_t at = 0; at < 64; ++at) {
+        const int32_t row = at / width;
+        float total = 0, largest = -1e30f;
+        float seen = 0;
+        for (int32_t k = 0; k < TAPS; ++k) {
+            const int32_t column = at % width + k - SHIFT;
+            if (column < 0 || column >= width) continue;
+            const int32_t offset = row * PITCH + column;
+            const float value = SOURCE.GetValue(offset);
+            total += value;
+            seen += 1;
+            if (value > largest) largest = value;
+        }
+        const float third = 1.0f / THREE;
+        const float result = RESULT;
+        y.SetValue(at, result + 1);
+    }
+"""
+POOL_PARTS = {"TAPS": "3", "SHIFT": "1", "PITCH": "width", "SOURCE": "aGm", "THREE": "3", "RESULT": "total * third"}
+INNER = (20, 21, 22, 23)
+
+
+def averaged(x):
+    return torch.nn.functional.avg_pool1d(x[None], 3, 1, 1)[0] + 1
+
+
+def greatest(x):
+    return torch.nn.functional.max_pool1d(x[None], 3, 1, 1)[0] + 1
+
+
+def pooled(lab, values=None, **wrong):
+    body = POOL
+    for name, code in (POOL_PARTS | wrong).items():
+        body = body.replace(name, code)
+    values = torch.randn(4, 16, generator=torch.Generator().manual_seed(0)) if values is None else values
+    return lab.staged(body, values, watch=True)
+
+
+def said(finding):
+    return " ".join(map(str, (finding.message, *finding.evidence)))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "blamed", "words"),
+    [
+        ({"SHIFT": "0"}, "column = at", "`column` gives the wrong place on axis 1 of `a`"),
+        ({"SHIFT": "0", "SOURCE": "a"}, "column = at", "reads from `a[1, 4:7]`, and the reference from `a[1, 3:6]`"),
+        ({"PITCH": "12"}, "offset = row", "This computes the offset `offset`"),
+        ({"TAPS": "2"}, "k < 2", "2 of the 3 values of input a"),
+        ({"THREE": "4"}, "third = 1.0f", "`third` is 0.25, and would have to be 0.3333"),
+        ({"RESULT": "total / third"}, "result = total", "put right in mid-run the element comes out right"),
+    ],
+    ids=["coordinate", "coordinate-in-ub", "pitch", "short-loop", "factor", "factor-misused"],
+)
+def test_a_fault_in_scalar_code_is_followed_to_the_line_that_computes_the_scalar(lab, wrong, blamed, words):
+    run = pooled(lab, **wrong)
+    finding = find_departure(run.trace(averaged, INNER)).finding
+    assert blamed in run.line(finding.location)
+    assert words in said(finding)
+
+
+def test_a_right_pooling_departs_nowhere_and_its_provenance_has_every_element_that_was_compared(lab):
+    trace = pooled(lab, RESULT="largest").trace(greatest, INNER)
+    assert find_departure(trace) is None
+    provenance = provenance_of(trace, [])
+    assert (provenance.inputs, provenance.complete) == ([InputRange("a", 19, 3)], True)
+
+
+def test_a_provenance_that_leads_through_a_lambda_is_not_complete(lab):
+    body = "float kept = 0;\n[&] { kept = a.GetValue(5); }();\ny.SetValue(0, kept + a.GetValue(0));"
+    assert not provenance_of(lab.staged(body, torch.rand(64), watch=True).trace(lambda x: x, (0,)), []).complete
+
+
+def test_a_maximum_over_too_few_is_blamed_though_it_is_a_value_of_the_input(lab):
+    run = pooled(lab, torch.arange(64.0).reshape(4, 16) * 0.37, RESULT="largest", TAPS="2")
+    finding = find_departure(run.trace(greatest, INNER)).finding
+    assert "2 of the 3" in said(finding)
+    assert "k < 2" in run.line(finding.location)
+
+
+def test_a_right_neighbour_shows_the_scalar_that_differs(lab):
+    run = pooled(lab, RESULT="total / seen")
+    finding = find_departure(run.trace(averaged, (0, 15, 16, 31), right=(1, 2))).finding
+    assert "seen += 1" in run.line(finding.location)
+    assert "`seen` is 2, and 3 for element 1, which is right" in said(finding)
+
+
+SERIES = """__aicore__ inline float Exponential(float x) {
+    const float square = x * x;
+    const float cube = square * x;
+    return 1 + x + square / 2 + cube / 6;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("size", "last", "blamed"),
+    [(3, "/ 2", "return 1 + x"), (0.4, "/ 3", "y.SetValue")],
+    ids=["too-short-a-series", "good-enough-and-a-later-fault"],
+)
+def test_a_kernels_own_function_is_blamed_only_if_it_is_why_the_output_is_wrong(lab, size, last, blamed):
+    body = f"for (int i = 0; i < 64; ++i) y.SetValue(i, Exponential(a.GetValue(i)) {last});"
+    run = lab.staged(body, torch.linspace(size, size / 2, 64), top=SERIES, watch=True)
+    assert blamed in run.line(find_departure(run.trace(lambda x: x.exp() / 2)).finding.location)
+
+
+def test_a_value_is_put_right_in_a_tensor_and_an_input_that_is_left_out_is_named(lab):
+    run = lab.staged(
+        "Mul(y, a, a, 64);\nExp(y, y, 64);\nAdds(y, y, 1.0f, 64);", torch.rand(64), torch.rand(64), watch=True
+    )
+    departure = find_departure(run.trace(lambda x, w: (x * w).exp() + 1))
+    assert "Mul(y" in run.line(departure.finding.location)
+    assert "so the later steps are sound" in said(departure.finding)
+    assert "Nothing of `b` goes into that element" in said(departure.finding)
+    assert any("Exp(y" in run.line(line) for line in departure.right)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from ascend_precision.backends.worker.numerics.contributions import Contributions
 from ascend_precision.backends.worker.numerics.counterparts import ReferenceValues, closeness_for
-from ascend_precision.backends.worker.numerics.reference_steps import contributions, steps_of
+from ascend_precision.backends.worker.numerics.reference_steps import steps_of
 
 X = torch.randn(3, 4, 8, generator=torch.Generator().manual_seed(0))
 ROW = X[0, 1]
@@ -20,6 +21,7 @@ ROW = X[0, 1]
         (lambda x: x.argmax(1), 1, X[0, :, 1]),
         (lambda x: x.transpose(0, 2).relu() * 0, 1, X[1, 0, :1]),
         (lambda x: F.avg_pool1d(x, 2), 5, ROW[2:4]),
+        (lambda x: F.max_pool1d(x, 2, 3, 1, 2), 4, ROW[[2, 4]]),
         (lambda x: x @ torch.zeros(8, 2), 2, ROW),
         (lambda x: x.cumsum(2), 10, ROW[:3]),
     ],
@@ -28,7 +30,7 @@ def test_an_element_is_traced_to_its_own_inputs(formula, element, inputs):
     steps = steps_of(lambda: formula(X.clone()), {"x": X})
     torch.testing.assert_close(steps[-1].values, formula(X))
     (number,) = (number for number, step in enumerate(steps) if step.name == "x")
-    assert contributions(steps, element)[number].tolist() == inputs.tolist()
+    assert Contributions(steps, element).values[number].tolist() == inputs.tolist()
 
 
 def test_a_fused_operation_shows_its_steps():

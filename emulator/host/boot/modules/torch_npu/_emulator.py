@@ -6,7 +6,7 @@ import ctypes
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class Emulator:
         self.engine.ascend_emu_set.restype = ctypes.c_bool
         self.engine.ascend_emu_take_reports.restype = ctypes.c_char_p
         self.engine.ascend_emu_track.argtypes = [ctypes.c_bool]
+        self.engine.ascend_emu_substitute.argtypes = [ctypes.c_int64, ctypes.c_double, ctypes.c_double]
         self.engine.ascend_emu_explain.argtypes = [ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p]
         self.engine.ascend_emu_explain.restype = ctypes.c_char_p
         self._host = ctypes.CDLL(setup["host_runtime"], mode=ctypes.RTLD_GLOBAL)
@@ -111,9 +112,14 @@ class Emulator:
             self.engine.ascend_emu_track(False)
 
     @contextlib.contextmanager
-    def deriving(self, core: int | None) -> Iterator[None]:
-        """Has the engine keep the graph of one core's values, or of all cores', for as long as the block runs."""
+    def deriving(self, core: int | None, substitutions: Sequence[tuple[int, float, float]] = ()) -> Iterator[None]:
+        """Has the engine keep the graph of one core's values, or of all cores', for as long as the block runs.
+
+        A substitution is the key of a maker, a value of its own, and the value to go on with instead.
+        """
         self.engine.ascend_emu_derive(-1 if core is None else core)
+        for substitution in substitutions:
+            self.engine.ascend_emu_substitute(*substitution)
         try:
             yield
         finally:
