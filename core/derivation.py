@@ -54,8 +54,9 @@ class Contrast:
     """A step as it is for right elements nearby."""
 
     example: float
-    takes: int
-    has_counterpart: bool
+    takes: int = 0
+    has_counterpart: bool = False
+    intruders: tuple[int, ...] = ()  # for the wrong element, it takes their values in place of others
 
 
 @dataclass(frozen=True)

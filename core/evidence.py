@@ -67,6 +67,7 @@ class Departure:
     later: tuple[Location, ...]  # the further steps whose values the reference does not have
     right: frozenset[Location]  # the lines that lead only to values which it has
     further: tuple[Finding, ...] = ()  # other lines that could have made it depart, the likeliest first
+    is_finite: bool = True  # the value that departs
 
 
 @dataclass

@@ -12,6 +12,7 @@ from ...core.trial import Backend
 from ...instrument.cpp.program import Program
 from ...phases.analysis.analyze import analyze
 from ...phases.analysis.contrasts import bisect_shape
+from ...phases.analysis.separation import contrast_tests
 from ...phases.analysis.tiling import Lengths
 from ...phases.localization.provenance import complete_provenance
 from ...projects.discovery import script_path
@@ -41,6 +42,8 @@ class AnalyzeRequest(TargetRequest[Report]):
             if verdict.case or self.element is not None or self.write_script:
                 case = case_to_study(backend, verdict)
                 evidence = self._analyze(backend, case, context.progress)
+                if tests := contrast_tests(verdict.results, verdict.failing):
+                    evidence.contrasts.append(tests)
                 report.take_analysis(evidence)
                 report.findings = in_order(evidence.findings) or report.findings
                 report.worked_cases = matching_cases(evidence.signature)

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from ...core.messages import Message, Template, listed, say, say_count, verbatim
 from ...core.statistics import Affected, ErrorMap, ErrorSpread, FirstError, Statistics
+from ...phases.analysis import separation
 from ..report.model import Report
 from .lineage import Rows, describe_inputs
 from .page import Page, plain
@@ -43,6 +44,8 @@ def case_rows(report: Report) -> Rows:
     if case := report.failing_case:
         rows.append((say("test"), verbatim(case.test.rpartition("/")[2])))
         rows.append((say("inputs"), listed(case.inputs)))
+    if report.phases:  # `analyze` shows all the contrasts
+        rows += [(say("tests"), one.conclusion) for one in report.contrasts if one.name == separation.NAME]
     if figures := report.analysis:
         if figures.output and len(report.outputs) > 1:
             rows.append((say("output"), verbatim(figures.output)))

@@ -1,5 +1,6 @@
 """Finds where a kernel leaves its reference's path, and which lines are likeliest to have made it do so."""
 
+import math
 from dataclasses import replace
 
 from ...core.derivation import Derivation
@@ -8,6 +9,7 @@ from ...core.finding import Finding, Location
 from ...core.kinds.arithmetic import WRONG_STEP
 from ...core.messages import say
 from .misread_inputs import misread_findings, taken_by_mistake
+from .overwriting import with_overwriting
 from .step_wording import FUNCTIONS, StepWording
 from .tracing import Trace
 from .wrong_scalars import with_scalars_behind
@@ -35,7 +37,8 @@ def find_departure(trace: Trace) -> Departure | None:
     elif stretch and shared_copy and shared_copy.misreading:
         findings = [taken_by_mistake(shared_copy.misreading, steps[blamed], place)]
     elif stretch:
-        findings = with_scalars_behind(trace, blamed, wording.stray(blamed, place))
+        stray = wording.stray(blamed, place)
+        findings = with_overwriting(trace, blamed, stray) or with_scalars_behind(trace, blamed, stray)
         # With no rescue the stretch goes on to the store, and its later steps only follow.
         others = stretch if derivation.rescue else stretch[: stretch.index(blamed)]
         findings += _also_in_doubt(trace, [number for number in others if number != blamed], place)
@@ -51,7 +54,9 @@ def find_departure(trace: Trace) -> Departure | None:
     cleared = [number for number in strays if number not in stretch]
     right = _locations(trace, computing + cleared) - _locations(trace, [blamed, *stretch])
     later = [location for number in stretch if (location := trace.location_of(steps[number])) not in (None, place)]
-    return Departure(first, tuple(dict.fromkeys(later)), frozenset(right), tuple(further))
+    return Departure(
+        first, tuple(dict.fromkeys(later)), frozenset(right), tuple(further), math.isfinite(steps[blamed].example)
+    )
 
 
 def _stretch_with_the_fault(derivation: Derivation, strays: list[int]) -> list[int]:

@@ -16,7 +16,8 @@ class RoundResult:
     repair: Repair | None
     if_kept: list[Finding]  # if the repair is part of the patch: its cause first
     if_dropped: list[Finding]
-    departure: Location | None = None  # where the kernel's values part from the reference's
+    # The line that needs no edit to be shown at fault: where the values part from the reference's, or else a race.
+    shown: Location | None = None
     is_beside_the_point: bool = False  # it mends a race, in a case that is wrong in program order too
 
     @property
@@ -92,8 +93,8 @@ def _while_the_proof_objects(rounds: list[RoundResult]) -> list[Finding]:
             findings += result.if_kept
             continue
         cause, *others = result.if_kept
-        if result is rounds[-1]:
-            first = result.departure or cause.location
+        if result is rounds[-1] or (result.shown and result.repair and result.repair.is_partial_fix):
+            first = result.shown or cause.location
             findings += sorted(result.if_dropped, key=lambda finding: finding.location != first)
         else:
             findings += [replace(cause, confirmed=False), *others]

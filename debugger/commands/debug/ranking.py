@@ -8,9 +8,9 @@ the places where the error merely shows.
 from collections import defaultdict
 from dataclasses import replace
 
-from ....core.evidence import Evidence, ProbeResult
+from ....core.evidence import Departure, Evidence, ProbeResult
 from ....core.finding import Finding, Location, Related
-from ....core.kinds.arithmetic import WRONG_STEP
+from ....core.kinds.arithmetic import NON_FINITE, WRONG_STEP
 from ....core.kinds.memory import NEVER_WRITTEN
 from ....core.kinds.ordering import RACES
 from ....core.kinds.run import WRONG_OUTPUT
@@ -161,13 +161,13 @@ def without_repair(
     errors = [finding for finding in causes if finding.severity == "error"]
     doubts = [finding for finding in causes if finding not in errors] + idle_loops(program) + evidence.suspects
     doubts = [finding for finding in doubts if finding.location not in evidence.idle_lines]
-    # Where garbage or NaN gets in, the values that depart are only its next sign.
-    departures = [evidence.departure.finding] if evidence.departure and not symptoms else []
-    if evidence.departure and departures:
+    departure = _telling_departure(evidence, symptoms)
+    departures = [departure.finding] if departure else []
+    if departure:
         distances = {score.location: score.distance for score in evidence.line_scores}
         doubts = sorted([*doubts, *departures], key=lambda finding: distances.get(finding.location, UNRELATED))
-        after = doubts.index(departures[0]) + 1
-        doubts[after:after] = evidence.departure.further
+        after = doubts.index(departure.finding) + 1
+        doubts[after:after] = departure.further
     doubts += evidence.only_in_failure[:1]
 
     about_extent = next((finding for finding in causes + departures + vague if finding.kind.is_about_extent), None)
@@ -187,6 +187,14 @@ def without_repair(
     if not any(finding.severity == "error" for finding in ranked):
         ranked.append(_unexplained(program, evidence, failure))
     return ranked
+
+
+def _telling_departure(evidence: Evidence, symptoms: list[Finding]) -> Departure | None:
+    """Returns the departure, unless it is only the next sign of garbage or NaN. A finite value departs before a NaN."""
+    departure = evidence.departure
+    if departure is None or any(finding.kind is not NON_FINITE or not departure.is_finite for finding in symptoms):
+        return None
+    return departure
 
 
 def _leads_from(partial_fix: Repair | None, evidence: Evidence) -> tuple[list[Finding], list[Finding]]:

@@ -14,6 +14,7 @@ from ....instrument.ascendc.outputs import is_sized_by_data
 from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.analyze import analyze
+from ....phases.analysis.separation import contrast_tests
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
 from ....phases.localization.departure import find_departure
 from ....phases.localization.line_scores import score_lines
@@ -98,6 +99,8 @@ class Rounds:
             return RoundResult(repair=None, if_kept=[], if_dropped=findings)
 
         evidence = self._analyze(program, case)
+        if tests := contrast_tests(verdict.results, verdict.failing):
+            evidence.contrasts.append(tests)
         self._find_suspects(sources, evidence)
         if reason := self._reason_to_skip_values(evidence):
             self._skip(("isolation", "probes"), reason)
@@ -110,12 +113,14 @@ class Rounds:
 
         if_kept = ranking.with_repair(repair, evidence) if repair else []
         if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
+        races = (finding for finding in if_dropped if finding.kind in RACES and finding.severity == "error")
+        shown = evidence.departure.finding if evidence.departure else next(races, None)
         self._record(program, evidence)
         return RoundResult(
             repair=repair,
             if_kept=self._in_users_lines(if_kept, sources),
             if_dropped=self._in_users_lines(if_dropped, sources),
-            departure=evidence.departure and self._users_line(evidence.departure.finding.location, sources),
+            shown=shown and self._users_line(shown.location, sources),
             is_beside_the_point=bool(repair and repair.candidate.kind in RACES and evidence.in_program_order),
         )
 

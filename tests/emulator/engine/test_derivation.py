@@ -198,3 +198,18 @@ def test_a_value_is_put_right_in_a_tensor_and_an_input_that_is_left_out_is_named
     assert "so the later steps are sound" in said(departure.finding)
     assert "Nothing of `b` goes into that element" in said(departure.finding)
     assert any("Exp(y" in run.line(line) for line in departure.right)
+
+
+@pytest.mark.parametrize(("scratch", "blamed"), [("a", "Sqrt(scratch"), ("work[64]", None)])
+def test_scratch_over_live_data_is_blamed_where_it_is_written(lab, scratch, blamed):
+    body = f"""
+        Mul(y, a, a, 64);
+        ReduceSum(work, y, work[128], 64);
+        LocalTensor<float> scratch = {scratch};
+        Sqrt(scratch, work, 1);
+        const float norm = scratch.GetValue(0);
+        for (int i = 0; i < 64; ++i) y.SetValue(i, a.GetValue(i) / norm);
+    """
+    run = lab.staged(body, torch.rand(64), watch=True)
+    departure = find_departure(run.trace(lambda x: x / x.square().sum().sqrt(), (0,), right=(1, 2)))
+    assert (departure is None) if blamed is None else (blamed in run.line(departure.finding.location))

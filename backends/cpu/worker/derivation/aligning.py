@@ -63,10 +63,20 @@ class Aligner:
         derivation.right_element, first = next(iter(right.items()))
         for maker, step in zip(self._makers, derivation.kernel, strict=True):
             values = [behind.numbers_of(maker) for behind in right.values()]
-            if len(values[0]):
-                counterpart = reference.counterpart_of(values, step.role == "sum") if step.has_data else None
-                is_shared = counterpart is not None and counterpart.is_certain
-                step.contrast = Contrast(float(values[0][-1]), first.taken_by(maker), is_shared)
+            if not len(values[0]):
+                continue
+            if not step.has_data:
+                step.contrast = Contrast(float(values[0][-1]))
+                continue
+            counterpart = reference.counterpart_of(values, step.role == "sum")
+            uses, right_uses = self._slices[derivation.element].uses_by(maker), first.uses_by(maker)
+            surplus = uses - right_uses if right_uses - uses else {}
+            step.contrast = Contrast(
+                example=float(values[0][-1]),
+                takes=first.taken_by(maker),
+                has_counterpart=counterpart is not None and counterpart.is_certain,
+                intruders=tuple(number for number in step.operands if self._makers[number] in surplus),
+            )
 
     def _numbers_of(self, maker: int) -> list[np.ndarray]:
         return [behind.numbers_of(maker) for behind in self._slices.values()]

@@ -1,6 +1,6 @@
 """The engine's graph of values, and the slice of it that lies behind one element."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -82,6 +82,12 @@ class Slice:
         values = self.graph.values
         taken = {operand for place in self.places if values[place].maker == maker for operand in values[place].operands}
         return sum(values[place].maker != maker and self.graph.has_data[place] for place in taken)
+
+    def uses_by(self, maker: int) -> Counter[int]:
+        """Counts how often this maker's values have an operand with data in it, by that operand's maker."""
+        values = self.graph.values
+        own = (values[place] for place in self.places if values[place].maker == maker)
+        return Counter(values[place].maker for value in own for place in value.operands if self.graph.has_data[place])
 
     def loads(self) -> list[int]:
         """Returns the values that are elements of a tensor in GM."""
