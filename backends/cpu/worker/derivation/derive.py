@@ -91,7 +91,8 @@ def _run(device: Device, shadows: Shadows, case: SavedCase, request: Derive) -> 
     with shadows.deriving(request.core):
         tensors = case.call.invoke()
         output = tensors[case.main_position]
-        elements = (*request.elements, *request.right)
+        # Of too many values, the engine leaves out those of the last elements.
+        elements = (*request.elements[:1], *request.right, *request.elements[1:])
         if case.position is not None or not elements:
             in_output = {element: element for element in elements}
         else:
