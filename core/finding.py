@@ -1,23 +1,28 @@
 """Findings: what is wrong, where the mistake was made, and the evidence for it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .kinds.kind import Kind
-from .messages import Message
+from .messages import Message, Place
 
 Severity = Literal["error", "warning", "note"]
 
 
 @dataclass(frozen=True, order=True)
-class Location:
-    """A line of the user's sources."""
+class Location(Place):
+    """A line of the user's sources. In a template, `{at:line}` gives its number and `{at:short}` its short form."""
 
     file: str  # relative to the project
     line: int
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+    def __format__(self, spec: str) -> str:
+        forms = {"line": str(self.line), "short": self.short}
+        return forms[spec] if spec in forms else format(str(self), spec)
 
     @property
     def short(self) -> str:
@@ -49,3 +54,16 @@ class Finding:
     related: tuple[Related, ...] = ()
     rule: str | None = field(default=None, kw_only=True)  # of the review
     confirmed: bool = field(default=False, kw_only=True)  # by changing this one thing and running again
+
+    def moved(self, move: Callable[[Location], Location]) -> "Finding":
+        """Returns the finding with every line moved, also those that its sentences name."""
+        return replace(
+            self,
+            location=move(self.location),
+            message=self.message.with_places(move),
+            evidence=tuple(sentence.with_places(move) for sentence in self.evidence),
+            related=tuple(
+                replace(entry, location=move(entry.location), message=entry.message.with_places(move))
+                for entry in self.related
+            ),
+        )

@@ -5,12 +5,16 @@ translator sees each sentence whole. Renderers call `str` on it. What a user or 
 """
 
 import gettext
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 _CATALOGUE = gettext.translation("ascend_precision", Path(__file__).with_name("locale"), ["en"], fallback=True)
+
+
+class Place:
+    """A line of the sources. It stays an object in a message, since a patch moves it."""
 
 
 class Message:
@@ -20,7 +24,7 @@ class Message:
         self._template, self._plural = template, plural
         # Other values become text now, since they may change later, and may not cross to another process.
         self._values: dict[str, Any] = {
-            name: value if isinstance(value, Real | Message) else str(value) for name, value in values.items()
+            name: value if isinstance(value, Real | Message | Place) else str(value) for name, value in values.items()
         }
 
     def __str__(self) -> str:
@@ -31,6 +35,16 @@ class Message:
         else:
             template = _CATALOGUE.gettext(self._template)
         return template.format(**self._values)
+
+    def with_places(self, move: Callable[[Any], Place]) -> "Message":
+        """Returns the message with each place in it moved."""
+        values = dict(self._values)
+        for name, value in values.items():
+            if isinstance(value, Message):
+                values[name] = value.with_places(move)
+            elif isinstance(value, Place):
+                values[name] = move(value)
+        return Message(self._template, values, self._plural)
 
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)

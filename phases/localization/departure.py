@@ -8,6 +8,7 @@ from ...core.evidence import Departure
 from ...core.finding import Finding, Location
 from ...core.kinds.arithmetic import WRONG_STEP
 from ...core.messages import say
+from ...instrument.cpp.flow import storage_of
 from .misread_inputs import misread_findings, taken_by_mistake
 from .overwriting import with_overwriting
 from .step_wording import FUNCTIONS, StepWording
@@ -39,11 +40,12 @@ def find_departure(trace: Trace) -> Departure | None:
     elif stretch:
         stray = wording.stray(blamed, place)
         findings = with_overwriting(trace, blamed, stray) or with_scalars_behind(trace, blamed, stray)
+        findings += _comparisons_behind(trace, blamed, place)
         # With no rescue the stretch goes on to the store, and its later steps only follow.
         others = stretch if derivation.rescue else stretch[: stretch.index(blamed)]
         findings += _also_in_doubt(trace, [number for number in others if number != blamed], place)
     elif _stops_short(derivation):
-        findings = [wording.unfinished(place)]
+        findings = [wording.unfinished(place), *_comparisons_behind(trace, blamed, place)]
     else:
         return None
 
@@ -90,10 +92,26 @@ def _also_in_doubt(trace: Trace, numbers: list[int], place: Location) -> list[Fi
     places = [one for number in numbers if (one := trace.location_of(trace.derivation.kernel[number]))]
     ends = dict.fromkeys(one for one in (*places[:1], *places[-1:], *places) if one != place)
     message = say(
-        "This step is on the same stretch as line {line}, between the last right value and a wrong one.",
-        line=place.line,
+        "This step is on the same stretch as line {line:line}, between the last right value and a wrong one.",
+        line=place,
     )
     return [Finding(WRONG_STEP, "warning", one, message) for one in list(ends)[:_MOST_FROM_THE_STRETCH]]
+
+
+def _comparisons_behind(trace: Trace, number: int, place: Location) -> list[Finding]:
+    """Returns a finding for the last Compare into the mask, if the step is a Select."""
+    program = trace.program
+    select = program.call_at(place, "Select") if trace.derivation.kernel[number].api == "Select" else None
+    if select is None or len(select.arguments) < 2:
+        return []
+    mask = storage_of(program, select.arguments[1])
+    comparisons = [
+        call.node.location
+        for call in program.kernel_calls
+        if call.name.startswith("Compare") and call.arguments and mask & storage_of(program, call.arguments[0])
+    ]
+    message = say("This makes the mask for the Select at line {line:line}.", line=place)
+    return [Finding(WRONG_STEP, "warning", one, message) for one in comparisons if one < place][-1:]
 
 
 def _stops_short(derivation: Derivation) -> bool:

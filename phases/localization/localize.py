@@ -237,4 +237,4 @@ def _summarize_log(results: list[ProbeResult], name: str) -> Message:
 
 
 def _describe_departure(departure: ProbeResult) -> Message:
-    return say("the first to depart is at line {line}", line=departure.location.line)
+    return say("the first to depart is at line {line:line}", line=departure.location)

@@ -130,7 +130,7 @@ def _moved(read: Finding, places: list[Location], role: Message) -> list[Finding
     behind = [place for place in dict.fromkeys(places) if place != read.location][:_MOST_OFFSETS]
     if not behind:
         return [read]
-    message = say("{role} Line {line}: {what}", role=role, line=read.location.line, what=read.message)
+    message = say("{role} Line {line:line}: {what}", role=role, line=read.location, what=read.message)
     first, *others = (Finding(read.kind, "warning", place, message) for place in behind)
     first = replace(first, severity="error", related=(Related(read.location, say("it reads them")), *read.related))
     return [first, *others, replace(read, severity="warning")]

@@ -39,10 +39,10 @@ def origins_of(program: Program, symptom: Finding, idle_lines: Set[Location] = f
 
 def _origin(node: Node, call: Call, symptom: Finding) -> Finding:
     message = say(
-        "`{code}` decides the place or the length of the {api} at {place}, which goes wrong.",
+        "`{code}` decides the place or the length of the {api} at {place:short}, which goes wrong.",
         code=node.code,
         api=call.name,
-        place=symptom.location.short,
+        place=symptom.location,
     )
     related = Related(symptom.location, symptom.message)
     return Finding(symptom.kind, "warning", node.location, message, related=(related,))

@@ -25,10 +25,10 @@ def with_overwriting(trace: Trace, number: int, finding: Finding) -> list[Findin
     if intruder is None or place is None or place == finding.location:
         return []
     message = say(
-        "{name} lands on data that line {line} has still to use. For element {element} that line takes this result, "
-        "and for element {right}, which is right, the data.",
+        "{name} lands on data that line {line:line} has still to use. For element {element} that line takes this "
+        "result, and for element {right}, which is right, the data.",
         name=subject_for(trace, intruder),
-        line=finding.location.line,
+        line=finding.location,
         element=derivation.element,
         right=derivation.right_element,
     )
@@ -43,5 +43,5 @@ def _set_up_of(trace: Trace, step: KernelStep, overwriting: Finding) -> list[Fin
     tensor = trace.program.base_of(call.receiver or call.arguments[0]) if call and call.arguments else None
     if tensor is None or not tensor.values:
         return []
-    message = say("This puts `{name}` where line {line} writes it.", name=tensor.name, line=overwriting.location.line)
+    message = say("This puts `{name}` where line {line:line} writes it.", name=tensor.name, line=overwriting.location)
     return [Finding(LOGIC, "warning", tensor.values[0].location, message)]

@@ -204,8 +204,8 @@ class StepWording:
         if place is None:
             return NOTHING
         return say(
-            "With the reference's {step} put in at line {line} the element comes out right, so the steps after that "
-            "line are sound.",
+            "With the reference's {step} put in at line {line:line} the element comes out right, so the steps after "
+            "that line are sound.",
             step=title_of(self._reference[rescue.reference_step]),
-            line=place.line,
+            line=place,
         )

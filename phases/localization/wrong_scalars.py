@@ -95,11 +95,11 @@ def _with_wrong_scalar(trace: Trace, scalar: KernelStep, needed: float, finding:
     """Blames the line that computes the scalar, unless it is the step that should use it in another way."""
     value = scalar.example
     message = say(
-        "{name} is {value:.6g}, and would have to be {needed:.4g} for line {line} to give the reference's value.",
+        "{name} is {value:.6g}, and would have to be {needed:.4g} for line {line:line} to give the reference's value.",
         name=subject_for(trace, scalar),
         value=value,
         needed=needed,
-        line=finding.location.line,
+        line=finding.location,
     )
     shows = Related(finding.location, say("the first value that the reference does not have"))
     sources = [
@@ -116,10 +116,10 @@ def _with_wrong_scalar(trace: Trace, scalar: KernelStep, needed: float, finding:
 def _sources_of(trace: Trace, scalars: list[KernelStep], finding: Finding) -> Iterator[Finding]:
     for scalar in scalars:
         message = say(
-            "{name} is {value:.6g}, and goes into line {line}, where the values part from the reference's.",
+            "{name} is {value:.6g}, and goes into line {line:line}, where the values part from the reference's.",
             name=subject_for(trace, scalar),
             value=scalar.example,
-            line=finding.location.line,
+            line=finding.location,
         )
         for place in places_that_compute(trace, scalar)[:1]:
             if place != finding.location:
@@ -155,7 +155,7 @@ def _with_loops(trace: Trace, step: KernelStep, finding: Finding) -> list[Findin
     statement = trace.statement_of(step)
     if step.site or statement is None:
         return [finding, *origins_of(trace.program, finding, trace.idle_lines())]
-    message = say("This loop decides which values line {line} takes.", line=finding.location.line)
+    message = say("This loop decides which values line {line:line} takes.", line=finding.location)
     loops = [
         Finding(finding.kind, "warning", loop["condition"].location, message, (finding.message, *finding.evidence))
         for loop in _loops_of_a_running_value(trace, statement)

@@ -10,10 +10,18 @@ from .context import HazardContext
 
 # By whether the later access writes, and whether the earlier one does.
 _PIPE_RACES = {
-    (True, True): Template("{later} writes {memory} without waiting for {earlier} at line {line}, which writes it."),
-    (True, False): Template("{later} writes {memory} without waiting for {earlier} at line {line}, which reads it."),
-    (False, True): Template("{later} reads {memory} without waiting for {earlier} at line {line}, which writes it."),
-    (False, False): Template("{later} reads {memory} without waiting for {earlier} at line {line}, which reads it."),
+    (True, True): Template(
+        "{later} writes {memory} without waiting for {earlier} at line {line:line}, which writes it."
+    ),
+    (True, False): Template(
+        "{later} writes {memory} without waiting for {earlier} at line {line:line}, which reads it."
+    ),
+    (False, True): Template(
+        "{later} reads {memory} without waiting for {earlier} at line {line:line}, which writes it."
+    ),
+    (False, False): Template(
+        "{later} reads {memory} without waiting for {earlier} at line {line:line}, which reads it."
+    ),
 }
 # The engine names an access through a pointer as the start of a sentence.
 _INSIDE_A_SENTENCE = {"A raw store": say("a raw store"), "A raw load": say("a raw load")}
@@ -48,7 +56,7 @@ def pipe_race(context: HazardContext) -> Finding:
         later=_name_access(later_name),
         earlier=_INSIDE_A_SENTENCE.get(earlier_name or "", _name_access(earlier_name)),
         memory=memory,
-        line=earlier_place.line,
+        line=earlier_place,
     )
     if event.source is event.target:
         missing = say("PipeBarrier<PIPE_{pipe}> is missing between them.", pipe=event.target)

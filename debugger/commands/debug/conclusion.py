@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from ....core.finding import Finding, Location
-from ....core.kinds.ordering import RACES
 from ....phases.repair.repair import Repair
 from ...report.model import Report
+from .ranking import OF_ORDERING
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,8 @@ class RoundResult:
     if_dropped: list[Finding]
     # The line that needs no edit to be shown at fault: where the values part from the reference's, or else a race.
     shown: Location | None = None
-    is_beside_the_point: bool = False  # it mends a race, in a case that is wrong in program order too
+    named: Finding | None = None  # a mistake that the run or the review names outright
+    is_beside_the_point: bool = False  # it mends a race or a flag, in a case whose values are wrong for another reason
 
     @property
     def is_by_trial(self) -> bool:
@@ -38,9 +39,9 @@ def conclude(report: Report, rounds: list[RoundResult], tests_pass: bool) -> Non
     elif last_repair and last_repair.proof.objection:
         kept, findings = rounds, _while_the_proof_objects(rounds)
     else:
-        kept, findings = rounds, _confirmed_first([finding for result in rounds for finding in result.if_kept])
+        kept, findings = rounds, _once_the_tests_pass(rounds)
     postponed = [result.if_kept[0] for result in kept if result.is_beside_the_point]
-    causes = [finding for finding in findings if finding.kind not in RACES][:1] if postponed else []
+    causes = [finding for finding in findings if finding.kind not in OF_ORDERING][:1] if postponed else []
     report.findings = findings = causes + [finding for finding in findings if finding not in causes]
     for result in kept:
         if result.repair:
@@ -83,6 +84,19 @@ def _while_tests_fail(kept: list[RoundResult], dropped: list[RoundResult]) -> li
         first, *others = dropped[len(aside)].if_dropped
         findings += [first, *(replace(result.if_kept[0], confirmed=False) for result in aside), *others]
     return findings
+
+
+def _once_the_tests_pass(rounds: list[RoundResult]) -> list[Finding]:
+    """Returns the causes that the edits confirm.
+
+    Edits found by trial that only the tests have judged confirm nothing, if they pass by a mistake named outright.
+    """
+    findings = _confirmed_first([finding for result in rounds for finding in result.if_kept])
+    named, last = rounds[0].named, rounds[-1].repair
+    is_guess = all(result.is_by_trial for result in rounds) and last and last.proof.verification != "verified"
+    if not is_guess or named is None or any(one.confirmed and one.location == named.location for one in findings):
+        return findings
+    return [named, *(replace(finding, confirmed=False) for finding in findings if finding.location != named.location)]
 
 
 def _while_the_proof_objects(rounds: list[RoundResult]) -> list[Finding]:

@@ -10,22 +10,44 @@ from dataclasses import replace
 
 from ....core.evidence import Departure, Evidence, ProbeResult
 from ....core.finding import Finding, Location, Related
-from ....core.kinds.arithmetic import NON_FINITE, WRONG_STEP
+from ....core.kinds.arithmetic import NON_FINITE, TYPE_MISMATCH, WRONG_STEP
+from ....core.kinds.kind import Kind
 from ....core.kinds.memory import NEVER_WRITTEN
-from ....core.kinds.ordering import RACES
+from ....core.kinds.ordering import FLAG_PROTOCOL, RACES
 from ....core.kinds.run import WRONG_OUTPUT
+from ....core.kinds.tiling import NARROW_FIELD
 from ....core.messages import Message, say
 from ....core.suspicion import UNRELATED
 from ....core.trial import TestResult
 from ....instrument.cpp.program import Program
 from ....phases.localization.origins import idle_loops, last_step, origins_of
 from ....phases.repair.repair import Repair
+from ....phases.review.review import rule_modules
 from .unplaced import finding_for_failure
 
 # How many places a line moves up for each further finding on it. It then passes the one before it, but not two.
 _PLACES_PER_AGREEMENT = 1.5
 # How many of the run's findings are quoted as evidence for a repair.
 _MOST_QUOTED = 2
+# These kinds leave the values of a run in program order as they are.
+OF_ORDERING = (*RACES, FLAG_PROTOCOL)
+# A suspect of a rule that is right this often, out of 10, goes before an edit that only the tests have judged.
+_NEARLY_CERTAIN = 9
+
+
+def is_beside_the_point(kind: Kind, evidence: Evidence) -> bool:
+    """Tells whether a fault of this kind is not why the case has wrong values."""
+    if kind in RACES:
+        return evidence.in_program_order is not None
+    return kind in OF_ORDERING and evidence.departure is not None
+
+
+def named_outright(evidence: Evidence) -> Finding | None:
+    """Returns a mistake that the run or the source shows as such, with no edit tried."""
+    shown = (finding for finding in evidence.findings if finding.kind in (TYPE_MISMATCH, NARROW_FIELD))
+    rules = rule_modules()
+    suspects = (one for one in evidence.suspects if one.rule and rules[one.rule].RULE.likelihood >= _NEARLY_CERTAIN)
+    return next((finding for finding in (*shown, *suspects) if finding.severity != "note"), None)
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
@@ -62,7 +84,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         confirmed=True,
     )
     # The proof needs each further part of the patch too, or it would have been dropped.
-    with_it = (say("The patch changes it together with line {line}.", line=cause.location.line),)
+    with_it = (say("The patch changes it together with line {line:line}.", line=cause.location),)
     parts = [
         Finding(part.kind, "error", part.location, part.message, with_it, confirmed=True)
         for part in candidate.parts
@@ -101,15 +123,21 @@ def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -
         if finding.kind is candidate.kind:
             lines += finding.evidence
         else:
-            lines.append(say("Line {line}: {what}", line=finding.location.line, what=finding.message))
+            lines.append(say("Line {line:line}: {what}", line=finding.location, what=finding.message))
     if suspect := next((finding for finding in evidence.suspects if finding.location == candidate.location), None):
         lines.append(say("Review: {what}", what=suspect.message))
     if evidence.departure:
         departing = evidence.departure.finding
-        lines.append(say("Line {line}: {what}", line=departing.location.line, what=departing.message))
+        lines.append(say("Line {line:line}: {what}", line=departing.location, what=departing.message))
     elif probe := _first_wrong_probe(evidence):
-        line = probe.location.line
-        lines.append(say("Probe at line {line}: `{tensor}` {note}.", line=line, tensor=probe.tensor, note=probe.note))
+        lines.append(
+            say(
+                "Probe at line {line:line}: `{tensor}` {note}.",
+                line=probe.location,
+                tensor=probe.tensor,
+                note=probe.note,
+            )
+        )
     for experiment in evidence.experiments:
         if experiment.outcome == "passes" and experiment.name == candidate.kind.experiment:
             lines.append(experiment.conclusion)
@@ -153,7 +181,7 @@ def without_repair(
             vague.append(finding)
         elif finding.kind.is_symptom:
             symptoms.append(finding)
-        elif finding.kind in RACES and evidence.in_program_order:
+        elif is_beside_the_point(finding.kind, evidence):
             races.append(finding)
         else:
             causes.append(finding)
@@ -175,15 +203,13 @@ def without_repair(
     strong_leads, weak_leads = _leads_from(partial_fix, evidence)
     ranked = [*errors, *doubts, *strong_leads, *origins, *symptoms]
     if not evidence.departure and (probe := _first_wrong_probe(evidence)):
+        ranked += last_step(evidence)
         message = say("The first probed step to go wrong: `{tensor}` {note}.", tensor=probe.tensor, note=probe.note)
         ranked.append(Finding(WRONG_STEP, "error", probe.location, message))
     ranked = _one_for_each_line(ranked + vague + weak_leads)
     # A race is not why a case fails that is wrong in program order too.
     ranked[1:1] = races
 
-    if not evidence.departure:
-        places = {finding.location for finding in ranked}
-        ranked += [finding for finding in last_step(evidence) if finding.location not in places]
     if not any(finding.severity == "error" for finding in ranked):
         ranked.append(_unexplained(program, evidence, failure))
     return ranked
@@ -204,7 +230,7 @@ def _leads_from(partial_fix: Repair | None, evidence: Evidence) -> tuple[list[Fi
     """
     if partial_fix is None or partial_fix.is_as_wrong:
         return [], []
-    if partial_fix.candidate.kind in RACES and evidence.in_program_order:
+    if is_beside_the_point(partial_fix.candidate.kind, evidence):
         return [], []
     branch = partial_fix.mutation.node.enclosing("if_statement") if partial_fix.mutation else None
     is_switch = branch is not None and branch["condition"].spans(partial_fix.candidate.location)
@@ -264,8 +290,9 @@ def _short_fills(findings: list[Finding]) -> list[Finding]:
     for finding in findings:
         for entry in finding.related:
             if entry.is_short_fill:
-                line = finding.location.line
-                message = say("This fills too little. Line {line}: {what}", line=line, what=finding.message)
+                message = say(
+                    "This fills too little. Line {line:line}: {what}", line=finding.location, what=finding.message
+                )
                 fills.append(Finding(finding.kind, "warning", entry.location, message))
     return fills
 

@@ -21,6 +21,7 @@ from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
 from ....phases.localization.nearby_case import contrast_with_neighbour
 from ....phases.localization.provenance import complete_provenance
+from ....phases.localization.too_few_blocks import too_few_blocks
 from ....phases.localization.tracing import trace
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
@@ -113,6 +114,7 @@ class Rounds:
 
         if_kept = ranking.with_repair(repair, evidence) if repair else []
         if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
+        named = ranking.named_outright(evidence)
         races = (finding for finding in if_dropped if finding.kind in RACES and finding.severity == "error")
         shown = evidence.departure.finding if evidence.departure else next(races, None)
         self._record(program, evidence)
@@ -120,8 +122,9 @@ class Rounds:
             repair=repair,
             if_kept=self._in_users_lines(if_kept, sources),
             if_dropped=self._in_users_lines(if_dropped, sources),
+            named=named and self._in_users_lines([named], sources)[0],
             shown=shown and self._users_line(shown.location, sources),
-            is_beside_the_point=bool(repair and repair.candidate.kind in RACES and evidence.in_program_order),
+            is_beside_the_point=bool(repair and ranking.is_beside_the_point(repair.candidate.kind, evidence)),
         )
 
     def _analyze(self, program: Program, case: Case) -> Evidence:
@@ -201,6 +204,7 @@ class Rounds:
             return
         with self.progress.activity(say("Phase 4: following the wrong values")):
             traced = trace(self.backend, program, evidence)
+            evidence.findings += too_few_blocks(self.backend, program, evidence)
         if traced:
             evidence.idle_lines, evidence.departure = traced.idle_lines(), find_departure(traced)
             contrast_with_neighbour(self.backend, traced, evidence)
@@ -260,11 +264,7 @@ class Rounds:
 
     def _in_users_lines(self, findings: list[Finding], sources: Sources) -> list[Finding]:
         """Moves findings from a round's patched sources to the lines that the user has."""
-        moved = []
-        for finding in findings:
-            related = [replace(entry, location=self._users_line(entry.location, sources)) for entry in finding.related]
-            moved.append(replace(finding, location=self._users_line(finding.location, sources), related=tuple(related)))
-        return moved
+        return [finding.moved(lambda place: self._users_line(place, sources)) for finding in findings]
 
 
 def _analysis_summary(evidence: Evidence) -> Message:

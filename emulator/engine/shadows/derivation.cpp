@@ -58,7 +58,10 @@ public:
             return;
         }
         is_spent_ = true;
-        if (bits_in(flow.to.type) < 8) return graph_.put(flow.to.address(), flow.to.bytes(), ValueGraph::kNone);
+        if (bits_in(flow.to.type) < 8) {
+            if (flow.op == Op::Compare) note_comparisons(flow);
+            return graph_.put(flow.to.address(), flow.to.bytes(), ValueGraph::kNone);
+        }
         // All are made before any is put, since the destination may be a source.
         const Maker maker = maker_of(actor);
         Id made[kChunk];
@@ -207,6 +210,17 @@ private:
         (graph_[id].role == Role::Index ? statement.indices : statement.operands).push_back(id);
     }
 
+    static uint64_t bit_of(const Span& mask, uint32_t lane) { return 8 * mask.address() + lane; }
+
+    // What a Compare has looked at goes into the Select that its bit decides.
+    void note_comparisons(const Flow& flow) {
+        const auto side = [&](int i, uint32_t lane) {
+            return flow.from[i].at ? graph_.held_at(flow.from[i].address_of(lane)) : ValueGraph::kNone;
+        };
+        for (uint32_t lane = 0; lane < flow.to.count; ++lane)
+            compared_[bit_of(flow.to, lane)] = {side(0, lane), side(1, lane)};
+    }
+
     Id make(const Maker& maker, const Flow& flow, uint32_t lane) {
         const Type type = flow.to.type;
         if (flow.kind == Flow::Move) {
@@ -224,6 +238,8 @@ private:
             if (flow.from[i].at && (chosen < 0 || chosen == i))
                 operands_.push_back(graph_.held_at(flow.from[i].address_of(lane)));
         }
+        const auto bit = is_choice ? compared_.find(bit_of(flow.from[2], lane)) : compared_.end();
+        if (bit != compared_.end()) operands_.insert(operands_.end(), bit->second.begin(), bit->second.end());
         if (!flow.takes_scalar || chosen == 0) return graph_.add(maker, {number, role_of(flow.op), type}, operands_);
         append(operands_, call_.operands);
         return graph_.add(maker, {number, Role::Step, type}, operands_, call_.indices);
@@ -308,7 +324,8 @@ private:
     std::vector<Statement> branches_;  // the conditions of those that are running
     bool is_spent_ = false;            // the operands have been used, and the next read starts afresh
     std::vector<Id> parts_, operands_;
-    std::vector<Id> stored_;  // to GM, as float32
+    std::unordered_map<uint64_t, std::array<Id, 2>> compared_;  // by the bit of a mask
+    std::vector<Id> stored_;                                    // to GM, as float32
     std::vector<bool> has_run_;
     uint64_t begun_ = 0;  // statements, on all cores
 };

@@ -55,9 +55,9 @@ def _first_early_read(program: Program, variable: Variable, nodes: list[Node]) -
         if is_certain and not is_in_one_loop:
             related = (Related(first.location, say("it is first set here")),)
             message = say(
-                "`{name}` is read here, and has no value until line {line}.",
+                "`{name}` is read here, and has no value until line {line:line}.",
                 name=variable.name,
-                line=first.location.line,
+                line=first.location,
             )
             return Match(node, message, related)
     return None

@@ -19,10 +19,10 @@ from ..subject import ReviewSubject
 def _check(subject: ReviewSubject, run: RunView) -> Iterator[Match]:
     for race in run.races():
         message = say(
-            "{later} can overtake the {earlier} at line {line} in {buffer}: the event {event} is missing.",
+            "{later} can overtake the {earlier} at line {line:line} in {buffer}: the event {event} is missing.",
             later=race.later_call,
             earlier=race.earlier_call,
-            line=race.earlier.location.line,
+            line=race.earlier.location,
             buffer=f"`{race.buffer}`" if race.buffer else "UB",
             event=str(race.event),
         )

@@ -213,3 +213,20 @@ def test_scratch_over_live_data_is_blamed_where_it_is_written(lab, scratch, blam
     run = lab.staged(body, torch.rand(64), watch=True)
     departure = find_departure(run.trace(lambda x: x / x.square().sum().sqrt(), (0,), right=(1, 2)))
     assert (departure is None) if blamed is None else (blamed in run.line(departure.finding.location))
+
+
+@pytest.mark.parametrize(("limit", "departs"), [("0.5f", False), ("2.0f", True)])
+def test_a_select_of_a_constant_is_followed_through_its_mask(lab, limit, departs):
+    body = f"""
+        auto bits = work.ReinterpretCast<uint8_t>();
+        CompareScalar(bits, a, {limit}, CMPMODE::GT, 64);
+        Select(y, bits, a, -1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);
+    """
+    run = lab.staged(body, torch.rand(64) + 0.6, watch=True)
+    departure = find_departure(run.trace(lambda x: torch.threshold(x, 0.5, -1)))
+    blamed = (
+        [run.line(one.location).split("(")[0].strip() for one in (departure.finding, *departure.further)]
+        if departure
+        else []
+    )
+    assert blamed == (["Select", "CompareScalar"] if departs else [])

@@ -8,7 +8,7 @@ from ascend_precision.core.finding import Location, Related
 from ascend_precision.core.kinds.arithmetic import FORMULA, NON_FINITE, WRONG_STEP
 from ascend_precision.core.kinds.host import HOST_CHECK, OUTPUT_TYPE
 from ascend_precision.core.kinds.memory import GM_BOUNDS, NEVER_WRITTEN, UNINITIALISED
-from ascend_precision.core.kinds.ordering import HANG, MISSING_SYNC, QUEUE_PROTOCOL
+from ascend_precision.core.kinds.ordering import FLAG_PROTOCOL, HANG, MISSING_SYNC, QUEUE_PROTOCOL
 from ascend_precision.core.kinds.run import CRASH, TEST_FAILURE
 from ascend_precision.core.kinds.tiling import GM_OFFSET, TAIL_ALIGNMENT
 from ascend_precision.core.messages import say, verbatim
@@ -146,3 +146,15 @@ def test_a_race_comes_second_where_the_case_is_wrong_in_program_order_too():
     fields = {"findings": [finding_of(MISSING_SYNC, 1, confirmed=True)], "departure": departure_at(2)}
     assert lines(unrepaired(**fields)) == [1, 2]
     assert lines(unrepaired(**fields, in_program_order=failing())) == [2, 1]
+
+
+def test_a_flag_that_is_left_set_is_not_why_values_depart():
+    findings = [finding_of(FLAG_PROTOCOL, 1)]
+    assert lines(unrepaired(findings=findings, departure=departure_at(2))) == [2, 1]
+    assert lines(unrepaired(findings=findings, suspects=[finding_of(FORMULA, 2, "warning")])) == [1, 2]
+
+
+@pytest.mark.parametrize(("is_finite", "first"), [(True, 2), (False, 7)])
+def test_a_finite_value_that_departs_goes_before_the_nan_that_it_leads_to(is_finite, first):
+    departure = Departure(finding_of(WRONG_STEP, 2), (), frozenset(), is_finite=is_finite)
+    assert lines(unrepaired(findings=[finding_of(NON_FINITE, 7)], departure=departure))[0] == first

@@ -5,15 +5,18 @@ from types import SimpleNamespace
 
 import pytest
 from ascend_precision.core import trial
-from ascend_precision.core.kinds.ordering import DOUBLE_FREE, QUEUE_PROTOCOL
+from ascend_precision.core.kinds.arithmetic import TYPE_MISMATCH
+from ascend_precision.core.kinds.ordering import DOUBLE_FREE, MISSING_SYNC, QUEUE_PROTOCOL
 from ascend_precision.core.kinds.run import CRASH
 from ascend_precision.core.kinds.tiling import GM_OFFSET
+from ascend_precision.core.messages import say
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.commands.debug import rounds
 from ascend_precision.debugger.commands.debug.command import settle_patch
 from ascend_precision.debugger.report.model import Report
 from ascend_precision.debugger.target.options import Target
 from ascend_precision.debugger.target.verdict import Verdict, run_tests
+from ascend_precision.phases.repair.proof.checks import Criterion
 from ascend_precision.phases.repair.repair import Attempt
 from support.reports import at, finding_of, repair_of
 from support.scripted_backend import HOST, KERNEL, TEST, ScriptedBackend, case_of, failing, hazard_of
@@ -177,3 +180,24 @@ def test_only_a_proved_patch_is_written(tmp_path, verification, by_trial, apply,
     assert ((tmp_path / "project" / KERNEL).read_text() != FILES[KERNEL]) == is_written
     assert (report.status, report.applied) == ("fixed" if is_written else "fail", is_written)
     assert bool(report.notes) == (apply and not is_written)
+
+
+def test_the_lines_that_a_later_round_names_in_its_sentences_are_the_users_too(with_repairs):
+    race = replace(finding_of(MISSING_SYNC, 6), message=say("It overtakes line {line:line}.", line=at(5)))
+    backend = ScriptedBackend(FILES, lambda run: failing(hazard_of(DOUBLE_FREE)), findings=[race])
+    report = with_repairs(repair_of(3, patched(2), FAILS), None, backend=backend)
+    assert (4, "It overtakes line 3.") in [(one.location.line, str(one.message)) for one in report.findings]
+
+
+@pytest.mark.parametrize(("verification", "first"), [("verified", (3, True)), ("existing-tests-only", (4, False))])
+def test_a_mistake_named_outright_goes_before_a_guess_that_only_the_tests_have_judged(
+    with_repairs, verification, first
+):
+    backend = ScriptedBackend(
+        FILES, lambda run: failing(hazard_of(DOUBLE_FREE)), findings=[finding_of(TYPE_MISMATCH, 4)]
+    )
+    guess = repair_of(3, patched(0), PASSES, by_trial=True)
+    if verification != "verified":
+        guess.proof.checks.append(Criterion.OTHER_VALUES.not_checked(say("no reference")))
+    finding = with_repairs(guess, backend=backend).findings[0]
+    assert (finding.location.line, finding.confirmed) == first
