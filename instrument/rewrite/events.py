@@ -1,5 +1,6 @@
 """Writes the SetFlag and WaitFlag, or the barrier, that orders one pipe after another."""
 
+import re
 from collections.abc import Sequence
 
 from ...core.pipes import Event
@@ -30,7 +31,7 @@ def event_lines(
     `names` holds the variables declared so far, and gains any that this declares. `helpers_in` is the program with
     its shared headers: if that has a function or a macro for the purpose, it is called.
     """
-    flags = _nearest_first([call for call in program.kernel_calls if call.name in _FLAGS], at)
+    flags = _nearest_first([call for call in program.kernel_calls if _is_about_a_flag(call)], at)
     space = _namespace(program, flags)
     if barrier := barrier_for(event):
         barriers = _nearest_first([call for call in program.kernel_calls if call.name in _BARRIERS], at)
@@ -51,13 +52,18 @@ def event_lines(
     return lines + [f"{space}{call}<{spelled}>({identifier});" for call in ("SetFlag", "WaitFlag")]
 
 
+def _is_about_a_flag(call: Call) -> bool:
+    """Tells whether it sets or awaits one, itself or through a helper that it passes a fixed id."""
+    return call.name in _FLAGS or any(argument.text in _MANUAL_IDS for argument in call.arguments)
+
+
 def _nearest_first(calls: list[Call], at: Node) -> list[Call]:
     return sorted(calls, key=lambda call: (call.node.file is not at.file, abs(call.node.start - at.start)))
 
 
 def _namespace(program: Program, flags: list[Call]) -> str:
     """Returns `AscendC::` if the kernel spells it out, be it only before its flags."""
-    return api.namespace_of(program) or next((call.qualifier for call in flags[:1]), "")
+    return api.namespace_of(program) or next((call.qualifier for call in flags if call.name in _FLAGS), "")
 
 
 def _shares_ids(program: Program) -> bool:
@@ -65,13 +71,9 @@ def _shares_ids(program: Program) -> bool:
 
 
 def _ids_in_use(flags: list[Call], event: Event) -> set[str]:
-    pipes = [f"PIPE_{pipe}" for pipe in event]
-    own = [
-        call
-        for call in flags
-        if api.event_of(call) == str(event) or [node.text for node in call.arguments[:2]] == pipes
-    ]
-    return {call.arguments[-1].text for call in own if call.arguments}
+    """Returns the ids of the calls that name the event: as `V_S`, as `PIPE_V, PIPE_S`, or to a macro as `V, S`."""
+    naming = re.compile(rf"\b(PIPE_)?{event.source}(_|,|,PIPE_){event.target}\b")
+    return {call.arguments[-1].text for call in flags if call.arguments and naming.search(call.node.compact)}
 
 
 def _fetches_ids(program: Program, event: Event, flags: list[Call]) -> bool:

@@ -126,3 +126,8 @@ def test_fixed_ids_beside_queues_stay_clear_of_the_low_ones():
 def test_only_a_tensor_that_skips_its_queue_is_handed_over(body, lines):
     program, store = store_in(body=body, members="TQue<TPosition::VECOUT, 1> out; TBuf<> spare;")
     assert queue_lines(program, store.arguments[1]) == lines
+
+
+def test_an_id_that_a_macro_is_given_is_in_use():
+    lines = lines_for(body="POST(V, MTE3, EVENT_ID0); POST(MTE3, V, EVENT_ID1);")
+    assert lines == [line.replace("ID0", "ID1") for line in PLAIN]
