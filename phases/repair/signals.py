@@ -1,7 +1,8 @@
 """Races between pipes, and the signals that can be added to order them: an event, a barrier, or a queue's own."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...core.finding import Related
 from ...core.kinds.ordering import MISSING_SYNC, PIPE_RACE
@@ -15,7 +16,7 @@ from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call, Node
 from ...instrument.rewrite.edits import Edit
 from ...instrument.rewrite.events import barrier_for, beside, event_lines, queue_lines
-from .candidate import Candidate, Situation
+from .candidate import Candidate, Situation, together
 
 _BOUND_QUEUE_EVENT = Event(Pipe.MTE2, Pipe.MTE3)
 
@@ -134,33 +135,42 @@ def _run_of_copies(program: Program, statement: Node, tensor: Node, is_load: boo
     return siblings[first : last + 1]
 
 
-def spellings(situation: Situation, places: Sequence[Place]) -> list[tuple[Edit, ...]]:
-    """Returns the edits that add the events with the kernel's own helpers, and then without, if that differs.
+def spellings(situation: Situation, places: Sequence[Place]) -> list[dict[Node, tuple[Edit, ...]]]:
+    """Returns the edits beside each statement, with the kernel's own helpers and then without, if that differs.
 
     A helper may be out of reach, or take an id that is in use at that place.
     """
     found = []
     for by_helper in (True, False):
         names: list[str] = []
-        found.append(
-            beside([(place.lines(situation, names, by_helper), place.statement, place.is_after) for place in places])
-        )
-    return list(dict.fromkeys(found))
+        insertions: dict[Node, list[tuple[list[str], Node, bool]]] = defaultdict(list)
+        for place in places:
+            insertions[place.statement].append(
+                (place.lines(situation, names, by_helper), place.statement, place.is_after)
+            )
+        found.append({statement: beside(own) for statement, own in insertions.items()})
+    return found[:1] if found[0] == found[1] else found
 
 
 def adding(situation: Situation, signals: Sequence[Signal]) -> Iterator[Candidate]:
-    """Yields each spelling of the signals as a candidate, which is blamed on the race of the first."""
-    race, places = signals[0].race, [signal.place for signal in signals]
-    if (tensor := places[0].tensor) and signals[0] == handover(situation.program, race):
-        message = say(
-            "{race}: `{tensor}` skips its queue's EnQue and DeQue.", race=race.description, tensor=tensor.code
-        )
-    elif barrier := barrier_for(race.event):
-        message = say("{race}: {barrier} is missing between them.", race=race.description, barrier=barrier)
-    else:
-        message = say("{race}: the event {event} is missing between them.", race=race.description, event=race.event)
-    for edits in spellings(situation, places):
-        yield Candidate(MISSING_SYNC, race.statement.location, message, _change(places), edits, related=race.related)
+    """Yields each spelling of the signals as a candidate, with a part for each statement that gets any."""
+    for spelling in spellings(situation, [signal.place for signal in signals]):
+        parts = []
+        for statement, edits in spelling.items():
+            own = [signal for signal in signals if signal.place.statement is statement]
+            race, message = own[0].race, _mistake(situation.program, own[0])
+            change = _change([signal.place for signal in own])
+            parts.append(Candidate(MISSING_SYNC, race.statement.location, message, change, edits, related=race.related))
+        yield replace(together(parts), change=_change([signal.place for signal in signals]))
+
+
+def _mistake(program: Program, signal: Signal) -> Message:
+    race, tensor = signal.race, signal.place.tensor
+    if tensor and signal == handover(program, race):
+        return say("{race}: `{tensor}` skips its queue's EnQue and DeQue.", race=race.description, tensor=tensor.code)
+    if barrier := barrier_for(race.event):
+        return say("{race}: {barrier} is missing between them.", race=race.description, barrier=barrier)
+    return say("{race}: the event {event} is missing between them.", race=race.description, event=race.event)
 
 
 def _change(places: Sequence[Place]) -> Message:

@@ -187,3 +187,49 @@ def test_two_wrong_steps_that_each_spoil_every_element_are_mended_together(proje
     blamed = {project.line(finding).strip() for finding in report["findings"] if finding["confirmed"]}
     assert (blamed, report["verification"]) == ({"Add(y, a, b, count);", "Mul(y, y, a, count);"}, "verified")
     assert {"+Sub(y, a, b, count);", "+Mul(y, y, y, count);"} < set(changed_lines(report))
+
+
+NAMED_TYPE = """        LocalTensor<Work> work = workBuf.Get<Work>();
+        Convert(work, x, RoundMode::CAST_NONE, count);
+        Exp(work, work, count);
+        Adds(work, work, static_cast<Work>(1.0f), count);
+        Ln(work, work, count);
+        Convert(y, work, RoundMode::CAST_RINT, count);
+"""
+CONVERT = """template <typename To, typename From>
+__aicore__ inline void Convert(const LocalTensor<To>& to, const LocalTensor<From>& from, RoundMode mode, int32_t n) {
+    if constexpr (sizeof(To) == sizeof(From)) {
+        DataCopy(to, from, (n + 15) / 16 * 16);
+    } else {
+        Cast(to, from, mode, n);
+    }
+}
+"""
+
+
+@pytest.mark.slow
+def test_the_name_of_a_type_becomes_float_and_no_buffer_is_added(project):
+    steps = "        Exp(y, x, count);\n        Adds(y, y, static_cast<T>(1.0f), count);\n        Ln(y, y, count);\n"
+    queue = "pipe.InitBuffer(yQueue, BUFFER_NUM, TILE_LENGTH * sizeof(T));"
+    for old, new in [
+        (steps, NAMED_TYPE),
+        (
+            "template <typename T>\nclass Softplus {",
+            CONVERT + "template <typename T>\nclass Softplus {\nusing Work = T;",
+        ),
+        (queue, queue + "\npipe.InitBuffer(workBuf, TILE_LENGTH * sizeof(Work));"),
+        ("TPipe pipe;", "TPipe pipe;\nTBuf<TPosition::VECCALC> workBuf;"),
+    ]:
+        project.edit(project.kernel("softplus"), old, new)
+    report = project.report("debug", "softplus")
+    assert (changed_lines(report), report["verification"]) == (["-using Work = T;", "+using Work = float;"], "verified")
+
+
+@pytest.mark.slow
+def test_what_the_patch_leaves_unused_is_removed(project):
+    step = "        LeakyRelu(y, x, negativeSlope, count);\n"
+    project.mended().edit(project.kernel(OP), step, step.replace("negativeSlope", "slope"))
+    project.edit(project.kernel(OP), "        LeakyRelu(", "        float slope = 0.25f;\n        LeakyRelu(")
+    report = project.report("debug", OP)
+    assert report["verification"] == "verified"
+    assert "-float slope = 0.25f;" in changed_lines(report)

@@ -53,7 +53,8 @@ def fewest_events(backend: Backend, situation: Situation, budget: Budget) -> Ite
         # The finding stays at the first race, as that is the one that the run reports.
         queued = handover(situation.program, first_races[0])
         first, *others = sorted(chosen, key=lambda signal: (signal != queued, signal.place.tensor is not None))
-        yield from adding(situation, [replace(first, race=first_races[0]), *others])
+        for candidate in adding(situation, [replace(first, race=first_races[0]), *others]):
+            yield replace(candidate, parts=())  # none can be spared
 
 
 def _key(race: Hazard) -> RaceKey:

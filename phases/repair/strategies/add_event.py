@@ -185,5 +185,6 @@ def _from_experiment(situation: Situation) -> Iterator[Candidate]:
     else:
         message = say("{events} is missing before this call.", events=names)
     change = say("Add {events}.", events=names)
-    for edits in spellings(situation, places):
+    for spelling in spellings(situation, places):
+        edits = tuple(edit for own in spelling.values() for edit in own)
         yield Candidate(MISSING_SYNC, needed[0].location, message, change, edits)

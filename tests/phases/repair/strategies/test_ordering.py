@@ -49,6 +49,7 @@ def test_two_races_get_one_event_first_and_then_both():
     assert "V_MTE3" not in source.patched(one)
     assert source.writes(both, WAIT, STEP)
     assert source.writes(both, "WaitFlag<HardEvent::V_MTE3>(EVENT_ID0);", STORE)
+    assert [part.location for part in both.parts] == [source.line(STEP), source.line(STORE)]
 
 
 def test_a_race_within_one_pipe_gets_a_barrier_of_that_pipe():
