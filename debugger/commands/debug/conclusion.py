@@ -75,7 +75,10 @@ def _up_to_the_last_real_repair(rounds: list[RoundResult]) -> list[RoundResult]:
 def _while_tests_fail(kept: list[RoundResult], dropped: list[RoundResult]) -> list[Finding]:
     """Returns the findings of the kept rounds, and of the first round after them, whose sources are the patch's."""
     # An edit that mends some tests and never the rest may have done so by chance.
-    guesses = [result.if_kept[0] for result in kept if result.is_by_trial]
+    # One that left the case as wrong as before has shown nothing either.
+    guesses = [
+        result.if_kept[0] for result in kept if result.is_by_trial or (result.repair and result.repair.is_as_wrong)
+    ]
     findings = _confirmed_first([finding for result in kept for finding in result.if_kept if finding not in guesses])
     findings += [replace(guess, confirmed=False) for guess in guesses]
     # A hazard whose repair leaves the case as wrong as before is not why it fails. The round after it sees more.

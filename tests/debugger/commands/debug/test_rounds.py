@@ -143,6 +143,11 @@ def test_a_repair_that_leaves_the_case_as_wrong_confirms_nothing_and_comes_secon
     assert (report.patched, confirmed_lines(report), report.findings[1].location) == (None, [], at(4))
 
 
+def test_nor_does_it_where_a_later_round_mends_only_some_tests(with_repairs):
+    useless = replace(repair_of(4, patched(0), FAILS, is_partial_fix=True), is_as_wrong=True)
+    assert confirmed_lines(with_repairs(useless, repair_of(5, patched(0), FAILS), None)) == [5]
+
+
 def test_a_round_whose_edit_is_taken_back_is_no_cause(with_repairs):
     last = replace(repair_of(5, patched(0), PASSES), needless_rounds=frozenset({0}))
     report = with_repairs(repair_of(3, patched(0), FAILS), last)
