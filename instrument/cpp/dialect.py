@@ -15,9 +15,9 @@ _RESPELLED = {
     re.compile(rb"\b(BEGIN_TILING_DATA_DEF\s*\()(\s*\w+\s*)\)(;?)"): lambda match: (
         b"struct" + blanked(match[1][len(b"struct") :]) + match[2] + b"{" + blanked(match[3])
     ),
-    re.compile(rb"\b(TILING_DATA_FIELD_DEF\w*\s*\()([\w: ]+)(,(?:[^,;]+,)?)(\s*\w+\s*)\)(;?)"): lambda match: (
-        blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5])
-    ),
+    re.compile(
+        rb"\b(TILING_DATA_FIELD_DEF\w*\s*\()([\w: ]+)(,(?:(?:[^,;()]|\([^()]*\))+,)?)(\s*\w+\s*)\)(;?)"
+    ): lambda match: blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5]),
     re.compile(rb"\bEND_TILING_DATA_DEF\b;?"): lambda match: b"};".ljust(len(match[0])),
     re.compile(rb"\bif ASCEND_IS_(?:NOT_)?AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
 }

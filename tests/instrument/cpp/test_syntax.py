@@ -31,6 +31,15 @@ def test_qualifiers_and_tiling_macros_are_parsed():
     assert [field["declarator"].name for field in root.find("field_declaration")] == ["total"]
 
 
+def test_tiling_fields_need_no_semicolons():
+    data = (
+        b"BEGIN_TILING_DATA_DEF(Tiling)\nTILING_DATA_FIELD_DEF(uint32_t, total)\nTILING_DATA_FIELD_DEF(float, gain)\n"
+        b"TILING_DATA_FIELD_DEF_ARR(int32_t, (2 * AXES), sizes)\nEND_TILING_DATA_DEF"
+    )
+    fields = parse("tiling.h", data).root.find("field_declaration")
+    assert [field["declarator"].name for field in fields] == ["total", "gain", "sizes"]
+
+
 @pytest.mark.parametrize(
     "launch",
     [
