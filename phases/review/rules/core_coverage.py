@@ -99,7 +99,14 @@ RULE = Rule(
     likelihood=7,
     signatures=(Mark.NEVER_WRITTEN, Mark.ONE_CORE_PASSES),
     shows_as=(Mark.NEVER_WRITTEN, NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.ALL_ZERO),
-    yields_to=("varying-stride", "zero-tail", "split-drops-remainder", "length-in-elements", "offset-in-bytes"),
+    yields_to=(
+        "split-of-another-length",
+        "varying-stride",
+        "zero-tail",
+        "split-drops-remainder",
+        "length-in-elements",
+        "offset-in-bytes",
+    ),
     example=RuleExample(
         "split",
         "int64_t share = std::max<int64_t>(total / cores, 1);\nint64_t blocks = std::min(cores, total);",

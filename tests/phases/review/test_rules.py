@@ -178,3 +178,19 @@ def test_a_run_dismisses_or_bears_out_a_suspect(tmp_path):
 def test_the_manual_lists_every_rule():
     listed = re.findall(r"^\| \w+ \| `([\w-]+)` \| (.*) \|$", (ROOT / "docs/review.md").read_text("utf-8"), re.M)
     assert listed == [(name, str(module.RULE.item)) for name, module in rule_modules().items()]
+
+
+@pytest.mark.parametrize(
+    ("value", "state"),
+    [
+        ("n & 1 == 0", "suspect"),
+        ("(n & 1) == 0", "clear"),
+        ("n > 2 & n != 4", "clear"),
+        ("1.0f / alpha < 1e-6f ? 1e-6f : alpha", "suspect"),
+        ("total / share > 0 ? share : total", "clear"),
+        ("total / share == 0 ? 0 : share", "clear"),
+    ],
+)
+def test_only_an_expression_that_cannot_be_meant_lacks_brackets(tmp_path, value, state):
+    contents = files(arithmetic=f"float gain = {value};\nMuls(a, a, gain, n);\nAdd(a, a, b, n);")
+    assert states(reviewed(tmp_path, contents))["operator-precedence"] == state
