@@ -33,6 +33,7 @@ class Schedule:
     cache: bool = False  # scalar accesses to GM go through each core's cache
     other_poison: bool = False  # fresh memory holds finite garbage in place of NaN
     other_quotient: bool = False  # an integer division by zero gives all ones in place of 0
+    exact_sums: bool = False  # atomic additions are rounded only once, so that their order does not matter
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def schedule_options(schedule: Schedule) -> dict[str, int]:
         "cache": schedule.cache,
         "other_poison": schedule.other_poison,
         "other_quotient": schedule.other_quotient,
+        "exact_sums": schedule.exact_sums,
     }
 
 

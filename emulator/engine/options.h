@@ -29,6 +29,7 @@ struct Options {
     int64_t cache = 0;           // whether scalar accesses to GM go through each core's cache, or straight to memory
     int64_t other_poison = 0;    // whether fresh memory holds finite garbage in place of NaN
     int64_t other_quotient = 0;  // which of two results an integer division by zero has
+    int64_t exact_sums = 0;      // whether atomic additions give the same result in every order
     int64_t keep_float32 = 0;
     int64_t narrow_site_key = 0;  // the site that KeepFloat32::AllButSite leaves in half precision
     int64_t perturbed_key = 0;    // the site whose real results in UB are changed, to see whether anything notices

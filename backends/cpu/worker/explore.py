@@ -26,8 +26,6 @@ from .poison import may_hold_poison, with_other_poison
 
 # Each schedule costs a run of the call. Beyond this many, one run holds a whole pipe in place of each of its sites.
 _MOST_SCHEDULES = 24
-# Atomic additions round differently in another order of cores: by this share of the sums, for some hundred terms.
-_REORDERED_SUMS = {torch.float32: 2.0**-16, torch.float16: 2.0**-7, torch.bfloat16: 2.0**-5}
 
 
 @dataclass
@@ -69,7 +67,7 @@ def _try_races(
     """Runs the schedule that would show each race. Returns the tensors of the first run that changes an output."""
     hazards = [hazard for launch in launches for hazard in launch.hazards]
     has_atomics = any(launch.has_atomics for launch in launches)
-    first_changed = None
+    first_changed = exact_outputs = None
     for schedule, races in schedules_for(hazards).items():
         if _would_repeat_an_error(schedule, races[0], hazards):
             continue
@@ -77,7 +75,14 @@ def _try_races(
         if any(fault.is_gap for fault in rerun.faults):
             _note_untried(launches, races[0], is_slow=TOO_SLOW in rerun.faults)
             break
-        changed = changed_elements(rerun.tensors, outputs, has_atomics)
+        changed = changed_elements(rerun.tensors, outputs)
+        if changed and has_atomics and not rerun.faults:
+            # Atomic additions round differently in another order. What differs with exact sums is not due to that.
+            if exact_outputs is None:
+                in_order = _rerun(device, call, conditions, Schedule(exact_sums=True)).tensors
+                exact_outputs = {position: in_order[position] for position in outputs}
+            exact = _rerun(device, call, conditions, replace(schedule, exact_sums=True))
+            changed = changed_elements(exact.tensors, exact_outputs)
         count = sum(len(elements) for elements in changed.values())
         if rerun.faults:
             count = max(count, 1)  # a race that stops the kernel is an error whatever the outputs hold
@@ -94,7 +99,7 @@ def _try_other_poison(
 ) -> Exploration:
     """Finds the elements that fresh memory decides, by filling that with another pattern."""
     tensors = _rerun(device, with_other_poison(call), conditions, Schedule(other_poison=True)).tensors
-    changed = changed_elements(tensors, outputs, has_atomics=False)
+    changed = changed_elements(tensors, outputs)
     if not changed:
         return Exploration()
     for position in changed:
@@ -149,28 +154,17 @@ def _is_within_a_pipe(hazard: Hazard) -> bool:
     return hazard.kind is PIPE_RACE and hazard.event.source is hazard.event.target
 
 
-def changed_elements(
-    tensors: list[torch.Tensor], outputs: Mapping[int, torch.Tensor], has_atomics: bool
-) -> dict[int, np.ndarray]:
+def changed_elements(tensors: list[torch.Tensor], outputs: Mapping[int, torch.Tensor]) -> dict[int, np.ndarray]:
     """Returns, for each output that a rerun has changed, the flat indices of the elements that differ."""
     changes = {}
     for position, output in outputs.items():
         if tensors[position].shape != output.shape:
             continue
         first, second = as_array(output).ravel(), as_array(tensors[position]).ravel()
-        tolerance = Tolerance(0.0, 0.0)
-        if has_atomics and output.dtype in _REORDERED_SUMS:
-            share = _REORDERED_SUMS[output.dtype]
-            tolerance = Tolerance(share, share * _typical_magnitude(first))
-        elements = np.flatnonzero(tolerance.mismatches(second, first))
+        elements = np.flatnonzero(Tolerance(0.0, 0.0).mismatches(second, first))
         if len(elements):
             changes[position] = elements
     return changes
-
-
-def _typical_magnitude(values: np.ndarray) -> float:
-    magnitudes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.median(magnitudes)) if len(magnitudes) else 0.0
 
 
 def _nearest_to(races: list[Hazard], changed: list[torch.Tensor]) -> list[Hazard]:

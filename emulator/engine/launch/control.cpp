@@ -41,6 +41,7 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"cache", &Options::cache},
         {"other_poison", &Options::other_poison},
         {"other_quotient", &Options::other_quotient},
+        {"exact_sums", &Options::exact_sums},
         {"threads", &Options::threads},
         {"thread_bytes", &Options::thread_bytes},
         {"portable", &Options::portable},

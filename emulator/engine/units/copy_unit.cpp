@@ -1,6 +1,8 @@
 // The memory transfer engines: GM to UB, UB to GM, and UB to UB.
+#include "../options.h"
 #include "arithmetic.h"
 #include "convert.h"
+#include "exact_sums.h"
 #include "units.h"
 
 namespace ascend_emu {
@@ -50,7 +52,11 @@ void store_atomically(const Step& step, const LocalMemories& memory, const Alloc
         if (is_real(type)) {
             decode(type, stored, reals[0], count);
             decode(type, flow.from[1].at, reals[1], count);
-            calculate(combine, count, reals[2], reals[0], reals[1], nullptr);
+            if (options.exact_sums && combine.op == Op::Add) {
+                add_exactly(type, to, count, reals[2], reals[0], reals[1]);
+            } else {
+                calculate(combine, count, reals[2], reals[0], reals[1], nullptr);
+            }
             round_to(type, reals[2], count);
             encode(type, reals[2], stored, count);
             flow.values[0] = reals[0];

@@ -159,6 +159,24 @@ def test_the_rounding_of_atomic_sums_is_not_put_down_to_a_harmless_race(lab):
     assert lab.run(body, torch.rand(256), out=torch.zeros(16), blocks=32).kinds == []
 
 
+@pytest.mark.parametrize(("sync", "kinds"), [("", [("core-overlap", "error")]), ("SyncAll();", [])])
+def test_a_race_over_a_term_smaller_than_the_rounding_of_other_orders_is_found(lab, sync, kinds):
+    # Core 0 sets the sums to 1, which wipes out what the others have added: a few millionths.
+    body = f"""{ROOM} Duplicate(t, 1.0f, 8); Duplicate(t[8], 1e-6f, 8); PipeBarrier<PIPE_ALL>();
+               if (GetBlockIdx() == 0) DataCopy(yGm, t, 8);
+               PipeBarrier<PIPE_ALL>(); {sync}
+               SetAtomicAdd<A>(); DataCopy(yGm, t[8], 8); SetAtomicNone();"""
+    assert lab.run(body, out=torch.zeros(8), blocks=4).kinds == kinds
+
+
+def test_atomic_terms_that_cancel_are_not_put_down_to_a_harmless_race(lab):
+    body = f"""{ROOM} DataCopy(t, aGm[8 * GetBlockIdx()], 8); DataCopy(t[8], yGm[8], 8); PipeBarrier<PIPE_ALL>();
+               if (GetBlockIdx() == 0) DataCopy(yGm[8], t, 8);
+               SetAtomicAdd<A>(); DataCopy(yGm, t, 8); SetAtomicNone();"""
+    terms = torch.tensor([1.0, 1e8, -1e8]).repeat_interleave(8)  # 0 in this order, and 1 in the reverse
+    assert lab.run(body, terms, out=torch.zeros(16), blocks=3).kinds == []
+
+
 def test_the_atomic_mode_must_be_turned_off(lab):
     assert lab.run("SetAtomicAdd<A>();").kinds == [("atomic-mode", "warning")]
     assert lab.run("SetAtomicAdd<A>(); InitSocState();").findings == []

@@ -39,9 +39,8 @@ def test_very_many_sites_share_the_schedule_of_their_pipe_and_none_is_dropped():
     assert sum(map(len, groups.values())) == 100
 
 
-def test_the_last_bit_of_a_sum_counts_as_a_change_only_without_atomics():
+def test_the_last_bit_counts_as_a_change_and_the_same_nan_does_not():
     first = torch.tensor([1.0, 2.0, 3.0, float("nan")])
     second = torch.tensor([1.0, 2.0 + 2**-22, 4.0, float("nan")])
-    assert changed_elements([second], {0: first}, has_atomics=False)[0].tolist() == [1, 2]
-    assert changed_elements([second], {0: first}, has_atomics=True)[0].tolist() == [2]
-    assert changed_elements([first.clone()], {0: first}, has_atomics=False) == {}
+    assert changed_elements([second], {0: first})[0].tolist() == [1, 2]
+    assert changed_elements([first.clone()], {0: first}) == {}
