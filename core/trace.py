@@ -109,6 +109,15 @@ class Transfer:
         return [(start, start + self.bytes) for start in starts]
 
 
+@dataclass(frozen=True)
+class Loss:
+    """A number that a conversion has changed, in a build with checks around those."""
+
+    conversion: int
+    given: float
+    kept: int
+
+
 @dataclass
 class Launch:
     """One run of a kernel on all its cores. A real device tells only the number of blocks, and what they printed."""
@@ -130,6 +139,7 @@ class Launch:
     hazards: list[Hazard] = field(default_factory=list)
     instructions: list[Instruction] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list, kw_only=True)  # also those of the host code before it
     written: frozenset[int] = frozenset()
     transfers: list[Transfer] | None = None  # None unless every one was recorded
 

@@ -10,7 +10,7 @@ from typing import Any
 from ...core.finding import Location
 from ...core.kinds.kind import hazard_named
 from ...core.pipes import Pipe
-from ...core.trace import Buffer, Hazard, Instruction, Launch, Site, Transfer
+from ...core.trace import Buffer, Hazard, Instruction, Launch, Loss, Site, Transfer
 
 # The build maps the project's folder to this in its debug information.
 _BUILD_ROOT = "/project/"
@@ -98,6 +98,7 @@ def read_launch(report: dict[str, Any]) -> Launch:
         hazards=hazards,
         instructions=[_read_instruction(raw, sites) for raw in report["instructions"]],
         buffers=[Buffer(**raw | {"site": sites[raw["site"]]}) for raw in report["buffers"]],
+        losses=[Loss(**raw) for raw in report["losses"]],
         written=frozenset(report["written"]),
         transfers=transfers,
         log=report["log"],

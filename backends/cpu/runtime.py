@@ -41,7 +41,7 @@ def _abi_headers(*names: str) -> list[Path]:
 
 # Each part is rebuilt only when a header that it reads changes, so a new kernel API costs none of them a build.
 _TORCH_ABI = _abi_headers("host_abi", "value")
-_ENGINE_ABI = _abi_headers("abi", "instruction", "host_abi", "program_abi", "float16", "watch")
+_ENGINE_ABI = _abi_headers("abi", "instruction", "host_abi", "program_abi", "float16", "watch", "conversions")
 _HOST_ABI = [*_ENGINE_ABI, *_abi_headers("template_arguments", "tiling_words", "scratch_sizes")]
 
 

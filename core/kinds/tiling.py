@@ -120,7 +120,8 @@ NARROW_FIELD = Kind(
     "A value does not fit its field or variable",
     warning_when=(
         "A repeat count, block count or length does not fit its field; `Compare` drops part of a repeat; "
-        "counter mode reads lane bits as its count"
+        "counter mode reads lane bits as its count; "
+        "in a failing case, [a conversion changes a number](#lossy-conversions)"
     ),
     lessons=(
         say(
@@ -133,9 +134,7 @@ NARROW_FIELD = Kind(
     can_spoil=True,
     is_about_extent=True,
 )
-TRUNCATED = HazardKind(
-    "truncated", NARROW_FIELD, Template("The {field} is {given}, and the instruction keeps {kept} of it.")
-)
+TRUNCATED = HazardKind("truncated", NARROW_FIELD)
 LENGTH_AS_COUNT = HazardKind(
     "length-as-count",
     NARROW_FIELD,

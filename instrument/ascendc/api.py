@@ -101,7 +101,7 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
 
     Where it is set several times, that is the last time before the copy, unless that is in another branch.
     """
-    found = _burst_lengths(program, parameters)
+    found = _values_of_field(program, parameters, 1, "blockLen")
     function = program.function_of(parameters)
     earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
     if not earlier:
@@ -111,8 +111,13 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
     return last if is_certain else None
 
 
-def _burst_lengths(program: Program, parameters: Node) -> list[Node]:
-    """Returns whatever may become the second field of this structure, also in a function that makes it."""
+def burst_counts(program: Program, parameters: Node) -> list[Node]:
+    """Returns whatever may become the number of blocks in a copy's parameters."""
+    return _values_of_field(program, parameters, 0, "blockCount")
+
+
+def _values_of_field(program: Program, parameters: Node, position: int, name: str) -> list[Node]:
+    """Returns whatever may become one field of this structure, also in a function that makes it."""
     found = []
     values = definitions(program, parameters)
     for value in values:  # which grows meanwhile
@@ -123,8 +128,8 @@ def _burst_lengths(program: Program, parameters: Node) -> list[Node]:
         fields = value.get("value") or value.get("arguments") or value
         assigned = value.parent.get("left") if value.parent else None
         if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
-            found.append(fields.children[1])
-        elif assigned and assigned.name == "blockLen":
+            found.append(fields.children[position])
+        elif assigned and assigned.name == name:
             found.append(value)
     return found
 

@@ -3,6 +3,7 @@
 from ...core.case import Case
 from ...core.evidence import Evidence
 from ...core.kinds.host import BINDING_ARGUMENTS, TASK_QUEUE
+from ...core.kinds.ordering import RACES
 from ...core.kinds.tiling import SHORT_COPY
 from ...core.operator import Sources
 from ...core.signature import Mark
@@ -11,6 +12,7 @@ from ...instrument.cpp.program import Program
 from ...instrument.dryrun.prediction import Prediction
 from .contrasts import run_contrasts
 from .element_types import mistyped_tensors
+from .lossy_conversions import lossy_conversions
 from .rounding_shares import explained_shares
 from .statistics import measure
 from .tiling import Lengths, Tiling
@@ -28,6 +30,9 @@ def analyze(
     findings = [finding for finding in found if finding.severity == "error" or finding.kind not in _IDLE_AS_WARNINGS]
     if baseline.tensors_at and not baseline.passed:
         findings += mistyped_tensors(Program(backend.operator, sources), baseline)
+    is_explained = any(finding.severity == "error" and finding.kind in RACES for finding in findings)
+    if backend.is_emulated and baseline.launches and not baseline.passed and not is_explained:
+        findings = [*lossy_conversions(backend, Program(backend.operator, sources), case), *findings]
     evidence = Evidence(case, baseline, findings=findings)
     if any(hazard.is_race and hazard.is_error for hazard in baseline.hazards):
         (ordered,) = backend.replay(sources, case, [Trial(Conditions(Schedule()), detail=True)])

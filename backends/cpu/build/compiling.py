@@ -36,7 +36,7 @@ _KERNEL_FLAGS = (
 )
 # The sanitizer calls a function before each access. The engine defines those functions.
 _RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
-_KERNEL_OPENING = "".join(f'#include "ascend_emu/{name}.h"\n' for name in ("builtins", "entry", "watch"))
+_KERNEL_OPENING = "".join(f'#include "ascend_emu/{name}.h"\n' for name in ("builtins", "conversions", "entry", "watch"))
 _SCHEMA_MACROS = (b"TORCH_LIBRARY(", b"TORCH_LIBRARY_FRAGMENT(")
 
 
@@ -132,7 +132,7 @@ class UnitCompiler:
     def host(self, unit: Unit, sources: Sources, setting: HostSetting) -> Compilation:
         """Returns the compilation of a file of host code."""
         runtime, scan = self._runtime, self._scans[unit]
-        first = [word for path in scan.first for word in ("-include", path)]
+        first = [word for path in ("ascend_emu/conversions.h", *scan.first) for word in ("-include", path)]
         arguments = [*self._host_flags, *self._host_path, "-idirafter", ".", *first, "-x", "c++", main_file(unit)]
         if setting.needs_torch:
             precompiled = ["-include", str(runtime.precompiled_header.result())]

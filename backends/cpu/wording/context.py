@@ -7,8 +7,9 @@ from ....core.finding import Finding, Location, Related, Severity
 from ....core.messages import Message, say, verbatim
 from ....core.trace import Hazard, Launch, Site
 from ....instrument.ascendc import api
+from ....instrument.cpp.flow import backward_slice
 from ....instrument.cpp.program import Program
-from ....instrument.cpp.syntax import Node
+from ....instrument.cpp.syntax import CASTS, Node
 
 _SETS_UP_A_BUFFER = ("InitBuffer", "InitBufPool")
 
@@ -83,6 +84,18 @@ class HazardContext:
             related=tuple(related),
         )
 
+    def chosen_at(self, site: Site | None) -> Location:
+        """Returns the line that chose the range of a copy: its own, or the call of a helper that only passes it on."""
+        place = self.place(site)
+        copy = next((copy for copy in api.copies(self.program) if copy.call.node.spans(place)), None)
+        function = self.program.function_of(copy.call.node) if copy else None
+        if site is None or copy is None or function is None or len(site.frames) < 2:
+            return place
+        if self.program.base_of(copy.gm) not in function.parameters or copy.length is None:
+            return place
+        inside = filter(function.node.contains, backward_slice(self.program, [copy.gm, copy.length]))
+        return place if any(map(_does_more_than_scale, inside)) else site.frames[1]
+
     def _operand_in_gm(self) -> Node | None:
         place = self.place(self.hazard.site)
         for copy in api.copies(self.program):
@@ -105,3 +118,8 @@ class HazardContext:
         if times > 1:
             return say("First seen on core {core}; {times} times in this launch.", core=core, times=times)
         return say("First seen on core {core}.", core=core)
+
+
+def _does_more_than_scale(expression: Node) -> bool:
+    has_call = any(call.name not in CASTS for call in expression.calls())
+    return has_call or any(node.operator != "*" for node in expression.find("binary_expression"))

@@ -104,11 +104,13 @@ def core_race(context: HazardContext) -> Finding:
             "Core {core} writes {bytes} bytes from byte {begin} of {tensor} that core {other_core} also reads."
         )
         other_role = say("the other core reads here")
-    return context.finding(
+    place, other_place = context.chosen_at(hazard.site), context.chosen_at(hazard.other)
+    finding = context.finding(
         overlap(**facts | {"core": hazard.core, "tensor": context.tensor}),
         say("Running the cores in another order changes {changed} output elements.", changed=hazard.changed_elements),
-        related=context.related(hazard.other, other_role),
+        related=[] if other_place == place else [Related(other_place, other_role)],
     )
+    return replace(finding, location=place)
 
 
 def shared_line(context: HazardContext) -> Finding:

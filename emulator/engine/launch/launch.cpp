@@ -7,8 +7,10 @@
 
 #include "../options.h"
 #include "../shadows/tracker.h"
+#include "../units/exact_sums.h"
 #include "ascend_emu/program_abi.h"
 #include "core_scheduler.h"
+#include "lossy.h"
 #include "watchdog.h"
 
 namespace ascend_emu {
@@ -65,6 +67,7 @@ Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_coun
 // Runs that are about the order of cores, and candidate edits, which mostly fail, gain nothing from threads.
 uint32_t Launch::useful_threads() const {
     if (history.needs_one_thread || options.reverse_cores || options.cache || choice || is_tracking()) return 1;
+    if (options.exact_sums) return 1;
     const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
     return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
 }
@@ -115,6 +118,7 @@ std::unique_ptr<CoreScheduler> Launch::attempt(uint32_t threads) {
 
 Json Launch::run() {
     std::unique_ptr<CoreScheduler> scheduler;
+    forget_exact_sums();
     uint32_t threads = 1;
     // A run with the cache on repeats an earlier one, and a candidate edit that passes is run again by itself.
     if (!options.cache && !choice) unseen_stores.watch(arguments_);
@@ -139,6 +143,7 @@ Json Launch::run() {
     return report.add("arguments", described)
         .add("sites", call_stacks)
         .add("hazards", scheduler->hazards.to_json())
+        .add("losses", take_lossy_conversions())
         .add("log", scheduler->log);
 }
 

@@ -35,6 +35,7 @@ def report(**fields):
         "sites": [{"key": 10, "offsets": [1]}, {"key": 20, "offsets": [2, 3]}],
         "arguments": [],
         "hazards": [],
+        "losses": [],
         "instructions": [],
         "buffers": [],
         "written": [],
