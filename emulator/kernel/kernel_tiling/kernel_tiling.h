@@ -44,10 +44,21 @@ struct TopkTiling {
     uint32_t words[28] = {};
 };
 
+// Collective communication is not emulated. An operator that does none may still have these in its tiling data.
+struct Mc2InitTiling {
+    uint8_t room[64] = {};
+};
+
+struct Mc2CcTiling {
+    uint8_t room[512] = {};
+};
+
 namespace AscendC::tiling {
 using ::ConfusionTransposeTiling;
 using ::LayerNormTiling;
 using ::LogSoftMaxTiling;
+using ::Mc2CcTiling;
+using ::Mc2InitTiling;
 using ::PadTiling;
 using ::RmsNormTiling;
 using ::SoftMaxTiling;
