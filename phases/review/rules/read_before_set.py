@@ -12,7 +12,7 @@ from ....core.messages import say
 from ....instrument.cpp.flow import LOOPS
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.symbols import Variable
-from ....instrument.cpp.syntax import Node
+from ....instrument.cpp.syntax import Call, Node
 from ..rule import Match, Rule, RuleExample
 from ..subject import ReviewSubject
 
@@ -47,7 +47,7 @@ def _first_early_read(program: Program, variable: Variable, nodes: list[Node]) -
         return None
     first = min(assigned, key=lambda node: node.start)
     earlier = [node for node in nodes if node.start < first.start and program.function_of(node) in functions]
-    if any(map(_may_be_written, earlier)):
+    if any(_may_be_written(program, node) for node in earlier):
         return None
     for node in earlier:
         is_certain = all(holder.contains(first) for holder in node.ancestors() if holder.kind in _BRANCHES)
@@ -68,9 +68,25 @@ def _is_assigned(node: Node) -> bool:
     return bool(holder and holder.kind == "assignment_expression" and holder.operator == "=" and holder["left"] is node)
 
 
-def _may_be_written(node: Node) -> bool:
+def _may_be_written(program: Program, node: Node) -> bool:
     """Tells whether its address is taken, or it is passed whole to what may take a reference."""
-    return node.parent is None or node.parent.kind in ("pointer_expression", "argument_list")
+    holder = node.parent
+    if holder is None or holder.kind == "pointer_expression":
+        return True
+    if holder.kind != "argument_list":
+        return False
+    if holder.parent is None or holder.parent.kind != "call_expression":
+        return True
+    call, position = Call(holder.parent), holder.children.index(node)
+    if callees := program.callees(call.name, node):
+        parameters = [one for callee in callees for one in callee.parameters[position : position + 1] if one]
+        return any(_can_write_through(parameter) for parameter in parameters)
+    # A kernel API gives a number either as its result or through an argument, and never in both ways.
+    return program.is_host(node) or call.node.parent is node.statement
+
+
+def _can_write_through(parameter: Variable) -> bool:
+    return parameter.declarator.kind == "reference_declarator" and "const" not in parameter.qualifiers
 
 
 RULE = Rule(

@@ -194,3 +194,12 @@ def test_the_manual_lists_every_rule():
 def test_only_an_expression_that_cannot_be_meant_lacks_brackets(tmp_path, value, state):
     contents = files(arithmetic=f"float gain = {value};\nMuls(a, a, gain, n);\nAdd(a, a, b, n);")
     assert states(reviewed(tmp_path, contents))["operator-precedence"] == state
+
+
+@pytest.mark.parametrize(
+    ("use", "state"),
+    [("int64_t rounded = AlignUp(total, unit);", "suspect"), ("GatherMask(a, b, 1, false, 0, {}, unit);", "clear")],
+)
+def test_a_variable_is_read_by_a_call_whose_result_is_used(tmp_path, use, state):
+    contents = files(buffers=f"pipe.InitBuffer(bBuffer, tileLength * 4);\nuint64_t unit;\n{use}\nunit = 8;")
+    assert states(reviewed(tmp_path, contents))["read-before-set"] == state
