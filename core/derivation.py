@@ -45,8 +45,8 @@ class Misreading:
     is_surplus: bool  # the kernel reads all of those as well
     takers: tuple[int, ...]  # the steps that take the others
     is_at_hand: bool  # the copies that brought them brought the wanted ones too
-    axis: int | None  # the only one on which they lie apart
-    coordinate: int | None  # the step whose values are their coordinates on that axis
+    wrong_index: int | None  # the step that has the wrong part of their offsets
+    axis: int | None  # if that part is their coordinate on one axis
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,8 @@ class KernelStep:
     tile: int = 0
     counterpart: Counterpart | None = None
     takes: int = 0  # how many of its operands' values, with data in them, go into the first wrong element
+    parameter: int | None = None  # of a load: the position of the kernel's parameter that it reads from
+    is_in_order: bool = True  # a load's addresses only rise, or only fall
     misreading: Misreading | None = None
     is_unknown: bool = False  # it loads values that are nowhere in the reference
     contrast: Contrast | None = None  # None if it has no part in the right elements

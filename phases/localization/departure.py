@@ -9,8 +9,9 @@ from ...core.finding import Finding, Location
 from ...core.kinds.arithmetic import WRONG_STEP
 from ...core.messages import say
 from ...instrument.cpp.flow import storage_of
-from .misread_inputs import misread_findings, taken_by_mistake
+from .misread_inputs import misread_findings, taken_by_mistake, with_other_order
 from .overwriting import with_overwriting
+from .own_functions import sound_function_around
 from .step_wording import FUNCTIONS, StepWording
 from .tracing import Trace
 from .wrong_scalars import with_scalars_behind
@@ -25,40 +26,63 @@ def find_departure(trace: Trace) -> Departure | None:
     derivation = trace.derivation
     if not derivation.reference:
         return None
-    steps, strays, wording = derivation.kernel, derivation.strays(), StepWording(trace)
+    steps, strays = derivation.kernel, derivation.strays()
     stretch = _stretch_with_the_fault(derivation, strays)
     blamed = _likeliest(derivation, stretch) if stretch else len(steps) - 1
     place = trace.location_of(steps[blamed])
-    if place is None:
+    if place is None or not (stretch or _stops_short(derivation)):
         return None
-    # One copy may bring both what the kernel uses rightly, and what it takes by mistake.
-    shared_copy = next((step for step in steps if step.misreading and blamed in step.misreading.takers), None)
-    if stretch and steps[blamed].role == "load":
-        findings = misread_findings(trace, blamed, place)
-    elif stretch and shared_copy and shared_copy.misreading:
-        findings = [taken_by_mistake(shared_copy.misreading, steps[blamed], place)]
-    elif stretch:
-        stray = wording.stray(blamed, place)
-        findings = with_overwriting(trace, blamed, stray) or with_scalars_behind(trace, blamed, stray)
-        findings += _comparisons_behind(trace, blamed, place)
-        # With no rescue the stretch goes on to the store, and its later steps only follow.
-        others = stretch if derivation.rescue else stretch[: stretch.index(blamed)]
-        findings += _also_in_doubt(trace, [number for number in others if number != blamed], place)
-    elif _stops_short(derivation):
-        findings = [wording.unfinished(place), *_comparisons_behind(trace, blamed, place)]
+    if not stretch:
+        findings = [StepWording(trace).unfinished(place), *_comparisons_behind(trace, blamed, place)]
+    elif function := sound_function_around(trace, blamed):
+        stretch = [number for number in stretch if number not in function.steps]
+        findings = [StepWording(trace).wrong_argument(function)]
+        findings += _also_in_doubt(trace, stretch, function.call)
     else:
-        return None
+        findings = _findings_for(trace, blamed, place, stretch)
 
-    first, *further = findings
-    if derivation.unread:
-        first = replace(first, evidence=(*first.evidence, wording.unread()))
+    by_line: dict[Location, Finding] = {}
+    for finding in _with_unread_inputs(trace, findings):
+        by_line.setdefault(finding.location, finding)
+    first, *further = by_line.values()
     computing = [number for number in derivation.leading_to_shared(certainly=True) if steps[number].has_data]
     cleared = [number for number in strays if number not in stretch]
-    right = _locations(trace, computing + cleared) - _locations(trace, [blamed, *stretch])
+    right = _locations(trace, computing + cleared) - _locations(trace, stretch) - set(by_line)
     later = [location for number in stretch if (location := trace.location_of(steps[number])) not in (None, place)]
-    return Departure(
-        first, tuple(dict.fromkeys(later)), frozenset(right), tuple(further), math.isfinite(steps[blamed].example)
+    is_finite = math.isfinite(steps[blamed].example)
+    return Departure(first, tuple(dict.fromkeys(later)), frozenset(right), tuple(further), is_finite)
+
+
+def _findings_for(trace: Trace, blamed: int, place: Location, stretch: list[int]) -> list[Finding]:
+    """Returns the lines that could have made this step stray, the likeliest first."""
+    steps = trace.derivation.kernel
+    if steps[blamed].role == "load":
+        return misread_findings(trace, blamed, place)
+    # One copy may bring both what the kernel uses rightly, and what it takes by mistake.
+    for misreading in filter(None, (step.misreading for step in steps)):
+        if blamed in misreading.takers:
+            return [taken_by_mistake(misreading, steps[blamed], place)]
+    stray = StepWording(trace).stray(blamed, place)
+    findings = (
+        with_overwriting(trace, blamed, stray)
+        or with_other_order(trace, blamed, stray)
+        or with_scalars_behind(trace, blamed, stray)
     )
+    # With no rescue the stretch goes on to the store, and its later steps only follow.
+    others = stretch if trace.derivation.rescue else stretch[: stretch.index(blamed)]
+    return [*findings, *_comparisons_behind(trace, blamed, place), *_also_in_doubt(trace, others, place)]
+
+
+def _with_unread_inputs(trace: Trace, findings: list[Finding]) -> list[Finding]:
+    """Says which inputs the kernel leaves out. If the reference's next step takes one, the gap is the fault."""
+    derivation, wording = trace.derivation, StepWording(trace)
+    if not derivation.unread:
+        return findings
+    first = replace(findings[0], evidence=(*findings[0].evidence, wording.unread()))
+    gap = wording.gap_for_unread()
+    if gap is None or gap.location == first.location:
+        return [first, *findings[1:]]
+    return [gap, replace(first, severity="warning"), *findings[1:]]
 
 
 def _stretch_with_the_fault(derivation: Derivation, strays: list[int]) -> list[int]:

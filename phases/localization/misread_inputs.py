@@ -11,7 +11,7 @@ from ...instrument.ascendc import api
 from ...instrument.cpp.flow import backward_slice, definitions
 from ...instrument.cpp.syntax import Call, Node
 from .origins import is_computed
-from .step_wording import subject_for
+from .step_wording import StepWording, subject_for
 from .tracing import Trace
 from .wrong_scalars import places_that_compute
 
@@ -30,14 +30,13 @@ def misread_findings(trace: Trace, number: int, place: Location) -> list[Finding
     if read.location != place:
         read = replace(read, related=(Related(place, say("it brings them into UB")),))
         copy = [Finding(GM_OFFSET, "warning", place, _describe(step.misreading, step))]
-    if misreading.coordinate is not None:
-        holder = trace.derivation.kernel[misreading.coordinate]
-        message = say(
-            "{name} gives the wrong place on axis {axis} of `{tensor}`.",
-            name=subject_for(trace, holder),
-            axis=misreading.axis,
-            tensor=misreading.tensor,
-        )
+    if misreading.wrong_index is not None:
+        holder = trace.derivation.kernel[misreading.wrong_index]
+        values = {"name": subject_for(trace, holder), "tensor": misreading.tensor}
+        if misreading.axis is None:
+            message = say("{name} has the part of the offset into `{tensor}` that is wrong.", **values)
+        else:
+            message = say("{name} gives the wrong place on axis {axis} of `{tensor}`.", axis=misreading.axis, **values)
         return [*_moved(read, places_that_compute(trace, holder), message), *copy]
     return [*_with_offset(trace, reader, read), *copy]
 
@@ -45,6 +44,25 @@ def misread_findings(trace: Trace, number: int, place: Location) -> list[Finding
 def taken_by_mistake(misreading: Misreading, taker: KernelStep, place: Location) -> Finding:
     """Returns the finding for a step that takes other elements out of UB than the reference uses."""
     return Finding(WRONG_STEP, "error", place, _describe(misreading, taker))
+
+
+def with_other_order(trace: Trace, number: int, finding: Finding) -> list[Finding]:
+    """Returns the findings for a sum of products that has all the right factors, one kind out of order; or nothing."""
+    derivation = trace.derivation
+    step, statement = derivation.kernel[number], trace.statement_of(derivation.kernel[number])
+    operands = (derivation.kernel[one] for one in step.operands if derivation.is_shared(one, certainly=True))
+    factors = [one for one in operands if one.role == "load" and one.count > step.count]
+    shuffled = [one for one in factors if not one.is_in_order]
+    if len(factors) != 2 or len(shuffled) != 1 or statement is None or StepWording(trace).left_out(step):
+        return []
+    if not any(node.operator == "*" for node in statement.find("binary_expression")):
+        return []
+    message = say(
+        "The sum has the reference's factors, but these are read out of order, and may meet the wrong partners."
+    )
+    place = trace.location_of(shuffled[0]) or finding.location
+    read = Finding(GM_OFFSET, "error", place, message, (finding.message,))
+    return [*_with_offset(trace, shuffled[0], read), replace(finding, severity="warning")]
 
 
 def _reader_at_fault(trace: Trace, load: KernelStep, misreading: Misreading) -> KernelStep:
@@ -95,7 +113,7 @@ def _for_other_values(trace: Trace, step: KernelStep, place: Location) -> list[F
         **values,
     )
     read = Finding(WRONG_STEP, "error", place, message)
-    access = _access_of(trace, step)
+    access = trace.call_of(step)
     tensors = [node for node in _tensors_of(access) if trace.program.category_of(node) == "global"] if access else []
     roots = [value for node in tensors if (variable := trace.program.base_of(node)) for value in variable.values]
     behind = backward_slice(trace.program, roots)
@@ -110,7 +128,7 @@ def _makes_a_tensor(trace: Trace, node: Node) -> bool:
 
 def _with_offset(trace: Trace, reader: KernelStep, read: Finding) -> list[Finding]:
     """Puts the line that computes the offset first, if the access itself only names it."""
-    access = _access_of(trace, reader)
+    access = trace.call_of(reader)
     if access is None:
         return [read]
     if access.name in api.SCALAR:
@@ -134,10 +152,6 @@ def _moved(read: Finding, places: list[Location], role: Message) -> list[Finding
     first, *others = (Finding(read.kind, "warning", place, message) for place in behind)
     first = replace(first, severity="error", related=(Related(read.location, say("it reads them")), *read.related))
     return [first, *others, replace(read, severity="warning")]
-
-
-def _access_of(trace: Trace, step: KernelStep) -> Call | None:
-    return trace.program.call_at(step.site.location, step.api) if step.site else None
 
 
 def _tensors_of(access: Call) -> list[Node]:

@@ -4,6 +4,7 @@ from ...core.derivation import KernelStep, ReferenceStep
 from ...core.finding import Finding, Location, Related
 from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
 from ...core.messages import NOTHING, Message, listed, say, sentences, verbatim
+from .own_functions import SoundFunction
 from .tracing import Trace
 
 # Functions of one value, each with what a kernel's text has where it computes them.
@@ -34,6 +35,8 @@ def subject_for(trace: Trace, step: KernelStep) -> Message:
     """Returns the words with which a sentence about a step's value begins."""
     if name := trace.name_of(step):
         return verbatim(f"`{name}`")
+    if step.role == "load":
+        return say("A value that is read")
     return say("An argument") if step.is_argument else say("The result")
 
 
@@ -84,6 +87,31 @@ class StepWording:
         missing = next(filter(self._is_missing, following), None)
         message = sentences(self._describe(last), say("That is stored."), self._instead(following, missing))
         return Finding(MISSING_STEP if missing else WRONG_STEP, "error", place, message)
+
+    def wrong_argument(self, function: SoundFunction) -> Finding:
+        """Returns the finding for the call of a function that is sound, and whose result the reference lacks."""
+        opening = say(
+            "`{function}` computes {known} of what it is given, and the reference does not have that value for "
+            "element {element}.",
+            function=function.name,
+            known=function.computes,
+            element=self._derivation.element,
+        )
+        message = sentences(opening, self._instead(self._following([function.argument]), None))
+        return Finding(WRONG_STEP, "error", function.call, message, (self._describe(function.argument),))
+
+    def gap_for_unread(self) -> Finding | None:
+        """Returns a finding for the last value that matches, if the reference goes on from it with an unread input."""
+        for number in reversed(range(len(self._kernel))):
+            place = self._trace.location_of(self._kernel[number])
+            if place is None or self._kernel[number].role == "load" or not self._derivation.is_shared(number, True):
+                continue
+            for step in self._following([number]):
+                inputs = [self._maker_of(operand) for operand in step.operands]
+                if any(one.is_input and one.name in self._derivation.unread for one in inputs):
+                    message = sentences(self._describe(number), self._instead([step], None), self.unread())
+                    return Finding(MISSING_STEP, "error", place, message)
+        return None
 
     def unread(self) -> Message:
         names = listed(f"`{name}`" for name in self._derivation.unread)

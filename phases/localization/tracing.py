@@ -11,8 +11,10 @@ from ...core.evidence import Evidence
 from ...core.finding import Location
 from ...core.trial import Backend, Derive, Outcome, Trial
 from ...instrument.ascendc import api
+from ...instrument.cpp.flow import backward_slice
 from ...instrument.cpp.program import Program
-from ...instrument.cpp.syntax import Node
+from ...instrument.cpp.sides import head_of
+from ...instrument.cpp.syntax import Call, Node
 from ...instrument.rewrite.watches import Watched, operands_of, results_of, with_watches
 
 # One value may be among a large tensor's by chance. This many seldom are.
@@ -46,6 +48,26 @@ class Trace:
             return None
         return self.operand(step.statement, step.arrives_as)
 
+    def call_of(self, step: KernelStep) -> Call | None:
+        """Returns the step's call. Of several loads on one line, it is the one from the step's own parameter."""
+        place = step.site and step.site.location
+        calls = [
+            call for call in self.program.kernel_calls if place and call.name == step.api and call.node.spans(place)
+        ]
+        if len(calls) > 1 and step.parameter is not None:
+            calls = [
+                call for call in calls if call.receiver and step.parameter in self._parameters_behind(call.receiver)
+            ]
+        return calls[0] if len(calls) == 1 else None
+
+    def _parameters_behind(self, tensor: Node) -> set[int]:
+        """Returns the positions of the kernel's parameters that a GlobalTensor may be set up from."""
+        variable = self.program.base_of(tensor)
+        behind = backward_slice(self.program, variable.values if variable else ())
+        used = {one for node in behind for _, one in self.program.uses(node)}
+        entries = (function for function in self.program.functions.values() if "__global__" in head_of(function.node))
+        return {at for entry in entries for at, parameter in enumerate(entry.parameters) if parameter in used}
+
     def name_of(self, step: KernelStep) -> str | None:
         """Returns what the source calls the step's value."""
         return None if step.is_argument else next(self._names(step), None)
@@ -53,7 +75,9 @@ class Trace:
     def _names(self, step: KernelStep) -> Iterator[str]:
         if arrival := self.arrival_of(step):
             yield arrival.code
-        if step.site and (call := self.program.call_at(step.site.location, step.api)) and call.arguments:
+        if step.site and not self.call_of(step):
+            return
+        if (call := self.call_of(step)) and call.arguments:
             if step.api not in api.SCALAR:
                 yield call.arguments[0].code
             else:

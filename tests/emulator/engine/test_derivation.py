@@ -230,3 +230,42 @@ def test_a_select_of_a_constant_is_followed_through_its_mask(lab, limit, departs
         else []
     )
     assert blamed == (["Select", "CompareScalar"] if departs else [])
+
+
+def test_a_sound_function_is_not_blamed_for_its_argument(lab):
+    body = "for (int i = 0; i < 64; ++i) {\nfloat v = Exponential(a.GetValue(i));\ny.SetValue(i, v);\n}"
+    run = lab.staged(body, torch.linspace(0.4, 0.2, 64), top=SERIES, watch=True)
+    finding = find_departure(run.trace(lambda x: (x - 2).exp())).finding
+    assert ("float v =" in run.line(finding.location), "computes exp" in said(finding)) == (True, True)
+
+
+# Each output is the sum of a [4, 4] block of `a` times the first such block of `b`.
+PRODUCTS = """
+    for (int32_t at = 0; at < 4; ++at) {
+        float total = 0;
+        for (int32_t i = 0; i < 4; ++i) {
+            const int32_t rowStart = ROW;
+            for (int32_t j = 0; j < 4; ++j) {
+                const int32_t place = PLACE;
+                total += aGm.GetValue(rowStart + j) * bGm.GetValue(place);
+            }
+        }
+        y.SetValue(at, total);
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    ("row", "place", "blamed"),
+    [
+        ("at * 16 + i * 4", "i * 4 + j", None),
+        ("at * 16 + i * 4", "j * 4 + i", "place ="),
+        ("i * 16 + at * 4", "i * 4 + j", "rowStart ="),
+    ],
+    ids=["right", "transposed", "outer-axes"],
+)
+def test_the_part_of_an_offset_that_is_wrong_is_told_from_the_rest(lab, row, place, blamed):
+    body = PRODUCTS.replace("ROW", row).replace("PLACE", place)
+    run = lab.staged(body, torch.rand(4, 4, 4), torch.rand(4, 4), torch.zeros(4), watch=True)
+    departure = find_departure(run.trace(lambda x, w: x.reshape(4, 16) @ w.reshape(16)))
+    assert (departure is None) if blamed is None else (blamed in run.line(departure.finding.location))

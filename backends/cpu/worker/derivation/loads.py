@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,8 +92,7 @@ def misreading_of(
     shape = tuple(tensor.shape) or (1,)
     taking = (graph.values[place] for place in reading.loads.slice.places)
     takers = {numbers[value.maker] for value in taking if value.maker in numbers and foreign & set(value.operands)}
-    axis = _only_wrong_axis(readings, shape)
-    holder = None if axis is None else _holder_of_coordinates(readings, shape, axis)
+    holder, axis = _wrong_index(readings, shape)
     return Misreading(
         element=reading.element,
         tensor=reading.name,
@@ -103,7 +102,7 @@ def misreading_of(
         takers=tuple(sorted(takers)),
         is_at_hand=_is_at_hand(reading, tensor, launches),
         axis=axis,
-        coordinate=numbers.get(holder) if holder is not None else None,
+        wrong_index=numbers.get(holder) if holder is not None else None,
     )
 
 
@@ -111,28 +110,39 @@ def _box(indices: Sequence[int] | np.ndarray, shape: tuple[int, ...]) -> Box:
     return tuple((int(along.min()), int(along.max())) for along in np.unravel_index(indices, shape))
 
 
-def _only_wrong_axis(readings: Sequence[Reading], shape: tuple[int, ...]) -> int | None:
+def _wrong_index(readings: Sequence[Reading], shape: tuple[int, ...]) -> tuple[int | None, int | None]:
+    """Returns the maker that has the coordinate on the only wrong axis, with that axis; or else the wrong base."""
+    axes = _wrong_axes(readings, shape)
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(axes[-1], len(shape))] if axes else []
+    if len(axes) == 1:
+        holder = _holder_of(readings, lambda index: index // strides[0] % shape[axes[0]])
+        if holder is not None:
+            return holder, axes[0]
+    bases = (_holder_of(readings, lambda index, stride=stride: index - index % stride) for stride in strides[:-1])
+    return next((holder for holder in bases if holder is not None), None), None
+
+
+def _wrong_axes(readings: Sequence[Reading], shape: tuple[int, ...]) -> list[int]:
     wrong = set()
     for reading in readings:
         read, wanted = np.unravel_index(list(reading.read.values()), shape), np.unravel_index(reading.wanted, shape)
         wrong |= {axis for axis in range(len(shape)) if not np.isin(read[axis], wanted[axis]).all()}
-    return wrong.pop() if len(wrong) == 1 else None
+    return sorted(wrong)
 
 
-def _holder_of_coordinates(readings: Sequence[Reading], shape: tuple[int, ...], axis: int) -> int | None:
-    """Returns the first statement that, behind each load, has its coordinate on this axis."""
+def _holder_of(readings: Sequence[Reading], part: Callable[[int], int]) -> int | None:
+    """Returns the first statement that, behind each load, has this part of its flat index."""
     holders: set[int] | None = None
-    coordinates = set()
+    numbers = set()
     for reading in readings:
         graph = reading.loads.slice.graph
         for place, index in list(reading.read.items())[:: len(reading.read) // _MOST_LOADS + 1]:
-            coordinate = index // math.prod(shape[axis + 1 :]) % shape[axis]
             behind = (graph.values[one] for one in _scalars_behind(reading.loads.slice, place))
-            have_it = {value.maker for value in behind if value.number == coordinate and value.operands}
+            have_it = {value.maker for value in behind if value.number == part(index) and value.operands}
             holders = have_it if holders is None else holders & have_it
-            coordinates.add(coordinate)
-    # Many integers are 0 or 1.
-    return min(holders) if holders and max(coordinates) > 1 else None
+            numbers.add(part(index))
+    # Many integers are always 0, or always 1.
+    return min(holders) if holders and numbers not in ({0}, {1}) else None
 
 
 def _scalars_behind(behind: Slice, load: int) -> list[int]:
