@@ -118,7 +118,7 @@ class Aligner:
             return float(np.nan_to_num(np.abs(stored / expected - 1), nan=0).min())
 
     def _describe(self, number: int, step: Computed) -> ReferenceStep:
-        values = [used.values.get(number, ()) for used in self._used.values()]
+        values = [used.values.get(number, np.empty(0)) for used in self._used.values()]
         examples = tuple(float(some[0]) for some in values if len(some)) if len(values[0]) else ()
         is_input = step.function is None
         return ReferenceStep(
