@@ -77,6 +77,11 @@ def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[lis
     else:
         yield _calls_at(program, evidence.unaligned), _NOT_IN_THE_REFERENCE
     yield _statements_at(program, [finding.location for finding in evidence.only_in_failure]), _ONLY_IN_FAILURE
+    # These may lie elsewhere than any hazard, as where a value is narrowed or the host sets the number of blocks.
+    causes = (finding for finding in evidence.findings if finding.severity == "error" or finding.kind.can_spoil)
+    hazards = {hazard.site.location for hazard in evidence.baseline.hazards}
+    lines = [one.location for one in causes if one.location not in hazards and not one.kind.is_symptom]
+    yield _statements_at(program, lines), _SEEN_GOING_WRONG
     yield _calls_at(program, _seen_going_wrong(evidence)), _SEEN_GOING_WRONG
 
 

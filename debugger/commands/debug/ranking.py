@@ -112,7 +112,10 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
             instead.append(Finding(cause.kind, "note", entry.location, message))
     # A patch may keep garbage from the output, and leave its source.
     fills = [replace(fill, severity="note") for fill in _short_fills(evidence.findings) if fill.location not in shown]
-    return [cause, *parts, *instead[:1], *suspects, *instead[1:], *other_errors, *fills]
+    # Of several parts, the one at which the values depart is the mistake, and the others may only make up for it.
+    departing = evidence.departure and evidence.departure.finding.location
+    causes = sorted([cause, *parts], key=lambda finding: finding.location != departing)
+    return [*causes, *instead[:1], *suspects, *instead[1:], *other_errors, *fills]
 
 
 def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -> tuple[Message, ...]:

@@ -136,7 +136,8 @@ public:
 
     // An argument is one of the caller's operands, or else computed from them by the caller's statement.
     void take(const SeenScalar& parameter) {
-        if (held_by(parameter) || callers_.empty()) return;
+        // The kernel's own arguments come from the host.
+        if (held_by(parameter) || callers_.empty() || callers_.back().statement < 0) return;
         Statement caller = callers_.back();
         const auto is_passed = [&](Id id) { return is_same_number(graph_[id].number, parameter.value); };
         const auto passed = std::find_if(caller.operands.begin(), caller.operands.end(), is_passed);

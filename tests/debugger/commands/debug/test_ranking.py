@@ -158,3 +158,9 @@ def test_a_flag_that_is_left_set_is_not_why_values_depart():
 def test_a_finite_value_that_departs_goes_before_the_nan_that_it_leads_to(is_finite, first):
     departure = Departure(finding_of(WRONG_STEP, 2), (), frozenset(), is_finite=is_finite)
     assert lines(unrepaired(findings=[finding_of(NON_FINITE, 7)], departure=departure))[0] == first
+
+
+def test_of_a_patchs_parts_the_one_where_the_values_depart_goes_first():
+    repair = repair_of(3, parts=(repair_of(5).candidate,))
+    assert lines(with_repair(repair, evidence_of())) == [3, 5]
+    assert lines(with_repair(repair, evidence_of(departure=departure_at(5)))) == [5, 3]
