@@ -51,6 +51,7 @@ class MutationSearch:
         self._standings = Standings(situation.evidence.baseline)
         self._getting_further: list[Mutation] = []  # they fix the case, and its test then fails at a later call
         self._failed_past_the_budget = 0
+        self._has_refusals = False
         self.tried = 0
 
     def passing(self, builds: Builds, later: Builds = ()) -> Iterator[Mutation]:
@@ -90,8 +91,11 @@ class MutationSearch:
     def passing_in_pairs(self, mutations: Sequence[Mutation]) -> Iterator[Mutation]:
         """Yields the combinations of these mutations with which the whole test passes, the likeliest first.
 
-        So many could fit a test by chance that they are tried only where the proof will have a reference.
+        So many could fit a test by chance that they are tried only where the proof will have a reference. And
+        once it has refused an edit that passes, a pair is likelier to be that edit in disguise than to be right.
         """
+        if self._has_refusals:
+            return
         if self._evidence.case.no_reference or self._runner.is_judged_by_test or not mutations:
             return
         self._budget.for_pairs()
@@ -103,11 +107,15 @@ class MutationSearch:
         # The host's build is slow, so it is made once, and after the kernel's first.
         builds = [in_kernel[start : start + _PAIRS_PER_BUILD] for start in range(0, len(in_kernel), _PAIRS_PER_BUILD)]
         for combined in (*builds[:1], with_host[:_PAIRS_PER_BUILD], *builds[1:]):
-            yield from self.passing([combined])
+            for whole in self.passing([combined]):
+                yield whole
+                if self._has_refusals:
+                    return
 
     def refuse(self, mutation: Mutation | None, counterexamples: Sequence[Challenge] = ()) -> None:
         """Forgets a mutation that the proof has refused, and tries the later ones on what broke it."""
         if mutation:
+            self._has_refusals = True
             self._standings.forget(mutation)
         self._runner.learn_from_proof(counterexamples)
 

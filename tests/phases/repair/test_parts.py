@@ -50,6 +50,14 @@ def test_no_pair_is_tried_without_a_reference():
     assert repair_of(TWICE, in_both_branches, case=case_of(no_reference="none")) is None
 
 
+def test_no_pair_is_tried_once_the_proof_has_refused_an_edit():
+    def script(run):
+        return in_both_branches(run) or (run.has("gain = -scale;") and not run.trial.inputs)
+
+    repair = repair_of(TWICE, script, seconds=30)
+    assert (repair.proof.verification, repair.candidate.parts) == ("partial", ())
+
+
 def test_a_repair_is_repeated_in_a_branch_that_only_the_proof_reaches():
     def script(run):
         variation = run.trial.inputs.variation
