@@ -10,7 +10,7 @@ from functools import partial
 
 from ...core.errors import BuildError
 from ...core.evidence import Evidence, Experiment
-from ...core.messages import Message, say, sentences
+from ...core.messages import NOTHING, Message, say, sentences
 from ...core.signature import Mark
 from ...core.trace import Writes
 from ...core.trial import Backend, Conditions, Outcome, Trial
@@ -50,7 +50,10 @@ def one_core(backend: Backend, program: Program, evidence: Evidence) -> Experime
         change = say("one core: {how}", how=setting.description)
         if not alone.passed:
             conclusion = say("It fails on one core too ({how}).", how=setting.description)
-            return Experiment(NAME, "still-fails", conclusion, change, ruled_out=say("the split across cores"))
+            # If fewer elements are wrong, the split may be one of two faults.
+            is_as_wrong = (alone.mismatches or 0) >= (evidence.baseline.mismatches or 0)
+            ruled_out = say("the split across cores") if is_as_wrong else NOTHING
+            return Experiment(NAME, "still-fails", conclusion, change, ruled_out=ruled_out)
         evidence.signature.add(Mark.ONE_CORE_PASSES)
         conclusion = say("It passes on one core ({how}), which covers the output.", how=setting.description)
         if not evidence.baseline.passed:

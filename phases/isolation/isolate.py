@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ...core.evidence import Evidence, Experiment
-from ...core.messages import Message, say, say_count, verbatim
+from ...core.kinds.kind import Kind
+from ...core.kinds.ordering import CACHE_LINE, CORE_OVERLAP, MISSING_SYNC
+from ...core.kinds.tiling import CORE_SPLIT
+from ...core.messages import NOTHING, Message, say, say_count, sentences, verbatim
 from ...core.signature import Mark
 from ...core.trial import Backend
 from ...instrument.cpp.program import Program
@@ -18,6 +21,7 @@ class ExperimentDesign:
     run: Callable[[Backend, Program, Evidence], Experiment]
     called_for_by: frozenset[Mark]
     why_skipped: Message  # where the signature has none of those marks
+    cures: tuple[Kind, ...] = ()  # the faults that its change takes away
 
 
 EXPERIMENTS = {
@@ -25,11 +29,13 @@ EXPERIMENTS = {
         blockdim.one_core,
         frozenset({Mark.CORES_OVERLAP, Mark.NEVER_WRITTEN, Mark.ALL_ZERO, Mark.SMALL_PASSES, Mark.RUNS_DIFFER}),
         say("Skipped: nothing in the signature points to the split across cores."),
+        cures=(CORE_SPLIT, CORE_OVERLAP, CACHE_LINE),
     ),
     sync.NAME: ExperimentDesign(
         sync.full_barriers,
         frozenset({Mark.RUNS_DIFFER}),
         say("Skipped: every run gives the same result."),
+        cures=(MISSING_SYNC,),
     ),
     inputs.NAME: ExperimentDesign(
         inputs.other_inputs,
@@ -49,7 +55,14 @@ def run_experiments(backend: Backend, program: Program, evidence: Evidence, name
     baseline = _describe_baseline(evidence)
     for name in names:
         experiment = EXPERIMENTS[name].run(backend, program, evidence)
+        if experiment.outcome == "still-fails" and _has_error_of(evidence, EXPERIMENTS[name].cures):
+            more = say("The run shows a fault that this cures, so there is a second one.")
+            experiment = replace(experiment, conclusion=sentences(experiment.conclusion, more), ruled_out=NOTHING)
         evidence.experiments.append(replace(experiment, baseline=baseline))
+
+
+def _has_error_of(evidence: Evidence, kinds: tuple[Kind, ...]) -> bool:
+    return any(finding.kind in kinds and finding.severity == "error" for finding in evidence.findings)
 
 
 def run_relevant_experiments(backend: Backend, program: Program, evidence: Evidence) -> None:

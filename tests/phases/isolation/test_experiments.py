@@ -1,17 +1,20 @@
 """The four experiments on a scripted backend, and the choice among them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from ascend_precision.core.evidence import Evidence, NeededEvent
 from ascend_precision.core.kinds.memory import UB_FAULT
+from ascend_precision.core.kinds.ordering import MISSING_SYNC
 from ascend_precision.core.messages import say
 from ascend_precision.core.pipes import Event, Pipe
 from ascend_precision.core.signature import Mark
 from ascend_precision.core.trace import Placement, Transfer
 from ascend_precision.core.trial import Outcome, Trial
 from ascend_precision.phases.isolation.isolate import run_experiments, run_relevant_experiments
+from support.reports import finding_of
 from support.scripted_backend import ELEMENTS, ScriptedBackend, case_of, failing, hazard_of, launch_of, passing
 from support.snippets import Snippet, compact, kernel_with
 
@@ -57,6 +60,30 @@ def test_blockdim_names_the_fewest_cores_that_fail_and_their_ranges():
 def test_blockdim_rules_out_the_split_if_one_core_fails_too():
     outcome, _, evidence = experiment("blockdim", lambda run: on_cores(run.trial.conditions.cores or 8, False))
     assert (outcome, str(evidence.experiments[0].ruled_out)) == ("still-fails", "the split across cores")
+
+
+def test_the_split_is_not_ruled_out_if_one_core_gets_fewer_elements_wrong():
+    def script(run):
+        cores = run.trial.conditions.cores or 8
+        return replace(on_cores(cores, False), mismatches=10 * cores)
+
+    outcome, _, evidence = experiment("blockdim", script)
+    assert (outcome, bool(evidence.experiments[0].ruled_out)) == ("still-fails", False)
+
+
+@pytest.mark.parametrize("has_race", [False, True])
+def test_barriers_that_do_not_help_rule_out_a_missing_event_unless_the_run_shows_one(has_race):
+    backend, evidence = investigation(lambda run: False)
+    evidence.findings = [finding_of(MISSING_SYNC, 1)] if has_race else []
+    run_experiments(backend, SOURCE.program, evidence, ["sync"])
+    (result,) = evidence.experiments
+    assert (bool(result.ruled_out), "a second one" in str(result.conclusion)) == (not has_race, has_race)
+
+
+@pytest.mark.parametrize("blocks", [1, 8])
+def test_only_a_failure_within_one_tile_of_one_core_rules_out_their_boundaries(blocks):
+    outcome, _, evidence = experiment("shape", lambda run: failing(launches=[launch_of(blocks=blocks)]))
+    assert (outcome, bool(evidence.experiments[0].ruled_out)) == ("still-fails", blocks == 1)
 
 
 def test_one_forced_block_that_covers_a_fraction_is_no_result_so_the_hosts_constant_is_edited():
