@@ -105,6 +105,8 @@ class Outcome:
     is_hazardous: bool = False  # it has an error of its own, even if its launches were left out
     error: float = 0.0  # the mean relative error, with non-finite elements counting 1
     digest: int = 0  # equal for equal outputs
+    # Where nothing is compared: some elements of each output, with the name of its type.
+    samples: list[tuple[str, np.ndarray]] = field(default_factory=list, kw_only=True)
     launches: list[Launch] = field(default_factory=list)
     seconds: float = 0.0  # of processor time, with the making of its inputs and its reference
     departure: float = 0.0  # held to `rounding`: the largest relative error, if rounding does not explain it

@@ -62,7 +62,9 @@ class PreparedCall:
         """Holds the tensors to the test's own tolerance."""
         case, tolerance = self.case, self.case.judge
         if case.actual is None or tolerance is None or self.expected is None:
-            return Outcome("pass", digest=_digest([as_array(tensors[position]) for position in case.outputs]))
+            outputs = [(dtype_name(tensors[position]), as_array(tensors[position])) for position in case.outputs]
+            samples = [(dtype, _sample(values.ravel()).copy()) for dtype, values in outputs]
+            return Outcome("pass", digest=_digest([values for _, values in outputs]), samples=samples)
         # On other inputs, it may be the test's own code that does not fit.
         if_incomparable = "invalid" if trial.inputs else "fail"
         try:
@@ -135,9 +137,13 @@ def _other_output(case: SavedCase, position: int, output: torch.Tensor) -> Compa
 
 
 def _sampled_error(got: np.ndarray, want: np.ndarray) -> float:
-    """Estimates `Outcome.error` for a search's candidate. The step is odd, so that it keeps to no column."""
-    step = len(want) // _SAMPLED | 1
-    return _mean_relative_error(got[::step], want[::step])
+    """Estimates `Outcome.error` for a search's candidate."""
+    return _mean_relative_error(_sample(got), _sample(want))
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    """Returns evenly spaced elements. The step is odd, so that it keeps to no column."""
+    return values[:: len(values) // _SAMPLED | 1]
 
 
 def _mean_relative_error(got: np.ndarray, want: np.ndarray) -> float:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ....core.case import Case, Variation
 from ....core.messages import listed, say
 from ....core.trial import Outcome, TestResult, TestRun
@@ -14,6 +16,11 @@ from .edit_scope import EditScope
 # An argument may matter only for some values, as a bound does, and the test's own may all be zero.
 OTHER_VALUES = Variation(redraws=True, mixes_signs=True, scale=16.0)
 _OWN_VALUES = Variation()
+_ROUNDING = {
+    "float32": 2.0**-18,
+    "float16": 2.0**-8,
+    "bfloat16": 2.0**-6,
+}  # what a few steps leave, by the output's type
 # By the name of an input or argument: variations that change it, and nothing else.
 _Perturbations = dict[str, list[Variation]]
 _Runner = Callable[[Sequence[Challenge]], list[Outcome]]
@@ -46,6 +53,8 @@ def inputs_reach(
         lost = [name for name in lost if name not in cleared]
         ignored = [name for name in ignored if name not in cleared]
 
+    if scope.changes_formula and not lost:
+        lost = _cancelled(arena, case, {name: perturbations[name] for name in perturbations if name not in idle})
     if lost:
         detail = say("{names} no longer has any effect on the output", names=listed(dict.fromkeys(lost), " and "))
         return Attack(criterion.failed(detail), refutes=True)
@@ -63,6 +72,38 @@ def _idle_with_patch(arena: Arena, case: Case, perturbations: _Perturbations) ->
         effective = _with_effect(arena.after, case, values, tried, needs_output=False)
         idle = {name: changes for name, changes in idle.items() if name not in effective}
     return idle
+
+
+def _cancelled(arena: Arena, case: Case, perturbations: _Perturbations) -> list[str]:
+    """Lists the names that did more to the output than round it, and now do no more, as in `0.5f / w * w`."""
+    faint = perturbations
+    for values, most in ((_OWN_VALUES, 1), (_OWN_VALUES, None), (OTHER_VALUES, None)):
+        tried = {name: changes[:most] for name, changes in faint.items()}
+        effective = _with_effect(arena.after, case, values, tried, needs_output=False, differ=_beyond_rounding)
+        faint = {name: changes for name, changes in faint.items() if name not in effective}
+    return _with_effect(arena.before, case, _OWN_VALUES, faint, needs_output=True, differ=_beyond_rounding)
+
+
+def _in_any_bit(one: Outcome, other: Outcome) -> bool:
+    return one.digest != other.digest
+
+
+def _beyond_rounding(one: Outcome, other: Outcome) -> bool:
+    """Tells whether two outputs differ by more than rounding explains. If their samples do not, the rest decides."""
+    if [values.shape for _, values in one.samples] != [values.shape for _, values in other.samples]:
+        return True
+    is_rounded = False
+    for (dtype, first), (_, second) in zip(one.samples, other.samples, strict=True):
+        if np.array_equal(first, second, equal_nan=dtype in _ROUNDING):
+            continue
+        finite = np.abs(second[np.isfinite(second)]) if dtype in _ROUNDING else []
+        if not len(finite):
+            return True
+        share = _ROUNDING[dtype]
+        if not np.allclose(first, second, rtol=share, atol=share * float(np.median(finite)), equal_nan=True):
+            return True
+        is_rounded = True
+    return not is_rounded and _in_any_bit(one, other)
 
 
 def _used_by_reference(case: Case, own: Outcome) -> list[str]:
@@ -113,7 +154,13 @@ def _other_values(value: float) -> tuple[float, ...]:
 
 
 def _with_effect(
-    run: _Runner, case: Case, values: Variation, perturbations: _Perturbations, *, needs_output: bool
+    run: _Runner,
+    case: Case,
+    values: Variation,
+    perturbations: _Perturbations,
+    *,
+    needs_output: bool,
+    differ: Callable[[Outcome, Outcome], bool] = _in_any_bit,
 ) -> list[str]:
     """Lists the names whose change alters the output on these values. Without `needs_output`, a fault is a change."""
     if not perturbations:
@@ -128,6 +175,6 @@ def _with_effect(
 
     names = []
     for (name, _), outcome in zip(plan, outcomes, strict=True):
-        if is_usable(unchanged) and is_usable(outcome) and outcome.digest != unchanged.digest:
+        if is_usable(unchanged) and is_usable(outcome) and differ(outcome, unchanged):
             names.append(name)
     return list(dict.fromkeys(names))

@@ -177,6 +177,19 @@ def test_a_new_formula_may_ignore_an_argument_only_if_the_reference_does(numbers
     assert proof.verification == verification
 
 
+@pytest.mark.parametrize(("effect", "verification"), [(1e-7, "partial"), (1e-3, "verified")])
+def test_an_argument_that_is_cancelled_but_for_rounding_has_lost_its_effect(effect, verification):
+    def with_effect(size, is_right):
+        def script(run):
+            values = np.arange(1.0, 5.0) * (1 + size * bool(variation_of(run).scalar))
+            return answer(run, is_right, samples=[("float32", values)])
+
+        return script
+
+    proof = proved(with_effect(effect, True), with_effect(1.0, False), OF_FORMULA, with_gain(0.5))
+    assert proof.verification == verification
+
+
 def test_a_patch_that_breaks_another_output_on_other_values_is_refuted():
     case = case_of(output=0, other_outputs=(case_of(output=1),))
     patched = wrong_when(lambda run: run.case.output == 1 and is_negative(run))
