@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from ...core.case import Case
 from ...core.finding import Finding, Location
+from ...core.kinds.ordering import MISSING_SYNC
 from ...core.messages import NOTHING, Message, listed, say
 from ...core.signature import Mark
 from ...core.trial import Outcome
@@ -186,6 +187,10 @@ def _score(name: str, match: Match, observed: Observed | None) -> _Scored:
     shown = {*observed.signature, *(other.kind for other in observed.findings)}
     if rule.shows_as and observed.finished and shown.isdisjoint(rule.shows_as):
         evidence = (say("The failing run shows no sign of this."),)
+        return _Scored(0, replace(finding, severity="note", evidence=evidence))
+    # With no race among its findings, a traced run has failed in program order, where no event is needed.
+    if rule.kind is MISSING_SYNC and observed.run and MISSING_SYNC not in shown:
+        evidence = (say("The case fails in program order too, so this is not why."),)
         return _Scored(0, replace(finding, severity="note", evidence=evidence))
     score = rule.likelihood
     if not observed.signature.isdisjoint(rule.signatures):

@@ -12,6 +12,23 @@ namespace ascend_emu {
 template <typename T>
 struct TensorExpression;
 
+// Shared headers often set these in helpers that an operator never calls, so only running that is refused.
+struct AddressField {
+    [[noreturn]] static void refuse() { unsupported("A LocalTensor whose address is set or read as a TBuffAddr"); }
+    template <typename T>
+    void operator=(const T&) const {
+        refuse();
+    }
+    operator uint64_t() const { refuse(); }
+};
+struct TBuffAddr {
+    AddressField dataLen, bufferAddr, bufferHandle, logicPos;
+};
+struct WithRawAddress {
+    static constexpr TBuffAddr address_{};
+    static constexpr auto SetAddr = [](const TBuffAddr&) { AddressField::refuse(); };
+};
+
 }  // namespace ascend_emu
 
 namespace AscendC {
@@ -22,9 +39,10 @@ enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, C
 enum class CacheRwMode { READ = 1, WRITE, RW };
 using ::int4b_t;
 struct ShapeInfo;
+using ascend_emu::TBuffAddr;
 
 template <typename T>
-class LocalTensor {
+class LocalTensor : public ascend_emu::WithRawAddress {
 public:
     using PrimType = T;
 

@@ -118,7 +118,8 @@ SHOWN = {
 @pytest.mark.parametrize("rule", SHOWN)
 def test_a_hazard_makes_its_rule_a_suspect(rule, tmp_path):
     shown, blamed, words = SHOWN[rule]
-    (finding,) = review_of(tmp_path, shown).findings
+    reported = [Finding(PIPE_RACE.finding, "error", STORE.location, say("A race."))] if shown.kind is PIPE_RACE else []
+    (finding,) = review_of(tmp_path, shown, findings=reported).suspects
     assert (finding.rule, finding.location) == (rule, blamed.location)
     assert words in str(finding.message)
 
@@ -166,3 +167,9 @@ def test_a_hazard_that_the_run_has_reported_is_no_new_suspect(tmp_path):
     reported = Finding(PIPE_RACE.finding, "error", STORE.location, say("A race."))
     review = review_of(tmp_path, race, findings=[reported])
     assert (len(review.suspects), review.new_suspects) == (1, [])
+
+
+def test_a_missing_event_is_dismissed_if_the_case_fails_in_program_order(tmp_path):
+    race, _, _ = SHOWN["unordered-buffer"]
+    review = review_of(tmp_path, race)
+    assert (review.suspects, rules_that_are("dismissed", review)) == ([], {"unordered-buffer"})

@@ -16,8 +16,8 @@
 #define ASCEND_LOGI(...) ((void)0)
 #define ASCEND_LOGD(...) ((void)0)
 
-// Its headers leave this name in the global namespace, and copies of its helpers rely on that.
-using std::string;
+// Its headers leave these names in the global namespace, and bindings rely on that.
+using std::string, std::vector;
 
 namespace torch_npu::utils {
 

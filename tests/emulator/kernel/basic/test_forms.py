@@ -179,3 +179,11 @@ def test_shifts_are_logical_for_unsigned_types(lab):
     right, left = lab.compute(body, a, out=torch.zeros(2, 8, dtype=torch.int32))
     assert right.tolist() == (a.long() % 2**32 >> 5).tolist()
     assert torch.equal(left, a << 5)
+
+
+@pytest.mark.parametrize(("flag", "faults"), [(0.0, []), (1.0, ["unsupported"])])
+def test_a_raw_address_is_a_gap_only_where_it_is_used(lab, flag, faults):
+    body = """LocalTensor<float> one, other; TBuffAddr address;
+              if (bGm.GetValue(0)) { one.address_.logicPos = 9; address.bufferAddr = 0; other.SetAddr(address); }"""
+    run = lab.run(body, b=torch.tensor([flag]), out=torch.zeros(8))
+    assert [hazard.kind.finding.name for hazard in run.launch.hazards if hazard.fatal] == faults
