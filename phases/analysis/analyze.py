@@ -35,8 +35,11 @@ def analyze(
         findings = [*lossy_conversions(backend, Program(backend.operator, sources), case), *findings]
     evidence = Evidence(case, baseline, findings=findings)
     if any(hazard.is_race and hazard.is_error for hazard in baseline.hazards):
-        (ordered,) = backend.replay(sources, case, [Trial(Conditions(Schedule()), detail=True)])
-        evidence.in_program_order = ordered if ordered.mismatches else None
+        (ordered,) = backend.replay(sources, case, [Trial(Conditions(Schedule()), detail=True, follow=True)])
+        if ordered.mismatches:
+            evidence.in_program_order = ordered
+            # What is wrong beside a race can be followed only in this run.
+            findings += [finding for finding in backend.explain(sources, ordered.launches) if finding.kind.is_symptom]
     if (pair := baseline.compared(case.tolerance)) is not None:
         tiling = _find_tiling(backend, sources, evidence, pair, lengths)
         evidence.statistics = measure(pair, tiling, baseline.inputs)
