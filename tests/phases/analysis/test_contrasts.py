@@ -20,6 +20,7 @@ from ascend_precision.core.trial import Outcome
 from ascend_precision.phases.analysis.analyze import analyze
 from ascend_precision.phases.analysis.contrasts import bisect_shape
 from ascend_precision.phases.analysis.rounding_shares import blame_shares, by_call
+from support.scripted_backend import operator_of
 
 EXPECTED = np.random.default_rng(0).normal(size=1000).astype(np.float16)
 CASE = Case("test", (TensorInfo((1000,), "float16"),), Path("case"), Tolerance(1e-3, 1e-3), True, None)
@@ -37,6 +38,7 @@ class Replays:
     """Its first replay has a wrong tail. `wrong` gives the number of wrong elements in any other trial."""
 
     is_emulated = True
+    operator = operator_of({})
 
     def __init__(self, wrong, steps=(), hazards=()):
         self.wrong, self.trials = wrong, []
