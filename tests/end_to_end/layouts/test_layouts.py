@@ -113,7 +113,7 @@ def test_a_program_that_this_machine_lacks_the_memory_for_is_not_checked(laid_ou
 def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
     project = laid_out("bundles")
     report = project.report("debug", "leaky.txt", "--apply")
-    assert report["findings"][0]["file"] == "leaky.txt"
+    assert report["findings"][0]["file"] == report["probes"][0]["file"] == "leaky.txt"
     assert_repaired(project, report, "Min(out, out, in, data.share);", "Max(out, out, in")
     assert_rules_read_the_trace(report, set())
 
