@@ -93,6 +93,7 @@ FORMULA = Kind("formula", "The kernel's formula differs from the design's or the
 LOGIC = Kind(
     "logic",
     "A step computes the wrong thing",
+    strategies=("add_brackets",),
     mutation_wording=Template("This step is wrong: {mistake}."),
 )
 

@@ -33,10 +33,10 @@ class Race:
     @property
     def description(self) -> Message:
         return say(
-            "{later} can overtake the {earlier} at line {line}",
+            "{later} can overtake the {earlier} at line {line:line}",
             later=self.later.name,
             earlier=self.earlier.name,
-            line=self.earlier.node.location.line,
+            line=self.earlier.node.location,
         )
 
     @property

@@ -147,7 +147,7 @@ class StrategyTrials:
         found = next(chain(search.passing([mutations]), search.passing_with_side_effects()), None)
         remedies = [as_candidate(found, situation)] if found else shrink_tile.propose(situation)
         for remedy in remedies:
-            room = say("To make room at {place}: {change}", place=remedy.location.short, change=remedy.change)
+            room = say("To make room at {place:short}: {change}", place=remedy.location, change=remedy.change)
             candidate = replace(patch.candidate, change=sentences(patch.candidate.change, room))
             yield CandidatePatch(candidate, apply(patch.sources, remedy.edits))
 

@@ -13,7 +13,7 @@ from ....core.finding import Finding, Location, Related
 from ....core.kinds.arithmetic import NON_FINITE, TYPE_MISMATCH, WRONG_STEP
 from ....core.kinds.kind import Kind
 from ....core.kinds.memory import NEVER_WRITTEN
-from ....core.kinds.ordering import FLAG_PROTOCOL, RACES
+from ....core.kinds.ordering import CORE_OVERLAP, FLAG_PROTOCOL, RACES
 from ....core.kinds.run import WRONG_OUTPUT
 from ....core.kinds.tiling import NARROW_FIELD
 from ....core.messages import Message, say
@@ -37,6 +37,8 @@ _NEARLY_CERTAIN = 9
 
 def is_beside_the_point(kind: Kind, evidence: Evidence) -> bool:
     """Tells whether a fault of this kind is not why the case has wrong values."""
+    if kind is CORE_OVERLAP:  # what the cores store over each other is then the garbage that the fill leaves
+        return evidence.in_program_order is not None and bool(_short_fills(evidence.findings))
     if kind in RACES:
         return evidence.in_program_order is not None
     return kind in OF_ORDERING and evidence.departure is not None

@@ -62,14 +62,14 @@ def _move_signal(program: Program, race: Race, races: list[Race]) -> Iterator[Ca
             message = say(
                 "This {signal} comes before the {call} that it should cover.", signal=call.name, call=race.earlier.name
             )
-            change = say("Move it after line {line}.", line=work.location.line)
+            change = say("Move it after line {line:line}.", line=work.location)
             insertion = insert_after(work, [statement.text])
         elif _is_flag(call, "WaitFlag", race.event):
             work = _sibling_holding(statement, race.later.node)
             if work is None or statement.start <= work.start:
                 continue
             message = say("This WaitFlag comes after the {call} that it should hold back.", call=race.later.name)
-            change = say("Move it before line {line}.", line=work.location.line)
+            change = say("Move it before line {line:line}.", line=work.location)
             insertion = insert_before(work, [statement.text])
         else:
             continue
@@ -138,10 +138,10 @@ def _add_wait(situation: Situation, race: Race) -> Iterator[Candidate]:
             continue
         wait = signal.node.text.replace("SetFlag", "WaitFlag") + ";"
         message = say(
-            "{race}: nothing waits for the {event} flag set at line {line}.",
+            "{race}: nothing waits for the {event} flag set at line {line:line}.",
             race=race.description,
             event=race.event,
-            line=signal.node.location.line,
+            line=signal.node.location,
         )
         change, edits = say("Add `{code}`", code=wait), tuple(insert_before(race.statement, [wait]))
         yield Candidate(MISSING_SYNC, race.statement.location, message, change, edits, related=race.related)

@@ -26,8 +26,9 @@ class _Widening:
 
 
 def propose(situation: Situation) -> Iterator[Candidate]:
-    """Yields a wider type for each narrow place, those that the review suspects first, and then for all of them."""
-    program, suspects = situation.program, situation.evidence.suspects
+    """Yields a wider type for each narrow place, those that are suspected first, and then for all of them."""
+    program, evidence = situation.program, situation.evidence
+    suspects = [*(finding for finding in evidence.findings if finding.kind is NARROW_FIELD), *evidence.suspects]
     widenings = [*_short_fields(program), *_narrow_variables(program), *_overflowing_products(situation)]
     widenings.sort(key=lambda found: not any(found.node.statement.spans(suspect.location) for suspect in suspects))
     candidates = [_candidate(widening) for widening in widenings]

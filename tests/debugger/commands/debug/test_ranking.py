@@ -8,7 +8,7 @@ from ascend_precision.core.finding import Location, Related
 from ascend_precision.core.kinds.arithmetic import FORMULA, NON_FINITE, WRONG_STEP
 from ascend_precision.core.kinds.host import HOST_CHECK, OUTPUT_TYPE
 from ascend_precision.core.kinds.memory import GM_BOUNDS, NEVER_WRITTEN, UNINITIALISED
-from ascend_precision.core.kinds.ordering import FLAG_PROTOCOL, HANG, MISSING_SYNC, QUEUE_PROTOCOL
+from ascend_precision.core.kinds.ordering import CORE_OVERLAP, FLAG_PROTOCOL, HANG, MISSING_SYNC, QUEUE_PROTOCOL
 from ascend_precision.core.kinds.run import CRASH, TEST_FAILURE
 from ascend_precision.core.kinds.tiling import GM_OFFSET, TAIL_ALIGNMENT
 from ascend_precision.core.messages import say, verbatim
@@ -100,6 +100,13 @@ def test_a_line_that_two_phases_arrive_at_moves_up_and_is_listed_once():
 def test_a_short_fill_comes_before_the_garbage_that_it_leaves():
     garbage = finding_of(UNINITIALISED, 7, related=(Related(at(2), say("it fills"), is_short_fill=True),))
     assert lines(unrepaired(findings=[garbage])) == [2, 7]
+
+
+def test_cores_that_overlap_with_garbage_come_after_the_fill_that_leaves_it():
+    garbage = finding_of(UNINITIALISED, 7, related=(Related(at(2), say("it fills"), is_short_fill=True),))
+    findings = [finding_of(CORE_OVERLAP, 9), garbage]
+    assert lines(unrepaired(findings=findings, in_program_order=failing())) == [2, 9, 7]
+    assert lines(unrepaired(findings=findings))[0] == 9
 
 
 def test_a_failure_always_has_an_error():

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import pytest
 from ascend_precision.core.finding import Related
-from ascend_precision.core.kinds.arithmetic import TYPE_MISMATCH
+from ascend_precision.core.kinds.arithmetic import LOGIC, TYPE_MISMATCH
 from ascend_precision.core.kinds.memory import UNSET_VARIABLE
 from ascend_precision.core.kinds.ordering import SHARED_LINE
 from ascend_precision.core.messages import NOTHING
-from ascend_precision.phases.repair.strategies import assign_earlier, reinterpret_index, store_by_copy
+from ascend_precision.phases.repair.strategies import add_brackets, assign_earlier, reinterpret_index, store_by_copy
 from support.snippets import Snippet, kernel_with
 
 
@@ -23,6 +24,23 @@ def test_an_index_is_read_as_an_integer_into_an_integer():
     source = Snippet(kernel_with("ReduceMax(b, a, work, n, true);", "float at = b.GetValue(1);"))
     (candidate,) = source.candidates(reinterpret_index, suspects=[source.finding(TYPE_MISMATCH, "float at")])
     assert source.writes(candidate, "int32_t at = b.ReinterpretCast<int32_t>().GetValue(1);")
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("top / low == 0 ? 1.0f : low", "top / (low == 0 ? 1.0f : low)"),
+        ("n & 7 == 0", "(n & 7) == 0"),
+        ("top / low > 1 ? top : 0", None),
+    ],
+)
+def test_brackets_go_round_what_was_meant_to_come_first(written, meant):
+    source = Snippet(kernel_with(f"float value = {written};"))
+    suspect = replace(source.finding(LOGIC, "float value"), rule="operator-precedence")
+    candidates = source.candidates(add_brackets, suspects=[suspect])
+    assert [source.writes(candidate, f"float value = {meant};") for candidate in candidates] == (
+        [True] if meant else []
+    )
 
 
 def test_a_kernel_with_no_pipe_gets_one_to_store_through():
