@@ -92,14 +92,18 @@ def _while_tests_fail(kept: list[RoundResult], dropped: list[RoundResult]) -> li
 def _once_the_tests_pass(rounds: list[RoundResult]) -> list[Finding]:
     """Returns the causes that the edits confirm.
 
-    Edits found by trial that only the tests have judged confirm nothing, if they pass by a mistake named outright.
+    Edits found by trial that only the tests have judged confirm nothing if it took several rounds of them, or if they
+    pass by a mistake that is named outright.
     """
     findings = _confirmed_first([finding for result in rounds for finding in result.if_kept])
     named, last = rounds[0].named, rounds[-1].repair
     is_guess = all(result.is_by_trial for result in rounds) and last and last.proof.verification != "verified"
-    if not is_guess or named is None or any(one.confirmed and one.location == named.location for one in findings):
+    if not is_guess or (named and any(one.confirmed and one.location == named.location for one in findings)):
         return findings
-    return [named, *(replace(finding, confirmed=False) for finding in findings if finding.location != named.location)]
+    unconfirmed = [replace(finding, confirmed=False) for finding in findings]
+    if named:
+        return [named, *(finding for finding in unconfirmed if finding.location != named.location)]
+    return unconfirmed if len(rounds) > 1 else findings
 
 
 def _while_the_proof_objects(rounds: list[RoundResult]) -> list[Finding]:

@@ -206,3 +206,10 @@ def test_a_mistake_named_outright_goes_before_a_guess_that_only_the_tests_have_j
         guess.proof.checks.append(Criterion.OTHER_VALUES.not_checked(say("no reference")))
     finding = with_repairs(guess, backend=backend).findings[0]
     assert (finding.location.line, finding.confirmed) == first
+
+
+def test_several_guesses_that_only_the_tests_have_judged_confirm_nothing(with_repairs):
+    first, last = repair_of(3, patched(1), FAILS, by_trial=True), repair_of(6, patched(2), PASSES, by_trial=True)
+    assert confirmed_lines(with_repairs(first, last)) == [3, 5]
+    last.proof.checks.append(Criterion.NEARBY_SHAPES.not_checked(say("no reference")))
+    assert confirmed_lines(with_repairs(first, last)) == []
