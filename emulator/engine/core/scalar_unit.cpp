@@ -11,6 +11,7 @@ namespace {
 // A site that reads in more pieces than this is logged as one range from its lowest to its highest address.
 constexpr uint32_t kMostReadRuns = 256;
 // With the cache on, cores advance together, as on the device: they take turns at each miss at first, then less often.
+// A line that is loaded to be written always ends a turn, so that the others may load it too.
 constexpr uint64_t kCloseTurns = 1024, kMissesPerTurn = 64;
 constexpr uint64_t kNoPoison = ~kPoison;
 
@@ -94,7 +95,8 @@ uint64_t ScalarUnit::place_in_gm(const Cursor& cursor, const Element& element) {
     if (!options.cache) return element.address;
     if (!cache_) cache_ = std::make_unique<DataCache>();
     const DataCache::Place place = cache_->find(element.address, cursor.write);
-    if (place.missed && (++misses_ < kCloseTurns || misses_ % kMissesPerTurn == 0)) core_.scheduler.yield();
+    if (place.missed && (cursor.write || ++misses_ < kCloseTurns || misses_ % kMissesPerTurn == 0))
+        core_.scheduler.yield();
     return reinterpret_cast<uint64_t>(place.element);
 }
 

@@ -1,5 +1,6 @@
 #include "core_scheduler.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -55,13 +56,12 @@ void CoreScheduler::merge(const CoreScheduler& later) {
 // Blocks beyond the physical cores start only as others end.
 void CoreScheduler::schedule() {
     int idle_rounds = 0;
-    for (uint32_t started = 0; first_ + started < end_ || !tasks_.empty();) {
+    while (first_ + started_ < end_ || !tasks_.empty()) {
         bool progressed = false;
         for (auto task = tasks_.begin();;) {
             if (task == tasks_.end()) {
-                if (first_ + started == end_ || static_cast<int64_t>(tasks_.size()) >= options.vector_cores) break;
-                start(options.reverse_cores ? end_ - 1 - started : first_ + started);
-                ++started;
+                if (first_ + started_ == end_ || static_cast<int64_t>(tasks_.size()) >= options.vector_cores) break;
+                start(options.reverse_cores ? end_ - 1 - started_ : first_ + started_);
                 task = std::prev(tasks_.end());
             }
             if (!task->ready || task->ready()) {
@@ -79,13 +79,13 @@ void CoreScheduler::schedule() {
             Watchdog::restart();
             running_ = nullptr;
             task = tasks_.erase(task);
-            const int64_t spent = Watchdog::launch_milliseconds(), finished = started - tasks_.size();
-            if (spent > kRepresentativeMilliseconds && tasks_.empty() && first_ + started < end_)
+            const int64_t spent = Watchdog::launch_milliseconds(), finished = started_ - tasks_.size();
+            if (spent > kRepresentativeMilliseconds && tasks_.empty() && first_ + started_ < end_)
                 launch.expect(spent * (end_ - first_) / finished);
             if (launch.abandoned) return;
         }
         idle_rounds = progressed ? 0 : idle_rounds + 1;
-        if (idle_rounds == kIdleRounds) return report_deadlock(started);
+        if (idle_rounds == kIdleRounds) return report_deadlock();
     }
 }
 
@@ -104,7 +104,7 @@ void CoreScheduler::report_too_slow() {
     record_fault("too-slow", kNoSite, kNoTile, Json::object().add("milliseconds", launch.needed_milliseconds.load()));
 }
 
-void CoreScheduler::report_deadlock(uint32_t started) {
+void CoreScheduler::report_deadlock() {
     std::map<SiteId, std::vector<const Task*>> by_site;
     for (const Task& task : tasks_) by_site[task.waits_at].push_back(&task);
     Json waits = Json::array();
@@ -116,13 +116,14 @@ void CoreScheduler::report_deadlock(uint32_t started) {
         waits.add(wait);
     }
     running_ = &tasks_.front();
-    Json facts = Json::object().add("waits", waits).add("ended", started - tasks_.size());
-    facts.add("unstarted", end_ - first_ - started).add("cores", options.vector_cores);
+    Json facts = Json::object().add("waits", waits).add("ended", started_ - tasks_.size());
+    facts.add("unstarted", end_ - first_ - started_).add("cores", options.vector_cores);
     record_fault("core-hang", running_->waits_at, kNoTile, facts);
 }
 
 void CoreScheduler::start(int32_t index) {
     Task& task = tasks_.emplace_back();
+    ++started_;
     task.memory = CoreMemory::take();
     task.core = std::make_unique<Core>(*this, CoreKind::Vector, index, *task.memory);
     getcontext(&task.context);
@@ -136,6 +137,7 @@ void CoreScheduler::enter() {
     Core& core = Core::here();
     CoreScheduler& scheduler = core.scheduler;
     scheduler.launch.kernel.run(scheduler.launch.arguments());
+    if (options.cache) scheduler.linger();
     core.end(true);
     scheduler.running_->done = true;
 }
@@ -180,6 +182,17 @@ void CoreScheduler::wait_until(const char* what, std::function<bool()> ready) {
     running_->ready = std::move(ready);
     yield();
     running_->ready = nullptr;
+}
+
+void CoreScheduler::linger() {
+    running_->is_lingering = true;
+    wait_until("its end", [this] {
+        const auto rests = [](const Task& task) {
+            return task.is_lingering || task.is_idle || (task.ready && !task.ready());
+        };
+        const bool is_full = static_cast<int64_t>(tasks_.size()) >= options.vector_cores;
+        return (is_full || started_ == end_ - first_) && std::all_of(tasks_.begin(), tasks_.end(), rests);
+    });
 }
 
 void CoreScheduler::needs_other_cores() {

@@ -72,6 +72,7 @@ private:
         SiteId waits_at = kNoSite;
         uint64_t polled = 0;
         bool is_idle = false, done = false;
+        bool is_lingering = false;
     };
     struct KnownSite {
         int64_t key = -1;
@@ -81,13 +82,16 @@ private:
     static void enter();
     void start(int32_t index);
     void schedule();
-    void report_deadlock(uint32_t started);
+    // Keeps a core that has finished from writing its cache back while another core can still get on.
+    void linger();
+    void report_deadlock();
     void walk_stack(uint64_t frame, CallStack& call_stack) const;
     SiteId intern(const CallStack& call_stack);
     void record_fault(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site = kNoSite);
     [[noreturn]] void leave();
 
     const uint32_t first_, end_;
+    uint32_t started_ = 0;  // of those blocks
     const bool has_sibling_threads_;
     std::list<Task> tasks_;
     size_t live_cores_ = 0;

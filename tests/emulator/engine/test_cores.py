@@ -56,6 +56,14 @@ def test_cores_may_write_the_same_value_to_one_place(lab):
     assert lab.run("yGm.SetValue(0, GetBlockIdx());", blocks=4).kinds == [("core-overlap", "error")]
 
 
+@pytest.mark.parametrize(("pitch", "kinds"), [(1, [("cache-line", "error")]), (16, [])])
+def test_a_shared_line_shows_however_long_and_unevenly_the_cores_read_before_they_store(lab, pitch, kinds):
+    body = f"""float sum = 0;
+        for (int i = 0; i < 1100 + 330 * GetBlockIdx(); i++) sum += aGm.GetValue(16 * i);
+        yGm.SetValue({pitch} * GetBlockIdx(), sum);"""
+    assert lab.run(body, torch.ones(40000), out=torch.zeros(256), blocks=4).kinds == kinds
+
+
 @pytest.mark.parametrize(("share", "kinds"), [(10, [("cache-line", "error")]), (16, [])])
 def test_scalar_stores_of_two_cores_must_not_share_64_bytes(lab, share, kinds):
     body = f"for (int i = {share} * GetBlockIdx(); i < {share} * (GetBlockIdx() + 1); i++) yGm.SetValue(i, i);"
