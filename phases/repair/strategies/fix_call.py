@@ -53,6 +53,9 @@ def _widen_arguments(situation: Situation, finding: Finding) -> Iterator[_Remedy
             variable = program.resolve(arguments[hazard.facts["position"]])
             if variable and not variable.is_parameter:
                 edits.append(replace(variable.type, wide_type))
+                value = variable.initialiser
+                if value and value.compact == f"static_cast<{variable.type.compact}>({value.stripped().compact})":
+                    edits.append(replace(value, value.stripped().text))
     if edits:
         change = say("Declare each such variable with the type that the operator takes.")
         yield _Remedy(change, tuple(dict.fromkeys(edits)))

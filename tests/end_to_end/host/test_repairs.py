@@ -25,6 +25,13 @@ def keys(key, built, ignored=""):
     ("kind", "facts", "host", "kernel", "mended"),
     [
         ("wrong-argument", FLOAT, "float rate = 1; EXEC_NPU_CMD(aclnnOp, x, rate, y);", "", "double rate = 1;"),
+        (
+            "wrong-argument",
+            FLOAT,
+            "float rate = static_cast<float>(given); EXEC_NPU_CMD(aclnnOp, x, rate, y);",
+            "",
+            "double rate = given;",
+        ),
         ("no-kernel", keys(2, 1), "", "if (TILING_KEY_IS(1)) a(); else b();", "else if (TILING_KEY_IS(2)) b();"),
         ("no-kernel", keys(2, 1), "c->SetTilingKey(2);", "if (TILING_KEY_IS(1)) a();", "SetTilingKey(1)"),
         ("no-kernel", keys(2, 0, "K"), "", "constexpr int K = 2; if (TILING_KEY_IS(K)) a();", "TILING_KEY_IS(2)"),
