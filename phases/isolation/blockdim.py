@@ -50,9 +50,7 @@ def one_core(backend: Backend, program: Program, evidence: Evidence) -> Experime
         change = say("one core: {how}", how=setting.description)
         if not alone.passed:
             conclusion = say("It fails on one core too ({how}).", how=setting.description)
-            # If fewer elements are wrong, the split may be one of two faults.
-            is_as_wrong = (alone.mismatches or 0) >= (evidence.baseline.mismatches or 0)
-            ruled_out = say("the split across cores") if is_as_wrong else NOTHING
+            ruled_out = say("the split across cores") if _clears_the_split(alone, evidence.baseline) else NOTHING
             return Experiment(NAME, "still-fails", conclusion, change, ruled_out=ruled_out)
         evidence.signature.add(Mark.ONE_CORE_PASSES)
         conclusion = say("It passes on one core ({how}), which covers the output.", how=setting.description)
@@ -110,6 +108,17 @@ def _is_valid(setting: _CoreSetting, alone: Outcome, baseline: Outcome) -> bool:
             return False
     # Fewer cores may need more UB than they have, which is a new failure and not the old one.
     return alone.fatal_kinds <= baseline.fatal_kinds
+
+
+def _clears_the_split(alone: Outcome, baseline: Outcome) -> bool:
+    """Tells whether a failure on one core shows that the split is not at fault.
+
+    If fewer elements are wrong, the split may be one of two faults. If some are left unwritten, the one core's share
+    may be too short.
+    """
+    writes = alone.writes()
+    is_as_wrong = (alone.mismatches or 0) >= (baseline.mismatches or 0)
+    return is_as_wrong and not (writes and writes.gaps())
 
 
 def _fewest_failing(setting: _CoreSetting, baseline: Outcome) -> Outcome | None:

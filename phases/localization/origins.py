@@ -44,7 +44,7 @@ def _origin(node: Node, call: Call, symptom: Finding) -> Finding:
         api=call.name,
         place=symptom.location,
     )
-    related = Related(symptom.location, symptom.message)
+    related = Related(symptom.location, say("the call that goes wrong"))
     return Finding(symptom.kind, "warning", node.location, message, related=(related,))
 
 

@@ -57,15 +57,18 @@ def test_blockdim_names_the_fewest_cores_that_fail_and_their_ranges():
     assert str(evidence.experiments[0].baseline) == "[1000] on 8 cores fails"
 
 
-def test_blockdim_rules_out_the_split_if_one_core_fails_too():
-    outcome, _, evidence = experiment("blockdim", lambda run: on_cores(run.trial.conditions.cores or 8, False))
-    assert (outcome, str(evidence.experiments[0].ruled_out)) == ("still-fails", "the split across cores")
+@pytest.mark.parametrize(("share", "is_ruled_out"), [(ELEMENTS, True), (300, False)])
+def test_one_core_that_fails_too_rules_out_the_split_unless_its_share_is_too_short(share, is_ruled_out):
+    outcome, _, evidence = experiment(
+        "blockdim", lambda run: on_cores(run.trial.conditions.cores or 8, False, (0, share))
+    )
+    assert (outcome, bool(evidence.experiments[0].ruled_out)) == ("still-fails", is_ruled_out)
 
 
 def test_the_split_is_not_ruled_out_if_one_core_gets_fewer_elements_wrong():
     def script(run):
         cores = run.trial.conditions.cores or 8
-        return replace(on_cores(cores, False), mismatches=10 * cores)
+        return replace(on_cores(cores, False, (0, ELEMENTS)), mismatches=10 * cores)
 
     outcome, _, evidence = experiment("blockdim", script)
     assert (outcome, bool(evidence.experiments[0].ruled_out)) == ("still-fails", False)
