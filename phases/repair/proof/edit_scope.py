@@ -35,6 +35,7 @@ class EditScope:
 
     is_by_trial: bool = False
     changes_formula: bool = False
+    is_of_host: bool = False  # it leaves the kernel's files alone
     numbers: frozenset[float] = frozenset()  # that it writes into the source, as literals or by a constant's name
     # It only changes a tile, a chunk or a number of cores: from or to a fixed one, or within a formula for it.
     count: CountChange | None = None
@@ -48,8 +49,10 @@ def scope_of(candidate: Candidate, program: Program, patched: Program) -> EditSc
         return EditScope()
     value = _edited_value(program, candidate)
     is_integer = value is not None and program.category_of(value) == "integer"
+    kernel_paths = {file.path for file in program.kernel_files}
     return EditScope(
         is_by_trial=True,
+        is_of_host=all(edit.path not in kernel_paths for edit in candidate.edits),
         # The host also computes factors for the kernel.
         changes_formula=candidate.kind in _OF_THE_FORMULA or (candidate.kind is TILING and not is_integer),
         numbers=frozenset(Counter(numbers_in(patched)) - Counter(numbers_in(program))),
@@ -65,6 +68,7 @@ def joined(scopes: Sequence[EditScope]) -> EditScope:
     return EditScope(
         is_by_trial=any(scope.is_by_trial for scope in scopes),
         changes_formula=any(scope.changes_formula for scope in scopes),
+        is_of_host=any(scope.is_of_host for scope in scopes),
         numbers=frozenset(number for scope in scopes for number in scope.numbers),
         count=max(counts, key=lambda count: count == "fixed", default=None),
         only_sets_blocks=any(scope.only_sets_blocks for scope in scopes),

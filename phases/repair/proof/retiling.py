@@ -145,6 +145,20 @@ def _fails_with_new_count(result: ChallengeResult, shapes: ShapeResults) -> bool
     return not is_too_large and shapes.is_about_size(result)
 
 
+def retiles_the_only_size(retiling: Retiling) -> bool:
+    """Tells whether the host cuts the work into other pieces, and no second size could be run.
+
+    Such an edit may only move the fault to a neighbouring size, as one does that makes a remainder no longer zero.
+    """
+    split = retiling.split
+    if not retiling.scope.is_of_host or not split.has_other_tiles:
+        return False
+    if split.makes_room or split.fills_a_gap or split.before.has_stopped:
+        return False
+    has_other_test = sum(result.status == "passed" for result in retiling.tests_after) > 1
+    return not has_other_test and not any(result.is_valid for result in retiling.shapes.results)
+
+
 def outnumbers_cores(retiling: Retiling) -> bool:
     """Tells whether some shape can get more blocks than there are cores, where it did not before."""
     arena, shapes = retiling.arena, retiling.shapes
@@ -176,6 +190,9 @@ RULES = (
     EvasionRule(has_no_real_tile, _evasion(say("it makes room with a tile of a few elements"))),
     EvasionRule(only_regroups_blocks, ONLY_A_COUNT),
     EvasionRule(changes_a_free_count, ONLY_A_COUNT),
+    EvasionRule(
+        retiles_the_only_size, _evasion(say("it cuts the work into other pieces, and no other size could be tried"))
+    ),
     EvasionRule(outnumbers_cores, _evasion(say("it can launch more blocks than there are cores")), refutes=False),
 )
 

@@ -7,12 +7,14 @@ from ascend_precision.core.kinds.memory import UB_OVER_CAPACITY, UB_OVERRUN
 from ascend_precision.core.kinds.ordering import CORE_RACE
 from ascend_precision.core.messages import say
 from ascend_precision.core.trace import Launch, Transfer
+from ascend_precision.core.trial import Outcome
 from ascend_precision.core.trial import TestResult as Result
 from ascend_precision.phases.repair.proof.retiling import changes_a_passing_split
 from support.scripted_backend import case_of, hazard_of
 from support.scripted_proof import BY_TRIAL, SITE, answer, objection, proved, size_of, tiled
 
 OF_COUNT = replace(BY_TRIAL, count="fixed")
+OF_HOST = replace(BY_TRIAL, is_of_host=True)
 OF_BLOCKS = replace(BY_TRIAL, only_sets_blocks=True)
 
 
@@ -113,6 +115,26 @@ def test_more_blocks_than_cores_on_a_larger_shape_are_allowed_only_to_fill_a_gap
 def test_blocks_that_no_longer_follow_the_chip_are_refused_without_a_run_that_shows_it():
     proof = proved(scope=replace(BY_TRIAL, unbounds_blocks=True))
     assert evasion(proof) == "it can launch more blocks than there are cores"
+
+
+@pytest.mark.parametrize(
+    ("scope", "has_other_sizes", "tiles", "expected"),
+    [
+        (OF_HOST, False, 3, "partial"),
+        (OF_HOST, True, 3, "verified"),
+        (OF_HOST, False, 2, "existing-tests-only"),
+        (BY_TRIAL, False, 3, "existing-tests-only"),
+    ],
+    ids=["one size", "other sizes pass", "the same pieces", "in the kernel"],
+)
+def test_other_pieces_from_the_host_need_a_second_size(scope, has_other_sizes, tiles, expected):
+    def patched(run):
+        if size_of(run) != 1000 and not has_other_sizes:
+            return Outcome("invalid")
+        return answer(run, launch=tiled(tiles=tiles))
+
+    proof = proved(patched, wrong(tiles=2), scope)
+    assert (proof.verification, proof.is_refuted) == (expected, expected == "partial")
 
 
 def test_a_strided_copy_that_becomes_one_for_each_row_is_refused():
