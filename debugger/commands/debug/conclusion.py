@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from ....core.finding import Finding, Location
+from ....core.kinds.memory import UNINITIALISED
 from ....phases.repair.repair import Repair
 from ...report.model import Report
 from .ranking import OF_ORDERING
@@ -33,9 +34,7 @@ def conclude(report: Report, rounds: list[RoundResult], tests_pass: bool) -> Non
     last_repair = rounds[-1].repair
     if not tests_pass:
         kept = _up_to_the_last_real_repair(rounds)
-        findings = _while_tests_fail(kept, rounds[len(kept) :])
-        places = {finding.location for finding in findings}
-        findings += [finding for finding in report.findings if finding.location not in places]
+        findings = _with_other_tests(_while_tests_fail(kept, rounds[len(kept) :]), report.findings)
     elif last_repair and last_repair.proof.objection:
         kept, findings = rounds, _while_the_proof_objects(rounds)
     else:
@@ -80,13 +79,26 @@ def _while_tests_fail(kept: list[RoundResult], dropped: list[RoundResult]) -> li
         result.if_kept[0] for result in kept if result.is_by_trial or (result.repair and result.repair.is_as_wrong)
     ]
     findings = _confirmed_first([finding for result in kept for finding in result.if_kept if finding not in guesses])
+    remarks = [finding for finding in findings if finding.severity == "note"] if guesses else []
+    findings = [finding for finding in findings if finding not in remarks]
     findings += [replace(guess, confirmed=False) for guess in guesses]
     # A hazard whose repair leaves the case as wrong as before is not why it fails. The round after it sees more.
     aside = list(takewhile(lambda result: result.repair and result.repair.is_as_wrong, dropped[:-1]))
     if dropped:
         first, *others = dropped[len(aside)].if_dropped
         findings += [first, *(replace(result.if_kept[0], confirmed=False) for result in aside), *others]
-    return findings
+    return findings + remarks
+
+
+def _with_other_tests(findings: list[Finding], of_all_tests: list[Finding]) -> list[Finding]:
+    """Adds what the run saw on other lines. What can spoil values goes first, if the rounds have only a note."""
+    places = {finding.location for finding in findings}
+    others = [finding for finding in of_all_tests if finding.location not in places]
+    if not findings or findings[0].severity != "note":
+        return findings + others
+    spoiling = [finding for finding in others if finding.kind.can_spoil or finding.kind is UNINITIALISED]
+    telling = [finding for finding in spoiling if finding.severity != "note"]
+    return [*telling, *findings, *(finding for finding in others if finding not in telling)]
 
 
 def _once_the_tests_pass(rounds: list[RoundResult]) -> list[Finding]:
