@@ -86,13 +86,13 @@ def test_a_misaligned_tile_length_is_blamed_and_not_the_copy(project):
 
 @pytest.mark.slow
 def test_an_upcast_makes_room_for_its_buffers(project):
-    project.edit(project.kernel("softplus"), "TILE_LENGTH = 2048", "TILE_LENGTH = 12288")
+    project.edit(project.kernel("softplus"), "TILE_LENGTH = 2048", "TILE_LENGTH = 14336")
     project.edit(project.kernel("softplus"), "BUFFER_NUM = 2", "BUFFER_NUM = 3")
     project.edit(
         project.test_file("softplus"), '[torch.float32, torch.float16], ids=["fp32", "fp16"]', "[torch.float16]"
     )
     report = project.report("debug", "softplus")
-    assert "+constexpr int32_t TILE_LENGTH = 6144;" in report["patch"]
+    assert "+constexpr int32_t TILE_LENGTH = 7168;" in report["patch"]
     assert report["verification"] == "verified"
 
 
