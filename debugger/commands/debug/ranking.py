@@ -12,7 +12,7 @@ from ....core.evidence import Departure, Evidence, ProbeResult
 from ....core.finding import Finding, Location, Related
 from ....core.kinds.arithmetic import NON_FINITE, TYPE_MISMATCH, WRONG_STEP
 from ....core.kinds.kind import Kind
-from ....core.kinds.memory import NEVER_WRITTEN
+from ....core.kinds.memory import NEVER_WRITTEN, UB_BOUNDS
 from ....core.kinds.ordering import CORE_OVERLAP, FLAG_PROTOCOL, RACES
 from ....core.kinds.run import WRONG_OUTPUT
 from ....core.kinds.tiling import NARROW_FIELD
@@ -46,10 +46,17 @@ def is_beside_the_point(kind: Kind, evidence: Evidence) -> bool:
 
 def named_outright(evidence: Evidence) -> Finding | None:
     """Returns a mistake that the run or the source shows as such, with no edit tried."""
-    shown = (finding for finding in evidence.findings if finding.kind in (TYPE_MISMATCH, NARROW_FIELD))
+    shown = (finding for finding in evidence.findings if _is_a_mistake_in_itself(finding, evidence))
     rules = rule_modules()
     suspects = (one for one in evidence.suspects if one.rule and rules[one.rule].RULE.likelihood >= _NEARLY_CERTAIN)
     return next((finding for finding in (*shown, *suspects) if finding.severity != "note"), None)
+
+
+def _is_a_mistake_in_itself(finding: Finding, evidence: Evidence) -> bool:
+    if finding.kind is not NARROW_FIELD:
+        return finding.kind is TYPE_MISMATCH
+    # If even the part that a field keeps overruns a buffer, the value was wrong before it got there.
+    return not any(other.kind is UB_BOUNDS and other.location == finding.location for other in evidence.findings)
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pytest
 from ascend_precision.core import trial
 from ascend_precision.core.kinds.arithmetic import TYPE_MISMATCH
+from ascend_precision.core.kinds.memory import UB_BOUNDS
 from ascend_precision.core.kinds.ordering import DOUBLE_FREE, MISSING_SYNC, QUEUE_PROTOCOL
 from ascend_precision.core.kinds.run import CRASH
-from ascend_precision.core.kinds.tiling import GM_OFFSET
+from ascend_precision.core.kinds.tiling import GM_OFFSET, NARROW_FIELD
 from ascend_precision.core.messages import say
 from ascend_precision.core.progress import Progress
 from ascend_precision.debugger.commands.debug import rounds
@@ -204,6 +205,16 @@ def test_a_mistake_named_outright_goes_before_a_guess_that_only_the_tests_have_j
     guess = repair_of(3, patched(0), PASSES, by_trial=True)
     if verification != "verified":
         guess.proof.checks.append(Criterion.OTHER_VALUES.not_checked(say("no reference")))
+    finding = with_repairs(guess, backend=backend).findings[0]
+    assert (finding.location.line, finding.confirmed) == first
+
+
+@pytest.mark.parametrize(("overrun_at", "first"), [(4, (3, True)), (5, (4, False))])
+def test_a_length_that_overruns_even_once_narrowed_is_not_the_mistake(with_repairs, overrun_at, first):
+    findings = [finding_of(NARROW_FIELD, 4), finding_of(UB_BOUNDS, overrun_at)]
+    backend = ScriptedBackend(FILES, lambda run: failing(hazard_of(DOUBLE_FREE)), findings=findings)
+    guess = repair_of(3, patched(0), PASSES, by_trial=True)
+    guess.proof.checks.append(Criterion.OTHER_VALUES.not_checked(say("no reference")))
     finding = with_repairs(guess, backend=backend).findings[0]
     assert (finding.location.line, finding.confirmed) == first
 
