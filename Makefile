@@ -63,6 +63,7 @@ docs: $(VENV)/installed
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py
 	$(BIN)/python benchmarks/emulator.py
+	$(BIN)/python benchmarks/scalar.py
 	$(BIN)/python benchmarks/compare.py
 
 faults: $(VENV)/installed

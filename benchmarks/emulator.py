@@ -5,7 +5,6 @@ Everything is measured in this one run. Exits 1 if a ratio misses its limit.
 
 import argparse
 import contextlib
-import importlib
 import os
 import re
 import sys
@@ -15,25 +14,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.backend import open_runtime
-from ascend_precision.backends.cpu.build.builder import Builder
-from ascend_precision.backends.cpu.runtime import BOOT, Runtime
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.cpu.worker.explore import explore
-from ascend_precision.backends.runner.jobs import JobContext
 from ascend_precision.backends.worker.cases.calls import SavedCall
-from ascend_precision.core.chips import find_chip
 from ascend_precision.core.progress import Progress
-from ascend_precision.core.trial import Conditions, Schedule
-from ascend_precision.projects.discovery import Selection
-from ascend_precision.projects.project import Project
+from ascend_precision.core.trial import Conditions
+from attaching import attach
 from rich.console import Console
 from rich.table import Table
 
 ROW, ROWS = 4096, 4096
 SHADOW_LIMIT, GROWTH_LIMIT, MEMORY_ALLOWANCE = 20, 12, 256 << 20
-_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -62,18 +54,6 @@ class Cost:
     seconds: float
     tensor_bytes: int
     extra_bytes: int  # at the peak, beyond the inputs and the output
-
-
-def attach(runtime: Runtime) -> CpuDevice:
-    soc = find_chip("910B")
-    project = Project(Path(__file__).with_name("workloads"), soc.name)
-    builder = Builder(runtime, [project.operator("workloads")], soc)
-    libraries = builder.build(builder.sources)
-    os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, launcher.Machine(soc, _SECONDS), Schedule())
-    sys.path.insert(0, str(BOOT / "modules"))
-    importlib.import_module("torch_npu")
-    context = JobContext(runtime.scratch, frozenset(), (), (), Selection((), ""), None, _SECONDS, project.root)
-    return CpuDevice(context, [libraries.kernels, libraries.host])
 
 
 def fastest(work: Callable[[], object], runs: int) -> float:
@@ -173,7 +153,7 @@ def main() -> int:
     options = parser.parse_args()
     torch.set_num_threads(1)
     with open_runtime(Progress()) as runtime:
-        device = attach(runtime)
+        device = attach(runtime, "workloads")
         device.emulator.configure({"threads": options.threads})
         chosen = {name: workload for name, workload in WORKLOADS.items() if options.only in name}
         rows = [row for name, workload in chosen.items() for row in measure(device, name, workload, not options.quick)]

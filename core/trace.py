@@ -8,6 +8,7 @@ import numpy as np
 
 from .finding import Location
 from .kinds.kind import Harm, HazardKind
+from .kinds.run import TOO_SLOW
 from .pipes import Event, Pipe
 
 
@@ -142,6 +143,15 @@ class Launch:
     losses: list[Loss] = field(default_factory=list, kw_only=True)  # also those of the host code before it
     written: frozenset[int] = frozenset()
     transfers: list[Transfer] | None = None  # None unless every one was recorded
+    stores_again: bool = field(default=False, kw_only=True)  # it stores more to some tensor than that holds
+    # Of a launch that was left unfinished for want of time: what it had stored, and the cores that had ended.
+    stores: list[Transfer] = field(default_factory=list, kw_only=True)
+    finished_cores: frozenset[int] = field(default=frozenset(), kw_only=True)
+
+    @property
+    def needed_seconds(self) -> float | None:
+        """How long it would have taken, if it was left unfinished for that."""
+        return next((hazard.facts["milliseconds"] / 1000 for hazard in self.hazards if hazard.kind is TOO_SLOW), None)
 
     @property
     def loops(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from .case import Case, CaseCode, InputChange, TensorInfo
+from .case import Case, CaseCode, InputChange, Shape, TensorInfo
 from .chips import Chip
 from .derivation import Derivation
 from .errors import ReasonKind
@@ -17,6 +17,7 @@ from .kinds.memory import UB_OVER_CAPACITY
 from .lineage import Lineage
 from .messages import NOTHING, Message
 from .operator import Operator, Sources
+from .resizing import Resizing
 from .silent_failures import CallStack, OutputId, SilentFailure
 from .tolerance import Tolerance
 from .trace import Hazard, Launch, Placement, Writes
@@ -49,7 +50,10 @@ class Conditions:
     narrow_site: int | None = None
     perturbed: int | None = None  # the site whose results are changed
     choice: int = 0  # which candidate edit is active, in a build that holds many
-    seconds: float | None = None  # a tighter limit for one core
+    seconds: float | None = None  # a tighter limit for one core, past which it is taken to hang
+    # How much is run of a launch that would take long: all of it, its start, or up to the end of a core. A glimpse is
+    # the start of any launch, in memory that is not filled beforehand and so costs nothing until it is used.
+    extent: Literal["whole", "start", "a-core", "glimpse"] = "whole"
 
 
 @dataclass(frozen=True)
@@ -198,6 +202,23 @@ class TestRun:
     agreeing: CallStack | None = None  # the comparisons there come out as for an output that equals the reference
     is_inquiry: bool = False  # it asks what the test itself does, so no judgement of ours is added
     left_out: bool = False  # run the tests that --test leaves out, and not those that it names
+    resizings: tuple[tuple[str, Resizing], ...] = ()  # by test
+
+    @property
+    def is_as_written(self) -> bool:
+        """Whether it runs all the tests with nothing changed, even if it cuts long launches short."""
+        return self == TestRun(conditions=Conditions(extent=self.conditions.extent))
+
+
+@dataclass(frozen=True)
+class PartialCheck:
+    """What was compared of an output that a call has only begun, or of which only some rows have a reference."""
+
+    judged: int  # elements
+    wrong: int
+    wrong_for_good: int  # those of them that no later store can mend, as their cores have ended
+    sites: frozenset[int]  # the keys of the calls that stored them
+    first_wrong: Message = NOTHING
 
 
 @dataclass
@@ -235,10 +256,20 @@ class TestResult:
     absent_module: str = ""
     failed_sites: frozenset[CallStack] = frozenset()  # of its comparisons
     silent_failures: list[SilentFailure] = field(default_factory=list)  # failed comparisons that await a ruling
+    # Of a test that is too large to finish: the shapes of the tensors that it makes, and what was seen of its output.
+    made_shapes: tuple[Shape, ...] = ()
+    partial_check: PartialCheck | None = None
+    shortfall: Message | None = None  # of one that has passed only at a smaller size: why, and what was run
+    numbers: tuple[float, ...] = ()  # of one that was resized: those among the arguments of its calls
 
     @property
     def hazards(self) -> list[Hazard]:
         return [hazard for launch in self.launches for hazard in launch.hazards]
+
+    @property
+    def needed_seconds(self) -> float | None:
+        """How long a launch would have taken, if one was left unfinished for that."""
+        return next(filter(None, (launch.needed_seconds for launch in self.launches)), None)
 
     @property
     def has_error(self) -> bool:

@@ -24,6 +24,8 @@ from .build.diagnostics import build_error
 from .build.strictness import Refusal
 from .hazards import explain_hazards
 from .kernel_service import KernelService
+from .large_tests.runs import LargeTests
+from .large_tests.settling import Limits
 from .launcher import setup_text, worker_environment
 from .runtime import Runtime
 
@@ -73,6 +75,7 @@ class CpuBackend(WorkerBackend):
         self._find_companion = find_companion
         self._companions: dict[str, Operator | None] = {}  # by the name that was missed
         self._unbuilt: dict[str, Message] = {}  # why each of those that were found is not built
+        self._large_tests = LargeTests(runtime.progress, Limits(machine.seconds, judging.most_elements))
         self._service = KernelService()
         runtime.cleanups.callback(self._service.close)
         worker = worker or Worker(runtime.children, runtime.scratch, worker_environment())
@@ -90,7 +93,7 @@ class CpuBackend(WorkerBackend):
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         """Runs the tests. A kernel that does not compile for their calls is an error, unless some test fails."""
-        found = super().test(sources, runs)
+        found = self._large_tests.test(super().test, sources, runs)
         errors = self._service.errors(self._builder, sources)
         if errors and list(runs) == [TestRun()] and not any(result.is_failure for result in found[0]):
             if sources == self.sources:

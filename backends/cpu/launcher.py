@@ -7,13 +7,16 @@ from typing import Any
 from ...core.chips import Machine
 from ...core.trial import Conditions, Schedule
 from ..runner.client import environment
-from ..runner.jobs import SETUP_VARIABLE
+from ..runner.jobs import LAUNCH_LIMIT_FACTOR, SETUP_VARIABLE
 from .runtime import BOOT, Runtime
 
 # These are in the order of the enums Hold and KeepFloat32 in emulator/engine/options.h.
 _HOLDS = ("nothing", "site", "pipe", "random")
 _KEEP_NOTHING, _KEEP_EVERYTHING, _KEEP_ALL_BUT_SITE = range(3)
 _AUTO_SYNC_AS_BUILT = -1
+_CACHE_OFF, _CACHE_ON, _CACHE_WHERE_SHARED = range(3)
+# How long a launch may take, in limits of one core. A glimpse is short, as it may use gigabytes a second.
+_LAUNCH_LIMITS = {"whole": LAUNCH_LIMIT_FACTOR, "start": 1, "a-core": 1, "glimpse": 0.1}
 
 
 def schedule_options(schedule: Schedule) -> dict[str, int]:
@@ -23,10 +26,30 @@ def schedule_options(schedule: Schedule) -> dict[str, int]:
         "hold_key": schedule.key,
         "reverse_cores": schedule.reverse_cores,
         "overtake": schedule.overtake,
-        "cache": schedule.cache,
+        "cache": _cache_option(schedule),
         "other_poison": schedule.other_poison,
         "other_quotient": schedule.other_quotient,
         "exact_sums": schedule.exact_sums,
+    }
+
+
+def _cache_option(schedule: Schedule) -> int:
+    """An aimed schedule has the cache because a line is shared. A random one leaves the engine to find that out."""
+    if not schedule.cache:
+        return _CACHE_OFF
+    return _CACHE_WHERE_SHARED if schedule.hold == "random" else _CACHE_ON
+
+
+def time_options(conditions: Conditions, seconds: float) -> dict[str, int]:
+    """Returns the engine's limits of time, where the user gives a core this many seconds."""
+    core_seconds = conditions.seconds or seconds
+    factor = _LAUNCH_LIMITS[conditions.extent]
+    return {
+        "core_milliseconds": int(1000 * core_seconds),
+        "launch_milliseconds": int(1000 * core_seconds * factor),
+        "ends_a_core": conditions.extent == "a-core",
+        "lazy_memory": conditions.extent == "glimpse",
+        "presumes_hang": conditions.seconds is not None or conditions.choice != 0,
     }
 
 
@@ -57,7 +80,6 @@ def setup_text(runtime: Runtime, machine: Machine, schedule: Schedule, **more: A
         "cube_cores": chip.cube_cores,
         "ub_bytes": chip.ub_bytes,
         "auto_sync": _AUTO_SYNC_AS_BUILT if machine.auto_sync is None else machine.auto_sync,
-        "core_milliseconds": int(1000 * machine.seconds),
         "threads": len(os.sched_getaffinity(0)),
     }
     return json.dumps(
@@ -66,7 +88,7 @@ def setup_text(runtime: Runtime, machine: Machine, schedule: Schedule, **more: A
             "host_runtime": str(runtime.host_runtime.result()),
             "device": str(runtime.device.result()),
             "soc": machine.chip.name,
-            "options": options | schedule_options(schedule),
+            "options": options | schedule_options(schedule) | time_options(Conditions(), machine.seconds),
             **more,
         }
     )

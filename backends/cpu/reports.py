@@ -102,6 +102,9 @@ def read_launch(report: dict[str, Any]) -> Launch:
         written=frozenset(report["written"]),
         transfers=transfers,
         log=report["log"],
+        stores_again=report["stores_again"],
+        stores=[Transfer(sites[site], *fields) for site, *fields in report.get("stores", ())],
+        finished_cores=frozenset(report.get("finished_cores", ())),
     )
 
 

@@ -183,7 +183,7 @@ class WorkerBackend(ABC):
     def _run_tests(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         jobs: list[tuple[int, Job]] = []
         for number, run in enumerate(runs):
-            is_experiment = run != TestRun() or sources != self.sources
+            is_experiment = not run.is_as_written or sources != self.sources
             for files in self._context.selection.suites(run):
                 job = replace(self._job(sources), module=RUN_TESTS, run=run, files=files, is_experiment=is_experiment)
                 jobs.append((number, job))

@@ -22,6 +22,8 @@ WRITE_CASE = ".replay.case_code"
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"  # read by the stand-in torch_npu
 # How the engine and the stand-ins begin the message of an exception that is our gap.
 GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ", "GetWorkspaceSize not in libopapi.so")
+# A launch that makes progress may take this many times the limit for one core, as in the engine's watchdog.h.
+LAUNCH_LIMIT_FACTOR = 20
 # One call of the operator, host code included, may take this many times the limit for one core.
 CALL_LIMIT_FACTOR = 30
 

@@ -69,10 +69,7 @@ HANG = Kind(
 ENDLESS = HazardKind(
     "endless",
     HANG,
-    Template(
-        "The kernel was still running here after {seconds:g} s on one core. Check the loop's condition, or "
-        "raise --timeout."
-    ),
+    Template("The kernel never leaves this loop. Check its condition, and that each round moves it on."),
 )
 DEQUEUE_HANG = HazardKind(
     "dequeue-hang",

@@ -47,6 +47,12 @@ NOT_EMULATED = HazardKind("unsupported", UNSUPPORTED, Template("The emulator doe
 TOO_SLOW = HazardKind(
     "too-slow", UNSUPPORTED, Template("The launch would take {seconds:.0f} s or more on the emulator."), harm=Harm.GAP
 )
+STALLED = HazardKind(
+    "stalled",
+    UNSUPPORTED,
+    Template("The kernel was still running here after {seconds:g} s on one core, in a long loop or an endless one."),
+    harm=Harm.GAP,
+)
 
 COMPILE_ERROR = Kind("compile-error", "The code does not compile, and the operator is not checked")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...backends.runner.backend import WorkerBackend
 from ...core.case import Case
@@ -59,7 +59,7 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
         while backend.supply(results):
             results = _with_stuck_tests_repeated(backend, results)
     report.sources = backend.sources
-    _describe_run(backend, results, report)
+    _describe_run(backend, _at_own_size(results), report)
     failing = [result for result in results if result.is_failure]
     verdict = Verdict(results, failing + _blind_to_nan(backend, results, report))
     ran = [result for result in results if result.launch_count or result in verdict.failing]
@@ -69,8 +69,8 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
         _name_vendor_operators(report)
         return verdict
 
-    passed = [result for result in ran if result.status == "passed"]
-    _require_all_own_tests_ran(backend, results, own_files, passed)
+    passed = [result for result in _at_own_size(ran) if result.status == "passed"]
+    _require_all_own_tests_ran(backend, _at_own_size(results), own_files, passed)
     if not passed:
         raise NotChecked(_why_nothing_passed(backend, results, report), ReasonKind.NO_TEST)
     _require_own_kernel(backend.operator, passed)
@@ -87,6 +87,16 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     )
     _name_vendor_operators(report)
     return verdict
+
+
+def _at_own_size(results: list[TestResult]) -> list[TestResult]:
+    """Returns the results with no verdict for a test that has passed only at a smaller size. A patch must keep that."""
+    return [
+        replace(result, status="unsupported", message=result.shortfall, reason_kind=ReasonKind.TOO_LARGE)
+        if result.shortfall
+        else result
+        for result in results
+    ]
 
 
 def _with_stuck_tests_repeated(backend: Backend, results: list[TestResult]) -> list[TestResult]:
@@ -220,6 +230,8 @@ def _require_all_own_tests_ran(
 def _why_stuck(backend: Backend, result: TestResult) -> Message:
     if result.status == "broken":
         return say("{test} gives no verdict, for a reason of its own: {why}", test=result.test, why=result.message)
+    if result.reason_kind is ReasonKind.TOO_LARGE:
+        return say("{test} is not checked at its own size: {why}", test=result.test, why=result.message)
     if backend.is_emulated:
         return say(
             "{test} needs something that the emulator cannot give it: {why}", test=result.test, why=result.message

@@ -8,6 +8,9 @@ namespace ascend_emu {
 
 // These choose which instructions are held back for as long as the kernel's own synchronisation allows.
 enum class Hold : int64_t { Nothing, Site, Pipe, Random };
+// These choose whether scalar accesses to GM go through each core's cache, or straight to memory. The cache changes
+// nothing in a launch whose cores and copies share no line.
+enum class Cache : int64_t { Off, On, WhereShared };
 // These choose which half-precision instructions keep their results in float, to see whether that would help.
 enum class KeepFloat32 : int64_t { Nothing, Everything, AllButSite };
 
@@ -26,7 +29,7 @@ struct Options {
     int64_t hold_key = 0;  // the site's key, the pipe or the seed
     int64_t overtake = 0;  // whether later instructions of its own pipe may pass a held one
     int64_t reverse_cores = 0;
-    int64_t cache = 0;           // whether scalar accesses to GM go through each core's cache, or straight to memory
+    int64_t cache = 0;
     int64_t other_poison = 0;    // whether fresh memory holds finite garbage in place of NaN
     int64_t other_quotient = 0;  // which of two results an integer division by zero has
     int64_t exact_sums = 0;      // whether atomic additions give the same result in every order
@@ -35,10 +38,14 @@ struct Options {
     int64_t perturbed_key = 0;    // the site whose real results in UB are changed, to see whether anything notices
 
     int64_t trace = 0;
-    int64_t echo = 1;          // whether printf and DumpTensor reach standard output as well as the report
-    int64_t raise_faults = 1;  // the worker lets the test go on, to learn what it expected
-    int64_t core_milliseconds = 10000;
+    int64_t echo = 1;                      // whether printf and DumpTensor reach standard output as well as the report
+    int64_t raise_faults = 1;              // the worker lets the test go on, to learn what it expected
+    int64_t core_milliseconds = 10000;     // that a core may go without progress
+    int64_t launch_milliseconds = 200000;  // a launch that would take longer is left unfinished
+    int64_t ends_a_core = 0;               // whether it first runs on until a core has ended
+    int64_t presumes_hang = 0;             // whether a core without progress hangs, even if that cannot be shown
     int64_t allocation_limit = 0;
+    int64_t lazy_memory = 0;  // whether large allocations are left as untouched pages of zeros, in place of poison
 
     int64_t threads = 1;
     int64_t thread_bytes = 2 << 20;  // launches whose tensors are smaller stay on one thread

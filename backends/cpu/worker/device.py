@@ -18,7 +18,7 @@ from ...runner.jobs import Job, JobContext
 from ...worker.cases.calls import SavedCall
 from ...worker.cases.saved_case import SavedCase, load_reference
 from ...worker.device import Device, Exploration
-from ..launcher import float32_options, schedule_options
+from ..launcher import float32_options, schedule_options, time_options
 from ..reports import Symbolizer, read_launch
 from .derivation.derive import derive
 from .explore import explore
@@ -61,13 +61,13 @@ class CpuDevice(Device):
         self.emulator.configure(
             schedule_options(conditions.schedule or Schedule())
             | float32_options(conditions)
+            | time_options(conditions, self.seconds)
             | {
                 "vector_cores": conditions.cores or chip["vector_cores"],
                 "cube_cores": conditions.cores or chip["cube_cores"],
                 "forced_blocks": conditions.forced_blocks or 0,
                 "perturbed_key": conditions.perturbed or 0,
                 "choice": conditions.choice,
-                "core_milliseconds": int(1000 * (conditions.seconds or self.seconds)),
                 "allocation_limit": self._allocation_limit,
                 "trace": trace,
                 "echo": False,

@@ -13,7 +13,7 @@ import torch
 from ....core.kinds.kind import HazardKind
 from ....core.kinds.memory import UB_OVERRUN
 from ....core.kinds.ordering import CORE_RACE, PIPE_RACE, SHARED_LINE, UNTRIED
-from ....core.kinds.run import DIVISION_BY_ZERO, TOO_SLOW
+from ....core.kinds.run import DIVISION_BY_ZERO, STALLED, TOO_SLOW
 from ....core.messages import Message, say
 from ....core.pipes import Pipe
 from ....core.tolerance import Tolerance
@@ -73,7 +73,7 @@ def _try_races(
             continue
         rerun = _rerun(device, call, conditions, schedule)
         if any(fault.is_gap for fault in rerun.faults):
-            _note_untried(launches, races[0], is_slow=TOO_SLOW in rerun.faults)
+            _note_untried(launches, races[0], is_slow=not rerun.faults.isdisjoint((TOO_SLOW, STALLED)))
             break
         changed = changed_elements(rerun.tensors, outputs)
         if changed and has_atomics and not rerun.faults:

@@ -51,7 +51,7 @@ def assert_alike(
                 return _tensors(reference(given))[number]
 
         with torch._C.DisableTorchFunction():
-            tolerance = _tolerance(output, expected, bounds, compute_again, inputs)
+            tolerance = tolerance_for(output, expected, bounds, compute_again, inputs)
         if at_least and not bounds and output.is_floating_point():
             tolerance = Tolerance(max(tolerance.rtol, at_least.rtol), max(tolerance.atol, at_least.atol))
         torch.testing.assert_close(
@@ -80,7 +80,7 @@ def _tensors(result: Any) -> list[torch.Tensor]:
     ]
 
 
-def _tolerance(
+def tolerance_for(
     output: torch.Tensor,
     expected: torch.Tensor,
     bounds: tuple[float, float] | None,

@@ -24,13 +24,13 @@ class UnsteadyReference(WordedError):
     """A generated test has found that its reference changes from run to run."""
 
 
-def agree(again: torch.Tensor, original: torch.Tensor) -> bool:
+def agree(again: torch.Tensor, original: torch.Tensor, slack: float = _SLACK) -> bool:
     """Tells whether two results of a reference are the same, but for the rounding of its inputs."""
     got, want = as_array(again), as_array(original)
     if got.shape != want.shape:
         return False
     largest = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-    return not Tolerance(rtol=_SLACK, atol=_SLACK * largest).mismatches(got, want).any()
+    return not Tolerance(rtol=slack, atol=slack * largest).mismatches(got, want).any()
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
@@ -12,7 +13,7 @@ from torch.autograd.function import BackwardCFunction
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from ....core.kinds.ordering import CORE_RACE
-from ....core.messages import say
+from ....core.messages import NOTHING, say
 from ....core.silent_failures import CallStack, Ruling, function_of
 from ....core.trace import Launch
 from ....core.trial import TestRun
@@ -22,7 +23,9 @@ from ..cases.op_graph import name_of, watched_call
 from ..cases.tensors import leaves
 from ..device import Device
 from ..errors import is_marked_as_gap
-from ..size_limit import SizeLimit
+from ..large_calls.resizer import Resizer
+from ..large_calls.state import LargeCall
+from ..size_limit import SizeLimit, TooLarge, sizes_of
 from .comparison_tracker import ComparisonTracker
 from .comparisons import TORCH_COMPARISONS, OutputArray, SeenComparison, read_comparison, result_for_equal_sides
 from .corruption import corrupt
@@ -32,6 +35,7 @@ _TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
 # Cores do each other's work if they store this many times what the outputs hold, besides a padded last block each.
 _REDUNDANT_STORES = 1.5
 _BLOCK_BYTES = 32
+_GIVEN_UP = say("the emulator gave the launch up")
 
 
 class Recorder(TorchFunctionMode):
@@ -54,6 +58,10 @@ class Recorder(TorchFunctionMode):
     def begin(self, test: str) -> None:
         """Starts the recording of another test."""
         self.recording = Recording()
+        resizer = Resizer(dict(self._run.resizings).get(test))
+        LargeCall.current = LargeCall(resizer, is_glimpse=self._run.conditions.extent == "glimpse")
+        if LargeCall.current.is_glimpse:
+            self._device.configure(self._run.conditions)  # for the memory of its inputs
         rulings = self._context.rulings.items()
         self.rulings = {site: ruling for (function, site), ruling in rulings if function == function_of(test)}
         self._tracker = ComparisonTracker(self._context, self._run, self.recording, self.rulings)
@@ -84,6 +92,8 @@ class Recorder(TorchFunctionMode):
             path = tuple(str(func).split("."))
             if path[0] not in _TORCH_NAMESPACES:
                 return self._call_custom_operator(func, path, args, kwargs)
+        if not LargeCall.current.is_self_served:
+            args, kwargs = LargeCall.current.resizer.arguments_for(func, args, kwargs)
         name = name_of(func)
         if self.recording.graph.is_full and self._concerns_no_output(name, args, kwargs):
             return func(*args, **kwargs)
@@ -126,8 +136,12 @@ class Recorder(TorchFunctionMode):
         __tracebackhide__ = True
         if fault := self.recording.fault:
             raise RuntimeError(say("the device is unusable after the kernel's fault ({kind})", kind=fault.name))
+        if LargeCall.current.unfinished:
+            raise RuntimeError(_GIVEN_UP)
         name = path[1]
         if name in self._context.torch_names:
+            if LargeCall.current.is_glimpse:
+                return self._glimpse(operator, args, kwargs)
             return self._call_operator(operator, path, args, kwargs)
         try:
             result = operator(*args, **kwargs)
@@ -154,40 +168,68 @@ class Recorder(TorchFunctionMode):
         __tracebackhide__ = True
         recording = self.recording
         arguments = leaves((args, kwargs))
-        SizeLimit.check([(tensor.shape, tensor.dtype) for tensor in arguments])
+        SizeLimit.check(sizes_of(arguments))
         call = RecordedCall(SavedCall.of(path, args, kwargs), [recording.graph.origin(tensor) for tensor in arguments])
         recording.calls.appendleft(call)
         recording.call_count += 1
         recording.inputs[call.saved.inputs] = None
         self._before_call()
 
-        self._device.configure(self._run.conditions)
         self._device.prepare(call.saved)
-        with self._device.limit(self._run.conditions):
-            try:
-                result = operator(*args, **kwargs)
-            except Exception as error:
-                if is_marked_as_gap(error):
-                    recording.gap = str(error)
-                recording.add_launches(self._device.take_launches())
-                raise
-            launches = self._device.take_launches()
-        if any(hazard.kind.is_gap for launch in launches for hazard in launch.hazards):
-            recording.add_launches(launches)
-            raise RuntimeError(say("the emulator gave the launch up"))  # which spares the test its reference
+        result, launches = self._launch(operator, args, kwargs, SizeLimit.largest_allocation())
         if not self._device.is_usable:
             recording.add_launches(launches)
             recording.harmful_call = call
             raise RuntimeError(say("the kernel faulted"))
 
         self._find_outputs(call, leaves(result), arguments, launches)
+        is_unfinished = LargeCall.current.unfinished is not None
+        is_judged_in_part = is_unfinished and LargeCall.current.is_self_served
+        if not (is_judged_in_part or SizeLimit.admits(sizes_of(arguments), sizes_of(leaves(result)))):
+            recording.add_launches(launches)
+            SizeLimit.check(sizes_of(arguments), sizes_of(leaves(result)))
         with torch.no_grad():
             if self._run.corrupt and launches:
                 self._corrupt_outputs(call)
-            else:
+            elif not is_unfinished:
                 self._try_other_schedules(call, launches)
             self._record_result(call, launches)
         return result
+
+    def _glimpse(self, operator: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Starts a call of any size, and keeps no copy of its tensors."""
+        __tracebackhide__ = True
+        result, launches = self._launch(operator, args, kwargs, allocation_limit=0)
+        self.recording.add_launches(launches)
+        if self.recording.fault or not LargeCall.current.is_self_served:
+            raise TooLarge(NOTHING)
+        return result
+
+    def _launch(
+        self, operator: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], allocation_limit: int
+    ) -> tuple[Any, list[Launch]]:
+        """Returns the operator's result and its launches. Raises if we gave one up, and its stores are of no use."""
+        __tracebackhide__ = True
+        recording, conditions = self.recording, self._run.conditions
+        self._device.configure(conditions, allocation_limit=allocation_limit)
+        with self._device.limit(conditions):
+            try:
+                result = operator(*args, **kwargs)
+            except Exception as error:
+                if is_marked_as_gap(error):
+                    recording.gap = str(error)
+                recording.add_launches(_up_to_a_gap(self._device.take_launches()))
+                raise
+            finally:
+                self._device.configure(conditions, allocation_limit=0)
+            launches = self._device.take_launches()
+        if any(map(_has_gap, launches)):
+            is_the_last = len(_up_to_a_gap(launches)) == len(launches)
+            if conditions.extent == "whole" or not is_the_last or launches[-1].needed_seconds is None:
+                recording.add_launches(_up_to_a_gap(launches))
+                raise RuntimeError(_GIVEN_UP)  # which spares the test its reference
+            LargeCall.current.leave_unfinished(launches[-1], leaves((result, args, kwargs)))
+        return result, launches
 
     def _find_outputs(
         self, call: RecordedCall, returned: list[torch.Tensor], arguments: list[torch.Tensor], launches: list[Launch]
@@ -220,7 +262,7 @@ class Recorder(TorchFunctionMode):
 
     def _try_other_schedules(self, call: RecordedCall, launches: list[Launch]) -> None:
         """Gives the test the outputs of another legal schedule, if there is one under which they differ."""
-        conditions = self._run.conditions
+        conditions = replace(self._run.conditions, extent="whole")
         found = self._device.explore(call.saved, call.outputs, launches, conditions)
         # Following elements is slow, and the same instructions would show the same origins again.
         instructions = frozenset(use.site.key for launch in launches for use in launch.instructions)
@@ -246,6 +288,16 @@ class Recorder(TorchFunctionMode):
             call.output_nodes[position] = recording.graph.mark_output(output, output_id)
             if len(call.outputs) > 1 and not call.aliases and output.numel():
                 recording.output_names[output_id] = output_name(call.saved, call.returned, position)
+
+
+def _has_gap(launch: Launch) -> bool:
+    return any(hazard.kind.is_gap for hazard in launch.hazards)
+
+
+def _up_to_a_gap(launches: list[Launch]) -> list[Launch]:
+    """Drops the launches after one that we gave up. They ran on data that was never computed."""
+    end = next((number + 1 for number, launch in enumerate(launches) if _has_gap(launch)), len(launches))
+    return launches[:end]
 
 
 def _stores_redundantly(launch: Launch, call: RecordedCall) -> bool:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import torch
 
 from ....core.case import OutputMismatch, TensorInfo
+from ....core.errors import ReasonKind
 from ....core.kinds.ordering import ENDLESS
+from ....core.kinds.run import STALLED
 from ....core.messages import Message, say
 from ....core.silent_failures import CallStack
 from ....core.trial import TestResult
@@ -25,6 +27,7 @@ from ..recording.recorder import Recorder
 from ..recording.reference_recipes import has_unsteady_reference
 from ..size_limit import SizeLimit
 from .clocks import MeasuredTime, watch_clocks
+from .large_tests import describe_size
 from .output_mismatch import mismatch_in
 from .placeholders import Placeholders
 from .seeds import Seeds
@@ -95,17 +98,20 @@ class Reporter:
         result = self._result_from(recording, test, is_of_operator)
         if MeasuredTime.was_compared and not result.failed_sites:
             ending.returned_false = False  # that may have been the verdict on a timing
-        classify(result, recording, ending)
         self._device.symbolize(result.launches)
+        classify(result, recording, ending)
         with torch._C.DisableTorchFunction():
             result.checks_output = self._is_generated(test) and recording.compares_an_output
-            if not (self.run.corrupt or self.run.is_inquiry):
+            describe_size(result, self.run, recording, ending.error)
+            # What a test makes of an unfinished output means nothing, and its call would not replay.
+            is_cut_short = result.reason_kind is ReasonKind.TOO_LARGE
+            if not (self.run.corrupt or self.run.is_inquiry or is_cut_short):
                 self._add_our_judgement(result, recording)
                 if (result.is_failure or result.overlooked_nan or self.run.keep_case) and recording.calls:
                     self._attach_case(result, recording, ending.error)
         self._send(result)
         # After an endless kernel, every later test would wait out the same limit.
-        if recording.fault is ENDLESS or not self._device.is_usable:
+        if recording.fault in (ENDLESS, STALLED) or not self._device.is_usable:
             self.stopped = True
 
     def _before_call(self) -> None:

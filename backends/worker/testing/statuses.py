@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ....core.errors import ReasonKind
 from ....core.kinds.ordering import UNTRIED
-from ....core.kinds.run import NOT_EMULATED, TOO_SLOW
+from ....core.kinds.run import NOT_EMULATED, STALLED, TOO_SLOW
 from ....core.messages import NOTHING, Message, listed, say, verbatim
 from ....core.trace import Hazard
 from ....core.trial import TestResult
@@ -105,18 +105,26 @@ def _classified(result: TestResult, recording: Recording, ending: EndOfTest) -> 
 
 def _our_lack(hazards: list[Hazard], recording: Recording, error: BaseException | None) -> Classification | None:
     """Returns the result of a test for which we lacked the memory, the time or a feature."""
-    if isinstance(error, TooLarge):
-        return Classification("unsupported", error.message, reason_kind=ReasonKind.TOO_LARGE)
-    if is_shortage(error):
-        message = say("memory; {remedy}", remedy=shortage_remedy())
-        return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
     for hazard in hazards:
         if hazard.kind is TOO_SLOW:
             message = say(
-                "time; one launch would take {seconds:.0f} s or more. Raise --timeout, or use smaller inputs",
+                "one launch would take {seconds:.0f} s or more. Raise --timeout, or use smaller inputs",
                 seconds=hazard.facts["milliseconds"] / 1000,
             )
             return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
+        if hazard.kind is STALLED:
+            message = say(
+                "after {seconds:g} s on one core the kernel had got no further than {place}, in a long loop or an "
+                "endless one. Raise --timeout",
+                seconds=hazard.facts["milliseconds"] / 1000,
+                place=hazard.site.location or say("the same place"),
+            )
+            return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
+    if isinstance(error, TooLarge):
+        return Classification("unsupported", error.message, reason_kind=ReasonKind.TOO_LARGE)
+    if is_shortage(error):
+        message = say("it needs more memory; {remedy}", remedy=shortage_remedy())
+        return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
     if recording.gap:
         return Classification("unsupported", verbatim(recording.gap), recording.gap)
     for hazard in hazards:

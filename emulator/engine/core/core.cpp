@@ -41,6 +41,7 @@ Core::Core(CoreScheduler& own_scheduler, CoreKind kind, int32_t core_index, Core
       index(core_index),
       auto_sync(own_scheduler.launch.auto_sync),
       memories(kind, memory.local_memories()),
+      free_reads(own_scheduler.free_reads),
       system_workspace(own_scheduler.launch.system_workspace),
       pipes_(
           options.overtake, [this](const Step& step) { execute(step); },
@@ -225,7 +226,7 @@ void Core::log_transfers() {
         GmAccess logged{access.region, step_.site, index, step_.actor.tile, epoch};
         logged.write = access.write;
         logged.atomic = atomic;
-        scheduler.gm_log.add(access.owner.base, logged);
+        scheduler.gm_log.add(access.owner.base, logged, access.write ? access.region.bytes * access.region.count : 0);
     }
 }
 
@@ -345,6 +346,7 @@ void Core::end(bool finished) {
         scalars.clean_cache();
     }
     scalars.close_runs();
+    scheduler.note_end(index, finished, pipes_.is_idle());
     scheduler.usage.offer_layout(buffers, memories[Space::UB].allocator.peak());
     for (const auto& observer : observers_) observer->on_core_end(finished);
 }

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "../checkers/observer.h"
+#include "../launch/read_only.h"
 #include "../memory/core_memory.h"
 #include "../memory/local_memory.h"
 #include "../units/units.h"
@@ -58,6 +59,7 @@ public:
     const int32_t index;
     const bool auto_sync;
     LocalMemories memories;
+    FreeReads& free_reads;
     Polling polling{*this};
     ScalarUnit scalars{*this};
     Buffers buffers{*this};

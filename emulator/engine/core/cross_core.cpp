@@ -51,7 +51,7 @@ void sync_all_through(Element workspace, int32_t cores) {
     Core& core = signalling_core();
     const uint64_t participants = cores > 0 ? cores : core.scheduler.launch.cores();
     core.drain(Pipe::MTE3);
-    if (word_at(workspace.address + core.index * kBlockBytes) == static_cast<int32_t>(poison()))
+    if (word_at(real_address(workspace.address) + core.index * kBlockBytes) == static_cast<int32_t>(poison()))
         core.fault("sync-workspace", core.site_here(), Json::object().add("bytes", participants * kBlockBytes));
     arrive_and_wait(core, participants);
 }
@@ -88,6 +88,7 @@ void cross_core_wait(uint16_t id) {
 // IBSet waits for 0 and writes 1; IBWait waits for 1 and writes 0. A workspace that still holds poison hangs both.
 void handshake(Element flag, bool set) {
     Core& core = signalling_core();
+    core.scheduler.cannot_be_undone();
     core.barrier_all();
     const int32_t awaited = set ? 0 : 1, written = 1 - awaited;
     core.scheduler.wait_until(set ? "IBSet" : "IBWait", [=] { return word_at(flag.address) == awaited; });

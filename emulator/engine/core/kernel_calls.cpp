@@ -20,17 +20,31 @@ Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
 
 void issue(const Instruction& instruction) { acting_core().issue(instruction); }
 
-uint64_t load_element(Element element) {
-    Core& core = Core::here();
-    element.address = real_address(element.address);
-    const uint64_t bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+uint64_t load_element(Element element) noexcept {
+    Core& core = watched_core();
+    const auto caller = reinterpret_cast<uint64_t>(__builtin_return_address(0));
+    const uint64_t bits = core.scalars.load(element, caller);
+    core.scalars.offer_window(element, false, caller);
     if (core.polling.is_due()) core.polling.yield_if_polling();
     return bits;
 }
 
-void store_element(Element element, uint64_t bits) {
+Loaded load_global(Element element, uint64_t tensor_address) noexcept {
+    Core& core = watched_core();
     element.address = real_address(element.address);
-    Core::here().scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    if (const Loaded loaded = core.free_reads.load(element, real_address(tensor_address)); loaded.readable)
+        return loaded;
+    const uint64_t bits = core.scalars.load(element, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
+    if (core.polling.is_due()) core.polling.yield_if_polling();
+    return {bits, 0};
+}
+
+void store_element(Element element, uint64_t bits) noexcept {
+    Core& core = watched_core();
+    const auto caller = reinterpret_cast<uint64_t>(__builtin_return_address(0));
+    element.address = real_address(element.address);
+    core.scalars.store(element, bits, caller);
+    if (!element.in_gm()) core.scalars.offer_window(element, true, caller);
 }
 
 // With the cache off these are plain accesses, which the checkers see. A run with it on only repeats one of those.
@@ -38,7 +52,7 @@ uint64_t load_uncached(Element element) {
     Core& core = Core::here();
     element.address = real_address(element.address);
     uint64_t bits = 0;
-    if (options.cache) {
+    if (core.scheduler.launch.has_cache) {
         acting_core().scheduler.yield();
         read_global(core.owner_of(element.address), element.address, reinterpret_cast<uint8_t*>(&bits),
                     size_of(element.type));
@@ -52,7 +66,7 @@ uint64_t load_uncached(Element element) {
 void store_uncached(Element element, uint64_t bits) {
     Core& core = Core::here();
     element.address = real_address(element.address);
-    if (!options.cache)
+    if (!core.scheduler.launch.has_cache)
         return core.scalars.store(element, bits, reinterpret_cast<uint64_t>(__builtin_return_address(0)));
     acting_core().polling.note_effect();
     write_global(core.owner_of(element.address), element.address, reinterpret_cast<const uint8_t*>(&bits),
@@ -68,7 +82,7 @@ void* reference_element(Element element) {
 }
 
 void clean_cache(uint64_t address, bool whole) {
-    if (!options.cache) return;
+    if (!Core::here().scheduler.launch.has_cache) return;
     ScalarUnit& scalars = acting_core().scalars;
     if (whole) {
         scalars.clean_cache();

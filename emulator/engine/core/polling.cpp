@@ -3,6 +3,7 @@
 #include <csetjmp>
 
 #include "../launch/core_scheduler.h"
+#include "../memory/hashing.h"
 #include "core.h"
 
 namespace ascend_emu {
@@ -12,16 +13,9 @@ constexpr uint64_t kLongestInterval = 1u << 18;
 constexpr uint64_t kLatestSwitch = 512;
 constexpr uint32_t kMostSamples = 8;
 
-__attribute__((no_sanitize_address)) uint64_t hash_words(uint64_t begin, uint64_t end) {
-    uint64_t hash = 0;
-    for (uint64_t at = begin; at < end; at += sizeof(uint64_t))
-        hash = (hash ^ (hash >> 32) ^ *reinterpret_cast<const uint64_t*>(at)) * 0x9e3779b97f4a7c15;
-    return hash;
-}
-
 __attribute__((noinline)) uint64_t hash_callers() {
     const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-    return hash_words(frame, (frame | (kCoreMemoryBytes - 1)) + 1);
+    return hash_words(reinterpret_cast<void*>(frame), reinterpret_cast<void*>((frame | (kCoreMemoryBytes - 1)) + 1));
 }
 
 }  // namespace
@@ -49,11 +43,10 @@ __attribute__((noinline, no_sanitize_address)) uint64_t Polling::machine_state()
 __attribute__((noinline)) void Polling::compare(uint64_t state) {
     due_ = false;
     const LocalMemory& memory = core_.memories[Space::UB];
-    const auto ub = reinterpret_cast<uint64_t>(memory.at(0));
     const uint64_t effects = effects_ + core_.scalars.gm_stores();
     // UB is large, so it is compared only once everything else has come round.
     const bool came_round = samples_++ > 0 && effects == effects_at_sample_ && state == state_;
-    const uint64_t ub_state = came_round ? hash_words(ub, ub + memory.size()) : 0;
+    const uint64_t ub_state = came_round ? hash_words(memory.at(0), memory.at(memory.size())) : 0;
     const bool is_stuck = came_round && ub_state == ub_state_;
     if (samples_ == 1) {
         state_ = state;

@@ -67,10 +67,10 @@ std::string values_text(Type type, const uint8_t* elements, uint64_t count, cons
     return text + shaped_text(type, elements, count, shape, axes, next) + "\n";
 }
 
-// Printing flushes the scalar cache, and its output has one order only on one thread.
+// Printing flushes the scalar cache, and its output can be neither taken back nor put in order afterwards.
 Core& printing_core() {
     Core& core = acting_core();
-    core.scheduler.needs_other_cores();
+    core.scheduler.cannot_be_undone();
     core.scalars.clean_cache();
     return core;
 }

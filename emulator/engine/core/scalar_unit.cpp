@@ -31,8 +31,26 @@ uint64_t exponent_of(Type type) {
 
 ScalarUnit::ScalarUnit(Core& core)
     : core_(core),
-      holds_stores_(static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == index_of(Pipe::S)) {
-    watched_ = always_watched_ = options.cache || !core.auto_sync || holds_stores_ || is_tracking();
+      holds_stores_(static_cast<Hold>(options.hold) == Hold::Pipe && options.hold_key == index_of(Pipe::S)),
+      has_auto_sync_(core.auto_sync),
+      has_cache_(core.scheduler.launch.has_cache),
+      windows_(*new (core.memories[Space::UB].at(Windows::kOffset)) Windows{}) {
+    watched_ = always_watched_ = has_cache_ || holds_stores_ || is_tracking();
+    // A trace lists every site.
+    has_windows_ =
+        !holds_stores_ && !is_tracking() && !options.trace && !core.scheduler.launch.kernel.announces_pointers;
+}
+
+// Any site may use the window, so it is opened only where the checkers would say nothing of any. The ids of slots
+// must not be taken for each other, nor for that of a tensor without one.
+void ScalarUnit::open_window(const Element& element, bool write, uint64_t caller) {
+    const Cursor& cursor = cursor_for(element, caller);
+    if (element.space != Space::UB || !core_.buffers.find_slot(element.slot)) return;
+    if (core_.buffers.slot_states().size() >= static_cast<uint8_t>(kRawSlot)) return;
+    if (!is_open(cursor, element, caller) || !cursor.is_clean || cursor.can_be_late) return;
+    Window& window = windows_.of(write, cursor.size, element.slot);
+    if (!window.length) open_windows_.push_back(&window);
+    window = {static_cast<uint32_t>(cursor.begin), static_cast<uint32_t>(cursor.length)};
 }
 
 // Returns what to add to the element's address to reach it in the host's memory.
@@ -42,7 +60,7 @@ inline uint64_t ScalarUnit::origin_of(const Element& element) const {
 
 // The compiler finds what depends on a scalar access from the tensor calls, and a raw pointer makes none.
 inline bool ScalarUnit::lacks_events(const Element& element) const {
-    return !core_.auto_sync || element.slot == kRawSlot;
+    return !has_auto_sync_ || element.slot == kRawSlot;
 }
 
 ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_t caller, SiteId site) {
@@ -63,10 +81,13 @@ ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_
         cursor.size = size;
         cursor.site = site;
         cursor.write = write;
+        cursor.can_be_late = write && !element.in_gm() && lacks_events(element);
         const bool is_counted = std::count(store_counters_.begin(), store_counters_.end(), cursor.visits);
         if (write && element.in_gm() && !is_counted) store_counters_.push_back(cursor.visits);
     }
+    const uint64_t noted_before = core_.scheduler.hazards.occurrences();
     const Access& access = core_.check_scalar(element, write, site);
+    cursor.is_clean = core_.scheduler.hazards.occurrences() == noted_before;
     const auto* slot_state = core_.buffers.find_slot(element.slot);
     Region window =
         element.in_gm() ? Region{allocation, access.owner.bytes} : Region{0, core_.memories[element.space].size()};
@@ -81,7 +102,7 @@ ScalarUnit::Cursor& ScalarUnit::open(const Element& element, bool write, uint64_
 }
 
 inline uint64_t ScalarUnit::place_of(const Cursor& cursor, const Element& element) {
-    const bool is_direct = !element.in_gm() || (element.address - cursor.begin < cursor.length && !options.cache);
+    const bool is_direct = !element.in_gm() || (element.address - cursor.begin < cursor.length && !has_cache_);
     return is_direct ? cursor.origin + element.address : place_in_gm(cursor, element);
 }
 
@@ -92,7 +113,7 @@ uint64_t ScalarUnit::place_in_gm(const Cursor& cursor, const Element& element) {
         if (!Region{owner.base, owner.padded}.covers({element.address, cursor.size}))
             return reinterpret_cast<uint64_t>(&outside_element_);
     }
-    if (!options.cache) return element.address;
+    if (!has_cache_) return element.address;
     if (!cache_) cache_ = std::make_unique<DataCache>();
     const DataCache::Place place = cache_->find(element.address, cursor.write);
     if (place.missed && (cursor.write || ++misses_ < kCloseTurns || misses_ % kMissesPerTurn == 0))
@@ -151,9 +172,8 @@ void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, S
     Cursor& cursor = cursor_for(element, caller);
     if (!is_open(cursor, element, caller)) open(element, true, caller, site);
     const Region bytes{element.address, cursor.size};
-    const bool can_be_late = lacks_events(element) && !element.in_gm();
-    if (can_be_late) note_unordered_store(cursor.site, element);
-    if (holds_stores_ && can_be_late) {
+    if (cursor.can_be_late) note_unordered_store(cursor.site, element);
+    if (holds_stores_ && cursor.can_be_late) {
         held_ = held_.bytes ? held_.joined(bytes) : bytes;
         core_.hold_scalar_store(element, bits);
     } else {
@@ -169,7 +189,7 @@ void ScalarUnit::store_slowly(Element element, uint64_t bits, uint64_t caller, S
 void* ScalarUnit::reference_slowly(Element element, uint64_t caller) {
     flush_raw();
     flush_references(1);
-    const bool as_write = !element.in_gm() && core_.auto_sync;
+    const bool as_write = !element.in_gm() && has_auto_sync_;
     Cursor& cursor = cursor_for(element, caller + as_write);
     if (!is_open(cursor, element, caller + as_write)) open(element, as_write, caller + as_write, kNoSite);
     if (element.in_gm())
@@ -217,7 +237,7 @@ void ScalarUnit::announce_raw_load(Element element, uint32_t count, uint64_t cal
     std::vector<Substitution> differing;
     for (; count; --count, element.address += size) {
         const uint64_t bits = load_slowly(element, caller, kNoSite), place = origin + element.address;
-        if (is_outside_tensor(element) || options.cache)
+        if (is_outside_tensor(element) || has_cache_)
             differing.push_back({Substitution::Load, element, place, caller, kNoSite, 0, bits});
     }
     if (follows_a_store) {
@@ -252,7 +272,7 @@ bool ScalarUnit::is_outside_tensor(const Element& element) {
     if (!element.in_gm()) return false;
     const Allocation& owner = core_.owner_of(element.address);
     if (Region{owner.base, owner.padded}.covers({element.address, size_of(element.type)})) return false;
-    core_.scheduler.needs_other_cores();
+    core_.scheduler.cannot_be_undone();
     map_overrun(owner, element.address, size_of(element.type));
     return true;
 }
@@ -337,8 +357,20 @@ void ScalarUnit::close_run(Cursor& cursor) {
     logged.element_bytes = cursor.size;
     logged.write = cursor.write;
     logged.scalar = true;
-    core_.scheduler.gm_log.add(cursor.allocation, logged);
+    core_.scheduler.gm_log.add(cursor.allocation, logged, bytes_stored_in_run(cursor));
     cursor.first = cursor.next = 0;
+}
+
+uint64_t ScalarUnit::bytes_stored_in_run(const Cursor& cursor) {
+    return cursor.write && cursor.first ? uint64_t{*cursor.visits - cursor.first_tile} * cursor.size : 0;
+}
+
+uint64_t ScalarUnit::unlogged_stores(uint64_t allocation) const {
+    uint64_t bytes = 0;
+    for (const Cursor& cursor : cursors_) {
+        if (cursor.allocation == allocation) bytes += bytes_stored_in_run(cursor);
+    }
+    return bytes;
 }
 
 void ScalarUnit::close_runs() {

@@ -1,12 +1,13 @@
 // GetValue, SetValue and raw pointers. Some kernels do all their work through these, so each call site keeps a cursor:
-// a window within which its accesses need no further check, and the run of GM that it has touched so far.
+// a window within which its accesses need no further check, and the run of GM that it has touched so far. Where there
+// are many accesses, the kernel is let make them itself: see Windows in abi.h, and launch/read_only.h.
 #pragma once
 
-#include <cstring>
 #include <memory>
 #include <vector>
 
 #include "../memory/data_cache.h"
+#include "../memory/element_bits.h"
 #include "step.h"
 
 namespace ascend_emu {
@@ -28,7 +29,9 @@ public:
     }
     __attribute__((always_inline)) void store(Element element, uint64_t bits, uint64_t caller) {
         Cursor& cursor = cursor_for(element, caller);
-        if (watched_ || !is_open(cursor, element, caller)) return store_slowly(element, bits, caller, kNoSite);
+        last_stored_ = bits;
+        if (watched_ || cursor.can_be_late || !is_open(cursor, element, caller))
+            return store_slowly(element, bits, caller, kNoSite);
         write_bits(cursor.origin + element.address, cursor.size, bits);
         advance(cursor, element);
     }
@@ -36,7 +39,7 @@ public:
     // Its later ones have nothing to add.
     __attribute__((always_inline)) void* reference(Element element, uint64_t caller) {
         Cursor& cursor = cursor_for(element, caller + 1);
-        if (element.in_gm() || always_watched_ || !is_open(cursor, element, caller + 1))
+        if (element.in_gm() || always_watched_ || !has_auto_sync_ || !is_open(cursor, element, caller + 1))
             return note_reference(reference_slowly(element, caller));
         const uint64_t place = cursor.origin + element.address;
         if (read_bits(place, cursor.size) == cursor.poison) return note_reference(reference_slowly(element, caller));
@@ -68,7 +71,13 @@ public:
         flush_raw();
         recent_references_ = {};
         if (!references_.empty() || !unordered_stores_.empty()) flush();
+        for (Window* window : open_windows_) window->length = 0;
+        open_windows_.clear();
         ++version_;
+    }
+    // Lets the kernel go on by itself in the buffer of an access that it has just made, if that is safe.
+    __attribute__((always_inline)) void offer_window(const Element& element, bool write, uint64_t caller) {
+        if (++ub_accesses_ > kAccessesBeforeWindows && has_windows_) open_window(element, write, caller);
     }
     // Hands the open runs to the log.
     void close_runs();
@@ -76,6 +85,10 @@ public:
     void clean_cache(uint64_t address);
     // Returns a count that grows with every store to GM.
     uint64_t gm_stores() const;
+    // Returns the bytes of the stores to a tensor that the log does not have yet.
+    uint64_t unlogged_stores(uint64_t allocation) const;
+    // Returns the value of the latest store that the engine was told of.
+    uint64_t last_stored() const { return last_stored_; }
     // Tells whether any site is further into its tensor than at all earlier calls.
     bool has_reached_further();
 
@@ -93,6 +106,8 @@ private:
         uint32_t size = 0, first_tile = 0, closed_runs = 0;
         SiteId site = kNoSite;
         bool write = false, is_hull = false;
+        bool can_be_late = false;  // it stores to UB, and no event orders that
+        bool is_clean = false;     // the checkers had nothing to say when its window was opened
     };
     // An element that operator() has handed to the kernel. A change of its bits shows that it was written.
     struct ElementReference {
@@ -118,6 +133,8 @@ private:
         uint64_t real, shown;
     };
     static constexpr int kCursorBits = 7, kProbes = 16;
+    // A core with fewer accesses to UB would gain only microseconds.
+    static constexpr uint64_t kAccessesBeforeWindows = 2048;
 
     static uint64_t key_of(const Element& element, uint64_t caller) {
         const uint32_t buffer = index_of(element.space) << 16 | static_cast<uint16_t>(element.slot);
@@ -146,31 +163,13 @@ private:
         }
         ++*cursor.visits;
     }
-    template <typename T>
-    static uint64_t read_as(uint64_t place) {
-        T value;
-        std::memcpy(&value, reinterpret_cast<const void*>(place), sizeof(T));
-        return value;
-    }
-    static uint64_t read_bits(uint64_t place, uint32_t size) {
-        if (size == 4) return read_as<uint32_t>(place);
-        if (size == 2) return read_as<uint16_t>(place);
-        return size == 8 ? read_as<uint64_t>(place) : read_as<uint8_t>(place);
-    }
-    static void write_bits(uint64_t place, uint32_t size, uint64_t bits) {
-        void* to = reinterpret_cast<void*>(place);
-        switch (size) {
-            case 4: std::memcpy(to, &bits, 4); break;
-            case 2: std::memcpy(to, &bits, 2); break;
-            case 8: std::memcpy(to, &bits, 8); break;
-            default: std::memcpy(to, &bits, 1);
-        }
-    }
 
     void* note_reference(void* place) {
         recent_references_[reference_count_++ % recent_references_.size()] = reinterpret_cast<uint64_t>(place);
         return place;
     }
+    static uint64_t bytes_stored_in_run(const Cursor& cursor);
+    void open_window(const Element& element, bool write, uint64_t caller);
     uint64_t origin_of(const Element& element) const;
     bool lacks_events(const Element& element) const;
     void announce_raw_slowly(Element element, uint32_t count, bool write, uint64_t caller);
@@ -199,7 +198,11 @@ private:
     uint64_t version_ = 1;
     // These tell whether every access needs more than its window: for trackers, the cache, references or late stores.
     bool watched_, always_watched_;
-    const bool holds_stores_;
+    const bool holds_stores_, has_auto_sync_, has_cache_;
+    bool has_windows_;
+    Windows& windows_;
+    std::vector<Window*> open_windows_;
+    uint64_t ub_accesses_ = 0, last_stored_ = 0;
     Cursor cursors_[(1 << kCursorBits) + kProbes];
     std::vector<uint32_t*> store_counters_;
     std::unique_ptr<DataCache> cache_;

@@ -52,6 +52,10 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"echo", &Options::echo},
         {"raise_faults", &Options::raise_faults},
         {"core_milliseconds", &Options::core_milliseconds},
+        {"launch_milliseconds", &Options::launch_milliseconds},
+        {"ends_a_core", &Options::ends_a_core},
+        {"presumes_hang", &Options::presumes_hang},
+        {"lazy_memory", &Options::lazy_memory},
         {"allocation_limit", &Options::allocation_limit},
     };
     if (std::strcmp(name, "choice") == 0) {

@@ -19,17 +19,16 @@ constexpr uint64_t kMostRewrites = 4;
 // The first cores also pay for page faults, so a shorter run says little about the rest.
 constexpr int64_t kRepresentativeMilliseconds = 2000;
 
-const char* fault_of(int signal) {
-    if (signal == SIGVTALRM) return "endless";
-    return signal == SIGFPE ? "division-by-zero" : "crash";
-}
-
 }  // namespace
 
 thread_local CoreScheduler* CoreScheduler::current = nullptr;
 
 CoreScheduler::CoreScheduler(Launch& own_launch, uint32_t first, uint32_t end, bool has_sibling_threads)
-    : launch(own_launch), first_(first), end_(end), has_sibling_threads_(has_sibling_threads) {}
+    : launch(own_launch),
+      free_reads(own_launch.read_only.get()),
+      first_(first),
+      end_(end),
+      has_sibling_threads_(has_sibling_threads) {}
 
 void CoreScheduler::run() {
     current = this;
@@ -38,16 +37,52 @@ void CoreScheduler::run() {
         schedule();
     }
     current = nullptr;
-    if (signal_ && !launch.needed_milliseconds) {
-        Json facts = Json::object().add("signal", strsignal(signal_)).add("milliseconds", options.core_milliseconds);
-        record_fault(fault_of(signal_), intern(interrupted_at_), kNoTile, facts);
-    }
+    if (signal_ && !launch.abandoned) report_signal();
     if (has_sibling_threads_ && !fault.empty()) launch.abandoned = true;
     for (Task& task : tasks_) task.core->end(false);
     tasks_.clear();
 }
 
+// Under an undo, a crash may be due to a marked address. A core that reads freely shows neither its progress nor that
+// it waits for another. Either is settled by an attempt that does without.
+void CoreScheduler::report_signal() {
+    const bool was_unseen = launch.read_only && launch.read_only->was_read_freely() && !choice;
+    if ((signal_ == SIGSEGV && launch.undo) || (signal_ == SIGVTALRM && was_unseen)) {
+        launch.abandoned = true;
+        return;
+    }
+    const char* kind = signal_ == SIGFPE ? "division-by-zero" : "crash";
+    if (signal_ == SIGVTALRM) kind = options.presumes_hang || is_in_a_cycle() ? "endless" : "stalled";
+    Json facts = Json::object().add("signal", strsignal(signal_)).add("milliseconds", options.core_milliseconds);
+    record_fault(kind, intern(interrupted_at_), kNoTile, facts);
+}
+
+void CoreScheduler::look_for_cycle(const ucontext_t* interrupted) {
+    if (running_) running_->cycles.sample(*running_->core, launch.code, interrupted);
+}
+
+// A core that waits for another goes round too, so it is the busiest core that counts.
+bool CoreScheduler::is_in_a_cycle() const {
+    const auto busiest = std::max_element(tasks_.begin(), tasks_.end(), [](const Task& a, const Task& b) {
+        return a.cycles.samples() < b.cycles.samples();
+    });
+    return busiest != tasks_.end() && busiest->cycles.has_come_round();
+}
+
+void CoreScheduler::note_end(int32_t core, bool finished, bool has_stored_all) {
+    if (finished) finished_cores_.insert(core);
+    if (has_stored_all) settled_cores_.insert(core);
+}
+
+void CoreScheduler::describe_part(Json& report) const {
+    Json finished = Json::array();
+    for (const int32_t core : finished_cores_) finished.add(core);
+    report.add("finished_cores", finished).add("stores", gm_log.stores_of(settled_cores_));
+}
+
 void CoreScheduler::merge(const CoreScheduler& later) {
+    finished_cores_.insert(later.finished_cores_.begin(), later.finished_cores_.end());
+    settled_cores_.insert(later.settled_cores_.begin(), later.settled_cores_.end());
     hazards.merge(later.hazards);
     gm_log.merge(later.gm_log);
     usage.merge(later.usage);
@@ -56,7 +91,7 @@ void CoreScheduler::merge(const CoreScheduler& later) {
 // Blocks beyond the physical cores start only as others end.
 void CoreScheduler::schedule() {
     int idle_rounds = 0;
-    while (first_ + started_ < end_ || !tasks_.empty()) {
+    while (!launch.abandoned && (first_ + started_ < end_ || !tasks_.empty())) {
         bool progressed = false;
         for (auto task = tasks_.begin();;) {
             if (task == tasks_.end()) {
@@ -79,9 +114,7 @@ void CoreScheduler::schedule() {
             Watchdog::restart();
             running_ = nullptr;
             task = tasks_.erase(task);
-            const int64_t spent = Watchdog::launch_milliseconds(), finished = started_ - tasks_.size();
-            if (spent > kRepresentativeMilliseconds && tasks_.empty() && first_ + started_ < end_)
-                launch.expect(spent * (end_ - first_) / finished);
+            if (tasks_.empty() && first_ + started_ < end_) check_pace();
             if (launch.abandoned) return;
         }
         idle_rounds = progressed ? 0 : idle_rounds + 1;
@@ -96,7 +129,36 @@ bool CoreScheduler::has_progressed() {
     const uint64_t stores = gm_log.stored_bytes() + scalars.gm_stores();
     const bool has_stored = std::exchange(stores_seen_, stores) != stores;
     const bool is_further = scalars.has_reached_further() | gm_log.has_reached_further();
-    return is_further || (has_stored && stores <= kMostRewrites * launch.tensor_bytes);
+    if (!is_further && !(has_stored && stores <= kMostRewrites * launch.tensor_bytes)) return false;
+    running_->cycles = {};
+    return true;
+}
+
+// Returns how much of a tensor has been stored, for the one that has come furthest. One that is stored over and over
+// tells nothing. The other threads are taken to keep up.
+double CoreScheduler::share_stored() const {
+    double furthest = 0;
+    for (const Allocation& tensor : launch.tensors) {
+        const auto logged = gm_log.tensors().find(tensor.base);
+        uint64_t stored = logged == gm_log.tensors().end() ? 0 : logged->second.stored_bytes;
+        for (const Task& task : tasks_) stored += task.core->scalars.unlogged_stores(tensor.base);
+        if (stored <= tensor.bytes) furthest = std::max(furthest, static_cast<double>(stored) / tensor.bytes);
+    }
+    return furthest * launch.cores() / (end_ - first_);
+}
+
+// The cores that have ended and the bytes that are stored each tell how far the launch has come, and the more hopeful
+// counts. Before there are any of either, the cores that have started are taken to be all but done.
+void CoreScheduler::check_pace() {
+    const int64_t spent = Watchdog::launch_milliseconds();
+    if (spent <= std::min(kRepresentativeMilliseconds, options.launch_milliseconds)) return;
+    const double cores = end_ - first_;
+    double share = std::max(finished() / cores, share_stored());
+    if (share == 0) share = started_ / cores;
+    const double needed = spent / std::min(share, 1.0);
+    const bool awaits_a_core =
+        options.ends_a_core && !finished() && needed / cores <= kLaunchLimitFactor * options.core_milliseconds;
+    if (needed > options.launch_milliseconds && !awaits_a_core) launch.give_up(needed);
 }
 
 void CoreScheduler::report_too_slow() {
@@ -116,7 +178,7 @@ void CoreScheduler::report_deadlock() {
         waits.add(wait);
     }
     running_ = &tasks_.front();
-    Json facts = Json::object().add("waits", waits).add("ended", started_ - tasks_.size());
+    Json facts = Json::object().add("waits", waits).add("ended", finished());
     facts.add("unstarted", end_ - first_ - started_).add("cores", options.vector_cores);
     record_fault("core-hang", running_->waits_at, kNoTile, facts);
 }
@@ -137,7 +199,7 @@ void CoreScheduler::enter() {
     Core& core = Core::here();
     CoreScheduler& scheduler = core.scheduler;
     scheduler.launch.kernel.run(scheduler.launch.arguments());
-    if (options.cache) scheduler.linger();
+    if (scheduler.launch.has_cache) scheduler.linger();
     core.end(true);
     scheduler.running_->done = true;
 }
@@ -167,6 +229,8 @@ void CoreScheduler::yield() { swapcontext(&running_->context, &context_); }
 
 void CoreScheduler::spin(uint64_t address, bool had_no_effect) {
     needs_other_cores();
+    // Another core is to write there.
+    if (launch.read_only && !launch.read_only->note_write(address)) abandon_attempt();
     running_->waits_in = "a loop";
     running_->waits_at = site_here();
     running_->polled = address;
@@ -199,8 +263,13 @@ void CoreScheduler::needs_other_cores() {
     if (has_sibling_threads_) abandon_attempt();
 }
 
+void CoreScheduler::cannot_be_undone() {
+    if (launch.undo) abandon_attempt();
+}
+
 Region CoreScheduler::before_writing(const Allocation& owner, const Region& region) {
-    if (!has_sibling_threads_) return {0, UINT64_MAX};
+    if (!launch.undo) return {0, UINT64_MAX};
+    if (launch.read_only && !launch.read_only->note_write(owner.base)) abandon_attempt();
     const Region saved = launch.undo->save(owner, region);
     if (saved.bytes == 0) abandon_attempt();
     return saved;

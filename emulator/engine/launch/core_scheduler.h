@@ -6,9 +6,11 @@
 
 #include <functional>
 #include <list>
+#include <set>
 #include <string>
 
 #include "../core/core.h"
+#include "cycles.h"
 #include "launch.h"
 #include "usage.h"
 
@@ -36,6 +38,8 @@ public:
     void wait_until(const char* what, std::function<bool()> ready);
     // Says that the running core depends on the order of cores, which only one thread keeps.
     void needs_other_cores();
+    // Says that the running core is about to do something that no undoing would take back.
+    void cannot_be_undone();
     // Returns a range around the write within which no further call is needed.
     Region before_writing(const Allocation& owner, const Region& region);
 
@@ -52,7 +56,15 @@ public:
     // Tells whether, since the last call, an access went further into GM than before, or GM was written and not yet
     // many times over.
     bool has_progressed();
+    // Gives the launch up if, at its pace so far, it would take too long.
+    void check_pace();
+    // Looks whether the running core, which makes no progress, has been in its present state before.
+    void look_for_cycle(const ucontext_t* interrupted);
     void report_too_slow();
+    // `has_stored_all` tells whether the stores that the core has issued have all taken place.
+    void note_end(int32_t core, bool finished, bool has_stored_all);
+    // Adds what a launch that was given up has stored so far.
+    void describe_part(Json& report) const;
     size_t live_cores() const { return live_cores_; }
 
     Launch& launch;
@@ -61,6 +73,7 @@ public:
     Usage usage;
     std::string_view fault;  // what stopped the kernel, if anything did
     std::string log;
+    FreeReads free_reads;
 
 private:
     struct Task {
@@ -73,6 +86,7 @@ private:
         uint64_t polled = 0;
         bool is_idle = false, done = false;
         bool is_lingering = false;
+        CycleFinder cycles;  // since the last progress
     };
     struct KnownSite {
         int64_t key = -1;
@@ -85,6 +99,10 @@ private:
     // Keeps a core that has finished from writing its cache back while another core can still get on.
     void linger();
     void report_deadlock();
+    void report_signal();
+    bool is_in_a_cycle() const;
+    double share_stored() const;
+    uint32_t finished() const { return started_ - tasks_.size(); }
     void walk_stack(uint64_t frame, CallStack& call_stack) const;
     SiteId intern(const CallStack& call_stack);
     void record_fault(std::string_view kind, SiteId site, int64_t tile, const Json& facts, SiteId other_site = kNoSite);
@@ -96,6 +114,7 @@ private:
     std::list<Task> tasks_;
     size_t live_cores_ = 0;
     uint64_t stores_seen_ = 0;
+    std::set<int32_t> finished_cores_, settled_cores_;  // the latter have no store pending
     Task* running_ = nullptr;
     ucontext_t context_;
     std::array<KnownSite, 512> known_sites_;

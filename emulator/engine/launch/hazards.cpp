@@ -3,6 +3,7 @@
 namespace ascend_emu {
 
 Json* Hazards::note(std::string_view kind, SiteId site, int64_t core, int64_t tile, SiteId other_site) {
+    ++occurrences_;
     const auto [known, is_new] = known_.try_emplace({site, other_site, kind}, hazards_.size());
     if (is_new) return &hazards_.emplace_back(Hazard{kind, site, other_site, core, tile}).facts;
     ++hazards_[known->second].occurrences;

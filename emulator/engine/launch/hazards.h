@@ -18,6 +18,8 @@ public:
     // Takes in the hazards of later cores.
     void merge(const Hazards& later);
     bool has(std::string_view kind) const;
+    // Returns how often anything has been noted here.
+    uint64_t occurrences() const { return occurrences_; }
     Json to_json() const;
 
 private:
@@ -31,6 +33,7 @@ private:
 
     std::deque<Hazard> hazards_;
     std::map<std::tuple<SiteId, SiteId, std::string_view>, size_t> known_;
+    uint64_t occurrences_ = 0;
 };
 
 }  // namespace ascend_emu

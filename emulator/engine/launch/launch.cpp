@@ -59,39 +59,53 @@ Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_coun
     }
     arguments_.insert(arguments_.end(), listed.begin(), listed.end());
     for (const Value& argument : arguments_) {
-        if (argument.kind == Value::Pointer)
-            tensor_bytes += allocation_near(reinterpret_cast<uint64_t>(argument.pointer)).bytes;
+        if (argument.kind != Value::Pointer) continue;
+        const Allocation owner = allocation_near(reinterpret_cast<uint64_t>(argument.pointer));
+        tensor_bytes += owner.bytes;
+        if (owner.bytes) tensors.push_back(owner);
     }
 }
 
 // Runs that are about the order of cores, and candidate edits, which mostly fail, gain nothing from threads.
 uint32_t Launch::useful_threads() const {
-    if (history.needs_one_thread || options.reverse_cores || options.cache || choice || is_tracking()) return 1;
-    if (options.exact_sums) return 1;
+    if (history.needs_one_thread || options.reverse_cores || choice) return 1;
     const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
     return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
 }
 
-void Launch::expect(int64_t milliseconds) {
-    if (milliseconds <= kLaunchLimitFactor * options.core_milliseconds) return;
+void Launch::choose_short_cuts() {
+    const auto cache = static_cast<Cache>(options.cache);
+    const bool can_undo = !history.cannot_be_undone && !is_tracking() && !options.exact_sums;
+    has_cache = cache == Cache::On || (cache == Cache::WhereShared && (history.needs_cache || !can_undo));
+    threads_ = 1;
+    if (!can_undo || has_cache) return;
+    threads_ = useful_threads();
+    // A trace lists every load.
+    if (*kernel.loads_scalars && !options.trace)
+        read_only = std::make_unique<ReadOnlyTensors>(arguments_, history.written_arguments);
+    if (threads_ > 1 || read_only || cache == Cache::WhereShared)
+        undo = std::make_unique<Undo>(arguments_, code, !kernel.announces_pointers);
+}
+
+void Launch::give_up(int64_t milliseconds) {
+    if (abandoned) return;
     needed_milliseconds = milliseconds;
     abandoned = true;
 }
 
 // Each thread takes a range of cores, so that their reports, joined in order, are those of one thread.
-std::unique_ptr<CoreScheduler> Launch::attempt(uint32_t threads) {
-    abandoned = false;
-    if (threads > 1) undo = std::make_unique<Undo>(arguments_, code, !kernel.announces_pointers);
+std::unique_ptr<CoreScheduler> Launch::run_cores() {
     std::vector<std::unique_ptr<CoreScheduler>> schedulers;
-    for (uint32_t i = 0; i < threads; ++i) {
-        const uint32_t first = cores() * i / threads, end = cores() * (i + 1) / threads;
-        schedulers.push_back(std::make_unique<CoreScheduler>(*this, first, end, threads > 1));
+    for (uint32_t i = 0; i < threads_; ++i) {
+        const uint32_t first = cores() * i / threads_, end = cores() * (i + 1) / threads_;
+        schedulers.push_back(std::make_unique<CoreScheduler>(*this, first, end, threads_ > 1));
     }
     {
         const Watchdog watchdog;
+        if (watchdog.is_call_overdue()) give_up(2 * kLaunchLimitFactor * options.core_milliseconds);
         std::vector<std::thread> others;
         try {
-            for (uint32_t i = 1; i < threads; ++i) others.emplace_back(&CoreScheduler::run, schedulers[i].get());
+            for (uint32_t i = 1; i < threads_; ++i) others.emplace_back(&CoreScheduler::run, schedulers[i].get());
         } catch (const std::system_error&) {
             abandoned = true;
         }
@@ -99,39 +113,56 @@ std::unique_ptr<CoreScheduler> Launch::attempt(uint32_t threads) {
         for (std::thread& thread : others) thread.join();
     }
     CoreScheduler& all = *schedulers[0];
-    if (needed_milliseconds) {
-        all.report_too_slow();
-        undo.reset();
-        return std::move(schedulers[0]);
-    }
-    if (!abandoned) {
-        for (uint32_t i = 1; i < threads; ++i) all.merge(*schedulers[i]);
+    if (!abandoned || needed_milliseconds) {
+        for (uint32_t i = 1; i < threads_; ++i) all.merge(*schedulers[i]);
         for (const Audit audit : registered<Audit>()) audit(all.gm_log, all.hazards);
     }
-    if (undo && (abandoned || all.hazards.has("core-race") || undo->missed_a_write(all.gm_log))) {
-        undo->restore();
-        abandoned = history.needs_one_thread = true;
+    return std::move(schedulers[0]);
+}
+
+std::unique_ptr<CoreScheduler> Launch::attempt() {
+    abandoned = false;
+    sync_all_arrivals = 0;
+    std::fill(std::begin(cross_core_flags), std::end(cross_core_flags), CrossCoreFlag{});
+    const CoreMix mix = history.mix;
+    const uint64_t written_arguments = history.written_arguments;
+    choose_short_cuts();
+    std::unique_ptr<CoreScheduler> all = run_cores();
+    const std::unique_ptr<Undo> way_back = std::move(undo);
+    read_only.reset();
+    if (needed_milliseconds) {
+        all->report_too_slow();
+        return all;
     }
-    undo.reset();
-    return abandoned ? nullptr : std::move(schedulers[0]);
+    if (!way_back) return abandoned ? nullptr : std::move(all);
+
+    const bool cores_meet = all->hazards.has("core-race");
+    const bool has_failed = abandoned || way_back->missed_a_write(all->gm_log);
+    const bool has_learnt = written_arguments != history.written_arguments || (abandoned && mix != history.mix);
+    if (options.cache && !has_failed && (cores_meet || all->hazards.has("shared-line"))) {
+        history.needs_cache = true;
+    } else if (!has_failed && !(cores_meet && threads_ > 1)) {
+        return all;
+    } else if (!has_learnt) {
+        (threads_ > 1 ? history.needs_one_thread : history.cannot_be_undone) = true;
+    }
+    way_back->restore();
+    return nullptr;
 }
 
 Json Launch::run() {
     std::unique_ptr<CoreScheduler> scheduler;
     forget_exact_sums();
-    uint32_t threads = 1;
     // A run with the cache on repeats an earlier one, and a candidate edit that passes is run again by itself.
     if (!options.cache && !choice) unseen_stores.watch(arguments_);
-    while (!scheduler) {
-        threads = useful_threads();
-        scheduler = attempt(threads);
-    }
+    while (!scheduler) scheduler = attempt();
     fault = scheduler->fault;
     if (fault.empty() && unseen_stores.happened(scheduler->gm_log)) scheduler->hazards.note("unseen-store", kNoSite, 0);
 
     Json report = Json::object(), described = Json::array(), call_stacks = Json::array();
     scheduler->usage.describe(report);
     scheduler->gm_log.describe(report);
+    if (needed_milliseconds) scheduler->describe_part(report);
     for (const Value& argument : arguments_) described.add(describe(argument));
     for (const CallStack& call_stack : sites.all()) {
         Json offsets = Json::array();
@@ -139,7 +170,7 @@ Json Launch::run() {
         call_stacks.add(Json::object().add("key", call_stack.key()).add("offsets", offsets));
     }
     report.add("kernel", kernel.name).add("blocks", blocks).add("auto_sync", auto_sync).add("fault", fault);
-    report.add("library", code.library).add("threads", threads).add("mixed", has_cube_cores(history.mix));
+    report.add("library", code.library).add("threads", threads_).add("mixed", has_cube_cores(history.mix));
     return report.add("arguments", described)
         .add("sites", call_stacks)
         .add("hazards", scheduler->hazards.to_json())

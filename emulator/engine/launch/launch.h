@@ -1,5 +1,6 @@
-// One kernel launch. A large one is first tried on several threads. That result stands only if no core
-// could have seen another; otherwise GM is put back and one thread runs all the cores.
+// One kernel launch. It is first attempted with short cuts: on several threads, without the scalar cache, and with the
+// kernel reading its inputs by itself. If any of those could have changed the result, GM is put back and the next
+// attempt does without.
 #pragma once
 
 #include <atomic>
@@ -8,6 +9,7 @@
 #include <string>
 
 #include "../json.h"
+#include "read_only.h"
 #include "sites.h"
 #include "undo.h"
 #include "unseen_stores.h"
@@ -19,7 +21,8 @@ class CoreScheduler;
 // What earlier launches have shown about a kernel.
 struct KernelHistory {
     std::atomic<CoreMix> mix = CoreMix::Undeclared;
-    bool needs_one_thread = false;
+    bool needs_one_thread = false, needs_cache = false, cannot_be_undone = false;
+    std::atomic<uint64_t> written_arguments = 0;  // see ReadOnlyTensors
 };
 
 class Launch {
@@ -35,8 +38,8 @@ public:
     // Returns the report. `fault` then names what stopped the kernel, if anything did.
     Json run();
 
-    // Ends a launch that makes progress, if it would take too long in all.
-    void expect(int64_t milliseconds);
+    // Ends a launch that makes progress, and would take this long in all.
+    void give_up(int64_t milliseconds);
 
     const Value* arguments() const { return undo ? undo->arguments() : arguments_.data(); }
     uint32_t cores_per_block() const { return history.mix == CoreMix::OneToTwo ? 2 : 1; }
@@ -52,7 +55,11 @@ public:
     std::atomic<bool> abandoned = false;
     std::atomic<int64_t> needed_milliseconds = 0;  // set once it is too slow
     uint64_t tensor_bytes = 0;
-    std::unique_ptr<Undo> undo;  // only on several threads
+    std::vector<Allocation> tensors;
+    // These are those of the present attempt. One without short cuts has no undo.
+    bool has_cache = false;
+    std::unique_ptr<Undo> undo;
+    std::unique_ptr<ReadOnlyTensors> read_only;
     uint8_t* system_workspace = nullptr;
 
     // These are used only on one thread.
@@ -62,10 +69,14 @@ public:
 
 private:
     uint32_t useful_threads() const;
-    // Returns null if the attempt was given up.
-    std::unique_ptr<CoreScheduler> attempt(uint32_t threads);
+    void choose_short_cuts();
+    // Returns null if the attempt does not stand.
+    std::unique_ptr<CoreScheduler> attempt();
+    // Runs all the cores, and returns a scheduler with what they saw.
+    std::unique_ptr<CoreScheduler> run_cores();
 
     std::vector<Value> arguments_;
+    uint32_t threads_ = 1;
 };
 
 // Returns the reports of finished launches, as JSON texts, which stay there until the worker collects them.

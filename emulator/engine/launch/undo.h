@@ -1,4 +1,4 @@
-// What it takes to put GM back after an attempt on several threads.
+// What it takes to put GM back after an attempt with short cuts.
 //
 // Large tensors are saved a page at a time, just before the engine first writes there. A store through a raw
 // pointer would escape that, so a kernel that does not announce those is given marked addresses, which crash if it

@@ -14,6 +14,8 @@ namespace ascend_emu {
 namespace {
 
 constexpr int kTickMilliseconds = 10;
+// Many kernels go without progress for a tick or two.
+constexpr int kTicksBeforeSuspicion = 3;
 constexpr size_t kHandlerStackBytes = 96u << 10;
 
 // Threads are kept by their id, which unlike a pthread handle is harmless once its thread has ended.
@@ -62,15 +64,22 @@ Watchdog::~Watchdog() {
     for (size_t i = 0; i < std::size(kSignals); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
 }
 
+// The margin is for the host code, which must have the time to return.
+bool Watchdog::is_call_overdue() const {
+    return call_milliseconds_ && call_milliseconds_ < 2 * options.core_milliseconds && !options.presumes_hang;
+}
+
 int64_t Watchdog::launch_milliseconds() { return int64_t{launch_ticks} * kTickMilliseconds; }
 
-bool Watchdog::allows(CoreScheduler& scheduler) {
+bool Watchdog::allows(CoreScheduler& scheduler, const ucontext_t* interrupted) {
     if (scheduler.has_progressed()) {
         restart();
-        scheduler.launch.expect(launch_milliseconds());
+        scheduler.check_pace();
+    } else if (!options.presumes_hang && ticks > kTicksBeforeSuspicion) {
+        scheduler.look_for_cycle(interrupted);
     }
     // With the cache on, the cores advance together and none finishes early.
-    const int64_t sharing = options.cache ? scheduler.live_cores() : watched_count.load();
+    const int64_t sharing = scheduler.launch.has_cache ? scheduler.live_cores() : watched_count.load();
     if (int64_t{ticks} * kTickMilliseconds > options.core_milliseconds * sharing || scheduler.launch.abandoned)
         overdue = true;
     check_pending = overdue.load();  // the other threads must end too
@@ -114,7 +123,7 @@ void Watchdog::handle(int signal, siginfo_t* info, void* context) {
     CoreScheduler& scheduler = *CoreScheduler::current;
     if (signal == SIGVTALRM) {
         check_pending = true;
-        if (!scheduler.launch.code.contains(pc) || allows(scheduler)) return;
+        if (!scheduler.launch.code.contains(pc) || allows(scheduler, static_cast<ucontext_t*>(context))) return;
     }
     if (signal == SIGFPE && scheduler.launch.code.contains(pc) && finish_division(machine, options.other_quotient))
         return scheduler.note_division_by_zero(pc, frame);

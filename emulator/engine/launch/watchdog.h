@@ -19,6 +19,9 @@ public:
     Watchdog();
     ~Watchdog();
 
+    // Tells whether earlier launches have used up the time that the worker gives a call of the operator.
+    bool is_call_overdue() const;
+
     // Puts the calling thread under the watch.
     class Watch {
     public:
@@ -36,8 +39,8 @@ public:
     static int64_t launch_milliseconds();
     // Inside the engine the heap may be locked, so a tick that lands there leaves the check to the next entry point.
     static bool is_check_pending() { return check_pending.load(std::memory_order_relaxed); }
-    // Notes the scheduler's progress, and tells whether it may go on.
-    static bool allows(CoreScheduler& scheduler);
+    // Notes the scheduler's progress, and tells whether it may go on. `interrupted` is as for CycleFinder::sample.
+    static bool allows(CoreScheduler& scheduler, const ucontext_t* interrupted);
 
 private:
     static void handle(int signal, siginfo_t* info, void* context);

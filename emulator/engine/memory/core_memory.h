@@ -1,6 +1,6 @@
 // The host's memory behind one physical core. From its lowest address it holds the core's local memories, a pointer to
-// the core, a guard and the stack. It is aligned to its size, so code that runs on a core finds that core from its own
-// stack pointer.
+// the core, the windows into UB, a guard and the stack. It is aligned to its size, so code that runs on a core finds
+// that core from its own stack pointer.
 #pragma once
 
 #include <memory>
@@ -15,6 +15,7 @@ class CoreMemory {
 public:
     static constexpr uint64_t kLocalBytes = 1536u << 10;
     static constexpr uint64_t kStackBytes = 2u << 20;
+    static_assert(Windows::kOffset >= kLocalBytes + sizeof(Core*));
 
     struct Return {
         void operator()(CoreMemory* memory) const;

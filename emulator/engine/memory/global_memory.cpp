@@ -21,6 +21,7 @@ namespace {
 constexpr uint64_t kGuardBytes = kAllocationSpacing / 2;
 constexpr uint64_t kSpareBytes = 512u << 20;
 constexpr size_t kSpareBlocks = 128;
+constexpr uint64_t kLargeBytes = 8u << 20;
 
 uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 uint64_t mapped_bytes(uint64_t padded) { return round_up(padded, sysconf(_SC_PAGESIZE)); }
@@ -93,12 +94,17 @@ void* allocate(size_t bytes) {
     const uint64_t padded = round_up(bytes + 32, 512);
     std::lock_guard lock(heap().mutex);
     // A trace names tensors by their addresses, so one that is made after a launch must not get a freed one's.
-    uint64_t base = options.trace ? 0 : heap().reuse(mapped_bytes(padded));
+    const bool is_lazy = options.lazy_memory && padded > kLargeBytes;
+    uint64_t base = options.trace || is_lazy ? 0 : heap().reuse(mapped_bytes(padded));
     if (!base) heap().trim(0);
     if (!base) base = map_guarded(mapped_bytes(padded));
     if (!base) return nullptr;
     heap().blocks[base] = {base, bytes, padded};
-    fill_with_poison(reinterpret_cast<void*>(base), padded);
+    if (!is_lazy) {
+        // Without huge pages, page faults take most of the time that a large tensor costs.
+        if (padded > kLargeBytes) madvise(reinterpret_cast<void*>(base), padded, MADV_HUGEPAGE);
+        fill_with_poison(reinterpret_cast<void*>(base), padded);
+    }
     forget(reinterpret_cast<uint8_t*>(base), padded, Space::GM);
     return reinterpret_cast<void*>(base);
 }

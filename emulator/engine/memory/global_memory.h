@@ -18,11 +18,7 @@ struct Allocation {
 // No two allocations start closer than this.
 constexpr uint64_t kAllocationSpacing = 512u << 20;
 
-// Takes the mark off an address. For the marks, see undo.h and Unqualified in builtins.h.
-constexpr uint64_t real_address(uint64_t address) { return address & ~kAddressMark; }
-
-// Fresh memory reads as NaN in half, bfloat16 and float alike. The other poison is large, finite, and of both signs.
-constexpr uint64_t kPoison = 0x7fd77fd77fd77fd7;
+// Returns kPoison or, in a run with the other poison, a pattern that is large, finite, and of both signs.
 uint64_t poison();
 void fill_with(void* memory, size_t bytes, uint64_t pattern);
 inline void fill_with_poison(void* memory, size_t bytes) { fill_with(memory, bytes, poison()); }

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <queue>
-#include <set>
 
 #include "../options.h"
 
@@ -12,6 +11,12 @@ namespace {
 constexpr uint64_t kAccessLimit = 1u << 20;
 constexpr uint64_t kTransferLimit = 200000;
 constexpr size_t kRecentGmAccesses = 8;
+
+Json row_of(const GmAccess& access, uint64_t allocation, uint32_t tile, const Region& part) {
+    Json row = Json::array();
+    row.add(access.site).add(access.core).add(tile).add(access.write).add(allocation);
+    return row.add(static_cast<int64_t>(part.address - allocation)).add(part.bytes).add(part.step).add(part.count);
+}
 
 }  // namespace
 
@@ -38,8 +43,9 @@ bool GmLog::extend(Tensor& tensor, const GmAccess& access) const {
     return false;
 }
 
-void GmLog::add(uint64_t allocation, const GmAccess& access) {
+void GmLog::add(uint64_t allocation, const GmAccess& access, uint64_t stored_bytes) {
     Tensor& tensor = tensors_[allocation];
+    tensor.stored_bytes += stored_bytes;
     tensor.written |= access.write;
     tensor.scalar |= access.scalar;
     if (std::exchange(tensor.last_core, access.core) != access.core) tensor.furthest = 0;
@@ -58,6 +64,7 @@ void GmLog::merge(const GmLog& later) {
         tensor.accesses.insert(tensor.accesses.end(), other.accesses.begin(), other.accesses.end());
         tensor.written |= other.written;
         tensor.scalar |= other.scalar;
+        tensor.stored_bytes += other.stored_bytes;
     }
     size_ += later.size_;
     stored_bytes_ += later.stored_bytes_;
@@ -70,20 +77,30 @@ Json GmLog::transfers() const {
     for (const auto& [allocation, tensor] : tensors_) {
         for (const GmAccess& access : tensor.accesses) {
             const Region& region = access.region;
-            const auto add_row = [&, base = allocation](uint32_t tile, const Region& part) {
-                Json row = Json::array();
-                row.add(access.site).add(access.core).add(tile).add(access.write).add(base);
-                rows.add(
-                    row.add(static_cast<int64_t>(part.address - base)).add(part.bytes).add(part.step).add(part.count));
-            };
             const uint64_t size = access.element_bytes, elements = region.bytes * region.count / size;
             if (!access.scalar || !access.write || elements > room) {
-                add_row(access.tile, region);
+                rows.add(row_of(access, allocation, access.tile, region));
                 continue;
             }
             room -= elements;
-            for (uint64_t i = 0; i < elements; ++i)
-                add_row(access.tile + i, {region.address + i * (region.count > 1 ? region.step : size), size});
+            for (uint64_t i = 0; i < elements; ++i) {
+                const Region element{region.address + i * (region.count > 1 ? region.step : size), size};
+                rows.add(row_of(access, allocation, access.tile + i, element));
+            }
+        }
+    }
+    return rows;
+}
+
+Json GmLog::stores_of(const std::set<int32_t>& cores) const {
+    Json rows = Json::array();
+    if (is_full()) return rows;
+    uint64_t room = kTransferLimit;
+    for (const auto& [allocation, tensor] : tensors_) {
+        for (const GmAccess& access : tensor.accesses) {
+            if (!access.write || !cores.count(access.core)) continue;
+            if (room-- == 0) return rows;
+            rows.add(row_of(access, allocation, access.tile, access.region));
         }
     }
     return rows;
@@ -92,7 +109,7 @@ Json GmLog::transfers() const {
 void GmLog::describe(Json& report) const {
     Json written = Json::array();
     std::set<int32_t> storing_cores;
-    bool has_atomics = false;
+    bool has_atomics = false, stores_again = false;
     for (const auto& [allocation, tensor] : tensors_) {
         if (tensor.written) written.add(allocation);
         for (const GmAccess& access : tensor.accesses) {
@@ -100,7 +117,13 @@ void GmLog::describe(Json& report) const {
             has_atomics |= access.atomic;
         }
     }
-    report.add("has_atomics", has_atomics);
+    // Each core may end with a whole block.
+    for (const auto& [allocation, tensor] : tensors_) {
+        if (tensor.written)
+            stores_again |=
+                tensor.stored_bytes > allocation_near(allocation).bytes + kBlockBytes * storing_cores.size();
+    }
+    report.add("has_atomics", has_atomics).add("stores_again", stores_again);
     report.add("written", written).add("storing_cores", storing_cores.size()).add("stored_bytes", stored_bytes_);
     if (options.trace && size_ <= kTransferLimit) report.add("transfers", transfers());
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -27,10 +28,12 @@ public:
         std::vector<GmAccess> accesses;
         bool written = false, scalar = false;
         int32_t last_core = -1;
-        uint64_t furthest = 0;  // by that core
+        uint64_t furthest = 0;      // by that core
+        uint64_t stored_bytes = 0;  // with those that were stored again
     };
 
-    void add(uint64_t allocation, const GmAccess& access);
+    // A run of scalar stores may go over its bytes many times, which `stored_bytes` counts.
+    void add(uint64_t allocation, const GmAccess& access, uint64_t stored_bytes);
     // Takes in the log of later cores.
     void merge(const GmLog& later);
     // Once the log is full, an access is folded into one range per site and core. That can only add suspects.
@@ -40,6 +43,8 @@ public:
     uint64_t stored_bytes() const { return stored_bytes_; }
     bool has_reached_further() { return std::exchange(is_further_, false); }
     void describe(Json& report) const;
+    // Lists the stores of these cores, in rows as a trace has them. The list is empty if it would not be exact.
+    Json stores_of(const std::set<int32_t>& cores) const;
 
 private:
     bool extend(Tensor& tensor, const GmAccess& access) const;

@@ -21,8 +21,37 @@ constexpr uint32_t kHiddenBytes = 1280u << 10;
 
 // This bit is set in an address that a kernel must not use itself. No real address has it.
 constexpr uint64_t kAddressMark = uint64_t{1} << 54;
+// Takes the mark off an address. For the marks, see engine/launch/undo.h and Unqualified in builtins.h.
+constexpr uint64_t real_address(uint64_t address) { return address & ~kAddressMark; }
 // A core's memory is aligned to this and starts with UB, so the low bits of a `__ubuf__` pointer are its UB address.
 constexpr uint64_t kCoreMemoryBytes = 4u << 20;
+
+// Fresh memory reads as NaN in half, bfloat16 and float alike.
+constexpr uint64_t kPoison = 0x7fd77fd77fd77fd7;
+
+// The addresses in UB at which an element of one buffer may be read, or written, without telling the engine. The engine
+// opens a window where it has found nothing to report, and closes them all at the kernel's next call of any other kind.
+struct Window {
+    uint32_t begin, length;
+
+    bool holds(uint32_t address) const { return address - begin < length; }
+};
+struct Windows {
+    static constexpr uint64_t kOffset = (1536u << 10) + 64;  // in a core's memory
+    static constexpr int kSlots = 256;
+
+    Window& of(bool write, uint32_t element_bytes, int16_t slot) {
+        return all[write][__builtin_ctz(element_bytes)][static_cast<uint8_t>(slot)];
+    }
+
+    Window all[2][4][kSlots];
+};
+
+// An element of GM, and how many elements from the start of its tensor may from now on be read without telling the
+// engine. See engine/launch/read_only.h.
+struct Loaded {
+    uint64_t bits, readable;
+};
 
 // One buffer of a queue or a TBuf, or the part of it that a tensor covers.
 struct Slot {
@@ -56,15 +85,18 @@ struct Kernel {
     void (*run)(const Value* arguments);
     int32_t workspace_from_end;  // which argument HAVE_WORKSPACE redirects: 1 is the last, 0 none
     bool auto_sync;
-    bool announces_pointers;  // whether the engine is told of its accesses through raw pointers
+    bool announces_pointers;    // whether the engine is told of its accesses through raw pointers
+    const bool* loads_scalars;  // whether its library has a GetValue of a GlobalTensor
 };
 
 void register_kernel(const Kernel& kernel);
 
 // The rest is called by kernels, on behalf of the running core.
 void issue(const Instruction& instruction);
-uint64_t load_element(Element element);
-void store_element(Element element, uint64_t bits);
+// Across a call that may throw, the compiler would keep no loop's sum in a register.
+uint64_t load_element(Element element) noexcept;
+Loaded load_global(Element element, uint64_t tensor_address) noexcept asm("ascend_emu_load_global");
+void store_element(Element element, uint64_t bits) noexcept;
 // These two reach GM past the scalar cache.
 uint64_t load_uncached(Element element);
 void store_uncached(Element element, uint64_t bits);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "abi.h"
+#include "direct_access.h"
 #include "value.h"
 
 namespace ascend_emu {
@@ -20,12 +21,6 @@ constexpr int32_t kWorkspaceFromEnd = 0;
 constexpr bool kAutoSync = false;
 #else
 constexpr bool kAutoSync = true;
-#endif
-
-#ifdef ASCEND_EMU_RAW_POINTERS
-constexpr bool kRawPointers = true;
-#else
-constexpr bool kRawPointers = false;
 #endif
 
 template <auto Function>
@@ -45,7 +40,7 @@ struct Entry<Function> {
     }
     explicit Entry(const char* entry_name) {
         name = entry_name;
-        register_kernel({name, sizeof...(Parameters), run, kWorkspaceFromEnd, kAutoSync, kRawPointers});
+        register_kernel({name, sizeof...(Parameters), run, kWorkspaceFromEnd, kAutoSync, kRawPointers, &loads_scalars});
     }
 };
 
@@ -75,7 +70,7 @@ struct DirectLaunch {
         const auto run = [](const Value* boxed) {
             unpack<Arguments...>(boxed, std::index_sequence_for<Arguments...>{});
         };
-        register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync, kRawPointers});
+        register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync, kRawPointers, &loads_scalars});
         launch_with(name, blocks, arguments...);
     }
 
@@ -100,7 +95,7 @@ struct Address {
 };
 
 static inline bool register_operator(const char* name, uint32_t addresses, void (*run)(const Value*)) {
-    register_kernel({name, addresses, run, 2, kAutoSync, kRawPointers});
+    register_kernel({name, addresses, run, 2, kAutoSync, kRawPointers, &loads_scalars});
     return true;
 }
 

@@ -1,11 +1,9 @@
 // Tensors
-// Typed addresses. Element access goes through the engine.
+// Typed addresses. Element access goes through the engine, unless that has cleared it beforehand.
 #pragma once
 
 #include "ascend_emu/builtins.h"
-
-// The engine tells scalar accesses apart by their return address, which must lie in the user's code.
-#define ASCEND_EMU_AT_CALLER __attribute__((always_inline))
+#include "ascend_emu/direct_access.h"
 
 namespace ascend_emu {
 
@@ -61,11 +59,22 @@ public:
         return LocalTensor({slot_.address + skipped, left, slot_.id, slot_.space});
     }
     ASCEND_EMU_AT_CALLER T GetValue(uint32_t index) const {
+        const uint32_t address = slot_.address + bytes(index);
+        const uint8_t* place = ascend_emu::own_ub() + address;
+        if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(false, slot_.id, address)) &&
+            ASCEND_EMU_USUALLY(!ascend_emu::is_poison<T>(place)))
+            return *reinterpret_cast<const T*>(place);
         return ascend_emu::bits_as<T>(ascend_emu::load_element(element(index)));
     }
     template <typename U>
     ASCEND_EMU_AT_CALLER void SetValue(uint32_t index, U value) const {
-        ascend_emu::store_element(element(index), ascend_emu::bits_of(static_cast<T>(value)));
+        const uint32_t address = slot_.address + bytes(index);
+        const T converted = static_cast<T>(value);
+        if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(true, slot_.id, address))) {
+            __builtin_memcpy(ascend_emu::own_ub() + address, &converted, sizeof(T));
+        } else {
+            ascend_emu::store_element(element(index), ascend_emu::bits_of(converted));
+        }
     }
     ASCEND_EMU_AT_CALLER T& operator()(uint32_t index) const {
         return *static_cast<T*>(ascend_emu::reference_element(element(index)));
@@ -111,14 +120,21 @@ public:
     void SetGlobalBuffer(T* buffer, uint64_t elements = 0) {
         address_ = reinterpret_cast<uint64_t>(buffer);
         elements_ = elements;
+        first_ = reinterpret_cast<const T*>(ascend_emu::real_address(address_));
+        readable_ = 0;
     }
     GlobalTensor operator[](uint64_t offset) const {
         GlobalTensor shifted;
         shifted.SetGlobalBuffer(GetPhyAddr(offset), offset < elements_ ? elements_ - offset : 0);
+        if (offset < readable_) shifted.readable_ = readable_ - offset;
         return shifted;
     }
     ASCEND_EMU_AT_CALLER T GetValue(uint64_t index) const {
-        return ascend_emu::bits_as<std::remove_cv_t<T>>(ascend_emu::load_element(element(index)));
+        (void)ascend_emu::kLoadsScalars<T>;
+        if (!ascend_emu::kRawPointers && ASCEND_EMU_USUALLY(index < readable_)) return first_[index];
+        const ascend_emu::Loaded loaded = ascend_emu::load_through_engine(element(index), address_);
+        if (sizeof(T) * 8 == ascend_emu::bits_in(ascend_emu::type_of<T>)) readable_ = loaded.readable;
+        return ascend_emu::bits_as<std::remove_cv_t<T>>(loaded.bits);
     }
     ASCEND_EMU_AT_CALLER void SetValue(uint64_t index, T value) const {
         ascend_emu::store_element(element(index), ascend_emu::bits_of(value));
@@ -147,6 +163,9 @@ private:
 
     uint64_t address_ = 0;
     uint64_t elements_ = 0;
+    // So many elements from `first_` on may be read without the engine.
+    mutable uint64_t readable_ = 0;
+    const T* first_ = nullptr;
 };
 
 }  // namespace AscendC

@@ -131,7 +131,7 @@ def test_a_long_kernel_that_lives_in_vector_calls_hangs_only_if_it_gets_nowhere(
         Duplicate(work, aGm.GetValue(+i), 8);
         for (int k = 0; k < 100; k++) Sqrt(work, work, 1 << 15);
     }}"""
-    assert (("hang", "error") in lab.run(body, seconds=0.1, schedule=Schedule()).kinds) == hangs
+    assert (("hang", "error") in lab.run(body, seconds=0.8 if hangs else 0.1, schedule=Schedule()).kinds) == hangs
 
 
 def test_the_device_runs_torch_and_keeps_views(lab):

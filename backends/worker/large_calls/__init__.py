@@ -1,0 +1,1 @@
+"""Runs a test that is too large to finish at a smaller size, or in part."""
