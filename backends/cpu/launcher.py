@@ -16,7 +16,7 @@ _KEEP_NOTHING, _KEEP_EVERYTHING, _KEEP_ALL_BUT_SITE = range(3)
 _AUTO_SYNC_AS_BUILT = -1
 _CACHE_OFF, _CACHE_ON, _CACHE_WHERE_SHARED = range(3)
 # How long a launch may take, in limits of one core. A glimpse is short, as it may use gigabytes a second.
-_LAUNCH_LIMITS = {"whole": LAUNCH_LIMIT_FACTOR, "start": 1, "a-core": 1, "glimpse": 0.1}
+_LAUNCH_LIMITS = {"whole": LAUNCH_LIMIT_FACTOR, "start": 1, "a-core": 1, "glimpse": 0.05}
 
 
 def schedule_options(schedule: Schedule) -> dict[str, int]:

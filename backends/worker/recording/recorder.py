@@ -13,6 +13,7 @@ from torch.autograd.function import BackwardCFunction
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from ....core.kinds.ordering import CORE_RACE
+from ....core.kinds.run import TOO_SLOW
 from ....core.messages import NOTHING, say
 from ....core.silent_failures import CallStack, Ruling, function_of
 from ....core.trace import Launch
@@ -201,7 +202,7 @@ class Recorder(TorchFunctionMode):
         __tracebackhide__ = True
         result, launches = self._launch(operator, args, kwargs, allocation_limit=0)
         self.recording.add_launches(launches)
-        if self.recording.fault or not LargeCall.current.is_self_served:
+        if self.recording.fault not in (None, TOO_SLOW) or not LargeCall.current.is_self_served:
             raise TooLarge(NOTHING)
         return result
 

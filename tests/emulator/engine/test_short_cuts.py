@@ -86,7 +86,7 @@ IN_UB = {
     "poison": "yGm.SetValue(0, t.GetValue(40)); queue.FreeTensor(t);",
     "overrun": "t.SetValue(64, 1); queue.FreeTensor(t);",
     "freed": "queue.FreeTensor(t); float first = t.GetValue(0);\nyGm.SetValue(0, first + t.GetValue(1));",
-    "overwritten": "PipeBarrier<PIPE_ALL>(); DataCopy(t, aGm, 64); yGm.SetValue(0, t.GetValue(5)); queue.FreeTensor(t);",
+    "overwritten": "PipeBarrier<PIPE_ALL>(); DataCopy(t, aGm, 64);yGm.SetValue(0, t.GetValue(5)); queue.FreeTensor(t);",
 }
 
 
