@@ -10,10 +10,11 @@ from ...core import dtypes
 from ...core.statistics import FirstError, Statistics
 from ...core.tolerance import RELATIVE_FLOOR, Tolerance, difference
 from ...core.trial import Compared
-from .scan import PIECE, Totals, flat, in_ulp, scan
+from .scan import flat, scan
 from .signature import read_pattern
 from .spread import ErrorPositions
 from .tiling import Tiling
+from .totals import PIECE, Totals, in_ulp
 from .values import Recogniser
 
 _ROUNDING_ULP = 2  # the result and the reference may each have been rounded, and more than once
@@ -24,7 +25,7 @@ class _WrongElements:
     """What the wrong elements alone show."""
 
     def __init__(self, pair: Compared, tolerance: Tolerance, tiling: Tiling | None) -> None:
-        self._actual, self._expected, self._dtype = flat(pair.actual), flat(pair.expected), pair.dtype
+        self._dtype = pair.dtype
         self.tolerance, self.where = tolerance, ErrorPositions(pair.actual.shape, tiling)
         self.nan = self.inf = 0
         self.wrote_non_finite = False
@@ -34,9 +35,8 @@ class _WrongElements:
     def count(self) -> int:
         return self.where.runs.members
 
-    def add(self, indices: np.ndarray) -> None:
+    def add(self, indices: np.ndarray, got: np.ndarray, want: np.ndarray) -> None:
         self.where.add(indices)
-        got, want = dtypes.comparable(self._actual[indices]), dtypes.comparable(self._expected[indices])
         self.nan += int(np.isnan(got).sum())
         self.inf += int(np.isinf(got).sum())
         non_finite = indices[~np.isfinite(got)]
