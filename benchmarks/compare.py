@@ -68,7 +68,7 @@ def main() -> int:
         reference, once, tenfold = np.min([[seconds(work) for work in works] for _ in range(ROUNDS)], axis=0)
         memory = [megabytes(work) for work in works[1:]]
     rows = [
-        (f"times as fast as assert_close ({reference:.2f} s)", reference / once, reference / once >= 3),
+        (f"times as fast as assert_close ({reference:.2f} s)", reference / once, reference / once >= 8),
         ("MB beyond the inputs", memory[0], memory[0] <= 128),
         ("time at ten times the size", tenfold / once, tenfold / once <= 12),
         ("MB at ten times the size", memory[1], memory[1] <= 128),

@@ -14,6 +14,7 @@ from .totals import CLEARLY_WITHIN, Totals, clear_bounds, in_ulp
 # Dot products are taken row by row in float32, and the rows are added in float64. A row is short enough to keep its
 # digits, and for BLAS not to wake its own threads. A piece has over 500 rows, or numpy would hold the GIL meanwhile.
 _ROW = 512
+_CACHE_LINE = 64  # bytes
 _SPACING = dtypes.spacing("float16")
 _NON_FINITE = 2.0**16  # `_widen` makes this of an infinity, and more of a NaN
 _FEW = 1 / 16  # of a piece's elements are faster picked out than passed over with the rest
@@ -31,8 +32,8 @@ class HalfMeter:
         self._tolerance = tolerance
         # A relative error up to this is clearly within the tolerance, whatever the expected value.
         self._harmless = CLEARLY_WITHIN * min(tolerance.rtol, tolerance.atol / RELATIVE_FLOOR)
-        self._sides = np.empty(2 * self.piece, np.float32)
-        self._spare, self._flags = np.empty(self.piece, np.float32), np.empty(self.piece, bool)
+        self._sides = _aligned(2 * self.piece)
+        self._spare, self._flags = _aligned(self.piece), np.empty(self.piece, bool)
 
     def measure(self, got: np.ndarray, want: np.ndarray) -> tuple[Totals, np.ndarray]:
         """Returns a piece's totals and its doubtful elements: the wrong ones, and those too near the bound to tell."""
@@ -49,12 +50,17 @@ class HalfMeter:
             finite=len(got) - len(non_finite),
             actual_squares=_sum(squares[0]),
             expected_squares=_sum(squares[1]),
-            products=_sum(_row_dots(actual, expected)),
             any_nonzero=any_nonzero,
         )
+        # The law of cosines saves a pass, but it cancels if one side is far longer.
+        are_alike = totals.has_alike_lengths
+        if not are_alike:
+            totals.products = _sum(_row_dots(actual, expected))
         actual -= expected
         error, size = np.abs(sides, out=sides)
         doubtful = self._add_errors(totals, error, size)
+        if are_alike:
+            totals.products = (totals.actual_squares + totals.expected_squares - totals.error_squares) / 2
         if len(non_finite):
             doubtful = np.sort(np.concatenate([doubtful, non_finite]), kind="stable")
         return totals, doubtful
@@ -89,10 +95,10 @@ class HalfMeter:
         np.greater(relative, self._harmless, out=flags)
         if 0 < np.count_nonzero(flags) <= _FEW * len(error):
             suspects = np.flatnonzero(flags)
-            totals.max_rel = float(relative[suspects].max())
-            totals.max_ulp, doubtful = self._judge(error[suspects], size[suspects])
+            totals.max_rel = float(relative.take(suspects).max())
+            totals.max_ulp, doubtful = self._judge(error.take(suspects), size.take(suspects))
             if totals.max_ulp >= _ULP_PER_RELATIVE * self._harmless:  # no other element can be further off
-                return suspects[doubtful]
+                return suspects.take(doubtful)
         else:
             totals.max_rel = float(relative.max())
         totals.max_ulp, doubtful = self._judge(error, size)
@@ -103,6 +109,13 @@ class HalfMeter:
         spare, flags = self._spare[: len(error)], self._flags[: len(error)]
         np.greater(error, clear_bounds(size, self._tolerance, out=spare), out=flags)
         return float(in_ulp(error, size, _SPACING, out=spare).max()), np.flatnonzero(flags)
+
+
+def _aligned(count: int) -> np.ndarray:
+    """Returns a float32 buffer that starts on a cache line. In numpy's own, vector loads straddle two lines."""
+    room = np.empty(4 * count + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start + 4 * count].view(np.float32)
 
 
 def _row_dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

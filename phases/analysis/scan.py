@@ -99,8 +99,8 @@ class _Scanner(threading.local):
                 sums, doubtful = self._meter.measure(got, want)
                 totals.append(sums)
                 offsets.append(doubtful.astype(np.int32) + (first - start))
-                got_values.append(got[doubtful])
-                want_values.append(want[doubtful])
+                got_values.append(got.take(doubtful))
+                want_values.append(want.take(doubtful))
         return _Block(start, totals, np.concatenate(offsets), np.concatenate(got_values), np.concatenate(want_values))
 
 

@@ -65,10 +65,13 @@ class Runs:
 
 
 def _common_gap(starts: np.ndarray, needed: float) -> int | None:
-    gaps, counts = np.unique(np.diff(starts), return_counts=True)
-    if counts.sum() >= 2 and counts.max() >= needed * counts.sum():
-        return int(gaps[counts.argmax()])
-    return None
+    """Returns the gap that has the needed share of all. That is over half, so only the median can have it."""
+    gaps = np.diff(starts)
+    if len(gaps) < 2:
+        return None
+    middle = len(gaps) // 2
+    median = np.partition(gaps, middle)[middle]
+    return int(median) if np.count_nonzero(gaps == median) >= needed * len(gaps) else None
 
 
 def _affected(numbers: np.ndarray, total: int) -> Affected:

@@ -45,12 +45,18 @@ class Totals:
         self.any_nonzero |= other.any_nonzero
 
     @property
+    def has_alike_lengths(self) -> bool:
+        """Whether neither side, as a vector, is twice as long as the other."""
+        actual, expected = math.sqrt(self.actual_squares), math.sqrt(self.expected_squares)
+        return bool(expected) and 0.5 < actual / expected < 2
+
+    @property
     def cosine(self) -> float:
         """The cosine of the angle between the two sides. Two sides that are all zero have a cosine of 1."""
         actual, expected = math.sqrt(self.actual_squares), math.sqrt(self.expected_squares)
         if not actual * expected:
             return 1.0 if self.finite and not self.max_abs else 0.0
-        if 0.5 < actual / expected < 2:
+        if self.has_alike_lengths:
             # The law of cosines keeps the digits of a cosine near 1. It cancels if one side is far longer.
             gap = actual - expected
             cosine = 1 - (self.error_squares - gap * gap) / (2 * actual * expected)

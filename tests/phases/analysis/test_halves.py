@@ -65,7 +65,7 @@ def check_against_float64(actual, expected, rtol, atol):
     assert sums == pytest.approx(
         [values.sum() for values in (error, relative, got**2, want**2, error**2)], rel=1e-5, abs=0
     )
-    assert totals.products == pytest.approx((got * want).sum(), abs=1e-5 * np.abs(got * want).sum())
+    assert totals.products == pytest.approx((got * want).sum(), abs=1e-5 * np.sqrt((got**2).sum() * (want**2).sum()))
 
 
 @pytest.mark.usefixtures("short_pieces")
