@@ -26,14 +26,16 @@ _ULP_PER_RELATIVE = 2.01 / _SPACING[0]
 class HalfMeter:
     """Measures pieces in which both sides are float16, each in the same few buffers."""
 
-    piece = 1 << 18  # with shorter passes, threads spend their time handing each other the GIL
+    # Threads hand each other the GIL between passes, so a piece is as long as still fits the third-level cache.
+    piece = 1 << 19
 
-    def __init__(self, tolerance: Tolerance) -> None:
+    def __init__(self, tolerance: Tolerance, elements: int) -> None:
         self._tolerance = tolerance
         # A relative error up to this is clearly within the tolerance, whatever the expected value.
         self._harmless = CLEARLY_WITHIN * min(tolerance.rtol, tolerance.atol / RELATIVE_FLOOR)
-        self._sides = _aligned(2 * self.piece)
-        self._spare, self._flags = _aligned(self.piece), np.empty(self.piece, bool)
+        longest = _in_whole_rows(min(elements, self.piece))
+        self._sides = _aligned(2 * longest)
+        self._spare, self._flags = _aligned(longest), np.empty(longest, bool)
 
     def measure(self, got: np.ndarray, want: np.ndarray) -> tuple[Totals, np.ndarray]:
         """Returns a piece's totals and its doubtful elements: the wrong ones, and those too near the bound to tell."""
@@ -72,7 +74,7 @@ class HalfMeter:
         bits to where float32 has them, and then to multiply by the difference of the two exponents' biases.
         """
         count = len(got)
-        sides = self._sides[: 2 * (count + -count % _ROW)].reshape(2, -1)
+        sides = self._sides[: 2 * _in_whole_rows(count)].reshape(2, -1)
         bits = sides.view(np.int32)
         bits[0, :count], bits[1, :count] = got.view(np.int16), want.view(np.int16)  # the sign is extended
         bits[:, count:] = 0
@@ -116,6 +118,10 @@ def _aligned(count: int) -> np.ndarray:
     room = np.empty(4 * count + _CACHE_LINE, np.uint8)
     start = -room.ctypes.data % _CACHE_LINE
     return room[start : start + 4 * count].view(np.float32)
+
+
+def _in_whole_rows(count: int) -> int:
+    return (count + _ROW - 1) // _ROW * _ROW
 
 
 def _row_dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ BOUNDS = [(1e-3, 1e-5), (1e-2, 6e-8), (2.0**-10, 0), (0, 1e-2), (1e-4, 1e-3), (0
 
 @pytest.fixture
 def short_pieces(monkeypatch):
-    """Makes small arrays span several blocks."""
+    """Makes small arrays span several pieces, and their doubtful elements several batches."""
     monkeypatch.setattr(HalfMeter, "piece", 1024)
+    monkeypatch.setattr(scanning, "_BATCH", 700)
 
 
 def drawn(seed, size):
