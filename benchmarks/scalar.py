@@ -56,15 +56,16 @@ LOOPS = (
     convolution("convolution, without auto-sync", auto_sync=False),
     convolution("convolution, under `run`", schedule=RUN),
     product("matrix product in UB", "product_in_ub", 120, 3, calls=20),
-    product("matrix product by short vector calls", "product_by_rows", 56, 20, calls=50),
+    product("short vector calls", "product_by_rows", 56, 20, calls=10),
+    product("short vector calls, without auto-sync", "product_by_rows", 56, 20, calls=10, auto_sync=False),
 )
 
 
 def seconds(work: Callable[[], object], calls: int) -> float:
-    started = time.process_time()
+    started = time.thread_time()
     for _ in range(calls):
         work()
-    return time.process_time() - started
+    return time.thread_time() - started
 
 
 def measure(device: CpuDevice, plain: ctypes.CDLL, loop: Loop) -> tuple[float, float]:

@@ -10,20 +10,25 @@ public:
     using Observer::Observer;
 
     void on_step(const Step& step) override {
+        const PipeSet unsettled = core_.ordering().unsettled_for(step.pipe);
+        if (!unsettled) return;
         for (const Access& access : step.accesses) {
-            core_.ordering().for_each_unordered(step.pipe, access, [&](const PastAccess& past) {
-                if (past.atomic && step.is_atomic()) return;
-                Json* facts = core_.note("pipe-race", step, past.site);
-                if (!facts) return;
-                facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
-                facts->add("earlier_writes", past.write).add("later_writes", access.write);
-                facts->add("buffer", buffer_of(access)).add("space", name_of(access.space));
-                facts->add("atomic", past.atomic || step.is_atomic());
+            core_.ordering().for_each_unordered(step.pipe, unsettled, access, [&](const PastAccess& past) {
+                if (!past.atomic || !step.is_atomic()) report(step, access, past);
             });
         }
     }
 
 private:
+    __attribute__((noinline)) void report(const Step& step, const Access& access, const PastAccess& past) {
+        Json* facts = core_.note("pipe-race", step, past.site);
+        if (!facts) return;
+        facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
+        facts->add("earlier_writes", past.write).add("later_writes", access.write);
+        facts->add("buffer", buffer_of(access)).add("space", name_of(access.space));
+        facts->add("atomic", past.atomic || step.is_atomic());
+    }
+
     SiteId buffer_of(const Access& access) const {
         if (access.slot == kRawSlot) return core_.buffers.site_at(access.space, access.region.address);
         return core_.buffers.site_of(access.slot);

@@ -4,10 +4,20 @@
 namespace ascend_emu {
 namespace {
 
-void add_access(Step& step, const Operand& operand, bool write, Region region) {
+// The access is filled in where it will stay. Copying one that has just been put together stalls the processor.
+__attribute__((always_inline)) inline void add_access(Step& step, const Operand& operand, bool write, Region region) {
     if (region.bytes == 0 || region.count == 0) return;
-    if (region.step <= region.bytes || region.count == 1) region = {region.address, region.end() - region.address};
-    step.accesses.push_back({region, operand.type, write, operand.space, operand.slot, {}});
+    Access& access = step.accesses.emplace_back();
+    access.region.address = region.address;
+    if (region.step <= region.bytes || region.count == 1) {
+        access.region.bytes = region.end() - region.address;
+    } else {
+        access.region = region;
+    }
+    access.type = operand.type;
+    access.write = write;
+    access.space = operand.space;
+    access.slot = operand.slot;
 }
 
 void add_elements(Step& step, const Operand& operand, bool write, uint64_t count) {

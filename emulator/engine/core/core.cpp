@@ -272,6 +272,8 @@ const Access& Core::check_scalar(const Element& element, bool write, SiteId site
 // instruction that it depends on. Nor can the compiler tell which of a queue's buffers a tensor is in, so the same
 // place in the others counts too.
 void Core::await_dependencies(const Access& scalar_access) {
+    const PipeSet unsettled = ordering_.unsettled_for(Pipe::S);
+    if (!unsettled) return;
     Access access = scalar_access;
     uint32_t slots = 1, slot_bytes = 0;
     if (const auto* slot_state = buffers.find_slot(access.slot)) {
@@ -282,7 +284,7 @@ void Core::await_dependencies(const Access& scalar_access) {
     }
     PipeSet awaited = 0;
     for (uint32_t slot = 0; slot < slots; ++slot) {
-        ordering_.for_each_unordered(Pipe::S, access,
+        ordering_.for_each_unordered(Pipe::S, unsettled, access,
                                      [&](const PastAccess& past) { awaited |= pipe_set({past.pipe}); });
         access.region.address += slot_bytes;
     }

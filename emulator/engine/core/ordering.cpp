@@ -37,19 +37,24 @@ void Ordering::join(Pipe waiter, Pipe awaited) { merge_clock(clocks_[index_of(wa
 void Ordering::record(const Step& step) {
     const int pipe = index_of(step.pipe);
     const uint64_t time = ++issued_[pipe];
+    used_ |= pipe_set({step.pipe});
     for (const Access& access : step.accesses) {
         AccessHistory& history = access.in_gm() ? gm_histories_[access.owner.base] : memories_[access.space].history;
-        history.add({access.region, time, step.site, step.pipe, access.write, step.is_atomic()},
-                    clocks_[kScalar][pipe]);
+        history.add(step, access, time, clocks_[kScalar][pipe]);
     }
 }
 
 Region Ordering::quiet_range(const Access& access) const {
     uint64_t begin = 0, end = UINT64_MAX;
     const Region& own = access.region;
-    for_each_outstanding(Pipe::S, access, [&](const PastAccess& past) {
-        if (past.region.address < own.address) begin = std::max(begin, std::min(past.region.end(), own.address));
-        if (past.region.end() > own.end()) end = std::min(end, std::max(past.region.address, own.end()));
+    const auto keep_clear_of = [&](uint64_t first, uint64_t last) {
+        if (first < own.address) begin = std::max(begin, std::min(last, own.address));
+        if (last > own.end()) end = std::min(end, std::max(first, own.end()));
+    };
+    for_each_outstanding(Pipe::S, unsettled_for(Pipe::S), access, [&](const AccessFile& file, uint64_t ended) {
+        if (!file.spans_any_of(own)) return keep_clear_of(file.begin, file.end);
+        file.for_each_after(ended,
+                            [&](const PastAccess& past) { keep_clear_of(past.region.address, past.region.end()); });
     });
     return {begin, end - begin};
 }

@@ -37,15 +37,30 @@ public:
     void join_all() { clocks_[kScalar] = issued_; }
     void record(const Step& step);
 
-    // Calls visit(past) for each earlier access that conflicts with this one and that nothing orders before it.
+    // Returns the pipes with an instruction that may end after the next one of this pipe has begun. Mostly there is
+    // none.
+    PipeSet unsettled_for(Pipe pipe) const {
+        PipeSet unsettled = 0;
+        for (PipeSet others = used_; others; others &= others - 1) {
+            const int other = __builtin_ctz(others);
+            if (ended_for(pipe, other) < issued_[other]) unsettled |= 1u << other;
+        }
+        return pipe == Pipe::S ? unsettled & ~pipe_set({Pipe::S}) : unsettled;  // scalar accesses end in order
+    }
+
+    // Calls visit(past) for each earlier access of those pipes that conflicts with this one, and that nothing orders
+    // before it.
     template <typename Visit>
-    void for_each_unordered(Pipe pipe, const Access& access, Visit visit) const {
-        for_each_outstanding(pipe, access, [&](const PastAccess& past) {
-            if (past.region.overlaps(access.region)) visit(past);
+    void for_each_unordered(Pipe pipe, PipeSet unsettled, const Access& access, Visit visit) const {
+        for_each_outstanding(pipe, unsettled, access, [&](const AccessFile& file, uint64_t ended) {
+            if (!file.spans_any_of(access.region)) return;
+            file.for_each_after(ended, [&](const PastAccess& past) {
+                if (past.region.overlaps(access.region)) visit(past);
+            });
         });
     }
 
-    // Returns the widest range around a scalar access in which nothing unordered is outstanding.
+    // Returns a wide range around a scalar access in which nothing unordered is outstanding.
     Region quiet_range(const Access& access) const;
 
 private:
@@ -61,21 +76,24 @@ private:
         return found == gm_histories_.end() ? nullptr : &found->second;
     }
 
-    // Calls visit(past) for each access to the same memory that may not have ended, unless both only read.
+    // Returns how many instructions of the other pipe are known to end before the next one of this pipe begins.
+    uint64_t ended_for(Pipe pipe, int other) const {
+        const uint64_t ended = std::max(clocks_[index_of(pipe)][other], clocks_[kScalar][other]);
+        const bool is_far_behind = other == index_of(pipe) && issued_[other] > ended + kPipeWindow;
+        return is_far_behind ? issued_[other] - kPipeWindow : ended;
+    }
+
+    // Calls visit(file, ended) for each file of the same memory with accesses after `ended`, unless both only read.
     template <typename Visit>
-    void for_each_outstanding(Pipe pipe, const Access& access, Visit visit) const {
+    void for_each_outstanding(Pipe pipe, PipeSet unsettled, const Access& access, Visit visit) const {
         const AccessHistory* history = find_history(access);
         if (!history) return;
-        PipeSet others = history->pipes();
-        if (pipe == Pipe::S) others &= ~pipe_set({Pipe::S});  // scalar accesses end in order
-        for (; others; others &= others - 1) {
+        for (PipeSet others = history->pipes() & unsettled; others; others &= others - 1) {
             const int other = __builtin_ctz(others);
-            uint64_t ended = std::max(clocks_[index_of(pipe)][other], clocks_[kScalar][other]);
-            if (other == index_of(pipe) && issued_[other] > kPipeWindow)
-                ended = std::max(ended, issued_[other] - kPipeWindow);
-            if (ended >= issued_[other]) continue;
-            if (access.write) history->for_each_after(other, false, ended, visit);
-            history->for_each_after(other, true, ended, visit);
+            const uint64_t ended = ended_for(pipe, other);
+            const auto visit_file = [&](const AccessFile& file) { visit(file, ended); };
+            if (access.write) history->for_each_file_after(other, false, ended, visit_file);
+            history->for_each_file_after(other, true, ended, visit_file);
         }
     }
     Clock when_drained(Pipe pipe) const;
@@ -83,6 +101,7 @@ private:
     LocalMemories& memories_;
     std::map<uint64_t, AccessHistory> gm_histories_;  // by allocation
     Clock issued_{};
+    PipeSet used_ = 0;
     std::array<Clock, kPipes> clocks_{};
     std::vector<std::vector<Clock>> flags_;  // by a flag's key: the clocks of the sets that await their wait
 };

@@ -47,6 +47,9 @@ struct Region {
     uint32_t count = 1;
 
     uint64_t end() const { return address + (count - 1) * step + bytes; }
+    bool operator==(const Region& other) const {
+        return address == other.address && bytes == other.bytes && count == other.count && step == other.step;
+    }
     bool touches(uint64_t begin, uint64_t finish) const {
         if (finish <= address || begin >= end()) return false;
         if (count == 1 || begin < address + bytes) return true;

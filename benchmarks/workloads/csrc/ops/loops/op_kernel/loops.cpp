@@ -58,7 +58,7 @@ extern "C" __global__ __aicore__ void product_in_ub(GM_ADDR a, GM_ADDR b, GM_ADD
     DataCopy(yGm, kernel.y, size * size);
 }
 
-// y = a b again, with one short vector call for each element of a.
+// y = a b again, with two short vector calls for each element of a.
 extern "C" __global__ __aicore__ void product_by_rows(GM_ADDR a, GM_ADDR b, GM_ADDR y, uint32_t size) {
     TPipe pipe;
     GlobalTensor<float> aGm, bGm, yGm;
@@ -67,11 +67,15 @@ extern "C" __global__ __aicore__ void product_by_rows(GM_ADDR a, GM_ADDR b, GM_A
     Bind(yGm, y);
     TQue<TPosition::VECIN, 1> bQueue;
     TQue<TPosition::VECOUT, 1> yQueue;
-    TBuf<TPosition::VECCALC> termBuffer;
+    TBuf<TPosition::VECCALC> aBuffer, termBuffer;
     pipe.InitBuffer(bQueue, 1, size * size * sizeof(float));
     pipe.InitBuffer(yQueue, 1, size * size * sizeof(float));
     pipe.InitBuffer(termBuffer, size * sizeof(float));
-    LocalTensor<float> rows = bQueue.AllocTensor<float>(), term = termBuffer.Get<float>();
+    pipe.InitBuffer(aBuffer, size * size * sizeof(float));
+    LocalTensor<float> factors = aBuffer.Get<float>(), term = termBuffer.Get<float>();
+    DataCopy(factors, aGm, size * size);
+    PipeBarrier<PIPE_ALL>();
+    LocalTensor<float> rows = bQueue.AllocTensor<float>();
     DataCopy(rows, bGm, size * size);
     bQueue.EnQue(rows);
     rows = bQueue.DeQue<float>();
@@ -79,8 +83,10 @@ extern "C" __global__ __aicore__ void product_by_rows(GM_ADDR a, GM_ADDR b, GM_A
     Duplicate(sums, 0.0f, size * size);
     for (uint32_t row = 0; row < size; ++row) {
         for (uint32_t i = 0; i < size; ++i) {
-            Muls(term, rows[i * size], aGm.GetValue(row * size + i), size);
+            Muls(term, rows[i * size], factors.GetValue(row * size + i), size);
+            PipeBarrier<PIPE_V>();
             Add(sums[row * size], sums[row * size], term, size);
+            PipeBarrier<PIPE_V>();
         }
     }
     bQueue.FreeTensor(rows);
