@@ -62,7 +62,8 @@ HANG = Kind(
     "The kernel never finishes",
     error_when=(
         "A wait that nothing ends, on one core or among several; `AllocTensor` with no free buffer; a flag "
-        "set twice before `PIPE_ALL`; `DeQue` with other positions than its `EnQue`"
+        "set twice before `PIPE_ALL`; `DeQue` with other positions than its `EnQue`; a loop that comes round to "
+        "the same state"
     ),
     lessons=_PROTOCOL_LESSONS,
 )

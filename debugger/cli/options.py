@@ -39,7 +39,7 @@ MACHINE_OPTIONS: list[Decorator] = [
         type=SECONDS,
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
-        help="Processor time after which a core that gets no further counts as endless [default: 10].",
+        help="Processor time after which a core that gets no further is stopped [default: 10].",
     ),
     click.option(
         "--auto-sync",
@@ -115,7 +115,7 @@ TESTING_OPTIONS: list[Decorator] = [
         type=click.IntRange(1),
         default=DEFAULT_MAX_ELEMENTS,
         metavar="N",
-        help="A call with larger inputs is estimated, and not run [default: 2^28].",
+        help="A call with larger inputs is run only in part, and at a smaller size [default: 2^28].",
     ),
     *TOLERANCE_OPTIONS,
     click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),

@@ -27,9 +27,9 @@ def case_to_study(backend: Backend, verdict: Verdict) -> Case:
 
 
 def point_to_debug(report: Report, target: Target, backend: Backend, verdict: Verdict) -> None:
-    """Names `debug` as the next step if a test fails. A failure with no case to show gets a finding instead."""
+    """Names `debug` as the next step if a test fails. A failure with nothing to show gets a finding."""
     if not verdict.failing:
         return
     report.next_step = say("Find the cause: {command}", command=command_line(target, "debug", backend.operator.name))
-    if verdict.case is None:
+    if verdict.case is None and not verdict.failure.has_error:
         report.findings.insert(0, finding_for_failure(Program(backend.operator, backend.sources), verdict.failure))

@@ -68,7 +68,7 @@ TOO_SLOW = ("--timeout", "0.1")
 DELAY = 1_000_000  # a millisecond or so for each of 40,000 elements
 
 
-def verified(tmp_path, kind, *limits, delay=0, as_models=False, rows=2500):
+def verified(tmp_path, kind, *limits, delay=0, as_models=False, rows=2500, command="verify"):
     def write(root):
         folder = root / "csrc/ops/doubled"
         test = "model.py" if as_models else "test/test_doubled.py"
@@ -77,7 +77,7 @@ def verified(tmp_path, kind, *limits, delay=0, as_models=False, rows=2500):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(content)
 
-    return Project(tmp_path / "project", write).report("verify", "doubled", *limits)
+    return Project(tmp_path / "project", write).report(command, "doubled", *limits)
 
 
 def test_a_right_kernel_is_not_checked_at_its_size_and_the_report_says_what_passed(tmp_path):
@@ -86,9 +86,16 @@ def test_a_right_kernel_is_not_checked_at_its_size_and_the_report_says_what_pass
     assert "It passes with [580, 16] in place of [2500, 16]" in report["reason"]
 
 
-@pytest.mark.parametrize("kind", sampled(["wrong in the last row", "rows in UB"], "wrong in the last row"))
-def test_a_fault_at_either_size_fails(tmp_path, kind):
-    assert verified(tmp_path, kind, *TOO_MANY_ELEMENTS)["exit"] == 1
+def test_a_fault_that_only_a_smaller_size_reaches_fails(tmp_path):
+    report = verified(tmp_path, "wrong in the last row", *TOO_MANY_ELEMENTS)
+    assert report["exit"] == 1
+    assert "was run with [580, 16] in place of [2500, 16]" in str(report["notes"])
+
+
+@pytest.mark.parametrize("command", sampled(["verify", "debug"], "debug"))
+def test_a_fault_that_a_smaller_size_hides_is_found_on_its_line(tmp_path, command):
+    report = verified(tmp_path, "rows in UB", *TOO_MANY_ELEMENTS, command=command)
+    assert (report["exit"], report["findings"][0]["kind"]) == (1, "ub-budget")
 
 
 def test_a_kernel_with_its_rows_written_in_is_not_failed(tmp_path):

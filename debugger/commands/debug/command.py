@@ -1,12 +1,14 @@
 """The request for `debug`, and what becomes of its patch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ....backends.runner.capture import Capture, read_capture
-from ....core.errors import NotChecked
+from ....core.errors import NotChecked, ReasonKind
 from ....core.kinds.host import OUTPUT_SHAPE, OUTPUT_TYPE
 from ....core.messages import listed, say
 from ....core.trial import Backend
+from ....phases.repair.proof.checks import Criterion
 from ...files.applying import apply_patch
 from ...report.model import Report
 from ...target.command_lines import command_line
@@ -104,6 +106,15 @@ def settle_patch(report: Report, target: Target, backend: Backend, apply: bool) 
             rebuild = say("Rebuild and install your package.")
         undo = say("Take it back: {command}", command=command_line(target, "undo", name))
         report.next_step = listed([rebuild, undo], "\n")
+        _require_a_full_test(report, changed)
+
+
+def _require_a_full_test(report: Report, changed: Sequence[str]) -> None:
+    """Withdraws "fixed" where `verify` would give no verdict on the patched operator."""
+    for check in report.checks:
+        if check.criterion is Criterion.FULL_TEST and check.passed is None:
+            reason = say("Patched {files}. Of the tests, {results}", files=listed(changed), results=check.detail)
+            report.give_up(NotChecked(reason, ReasonKind.NO_TEST))
 
 
 def _may_be_written(report: Report) -> bool:

@@ -95,8 +95,10 @@ class Rounds:
     def _round(self, sources: Sources, verdict: Verdict, earlier: list[PatchStep]) -> RoundResult:
         program = Program(self.backend.operator, sources)
         if (case := verdict.case) is None:
-            self._skip(PHASES, say("the test ended before a call of the operator could be saved"))
-            findings = self._in_users_lines([finding_for_failure(program, verdict.failure)], sources)
+            self._skip(PHASES, say("no call of the operator could be saved"))
+            seen = self.backend.explain(sources, verdict.failure.launches)
+            errors = [finding for finding in seen if finding.severity == "error"]
+            findings = self._in_users_lines(errors or [finding_for_failure(program, verdict.failure)], sources)
             return RoundResult(repair=None, if_kept=[], if_dropped=findings)
 
         evidence = self._analyze(program, case)

@@ -185,12 +185,12 @@ class _Tests:
         if self.unfixed:
             return criterion.failed(say("{count} still fail", count=len(self.unfixed)))
         for result in self.after:
-            if result.status in ("broken", "unsupported") and result.is_of_operator:
+            if result.shortfall or (result.status in ("broken", "unsupported") and result.is_of_operator):
                 reason = say(
                     "{count} pass, and {test} gives no verdict: {reason}",
                     count=count,
                     test=result.test,
-                    reason=result.message,
+                    reason=result.shortfall or result.message,
                 )
                 return criterion.not_checked(reason)
         return criterion.passed(say("{count} pass, {thoroughness}", count=count, thoroughness=backend.thoroughness))

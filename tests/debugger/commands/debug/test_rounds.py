@@ -188,6 +188,15 @@ def test_only_a_proved_patch_is_written(tmp_path, verification, by_trial, apply,
     assert bool(report.notes) == (apply and not is_written)
 
 
+def test_a_written_patch_is_no_pass_while_a_test_gives_no_verdict():
+    backend = ScriptedBackend(FILES, lambda run: False)
+    report = Report("op", "fail", sources=backend.sources, patched=patched(1), verification="existing-tests-only")
+    report.checks = [Criterion.FULL_TEST.not_checked(say("one is too large"))]
+    settle_patch(report, Target(), backend, apply=True)
+    assert (report.status, report.applied) == ("not-checked", True)
+    assert "one is too large" in str(report.reason)
+
+
 def test_the_lines_that_a_later_round_names_in_its_sentences_are_the_users_too(with_repairs):
     race = replace(finding_of(MISSING_SYNC, 6), message=say("It overtakes line {line:line}.", line=at(5)))
     backend = ScriptedBackend(FILES, lambda run: failing(hazard_of(DOUBLE_FREE)), findings=[race])
