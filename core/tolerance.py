@@ -30,6 +30,7 @@ _OVERFLOW = {
     "float8_e5m2": 61440.0,
 }
 _PIECE = 1 << 16  # elements that are widened at a time, so that memory does not grow with the array
+_CACHED_PIECE = 1 << 13  # elements whose few arrays in float64 fit in a core's own cache
 # For fp8, ten times the bound is more than 1, and would pass a zero in place of any value.
 _LOOSEST = 0.5
 
@@ -53,7 +54,7 @@ def _in_one_type(actual: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, 
 def difference(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Returns the absolute errors in float64. They are subtracted before anything is rounded."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.abs(np.subtract(*_in_one_type(actual, expected))).astype(np.float64)
+        return np.abs(np.subtract(*_in_one_type(actual, expected))).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -140,12 +141,8 @@ class Tolerance:
         differs = np.asarray((actual != expected) & ~both_nan)
         if not differs.any() or self.is_exact:
             return differs
-        scaled, wide = self.scaled_to(expected), expected.astype(np.float64)
-        with np.errstate(invalid="ignore", over="ignore"):
-            error = np.where(differs, difference(actual, expected), 0.0)
-            wrong = differs & ~(np.isfinite(error) & (error <= scaled.atol + self.rtol * np.abs(wide)))
-            if self.overflow is not None:
-                wrong &= ~(np.isinf(actual) & (wide * np.sign(actual) >= self.overflow))
+        scaled = self.scaled_to(expected)
+        wrong = differs & ~scaled._within_bounds(actual, expected)
         if self.mean_rtol is None or wrong.any():
             return wrong
         relative = scaled.counted_errors(actual, expected)
@@ -153,3 +150,18 @@ class Tolerance:
             # No one element is too far off, so those that push the mean over are the wrong ones.
             return relative >= self.mean_rtol
         return wrong
+
+    def _within_bounds(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Marks the elements whose own error is allowed. Piece by piece, the widened values stay in the cache."""
+        actual, expected = np.broadcast_arrays(actual, expected)
+        within = np.empty(actual.size, dtype=bool)
+        all_got, all_wanted = actual.ravel(), expected.ravel()
+        for start in range(0, actual.size, _CACHED_PIECE):
+            piece = slice(start, start + _CACHED_PIECE)
+            got, wanted = all_got[piece], all_wanted[piece]
+            error, wide = difference(got, wanted), wanted.astype(np.float64)
+            with np.errstate(invalid="ignore", over="ignore"):
+                within[piece] = np.isfinite(error) & (error <= self.atol + self.rtol * np.abs(wide))
+                if self.overflow is not None:
+                    within[piece] |= np.isinf(got) & (wide * np.sign(got) >= self.overflow)
+        return within.reshape(actual.shape)

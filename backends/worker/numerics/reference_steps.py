@@ -111,6 +111,11 @@ class _Recording(TorchDispatchMode):
         self._elements = 0
         self._fused = ""
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Keeps torch from importing its compiler at the first operation, which takes over a second."""
+        return False
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func.overloadpacket is aten.set_:  # by which a saved input is restored
