@@ -14,6 +14,12 @@ class Progress:
         """Shows that this is going on for as long as the block runs."""
         yield
 
+    def advance(self, done: Message, share: float, is_bound: bool = False) -> None:
+        """Says how far this thread's innermost activity has come: in words, and as a share of all its work.
+
+        With `is_bound`, the share is of the most that it may do, and it can end at any time before that.
+        """
+
     def note(self, message: Message) -> None:
         """Shows something that the user should see before the work has ended."""
 

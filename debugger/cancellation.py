@@ -57,6 +57,9 @@ class CancellableProgress(Progress):
         with self._checked(), self._listener.activity(description):
             yield
 
+    def advance(self, done: Message, share: float, is_bound: bool = False) -> None:
+        self._listener.advance(done, share, is_bound)
+
     def note(self, message: Message) -> None:
         self._listener.note(message)
 

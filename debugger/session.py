@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ..backends.runner.worker_process import StandingProcess
 from ..core.errors import NotChecked, ReasonKind
 from ..core.messages import say
 from ..core.progress import Progress
@@ -27,10 +28,15 @@ class Session:
     passes `keep_warm=False`, and then has nothing to close.
     """
 
-    def __init__(self, project: Path | None = None, *, keep_warm: bool = True) -> None:
-        """Opens a session. Without a project, each request names its own or finds it from the current folder."""
+    def __init__(
+        self, project: Path | None = None, *, keep_warm: bool = True, started: StandingProcess | None = None
+    ) -> None:
+        """Opens a session. Without a project, each request names its own or finds it from the current folder.
+
+        `started` is a worker that the front has started ahead of its first request. The session keeps it warm.
+        """
         self.project = project
-        self._warm = WarmWorker() if keep_warm else None
+        self._warm = WarmWorker(started) if keep_warm or started else None
         self._warm_in_use = threading.Lock()
 
     def run(

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from ...core.chips import Machine
 from ...core.errors import BuildError, NotChecked
@@ -19,15 +20,17 @@ from ..runner.backend import WorkerBackend
 from ..runner.client import Worker
 from ..runner.jobs import Judging
 from ..runner.workspace import open_workspace
+from .boot import worker_environment
 from .build.builder import Builder
 from .build.diagnostics import build_error
 from .build.strictness import Refusal
 from .hazards import explain_hazards
 from .kernel_service import KernelService
-from .launcher import setup_text, worker_environment
+from .launcher import setup_text
 from .runtime import Runtime
 
 _DEVICE_MODULE = f"{__package__}.worker.device"
+_Result = TypeVar("_Result")
 
 
 @contextlib.contextmanager
@@ -42,6 +45,8 @@ def open_runtime(progress: Progress) -> Iterator[Runtime]:
             runtime.cleanups.close()
             workspace.children.close()
             runtime.pool.shutdown(cancel_futures=True)
+            if runtime.spare:
+                runtime.spare.shutdown(cancel_futures=True)
             runtime.cache.close()
 
 
@@ -79,9 +84,17 @@ class CpuBackend(WorkerBackend):
         self._builder = Builder(runtime, [operator], machine.chip)
         self.sources = self._builder.sources
         super().__init__(runtime.workspace, worker, operator, selection, judging, machine.seconds)
+        if runtime.is_built:
+            self._attach()  # the worker then gets ready while the operator is built
 
     def build(self, sources: Sources) -> None:
         self._builder.build(sources)
+
+    def start(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        if self._runtime.spare is None:
+            return work
+        future = self._runtime.spare.submit(work)
+        return lambda: work() if future.cancel() else future.result()
 
     @property
     def companions(self) -> list[Operator]:
@@ -144,9 +157,12 @@ class CpuBackend(WorkerBackend):
     def _libraries(self, sources: Sources) -> tuple[Path, ...]:
         libraries = self._builder.build(sources)
         if not self._is_attached:
-            self._worker.attach(setup_text(self._runtime, self._machine, Schedule()), ("torch_npu", _DEVICE_MODULE))
-            self._is_attached = True
+            self._attach()
         return libraries.kernels, libraries.host, *libraries.examples
+
+    def _attach(self) -> None:
+        self._worker.attach(setup_text(self._runtime, self._machine, Schedule()), ("torch_npu", _DEVICE_MODULE))
+        self._is_attached = True
 
     def _ticket(self, sources: Sources) -> str:
         return self._service.ticket(self._builder, sources)

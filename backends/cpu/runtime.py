@@ -24,8 +24,6 @@ _HOST_RUNTIME = _HOST / "runtime"
 # Folders that only host code with torch gets on its include path.
 LIGHT_TORCH = _HOST / "light_torch"
 BINDING_INCLUDE = _HOST / "binding"
-# It holds sitecustomize.py, and under `modules` the stand-in for torch_npu.
-BOOT = _HOST / "boot"
 
 _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 _STANDARD_HEADERS = HOST_INCLUDE / "ascend_emu_standard.h"
@@ -106,6 +104,9 @@ class Runtime:
         self.scratch = workspace.scratch
         self.cleanups = contextlib.ExitStack()  # for what must end when the run does
         self.pool = ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0))))
+        # For work that is begun ahead of need. It waits for builds, and so cannot take their places in the pool.
+        spare_cores = len(os.sched_getaffinity(0)) - 1
+        self.spare = ThreadPoolExecutor(spare_cores) if spare_cores else None
         torch = self.torch
         standard = torch.standard
         if standard == "c++20" and self.compiler.major < 10:
@@ -135,6 +136,11 @@ class Runtime:
     def start(self) -> None:
         """Starts the builds that every operator needs. The header takes longest, so it starts first."""
         _ = self.precompiled_header, self.device, self.host_runtime, self.engine
+
+    @property
+    def is_built(self) -> bool:
+        """Whether the libraries that a worker loads are there."""
+        return all(part.done() and not part.exception() for part in (self.engine, self.host_runtime, self.device))
 
     def compile(self, arguments: Sequence[str | Path], cwd: Path | None = None) -> tuple[int, str, str]:
         """Runs the compiler, and returns its exit status, its output and its errors."""

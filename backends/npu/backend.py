@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ...core.case import Case
@@ -21,10 +22,11 @@ from ...instrument.dryrun.prediction import Prediction
 from ...projects.discovery import Selection
 from ...projects.sources import read_sources
 from ..runner.backend import WorkerBackend
-from ..runner.client import Worker, environment
+from ..runner.client import Worker
 from ..runner.device_errors import meaning, meaning_in
 from ..runner.exits import cause_of_death
 from ..runner.jobs import Job, Judging, OnDevice, receive_all
+from ..runner.worker_process import environment
 from ..runner.workspace import Workspace
 from .build import DeviceBuilder, build_command
 from .card import Card
@@ -174,7 +176,7 @@ class NpuBackend(WorkerBackend):
 
     def _run(self, jobs: Sequence[Job]) -> list[int]:
         """Runs one job at a time: the card is shared with nobody, ourselves included."""
-        statuses = [self._worker.run([job])[0] for job in jobs]
+        statuses = [self._worker.run([job], partial(self._show_tally, [job]))[0] for job in jobs]
         for job, status in zip(jobs, statuses, strict=True):
             if status and b"Only a single TORCH_LIBRARY" in job.output.read_bytes():
                 raise NotChecked(
@@ -186,7 +188,7 @@ class NpuBackend(WorkerBackend):
                 )
         return statuses
 
-    def _shares(self, trials: Mapping[int, Trial]) -> list[list[int]]:
+    def _shares(self, trials: Mapping[int, Trial], are_slow: bool) -> list[list[int]]:
         """Gives each number of cores a process. Starting one is slow, but host code may ask for that number once."""
         shares: dict[int | None, list[int]] = {}
         for index, trial in trials.items():

@@ -1,35 +1,56 @@
 """What both backends share: a scratch copy of the project, and jobs for the worker."""
 
+import contextlib
 import itertools
 import math
 import os
 import shutil
+import signal
+import struct
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from ...core.case import Case, CaseCode, InputChange
+from ...core.case import Case, CaseCode, InputChange, Shape
 from ...core.chips import Chip
 from ...core.errors import NotChecked, ReasonKind
 from ...core.finding import Finding
-from ...core.messages import Message, say
+from ...core.messages import Message, say, say_count
 from ...core.operator import Operator, Sources
 from ...core.trace import Launch
 from ...core.trial import Outcome, TestResult, TestRun, Trial
 from ...projects.discovery import Selection, script_path
 from .client import Worker
 from .exits import cause_of_death, is_host_fault, last_words, result_of_unfinished_test
-from .jobs import RUN_TESTS, RUN_TRIALS, WRITE_CASE, Finished, Job, JobContext, Judging, OnDevice, Started, receive_all
+from .jobs import (
+    CALL_LIMIT_FACTOR,
+    RESIZE_CASE,
+    RUN_TESTS,
+    RUN_TRIALS,
+    TALLY,
+    WRITE_CASE,
+    Finished,
+    Job,
+    JobContext,
+    Judging,
+    OnDevice,
+    Started,
+    receive_all,
+)
 from .rulings import apply_rulings, with_new_rulings
 from .scratch import copy_project
 from .stress_client import StressClient
 from .stress_requests import OfProject
 from .workspace import Workspace
 
-# A process has to load the libraries and the case, which does not pay for fewer trials than this.
+# A process has to load the libraries and the case, which does not pay for fewer trials than this, unless they are slow.
 _TRIALS_PER_PROCESS = 4
+_SLOW_SECONDS = 0.02
+
+_Result = TypeVar("_Result")
 
 
 class WorkerBackend(ABC):
@@ -59,6 +80,7 @@ class WorkerBackend(ABC):
         self._workspace = workspace
         self._worker = worker
         self._job_numbers = itertools.count()
+        self._slow_cases: set[Path] = set()  # whose latest trials were all slow
 
         copy = workspace.scratch / "project"
         if selection.needs_project:
@@ -102,6 +124,9 @@ class WorkerBackend(ABC):
     def build(self, sources: Sources) -> None:
         self._libraries(sources)
 
+    def start(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        return work
+
     @abstractmethod
     def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]: ...
 
@@ -109,14 +134,25 @@ class WorkerBackend(ABC):
     def _libraries(self, sources: Sources) -> tuple[Path, ...]:
         """Builds the sources, makes the worker ready for them, and returns the libraries to load."""
 
-    def _shares(self, trials: Mapping[int, Trial]) -> list[list[int]]:
+    def _shares(self, trials: Mapping[int, Trial], are_slow: bool) -> list[list[int]]:
         """Divides the numbers of the trials among processes."""
-        processes = max(1, min(len(os.sched_getaffinity(0)), len(trials) // _TRIALS_PER_PROCESS))
+        worth_starting = len(trials) if are_slow else len(trials) // _TRIALS_PER_PROCESS
+        processes = max(1, min(len(os.sched_getaffinity(0)), worth_starting))
         return [list(trials)[first::processes] for first in range(processes)]
 
     def _run(self, jobs: Sequence[Job]) -> list[int]:
         """Runs the jobs, and returns their exit statuses."""
-        return self._worker.run(jobs)
+        return self._worker.run(jobs, partial(self._show_tally, jobs))
+
+    def _show_tally(self, jobs: Sequence[Job]) -> None:
+        """Says how far the jobs have come, if they run the user's own tests and all have counted theirs."""
+        if any(job.is_experiment for job in jobs):
+            return
+        with contextlib.suppress(OSError, struct.error):
+            tallies = [TALLY.unpack(job.tally.read_bytes()) for job in jobs]
+            done, total = sum(done for done, _ in tallies), sum(total for _, total in tallies)
+            words = say_count("{done} of {count} test done", "{done} of {count} tests done", total, done=done)
+            self._workspace.progress.advance(words, done / max(total, 1))
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         found = self._run_tests(sources, runs)
@@ -156,6 +192,11 @@ class WorkerBackend(ABC):
             cause = cause_of_death(job, status)
             raise NotChecked(say("The case could not be written as Python: {cause}.", cause=cause), ReasonKind.INTERNAL)
         return next(receive_all(job.results))
+
+    def resized(self, sources: Sources, case: Case, shape: Shape) -> Case | None:
+        job = replace(self._job(sources), module=RESIZE_CASE, case=case.saved, resize=(case, shape))
+        self._run([job])
+        return next(receive_all(job.results), None)
 
     def client(self, cases: Sequence[Case]) -> StressClient:
         """Opens a client for `stress`. No other job can run until it is closed."""
@@ -220,7 +261,7 @@ class WorkerBackend(ABC):
 
     def _run_trials(self, sources: Sources, case: Case, trials: Mapping[int, Trial]) -> dict[int, Outcome]:
         """Returns the outcomes of the trials that were reached, by their numbers."""
-        shares = self._shares(trials)
+        shares = self._shares(trials, case.saved in self._slow_cases)
         jobs = []
         for share in shares:
             own_trials = tuple(trials[number] for number in share)
@@ -229,9 +270,20 @@ class WorkerBackend(ABC):
         for job, share, status in zip(jobs, shares, self._run(jobs), strict=True):
             received = list(receive_all(job.results))
             if status:  # the trial in progress ended the process
-                received.append(Outcome("fail", cause_of_death(job, status), error_text=last_words(job, status)))
+                received.append(self._fatal_outcome(job, status, job.trials[len(received) :]))
             outcomes.update(zip(share, received, strict=False))
+        if all(outcome.seconds >= _SLOW_SECONDS for outcome in outcomes.values()):
+            self._slow_cases.add(case.saved)
+        else:
+            self._slow_cases.discard(case.saved)
         return outcomes
+
+    def _fatal_outcome(self, job: Job, status: int, unanswered: Sequence[Trial]) -> Outcome:
+        """Returns the outcome of the trial that ended a job. One that ran out of time has taken all that it had."""
+        outcome = Outcome("fail", cause_of_death(job, status), error_text=last_words(job, status))
+        if status == -signal.SIGPROF and unanswered:
+            outcome.seconds = CALL_LIMIT_FACTOR * (unanswered[0].conditions.seconds or self._context.seconds)
+        return outcome
 
     def _let_the_test_judge(
         self, sources: Sources, case: Case, trials: Sequence[Trial], outcomes: Sequence[Outcome]

@@ -23,6 +23,9 @@ LIMIT_VARIABLE = "ASCEND_PRECISION_CACHE_MB"
 # Room for the headers of three versions of torch, and for thousands of kernels.
 _DEFAULT_LIMIT_MB = 3072
 _KEEP_DAYS = 30
+# Under the default limit, a run that adds less than this many bytes trims only if none has for so long.
+_MUCH, _SECONDS_BETWEEN_TRIMS = 64 << 20, 600
+_TRIMMED = "trimmed"  # an empty file, written by each trim
 _MANIFEST = ".manifest"
 # Up to this size, a file is read at every use. That takes milliseconds; only the precompiled header is larger.
 _ALWAYS_READ = 16 << 20
@@ -59,8 +62,8 @@ class Cache:
         self._entries = self.folder / "v2"
         self._leases = self.folder / "leases"
         self._lease: IO[str] | None = None
-        # A run that adds nothing leaves the cache as the last trim did, unless it has a limit of its own.
-        self._needs_trim = LIMIT_VARIABLE in os.environ
+        self._has_own_limit = LIMIT_VARIABLE in os.environ
+        self._added_bytes = 0
         self._listing = threading.Lock()
         try:
             for folder in (self._entries, self._leases):
@@ -86,8 +89,8 @@ class Cache:
             # The lock spares a second run the work; it dies with its holder.
             with _locked(entry.with_suffix(".lock"), fcntl.LOCK_EX):
                 if not _is_whole(entry):
-                    self._needs_trim = True
                     _make(entry, make)
+                    self._added_bytes += _size(entry)
         with contextlib.suppress(OSError):
             os.utime(entry)
         return entry
@@ -99,12 +102,21 @@ class Cache:
             self._lease = None
         with contextlib.suppress(OSError), _locked(self.folder / "trim.lock", fcntl.LOCK_EX):
             in_use = self._in_use()
-            if self._needs_trim:
+            if self._is_trim_due():
                 self._trim(in_use)
+                (self.folder / _TRIMMED).touch()
 
     def size(self) -> int:
         """Returns the bytes that the cache takes."""
         return _size(self.folder)
+
+    def _is_trim_due(self) -> bool:
+        """Tells whether to look at every entry, which in a full cache takes longer than a kernel's build."""
+        if self._has_own_limit or self._added_bytes >= _MUCH:
+            return True
+        stamp = self.folder / _TRIMMED
+        is_recent = stamp.exists() and abs(time.time() - stamp.stat().st_mtime) < _SECONDS_BETWEEN_TRIMS
+        return self._added_bytes > 0 and not is_recent
 
     def _add_to_lease(self, name: str) -> None:
         with self._listing, _locked(self.folder / "trim.lock", fcntl.LOCK_SH):

@@ -1,33 +1,22 @@
-"""Starts the worker and hands it jobs."""
+"""Hands jobs to the worker."""
 
-import os
+import contextlib
 import pickle
-import subprocess
-import sys
-from collections.abc import Mapping, Sequence
+import select
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import say
-from .jobs import WORKER_PACKAGE, Job, send
+from .jobs import Job, send
 from .journal import restore
 from .output import last_line
 from .processes import Children
+from .worker_process import WorkerProcess
 
-
-def environment(*python_path: str) -> dict[str, str]:
-    """Returns the environment for users' code, with these folders first on Python's path.
-
-    Our torch_npu may be among them, so torch must not load the real one as a plug-in.
-    """
-    inherited = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-    return {
-        "THP_MEM_ALLOC_ENABLE": "1",  # without huge pages, page faults take most of a large test's time
-        **os.environ,
-        "PYTHONPATH": os.pathsep.join([*python_path, *inherited]),
-        "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
-    }
+# While jobs run, a listener is called about this often.
+_WATCH_SECONDS = 0.5
 
 
 class Worker:
@@ -38,42 +27,50 @@ class Worker:
 
     def __init__(self, children: Children, scratch: Path, environment: Mapping[str, str]) -> None:
         self._scratch = scratch
-        self._log = scratch / "worker.log"
-        command = [sys.executable, "-m", f"{WORKER_PACKAGE}.server", str(os.getpid())]
-        with self._log.open("wb") as log:
-            self._process = children.start(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=scratch, env=environment
-            )
+        self._process = WorkerProcess(children, scratch, environment)
 
     @property
     def pid(self) -> int:
         """The id of its process, and of that one's group."""
-        return self._process.pid
+        return self._process.popen.pid
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        return self._process.popen.poll() is None
 
     def move_to(self, scratch: Path) -> None:
         """Makes it serve another command, whose jobs are in that scratch folder."""
         self._scratch = scratch
 
     def attach(self, setup: str | None, preloaded: Sequence[str] = ()) -> None:
-        """Gives the worker the emulator's setup, or None, and the modules to import once for all of its jobs."""
-        self.ask((setup, preloaded))
+        """Gives the worker the emulator's setup, or None, and the modules to import once for all of its jobs.
 
-    def run(self, jobs: Sequence[Job]) -> list[int]:
-        """Runs the jobs side by side. Returns their exit statuses, negative for a signal."""
-        statuses = self.ask(list(jobs))
+        It does not wait for them. If they end the worker, the next request says so.
+        """
+        self._send((setup, preloaded))
+
+    def run(self, jobs: Sequence[Job], watch: Callable[[], None] | None = None) -> list[int]:
+        """Runs the jobs side by side, and calls `watch` now and then. Returns their statuses, negative for a signal."""
+        statuses = self.ask(list(jobs), watch)
         restore(self._scratch)
         return statuses
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: object, watch: Callable[[], None] | None = None) -> Any:
         """Sends a request, and waits for its answer."""
+        self._send(request)
+        replies = cast(BinaryIO, self._process.popen.stdout)
+        if watch:
+            waiting = select.poll()
+            waiting.register(replies, select.POLLIN)
+            while not waiting.poll(1000 * _WATCH_SECONDS):
+                watch()
         try:
-            send(cast(BinaryIO, self._process.stdin), request)
-            return pickle.load(cast(BinaryIO, self._process.stdout))
-        except (EOFError, BrokenPipeError):
-            cause = last_line(self._log) or say("no message")
+            return pickle.load(replies)
+        except EOFError:
+            cause = last_line(self._process.log) or say("no message")
             message = say("The worker process stopped: {cause}\nRun `ascend-precision doctor`.", cause=cause)
             raise NotChecked(message, ReasonKind.ENVIRONMENT) from None
+
+    def _send(self, request: object) -> None:
+        with contextlib.suppress(BrokenPipeError):  # the worker has stopped, which shows as the end of its answers
+            send(cast(BinaryIO, self._process.popen.stdin), request)

@@ -2,28 +2,30 @@
 
 import math
 import pickle
+import struct
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from ...core.case import Case, InputChange
+from ...core.case import Case, InputChange, Shape
 from ...core.tolerance import Tolerance
 from ...core.trial import TestRun, Trial
 from ...projects.discovery import Selection, TestFile
 from .rulings import Rulings
 
-WORKER_PACKAGE = "ascend_precision.backends.worker"
 # The modules that do the jobs which all backends have.
 RUN_TESTS = ".testing.suite"
 RUN_TRIALS = ".replay.trials"
 WRITE_CASE = ".replay.case_code"
+RESIZE_CASE = ".replay.resized_case"
 SETUP_VARIABLE = "ASCEND_PRECISION_SETUP"  # read by the stand-in torch_npu
 # How the engine and the stand-ins begin the message of an exception that is our gap.
 GAP_MARKERS = ("not built for the emulator: ", "cannot launch: ", "GetWorkspaceSize not in libopapi.so")
 # One call of the operator, host code included, may take this many times the limit for one core.
 CALL_LIMIT_FACTOR = 30
+TALLY = struct.Struct("II")  # how many tests have ended, and how many there are
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,10 @@ class Job:
     module: str = ""  # the one whose `run` does the job; a relative name is below the worker's package
     run: TestRun | None = None  # for RUN_TESTS
     files: tuple[TestFile, ...] = ()  # those of that run which are this job's
-    case: Path | None = None  # for RUN_TRIALS and WRITE_CASE
+    case: Path | None = None  # for RUN_TRIALS, WRITE_CASE and RESIZE_CASE
     trials: tuple[Trial, ...] = ()
     describe: tuple[InputChange, Path] | None = None  # for WRITE_CASE: the inputs, and the folder that the code is for
+    resize: tuple[Case, Shape] | None = None  # for RESIZE_CASE
     ticket: str = ""  # with which it asks for the kernels that are built on demand
     is_experiment: bool = True  # anything but the user's own tests, as they are, on the user's own sources
 
@@ -95,6 +98,11 @@ class Job:
     @property
     def results(self) -> Path:
         return self.folder / "results"
+
+    @property
+    def tally(self) -> Path:
+        """The file with a `TALLY` of its tests, once pytest has collected them."""
+        return self.folder / "tally"
 
     @property
     def output(self) -> Path:

@@ -21,7 +21,7 @@ from ..runner.memory import usable_memory
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
 _PR_SET_PDEATHSIG = 1
 # Imported while the command is still building.
-_LIBRARIES = ("torch", "numpy.testing", "pytest", "unittest")
+_LIBRARIES = ("torch", "numpy.testing", "numpy.ctypeslib", "pytest", "unittest")
 
 
 def main() -> None:
@@ -38,10 +38,10 @@ def main() -> None:
         os.environ[SETUP_VARIABLE] = setup
     for module in (*preloaded, RUN_TESTS, RUN_TRIALS):
         importlib.import_module(module, __package__)
+    importlib.import_module(".warming", __package__).warm_up(has_device=bool(setup))
     # Otherwise each child's first collection walks, and so copies, everything that torch created.
     gc.freeze()
     gc.enable()
-    send(replies, None)
 
     while True:
         try:

@@ -63,8 +63,9 @@ from .output import print_json, show
 
 
 def _ask(request: CommandRequest[Answer], note_prefix: str = "") -> Answer | Report:
-    """Performs the one request of this process."""
-    return Session(keep_warm=False).run(request, LiveProgress(note_prefix))
+    """Performs the one request of this process, with the worker that was started for it, if one was."""
+    with Session(keep_warm=False, started=click.get_current_context().obj) as session:
+        return session.run(request, LiveProgress(note_prefix))
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

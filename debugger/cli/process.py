@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from ...backends.runner.worker_process import StandingProcess
 from ...core.errors import NotChecked
 from ...core.messages import say, verbatim
 from ..report.errors import error_report
@@ -16,14 +17,14 @@ _NOT_CHECKED = 2
 _INTERRUPTED = 128 + signal.SIGINT
 
 
-def run_command() -> None:
-    """Runs the command that the arguments name, and exits with its status."""
+def run_command(worker: StandingProcess | None = None) -> None:
+    """Runs the command that the arguments name, with the worker that was started for it, and exits with its status."""
     # These end a command as Ctrl-C does, so that it cleans up, unless something like nohup has asked to ignore them.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     outlet = guard_streams()
-    status = _dispatch()
+    status = _dispatch(worker)
     sys.stdout.flush()
     if outlet.error:
         click.echo(str(say("The output could not be written: {cause}.", cause=outlet.error.strerror)), err=True)
@@ -31,10 +32,10 @@ def run_command() -> None:
     sys.exit(status)
 
 
-def _dispatch() -> int:
+def _dispatch(worker: StandingProcess | None) -> int:
     """Returns the exit status. The session has dealt with a request's errors, and these are the front's own."""
     try:
-        return cli(standalone_mode=False) or 0
+        return cli(standalone_mode=False, obj=worker) or 0
     except click.UsageError as error:
         if "--json" in sys.argv:
             return show(error_report(NotChecked(verbatim(error.format_message()))), _wants_json())

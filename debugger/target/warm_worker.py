@@ -7,28 +7,28 @@ environment or of the emulator's setup, after a request that did not end in orde
 
 import contextlib
 import os
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from ...backends.cpu.launcher import worker_environment
+from ...backends.cpu.boot import worker_environment
 from ...backends.runner.client import Worker
-from ...backends.runner.processes import Children
+from ...backends.runner.worker_process import StandingProcess
 from ...core.errors import NotChecked
 from ...core.progress import Progress
 
 
 class WarmWorker(Worker):
-    """The emulator's worker for one request after another. Its process starts on first use."""
+    """The emulator's worker for one request after another."""
 
-    def __init__(self) -> None:
+    def __init__(self, started: StandingProcess | None = None) -> None:
+        """Takes over a process that has had no request yet. Without one, it starts its own on first use."""
         # Linux ends a worker with the thread that started it, and a request's thread may end before the next request.
         self._starter = ThreadPoolExecutor(1)
-        self._resources = contextlib.ExitStack()
-        self._own_children = Children()
-        self._started_in: dict[str, str] | None = None  # the environment, while there is a process
+        self._standing = started
+        if started:
+            self._process = started
         self._attached_to: tuple[object, ...] | None = None
         self._awaits_reply = False
         self._lent_to: tuple[Path, Progress] | None = None
@@ -40,7 +40,7 @@ class WarmWorker(Worker):
         may_stay = False
         try:
             with progress.on_cancel(self._kill):
-                if self._started_in != worker_environment() or not self.is_alive:
+                if not self._standing or self._standing.environment != worker_environment() or not self.is_alive:
                     self._restart()
                 self.move_to(scratch)
                 yield self
@@ -63,9 +63,9 @@ class WarmWorker(Worker):
         super().attach(setup, preloaded)
         self._attached_to = wanted
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: object, watch: Callable[[], None] | None = None) -> Any:
         self._awaits_reply = True
-        reply = super().ask(request)
+        reply = super().ask(request, watch)
         self._awaits_reply = False
         return reply
 
@@ -78,26 +78,22 @@ class WarmWorker(Worker):
         assert self._lent_to is not None
         scratch, progress = self._lent_to
         self._stop()
-        folder = tempfile.TemporaryDirectory(prefix="ascend-precision-", ignore_cleanup_errors=True)
-        home = Path(self._resources.enter_context(folder))
-        self._own_children = Children()
-        self._resources.callback(self._own_children.close)
-        environment = worker_environment()
-        self._starter.submit(super().__init__, self._own_children, home, environment).result()
-        self._started_in = environment
+        self._standing = self._process = self._starter.submit(StandingProcess, worker_environment()).result()
         self.move_to(scratch)
         progress.raise_if_cancelled()  # a cancellation meanwhile has hit the old process
 
     def _kill(self) -> None:
-        self._own_children.close()
+        if standing := self._standing:
+            standing.kill()
 
     def _stop(self) -> None:
-        self._resources.close()
-        self._started_in, self._attached_to, self._awaits_reply = None, None, False
+        if self._standing:
+            self._standing.close()
+        self._standing, self._attached_to, self._awaits_reply = None, None, False
 
     def _has_strays(self) -> bool:
         """Tells whether any other process is in the worker's group, where all that its jobs start are."""
-        if self._started_in is None:
+        if self._standing is None:
             return False
         for name in os.listdir("/proc"):
             with contextlib.suppress(OSError):

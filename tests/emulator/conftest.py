@@ -15,9 +15,9 @@ import pytest
 import torch
 from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.backend import open_runtime
+from ascend_precision.backends.cpu.boot import BOOT
 from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.backends.cpu.hazards import explain_hazards
-from ascend_precision.backends.cpu.runtime import BOOT
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.worker.cases.calls import SavedCall
 from ascend_precision.backends.worker.cases.recipes import Apply, Input, Recipe, Ref

@@ -9,7 +9,7 @@ chosen one had been written in, so one script answers for the search and for the
 
 import re
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -86,6 +86,11 @@ class Run:
     trial: Trial = field(default_factory=Trial)
     test_run: trials.TestRun | None = None  # None in a replay
 
+    @property
+    def shape(self):
+        """The shape of the largest input."""
+        return self.trial.inputs.shape or self.case.main_shape
+
     def has(self, text):
         """Tells whether the code holds this text, white space aside."""
         return _compact(text) in self.code
@@ -135,6 +140,14 @@ class ScriptedBackend:
 
     def case_code(self, case, change, folder):
         return None
+
+    def resized(self, sources, case, shape):
+        arguments = case.arguments_for(shape)
+        inputs = tuple(argument for argument in arguments if isinstance(argument, TensorInfo))
+        return replace(case, inputs=inputs, arguments=arguments)
+
+    def start(self, work):
+        return work
 
     def _answer(self, run):
         self.runs.append(run)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import torch
 from ascend_precision.backends.runner.backend import WorkerBackend
-from ascend_precision.backends.runner.client import Worker, environment
+from ascend_precision.backends.runner.client import Worker
 from ascend_precision.backends.runner.jobs import JobContext, Judging
+from ascend_precision.backends.runner.worker_process import environment
 from ascend_precision.backends.runner.workspace import open_workspace
 from ascend_precision.backends.worker.device import Device
 from ascend_precision.backends.worker.recording.recorder import Recorder

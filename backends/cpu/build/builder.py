@@ -1,6 +1,7 @@
 """Builds an operator's kernels and host code as libraries."""
 
 import re
+import threading
 from collections.abc import Iterable, Sequence, Set
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -75,14 +76,28 @@ class Builder:
         self._aclnn_calls = sorted({*self._with_op_def, *aclnn_calls_in(self._host_code())})
         self._variant_builds: dict[str, dict[str, VariantBuilds]] = {}  # by version, and then by OpDef
         self._orders: set[Order] = set()  # the variants that calls have needed of the project's own version
+        self._results: dict[tuple[str, frozenset[Order]], Libraries | BuildError] = {}
+        self._locks: dict[str, threading.Lock] = {}  # by version
         if self._aclnn_calls:
             _ = runtime.standard_header, runtime.framework  # starts their builds
 
     def build(self, sources: Sources) -> Libraries:
-        """Builds this version, with the variants that calls have needed so far.
+        """Builds this version, with the variants that calls have needed so far. Any thread may ask, at any time."""
+        version = version_of(sources)
+        with self._locks.setdefault(version, threading.Lock()):
+            key = version, frozenset(self._orders)
+            if key not in self._results:
+                try:
+                    self._results[key] = self._build_or_refuse(sources)
+                except BuildError as error:
+                    self._results[key] = error
+            result = self._results[key]
+        if isinstance(result, BuildError):
+            raise result
+        return result
 
-        The project's own is also refused here if it is for hardware that is not emulated.
-        """
+    def _build_or_refuse(self, sources: Sources) -> Libraries:
+        """Builds this version. The project's own is refused if it is for hardware that is not emulated."""
         if sources != self.sources:
             return self._build(sources)
         try:
@@ -114,17 +129,18 @@ class Builder:
 
     def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
         """Lists what Clang would refuse in the units that read any of these files, for every type of an OpDef."""
-        self._build(sources)
+        if self._with_op_def:
+            self.build(sources)  # which learns the types
         compilations = [self._host(unit, sources) for unit in self._hosts]
         compilations += [self._kernel(unit, sources) for unit in self._entries]
-        for builds in self._variant_builds[version_of(sources)].values():
+        for builds in self._variant_builds.get(version_of(sources), {}).values():
             compilations += map(builds.for_any_key, builds.variants.distinct)
         wanted = [one for one in compilations if not files.isdisjoint(self._scans[one.unit].files)]
         return self._refusals_of(wanted, sources)
 
     def kernel_narrowings(self, sources: Sources) -> list[Refusal]:
         """Lists the braced values that the device compiler would refuse. One variant of a kernel stands for all."""
-        self._build(sources)
+        self.build(sources)
         kernels = [self._kernel(unit, sources) for unit in self._entries]
         one_of_each = {order.op_def: order for order in sorted(self._orders)}
         kernels += [

@@ -43,6 +43,7 @@ class VariantBuilds:
         self._compiler = compiler
         self._unit = unit
         self._sources = sources
+        self._delivered: dict[Order, Delivery] = {}  # every job asks again
         self.variants = variants
 
     def keys(self, combination: int) -> TilingKeys:
@@ -53,6 +54,11 @@ class VariantBuilds:
 
     def deliver(self, order: Order) -> Delivery:
         """Builds the variant, unless it is in the cache."""
+        if order not in self._delivered:
+            self._delivered[order] = self._build(order)
+        return self._delivered[order]
+
+    def _build(self, order: Order) -> Delivery:
         keys = self.keys(order.combination)
         if order.key not in keys.built:
             return Delivery(keys)

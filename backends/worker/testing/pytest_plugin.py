@@ -1,7 +1,9 @@
 """Runs test files under pytest, and tells the reporter how each test ended."""
 
+import contextlib
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ import torch
 
 from ....core.messages import Message, say, verbatim
 from ....projects.discovery import TestFile
+from ...runner.jobs import TALLY
 from ...runner.output import last_line
 from .reporter import Reporter
 from .statuses import EndOfTest
@@ -76,11 +79,17 @@ class _Plugin:
         self._reporter = reporter
         self._files = {file.path: file for file in files}
         self._ending = EndOfTest()  # of the test that is running
+        self._collected = 0
+        self._tally = os.open(reporter.job.tally, os.O_WRONLY | os.O_CREAT)  # now, since a test may mock `open`
 
     def is_of_operator(self, item: pytest.Item) -> bool:
         """Tells whether the source of this test may call the operator."""
         file = self._file_of(item)
         return file is None or file.reaching is None or getattr(item, "originalname", item.name) in file.reaching
+
+    def _write_tally(self) -> None:
+        with contextlib.suppress(OSError):  # it only shows progress
+            os.pwrite(self._tally, TALLY.pack(self._collected - len(self.waiting), self._collected), 0)
 
     def _file_of(self, item: pytest.Item | pytest.Collector) -> TestFile | None:
         return self._files.get(item.nodeid.partition("::")[0])
@@ -118,6 +127,8 @@ class _Plugin:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if self._reporter.wants(item.nodeid)]
         self.waiting = list(items)
+        self._collected = len(items)
+        self._write_tally()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> _Wrapper:
@@ -127,6 +138,7 @@ class _Plugin:
         self._reporter.begin(item.nodeid)
         outcome = yield
         self.waiting.remove(item)
+        self._write_tally()
         self._ending.ends_the_run = outcome.excinfo is not None
         # A `test_x(size)` that no fixture can supply is a helper of the file's main block, which runs it.
         file = self._file_of(item)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from ascend_precision.backends.cpu.backend import open_runtime
+from ascend_precision.backends.cpu.boot import BOOT
 from ascend_precision.backends.cpu.launcher import setup_text
-from ascend_precision.backends.cpu.runtime import BOOT
 from ascend_precision.core.chips import Machine, find_chip
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Schedule
