@@ -17,8 +17,9 @@ from pathlib import Path
 import torch
 from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.backend import open_runtime
+from ascend_precision.backends.cpu.boot import BOOT
 from ascend_precision.backends.cpu.build.builder import Builder
-from ascend_precision.backends.cpu.runtime import BOOT, Runtime
+from ascend_precision.backends.cpu.runtime import Runtime
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.cpu.worker.explore import explore
 from ascend_precision.backends.runner.jobs import JobContext

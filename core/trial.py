@@ -1,13 +1,13 @@
 """Asking a backend to run something, and its answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
-from .case import Case, CaseCode, InputChange, TensorInfo
+from .case import Case, CaseCode, InputChange, Shape, TensorInfo
 from .chips import Chip
 from .derivation import Derivation
 from .errors import ReasonKind
@@ -20,6 +20,8 @@ from .operator import Operator, Sources
 from .silent_failures import CallStack, OutputId, SilentFailure
 from .tolerance import Tolerance
 from .trace import Hazard, Launch, Placement, Writes
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -281,8 +283,16 @@ class Backend(Protocol):
         """Writes the case as Python for a file in that folder. Returns None if the test compared nothing."""
         ...
 
+    def resized(self, sources: Sources, case: Case, shape: Shape) -> Case | None:
+        """Saves the case as `InputChange(shape=shape)` changes it. Returns None if it cannot have that shape."""
+        ...
+
     def build(self, sources: Sources) -> None:
         """Builds the sources without running anything."""
+        ...
+
+    def start(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        """Lets a spare core, if there is one, begin work that may build but runs nothing. Returns how to await it."""
         ...
 
     def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:

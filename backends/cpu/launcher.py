@@ -6,9 +6,10 @@ from typing import Any
 
 from ...core.chips import Machine
 from ...core.trial import Conditions, Schedule
-from ..runner.client import environment
 from ..runner.jobs import SETUP_VARIABLE
-from .runtime import BOOT, Runtime
+from ..runner.worker_process import environment
+from .boot import BOOT
+from .runtime import Runtime
 
 # These are in the order of the enums Hold and KeepFloat32 in emulator/engine/options.h.
 _HOLDS = ("nothing", "site", "pipe", "random")
@@ -37,11 +38,6 @@ def float32_options(conditions: Conditions) -> dict[str, int]:
     if conditions.narrow_site is None:
         return {"keep_float32": _KEEP_EVERYTHING, "narrow_site_key": 0}
     return {"keep_float32": _KEEP_ALL_BUT_SITE, "narrow_site_key": conditions.narrow_site}
-
-
-def worker_environment() -> dict[str, str]:
-    """Returns the environment of a worker, which attaches the emulator when it is told to."""
-    return environment(str(BOOT / "modules"))
 
 
 def command_environment(setup: str, *python_path: str) -> dict[str, str]:
