@@ -18,6 +18,10 @@ from .trial import Backend, Outcome, Trial
 
 # A case of this many elements is small already, so it says nothing that still smaller ones pass.
 _SMALL = 32
+_SECONDS_PER_ELEMENT, _SECONDS_PER_INSTRUCTION = 4e-8, 5e-7
+# The model does not see scalar loops. They show in the baseline, which with its trace takes as long as several trials.
+# Only a long one counts, so that the load of the machine decides nothing for other kernels.
+_LONG_BASELINE_SECONDS, _TRIALS_PER_BASELINE = 0.5, 5
 
 
 @dataclass
@@ -95,6 +99,7 @@ class Evidence:
     line_scores: list[LineScore] = field(default_factory=list)  # all of the above, weighed; the most suspect first
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
+    full_size: "Evidence | None" = None  # that of the test's own case, if this one is a smaller stand-in for it
 
     def shrink(self, backend: Backend, sources: Sources) -> tuple[Shrunk, Message]:
         """Looks for the smallest shape that fails alike. Also returns why no other could be run, if none could."""
@@ -124,6 +129,15 @@ class Evidence:
         if outcome.fails_like(self.baseline):
             return "fails"
         return "other"
+
+    @property
+    def trial_seconds(self) -> float:
+        """About the processor time of one plain trial of the case. For all but slow code, it comes from a model."""
+        instructions = sum(use.executions for launch in self.baseline.launches for use in launch.instructions)
+        modelled = _SECONDS_PER_ELEMENT * self.case.size + _SECONDS_PER_INSTRUCTION * instructions
+        if self.baseline.seconds < _LONG_BASELINE_SECONDS:
+            return modelled
+        return max(modelled, self.baseline.seconds / _TRIALS_PER_BASELINE)
 
     @property
     def stopped(self) -> bool:

@@ -1,6 +1,7 @@
 """What every command has in common: it is a request, which a session performs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -9,7 +10,7 @@ from ...backends.runner.backend import WorkerBackend
 from ...core.progress import Progress
 from ..report.model import Report
 from ..target.options import Target
-from ..target.testing import open_tested
+from ..target.testing import open_backend, open_tested
 from ..target.verdict import Verdict
 from ..target.warm_worker import WarmWorker
 
@@ -28,6 +29,10 @@ class RequestContext:
     def tested(self, target: Target, capturing: bool = False) -> AbstractContextManager[tuple[WorkerBackend, Verdict]]:
         """Builds the target's operator and runs its tests."""
         return open_tested(target, self.report, self.progress, capturing=capturing, warm=self.warm)
+
+    def opened(self, target: Target) -> AbstractContextManager[tuple[WorkerBackend, Callable[[], Verdict]]]:
+        """Does as `tested`, but leaves it to the caller to start the tests."""
+        return open_backend(target, self.report, self.progress, warm=self.warm)
 
 
 class CommandRequest(ABC, Generic[Answer]):

@@ -1,8 +1,9 @@
 """Opens the backend that a target asks for, builds the operator there, and runs its tests."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from ...backends.cpu.backend import CpuBackend, open_runtime
 from ...backends.npu.backend import DeviceOptions, NpuBackend
@@ -32,6 +33,15 @@ def open_tested(
     target: Target, report: Report, progress: Progress, *, capturing: bool = False, warm: WarmWorker | None = None
 ) -> Iterator[tuple[WorkerBackend, Verdict]]:
     """Builds the operator, runs its tests and enters the verdict in the report. The backend stays open for more."""
+    with open_backend(target, report, progress, capturing=capturing, warm=warm) as (backend, test):
+        yield backend, test()
+
+
+@contextlib.contextmanager
+def open_backend(
+    target: Target, report: Report, progress: Progress, *, capturing: bool = False, warm: WarmWorker | None = None
+) -> Iterator[tuple[WorkerBackend, Callable[[], Verdict]]]:
+    """Yields the backend, and the function that builds the operator, runs its tests and enters the verdict."""
     project, operator = open_operator(target)
     report.operator, report.backend = operator.name, target.backend
     report.notes += operator.notes
@@ -45,22 +55,26 @@ def open_tested(
         opening = _open_device(target, operator, selection, judging, progress)
     with opening as backend:
         report.sources = backend.sources
-        if target.case:
-            backend.borrow_reference(read_capture(target.case).test)
-        own_files = tuple(file.path for file in selection.files if file.is_own and file.is_essential)
-        verdict = run_tests(backend, own_files, report, progress)
-        if isinstance(backend, CpuBackend) and backend.companions:
-            names = listed(companion.name for companion in backend.companions)
-            report.notes.append(say("The tests also need {names}, which ran on the emulator too.", names=names))
-        if not verdict.failing:
-            if judging.tolerance and not any(result.compared for result in verdict.results):
-                raise NotChecked(
-                    say("No test compares an output with a tensor, so the tolerance could not be applied."),
-                    ReasonKind.NO_TEST,
-                )
-            if isinstance(backend, CpuBackend):
-                _require_a_device_build(backend)
-        yield backend, verdict
+        yield backend, partial(_test, backend, target, selection, report, progress)
+
+
+def _test(backend: WorkerBackend, target: Target, selection: Selection, report: Report, progress: Progress) -> Verdict:
+    if target.case:
+        backend.borrow_reference(read_capture(target.case).test)
+    own_files = tuple(file.path for file in selection.files if file.is_own and file.is_essential)
+    verdict = run_tests(backend, own_files, report, progress)
+    if isinstance(backend, CpuBackend) and backend.companions:
+        names = listed(companion.name for companion in backend.companions)
+        report.notes.append(say("The tests also need {names}, which ran on the emulator too.", names=names))
+    if not verdict.failing:
+        if target.tolerance and not any(result.compared for result in verdict.results):
+            raise NotChecked(
+                say("No test compares an output with a tensor, so the tolerance could not be applied."),
+                ReasonKind.NO_TEST,
+            )
+        if isinstance(backend, CpuBackend):
+            _require_a_device_build(backend)
+    return verdict
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -127,8 +128,10 @@ class Node:
     @property
     def statement(self) -> "Node":
         """The innermost statement or declaration that holds this node."""
-        chain = (self, *self.ancestors())
-        return next((node for node in chain if node.kind.endswith(("statement", "declaration"))), self)
+        node: Node | None = self
+        while node is not None and not node.kind.endswith(("statement", "declaration")):
+            node = node.parent
+        return node or self
 
     @property
     def in_block(self) -> bool:
@@ -282,7 +285,11 @@ def _read_as_cast(call: Call) -> None:
         node.fields = {"type": inner, "value": [value]}
 
 
-@lru_cache(maxsize=512)
+_parsed = lru_cache(maxsize=512)(SourceFile)
+_parsing = threading.Lock()  # or two threads could each get a tree of their own
+
+
 def parse(path: str, data: bytes, spans: Spans | None = None) -> SourceFile:
     """Returns the parsed file. Versions of an operator share the trees of the files that they have in common."""
-    return SourceFile(path, data, spans)
+    with _parsing:
+        return _parsed(path, data, spans)

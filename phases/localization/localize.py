@@ -7,6 +7,7 @@ from ...core.evidence import Evidence, ProbeResult
 from ...core.finding import Finding, Location
 from ...core.kinds.arithmetic import NO_UPCAST
 from ...core.messages import Message, listed, say, say_count
+from ...core.operator import Sources
 from ...core.signature import Mark
 from ...core.trial import Backend, Outcome, Trial
 from ...instrument.cpp.program import Program
@@ -52,8 +53,7 @@ def localize(backend: Backend, program: Program, evidence: Evidence) -> Localiza
     aim, index = _aim_at_first_error(evidence)
     window = None if index is None else range(index, index + DUMP_SIZE)
     try:
-        probed = with_probes_enabled(insert_probes(bare, probes, aim), bare.sources)
-        (outcome,) = backend.replay(probed, evidence.case, [Trial(window=window)])
+        (outcome,) = backend.replay(_with_probes(bare, probes, aim), evidence.case, [Trial(window=window)])
     except BuildError:
         return Localization([], say("the kernel does not compile with probes in it"))
 
@@ -65,6 +65,20 @@ def localize(backend: Backend, program: Program, evidence: Evidence) -> Localiza
     results = lines.results(checker)
     summary = _summarize_run(results, aim, outcome, evidence)
     return Localization(results, summary, unaligned, lines.rounding(checker))
+
+
+def probed_sources(program: Program, evidence: Evidence) -> Sources | None:
+    """Returns the sources that `localize` will run, if it will run any."""
+    bare = Program(program.operator, remove_probes(program.sources))
+    probes = plan_probes(bare)
+    if not 0 < len(probes) <= _MOST_PROBES:
+        return None
+    aim, _ = _aim_at_first_error(evidence)
+    return _with_probes(bare, probes, aim)
+
+
+def _with_probes(bare: Program, probes: list[Probe], aim: Aim) -> Sources:
+    return with_probes_enabled(insert_probes(bare, probes, aim), bare.sources)
 
 
 def localize_from_log(program: Program, bare: Program, log: str, name: str) -> Localization:

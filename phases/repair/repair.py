@@ -9,8 +9,9 @@ from typing import Protocol
 from ...core.case import Variation
 from ...core.evidence import Evidence
 from ...core.finding import Location, Related
-from ...core.messages import say, sentences
+from ...core.messages import say, say_count, sentences
 from ...core.operator import Sources
+from ...core.progress import Progress
 from ...core.trial import Backend, TestResult
 from ...instrument.cpp.program import Program
 from ...instrument.rewrite.edits import apply
@@ -92,15 +93,19 @@ class Repairer:
         seconds: float,
         surroundings: Surroundings,
         earlier: Sequence[PatchStep] = (),
+        progress: Progress | None = None,
     ) -> None:
         """Prepares one round's repair.
 
         `seconds` is the size of the `Budget`. `earlier` are the rounds whose patches the program holds.
         """
         self._backend, self._program, self._results = backend, program, results
-        self._situation, self._case = Situation(program, evidence), evidence.case
+        self._situation, self._progress = Situation(program, evidence), progress or Progress()
+        # The search may run on a small stand-in. The proof is always of the test's own case.
+        self._proved_on = evidence.full_size or evidence
+        self._case = self._proved_on.case
         self._surroundings, self._earlier = surroundings, earlier
-        self._budget = Budget(seconds)
+        self._budget = Budget(seconds, self._show_progress)
         self._finder = PatchFinder(backend, self._situation, results, self._budget, self._is_another_count)
         self._search = self._finder.search
         # Where another tile or number of cores was refused, with the blocks that it gave each test.
@@ -119,6 +124,10 @@ class Repairer:
         is_budget_spent = self._budget.has_run_out
         offered = self._with_alternatives(self._minimised(best)) if best else None
         return Attempt(offered, self._finder.tried, is_budget_spent, refused)
+
+    def _show_progress(self) -> None:
+        tried = say_count("{count} candidate tried", "{count} candidates tried", self._finder.tried)
+        self._progress.advance(tried, self._budget.share_spent, is_bound=True)
 
     def _prove_until_one_holds(self) -> list[Repair]:
         """Returns every repair that was proved. Only the last can have met no objection."""
@@ -149,8 +158,7 @@ class Repairer:
 
     def _proved(self, patch: CandidatePatch) -> Repair:
         candidate = patch.candidate
-        baseline = self._situation.evidence.baseline
-        step = PatchStep(self._case, self._program, baseline, self._scope(candidate))
+        step = PatchStep(self._case, self._program, self._proved_on.baseline, self._scope(candidate))
         sources, proof = self._prove(patch.sources, step)
         if sources != patch.sources:
             candidate = replace(candidate, change=sentences(candidate.change, say("In braces, Clang needs it cast.")))
@@ -158,6 +166,8 @@ class Repairer:
         repair = Repair(candidate, sources, proof, step, mutation=patch.mutation)
         if patch.is_as_wrong and not proof.fixes_case:
             repair.is_partial_fix = repair.is_as_wrong = True
+        elif self._situation.evidence.full_size and not proof.fixes_case:
+            repair.is_partial_fix = True
         if repair.is_refused:
             self._search.refuse(patch.mutation, proof.counterexamples)
         return repair
@@ -166,7 +176,8 @@ class Repairer:
         """Returns the sources with the casts that the device needs, and their proof."""
         sources = self._surroundings.with_casts(sources)
         self._budget.spend(PROOF)
-        proof = prove(self._backend, sources, self._case, self._results, [*self._earlier, step])
+        with self._progress.activity(say("Phase 5: proving a patch")):
+            proof = prove(self._backend, sources, self._case, self._results, [*self._earlier, step])
         if not proof.is_refuted:
             for attack in self._surroundings.attacks(sources):
                 proof.add(attack)

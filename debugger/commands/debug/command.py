@@ -66,11 +66,7 @@ class DebugRequest(TargetRequest[Report]):
     def _investigate(self, context: RequestContext, target: Target, captured: Capture | None) -> Backend:
         """Runs the tests and the rounds. Returns the backend, which is closed by then."""
         report, progress = context.report, context.progress
-        with context.tested(target) as (backend, verdict):
-            if captured and not hold_against_device(report, backend, verdict, captured):
-                return backend
-            if target.test and verdict.failing:
-                guard_left_out_tests(backend, verdict, report, progress)
+        with context.opened(target) as (backend, run_tests):
             rounds = Rounds(
                 backend=backend,
                 report=report,
@@ -79,6 +75,13 @@ class DebugRequest(TargetRequest[Report]):
                 all_phases=self.options.all_phases,
                 search_seconds=self.options.search_seconds or _SEARCH_SECONDS[target.backend],
             )
+            rounds.prepare()
+            verdict = run_tests()
+            if captured and not hold_against_device(report, backend, verdict, captured):
+                return backend
+            rounds.announce(verdict)
+            if target.test and verdict.failing:
+                guard_left_out_tests(backend, verdict, report, progress)
             rounds.run(verdict)
         return backend
 

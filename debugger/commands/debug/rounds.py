@@ -6,6 +6,7 @@ from ....core.case import Case
 from ....core.evidence import Evidence, Experiment
 from ....core.finding import Finding, Location
 from ....core.kinds.ordering import RACES
+from ....core.kinds.run import WRONG_OUTPUT
 from ....core.messages import Message, listed, say, say_count
 from ....core.operator import Sources
 from ....core.progress import Progress
@@ -16,6 +17,7 @@ from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.analyze import analyze
 from ....phases.analysis.separation import contrast_tests
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
+from ....phases.isolation.small_case import is_worth_shrinking
 from ....phases.localization.departure import find_departure
 from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
@@ -26,15 +28,16 @@ from ....phases.localization.tracing import trace
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
 from ....phases.review.review import Observed, ReviewResult, review
-from ....projects.sources import read_sources
 from ...render.drawings import add_drawings
 from ...report.model import PHASES, Phase, PhaseRun, Report
 from ...report.worked_cases import matching_cases
-from ...target.lookup import review_subject
 from ...target.verdict import Verdict
 from ..scripts import save_reproducer
 from . import ranking
+from .ahead import WorkAhead
 from .conclusion import RoundResult, conclude
+from .provisional import EarlyNews
+from .stand_in import as_of_the_test, describe_stand_in, stand_in
 from .unplaced import finding_for_failure
 
 # A patch of more parts than this is likelier to be fitted to the tests than to be right.
@@ -52,6 +55,20 @@ class Rounds:
     surroundings: Surroundings
     all_phases: bool
     search_seconds: float
+
+    def __post_init__(self) -> None:
+        self._news = EarlyNews(self.progress)
+        self._ahead = WorkAhead(self.backend)
+
+    def prepare(self) -> None:
+        """Begins what the first round will need whatever the tests show, so that it is done while they run."""
+        self._ahead.start_review(self.backend.sources)
+
+    def announce(self, verdict: Verdict) -> None:
+        """Says at once that the tests fail, with the first error that their run has shown."""
+        if verdict.failing:
+            self._news.verdict(self.backend.operator.name, self.report.summary)
+            self._news.best_of(one for one in ranking.in_order(self.report.findings) if one.severity == "error")
 
     def run(self, verdict: Verdict) -> None:
         """Repairs one failing case after another, until the tests pass or a round finds nothing."""
@@ -99,19 +116,28 @@ class Rounds:
             findings = self._in_users_lines([finding_for_failure(program, verdict.failure)], sources)
             return RoundResult(repair=None, if_kept=[], if_dropped=findings)
 
-        evidence = self._analyze(program, case)
+        self._ahead.start_review(sources)
+        whole = self._analyze(program, case)
         if tests := contrast_tests(verdict.results, verdict.failing):
-            evidence.contrasts.append(tests)
-        self._find_suspects(sources, evidence)
-        if reason := self._reason_to_skip_values(evidence):
+            whole.contrasts.append(tests)
+        self._find_suspects(sources, whole)
+        self._tell_best(program, whole, verdict, is_last_chance=False)
+        reason = self._reason_to_skip_values(whole)
+        if self._needs_trace(whole):
+            self._ahead.start_watches(program)
+        evidence = self._shrunk(program, whole)
+        if reason:
             self._skip(("isolation", "probes"), reason)
         else:
+            self._ahead.start_probes(program, evidence)
             self._isolate(program, evidence)
             self._probe(program, evidence)
         self._trace(program, evidence)
         evidence.line_scores = score_lines(program, evidence)
+        self._tell_best(program, evidence, verdict, is_last_chance=True)
         repair = self._repair(program, evidence, verdict, earlier)
 
+        evidence = as_of_the_test(evidence)
         if_kept = ranking.with_repair(repair, evidence) if repair else []
         if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
         named = ranking.named_outright(evidence)
@@ -126,6 +152,23 @@ class Rounds:
             shown=shown and self._users_line(shown.location, sources),
             is_beside_the_point=bool(repair and ranking.is_beside_the_point(repair.candidate.kind, evidence)),
         )
+
+    def _tell_best(self, program: Program, evidence: Evidence, verdict: Verdict, is_last_chance: bool) -> None:
+        """Names the likeliest line so far. Where the error merely shows is worth saying only before the search."""
+        ranked = ranking.without_repair(program, as_of_the_test(evidence), verdict.failure, None)[:1]
+        if self._is_first_round and (is_last_chance or ranked[0].kind is not WRONG_OUTPUT):
+            self._news.best_of(ranked)
+
+    def _shrunk(self, program: Program, evidence: Evidence) -> Evidence:
+        """Returns the evidence that phases 3 to 5 work on: that of a small stand-in, or else this."""
+        if not is_worth_shrinking(self.backend, evidence):
+            return evidence
+        with self.progress.activity(say("Looking for a smaller case that fails in the same way")):
+            small = stand_in(self.backend, program, evidence)
+        if small is None:
+            return evidence
+        self.report.notes.append(describe_stand_in(small))
+        return small
 
     def _analyze(self, program: Program, case: Case) -> Evidence:
         """Runs phase 1."""
@@ -152,9 +195,7 @@ class Rounds:
         self._done("review", _review_summary(reviewed.suspects))
 
     def _review(self, sources: Sources, observed: Observed | None) -> ReviewResult:
-        operator = self.backend.operator
-        with_headers = {**read_sources(operator, True), **sources}
-        reviewed = review(review_subject(operator, with_headers, self.backend.chip, self.backend.cores), observed)
+        reviewed = review(self._ahead.subject_of(sources), observed)
         if self._is_first_round:
             self.report.take_review(reviewed)
         return reviewed
@@ -195,12 +236,15 @@ class Rounds:
             evidence.findings.append(found.rounding)
         self._done("probes", found.summary)
 
+    def _needs_trace(self, evidence: Evidence) -> bool:
+        if not self.backend.is_emulated or not evidence.baseline.launches:
+            return False
+        is_explained = evidence.case.output_mismatch or any(finding.confirmed for finding in evidence.findings)
+        return not is_explained or evidence.in_program_order is not None
+
     def _trace(self, program: Program, evidence: Evidence) -> None:
         """Adds what only the emulator can show of phase 4: the lines that ran, and every value on the way."""
-        is_explained = evidence.case.output_mismatch or any(finding.confirmed for finding in evidence.findings)
-        if not self.backend.is_emulated or not evidence.baseline.launches:
-            return
-        if is_explained and not evidence.in_program_order:
+        if not self._needs_trace(evidence):
             return
         with self.progress.activity(say("Phase 4: following the wrong values")):
             traced = trace(self.backend, program, evidence)
@@ -216,7 +260,14 @@ class Rounds:
         """Runs phase 5."""
         with self.progress.activity(say("Phase 5: looking for a repair")):
             attempt = Repairer(
-                self.backend, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
+                self.backend,
+                program,
+                evidence,
+                verdict.results,
+                self.search_seconds,
+                self.surroundings,
+                earlier,
+                self.progress,
             ).attempt()
         self._done("repair", _repair_summary(attempt, self.search_seconds))
         for refused in attempt.refused[:_MOST_REFUSALS]:

@@ -3,6 +3,7 @@
 import heapq
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class _RewriteOption(NamedTuple):
 
 def mutations(context: MutationContext) -> Iterator[Mutation]:
     options = heapq.nsmallest(_MOST_KEPT, islice(_options(context), _MOST_LISTED), key=sort_key)
+    choosable = cache(partial(_choosable, context.program))
     for option in options:
         expression, edit = option.expression, replace(option.node, option.text)
         edits = [edit]
@@ -45,7 +47,7 @@ def mutations(context: MutationContext) -> Iterator[Mutation]:
         yield rewriting(
             option.rule,
             option.node,
-            [ValueEdit(_choosable(context.program, expression), edits)],
+            [ValueEdit(choosable(expression), edits)],
             penalty=option.rarity - option.rule.tier + form,
             loosened=context.constants.get(expression, ()),
         )

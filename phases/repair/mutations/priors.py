@@ -44,7 +44,9 @@ class Priors:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._roots = [file.root for file in (*program.kernel_files, *program.host_files)]
-        self._visible = cache(program.visible)
+        # Each expression has hundreds of mutations, which ask the same of it.
+        self._visible, self._category_of = cache(program.visible), cache(program.category_of)
+        self._own_echoes = cache(lambda expression: self._echoes(expression, expression.compact))
 
     def is_unread(self, variable: Variable | None) -> bool:
         return variable is not None and not self._reads[variable]
@@ -63,7 +65,7 @@ class Priors:
         """Weighs the new text of a whole expression against its old."""
         old, new = expression.compact, "".join(after.split())
         points = _RESTORES_AN_IDIOM * self._idioms_gained(expression, old, new)
-        points += _ECHOES_OTHER_CODE * (self._echoes(expression, new) - self._echoes(expression, old))
+        points += _ECHOES_OTHER_CODE * (self._echoes(expression, new) - self._own_echoes(expression))
         parent = expression.parent
         assigns_to_itself = parent is not None and parent.operator == "=" and parent["left"].compact == new
         if assigns_to_itself or _POINTLESS.search(new):
@@ -90,7 +92,7 @@ class Priors:
         # An idiom that is brought in whole was not broken.
         if "/" in old or "?" in old:
             gained += _count_idioms(new) - _count_idioms(old)
-        is_bare_pointer = self._program.category_of(expression) == "pointer" and expression.kind != "binary_expression"
+        is_bare_pointer = self._category_of(expression) == "pointer" and expression.kind != "binary_expression"
         if is_bare_pointer and new.removeprefix(old) in self._displacements:
             gained += 1
         loop = expression.statement.parent
@@ -113,7 +115,7 @@ class Priors:
         call = Call(holder)
         if _works_in_place(call, expression, text):
             echoes += 1
-        if self._program.category_of(expression) == "integer":
+        if self._category_of(expression) == "integer":
             position = call.arguments.index(expression) if expression in call.arguments else 0
             if self._arguments[call.name, position, text] > own:
                 echoes += 1

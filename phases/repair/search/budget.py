@@ -3,10 +3,12 @@
 `--search-seconds` is spent by a model, and never by the clock: each build, trial and run of the tests has a price,
 in the seconds that it takes on an idle machine with two cores. So the same sources get the same search, and the same
 patch, on a busy machine as on a quiet one. The prices err on the low side, so that a quiet machine loses nothing.
+
+The model does not see scalar loops. Trials that take many times their price pay for their processor time instead.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ....core.case import Case
@@ -47,8 +49,10 @@ _FIRST_BUILD_OF_PAIRS = 3.0
 class Budget:
     """What is left of `--search-seconds`. Work that has begun is finished, so it can be overdrawn."""
 
-    def __init__(self, seconds: float) -> None:
-        self._ran_out = False
+    def __init__(self, seconds: float, on_spending: Callable[[], None] = lambda: None) -> None:
+        self._on_spending = on_spending
+        self._ran_out = self._has_pairs = False
+        self._spent = 0.0
         self._seconds = self._left = seconds
         self._processor_time_left = _MOST_PROCESSOR_TIME * seconds
 
@@ -61,15 +65,31 @@ class Budget:
         """Tells whether any part of the search was cut short."""
         return self._ran_out or self.is_spent
 
+    @property
+    def left(self) -> float:
+        return max(self._left, 0.0)
+
+    @property
+    def share_spent(self) -> float:
+        """Returns the part that has been done of the most work that this round may do."""
+        to_come = self.left if self._has_pairs else self.left + self._for_pairs
+        return self._spent / (self._spent + to_come) if to_come else 1.0
+
+    @property
+    def _for_pairs(self) -> float:
+        return _SHARE_FOR_PAIRS * self._seconds + _FIRST_BUILD_OF_PAIRS
+
     def for_pairs(self) -> None:
         """Grants the pairs of mutations their share, whatever the single ones have left."""
-        self._ran_out = self.is_spent
-        share = _SHARE_FOR_PAIRS * self._seconds + _FIRST_BUILD_OF_PAIRS
+        self._ran_out, self._has_pairs = self.is_spent, True
+        share = self._for_pairs
         self._left = max(self._left, share)
         self._processor_time_left = max(self._processor_time_left, _MOST_PROCESSOR_TIME * share)
 
     def spend(self, seconds: float) -> None:
         self._left -= seconds
+        self._spent += seconds
+        self._on_spending()
 
     def note_processor_time(self, outcomes: Iterable[Outcome]) -> None:
         self._processor_time_left -= sum(outcome.seconds for outcome in outcomes)

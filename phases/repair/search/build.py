@@ -1,6 +1,6 @@
 """The second stage: compiles hundreds of mutations into one build, and drops those that the compiler refuses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ....core.errors import BuildError
@@ -26,27 +26,52 @@ class BuiltMutation:
     choice: int  # the number that switches it on
 
 
-def build(backend: Backend, program: Program, mutations: Sequence[Mutation], budget: Budget) -> list[BuiltMutation]:
-    """Returns the mutations that compile together. There are none if an error cannot be put down to any of them."""
-    choices = {number: mutation.choices for number, mutation in enumerate(mutations, 1)}
-    price = (
-        HOST_BUILD
-        if any(program.is_host(part.node) for mutation in mutations for part in mutation.parts or [mutation])
-        else KERNEL_BUILD
-    )
-    for attempt in range(_MOST_ATTEMPTS):
-        if not choices or (attempt >= _USUAL_ATTEMPTS and budget.is_spent):
-            break
-        sources = with_choices(program.sources, choices)
+class SharedBuild:
+    """The build of some mutations. It may be begun ahead of need, and is paid for only once it is used."""
+
+    def __init__(self, backend: Backend, program: Program, mutations: Sequence[Mutation]) -> None:
+        self._backend, self._program, self._mutations = backend, program, mutations
+        self._choices = {number: mutation.choices for number, mutation in enumerate(mutations, 1)}
+        self._sources: Sources | None = None  # once they have compiled
+        self._refusals = 0
+        self._await_usual_attempts: Callable[[], None] | None = None
+
+    def begin(self) -> None:
+        """Has the usual attempts made on a spare core."""
+        if self._await_usual_attempts is None:
+            self._await_usual_attempts = self._backend.start(self._make_usual_attempts)
+
+    def finish(self, budget: Budget) -> list[BuiltMutation]:
+        """Returns the mutations that compile together. There are none if an error cannot be put down to any."""
+        parts = (part for mutation in self._mutations for part in mutation.parts or [mutation])
+        price = HOST_BUILD if any(self._program.is_host(part.node) for part in parts) else KERNEL_BUILD
+        (self._await_usual_attempts or self._make_usual_attempts)()
+        budget.spend(self._refusals * price.refused)
+        while self._is_open and self._refusals < _MOST_ATTEMPTS and not budget.is_spent:
+            if not self._attempt():
+                budget.spend(price.refused)
+        if self._sources is None:
+            return []
+        budget.spend(price.accepted + PER_MUTATION_BUILT * len(self._choices))
+        return [BuiltMutation(self._mutations[number - 1], self._sources, number) for number in self._choices]
+
+    @property
+    def _is_open(self) -> bool:
+        return self._sources is None and bool(self._choices)
+
+    def _make_usual_attempts(self) -> None:
+        while self._is_open and self._refusals < _USUAL_ATTEMPTS:
+            self._attempt()
+
+    def _attempt(self) -> bool:
+        """Tells whether the choices compile. If not, it drops those at fault, or all if none can be blamed."""
+        sources = with_choices(self._program.sources, self._choices)
         try:
-            backend.build(sources)
+            self._backend.build(sources)
         except BuildError as error:
-            budget.spend(price.refused)
-            accepted = without_rejected(choices, error.compiler_output)
-            if len(accepted) == len(choices):
-                break
-            choices = accepted
-        else:
-            budget.spend(price.accepted + PER_MUTATION_BUILT * len(choices))
-            return [BuiltMutation(mutations[number - 1], sources, number) for number in choices]
-    return []
+            self._refusals += 1
+            accepted = without_rejected(self._choices, error.compiler_output)
+            self._choices = accepted if len(accepted) < len(self._choices) else {}
+            return False
+        self._sources = sources
+        return True

@@ -67,7 +67,7 @@ class Standings:
 
     def add(self, built: BuiltMutation, outcome: Outcome) -> None:
         """Takes in a mutation's outcome on the failing case."""
-        if (share := _share_left(outcome, self._baseline)) is not None:
+        if (share := share_left(outcome, self._baseline)) is not None:
             self._improving.append((share, built))
         if share is not None or (share := _error_left(outcome, self._baseline)) is not None:
             self._nearer.append((share, built.mutation))
@@ -111,6 +111,10 @@ class Standings:
     def not_known_to_fail(self) -> list[Fix]:
         """Returns the fixes that have failed no test, the best first."""
         return [fix for fix in self._ranked() if fix.mutation not in self.incomplete]
+
+    def mending(self) -> list[BuiltMutation]:
+        """Returns the mutations with which the case passes and that have no side effect, the best first."""
+        return [fix.built for fix in self._ranked() if not fix.side_effects]
 
     def close_to(self, chosen: Mutation) -> list[Fix]:
         """Returns those of them that are as clean as the chosen one and nearly as likely, itself among them."""
@@ -167,7 +171,7 @@ def _error_left(outcome: Outcome, faulty: Outcome) -> float | None:
     return outcome.error / faulty.error
 
 
-def _share_left(outcome: Outcome, faulty: Outcome) -> float | None:
+def share_left(outcome: Outcome, faulty: Outcome) -> float | None:
     """Returns how much of the failure a mutation leaves, up to 1, or None if it is no step forward."""
     if outcome.status != "fail" or outcome.mismatches is None or faulty.expected is None:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from ....core.signature import Mark
-from ....core.trial import Backend, TestResult
+from ....core.trial import Backend, Outcome, TestResult
 from ..candidate import Situation
 from ..mutations.mutation import Mutation
 from ..mutations.order import SortKey, sort_key
@@ -13,9 +13,9 @@ from ..proof.challenges import Challenge
 from ..proof.proof import failures
 from ..roles import Roles
 from ..side_effects import evasion, retiles
-from .budget import Budget
-from .build import build
-from .choose import Fix, Standings, is_partial_fix
+from .budget import TRIALS_AT_ONCE, Budget
+from .build import BuiltMutation, SharedBuild
+from .choose import Fix, Standings, is_partial_fix, share_left
 from .pairs import pairs
 from .try_out import TrialRunner, as_trial, spread
 
@@ -27,6 +27,8 @@ _MOST_PAST_THE_BUDGET = 6  # that fail, for mutations that had fixed the case wi
 _MOST_EXAMINED = 8  # for one question about the others that pass or improve
 _MOST_DOUBTS = 6
 _PAIRS_PER_BUILD = 600
+_BUILDS_AHEAD = 2  # that are begun on spare cores; each is wasted if an earlier one holds the repair
+_MOST_EXAMINED_AT_FULL_SIZE = 3
 _MOST_ALTERNATIVES = 2  # that a report lists
 
 
@@ -52,6 +54,8 @@ class MutationSearch:
         self._getting_further: list[Mutation] = []  # they fix the case, and its test then fails at a later call
         self._failed_past_the_budget = 0
         self._has_refusals = False
+        self._begun: dict[tuple[Mutation, ...], SharedBuild] = {}
+        self._has_built = False
         self.tried = 0
 
     def passing(self, builds: Builds, later: Builds = ()) -> Iterator[Mutation]:
@@ -63,7 +67,7 @@ class MutationSearch:
         for number, mutations in enumerate(builds):
             if not mutations or self._budget.is_spent:
                 continue
-            built = build(self._backend, self._program, sorted(mutations, key=_key), self._budget)
+            built = self._build(mutations, [*builds[number + 1 :], *later])
             batches = self._runner.batches(built)
             best_unbuilt = [min(map(_key, others)) for others in (*builds[number + 1 :], *later) if others]
             while batches and not self._budget.is_spent:
@@ -80,6 +84,24 @@ class MutationSearch:
             yield from self._passing_every_test(self._standings.release_common())
         else:
             yield from self._passing_every_test(self._standings.release(None))
+
+    def _build(self, mutations: Sequence[Mutation], following: Builds) -> list[BuiltMutation]:
+        """Builds these, and begins on the following. The first build is left alone, since it seldom needs another."""
+        own = self._shared_build(mutations)
+        if self._has_built:
+            self._begin(following)
+        self._has_built = True
+        del self._begun[tuple(mutations)]
+        return own.finish(self._budget)
+
+    def _begin(self, following: Builds) -> None:
+        for mutations in [mutations for mutations in following if mutations][:_BUILDS_AHEAD]:
+            self._shared_build(mutations).begin()
+
+    def _shared_build(self, mutations: Sequence[Mutation]) -> SharedBuild:
+        if (key := tuple(mutations)) not in self._begun:
+            self._begun[key] = SharedBuild(self._backend, self._program, sorted(mutations, key=_key))
+        return self._begun[key]
 
     def passing_with_side_effects(self) -> Iterator[Mutation]:
         """Yields the mutations that `passing` left out for their side effects, and with which the whole test passes."""
@@ -106,7 +128,10 @@ class MutationSearch:
             (with_host if is_of_host else in_kernel).append(whole)
         # The host's build is slow, so it is made once, and after the kernel's first.
         builds = [in_kernel[start : start + _PAIRS_PER_BUILD] for start in range(0, len(in_kernel), _PAIRS_PER_BUILD)]
-        for combined in (*builds[:1], with_host[:_PAIRS_PER_BUILD], *builds[1:]):
+        builds = [*builds[:1], with_host[:_PAIRS_PER_BUILD], *builds[1:]]
+        for number, combined in enumerate(builds):
+            if not self._budget.is_spent:
+                self._begin(builds[number + 1 :])
             for whole in self.passing([combined]):
                 yield whole
                 if self._has_refusals:
@@ -129,10 +154,21 @@ class MutationSearch:
         """Returns a mutation that fixes no test, and seems to remove one fault of several."""
         if self._getting_further:
             return min(self._getting_further, key=_key)
+        if self._evidence.full_size:
+            return self._helping_at_full_size(self._evidence.full_size.baseline)
         for built in self._standings.improving()[:_MOST_EXAMINED]:
             if not built.mutation.parts and is_partial_fix(
                 built.mutation, self._runner.in_detail(built), self._evidence.baseline
             ):
+                return built.mutation
+        return None
+
+    def _helping_at_full_size(self, faulty: Outcome) -> Mutation | None:
+        """Returns a mutation that mends or improves the small case, and is seen to improve the test's own too."""
+        promising = [*self._standings.mending()[:1], *self._standings.improving()]
+        for built in [one for one in promising if not one.mutation.parts][:_MOST_EXAMINED_AT_FULL_SIZE]:
+            traced = self._runner.in_detail(built)
+            if share_left(traced, faulty) is not None and is_partial_fix(built.mutation, traced, faulty):
                 return built.mutation
         return None
 
@@ -190,7 +226,7 @@ class MutationSearch:
         return next(self._passing_every_test([fix]), None) is not None
 
     def _passing_every_test(self, fixes: list[Fix]) -> Iterator[Mutation]:
-        for group in _by_build(fixes):
+        for group in self._affordable(_by_build(fixes)):
             for fix in self._surviving_counterexamples(group):
                 if self._is_ruled_out(fix.mutation):
                     continue
@@ -210,6 +246,17 @@ class MutationSearch:
                     fix.side_effects = 1
                 else:
                     yield fix.mutation
+
+    def _affordable(self, groups: list[list[Fix]]) -> Iterator[list[Fix]]:
+        """Yields the groups. Where tests are slow, it yields a few fixes at a time, until the budget is spent."""
+        if not self._runner.has_slow_tests:
+            yield from groups
+            return
+        for group in groups:
+            for start in range(0, len(group), TRIALS_AT_ONCE):
+                yield group[start : start + TRIALS_AT_ONCE]
+                if self._budget.is_spent:
+                    return
 
     def _surviving_counterexamples(self, fixes: list[Fix]) -> Iterator[Fix]:
         """Yields the fixes of one build that pass every counterexample, also those that are learnt meanwhile."""

@@ -1,6 +1,7 @@
 """The third stage: runs built mutations on the failing case, on counterexamples, and through the whole test."""
 
 import math
+import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,10 @@ _BATCH_WITH_CRASHES = 32  # each takes a process
 # Where trials are slow, the budget is looked at after about so many of its seconds, and so many trials at least.
 _SECONDS_BETWEEN_CHECKS = 15
 _FEWEST_BETWEEN_CHECKS = 8
+# Trials that take this many times their price are slow, and pay by processor time. The one run that is timed before the
+# others also loads the operator, so it must take this long besides.
+_SLOW, _SLOW_FIRST_RUN_SECONDS = 4, 0.1
+_SECONDS_BETWEEN_SLOW_CHECKS = 3  # since any of those may take many times as long as the case itself
 
 # A mutation can make a loop endless, so each core gets a limit of processor time. No core of a right one needs longer
 # than the whole of the original call, and the margin is for what a busy machine adds to processor time.
@@ -35,7 +40,9 @@ class TrialRunner:
     def __init__(self, backend: Backend, evidence: Evidence, results: list[TestResult], budget: Budget) -> None:
         self._backend, self._results, self._budget = backend, results, budget
         self._case, self._baseline = evidence.case, evidence.baseline
+        self._full_size = evidence.full_size
         self._limit: float | None = None
+        self._slow_price = 0.0  # of a trial of the case, once those have been seen to be slow
         # Whatever caught an earlier mutation is a cheap test for the later ones.
         self.counterexamples: list[tuple[Case, Trial]] = []
 
@@ -43,6 +50,11 @@ class TrialRunner:
     def is_judged_by_test(self) -> bool:
         """Whether only a run of its test can tell that the case passes."""
         return not self._case.self_contained
+
+    @property
+    def has_slow_tests(self) -> bool:
+        """Whether a run of the test's own case is worth thinking twice about."""
+        return self._full_size is not None or self._slow_price > 0
 
     def batches(self, built: list[BuiltMutation]) -> list[list[BuiltMutation]]:
         """Divides a build's mutations into batches, and leaves out any that are seen not to reach the kernel."""
@@ -52,15 +64,24 @@ class TrialRunner:
 
     def on_the_case(self, batch: list[BuiltMutation]) -> Iterator[tuple[BuiltMutation, Outcome]]:
         """Yields each mutation with its outcome, as far as the budget goes."""
-        size = max(_FEWEST_BETWEEN_CHECKS, int(_SECONDS_BETWEEN_CHECKS / self._price(self._case)))
-        for part in _divided(batch, size):
+        while batch:
+            self._limit_for_a_core(batch[0])  # which also shows whether trials are slow
+            size = self._trials_between_checks()
+            part, batch = batch[:size], batch[size:]
             yield from zip(part, self.run(self._case, [(built, Trial()) for built in part]), strict=True)
             if self._budget.is_spent:
                 return
 
+    def _trials_between_checks(self) -> int:
+        if not self._slow_price:
+            return max(_FEWEST_BETWEEN_CHECKS, int(_SECONDS_BETWEEN_CHECKS / self._price(self._case)))
+        seconds = min(_SECONDS_BETWEEN_SLOW_CHECKS, self._budget.left)
+        return TRIALS_AT_ONCE * max(1, int(seconds / self._price(self._case) / TRIALS_AT_ONCE))
+
     def in_detail(self, built: BuiltMutation) -> Outcome:
-        """Returns the outcome on the case with its trace, which a failing trial otherwise leaves out."""
-        (outcome,) = self.run(self._case, [(built, Trial(detail=True))])
+        """Returns the outcome on the test's own case with its trace, which a failing trial otherwise leaves out."""
+        case = self._full_size.case if self._full_size else self._case
+        (outcome,) = self.run(case, [(built, Trial(detail=True))])
         return outcome
 
     def passing_on(self, batch: list[BuiltMutation], case: Case, trial: Trial) -> list[BuiltMutation]:
@@ -68,7 +89,8 @@ class TrialRunner:
         return [built for built, outcome in zip(batch, outcomes, strict=True) if outcome.passed]
 
     def on_every_test(self, built: BuiltMutation) -> list[TestResult]:
-        self._budget.spend(price_of_tests(self._results))
+        call = self._full_size.trial_seconds if self._full_size else TRIALS_AT_ONCE * self._slow_price
+        self._budget.spend(price_of_tests(self._results) + call * sum(result.launch_count for result in self._results))
         (results,) = self._backend.test(built.sources, [TestRun(conditions=Conditions(choice=built.choice))])
         return results
 
@@ -86,15 +108,31 @@ class TrialRunner:
         limit = self._limit_for_a_core(first)
         chosen = []
         for built, trial in trials:
-            seconds = max(limit, trial.conditions.seconds or 0)
+            # The time that a small stand-in takes says nothing of other cases, which keep the user's own limit.
+            seconds = None if self._is_full_size(case) else max(limit, trial.conditions.seconds or 0)
             chosen.append(replace(trial, conditions=Conditions(choice=built.choice, seconds=seconds)))
         outcomes = self._backend.replay(first.sources, case, chosen)
-        self._budget.spend(JOB + len(trials) * self._price(case))
+        times = [outcome.seconds for outcome in outcomes]
+        if case is self._case and len(times) >= _FEWEST_BETWEEN_CHECKS:
+            self._note_time(statistics.median(times))
+        price = len(trials) * self._price(case)
+        if self._slow_price or self._is_full_size(case):
+            price = max(price, sum(times) / TRIALS_AT_ONCE)
+        self._budget.spend(JOB + price)
         self._budget.note_processor_time(outcomes)
         return outcomes
 
+    def _is_full_size(self, case: Case) -> bool:
+        """Tells whether the search runs on a small stand-in, and this is another case."""
+        return self._full_size is not None and case is not self._case
+
+    def _note_time(self, seconds: float) -> None:
+        """Takes in the processor time of a typical trial of the case."""
+        if seconds / TRIALS_AT_ONCE > _SLOW * price_of_trial(self._case, self._baseline, self._results):
+            self._slow_price = seconds / TRIALS_AT_ONCE
+
     def _price(self, case: Case) -> float:
-        price = price_of_trial(case, self._baseline, self._results)
+        price = max(price_of_trial(case, self._baseline, self._results), self._slow_price)
         if not case.self_contained:
             price += price_of_tests([result for result in self._results if result.test == case.test]) / TRIALS_AT_ONCE
         return price
@@ -109,6 +147,8 @@ class TrialRunner:
                 self._limit = hang.facts["milliseconds"] / 1000
             else:
                 self._limit = max(_SHORTEST_LIMIT, _MARGIN * original.seconds)
+            if original.seconds >= _SLOW_FIRST_RUN_SECONDS:
+                self._note_time(original.seconds)
         assert self._limit is not None
         return self._limit
 

@@ -183,7 +183,7 @@ def test_a_busy_machine_searches_as_far_as_a_quiet_one(seconds, monkeypatch):
 def test_trials_that_are_far_slower_than_their_price_end_the_search():
     searching = Searching(lambda run: failing(seconds=5.0))
     assert searching.first() is None
-    assert searching.search.tried == 300
+    assert searching.search.tried == 24  # which take the 60 s on two cores
 
 
 @pytest.mark.parametrize(
