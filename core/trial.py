@@ -52,6 +52,7 @@ class Conditions:
     perturbed: int | None = None  # the site whose results are changed
     choice: int = 0  # which candidate edit is active, in a build that holds many
     seconds: float | None = None  # a tighter limit for one core
+    call_seconds: float | None = None  # for the whole call, host code included, in place of a multiple of that
 
 
 @dataclass(frozen=True)
