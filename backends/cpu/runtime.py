@@ -107,6 +107,7 @@ class Runtime:
         # For work that is begun ahead of need. It waits for builds, and so cannot take their places in the pool.
         spare_cores = len(os.sched_getaffinity(0)) - 1
         self.spare = ThreadPoolExecutor(spare_cores) if spare_cores else None
+        self.symbol_tables: dict[tuple[Path, tuple[str, ...]], list[list[str]]] = {}  # by object, and flags of `nm`
         torch = self.torch
         standard = torch.standard
         if standard == "c++20" and self.compiler.major < 10:

@@ -26,7 +26,6 @@ from ...projects.discovery import Selection, script_path
 from .client import Worker
 from .exits import cause_of_death, is_host_fault, last_words, result_of_unfinished_test
 from .jobs import (
-    CALL_LIMIT_FACTOR,
     RESIZE_CASE,
     RUN_TESTS,
     RUN_TRIALS,
@@ -38,6 +37,7 @@ from .jobs import (
     Judging,
     OnDevice,
     Started,
+    call_limit,
     receive_all,
 )
 from .rulings import apply_rulings, with_new_rulings
@@ -282,7 +282,7 @@ class WorkerBackend(ABC):
         """Returns the outcome of the trial that ended a job. One that ran out of time has taken all that it had."""
         outcome = Outcome("fail", cause_of_death(job, status), error_text=last_words(job, status))
         if status == -signal.SIGPROF and unanswered:
-            outcome.seconds = CALL_LIMIT_FACTOR * (unanswered[0].conditions.seconds or self._context.seconds)
+            outcome.seconds = call_limit(unanswered[0].conditions, self._context.seconds)
         return outcome
 
     def _let_the_test_judge(

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Literal
 
 from ...core.case import Case, InputChange, Shape
 from ...core.tolerance import Tolerance
-from ...core.trial import TestRun, Trial
+from ...core.trial import Conditions, TestRun, Trial
 from ...projects.discovery import Selection, TestFile
 from .rulings import Rulings
 
@@ -141,6 +141,11 @@ class Started:
 @dataclass(frozen=True)
 class Finished:
     """The notice after the last test, since a test may end the process with any status."""
+
+
+def call_limit(conditions: Conditions, core_seconds: float) -> float:
+    """Returns the seconds that one call may take, where a core may otherwise take so many."""
+    return conditions.call_seconds or CALL_LIMIT_FACTOR * (conditions.seconds or core_seconds)
 
 
 def send(stream: BinaryIO, message: object) -> None:

@@ -18,7 +18,7 @@ from ...core.lineage import Lineage
 from ...core.messages import Message
 from ...core.trace import Launch
 from ...core.trial import Conditions, Derive
-from ..runner.jobs import CALL_LIMIT_FACTOR, Job, JobContext
+from ..runner.jobs import Job, JobContext, call_limit
 from ..runner.scratch import python_roots
 from .cases.calls import SavedCall
 from .cases.saved_case import SavedCase
@@ -93,7 +93,7 @@ class Device(ABC):
     @contextlib.contextmanager
     def limit(self, conditions: Conditions) -> Iterator[None]:
         """Ends the process if a call of the operator takes too long, since Python cannot interrupt one."""
-        signal.setitimer(self.timer, CALL_LIMIT_FACTOR * (conditions.seconds or self.seconds))
+        signal.setitimer(self.timer, call_limit(conditions, self.seconds))
         try:
             yield
         finally:

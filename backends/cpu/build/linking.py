@@ -30,7 +30,7 @@ def link_kernels(runtime: Runtime, objects: Sequence[Path], options: Sequence[st
     """Returns the library of all kernels."""
     # Each kernel file is its own program on the device, so helpers may be defined in several.
     arguments = [*options, "-Wl,--allow-multiple-definition", *(objects or ["-x", "c++", os.devnull])]
-    return _link(runtime, "kernels", [options, *cache_keys_of(objects)], lambda folder: arguments)
+    return _link(runtime, "kernels", [options, *cache_keys_of(objects)], lambda: arguments)
 
 
 def link_host(
@@ -51,19 +51,31 @@ def link_host(
         # Operators of one library often have helpers of one name, which come from one header.
         options = [*options, _OPEN_OPERATORS_HERE, "-Wl,--allow-multiple-definition"]
 
-    def arguments(folder: Path) -> list[str | Path]:
+    def arguments() -> list[str | Path]:
         defined = _defined_symbols(runtime, objects)
         generated = [name for name in aclnn_calls if f"aclnn{name}GetWorkspaceSize" not in defined]
         glue = _exports(generated) + stubs_for_missing_functions(runtime, objects, kernels)
-        (folder / "glue.cpp").write_text(glue, encoding="utf-8")
-        return [*options, "-std=c++17", "-fPIC", f"-I{INCLUDE}", f"-I{HOST_INCLUDE}", *objects, folder / "glue.cpp"]
+        return [*options, *objects, object_of_glue(runtime, glue)]
 
     return _link(runtime, "host", [options, aclnn_calls, *cache_keys_of([*objects, *kernels])], arguments)
 
 
 def link_example(runtime: Runtime, example: Path, options: Sequence[str]) -> Path:
     """Returns the library of one program that calls the operator. Each has its own `main` and its own helpers."""
-    return _link(runtime, "host", [options, *cache_keys_of([example])], lambda folder: [*options, example])
+    return _link(runtime, "host", [options, *cache_keys_of([example])], lambda: [*options, example])
+
+
+def object_of_glue(runtime: Runtime, code: str) -> Path:
+    """Returns the object of some code that we have written. It seldom changes when the user's code does."""
+
+    def make(folder: Path) -> None:
+        (folder / "glue.cpp").write_text(code, encoding="utf-8")
+        flags = ["-std=c++17", "-fPIC", f"-I{INCLUDE}", f"-I{HOST_INCLUDE}"]
+        status, _, errors = runtime.compile([*flags, "-c", folder / "glue.cpp", "-o", folder / "glue.o"])
+        if status:
+            raise BuildError(_FAILURES["host"](error=first_lines(errors)), errors)
+
+    return runtime.cache.get("glue", digest([runtime.host_key, code]), make) / "glue.o"
 
 
 def cache_keys_of(objects: Sequence[Path]) -> list[str]:
@@ -76,9 +88,9 @@ def first_lines(errors: str) -> str:
     return " ".join(errors.strip().splitlines()[:2])
 
 
-def _link(runtime: Runtime, name: str, key: list[object], arguments: Callable[[Path], Sequence[str | Path]]) -> Path:
+def _link(runtime: Runtime, name: str, key: list[object], arguments: Callable[[], Sequence[str | Path]]) -> Path:
     def make(folder: Path) -> None:
-        command = ["-shared", "-Wl,-Bsymbolic", _WATCH_LAUNCHES, *arguments(folder), "-o", folder / f"{name}.so"]
+        command = ["-shared", "-Wl,-Bsymbolic", _WATCH_LAUNCHES, *arguments(), "-o", folder / f"{name}.so"]
         status, _, errors = runtime.compile(command)
         if status:
             raise BuildError(_FAILURES[name](error=first_lines(errors)), errors)
@@ -132,7 +144,11 @@ def _defined_symbols(runtime: Runtime, objects: Sequence[Path]) -> set[str]:
 
 
 def _symbol_table(runtime: Runtime, objects: Sequence[Path], *flags: str) -> list[list[str]]:
-    if not objects:
-        return []
-    _, listing, _ = runtime.children.run(["nm", "-p", *flags, *objects])
-    return [line.split(maxsplit=2) for line in listing.splitlines()]
+    """Returns the rows that `nm` prints. An object never changes, and most are in every version of the host."""
+    rows = []
+    for path in objects:
+        if (path, flags) not in runtime.symbol_tables:
+            _, listing, _ = runtime.children.run(["nm", "-p", *flags, path])
+            runtime.symbol_tables[path, flags] = [line.split(maxsplit=2) for line in listing.splitlines()]
+        rows += runtime.symbol_tables[path, flags]
+    return rows

@@ -12,8 +12,7 @@ from ....core.errors import BuildError
 from ....core.messages import say
 from ...runner.cache import digest
 from ..runtime import Runtime
-from ..stand_ins import INCLUDE
-from .linking import cache_keys_of, first_lines, stubs_for_missing_functions
+from .linking import cache_keys_of, first_lines, object_of_glue, stubs_for_missing_functions
 
 # The host code may print as well, so the description is the last line.
 _MAIN = """\
@@ -80,17 +79,7 @@ def run_registrations(runtime: Runtime, objects: Sequence[Path]) -> Registration
         program = folder / "describe"
         ours = [part.result() for part in (runtime.framework, runtime.host_runtime, runtime.engine)]
         stubs = stubs_for_missing_functions(runtime, objects, ours[:1])
-        (folder / "main.cpp").write_text(_MAIN + stubs, encoding="utf-8")
-        arguments = [
-            "-std=c++17",
-            f"-I{INCLUDE}",
-            folder / "main.cpp",
-            *objects,
-            *ours,
-            _IGNORE_UNRESOLVED,
-            "-o",
-            program,
-        ]
+        arguments = [object_of_glue(runtime, _MAIN + stubs), *objects, *ours, _IGNORE_UNRESOLVED, "-o", program]
         status, output, errors = runtime.compile(arguments)
         if status == 0:
             status, output, errors = runtime.children.run([program])

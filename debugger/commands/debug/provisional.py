@@ -36,7 +36,12 @@ def _wording(finding: Finding) -> Message:
         return say(
             "Provisional: {place}: the wrong output shows here. Its cause is not known yet.", place=finding.location
         )
-    values = {"place": finding.location, "kind": finding.kind.name, "what": finding.message}
+    values = {
+        "place": finding.location,
+        "severity": finding.severity,
+        "kind": finding.kind.name,
+        "what": finding.message,
+    }
     if finding.rule:
-        return say("Provisional, a suspect of the review: {place}: {kind}: {what}", **values)
-    return say("Provisional: {place}: {kind}: {what}", **values)
+        return say("Provisional: {place}: suspect ({kind}): {what}", **values)
+    return say("Provisional: {place}: {severity} ({kind}): {what}", **values)

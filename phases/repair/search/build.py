@@ -24,6 +24,7 @@ class BuiltMutation:
     mutation: Mutation
     sources: Sources
     choice: int  # the number that switches it on
+    is_in_host: bool = False  # some part of it
 
 
 class SharedBuild:
@@ -43,8 +44,7 @@ class SharedBuild:
 
     def finish(self, budget: Budget) -> list[BuiltMutation]:
         """Returns the mutations that compile together. There are none if an error cannot be put down to any."""
-        parts = (part for mutation in self._mutations for part in mutation.parts or [mutation])
-        price = HOST_BUILD if any(self._program.is_host(part.node) for part in parts) else KERNEL_BUILD
+        price = HOST_BUILD if any(map(self._is_in_host, self._mutations)) else KERNEL_BUILD
         (self._await_usual_attempts or self._make_usual_attempts)()
         budget.spend(self._refusals * price.refused)
         while self._is_open and self._refusals < _MOST_ATTEMPTS and not budget.is_spent:
@@ -53,7 +53,11 @@ class SharedBuild:
         if self._sources is None:
             return []
         budget.spend(price.accepted + PER_MUTATION_BUILT * len(self._choices))
-        return [BuiltMutation(self._mutations[number - 1], self._sources, number) for number in self._choices]
+        accepted = {number: self._mutations[number - 1] for number in self._choices}
+        return [BuiltMutation(one, self._sources, number, self._is_in_host(one)) for number, one in accepted.items()]
+
+    def _is_in_host(self, mutation: Mutation) -> bool:
+        return any(self._program.is_host(part.node) for part in mutation.parts or [mutation])
 
     @property
     def _is_open(self) -> bool:

@@ -4,10 +4,13 @@ import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from ....core.case import Case
 from ....core.evidence import Evidence
 from ....core.kinds.ordering import ENDLESS
+from ....core.operator import Sources
 from ....core.trial import Backend, Conditions, Outcome, Schedule, TestResult, TestRun, Trial
 from ..proof.challenges import Challenge
 from .budget import JOB, TRIALS_AT_ONCE, Budget, price_of_tests, price_of_trial
@@ -30,6 +33,8 @@ _SECONDS_BETWEEN_SLOW_CHECKS = 3  # since any of those may take many times as lo
 _MARGIN = 3
 _SHORTEST_LIMIT = 0.2
 _LIMIT_ON_OTHER_INPUTS = 1.0  # a proof's inputs may be larger than the case's
+_FIRST_CALL_LIMIT = 1.5  # times that of a core, so that an endless kernel is still ended by its own limit
+_AT_ONCE = 0.01  # seconds
 
 _MOST_COUNTEREXAMPLES = 2  # from one proof; each costs a trial of every mutation that is left
 
@@ -111,7 +116,10 @@ class TrialRunner:
             # The time that a small stand-in takes says nothing of other cases, which keep the user's own limit.
             seconds = None if self._is_full_size(case) else max(limit, trial.conditions.seconds or 0)
             chosen.append(replace(trial, conditions=Conditions(choice=built.choice, seconds=seconds)))
-        outcomes = self._backend.replay(first.sources, case, chosen)
+        if case is self._case and case.self_contained and any(built.is_in_host for built, _ in trials):
+            outcomes = self._without_waiting_for_the_host(first.sources, chosen, limit)
+        else:
+            outcomes = self._backend.replay(first.sources, case, chosen)
         times = [outcome.seconds for outcome in outcomes]
         if case is self._case and len(times) >= _FEWEST_BETWEEN_CHECKS:
             self._note_time(statistics.median(times))
@@ -120,6 +128,31 @@ class TrialRunner:
             price = max(price, sum(times) / TRIALS_AT_ONCE)
         self._budget.spend(JOB + price)
         self._budget.note_processor_time(outcomes)
+        return outcomes
+
+    def _without_waiting_for_the_host(self, sources: Sources, trials: list[Trial], limit: float) -> list[Outcome]:
+        """Runs trials of the case whose mutations may make a loop of the host endless.
+
+        Only the limit for the whole call ends such a loop, and that is many times the limit for a core. So each call
+        first gets little more than a core does. One that needs more is made with one block that is stopped at once: if
+        even that does not return, the host is at fault. Any other is repeated with the usual limits.
+        """
+
+        def under(trial: Trial, **conditions: Any) -> Trial:
+            return replace(trial, conditions=replace(trial.conditions, **conditions))
+
+        def is_cut_short(outcome: Outcome, seconds: float) -> bool:
+            return outcome.seconds >= seconds and bool(outcome.reason) and not outcome.launches
+
+        replay = partial(self._backend.replay, sources, self._case)
+        first_limit = _FIRST_CALL_LIMIT * limit
+        outcomes = replay([under(trial, call_seconds=first_limit) for trial in trials])
+        slow = [number for number, outcome in enumerate(outcomes) if is_cut_short(outcome, first_limit)]
+        stopped = {"schedule": Schedule(), "forced_blocks": 1, "seconds": _AT_ONCE, "call_seconds": limit}
+        checks = replay([under(trials[number], **stopped) for number in slow])
+        in_kernel = [number for number, check in zip(slow, checks, strict=True) if not is_cut_short(check, limit)]
+        for number, outcome in zip(in_kernel, replay([trials[number] for number in in_kernel]), strict=True):
+            outcomes[number] = outcome
         return outcomes
 
     def _is_full_size(self, case: Case) -> bool:
