@@ -22,7 +22,12 @@ _IDLE_AS_WARNINGS = (TASK_QUEUE, BINDING_ARGUMENTS)
 
 
 def analyze(
-    backend: Backend, sources: Sources, case: Case, element: int | None = None, lengths: Lengths | None = None
+    backend: Backend,
+    sources: Sources,
+    case: Case,
+    element: int | None = None,
+    lengths: Lengths | None = None,
+    with_contrasts: bool = True,
 ) -> Evidence:
     """Returns the first evidence about a case. `element` is followed back to its inputs, whether or not it is wrong."""
     (baseline,) = backend.replay(sources, case, [Trial(detail=True, follow=True, element=element)])
@@ -55,7 +60,8 @@ def analyze(
         evidence.signature.clear()  # what a kernel left behind when it stopped is no pattern
     elif not baseline.passed:
         evidence.shares = explained_shares(evidence)
-        run_contrasts(backend, sources, evidence)
+        if with_contrasts:
+            run_contrasts(backend, sources, evidence)
     return evidence
 
 
