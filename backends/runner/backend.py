@@ -18,7 +18,7 @@ from ...core.case import Case, CaseCode, InputChange, Shape
 from ...core.chips import Chip
 from ...core.errors import NotChecked, ReasonKind
 from ...core.finding import Finding
-from ...core.messages import Message, say, say_count
+from ...core.messages import Message, say
 from ...core.operator import Operator, Sources
 from ...core.trace import Launch
 from ...core.trial import Outcome, TestResult, TestRun, Trial
@@ -48,7 +48,7 @@ from .workspace import Workspace
 
 # A process has to load the libraries and the case, which does not pay for fewer trials than this, unless they are slow.
 _TRIALS_PER_PROCESS = 4
-_SLOW_SECONDS = 0.02
+_SLOW_SECONDS = 0.04
 
 _Result = TypeVar("_Result")
 
@@ -80,7 +80,7 @@ class WorkerBackend(ABC):
         self._workspace = workspace
         self._worker = worker
         self._job_numbers = itertools.count()
-        self._slow_cases: set[Path] = set()  # whose latest trials were all slow
+        self._slow_cases: set[Path] = set()  # of which some trial was slow
 
         copy = workspace.scratch / "project"
         if selection.needs_project:
@@ -151,8 +151,8 @@ class WorkerBackend(ABC):
         with contextlib.suppress(OSError, struct.error):
             tallies = [TALLY.unpack(job.tally.read_bytes()) for job in jobs]
             done, total = sum(done for done, _ in tallies), sum(total for _, total in tallies)
-            words = say_count("{done} of {count} test done", "{done} of {count} tests done", total, done=done)
-            self._workspace.progress.advance(words, done / max(total, 1))
+            if total > 1:
+                self._workspace.progress.advance(say("{done} of {total} done", done=done, total=total), done / total)
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         found = self._run_tests(sources, runs)
@@ -272,10 +272,8 @@ class WorkerBackend(ABC):
             if status:  # the trial in progress ended the process
                 received.append(self._fatal_outcome(job, status, job.trials[len(received) :]))
             outcomes.update(zip(share, received, strict=False))
-        if all(outcome.seconds >= _SLOW_SECONDS for outcome in outcomes.values()):
+        if any(outcome.seconds >= _SLOW_SECONDS for outcome in outcomes.values()):
             self._slow_cases.add(case.saved)
-        else:
-            self._slow_cases.discard(case.saved)
         return outcomes
 
     def _fatal_outcome(self, job: Job, status: int, unanswered: Sequence[Trial]) -> Outcome:

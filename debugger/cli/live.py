@@ -18,7 +18,8 @@ from ..render.page import Page
 
 # A log gets a line when an activity has taken this long, and again each time that has doubled, or at the longest gap.
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 5.0, 60.0
-_SECONDS_FOR_AN_ESTIMATE = 2.0  # before that, starting up is most of what has been timed
+# Before so many seconds and such a share of the work, starting up is most of what has been timed.
+_SECONDS_FOR_AN_ESTIMATE, _SHARE_FOR_AN_ESTIMATE = 2.0, 0.04
 _MOST_IN_SECONDS = 90  # a longer time is given in minutes
 
 
@@ -60,7 +61,7 @@ class LiveProgress(Progress):
             return
         activity = own[-1]
         taken = self._clock() - activity.started
-        if taken >= _SECONDS_FOR_AN_ESTIMATE and 0 < share < 1:
+        if taken >= _SECONDS_FOR_AN_ESTIMATE and _SHARE_FOR_AN_ESTIMATE <= share < 1:
             done = _with_time_left(done, taken * (1 - share) / share, is_bound)
         line = str(say("{activity} ({done})", activity=activity.description, done=done))
         if activity.spinner is not None:

@@ -128,10 +128,15 @@ class Builder:
             refuse_foreign_kernels(Program(operator, self.sources, with_shared_headers=True))
 
     def refusals(self, sources: Sources, files: Set[str]) -> set[Refusal]:
-        """Lists what Clang would refuse in the units that read any of these files, for every type of an OpDef."""
+        """Lists what Clang would refuse in the units that read any of these files, for every type of an OpDef.
+
+        Of another version than the project's, host code that is the same in both is left out.
+        """
         if self._with_op_def:
             self.build(sources)  # which learns the types
         compilations = [self._host(unit, sources) for unit in self._hosts]
+        if sources != self.sources:  # in a bundle, every unit is read from the file that was changed
+            compilations = [one for one in compilations if one.key != self._host(one.unit, self.sources).key]
         compilations += [self._kernel(unit, sources) for unit in self._entries]
         for builds in self._variant_builds.get(version_of(sources), {}).values():
             compilations += map(builds.for_any_key, builds.variants.distinct)

@@ -14,10 +14,8 @@ from ....core.trial import Backend
 from ....instrument.ascendc.outputs import is_sized_by_data
 from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
-from ....phases.analysis.analyze import analyze
 from ....phases.analysis.separation import contrast_tests
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
-from ....phases.isolation.small_case import is_worth_shrinking
 from ....phases.localization.departure import find_departure
 from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
@@ -37,7 +35,7 @@ from . import ranking
 from .ahead import WorkAhead
 from .conclusion import RoundResult, conclude
 from .provisional import EarlyNews
-from .stand_in import as_of_the_test, describe_stand_in, stand_in
+from .stand_in import analyze_and_shrink, as_of_the_test, describe_stand_in
 from .unplaced import finding_for_failure
 
 # A patch of more parts than this is likelier to be fitted to the tests than to be right.
@@ -117,16 +115,16 @@ class Rounds:
             return RoundResult(repair=None, if_kept=[], if_dropped=findings)
 
         self._ahead.start_review(sources)
-        whole = self._analyze(program, case)
+        evidence = self._analyze(program, case)
+        whole = evidence.full_size or evidence
         if tests := contrast_tests(verdict.results, verdict.failing):
             whole.contrasts.append(tests)
-        self._find_suspects(sources, whole)
-        self._tell_best(program, whole, verdict, is_last_chance=False)
-        reason = self._reason_to_skip_values(whole)
         if self._needs_trace(whole):
             self._ahead.start_watches(program)
-        evidence = self._shrunk(program, whole)
-        if reason:
+        self._find_suspects(sources, whole)
+        evidence.suspects = whole.suspects
+        self._tell_best(program, whole, verdict, is_last_chance=False)
+        if reason := self._reason_to_skip_values(whole):
             self._skip(("isolation", "probes"), reason)
         else:
             self._ahead.start_probes(program, evidence)
@@ -159,25 +157,16 @@ class Rounds:
         if self._is_first_round and (is_last_chance or ranked[0].kind is not WRONG_OUTPUT):
             self._news.best_of(ranked)
 
-    def _shrunk(self, program: Program, evidence: Evidence) -> Evidence:
-        """Returns the evidence that phases 3 to 5 work on: that of a small stand-in, or else this."""
-        if not is_worth_shrinking(self.backend, evidence):
-            return evidence
-        with self.progress.activity(say("Looking for a smaller case that fails in the same way")):
-            small = stand_in(self.backend, program, evidence)
-        if small is None:
-            return evidence
-        self.report.notes.append(describe_stand_in(small))
-        return small
-
     def _analyze(self, program: Program, case: Case) -> Evidence:
-        """Runs phase 1."""
+        """Runs phase 1. The evidence that it returns may be of a small stand-in for the case."""
         # If the kernel's results decide the output's size, a wrong size is a matter of values after all.
         if case.output_mismatch and is_sized_by_data(program, case.output_mismatch.position):
             case = replace(case, output_mismatch=None)
         with self.progress.activity(say("Phase 1: analysing the error")):
-            evidence = analyze(self.backend, program.sources, case)
-        self._done("analysis", _analysis_summary(evidence))
+            evidence = analyze_and_shrink(self.backend, program, case, self.progress)
+        self._done("analysis", _analysis_summary(evidence.full_size or evidence))
+        if evidence.full_size:
+            self.report.notes.append(describe_stand_in(evidence))
         return evidence
 
     def _find_suspects(self, sources: Sources, evidence: Evidence) -> None:

@@ -2,19 +2,47 @@
 
 from dataclasses import replace
 
+from ....core.case import Case
 from ....core.evidence import Evidence
 from ....core.finding import Finding
 from ....core.messages import Message, say
+from ....core.progress import Progress
 from ....core.signature import Mark
 from ....core.trial import Backend
 from ....instrument.cpp.program import Program
 from ....phases.analysis.analyze import analyze
-from ....phases.isolation.small_case import small_case
+from ....phases.analysis.contrasts import run_contrasts
+from ....phases.analysis.rounding import half_steps
+from ....phases.isolation.small_case import is_worth_shrinking, small_case
 
-_OF_EXPERIMENTS = frozenset({Mark.SMALL_PASSES, Mark.ONE_CORE_PASSES})  # the marks that phase 3 adds
+_OF_CONTRASTS = frozenset({Mark.CONSTANT_PASSES, Mark.FLOAT32_PASSES, Mark.RUNS_DIFFER})
+_OF_EXPERIMENTS = frozenset({Mark.SMALL_PASSES, Mark.ONE_CORE_PASSES})
 
 
-def stand_in(backend: Backend, program: Program, whole: Evidence) -> Evidence | None:
+def analyze_and_shrink(backend: Backend, program: Program, case: Case, progress: Progress) -> Evidence:
+    """Runs phase 1. Returns the evidence of a small stand-in if there is one, and otherwise of the case itself.
+
+    The contrasts are several trials more, so the stand-in makes them too. Rounding grows with size, though: where that
+    may be the cause, they are made at full size.
+    """
+    whole = analyze(backend, program.sources, case, with_contrasts=False)
+    lacks_contrasts = not whole.stopped and not whole.baseline.passed
+    if lacks_contrasts and (half_steps(whole) or whole.shares):
+        run_contrasts(backend, program.sources, whole)
+        lacks_contrasts = False
+    small = None
+    if is_worth_shrinking(backend, whole):
+        with progress.activity(say("Looking for a smaller case that fails in the same way")):
+            small = _stand_in(backend, program, whole)
+    if lacks_contrasts and small:
+        whole.contrasts = list(small.contrasts)
+        whole.signature |= small.signature & _OF_CONTRASTS
+    elif lacks_contrasts:
+        run_contrasts(backend, program.sources, whole)
+    return small or whole
+
+
+def _stand_in(backend: Backend, program: Program, whole: Evidence) -> Evidence | None:
     """Returns the evidence of a small case in which phase 1 blames the same lines, if there is such a case."""
     case = small_case(backend, program, whole)
     if case is None:
@@ -23,7 +51,7 @@ def stand_in(backend: Backend, program: Program, whole: Evidence) -> Evidence | 
     if small.baseline.status != "fail" or _blamed(small.findings) != _blamed(whole.findings):
         return None
     # The findings keep the figures of the test's own case.
-    return replace(small, findings=list(whole.findings), suspects=whole.suspects, full_size=whole)
+    return replace(small, findings=list(whole.findings), full_size=whole)
 
 
 def as_of_the_test(evidence: Evidence) -> Evidence:
@@ -55,8 +83,9 @@ def describe_stand_in(small: Evidence) -> Message:
     """Says on which shape the later phases ran."""
     assert small.full_size is not None
     return say(
-        "Phases 3 to 5 ran on the shape {small}, which fails as the test's {whole} does. The elements, cores and tiles "
-        "that they name are of that shape. A patch is proved on the tests as they are.",
+        "The test's shape {whole} is slow to run, and {small} fails in the same way. Contrasts that are not about "
+        "rounding, and phases 3 to 5, ran on that shape, and name its elements, cores and tiles. A patch is proved on "
+        "the tests as they are.",
         small=list(small.case.main_shape),
         whole=list(small.full_size.case.main_shape),
     )
