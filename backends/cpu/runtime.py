@@ -31,6 +31,8 @@ _STANDARD_HEADERS = HOST_INCLUDE / "ascend_emu_standard.h"
 # Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
 ENGINE_FLAGS = (*EXACT_FLAGS, "-fno-math-errno", "-fno-trapping-math", "-fno-optimize-sibling-calls", "-pthread")
+# In kilobytes. g++ collects no garbage below this, which is less than it needs for torch's headers in any case.
+_FEW_COLLECTIONS = ("--param", "ggc-min-heapsize=1048576")
 
 
 def _abi_headers(*names: str) -> list[Path]:
@@ -135,8 +137,8 @@ class Runtime:
         return self.cache.get("stand-ins", digest(headers.items()), make)
 
     def start(self) -> None:
-        """Starts the builds that every operator needs. The header takes longest, so it starts first."""
-        _ = self.precompiled_header, self.device, self.host_runtime, self.engine
+        """Starts the builds that every operator needs. The header takes longest, and the device waits for it."""
+        _ = self.precompiled_header, self.host_runtime, self.engine, self.device
 
     @property
     def is_built(self) -> bool:
@@ -150,7 +152,7 @@ class Runtime:
 
     def _build_own(self, what: Message, arguments: Sequence[str | Path]) -> None:
         with self.progress.activity(say("Building {what} (first use only)", what=what)):
-            status, _, errors = self.compile(arguments)
+            status, _, errors = self.compile([*_FEW_COLLECTIONS, *arguments])
         if status:
             raise NotChecked(
                 say(
@@ -192,10 +194,10 @@ class Runtime:
     @cached_property
     def device(self) -> Future[Path]:
         """The library that gives torch its `npu` device."""
-        source = _HOST / "device.cpp"
+        source, header = _HOST / "device.cpp", self.precompiled_header
 
         def make(folder: Path) -> None:
-            flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-shared")
+            flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-include", header.result(), "-shared")
             self._build_own(say("the npu device"), [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
 
         headers = [HOST_INCLUDE / "ascend_emu_host" / name for name in ("binding.h", "task_queue.h")]

@@ -20,7 +20,7 @@ from rich.table import Table
 from variants import PROJECT, Variant, folder_of, replaced, specifications, variants
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
-from turnaround import COMMAND, yardstick
+from turnaround import COMMAND, FAULT_LIMIT, yardstick
 
 SCORES = ("detected", "top-1", "top-3", "repaired", "restored", "wrong patch", "false alarm")
 UNWANTED = SCORES[-2:]
@@ -102,7 +102,7 @@ def _misses(rows: list[Row], unit: float) -> list[str]:
         ]
     median = statistics.median(row["seconds"] for row in rows if row["group"] != "correct")
     print(f"The median `debug` of a fault takes {median:.1f} s, which is {median / unit:.2f} T (T = {unit:.1f} s).")
-    if median > unit:
+    if median > FAULT_LIMIT * unit:
         misses.append("the median time")
     return misses
 
