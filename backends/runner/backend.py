@@ -272,6 +272,7 @@ class WorkerBackend(ABC):
             if status:  # the trial in progress ended the process
                 received.append(self._fatal_outcome(job, status, job.trials[len(received) :]))
             outcomes.update(zip(share, received, strict=False))
+            self.start(partial(shutil.rmtree, job.folder, ignore_errors=True))  # or all would wait for the end
         if any(outcome.seconds >= _SLOW_SECONDS for outcome in outcomes.values()):
             self._slow_cases.add(case.saved)
         return outcomes

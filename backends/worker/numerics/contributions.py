@@ -37,7 +37,11 @@ class Contributions:
     def indices_in(self, steps: Iterable[int]) -> np.ndarray:
         """Returns the flat indices that count in any of these steps, which hold one and the same tensor."""
         found = [self._indices[number] for number in steps if number in self._indices]
-        return np.unique(np.concatenate(found)) if found else np.empty(0, dtype=np.int64)
+        if not found:
+            return np.empty(0, dtype=np.int64)
+        # Each is in order already, which this sort makes use of. `np.unique` hashes them, many times slower.
+        merged = np.sort(np.concatenate(found), kind="stable")
+        return merged[np.diff(merged, prepend=-1) != 0]
 
 
 def _operand_masks(steps: Sequence[Computed], step: Computed, mask: torch.Tensor) -> dict[int, torch.Tensor]:

@@ -11,6 +11,7 @@ from torch._decomp import get_decompositions
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from ..cases.tensors import leaves, map_leaves
+from .without_dynamo import without_dynamo
 
 aten = torch.ops.aten
 
@@ -126,7 +127,7 @@ class _Recording(TorchDispatchMode):
         if func in _DECOMPOSITIONS:
             outer, self._fused = self._fused, self._fused or name
             with self:
-                result = _DECOMPOSITIONS[func](*args, **kwargs)
+                result = without_dynamo(lambda: _DECOMPOSITIONS[func](*args, **kwargs))
             self._fused = outer
             if result is not NotImplemented:
                 return result

@@ -139,9 +139,11 @@ def refuse_baked_sizes(case: SavedCase, old: Shape, new: Shape) -> None:
 def resized(values: torch.Tensor, shape: Shape) -> torch.Tensor:
     """Cuts or repeats the values along each axis, to give them that shape."""
     for axis, size in enumerate(shape):
-        if size != values.shape[axis]:
+        if size < values.shape[axis]:
+            values = values.narrow(axis, 0, size)
+        elif size > values.shape[axis]:
             values = values.index_select(axis, torch.arange(size) % values.shape[axis])
-    return values
+    return values.contiguous()
 
 
 def _filled(values: torch.Tensor, fill: str, period: int, generator: torch.Generator) -> torch.Tensor:
