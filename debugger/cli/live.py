@@ -1,6 +1,5 @@
 """Progress on standard error: spinners on a terminal, and a few lines for each activity elsewhere."""
 
-import math
 import threading
 import time
 from collections import defaultdict
@@ -98,7 +97,7 @@ def _with_time_left(done: Message, seconds: float, is_bound: bool) -> Message:
     if seconds > _MOST_IN_SECONDS:
         left = say("{minutes} min", minutes=round(seconds / 60))
     else:
-        left = say("{seconds} s", seconds=math.ceil(seconds))
+        left = say("{seconds} s", seconds=max(1, round(seconds)))
     if is_bound:
         return say("{done}, up to {time} left", done=done, time=left)
     return say("{done}, about {time} left", done=done, time=left)

@@ -4,7 +4,7 @@ It is the largest that is light, and not the smallest that fails: many wrong edi
 
 A kernel with its sizes written in fails at any other shape, for a reason that is none of the user's concern. So a
 shape must show the very same hazards on the same lines, and errors of the same extent and size. And if a size that it
-changes is a number in the sources, it must give the very same wrong values as the case does at those places.
+changes is a number in the sources, the run must be seen to be a mere part of the case's own.
 """
 
 import math
@@ -15,6 +15,7 @@ import numpy as np
 from ...core.case import Case, InputChange, Shape
 from ...core.evidence import Evidence
 from ...core.tolerance import Tolerance
+from ...core.trace import Hazard
 from ...core.trial import Backend, Conditions, Outcome, Trial
 from ...instrument.cpp.numbers import written_numbers
 from ...instrument.cpp.program import Program
@@ -45,7 +46,7 @@ def small_case(backend: Backend, program: Program, evidence: Evidence) -> Case |
         for shape, outcome in zip(shapes, backend.replay(program.sources, case, trials), strict=True):
             if not _fails_alike(outcome, evidence):
                 continue
-            if not _changes_a_written_size(case.main_shape, shape, numbers) or _has_same_values(outcome, evidence):
+            if not _changes_a_written_size(case.main_shape, shape, numbers) or _is_a_corner(shape, outcome, evidence):
                 return backend.resized(program.sources, case, shape)
         factor /= _STEP
     return None
@@ -108,10 +109,13 @@ def _fails_alike(small: Outcome, evidence: Evidence) -> bool:
     return _are_alike(_typical_error(small, evidence), _typical_error(baseline, evidence))
 
 
+def _harmful(outcome: Outcome) -> list[Hazard]:
+    return [hazard for hazard in outcome.hazards if hazard.is_error or hazard.kind.can_spoil]
+
+
 def _causes(outcome: Outcome) -> set[tuple[object, ...]]:
     """Returns the kind and the line of each hazard that is an error, or could spoil values."""
-    harmful = [hazard for hazard in outcome.hazards if hazard.is_error or hazard.kind.can_spoil]
-    return {(hazard.kind, hazard.site.location, hazard.is_error) for hazard in harmful}
+    return {(hazard.kind, hazard.site.location, hazard.is_error) for hazard in _harmful(outcome)}
 
 
 def _typical_error(outcome: Outcome, evidence: Evidence) -> float:
@@ -143,14 +147,21 @@ def _changes_a_written_size(old: Shape, new: Shape, numbers: Set[float]) -> bool
     return False
 
 
-def _has_same_values(small: Outcome, evidence: Evidence) -> bool:
-    """Tells whether the small output and its reference are a corner of the case's own, wrong numbers and all."""
+def _is_a_corner(shape: Shape, small: Outcome, evidence: Evidence) -> bool:
+    """Tells whether the small run is a part of the case's own, so that no written size can be why it fails.
+
+    Its reference must be a corner of the case's. Then either the kernel's values are too, wrong ones and all, or only
+    the first axis was cut: memory is then laid out as before, and a kernel that counts on more rows runs past the end.
+    """
     own, whole = (outcome.compared(evidence.case.tolerance) for outcome in (small, evidence.baseline))
     if own is None or whole is None or evidence.stopped or own.actual.ndim != whole.actual.ndim:
         return False
     corner = tuple(map(slice, own.actual.shape))
     if whole.actual[corner].shape != own.actual.shape or small.non_finite == small.mismatches:
         return False
-    # The kernel's values must be the very same. The reference may round otherwise in another shape.
-    has_other_values = Tolerance().mismatches(own.actual, whole.actual[corner]).any()
-    return not has_other_values and not own.tolerance.mismatches(own.expected, whole.expected[corner]).any()
+    if own.tolerance.mismatches(own.expected, whole.expected[corner]).any():
+        return False
+    stays_in_bounds = all(hazard.is_race for hazard in _harmful(small))
+    if stays_in_bounds and shape[1:] == evidence.case.main_shape[1:]:
+        return True
+    return not Tolerance().mismatches(own.actual, whole.actual[corner]).any()

@@ -8,6 +8,7 @@ from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.kinds.ordering import MISSING_SYNC, PIPE_RACE
 from ...core.messages import sentences
+from ...core.operator import Sources
 from ...core.trial import Backend, Outcome, TestResult, Trial
 from ...instrument.cpp.program import Program
 from ...instrument.rewrite.edits import apply
@@ -37,7 +38,10 @@ class PatchFinder:
         results: list[TestResult],
         budget: Budget,
         is_ruled_out: Callable[[Mutation], bool],
+        expect: Callable[[Sources], None] = lambda sources: None,
     ) -> None:
+        """Prepares the search. `expect` hears of each mutation's patch while that is built."""
+        self._expect = expect
         self._backend, self._situation, self._results, self._budget = backend, situation, results, budget
         self._sources, self._baseline = situation.program.sources, situation.evidence.baseline
         self._strategies = StrategyTrials(backend, situation, results, budget)
@@ -126,6 +130,7 @@ class PatchFinder:
         """Yields those that compile on their own. In the shared build each was cast to the type that it replaces."""
         for mutation in mutations:
             sources = apply(self._sources, mutation.edits)
+            self._expect(sources)
             try:
                 self._backend.build(sources)
             except BuildError:

@@ -36,6 +36,10 @@ _MOST_BETTER_TRIED = 2  # mutations that are proved in full, to see if they do b
 class Surroundings(Protocol):
     """What a patch must suit besides its own operator's tests: the device compiler, and other operators."""
 
+    def expect(self, sources: Sources) -> None:
+        """Hears of a patch that is about to be built, and may then be proved."""
+        ...
+
     def with_casts(self, sources: Sources) -> Sources: ...
 
     def attacks(self, sources: Sources) -> Iterator[Attack]: ...
@@ -106,7 +110,9 @@ class Repairer:
         self._case = self._proved_on.case
         self._surroundings, self._earlier = surroundings, earlier
         self._budget = Budget(seconds, self._show_progress)
-        self._finder = PatchFinder(backend, self._situation, results, self._budget, self._is_another_count)
+        self._finder = PatchFinder(
+            backend, self._situation, results, self._budget, self._is_another_count, surroundings.expect
+        )
         self._search = self._finder.search
         # Where another tile or number of cores was refused, with the blocks that it gave each test.
         self._free_counts: dict[Location, list[int]] = {}

@@ -177,6 +177,9 @@ class ScriptedBackend:
 class NoSurroundings:
     """A project with no other operator, and a device compiler that takes anything."""
 
+    def expect(self, sources):
+        pass
+
     def with_casts(self, sources):
         return sources
 

@@ -88,10 +88,10 @@ class ToyBackend(WorkerBackend):
 
 
 @contextlib.contextmanager
-def toy_backend(project, tests, sources=WRONG_TAIL):
+def toy_backend(project, tests, sources=WRONG_TAIL, progress=None):
     """Yields the backend for a project with this text as its test file."""
     (project / TEST_FILE).write_text(tests)
-    with open_workspace(Progress()) as workspace:
+    with open_workspace(progress or Progress()) as workspace:
         yield ToyBackend(workspace, project, sources)
 
 

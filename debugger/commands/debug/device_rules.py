@@ -28,6 +28,10 @@ class DeviceRules:
     def __init__(self, backend: CpuBackend) -> None:
         self._backend = backend
 
+    def begin(self, sources: Sources) -> None:
+        """Has g++ read the patched sources on a spare core. What it says is kept in the cache."""
+        self._backend.start(lambda: self._added(sources))
+
     def with_casts(self, sources: Sources) -> Sources:
         """Writes out each conversion that the patch has put in braces. g++ made the same ones unasked."""
         program = Program(self._backend.operator, sources)

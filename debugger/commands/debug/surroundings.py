@@ -20,6 +20,11 @@ class ProjectSurroundings:
         self._rules = DeviceRules(backend) if isinstance(backend, CpuBackend) else None
         self._siblings = Siblings(backend, target, progress)
 
+    def expect(self, sources: Sources) -> None:
+        """Has the compiler begin to read the patched sources, beside their build."""
+        if self._rules:
+            self._rules.begin(sources)
+
     def with_casts(self, sources: Sources) -> Sources:
         """Returns the patched sources with the casts that the device compiler demands."""
         return self._rules.with_casts(sources) if self._rules else sources

@@ -2,6 +2,7 @@
 
 import pytest
 from ascend_precision.core.case import InputChange, Variation
+from ascend_precision.core.progress import Progress
 from ascend_precision.core.trial import Conditions, Trial
 from ascend_precision.core.trial import TestRun as Run
 from support.toy_backend import RIGHT, TEST_FILE, WRONG_TAIL, toy_backend
@@ -137,3 +138,33 @@ def test_the_host_may_refuse_other_inputs_but_not_the_tests_own(backend, case):
     own, other = backend.replay(refusing, case, [Trial(), Trial(inputs=InputChange(shape=(8,)))])
     assert (own.status, own.error_text) == ("fail", "no such size")
     assert (other.status, other.is_refusal) == ("invalid", True)
+
+
+def test_a_case_is_saved_in_another_shape_with_its_own_reference(backend):
+    ((result,),) = backend.test(WRONG_TAIL, [Run((f"{TEST_FILE}::test_wrong",))])
+    small = backend.resized(WRONG_TAIL, result.case, (70,))
+    (wrong,), (right,) = (backend.replay(sources, small, [Trial()]) for sources in (WRONG_TAIL, RIGHT))
+    assert (small.main_shape, small.test, wrong.mismatches, right.passed) == ((70,), result.test, 6, True)
+    assert backend.resized(WRONG_TAIL, result.case, (7, 7, 7)) is None
+
+
+def test_the_tests_are_counted_while_they_run(tmp_path):
+    heard = tmp_path / "heard"
+    tests = f"""
+import os, time
+def test_first(): pass
+def test_waits_to_be_seen():
+    for _ in range(2000):
+        if not os.path.exists({str(heard)!r}): time.sleep(0.05)
+def test_last(): pass
+"""
+
+    class Watcher(Progress):
+        def advance(self, done, share, is_bound=False):
+            if share and not heard.exists():
+                heard.write_text(f"{done} {share:.2f}")
+
+    (tmp_path / "project").mkdir()
+    with toy_backend(tmp_path / "project", tests, progress=Watcher()) as backend:
+        backend.test(WRONG_TAIL, [Run()])
+    assert heard.read_text() == "1 of 3 done 0.33"

@@ -58,3 +58,21 @@ def test_the_least_recently_used_go_but_none_that_is_in_use():
     get(running, "new", 0)
     running.close()
     assert not entries["held"].exists()
+
+
+def test_under_the_default_limit_a_small_run_trims_only_if_none_has_lately(tmp_path, monkeypatch):
+    monkeypatch.delenv("ASCEND_PRECISION_CACHE_MB")
+
+    def run(key):
+        cache = Cache()
+        entry = cache.get("kernel", key, lambda folder: (folder / "unit.o").write_bytes(b"x"))
+        cache.close()
+        return entry
+
+    expired = run("first")
+    os.utime(expired, (1, 1))
+    run("second")
+    assert expired.exists()
+    os.utime(tmp_path / "trimmed", (1, 1))
+    run("third")
+    assert not expired.exists()

@@ -1,5 +1,8 @@
 """A reference's basic steps, and the values of each that go into one element."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -47,3 +50,15 @@ def test_values_are_matched_whole_or_as_parts_of_a_sum_and_not_by_chance():
     assert reference.counterpart_of([np.array([3.0, 4.0])], may_be_parts=False) is None
     dense = ReferenceValues([{0: np.linspace(0, 2, 10_000)}], closeness_for({"float16"}))
     assert not dense.counterpart_of([np.array([0.77])], may_be_parts=False).is_certain
+
+
+def test_a_fused_reference_is_followed_without_the_compiler_which_can_still_be_had():
+    code = """
+import sys, torch
+from ascend_precision.backends.worker.numerics.reference_steps import steps_of
+from ascend_precision.backends.worker.numerics.without_dynamo import without_dynamo
+print(len(steps_of(lambda: torch.nn.functional.gelu(torch.ones(4)), {})) > 3, "torch._dynamo" in sys.modules)
+print(without_dynamo(lambda: torch._dynamo.is_compiling()), "torch._dynamo" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout == "True False\nFalse True\n"

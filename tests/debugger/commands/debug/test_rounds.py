@@ -1,12 +1,15 @@
 """The rounds of `debug` on a scripted backend, and what becomes of their patch."""
 
+import math
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from ascend_precision.core import trial
 from ascend_precision.core.kinds.arithmetic import TYPE_MISMATCH
-from ascend_precision.core.kinds.memory import UB_BOUNDS
+from ascend_precision.core.kinds.memory import UB_BOUNDS, UB_FAULT
 from ascend_precision.core.kinds.ordering import DOUBLE_FREE, MISSING_SYNC, QUEUE_PROTOCOL
 from ascend_precision.core.kinds.run import CRASH
 from ascend_precision.core.kinds.tiling import GM_OFFSET, NARROW_FIELD
@@ -19,8 +22,9 @@ from ascend_precision.debugger.target.options import Target
 from ascend_precision.debugger.target.verdict import Verdict, run_tests
 from ascend_precision.phases.repair.proof.checks import Criterion
 from ascend_precision.phases.repair.repair import Attempt
+from support.listening import Listener
 from support.reports import at, finding_of, repair_of
-from support.scripted_backend import HOST, KERNEL, TEST, ScriptedBackend, case_of, failing, hazard_of
+from support.scripted_backend import HOST, KERNEL, TEST, NoSurroundings, ScriptedBackend, case_of, failing, hazard_of
 
 FILES = {
     KERNEL: """extern "C" __global__ __aicore__ void op(GM_ADDR x, GM_ADDR y, uint32_t length, uint32_t tiles) {
@@ -33,7 +37,6 @@ FILES = {
 """,
     HOST: "at::Tensor op(const at::Tensor& x) {\n    EXEC_KERNEL_CMD(op, 8, x, y, length, tiles);\n}\n",
 }
-NO_SURROUNDINGS = SimpleNamespace(with_casts=lambda sources: sources, attacks=lambda sources: iter(()))
 PASSES = [trial.TestResult(TEST, "passed")]
 FAILS = [trial.TestResult(TEST, "failed", case=case_of())]
 
@@ -48,17 +51,19 @@ def on_disk(tmp_path, monkeypatch):
         path.write_text(text)
 
 
-def debug(backend, verdict=None, all_phases=False):
+def debug(backend, verdict=None, all_phases=False, progress=None):
     report = Report("op", sources=backend.sources)
     verdict = verdict or run_tests(backend, (), report, Progress())
-    rounds.Rounds(
+    debugging = rounds.Rounds(
         backend=backend,
         report=report,
-        progress=Progress(),
-        surroundings=NO_SURROUNDINGS,
+        progress=progress or Progress(),
+        surroundings=NoSurroundings(),
         all_phases=all_phases,
         search_seconds=60,
-    ).run(verdict)
+    )
+    debugging.announce(verdict)
+    debugging.run(verdict)
     return report
 
 
@@ -224,3 +229,56 @@ def test_several_guesses_that_only_the_tests_have_judged_confirm_nothing(with_re
     assert confirmed_lines(with_repairs(first, last)) == [3, 5]
     last.proof.checks.append(Criterion.NEARBY_SHAPES.not_checked(say("no reference")))
     assert confirmed_lines(with_repairs(first, last)) == []
+
+
+def test_the_verdict_and_a_finding_are_told_once_and_before_the_search():
+    overrun = finding_of(UB_BOUNDS, 3)
+    script = failing(hazard_of(UB_FAULT, at(3), fatal=True))
+    listener = Listener()
+    debug(ScriptedBackend(FILES, lambda run: script, findings=[overrun]), progress=listener)
+    verdict, finding, first_phase, *rest = listener.heard
+    assert verdict == "op fails 1 of 1 test on a script. Looking for the cause."
+    assert finding == f"Provisional: {overrun.location}: error (ub-bounds): {overrun.message}"
+    assert first_phase.startswith("Phase 1")
+    assert not [line for line in rest if line.startswith("Provisional")]
+
+
+def test_a_failure_with_no_finding_yet_is_not_said_to_have_none_and_the_search_counts_its_candidates():
+    listener = Listener()
+    debug(ScriptedBackend(FILES, lambda run: False), progress=listener)
+    assert not [line for line in listener.heard if "not found" in line]
+    shares = [share for _, share in listener.advances]
+    assert shares == sorted(shares) and 0 < shares[-1] <= 1
+    assert re.fullmatch(r"[1-9]\d+ candidates tried", listener.advances[-1][0])
+
+
+def test_nothing_is_told_early_of_tests_that_pass():
+    listener = Listener()
+    debug(ScriptedBackend(FILES, lambda run: True), progress=listener)
+    assert listener.heard == []
+
+
+HEAVY, MENDED = (4096, 1000), "xGm[tile * length]"
+
+
+def heavy_backend(passes):
+    def script(run):
+        size = math.prod(run.shape)
+        return passes(run) or failing(mismatches=size, expected=np.ones(size), actual=np.zeros(size))
+
+    return ScriptedBackend(FILES, script, cases=[case_of(shape=HEAVY)])
+
+
+def test_a_heavy_case_is_searched_at_a_small_shape_and_proved_at_its_own():
+    backend = heavy_backend(lambda run: run.has(MENDED))
+    report = debug(backend)
+    assert (report.verification, confirmed_lines(report), report.failing_case.main_shape) == ("verified", [3], HEAVY)
+    searched = {run.shape for run in backend.runs if run.trial.conditions.choice and not run.test_run}
+    assert searched == {(32, 1000)}
+    assert {run.case.main_shape for run in backend.runs if run.trial.held_to != "test"} == {HEAVY}
+    assert "[32, 1000] fails in the same way" in str(report.notes[0])
+
+
+def test_an_edit_that_mends_only_the_small_case_is_no_patch():
+    report = debug(heavy_backend(lambda run: run.has(MENDED) and run.shape != HEAVY))
+    assert (report.patch, confirmed_lines(report)) == (None, [])

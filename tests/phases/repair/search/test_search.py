@@ -7,13 +7,17 @@ import time
 import numpy as np
 import pytest
 from ascend_precision.core import trial as trials
+from ascend_precision.core.evidence import Evidence
 from ascend_precision.core.kinds.ordering import ENDLESS
 from ascend_precision.core.kinds.tiling import SHORT_COPY
+from ascend_precision.core.messages import say
 from ascend_precision.core.signature import Mark
 from ascend_precision.instrument.rewrite.edits import apply
 from ascend_precision.phases.repair.search.budget import Budget
+from ascend_precision.phases.repair.search.build import BuiltMutation
 from ascend_precision.phases.repair.search.propose import plan_builds, propose
 from ascend_precision.phases.repair.search.search import MutationSearch
+from ascend_precision.phases.repair.search.try_out import TrialRunner
 from support.scripted_backend import (
     ELEMENTS,
     HOST,
@@ -198,3 +202,49 @@ def test_a_trials_limit_follows_the_processor_time_of_the_original(original, lim
     searching = Searching(lambda run: original, seconds=2, baseline=original)
     searching.first()
     assert {run.trial.conditions.seconds for run in searching.backend.runs if run.trial.conditions.choice} == {limit}
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.5, 20.0])
+def test_slow_trials_keep_to_the_budget_but_for_the_last_few(seconds):
+    searching = Searching(lambda run: failing(seconds=seconds), seconds=10)
+    assert searching.first() is None
+    on_two_cores = searching.search.tried * seconds / 2
+    assert 5 <= on_two_cores <= 10 + max(3, seconds)
+
+
+def test_an_endless_loop_of_the_host_is_not_waited_for_and_a_long_kernel_is():
+    def script(run):
+        conditions = run.trial.conditions
+        cut_short = trials.Outcome("fail", say("no return"), seconds=conditions.call_seconds or 6.0)
+        if run.has(IN_THE_HOST):
+            return cut_short if conditions.call_seconds and not conditions.forced_blocks else True
+        return cut_short if run.has(endless) else False
+
+    endless = "blocks = (total + tile - 1) * tile;"
+    searching = Searching(script)
+    assert searching.writes(searching.first(), IN_THE_HOST)
+    limits = [run.trial.conditions.call_seconds for run in searching.backend.runs if run.has(endless)]
+    assert len(limits) == 2 and sum(limits) < 1
+
+
+def test_building_ahead_changes_neither_what_is_tried_nor_what_is_paid():
+    def start_at_once(work):
+        result = work()
+        return lambda: result
+
+    lazy, eager = Searching(having(RARE), seconds=8), Searching(having(RARE), seconds=8)
+    eager.backend.start = start_at_once
+    assert len(list(lazy.passing())) == len(list(eager.passing()))
+    assert (lazy.search.tried, lazy.budget.left) == (eager.search.tried, eager.budget.left)
+    assert len(eager.backend.builds) >= len(lazy.backend.builds) > 2
+
+
+def test_the_time_that_a_small_stand_in_takes_does_not_limit_a_run_at_full_size():
+    whole = Evidence(case_of(shape=(1000 * ELEMENTS,)), failing())
+    backend = ScriptedBackend(SOURCES, lambda run: False)
+    runner = TrialRunner(backend, Evidence(case_of(), failing(), full_size=whole), [], Budget(60))
+    built = BuiltMutation(None, backend.sources, 1)
+    list(runner.on_the_case([built]))
+    runner.in_detail(built)
+    limits = {run.case: run.trial.conditions.seconds for run in backend.runs if run.trial.conditions.choice}
+    assert limits == {case_of(): 0.2, whole.case: None}
