@@ -19,10 +19,10 @@ def without_dynamo(function: Callable[[], Any]) -> Any:
     if _NAME not in sys.modules:
         stand_in: Any = ModuleType(_NAME)
         stand_in.disable = lambda disabled, *_, **__: disabled
-        sys.modules[_NAME] = vars(torch)["_dynamo"] = stand_in
+        sys.modules[_NAME] = torch._dynamo = stand_in
         try:
             with contextlib.suppress(AttributeError, ImportError):
                 return function()
         finally:
-            del sys.modules[_NAME], vars(torch)["_dynamo"]
+            del sys.modules[_NAME], torch._dynamo
     return function()

@@ -44,7 +44,7 @@ def fault(line):
 
 
 def test_a_heavy_case_keeps_its_rows_and_loses_most_of_them():
-    assert stand_in(lambda x: 2 * mean(x), mean, (2032, 1000)) == (48, 1000)
+    assert stand_in(lambda x: 2 * mean(x), mean, (2048, 1000)) == (48, 1000)
 
 
 def test_a_light_case_stays_unless_its_kernel_is_slow():
@@ -54,7 +54,7 @@ def test_a_light_case_stays_unless_its_kernel_is_slow():
 
 @pytest.mark.parametrize("case", [{"no_reference": "none"}, {"self_contained": False}])
 def test_a_case_that_a_replay_cannot_judge_in_other_shapes_stays(case):
-    assert stand_in(lambda x: 2 * mean(x), mean, (2032, 1000), **case) is None
+    assert stand_in(lambda x: 2 * mean(x), mean, (2048, 1000), **case) is None
 
 
 def test_a_ragged_end_is_kept():
@@ -66,7 +66,7 @@ def test_a_ragged_end_is_kept():
 
 
 def test_a_fault_that_needs_the_size_has_no_stand_in():
-    assert stand_in(lambda x: x + (x.size > 1 << 20), lambda x: x, (2032, 1000)) is None
+    assert stand_in(lambda x: x + (x.size > 1 << 20), lambda x: x, (2048, 1000)) is None
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_an_axis_whose_size_is_written_in_is_not_cut(written):
 
 
 def test_a_written_size_that_only_happens_to_be_the_number_of_rows_is_cut():
-    assert stand_in(lambda x: -x.sum(-1) / 1000, mean, (2032, 1000), "int TILE = 2048, N = 1000;") == (48, 1000)
+    assert stand_in(lambda x: -x.sum(-1) / 1000, mean, (2048, 1000), "int TILE = 2048, N = 1000;") == (48, 1000)
 
 
 def test_an_inner_axis_whose_size_is_written_in_is_cut_only_if_the_values_stay_the_same():
@@ -114,7 +114,7 @@ def test_a_shape_that_is_wrong_for_another_reason_is_refused_though_no_size_is_w
 
 
 def test_a_kernel_that_faults_only_at_other_shapes_or_elsewhere_or_for_a_written_size_has_no_stand_in():
-    shape = (2032, 1000)
+    shape = (2048, 1000)
     assert stand_in(lambda x: 2 * x if x.shape == shape else fault(1), lambda x: x, shape) is None
     assert stand_in(lambda x: fault(1 if x.shape == shape else 2), lambda x: x, shape) is None
     assert stand_in(lambda x: fault(1), lambda x: x, shape, "int TOTAL = 2048 * 1000;") is None
