@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 from ascend_precision.backends.cpu import launcher
+from ascend_precision.backends.cpu.boot import BOOT
 from ascend_precision.backends.cpu.build.builder import Builder
-from ascend_precision.backends.cpu.runtime import BOOT, Runtime
+from ascend_precision.backends.cpu.runtime import Runtime
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.runner.jobs import JobContext
 from ascend_precision.core.chips import find_chip

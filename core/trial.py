@@ -1,9 +1,9 @@
 """Asking a backend to run something, and its answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from .resizing import Resizing
 from .silent_failures import CallStack, OutputId, SilentFailure
 from .tolerance import Tolerance
 from .trace import Hazard, Launch, Placement, Writes
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Conditions:
     perturbed: int | None = None  # the site whose results are changed
     choice: int = 0  # which candidate edit is active, in a build that holds many
     seconds: float | None = None  # a tighter limit for one core, past which it is taken to hang
+    call_seconds: float | None = None  # for the whole call, host code included, in place of a multiple of that
     # How much is run of a launch that would take long: all of it, its start, or up to the end of a core. A glimpse is
     # the start of any launch, in memory that is not filled beforehand and so costs nothing until it is used.
     extent: Literal["whole", "start", "a-core", "glimpse"] = "whole"
@@ -312,8 +315,16 @@ class Backend(Protocol):
         """Writes the case as Python for a file in that folder. Returns None if the test compared nothing."""
         ...
 
+    def resized(self, sources: Sources, case: Case, shape: Shape) -> Case | None:
+        """Saves the case as `InputChange(shape=shape)` changes it. Returns None if it cannot have that shape."""
+        ...
+
     def build(self, sources: Sources) -> None:
         """Builds the sources without running anything."""
+        ...
+
+    def start(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        """Lets a spare core, if there is one, begin work that may build but runs nothing. Returns how to await it."""
         ...
 
     def explain(self, sources: Sources, launches: Sequence[Launch]) -> list[Finding]:

@@ -24,8 +24,6 @@ _HOST_RUNTIME = _HOST / "runtime"
 # Folders that only host code with torch gets on its include path.
 LIGHT_TORCH = _HOST / "light_torch"
 BINDING_INCLUDE = _HOST / "binding"
-# It holds sitecustomize.py, and under `modules` the stand-in for torch_npu.
-BOOT = _HOST / "boot"
 
 _PRECOMPILED = HOST_INCLUDE / "ascend_emu_torch.h"
 _STANDARD_HEADERS = HOST_INCLUDE / "ascend_emu_standard.h"
@@ -33,6 +31,8 @@ _STANDARD_HEADERS = HOST_INCLUDE / "ascend_emu_standard.h"
 # Call sites are found by walking frame pointers, and results must not depend on the host's FMA.
 EXACT_FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-ffp-contract=off")
 ENGINE_FLAGS = (*EXACT_FLAGS, "-fno-math-errno", "-fno-trapping-math", "-fno-optimize-sibling-calls", "-pthread")
+# In kilobytes. g++ collects no garbage below this, which is less than it needs for torch's headers in any case.
+_FEW_COLLECTIONS = ("--param", "ggc-min-heapsize=1048576")
 
 
 def _abi_headers(*names: str) -> list[Path]:
@@ -106,6 +106,10 @@ class Runtime:
         self.scratch = workspace.scratch
         self.cleanups = contextlib.ExitStack()  # for what must end when the run does
         self.pool = ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0))))
+        # For work that is begun ahead of need. It waits for builds, and so cannot take their places in the pool.
+        spare_cores = len(os.sched_getaffinity(0)) - 1
+        self.spare = ThreadPoolExecutor(spare_cores) if spare_cores else None
+        self.symbol_tables: dict[tuple[Path, tuple[str, ...]], list[list[str]]] = {}  # by object, and flags of `nm`
         torch = self.torch
         standard = torch.standard
         if standard == "c++20" and self.compiler.major < 10:
@@ -133,8 +137,13 @@ class Runtime:
         return self.cache.get("stand-ins", digest(headers.items()), make)
 
     def start(self) -> None:
-        """Starts the builds that every operator needs. The header takes longest, so it starts first."""
-        _ = self.precompiled_header, self.device, self.host_runtime, self.engine
+        """Starts the builds that every operator needs. The header takes longest, and the device waits for it."""
+        _ = self.precompiled_header, self.host_runtime, self.engine, self.device
+
+    @property
+    def is_built(self) -> bool:
+        """Whether the libraries that a worker loads are there."""
+        return all(part.done() and not part.exception() for part in (self.engine, self.host_runtime, self.device))
 
     def compile(self, arguments: Sequence[str | Path], cwd: Path | None = None) -> tuple[int, str, str]:
         """Runs the compiler, and returns its exit status, its output and its errors."""
@@ -143,7 +152,7 @@ class Runtime:
 
     def _build_own(self, what: Message, arguments: Sequence[str | Path]) -> None:
         with self.progress.activity(say("Building {what} (first use only)", what=what)):
-            status, _, errors = self.compile(arguments)
+            status, _, errors = self.compile([*_FEW_COLLECTIONS, *arguments])
         if status:
             raise NotChecked(
                 say(
@@ -185,10 +194,10 @@ class Runtime:
     @cached_property
     def device(self) -> Future[Path]:
         """The library that gives torch its `npu` device."""
-        source = _HOST / "device.cpp"
+        source, header = _HOST / "device.cpp", self.precompiled_header
 
         def make(folder: Path) -> None:
-            flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-shared")
+            flags = (*self.host_flags, f"-I{INCLUDE}", *self.torch_include, "-include", header.result(), "-shared")
             self._build_own(say("the npu device"), [*flags, source, "-o", folder / "device.so", *self.torch_libraries])
 
         headers = [HOST_INCLUDE / "ascend_emu_host" / name for name in ("binding.h", "task_queue.h")]

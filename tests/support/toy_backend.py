@@ -9,8 +9,9 @@ from pathlib import Path
 
 import torch
 from ascend_precision.backends.runner.backend import WorkerBackend
-from ascend_precision.backends.runner.client import Worker, environment
+from ascend_precision.backends.runner.client import Worker
 from ascend_precision.backends.runner.jobs import JobContext, Judging
+from ascend_precision.backends.runner.worker_process import environment
 from ascend_precision.backends.runner.workspace import open_workspace
 from ascend_precision.backends.worker.device import Device
 from ascend_precision.backends.worker.recording.recorder import Recorder
@@ -87,10 +88,10 @@ class ToyBackend(WorkerBackend):
 
 
 @contextlib.contextmanager
-def toy_backend(project, tests, sources=WRONG_TAIL):
+def toy_backend(project, tests, sources=WRONG_TAIL, progress=None):
     """Yields the backend for a project with this text as its test file."""
     (project / TEST_FILE).write_text(tests)
-    with open_workspace(Progress()) as workspace:
+    with open_workspace(progress or Progress()) as workspace:
         yield ToyBackend(workspace, project, sources)
 
 

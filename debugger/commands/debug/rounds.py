@@ -6,6 +6,7 @@ from ....core.case import Case
 from ....core.evidence import Evidence, Experiment
 from ....core.finding import Finding, Location
 from ....core.kinds.ordering import RACES
+from ....core.kinds.run import WRONG_OUTPUT
 from ....core.messages import Message, listed, say, say_count
 from ....core.operator import Sources
 from ....core.progress import Progress
@@ -13,7 +14,6 @@ from ....core.trial import Backend
 from ....instrument.ascendc.outputs import is_sized_by_data
 from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
-from ....phases.analysis.analyze import analyze
 from ....phases.analysis.separation import contrast_tests
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
 from ....phases.localization.departure import find_departure
@@ -26,15 +26,16 @@ from ....phases.localization.tracing import trace
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
 from ....phases.review.review import Observed, ReviewResult, review
-from ....projects.sources import read_sources
 from ...render.drawings import add_drawings
 from ...report.model import PHASES, Phase, PhaseRun, Report
 from ...report.worked_cases import matching_cases
-from ...target.lookup import review_subject
 from ...target.verdict import Verdict
 from ..scripts import save_reproducer
 from . import ranking
+from .ahead import WorkAhead
 from .conclusion import RoundResult, conclude
+from .provisional import EarlyNews
+from .stand_in import analyze_and_shrink, as_of_the_test, describe_stand_in
 from .unplaced import finding_for_failure
 
 # A patch of more parts than this is likelier to be fitted to the tests than to be right.
@@ -52,6 +53,20 @@ class Rounds:
     surroundings: Surroundings
     all_phases: bool
     search_seconds: float
+
+    def __post_init__(self) -> None:
+        self._news = EarlyNews(self.progress)
+        self._ahead = WorkAhead(self.backend)
+
+    def prepare(self) -> None:
+        """Begins what the first round will need whatever the tests show, so that it is done while they run."""
+        self._ahead.start_review(self.backend.sources)
+
+    def announce(self, verdict: Verdict) -> None:
+        """Says at once that the tests fail, with the first error that their run has shown."""
+        if verdict.failing:
+            self._news.verdict(self.backend.operator.name, self.report.summary)
+            self._news.best_of(one for one in ranking.in_order(self.report.findings) if one.severity == "error")
 
     def run(self, verdict: Verdict) -> None:
         """Repairs one failing case after another, until the tests pass or a round finds nothing."""
@@ -101,19 +116,28 @@ class Rounds:
             findings = self._in_users_lines(errors or [finding_for_failure(program, verdict.failure)], sources)
             return RoundResult(repair=None, if_kept=[], if_dropped=findings)
 
+        self._ahead.start_review(sources)
         evidence = self._analyze(program, case)
+        whole = evidence.full_size or evidence
         if tests := contrast_tests(verdict.results, verdict.failing):
-            evidence.contrasts.append(tests)
-        self._find_suspects(sources, evidence)
-        if reason := self._reason_to_skip_values(evidence):
+            whole.contrasts.append(tests)
+        if self._needs_trace(whole):
+            self._ahead.start_watches(program)
+        self._find_suspects(sources, whole)
+        evidence.suspects = whole.suspects
+        self._tell_best(program, whole, verdict, is_last_chance=False)
+        if reason := self._reason_to_skip_values(whole):
             self._skip(("isolation", "probes"), reason)
         else:
+            self._ahead.start_probes(program, evidence)
             self._isolate(program, evidence)
             self._probe(program, evidence)
         self._trace(program, evidence)
         evidence.line_scores = score_lines(program, evidence)
+        self._tell_best(program, evidence, verdict, is_last_chance=True)
         repair = self._repair(program, evidence, verdict, earlier)
 
+        evidence = as_of_the_test(evidence)
         if_kept = ranking.with_repair(repair, evidence) if repair else []
         if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
         named = ranking.named_outright(evidence)
@@ -129,14 +153,22 @@ class Rounds:
             is_beside_the_point=bool(repair and ranking.is_beside_the_point(repair.candidate.kind, evidence)),
         )
 
+    def _tell_best(self, program: Program, evidence: Evidence, verdict: Verdict, is_last_chance: bool) -> None:
+        """Names the likeliest line so far. Where the error merely shows is worth saying only before the search."""
+        ranked = ranking.without_repair(program, as_of_the_test(evidence), verdict.failure, None)[:1]
+        if self._is_first_round and (is_last_chance or ranked[0].kind is not WRONG_OUTPUT):
+            self._news.best_of(ranked)
+
     def _analyze(self, program: Program, case: Case) -> Evidence:
-        """Runs phase 1."""
+        """Runs phase 1. The evidence that it returns may be of a small stand-in for the case."""
         # If the kernel's results decide the output's size, a wrong size is a matter of values after all.
         if case.output_mismatch and is_sized_by_data(program, case.output_mismatch.position):
             case = replace(case, output_mismatch=None)
         with self.progress.activity(say("Phase 1: analysing the error")):
-            evidence = analyze(self.backend, program.sources, case)
-        self._done("analysis", _analysis_summary(evidence))
+            evidence = analyze_and_shrink(self.backend, program, case, self.progress)
+        self._done("analysis", _analysis_summary(evidence.full_size or evidence))
+        if evidence.full_size:
+            self.report.notes.append(describe_stand_in(evidence))
         return evidence
 
     def _find_suspects(self, sources: Sources, evidence: Evidence) -> None:
@@ -154,9 +186,7 @@ class Rounds:
         self._done("review", _review_summary(reviewed.suspects))
 
     def _review(self, sources: Sources, observed: Observed | None) -> ReviewResult:
-        operator = self.backend.operator
-        with_headers = {**read_sources(operator, True), **sources}
-        reviewed = review(review_subject(operator, with_headers, self.backend.chip, self.backend.cores), observed)
+        reviewed = review(self._ahead.subject_of(sources), observed)
         if self._is_first_round:
             self.report.take_review(reviewed)
         return reviewed
@@ -197,12 +227,15 @@ class Rounds:
             evidence.findings.append(found.rounding)
         self._done("probes", found.summary)
 
+    def _needs_trace(self, evidence: Evidence) -> bool:
+        if not self.backend.is_emulated or not evidence.baseline.launches:
+            return False
+        is_explained = evidence.case.output_mismatch or any(finding.confirmed for finding in evidence.findings)
+        return not is_explained or evidence.in_program_order is not None
+
     def _trace(self, program: Program, evidence: Evidence) -> None:
         """Adds what only the emulator can show of phase 4: the lines that ran, and every value on the way."""
-        is_explained = evidence.case.output_mismatch or any(finding.confirmed for finding in evidence.findings)
-        if not self.backend.is_emulated or not evidence.baseline.launches:
-            return
-        if is_explained and not evidence.in_program_order:
+        if not self._needs_trace(evidence):
             return
         with self.progress.activity(say("Phase 4: following the wrong values")):
             traced = trace(self.backend, program, evidence)
@@ -218,7 +251,14 @@ class Rounds:
         """Runs phase 5."""
         with self.progress.activity(say("Phase 5: looking for a repair")):
             attempt = Repairer(
-                self.backend, program, evidence, verdict.results, self.search_seconds, self.surroundings, earlier
+                self.backend,
+                program,
+                evidence,
+                verdict.results,
+                self.search_seconds,
+                self.surroundings,
+                earlier,
+                self.progress,
             ).attempt()
         self._done("repair", _repair_summary(attempt, self.search_seconds))
         for refused in attempt.refused[:_MOST_REFUSALS]:
