@@ -80,7 +80,7 @@ class CpuBackend(WorkerBackend):
         self._find_companion = find_companion
         self._companions: dict[str, Operator | None] = {}  # by the name that was missed
         self._unbuilt: dict[str, Message] = {}  # why each of those that were found is not built
-        self._large_tests = LargeTests(runtime.progress, Limits(machine.seconds, judging.most_elements))
+        self._large_tests = LargeTests(operator, runtime.progress, Limits(machine.seconds, judging.most_elements))
         self._service = KernelService()
         runtime.cleanups.callback(self._service.close)
         worker = worker or Worker(runtime.children, runtime.scratch, worker_environment())

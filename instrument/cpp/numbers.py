@@ -11,24 +11,25 @@ from .syntax import Node
 
 _LITERAL = re.compile(r"(?<![\w.])(?:0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
 _NUMBER_MACRO = re.compile(rf"#\s*define\s+(\w+)[ \t(]+({_LITERAL.pattern})")
+_WIDEST = 64  # bits of an integer
 _OPERATIONS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": operator.truediv,
-    "<<": lambda value, bits: value * 2.0**bits,
+    "/": lambda left, right: left // right if type(left) is type(right) is int else left / right,
+    "<<": lambda value, bits: value * 2 ** min(bits, _WIDEST),
 }
 _DEEPEST = 16  # steps from an expression to its literals; it ends the search where a name is defined by itself
 
 
-def written_numbers(program: Program) -> set[float]:
+def written_numbers(program: Program) -> list[float]:
     """Returns every literal of the sources, and the value of each expression of literals and names for them.
 
-    A shift by a constant counts as the power of two that it multiplies or divides by.
+    A shift by a constant counts as the power of two that it multiplies or divides by. Integers are of type int.
     """
     code = b"\n".join(map(code_alone, program.sources.values())).decode("latin-1").replace("'", "")
     macros = {name: _literal(text) for name, text in _NUMBER_MACRO.findall(code)}
-    numbers = set(map(_literal, _LITERAL.findall(code)))
+    numbers = list(map(_literal, _LITERAL.findall(code)))
 
     def value_of(node: Node, depth: int = 0) -> float | None:
         node = node.stripped()
@@ -51,12 +52,13 @@ def written_numbers(program: Program) -> set[float]:
     for file in (*program.kernel_files, *program.host_files):
         for node in file.root.find("binary_expression"):
             if (value := value_of(node)) is not None:
-                numbers.add(value)
+                numbers.append(value)
             if node.operator in ("<<", ">>") and (bits := value_of(node["right"])) is not None:
-                with contextlib.suppress(OverflowError):
-                    numbers.add(2.0**bits)
+                numbers.append(2 ** min(bits, _WIDEST))
     return numbers
 
 
 def _literal(text: str) -> float:
-    return float.fromhex(text) if text[:2].lower() == "0x" else float(text)
+    if text[:2].lower() == "0x":
+        return int(text, 16)
+    return int(text) if text.isdigit() else float(text)

@@ -8,12 +8,13 @@ changes is a number in the sources, the run must be seen to be a mere part of th
 """
 
 import math
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...core.case import Case, InputChange, Shape
 from ...core.evidence import Evidence
+from ...core.resizing import Resizing
 from ...core.tolerance import Tolerance
 from ...core.trace import Hazard
 from ...core.trial import Backend, Conditions, Outcome, Trial
@@ -28,7 +29,6 @@ _SHORTEST_AXIS = 2  # with one element, the axis's stride would not matter
 _LONGEST_REMAINDER = 256  # a size keeps its remainder by a power of two up to this, and so its ragged end
 _LEAST_PATIENCE = 1.0  # seconds for a core; otherwise it gets as long as the case took
 _ALIKE = 4  # errors that differ by a larger factor have another cause
-_SAME_NUMBER = 1e-3  # a reciprocal or a root may be written with a few digits
 
 
 def small_case(backend: Backend, program: Program, evidence: Evidence) -> Case | None:
@@ -46,7 +46,8 @@ def small_case(backend: Backend, program: Program, evidence: Evidence) -> Case |
         for shape, outcome in zip(shapes, backend.replay(program.sources, case, trials), strict=True):
             if not _fails_alike(outcome, evidence):
                 continue
-            if not _changes_a_written_size(case.main_shape, shape, numbers) or _is_a_corner(shape, outcome, evidence):
+            is_written_in = any(map(Resizing(((case.main_shape, shape),)).is_stale, numbers))
+            if not is_written_in or _is_a_corner(shape, outcome, evidence):
                 return backend.resized(program.sources, case, shape)
         factor /= _STEP
     return None
@@ -130,21 +131,6 @@ def _typical_error(outcome: Outcome, evidence: Evidence) -> float:
 
 def _are_alike(one: float, other: float) -> bool:
     return max(one, other) <= _ALIKE * min(one, other)
-
-
-def _changes_a_written_size(old: Shape, new: Shape, numbers: Set[float]) -> bool:
-    """Tells whether an axis that changes, or a run of axes with it, has its size in the sources in some form."""
-    for first in range(len(old)):
-        for end in range(first + 1, len(old) + 1):
-            size = math.prod(old[first:end])
-            if size == math.prod(new[first:end]):
-                continue
-            if size in numbers or size - 1 in numbers:
-                return True
-            forms = (1 / size, 1 / max(size - 1, 1), size**-0.5)
-            if any(math.isclose(number, form, rel_tol=_SAME_NUMBER) for number in numbers for form in forms):
-                return True
-    return False
 
 
 def _is_a_corner(shape: Shape, small: Outcome, evidence: Evidence) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from ....core.errors import ReasonKind
 from ....core.kinds.run import STALLED
-from ....core.operator import Sources
+from ....core.operator import Operator, Sources
 from ....core.progress import Progress
 from ....core.resizing import Resizing
 from ....core.trial import TestResult, TestRun
+from ....instrument.cpp.program import Program
 from .settling import START, LargeTest, Limits
 
 RunTests = Callable[[Sources, Sequence[TestRun]], list[list[TestResult]]]
@@ -18,7 +19,8 @@ RunTests = Callable[[Sources, Sequence[TestRun]], list[list[TestResult]]]
 class LargeTests:
     """Knows the size at which each of an operator's large tests was settled."""
 
-    def __init__(self, progress: Progress, limits: Limits) -> None:
+    def __init__(self, operator: Operator, progress: Progress, limits: Limits) -> None:
+        self._operator = operator
         self._progress = progress
         self._limits = limits
         self._resizings: dict[str, Resizing] = {}  # by test
@@ -53,7 +55,7 @@ class LargeTests:
             name = start.test
             runners = functools.partial(run_whole, name), functools.partial(run_alone, name)
             test = LargeTest(start, *runners, self._progress, self._limits)
-            settled[name] = test.settle(sources, self._resizings.get(name))
+            settled[name] = test.settle(Program(self._operator, sources), self._resizings.get(name))
             if test.resizing:
                 self._resizings[name] = test.resizing
         return [settled.get(result.test, result) for result in whole or starts]

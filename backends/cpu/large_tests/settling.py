@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from ....core.errors import ReasonKind
 from ....core.messages import say
-from ....core.operator import Sources
 from ....core.progress import Progress
 from ....core.resizing import Resizing
 from ....core.trial import Conditions, TestResult, TestRun
-from ....instrument.cpp.literals import numbers_in
+from ....instrument.cpp.numbers import written_numbers
+from ....instrument.cpp.program import Program
 from ...runner.jobs import LAUNCH_LIMIT_FACTOR
 from . import wording
 from .resized import ALIKE, QUICK, Resized, SmallerSizes
@@ -47,7 +47,7 @@ class LargeTest:
         self._progress = progress
         self._smaller = SmallerSizes(start.made_shapes, limits.most_elements, self._run_resized)
 
-    def settle(self, sources: Sources, earlier: Resizing | None) -> TestResult:
+    def settle(self, program: Program, earlier: Resizing | None) -> TestResult:
         """Returns the result of the whole test, a failure that is sure, or an account of what was checked.
 
         `earlier` is the size at which other sources were judged. A patch must be tried where the original failed.
@@ -66,8 +66,7 @@ class LargeTest:
             resized = self._smaller.find(ALIKE, self._needed_seconds) or resized
 
         if resized and resized.fails and not resized.overruns_unlike(self._own):
-            written = (number for source in sources.values() for number in numbers_in(source))
-            if resized.fails_like(self._own) if is_sure_to_fail else resized.is_sound(written):
+            if resized.fails_like(self._own) if is_sure_to_fail else resized.is_sound(written_numbers(program)):
                 self.resizing = resized.resizing
                 return wording.failure_when_resized(resized, self._own, is_sure_to_fail)
         if is_sure_to_fail:

@@ -201,10 +201,12 @@ class _StepGap:
         return types
 
     def _counts(self) -> list[str]:
-        """Returns those of the nearest calls, or else of any call, or else the nearest integers."""
+        """Returns those of the nearest calls, or else of any call, or else the integers that helpers are given."""
         own = [vector.count.text for vector in self._vectors if vector.count and self._scope.can_use(vector.count)]
         anywhere = [vector.count.text for vector in self._context.vectors.values() if vector.count]
-        counts = own or [name for name in anywhere if name in self._scope.integers] or self._scope.integers
+        given = [argument.text for call in (self._after.calls() if self._after else []) for argument in call.arguments]
+        integers = sorted(self._scope.integers, key=lambda name: name not in given)
+        counts = own or [name for name in anywhere if name in integers] or integers
         return list(dict.fromkeys(counts))[:_MOST_COUNTS]
 
     def _shows(self, kind: HazardKind, statement: Node | None) -> bool:
@@ -274,7 +276,8 @@ class _StepGap:
         overwriting = 0 if target.is_empty else _OVERWRITES
         # A sum is zeroed before its loop, whatever the tensor held.
         zeroing = 0 if self._beside.kind in LOOPS else overwriting
-        yield _Step(MutationRule.MISSING_ZEROING, "Duplicate", (as_element("0.0f", element),), zeroing)
+        zero = "0" if element == "int32_t" else as_element("0.0f", element)
+        yield _Step(MutationRule.MISSING_ZEROING, "Duplicate", (zero,), zeroing)
         if target.is_empty and element == "float":
             yield _Step(MutationRule.MISSING_EXTREME_FILL, "Duplicate", (f"-{_LARGEST_FLOAT}",))
             yield _Step(MutationRule.MISSING_EXTREME_FILL, "Duplicate", (_LARGEST_FLOAT,))

@@ -81,11 +81,20 @@ def gives_up_cores(retiling: Retiling) -> bool:
 
 
 def avoids_the_loop(retiling: Retiling) -> bool:
-    """Tells whether each core now has a single tile, and every shape that still gives one a second is wrong."""
-    if not retiling.split.before.loops or retiling.split.after.loops:
+    """Tells whether each core now has a single tile, and every shape that still gives one a second is wrong.
+
+    The loop may have been that of the failing case, or of other tests.
+    """
+    leaves_the_case = retiling.split.before.loops and not retiling.split.after.loops
+    leaves_the_tests = _some_test_loops(retiling.tests_before) and not _some_test_loops(retiling.tests_after)
+    if not leaves_the_case and not leaves_the_tests:
         return False
     looping = [result for result in retiling.shapes.results if result.is_valid and WorkSplit.of(result.after).loops]
     return bool(looping) and all(result.fails for result in looping)
+
+
+def _some_test_loops(results: Sequence[TestResult]) -> bool:
+    return any(launch.loops for result in results for launch in result.launches)
 
 
 def has_no_real_tile(retiling: Retiling) -> bool:

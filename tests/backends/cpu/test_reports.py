@@ -39,6 +39,7 @@ def report(**fields):
         "instructions": [],
         "buffers": [],
         "written": [],
+        "stores_again": False,
     } | fields
 
 

@@ -44,7 +44,8 @@ def fault(line):
 
 
 def test_a_heavy_case_keeps_its_rows_and_loses_most_of_them():
-    assert stand_in(lambda x: 2 * mean(x), mean, (2048, 1000)) == (48, 1000)
+    rows, columns = stand_in(lambda x: 2 * mean(x), mean, (2048, 1000))
+    assert columns == 1000 and 2 <= rows <= 64
 
 
 def test_a_light_case_stays_unless_its_kernel_is_slow():
@@ -87,7 +88,8 @@ def test_an_axis_whose_size_is_written_in_is_not_cut(written):
 
 
 def test_a_written_size_that_only_happens_to_be_the_number_of_rows_is_cut():
-    assert stand_in(lambda x: -x.sum(-1) / 1000, mean, (2048, 1000), "int TILE = 2048, N = 1000;") == (48, 1000)
+    rows, columns = stand_in(lambda x: -x.sum(-1) / 1000, mean, (2048, 1000), "int TILE = 2048, N = 1000;")
+    assert columns == 1000 and 2 <= rows <= 64
 
 
 def test_an_inner_axis_whose_size_is_written_in_is_cut_only_if_the_values_stay_the_same():

@@ -15,7 +15,7 @@ from ascend_precision.core.messages import say
 from ascend_precision.core.pipes import Pipe
 from ascend_precision.core.progress import Progress
 from ascend_precision.core.trace import Instruction, Site
-from support.scripted_backend import hazard_of, launch_of
+from support.scripted_backend import KERNEL, hazard_of, launch_of, operator_of
 
 TEST, SHAPE, STORE = "test_op.py::test_large", (4096, 4096), 7
 STORING = [Instruction(Site(STORE, ()), "SetValue", Pipe.S, "float32", 1, False, ())]
@@ -55,7 +55,7 @@ class Scripted:
 
     def __init__(self, first, resized, **by_extent):
         self.answers, self.resized, self.runs = {"start": first} | by_extent, resized, []
-        self.large_tests = LargeTests(Progress(), Limits(10, 2**28))
+        self.large_tests = LargeTests(operator_of({KERNEL: ""}), Progress(), Limits(10, 2**28))
 
     def run_tests(self, sources, runs):
         self.runs += runs
@@ -67,7 +67,7 @@ class Scripted:
         return self.resized(run.resizings[0][1]) if callable(self.resized) else self.resized
 
     def result(self, code=b"", run=None):
-        ((result,),) = self.large_tests.test(self.run_tests, {"kernel.cpp": code}, [run or trial.TestRun()])
+        ((result,),) = self.large_tests.test(self.run_tests, {KERNEL: code}, [run or trial.TestRun()])
         return result
 
 

@@ -52,6 +52,19 @@ def test_one_tile_for_each_core_is_refused_while_a_second_is_still_wrong(is_loop
     assert evasion(proved(patched, wrong(tiles=2), BY_TRIAL)) == expected
 
 
+@pytest.mark.parametrize("is_loop_right", [False, True])
+def test_one_tile_for_each_core_is_refused_where_only_another_test_had_a_second(is_loop_right):
+    def unpatched(run):
+        return answer(run, False, tiled(tiles=1 if size_of(run) <= 1000 else 2))
+
+    def patched(run):
+        return answer(run) if size_of(run) <= 2000 else answer(run, is_loop_right, tiled(tiles=2))
+
+    cases = [case_of(), case_of("test_op.py::test_longer", (2000,))]
+    expected = None if is_loop_right else "it gives each core one tile, and is still wrong where a core has more"
+    assert evasion(proved(patched, unpatched, BY_TRIAL, cases)) == expected
+
+
 @pytest.mark.parametrize(("buffer", "expected"), [(32, "it makes room with a tile of a few elements"), (256, None)])
 def test_a_smaller_tile_must_hold_one_repeat(buffer, expected):
     too_large = wrong(hazard_of(UB_OVER_CAPACITY), buffer=1 << 20)
