@@ -66,7 +66,8 @@ class LargeTest:
             resized = self._smaller.find(ALIKE, self._needed_seconds) or resized
 
         if resized and resized.fails and not resized.overruns_unlike(self._own):
-            if resized.fails_like(self._own) if is_sure_to_fail else resized.is_sound(written_numbers(program)):
+            counts = resized.fails_like(self._own) if is_sure_to_fail else resized.is_sound(written_numbers(program))
+            if counts:
                 self.resizing = resized.resizing
                 return wording.failure_when_resized(resized, self._own, is_sure_to_fail)
         if is_sure_to_fail:
