@@ -166,6 +166,7 @@ class ScriptedBackend:
             outcome.reason,
             launch_count=len(outcome.launches),
             blocks=outcome.blocks,
+            loops=any(launch.loops for launch in outcome.launches),
             launches=outcome.launches,
             inputs=[case.inputs],
             case=case if test_run.keep_case or not passed else None,

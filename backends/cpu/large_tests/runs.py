@@ -28,13 +28,15 @@ class LargeTests:
     def test(self, run_tests: RunTests, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         """Returns the results of each run. An experiment has a large test at the size that it was settled at."""
         resizings = tuple(self._resizings.items())
-        sized = [
-            replace(run, conditions=START) if _is_plain(run) else replace(run, resizings=resizings) for run in runs
-        ]
-        return [
-            self._settled(run_tests, sources, run, results) if _is_plain(run) else results
-            for run, results in zip(runs, run_tests(sources, sized), strict=True)
-        ]
+        sized = [run if _is_plain(run) else replace(run, resizings=resizings) for run in runs]
+        short = [replace(run, conditions=START) if _is_plain(run) or _needs_no_values(run) else run for run in sized]
+        found = run_tests(sources, short)
+        for number, run in enumerate(sized):
+            if _is_plain(run):
+                found[number] = self._settled(run_tests, sources, run, found[number])
+            elif _needs_no_values(run) and any(map(_is_large, found[number])):
+                (found[number],) = run_tests(sources, [run])
+        return found
 
     def _settled(
         self, run_tests: RunTests, sources: Sources, run: TestRun, starts: list[TestResult]
@@ -63,6 +65,11 @@ class LargeTests:
 
 def _is_plain(run: TestRun) -> bool:
     return run == TestRun(run.only, left_out=run.left_out)
+
+
+def _needs_no_values(run: TestRun) -> bool:
+    """Tells whether all that the kernel computes is overwritten, so that a call's last launch need not end."""
+    return run == TestRun(run.only, corrupt="garbage", resizings=run.resizings)
 
 
 def _is_large(result: TestResult) -> bool:

@@ -229,7 +229,10 @@ class Recorder(TorchFunctionMode):
             if conditions.extent == "whole" or not is_the_last or launches[-1].needed_seconds is None:
                 recording.add_launches(_up_to_a_gap(launches))
                 raise RuntimeError(_GIVEN_UP)  # which spares the test its reference
-            LargeCall.current.leave_unfinished(launches[-1], leaves((result, args, kwargs)))
+            if self._run.corrupt:  # the outputs are about to be overwritten, so the rest of the launch is not missed
+                launches[-1].hazards = [hazard for hazard in launches[-1].hazards if hazard.kind is not TOO_SLOW]
+            else:
+                LargeCall.current.leave_unfinished(launches[-1], leaves((result, args, kwargs)))
         return result, launches
 
     def _find_outputs(

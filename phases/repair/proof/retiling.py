@@ -86,15 +86,12 @@ def avoids_the_loop(retiling: Retiling) -> bool:
     The loop may have been that of the failing case, or of other tests.
     """
     leaves_the_case = retiling.split.before.loops and not retiling.split.after.loops
-    leaves_the_tests = _some_test_loops(retiling.tests_before) and not _some_test_loops(retiling.tests_after)
+    tests_looped = any(result.loops for result in retiling.tests_before)
+    leaves_the_tests = tests_looped and not any(result.loops for result in retiling.tests_after)
     if not leaves_the_case and not leaves_the_tests:
         return False
     looping = [result for result in retiling.shapes.results if result.is_valid and WorkSplit.of(result.after).loops]
     return bool(looping) and all(result.fails for result in looping)
-
-
-def _some_test_loops(results: Sequence[TestResult]) -> bool:
-    return any(launch.loops for result in results for launch in result.launches)
 
 
 def has_no_real_tile(retiling: Retiling) -> bool:

@@ -137,3 +137,10 @@ def test_tests_that_a_long_call_kept_from_running_are_not_lost():
     later = replace(failing(), test="test_op.py::test_later")
     answers = iter([[[start(seconds=50)]], [[PASSING, later]]])
     assert script.large_tests.test(lambda *_: next(answers), {}, [trial.TestRun()]) == [[PASSING, later]]
+
+
+@pytest.mark.parametrize(("first", "extents"), [(failing(), ["start"]), (start(), ["start", "whole"])])
+def test_a_launch_whose_output_is_overwritten_is_run_to_its_end_only_if_the_test_cannot_go_on_otherwise(first, extents):
+    scripted = Scripted(first, PASSING, whole=failing())
+    assert scripted.result(run=trial.TestRun(corrupt="garbage")).is_failure
+    assert [run.conditions.extent for run in scripted.runs] == extents
