@@ -74,8 +74,9 @@ def _by_gradient(steps: Sequence[Computed], step: Computed, mask: torch.Tensor) 
         result = leaves(step.function(*args, **kwargs))[step.position]
     if math.prod(result.shape) != mask.numel():
         return {}
-    weights = mask.reshape(result.shape).float()
-    gradients = torch.autograd.grad(result, [*ones.values()], weights, materialize_grads=True)
+    # Given the mask as the result's gradient, torch would import SymPy, which takes longer than all the rest.
+    total = (result * mask.reshape(result.shape)).sum()
+    gradients = torch.autograd.grad(total, [*ones.values()], materialize_grads=True)
     return {operand: gradient != 0 for operand, gradient in zip(ones, gradients, strict=True)}
 
 
