@@ -35,6 +35,13 @@ ASCEND_EMU_AT_CALLER inline Loaded load_through_engine(Element element, uint64_t
     return loaded;
 }
 
+// Were the bits taken straight from a sum, the compiler would keep that sum in an integer register throughout its loop.
+template <typename T>
+ASCEND_EMU_AT_CALLER inline T through_memory(T value) {
+    asm("" : "+m"(value));
+    return value;
+}
+
 // A kernel runs on a stack within its core's memory, which starts with UB.
 ASCEND_EMU_AT_CALLER inline uint8_t* own_ub() {
     return reinterpret_cast<uint8_t*>(reinterpret_cast<uint64_t>(__builtin_frame_address(0)) & -kCoreMemoryBytes);

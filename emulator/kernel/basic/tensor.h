@@ -71,9 +71,9 @@ public:
         const uint32_t address = slot_.address + bytes(index);
         const T converted = static_cast<T>(value);
         if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(true, slot_.id, address))) {
-            __builtin_memcpy(ascend_emu::own_ub() + address, &converted, sizeof(T));
+            *reinterpret_cast<T*>(ascend_emu::own_ub() + address) = converted;
         } else {
-            ascend_emu::store_element(element(index), ascend_emu::bits_of(converted));
+            ascend_emu::store_element(element(index), ascend_emu::bits_of(ascend_emu::through_memory(converted)));
         }
     }
     ASCEND_EMU_AT_CALLER T& operator()(uint32_t index) const {
