@@ -79,7 +79,7 @@ def resizings(shapes: Sequence[Shape], factor: float) -> list[Resizing]:
     """Lists ways to shrink tensors of these shapes by that factor, the likeliest to be valid first.
 
     The first axis of the largest is taken for the batch, on which a kernel's tiles depend least. Other axes shrink only
-    if that is not enough.
+    if that is not enough. The largest may be a matrix of weights, so the rows of the first matrix are tried too.
     """
     ordered = sorted(dict.fromkeys(shape for shape in shapes if shape and all(shape)), key=math.prod, reverse=True)
     if not ordered:
@@ -87,8 +87,10 @@ def resizings(shapes: Sequence[Shape], factor: float) -> list[Resizing]:
     main = ordered[0]
     batch = {main[0]: smaller_size(main[0], main[0] / factor)}
     inner = _smaller_inner_sizes(main[1:], factor * batch[main[0]] / main[0])
+    rows = next((shape[0] for shape in shapes if len(shape) > 1 and all(shape)), main[0])
     found = [
         _resizing(ordered, batch, inner),
+        _resizing(ordered, {rows: smaller_size(rows, rows / factor)} if rows != main[0] else {}, {}),
         _resizing(ordered, {}, inner | batch),
         _resizing(ordered, batch, {}),
         _resizing(ordered, {}, _smaller_inner_sizes(main[1:], factor)),

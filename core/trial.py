@@ -14,6 +14,7 @@ from .errors import ReasonKind
 from .finding import Finding
 from .kinds.kind import HazardKind
 from .kinds.memory import UB_OVER_CAPACITY
+from .kinds.ordering import UNTRIED
 from .lineage import Lineage
 from .messages import NOTHING, Message
 from .operator import Operator, Sources
@@ -271,8 +272,10 @@ class TestResult:
 
     @property
     def needed_seconds(self) -> float | None:
-        """How long a launch would have taken, if one was left unfinished for that."""
-        return next(filter(None, (launch.needed_seconds for launch in self.launches)), None)
+        """How long a launch would have taken, if one was left unfinished for that, or its trial of a race was."""
+        times = [launch.needed_seconds for launch in self.launches]
+        times += [hazard.facts["needed_seconds"] for hazard in self.hazards if hazard.kind is UNTRIED]
+        return next(filter(None, times), None)
 
     @property
     def has_error(self) -> bool:

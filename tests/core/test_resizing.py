@@ -32,6 +32,12 @@ def test_a_size_that_two_axes_share_is_also_tried_on_both():
     assert [one.new for one in resizings([(4096, 4096)], 16)][:2] == [(256, 4096), (256, 256)]
 
 
+def test_the_rows_of_the_first_matrix_are_tried_without_the_larger_weights():
+    second = resizings([(1024, 8192), (8192, 8192), (8192,)], 64)[1]
+    ((old, (rows, width)),) = second.shapes
+    assert (old, width) == ((1024, 8192), 8192) and rows <= 16
+
+
 def test_inner_axes_shrink_where_the_batch_is_not_enough():
     first, *_ = resizings([(2, 3, 512, 512)], 256)
     assert first.new[:2] == (1, 3) and first.new[2] == first.new[3]

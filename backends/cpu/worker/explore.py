@@ -34,6 +34,7 @@ class _Rerun:
 
     tensors: list[torch.Tensor]
     faults: set[HazardKind]  # what stopped its kernels
+    needed_seconds: float  # how long a launch would have taken, if one was given up for that, and else 0
 
 
 def explore(
@@ -57,8 +58,9 @@ def _rerun(device: Device, call: SavedCall, conditions: Conditions, schedule: Sc
         tensors = call.invoke()
     finally:
         device.configure(conditions)
-    faults = {hazard.kind for launch in device.take_launches() for hazard in launch.hazards if hazard.fatal}
-    return _Rerun(tensors, faults)
+    launches = device.take_launches()
+    faults = {hazard.kind for launch in launches for hazard in launch.hazards if hazard.fatal}
+    return _Rerun(tensors, faults, max((launch.needed_seconds or 0 for launch in launches), default=0))
 
 
 def _try_races(
@@ -73,7 +75,7 @@ def _try_races(
             continue
         rerun = _rerun(device, call, conditions, schedule)
         if any(fault.is_gap for fault in rerun.faults):
-            _note_untried(launches, races[0], is_slow=not rerun.faults.isdisjoint((TOO_SLOW, STALLED)))
+            _note_untried(launches, races[0], rerun)
             break
         changed = changed_elements(rerun.tensors, outputs)
         if changed and has_atomics and not rerun.faults:
@@ -109,10 +111,12 @@ def _try_other_poison(
     return Exploration(tensors, from_poison=changed)
 
 
-def _note_untried(launches: list[Launch], race: Hazard, is_slow: bool) -> None:
+def _note_untried(launches: list[Launch], race: Hazard, rerun: _Rerun) -> None:
     """Notes a race that could not be tried. It may matter, so the call must not count as passed. It can still fail."""
     launch = next(launch for launch in launches if any(hazard is race for hazard in launch.hazards))
-    launch.hazards.append(replace(race, kind=UNTRIED, facts={"why": _why_untried(race, is_slow)}, changed_elements=0))
+    is_slow = not rerun.faults.isdisjoint((TOO_SLOW, STALLED))
+    facts = {"why": _why_untried(race, is_slow), "needed_seconds": rerun.needed_seconds}
+    launch.hazards.append(replace(race, kind=UNTRIED, facts=facts, changed_elements=0))
 
 
 def _why_untried(race: Hazard, is_slow: bool) -> Message:

@@ -104,7 +104,7 @@ class Reporter:
             result.checks_output = self._is_generated(test) and recording.compares_an_output
             describe_size(result, self.run, recording, ending.error)
             # What a test makes of an unfinished output means nothing, and its call would not replay.
-            is_cut_short = result.reason_kind is ReasonKind.TOO_LARGE
+            is_cut_short = result.reason_kind is ReasonKind.TOO_LARGE and bool(ending.error or recording.fault)
             if not (self.run.corrupt or self.run.is_inquiry or is_cut_short):
                 self._add_our_judgement(result, recording)
                 if (result.is_failure or result.overlooked_nan or self.run.keep_case) and recording.calls:

@@ -99,7 +99,10 @@ def _classified(result: TestResult, recording: Recording, ending: EndOfTest) -> 
     if ending.returned_false and recording.calls:
         return Classification("failed", say("it returns False"))
     if open_question := _open_question(result.hazards):
-        return Classification("unsupported", open_question)
+        if not result.needed_seconds:
+            return Classification("unsupported", open_question)
+        message = say("it passes in program order, and still needs {what}", what=open_question)
+        return Classification("unsupported", message, reason_kind=ReasonKind.TOO_LARGE)
     return Classification("passed")
 
 

@@ -15,7 +15,7 @@ _KIND_BY_ABRUPT_END = {"crash": CRASH, "timeout": HANG, None: TEST_FAILURE}
 
 
 def finding_for_failure(program: Program, failure: TestResult) -> Finding:
-    """Places a failure at the output's allocation, at the host's check that raised it, or else at the launch."""
+    """Places a failure at the output's allocation, the host's check that raised it, its store, or else the launch."""
     mismatch = failure.case.output_mismatch if failure.case else None
     if mismatch and not is_sized_by_data(program, mismatch.position):
         return _output_mismatch(program, mismatch, failure)
@@ -23,7 +23,17 @@ def finding_for_failure(program: Program, failure: TestResult) -> Finding:
         message = say("This check refuses the test's inputs: {words}", words=failure.message)
         return Finding(HOST_CHECK, "error", check, message)
     message = say("{test} fails, and the line at fault was not found: {how}", test=failure.test, how=failure.message)
-    return Finding(_KIND_BY_ABRUPT_END[failure.abrupt_end], "error", launch_place(program), message)
+    return Finding(
+        _KIND_BY_ABRUPT_END[failure.abrupt_end], "error", _store_place(failure) or launch_place(program), message
+    )
+
+
+def _store_place(failure: TestResult) -> Location | None:
+    """Returns the line that stored the wrong elements of an unfinished call, if only one has stored anything."""
+    if not (failure.partial_check and failure.partial_check.wrong):
+        return None
+    places = {store.site.location for launch in failure.launches for store in launch.stores}
+    return places.pop() if len(places) == 1 else None
 
 
 def launch_place(program: Program) -> Location:

@@ -3,6 +3,7 @@
 import pytest
 from ascend_precision.backends.worker.recording.record import Recording
 from ascend_precision.backends.worker.testing.statuses import EndOfTest, announced_failure, classify
+from ascend_precision.core.errors import ReasonKind
 from ascend_precision.core.kinds.ordering import UNTRIED
 from ascend_precision.core.kinds.run import NOT_EMULATED, TRAP
 from ascend_precision.core.messages import verbatim
@@ -54,9 +55,15 @@ def test_a_skip_hides_neither_a_fault_nor_a_lack_of_ours():
 
 
 def test_an_untried_race_prevents_a_pass_but_not_a_failure():
-    hazards = [hazard(UNTRIED, why="no time")]
+    hazards = [hazard(UNTRIED, why="no time", needed_seconds=0)]
     assert classified(EndOfTest(), hazards=hazards).status == "unsupported"
     assert classified(EndOfTest(AssertionError()), hazards=hazards).status == "failed"
+
+
+@pytest.mark.parametrize(("seconds", "reason_kind"), [(0, None), (900, ReasonKind.TOO_LARGE)])
+def test_a_race_that_is_untried_for_want_of_time_makes_the_call_too_large(seconds, reason_kind):
+    hazards = [hazard(UNTRIED, why="no time", needed_seconds=seconds)]
+    assert classified(EndOfTest(), hazards=hazards).reason_kind == reason_kind
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The order of a round's findings, and the finding for a failure that nothing places."""
 
+from unittest.mock import Mock
+
 import pytest
 from ascend_precision.core import trial
 from ascend_precision.core.case import OutputMismatch, TensorInfo
@@ -13,10 +15,11 @@ from ascend_precision.core.kinds.run import CRASH, TEST_FAILURE
 from ascend_precision.core.kinds.tiling import GM_OFFSET, TAIL_ALIGNMENT
 from ascend_precision.core.messages import say, verbatim
 from ascend_precision.core.suspicion import LineScore
+from ascend_precision.core.trace import Site
 from ascend_precision.debugger.commands.debug.ranking import in_order, with_repair, without_repair
 from ascend_precision.debugger.commands.debug.unplaced import finding_for_failure
 from support.reports import at, finding_of, repair_of
-from support.scripted_backend import HOST, KERNEL, TEST, case_of, failing, program_of
+from support.scripted_backend import HOST, KERNEL, TEST, case_of, failing, launch_of, program_of
 
 HOST_CODE = """at::Tensor op(const at::Tensor& x) {
     TORCH_CHECK(x.dim() == 1, "x must be flat, not of ", x.dim(), " axes");
@@ -125,6 +128,13 @@ def test_a_failure_always_has_an_error():
 def test_the_kind_of_an_unplaced_failure_is_how_it_ended_and_not_what_it_says(result, kind):
     found = finding_for_failure(PROGRAM, result)
     assert (found.kind, found.location) == (kind, Location(HOST, 4))
+
+
+@pytest.mark.parametrize(("lines", "place"), [((3, 3), Location(KERNEL, 3)), ((3, 5), Location(HOST, 4))])
+def test_wrong_stores_of_an_unfinished_call_are_placed_on_the_only_line_that_stored(lines, place):
+    stores = [Mock(site=Site(line, (), (Location(KERNEL, line),))) for line in lines]
+    result = failure(launches=[launch_of(stores=stores)], partial_check=trial.PartialCheck(8, 8, 8, frozenset()))
+    assert finding_for_failure(PROGRAM, result).location == place
 
 
 def test_a_refusal_of_the_host_is_placed_at_its_check():
