@@ -31,7 +31,7 @@ _KERNEL_FLAGS = (
     # The device compiler accepts `Add<half>(...)` without its namespace, which g++ does only from C++20.
     "-std=c++2a",
     *("-O1", "-g1", "-w", "-fpermissive", "-fwrapv", "-fno-strict-aliasing"),
-    # Scalar loops need these three of -O2. Others of it would merge calls from different lines, or drop an endless loop.
+    # Scalar loops need these three of -O2. Others would merge calls from different lines, or drop an endless loop.
     *("-fcaller-saves", "-ftree-pre", "-fexpensive-optimizations"),
     # Keep one call instruction per source call, and a frame for every function.
     *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
