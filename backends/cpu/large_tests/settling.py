@@ -108,7 +108,8 @@ class LargeTest:
         if whole is None or whole.reason_kind is not ReasonKind.TOO_LARGE:
             return whole
         self._needed_seconds = whole.needed_seconds or self._needed_seconds
-        self._own = replace(whole, partial_check=self._own.partial_check)
+        has_ended = not any(launch.needed_seconds for launch in whole.launches)  # only a repetition was too slow
+        self._own = whole if has_ended and whole.compared else replace(whole, partial_check=self._own.partial_check)
         return None
 
     def _glimpse(self) -> None:
