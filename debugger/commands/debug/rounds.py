@@ -155,8 +155,10 @@ class Rounds:
 
     def _tell_best(self, program: Program, evidence: Evidence, verdict: Verdict, is_last_chance: bool) -> None:
         """Names the likeliest line so far. Where the error merely shows is worth saying only before the search."""
-        ranked = ranking.without_repair(program, as_of_the_test(evidence), verdict.failure, None)[:1]
-        if self._is_first_round and (is_last_chance or ranked[0].kind is not WRONG_OUTPUT):
+        if not self._is_first_round:
+            return
+        ranked = ranking.without_repair(program, as_of_the_test(evidence), verdict.failure, None)
+        if is_last_chance or ranked[0].kind is not WRONG_OUTPUT:
             self._news.best_of(ranked)
 
     def _analyze(self, program: Program, case: Case) -> Evidence:
