@@ -29,6 +29,7 @@ from variants import Variant, variants
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 COMMAND = str(Path(sys.executable).with_name("ascend-precision"))
 COLD_LIMIT, WARM_LIMIT, EDIT_LIMIT, FAULT_LIMIT, FINDING_LIMIT = 1.5, 0.2, 0.06, 0.25, 1.0
+NEW_OPERATOR_LIMIT, REBUILD_LIMIT = 0.5, 0.1
 _FAULTS, _SEED = 15, 0
 _FINDING = "Provisional: "  # how a line of standard error begins that names one
 
@@ -74,13 +75,23 @@ def debug(operator: str, project: Path) -> Timing:
     return timed([COMMAND, "debug", operator, "--project", str(project)], statuses=(1,))
 
 
+def save_an_edit(project: Path, operator: str) -> None:
+    with (project / f"csrc/ops/{operator}/op_kernel/{operator}.cpp").open("a") as kernel:
+        kernel.write(f"constexpr long long EDITED_{time.time_ns()} = 0;\n")
+
+
+def rebuild(project: Path, operator: str) -> float:
+    """Times the way from a saved edit to its library: `run` rebuilds, and `true` takes no time."""
+    save_an_edit(project, operator)
+    return timed([COMMAND, "run", "--project", str(project), "--op", operator, "--", "true"]).seconds
+
+
 def verify_after_edit(session: Session, project: Path, operator: str) -> float:
     """Times `verify` of a kernel that has been mended and then edited. A pass has the most checks to make."""
     timed([COMMAND, "debug", operator, "--project", str(project), "--apply"])
     request = VerifyRequest(Target(operator, project))
     session.run(request)
-    with (project / f"csrc/ops/{operator}/op_kernel/{operator}.cpp").open("a") as kernel:
-        kernel.write(f"constexpr long long EDITED = {time.time_ns()};\n")
+    save_an_edit(project, operator)
     started = time.perf_counter()
     report = session.run(request)
     seconds = time.perf_counter() - started
@@ -113,12 +124,17 @@ def debug_faults(count: int) -> list[Timing]:
 def measure(folder: Path, faults: int) -> list[Row]:
     project = folder / "project"
     shutil.copytree(EXAMPLES / "project", project)
-    operators = [case["operator"] for case in json.loads((EXAMPLES / "cases" / "index.json").read_text())]
+    cases = json.loads((EXAMPLES / "cases" / "index.json").read_text())
+    operators = [case["operator"] for case in cases]
     rows = [Row("first `demo`, empty cache", timed([COMMAND, "demo"]).seconds, COLD_LIMIT)]
+    slowest = max(timed([COMMAND, "demo", case["name"]]).seconds for case in cases[1:])
+    rows.append(Row("`demo` of an operator that was never built, slowest example", slowest, NEW_OPERATOR_LIMIT))
     timings = []
     for operator in operators:
         timings += [debug(operator, project), debug(operator, project)]
         rows.append(Row(f"warm `debug {operator}`", timings[-1].seconds, WARM_LIMIT))
+    slowest = max(rebuild(project, operator) for operator in operators)
+    rows.append(Row("rebuild after a kernel edit, slowest example", slowest, REBUILD_LIMIT))
     with Session() as session:
         slowest = max(verify_after_edit(session, project, operator) for operator in operators)
     rows.append(Row("`verify` after a kernel edit in a warm session, slowest example", slowest, EDIT_LIMIT))
