@@ -13,7 +13,7 @@ extern "C" __global__ __aicore__ void doubled(GM_ADDR x, GM_ADDR y, int64_t rows
     GlobalTensor<float> xGm, yGm;
     xGm.SetGlobalBuffer((__gm__ float*)x);
     yGm.SetGlobalBuffer((__gm__ float*)y);
-    if (kind == RowsWrittenIn) rows = 1000 + 1500;
+    if (kind == RowsWrittenIn) rows = 800 * kind + 100;  // no constant, or every kind would count as written in
     if (kind == RowsInUb) {
         TPipe pipe;
         TBuf<> all;
