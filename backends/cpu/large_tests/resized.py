@@ -9,6 +9,7 @@ from ....core.errors import ReasonKind
 from ....core.kinds.kind import Kind
 from ....core.kinds.memory import GM_BOUNDS
 from ....core.resizing import Resizing, resizings
+from ....core.trace import Hazard
 from ....core.trial import TestResult
 
 
@@ -50,6 +51,11 @@ class Resized:
         if own.has_error:
             return not _kinds(own, errors_only=True).isdisjoint(_kinds(self.result, errors_only=True))
         return self.fails and not any(hazard.fatal for hazard in self.result.hazards)
+
+    def confirms_a_race_of(self, own: TestResult) -> bool:
+        """Tells whether a race that the start of the real call has, and could not try, changes an output here."""
+        untried = {_ends(hazard) for hazard in own.hazards if hazard.is_race}
+        return any(hazard.is_error and _ends(hazard) in untried for hazard in self.result.hazards)
 
     def stores_once(self, sites: frozenset[int]) -> bool:
         """Tells whether it ran to its end through these stores too, and stored no element twice."""
@@ -114,6 +120,10 @@ class SmallerSizes:
         # Times are estimates. A power of two keeps them from giving another size at each run.
         found = resizings(self.shapes, 2 ** math.ceil(math.log2(max(factor, 2))))
         return [one for one in found if one.divides_alike or not cost.must_divide_alike]
+
+
+def _ends(hazard: Hazard) -> tuple[object, ...]:
+    return hazard.kind, hazard.site.key, hazard.other and hazard.other.key
 
 
 def _kinds(result: TestResult, errors_only: bool = False) -> set[Kind]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ....core.errors import ReasonKind
-from ....core.messages import say
+from ....core.messages import Message, say
 from ....core.progress import Progress
 from ....core.resizing import Resizing
 from ....core.trial import Conditions, TestResult, TestRun
@@ -66,10 +66,9 @@ class LargeTest:
             resized = self._smaller.find(ALIKE, self._needed_seconds) or resized
 
         if resized and resized.fails and not resized.overruns_unlike(self._own):
-            counts = resized.fails_like(self._own) if is_sure_to_fail else resized.is_sound(written_numbers(program))
-            if counts:
+            if bearing := self._bearing(resized, program, is_sure_to_fail):
                 self.resizing = resized.resizing
-                return wording.failure_when_resized(resized, self._own, is_sure_to_fail)
+                return wording.failure_when_resized(resized, self._own, bearing)
         if is_sure_to_fail:
             return wording.failure_at_own_size(self._own)
         if resized and not resized.fails and not self._looks_wrong:
@@ -89,9 +88,22 @@ class LargeTest:
             return True
         return bool(check and check.wrong and resized and resized.stores_once(check.sites))
 
+    def _bearing(self, resized: Resized, program: Program, is_sure_to_fail: bool) -> Message | None:
+        """Says why a failure at a smaller size holds for the real one, if it does."""
+        if is_sure_to_fail:
+            return wording.start_fails_too(self._own) if resized.fails_like(self._own) else None
+        if resized.confirms_a_race_of(self._own):
+            return say("At its own size, the start of the call has the same race.")
+        if resized.is_sound(written_numbers(program)):
+            return say(
+                "Those sizes divide among cores as the real ones do, and the sources hold none of the real ones."
+            )
+        return None
+
     def _is_final(self, resized: Resized) -> bool:
         """Tells whether a larger size than this could show nothing more."""
-        return resized.resizing.divides_alike or resized.overruns_unlike(self._own)
+        own = self._own
+        return resized.resizing.divides_alike or resized.overruns_unlike(own) or resized.confirms_a_race_of(own)
 
     def _whole(self) -> TestResult | None:
         """Runs the test to its end, if that seems to be within the limit and turns out to be."""

@@ -18,12 +18,12 @@ def failure_at_own_size(own: TestResult) -> TestResult:
     return replace(own, status="failed", message=message, reason_kind=None)
 
 
-def failure_when_resized(resized: Resized, own: TestResult, is_sure_to_fail: bool) -> TestResult:
+def start_fails_too(own: TestResult) -> Message:
+    return say("At its own size, {how}.", how=_how_the_start_fails(own))
+
+
+def failure_when_resized(resized: Resized, own: TestResult, bearing: Message) -> TestResult:
     """Returns the failure at the smaller size, with a remark on how it bears on the real one."""
-    if is_sure_to_fail:
-        bearing = say("At its own size, {how}.", how=_how_the_start_fails(own))
-    else:
-        bearing = say("Those sizes divide among cores as the real ones do, and the sources hold none of the real ones.")
     remark = say(
         "{test} is large, and was run with {change}. {bearing}",
         test=own.test,

@@ -10,6 +10,7 @@ from ascend_precision.core import trial
 from ascend_precision.core.case import Case, TensorInfo
 from ascend_precision.core.errors import ReasonKind
 from ascend_precision.core.kinds.memory import GM_READ_OVERRUN, UB_FAULT
+from ascend_precision.core.kinds.ordering import SHARED_LINE
 from ascend_precision.core.kinds.run import TOO_SLOW
 from ascend_precision.core.messages import say
 from ascend_precision.core.pipes import Pipe
@@ -124,6 +125,20 @@ def test_an_operator_with_its_sizes_written_in_is_not_failed_for_being_shrunk(re
 def test_an_operator_that_takes_its_size_to_divide_evenly_is_not_failed_for_being_shrunk():
     script = Scripted(start(seconds=100_000), lambda resizing: PASSING if resizing.divides_alike else failing())
     assert not script.result().is_failure
+
+
+@pytest.mark.parametrize(("races_at_own_size", "status"), [(True, "failed"), (False, "unsupported")])
+def test_a_race_that_a_smaller_size_confirms_counts_only_if_the_real_call_has_it(races_at_own_size, status):
+    race = hazard_of(SHARED_LINE)
+    glimpse = replace(TOO_LARGE, launches=[launch_of(race)] if races_at_own_size else [])
+    script = Scripted(TOO_LARGE, failing(replace(race, changed_elements=5)), glimpse=glimpse)
+    assert script.result(b"constexpr int MOST = 4096;").status == status
+
+
+def test_a_race_that_changes_nothing_does_not_make_a_failure_at_a_smaller_size_count():
+    race = hazard_of(SHARED_LINE)
+    script = Scripted(TOO_LARGE, failing(race), glimpse=replace(TOO_LARGE, launches=[launch_of(race)]))
+    assert script.result(b"constexpr int MOST = 4096;").status == "unsupported"
 
 
 def test_a_fault_at_the_real_size_alone_fails():
