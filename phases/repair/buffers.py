@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...instrument.ascendc import api
 from ...instrument.cpp.flow import in_loop, storage_of
 from ...instrument.cpp.program import Program
-from ...instrument.cpp.symbols import Variable
+from ...instrument.cpp.symbols import Function, Variable
 from ...instrument.cpp.syntax import Call, Node
 from ...instrument.rewrite.edits import Edit, insert_after, insert_before
 
@@ -50,21 +50,45 @@ def new_buffer(program: Program, stem: str, element: str, at: Node, like: Node |
 
 
 def _first_buffer(program: Program, stem: str, element: str, at: Node) -> NewBuffer | None:
-    """Gives a kernel with no TPipe one, with a block of UB, in a function that runs once."""
+    """Gives a kernel with no TPipe one, with a block of UB: as locals where `at` runs once, and else as members."""
     function = program.function_of(at)
-    has_pipe = any(variable.type.text.endswith("TPipe") for variable in program.variables)
-    if has_pipe or function is None or in_loop(program, function.node["body"]) or len(program.callers(function)) > 1:
+    if function is None or any(variable.type.text.endswith("TPipe") for variable in program.variables):
         return None
     space, name, pipe = api.namespace_of(program), program.fresh_name(stem, at), program.fresh_name("pipe", at)
     buffer = program.fresh_name(f"{name}Buf", at)
-    lines = [
-        f"{space}TPipe {pipe};",
-        f"{space}TBuf<{space}TPosition::VECCALC> {buffer};",
-        f"{pipe}.InitBuffer({buffer}, {_BLOCK_BYTES});",
-    ]
-    outermost = next(node for node in function.node["body"].children if node.contains(at))
-    declaration = f"{space}LocalTensor<{element}> {name} = {buffer}.Get<{element}>();"
-    return NewBuffer(name, declaration, tuple(insert_before(outermost, lines)))
+    of_pipe, of_buffer = f"{space}TPipe {pipe};", f"{space}TBuf<{space}TPosition::VECCALC> {buffer};"
+    set_up = f"{pipe}.InitBuffer({buffer}, {_BLOCK_BYTES});"
+    if _runs_once(program, function):
+        outermost = next(node for node in function.node["body"].children if node.contains(at))
+        edits = insert_before(outermost, [of_pipe, of_buffer, set_up])
+    elif binding := _last_binding(program, function.owner):
+        statement, tensor = binding
+        # The pipe has an edit of its own, which is the same for every buffer that a patch adds.
+        edits = [
+            *insert_after(tensor.declaration, [of_pipe]),
+            *insert_after(tensor.declaration, [of_buffer]),
+            *insert_after(statement, [set_up]),
+        ]
+    else:
+        return None
+    return NewBuffer(name, f"{space}LocalTensor<{element}> {name} = {buffer}.Get<{element}>();", tuple(edits))
+
+
+def _runs_once(program: Program, function: Function) -> bool:
+    return not in_loop(program, function.node["body"]) and len(program.callers(function)) <= 1
+
+
+def _last_binding(program: Program, owner: str) -> tuple[Node, Variable] | None:
+    """Returns the class's last SetGlobalBuffer on a member that runs exactly once, with that member."""
+    for call in reversed(program.kernel_calls):
+        function = program.function_of(call.node)
+        if call.name != "SetGlobalBuffer" or call.receiver is None or function is None:
+            continue
+        statement, tensor = call.node.statement, program.base_of(call.receiver)
+        is_member = owner and tensor and tensor.owner == function.owner == owner
+        if tensor and is_member and statement.parent is function.node["body"] and _runs_once(program, function):
+            return statement, tensor
+    return None
 
 
 def _set_ups(program: Program) -> list[tuple[Call, Variable]]:

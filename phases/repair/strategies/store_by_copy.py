@@ -34,7 +34,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
         calls[0].node.location,
         say("Several cores SetValue into one 64-byte line, and each writes the whole line back."),
         say("Store through UB with DataCopyPad."),
-        tuple(edits),
+        tuple(dict.fromkeys(edits)),
         is_large=True,
     )
 

@@ -50,3 +50,39 @@ def test_a_kernel_with_no_pipe_gets_one_to_store_through():
     )
     (candidate,) = source.candidates(store_by_copy, source.hazard(SHARED_LINE, "y.SetValue"))
     assert source.writes(candidate, "pipe.InitBuffer(cellBuf, 32);", "for (")
+
+
+ROWS_WITHOUT_A_PIPE = """using namespace AscendC;
+class Rows {
+public:
+    __aicore__ inline void Init(GM_ADDR out) {
+        BINDING
+    }
+    __aicore__ inline void Process() {
+        for (int row = 0; row < 9; ++row) {
+            Store(row);
+        }
+    }
+    __aicore__ inline void Store(int row) {
+        y.SetValue(row, 1.0f);
+        y.SetValue(row + 9, 2.0f);
+    }
+private:
+    GlobalTensor<float> y;
+};
+"""
+BINDING = "y.SetGlobalBuffer((__gm__ float*)out);"
+
+
+def test_stores_in_a_method_that_runs_again_share_one_new_pipe_of_their_class():
+    source = Snippet(ROWS_WITHOUT_A_PIPE.replace("BINDING", BINDING))
+    hazards = source.hazard(SHARED_LINE, "1.0f"), source.hazard(SHARED_LINE, "2.0f")
+    (candidate,) = source.candidates(store_by_copy, *hazards)
+    assert source.writes(candidate, BINDING, "pipe.InitBuffer(cellBuf, 32);", "pipe.InitBuffer(cell2Buf, 32);", "}")
+    buffers = "TBuf<TPosition::VECCALC> cellBuf;", "TBuf<TPosition::VECCALC> cell2Buf;"
+    assert source.writes(candidate, "GlobalTensor<float> y;", "TPipe pipe;", *buffers, "};")
+
+
+def test_a_buffer_is_not_set_up_under_a_condition():
+    source = Snippet(ROWS_WITHOUT_A_PIPE.replace("BINDING", f"if (out) {{\n{BINDING}\n}}"))
+    assert not source.candidates(store_by_copy, source.hazard(SHARED_LINE, "1.0f"))
