@@ -65,10 +65,9 @@ class LargeTest:
         if resized and resized.fails != is_sure_to_fail and not self._is_final(resized):
             resized = self._smaller.find(ALIKE, self._needed_seconds) or resized
 
-        if resized and resized.fails and not resized.overruns_unlike(self._own):
-            if bearing := self._bearing(resized, program, is_sure_to_fail):
-                self.resizing = resized.resizing
-                return wording.failure_when_resized(resized, self._own, bearing)
+        if resized and (bearing := self._bearing(resized, program, is_sure_to_fail)):
+            self.resizing = resized.resizing
+            return wording.failure_when_resized(resized, self._own, bearing)
         if is_sure_to_fail:
             return wording.failure_at_own_size(self._own)
         if resized and not resized.fails and not self._looks_wrong:
@@ -89,7 +88,9 @@ class LargeTest:
         return bool(check and check.wrong and resized and resized.stores_once(check.sites))
 
     def _bearing(self, resized: Resized, program: Program, is_sure_to_fail: bool) -> Message | None:
-        """Says why a failure at a smaller size holds for the real one, if it does."""
+        """Says why a failure at a smaller size holds for the real one, if there is one and it does."""
+        if not resized.fails or resized.overruns_unlike(self._own):
+            return None
         if is_sure_to_fail:
             return wording.start_fails_too(self._own) if resized.fails_like(self._own) else None
         if resized.confirms_a_race_of(self._own):
