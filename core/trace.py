@@ -61,10 +61,14 @@ class Hazard:
         return Event(Pipe(self.facts["from"]), Pipe(self.facts["to"]))
 
     @property
+    def place(self) -> tuple[object, ...]:
+        """Returns its kind and its calls, which stay the same whether or not it has been shown to matter."""
+        return self.kind, self.site.key, self.other.key if self.other else None
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """Returns what two reports of the same hazard have in common, on whichever core or tile."""
-        other_key = self.other.key if self.other else None
-        return self.kind, self.site.key, other_key, self.is_error
+        return *self.place, self.is_error
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class _Scanner(threading.local):
     def pieces(self) -> Iterator[_Piece]:
         """Yields the measured pieces in order."""
         starts = range(0, self._size, self._meter.piece)
-        threads = min(len(starts), _processors(), _MOST_THREADS)
+        threads = min(len(starts), len(os.sched_getaffinity(0)), _MOST_THREADS)
         if threads <= 1 or not self._are_halves:  # a float64 pass is too short to be worth handing on the GIL
             yield from map(self._piece, starts)
             return
@@ -106,10 +106,3 @@ class _Scanner(threading.local):
         with np.errstate(all="ignore"):  # a new thread does not inherit this
             totals, doubtful = self._meter.measure(got, want)
         return _Piece(start, totals, doubtful.astype(np.int32), got.take(doubtful), want.take(doubtful))
-
-
-def _processors() -> int:
-    """Returns how many processors this process may use. Only Linux tells that."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -9,7 +9,6 @@ from ....core.errors import ReasonKind
 from ....core.kinds.kind import Kind
 from ....core.kinds.memory import GM_BOUNDS
 from ....core.resizing import Resizing, resizings
-from ....core.trace import Hazard
 from ....core.trial import TestResult
 
 
@@ -54,8 +53,8 @@ class Resized:
 
     def confirms_a_race_of(self, own: TestResult) -> bool:
         """Tells whether a race that the start of the real call has, and could not try, changes an output here."""
-        untried = {_ends(hazard) for hazard in own.hazards if hazard.is_race}
-        return any(hazard.is_error and _ends(hazard) in untried for hazard in self.result.hazards)
+        untried = {hazard.place for hazard in own.hazards if hazard.is_race}
+        return any(hazard.is_error and hazard.place in untried for hazard in self.result.hazards)
 
     def stores_once(self, sites: frozenset[int]) -> bool:
         """Tells whether it ran to its end through these stores too, and stored no element twice."""
@@ -120,10 +119,6 @@ class SmallerSizes:
         # Times are estimates. A power of two keeps them from giving another size at each run.
         found = resizings(self.shapes, 2 ** math.ceil(math.log2(max(factor, 2))))
         return [one for one in found if one.divides_alike or not cost.must_divide_alike]
-
-
-def _ends(hazard: Hazard) -> tuple[object, ...]:
-    return hazard.kind, hazard.site.key, hazard.other and hazard.other.key
 
 
 def _kinds(result: TestResult, errors_only: bool = False) -> set[Kind]:

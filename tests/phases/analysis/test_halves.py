@@ -108,7 +108,7 @@ def test_the_number_of_threads_changes_no_bit(monkeypatch, order):
     actual, expected = (side.reshape(300, 333, order=order) for side in drawn(3, size=300 * 333))
     results = []
     for processors in (1, 2, 3, 4):
-        monkeypatch.setattr(scanning, "_processors", lambda count=processors: count)
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, count=processors: set(range(count)))
         results.append(scanned(actual, expected, 1e-3, 1e-5))
     assert all(result == results[0] for result in results)
     check_against_float64(actual, expected, 1e-3, 1e-5)
