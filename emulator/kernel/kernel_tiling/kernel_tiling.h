@@ -5,6 +5,25 @@
 
 #include <cstdint>
 
+// The plan of a matrix product. Hosts and kernels read and edit every field, so all have the vendor's names.
+struct TCubeTiling {
+    int32_t usedCoreNum = 0;
+    int32_t M = 0, N = 0, Ka = 0, Kb = 0;
+    int32_t singleCoreM = 0, singleCoreN = 0, singleCoreK = 0;
+    int32_t baseM = 0, baseN = 0, baseK = 0;
+    int32_t depthA1 = 0, depthB1 = 0, stepM = 0, stepN = 0;
+    int32_t isBias = 0, transLength = 0, iterateOrder = 0;
+    int32_t shareMode = 0, shareL1Size = 0, shareL0CSize = 0, shareUbSize = 0;
+    int32_t batchM = 0, batchN = 0, singleBatchM = 0, singleBatchN = 0;
+    int32_t stepKa = 0, stepKb = 0, depthAL1CacheUB = 0, depthBL1CacheUB = 0;
+    int32_t dbL0A = 0, dbL0B = 0, dbL0C = 0;
+    int32_t ALayoutInfoB = 0, ALayoutInfoS = 0, ALayoutInfoN = 0, ALayoutInfoG = 0, ALayoutInfoD = 0;
+    int32_t BLayoutInfoB = 0, BLayoutInfoS = 0, BLayoutInfoN = 0, BLayoutInfoG = 0, BLayoutInfoD = 0;
+    int32_t CLayoutInfoB = 0, CLayoutInfoS1 = 0, CLayoutInfoN = 0, CLayoutInfoG = 0, CLayoutInfoS2 = 0;
+    int32_t BatchNum = 0, mxTypePara = 0;
+};
+static_assert(sizeof(TCubeTiling) == 50 * sizeof(int32_t));
+
 struct SoftMaxTiling {
     uint32_t srcM = 0, srcK = 0, srcSize = 0;
     uint32_t outMaxM = 0, outMaxK = 0, outMaxSize = 0, splitM = 0;
@@ -62,6 +81,7 @@ using ::Mc2InitTiling;
 using ::PadTiling;
 using ::RmsNormTiling;
 using ::SoftMaxTiling;
+using ::TCubeTiling;
 using ::TopkTiling;
 using ::UnPadTiling;
 }  // namespace AscendC::tiling
