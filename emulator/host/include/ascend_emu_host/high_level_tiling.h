@@ -7,10 +7,10 @@
 
 #include "ascend_emu/tiling_words.h"
 #include "high_level_sizes.h"
+#include "matmul_tiling.h"
 #include "tiling_data.h"
 
 #ifdef __CCE_AICORE__
-#include "kernel_tiling/kernel_tiling.h"
 #include "library_utils.h"  // programs count on this header for memcpy_s
 #endif
 
