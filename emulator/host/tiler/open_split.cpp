@@ -27,7 +27,7 @@ struct Estimate {
     Pair block;  // in elements
     float cycles = 0, traffic = 0;
     float sharing = 0;      // the part of a core's reads that another core makes too
-    bool is_rough = false;  // the vendor has a figure for each length in half bursts, where we have one for all
+    bool is_rough = false;  // whether it won by figures that are only close to the vendor's
 
     float intensity() const { return cycles / traffic; }
 };
@@ -63,7 +63,6 @@ bool invites_bursts(const Operand& operand, bool is_small_product) {
 Estimate estimate(const Product& product, const Pair& parts, bool is_small_product) {
     Pair share;
     std::array<float, 2> cost = {1, 1};
-    bool is_rough = false;
     for (int side : kSides) {
         const Operand& operand = product.operands[side];
         share[side] = ceil_div(operand.length, parts[side]);
@@ -72,7 +71,6 @@ Estimate estimate(const Product& product, const Pair& parts, bool is_small_produ
             share[side] = in_bursts;
         } else if (is_small_product) {
             const bool is_half_bursts = share[side] % kHalfBurst == 0 && share[side] > kHalfBurst;
-            is_rough = is_rough || is_half_bursts;
             cost[side] = is_half_bursts ? kRaggedCost : kSmallRaggedCost;
         } else {
             cost = {kRaggedCost, kRaggedCost};
@@ -80,7 +78,6 @@ Estimate estimate(const Product& product, const Pair& parts, bool is_small_produ
     }
 
     Estimate result{parts, is_small_product ? block_within(product, share) : standard_block(product)};
-    result.is_rough = is_rough;
     const Pair& block = result.block;
     result.cycles = static_cast<float>(share[kA] * share[kB]) / (kRows * kRows);
     for (int side : kSides) {
@@ -126,7 +123,8 @@ Estimate best_split(const Product& product) {
         }
     }
     Estimate best = front_runner(field, is_small_product ? is_better_small : is_better_large);
-    best.is_rough = std::any_of(field.begin(), field.end(), [](const Estimate& one) { return one.is_rough; });
+    // The vendor has a cost for each length of ragged rows, and its rounding settles some ties.
+    best.is_rough = is_small_product;
     return best;
 }
 

@@ -270,4 +270,9 @@ def test_shares_can_add_up_to_more_than_the_matrix(tile):
 def test_the_fields_that_decide_results_are_the_vendors(tile, settings, expected):
     (tiling,) = tile(settings)
     assert deciding(tiling) == expected
-    assert tiling.certain
+
+
+def test_a_small_product_without_set_shape_is_not_certain(tile):
+    with_shape, without = tile(*(Settings(291, 68, 448, cores=29, shaped=shaped) for shaped in (True, False)))
+    assert with_shape.certain
+    assert not without.certain
