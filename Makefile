@@ -6,7 +6,7 @@ CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
 # The chip's macros come from its record, read without installing anything.
 CHIP_FLAGS = $(shell $(PYTHON) -c 'from core.chips import A2; \
-	print(*("-D" + macro for macro in A2.macros), f"-DASCEND_EMU_UB_BYTES={A2.ub_bytes}")')
+	print(*("-D" + macro for macro in A2.macros + A2.vector_macros), f"-DASCEND_EMU_UB_BYTES={A2.ub_bytes}")')
 INCLUDES := -Iemulator/kernel -Iemulator/host/include
 CHECK_ENGINE = $(CXX) -std=c++17 $(WARNINGS) $(INCLUDES)
 # Every source but device.cpp, which needs torch.

@@ -7,12 +7,27 @@ from .messages import listed, say
 
 
 @dataclass(frozen=True)
+class CubeMemories:
+    """The sizes of a cube core's memories, under the names of the engine's options."""
+
+    l1_bytes: int
+    l0a_bytes: int
+    l0b_bytes: int
+    l0c_bytes: int
+    bias_bytes: int
+    quant_bytes: int
+
+
+@dataclass(frozen=True)
 class Architecture:
     """What the models of one family share."""
 
-    # What the device compiler defines when it compiles for a vector core.
+    # What the device compiler defines for any core, and beyond that for each kind.
     macros: tuple[str, ...]
+    vector_macros: tuple[str, ...]
+    cube_macros: tuple[str, ...]
     ub_bytes: int
+    cube_memories: CubeMemories
     vector_cores_per_cube: int
 
 
@@ -44,8 +59,18 @@ class Machine:
 
 # Atlas A2 and A3 share it.
 A2 = Architecture(
-    macros=("__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_C220_VEC__", "__DAV_VEC__"),
+    macros=("__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__CCE__"),
+    vector_macros=("__DAV_C220_VEC__", "__DAV_VEC__"),
+    cube_macros=("__DAV_C220_CUBE__", "__DAV_CUBE__"),
     ub_bytes=192 * 1024,
+    cube_memories=CubeMemories(
+        l1_bytes=512 * 1024,
+        l0a_bytes=64 * 1024,
+        l0b_bytes=64 * 1024,
+        l0c_bytes=128 * 1024,
+        bias_bytes=1024,
+        quant_bytes=7 * 1024,
+    ),
     vector_cores_per_cube=2,
 )
 

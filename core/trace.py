@@ -92,6 +92,7 @@ class Buffer:
     address: int
     slots: int
     bytes: int
+    space: str = "UB"
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,9 @@ class Launch:
     storing_cores: int = 0
     stored_bytes: int = 0
     auto_sync: bool = True
-    mixed: bool = False  # declared for cube and vector cores, of which only the latter ran
+    cubes: int = 0  # in each block
+    lanes: int = 1  # the vector cores of each block
+    has_uncertain_tiling: bool = False  # our Matmul tiler has chosen for it, perhaps otherwise than the vendor's
     has_atomics: bool = field(default=False, kw_only=True)
     reads_poison: bool = False  # it read memory that nothing had written, perhaps harmlessly
     allocations: list[int | None] = field(default_factory=list)  # by argument position
@@ -151,6 +154,10 @@ class Launch:
     # Of a launch that was left unfinished for want of time: what it had stored, and the cores that had ended.
     stores: list[Transfer] = field(default_factory=list, kw_only=True)
     finished_cores: frozenset[int] = field(default=frozenset(), kw_only=True)
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.cubes > 0 and self.lanes > 0
 
     @property
     def needed_seconds(self) -> float | None:

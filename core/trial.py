@@ -34,6 +34,7 @@ class Schedule:
     key: int = 0  # the site, the pipe or the seed
     reverse_cores: bool = False
     overtake: bool = False  # later instructions of its own pipe may pass a held one
+    stall: bool = False  # before each held instruction, its core lets the others run as far as they can
     cache: bool = False  # scalar accesses to GM go through each core's cache
     other_poison: bool = False  # fresh memory holds finite garbage in place of NaN
     other_quotient: bool = False  # an integer division by zero gives all ones in place of 0

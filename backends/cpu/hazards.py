@@ -13,14 +13,15 @@ from ...core.kinds.kind import HazardKind
 from ...core.messages import say
 from ...core.trace import Launch
 from ...instrument.cpp.program import Program
-from .wording import fields, host_code, origins, races, unified_buffer
+from .wording import fields, handovers, hangs, host_code, origins, races, unified_buffer
 from .wording.context import HazardContext
 
 WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
     ordering.PIPE_RACE: races.pipe_race,
     ordering.CORE_RACE: races.core_race,
     ordering.SHARED_LINE: races.shared_line,
-    ordering.CORE_HANG: races.core_hang,
+    ordering.CORE_HANG: hangs.core_hang,
+    ordering.HANDOVER_RACE: handovers.handover_race,
     memory.UB_OVERRUN: unified_buffer.overrun,
     memory.UB_OVER_CAPACITY: unified_buffer.over_capacity,
     memory.UB_FAULT: unified_buffer.fault,

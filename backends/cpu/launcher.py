@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import asdict
 from typing import Any
 
 from ...core.chips import Machine
@@ -27,6 +28,7 @@ def schedule_options(schedule: Schedule) -> dict[str, int]:
         "hold_key": schedule.key,
         "reverse_cores": schedule.reverse_cores,
         "overtake": schedule.overtake,
+        "stall": schedule.stall,
         "cache": _cache_option(schedule),
         "other_poison": schedule.other_poison,
         "other_quotient": schedule.other_quotient,
@@ -75,6 +77,7 @@ def setup_text(runtime: Runtime, machine: Machine, schedule: Schedule, **more: A
         "vector_cores": chip.vector_cores,
         "cube_cores": chip.cube_cores,
         "ub_bytes": chip.ub_bytes,
+        **asdict(chip.architecture.cube_memories),
         "auto_sync": _AUTO_SYNC_AS_BUILT if machine.auto_sync is None else machine.auto_sync,
         "threads": len(os.sched_getaffinity(0)),
     }

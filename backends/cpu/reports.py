@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from ...core.cores import is_cube_beside_vectors
 from ...core.finding import Location
 from ...core.kinds.kind import hazard_named
+from ...core.kinds.ordering import CORE_RACE, HANDOVER_RACE
 from ...core.pipes import Pipe
 from ...core.trace import Buffer, Hazard, Instruction, Launch, Loss, Site, Transfer
 
@@ -17,7 +19,7 @@ _BUILD_ROOT = "/project/"
 # The engine notes this beside its hazards. It only says that a run with the other poison is worth making.
 _POISON_READ = "poison-read"
 # These facts hold the number of a site.
-_SITE_FACTS = ("buffer", "neighbour", "site")
+_SITE_FACTS = ("buffer", "neighbour", "site", "set_site")
 # Host code has no line table. These facts say where a mistake is, and so tell one from another.
 _HOST_PLACE_FACTS = ("file", "line", "written", "parameter", "cause", "key")
 
@@ -46,8 +48,11 @@ def _with_sites(facts: dict[str, Any], sites: list[Site]) -> dict[str, Any]:
 
 
 def _read_hazard(raw: dict[str, Any], sites: list[Site], fault: str) -> Hazard:
+    kind = hazard_named(raw["kind"])
+    if kind is CORE_RACE and is_cube_beside_vectors(raw["core"]) != is_cube_beside_vectors(raw["facts"]["other_core"]):
+        kind = HANDOVER_RACE
     return Hazard(
-        kind=hazard_named(raw["kind"]),
+        kind=kind,
         site=_site_at(sites, raw["site"]) or Site(0, ()),
         other=_site_at(sites, raw["other_site"]),
         core=raw["core"],
@@ -89,7 +94,9 @@ def read_launch(report: dict[str, Any]) -> Launch:
         storing_cores=report["storing_cores"],
         stored_bytes=report["stored_bytes"],
         auto_sync=report["auto_sync"],
-        mixed=report["mixed"],
+        cubes=report["cubes"],
+        lanes=report["lanes"],
+        has_uncertain_tiling=report["uncertain_tiling"],
         has_atomics=report["has_atomics"],
         reads_poison=any(raw["kind"] == _POISON_READ for raw in report["hazards"]),
         allocations=[argument.get("allocation") for argument in report["arguments"]],

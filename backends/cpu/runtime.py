@@ -20,6 +20,7 @@ _ENGINE = ROOT / "engine"
 _HOST = ROOT / "host"
 _FRAMEWORK = _HOST / "framework"
 _HOST_RUNTIME = _HOST / "runtime"
+_TILER = _HOST / "tiler"
 
 # Folders that only host code with torch gets on its include path.
 LIGHT_TORCH = _HOST / "light_torch"
@@ -41,8 +42,12 @@ def _abi_headers(*names: str) -> list[Path]:
 
 # Each part is rebuilt only when a header that it reads changes, so a new kernel API costs none of them a build.
 _TORCH_ABI = _abi_headers("host_abi", "value")
-_ENGINE_ABI = _abi_headers("abi", "instruction", "host_abi", "program_abi", "float16", "watch", "conversions")
-_HOST_ABI = [*_ENGINE_ABI, *_abi_headers("template_arguments", "tiling_words", "scratch_sizes")]
+_ENGINE_ABI = _abi_headers("abi", "instruction", "matrix", "host_abi", "program_abi", "float16", "watch", "conversions")
+_HOST_ABI = [
+    *_ENGINE_ABI,
+    *_abi_headers("template_arguments", "tiling_words", "scratch_sizes"),
+    INCLUDE / "kernel_tiling",
+]
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ _ENGINE_PARTS = (
     _EnginePart(("core", "launch", "memory"), "-O2"),
     # The loops over elements need -O3 to vectorise.
     _EnginePart(("units",), "-O3"),
+    _EnginePart(("cube",), "-O3"),
     _EnginePart(("checkers",), "-O3"),
     _EnginePart(("shadows",), "-O3"),
 )
@@ -206,14 +212,14 @@ class Runtime:
 
     @cached_property
     def host_runtime(self) -> Future[Path]:
-        """The library with torch_npu's task queue, and the notes on host code's mistakes."""
+        """The library with torch_npu's task queue, the notes on host code's mistakes, and the Matmul tiler."""
 
         def make(folder: Path) -> None:
             flags = [*self.host_flags, f"-I{INCLUDE}", f"-I{HOST_INCLUDE}"]
-            self._build_own(say("the task queue"), [*flags, *_as_one_unit([_HOST_RUNTIME], folder)])
+            self._build_own(say("the task queue"), [*flags, *_as_one_unit([_HOST_RUNTIME, _TILER], folder)])
             self._build_own(say("the task queue"), ["-shared", "-pthread", folder / "part.o", "-o", folder / "part.so"])
 
-        key = digest([self.host_key, fingerprint(_HOST_RUNTIME, _ENGINE / "json.h")])
+        key = digest([self.host_key, fingerprint(_HOST_RUNTIME, _TILER, _ENGINE / "json.h")])
         return self.pool.submit(lambda: self.cache.get("host-runtime", key, make) / "part.so")
 
     @cached_property

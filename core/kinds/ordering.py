@@ -14,6 +14,7 @@ MISSING_SYNC = Kind(
     "missing-sync",
     "An event or a barrier is missing or misplaced",
     error_when="A race between pipes, or within one, that changes an output. The missing event or barrier is named.",
+    warning_when="Two small Mmads on one sum with no barrier between",
     lessons=(
         say(
             "The compiler never orders MTE2, V and MTE3 among themselves. Data needs an event going forward, and "
@@ -26,6 +27,15 @@ MISSING_SYNC = Kind(
     experiment="sync",
 )
 PIPE_RACE = HazardKind("pipe-race", MISSING_SYNC, is_race=True)
+MMAD_BARRIER = HazardKind(
+    "mmad-barrier",
+    MISSING_SYNC,
+    Template(
+        "This Mmad follows another on the same sum, of only {fractals} fractals. Below ten, the vendor asks for "
+        "PipeBarrier<PIPE_M> between them."
+    ),
+    other_site=say("the earlier Mmad"),
+)
 
 CORE_OVERLAP = Kind(
     "core-overlap",
@@ -35,6 +45,21 @@ CORE_OVERLAP = Kind(
     is_about_extent=True,
 )
 CORE_RACE = HazardKind("core-race", CORE_OVERLAP, is_race=True)
+
+CROSS_CORE_SYNC = Kind(
+    "cross-core-sync",
+    "A cross-core flag is missing, misplaced or set on the wrong pipe",
+    error_when="A cube core and a vector core share bytes that no flag orders, and their order changes an output",
+    lessons=(
+        say(
+            "A cross-core flag follows only the pipe that it names: PIPE_FIX after a Fixpipe, PIPE_MTE3 after a "
+            "store, and PIPE_MTE2 after a read."
+        ),
+        say("A slot of a ring needs two flags: one that says it is full, and one back that says it has been read."),
+    ),
+    mutation_wording=Template("The cores are not kept in step: {mistake}."),
+)
+HANDOVER_RACE = HazardKind("handover-race", CROSS_CORE_SYNC, is_race=True)
 
 CACHE_LINE = Kind(
     "cache-line",
@@ -55,7 +80,7 @@ CACHE_LINE = Kind(
 SHARED_LINE = HazardKind("shared-line", CACHE_LINE, is_race=True)
 
 # The faults that never show in program order.
-RACES = (MISSING_SYNC, CACHE_LINE)
+RACES = (MISSING_SYNC, CROSS_CORE_SYNC, CACHE_LINE)
 
 HANG = Kind(
     "hang",
@@ -63,7 +88,7 @@ HANG = Kind(
     error_when=(
         "A wait that nothing ends, on one core or among several; `AllocTensor` with no free buffer; a flag "
         "set twice before `PIPE_ALL`; `DeQue` with other positions than its `EnQue`; a loop that comes round to "
-        "the same state"
+        "the same state; a `unitFlag` that the other side never answers"
     ),
     lessons=_PROTOCOL_LESSONS,
 )
@@ -119,6 +144,24 @@ ALLOC_HANG = HazardKind(
     ),
     other_site=_SET_UP_HERE,
 )
+UNIT_FLAG_NEVER_SET = HazardKind(
+    "unit-flag-never-set",
+    HANG,
+    Template(
+        "With its unitFlag this waits for fractals of L0C that no Mmad with unitFlag 3 has released: the device "
+        "would hang. The last Mmad of a sum needs 3, and must cover all that is stored."
+    ),
+    other_site=say("the last to use those fractals"),
+)
+UNIT_FLAG_STILL_SET = HazardKind(
+    "unit-flag-still-set",
+    HANG,
+    Template(
+        "With its unitFlag this Mmad waits for fractals of L0C that no Fixpipe with unitFlag 3 has released: the "
+        "device would hang. Only the last Mmad of a sum takes 3, and its Fixpipe must cover as much."
+    ),
+    other_site=say("the last to use those fractals"),
+)
 CORE_HANG = HazardKind("core-hang", HANG)
 
 FLAG_PROTOCOL = Kind(
@@ -130,7 +173,32 @@ FLAG_PROTOCOL = Kind(
     ),
     warning_when=(
         "A flag with a queue's id. No ids left for a kernel's very last frees; a test that would pass is then "
-        "not checked."
+        "not checked. A cross-core flag or a `unitFlag` left set, or a counter that only timing keeps from overflowing."
+    ),
+)
+CROSS_FLAG_LEFT = HazardKind(
+    "cross-flag-left",
+    FLAG_PROTOCOL,
+    Template(
+        "The cross-core flag {id} is set {count} more times than it is awaited. A wait in the next kernel may end "
+        "too early."
+    ),
+    can_spoil=True,
+)
+COUNTER_MAY_OVERFLOW = HazardKind(
+    "counter-may-overflow",
+    FLAG_PROTOCOL,
+    Template(
+        "Nothing keeps this core from setting the cross-core flag {id} more than 15 times ahead of its waits, which "
+        "its counter cannot hold. It works only while the other side keeps up."
+    ),
+)
+UNIT_FLAG_LEFT = HazardKind(
+    "unit-flag-left",
+    FLAG_PROTOCOL,
+    Template(
+        "No Fixpipe with unitFlag 3 releases all the fractals that this Mmad has marked. An Mmad of the next kernel "
+        "may wait for them."
     ),
 )
 FLAG_LEFT_SET = HazardKind(

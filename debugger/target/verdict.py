@@ -144,8 +144,6 @@ def _describe_run(backend: Backend, results: list[TestResult], report: Report) -
         if finding.severity != "note" and finding.kind is not UNSUPPORTED
     ]
     report.notes += dict.fromkeys(remark for result in results for remark in result.remarks)
-    if any(launch.mixed for launch in launches):
-        report.notes.append(say("The kernel is declared for cube and vector cores. Only its vector cores were run."))
 
 
 def _name_vendor_operators(report: Report) -> None:

@@ -13,13 +13,15 @@ enum class Hold : int64_t { Nothing, Site, Pipe, Random };
 enum class Cache : int64_t { Off, On, WhereShared };
 // These choose which half-precision instructions keep their results in float, to see whether that would help.
 enum class KeepFloat32 : int64_t { Nothing, Everything, AllButSite };
+// These choose the order in which an Mmad adds up, which the vendor does not publish.
+enum class Summation : int64_t { InLongRuns, Exactly, ByFractal };
 
 struct Options {
     // The chip has no default. These come from its record in core/chips.py.
     std::string soc;
     int64_t vector_cores = 0;
     int64_t cube_cores = 0;
-    int64_t ub_bytes = 0;
+    int64_t ub_bytes = 0, l1_bytes = 0, l0a_bytes = 0, l0b_bytes = 0, l0c_bytes = 0, bias_bytes = 0, quant_bytes = 0;
 
     int64_t forced_blocks = 0;
     int64_t auto_sync = -1;  // negative: as the kernel was built
@@ -28,11 +30,14 @@ struct Options {
     int64_t hold = 0;
     int64_t hold_key = 0;  // the site's key, the pipe or the seed
     int64_t overtake = 0;  // whether later instructions of its own pipe may pass a held one
+    int64_t stall = 0;     // whether a core lets all others run as far as they can, before each held instruction
     int64_t reverse_cores = 0;
     int64_t cache = 0;
     int64_t other_poison = 0;    // whether fresh memory holds finite garbage in place of NaN
     int64_t other_quotient = 0;  // which of two results an integer division by zero has
     int64_t exact_sums = 0;      // whether atomic additions give the same result in every order
+    int64_t summation = 0;
+    int64_t tiling = 0;  // which of its tilings the Matmul tiler gives
     int64_t keep_float32 = 0;
     int64_t narrow_site_key = 0;  // the site that KeepFloat32::AllButSite leaves in half precision
     int64_t perturbed_key = 0;    // the site whose real results in UB are changed, to see whether anything notices

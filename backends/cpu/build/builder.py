@@ -20,7 +20,6 @@ from .diagnostics import build_error
 from .entries import find_entries
 from .foreign import refuse_foreign_kernels
 from .generated import aclnn_calls_in, generated_headers
-from .kernel_types import may_use_cube_cores, refuse_cube_work
 from .linking import link_example, link_host, link_kernels
 from .registration import run_registrations
 from .scanning import Scanner
@@ -101,15 +100,11 @@ class Builder:
         if sources != self.sources:
             return self._build(sources)
         try:
-            libraries = self._build(sources)
+            return self._build(sources)
         except NotChecked as error:
             if error.kind is not ReasonKind.ENVIRONMENT:
                 self.refuse_foreign_kernels()
             raise
-        if any(map(may_use_cube_cores, sources.values())):
-            for operator in self._operators:
-                refuse_cube_work(Program(operator, sources))
-        return libraries
 
     def has_kernel_of(self, op_def: str) -> bool:
         """Tells an operator that is built from one whose OpDef only shares a host file with it."""

@@ -12,5 +12,12 @@ def host_flags_for(chip: Chip) -> list[str]:
 
 
 def kernel_flags_for(chip: Chip) -> list[str]:
-    """Returns the macros that the device compiler defines, and the chip's sizes."""
-    return [*(f"-D{macro}" for macro in chip.architecture.macros), *host_flags_for(chip)]
+    """Returns the macros that the device compiler defines for a vector core, and the chip's sizes."""
+    family = chip.architecture
+    return [*(f"-D{macro}" for macro in (*family.macros, *family.vector_macros)), *host_flags_for(chip)]
+
+
+def cube_flags_for(chip: Chip) -> list[str]:
+    """Returns what is added to a kernel's flags to compile it for a cube core instead."""
+    family = chip.architecture
+    return [*(f"-U{macro}" for macro in family.vector_macros), *(f"-D{macro}" for macro in family.cube_macros)]

@@ -5,6 +5,7 @@ import os
 import sysconfig
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -17,11 +18,13 @@ from ....instrument.rewrite.chevrons import without_launches
 from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, LIGHT_TORCH, Runtime
 from ..stand_ins import HOST_INCLUDE, INCLUDE
-from .chip_flags import host_flags_for, kernel_flags_for
+from .chip_flags import cube_flags_for, host_flags_for, kernel_flags_for
 from .constants import constants_for
 from .diagnostics import build_error, missing_header
+from .kernel_types import may_use_cube_cores, with_types_declared
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
 from .scanning import Scan, forwarding_path, own_flags
+from .sides import BOTH_SIDES_FLAGS, CUBE_SIDE_FLAGS, for_cube_side, join_sides
 from .staging import FORWARDING_FOLDER, GENERATED, KERNEL_WRAPPER, files_of, forwarding_headers, main_file, write_files
 from .strictness import checking_flags
 from .tiling_keys import TilingKeys, keys_in, with_other_keys_discarded
@@ -64,6 +67,7 @@ class Compilation:
     sources: Sources
     files: Mapping[str, bytes]  # as g++ gets them
     attempts: Sequence[CompileAttempt]
+    has_cube_side: bool = False  # so it is compiled a second time, for the cube cores
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class UnitCompiler:
         self._scans = scans
         self._extra_folders = extra.folders
         self._kernel_flags = [*_KERNEL_FLAGS, *kernel_flags_for(chip)]
+        self._cube_flags = cube_flags_for(chip)
         self._host_flags = [*runtime.host_flags, *host_flags_for(chip)]
         self._module_flags = [f"-DTORCH_EXTENSION_NAME={module}"] if module else []
         last = (*extra.folders, runtime.library_headers, HOST_INCLUDE, FORWARDING_FOLDER)
@@ -113,6 +118,9 @@ class UnitCompiler:
             flags.append("-DASCEND_EMU_NO_AUTO_SYNC")
         if follows_raw_pointers(file.code for file in staged.values()):
             flags += _RAW_POINTER_FLAGS
+        has_cube_side = may_use_cube_cores(file.code for file in staged.values())
+        if has_cube_side:
+            flags += BOTH_SIDES_FLAGS
         arguments = [*flags, *self._kernel_path, "-iquote", ".", KERNEL_WRAPPER]
         if scan.needs_torch:
             attempts = self._attempts_with_torch([*runtime.host_flags, *arguments, *runtime.torch_include], sources)
@@ -120,6 +128,8 @@ class UnitCompiler:
             attempts = [CompileAttempt(arguments)]
 
         files = {path: file.line_directive + with_unqualified_casts_marked(file.code) for path, file in staged.items()}
+        if has_cube_side:
+            files = {path: with_types_declared(code) for path, code in files.items()}
         if around.is_for_device_alone:
             files = {path: without_launches(code) for path, code in files.items()}
         if around.has_one_key:
@@ -129,7 +139,7 @@ class UnitCompiler:
         files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, replace(around, before=constants + around.before))
         has_host_code = any(map(runtime.stand_ins.is_for_host, scan.outside))
         key = [runtime.kernel_key, flags, runtime.host_key if has_host_code else "", *files.items()]
-        return Compilation("kernel", self._digest(unit, key), unit, sources, files, attempts)
+        return Compilation("kernel", self._digest(unit, key), unit, sources, files, attempts, has_cube_side)
 
     def host(self, unit: Unit, sources: Sources, setting: HostSetting) -> Compilation:
         """Returns the compilation of a file of host code."""
@@ -162,7 +172,10 @@ class UnitCompiler:
         def make(folder: Path) -> None:
             short_name = unit.virtual_name or unit.path.split("/", 2)[-1]  # without a leading csrc/ops/
             with self._runtime.progress.activity(say("Compiling {file}", file=short_name)):
-                self._run(compilation, ["-c", "-o", folder / "unit.o"])
+                if compilation.has_cube_side:
+                    self._compile_both_sides(compilation, folder)
+                else:
+                    self._run(compilation, ["-c", "-o", folder / "unit.o"])
 
         return self._runtime.cache.get(compilation.side, compilation.key, make) / "unit.o"
 
@@ -196,6 +209,16 @@ class UnitCompiler:
 
         key = digest([compilation.key, flags, *compilation.files.items()])
         return json.loads((self._runtime.cache.get("remarks", key, make) / "remarks.json").read_bytes())
+
+    def _compile_both_sides(self, compilation: Compilation, folder: Path) -> None:
+        """Compiles the two side by side. This runs in the runtime's pool, and so must not wait for a place there."""
+        vector, cube = folder / "vector.o", folder / "cube.o"
+        for_cube = replace(compilation, files={path: for_cube_side(code) for path, code in compilation.files.items()})
+        with ThreadPoolExecutor(1) as beside:
+            cube_side = beside.submit(self._run, for_cube, [*self._cube_flags, *CUBE_SIDE_FLAGS, "-c", "-o", cube])
+            self._run(compilation, ["-c", "-o", vector])
+            cube_side.result()
+        join_sides(self._runtime, vector, cube, folder / "unit.o")
 
     def _digest(self, unit: Unit, key: list[object]) -> str:
         module = self._module_flags if self._scans[unit].needs_torch else []

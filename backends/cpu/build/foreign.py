@@ -1,4 +1,4 @@
-"""Kernels for a unit or a chip that is not emulated. Their build fails, and this says why in their own terms."""
+"""Kernels for a chip that is not emulated. Their build fails, and this says why in their own terms."""
 
 from collections.abc import Iterator
 
@@ -12,14 +12,9 @@ from ....instrument.cpp.syntax import Node
 from .diagnostics import quote_line
 
 _STILL_REVIEWED = say("`review` still reads this kernel.")
-_FOR_CUBE = Template("{name} is for the Cube unit, and the emulator has only the vector cores.")
 _FOR_ASCEND_950 = Template("{name} is for Ascend 950, and the emulator is an Atlas A2.")
 _FOR_OLDER_CHIPS = Template("{name} is for chips older than Atlas A2, and the emulator is an Atlas A2.")
 
-_NAMES_OF_CUBE = """
-    Catlass Conv3D Fixpipe Gemm LoadData LoadDataWithTranspose Matmul MatmulImpl MatmulType Mmad Nd2NzParams
-    REGIST_MATMUL_OBJ TCubeTiling
-"""
 _NAMES_OF_950 = """
     MaskReg MicroAPI RegTensor Simt __VEC_SCOPE__ __simd_vf__ __simt_vf__ asc_vf_call fp8_e4m3fn_t fp8_e5m2_t
     hifloat8_t threadIdx
@@ -31,10 +26,9 @@ _CALLS_OF_950 = """
     ResetLoopModePara Rint SetLoopModePara SinCos Truncate Where
 """
 _CALLS_OF_OLDER_CHIPS = "MrgSort4 ProposalConcat ProposalExtract RpSort16 VectorPadding"
-_POSITIONS_OF_CUBE = ("A1", "A2", "B1", "B2", "C1", "C2", "CO1", "CO2", "TSCM")
 
 # These give a kernel away wherever they stand.
-_NAMES = dict.fromkeys(_NAMES_OF_CUBE.split(), _FOR_CUBE) | dict.fromkeys(_NAMES_OF_950.split(), _FOR_ASCEND_950)
+_NAMES = dict.fromkeys(_NAMES_OF_950.split(), _FOR_ASCEND_950)
 # A kernel may well have a function of its own by one of these names.
 _CALLS = dict.fromkeys(_CALLS_OF_950.split(), _FOR_ASCEND_950)
 _CALLS |= dict.fromkeys(_CALLS_OF_OLDER_CHIPS.split(), _FOR_OLDER_CHIPS)
@@ -59,9 +53,7 @@ def refusal_at(node: Node, cause: Message, code: str) -> NotChecked:
 def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, Template]]:
     for file in program.kernel_files:
         for token in (node for node in file.root.walk() if not node.children):
-            if _is_cube_position(token):
-                yield token, token.text, _FOR_CUBE
-            elif token.text in _NAMES and not (token.parent and token.parent.kind == "namespace_definition"):
+            if token.text in _NAMES and not (token.parent and token.parent.kind == "namespace_definition"):
                 yield token, token.text, _NAMES[token.text]
     for call in program.kernel_calls:
         if call.name not in _CALLS or call.receiver:
@@ -69,7 +61,3 @@ def _foreign_uses(program: Program) -> Iterator[tuple[Node, str, Template]]:
         is_users_own = bool(call.qualifier or program.callees(call.name, call.node))
         if call.qualifier == "AscendC::" or not is_users_own:
             yield call.node, call.name, _CALLS[call.name]
-
-
-def _is_cube_position(token: Node) -> bool:
-    return token.text in _POSITIONS_OF_CUBE and token.parent is not None and "Position::" in token.parent.text

@@ -49,7 +49,8 @@ _OPENING = (
 )
 # The tiling structures of high-level calls, which kernel_tiling.h defines.
 _KNOWN_STRUCTURES = tuple(
-    f"{name}Tiling" for name in ("SoftMax", "LogSoftMax", "RmsNorm", "ConfusionTranspose", "Pad", "UnPad", "Topk")
+    f"{name}Tiling"
+    for name in ("SoftMax", "LogSoftMax", "RmsNorm", "ConfusionTranspose", "Pad", "UnPad", "Topk", "TCube")
 )
 # Chips as an OpDef's AddConfig names them.
 _EMULATED_CHIPS = ("ascend910b", "ascend910_93")
@@ -102,7 +103,7 @@ class Variants:
     def for_key(self, combination: int, key: int, keys_are_constants: bool) -> Surroundings:
         """Returns what the kernel is compiled with for one choice of types and one tiling key."""
         count = len(self._parameters) + _TRAILING_ADDRESSES
-        registration = f'register_operator("{self.kernel_name(combination, key)}", {count}, ascend_emu_run)'
+        registration = f'register_operator<ascend_emu_run>("{self.kernel_name(combination, key)}", {count})'
         return Surroundings(
             before=f"#define ASCEND_EMU_TILING_KEY {key}UL\n{self._opening(combination, key)}",
             after=f"{_define_run(self._call(key))}static const bool ascend_emu_known = ascend_emu::{registration};\n",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ....core.cores import block_index, core_label, is_cube_beside_vectors
 from ....core.finding import Finding, Location, Related, Severity
 from ....core.messages import Message, say, verbatim
 from ....core.trace import Hazard, Launch, Site
@@ -56,6 +57,24 @@ class HazardContext:
         name = self.buffer_name(site)
         return say("its buffer") if name is None else verbatim(name)
 
+    def memory(self, site: Site | None, space: str) -> Message:
+        """Names the buffer that is set up at this site or, for a tensor with a fixed address in the cube, its memory."""
+        return self.buffer(site) if site or space == "UB" else verbatim(space)
+
+    def core_in_group(self, core: int, opens_sentence: bool = False) -> Message:
+        """Names a core by its kind and, for one of two lanes, its place in its group."""
+        index = block_index(core)
+        if is_cube_beside_vectors(core) or not self.launch.lanes:
+            return say("Cube core {index}", index=index) if opens_sentence else say("cube core {index}", index=index)
+        if self.launch.lanes == 1:
+            return (
+                say("Vector core {index}", index=index) if opens_sentence else say("vector core {index}", index=index)
+            )
+        block, lane = divmod(index, self.launch.lanes)
+        if opens_sentence:
+            return say("Vector core {index} (lane {lane} of block {block})", index=index, lane=lane, block=block)
+        return say("vector core {index} (lane {lane} of block {block})", index=index, lane=lane, block=block)
+
     def api_name(self, site: Site | None) -> str | None:
         """Returns what the engine calls the instruction at this site."""
         return next((use.api for use in self.launch.instructions if use.site is site), None)
@@ -105,7 +124,7 @@ class HazardContext:
         return call.receiver if call else None
 
     def _first_seen(self) -> Message:
-        core, tile, times = self.hazard.core, self.hazard.tile, self.hazard.occurrences
+        core, tile, times = core_label(self.hazard.core), self.hazard.tile, self.hazard.occurrences
         if tile >= 0 and times > 1:
             return say(
                 "First seen on core {core}, tile {tile}; {times} times in this launch.",

@@ -21,7 +21,7 @@ _BYTE_OUTSIDE = Template("{api} reads byte {begin} of {memory}, which has {size}
 def uninitialised(context: HazardContext) -> Finding:
     """Words the read that first brought garbage towards an output."""
     facts = context.hazard.facts
-    buffer = context.buffer(facts.get("buffer"))
+    buffer = context.memory(facts.get("buffer"), facts["space"])
     values = facts | {"buffer": buffer, "reached": _elements_reached(context)}
     if facts.get("scratch"):
         message = _LEFT_IN_SCRATCH(**values)

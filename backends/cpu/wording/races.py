@@ -1,10 +1,10 @@
-"""Races between pipes and between cores, and cores that wait for ever."""
+"""Races between pipes, and between cores of one kind."""
 
 from dataclasses import replace
-from typing import Any
 
+from ....core.cores import core_label
 from ....core.finding import Finding, Related
-from ....core.messages import Message, Template, listed, say, say_count, sentences, verbatim
+from ....core.messages import Message, Template, say, sentences, verbatim
 from ....core.pipes import Event, Pipe
 from .context import HazardContext
 
@@ -49,7 +49,7 @@ _SHARED_LINES = {
 def pipe_race(context: HazardContext) -> Finding:
     """Words a race within one core. It is confirmed, since another legal schedule has changed the output."""
     hazard, facts, event = context.hazard, context.hazard.facts, context.hazard.event
-    memory = say("the same GM") if facts["space"] == "GM" else context.buffer(facts["buffer"])
+    memory = say("the same GM") if facts["space"] == "GM" else context.memory(facts["buffer"], facts["space"])
     earlier_place = context.place(hazard.other)
     later_name, earlier_name = context.api_name(hazard.site), context.api_name(hazard.other)
     race = _PIPE_RACES[bool(facts["later_writes"]), bool(facts["earlier_writes"])](
@@ -106,7 +106,10 @@ def core_race(context: HazardContext) -> Finding:
         other_role = say("the other core reads here")
     place, other_place = context.chosen_at(hazard.site), context.chosen_at(hazard.other)
     finding = context.finding(
-        overlap(**facts | {"core": hazard.core, "tensor": context.tensor}),
+        overlap(
+            **facts
+            | {"core": core_label(hazard.core), "other_core": core_label(facts["other_core"]), "tensor": context.tensor}
+        ),
         say("Running the cores in another order changes {changed} output elements.", changed=hazard.changed_elements),
         related=[] if other_place == place else [Related(other_place, other_role)],
     )
@@ -118,11 +121,11 @@ def shared_line(context: HazardContext) -> Finding:
     hazard, facts = context.hazard, context.hazard.facts
     writes, other_writes = bool(facts["writes"]), bool(facts["other_writes"])
     if facts["other_scalar"]:
-        other = say("core {core}", core=facts["other_core"])
+        other = say("core {core}", core=core_label(facts["other_core"]))
     else:
-        other = say("a copy on core {core}", core=facts["other_core"])
+        other = say("a copy on core {core}", core=core_label(facts["other_core"]))
     sharing = _SHARED_LINES[writes, other_writes](
-        core=hazard.core, begin=facts["begin"], tensor=context.tensor, other=other
+        core=core_label(hazard.core), begin=facts["begin"], tensor=context.tensor, other=other
     )
     if writes and other_writes:
         remedy = say("The line goes back whole, over the other's values. Give each whole lines, or use DataCopyPad.")
@@ -138,71 +141,3 @@ def shared_line(context: HazardContext) -> Finding:
         )
     other_role = say("{other} writes here", other=other) if other_writes else say("{other} reads here", other=other)
     return context.finding(sentences(sharing, remedy), effect, related=context.related(hazard.other, other_role))
-
-
-def core_hang(context: HazardContext) -> Finding:
-    """Words cores that wait for each other, or for one that has ended or cannot start."""
-    facts = context.hazard.facts
-    first, *others = facts["waits"]
-    evidence = []
-    if facts["ended"] > 0:
-        evidence.append(say("{ended} of the other cores have ended.", ended=facts["ended"]))
-    if facts["unstarted"] > 0:
-        evidence.append(
-            say(
-                "{unstarted} of the blocks cannot start, since the chip runs {cores} at once.",
-                unstarted=facts["unstarted"],
-                cores=facts["cores"],
-            )
-        )
-    related = [Related(context.place(wait["site"]), _other_wait(wait)) for wait in others]
-    # No one core is the first to hang, so the usual last piece of evidence is left out.
-    return replace(context.finding(_endless_wait(first), related=related), evidence=tuple(evidence))
-
-
-def _endless_wait(wait: dict[str, Any]) -> Message:
-    if "byte" in wait:
-        return say_count(
-            "Core {cores} waits in {api} for byte {byte} of a tensor to change, and no core is left to end the wait: "
-            "the device would hang.",
-            "Cores {cores} wait in {api} for byte {byte} of a tensor to change, and no core is left to end the wait: "
-            "the device would hang.",
-            len(wait["cores"]),
-            cores=_list_cores(wait["cores"]),
-            api=wait["api"],
-            byte=wait["byte"],
-        )
-    return say_count(
-        "Core {cores} waits in {api}, and no core is left to end the wait: the device would hang.",
-        "Cores {cores} wait in {api}, and no core is left to end the wait: the device would hang.",
-        len(wait["cores"]),
-        cores=_list_cores(wait["cores"]),
-        api=wait["api"],
-    )
-
-
-def _other_wait(wait: dict[str, Any]) -> Message:
-    if "byte" in wait:
-        return say_count(
-            "core {cores} waits in {api} for byte {byte} of a tensor to change",
-            "cores {cores} wait in {api} for byte {byte} of a tensor to change",
-            len(wait["cores"]),
-            cores=_list_cores(wait["cores"]),
-            api=wait["api"],
-            byte=wait["byte"],
-        )
-    return say_count(
-        "core {cores} waits in {api}",
-        "cores {cores} wait in {api}",
-        len(wait["cores"]),
-        cores=_list_cores(wait["cores"]),
-        api=wait["api"],
-    )
-
-
-def _list_cores(cores: list[int]) -> Message:
-    """Lists the numbers of cores, as a range if there are three or more in a row."""
-    first, last = min(cores), max(cores)
-    if len(cores) > 2 and sorted(cores) == list(range(first, last + 1)):
-        return say("{first} to {last}", first=first, last=last)
-    return listed(sorted(cores))

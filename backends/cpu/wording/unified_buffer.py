@@ -1,10 +1,11 @@
-"""Accesses that leave their buffer or UB, and buffers that do not fit."""
+"""Accesses that leave their buffer or their local memory, and buffers that do not fit."""
 
 from dataclasses import replace
 
 from ....core.finding import Finding, Location, Related
 from ....core.kinds.memory import UB_BUDGET
 from ....core.messages import Message, Template, say
+from ....core.trace import Buffer
 from ....instrument.cpp.flow import definitions
 from .context import HazardContext
 
@@ -22,7 +23,9 @@ def overrun(context: HazardContext) -> Finding:
         end=facts["begin"] + facts["bytes"],
         buffer=context.buffer(hazard.other),
         size=facts["size"],
-        next=context.buffer(facts["neighbour"]) if facts["neighbour"] else say("UB that no buffer owns"),
+        next=context.buffer(facts["neighbour"])
+        if facts["neighbour"]
+        else say("{space} that no buffer owns", space=facts["space"]),
     )
     evidence = []
     if hazard.is_error:
@@ -35,10 +38,11 @@ def over_capacity(context: HazardContext) -> Finding:
     """Words buffers that do not fit in UB, in a launch that never touches the excess."""
     facts = context.hazard.facts
     message = say(
-        "The buffers need {allocated} bytes of UB and there are {size}. "
+        "The buffers need {allocated} bytes of {space} and there are {size}. "
         "An input that fills them will fault the device.",
         allocated=facts["allocated"],
         size=facts["size"],
+        space=facts["space"],
     )
     return context.finding(message, *_buffer_table(context))
 
@@ -50,21 +54,23 @@ def fault(context: HazardContext) -> Finding:
     if facts["allocated"] <= size:
         return context.finding(
             say(
-                "{api} reaches byte {end} of a UB of {size}: the device faults. "
+                "{api} reaches byte {end} of {space}, which has {size}: the device faults. "
                 "Check this call's tensors, offsets and count.",
                 api=api,
                 end=end,
                 size=size,
+                space=facts["space"],
             )
         )
     message = say(
-        "The buffers need {allocated} bytes of UB and there are {size}: the device faults.",
+        "The buffers need {allocated} bytes of {space} and there are {size}: the device faults.",
         allocated=facts["allocated"],
         size=size,
+        space=facts["space"],
     )
     access = Related(
         context.place(context.hazard.site),
-        say("{api} reaches byte {end} of a UB of {size}", api=api, end=end, size=size),
+        say("{api} reaches byte {end} of {space}, which has {size}", api=api, end=end, size=size, space=facts["space"]),
     )
     finding = context.finding(message, *_buffer_table(context), related=[access])
     return replace(finding, kind=UB_BUDGET, location=_where_largest_buffer_is_sized(context))
@@ -73,11 +79,15 @@ def fault(context: HazardContext) -> Finding:
 def _where_largest_buffer_is_sized(context: HazardContext) -> Location:
     """Returns the line that works out the last variable in the largest buffer's size, or else its InitBuffer."""
     program = context.program
-    largest = max(context.launch.buffers, key=lambda buffer: buffer.slots * buffer.bytes)
+    largest = max(_buffers(context), key=lambda buffer: buffer.slots * buffer.bytes)
     call = program.call_at(largest.site.location, "InitBuffer")
     variables = [node for node, _ in program.uses(call.arguments[-1])] if call else []
     origins = list(definitions(program, variables[-1])) if variables else []
     return origins[0].location if origins else context.place(largest.site)
+
+
+def _buffers(context: HazardContext) -> list[Buffer]:
+    return [buffer for buffer in context.launch.buffers if buffer.space == context.hazard.facts["space"]]
 
 
 def _buffer_table(context: HazardContext) -> list[Message]:
@@ -90,5 +100,5 @@ def _buffer_table(context: HazardContext) -> list[Message]:
             begin=buffer.address,
             end=buffer.address + buffer.slots * buffer.bytes,
         )
-        for buffer in context.launch.buffers
+        for buffer in _buffers(context)
     ]

@@ -12,7 +12,7 @@ import torch
 
 from ....core.kinds.kind import HazardKind
 from ....core.kinds.memory import UB_OVERRUN
-from ....core.kinds.ordering import CORE_RACE, PIPE_RACE, SHARED_LINE, UNTRIED
+from ....core.kinds.ordering import CORE_RACE, HANDOVER_RACE, PIPE_RACE, SHARED_LINE, UNTRIED
 from ....core.kinds.run import DIVISION_BY_ZERO, STALLED, TOO_SLOW
 from ....core.messages import Message, say
 from ....core.pipes import Pipe
@@ -146,7 +146,7 @@ def _would_repeat_an_error(schedule: Schedule, race: Hazard, hazards: list[Hazar
     """Tells whether the schedule would fail for a race that is already an error, and so blame this one wrongly."""
     errors = [hazard for hazard in hazards if hazard.is_error]
     if schedule.cache:  # it also lets cores overtake each other
-        return any(error.kind is CORE_RACE for error in errors)
+        return any(error.kind in (CORE_RACE, HANDOVER_RACE) for error in errors)
     if not schedule.overtake:
         return False
     # A round trip through another pipe orders a pipe against itself, and one missing event breaks both.
@@ -184,7 +184,11 @@ def schedules_for(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
     """
     groups: dict[Schedule, list[Hazard]] = {}
     for hazard in sorted(hazards, key=lambda hazard: (hazard.kind is SHARED_LINE, _is_within_a_pipe(hazard))):
-        if hazard.kind is CORE_RACE:
+        if hazard.kind is HANDOVER_RACE or (hazard.kind is CORE_RACE and "unawaited_pipe" in hazard.facts):
+            # Cores that wait for each other keep their order whichever starts, unless one is made to fall behind.
+            first = hazard.other if hazard.other and hazard.facts["other_was_first"] else hazard.site
+            schedule = Schedule(hold="site", key=first.key, stall=True, reverse_cores=True)
+        elif hazard.kind is CORE_RACE:
             schedule = Schedule(reverse_cores=True)
         elif hazard.kind is SHARED_LINE:
             schedule = Schedule(cache=True)

@@ -31,6 +31,8 @@ public:
     // A kernel that was cut short had no chance to wait.
     void on_core_end(bool finished) override {
         if (!finished) return;
+        if (const SiteId mmad = core_.unit_flags.left_set(); mmad != kNoSite)
+            core_.note("unit-flag-left", mmad, kNoSite);
         for (const auto& [key, state] : flags_) {
             if (state.balance > 0) describe(state.flag, core_.note("flag-left-set", state.set_at, kNoSite));
         }

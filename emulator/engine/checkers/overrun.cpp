@@ -51,7 +51,8 @@ private:
         facts->add("bytes", access.region.end() - access.region.address).add("size", home.bytes);
         const uint64_t stray =
             access.region.address < home.address ? access.region.address : std::max(access.region.address, home.end());
-        if (!access.in_gm()) facts->add("neighbour", core_.buffers.site_at(access.space, stray));
+        if (access.in_gm()) return;
+        facts->add("neighbour", core_.buffers.site_at(access.space, stray)).add("space", name_of(access.space));
     }
 };
 

@@ -5,6 +5,9 @@
 namespace ascend_emu {
 namespace {
 
+// Two Mmads on a sum of this many fractals need no barrier between them.
+constexpr uint32_t kFractalsOrderedByHardware = 10;
+
 class PipeRace : public Observer {
 public:
     using Observer::Observer;
@@ -21,12 +24,20 @@ public:
 
 private:
     __attribute__((noinline)) void report(const Step& step, const Access& access, const PastAccess& past) {
+        if (step.pipe == Pipe::M && past.pipe == Pipe::M) return report_small_mmad(step, past);
         Json* facts = core_.note("pipe-race", step, past.site);
         if (!facts) return;
         facts->add("from", name_of(past.pipe)).add("to", name_of(step.pipe));
         facts->add("earlier_writes", past.write).add("later_writes", access.write);
         facts->add("buffer", buffer_of(access)).add("space", name_of(access.space));
         facts->add("atomic", past.atomic || step.is_atomic());
+    }
+
+    void report_small_mmad(const Step& step, const PastAccess& past) {
+        const uint32_t fractals =
+            parts_of(step.matrix.rows, kFractalLines) * parts_of(step.matrix.columns, kFractalLines);
+        if (fractals >= kFractalsOrderedByHardware) return;
+        if (Json* facts = core_.note("mmad-barrier", step, past.site)) facts->add("fractals", fractals);
     }
 
     SiteId buffer_of(const Access& access) const {

@@ -185,9 +185,9 @@ private:
         return latch;
     }
 
-    // Tells whether the new units carry on the last entry. A loop of scalar stores shows its strides with its second.
-    bool extend(const Actor& actor, uint64_t address, uint32_t size, const Source* sources, size_t count,
-                bool is_scalar) {
+    // Tells whether the new units carry on the last entry. A loop of single elements shows its strides with its second.
+    bool extend(const Actor& actor, uint64_t address, uint32_t size, uint32_t units, const Source* sources,
+                size_t count, bool is_scalar) {
         if (entries_.empty()) return false;
         const Entry& last = entries_.back();
         const uint64_t end = last.address + uint64_t{last.count} * last.size;
@@ -196,12 +196,13 @@ private:
             return false;
         if (actor.core != last.actor.core || actor.tile != last.actor.tile + (is_scalar ? last.count : 0)) return false;
         const auto known = sources_.end() - count;
+        const bool is_single = is_scalar || units == 1;
         int32_t steps[4];
         for (size_t i = 0; i < count; ++i) {
             const Source &old = known[i], &next = sources[i];
             const int64_t distance = next.address - old.address;
-            steps[i] = is_scalar && last.count == 1 && std::llabs(distance) < 1 << 27 ? 8 * distance : old.step_bits;
-            if (next.bytes != old.bytes || (!is_scalar && next.step_bits != old.step_bits)) return false;
+            steps[i] = is_single && last.count == 1 && std::llabs(distance) < 1 << 27 ? 8 * distance : old.step_bits;
+            if (next.bytes != old.bytes || (!is_single && next.step_bits != old.step_bits)) return false;
             if (int64_t{steps[i]} * last.count / 8 != distance) return false;
             if (next.address < end && next.address + next.bytes > last.address) return false;
         }
@@ -231,7 +232,7 @@ private:
     void append(const Actor& actor, uint64_t address, uint32_t size, uint32_t units, const Source* sources,
                 size_t count, bool is_scalar) {
         if (is_full_) return;
-        if (extend(actor, address, size, sources, count, is_scalar)) {
+        if (extend(actor, address, size, units, sources, count, is_scalar)) {
             entries_.back().count += units;
             return;
         }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "../shadows/error_planes.h"
+#include "../shadows/product_errors.h"
 #include "../units/arithmetic.h"
 #include "../units/convert.h"
 #include "../units/simd.h"
@@ -34,6 +35,11 @@ public:
         if (flow.kind == Flow::Lanes && flow.results && flow.values[0] && !has_trait(flow.op, kStepFunction))
             return compute(actor, flow);
         memory_.clear(flow.to);
+    }
+
+    void on_product(const Actor& actor, const Product& product) override {
+        wants_every_scalar = true;
+        pass_errors_through(product, memory_, [&] { return plane_for(actor, product.sum.type, false); });
     }
 
     void on_scalar_read(const Actor&, const Span& element, uint64_t bits) override {

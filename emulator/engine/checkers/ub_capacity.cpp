@@ -1,4 +1,4 @@
-// Finds buffers that end beyond UB. The device does not mind until one of those bytes is touched.
+// Finds buffers that end beyond their memory. The device does not mind until one of those bytes is touched.
 #include "../core/core.h"
 
 namespace ascend_emu {
@@ -9,10 +9,19 @@ public:
     using Observer::Observer;
 
     void on_core_end(bool) override {
-        const LocalMemory& ub = core_.memories[Space::UB];
-        if (ub.allocator.peak() <= ub.size() || core_.buffers.all().empty()) return;
-        if (Json* facts = core_.note("ub-over-capacity", core_.buffers.all().back().site, kNoSite))
-            facts->add("allocated", ub.allocator.peak()).add("size", ub.size());
+        const auto& buffers = core_.buffers.all();
+        for (int index = 0; index < kLocalSpaces; ++index) {
+            const auto space = static_cast<Space>(index);
+            const LocalMemory& memory = core_.memories[space];
+            if (!core_.traits.has(space) || memory.allocator.peak() <= memory.size()) continue;
+            const auto last = std::find_if(buffers.rbegin(), buffers.rend(),
+                                           [space](const Buffers::Buffer& buffer) { return buffer.space == space; });
+            if (last == buffers.rend()) continue;
+            if (Json* facts = core_.note("ub-over-capacity", last->site, kNoSite))
+                facts->add("allocated", memory.allocator.peak())
+                    .add("size", memory.size())
+                    .add("space", name_of(space));
+        }
     }
 };
 

@@ -41,20 +41,25 @@ public:
     }
 
     void on_step(const Step& step) override {
+        const Op op = step.instruction.op;
         for (const Access& access : step.accesses) {
             const Region& region = access.region;
             if (access.in_gm()) {
                 // What a copy loads is looked at when it is used.
-                const bool is_used = step.is_atomic() || (step.pipe == Pipe::S && !access.write);
+                const bool is_used =
+                    access.write ? step.is_atomic() : step.pipe == Pipe::S || op == Op::Mmad || op == Op::ConvertMatrix;
                 if (is_used && reads_poison_in_gm(access)) report(step, access);
                 continue;
             }
             CleanBlocks& clean = clean_[local_index_of(access.space)];
             if (!access.write) {
-                if (reads_poison(access, clean)) report(step, access);
-            } else if (step.pipe == Pipe::MTE2 || step.instruction.op == Op::Clobber) {
+                if (op != Op::MoveMatrix && reads_poison(access, clean)) report(step, access);
+            } else if (op == Op::Mmad && region.count == 1) {
+                clean.add(region.address, region.end());
+            } else if (step.pipe == Pipe::MTE2 || op == Op::Clobber || op == Op::MoveMatrix ||
+                       access.space != Space::UB) {
                 clean.remove(region.address, region.end());
-            } else if (region.count == 1 && family_of(step.instruction.op) == Family::Lanes &&
+            } else if (region.count == 1 && family_of(op) == Family::Lanes &&
                        step.coverage.is_dense(step.instruction.dst)) {
                 clean.add(region.address, region.end());
             }
@@ -65,7 +70,10 @@ private:
     static bool reads_poison_in_gm(const Access& access) {
         const Region& region = access.region;
         if (!Region{access.owner.base, access.owner.padded}.covers(region)) return true;
-        return holds_poison(reinterpret_cast<const uint8_t*>(region.address), region.bytes, access.type);
+        for (uint64_t run = 0, at = region.address; run < region.count; ++run, at += region.step) {
+            if (holds_poison(reinterpret_cast<const uint8_t*>(at), region.bytes, access.type)) return true;
+        }
+        return false;
     }
 
     bool reads_poison(const Access& access, CleanBlocks& clean) {

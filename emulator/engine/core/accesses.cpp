@@ -150,7 +150,7 @@ void find_accesses(Step& step, uint64_t kept) {
     const Instruction& in = step.instruction;
     const Family family = family_of(in.op);
     step.accesses.clear();
-    if (family != Family::Copy && step.coverage.repeats == 0) return;
+    if (family != Family::Copy && family != Family::Matrix && step.coverage.repeats == 0) return;
     switch (family) {
         case Family::Copy: return add_copy(step);
         case Family::Lanes:
@@ -164,6 +164,7 @@ void find_accesses(Step& step, uint64_t kept) {
         case Family::Sort: return add_sort(step);
         case Family::Merge: return add_merge(step);
         case Family::Reduce: return add_reduction(step);
+        case Family::Matrix: return find_matrix_accesses(step);
     }
 }
 

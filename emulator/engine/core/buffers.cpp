@@ -1,5 +1,6 @@
 #include "buffers.h"
 
+#include "../options.h"
 #include "core.h"
 
 namespace ascend_emu {
@@ -58,9 +59,9 @@ void Buffers::reset(int32_t handle) {
 }
 
 Slot Buffers::spare() const {
-    if (current_ < 0) refuse("spare UB to hand out without a TPipe");
+    if (current_ < 0 && core_.traits.has(Space::UB)) refuse("spare UB to hand out without a TPipe");
     const LocalMemory& ub = core_.memories[Space::UB];
-    const uint64_t end = ub.size() - kReservedTail, top = std::min(ub.allocator.extent_of(current_).top, end);
+    const uint64_t end = options.ub_bytes - kReservedTail, top = std::min(ub.allocator.extent_of(current_).top, end);
     return {static_cast<uint32_t>(top), static_cast<uint32_t>(end - top), kUnknownSlot, Space::UB};
 }
 

@@ -11,12 +11,19 @@ namespace {
 constexpr uint64_t kSegmentBytes = 2u << 20;
 
 Pipe pipe_for(const Instruction& in) {
+    if (family_of(in.op) == Family::Matrix) return in.parameters.matrix->pipe;
     return family_of(in.op) == Family::Copy ? pipe_between(in.a.space, in.dst.space) : Pipe::V;
+}
+
+uint32_t matrix_alignment_of(const Instruction& in, const Operand& operand) {
+    if (operand.in_gm() || &operand == &in.c) return 1;
+    return &operand == &in.dst ? in.parameters.matrix->dst_alignment : in.parameters.matrix->source_alignment;
 }
 
 uint32_t alignment_of(const Instruction& in, const Operand& operand) {
     const uint32_t size = size_of(operand.type);
     const bool is_destination = &operand == &in.dst;
+    if (family_of(in.op) == Family::Matrix) return matrix_alignment_of(in, operand);
     if (operand.in_gm()) return in.parameters.burst.by_bytes ? 1 : size;
     switch (in.op) {
         case Op::Rearrange: return is_destination ? kBlockBytes / 2 : size;
@@ -35,12 +42,13 @@ bool keeps_float32_at(int64_t site_key) {
 
 }  // namespace
 
-Core::Core(CoreScheduler& own_scheduler, CoreKind kind, int32_t core_index, CoreMemory& memory)
+Core::Core(CoreScheduler& own_scheduler, const CorePlace& own_place, CoreMemory& memory)
     : scheduler(own_scheduler),
-      traits(traits_of(kind)),
-      index(core_index),
+      place(own_place),
+      traits(traits_of(own_place.kind, own_place.mix)),
+      index(own_place.number()),
       auto_sync(own_scheduler.launch.auto_sync),
-      memories(kind, memory.local_memories()),
+      memories(traits, memory.local_memories()),
       free_reads(own_scheduler.free_reads),
       system_workspace(own_scheduler.launch.system_workspace),
       pipes_(
@@ -50,7 +58,7 @@ Core::Core(CoreScheduler& own_scheduler, CoreKind kind, int32_t core_index, Core
               facts.add("from", name_of(stall.flag.from)).add("to", name_of(stall.flag.to)).add("id", stall.flag.id);
               fault("wait-hang", stall.site == kNoSite ? site_here() : stall.site, facts);
           }),
-      random_(static_cast<uint32_t>(options.hold_key) * 7919 + static_cast<uint32_t>(core_index) * 104729 + 1) {
+      random_(static_cast<uint32_t>(options.hold_key) * 7919 + static_cast<uint32_t>(index) * 104729 + 1) {
     memory.bind(*this);
     for (const ObserverFactory make : registered<ObserverFactory>()) observers_.push_back(make(*this));
 }
@@ -91,6 +99,13 @@ void Core::begin_step(const Instruction& instruction, Pipe pipe, SiteId site) {
     step_.keeps_float32 = keeps_float32_at(step_.actor.site_key);
 }
 
+bool Core::is_for_its_kind(const Instruction& in) const {
+    const auto is_cubes = [](const Operand& operand) {
+        return operand.space > Space::UB && operand.space < Space::Hidden;
+    };
+    return (is_cubes(in.dst) || is_cubes(in.a)) == (place.kind == CoreKind::Cube);
+}
+
 void Core::issue(const Instruction& instruction) {
     begin_step(instruction, pipe_for(instruction), site_here());
     ++visits_of(step_.site);
@@ -98,11 +113,19 @@ void Core::issue(const Instruction& instruction) {
     fault_on_bad_addresses();
     fault_on_misalignment();
     if (step_.pipe == Pipe::V && auto_sync) fence(Pipe::V);
+    const Family family = family_of(instruction.op);
+    const bool uses_unit_flags =
+        family == Family::Matrix && step_.matrix.unit_flag != UnitFlag::Off && !step_.accesses.empty();
+    if (uses_unit_flags) unit_flags.await(step_);
+    const bool is_held = should_hold();
+    if (is_held && options.stall) scheduler.give_way();
     announce();
+    // The hardware orders all but small Mmads, and nothing says what becomes of those. A checker has warned of them.
+    if (step_.pipe == Pipe::M) fence(Pipe::M);
     if (step_.pipe != Pipe::V) log_transfers();
     ordering_.record(step_);
-    pipes_.submit(step_, should_hold());
-    const Family family = family_of(instruction.op);
+    pipes_.submit(step_, is_held);
+    if (uses_unit_flags) unit_flags.flip(step_);
     if (step_.coverage.repeats > 1 && (family == Family::Lanes || family == Family::Move)) clobber_dependent_lanes();
 }
 
@@ -134,6 +157,8 @@ void Core::resolve_accesses() {
         for (Operand* operand : {&in.dst, &in.a}) operand->address = real_address(operand->address);
         if (in.parameters.burst.has_value) pad_value = in.scalar;
         in.scalar = pad_value;
+    } else if (family_of(in.op) == Family::Matrix) {
+        resolve_matrix();
     } else {
         step_.coverage = mask.resolve(in);
         if (mask.counter && mask.length > 1 && has_trait(in.op, kMasked)) {
@@ -160,6 +185,16 @@ void Core::resolve_accesses() {
     }
 }
 
+void Core::resolve_matrix() {
+    Instruction& in = step_.instruction;
+    step_.matrix = *in.parameters.matrix;
+    for (Element* element : std::initializer_list<Element*>{&in.dst, &in.a, &in.b, &in.c, &step_.matrix.sparse_index})
+        element->address = real_address(element->address);
+    if (!step_.matrix.has_atomic_mode) return;
+    step_.settings.atomic = step_.matrix.atomic;
+    step_.settings.atomic_type = in.dst.type;
+}
+
 inline bool Core::is_mapped(const Access& access) const {
     const Region& region = access.region;
     const Allocation& owner = access.owner;
@@ -172,13 +207,15 @@ void Core::fault_on_address(const Access& access) {
     const Region& region = access.region;
     const Allocation& owner = access.owner;
     // Hidden memory is overrun only by a call whose tensors would not fit UB either.
-    const LocalMemory& ub = memories[Space::UB];
-    Json facts = Json::object().add("api", step_.instruction.api).add("write", access.write);
+    const Space space = access.space < Space::Hidden ? access.space : Space::UB;
+    const LocalMemory& memory = memories[space];
+    Json facts =
+        Json::object().add("api", step_.instruction.api).add("write", access.write).add("space", name_of(space));
     facts.add("allocation", owner.base);
     if (access.in_gm() && !system_workspace && region.address - kSystemWorkspaceBytes < kAllocationSpacing)
         fault("no-workspace", step_.site, facts);
     facts.add("begin", static_cast<int64_t>(region.address - owner.base)).add("bytes", region.end() - region.address);
-    facts.add("size", access.in_gm() ? owner.bytes : ub.size()).add("allocated", ub.allocator.peak());
+    facts.add("size", access.in_gm() ? owner.bytes : memory.size()).add("allocated", memory.allocator.peak());
     fault(access.in_gm() ? "gm-fault" : "ub-fault", step_.site, facts, buffers.site_of(access.slot));
 }
 
@@ -203,10 +240,12 @@ void Core::fault_on_misalignment() {
         const uint64_t base = element.in_gm() ? owner_of(element.address).base : 0;
         Json facts =
             Json::object().add("api", in.api).add("address", element.address - base).add("alignment", alignment);
+        facts.add("space", name_of(element.space));
         fault(element.in_gm() ? "gm-misaligned" : "ub-misaligned", step_.site, facts, buffers.site_of(element.slot));
     };
     for (const Operand* operand : {&in.dst, &in.a, &in.b, &in.c}) {
-        if (operand->address % kBlockBytes) check(*operand, alignment_of(in, *operand));
+        if (operand->address % kBlockBytes || family_of(in.op) == Family::Matrix)
+            check(*operand, alignment_of(in, *operand));
     }
     if (in.op != Op::TransposeBlocks) return;
     for (const uint32_t address : step_.block_addresses) check({address, in.dst.type, in.dst.space}, kBlockBytes);
@@ -215,7 +254,7 @@ void Core::fault_on_misalignment() {
 void Core::log_transfers() {
     for (const Access& access : step_.accesses) {
         if (!access.in_gm()) continue;
-        const bool atomic = step_.is_atomic();
+        const bool atomic = step_.is_atomic() && access.write;
         if (atomic) scheduler.needs_other_cores();
         if (access.write) {
             scheduler.before_writing(access.owner, access.region);
@@ -223,7 +262,8 @@ void Core::log_transfers() {
         } else {
             polling.note_copy(access.region.address);
         }
-        GmAccess logged{access.region, step_.site, index, step_.actor.tile, epoch};
+        const auto time = static_cast<uint32_t>(ordering_.issued(step_.pipe) + 1);
+        GmAccess logged{access.region, step_.site, index, step_.actor.tile, interval, known, time, step_.pipe};
         logged.write = access.write;
         logged.atomic = atomic;
         scheduler.gm_log.add(access.owner.base, logged, access.write ? access.region.bytes * access.region.count : 0);
@@ -310,9 +350,14 @@ void Core::hold_scalar_store(const Element& element, uint64_t bits) {
     pipes_.submit(store, true);
 }
 
+// A vector core's FIX pipe stands for the cube core that serves its Matmul objects. Only our own flags reach that.
+bool Core::acts_on(const Flag& flag) const {
+    return has_event(flag.from, flag.to) || (flag.id == kHiddenFlag && flag.from != flag.to);
+}
+
 void Core::set_flag(const Flag& flag, SiteId site) {
     if (flag.from == flag.to && traits.has(flag.from)) fence(flag.from);
-    if (!has_event(flag.from, flag.to)) return;
+    if (!acts_on(flag)) return;
     if (site != kNoSite) {
         for (const auto& observer : observers_) observer->on_flag(flag, true, site);
     }
@@ -321,12 +366,36 @@ void Core::set_flag(const Flag& flag, SiteId site) {
 }
 
 void Core::wait_flag(const Flag& flag, SiteId site) {
-    if (!has_event(flag.from, flag.to)) return;
+    if (!acts_on(flag)) return;
     if (site != kNoSite) {
         for (const auto& observer : observers_) observer->on_flag(flag, false, site);
     }
     ordering_.wait(flag);
     pipes_.wait(flag, site);
+}
+
+void Core::lagging_event(Pipe from, Pipe to) {
+    if (lagging_ & pipe_set({from})) wait_flag({from, to, kLaggingFlag}, kNoSite);
+    set_flag({from, to, kLaggingFlag}, kNoSite);
+    lagging_ |= pipe_set({from});
+}
+
+SharedClock Core::end_interval(Pipe pipe, SiteId site) {
+    scalars.close_runs();
+    const Ordering::Clock ended = ordering_.when_drained(pipe);
+    CrossClock::Counts counts;
+    std::copy(ended.begin(), ended.end(), counts.begin());
+    counts[index_of(Pipe::S)] = ++interval;
+    const auto told = known ? std::make_shared<CrossClock>(*known) : std::make_shared<CrossClock>();
+    told->add(index, counts, site);
+    return told;
+}
+
+void Core::learn(const CrossClock& told) {
+    const auto joined = std::make_shared<CrossClock>(told);
+    if (known) joined->add(*known);
+    known = joined;
+    ++interval;
 }
 
 void Core::fence(Pipe pipe) {
@@ -336,8 +405,15 @@ void Core::fence(Pipe pipe) {
 
 void Core::barrier_all() {
     for (const auto& observer : observers_) observer->on_barrier_all();
-    pipes_.drain_all();
-    ordering_.join_all();
+    if (traits.has(Pipe::FIX) || !ordering_.issued(Pipe::FIX)) {
+        pipes_.drain_all();
+        return ordering_.join_all();
+    }
+    // It does not wait for what the core has asked of its cube core.
+    for (const Pipe pipe : {Pipe::S, Pipe::V, Pipe::MTE2, Pipe::MTE3}) {
+        drain(pipe);
+        ordering_.join(Pipe::S, pipe);
+    }
 }
 
 // The compiler flushes the scalar cache at the end of a kernel.
@@ -349,7 +425,10 @@ void Core::end(bool finished) {
     }
     scalars.close_runs();
     scheduler.note_end(index, finished, pipes_.is_idle());
-    scheduler.usage.offer_layout(buffers, memories[Space::UB].allocator.peak());
+    for (int number = 0; number < kLocalSpaces; ++number) {
+        const auto space = static_cast<Space>(number);
+        if (traits.has(space)) scheduler.usage.offer_layout(buffers, space, memories[space].allocator.peak());
+    }
     for (const auto& observer : observers_) observer->on_core_end(finished);
 }
 

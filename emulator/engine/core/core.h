@@ -13,6 +13,7 @@
 #include "pipe_queues.h"
 #include "polling.h"
 #include "scalar_unit.h"
+#include "unit_flags.h"
 
 namespace ascend_emu {
 
@@ -20,10 +21,12 @@ class CoreScheduler;
 
 class Core {
 public:
-    Core(CoreScheduler& scheduler, CoreKind kind, int32_t index, CoreMemory& memory);
+    Core(CoreScheduler& scheduler, const CorePlace& place, CoreMemory& memory);
 
     __attribute__((always_inline)) static Core& here() { return CoreMemory::current_core(); }
 
+    // Tells whether the instruction is for this kind of core. The vendor's calls do nothing on the other.
+    bool is_for_its_kind(const Instruction& instruction) const;
     void issue(const Instruction& instruction);
     // Checks and announces a scalar access, and gives what the compiler's automatic events would.
     const Access& check_scalar(const Element& element, bool write, SiteId site);
@@ -40,6 +43,12 @@ public:
     // Runs a pipe dry without promising any order to the core's other pipes.
     void drain(Pipe pipe) { pipes_.drain(pipe); }
     void end(bool finished);
+    void lagging_event(Pipe from, Pipe to);
+
+    // Returns what a cross-core flag tells others if it is set on this pipe.
+    SharedClock end_interval(Pipe pipe, SiteId site);
+    // Takes in what a cross-core flag tells this core.
+    void learn(const CrossClock& told);
 
     SiteId site_here();
     uint32_t& visits_of(SiteId site);
@@ -55,25 +64,32 @@ public:
     const Ordering& ordering() const { return ordering_; }
 
     CoreScheduler& scheduler;
+    const CorePlace place;
     const CoreTraits traits;
-    const int32_t index;
+    const int32_t index;  // its number in reports
     const bool auto_sync;
     LocalMemories memories;
     FreeReads& free_reads;
     Polling polling{*this};
     ScalarUnit scalars{*this};
     Buffers buffers{*this};
+    UnitFlags unit_flags{*this};
     MaskRegister mask;
+    CubeRegisters cube_registers;
+    uint32_t hidden_sums = 0;  // that have been taken
     Settings settings;
     SiteId atomic_site = kNoSite;
     uint64_t pad_value = poison();
     uint8_t* system_workspace;
-    uint32_t epoch = 0;  // how many times it has passed SyncAll
+    uint32_t interval = 0;  // how many cross-core sets and waits it has made
+    SharedClock known;      // what those waits have told it
     int64_t cycle_readings = 0;
 
 private:
+    bool acts_on(const Flag& flag) const;
     void begin_step(const Instruction& instruction, Pipe pipe, SiteId site);
     void resolve_accesses();
+    void resolve_matrix();
     void fault_on_bad_addresses();
     bool is_mapped(const Access& access) const;
     [[noreturn]] void fault_on_address(const Access& access);
@@ -92,6 +108,7 @@ private:
     std::deque<uint32_t> visits_;  // by site
     std::array<Allocation, 16> owners_{};
     std::minstd_rand random_;
+    PipeSet lagging_ = 0;  // the pipes that have set a lagging flag
 };
 
 }  // namespace ascend_emu

@@ -9,23 +9,53 @@ constexpr uint32_t kCounterLimit = 15;
 
 Core& signalling_core() {
     Core& core = acting_core();
-    core.scheduler.needs_other_cores();
     core.polling.note_effect();
     return core;
 }
 
 // The hardware's flags are set up only for kernels of a MIX type. Where none is declared, the compiler picks it.
 void require_mix(Core& core) {
-    if (core.scheduler.launch.history.mix == CoreMix::VectorOnly) core.note("sync-needs-mix", kNoSite);
+    if (core_mix() == CoreMix::VectorOnly) core.note("sync-needs-mix", kNoSite);
 }
 
-void arrive_and_wait(Core& core, uint64_t participants) {
-    Launch& launch = core.scheduler.launch;
-    core.barrier_all();
+uint32_t cores_like(const Core& core) {
+    return core.scheduler.launch.blocks * (core.place.kind == CoreKind::Cube ? 1 : lanes_in(core.place.mix));
+}
+
+// A set takes effect once its pipe has run dry, and promises nothing about the core's other pipes.
+void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
+    CoreScheduler& scheduler = core.scheduler;
+    // A group is never split between threads.
+    const bool is_within_group =
+        set.mode == FlagMode::CubeAndLanes || (set.mode == FlagMode::BothLanes && lanes_in(core.place.mix) == 2);
+    if (!is_within_group) scheduler.needs_other_cores();
+    if (core.traits.has(pipe)) {
+        core.drain(pipe);
+        core.fence(pipe);
+    }
+    // Whether so many sets pile up on a device is a matter of timing, unless no core could take one.
+    if (scheduler.flags.backlog(set) >= kCounterLimit) {
+        scheduler.give_way();
+        if (scheduler.flags.backlog(set) >= kCounterLimit)
+            core.fault("counter-overflow", core.site_here(), Json::object().add("id", set.id));
+        if (Json* facts = core.note("counter-may-overflow", kNoSite)) facts->add("id", set.id);
+    }
+    const SiteId site = core.site_here();
+    scheduler.flags.set(set, site, core.end_interval(core.traits.has(pipe) ? pipe : Pipe::S, site));
+}
+
+void await_cores(Core& core, uint16_t id, const char* api, uint32_t of_its_kind) {
+    CrossCoreFlags& flags = core.scheduler.flags;
     core.scalars.close_runs();
-    const uint64_t complete = (launch.sync_all_arrivals++ / participants + 1) * participants;
-    core.scheduler.wait_until("SyncAll", [&launch, complete] { return launch.sync_all_arrivals >= complete; });
-    ++core.epoch;
+    core.scheduler.wait_until(
+        api, [&] { return flags.is_raised(core.index, id); },
+        [&](Json& facts) { flags.describe_debt(core.place, id, of_its_kind, facts); });
+    core.learn(*flags.take(core.index, id));
+}
+
+void meet(Core& core, uint16_t id, uint32_t participants) {
+    signal_cores(core, {core.place, FlagMode::AllOfAKind, id, participants}, Pipe::S);
+    await_cores(core, id, "SyncAll", participants);
 }
 
 int32_t word_at(uint64_t address) {
@@ -36,58 +66,51 @@ int32_t word_at(uint64_t address) {
 
 }  // namespace
 
-// A mixed kernel's cube cores are not run, and are taken to arrive.
+// With cube cores, the lanes report to theirs. Those meet, and then each lets its lanes go on.
 void sync_all(bool with_cube_cores) {
     Core& core = signalling_core();
-    const CoreMix mix = core.scheduler.launch.history.mix;
-    if (with_cube_cores && mix == CoreMix::Undeclared) unsupported("SyncAll<false> in a kernel of undeclared type");
-    if (with_cube_cores && !has_cube_cores(mix)) core.fault("cube-sync-hang", core.site_here(), Json::object());
+    if (with_cube_cores && core_mix() == CoreMix::Undeclared)
+        unsupported("SyncAll<false> in a kernel of undeclared type");
+    if (with_cube_cores && !is_mixed(core.place.mix)) core.fault("cube-sync-hang", core.site_here(), Json::object());
     require_mix(core);
-    arrive_and_wait(core, core.scheduler.launch.cores());
+    core.barrier_all();
+    if (!with_cube_cores) return meet(core, kSyncAllFlag, cores_like(core));
+    const CrossCoreFlags::Set in_group{core.place, FlagMode::CubeAndLanes, kSyncAllGroupFlag, cores_like(core)};
+    if (core.place.kind == CoreKind::Vector) signal_cores(core, in_group, Pipe::S);
+    await_cores(core, kSyncAllGroupFlag, "SyncAll", cores_like(core));
+    if (core.place.kind == CoreKind::Vector) return;
+    meet(core, kSyncAllFlag, cores_like(core));
+    signal_cores(core, in_group, Pipe::S);
 }
 
-// The software form counts arrivals in 32 bytes of GM for each core, which must start as zeros.
+// The software form counts arrivals in 32 bytes of GM for each vector core, which must start as zeros.
 void sync_all_through(Element workspace, int32_t cores) {
     Core& core = signalling_core();
-    const uint64_t participants = cores > 0 ? cores : core.scheduler.launch.cores();
-    core.drain(Pipe::MTE3);
+    if (core.place.kind == CoreKind::Cube) return;
+    const uint32_t participants = cores > 0 ? cores : cores_like(core);
+    core.barrier_all();
     if (word_at(real_address(workspace.address) + core.index * kBlockBytes) == static_cast<int32_t>(poison()))
         core.fault("sync-workspace", core.site_here(), Json::object().add("bytes", participants * kBlockBytes));
-    arrive_and_wait(core, participants);
+    meet(core, kSoftSyncAllFlag, participants);
 }
 
 void cross_core_set(uint8_t mode, Pipe pipe, uint16_t id) {
     Core& core = signalling_core();
     require_mix(core);
     if (pipe == Pipe::All) core.barrier_all();
-    if (core.traits.has(pipe)) {
-        core.drain(pipe);
-        core.fence(pipe);
-    }
-    Launch::CrossCoreFlag& flag = core.scheduler.launch.cross_core_flags[id & 15];
-    flag.mode = mode;
-    if (++flag.sets[core.index] > flag.waits[core.index] + kCounterLimit)
-        core.fault("counter-overflow", core.site_here(), Json::object().add("id", id & 15));
+    signal_cores(core, {core.place, static_cast<FlagMode>(mode), id, cores_like(core)}, pipe);
 }
 
-// Mode 0 joins all the vector cores, mode 1 the two of one group.
-void cross_core_wait(uint16_t id) {
+void cross_core_wait(uint16_t id, const char* api) {
     Core& core = signalling_core();
-    Launch::CrossCoreFlag& flag = core.scheduler.launch.cross_core_flags[id & 15];
-    const int64_t self = core.index, cores = core.scheduler.launch.cores();
-    const uint32_t round = ++flag.waits[self];
-    core.scheduler.wait_until("CrossCoreWaitFlag", [&flag, self, cores, round] {
-        const int64_t first = flag.mode == 1 ? self & ~1 : 0, end = flag.mode == 1 ? std::min(first + 2, cores) : cores;
-        for (int64_t other = first; other < end; ++other) {
-            if (flag.sets[other] < round) return false;
-        }
-        return true;
-    });
+    await_cores(core, id, api, cores_like(core));
 }
 
 // IBSet waits for 0 and writes 1; IBWait waits for 1 and writes 0. A workspace that still holds poison hangs both.
 void handshake(Element flag, bool set) {
     Core& core = signalling_core();
+    if (core.place.kind == CoreKind::Cube) return;
+    core.scheduler.needs_other_cores();
     core.scheduler.cannot_be_undone();
     core.barrier_all();
     const int32_t awaited = set ? 0 : 1, written = 1 - awaited;

@@ -18,7 +18,15 @@ Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
 
 }  // namespace
 
-void issue(const Instruction& instruction) { acting_core().issue(instruction); }
+void issue(const Instruction& instruction) {
+    Core& core = acting_core();
+    if (core.is_for_its_kind(instruction)) core.issue(instruction);
+}
+
+void issue_cube_work(const Instruction& instruction) { acting_core().issue(instruction); }
+CubeRegisters& cube_registers() { return Core::here().cube_registers; }
+void clear_unit_flags() { acting_core().unit_flags.clear(); }
+uint32_t take_hidden_sum() { return kHiddenSums + Core::here().hidden_sums++ % kHiddenSumCount * kHiddenSumBytes; }
 
 uint64_t load_element(Element element) noexcept {
     Core& core = watched_core();
@@ -111,6 +119,9 @@ void hidden_event(Pipe from, Pipe to) {
     core.wait_flag({from, to, kHiddenFlag}, kNoSite);
 }
 
+void lagging_event(Pipe from, Pipe to) { acting_core().lagging_event(from, to); }
+void hidden_barrier(Pipe pipe) { acting_core().fence(pipe); }
+
 void barrier(Pipe pipe) {
     if (pipe == Pipe::All) acting_core().barrier_all();
     if (Core::here().traits.has(pipe)) acting_core().fence(pipe);
@@ -141,19 +152,27 @@ uint64_t setting_of(Setting setting) {
     return setting == Setting::SaturateFloats ? core.settings.saturate_floats : core.settings.saturate_casts;
 }
 
-// The type is a statement inside the kernel. One that doubles the cores starts the launch again.
-void declare_mix(CoreMix mix) {
-    CoreScheduler& scheduler = Core::here().scheduler;
-    const CoreMix before = scheduler.launch.history.mix.exchange(mix);
-    if ((mix == CoreMix::OneToTwo) == (before == CoreMix::OneToTwo)) return;
-    if (before != CoreMix::Undeclared || !scheduler.gm_log.tensors().empty())
+// The type is a statement inside the kernel. One that asks for other cores than are running starts the launch again.
+void declare_mix(CoreMix mix, bool is_for_key) {
+    const Core& core = Core::here();
+    KernelHistory& history = core.scheduler.launch.history;
+    if (history.is_mix_for_key && !is_for_key) return;
+    const bool was_final = is_for_key ? history.is_mix_for_key.exchange(true) : history.is_mix_declared.load();
+    const CoreMix before = history.mix.exchange(mix), running = core.place.mix;
+    history.is_mix_declared = true;
+    if (cubes_in(mix) == cubes_in(running) && lanes_in(mix) == lanes_in(running)) return;
+    if ((was_final && before != mix) || core.scheduler.gm_log.stored_bytes())
         unsupported("a kernel whose type changes as it runs");
-    scheduler.abandon_attempt();
+    core.scheduler.abandon_attempt();
 }
 
-int64_t block_index() { return Core::here().index; }
+CoreMix core_mix() { return Core::here().scheduler.launch.history.mix; }
+int64_t block_index() { return Core::here().place.block_index(); }
 int64_t block_count() { return Core::here().scheduler.launch.blocks; }
-int64_t vector_cores_per_block() { return Core::here().scheduler.launch.cores_per_block(); }
+int64_t cores_per_block() {
+    const CorePlace& place = Core::here().place;
+    return place.kind == CoreKind::Cube ? 1 : lanes_in(place.mix);
+}
 uint64_t tiling_key() { return options.tiling_key; }
 int64_t next_cycle() { return ++Core::here().cycle_readings; }
 uint8_t* base_of(Space space) { return Core::here().memories[space].at(0); }
@@ -167,6 +186,10 @@ void truncated(const char* field, uint64_t given, uint64_t kept) {
 void overlapped(const char* api, const char* written, const char* needed) {
     if (Json* facts = Core::here().note("call-overlap", kNoSite))
         facts->add("api", api).add("written", written).add("needed", needed);
+}
+
+void broke_contract(const char* kind, const char* api, const char* what) {
+    if (Json* facts = Core::here().note(kind, kNoSite)) facts->add("api", api).add("what", what);
 }
 
 void unsupported(const char* what) {

@@ -20,7 +20,8 @@ enum class Family : uint8_t {
     Transpose,
     Sort,
     Merge,
-    Reduce
+    Reduce,
+    Matrix
 };
 
 enum OpTrait : uint8_t {
@@ -108,6 +109,10 @@ constexpr OpRow kOperations[] = {
     {Op::ReduceBlock,     Family::Reduce,     kMasked},
     {Op::ReduceRepeat,    Family::Reduce,     kMasked},
     {Op::ReduceAll,       Family::Reduce,     kMasked},
+    {Op::MoveMatrix,      Family::Matrix},
+    {Op::FillMatrix,      Family::Matrix},
+    {Op::Mmad,            Family::Matrix},
+    {Op::ConvertMatrix,   Family::Matrix},
 };
 // clang-format on
 

@@ -10,7 +10,6 @@ void merge_clock(Clock& into, const Clock& from) {
 
 }  // namespace
 
-// Returns what is known to have ended once this pipe has run all that it has been given.
 Ordering::Clock Ordering::when_drained(Pipe pipe) const {
     Clock clock = clocks_[index_of(pipe)];
     merge_clock(clock, clocks_[kScalar]);

@@ -11,7 +11,8 @@
 
 namespace ascend_emu {
 
-// A flag of one event type. Ids from kQueueFlags up belong to queue slots that got none of the hardware's.
+// A flag of one event type. After the hardware's ids come those of our own calls, and from kQueueFlags up those of
+// queue slots that got none of the hardware's.
 struct Flag {
     Pipe from, to;
     int32_t id;
@@ -20,7 +21,9 @@ struct Flag {
 };
 constexpr int32_t kEventIds = 8;
 constexpr int32_t kHiddenFlag = 8;
-constexpr int32_t kQueueFlags = 9;
+constexpr int32_t kLaggingFlag = 9;
+constexpr int32_t kUnitFlag = 10;
+constexpr int32_t kQueueFlags = 11;
 
 // A pipe starts its instructions in order, but one may end after up to this many later ones.
 // The figure is that of the vendor's race checker.
@@ -28,6 +31,9 @@ constexpr uint64_t kPipeWindow = 16;
 
 class Ordering {
 public:
+    // A clock says for each pipe how many of its instructions are known to have ended.
+    using Clock = std::array<uint64_t, kPipes>;
+
     explicit Ordering(LocalMemories& memories) : memories_(memories) {}
 
     void set(const Flag& flag);
@@ -36,6 +42,10 @@ public:
     void fence(Pipe pipe) { clocks_[index_of(pipe)][index_of(pipe)] = issued_[index_of(pipe)]; }
     void join_all() { clocks_[kScalar] = issued_; }
     void record(const Step& step);
+
+    uint64_t issued(Pipe pipe) const { return issued_[index_of(pipe)]; }
+    // Returns what is known to have ended once this pipe has run all that it has been given.
+    Clock when_drained(Pipe pipe) const;
 
     // Returns the pipes with an instruction that may end after the next one of this pipe has begun. Mostly there is
     // none.
@@ -64,8 +74,6 @@ public:
     Region quiet_range(const Access& access) const;
 
 private:
-    // A clock says for each pipe how many of its instructions are known to have ended.
-    using Clock = std::array<uint64_t, kPipes>;
     // The scalar unit issues everything, so whatever it has waited for precedes all later instructions.
     static constexpr int kScalar = index_of(Pipe::S);
 
@@ -96,7 +104,6 @@ private:
             history->for_each_file_after(other, true, ended, visit_file);
         }
     }
-    Clock when_drained(Pipe pipe) const;
 
     LocalMemories& memories_;
     std::map<uint64_t, AccessHistory> gm_histories_;  // by allocation

@@ -40,6 +40,8 @@ constexpr Route kRoutes[] = {
     {Space::GM,  Space::L0B, Pipe::MTE2},
     {Space::L1,  Space::L0A, Pipe::MTE1},
     {Space::L1,  Space::L0B, Pipe::MTE1},
+    {Space::L1,  Space::Bias,  Pipe::MTE1},
+    {Space::L1,  Space::Quant, Pipe::FIX},
     {Space::L1,  Space::GM,  Pipe::MTE3},
     {Space::L0C, Space::L1,  Pipe::FIX},
     {Space::L0C, Space::GM,  Pipe::FIX},

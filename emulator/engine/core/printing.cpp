@@ -79,7 +79,8 @@ Core& printing_core() {
 
 void print(const char* format, const Value* arguments, uint32_t count) {
     Core& core = printing_core();
-    std::string text = "[AIV Block " + std::to_string(block_index()) + "/" + std::to_string(block_count()) + "] ";
+    std::string text = (core.place.kind == CoreKind::Cube ? "[AIC Block " : "[AIV Block ") +
+                       std::to_string(block_index()) + "/" + std::to_string(block_count()) + "] ";
     for (const Value* const end = arguments + count; *format; ++format) {
         if (*format != '%' || *++format == '%') {
             text += *format;
@@ -97,6 +98,9 @@ void print(const char* format, const Value* arguments, uint32_t count) {
 // The barrier is the device's own, and the reason why a probe can hide a race.
 void dump(Element tensor, uint32_t desc, uint32_t count, const uint32_t* shape, uint32_t axes) {
     Core& core = printing_core();
+    // A device cannot show L0A, L0B or the tables, and each kind of core shows only its own memories.
+    const bool is_cubes = tensor.space == Space::L1 || tensor.space == Space::L0C;
+    if (!tensor.in_gm() && (core.place.kind == CoreKind::Cube ? !is_cubes : tensor.space != Space::UB)) return;
     core.barrier_all();
     const uint64_t size = size_of(tensor.type), bytes = count * size;
     if (bytes > kDumpLimitBytes || (!tensor.in_gm() && tensor.address + bytes > core.memories[tensor.space].size()))

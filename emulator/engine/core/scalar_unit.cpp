@@ -353,7 +353,8 @@ void ScalarUnit::close_run(Cursor& cursor) {
     const Region region = cursor.stride == cursor.size ? Region{cursor.first, span}
                                                        : Region{cursor.first, cursor.size, cursor.stride,
                                                                 static_cast<uint32_t>(span / cursor.stride)};
-    GmAccess logged{region, cursor.site, core_.index, cursor.first_tile, core_.epoch};
+    GmAccess logged{region,         cursor.site, core_.index,        cursor.first_tile,
+                    core_.interval, core_.known, core_.interval + 1, Pipe::S};
     logged.element_bytes = cursor.size;
     logged.write = cursor.write;
     logged.scalar = true;

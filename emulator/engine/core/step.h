@@ -100,6 +100,7 @@ struct Step {
     bool keeps_float32 = false;
     std::vector<Access> accesses;
     std::vector<uint32_t> block_addresses;  // a copy of a transposition's, since a held step outlives its call
+    MatrixWork matrix;                      // likewise
 
     uint32_t destination_block(int block) const { return block_addresses[block]; }
     uint32_t source_block(int block) const { return block_addresses[Transposition::kBlocks + block]; }
@@ -119,6 +120,8 @@ struct MaskRegister {
 
 // Fills in the step's accesses, reads before writes. `kept` is how many elements a GatherMask keeps.
 void find_accesses(Step& step, uint64_t kept);
+
+void find_matrix_accesses(Step& step);
 
 // Tells whether a later repeat reads from this source what an earlier one wrote, which the device does not allow.
 bool reads_earlier_repeat(const Step& step, const Operand& source);

@@ -17,6 +17,11 @@ uint32_t cube_cores() { return options.cube_cores; }
 uint64_t ub_capacity() { return options.ub_bytes; }
 const char* soc_name() { return options.soc.c_str(); }
 
+int64_t tiling_choice(bool certain) {
+    has_uncertain_tiling() |= !certain;
+    return options.tiling;
+}
+
 // The worker recognises this wording.
 void not_built(const char* what) { throw std::runtime_error(std::string("not built for the emulator: ") + what); }
 
@@ -31,6 +36,15 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"vector_cores", &Options::vector_cores},
         {"cube_cores", &Options::cube_cores},
         {"ub_bytes", &Options::ub_bytes},
+        {"l1_bytes", &Options::l1_bytes},
+        {"l0a_bytes", &Options::l0a_bytes},
+        {"l0b_bytes", &Options::l0b_bytes},
+        {"l0c_bytes", &Options::l0c_bytes},
+        {"bias_bytes", &Options::bias_bytes},
+        {"quant_bytes", &Options::quant_bytes},
+        {"stall", &Options::stall},
+        {"summation", &Options::summation},
+        {"tiling", &Options::tiling},
         {"forced_blocks", &Options::forced_blocks},
         {"hold", &Options::hold},
         {"hold_key", &Options::hold_key},

@@ -38,6 +38,7 @@ void CoreScheduler::run() {
     }
     current = nullptr;
     if (signal_ && !launch.abandoned) report_signal();
+    if (fault.empty() && !launch.abandoned) flags.note_leftovers(hazards);
     if (has_sibling_threads_ && !fault.empty()) launch.abandoned = true;
     for (Task& task : tasks_) task.core->end(false);
     tasks_.clear();
@@ -88,14 +89,22 @@ void CoreScheduler::merge(const CoreScheduler& later) {
     usage.merge(later.usage);
 }
 
-// Blocks beyond the physical cores start only as others end.
+// Blocks beyond the physical cores start only as others end. A group that can get on by itself ends before the next
+// starts, as a lone core does, unless the cache is on, under which the cores are to advance together.
+bool CoreScheduler::may_start_a_core(bool has_progressed) const {
+    if (first_ + started_ == end_) return false;
+    if (started_ % launch.cores_per_block()) return true;
+    if (tasks_.size() + launch.cores_per_block() > launch.physical_cores()) return false;
+    return !has_progressed || !is_mixed(launch.mix) || launch.has_cache;
+}
+
 void CoreScheduler::schedule() {
     int idle_rounds = 0;
     while (!launch.abandoned && (first_ + started_ < end_ || !tasks_.empty())) {
         bool progressed = false;
         for (auto task = tasks_.begin();;) {
             if (task == tasks_.end()) {
-                if (first_ + started_ == end_ || static_cast<int64_t>(tasks_.size()) >= options.vector_cores) break;
+                if (!may_start_a_core(progressed)) break;
                 start(options.reverse_cores ? end_ - 1 - started_ : first_ + started_);
                 task = std::prev(tasks_.end());
             }
@@ -175,19 +184,20 @@ void CoreScheduler::report_deadlock() {
         for (const Task* task : tasks) cores.add(task->core->index);
         wait.add("site", site).add("api", tasks[0]->waits_in).add("cores", cores);
         if (const uint64_t polled = tasks[0]->polled) wait.add("byte", polled - allocation_near(polled).base);
+        if (tasks[0]->ready && tasks[0]->explain_wait) tasks[0]->explain_wait(wait);
         waits.add(wait);
     }
     running_ = &tasks_.front();
     Json facts = Json::object().add("waits", waits).add("ended", finished());
-    facts.add("unstarted", end_ - first_ - started_).add("cores", options.vector_cores);
+    facts.add("unstarted", end_ - first_ - started_).add("cores", launch.physical_cores());
     record_fault("core-hang", running_->waits_at, kNoTile, facts);
 }
 
-void CoreScheduler::start(int32_t index) {
+void CoreScheduler::start(uint32_t position) {
     Task& task = tasks_.emplace_back();
     ++started_;
     task.memory = CoreMemory::take();
-    task.core = std::make_unique<Core>(*this, CoreKind::Vector, index, *task.memory);
+    task.core = std::make_unique<Core>(*this, CorePlace::nth(launch.mix, position), *task.memory);
     getcontext(&task.context);
     task.context.uc_stack.ss_sp = task.memory->stack();
     task.context.uc_stack.ss_size = CoreMemory::kStackBytes;
@@ -198,8 +208,16 @@ void CoreScheduler::start(int32_t index) {
 void CoreScheduler::enter() {
     Core& core = Core::here();
     CoreScheduler& scheduler = core.scheduler;
-    scheduler.launch.kernel.run(scheduler.launch.arguments());
-    if (scheduler.launch.has_cache) scheduler.linger();
+    const Kernel& kernel = scheduler.launch.kernel;
+    if (core.place.kind == CoreKind::Vector) {
+        kernel.run(scheduler.launch.arguments());
+    } else if (kernel.run_on_cube) {
+        kernel.run_on_cube(scheduler.launch.arguments(), kernel.closure);
+    } else {
+        unsupported("a kernel type with cube cores that comes out of a macro");
+    }
+    // A core writes its cache back only when no other can get on.
+    if (scheduler.launch.has_cache) scheduler.give_way();
     core.end(true);
     scheduler.running_->done = true;
 }
@@ -238,25 +256,26 @@ void CoreScheduler::spin(uint64_t address, bool had_no_effect) {
     yield();
 }
 
-void CoreScheduler::wait_until(const char* what, std::function<bool()> ready) {
+void CoreScheduler::wait_until(const char* what, std::function<bool()> ready, std::function<void(Json&)> explain) {
     if (ready()) return;
     running_->waits_in = what;
     running_->waits_at = site_here();
     running_->polled = 0;
     running_->ready = std::move(ready);
+    running_->explain_wait = std::move(explain);
     yield();
     running_->ready = nullptr;
 }
 
-void CoreScheduler::linger() {
-    running_->is_lingering = true;
-    wait_until("its end", [this] {
+void CoreScheduler::give_way() {
+    running_->gives_way = true;
+    wait_until("its turn", [this] {
         const auto rests = [](const Task& task) {
-            return task.is_lingering || task.is_idle || (task.ready && !task.ready());
+            return task.gives_way || task.is_idle || (task.ready && !task.ready());
         };
-        const bool is_full = static_cast<int64_t>(tasks_.size()) >= options.vector_cores;
-        return (is_full || started_ == end_ - first_) && std::all_of(tasks_.begin(), tasks_.end(), rests);
+        return !may_start_a_core(false) && std::all_of(tasks_.begin(), tasks_.end(), rests);
     });
+    running_->gives_way = false;
 }
 
 void CoreScheduler::needs_other_cores() {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "../core/core.h"
+#include "cross_core_flags.h"
 #include "cycles.h"
 #include "launch.h"
 #include "usage.h"
@@ -34,8 +35,11 @@ public:
     void yield();
     // Yields for a core that polls this address, and will do nothing new until another changes GM.
     void spin(uint64_t address, bool had_no_effect);
-    // Lets the other cores run until `ready`; `what` names the call if that never happens.
-    void wait_until(const char* what, std::function<bool()> ready);
+    // Lets the other cores run until `ready`. If that never happens, `what` names the call, and `explain` adds to the
+    // facts of the hang.
+    void wait_until(const char* what, std::function<bool()> ready, std::function<void(Json&)> explain = nullptr);
+    // Lets the other cores run for as long as any of them can get on.
+    void give_way();
     // Says that the running core depends on the order of cores, which only one thread keeps.
     void needs_other_cores();
     // Says that the running core is about to do something that no undoing would take back.
@@ -69,6 +73,7 @@ public:
 
     Launch& launch;
     Hazards hazards;
+    CrossCoreFlags flags;
     GmLog gm_log;
     Usage usage;
     std::string_view fault;  // what stopped the kernel, if anything did
@@ -81,11 +86,12 @@ private:
         std::unique_ptr<Core> core;
         ucontext_t context;
         std::function<bool()> ready;
+        std::function<void(Json&)> explain_wait;
         const char* waits_in = "";
         SiteId waits_at = kNoSite;
         uint64_t polled = 0;
         bool is_idle = false, done = false;
-        bool is_lingering = false;
+        bool gives_way = false;
         CycleFinder cycles;  // since the last progress
     };
     struct KnownSite {
@@ -94,10 +100,9 @@ private:
     };
 
     static void enter();
-    void start(int32_t index);
+    bool may_start_a_core(bool has_progressed) const;
+    void start(uint32_t position);
     void schedule();
-    // Keeps a core that has finished from writing its cache back while another core can still get on.
-    void linger();
     void report_deadlock();
     void report_signal();
     bool is_in_a_cycle() const;
@@ -109,7 +114,7 @@ private:
     [[noreturn]] void leave();
 
     const uint32_t first_, end_;
-    uint32_t started_ = 0;  // of those blocks
+    uint32_t started_ = 0;  // of those cores
     const bool has_sibling_threads_;
     std::list<Task> tasks_;
     size_t live_cores_ = 0;

@@ -70,7 +70,11 @@ Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_coun
 uint32_t Launch::useful_threads() const {
     if (history.needs_one_thread || options.reverse_cores || choice) return 1;
     const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
-    return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, cores());
+    return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, blocks);
+}
+
+uint32_t Launch::physical_cores() const {
+    return cubes_in(mix) ? options.cube_cores * cores_per_block() : options.vector_cores;
 }
 
 void Launch::choose_short_cuts() {
@@ -93,12 +97,13 @@ void Launch::give_up(int64_t milliseconds) {
     abandoned = true;
 }
 
-// Each thread takes a range of cores, so that their reports, joined in order, are those of one thread.
+// Each thread takes a range of blocks, so that their reports, joined in order, are those of one thread.
 std::unique_ptr<CoreScheduler> Launch::run_cores() {
     std::vector<std::unique_ptr<CoreScheduler>> schedulers;
     for (uint32_t i = 0; i < threads_; ++i) {
-        const uint32_t first = cores() * i / threads_, end = cores() * (i + 1) / threads_;
-        schedulers.push_back(std::make_unique<CoreScheduler>(*this, first, end, threads_ > 1));
+        const uint32_t first = blocks * i / threads_, end = blocks * (i + 1) / threads_;
+        schedulers.push_back(
+            std::make_unique<CoreScheduler>(*this, first * cores_per_block(), end * cores_per_block(), threads_ > 1));
     }
     {
         const Watchdog watchdog;
@@ -122,9 +127,7 @@ std::unique_ptr<CoreScheduler> Launch::run_cores() {
 
 std::unique_ptr<CoreScheduler> Launch::attempt() {
     abandoned = false;
-    sync_all_arrivals = 0;
-    std::fill(std::begin(cross_core_flags), std::end(cross_core_flags), CrossCoreFlag{});
-    const CoreMix mix = history.mix;
+    mix = history.mix;
     const uint64_t written_arguments = history.written_arguments;
     choose_short_cuts();
     std::unique_ptr<CoreScheduler> all = run_cores();
@@ -170,7 +173,8 @@ Json Launch::run() {
         call_stacks.add(Json::object().add("key", call_stack.key()).add("offsets", offsets));
     }
     report.add("kernel", kernel.name).add("blocks", blocks).add("auto_sync", auto_sync).add("fault", fault);
-    report.add("library", code.library).add("threads", threads_).add("mixed", has_cube_cores(history.mix));
+    report.add("library", code.library).add("threads", threads_).add("cubes", cubes_in(mix));
+    report.add("lanes", lanes_in(mix)).add("uncertain_tiling", std::exchange(has_uncertain_tiling(), false));
     return report.add("arguments", described)
         .add("sites", call_stacks)
         .add("hazards", scheduler->hazards.to_json())
@@ -183,11 +187,25 @@ std::vector<std::string>& finished_reports() {
     return reports;
 }
 
+bool& has_uncertain_tiling() {
+    static bool is_uncertain = false;
+    return is_uncertain;
+}
+
 void register_kernel(const Kernel& kernel) {
     const auto known = kernels().find(kernel.name);
-    if (known != kernels().end() && known->second.first.run == kernel.run) return;
-    kernels().erase(kernel.name);
+    if (known == kernels().end() || known->second.first.run != kernel.run) {
+        kernels().erase(kernel.name);
+        kernels()[kernel.name].second.mix = kernel.mix;
+    }
     kernels()[kernel.name].first = kernel;
+}
+
+// The build points each file that is compiled for both kinds of core at one of these, by the work that it holds.
+extern "C" {
+__attribute__((visibility("default"))) extern const CoreMix ascend_emu_vector_work = CoreMix::Undeclared;
+__attribute__((visibility("default"))) extern const CoreMix ascend_emu_cube_work = CoreMix::CubeOnly;
+__attribute__((visibility("default"))) extern const CoreMix ascend_emu_mixed_work = CoreMix::OneToTwo;
 }
 
 void set_listed_tensors(const Value* tensors, size_t count) { listed_tensors.assign(tensors, tensors + count); }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "../core/core_kind.h"
 #include "../json.h"
 #include "read_only.h"
 #include "sites.h"
@@ -21,17 +22,13 @@ class CoreScheduler;
 // What earlier launches have shown about a kernel.
 struct KernelHistory {
     std::atomic<CoreMix> mix = CoreMix::Undeclared;
+    std::atomic<bool> is_mix_declared = false, is_mix_for_key = false;
     bool needs_one_thread = false, needs_cache = false, cannot_be_undone = false;
     std::atomic<uint64_t> written_arguments = 0;  // see ReadOnlyTensors
 };
 
 class Launch {
 public:
-    struct CrossCoreFlag {
-        uint8_t mode = 0;
-        std::map<int64_t, uint32_t> sets, waits;  // by core
-    };
-
     Launch(const Kernel& kernel, KernelHistory& history, uint32_t blocks, const Value* arguments,
            const std::vector<Value>& listed);
 
@@ -42,8 +39,10 @@ public:
     void give_up(int64_t milliseconds);
 
     const Value* arguments() const { return undo ? undo->arguments() : arguments_.data(); }
-    uint32_t cores_per_block() const { return history.mix == CoreMix::OneToTwo ? 2 : 1; }
+    uint32_t cores_per_block() const { return cubes_in(mix) + lanes_in(mix); }
     uint32_t cores() const { return blocks * cores_per_block(); }
+    // Returns how many of its cores the chip runs at once.
+    uint32_t physical_cores() const;
 
     const Kernel& kernel;
     KernelHistory& history;
@@ -57,14 +56,12 @@ public:
     uint64_t tensor_bytes = 0;
     std::vector<Allocation> tensors;
     // These are those of the present attempt. One without short cuts has no undo.
+    CoreMix mix = CoreMix::Undeclared;
     bool has_cache = false;
     std::unique_ptr<Undo> undo;
     std::unique_ptr<ReadOnlyTensors> read_only;
     uint8_t* system_workspace = nullptr;
 
-    // These are used only on one thread.
-    CrossCoreFlag cross_core_flags[16];
-    uint64_t sync_all_arrivals = 0;
     UnseenStores unseen_stores;
 
 private:
@@ -81,5 +78,7 @@ private:
 
 // Returns the reports of finished launches, as JSON texts, which stay there until the worker collects them.
 std::vector<std::string>& finished_reports();
+// Returns whether, since the last launch, the Matmul tiler has given a tiling that may not be the vendor's.
+bool& has_uncertain_tiling();
 
 }  // namespace ascend_emu

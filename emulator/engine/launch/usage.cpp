@@ -21,14 +21,15 @@ void Usage::count(const Step& step, const Buffers& buffers) {
     use.facts.add("approximated", in.approximated);
 }
 
-void Usage::offer_layout(const Buffers& buffers, uint64_t ub_peak) {
-    if (ub_peak <= peak_) return;
-    peak_ = ub_peak;
-    layout_ = Json::array();
+void Usage::offer_layout(const Buffers& buffers, Space space, uint64_t peak) {
+    Layout& layout = layouts_[index_of(space)];
+    if (peak <= layout.peak) return;
+    layout = {peak, {}};
     for (const Buffers::Buffer& buffer : buffers.all()) {
-        if (buffer.space != Space::UB) continue;
+        if (buffer.space != space) continue;
         Json entry = Json::object().add("site", buffer.site).add("address", buffer.address);
-        layout_.add(entry.add("slots", buffer.slots).add("bytes", buffer.bytes));
+        layout.buffers.push_back(
+            entry.add("slots", buffer.slots).add("bytes", buffer.bytes).add("space", name_of(space)));
     }
 }
 
@@ -38,9 +39,8 @@ void Usage::merge(const Usage& later) {
         if (use.executions == 0) use.facts = later.uses_[site].facts;
         use.executions += later.uses_[site].executions;
     }
-    if (later.peak_ > peak_) {
-        peak_ = later.peak_;
-        layout_ = later.layout_;
+    for (int space = 0; space < kLocalSpaces; ++space) {
+        if (later.layouts_[space].peak > layouts_[space].peak) layouts_[space] = later.layouts_[space];
     }
 }
 
@@ -48,7 +48,11 @@ void Usage::describe(Json& report) const {
     Json instructions = Json::array();
     for (const SiteId site : order_)
         instructions.add(Json(uses_[site].facts).add("executions", uses_[site].executions));
-    report.add("instructions", instructions).add("buffers", layout_);
+    Json buffers = Json::array();
+    for (const Layout& layout : layouts_) {
+        for (const Json& buffer : layout.buffers) buffers.add(buffer);
+    }
+    report.add("instructions", instructions).add("buffers", buffers);
 }
 
 }  // namespace ascend_emu

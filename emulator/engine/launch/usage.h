@@ -1,6 +1,7 @@
-// What each site did, and the layout of UB. This describes a launch, and is no checker.
+// What each site did, and the layout of the local memories. This describes a launch, and is no checker.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "../core/step.h"
@@ -13,8 +14,8 @@ class Buffers;
 class Usage {
 public:
     void count(const Step& step, const Buffers& buffers);
-    // The fullest core's layout stands for the launch.
-    void offer_layout(const Buffers& buffers, uint64_t ub_peak);
+    // In each memory, the fullest core's layout stands for the launch.
+    void offer_layout(const Buffers& buffers, Space space, uint64_t peak);
     // Takes in the usage of later cores.
     void merge(const Usage& later);
     void describe(Json& report) const;
@@ -25,12 +26,16 @@ private:
         Json facts = Json::object();
     };
 
+    struct Layout {
+        uint64_t peak = 0;
+        std::vector<Json> buffers;
+    };
+
     Use& use_of(SiteId site);
 
     std::vector<Use> uses_;      // by site
     std::vector<SiteId> order_;  // of first use
-    uint64_t peak_ = 0;
-    Json layout_ = Json::array();
+    std::array<Layout, kLocalSpaces> layouts_;
 };
 
 }  // namespace ascend_emu

@@ -13,7 +13,7 @@ class Core;
 
 class CoreMemory {
 public:
-    static constexpr uint64_t kLocalBytes = 1536u << 10;
+    static constexpr uint64_t kLocalBytes = 5u << 20;
     static constexpr uint64_t kStackBytes = 2u << 20;
     static_assert(Windows::kOffset >= kLocalBytes + sizeof(Core*));
 

@@ -26,19 +26,24 @@ bool GmLog::extend(Tensor& tensor, const GmAccess& access) const {
     const Region& next = access.region;
     for (size_t back = 1; back <= std::min(tensor.accesses.size(), kRecentGmAccesses); ++back) {
         GmAccess& last = tensor.accesses[tensor.accesses.size() - back];
-        if (last.site != access.site || last.core != access.core || last.epoch != access.epoch) continue;
+        if (last.site != access.site || last.core != access.core || last.interval != access.interval) continue;
         if (last.write != access.write || last.atomic != access.atomic) continue;
         Region& region = last.region;
+        // Within an interval, the later time can only add suspects.
+        const auto take_in = [&] {
+            last.time = access.time;
+            return true;
+        };
         if (is_full() || (region.count == 1 && next.count == 1 && region.touches(next.address - 1, next.end() + 1))) {
             region = region.joined(next);
-            return true;
+            return take_in();
         }
-        if (region.covers(next)) return true;
+        if (region.covers(next)) return take_in();
         if (next.count != 1 || next.bytes != region.bytes || next.address < region.end()) return false;
         if (region.count == 1) region.step = next.address - region.address;
         if (next.address != region.address + region.count * region.step) return false;
         ++region.count;
-        return true;
+        return take_in();
     }
     return false;
 }

@@ -9,6 +9,7 @@
 
 #include "../core/step.h"
 #include "../json.h"
+#include "cross_clock.h"
 
 namespace ascend_emu {
 
@@ -17,9 +18,15 @@ struct GmAccess {
     SiteId site;
     int32_t core;
     uint32_t tile;
-    uint32_t epoch;  // how many times the core had passed SyncAll
+    uint32_t interval;  // how many cross-core sets and waits the core had made
+    SharedClock known;  // what those waits had told it; null before the first
+    uint32_t time;      // by the counts of a CrossClock
+    Pipe pipe;
     uint8_t element_bytes = 1;
     bool write = false, atomic = false, scalar = false;
+
+    // Tells whether flags make this access end before the other begins.
+    bool precedes(const GmAccess& other) const { return other.known && other.known->ended(core, pipe) >= time; }
 };
 
 class GmLog {

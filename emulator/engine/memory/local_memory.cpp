@@ -9,12 +9,19 @@ namespace ascend_emu {
 namespace {
 
 // Each memory starts at a multiple of this. The gap takes the reads of whole blocks that pass the end of one.
-constexpr uint64_t kLocalAlignment = 256u << 10;
+constexpr uint64_t kLocalAlignment = 64u << 10;
 
-// The chip's record has no sizes of the cube's memories yet.
 uint64_t capacity_of(Space space) {
-    if (space == Space::UB) return options.ub_bytes;
-    return space == Space::Hidden ? kHiddenBytes : 0;
+    switch (space) {
+        case Space::UB: return options.ub_bytes;
+        case Space::L1: return options.l1_bytes;
+        case Space::L0A: return options.l0a_bytes;
+        case Space::L0B: return options.l0b_bytes;
+        case Space::L0C: return options.l0c_bytes;
+        case Space::Bias: return options.bias_bytes;
+        case Space::Quant: return options.quant_bytes;
+        default: return kHiddenSums + kHiddenSumCount * kHiddenSumBytes;
+    }
 }
 
 }  // namespace
@@ -42,6 +49,7 @@ void PoolAllocator::reset(int32_t pool) {
 void LocalMemory::map(Space space, uint8_t* base, uint64_t bytes) {
     base_ = base;
     bytes_ = bytes;
+    if (bytes == 0) return;
     forget(base, bytes, space);
     if (space == Space::Hidden) {
         // The registers start as zeros. The rest is left as it is, since only our own calls use it.
@@ -52,13 +60,12 @@ void LocalMemory::map(Space space, uint8_t* base, uint64_t bytes) {
     if (options.keep_float32) unrounded.assign(bytes / 2, __builtin_nanf(""));
 }
 
-LocalMemories::LocalMemories(CoreKind kind, uint8_t* base) {
+LocalMemories::LocalMemories(const CoreTraits& traits, uint8_t* base) {
     for (int index = 0; index < kLocalSpaces; ++index) {
         const auto space = static_cast<Space>(index);
-        if (!traits_of(kind).has(space)) continue;
         const uint64_t bytes = capacity_of(space);
-        memories_[index].map(space, base, bytes);
-        base += (bytes + kLocalAlignment - 1) / kLocalAlignment * kLocalAlignment;
+        memories_[index].map(space, base, traits.has(space) ? bytes : 0);
+        base += (bytes / kLocalAlignment + 1) * kLocalAlignment;
     }
 }
 

@@ -57,7 +57,7 @@ private:
 class LocalMemories {
 public:
     // Lays them out one after another from `base`, in the order of their spaces.
-    LocalMemories(CoreKind kind, uint8_t* base);
+    LocalMemories(const CoreTraits& traits, uint8_t* base);
 
     LocalMemory& operator[](Space space) { return memories_[local_index_of(space)]; }
     const LocalMemory& operator[](Space space) const { return memories_[local_index_of(space)]; }

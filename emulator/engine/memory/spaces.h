@@ -24,6 +24,8 @@ constexpr const char* name_of(Space space) {
         case Space::L0A: return "L0A";
         case Space::L0B: return "L0B";
         case Space::L0C: return "L0C";
+        case Space::Bias: return "the bias table";
+        case Space::Quant: return "the Fixpipe buffer";
         case Space::Hidden: return "hidden";
         case Space::UB: break;
     }

@@ -229,7 +229,7 @@ private:
             return read(maker, flow.from[0], flow.from[0].address_of(lane), number);
         }
         // The second element of a fold is an index, and a fill has one result for all.
-        const bool is_known = flow.results && (flow.kind != Flow::Fold || lane == 0);
+        const bool is_known = flow.results && !flow.is_summary && (flow.kind != Flow::Fold || lane == 0);
         const double number = is_known ? flow.results[flow.kind == Flow::Lanes ? lane : 0] : NAN;
         if (flow.kind == Flow::Fold) return graph_.add(maker, {number, role_of(flow.op), type}, parts_, call_.indices);
         const bool is_choice = flow.op == Op::Select && flow.values[2];

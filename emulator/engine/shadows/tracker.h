@@ -34,6 +34,7 @@ struct Flow {
     const float* results = nullptr;
     const uint8_t* data = nullptr;
     bool takes_scalar = false;
+    bool is_summary = false;  // `to` only stands for its sources, and has no value of the kernel's; see product.cpp
 
     // Returns the scalar operand of a flow that takes one.
     float scalar() const { return kind == Fill ? *results : *values[1]; }
@@ -47,11 +48,17 @@ struct Query {
     double* errors;
 };
 
+struct Product;
+
 class Tracker {
 public:
     virtual ~Tracker() = default;
 
     virtual void on_flow(const Actor& actor, const Flow& flow) = 0;
+    // This is called before an instruction on matrices runs, and so before its flows.
+    virtual void on_matrix_step(const Step&) {}
+    // Unless a tracker knows better, a product becomes flows.
+    virtual void on_product(const Actor& actor, const Product& product);
     // What the scalar unit computes in between is not seen.
     virtual void on_scalar_read(const Actor& actor, const Span& element, uint64_t bits) = 0;
     virtual void on_scalar_write(const Actor& actor, const Span& element, uint64_t bits) = 0;

@@ -32,8 +32,8 @@ ValueGraph::Id ValueGraph::add(const Maker& maker, const Value& value, const std
     const auto first = static_cast<uint32_t>(operands_.size());
     std::copy_if(operands.begin(), operands.end(), std::back_inserter(operands_), [](Id id) { return id != kNone; });
     operands_.insert(operands_.end(), indices.begin(), indices.end());
-    nodes_.push_back({value, first, static_cast<uint32_t>(operands_.size() - first), maker.actor.tile,
-                      static_cast<uint16_t>(known->second), static_cast<uint16_t>(maker.actor.core)});
+    nodes_.push_back({value, first, static_cast<uint32_t>(operands_.size() - first), maker.actor.tile, known->second,
+                      static_cast<uint32_t>(maker.actor.core)});
     return nodes_.size() - 1;
 }
 
@@ -84,8 +84,12 @@ Json ValueGraph::describe(const std::vector<Id>& roots) const {
         const Node& node = nodes_[id];
         Json operands = Json::array(), row = Json::array();
         for (uint32_t i = 0; i < node.operands; ++i) operands.add(places[operands_[node.first_operand + i]]);
-        row.add(node.maker).add(kRoleNames[static_cast<int>(node.value.role)]).add(name_of(node.value.type));
-        values.add(row.add(node.value.number).add(operands).add(node.value.source).add(node.core).add(node.tile));
+        row.add(uint32_t(node.maker)).add(kRoleNames[static_cast<int>(node.value.role)]).add(name_of(node.value.type));
+        values.add(row.add(node.value.number)
+                       .add(operands)
+                       .add(node.value.source)
+                       .add(uint32_t(node.core))
+                       .add(uint32_t(node.tile)));
         places.emplace(id, places.size());
     }
     for (const auto& [maker, first] : makers_) {

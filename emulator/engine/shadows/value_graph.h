@@ -55,8 +55,8 @@ private:
     static constexpr uint64_t kPageBytes = 4096;
     struct Node {
         Value value;
-        uint32_t first_operand, operands, tile;
-        uint16_t maker, core;
+        uint32_t first_operand, operands;
+        uint64_t tile : 26, maker : 16, core : 22;
     };
 
     bool reach(Id root, std::vector<bool>& is_reached, size_t& count) const;

@@ -1,4 +1,4 @@
-// The memory transfer engines: GM to UB, UB to GM, and UB to UB.
+// The memory transfer engines: copies in bursts between GM and the local memories, and among those.
 #include "../options.h"
 #include "arithmetic.h"
 #include "convert.h"
@@ -34,13 +34,13 @@ Op op_of(Atomic atomic) {
     return atomic == Atomic::Max ? Op::Max : Op::Min;
 }
 
-void store_atomically(const Step& step, const LocalMemories& memory, const Allocation& owner, uint64_t to,
-                      uint64_t from) {
+}  // namespace
+
+void store_atomically(const Step& step, const Allocation& owner, uint64_t to, Span from) {
     const Type type = step.settings.atomic_type;
     Instruction combine;
     combine.op = op_of(step.settings.atomic);
-    const Operand& source = step.instruction.a;
-    for (uint64_t left = step.instruction.parameters.burst.bytes / size_of(type); left;) {
+    for (uint64_t left = from.bytes() / size_of(type); left;) {
         const uint32_t count = std::min<uint64_t>(left, kChunk), bytes = bytes_of(type, count);
         uint8_t stored[4 * kChunk];
         float reals[3][kChunk];
@@ -48,7 +48,7 @@ void store_atomically(const Step& step, const LocalMemories& memory, const Alloc
         read_global(owner, to, stored, bytes);
         Flow flow{Flow::Lanes, combine.op, {reinterpret_cast<const uint8_t*>(to), type, count, Space::GM}};
         flow.from[0] = flow.to;
-        flow.from[1] = {memory.at(source, from), type, count, source.space, source.slot};
+        flow.from[1] = {from.at, type, count, from.space, from.slot};
         if (is_real(type)) {
             decode(type, stored, reals[0], count);
             decode(type, flow.from[1].at, reals[1], count);
@@ -72,11 +72,9 @@ void store_atomically(const Step& step, const LocalMemories& memory, const Alloc
         write_global(owner, to, stored, bytes);
         left -= count;
         to += bytes;
-        from += bytes;
+        from.at += bytes;
     }
 }
-
-}  // namespace
 
 void run_copy(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
@@ -86,7 +84,7 @@ void run_copy(const Step& step, LocalMemories& memory) {
     for (uint64_t burst = 0; burst < in.parameters.burst.count; ++burst) {
         const uint64_t from = in.a.address + burst * in.a.repeat_step, to = in.dst.address + burst * in.dst.repeat_step;
         if (step.is_atomic()) {
-            store_atomically(step, memory, owner, to, from);
+            store_atomically(step, owner, to, bytes_as(in.a, memory, from, bytes));
             continue;
         }
         if (in.a.in_gm()) {

@@ -17,6 +17,7 @@ bool run_step(const Step& step, LocalMemories& memory) {
         case Family::Sort: run_sort(step, memory); break;
         case Family::Merge: run_merge(step, memory); break;
         case Family::Reduce: run_reduction(step, memory); break;
+        case Family::Matrix: run_matrix(step, memory); break;
     }
     return true;
 }

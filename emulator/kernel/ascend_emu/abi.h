@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host_abi.h"
-#include "instruction.h"
+#include "matrix.h"
 
 #pragma GCC visibility push(default)
 namespace ascend_emu {
@@ -18,13 +18,18 @@ constexpr uint32_t kAddressRegisters = 64;  // four, each of eight addresses of 
 // The rest of it is room for the intermediate values of high-level calls.
 constexpr uint32_t kHiddenWork = 256;
 constexpr uint32_t kHiddenBytes = 1280u << 10;
+// After that come the indices of a sparse matrix in L0B, and then the sums of Matmul objects.
+constexpr uint32_t kSparseIndices = kHiddenBytes;
+constexpr uint32_t kHiddenSumBytes = 128u << 10;
+constexpr uint32_t kHiddenSums = kSparseIndices + kHiddenSumBytes;
+constexpr uint32_t kHiddenSumCount = 16;
 
 // This bit is set in an address that a kernel must not use itself. No real address has it.
 constexpr uint64_t kAddressMark = uint64_t{1} << 54;
 // Takes the mark off an address. For the marks, see engine/launch/undo.h and Unqualified in builtins.h.
 constexpr uint64_t real_address(uint64_t address) { return address & ~kAddressMark; }
 // A core's memory is aligned to this and starts with UB, so the low bits of a `__ubuf__` pointer are its UB address.
-constexpr uint64_t kCoreMemoryBytes = 4u << 20;
+constexpr uint64_t kCoreMemoryBytes = 8u << 20;
 
 // Fresh memory reads as NaN in half, bfloat16 and float alike.
 constexpr uint64_t kPoison = 0x7fd77fd77fd77fd7;
@@ -37,7 +42,7 @@ struct Window {
     bool holds(uint32_t address) const { return address - begin < length; }
 };
 struct Windows {
-    static constexpr uint64_t kOffset = (1536u << 10) + 64;  // in a core's memory
+    static constexpr uint64_t kOffset = (5u << 20) + 64;  // in a core's memory
     static constexpr int kSlots = 256;
 
     Window& of(bool write, uint32_t element_bytes, int16_t slot) {
@@ -76,8 +81,20 @@ enum class Setting : uint8_t {
     SaturateCasts
 };
 
-// The cores that a kernel asks for in each block. The last two count cube cores to vector cores.
-enum class CoreMix : uint8_t { Undeclared, VectorOnly, VectorWithSync, OneToOne, OneToTwo };
+// The cores that a kernel asks for in each block. The last two count cube cores to vector cores. A kernel that neither
+// declares a type nor has work for the cube gets vector cores.
+enum class CoreMix : uint8_t { Undeclared, VectorOnly, VectorWithSync, CubeOnly, CubeWithSync, OneToOne, OneToTwo };
+
+// Cross-core flags with these ids are none of the kernel's own.
+constexpr uint16_t kCrossCoreFlags = 16;
+enum OwnCrossCoreFlag : uint16_t {
+    kSyncAllFlag = kCrossCoreFlags,
+    kSyncAllGroupFlag,
+    kSoftSyncAllFlag,
+    kMatmulQuitFlag,
+    kMatmulStartFlag,
+    kMatmulDoneFlag,
+};
 
 struct Kernel {
     const char* name;
@@ -87,12 +104,23 @@ struct Kernel {
     bool auto_sync;
     bool announces_pointers;    // whether the engine is told of its accesses through raw pointers
     const bool* loads_scalars;  // whether its library has a GetValue of a GlobalTensor
+    // The same source as compiled for a cube core, if it has been. `closure` is what a direct launch captured.
+    void (*run_on_cube)(const Value* arguments, const void* closure) = nullptr;
+    const void* closure = nullptr;
+    CoreMix mix = CoreMix::Undeclared;  // unless it declares a type
 };
 
 void register_kernel(const Kernel& kernel);
 
 // The rest is called by kernels, on behalf of the running core.
+// A core passes over an instruction that is for the other kind.
 void issue(const Instruction& instruction);
+// Any core runs this one. The build looks for calls of it, to tell whether a kernel has work for the cube.
+void issue_cube_work(const Instruction& instruction);
+CubeRegisters& cube_registers();
+void clear_unit_flags();
+// Returns the address of a hidden sum. After kHiddenSumCount of them, the first comes again.
+uint32_t take_hidden_sum();
 // Across a call that may throw, the compiler would keep no loop's sum in a register.
 uint64_t load_element(Element element) noexcept;
 Loaded load_global(Element element, uint64_t tensor_address) noexcept asm("ascend_emu_load_global");
@@ -110,15 +138,22 @@ void set_flag(Pipe from, Pipe to, int32_t id);
 void wait_flag(Pipe from, Pipe to, int32_t id);
 // Sets and awaits a flag, as the inside of one of the vendor's calls does.
 void hidden_event(Pipe from, Pipe to);
+// Awaits the flag that the last such call has set, and sets it again. That is the event of a double buffer.
+void lagging_event(Pipe from, Pipe to);
+// Keeps a pipe's later instructions behind its earlier ones, even if only our own calls use that pipe on this core.
+void hidden_barrier(Pipe pipe);
 void barrier(Pipe pipe);
 void set_mask(const Lanes& mask);
 void configure(Setting setting, uint64_t value);
 uint64_t setting_of(Setting setting);
 
-void declare_mix(CoreMix mix);
+// A type that is declared for this tiling key goes before the default.
+void declare_mix(CoreMix mix, bool is_for_key = false);
+CoreMix core_mix();
 int64_t block_index();
 int64_t block_count();
-int64_t vector_cores_per_block();
+// Returns how many cores of this core's kind a block has.
+int64_t cores_per_block();
 uint64_t tiling_key();
 // Returns 1 at a core's first call, and one more at each later one.
 int64_t next_cycle();
@@ -129,6 +164,8 @@ uint8_t*& system_workspace();
 void truncated(const char* field, uint64_t given, uint64_t kept);
 // Notes that a high-level call writes one of its tensors while it still needs another that lies in the same place.
 void overlapped(const char* api, const char* written, const char* needed);
+// Notes a call against the API's rules, of which the vendor says only that its results are wrong.
+void broke_contract(const char* kind, const char* api, const char* what);
 // Ends the launch at something that the emulator lacks.
 [[noreturn]] void unsupported(const char* what);
 // Ends the launch at something that the device lacks.
@@ -161,7 +198,8 @@ void release_event_id(Pipe from, Pipe to, int32_t id);
 void sync_all(bool with_cube_cores);
 void sync_all_through(Element workspace, int32_t cores);
 void cross_core_set(uint8_t mode, Pipe pipe, uint16_t id);
-void cross_core_wait(uint16_t id);
+// `api` names the call if it never returns.
+void cross_core_wait(uint16_t id, const char* api);
 void handshake(Element flag, bool set);
 
 void print(const char* format, const Value* arguments, uint32_t count);

@@ -12,10 +12,17 @@
 #define __aicore__
 #define __global__
 #define __vector__
-#define __mix__(cube, vector) ASCEND_EMU_MIX_##cube##_##vector
-#define ASCEND_EMU_MIX_0_1
+// backends/cpu/build/kernel_types.py turns these three into statements of the kernel.
+#define __cube__
+#define __mix__(cube, vector)
+#define __kfc_workspace__
 #define __gm__
 #define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
 #define __inout_pipe__(...)
 #define __forceinline__ inline
 #define GM_ADDR uint8_t*
@@ -23,6 +30,13 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 namespace ascend_emu {
+
+// A kernel that may use cube cores is compiled once for each kind of core.
+#ifdef __DAV_CUBE__
+constexpr bool kOnCube = true;
+#else
+constexpr bool kOnCube = false;
+#endif
 
 // Arithmetic goes through float and is rounded when stored, as on the scalar unit.
 template <bool Brain>
@@ -120,7 +134,7 @@ Pointer unqualified_cast(Unqualified from) {
     return static_cast<Pointer>(from);
 }
 
-inline int64_t group_index() { return block_index() / vector_cores_per_block(); }
+inline int64_t group_index() { return block_index() / cores_per_block(); }
 
 }  // namespace ascend_emu
 
@@ -153,6 +167,8 @@ inline void set_vector_mask(uint64_t high, uint64_t low) {
     ascend_emu::set_mask({ascend_emu::Lanes::Bits, low, high, 0});
 }
 inline int64_t get_block_idx() { return ascend_emu::group_index(); }
+inline int64_t get_subblockdim() { return ascend_emu::cores_per_block(); }
+inline int64_t get_subblockid() { return ascend_emu::block_index() % get_subblockdim(); }
 inline int64_t get_block_num() { return ascend_emu::block_count(); }
 constexpr ascend_emu::BuiltinVariable<ascend_emu::group_index> block_idx;
 constexpr ascend_emu::BuiltinVariable<ascend_emu::block_count> block_num;

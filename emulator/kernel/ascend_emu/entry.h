@@ -1,9 +1,11 @@
 // Makes a kernel's entry points known to the engine, for each way of launching them.
 #pragma once
 
+#include <typeinfo>
 #include <utility>
 
 #include "abi.h"
+#include "cube_side.h"
 #include "direct_access.h"
 #include "value.h"
 
@@ -23,6 +25,19 @@ constexpr bool kAutoSync = false;
 constexpr bool kAutoSync = true;
 #endif
 
+// Both compilations of a kernel come here. That for the cube only leaves its function for the other to find.
+static inline void enter_kernel(const char* name, const char* key, uint32_t parameters, void (*run)(const Value*),
+                                int32_t workspace_from_end, const void* closure = nullptr) {
+#ifndef __DAV_CUBE__
+    Kernel kernel{name, parameters, run, workspace_from_end, kAutoSync, kRawPointers, &loads_scalars};
+    kernel.closure = closure;
+    add_cube_side(kernel, key);
+    register_kernel(kernel);
+#else
+    (void)name, (void)key, (void)parameters, (void)run, (void)workspace_from_end, (void)closure;
+#endif
+}
+
 template <auto Function>
 struct Entry;
 
@@ -38,10 +53,13 @@ struct Entry<Function> {
     static uint32_t launcher(uint32_t blocks, void*, Parameters... arguments) {
         return launch_with(name, blocks, arguments...);
     }
-    explicit Entry(const char* entry_name) {
+    explicit Entry(const char* entry_name)
+        : cube_side(entry_name, [](const Value* boxed, const void*) { run(boxed); }) {
         name = entry_name;
-        register_kernel({name, sizeof...(Parameters), run, kWorkspaceFromEnd, kAutoSync, kRawPointers, &loads_scalars});
+        enter_kernel(name, name, sizeof...(Parameters), run, kWorkspaceFromEnd);
     }
+
+    CubeSide cube_side;
 };
 
 // The file of an OpDef's kernel may keep a launch for unit tests, which the vendor's build does not compile.
@@ -66,20 +84,33 @@ struct DirectLaunch {
 
     template <typename... Arguments>
     void operator()(Arguments... arguments) const {
-        current = this;
-        const auto run = [](const Value* boxed) {
-            unpack<Arguments...>(boxed, std::index_sequence_for<Arguments...>{});
-        };
-        register_kernel({name, sizeof...(Arguments), run, kWorkspaceFromEnd, kAutoSync, kRawPointers, &loads_scalars});
+        using Called = With<Arguments...>;
+#ifdef __DAV_CUBE__
+        (void)&Called::cube_side;
+#endif
+        current = &call;
+        const auto run = [](const Value* boxed) { Called::run(boxed, current); };
+        enter_kernel(name, Called::key(), sizeof...(Arguments), run, kWorkspaceFromEnd, current);
         launch_with(name, blocks, arguments...);
     }
 
-    template <typename... Arguments, size_t... I>
-    static void unpack([[maybe_unused]] const Value* boxed, std::index_sequence<I...>) {
-        current->call(unbox<Arguments>(boxed[I])...);
-    }
+    // Host code does not run as compiled for the cube, but it does name the kernels. The name of this type is the same
+    // in both compilations.
+    template <typename... Arguments>
+    struct With {
+        static const char* key() { return typeid(With).name(); }
+        static void run(const Value* boxed, const void* closure) {
+            unpack(boxed, *static_cast<const Call*>(closure), std::index_sequence_for<Arguments...>{});
+        }
+        template <size_t... I>
+        static void unpack([[maybe_unused]] const Value* boxed, const Call& kernel, std::index_sequence<I...>) {
+            kernel(unbox<Arguments>(boxed[I])...);
+        }
 
-    static inline const DirectLaunch* current;
+        static inline CubeSide cube_side{key(), run};
+    };
+
+    static inline const Call* current;
     const char* name;
     Call call;
     uint32_t blocks;
@@ -94,8 +125,10 @@ struct Address {
     const Value& boxed;
 };
 
-static inline bool register_operator(const char* name, uint32_t addresses, void (*run)(const Value*)) {
-    register_kernel({name, addresses, run, 2, kAutoSync, kRawPointers, &loads_scalars});
+template <void (*run)(const Value*)>
+static bool register_operator(const char* name, uint32_t addresses) {
+    static CubeSide cube_side(name, [](const Value* boxed, const void*) { run(boxed); });
+    enter_kernel(name, name, addresses, run, 2);
     return true;
 }
 
@@ -103,9 +136,13 @@ static inline bool register_operator(const char* name, uint32_t addresses, void 
 
 // Some projects declare aclrtlaunch_<kernel> by hand. An indirect function gives that symbol the
 // kernel's own parameter list without anyone spelling it out.
+#ifdef __DAV_CUBE__
+#define ASCEND_EMU_ENTRY(kernel) static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel);
+#else
 #define ASCEND_EMU_ENTRY(kernel)                                               \
     static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel);      \
     extern "C" void* ascend_emu_resolve_##kernel() {                           \
         return reinterpret_cast<void*>(&ascend_emu::Entry<&kernel>::launcher); \
     }                                                                          \
     extern "C" __attribute__((visibility("default"), ifunc("ascend_emu_resolve_" #kernel))) void aclrtlaunch_##kernel();
+#endif

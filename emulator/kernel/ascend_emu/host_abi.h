@@ -27,6 +27,9 @@ uint32_t vector_cores();
 uint32_t cube_cores();
 uint64_t ub_capacity();
 const char* soc_name();
+// Returns which tiling the Matmul tiler is to give, where 0 is its usual one. Unless that is `certain` to be the
+// vendor's, the launch is noted as one to try under others.
+int64_t tiling_choice(bool certain);
 [[noreturn]] void not_built(const char* what);
 [[noreturn]] void out_of_memory(size_t bytes);
 

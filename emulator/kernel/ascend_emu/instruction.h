@@ -10,9 +10,9 @@ constexpr uint32_t kBlockBytes = 32;
 constexpr uint32_t kRepeatBytes = 256;
 
 // The memory that an address counts in. All but GM are local to a core.
-// `Hidden` holds what no kernel can address: registers, and the intermediate values of our high-level calls. No
-// checker looks at it.
-enum class Space : uint8_t { UB, L1, L0A, L0B, L0C, Hidden, GM };
+// `Bias` is the table that an Mmad starts from, and `Quant` the buffer of Fixpipe's scales. `Hidden` holds what no
+// kernel can address: registers, and the intermediate values of our high-level calls. No checker looks at it.
+enum class Space : uint8_t { UB, L1, L0A, L0B, L0C, Bias, Quant, Hidden, GM };
 
 // The pipes are in the order of core/pipes.py. `All` is no pipe, and stands for every one in a barrier.
 enum class Pipe : uint8_t { S, V, MTE2, MTE3, M, MTE1, FIX, All };
@@ -40,6 +40,8 @@ enum class Op : uint8_t {
     Sort, Merge,
     // Each result of these covers a pair, a block, a repeat or all the repeats.
     ReducePair, ReduceBlock, ReduceRepeat, ReduceAll,
+    // These work on matrices, as matrix.h describes them.
+    MoveMatrix, FillMatrix, Mmad, ConvertMatrix,
     // This is no operation, and stays last.
     Count
 };
@@ -137,6 +139,8 @@ struct Transposition {
     bool dst_high_half, src_high_half;
 };
 
+struct MatrixWork;
+
 // What an instruction needs beyond its operands. Its operation says which member that is.
 union Parameters {
     // The default serves an operation that has none, and gives a Cast Rounding::None.
@@ -151,6 +155,7 @@ union Parameters {
     constexpr Parameters(Merging value) : merging(value) {}
     constexpr Parameters(Rearrangement value) : rearrangement(value) {}
     constexpr Parameters(Transposition value) : transposition(value) {}
+    constexpr Parameters(const MatrixWork* value) : matrix(value) {}
 
     Burst burst;
     Rounding rounding;  // of Cast
@@ -162,6 +167,7 @@ union Parameters {
     Merging merging;
     Rearrangement rearrangement;
     Transposition transposition;
+    const MatrixWork* matrix;  // it lasts until `issue` returns
 };
 
 struct Instruction {

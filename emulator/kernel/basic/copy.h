@@ -62,17 +62,24 @@ inline Instruction copy_of(const char* api, Operand dst, Operand src, uint32_t c
     return copy;
 }
 
+// A copy into one of the cube's two tables counts its length in larger blocks.
+constexpr uint32_t block_bytes_in(Space space) {
+    if (space == Space::Bias) return 2 * kBlockBytes;
+    return space == Space::Quant ? 4 * kBlockBytes : kBlockBytes;
+}
+
 inline void copy_elements(Operand dst, Operand src, uint32_t elements) {
-    const uint32_t bytes = bytes_of(src.type, elements);
-    const uint32_t blocks = narrowed("length in blocks", bytes / kBlockBytes, UINT16_MAX);
-    Instruction copy = copy_of("DataCopy", dst, src, 1, blocks * kBlockBytes);
-    copy.parameters.burst.dropped = bytes % kBlockBytes;
+    const uint32_t bytes = bytes_of(src.type, elements), block = block_bytes_in(dst.space);
+    const uint32_t blocks = narrowed("length in blocks", bytes / block, UINT16_MAX);
+    Instruction copy = copy_of("DataCopy", dst, src, 1, blocks * block);
+    copy.parameters.burst.dropped = bytes % block;
     issue(copy);
 }
 
 inline void copy_blocks(Operand dst, Operand src, const AscendC::DataCopyParams& params) {
-    Instruction copy = copy_of("DataCopy", dst, src, params.blockCount, params.blockLen * kBlockBytes);
-    copy.dst.repeat_step += params.dstStride * kBlockBytes;
+    const uint32_t block = block_bytes_in(dst.space);
+    Instruction copy = copy_of("DataCopy", dst, src, params.blockCount, params.blockLen * block);
+    copy.dst.repeat_step += params.dstStride * block;
     copy.a.repeat_step += params.srcStride * kBlockBytes;
     issue(copy);
 }

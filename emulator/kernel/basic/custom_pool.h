@@ -57,5 +57,6 @@ public:                                                                         
     void SetCurBufSize(uint8_t buffers) { ascend_emu_pool.buffers = buffers; }                                         \
     void ascend_emu_open(int32_t pool, uint32_t bytes) { ascend_emu_pool.open(pool, bytes); }                          \
     int32_t ascend_emu_handle() const { return ascend_emu_pool.handle; }                                               \
-    static_assert(!ascend_emu::in_cube_memory(position), "not emulated: a pool in cube memory (A1, B1 and the like)"); \
+    static constexpr ascend_emu::Space ascend_emu_space = ascend_emu::local_space_of(position);                        \
+    static_assert(ascend_emu_space == ascend_emu::Space::UB, "not emulated: a pool of a kernel's own in cube memory"); \
     ascend_emu::CustomPool<capacity> ascend_emu_pool

@@ -8,9 +8,34 @@ namespace ascend_emu {
 
 // The positions alone pick a queue's events, whatever the kernel does with the tensor.
 constexpr AscendC::HardEvent queue_event(AscendC::TPosition from, AscendC::TPosition to) {
-    if (from == AscendC::TPosition::GM && to == AscendC::TPosition::VECIN) return AscendC::HardEvent::MTE2_V;
-    if (from == AscendC::TPosition::VECOUT && to == AscendC::TPosition::GM) return AscendC::HardEvent::V_MTE3;
-    return AscendC::HardEvent::MTE2_MTE3;
+    using AscendC::HardEvent, AscendC::Hardware;
+    const Hardware source = GetPhyType(from), target = GetPhyType(to);
+    if (source == Hardware::L0C) return HardEvent::M_FIX;
+    if (source == Hardware::L1) return target == Hardware::FIXBUF ? HardEvent::MTE1_FIX : HardEvent::MTE1_M;
+    if (source == Hardware::GM && target == Hardware::UB) return HardEvent::MTE2_V;
+    if (source == Hardware::GM) return target == Hardware::L1 ? HardEvent::MTE2_MTE1 : HardEvent::MTE2_M;
+    if (target == Hardware::GM) return HardEvent::V_MTE3;
+    return target == Hardware::L1 ? HardEvent::MTE3_MTE1 : HardEvent::MTE2_MTE3;
+}
+
+// A queue between two positions has its buffers at this one.
+constexpr AscendC::TPosition buffer_position(AscendC::TPosition from, AscendC::TPosition to) {
+    const bool is_outward = GetPhyType(to) == AscendC::Hardware::GM || GetPhyType(from) == AscendC::Hardware::L0C;
+    return is_outward ? from : to;
+}
+
+// These two give the ends of a TQue, which names only where its buffers are.
+constexpr AscendC::TPosition queue_source(AscendC::TPosition position) {
+    using AscendC::TPosition;
+    if (position == TPosition::A2) return TPosition::A1;
+    if (position == TPosition::B2) return TPosition::B1;
+    if (position == TPosition::C2 || position == TPosition::C2PIPE2GM) return TPosition::C1;
+    const bool is_loaded = position == TPosition::VECIN || GetPhyType(position) == AscendC::Hardware::L1;
+    return is_loaded ? TPosition::GM : position;
+}
+constexpr AscendC::TPosition queue_target(AscendC::TPosition position) {
+    const bool is_stored = position == AscendC::TPosition::VECOUT || position == AscendC::TPosition::CO1;
+    return is_stored ? AscendC::TPosition::GM : position;
 }
 
 class Pool;
@@ -38,10 +63,6 @@ private:
     uint32_t slots_ = 0, bytes_ = 0;
 };
 
-constexpr bool in_cube_memory(AscendC::TPosition position) {
-    return position > AscendC::TPosition::GM && position < AscendC::TPosition::VECIN;
-}
-
 }  // namespace ascend_emu
 
 namespace AscendC {
@@ -56,15 +77,14 @@ struct TQueConfig {
 
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 class TQueBind : public ascend_emu::Handle {
-    static_assert(!ascend_emu::in_cube_memory(src) && !ascend_emu::in_cube_memory(dst),
-                  "not emulated: a queue in cube memory (A1, B1, CO1 and the like)");
+    static constexpr TPosition kPosition = ascend_emu::buffer_position(src, dst);
     static constexpr HardEvent kEvent = ascend_emu::queue_event(src, dst);
 
 public:
     TQueBind() : Handle(depth) {}
     template <typename T>
     LocalTensor<T> AllocTensor() {
-        return LocalTensor<T>(ascend_emu::alloc_tensor(buffer_));
+        return LocalTensor<T>(ascend_emu::alloc_tensor(buffer_), kPosition);
     }
     // With depth 0, tensors are passed in place.
     template <typename T>
@@ -101,7 +121,8 @@ public:
     LocalTensor<T> DeQue() {
         constexpr HardEvent event = ascend_emu::queue_event(from, to);
         return LocalTensor<T>(ascend_emu::dequeue(buffer_, ascend_emu::kUnknownSlot, ascend_emu::source_of(event),
-                                                  ascend_emu::target_of(event)));
+                                                  ascend_emu::target_of(event)),
+                              kPosition);
     }
     int32_t GetTensorCountInQue() { return ascend_emu::queued_tensors(buffer_); }
     bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
@@ -111,19 +132,15 @@ public:
 };
 
 template <TPosition position, int32_t depth, auto mask = 0>
-class TQue : public TQueBind<position == TPosition::VECIN ? TPosition::GM : position,
-                             position == TPosition::VECOUT ? TPosition::GM : position, depth, mask> {};
+class TQue : public TQueBind<ascend_emu::queue_source(position), ascend_emu::queue_target(position), depth, mask> {};
 
 template <TPosition position = TPosition::LCM>
 class TBuf : public ascend_emu::Handle {
-    static_assert(!ascend_emu::in_cube_memory(position),
-                  "not emulated: a buffer in cube memory (A1, B1, CO1 and the like)");
-
 public:
     TBuf() : Handle(-1) {}
     template <typename T>
     LocalTensor<T> Get() const {
-        return LocalTensor<T>(ascend_emu::buffer_slot(buffer_));
+        return LocalTensor<T>(ascend_emu::buffer_slot(buffer_), position);
     }
     template <typename T>
     LocalTensor<T> Get(uint32_t elements) const {
@@ -133,7 +150,7 @@ public:
     LocalTensor<T> GetWithOffset(uint32_t elements, uint32_t byteOffset) const {
         const ascend_emu::Slot slot = ascend_emu::buffer_slot(buffer_);
         const auto bytes = static_cast<uint32_t>(ascend_emu::bytes_for<T>(elements));
-        return LocalTensor<T>({slot.address + byteOffset, bytes, slot.id, slot.space});
+        return LocalTensor<T>({slot.address + byteOffset, bytes, slot.id, slot.space}, position);
     }
     // A TBuf has a queue's methods, without their events.
     template <typename T>
@@ -154,29 +171,29 @@ public:
 
 namespace ascend_emu {
 
-// What TPipe and TBufPool share: UB that is handed out back to back.
+// What TPipe and TBufPool share: memory that is handed out back to back.
 class Pool {
 public:
     template <AscendC::TPosition src, AscendC::TPosition dst, int32_t depth, auto mask>
     bool InitBuffer(AscendC::TQueBind<src, dst, depth, mask>& queue, uint8_t num, uint32_t bytes) {
         take_handles(num);
-        queue.buffer_ = init_buffer(pool_, Space::UB, num, bytes, depth);
+        queue.buffer_ = init_buffer(pool_, local_space_of(buffer_position(src, dst)), num, bytes, depth);
         return true;
     }
     template <AscendC::TPosition position>
     bool InitBuffer(AscendC::TBuf<position>& buffer, uint32_t bytes) {
         take_handles(1);
-        buffer.buffer_ = init_buffer(pool_, Space::UB, 1, bytes, -1);
+        buffer.buffer_ = init_buffer(pool_, local_space_of(position), 1, bytes, -1);
         return true;
     }
     template <typename Part>
     bool InitBufPool(Part& part, uint32_t bytes) {
-        part.ascend_emu_open(carve_pool(pool_, Space::UB, bytes, -1), bytes);
+        part.ascend_emu_open(carve_pool(pool_, Part::ascend_emu_space, bytes, -1), bytes);
         return true;
     }
     template <typename Part, typename Shared>
     bool InitBufPool(Part& part, uint32_t bytes, Shared& shared) {
-        part.ascend_emu_open(carve_pool(pool_, Space::UB, bytes, shared.ascend_emu_handle()), bytes);
+        part.ascend_emu_open(carve_pool(pool_, Part::ascend_emu_space, bytes, shared.ascend_emu_handle()), bytes);
         return true;
     }
     void Reset() {
@@ -211,9 +228,9 @@ namespace AscendC {
 
 template <TPosition position, uint32_t bufferCount = 4>
 class TBufPool : public ascend_emu::Pool {
-    static_assert(!ascend_emu::in_cube_memory(position), "not emulated: a pool in cube memory (A1, B1 and the like)");
-
 public:
+    static constexpr ascend_emu::Space ascend_emu_space = ascend_emu::local_space_of(position);
+
     TBufPool()
         : Pool(bufferCount, "room in a TBufPool for more buffers than its second template argument, by default 4") {}
 };
@@ -230,6 +247,7 @@ public:
         DestroyWithoutPipeAll();
         pool_ = ascend_emu::open_pipe(this);
         handles_ = 0;
+        for (int32_t id = 0; id < kPrimedIds; ++id) SetFlag<HardEvent::M_MTE1>(AllocEventID<HardEvent::M_MTE1>());
     }
     void Destroy() {
         if (pool_ < 0) return;
@@ -237,8 +255,13 @@ public:
         ascend_emu::barrier(ascend_emu::Pipe::All);
     }
     void DestroyWithoutPipeAll() {
-        if (pool_ >= 0) ascend_emu::close_pipe(pool_);
+        if (pool_ < 0) return;
+        ascend_emu::close_pipe(pool_);
         pool_ = -1;
+        for (int32_t id = 0; id < kPrimedIds; ++id) {
+            WaitFlag<HardEvent::M_MTE1>(id);
+            ReleaseEventID<HardEvent::M_MTE1>(id);
+        }
     }
 
     TEventID FetchEventID(HardEvent event) { return take(event, false); }
@@ -256,6 +279,9 @@ public:
     }
 
 private:
+    // On a cube core, a TPipe keeps these flags set for as long as it lives. The vendor's Matmul relies on that.
+    static constexpr int32_t kPrimedIds = ascend_emu::kOnCube ? 3 : 0;
+
     static TEventID take(HardEvent event, bool reserve) {
         return ascend_emu::take_event_id(ascend_emu::source_of(event), ascend_emu::target_of(event), reserve);
     }
@@ -267,19 +293,15 @@ bool PopStackBuffer(LocalTensor<T>& tensor) {
     return tensor.GetSize() > 0;
 }
 
-enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF };
-
-// This is for kernels that lay out UB themselves, without a TPipe.
+// This is for kernels that lay out a memory themselves, without a TPipe.
 template <Hardware memory = Hardware::UB>
 class LocalMemAllocator {
-    static_assert(memory == Hardware::UB, "not emulated: an allocator of cube memory (L1, L0A and the like)");
-
 public:
     explicit LocalMemAllocator(uint32_t address = 0) : top_(address) {}
     uint32_t GetCurAddr() const { return top_; }
     template <class T>
     LocalTensor<T> Alloc(uint32_t elements) {
-        const LocalTensor<T> tensor(TPosition::VECCALC, top_, elements);
+        const LocalTensor<T> tensor(ascend_emu::position_in(ascend_emu::space_of(memory)), top_, elements);
         top_ += tensor.GetLength();
         return tensor;
     }

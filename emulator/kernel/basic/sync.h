@@ -31,6 +31,9 @@ enum class HardEvent : uint8_t {
     ASCEND_EMU_EVENTS(MTE2, FIX),
     ASCEND_EMU_EVENTS(MTE1, FIX),
     ASCEND_EMU_EVENTS(S, FIX),
+    ASCEND_EMU_EVENT(M, S),
+    ASCEND_EMU_EVENT(FIX, MTE3),
+    ASCEND_EMU_EVENT(FIX, FIX),
 };
 #undef ASCEND_EMU_EVENTS
 #undef ASCEND_EMU_EVENT
@@ -46,13 +49,12 @@ constexpr Pipe target_of(AscendC::HardEvent event) {
 }
 
 inline void handshake(const AscendC::GlobalTensor<int32_t>& flags, int32_t block, int32_t event, bool set) {
-    handshake(
-        flags[(block_count() * vector_cores_per_block() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(),
-        set);
+    handshake(flags[(block_count() * cores_per_block() * event + block) * (kBlockBytes / sizeof(int32_t))].operand(),
+              set);
 }
 
 inline int32_t next_in_ring(int64_t block) {
-    if (vector_cores_per_block() > 1) unsupported("cores that take turns in a kernel with two vector cores per block");
+    if (cores_per_block() > 1) unsupported("cores that take turns in a kernel with two vector cores per block");
     return (block + 1) % block_count();
 }
 }  // namespace ascend_emu
@@ -95,13 +97,16 @@ inline void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<in
 }
 template <uint8_t modeId, pipe_t pipe>
 inline void CrossCoreSetFlag(uint16_t flagId) {
-    if (modeId == 2) ascend_emu::unsupported("CrossCoreSetFlag in mode 2, which signals a cube core");
-    ascend_emu::cross_core_set(modeId, ascend_emu::pipe_of(pipe), flagId);
+    static_assert(modeId <= 2, "Atlas A2 has cross-core flags only in modes 0 to 2");
+    ascend_emu::cross_core_set(modeId, ascend_emu::pipe_of(pipe), flagId % ascend_emu::kCrossCoreFlags);
 }
 template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 inline void CrossCoreWaitFlag(uint16_t flagId) {
-    ascend_emu::cross_core_wait(flagId);
+    ascend_emu::cross_core_wait(flagId % ascend_emu::kCrossCoreFlags, "CrossCoreWaitFlag");
 }
+// The device needs this address for its cross-core flags.
+inline void SetSyncBaseAddr(uint64_t) {}
+
 template <bool isAIVOnly = true>
 inline void IBSet(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&, int32_t blockIdx, int32_t eventID) {
     ascend_emu::handshake(flags, blockIdx, eventID, true);

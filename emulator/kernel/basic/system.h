@@ -14,23 +14,23 @@ enum KernelMetaType {
 };
 
 namespace ascend_emu {
-inline void declare_kernel_type(KernelMetaType type) {
-    if (type == KERNEL_TYPE_AIC_ONLY || type == KERNEL_TYPE_MIX_AIC_1_0) unsupported("cube cores");
-    declare_mix(type == KERNEL_TYPE_AIV_ONLY      ? CoreMix::VectorOnly
-                : type == KERNEL_TYPE_MIX_AIV_1_0 ? CoreMix::VectorWithSync
-                : type == KERNEL_TYPE_MIX_AIC_1_1 ? CoreMix::OneToOne
-                                                  : CoreMix::OneToTwo);
+constexpr CoreMix mix_of(KernelMetaType type) {
+    constexpr CoreMix kMixes[] = {CoreMix::VectorOnly,   CoreMix::CubeOnly, CoreMix::VectorWithSync,
+                                  CoreMix::CubeWithSync, CoreMix::OneToOne, CoreMix::OneToTwo};
+    return kMixes[type];
 }
 
 template <typename T>
 constexpr bool whole_number = one_of<T, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t>;
 }  // namespace ascend_emu
 
-#define KERNEL_TASK_TYPE_DEFAULT(type) ascend_emu::declare_kernel_type(type)
-#define ASCEND_IS_AIV constexpr(true)
-#define ASCEND_IS_AIC constexpr(false)
-#define ASCEND_IS_NOT_AIV constexpr(false)
-#define ASCEND_IS_NOT_AIC constexpr(true)
+#define KERNEL_TASK_TYPE_DEFAULT(type) ascend_emu::declare_mix(ascend_emu::mix_of(type))
+#define KERNEL_TASK_TYPE(key, type) \
+    (ascend_emu::is_tiling_key(key) ? ascend_emu::declare_mix(ascend_emu::mix_of(type), true) : void())
+#define ASCEND_IS_AIV constexpr(!ascend_emu::kOnCube)
+#define ASCEND_IS_AIC constexpr(ascend_emu::kOnCube)
+#define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
+#define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
 // Compiled out of device builds.
 #define ASSERT(...)
 #define ASCENDC_ASSERT(...)
@@ -54,7 +54,7 @@ constexpr uint32_t TOTAL_UB_SIZE = ascend_emu::kUbBytes;
 
 inline int64_t GetBlockIdx() { return ascend_emu::block_index(); }
 inline int64_t GetBlockNum() { return ascend_emu::block_count(); }
-inline int64_t GetSubBlockNum() { return ascend_emu::vector_cores_per_block(); }
+inline int64_t GetSubBlockNum() { return ascend_emu::cores_per_block(); }
 inline int64_t GetSubBlockIdx() { return GetBlockIdx() % GetSubBlockNum(); }
 inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
 inline int64_t GetTaskRation() { return GetSubBlockNum(); }
@@ -69,6 +69,9 @@ inline GM_ADDR GetUserWorkspace(GM_ADDR) {
     const auto system = reinterpret_cast<uint64_t>(ascend_emu::system_workspace());
     return reinterpret_cast<GM_ADDR>(system + ascend_emu::kSystemWorkspaceBytes);
 }
+
+// This only fetches instructions ahead of time.
+inline void ICachePreLoad(int64_t) {}
 
 inline void InitSocState() {
     SetMaskNorm();
@@ -179,7 +182,7 @@ inline void Barrier() {}
 constexpr uint64_t sbitset0(uint64_t value, int64_t bit) { return value & ~(uint64_t{1} << (bit & 63)); }
 constexpr uint64_t sbitset1(uint64_t value, int64_t bit) { return value | uint64_t{1} << (bit & 63); }
 
-constexpr int32_t g_coreType = AscendC::AIV;
+constexpr int32_t g_coreType = ascend_emu::kOnCube ? AscendC::AIC : AscendC::AIV;
 inline GM_ADDR GetSysWorkSpacePtr() { return ascend_emu::system_workspace(); }
 
 namespace AscendC {

@@ -4,49 +4,51 @@
 
 #include "ascend_emu/builtins.h"
 #include "ascend_emu/direct_access.h"
+#include "positions.h"
 
 namespace ascend_emu {
 
 template <typename T>
 struct TensorExpression;
 
-// Shared headers often set these in helpers that an operator never calls, so only running that is refused.
-struct AddressField {
-    [[noreturn]] static void refuse() { unsupported("A LocalTensor whose address is set or read as a TBuffAddr"); }
-    template <typename T>
-    void operator=(const T&) const {
-        refuse();
-    }
-    operator uint64_t() const { refuse(); }
-};
-struct TBuffAddr {
-    AddressField dataLen, bufferAddr, bufferHandle, logicPos;
-};
-struct WithRawAddress {
-    static constexpr TBuffAddr address_{};
-    static constexpr auto SetAddr = [](const TBuffAddr&) { AddressField::refuse(); };
-};
-
 }  // namespace ascend_emu
 
 namespace AscendC {
 
-enum class TPosition : int32_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, MAX, LCM = VECCALC };
-using QuePosition = TPosition;
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE, RW };
 using ::int4b_t;
 struct ShapeInfo;
-using ascend_emu::TBuffAddr;
 
 template <typename T>
-class LocalTensor : public ascend_emu::WithRawAddress {
+using PrimT = T;
+
+// Where a local tensor lies. Libraries that lay out memory themselves set these fields.
+struct TBuffAddr {
+    // It names the buffer that the tensor came from, if any.
+    struct Handle {
+        int16_t slot = ascend_emu::kUnknownSlot;
+
+        void operator=(decltype(nullptr)) { slot = ascend_emu::kUnknownSlot; }
+    };
+
+    uint32_t dataLen = ascend_emu::kNoSlot.bytes;
+    uint32_t bufferAddr = ascend_emu::kNoSlot.address;
+    Handle bufferHandle = {};
+    uint8_t logicPos = static_cast<uint8_t>(TPosition::VECCALC);
+};
+
+template <typename T>
+class LocalTensor {
 public:
     using PrimType = T;
 
     LocalTensor() {}
-    LocalTensor(TPosition, uint32_t address, uint32_t elements) : slot_{address, bytes(elements)} {}
-    explicit LocalTensor(ascend_emu::Slot slot) : slot_(slot) {}
+    LocalTensor(TPosition position, uint32_t address, uint32_t elements)
+        : address_{bytes(elements), address, {}, static_cast<uint8_t>(position)} {}
+    explicit LocalTensor(ascend_emu::Slot slot) : LocalTensor(slot, ascend_emu::position_in(slot.space)) {}
+    LocalTensor(ascend_emu::Slot slot, TPosition position)
+        : address_{slot.bytes, slot.address, {slot.id}, static_cast<uint8_t>(position)} {}
 
     // `dst = a + b` computes over the whole of dst.
     template <typename U>
@@ -55,22 +57,27 @@ public:
     }
     LocalTensor operator[](uint32_t offset) const {
         const uint32_t skipped = bytes(offset);
-        const uint32_t left = skipped < slot_.bytes ? slot_.bytes - skipped : 0;
-        return LocalTensor({slot_.address + skipped, left, slot_.id, slot_.space});
+        LocalTensor shifted = *this;
+        shifted.address_.bufferAddr += skipped;
+        shifted.address_.dataLen = skipped < address_.dataLen ? address_.dataLen - skipped : 0;
+        return shifted;
     }
+    // A cube core has no UB, and passes over these two.
     ASCEND_EMU_AT_CALLER T GetValue(uint32_t index) const {
-        const uint32_t address = slot_.address + bytes(index);
+        if (ascend_emu::kOnCube && space() == ascend_emu::Space::UB) return ascend_emu::bits_as<T>(0);
+        const uint32_t address = address_.bufferAddr + bytes(index);
         const uint8_t* place = ascend_emu::own_ub() + address;
-        if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(false, slot_.id, address)) &&
+        if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(false, address_.bufferHandle.slot, address)) &&
             ASCEND_EMU_USUALLY(!ascend_emu::is_poison<T>(place)))
             return *reinterpret_cast<const T*>(place);
         return ascend_emu::bits_as<T>(ascend_emu::load_element(element(index)));
     }
     template <typename U>
     ASCEND_EMU_AT_CALLER void SetValue(uint32_t index, U value) const {
-        const uint32_t address = slot_.address + bytes(index);
+        if (ascend_emu::kOnCube && space() == ascend_emu::Space::UB) return;
+        const uint32_t address = address_.bufferAddr + bytes(index);
         const T converted = static_cast<T>(value);
-        if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(true, slot_.id, address))) {
+        if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(true, address_.bufferHandle.slot, address))) {
             *reinterpret_cast<T*>(ascend_emu::own_ub() + address) = converted;
         } else {
             ascend_emu::store_element(element(index), ascend_emu::bits_of(ascend_emu::through_memory(converted)));
@@ -81,20 +88,28 @@ public:
     }
     template <typename U>
     LocalTensor<U> ReinterpretCast() const {
-        return LocalTensor<U>(slot_);
+        LocalTensor<U> other;
+        other.address_ = address_;
+        return other;
     }
-    uint32_t GetSize() const { return slot_.bytes * 2 / bytes(2); }
-    uint32_t GetLength() const { return slot_.bytes; }
-    void SetSize(uint32_t elements) { slot_.bytes = bytes(elements); }
+    uint32_t GetSize() const { return address_.dataLen * 2 / bytes(2); }
+    uint32_t GetLength() const { return address_.dataLen; }
+    int32_t GetPosition() const { return address_.logicPos; }
+    void SetSize(uint32_t elements) { address_.dataLen = bytes(elements); }
     // The shape is not kept: there is no GetShapeInfo, and a call that would need it is not checked.
     void SetShapeInfo(const ShapeInfo&) {}
-    void SetBufferLen(uint32_t length) { slot_.bytes = length; }
+    void SetBufferLen(uint32_t length) { address_.dataLen = length; }
+    void SetAddr(const TBuffAddr& address) { address_ = address; }
+    void InitBuffer(uint32_t address, uint32_t elements) {
+        address_.bufferAddr = address;
+        address_.dataLen = bytes(elements);
+    }
     template <typename U>
     void SetAddrWithOffset(const LocalTensor<U>& source, uint32_t offset) {
         *this = source[offset].template ReinterpretCast<T>();
     }
     uint64_t GetPhyAddr(uint32_t offset = 0) const {
-        return reinterpret_cast<uint64_t>(ascend_emu::base_of(slot_.space)) + slot_.address + bytes(offset);
+        return reinterpret_cast<uint64_t>(ascend_emu::base_of(space())) + address_.bufferAddr + bytes(offset);
     }
 
     // Strides count 32-byte blocks.
@@ -102,13 +117,14 @@ public:
         return {element(0), block_stride * 32, repeat_stride * 32};
     }
 
+    TBuffAddr address_;
+
 private:
     static constexpr uint32_t bytes(uint32_t elements) { return ascend_emu::bytes_for<T>(elements); }
+    ASCEND_EMU_AT_CALLER ascend_emu::Space space() const { return ascend_emu::local_space_at(address_.logicPos); }
     ASCEND_EMU_AT_CALLER ascend_emu::Element element(uint32_t index) const {
-        return {slot_.address + bytes(index), ascend_emu::type_of<T>, slot_.space, slot_.id};
+        return {address_.bufferAddr + bytes(index), ascend_emu::type_of<T>, space(), address_.bufferHandle.slot};
     }
-
-    ascend_emu::Slot slot_ = ascend_emu::kNoSlot;
 };
 
 template <typename T>

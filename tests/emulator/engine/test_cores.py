@@ -126,7 +126,7 @@ def test_a_mixed_kernel_has_two_vector_cores_to_a_block(lab):
               y.SetValue(3, get_block_idx());"""
     run = lab.run(body, blocks=3)
     assert run.output.view(16, 16)[:6, :4].tolist() == [[3, core % 2, 2, core // 2] for core in range(6)]
-    assert run.launch.mixed
+    assert run.launch.is_mixed
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.int8, torch.int16, torch.int32])

@@ -1,0 +1,129 @@
+// Mmad
+// The matrix product from L0A and L0B into L0C, and its modes.
+#pragma once
+
+#include "loads.h"
+
+namespace AscendC {
+
+struct MmadParams {
+    MmadParams() {}
+    MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, bool accumulates, int32_t offset, bool sparse,
+               bool winogradA, bool winogradB)
+        : m(rows),
+          n(columns),
+          k(depth),
+          isBias(accumulates),
+          fmOffset(offset),
+          enSsparse(sparse),
+          enWinogradA(winogradA),
+          enWinogradB(winogradB) {}
+    MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, uint8_t flag, bool fromBias, bool fromZero)
+        : m(rows), n(columns), k(depth), unitFlag(flag), cmatrixSource(fromBias), cmatrixInitVal(fromZero) {}
+    uint16_t m = 0, n = 0, k = 0;
+    bool isBias = false;
+    int32_t fmOffset = 0;  // this and the next three are for older chips
+    bool enSsparse = false, enWinogradA = false, enWinogradB = false;
+    uint8_t unitFlag = 0;
+    bool kDirectionAlign = false, cmatrixSource = false, cmatrixInitVal = true;
+};
+
+enum class HF32Mode { ENABLE, DISABLE };
+enum class HF32TransMode { NEAREST_ZERO, NEAREST_EVEN };
+
+inline void SetHF32Mode(bool on) { ascend_emu::cube_registers().hf32 = on; }
+inline void SetHF32Mode(HF32Mode mode) { SetHF32Mode(mode == HF32Mode::ENABLE); }
+inline void SetHF32TransMode(bool tiesAway) { ascend_emu::cube_registers().hf32_ties_away = tiesAway; }
+inline void SetHF32TransMode(HF32TransMode mode) { SetHF32TransMode(mode == HF32TransMode::NEAREST_ZERO); }
+// These choose the order in which fractals are finished, which changes no result.
+inline void SetMMRowMajor() {}
+inline void SetMMColumnMajor() {}
+inline void SetMMLayoutTransform(bool) {}
+
+}  // namespace AscendC
+
+namespace ascend_emu {
+
+template <typename Sum, typename A, typename B>
+constexpr bool multiplies =
+    std::is_same_v<A, B> && (std::is_same_v<Sum, float> ? one_of<A, half, bfloat16_t, float>
+                                                        : std::is_same_v<Sum, int32_t> && one_of<A, int8_t, int4b_t>);
+
+constexpr UnitFlag unit_flag_of(uint8_t field) { return field & 2 ? static_cast<UnitFlag>(field & 3) : UnitFlag::Off; }
+
+// There are no strides: m, n and k fix the layouts. With m = 1, L0A holds a plain row.
+inline MatrixWork mmad_work(const Operand& sum, const Operand& a, const Operand& b, const AscendC::MmadParams& params) {
+    constexpr uint32_t kLongestSide = 4095;
+    require_route("Mmad but from L0A and L0B into L0C",
+                  sum.space == Space::L0C && a.space == Space::L0A && b.space == Space::L0B);
+    MatrixWork work;
+    work.rows = narrowed("m", params.m, kLongestSide);
+    work.columns = narrowed("n", params.n, kLongestSide);
+    work.depth = narrowed("k", params.k, kLongestSide);
+    const uint32_t line = line_elements(a.type);
+    const uint32_t padded_depth = rounded_up(work.depth, params.kDirectionAlign ? max(line, kFractalLines) : line);
+    work.a = work.rows == 1 ? nd_layout(0) : zz_layout(line, padded_depth / line);
+    work.b = zn_layout(line, work.columns);
+    work.dst = sum_layout(work.rows);
+    work.dst_alignment = kSumFractalBytes;
+    work.source_alignment = kFractalBytes;
+    work.unit_flag = unit_flag_of(params.unitFlag);
+    const CubeRegisters& registers = cube_registers();
+    if (registers.hf32) work.hf32 = registers.hf32_ties_away ? Hf32::TiesAway : Hf32::TiesToEven;
+    return work;
+}
+
+// `bias` has no type if the sum does not start from the table.
+inline void multiply(const char* api, MatrixWork work, const Operand& sum, const Operand& a, const Operand& b,
+                     bool from_zero, Operand bias) {
+    if (from_zero) bias = {};
+    if (bias.type != Type::None) bias.type = sum.type;
+    work.start = from_zero ? SumStart::Zero : bias.type == Type::None ? SumStart::Destination : SumStart::Bias;
+    issue_on_cube(Op::Mmad, api, work, sum, a, b, bias);
+}
+
+inline Operand bias_table(const AscendC::MmadParams& params) {
+    return params.cmatrixSource ? Operand{{0, Type::F32, Space::Bias}} : Operand{};
+}
+
+}  // namespace ascend_emu
+
+namespace AscendC {
+
+template <typename T, typename U, typename S>
+void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const MmadParams& params) {
+    using namespace ascend_emu;
+    if constexpr (kOnCube) {
+        static_assert(multiplies<T, U, S>, "Atlas A2 has no Mmad of these types");
+        multiply("Mmad", mmad_work(dst.operand(), a.operand(), b.operand(), params), dst.operand(), a.operand(),
+                 b.operand(), params.cmatrixInitVal && !params.isBias, bias_table(params));
+    }
+}
+
+// With cmatrixInitVal, which is the default, the bias is not added.
+template <typename T, typename U, typename S, typename V>
+void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const LocalTensor<V>& bias,
+          const MmadParams& params) {
+    using namespace ascend_emu;
+    if constexpr (kOnCube) {
+        static_assert(multiplies<T, U, S>, "Atlas A2 has no Mmad of these types");
+        multiply("Mmad", mmad_work(dst.operand(), a.operand(), b.operand(), params), dst.operand(), a.operand(),
+                 b.operand(), params.cmatrixInitVal, bias.operand().space == Space::Bias ? bias.operand() : Operand{});
+    }
+}
+
+template <typename T = int32_t, typename U = int8_t>
+void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<U>& b,
+                    const MmadParams& params) {
+    using namespace ascend_emu;
+    static_assert(std::is_same_v<T, int32_t> && std::is_same_v<U, int8_t>, "Atlas A2 has MmadWithSparse only for int8");
+    MatrixWork work = mmad_work(dst.operand(), a.operand(), b.operand(), params);
+    const uint32_t line = line_elements(Type::I8);
+    work.a = zz_layout(line, rounded_up(work.depth, 2 * line) / line);
+    work.sparse_index = sparse_indices_of(b.operand());
+    work.sparse_layout = zn_layout(line / kBytesPerSparseIndexByte, work.columns);
+    multiply("MmadWithSparse", work, dst.operand(), a.operand(), b.operand(), params.cmatrixInitVal,
+             bias_table(params));
+}
+
+}  // namespace AscendC
