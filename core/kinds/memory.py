@@ -80,7 +80,8 @@ UB_MISALIGNED = HazardKind(
     "ub-misaligned",
     UB_ALIGNMENT,
     Template(
-        "{api} is given the address {address} of {space} in {buffer}, which is no multiple of {alignment}: the device faults."
+        "{api} is given the address {address} of {space} in {buffer}, which is no multiple of {alignment}: "
+        "the device faults."
     ),
 )
 

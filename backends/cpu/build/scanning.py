@@ -21,7 +21,7 @@ FORWARDING = "a/b/c/d/e"
 _TORCH_HEADERS = ("torch", "ATen/", "c10/", "pybind11/", "pytorch_npu_helper")
 _LAUNCH_HEADER = re.compile(r"aclrtlaunch_(\w+)\.h")
 _INCLUDE = re.compile(rb"^[ \t]*#\s*include\s*[<\"]([^>\"\n]+)[>\"]", re.MULTILINE)
-# These macros have other values for each call or kind of core, so a file that asks for them may read any of its includes.
+# These macros differ by call or by kind of core, so a file that asks for them may read any of its includes.
 _ASKS_ABOUT_THE_CALL = re.compile(rb"^[ \t]*#\s*(?:el)?if[^\n]*(?:DTYPE_|FORMAT_|TILING_KEY_VAR|__DAV_)", re.MULTILINE)
 # The name of a header that can be made inside an empty folder: it neither is absolute nor climbs out.
 _PLAIN_HEADER_NAME = re.compile(r"\w[\w/]*(\.\w+)?")

@@ -58,7 +58,7 @@ class HazardContext:
         return say("its buffer") if name is None else verbatim(name)
 
     def memory(self, site: Site | None, space: str) -> Message:
-        """Names the buffer that is set up at this site or, for a tensor with a fixed address in the cube, its memory."""
+        """Names the buffer that is set up at this site or, for a fixed address in the cube, its memory."""
         return self.buffer(site) if site or space == "UB" else verbatim(space)
 
     def core_in_group(self, core: int, opens_sentence: bool = False) -> Message:
