@@ -26,6 +26,8 @@ class Pipe(str, Enum):
 
 # The pipes that a tile passes on a vector core, in that order. They run behind the scalar unit, which issues to them.
 VECTOR_STAGES = (Pipe.MTE2, Pipe.V, Pipe.MTE3)
+# Those that it passes on a cube core.
+CUBE_STAGES = (Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX)
 VECTOR_CORE_PIPES = (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
 # These move data from and to GM.
 COPY_PIPES = (Pipe.MTE2, Pipe.MTE3)

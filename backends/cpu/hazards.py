@@ -8,12 +8,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from ...core.finding import Finding, Related
-from ...core.kinds import arithmetic, host, memory, ordering, tiling
+from ...core.kinds import arithmetic, cube, host, memory, ordering, tiling
 from ...core.kinds.kind import HazardKind
 from ...core.messages import say
 from ...core.trace import Launch
 from ...instrument.cpp.program import Program
-from .wording import fields, handovers, hangs, host_code, origins, races, unified_buffer
+from .wording import fields, handovers, hangs, host_code, matrices, origins, races, unified_buffer
 from .wording.context import HazardContext
 
 WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
@@ -28,6 +28,9 @@ WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
     memory.POISON_IN_OUTPUT: origins.uninitialised,
     memory.UNWRITTEN_OUTPUT: origins.never_written,
     arithmetic.NON_FINITE_RESULT: origins.non_finite,
+    cube.MISREAD_MATRIX: matrices.misread,
+    cube.MISLAID_MATRIX: matrices.mislaid,
+    cube.WRONG_START: matrices.wrong_start,
     tiling.TRUNCATED: fields.truncated,
     host.NO_KERNEL: host_code.no_kernel,
     host.WRONG_ARGUMENT: host_code.wrong_argument,

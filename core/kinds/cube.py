@@ -27,8 +27,49 @@ MATMUL_CONTRACT = Kind(
         ),
         say("A Matmul object never looks at the block index. Offsets and tails are the kernel's job."),
     ),
+    strategies=("declare_transposition",),
     mutation_wording=Template("The Matmul object is used wrongly: {mistake}."),
 )
 BROKEN_MATMUL_CONTRACT = HazardKind(
     "matmul-contract", MATMUL_CONTRACT, Template("{api} gives wrong values on a device: {what}."), harm=Harm.ALWAYS
+)
+
+FRACTAL_LAYOUT = Kind(
+    "fractal-layout",
+    "A matrix in L1 or L0 is read in another layout than it was written in",
+    error_when="What is read out of place reaches wrong elements, and hardly any right one",
+    lessons=(
+        say(
+            "L1 and L0 are plain bytes. Whoever reads a matrix must use the pitch with which it was written, and a "
+            "short tile changes that pitch."
+        ),
+        say("Mmad has no strides: m, n and k fix all three layouts, and m = 1 reads L0A as one plain row."),
+    ),
+    strategies=("fit_fractals",),
+    mutation_wording=Template("The matrix is not read as it was laid out: {mistake}."),
+)
+MISREAD_MATRIX = HazardKind("misread-matrix", FRACTAL_LAYOUT)
+# The other end of a misread matrix, which may as well be the one to change.
+MISLAID_MATRIX = HazardKind("mislaid-matrix", FRACTAL_LAYOUT)
+
+CUBE_ACCUMULATE = Kind(
+    "cube-accumulate",
+    "A sum along K loses a step, takes one twice, or starts from an old value",
+    error_when="A sum that was cleared unread, or was not cleared, reaches wrong elements",
+    lessons=(
+        say("cmatrixInitVal is true unless it is set. Keep it true for the first step along K, and for no other."),
+        say("Test a K of several steps with a short last one, and more tiles than cores."),
+    ),
+    mutation_wording=Template("The sum along K is wrong: {mistake}."),
+)
+WRONG_START = HazardKind("wrong-start", CUBE_ACCUMULATE)
+
+MATMUL_TAIL = Kind(
+    "matmul-tail",
+    "A Matmul object is not told that its share is shorter than the others",
+    lessons=(
+        say("Without SetTail, the last core of each row and column computes a whole singleCoreM x singleCoreN."),
+        say("Whether a shape has a tail depends on the tiler's split. Test sizes that no split divides."),
+    ),
+    mutation_wording=Template("The object's extent is wrong: {mistake}."),
 )

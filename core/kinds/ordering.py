@@ -91,6 +91,7 @@ HANG = Kind(
         "the same state; a `unitFlag` that the other side never answers"
     ),
     lessons=_PROTOCOL_LESSONS,
+    strategies=("register_first",),
 )
 ENDLESS = HazardKind(
     "endless",

@@ -5,11 +5,13 @@ from functools import lru_cache
 from typing import Literal
 
 from ...core.pipes import Pipe
-from ..cpp.flow import definitions, is_constexpr_if
+from ..cpp.flow import is_constexpr_if
 from ..cpp.program import Program
 from ..cpp.symbols import Variable
 from ..cpp.syntax import Call, Node
+from . import cube
 from .calls import CALLS, CountUnit, Family, Role, names_in
+from .fields import values_of_field
 
 # The names of the calls that have something in common, as the table of calls has them.
 BINARY = names_in(Family.BINARY)
@@ -23,11 +25,13 @@ SCALAR = names_in(Family.SCALAR_ACCESS)
 TAKES_SCALAR = tuple(name for name, meaning in CALLS.items() if meaning.takes_scalar)
 ROUNDING = frozenset(name for name, meaning in CALLS.items() if meaning.rounds)
 VECTOR = frozenset(name for name, meaning in CALLS.items() if meaning.pipe is Pipe.V)
+# The calls that the scalar unit issues to another pipe.
+INSTRUCTIONS = frozenset({*COPIES, *VECTOR, *cube.CALLS, *cube.OBJECT_RESULTS})
 
 
 @dataclass(frozen=True)
 class Copy:
-    """A copy between GM and UB."""
+    """A DataCopy or DataCopyPad from or to GM. One that changes the layout has no length."""
 
     call: Call
     direction: Literal["in", "out"]
@@ -44,6 +48,15 @@ class Copy:
     @property
     def offset(self) -> Node | None:
         return index_of(self.gm)
+
+
+@dataclass(frozen=True)
+class GmAccess:
+    """A call that is given a tensor in GM to read or to write."""
+
+    call: Call
+    direction: Literal["in", "out"]
+    gm: Node
 
 
 @dataclass(frozen=True)
@@ -80,7 +93,7 @@ def index_of(tensor: Node) -> Node | None:
 
 
 def copies(program: Program) -> list[Copy]:
-    """Returns the copies between GM and UB."""
+    """Returns the copies from and to GM."""
     found = []
     for call in program.kernel_calls:
         if call.name not in COPIES or len(call.arguments) < 3:
@@ -88,11 +101,21 @@ def copies(program: Program) -> list[Copy]:
         target, source, size = call.arguments[:3]
         has_count_form = CALLS[call.name].position_of(Role.COUNT) is not None
         by_count = has_count_form and program.category_of(size) == "integer"
-        length = size if by_count else _burst_length(program, size)
+        changes_layout = (parameters := cube.parameters_of(program, call)) and parameters.structure
+        length = size if by_count else None if changes_layout else _burst_length(program, size)
         if program.category_of(source) == "global":
             found.append(Copy(call, "in", gm=source, local=target, length=length, by_count=by_count))
         elif program.category_of(target) == "global":
             found.append(Copy(call, "out", gm=target, local=source, length=length, by_count=by_count))
+    return found
+
+
+def gm_accesses(program: Program) -> list[GmAccess]:
+    """Returns the copies, and the calls of the Cube and of Matmul objects that take a tensor in GM."""
+    found = [GmAccess(copy.call, copy.direction, copy.gm) for copy in copies(program)]
+    for call in (*cube.calls_in(program), *cube.methods_in(program, *cube.OBJECT_OPERANDS, *cube.OBJECT_RESULTS)):
+        direction = "out" if call.name in (*cube.STORES, *cube.OBJECT_RESULTS) else "in"
+        found += [GmAccess(call, direction, node) for node in call.arguments if program.category_of(node) == "global"]
     return found
 
 
@@ -101,7 +124,7 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
 
     Where it is set several times, that is the last time before the copy, unless that is in another branch.
     """
-    found = _values_of_field(program, parameters, 1, "blockLen")
+    found = values_of_field(program, parameters, 1, "blockLen")
     function = program.function_of(parameters)
     earlier = [node for node in found if function and function.node.contains(node) and node.start < parameters.end]
     if not earlier:
@@ -113,25 +136,7 @@ def _burst_length(program: Program, parameters: Node) -> Node | None:
 
 def burst_counts(program: Program, parameters: Node) -> list[Node]:
     """Returns whatever may become the number of blocks in a copy's parameters."""
-    return _values_of_field(program, parameters, 0, "blockCount")
-
-
-def _values_of_field(program: Program, parameters: Node, position: int, name: str) -> list[Node]:
-    """Returns whatever may become one field of this structure, also in a function that makes it."""
-    found = []
-    values = definitions(program, parameters)
-    for value in values:  # which grows meanwhile
-        if value.kind == "call_expression" and (makers := program.callees(Call(value).name, value)):
-            results = [result for maker in makers for result in maker.results]
-            values += [origin for result in results for origin in definitions(program, result) if origin not in values]
-            continue
-        fields = value.get("value") or value.get("arguments") or value
-        assigned = value.parent.get("left") if value.parent else None
-        if fields.kind in ("initializer_list", "argument_list") and len(fields.children) > 1:
-            found.append(fields.children[position])
-        elif assigned and assigned.name == name:
-            found.append(value)
-    return found
+    return values_of_field(program, parameters, 0, "blockCount")
 
 
 def vector_calls(program: Program) -> list[VectorCall]:

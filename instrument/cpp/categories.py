@@ -24,6 +24,11 @@ _BY_TYPE: dict[str, Category] = {
 _DOMINANT: tuple[Category, ...] = ("pointer", "local", "real", "integer")
 _TENSOR_GETTERS = frozenset({"AllocTensor", "DeQue", "Get", "GetWithOffset", "ReinterpretCast"})
 _COUNTING_METHOD = re.compile(r"size|numel|dim|stride|element_size|itemsize|nbytes|[Gg]et_?\w+")
+# The fields of the vendor's TCubeTiling that decide results.
+MATMUL_TILING_FIELDS = (
+    *("M", "N", "Ka", "Kb", "singleCoreM", "singleCoreN", "singleCoreK"),
+    *("baseM", "baseN", "baseK", "usedCoreNum"),
+)
 _OPERATIONS = ("binary_expression", "unary_expression", "conditional_expression")
 # How many `auto` variables are followed. It ends the search where one is initialised from itself.
 _LONGEST_AUTO_CHAIN = 8
@@ -75,7 +80,13 @@ class TypedSymbolTable(SymbolTable):
                 if category in found:
                     return category
             return "other"
+        if self.is_matmul_tiling_field(expression):
+            return "integer"
         return self.category(self.resolve(expression), depth)
+
+    def is_matmul_tiling_field(self, expression: Node) -> bool:
+        is_field = expression.kind == "field_expression" and expression.name in MATMUL_TILING_FIELDS
+        return is_field and self.resolve(expression) is None
 
     def _category_of_result(self, call: Call, depth: int) -> Category:
         if call.name == "GetValue":

@@ -11,7 +11,7 @@ from ...core.evidence import Evidence
 from ...core.finding import Location
 from ...core.signature import Mark
 from ...core.suspicion import UNRELATED, LineScore
-from ...instrument.ascendc import api
+from ...instrument.ascendc import api, cube
 from ...instrument.ascendc.outputs import makers_of
 from ...instrument.cpp.flow import backward_slice, conditions_over_callers
 from ...instrument.cpp.program import Program
@@ -55,16 +55,18 @@ def score_lines(program: Program, evidence: Evidence) -> list[LineScore]:
 
 def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[list[Node], int]]:
     """Yields the expressions that each piece of evidence names, and their distance."""
-    copies = api.copies(program)
+    accesses = api.gm_accesses(program)
     blocks = [launch.blocks for launch in program.launches]
     yield [call.node for call in program.kernel_calls], _ANY_CALL
     if evidence.signature & _MARKS_OF_STORES:
-        yield [copy.call.node for copy in copies if copy.direction == "out"] + blocks, _STORE_WITH_A_GAP
+        yield [one.call.node for one in accesses if one.direction == "out"] + blocks, _STORE_WITH_A_GAP
     if evidence.signature & _MARKS_OF_LOADS:
-        yield [copy.call.node for copy in copies if copy.direction == "in"], _LOAD_OF_OTHER_DATA
+        yield [one.call.node for one in accesses if one.direction == "in"], _LOAD_OF_OTHER_DATA
     if Mark.NEVER_WRITTEN not in evidence.signature:
         yield [vector.call.node for vector in api.vector_calls(program)], _COMPUTATION
         yield [call.node for call in program.kernel_calls if call.name == "SetValue"], _COMPUTATION
+    on_cube = [*cube.calls_in(program), *cube.methods_in(program, *cube.OBJECT_METHODS), *cube.tiler_calls(program)]
+    yield [call.node for call in on_cube], _COMPUTATION
     if not evidence.baseline.launches:
         # The host never got as far as a launch: it divided by zero, or asked for no blocks.
         yield _host_divisors(program) + blocks, _SEEN_GOING_WRONG

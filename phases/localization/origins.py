@@ -8,7 +8,7 @@ from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
 from ...core.kinds.memory import NEVER_WRITTEN
 from ...core.kinds.tiling import GM_OFFSET, NARROW_FIELD
 from ...core.messages import say
-from ...instrument.ascendc import api
+from ...instrument.ascendc import api, cube
 from ...instrument.cpp.flow import backward_slice
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call, Node
@@ -19,7 +19,7 @@ _COMPUTED = ("binary_expression", "conditional_expression")
 
 def origins_of(program: Program, symptom: Finding, idle_lines: Set[Location] = frozenset()) -> list[Finding]:
     """Returns the nearest arithmetic behind the symptom's call: first in the kernel, and then on the host."""
-    call = program.call_at(symptom.location, *api.COPIES, *api.VECTOR, *api.SCALAR)
+    call = program.call_at(symptom.location, *api.INSTRUCTIONS, *cube.OBJECT_OPERANDS, *api.SCALAR)
     if call is None:
         return []
     arguments = call.arguments

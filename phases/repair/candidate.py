@@ -63,9 +63,9 @@ class Situation:
         return [hazard for hazard in self.evidence.baseline.hazards if hazard.kind in kinds]
 
     def call(self, site: Site | None) -> Call | None:
-        """Returns the copy, vector call or scalar access that was made at a site."""
+        """Returns the instruction or else the scalar access that was made at a site."""
         place = site.location if site else None
-        return self.program.call_at(place, *api.COPIES, *api.VECTOR) or self.program.call_at(place, *api.SCALAR)
+        return self.program.call_at(place, *api.INSTRUCTIONS) or self.program.call_at(place, *api.SCALAR)
 
     @cached_property
     def copies(self) -> list[api.Copy]:

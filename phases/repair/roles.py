@@ -5,11 +5,12 @@ from functools import cached_property
 
 from ...core.evidence import Evidence
 from ...core.kinds.arithmetic import LOGIC
+from ...core.kinds.cube import CUBE_ACCUMULATE, CUBE_CONTRACT, FRACTAL_LAYOUT, MATMUL_CONTRACT, MATMUL_TAIL
 from ...core.kinds.kind import Kind
 from ...core.kinds.memory import UB_BOUNDS
 from ...core.kinds.tiling import COPY_LENGTH, CORE_SPLIT, GM_OFFSET, TILE_LENGTH, TILING, VECTOR_COUNT
 from ...core.signature import Mark
-from ...instrument.ascendc import api
+from ...instrument.ascendc import api, cube
 from ...instrument.ascendc.outputs import makers_of
 from ...instrument.cpp.flow import BLOCK_INDEX, backward_slice, conditions_over, conditions_over_callers
 from ...instrument.cpp.program import Program
@@ -17,6 +18,12 @@ from ...instrument.cpp.syntax import Node
 
 # A number of bytes is followed back through this many variables and structures. Further back it is one of elements.
 _BYTES_STEPS = 3
+# What a mistake is called in a field of the Cube's structures, where that is not one of layout.
+_KIND_OF_FIELD = {
+    **dict.fromkeys(("cmatrixInitVal", "cmatrixSource"), CUBE_ACCUMULATE),
+    **dict.fromkeys(("quantPre", "deqScalar", "reluEn", "unitFlag"), CUBE_CONTRACT),
+    **dict.fromkeys(("srcDValue", "dstStride"), GM_OFFSET),
+}
 
 
 class Roles:
@@ -44,6 +51,8 @@ class Roles:
             return mismatch.kind
         if _touches(node, self._launch_size):
             return CORE_SPLIT
+        if kind := self._kind_on_cube(node):
+            return kind
         is_offset, is_length = self.decides_offset(node), self.decides_length(node)
         if is_offset or is_length:
             cores_matter = evidence.signature & {Mark.ONE_CORE_PASSES, Mark.CORES_OVERLAP}
@@ -56,7 +65,35 @@ class Roles:
             return UB_BOUNDS
         if _touches(node, self._counts):
             return VECTOR_COUNT
+        if _touches(node, self._layouts):
+            return FRACTAL_LAYOUT
         return TILING if program.is_host(node) else LOGIC
+
+    def _kind_on_cube(self, node: Node) -> Kind | None:
+        """Returns the kind for a value that goes straight into a field of the Cube's, or to a Matmul or its tiler."""
+        for values, kind in self._cube_values:
+            if _touches(node, values):
+                return kind
+        return None
+
+    @cached_property
+    def _cube_values(self) -> list[tuple[Container[Node], Kind]]:
+        program, found = self._program, []
+        for call in (*cube.calls_in(program), *(copy.call for copy in self._copies)):
+            parameters = cube.parameters_of(program, call)
+            for name in cube.STRUCTURES.get(parameters.structure, ()) if parameters else ():
+                kind, values = (
+                    _KIND_OF_FIELD.get(name, FRACTAL_LAYOUT),
+                    parameters.values_of(name) if parameters else [],
+                )
+                found.append((backward_slice(program, values, limit=int(kind is CUBE_ACCUMULATE)), kind))
+        found.append(({call.node for call in cube.methods_in(program, *cube.OBJECT_EXTENTS)}, MATMUL_TAIL))
+        found.append(({call.node for call in cube.tiler_calls(program)}, MATMUL_CONTRACT))
+        return found
+
+    @cached_property
+    def _layouts(self) -> dict[Node, int]:
+        return backward_slice(self._program, [call.node for call in cube.calls_in(self._program)])
 
     def _depends_on_the_core(self, node: Node) -> bool:
         origins = backward_slice(self._program, [node], control=True)
@@ -69,7 +106,7 @@ class Roles:
     @cached_property
     def _offsets(self) -> dict[Node, int]:
         program = self._program
-        accesses = [copy.gm for copy in self._copies]
+        accesses = [access.gm for access in api.gm_accesses(program)]
         for call in program.kernel_calls:
             is_scalar_access = call.name in ("GetValue", "SetValue")
             if is_scalar_access and call.receiver and program.category_of(call.receiver) == "global":

@@ -117,9 +117,9 @@ class HazardContext:
 
     def _operand_in_gm(self) -> Node | None:
         place = self.place(self.hazard.site)
-        for copy in api.copies(self.program):
-            if copy.call.node.spans(place):
-                return copy.gm
+        for access in api.gm_accesses(self.program):
+            if access.call.node.spans(place):
+                return access.gm
         call = self.program.call_at(self.hazard.site.location, "SetValue", "GetValue")
         return call.receiver if call else None
 

@@ -22,7 +22,7 @@ def uninitialised(context: HazardContext) -> Finding:
     """Words the read that first brought garbage towards an output."""
     facts = context.hazard.facts
     buffer = context.memory(facts.get("buffer"), facts["space"])
-    values = facts | {"buffer": buffer, "reached": _elements_reached(context)}
+    values = facts | {"buffer": buffer, "reached": elements_reached(context)}
     if facts.get("scratch"):
         message = _LEFT_IN_SCRATCH(**values)
     elif facts["space"] != "GM":
@@ -51,7 +51,7 @@ def never_written(context: HazardContext) -> Finding:
     """Words output elements that no store reaches, on the nearest store or on one that never runs."""
     facts = context.hazard.facts
     gap = say(
-        "Nothing writes {elements}, from number {first} on.", elements=_elements_reached(context), first=facts["first"]
+        "Nothing writes {elements}, from number {first} on.", elements=elements_reached(context), first=facts["first"]
     )
     if facts["has_store"]:
         return context.finding(sentences(gap, say("This is the nearest store.")))
@@ -64,9 +64,9 @@ def never_written(context: HazardContext) -> Finding:
 
 def _store_that_never_runs(context: HazardContext) -> Node | None:
     lines_run = [use.site.location for use in context.launch.instructions if use.site.location]
-    for copy in api.copies(context.program):
-        if copy.direction == "out" and not any(map(copy.call.node.spans, lines_run)):
-            return copy.call.node
+    for access in api.gm_accesses(context.program):
+        if access.direction == "out" and not any(map(access.call.node.spans, lines_run)):
+            return access.call.node
     return None
 
 
@@ -86,7 +86,7 @@ def non_finite(context: HazardContext) -> Finding:
         result=_name_non_finite(facts["result"]),
         dtype=facts["dtype"],
         operands=listed((f"{operand:.6g}" for operand in facts["operands"]), " and "),
-        reached=_elements_reached(context),
+        reached=elements_reached(context),
     )
     return context.finding(message)
 
@@ -97,7 +97,8 @@ def _name_non_finite(value: float) -> str:
     return "Inf" if value > 0 else "-Inf"
 
 
-def _elements_reached(context: HazardContext) -> Message:
+def elements_reached(context: HazardContext) -> Message:
+    """Counts the elements to which a hazard was followed."""
     count = context.hazard.facts["elements"]
     if context.hazard.is_error:
         return say_count("{count} wrong element", "{count} wrong elements", count)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ....core.kinds.arithmetic import NON_FINITE_RESULT
+from ....core.kinds.cube import MISLAID_MATRIX, MISREAD_MATRIX, WRONG_START
 from ....core.kinds.kind import HazardKind
 from ....core.kinds.memory import POISON_IN_OUTPUT, UB_OVERRUN, UNWRITTEN_OUTPUT
 from ....core.lineage import InputRange, Lineage, Provenance, RoundingShare, Step
@@ -22,6 +23,8 @@ from .poison import POISON_BYTES
 
 # A core gets this many times its usual limit, since the shadows follow every element.
 SLOWDOWN = 25
+# A misread matrix is a cause only if what it reaches is wrong. A few such elements are within the tolerance by chance.
+_MOST_RIGHT_AMONG_REACHED = 0.25
 
 
 class Shadows(Protocol):
@@ -93,6 +96,7 @@ def follow(
         if not launches or any(hazard.fatal for launch in repeated for hazard in launch.hazards):
             return None
         answer, errors = shadows.explain(addresses_of(output, elements), output.element_size())
+        misreadings = _harmful(answer["misread_matrices"], shadows, output, elements) if are_wrong else []
 
     sites = _Sites(launches, repeated)
     hazards = list(_origins(answer, sites, are_wrong))
@@ -102,6 +106,9 @@ def follow(
         if are_wrong:
             hazard.changed_elements = hazard.facts["elements"]
         sites.launch_of(hazard.site.key).hazards.append(hazard)
+    for origin in misreadings:
+        found = _misreading_hazards(origin, sites)
+        sites.launch_of(origin["site"]).hazards += found
     if are_wrong:
         _blame_overruns(answer["overrun"], launches)
 
@@ -145,6 +152,30 @@ def _origin_hazard(kind: HazardKind, origin: dict[str, Any], sites: _Sites) -> H
         facts["buffer"] = sites[facts["buffer"]]
     site = sites[origin["site"]]
     return Hazard(kind, site, other=None, core=origin["core"], tile=origin["tile"], occurrences=1, facts=facts)
+
+
+def _harmful(
+    origins: list[dict[str, Any]], shadows: Shadows, output: torch.Tensor, wrong: np.ndarray
+) -> list[dict[str, Any]]:
+    """Leaves out the origins that also reach many right elements, and puts first the one that reaches most."""
+    right = np.setdiff1d(np.arange(output.numel()), wrong) if origins else ()
+    spared = {}
+    if len(right):
+        answer, _ = shadows.explain(addresses_of(output, np.asarray(right)), output.element_size())
+        spared = {origin["site"]: origin["elements"] for origin in answer["misread_matrices"]}
+    harmful = (one for one in origins if spared.get(one["site"], 0) <= _MOST_RIGHT_AMONG_REACHED * one["elements"])
+    return sorted(harmful, key=lambda origin: -origin["elements"])
+
+
+def _misreading_hazards(origin: dict[str, Any], sites: _Sites) -> list[Hazard]:
+    """Returns the error and, for a matrix, a warning for the instruction that laid it out."""
+    is_of_start = "space" not in origin["facts"]
+    hazard = _origin_hazard(WRONG_START if is_of_start else MISREAD_MATRIX, origin, sites)
+    hazard.changed_elements = origin["elements"]
+    written_by, loaded_by = hazard.facts.pop("written_by"), hazard.facts.pop("loaded_by", 0)
+    hazard.other = sites[written_by] if written_by else None
+    hazard.facts["load"] = sites[loaded_by] if loaded_by else None
+    return [hazard] if is_of_start else [hazard, replace(hazard, kind=MISLAID_MATRIX, changed_elements=0)]
 
 
 def _unwritten(output: torch.Tensor, elements: np.ndarray, sites: _Sites) -> Hazard | None:

@@ -133,7 +133,8 @@ def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -
     lines: list[Message] = []
     for finding in observed:
         if finding.kind is candidate.kind:
-            lines += finding.evidence
+            # A mutation knows only its edit, and the run may have said why that is needed.
+            lines += (finding.message, *finding.evidence) if candidate.by_trial else finding.evidence
         else:
             lines.append(say("Line {line:line}: {what}", line=finding.location, what=finding.message))
     if suspect := next((finding for finding in evidence.suspects if finding.location == candidate.location), None):

@@ -121,7 +121,7 @@ def _lines_never_run(run: StressRun, backend: Backend, results: list[TestResult]
     frames = {frame for launch in launches for site in launch.sites for frame in site.frames}
     never = set()
     for call in Program(backend.operator, backend.sources).kernel_calls:
-        does_work = call.name in api.VECTOR or call.name in api.COPIES or call.name in api.SCALAR
+        does_work = call.name in api.INSTRUCTIONS or call.name in api.SCALAR
         if not does_work or not backend.operator.owns(call.node.file.path):
             continue
         # A macro's lines are all put down to its use, so any line of the statement counts.

@@ -41,6 +41,11 @@ protected:
     // May mark or clear the lanes of a result, which come with the marks of their sources.
     virtual void mark_result(const Actor&, const Flow&, Tags&) {}
 
+    // Marks one element, in place of any mark that it had.
+    void mark(const Span& element, Tag tag) {
+        if (tag) *tag_at(element.address(), true) = tag;
+    }
+
     // A site gets up to `most` origins, and then goes on using its last. `describe` fills in the facts of a new one.
     template <typename Describe>
     Tag origin(const Actor& actor, int variant, uint32_t most, Describe describe) {

@@ -55,7 +55,7 @@ public:
     virtual ~Tracker() = default;
 
     virtual void on_flow(const Actor& actor, const Flow& flow) = 0;
-    // This is called before an instruction on matrices runs, and so before its flows.
+    // This is called before an instruction on matrices or a copy into L1 runs, and so before its flows.
     virtual void on_matrix_step(const Step&) {}
     // Unless a tracker knows better, a product becomes flows.
     virtual void on_product(const Actor& actor, const Product& product);

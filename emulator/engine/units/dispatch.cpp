@@ -4,6 +4,9 @@
 namespace ascend_emu {
 
 bool run_step(const Step& step, LocalMemories& memory) {
+    if (step.instruction.op == Op::Copy && step.instruction.dst.space == Space::L1) {
+        for (const auto& tracker : trackers()) tracker->on_matrix_step(step);
+    }
     switch (family_of(step.instruction.op)) {
         case Family::Copy: run_copy(step, memory); break;
         case Family::Lanes: run_lanes(step, memory); break;

@@ -3,16 +3,16 @@
 import dataclasses
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from ....core.kinds.arithmetic import LOGIC
 from ....core.kinds.host import LAUNCH_ARGUMENTS
 from ....core.kinds.kind import Kind
 from ....core.kinds.memory import GM_WRITE_IN_PADDING, GM_WRITE_OVERRUN
-from ....core.kinds.ordering import CORE_RACE, MISSING_SYNC
+from ....core.kinds.ordering import CORE_RACE, CROSS_CORE_SYNC, MISSING_SYNC
 from ....core.kinds.tiling import TAIL_ALIGNMENT
 from ....core.messages import say
-from ....core.pipes import VECTOR_STAGES, Event
+from ....core.pipes import CUBE_STAGES, VECTOR_STAGES, Event, Pipe
 from ....instrument.ascendc import api
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Call, Node
@@ -37,6 +37,9 @@ _INTERCHANGEABLE = (
 # From each stage of a tile to the next, and from the last to the next tile's first.
 _ONWARD = [Event(*pair) for pair in zip(VECTOR_STAGES, VECTOR_STAGES[1:] + VECTOR_STAGES[:1], strict=True)]
 _EVENTS = [str(event) for onward in _ONWARD for event in (onward, onward.reverse)]
+_ON_THE_CUBE = [Event(*pair) for pair in pairwise(CUBE_STAGES)]
+_CUBE_EVENTS = [str(event) for onward in _ON_THE_CUBE for event in (onward, onward.reverse)]
+_SIGNALLING_PIPES = [f"PIPE_{pipe}" for pipe in (Pipe.FIX, Pipe.MTE3, Pipe.MTE2, Pipe.V)]
 _SETTING_UP = ("InitBuffer", "SetGlobalBuffer")
 _OPPOSITES = {"LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT", "EQ": "NE", "NE": "EQ"}
 
@@ -50,6 +53,7 @@ def mutations(context: MutationContext) -> Iterator[Mutation]:
     for call in (call for function in functions for call in function.calls()):
         yield from _other_functions(context, call)
         yield from _other_events(call)
+        yield from _other_pipes(call)
         yield from _other_objects(context, call)
     for function in functions:
         for values in function.find("argument_list", "initializer_list"):
@@ -112,10 +116,20 @@ def _other_events(call: Call) -> Iterator[Mutation]:
     if not event or not _is_a_statement(call):
         return
     spelled = call.template_arguments[0]
-    for other in _EVENTS:
+    for other in _CUBE_EVENTS if event in _CUBE_EVENTS else _EVENTS:
         if other != event:
             edit = replace(spelled, spelled.text.replace(event, other))
             yield rewriting(MutationRule.WRONG_EVENT, call.node, [ValueEdit(call.node, [edit])], kind=MISSING_SYNC)
+
+
+def _other_pipes(call: Call) -> Iterator[Mutation]:
+    if call.name != "CrossCoreSetFlag" or len(call.template_arguments) != 2 or not _is_a_statement(call):
+        return
+    spelled = call.template_arguments[1]
+    for other in _SIGNALLING_PIPES:
+        if other != spelled.name:
+            edit = replace(spelled, other)
+            yield rewriting(MutationRule.WRONG_PIPE, call.node, [ValueEdit(call.node, [edit])], kind=CROSS_CORE_SYNC)
 
 
 def _swaps(context: MutationContext, values: Node) -> Iterator[Mutation]:

@@ -6,16 +6,19 @@ from functools import partial
 from ....core.kinds.ordering import (
     ATOMIC_LEFT_ON,
     ATOMIC_MODE,
+    CORE_HANG,
     CORE_RACE,
+    CROSS_CORE_SYNC,
     FLAG_HANG,
     FLAG_LEFT_SET,
     FLAG_SET_TWICE,
+    HANDOVER_RACE,
     MISSING_SYNC,
     WAIT_HANG,
 )
 from ....core.messages import say
 from ....core.pipes import Event, Pipe
-from ....instrument.ascendc import api
+from ....instrument.ascendc import api, cube
 from ....instrument.cpp.flow import in_loop
 from ....instrument.cpp.syntax import Call, Node
 from .context import MutationContext
@@ -23,6 +26,7 @@ from .mutation import Mutation, Wording, inserting
 from .rules import MutationRule
 
 _OTHER_HALF = {"SetFlag": "WaitFlag", "WaitFlag": "SetFlag"}
+_GM_PIPES = (Pipe.MTE2, Pipe.MTE3, Pipe.FIX)
 
 # Penalties. A flag is set right after the work that it covers, and awaited right before the work that it holds back.
 _BESIDE_ITS_WORK = 0
@@ -37,6 +41,7 @@ _PER_STATEMENT_COVERED = 2  # an atomic mode is kept on no longer than needed
 
 def mutations(context: MutationContext) -> Iterator[Mutation]:
     yield from _flags(context)
+    yield from _cross_core_flags(context)
     yield from _meetings(context)
     yield from _atomic_modes(context)
 
@@ -87,7 +92,34 @@ def _pipe_of(context: MutationContext, statement: Node | None) -> Pipe | None:
     for copy in context.situation.copies:
         if copy.call.node.statement is statement:
             return Pipe.MTE2 if copy.direction == "in" else Pipe.MTE3
+    if statement and api.called_by(statement) in cube.CALLS:
+        return cube.pipe_of(context.program, Call(statement.children[0]))
     return Pipe.V if statement in context.vectors else None
+
+
+def _cross_core_flags(context: MutationContext) -> Iterator[Mutation]:
+    """Yields a wait before each access to GM and a signal after it, and either before a return, for each flag."""
+    hazards = context.situation.hazards(CORE_HANG, HANDOVER_RACE, CORE_RACE)
+    flags = [call for call in context.program.kernel_calls if call.name in cube.CROSS_CORE_FLAGS and call.arguments]
+    if not flags or not any(hazard.is_error for hazard in hazards):
+        return
+    space = api.namespace_of(context.program)
+    sets = [call for call in flags if call.template_arguments and call.name == "CrossCoreSetFlag"]
+    mode = sets[0].template_arguments[0].text if sets else "2"
+    adding = partial(inserting, MutationRule.MISSING_CROSS_CORE_FLAG, kind=CROSS_CORE_SYNC)
+    involved = [site.location for hazard in hazards for site in (hazard.site, hazard.other) if site and site.location]
+    for before, after, beside in context.gaps():
+        leaves = after is not None and after.kind in ("return_statement", "continue_statement")
+        done, due = _pipe_of(context, before), _pipe_of(context, after)
+        is_involved = any(one.spans(place) for one in (before, after) if one for place in involved)
+        penalty = _BESIDE_ITS_WORK if is_involved or leaves else _ELSEWHERE
+        usable = (call.arguments[0] for call in flags if context.scope(beside).can_use(call.arguments[0]))
+        for flag in dict.fromkeys(node.text for node in usable):
+            if leaves or due in _GM_PIPES:
+                yield adding(beside, [f"{space}CrossCoreWaitFlag({flag});"], is_after=not after, penalty=penalty)
+            if leaves or done in _GM_PIPES:
+                line = f"{space}CrossCoreSetFlag<{mode}, PIPE_{done if done in _GM_PIPES else Pipe.MTE2}>({flag});"
+                yield adding(beside, [line], is_after=not after, penalty=penalty)
 
 
 def _meetings(context: MutationContext) -> Iterator[Mutation]:

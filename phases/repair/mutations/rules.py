@@ -38,6 +38,7 @@ class MutationRule(Enum):
     MISSING_SIZEOF = Tier.TELLTALE, "n -> n * sizeof(T), where bytes are wanted"
     MISSING_FLAG = Tier.TELLTALE, "a SetFlag or WaitFlag, where the run lacks one"
     MISSING_ATOMIC_START = Tier.TELLTALE, "SetAtomicAdd, before a SetAtomicNone"
+    MISSING_CROSS_CORE_FLAG = Tier.TELLTALE, "a CrossCoreSetFlag or CrossCoreWaitFlag, where cores hang or race"
     INEXACT_STORE = Tier.TELLTALE, "DataCopy -> DataCopyPad of a mutated length, whose rarity is added"
 
     ROUNDS_DOWN = Tier.VERY_COMMON, "n / k -> (n + k - 1) / k"
@@ -51,6 +52,10 @@ class MutationRule(Enum):
     WRONG_ATOMIC_MODE = Tier.VERY_COMMON, "SetAtomicAdd before a store, or SetAtomicNone after it"
     WRONG_CALL = Tier.VERY_COMMON, "Add -> Sub"
     WRONG_MODE = Tier.VERY_COMMON, "CAST_FLOOR -> CAST_RINT"
+    WRONG_PIPE = Tier.VERY_COMMON, "CrossCoreSetFlag<2, PIPE_V> -> CrossCoreSetFlag<2, PIPE_MTE3>"
+    MISSING_OPTION = Tier.VERY_COMMON, "mm.GetTensorC(c) -> mm.GetTensorC(c, 0, true)"
+    MISSING_FIELD = Tier.VERY_COMMON, "params.cmatrixInitVal = first, where the field keeps its default"
+    MISSING_TAIL = Tier.VERY_COMMON, "mm.SetTail(rows) -> mm.SetTail(rows, what is left of N), or the whole call"
     EXTRA_ALIGNMENT = Tier.VERY_COMMON, "(n + 7) / 8 * 8 -> n"
     EXTRA_SIGN = Tier.VERY_COMMON, "-x -> x"
     WRONG_SIZEOF = Tier.VERY_COMMON, "sizeof(half) -> sizeof(float)"
@@ -67,6 +72,8 @@ class MutationRule(Enum):
     WRONG_CORE_QUERY = Tier.COMMON, "GetBlockNum() -> GetBlockIdx()"
     MISSING_ZEROING = Tier.COMMON, "Duplicate(a, 0.0f)"
     MISSING_ASSIGNMENT = Tier.COMMON, "member = value, where the member is read and never set"
+    WRONG_CONDITION = Tier.COMMON, "true -> step == 0, or first -> !first"
+    EXTRA_DIVISION = Tier.COMMON, "(n + 1) / 2 -> n"
     WRONG_OPERATOR = Tier.COMMON, "a + b -> a * b, or a < b -> a == b"
     NEARBY_INTEGER = Tier.COMMON, "3 -> 4, 2, 6 or 1"
 
@@ -76,6 +83,7 @@ class MutationRule(Enum):
     LITERAL_FOR_VARIABLE = Tier.OCCASIONAL, "0 -> a, or 0.5f -> a"
     MISSING_GUARD = Tier.OCCASIONAL, "x -> max(x, bound), where the output has NaN or Inf"
     PART_OF_AN_EXPRESSION = Tier.OCCASIONAL, "a -> a * b, as it is written elsewhere in the function"
+    WRONG_HELPER_RESULT = Tier.OCCASIONAL, "a / b -> Fractals(c), as it is called elsewhere in the function"
     NEARBY_REAL = Tier.OCCASIONAL, "0.5f -> 1.0f, 0.25f or 2.0f"
     MISSING_RECIPROCAL = Tier.OCCASIONAL, "x -> 1.0f / x, or x -> x / n"
     MISSING_TERM = Tier.OCCASIONAL, "a -> a + b"
@@ -136,6 +144,7 @@ CALLED_FOR = frozenset(
         MutationRule.TOO_FEW_BYTES_PER_ELEMENT,
         MutationRule.INEXACT_STORE,
         MutationRule.MISSING_FLAG,
+        MutationRule.MISSING_CROSS_CORE_FLAG,
         MutationRule.MISSING_SYNC_ALL,
         MutationRule.MISSING_ATOMIC_START,
         MutationRule.WRONG_ATOMIC_MODE,

@@ -4,10 +4,11 @@ import math
 from functools import cached_property
 
 from ....instrument.ascendc import api
+from ....instrument.cpp.categories import MATMUL_TILING_FIELDS
 from ....instrument.cpp.flow import BLOCK_INDEX
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.symbols import Variable
-from ....instrument.cpp.syntax import Node
+from ....instrument.cpp.syntax import Call, Node
 from ..writing import float_literal
 
 LONGEST_BORROWED = 200  # bytes; nobody leaves out a longer expression by mistake
@@ -44,7 +45,10 @@ class Scope:
         """Returns the variables and the fields of one category, as they are spelled here."""
         category_of = self._program.category
         own = [self._spelled(variable) for variable in self.variables if category_of(variable) == category]
-        return own + [name for name, field in self._fields.items() if category_of(field) == category]
+        own += [name for name, field in self._fields.items() if category_of(field) == category]
+        if category == "integer" and self.matmul_tiling:
+            own += [self.matmul_tiling + name for name in MATMUL_TILING_FIELDS]
+        return own
 
     def alike(self, variable: Variable, unset: bool = False) -> list[str]:
         """Returns what could stand for a variable. With `unset`, an object need not have been set up yet."""
@@ -62,6 +66,33 @@ class Scope:
     def integers(self) -> list[str]:
         macros = [name for name, node in self._program.integer_macros.items() if node.file is self._at.file]
         return self.named("integer") + macros
+
+    @cached_property
+    def matmul_tiling(self) -> str:
+        """What stands before a field of the TCubeTiling, such as `tiling.`; nothing if none is in reach."""
+        if self._function is None or self._program.is_host(self._at):
+            return ""
+        fields = [node for node in self._nodes("field_expression") if self._program.is_matmul_tiling_field(node)]
+        spelled = [node.text.removesuffix(node.name) for node in fields if self.can_use(node)]
+        for variable in self._program.in_scope(self._at):
+            if variable.type.name == "TCubeTiling":
+                spelled.append(variable.name + ("->" if self._program.category(variable) == "pointer" else "."))
+        return next(iter(spelled), "")
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """What a switch may be set to: each bool, and then whether each integer that varies is zero."""
+        switches = [self._spelled(variable) for variable in self.variables if variable.type.text == "bool"]
+        varying = [variable for variable in self.variables if not variable.is_constant]
+        counters = [self._spelled(one) for one in varying if self._program.category(one) == "integer"]
+        tests = [f"{name} {operator} 0" for name in counters for operator in ("==", "!=")]
+        return [*switches, *(f"!{name}" for name in switches), *tests]
+
+    @cached_property
+    def helper_results(self) -> list[str]:
+        """The calls in the function of the operator's own helpers that return an integer."""
+        calls = [node for node in self._nodes("call_expression") if self._program.callees(Call(node).name, node)]
+        return self._borrowed([node for node in calls if Call(node).arguments and node.statement is not node.parent])
 
     @cached_property
     def constants(self) -> list[str]:
@@ -132,6 +163,8 @@ class Scope:
     def _is_set(self, variable: Variable) -> bool:
         """Tells whether it can have a value here: one that this function assigns only further down has none."""
         if variable.is_parameter or self._program.category(variable) in ("queue", "buffer"):
+            return True
+        if variable.type.name == "TCubeTiling":  # it is copied in, word by word
             return True
         return any(not self._is_further_down(value) for value in variable.values)
 

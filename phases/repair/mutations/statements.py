@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ....core.kinds.arithmetic import LOGIC
 from ....core.kinds.kind import Kind
 from ....core.kinds.memory import UNINITIALISED
-from ....core.kinds.ordering import MISSING_SYNC
+from ....core.kinds.ordering import CROSS_CORE_SYNC, MISSING_SYNC
 from ....core.messages import say
-from ....instrument.ascendc import api
+from ....instrument.ascendc import api, cube
 from ....instrument.cpp.flow import LOOPS
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.symbols import Variable
@@ -22,7 +22,10 @@ from .priors import likeness
 from .rules import MutationRule
 
 _NEVER_MOVED = ("InitBuffer", "SetGlobalBuffer", "printf", "DumpTensor")
-_ORDERING = ("SetFlag", "WaitFlag", "EnQue", "FreeTensor", "SyncAll")
+_KIND_OF_CALL = {
+    **dict.fromkeys(("SetFlag", "WaitFlag", "EnQue", "FreeTensor", "SyncAll"), MISSING_SYNC),
+    **dict.fromkeys(cube.CROSS_CORE_FLAGS, CROSS_CORE_SYNC),
+}
 # In statements: how far one is moved within its block, and how far off a loop may be that it is moved into.
 _FARTHEST_MOVE = 4
 _LOOPS_BEFORE, _LOOPS_AFTER = 2, 3
@@ -46,7 +49,7 @@ def mutations(context: MutationContext) -> Iterator[Mutation]:
             name = api.called_by(statement)
             if statement.kind != "expression_statement" or name in _NEVER_MOVED or name.isupper():
                 continue
-            kind = MISSING_SYNC if name in _ORDERING else LOGIC
+            kind = _KIND_OF_CALL.get(name, LOGIC)
             for move in _moves(block, at):
                 if _means_the_same(context.program, statement, move.beside):
                     yield _moving(statement, move, kind, is_next=move.beside in block[at + 1 : at + 2])

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from ....instrument.ascendc import api
+from ....instrument.ascendc import api, cube
 from ....instrument.cpp.syntax import CASTS, Call, Node
 from ..writing import float_literal, integer_value
 from .rewrites import (
     COMPARISONS,
     CONDITIONAL,
+    EQUALITY,
     GRAINS,
     NAMES,
     PRECEDENCE,
@@ -48,12 +49,20 @@ _MODES = (
     ("LT", "GT", "LE", "GE", "EQ", "NE"),
     ("VSEL_TENSOR_TENSOR_MODE", "VSEL_TENSOR_SCALAR_MODE", "VSEL_CMPMASK_SPR"),
     ("true", "false"),
+    cube.QUANT_MODES,
+    ("FIRSTM", "FIRSTN"),
+    ("ND", "NZ"),
 )
 
 
 def rewrites(part: Part) -> Iterator[Rewrite]:
     """Yields what may have been meant in the part's place."""
     node = part.node
+    if part.is_whole and part.category == "integer":
+        yield from (Rewrite(MutationRule.WRONG_HELPER_RESULT, text) for text in part.scope.helper_results)
+    if part.is_whole and _is_a_switch(part):
+        for text in (*part.scope.conditions, "true", "false"):
+            yield Rewrite(MutationRule.WRONG_CONDITION, text, EQUALITY)
     if node.kind in (*NAMES, "true", "false"):
         yield from _other_names(part)
     elif node.kind == "number_literal":
@@ -78,6 +87,20 @@ def rewrites(part: Part) -> Iterator[Rewrite]:
         yield Rewrite(MutationRule.EXTRA_INDEX, node["argument"].text)
 
 
+def _is_a_switch(part: Part) -> bool:
+    """Tells whether it is a bool that goes into a field, or to one of the kernel's own functions."""
+    node, variable = part.node, part.program.resolve(part.node)
+    is_bool = node.kind in ("true", "false") or node.operator in COMPARISONS
+    if node.parent is None or not (is_bool or (variable and variable.type.text == "bool")):
+        return False
+    if node.parent.kind == "assignment_expression":
+        return node.parent["left"].kind == "field_expression"
+    call = node.parent.parent
+    if node.parent.kind != "argument_list" or call is None or call.kind != "call_expression":
+        return False
+    return bool(part.program.callees(Call(call).name, call))
+
+
 def _is_a_tensor_argument(part: Part) -> bool:
     parent = part.node.parent
     return part.category in ("global", "local") and parent is not None and parent.kind == "argument_list"
@@ -91,7 +114,7 @@ def _other_names(part: Part) -> Iterator[Rewrite]:
         if part.category == "integer":
             for text in ("0", "1", *scope.core_queries):
                 yield Rewrite(MutationRule.VARIABLE_FOR_LITERAL, text)
-    elif node.kind == "identifier" and part.category == "integer":  # a macro
+    elif part.category == "integer":  # a macro, or a field of the vendor's
         for name in scope.integers:
             yield Rewrite(MutationRule.WRONG_VARIABLE, name)
     else:
@@ -196,6 +219,7 @@ def _other_roundings(part: Part) -> Iterator[Rewrite]:
         yield Rewrite(MutationRule.ROUNDS_DOWN, f"({total} + {piece} - 1) / {piece}", PRODUCT)
         if unrounded := _first_addend(left):
             yield Rewrite(MutationRule.ROUNDS_UP, f"{binding(unrounded, PRODUCT)} / {piece}", PRODUCT)
+            yield Rewrite(MutationRule.EXTRA_DIVISION, unrounded.text, precedence_of(unrounded))
     elif node.operator == "%":
         for count in part.scope.integers:
             yield Rewrite(MutationRule.REMAINDER_FOR_REST, f"{total} - {piece} * {count}", SUM)

@@ -6,13 +6,13 @@ from ....core.evidence import Evidence
 from ....core.kinds.arithmetic import MISSING_STEP
 from ....core.signature import Mark
 from ..candidate import Situation
-from ..mutations import calls, expressions, guards, missing_signals, missing_steps, statements, ub_budget
+from ..mutations import calls, cube_defaults, expressions, guards, missing_signals, missing_steps, statements, ub_budget
 from ..mutations.context import MutationContext
 from ..mutations.mutation import Mutation
 from ..mutations.order import sort_key
 from ..mutations.rules import CALLED_FOR, MutationRule
 
-_FINDERS = (expressions, calls, statements, missing_steps, missing_signals, guards, ub_budget)
+_FINDERS = (expressions, calls, statements, missing_steps, missing_signals, guards, ub_budget, cube_defaults)
 # A bonus of one tier. The review reads the source and not the run, so it still counts among mutations that pass.
 _FIRST_SUSPECT_OF_THE_REVIEW = -10
 _LACKS_A_ROOT = -30  # from a rare mistake to a common one

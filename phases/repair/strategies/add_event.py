@@ -175,7 +175,7 @@ def _from_experiment(situation: Situation) -> Iterator[Candidate]:
     program, needed = situation.program, situation.evidence.needed_events
     places = []
     for need in needed:
-        if call := program.call_at(need.location, *api.COPIES, *api.VECTOR):
+        if call := program.call_at(need.location, *api.INSTRUCTIONS):
             places.append(Place(need.event, call.node.statement, need.is_after))
     if not places:
         return
