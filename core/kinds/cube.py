@@ -2,6 +2,7 @@
 
 from ..messages import Template, say
 from .kind import Harm, HazardKind, Kind
+from .ordering import HANG
 
 CUBE_CONTRACT = Kind(
     "cube-contract",
@@ -32,3 +33,4 @@ MATMUL_CONTRACT = Kind(
 BROKEN_MATMUL_CONTRACT = HazardKind(
     "matmul-contract", MATMUL_CONTRACT, Template("{api} gives wrong values on a device: {what}."), harm=Harm.ALWAYS
 )
+MATMUL_HANG = HazardKind("matmul-hang", HANG, Template("{api} never returns on a device: {why}."))

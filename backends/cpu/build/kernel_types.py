@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from ....instrument.cpp.dialect import code_alone
 
 _CUBE_WORDS = re.compile(
-    rb"\b(?:__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(?:AIC_ONLY|MIX_AIC_\w+)|Mmad\w*|Fixpipe|LoadData\w*|MatmulImpl"
+    rb"\b(?:__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(?:AIC_ONLY|MIX_AIC_\w+)|Mmad\w*|Fixpipe|LoadData\w*|Matmul(?:Impl|Type)"
     rb"|REGIST_MATMUL_OBJ\w*|REGIST_CUBE_OBJ|(?:TPosition|QuePosition)::(?:[AB][12]|CO1))\b"
 )
 # From one attribute of a function to the brace that opens its body.

@@ -107,7 +107,8 @@ bool Core::is_for_its_kind(const Instruction& in) const {
 }
 
 void Core::issue(const Instruction& instruction) {
-    begin_step(instruction, pipe_for(instruction), site_here());
+    const bool is_for_its_cube = place.kind == CoreKind::Vector && instruction.dst.space == Space::L1;
+    begin_step(instruction, is_for_its_cube ? Pipe::FIX : pipe_for(instruction), site_here());
     ++visits_of(step_.site);
     resolve_accesses();
     fault_on_bad_addresses();
@@ -352,7 +353,8 @@ void Core::hold_scalar_store(const Element& element, uint64_t bits) {
 
 // A vector core's FIX pipe stands for the cube core that serves its Matmul objects. Only our own flags reach that.
 bool Core::acts_on(const Flag& flag) const {
-    return has_event(flag.from, flag.to) || (flag.id == kHiddenFlag && flag.from != flag.to);
+    return has_event(flag.from, flag.to) ||
+           ((flag.id == kHiddenFlag || flag.id == kNoticeFlag) && flag.from != flag.to);
 }
 
 void Core::set_flag(const Flag& flag, SiteId site) {

@@ -10,6 +10,7 @@
 #include "../memory/local_memory.h"
 #include "../units/units.h"
 #include "buffers.h"
+#include "matmul_service.h"
 #include "pipe_queues.h"
 #include "polling.h"
 #include "scalar_unit.h"
@@ -77,6 +78,7 @@ public:
     MaskRegister mask;
     CubeRegisters cube_registers;
     uint32_t hidden_sums = 0;  // that have been taken
+    MatmulService matmul_service{*this};
     Settings settings;
     SiteId atomic_site = kNoSite;
     uint64_t pad_value = poison();

@@ -20,7 +20,11 @@ Flag manual_flag(Core& core, Pipe from, Pipe to, int32_t id) {
 
 void issue(const Instruction& instruction) {
     Core& core = acting_core();
-    if (core.is_for_its_kind(instruction)) core.issue(instruction);
+    if (core.is_for_its_kind(instruction)) {
+        core.issue(instruction);
+    } else if (core.matmul_service.has_client) {
+        core.matmul_service.copy_into_l1(instruction);
+    }
 }
 
 void issue_cube_work(const Instruction& instruction) { acting_core().issue(instruction); }

@@ -23,7 +23,8 @@ constexpr int32_t kEventIds = 8;
 constexpr int32_t kHiddenFlag = 8;
 constexpr int32_t kLaggingFlag = 9;
 constexpr int32_t kUnitFlag = 10;
-constexpr int32_t kQueueFlags = 11;
+constexpr int32_t kNoticeFlag = 11;
+constexpr int32_t kQueueFlags = 12;
 
 // A pipe starts its instructions in order, but one may end after up to this many later ones.
 // The figure is that of the vendor's race checker.

@@ -200,7 +200,7 @@ void run_matrix(const Step& step, LocalMemories& memory) {
     for (uint32_t number = 0; number < work.count; ++number) {
         const Matrix to = matrix_of(step, memory, in.dst, work.dst, number);
         if (in.op == Op::FillMatrix) {
-            fill_matrix(step, to, 0, work.columns, in.scalar);
+            fill_matrix(step, to, 0, work.columns, work.fills_with_garbage ? poison() : in.scalar);
             continue;
         }
         move_matrix(to, matrix_of(step, memory, in.a, work.a, number), work.rows, work.columns, &step.actor);

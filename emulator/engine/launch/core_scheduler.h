@@ -74,6 +74,7 @@ public:
     Launch& launch;
     Hazards hazards;
     CrossCoreFlags flags;
+    std::map<int32_t, LaneValues> lane_values;  // by block
     GmLog gm_log;
     Usage usage;
     std::string_view fault;  // what stopped the kernel, if anything did

@@ -20,7 +20,7 @@ uint64_t capacity_of(Space space) {
         case Space::L0C: return options.l0c_bytes;
         case Space::Bias: return options.bias_bytes;
         case Space::Quant: return options.quant_bytes;
-        default: return kHiddenSums + kHiddenSumCount * kHiddenSumBytes;
+        default: return kStagingRing + kStagingBytes;
     }
 }
 

@@ -22,7 +22,10 @@ constexpr uint32_t kHiddenBytes = 1280u << 10;
 constexpr uint32_t kSparseIndices = kHiddenBytes;
 constexpr uint32_t kHiddenSumBytes = 128u << 10;
 constexpr uint32_t kHiddenSums = kSparseIndices + kHiddenSumBytes;
-constexpr uint32_t kHiddenSumCount = 16;
+constexpr uint32_t kHiddenSumCount = 12;
+// Last comes a ring that stands for the system workspace, through which a Matmul's client passes tensors in UB.
+constexpr uint32_t kStagingRing = kHiddenSums + kHiddenSumCount * kHiddenSumBytes;
+constexpr uint32_t kStagingBytes = 512u << 10;
 
 // This bit is set in an address that a kernel must not use itself. No real address has it.
 constexpr uint64_t kAddressMark = uint64_t{1} << 54;
@@ -121,6 +124,18 @@ CubeRegisters& cube_registers();
 void clear_unit_flags();
 // Returns the address of a hidden sum. After kHiddenSumCount of them, the first comes again.
 uint32_t take_hidden_sum();
+// From now on, this vector core's copies into L1 are made for it by its cube core.
+void become_matmul_client();
+// Orders what a client issues next on the FIX pipe as a message to its cube core would be.
+void post_to_cube();
+// Takes bytes of the ring, and returns how many had been taken before. That is their place, modulo its size.
+uint64_t take_staging(uint32_t bytes);
+// A notice tells a client that all its work so far is done. This returns its number.
+uint32_t send_notice();
+void await_notice(uint32_t number);
+// Tells whether the other vector core of the block gave the same value in its call of this number, or has yet to.
+constexpr uint64_t kAnyValue = 0;  // it agrees with all
+bool lanes_agree(uint64_t value);
 // Across a call that may throw, the compiler would keep no loop's sum in a register.
 uint64_t load_element(Element element) noexcept;
 Loaded load_global(Element element, uint64_t tensor_address) noexcept asm("ascend_emu_load_global");
@@ -170,6 +185,8 @@ void broke_contract(const char* kind, const char* api, const char* what);
 [[noreturn]] void unsupported(const char* what);
 // Ends the launch at something that the device lacks.
 [[noreturn]] void refuse(const char* what);
+// Ends the launch at a call of a Matmul object that waits for what will never come.
+[[noreturn]] void never_answered(const char* api, const char* why);
 [[noreturn]] void trap();
 
 // A pool is what buffers are taken from. A TPipe is one that spans each local memory, and others are carved from it.

@@ -11,13 +11,13 @@
 
 namespace ascend_emu {
 
-#if defined(HAVE_WORKSPACE) && defined(HAVE_TILING)
-constexpr int32_t kWorkspaceFromEnd = 2;
-#elif defined(HAVE_WORKSPACE)
-constexpr int32_t kWorkspaceFromEnd = 1;
-#else
-constexpr int32_t kWorkspaceFromEnd = 0;
-#endif
+// The vendor's launch wrapper follows the kernel's file, which may define these two itself. So they are looked at where
+// this macro is used. A name that is defined expands to a text of another length.
+#define ASCEND_EMU_TEXT(...) #__VA_ARGS__
+#define ASCEND_EMU_IS_DEFINED(name) (sizeof(ASCEND_EMU_TEXT(name)) != sizeof(#name))
+#define ASCEND_EMU_WORKSPACE_FROM_END \
+    (!ASCEND_EMU_IS_DEFINED(HAVE_WORKSPACE) ? 0 : ASCEND_EMU_IS_DEFINED(HAVE_TILING) ? 2 : 1)
+constexpr int32_t kWorkspaceFromEnd = ASCEND_EMU_WORKSPACE_FROM_END;
 
 #ifdef ASCEND_EMU_NO_AUTO_SYNC
 constexpr bool kAutoSync = false;
@@ -53,10 +53,10 @@ struct Entry<Function> {
     static uint32_t launcher(uint32_t blocks, void*, Parameters... arguments) {
         return launch_with(name, blocks, arguments...);
     }
-    explicit Entry(const char* entry_name)
+    Entry(const char* entry_name, int32_t workspace_from_end)
         : cube_side(entry_name, [](const Value* boxed, const void*) { run(boxed); }) {
         name = entry_name;
-        enter_kernel(name, name, sizeof...(Parameters), run, kWorkspaceFromEnd);
+        enter_kernel(name, name, sizeof...(Parameters), run, workspace_from_end);
     }
 
     CubeSide cube_side;
@@ -137,12 +137,12 @@ static bool register_operator(const char* name, uint32_t addresses) {
 // Some projects declare aclrtlaunch_<kernel> by hand. An indirect function gives that symbol the
 // kernel's own parameter list without anyone spelling it out.
 #ifdef __DAV_CUBE__
-#define ASCEND_EMU_ENTRY(kernel) static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel);
+#define ASCEND_EMU_ENTRY(kernel) static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel, 0);
 #else
-#define ASCEND_EMU_ENTRY(kernel)                                               \
-    static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel);      \
-    extern "C" void* ascend_emu_resolve_##kernel() {                           \
-        return reinterpret_cast<void*>(&ascend_emu::Entry<&kernel>::launcher); \
-    }                                                                          \
+#define ASCEND_EMU_ENTRY(kernel)                                                                         \
+    static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel, ASCEND_EMU_WORKSPACE_FROM_END); \
+    extern "C" void* ascend_emu_resolve_##kernel() {                                                     \
+        return reinterpret_cast<void*>(&ascend_emu::Entry<&kernel>::launcher);                           \
+    }                                                                                                    \
     extern "C" __attribute__((visibility("default"), ifunc("ascend_emu_resolve_" #kernel))) void aclrtlaunch_##kernel();
 #endif

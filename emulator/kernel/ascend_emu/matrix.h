@@ -67,6 +67,7 @@ struct MatrixWork {
     MatrixLayout dst, a, b;
     uint32_t count = 1;                                // of matrices, which lie each operand's `repeat_step` apart
     uint32_t zeroed_columns = 0;                       // that a MoveMatrix adds after the last
+    bool fills_with_garbage = false;                   // in place of the scalar
     uint32_t dst_alignment = 1, source_alignment = 1;  // in bytes, of the operands that are not in GM
 
     SumStart start = SumStart::Zero;

@@ -134,6 +134,9 @@ public:
 template <TPosition position, int32_t depth, auto mask = 0>
 class TQue : public TQueBind<ascend_emu::queue_source(position), ascend_emu::queue_target(position), depth, mask> {};
 
+template <TPosition source, int32_t depth = 1, auto mask = 0>
+using TSCM = TQueBind<source, TPosition::TSCM, depth, mask>;
+
 template <TPosition position = TPosition::LCM>
 class TBuf : public ascend_emu::Handle {
 public:

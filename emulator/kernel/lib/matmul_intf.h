@@ -1,6 +1,5 @@
-// Vector kernels include this out of habit. One that uses the Cube unit is refused by name.
+// The Matmul object. As on the device, kernel_operator.h does not bring it.
 #pragma once
 
+#include "../cube/matmul/registration.h"
 #include "kernel_operator.h"
-
-namespace matmul {}
