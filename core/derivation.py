@@ -50,6 +50,32 @@ class Misreading:
 
 
 @dataclass(frozen=True)
+class ProductMistake:
+    """How the kernel has misread a factor of a matrix product, for the first wrong element."""
+
+    kind: Literal[
+        "transposed",
+        "nd-as-nz",
+        "nz-as-nd",
+        "pitch",
+        "offset",
+        "stuck",
+        "lost",
+        "tail",
+        "doubled",
+        "overrun",
+        "not-cleared",
+    ]
+    tensor: str
+    depth: int  # the terms that the reference sums
+    along: tuple[int, int] = (0, 0)  # the first places along K that are concerned, with both ends included
+    amount: int = 0  # of terms; or the pitch that was used, or the first element that was read
+    wanted: int = 0  # the tensor's own pitch, or the first element that the reference uses
+    load: int = 0  # the step that reads it
+    parameter: int | None = None  # the position of the kernel's parameter that it is read from
+
+
+@dataclass(frozen=True)
 class Contrast:
     """A step as it is for right elements nearby."""
 
@@ -117,6 +143,7 @@ class Derivation:
     is_compared_as_stored: bool = True  # false if the test computes further with the output
     unread: list[str] = field(default_factory=list)  # arguments that go into the first only in the reference
     rescue: Rescue | None = None
+    product_mistake: ProductMistake | None = None
 
     def is_shared(self, number: int, certainly: bool = False) -> bool:
         """Tells whether the reference has the values of this step of the kernel."""

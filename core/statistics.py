@@ -34,6 +34,7 @@ class FirstError:
     expected: float
     # The store that covers the element or, if none does, the nearest before it. None without a tiling.
     core: int | None = None
+    on_cube: bool = field(default=False, kw_only=True)  # that core is a cube core beside vector cores
     tile: int | None = None
     gm_offset: int | None = None  # where that store starts, in elements
     bytes: int | None = None
@@ -75,6 +76,19 @@ class ErrorSpread:
 
 
 @dataclass(frozen=True)
+class BlockSpread:
+    """Where the wrong elements of a product lie by base block, of at most `rows` by `columns`, and by fractal."""
+
+    rows: int
+    columns: int
+    blocks: Affected  # in the order in which they are stored
+    only_short: bool  # no block of the full size has an error
+    fractals: list[list[float]]  # the share of wrong elements at each fractal's place, over all blocks
+    fractal_rows: Affected  # within a fractal
+    fractal_columns: Affected
+
+
+@dataclass(frozen=True)
 class WrongValues:
     """What the wrong values have in common."""
 
@@ -111,5 +125,6 @@ class Statistics:
     period: int | None = None
     first_error: FirstError | None = None
     spread: ErrorSpread | None = None
+    blocks: BlockSpread | None = None
     values: WrongValues | None = None
     signature: list[Mark] = field(default_factory=list)

@@ -167,7 +167,8 @@ class Launch:
     @property
     def loops(self) -> bool:
         """Tells whether some core loads more than once from one place in the code."""
-        return any(use.pipe is Pipe.MTE2 and use.executions > self.blocks for use in self.instructions)
+        cores = self.blocks * max(self.lanes, 1)
+        return any(use.pipe is Pipe.MTE2 and use.executions > cores for use in self.instructions)
 
 
 @dataclass(frozen=True)

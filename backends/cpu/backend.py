@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,12 +24,14 @@ from ..runner.workspace import open_workspace
 from .boot import worker_environment
 from .build.builder import Builder
 from .build.diagnostics import build_error
+from .build.kernel_types import may_use_cube_cores
 from .build.strictness import Refusal
 from .hazards import explain_hazards
 from .kernel_service import KernelService
 from .large_tests.runs import LargeTests
 from .large_tests.settling import Limits
 from .launcher import setup_text
+from .open_choices import without_open_verdicts
 from .runtime import Runtime
 
 _DEVICE_MODULE = f"{__package__}.worker.device"
@@ -87,6 +90,7 @@ class CpuBackend(WorkerBackend):
         self._builder = Builder(runtime, [operator], machine.chip)
         self.sources = self._builder.sources
         super().__init__(runtime.workspace, worker, operator, selection, judging, machine.seconds)
+        self._context = replace(self._context, may_use_cube_cores=may_use_cube_cores(self.sources.values()))
         if runtime.is_built:
             self._attach()  # the worker then gets ready while the operator is built
 
@@ -106,7 +110,11 @@ class CpuBackend(WorkerBackend):
 
     def test(self, sources: Sources, runs: Sequence[TestRun]) -> list[list[TestResult]]:
         """Runs the tests. A kernel that does not compile for their calls is an error, unless some test fails."""
-        found = self._large_tests.test(super().test, sources, runs)
+        run_tests, replay = partial(self._large_tests.test, super().test, sources), partial(self.replay, sources)
+        found = [
+            without_open_verdicts(run, results, run_tests, replay)
+            for run, results in zip(runs, run_tests(runs), strict=True)
+        ]
         errors = self._service.errors(self._builder, sources)
         if errors and list(runs) == [TestRun()] and not any(result.is_failure for result in found[0]):
             if sources == self.sources:

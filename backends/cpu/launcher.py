@@ -3,10 +3,10 @@
 import json
 import os
 from dataclasses import asdict
-from typing import Any
+from typing import Any, get_args
 
 from ...core.chips import Machine
-from ...core.trial import Conditions, Schedule
+from ...core.trial import Conditions, Schedule, Summation, TilerChoice
 from ..runner.jobs import LAUNCH_LIMIT_FACTOR, SETUP_VARIABLE
 from ..runner.worker_process import environment
 from .boot import BOOT
@@ -63,6 +63,14 @@ def float32_options(conditions: Conditions) -> dict[str, int]:
     if conditions.narrow_site is None:
         return {"keep_float32": _KEEP_EVERYTHING, "narrow_site_key": 0}
     return {"keep_float32": _KEEP_ALL_BUT_SITE, "narrow_site_key": conditions.narrow_site}
+
+
+def cube_options(conditions: Conditions) -> dict[str, int]:
+    """Returns the engine's options for what is open about the Cube."""
+    return {
+        "summation": get_args(Summation).index(conditions.summation),
+        "tiling": get_args(TilerChoice).index(conditions.tiling),
+    }
 
 
 def command_environment(setup: str, *python_path: str) -> dict[str, str]:

@@ -67,6 +67,7 @@ class JobContext:
     captures: bool = False
     most_elements: float = math.inf
     is_program: bool = False  # as `Operator.is_program`
+    may_use_cube_cores: bool = False
     example_count: int = 0  # the last so many of a job's libraries are programs that call the operator
     # Modules that an earlier run could not import. With any, placeholders stand for what needs them.
     absent_modules: frozenset[str] = frozenset()

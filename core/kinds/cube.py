@@ -54,6 +54,15 @@ MISREAD_MATRIX = HazardKind("misread-matrix", FRACTAL_LAYOUT)
 # The other end of a misread matrix, which may as well be the one to change.
 MISLAID_MATRIX = HazardKind("mislaid-matrix", FRACTAL_LAYOUT)
 
+OPERAND_LAYOUT = Kind(
+    "operand-layout",
+    "A factor of a product is read transposed, at another pitch, or as NZ for ND",
+    lessons=(
+        say("A weight of [n, k] is the transposed factor: its offset for a column is that column times k."),
+        say("Test a product whose m, n and k all differ. Square matrices hide a wrong pitch."),
+    ),
+)
+
 CUBE_ACCUMULATE = Kind(
     "cube-accumulate",
     "A sum along K loses a step, takes one twice, or starts from an old value",

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from ...core.messages import Message, Template, listed, say, say_count, verbatim
-from ...core.statistics import Affected, ErrorMap, ErrorSpread, FirstError, Statistics
+from ...core.statistics import Affected, BlockSpread, ErrorMap, ErrorSpread, FirstError, Statistics
 from ...phases.analysis import separation
 from ..report.model import Report
 from .lineage import Rows, describe_inputs
@@ -27,6 +27,8 @@ def print_analysis(page: Page, report: Report) -> None:
         page.table(rows)
     if in_full and report.analysis and report.analysis.spread:
         _print_map(page, report.analysis.spread.map)
+    if in_full and report.analysis and report.analysis.blocks:
+        _print_fractals(page, report.analysis.blocks)
     others = [figures for figures in report.outputs if figures is not report.analysis]
     others.sort(key=lambda figures: not figures.mismatches)
     for figures in others[:_MOST_OUTPUTS]:
@@ -66,6 +68,8 @@ def _statistics_rows(figures: Statistics) -> Rows:
         rows.append((say("first"), _first_error(figures.first_error)))
     if figures.spread:
         rows.append((say("where"), _where(figures.spread, figures.period)))
+    if figures.blocks:
+        rows.append((say("by block"), _by_block(figures.blocks)))
     if figures.values:
         rows.append((say("values"), figures.values.message))
     if figures.rounding_only:
@@ -140,7 +144,9 @@ def _store(error: FirstError) -> Message:
         say("{bytes} bytes from element {offset}", bytes=error.bytes, offset=error.gm_offset),
     ]
     if error.core is not None:
-        parts.insert(0, say("core {core}", core=error.core))
+        parts.insert(
+            0, say("cube core {core}", core=error.core) if error.on_cube else say("core {core}", core=error.core)
+        )
     return listed(parts)
 
 
@@ -162,6 +168,22 @@ def _where(spread: ErrorSpread, period: int | None) -> Message:
             parts.append(some(ranges=_ranges(affected), total=affected.total))
     if spread.tiles and spread.tiles.total > 1:
         parts.append(_tiles(spread.tiles))
+    return listed(parts, "; ")
+
+
+def _by_block(spread: BlockSpread) -> Message:
+    sizes = {"wrong": spread.blocks.count, "total": spread.blocks.total, "rows": spread.rows, "columns": spread.columns}
+    parts = [say("{wrong} of {total} blocks of up to {rows} x {columns}", **sizes)]
+    if spread.only_short:
+        parts.append(say("only short ones"))
+    shares = [share for row in spread.fractals for share in row]
+    if not all(shares):
+        spoiled = sum(map(bool, shares))
+        parts.append(say("{wrong} of a block's {total} fractals", wrong=spoiled, total=len(shares)))
+    if spread.fractal_rows.count < spread.fractal_rows.total:
+        parts.append(say("rows {ranges} of a fractal", ranges=_ranges(spread.fractal_rows)))
+    if spread.fractal_columns.count < spread.fractal_columns.total:
+        parts.append(say("columns {ranges} of a fractal", ranges=_ranges(spread.fractal_columns)))
     return listed(parts, "; ")
 
 
@@ -201,6 +223,12 @@ def _print_map(page: Page, errors: ErrorMap) -> None:
     for label, shares in zip(labels, errors.cells, strict=True):
         margin = plain(f"  {label:>{len(labels[-1])}} ")
         page.verbatim(Text.assemble(margin, *(_shade(share) for share in shares)))
+
+
+def _print_fractals(page: Page, spread: BlockSpread) -> None:
+    page.heading(say("Errors by fractal"), say("(a cell is 16 x 16, at the same place in every block)"))
+    for shares in spread.fractals:
+        page.verbatim(Text.assemble(plain("  "), *(_shade(share) for share in shares)))
 
 
 def _shade(share: float) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from ...core.cores import core_label
 from ...core.lineage import InputRange, Provenance, RoundingShare
 from ...core.messages import NOTHING, Message, listed, say
 from ...phases.analysis.rounding_shares import describe_share
@@ -20,7 +21,7 @@ def provenance_rows(provenance: Provenance) -> Rows:
     steps = []
     for step in steps_by_call(provenance):
         if place := step.site.location:
-            call = say("{api}, core {core}, tile {tile}", api=step.api, core=step.core, tile=step.tile)
+            call = say("{api}, core {core}, tile {tile}", api=step.api, core=core_label(step.core), tile=step.tile)
             steps.append((say("line {line}", line=place.line), call))
     if not steps:
         return [(NOTHING, say("No instruction wrote it."))]

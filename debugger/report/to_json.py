@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.case import Case
+from ...core.cores import block_index, is_cube_beside_vectors
 from ...core.finding import Finding, Location
 from ...core.kinds.kind import HazardKind, Kind
 from ...core.lineage import Provenance
@@ -155,5 +156,9 @@ def _case(case: Case | None) -> JsonObject | None:
 def _provenance(provenance: Provenance | None) -> JsonObject | None:
     if provenance is None:
         return None
-    steps = [_placed(step.site.location, step) for step in steps_by_call(provenance)]
+    steps = [
+        _placed(step.site.location, step)
+        | {"core": block_index(step.core), "on_cube": is_cube_beside_vectors(step.core)}
+        for step in steps_by_call(provenance)
+    ]
     return _fields_of(provenance) | {"steps": steps}

@@ -44,7 +44,8 @@ STRUCTURES = {
     "DataCopyCO12DstParams": ("nSize", "mSize", "dstStride", "srcStride", "quantPre", "reluPre"),
 }
 _BURST_FIELDS = ("blockCount", "blockLen", "srcStride", "dstStride")
-QUANT_MODES = ("F322F16", "F322BF16", "NoQuant", "DEQF16", "VDEQF16", "QF322B8_PRE", "VQF322B8_PRE", "REQ8", "VREQ8")
+ROUNDING_MODES = ("F322F16", "F322BF16", "NoQuant")
+QUANT_MODES = (*ROUNDING_MODES, "DEQF16", "VDEQF16", "QF322B8_PRE", "VQF322B8_PRE", "REQ8", "VREQ8")
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,12 @@ def calls_in(program: Program) -> list[Call]:
 def methods_in(program: Program, *names: str) -> list[Call]:
     """Returns the calls of these methods of a Matmul object."""
     return [call for call in program.kernel_calls if call.name in names and call.receiver]
+
+
+def is_used_by(program: Program) -> bool:
+    """Tells whether the kernel calls the Cube, itself or through a Matmul object."""
+    names = {call.name for call in program.kernel_calls}
+    return bool(calls_in(program) or methods_in(program, *OBJECT_OPERANDS)) or REGISTRATION in names
 
 
 def tiler_calls(program: Program) -> list[Call]:

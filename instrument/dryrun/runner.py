@@ -11,6 +11,7 @@ from typing import Any
 from ...core.case import TensorInfo
 from ...core.chips import Chip
 from ...core.messages import NOTHING, Message, Template, say
+from ..ascendc import cube
 from ..cpp.launches import launches_in
 from ..cpp.program import Program
 from ..cpp.syntax import MisreadSource, Node
@@ -66,11 +67,14 @@ class DryRunner:
         self._kernel = KernelInterpreter(Definitions(program.kernel_files))
         self._fuel, self._is_sampled = 0, False
         self._first_obstacle = NOTHING
-        self.entry = _find_entry(self._host.definitions)
+        self._uses_cube = cube.is_used_by(program)
+        self.entry = None if self._uses_cube else _find_entry(self._host.definitions)
 
     @property
     def reason(self) -> Message:
         """Why `runs` may lack one that was followed to its end."""
+        if self._uses_cube:
+            return say("a kernel for the Cube is checked only by running it")
         if self.entry is None:
             return say("no torch function that launches the kernel was found")
         return self._first_obstacle or say("none of the shapes and types that were tried could be followed to the end")

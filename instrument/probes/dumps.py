@@ -13,7 +13,7 @@ _BLOCK = re.compile(r"\[AI[VC] Block (\d+)/(\d+)\] ?")
 _HEAD = re.compile(r"DumpHead: ?AI[VC]-(\d+)(?:.*?block dim=(\d+))?")
 _TENSOR = re.compile(
     r"DumpTensor: ?desc=(?P<desc>\d+), ?addr=(?:0x)?(?P<address>[0-9a-f]+), ?data_type=(?P<dtype>\w+)"
-    r"(?:.*?dump_size=(?P<size>\d+))?",
+    r"(?:, ?position=(?P<position>\w+))?(?:.*?dump_size=(?P<size>\d+))?",
     re.IGNORECASE,
 )
 _ROW = re.compile(r"\[(?:[-+.\de\s,\[\]]|nan|inf|true|false)*", re.IGNORECASE)
@@ -44,6 +44,7 @@ class Dump:
     values: np.ndarray  # flat, without those that a shape asked for and the dump lacked
     label: dict[str, str]  # the fields of the printf just before it
     problem: Message = NOTHING  # what is wrong with it, as in "is truncated"
+    position: str = "UB"  # the memory, such as L1 or L0C
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def read_log(log: str) -> Iterator[Dump | Printed]:
                 values=values,
                 label=label,
                 problem=problem,
+                position=(header["position"] or "UB").upper(),
             )
             index, label = body.end, {}
         elif not _HEAD.search(line) and (fields := dict(_FIELDS.findall(line))):

@@ -31,6 +31,7 @@ class Aim:
     core: int = 0
     tile: int = 0
     offset: int = 0  # elements into each tensor that is long enough; a multiple of DUMP_SIZE keeps it aligned
+    cube: int | None = None  # in a mixed kernel, the cube core that goes with the vector core `core`
 
 
 def insert_probes(program: Program, probes: list[Probe], aim: Aim) -> Sources:
@@ -123,7 +124,8 @@ def _probe_lines(probe: Probe, number: int, aim: Aim) -> list[str]:
     if probe.tensor:
         lines.append(f"AscendC::DumpTensor({probe.tensor}[{START_VARIABLE}], {probe.desc}, {DUMP_SIZE});")
 
-    condition = f"AscendC::GetBlockIdx() == {aim.core} && {_COUNTERS}[{number}]++ == {aim.tile}"
+    core = aim.core if aim.cube is None else f"(g_coreType == AscendC::AIC ? {aim.cube} : {aim.core})"
+    condition = f"AscendC::GetBlockIdx() == {core} && {_COUNTERS}[{number}]++ == {aim.tile}"
     return [f"if ({condition}) {{", *(_INDENT + line for line in lines), "}"]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..ascendc import api
+from ..ascendc import api, cube
 from ..cpp.flow import storage_of
 from ..cpp.program import Program
 from ..cpp.syntax import CASTS, Call, Node
@@ -14,6 +14,12 @@ from .counters import Counters
 _PURE_CALLS = (*CASTS, "Get", "GetWithOffset", "ReinterpretCast", "GetValue", "GetSize", "GetBlockIdx", "half", "T")
 # These change no tensor's elements.
 _HARMLESS = (*_PURE_CALLS, "AllocTensor", "DeQue", "EnQue", "FreeTensor", "SetFlag", "WaitFlag", "PipeBarrier")
+# The fields that are printed beside a dump of L1 or L0C, since they decide its layout.
+_PRINTED_FIELDS = {
+    "Nd2NzParams": ("nValue", "dValue", "srcDValue", "dstNzC0Stride"),
+    "MmadParams": ("m", "n", "k", "cmatrixInitVal"),
+    "FixpipeParamsV220": ("mSize", "nSize", "srcStride", "dstStride", "reluEn"),
+}
 _HOLDS_STATEMENTS = ("compound_statement", "case_statement", "preproc_if", "preproc_ifdef", "preproc_else")
 
 
@@ -69,6 +75,7 @@ def plan_probes(program: Program) -> list[Probe]:
     for vector in api.vector_calls(program):
         if fits(vector.call) and _is_dumpable(program, vector.tensors[0]):
             probes += _step_probes(program, vector, probes)
+    probes += [probe for probe in _cube_probes(program) if fits(probe.call)]
     for copy in copies:
         if copy.direction == "out" and fits(copy.call):
             probes.append(_store_probe(program, copy))
@@ -124,7 +131,31 @@ def _copy_scalars(program: Program, copy: api.Copy) -> tuple[PrintedScalar, ...]
         scalars.append(PrintedScalar("count", _one_line(size)))
     elif parameters and parameters.type.name in ("DataCopyParams", "DataCopyExtParams"):
         scalars.append(PrintedScalar("blockLen", f"{_one_line(size)}.blockLen"))
-    return tuple(scalars)
+    return *scalars, *_printed_fields(program, size)
+
+
+def _printed_fields(program: Program, parameters: Node) -> list[PrintedScalar]:
+    names = _PRINTED_FIELDS.get(cube.structure_of(program, parameters), ()) if program.resolve(parameters) else ()
+    scalars = [PrintedScalar(name, f"{_one_line(parameters)}.{name}") for name in names]
+    if "reluEn" in names:
+        tests = (f"{_one_line(parameters)}.quantPre != QuantMode_t::{mode}" for mode in cube.ROUNDING_MODES)
+        scalars.append(PrintedScalar("scales", " && ".join(tests)))
+    return scalars
+
+
+def _cube_probes(program: Program) -> list[Probe]:
+    """Dumps L0C after each Mmad and before each Fixpipe, and a Matmul's result in UB. No device dumps L0A or L0B."""
+    probes = []
+    for call in (*cube.calls_in(program), *cube.methods_in(program, *cube.OBJECT_RESULTS)):
+        is_store = call.name in cube.STORES
+        if call.name in cube.LOADS or len(call.arguments) <= is_store:
+            continue
+        tensor = call.arguments[is_store]
+        if program.category_of(tensor) == "local" and _is_dumpable(program, tensor):
+            scalars = tuple(_printed_fields(program, call.arguments[-1]))
+            role = "store" if is_store else "step"
+            probes.append(Probe(role, call, is_after=not is_store, tensor=_one_line(tensor), scalars=scalars))
+    return probes
 
 
 def _load_probes(program: Program, copy: api.Copy) -> list[Probe]:

@@ -12,6 +12,7 @@ from ...instrument.cpp.program import Program
 from ...instrument.dryrun.prediction import Prediction
 from .contrasts import run_contrasts
 from .element_types import mistyped_tensors
+from .fractals import spread_by_block
 from .lossy_conversions import lossy_conversions
 from .rounding_shares import explained_shares
 from .statistics import measure
@@ -48,6 +49,8 @@ def analyze(
     if (pair := baseline.compared(case.tolerance)) is not None:
         tiling = _find_tiling(backend, sources, evidence, pair, lengths)
         evidence.statistics = measure(pair, tiling, baseline.inputs)
+        if tiling and tiling.writes and any(launch.cubes for launch in baseline.launches):
+            evidence.statistics.blocks = spread_by_block(pair, tiling.writes)
         evidence.signature = set(evidence.statistics.signature)
         outcome = _with_later_comparisons(backend, sources, evidence)
         evidence.other_outputs = [measure(other, inputs=outcome.inputs) for other in outcome.others]

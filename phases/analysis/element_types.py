@@ -5,20 +5,22 @@ from ...core.kinds.arithmetic import TYPE_MISMATCH
 from ...core.messages import say
 from ...core.trace import Site
 from ...core.trial import Outcome
-from ...instrument.ascendc import api
+from ...instrument.ascendc import api, cube
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call
 
 _REALS = ("float16", "bfloat16", "float32")
 # Integers of another width may stand in for each other on purpose, but only these are often confused.
 _INTEGERS = ("int32", "int64")
+# One site of a Matmul object reads and writes tensors of different types.
+_OF_SEVERAL_TYPES = cube.OBJECT_METHODS
 
 
 def mistyped_tensors(program: Program, outcome: Outcome) -> list[Finding]:
     """Returns a finding for each, where its GlobalTensor is set up. It is an error if either type is float32."""
     findings = {}
     for launch in outcome.launches:
-        accessed_as = {use.site: use.dtype for use in launch.instructions}
+        accessed_as = {use.site: use.dtype for use in launch.instructions if use.api not in _OF_SEVERAL_TYPES}
         for site, allocation in dict.fromkeys((one.site, one.allocation) for one in launch.transfers or ()):
             name, given = outcome.tensors_at.get(allocation, ("", ""))
             taken = accessed_as.get(site, given)

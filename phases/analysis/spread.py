@@ -74,7 +74,8 @@ def _common_gap(starts: np.ndarray, needed: float) -> int | None:
     return int(median) if np.count_nonzero(gaps == median) >= needed * len(gaps) else None
 
 
-def _affected(numbers: np.ndarray, total: int) -> Affected:
+def affected(numbers: np.ndarray, total: int) -> Affected:
+    """Describes some of the numbers below a total. They may repeat, and be in any order."""
     runs = Runs()
     if len(numbers):
         runs.add(np.unique(numbers))
@@ -89,7 +90,7 @@ def _cell_sizes(total: int, step: int) -> np.ndarray:
     return np.diff(np.arange(0, total, step), append=total)
 
 
-def _rounded_up(shares: np.ndarray) -> list:
+def rounded_up(shares: np.ndarray) -> list:
     """Rounds up to whole percents, so that one wrong element among millions still shows."""
     return (np.ceil(shares * 100) / 100).tolist()
 
@@ -109,7 +110,7 @@ class _GridMap:
     def result(self) -> ErrorMap:
         totals = np.outer(_cell_sizes(self._height, self._cell_rows), _cell_sizes(self._width, self._cell_columns))
         counts = self._counts.reshape(_MAP_ROWS, _MAP_WIDTH)[: totals.shape[0], : totals.shape[1]]
-        return ErrorMap(_rounded_up(counts / totals), self._cell_rows, self._cell_columns)
+        return ErrorMap(rounded_up(counts / totals), self._cell_rows, self._cell_columns)
 
 
 class _FlatMap:
@@ -125,7 +126,7 @@ class _FlatMap:
 
     def result(self) -> ErrorMap:
         totals = _cell_sizes(self._elements, self._cell)
-        cells = _rounded_up(self._counts[: len(totals)] / totals)
+        cells = rounded_up(self._counts[: len(totals)] / totals)
         return ErrorMap([cells[at : at + _MAP_WIDTH] for at in range(0, len(cells), _MAP_WIDTH)], None, self._cell)
 
 
@@ -187,13 +188,13 @@ class ErrorPositions:
         rows = columns = tiles = cores = None
         if self.width:
             rows = self._rows.affected(self.elements // self.width)
-            columns = _affected(np.flatnonzero(self.columns), self.width)
+            columns = affected(np.flatnonzero(self.columns), self.width)
         spoiled = np.flatnonzero(self.by_store)
         if self.tiling and len(spoiled):
-            numbers = _affected(self.tiling.tiles[spoiled], total=0).ranges
+            numbers = affected(self.tiling.tiles[spoiled], total=0).ranges
             tiles = Affected(len(spoiled), len(self.tiling.tiles), numbers)
             if self.tiling.cores is not None:
-                cores = _affected(self.tiling.cores[spoiled], len(np.unique(self.tiling.cores)))
+                cores = affected(self.tiling.cores[spoiled], len(np.unique(self.tiling.cores)))
         return ErrorSpread(
             runs=self.runs.count,
             longest_run=self.runs.longest,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core import dtypes
+from ...core.cores import block_index, is_cube_beside_vectors
 from ...core.statistics import FirstError
 from ...core.trace import Writes
 from ...core.trial import Compared
@@ -29,7 +30,7 @@ class Tiling:
         """Returns the tiling that a trace or a dry run shows."""
         itemsize, stores = writes.placement.itemsize, writes.transfers
         rows = [
-            (store.core, store.tile, writes.element(store.begin), store.bytes * store.count // itemsize)
+            (block_index(store.core), store.tile, writes.element(store.begin), store.bytes * store.count // itemsize)
             for store in stores
         ]
         cores, tiles, starts, sizes = np.array(rows, np.int64).reshape(-1, 4).T
@@ -80,7 +81,8 @@ class Tiling:
         error.written = bool(self.writes.writer[error.index] >= 0)
         error.placed_by = "trace" if self.writes.is_traced else "source"
         if transfer := self.writes.store_before(error.index):
-            error.core, error.tile, error.store = transfer.core, transfer.tile, transfer.site.location
+            error.core, error.tile, error.store = block_index(transfer.core), transfer.tile, transfer.site.location
+            error.on_cube = is_cube_beside_vectors(transfer.core)
             error.gm_offset, error.bytes = self.writes.element(transfer.begin), transfer.bytes * transfer.count
 
 

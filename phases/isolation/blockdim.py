@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ...core.cores import core_label
 from ...core.errors import BuildError
 from ...core.evidence import Evidence, Experiment
 from ...core.messages import NOTHING, Message, say, sentences
@@ -154,7 +155,11 @@ def _describe_stores(writes: Writes) -> Message:
     if collision := next(writes.collisions(), None):
         one, other, first, last = collision
         overlap = say(
-            "cores {one} and {other} both write elements {first}-{last}", one=one, other=other, first=first, last=last
+            "cores {one} and {other} both write elements {first}-{last}",
+            one=core_label(one),
+            other=core_label(other),
+            first=first,
+            last=last,
         )
     if gaps := writes.gaps():
         first, last = gaps[0]

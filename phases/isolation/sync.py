@@ -11,11 +11,11 @@ from ...core.errors import BuildError
 from ...core.evidence import Evidence, Experiment, NeededEvent
 from ...core.kinds.ordering import PIPE_RACE
 from ...core.messages import Message, listed, say, say_count, sentences, verbatim
-from ...core.pipes import VECTOR_STAGES, Event, Pipe
+from ...core.pipes import CUBE_STAGES, VECTOR_STAGES, Event, Pipe
 from ...core.shrinking import minimal_set
 from ...core.trace import Hazard
 from ...core.trial import Backend, Conditions, Trial
-from ...instrument.ascendc import api
+from ...instrument.ascendc import api, cube
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Node
 from ...instrument.rewrite.edits import apply
@@ -67,7 +67,9 @@ class _GapTrials:
 def full_barriers(backend: Backend, program: Program, evidence: Evidence) -> Experiment:
     """Runs the case with a barrier on both sides of every call that can race, and narrows them down if it passes."""
     # With automatic events, every pair of instructions that can race has a copy on one side.
-    if _has_automatic_events(evidence):
+    if cube.calls_in(program):
+        fenced, change = api.INSTRUCTIONS, say("PIPE_ALL around every copy, vector call and call of the Cube")
+    elif _has_automatic_events(evidence):
         fenced, change = api.COPIES, say("PIPE_ALL around every copy")
     else:
         fenced, change = (*api.COPIES, *api.VECTOR), say("PIPE_ALL around every copy and vector call")
@@ -156,6 +158,8 @@ def _event_options(evidence: Evidence) -> list[tuple[Event, ...]]:
     """Lists what to try in a barrier's place: the races' own events, then those between pipes, then within one."""
     known = tuple(dict.fromkeys(race.event for race in _races(evidence)))
     pipes = VECTOR_STAGES if _has_automatic_events(evidence) else (*VECTOR_STAGES, Pipe.S)
+    if any(launch.cubes and not launch.lanes for launch in evidence.baseline.launches):
+        pipes = CUBE_STAGES
     options: list[tuple[Event, ...]] = [(event,) for event in known]
     if known:
         # A barrier may stand for two events at once, such as one for the input's buffer and one for the output's.

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.messages import Message, say
 from ...core.tolerance import STANDARD, Tolerance
 from ...core.trial import Outcome
+from ...instrument.ascendc.cube import FRACTAL_LINES
 
 PRINTED_STEP = 1e-6  # a dump has six decimals
 MOST_LANES = 64  # that are read of one dump
@@ -36,6 +37,7 @@ class ReferenceWindow:
     index: int  # the output element that lines up with element `start` of a probed tensor
     start: int
     intermediates: list[tuple[str, np.ndarray]]  # by operation, from that element on
+    pitch: int = 0  # if the element is one of L0C: how far apart the rows of the output are
 
     @cached_property
     def lanes(self) -> int:
@@ -74,6 +76,28 @@ def against_inputs(values: np.ndarray, reference: ReferenceWindow) -> DumpVerdic
     if not alike:
         return DumpVerdict(None, say("has no input of the output's shape to be held against"))
     return DumpVerdict(False, say("holds values that are in no input"))
+
+
+def source_of_matrix(values: np.ndarray, baseline: Outcome) -> DumpVerdict:
+    """Says where a dump of L1 comes from. Which part of a factor belongs there depends on the step along K."""
+    for name, tensor in baseline.inputs.items():
+        if (start := _find_in(tensor, values[:SHOWN_VALUES])) is not None:
+            return DumpVerdict(None, say("holds `{name}` from element {start}, in L1", name=name, start=start))
+    return DumpVerdict(None, say("holds values in L1 that are in no input"))
+
+
+def against_output_rows(values: np.ndarray, reference: ReferenceWindow) -> DumpVerdict:
+    """Judges sums on their way out of L0C, of which each line of a fractal is part of one row of the output."""
+    baseline, writes = reference.baseline, reference.baseline.writes()
+    if baseline.expected is None or writes is None:
+        return NOTHING_TO_COMPARE
+    lines, columns = np.divmod(np.arange(len(values)), FRACTAL_LINES)
+    elements = reference.index + lines * reference.pitch + columns
+    is_inside = elements < baseline.expected.size
+    is_inside[is_inside] = writes.writer[elements[is_inside]] == writes.writer[reference.index]
+    expected = values.astype(np.float64)  # what is not stored is right whatever it is
+    expected[is_inside] = baseline.expected.ravel()[elements[is_inside]]
+    return compare(values, expected, baseline.dtype, say("the reference"))
 
 
 def against_output(values: np.ndarray, dtype: str, reference: ReferenceWindow) -> DumpVerdict:

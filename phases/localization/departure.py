@@ -14,6 +14,7 @@ from .overwriting import with_overwriting
 from .own_functions import sound_function_around
 from .step_wording import FUNCTIONS, StepWording
 from .tracing import Trace
+from .wrong_products import product_findings
 from .wrong_scalars import with_scalars_behind
 
 # A function that takes this many steps to compute is the kernel's own approximation of it.
@@ -26,6 +27,8 @@ def find_departure(trace: Trace) -> Departure | None:
     derivation = trace.derivation
     if not derivation.reference:
         return None
+    if derivation.product_mistake and (findings := product_findings(trace, derivation.product_mistake)):
+        return Departure(findings[0], later=(), right=frozenset(), further=tuple(findings[1:]))
     steps, strays = derivation.kernel, derivation.strays()
     stretch = _stretch_with_the_fault(derivation, strays)
     blamed = _likeliest(derivation, stretch) if stretch else len(steps) - 1

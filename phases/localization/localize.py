@@ -23,6 +23,7 @@ from ...instrument.probes.insertion import (
 )
 from ...instrument.probes.plan import Probe, plan_probes
 from ...instrument.rewrite.edits import original_location
+from .aiming import aim_at_first_error
 from .alignment import unaligned_steps
 from .comparing import SHOWN_VALUES, ReferenceWindow
 from .steps import ProbeHit, StepChecker, first_departure
@@ -50,16 +51,18 @@ def localize(backend: Backend, program: Program, evidence: Evidence) -> Localiza
     if len(probes) > _MOST_PROBES:
         why = say("the kernel needs {count} probes, and the limit is {limit}", count=len(probes), limit=_MOST_PROBES)
         return Localization([], why)
-    aim, index = _aim_at_first_error(evidence)
+    aim, index, pitch = aim_at_first_error(evidence)
     window = None if index is None else range(index, index + DUMP_SIZE)
     try:
         (outcome,) = backend.replay(_with_probes(bare, probes, aim), evidence.case, [Trial(window=window)])
     except BuildError:
         return Localization([], say("the kernel does not compile with probes in it"))
 
-    reference = None if index is None else ReferenceWindow(evidence.baseline, index, aim.offset, outcome.intermediates)
+    reference = (
+        None if index is None else ReferenceWindow(evidence.baseline, index, aim.offset, outcome.intermediates, pitch)
+    )
     entries = list(read_log("".join(launch.log for launch in outcome.launches)))
-    checker = _check_hits(probes, entries, reference)
+    checker = _check_hits(probes, entries, StepChecker(reference, evidence.baseline))
     lines = _UsersLines(program, bare)
     unaligned = [lines.location(place) for place in unaligned_steps(checker)]  # which may mark one as departing
     results = lines.results(checker)
@@ -73,8 +76,7 @@ def probed_sources(program: Program, evidence: Evidence) -> Sources | None:
     probes = plan_probes(bare)
     if not 0 < len(probes) <= _MOST_PROBES:
         return None
-    aim, _ = _aim_at_first_error(evidence)
-    return _with_probes(bare, probes, aim)
+    return _with_probes(bare, probes, aim_at_first_error(evidence).aim)
 
 
 def _with_probes(bare: Program, probes: list[Probe], aim: Aim) -> Sources:
@@ -97,7 +99,7 @@ def localize_from_log(program: Program, bare: Program, log: str, name: str) -> L
                     line=label.get("line"),
                 )
             )
-    checker, lines = _check_hits(probes, entries, None), _UsersLines(program, bare)
+    checker, lines = _check_hits(probes, entries, StepChecker(None)), _UsersLines(program, bare)
     results = lines.results(checker)
     for entry in entries:
         if isinstance(entry, Dump) and "probe" not in entry.label:
@@ -107,18 +109,6 @@ def localize_from_log(program: Program, bare: Program, log: str, name: str) -> L
             say("{log} holds no output of DumpTensor or of a probe. Build with the probes on and save it.", log=name)
         )
     return Localization(results, _summarize_log(results, name), rounding=lines.rounding(checker))
-
-
-def _aim_at_first_error(evidence: Evidence) -> tuple[Aim, int | None]:
-    """Returns where to probe, and which output element the dumps start at, if that is known."""
-    error, writes = evidence.first_error, evidence.baseline.writes()
-    if error is None or error.core is None or error.tile is None or error.gm_offset is None or writes is None:
-        return Aim(), None
-    offset = error.index - error.gm_offset if error.written else 0
-    if not 0 <= offset < writes.tile_elements:  # the store is strided
-        return Aim(error.core, error.tile), None
-    offset -= offset % DUMP_SIZE
-    return Aim(error.core, error.tile, offset), error.gm_offset + offset
 
 
 def _label_of(entry: Dump | Printed) -> dict[str, str]:
@@ -134,7 +124,7 @@ def _probe_of(probes: list[Probe], label: dict[str, str]) -> Probe | None:
     return probe if str(probe.call.node.location.line) == label.get("line") else None
 
 
-def _check_hits(probes: list[Probe], entries: list[Dump | Printed], reference: ReferenceWindow | None) -> StepChecker:
+def _check_hits(probes: list[Probe], entries: list[Dump | Printed], checker: StepChecker) -> StepChecker:
     """Judges the probes of the first launch that printed. A later one has other values."""
     hits: dict[Probe, ProbeHit] = {}
     for entry in entries:
@@ -148,7 +138,6 @@ def _check_hits(probes: list[Probe], entries: list[Dump | Printed], reference: R
             hits[probe].dump = entry
         else:
             break
-    checker = StepChecker(reference)
     for hit in hits.values():
         checker.check(hit)
     return checker

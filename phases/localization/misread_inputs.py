@@ -28,7 +28,7 @@ def misread_findings(trace: Trace, number: int, place: Location) -> list[Finding
     read = Finding(GM_OFFSET, "error", trace.location_of(reader) or place, _describe(misreading, reader))
     copy = []
     if read.location != place:
-        read = replace(read, related=(Related(place, say("it brings them into UB")),))
+        read = replace(read, related=(Related(place, say("it brings them in")),))
         copy = [Finding(GM_OFFSET, "warning", place, _describe(step.misreading, step))]
     if misreading.wrong_index is not None:
         holder = trace.derivation.kernel[misreading.wrong_index]

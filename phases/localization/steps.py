@@ -9,6 +9,7 @@ from ...core import dtypes
 from ...core.evidence import ProbeResult
 from ...core.messages import listed, say
 from ...core.tolerance import STANDARD
+from ...core.trial import Outcome
 from ...instrument.ascendc import api
 from ...instrument.cpp.byte_view import readable
 from ...instrument.probes.dumps import Dump
@@ -21,8 +22,10 @@ from .comparing import (
     ReferenceWindow,
     against_inputs,
     against_output,
+    against_output_rows,
     compare,
     matching_intermediate,
+    source_of_matrix,
 )
 from .recomputing import FORMULAS, DumpedTensor, Recomputation
 
@@ -64,8 +67,8 @@ def first_departure(results: Iterable[ProbeResult]) -> ProbeResult | None:
 class StepChecker:
     """Judges the probes' output, which it takes in the order of execution."""
 
-    def __init__(self, reference: ReferenceWindow | None) -> None:
-        self.reference = reference
+    def __init__(self, reference: ReferenceWindow | None, baseline: Outcome | None = None) -> None:
+        self.reference, self._baseline = reference, baseline
         self.by_probe: dict[Probe, ProbeResult] = {}
         self.aligned: set[Probe] = set()  # those that hold one of the reference's intermediate values
         self.worst_rounding: Probe | None = None  # if rounding to half explains the first departure
@@ -115,6 +118,12 @@ class StepChecker:
             return DumpVerdict(None, say("has no element there"))
         # A tensor that is too short for the aim is dumped from its start, of which the reference says nothing.
         reference = self.reference if self.reference and self.reference.start == dumped.start else None
+        if hit.dump and hit.dump.position == "L1":
+            return source_of_matrix(dumped.values, self._baseline) if self._baseline else NOTHING_TO_COMPARE
+        if hit.dump and hit.dump.position == "L0C":
+            return _judge_sums(hit, dumped, reference)
+        if reference and reference.pitch:
+            reference = None
         if hit.probe.role == "step":
             return self._judge_step(hit, dumped, reference)
         if hit.probe.role == "operand" or reference is None:
@@ -170,6 +179,16 @@ class StepChecker:
                 return None
             scalars.append(hit.scalars["scalar"])
         return Recomputation(FORMULAS[name], operands, scalars, lanes=len(dumped.values))
+
+
+def _judge_sums(hit: ProbeHit, dumped: DumpedTensor, reference: ReferenceWindow | None) -> DumpVerdict:
+    """Holds L0C against the output only where Fixpipe is known to do no more than round it."""
+    if hit.probe.role != "store":
+        return DumpVerdict(None, say("is the sum so far, in L0C"))
+    only_rounds = hit.scalars.get("scales") == 0 and not hit.scalars.get("reluEn")
+    if reference is None or not reference.pitch or not only_rounds:
+        return NOTHING_TO_COMPARE
+    return against_output_rows(dumped.values, reference)
 
 
 def _without_values(hit: ProbeHit) -> DumpVerdict:

@@ -25,14 +25,17 @@ def too_few_blocks(backend: Backend, program: Program, evidence: Evidence) -> li
     if writes is None or len(run.launches) != 1 or len(program.launches) != 1:
         return []
     gaps, total = writes.gaps(), writes.placement.elements
-    if len(gaps) != 1 or gaps[0][1] != total - 1 or not (written := gaps[0][0]):
+    written = total - sum(last - first + 1 for first, last in gaps)
+    # Where blocks take rectangles, what the missing ones leave is no one range.
+    is_one_range = len(gaps) == 1
+    if not gaps or gaps[-1][1] != total - 1 or not written or not (is_one_range or run.launches[0].cubes):
         return []
     needed = math.ceil(total * run.blocks / written)
     if needed > _MOST_BLOCKS:
         return []
     trial = Trial(Conditions(Schedule(), forced_blocks=needed), detail=True)
     (more,) = backend.replay(program.sources, evidence.case, [trial])
-    if more.fatal_kinds or (filled := more.writes()) is None or filled.gaps():
+    if more.fatal_kinds or (filled := more.writes()) is None or filled.gaps() or not (is_one_range or more.passed):
         return []
 
     message = say(

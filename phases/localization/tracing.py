@@ -10,7 +10,7 @@ from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.finding import Location
 from ...core.trial import Backend, Derive, Outcome, Trial
-from ...instrument.ascendc import api
+from ...instrument.ascendc import api, cube
 from ...instrument.cpp.flow import backward_slice
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.sides import head_of
@@ -59,6 +59,12 @@ class Trace:
                 call for call in calls if call.receiver and step.parameter in self._parameters_behind(call.receiver)
             ]
         return calls[0] if len(calls) == 1 else None
+
+    def given_to_object(self, parameter: int | None) -> Call | None:
+        """Returns the one call that gives a Matmul object a tensor from this parameter of the kernel."""
+        calls = [call for call in cube.methods_in(self.program, *cube.OBJECT_OPERANDS) if call.arguments]
+        giving = [call for call in calls if parameter in self._parameters_behind(call.arguments[0])]
+        return giving[0] if len(giving) == 1 else None
 
     def _parameters_behind(self, tensor: Node) -> set[int]:
         """Returns the positions of the kernel's parameters that a GlobalTensor may be set up from."""
@@ -147,6 +153,8 @@ def only_core_of(outcome: Outcome, element: int) -> int | None:
     if writes is None or writes.writer[element] < 0:
         return None
     # Cores can have a part in each other's elements only through what they write.
+    if any(launch.is_mixed for launch in outcome.launches):
+        return None
     written = {allocation for launch in outcome.launches for allocation in launch.written}
     if len(outcome.launches) == len(written) == 1 and next(writes.collisions(), None) is None:
         return writes.transfers[writes.writer[element]].core

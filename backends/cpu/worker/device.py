@@ -18,7 +18,7 @@ from ...runner.jobs import Job, JobContext
 from ...worker.cases.calls import SavedCall
 from ...worker.cases.saved_case import SavedCase, load_reference
 from ...worker.device import Device, Exploration
-from ..launcher import float32_options, schedule_options, time_options
+from ..launcher import cube_options, float32_options, schedule_options, time_options
 from ..reports import Symbolizer, read_launch
 from .derivation.derive import derive
 from .explore import explore
@@ -46,6 +46,7 @@ class CpuDevice(Device):
         if reference := context.reference:
             registered.output_models = lambda *arguments: load_reference(reference)(*arguments)
         self.seconds = context.seconds
+        self._has_groups = context.may_use_cube_cores
         self._allocation_limit = 0
         self._symbolizer = Symbolizer(context.source_files)
         self.configure(Conditions())
@@ -58,12 +59,14 @@ class CpuDevice(Device):
         if allocation_limit is not None:
             self._allocation_limit = allocation_limit
         chip = self.emulator.setup["options"]
+        lanes = chip["vector_cores"] // chip["cube_cores"] if self._has_groups else 1
         self.emulator.configure(
             schedule_options(conditions.schedule or Schedule())
             | float32_options(conditions)
+            | cube_options(conditions)
             | time_options(conditions, self.seconds)
             | {
-                "vector_cores": conditions.cores or chip["vector_cores"],
+                "vector_cores": conditions.cores * lanes if conditions.cores else chip["vector_cores"],
                 "cube_cores": conditions.cores or chip["cube_cores"],
                 "forced_blocks": conditions.forced_blocks or 0,
                 "perturbed_key": conditions.perturbed or 0,

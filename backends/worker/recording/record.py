@@ -147,6 +147,10 @@ class Recording:
         if pending and (self.comparison is None or pending.replaces(self.comparison)):
             self.comparison = pending
 
+    @property
+    def _has_uncertain_tiling(self) -> bool:
+        return any(launch.has_uncertain_tiling for launch in self.launches)
+
     def add_launches(self, launches: list[Launch]) -> None:
         """Counts the launches, and keeps those with a hazard or an instruction that none has had before."""
         self.launch_count += len(launches)
@@ -154,7 +158,7 @@ class Recording:
             self.blocks = max(self.blocks, launch.blocks)
             self.loops = self.loops or launch.loops
             shown = {hazard.identity for hazard in launch.hazards} | {use.site.key for use in launch.instructions}
-            if not shown <= self._shown:
+            if not shown <= self._shown or (launch.has_uncertain_tiling and not self._has_uncertain_tiling):
                 self._shown |= shown
                 self.launches.append(launch)
 

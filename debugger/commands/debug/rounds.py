@@ -16,6 +16,7 @@ from ....instrument.cpp.program import Program
 from ....instrument.rewrite.edits import original_location
 from ....phases.analysis.separation import contrast_tests
 from ....phases.isolation.isolate import EXPERIMENTS, run_experiments, run_relevant_experiments
+from ....phases.isolation.onset import add_onset
 from ....phases.localization.departure import find_departure
 from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
@@ -128,6 +129,7 @@ class Rounds:
         self._tell_best(program, whole, verdict, is_last_chance=False)
         if reason := self._reason_to_skip_values(whole):
             self._skip(("isolation", "probes"), reason)
+            add_onset(self.backend, sources, evidence)
         else:
             self._ahead.start_probes(program, evidence)
             self._isolate(program, evidence)

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from ....core.cores import core_label
 from ....core.evidence import Evidence
 from ....core.messages import say, sentences
 from ....core.trace import Writes
@@ -87,7 +88,7 @@ def _boundaries(writes: Writes, length: int) -> list[Bar]:
             continue
         row, column = divmod(start, length)
         style = "tile" if core == previous_core else "core"
-        title = say("core {core}, tile {tile}", core=core, tile=tile)
+        title = say("core {core}, tile {tile}", core=core_label(core), tile=tile)
         lines.append(Bar(row=row, start=column / length, style=style, title=title))
         previous_core = core
     most = _MOST_BOUNDARIES_PER_ROW * math.ceil(elements / length)

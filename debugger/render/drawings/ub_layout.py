@@ -17,9 +17,10 @@ _MOST_STRETCH = 2
 
 def draw_ub_layout(program: Program, launch: Launch, hazard: Hazard, chip: Chip) -> Drawing | None:
     """Draws a row for each buffer, and one for the stray access if there is one."""
-    if not launch.buffers:
+    buffers = [buffer for buffer in launch.buffers if buffer.space == "UB"]
+    if not buffers or hazard.facts.get("space", "UB") != "UB":
         return None
-    placed = _with_addresses(launch.buffers, hazard.is_predicted)
+    placed = _with_addresses(buffers, hazard.is_predicted)
     stray = _stray_bytes(hazard, placed)
     used = max(address + buffer.slots * buffer.bytes for buffer, address in placed)
     # An overrun into a neighbour has nothing to do with the size of UB.

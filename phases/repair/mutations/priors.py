@@ -70,6 +70,8 @@ class Priors:
         assigns_to_itself = parent is not None and parent.operator == "=" and parent["left"].compact == new
         if assigns_to_itself or _POINTLESS.search(new):
             points += _IS_POINTLESS
+        if self._category_of(expression) == "pointer" and new.startswith(f"{old}+") and not self._displacements:
+            points -= _ECHOES_OTHER_CODE  # this kernel puts its offsets where it uses a tensor
         return points + self.of_naming(expression, after)
 
     def of_naming(self, value: Node, after: str) -> int:

@@ -150,10 +150,12 @@ class TracedRun(RunView):
 
     def ub_uses(self) -> Iterator[UbUse]:
         for launch in self._launches:
-            ends = [buffer.address + buffer.slots * buffer.bytes for buffer in launch.buffers]
-            peaks = [hazard.facts["allocated"] for hazard in launch.hazards if hazard.kind is UB_OVER_CAPACITY]
-            if launch.buffers:
-                yield UbUse([self._size_of(buffer) for buffer in launch.buffers], max(peaks or ends))
+            buffers = [buffer for buffer in launch.buffers if buffer.space == "UB"]
+            ends = [buffer.address + buffer.slots * buffer.bytes for buffer in buffers]
+            excesses = [hazard.facts for hazard in launch.hazards if hazard.kind is UB_OVER_CAPACITY]
+            peaks = [facts["allocated"] for facts in excesses if facts["space"] == "UB"]
+            if buffers:
+                yield UbUse([self._size_of(buffer) for buffer in buffers], max(peaks or ends))
 
     def incomplete_outputs(self) -> Iterator[tuple[TensorUse, Uncovered]]:
         if not self.is_whole:

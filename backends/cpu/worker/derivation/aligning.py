@@ -1,17 +1,19 @@
 """Gives each step of a kernel its counterpart among the reference's steps."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .....core.derivation import Contrast, Counterpart, Derivation, KernelStep, ReferenceStep
+from .....core.derivation import Contrast, Counterpart, Derivation, KernelStep, ProductMistake, ReferenceStep
 from .....core.trace import Launch
 from ....worker.cases.tensors import dtype_name
 from ....worker.numerics.contributions import Contributions
 from ....worker.numerics.counterparts import ReferenceValues, closeness_for
 from ....worker.numerics.reference_steps import Computed, holders_of, is_anywhere
 from .graph import Slice
-from .loads import Arguments, Loads, Reading, misreading_of
+from .loads import Arguments, Loads, Reading, misreading_of, parameter_with
+from .products import Factor, mistake_in
 
 # A kernel's own exp or tanh may be this far off, if its output is so much further off that this is not why.
 _APPROXIMATION, _OUTWEIGHED = 2.0**-7, 20
@@ -51,6 +53,8 @@ class Aligner:
             if _picks_another(step, derivation):
                 step.counterpart = None
         loads, used = self._loads[derivation.element], self._used[derivation.element]
+        if any(launch.cubes for launch in launches):
+            derivation.product_mistake = self._product_mistake(loads, used, launches)
         if not loads.is_from_host:
             read = {number for name in loads.by_argument for number in self._holders.get(name, ())}
             unread = (name for name, holders in self._holders.items() if read.isdisjoint(holders))
@@ -77,6 +81,19 @@ class Aligner:
                 has_counterpart=counterpart is not None and counterpart.is_certain,
                 intruders=tuple(number for number in step.operands if self._makers[number] in surplus),
             )
+
+    def _product_mistake(self, loads: Loads, used: Contributions, launches: Sequence[Launch]) -> ProductMistake | None:
+        factors = {}
+        for name in loads.by_argument:
+            tensor, wanted = self._arguments.tensors[name], used.indices_in(self._holders.get(name, ()))
+            read = np.array([index for own, index in loads.elements.values() if own == name])
+            factors[name] = Factor(name, tuple(tensor.shape), tensor.element_size(), read, wanted)
+        if (mistake := mistake_in(factors)) is None:
+            return None
+        load = next(self._graph.values[place] for place, (name, _) in loads.elements.items() if name == mistake.tensor)
+        if load.maker not in self._makers:
+            return None
+        return replace(mistake, load=self._makers.index(load.maker), parameter=parameter_with(load.source, launches))
 
     def _numbers_of(self, maker: int) -> list[np.ndarray]:
         return [behind.numbers_of(maker) for behind in self._slices.values()]

@@ -20,7 +20,7 @@ from ....worker.numerics.reference_steps import holders_of, steps_of
 from ..follow import SLOWDOWN, Shadows, addresses_of
 from .aligning import Aligner
 from .graph import ARGUMENT, Graph, Slice
-from .loads import Arguments, Loads
+from .loads import Arguments, Loads, parameter_with
 from .rescue import Substitution, find_rescue
 
 # Elements count as put right if they keep no more than this share of their error.
@@ -128,14 +128,6 @@ def _arguments_of(call: SavedCall, tensors: list[torch.Tensor]) -> Arguments:
     return Arguments(dict(zip(call.names, tensors[len(tensors) - len(call.names) :], strict=True)))
 
 
-def _parameter_with(address: int, launches: list[Launch]) -> int | None:
-    for launch in launches:
-        for position, base in enumerate(launch.allocations):
-            if base is not None and base <= address < base + launch.allocation_bytes.get(base, 0):
-                return position
-    return None
-
-
 def _kernel_steps(slices: Sequence[Slice], makers: list[int], launches: list[Launch]) -> list[KernelStep]:
     graph, first = slices[0].graph, slices[0]
     sites: Mapping[int, Site] = {site.key: site for launch in launches for site in launch.sites}
@@ -166,6 +158,6 @@ def _kernel_steps(slices: Sequence[Slice], makers: list[int], launches: list[Lau
         if step.role == "load":
             sources = [graph.values[place].source for place in first.handed_on[number]]
             step.is_in_order = sources in (sorted(sources), sorted(sources, reverse=True))
-            step.parameter = _parameter_with(last.source, launches)
+            step.parameter = parameter_with(last.source, launches)
         steps.append(step)
     return steps

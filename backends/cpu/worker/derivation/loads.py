@@ -38,6 +38,15 @@ def _span_of(tensor: torch.Tensor) -> int:
     return 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
 
 
+def parameter_with(address: int, launches: Sequence[Launch]) -> int | None:
+    """Returns the position of the kernel's parameter whose allocation has this address."""
+    for launch in launches:
+        for position, base in enumerate(launch.allocations):
+            if base is not None and base <= address < base + launch.allocation_bytes.get(base, 0):
+                return position
+    return None
+
+
 class Loads:
     """What the loads in one slice have read."""
 
