@@ -25,7 +25,7 @@ from .trace import Hazard, Launch, Placement, Writes
 
 _Result = TypeVar("_Result")
 # Both are in the order of the engine's options.
-Summation = Literal["in-long-runs", "exactly", "by-fractal"]
+Summation = Literal["by-fractal", "exactly", "in-long-runs"]
 TilerChoice = Literal["own", "other-split", "other-blocks"]
 
 
@@ -52,7 +52,7 @@ class Conditions:
     schedule: Schedule | None = None
     cores: int | None = None  # what the platform reports to the host; for an operator with cube cores, their groups
     forced_blocks: int | None = None
-    summation: Summation = "in-long-runs"  # the order in which Mmad adds up
+    summation: Summation = "by-fractal"  # the order in which Mmad adds up
     tiling: TilerChoice = "own"  # which legal one the Matmul tiler gives, where it may differ from the vendor's
     # Keep half-precision results in float32, at every site but `narrow_site`.
     keep_float32: bool = False

@@ -17,7 +17,7 @@ from ...core.trial import Conditions, Outcome, TestResult, TestRun, Trial
 RunTests = Callable[[Sequence[TestRun]], list[list[TestResult]]]
 Replay = Callable[[Case, Sequence[Trial]], list[Outcome]]
 
-_SUMMATIONS = (Conditions(summation="exactly"), Conditions(summation="by-fractal"))
+_SUMMATIONS = (Conditions(summation="exactly"), Conditions(summation="in-long-runs"))
 _TILINGS = (Conditions(tiling="other-split"), Conditions(tiling="other-blocks"))
 # The reference has an order of its own, so its distance from ours may be this many times that between two of ours.
 _SPREADS = 4

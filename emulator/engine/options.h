@@ -13,8 +13,9 @@ enum class Hold : int64_t { Nothing, Site, Pipe, Random };
 enum class Cache : int64_t { Off, On, WhereShared };
 // These choose which half-precision instructions keep their results in float, to see whether that would help.
 enum class KeepFloat32 : int64_t { Nothing, Everything, AllButSite };
-// These choose the order in which an Mmad adds up, which the vendor does not publish.
-enum class Summation : int64_t { InLongRuns, Exactly, ByFractal };
+// These choose the order in which an Mmad adds up, which the vendor does not publish. By fractal, the result is the
+// same however a kernel splits the depth into steps.
+enum class Summation : int64_t { ByFractal, Exactly, InLongRuns };
 
 struct Options {
     // The chip has no default. These come from its record in core/chips.py.

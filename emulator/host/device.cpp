@@ -271,6 +271,32 @@ void make_sort_stable(const c10::FunctionSchema& schema, torch::jit::Stack& stac
         *(stack.end() - schema.arguments().size() + *place) = true;
 }
 
+// A device's own products run on the Cube too, and tests expect a kernel to match them to the last bit of a half.
+bool multiply_on_cube(const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+    if ((schema.name() != "aten::mm" && schema.name() != "aten::bmm") || schema.overload_name() != "out") return false;
+    const at::Tensor a = stack.end()[-3].toTensor(), b = stack.end()[-2].toTensor(), out = stack.back().toTensor();
+    const int64_t axes = schema.name() == "aten::mm" ? 2 : 3;
+    const at::ScalarType type = a.scalar_type();
+    const bool are_halves = (type == at::kHalf || type == at::kBFloat16) && b.dtype() == type && out.dtype() == type;
+    if (!are_halves || a.dim() != axes || b.dim() != axes || !a.numel() || !b.numel()) return false;
+    if (a.size(-1) != b.size(-2) || (axes == 3 && a.size(0) != b.size(0))) return false;
+
+    const int64_t rows = a.size(-2), columns = b.size(-1), depth = a.size(-1);
+    const at::Tensor left = on_cpu(a).to(at::kFloat).contiguous(), right = on_cpu(b).to(at::kFloat).contiguous();
+    std::vector<int64_t> sizes = a.sizes().vec();
+    sizes.back() = columns;
+    const at::Tensor product = at::empty(sizes, left.options());
+    for (int64_t batch = 0; batch < a.numel() / (rows * depth); ++batch) {
+        ascend_emu::multiply_as_cube(left.data_ptr<float>() + batch * rows * depth,
+                                     right.data_ptr<float>() + batch * depth * columns,
+                                     product.data_ptr<float>() + batch * rows * columns, rows, columns, depth);
+    }
+    on_cpu(out.resize_(sizes)).copy_(product);
+    torch::jit::drop(stack, schema.arguments().size());
+    stack.push_back(out);
+    return true;
+}
+
 // Only torch's own operators may run on the CPU. Doing so for the user's would test no kernel.
 void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const std::string& name = op.schema().name();
@@ -282,7 +308,7 @@ void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const torch::jit::Stack arguments(stack->end() - schema.arguments().size(), stack->end());
     {
         const task_queue::InTask task;
-        at::native::cpu_fallback(op, stack);
+        if (!multiply_on_cube(schema, *stack)) at::native::cpu_fallback(op, stack);
         make_results_contiguous(schema, *stack);
     }
     // The host waits for a value, and for a result whose shape depends on values.

@@ -2,6 +2,7 @@
 #include "../shadows/product.h"
 #include "../units/convert.h"
 #include "../units/simd.h"
+#include "ascend_emu/host_abi.h"
 #include "matrices.h"
 #include "multiply.h"
 
@@ -74,7 +75,7 @@ public:
         start();
         float* const before = is_tracking() ? rooms_.before.take(size_t{rows_} * columns_) : nullptr;
         if (before) std::copy_n(totals(), size_t{rows_} * columns_, before);
-        const uint32_t run = run_length();
+        const uint32_t run = summation() == Summation::Exactly ? work_.depth : kLongRun;
         for (uint32_t first = 0; first < work_.depth; first += run) add(first, std::min(run, work_.depth - first));
         if (before) announce(before);
         move_matrix(sum_, totals_, work_.rows, work_.columns);
@@ -84,11 +85,8 @@ private:
     // These hold the bits of integers, if the sum is of that type.
     float* totals() const { return reinterpret_cast<float*>(totals_.at); }
     bool is_sparse() const { return work_.sparse_index.type != Type::None; }
-    Summation summation() const { return static_cast<Summation>(is_real(sum_.type) ? options.summation : 0); }
-
-    uint32_t run_length() const {
-        if (summation() == Summation::ByFractal) return std::max(line_elements(a_.type), kFractalLines);
-        return summation() == Summation::Exactly ? work_.depth : kLongRun;
+    Summation summation() const {
+        return is_real(sum_.type) ? static_cast<Summation>(options.summation) : Summation::InLongRuns;
     }
 
     Matrix bias() const { return matrix_of(step_, memory_, step_.instruction.c, nd_layout(0)); }
@@ -145,7 +143,8 @@ private:
         const float* const a =
             pack(rooms_.a, nd_layout(depth), size_t{rows_} * depth, a_.from(0, first), work_.rows, depth);
         const bool has_exact_products = a_.type != Type::F32 && a_.type != Type::BF16;
-        Panels panels{a, pack_b(first, depth), totals(), rows_, columns_, depth, has_exact_products};
+        const uint32_t chain = summation() == Summation::ByFractal ? kFractalLines : depth;
+        Panels panels{a, pack_b(first, depth), totals(), rows_, columns_, depth, chain, has_exact_products};
         if (summation() == Summation::Exactly) return add_product_exactly(panels);
         if (is_real(sum_.type)) return add_product(panels);
         const size_t count = size_t{rows_} * columns_;
@@ -209,6 +208,23 @@ private:
 void run_mmad(const Step& step, LocalMemories& memory) {
     static thread_local Rooms rooms;
     if (step.matrix.depth) Multiplication(step, memory, rooms).run();
+}
+
+void multiply_as_cube(const float* a, const float* b, float* product, uint32_t rows, uint32_t columns, uint32_t depth) {
+    const auto plain = [](const float* at, uint32_t pitch) {
+        return Matrix{bytes_at(const_cast<float*>(at)), nd_layout(pitch), Type::F32};
+    };
+    const uint32_t padded_rows = rounded_up(rows, kPanelRows), padded_columns = rounded_up(columns, kPanelColumns);
+    std::vector<float> left(size_t{padded_rows} * kLongRun), right(size_t{padded_columns} * kLongRun);
+    std::vector<float> totals(size_t{padded_rows} * padded_columns);
+    for (uint32_t first = 0; first < depth; first += kLongRun) {
+        const uint32_t run = std::min(kLongRun, depth - first);
+        move_matrix(plain(left.data(), run), plain(a + first, depth), rows, run);
+        move_matrix({bytes_at(right.data()), nz_layout(kPanelColumns, run), Type::F32},
+                    plain(b + size_t{first} * columns, columns), run, columns);
+        add_product({left.data(), right.data(), totals.data(), padded_rows, padded_columns, run, kFractalLines, false});
+    }
+    move_matrix(plain(product, columns), plain(totals.data(), padded_columns), rows, columns);
 }
 
 }  // namespace ascend_emu

@@ -1,5 +1,6 @@
 #include "multiply.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "../units/simd.h"
@@ -23,33 +24,43 @@ struct PortableLanes {
     }
 };
 
+// Adds one chain to each total of a block. `a`, `strip` and `totals` point to where those begin.
 template <typename Lanes>
-void add_blocks(const Panels& panels) {
+void add_chains(const Panels& panels, const float* a, const float* strip, float* totals, uint64_t length) {
     using Vector = typename Lanes::Vector;
     constexpr uint32_t kRows = Lanes::kRows, kVectors = Lanes::kVectors, kWidth = sizeof(Vector) / sizeof(float);
     const uint64_t depth = panels.depth, columns = panels.columns;
-    for (uint64_t column = 0; column < columns; column += kVectors * kWidth) {
-        const float* const strip = panels.b + column / kPanelColumns * depth * kPanelColumns + column % kPanelColumns;
-        for (uint64_t row = 0; row < panels.rows; row += kRows) {
-            const float* const a = panels.a + row * depth;
-            Vector sums[kRows][kVectors] = {};
-            for (uint64_t k = 0; k < depth; ++k) {
+    Vector sums[kRows][kVectors] = {};
+    for (uint64_t k = 0; k < length; ++k) {
 #pragma GCC unroll 4
-                for (uint32_t j = 0; j < kVectors; ++j) {
-                    Vector b;
-                    std::memcpy(&b, strip + k * kPanelColumns + j * kWidth, sizeof(b));
+        for (uint32_t j = 0; j < kVectors; ++j) {
+            Vector b;
+            std::memcpy(&b, strip + k * kPanelColumns + j * kWidth, sizeof(b));
 #pragma GCC unroll 8
-                    for (uint32_t i = 0; i < kRows; ++i) Lanes::multiply_add(sums[i][j], a[i * depth + k], b);
-                }
-            }
+            for (uint32_t i = 0; i < kRows; ++i) Lanes::multiply_add(sums[i][j], a[i * depth + k], b);
+        }
+    }
 #pragma GCC unroll 32
-            for (uint32_t each = 0; each < kRows * kVectors; ++each) {
-                float* const place =
-                    panels.totals + (row + each / kVectors) * columns + column + each % kVectors * kWidth;
-                Vector total;
-                std::memcpy(&total, place, sizeof(total));
-                total += sums[each / kVectors][each % kVectors];
-                std::memcpy(place, &total, sizeof(total));
+    for (uint32_t each = 0; each < kRows * kVectors; ++each) {
+        float* const place = totals + each / kVectors * columns + each % kVectors * kWidth;
+        Vector total;
+        std::memcpy(&total, place, sizeof(total));
+        total += sums[each / kVectors][each % kVectors];
+        std::memcpy(place, &total, sizeof(total));
+    }
+}
+
+template <typename Lanes>
+void add_blocks(const Panels panels) {
+    constexpr uint32_t kWidth = Lanes::kVectors * sizeof(typename Lanes::Vector) / sizeof(float);
+    const uint64_t depth = panels.depth;
+    for (uint64_t column = 0; column < panels.columns; column += kWidth) {
+        const float* const strip = panels.b + column / kPanelColumns * depth * kPanelColumns + column % kPanelColumns;
+        for (uint64_t row = 0; row < panels.rows; row += Lanes::kRows) {
+            for (uint64_t k = 0; k < depth; k += panels.chain) {
+                add_chains<Lanes>(panels, panels.a + row * depth + k, strip + k * kPanelColumns,
+                                  panels.totals + row * panels.columns + column,
+                                  std::min<uint64_t>(panels.chain, depth - k));
             }
         }
     }

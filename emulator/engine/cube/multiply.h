@@ -1,6 +1,6 @@
 // The inner loop of a matrix product, in the widest vector instructions that the host has.
 //
-// Every result is one chain of fused multiply-adds along the depth, from zero, which is then added to its total. That
+// The depth is cut into chains of fused multiply-adds. Each starts from zero, and is then added to its total. That
 // holds for any width of vector, so every host gives the same bits.
 #pragma once
 
@@ -16,7 +16,7 @@ struct Panels {
     const float* a;  // rows x depth
     const float* b;  // for each kPanelColumns columns, depth x kPanelColumns
     float* totals;   // rows x columns
-    uint32_t rows, columns, depth;
+    uint32_t rows, columns, depth, chain;
     bool has_exact_products;  // as those of halves are, so that fusing changes nothing
 };
 

@@ -30,6 +30,8 @@ const char* soc_name();
 // Returns which tiling the Matmul tiler is to give, where 0 is its usual one. Unless that is `certain` to be the
 // vendor's, the launch is noted as one to try under others.
 int64_t tiling_choice(bool certain);
+// Multiplies matrices in plain rows, and adds up as Mmad does.
+void multiply_as_cube(const float* a, const float* b, float* product, uint32_t rows, uint32_t columns, uint32_t depth);
 [[noreturn]] void not_built(const char* what);
 [[noreturn]] void out_of_memory(size_t bytes);
 
