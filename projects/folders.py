@@ -12,6 +12,7 @@ _SKIPPED = frozenset({"__pycache__", "node_modules", "build", "build_out", "dist
 _MOST_FOLDERS = 50_000
 # How folders and files are marked as being for Ascend 950 (`apt`, `regbase`) or for the 310 series.
 _OTHER_CHIP = re.compile(r"(?:^|_)(?:arch(?:20|3[5-9])|apt|regbase|a5|ascend950|ascend910_95|ascend310p)(?:_|$)")
+_CMAKE_PROJECT = re.compile(rb"^[ \t]*project\s*\(", re.MULTILINE | re.IGNORECASE)
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -42,3 +43,9 @@ def sources_in(folder: Path, recursive: bool = True) -> list[Path]:
     """Returns the folder's C++ and AscendC sources, without headers, in order."""
     found = folder.glob("**/*" if recursive else "*")
     return sorted(path for path in found if path.suffix in SOURCE_SUFFIXES and path.is_file())
+
+
+def starts_a_cmake_project(folder: Path) -> bool:
+    """Tells whether the folder's CMake file can be configured by itself, and is not only added by another's."""
+    path = folder / "CMakeLists.txt"
+    return path.is_file() and _CMAKE_PROJECT.search(path.read_bytes()) is not None

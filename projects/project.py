@@ -11,7 +11,7 @@ from pathlib import Path
 from ..core.errors import NotChecked
 from ..core.messages import Message, listed, say
 from ..core.operator import ExtraHeaders, Operator
-from .folders import has_host_and_kernel
+from .folders import has_host_and_kernel, sources_in, starts_a_cmake_project
 from .layouts import all_layouts
 from .names import is_same_name
 from .tree import Tree
@@ -27,7 +27,8 @@ _MOST_LISTED = 30
 def find_root(given: Path | None) -> Path:
     """Returns the nearest folder with a csrc/ of operators.
 
-    Failing that, the root is the folder that was given, or the current one less any of its inner folders.
+    Failing that, the root is the folder that was given, or the current one less any of its inner folders. From a
+    program that is a part of a larger CMake project, it is the top of that.
     """
     start = (given or Path.cwd()).resolve()
     if not start.is_dir():
@@ -37,7 +38,22 @@ def find_root(given: Path | None) -> Path:
             return folder
     if given:
         return start
-    return next(folder for folder in (start, *start.parents) if folder.name not in _INNER_FOLDERS)
+    nearest = next(folder for folder in (start, *start.parents) if folder.name not in _INNER_FOLDERS)
+    return _top_of_build(nearest) if _has_program(nearest) else nearest
+
+
+def _has_program(folder: Path) -> bool:
+    return any(b" main(" in path.read_bytes() for path in sources_in(folder, recursive=False))
+
+
+def _top_of_build(start: Path) -> Path:
+    """Returns the folder of the CMake project that this one is a part of, through a CMake file at every level."""
+    for folder in (start, *start.parents):
+        if starts_a_cmake_project(folder):
+            return folder
+        if not (folder / "CMakeLists.txt").is_file():
+            break
+    return start
 
 
 def _has_operators_under_csrc(folder: Path) -> bool:
@@ -64,8 +80,8 @@ class Project:
     ) -> None:
         """Reads the project's CMake files, which are given `variables`."""
         self.root = root
-        self.tree = Tree(root, soc, variables or {})
         self._extra = extra or ExtraHeaders()
+        self.tree = Tree(root, soc, variables or {}, self._extra.folders)
 
     def operator(self, wanted: str) -> Operator:
         """Finds an operator by its name, another that it goes by, or the path of its folder or its one file."""

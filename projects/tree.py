@@ -13,12 +13,16 @@ from .folders import SOURCE_SUFFIXES, walk
 
 _QUOTED_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
 
+_ANY_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
+
 
 class Tree:
     """The files under a project's root, each read once, and what its CMake files say of them."""
 
-    def __init__(self, root: Path, soc: str, variables: Mapping[str, str]) -> None:
+    def __init__(self, root: Path, soc: str, variables: Mapping[str, str], header_folders: Iterable[str] = ()) -> None:
+        """Takes as `header_folders` those that the user has given, from the root."""
         self.root = root
+        self._header_folders = [root / folder for folder in header_folders]
         self.soc = soc
         self.variables = variables
         self.cmake = CMakeProject(root, soc, variables)
@@ -56,6 +60,22 @@ class Tree:
     def includes_in(self, path: Path) -> list[str]:
         """Returns the names that the file includes in quotes, under any condition."""
         return [os.fsdecode(name) for name in _QUOTED_INCLUDE.findall(self.read(path))]
+
+    def reaches(self, path: Path, folders: Iterable[Path], word: bytes) -> bool:
+        """Tells whether the word is in this file, or in one that it includes through any number of others."""
+        searched = [*folders, self.root / "include", *self._header_folders]
+        waiting, seen = [path], {path}
+        while waiting:
+            including = waiting.pop()
+            if word in self.read(including):
+                return True
+            for name in map(os.fsdecode, _ANY_INCLUDE.findall(self.read(including))):
+                places = (Path(os.path.normpath(folder / name)) for folder in (including.parent, *searched))
+                found = next(filter(os.path.isfile, places), None)
+                if found and found not in seen:
+                    seen.add(found)
+                    waiting.append(found)
+        return False
 
     def parse(self, path: Path) -> SourceFile:
         return parse(self.relative(path), self.read(path))

@@ -15,6 +15,9 @@ CUBE_CONTRACT = Kind(
 BROKEN_CUBE_CONTRACT = HazardKind(
     "cube-contract", CUBE_CONTRACT, Template("{api} gives wrong values or faults the device: {what}."), harm=Harm.ALWAYS
 )
+UNASSIGNED_SUMS = HazardKind(
+    "unassigned-sums", CUBE_CONTRACT, Template("{api} is given an L0C tensor that {what}."), harm=Harm.NOTE
+)
 
 MATMUL_CONTRACT = Kind(
     "matmul-contract",

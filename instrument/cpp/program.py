@@ -8,7 +8,7 @@ from ...core.operator import Operator, Sources
 from .assignments import record_values
 from .categories import TypedSymbolTable
 from .launches import launches_in
-from .sides import sides_of
+from .sides import is_host_header, sides_of
 from .symbols import Function
 from .syntax import Call, SourceFile, parse
 
@@ -25,9 +25,9 @@ class Program(TypedSymbolTable):
         files = [file for pair in sides for file in pair if file]
         if with_shared_headers:
             for side in (self.kernel_files, self.host_files):
-                headers = _headers_included_by(side, sources, {file.path for file in files})
-                side += headers
-                files += headers
+                for header in _headers_included_by(side, sources, {file.path for file in files}):
+                    (self.host_files if is_host_header(header.data) else side).append(header)
+                    files.append(header)
         super().__init__(files, self.host_files)
         self.launches = [launch for file in self.host_files for launch in launches_in(file.root)]
         record_values(self, files, self.launches)

@@ -8,6 +8,13 @@ from .syntax import Node, SourceFile, parse
 
 _ON_DEVICE = re.compile(r"__aicore__|__global__|\[aicore\]|\bconstexpr\b")
 _ON_HOST = re.compile(r"<<<|\baclrt\w+\s*\(|\bat::")
+_HOST_LIBRARY = re.compile(rb"\bstd::(?:vector|string|cout|cerr|[io]?fstream)\b")
+_DEVICE_WORDS = re.compile(rb"__aicore__|__global__|\baicore\]|\bAscendC\b|\b(?:Local|Global)Tensor\b|_DEVICE\b")
+
+
+def is_host_header(data: bytes) -> bool:
+    """Tells whether a header that a kernel's file includes is only for the host code in that file."""
+    return bool(_HOST_LIBRARY.search(data)) and not _DEVICE_WORDS.search(data)
 
 
 def sides_of(operator: Operator, path: str, data: bytes) -> tuple[SourceFile | None, SourceFile | None]:
@@ -17,6 +24,8 @@ def sides_of(operator: Operator, path: str, data: bytes) -> tuple[SourceFile | N
         return parse(path, data, host_spans), parse(path, data, kernel_spans)
     whole = parse(path, data)
     if "/op_host/" in f"/{path}" or any(path == unit.path for unit in (*operator.hosts, *operator.registrations)):
+        return whole, None
+    if is_host_header(data) and not any(path == unit.path for unit in operator.kernels):
         return whole, None
     if not _ON_HOST.search(whole.text):
         return None, whole

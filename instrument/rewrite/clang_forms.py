@@ -3,22 +3,30 @@
 import re
 
 from ..cpp.dialect import blanked, code_alone
+from .specialisations import without_specialisations_in_classes
 
 _REPEATED = re.compile(rb"\b(const|inline|volatile)\s+(?:[\w:]+\s+){0,3}?(\1)\b")
-# Marks a function as being for the host and the device alike.
-_FOR_BOTH_SIDES = re.compile(rb"\[\s*(?:host\s*,\s*aicore|aicore\s*,\s*host)\s*\]")
+# Marks a function as being for the device, or for the host too. Right after a name, `[aicore]` is a subscript.
+_SIDES = re.compile(rb"\[\s*(?:host\s*,\s*aicore|aicore\s*,\s*host)\s*\]|(?:(?<=__)|(?<![\w\])]))\[aicore\]")
 # A variable that is read as another type, as in `*reinterpret_cast<int32_t*>(&index)` or `*(int32_t*)&index`.
 _PUNNED = re.compile(rb"\* ?(?:reinterpret_cast<|\()(\w+) ?\* ?[>)] ?\(?(& ?\w+)(?= ?[);,])")
+_BUILTIN_HALVES = re.compile(rb"\b__(?:bf16|fp16)\b")
+_OUR_HALVES = {b"__bf16": b"bfloat16_t", b"__fp16": b"half"}
+
+
+def with_our_half_types(data: bytes) -> bytes:
+    """Returns a kernel's source without the compiler's own names for the two. Some releases of g++ have those too."""
+    return _BUILTIN_HALVES.sub(lambda name: _OUR_HALVES[name[0]], data)
 
 
 def without_clang_forms(data: bytes) -> bytes:
     """Returns the source as g++ takes it."""
     code = code_alone(data)
-    for sides in _FOR_BOTH_SIDES.finditer(code):
+    for sides in _SIDES.finditer(code):
         data = data[: sides.start()] + blanked(sides[0]) + data[sides.end() :]
     for repeat in _REPEATED.finditer(code):
         data = data[: repeat.start(2)] + blanked(repeat[2]) + data[repeat.end(2) :]
     if b"__aicore__" in code and b"define __aicore__" not in code:
         for pun in reversed([*_PUNNED.finditer(code)]):
             data = data[: pun.start(2)] + b"ascend_emu::zero_extended<%b>(%b)" % pun.groups() + data[pun.end(2) :]
-    return data
+    return without_specialisations_in_classes(data)

@@ -8,7 +8,7 @@ from ...core.messages import say
 from ...core.operator import PROGRAM, Caller, KernelEntry, Operator, Scripts
 from ...core.text import decode
 from ..cmake.project import CMakeProject
-from ..folders import SOURCE_SUFFIXES
+from ..folders import SOURCE_SUFFIXES, starts_a_cmake_project
 from ..instructions import RunInstructions, ShellCommand, read_instructions
 from ..layout import Layout
 from ..tree import Tree
@@ -40,15 +40,17 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     variables = dict(tree.variables)
     documents = [read_instructions(decode(tree.read(folder / name)), variables) for name in (_RUN_SCRIPT, *_READMES)]
     configured = next((document.cmake_variables for document in documents if document.cmake_variables), {})
-    cmake = CMakeProject(folder, tree.soc, {**configured, **tree.variables})
+    cmake = _build_of(tree, folder, configured)
 
-    programs = {name: files for name, files in _built_programs(cmake, folder).items() if _has_kernel(tree, files)}
+    programs = _built_programs(cmake, folder, takes_every_library=cmake is not tree.cmake)
+    programs = {name: files for name, files in programs.items() if _kernel_files(tree, cmake, files)}
     programs = {name: files for name, files in programs.items() if tree.containing(files, b"main")}
     if not programs:
         programs = {"": [path for path in own if path.parent == mains[0].parent]}
+    is_one_of_many = len(programs) > 1 or cmake is tree.cmake
     operators = []
     for target, files in programs.items():
-        kernels = tree.containing(files, b"__global__", b"<<<")
+        kernels = tree.containing(files, b"__global__", b"<<<") or _kernel_files(tree, cmake, files)
         if not kernels:
             continue
         units = {path: tree.unit(path, [folder, path.parent], cmake) for path in files}
@@ -64,32 +66,45 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
             registrations=(),
             entry=KernelEntry.DIRECT,
             caller=Caller.PROGRAM,
-            default_test=_find_scripts(tree, folder, documents, [target] if len(programs) > 1 else cmake.targets),
+            default_test=_find_scripts(tree, folder, documents, [target] if is_one_of_many else cmake.targets),
             notes=cmake.notes,
         )
         operators.append(operator)
     return operators
 
 
-def _has_kernel(tree: Tree, files: list[Path]) -> bool:
-    """Tells whether the files define a kernel, or launch one from a file that they include."""
-    included = [path.parent / name for path in files for name in tree.includes_in(path)]
-    return bool(tree.containing([*files, *included], b"__global__"))
+def _build_of(tree: Tree, folder: Path, configured: Mapping[str, str]) -> CMakeProject:
+    """Returns the folder's own build, unless its CMake file is only a part of the root's."""
+    is_a_part = folder != tree.root and not starts_a_cmake_project(folder)
+    if is_a_part and any(target.folder == folder for target in tree.cmake.targets.values()):
+        return tree.cmake
+    return CMakeProject(folder, tree.soc, {**configured, **tree.variables})
 
 
-def _built_programs(cmake: CMakeProject, folder: Path) -> dict[str, list[Path]]:
-    """Returns the sources of each of the folder's programs, with those of all libraries.
+def _kernel_files(tree: Tree, cmake: CMakeProject, files: list[Path]) -> list[Path]:
+    """Returns those that define a kernel, themselves or in a header, as a library of templates does for them."""
+    return [path for path in files if tree.reaches(path, cmake.flags_for(path).include_dirs, b"__global__")]
 
-    A program that a subfolder's CMake file declares is that folder's own.
+
+def _built_programs(cmake: CMakeProject, folder: Path, takes_every_library: bool) -> dict[str, list[Path]]:
+    """Returns the sources of each of the folder's programs, with those of the libraries.
+
+    A program that a subfolder's CMake file declares is that folder's own. In a build of many folders, it gets only the
+    libraries of its folder and those that it links.
     """
-    programs, libraries = {}, []
-    for name, target in cmake.targets.items():
-        sources = [path for path in target.own.sources if path.suffix in SOURCE_SUFFIXES and path.is_file()]
-        if target.declaration != "add_executable":
-            libraries += sources
-        elif target.folder == folder:
-            programs[name] = sources
-    return {name: list(dict.fromkeys((*libraries, *sources))) for name, sources in programs.items()}
+    programs = {}
+    for name, program in cmake.targets.items():
+        if program.declaration != "add_executable" or program.folder != folder:
+            continue
+        libraries = [
+            target
+            for library, target in cmake.targets.items()
+            if target.declaration != "add_executable"
+            and (takes_every_library or target.folder == folder or library in program.own.links)
+        ]
+        sources = dict.fromkeys(path for target in (*libraries, program) for path in target.own.sources)
+        programs[name] = [path for path in sources if path.suffix in SOURCE_SUFFIXES and path.is_file()]
+    return programs
 
 
 def _find_scripts(tree: Tree, folder: Path, documents: Sequence[RunInstructions], programs: Collection[str]) -> Scripts:

@@ -15,6 +15,7 @@ from ....core.errors import BuildError
 from ....core.messages import say
 from ....core.operator import ExtraHeaders, Sources, Unit
 from ....instrument.rewrite.chevrons import without_launches
+from ....instrument.rewrite.clang_forms import with_our_half_types
 from ...runner.cache import digest
 from ..runtime import BINDING_INCLUDE, EXACT_FLAGS, LIGHT_TORCH, Runtime
 from ..stand_ins import HOST_INCLUDE, INCLUDE
@@ -128,6 +129,7 @@ class UnitCompiler:
             attempts = [CompileAttempt(arguments)]
 
         files = {path: file.line_directive + with_unqualified_casts_marked(file.code) for path, file in staged.items()}
+        files = {path: with_our_half_types(code) for path, code in files.items()}
         if has_cube_side:
             files = {path: with_types_declared(code) for path, code in files.items()}
         if around.is_for_device_alone:

@@ -173,14 +173,14 @@ inline int64_t get_block_num() { return ascend_emu::block_count(); }
 constexpr ascend_emu::BuiltinVariable<ascend_emu::group_index> block_idx;
 constexpr ascend_emu::BuiltinVariable<ascend_emu::block_count> block_num;
 
-// Two type parameters make these less specialised than a kernel's own min, or std::min.
-template <typename A, typename B>
-constexpr std::common_type_t<A, B> min(A a, B b) {
+// Two type parameters and an empty pack make these less specialised than any min of a kernel's own, or std::min.
+template <typename A, typename B, typename... None, typename = std::enable_if_t<sizeof...(None) == 0>>
+constexpr std::common_type_t<A, B> min(A a, B b, None...) {
     using Common = std::common_type_t<A, B>;
     return static_cast<Common>(b) < static_cast<Common>(a) ? b : a;
 }
-template <typename A, typename B>
-constexpr std::common_type_t<A, B> max(A a, B b) {
+template <typename A, typename B, typename... None, typename = std::enable_if_t<sizeof...(None) == 0>>
+constexpr std::common_type_t<A, B> max(A a, B b, None...) {
     using Common = std::common_type_t<A, B>;
     return static_cast<Common>(a) < static_cast<Common>(b) ? b : a;
 }

@@ -104,6 +104,15 @@ template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 inline void CrossCoreWaitFlag(uint16_t flagId) {
     ascend_emu::cross_core_wait(flagId % ascend_emu::kCrossCoreFlags, "CrossCoreWaitFlag");
 }
+// These are the older names of the two, between a cube core and its vector cores.
+template <pipe_t pipe>
+inline void NotifyEvent(uint16_t flagId) {
+    CrossCoreSetFlag<2, pipe>(flagId);
+}
+template <pipe_t pipe = PIPE_S>
+inline void WaitEvent(uint16_t flagId) {
+    ascend_emu::cross_core_wait(flagId % ascend_emu::kCrossCoreFlags, "WaitEvent");
+}
 // The device needs this address for its cross-core flags.
 inline void SetSyncBaseAddr(uint64_t) {}
 

@@ -161,13 +161,14 @@ inline void fixpipe(const Operand& dst, const Operand& src, const Operand& words
     if (params.quantPre >= DEQF16 && !has_column_words(params.quantPre))
         AscendC::SetFixpipePreQuantFlag(params.deqScalar);
     if (dst.in_gm() || words.type != Type::None) barrier(Pipe::FIX);
-    store_sums("Fixpipe", dst, src, words, to_nd, params);
+    store_sums("Fixpipe", dst, in_l0c("Fixpipe", src), words, to_nd, params);
 }
 
 inline void copy_sums(const Operand& dst, const Operand& src, const AscendC::DataCopyCO12DstParams& params) {
     if constexpr (!kOnCube) return;
     const CubeRegisters& registers = cube_registers();
-    store_sums("DataCopy", dst, src, {{registers.quant_address, Type::U64, Space::Quant}}, params.nz2ndEn,
+    store_sums("DataCopy", dst, in_l0c("DataCopy", src), {{registers.quant_address, Type::U64, Space::Quant}},
+               params.nz2ndEn,
                {params.nSize, params.mSize, params.srcStride, params.dstStride, params.reluPre != 0, params.quantPre,
                 static_cast<int64_t>(registers.quant_word), registers.matrices, registers.source_matrix_stride,
                 registers.destination_matrix_stride, params.unitFlag, params.channelSplit});

@@ -51,6 +51,16 @@ constexpr bool multiplies =
 
 constexpr UnitFlag unit_flag_of(uint8_t field) { return field & 2 ? static_cast<UnitFlag>(field & 3) : UnitFlag::Off; }
 
+// These calls ask no tensor for its position. Public kernels give them one for L0C that was never assigned, and work
+// on a device, where the compiler is free to take 0 for its address.
+inline Operand in_l0c(const char* api, Operand sums) {
+    if (!kOnCube || sums.space != Space::UB || sums.address < kNoSlot.address) return sums;
+    broke_contract("unassigned-sums", api, "was never assigned, and is taken to start at address 0");
+    sums.space = Space::L0C;
+    sums.address -= kNoSlot.address;
+    return sums;
+}
+
 // There are no strides: m, n and k fix the layouts. With m = 1, L0A holds a plain row.
 inline MatrixWork mmad_work(const Operand& sum, const Operand& a, const Operand& b, const AscendC::MmadParams& params) {
     constexpr uint32_t kLongestSide = 4095;
@@ -95,8 +105,9 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<
     using namespace ascend_emu;
     if constexpr (kOnCube) {
         static_assert(multiplies<T, U, S>, "Atlas A2 has no Mmad of these types");
-        multiply("Mmad", mmad_work(dst.operand(), a.operand(), b.operand(), params), dst.operand(), a.operand(),
-                 b.operand(), params.cmatrixInitVal && !params.isBias, bias_table(params));
+        const Operand sum = in_l0c("Mmad", dst.operand());
+        multiply("Mmad", mmad_work(sum, a.operand(), b.operand(), params), sum, a.operand(), b.operand(),
+                 params.cmatrixInitVal && !params.isBias, bias_table(params));
     }
 }
 
@@ -107,8 +118,9 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<
     using namespace ascend_emu;
     if constexpr (kOnCube) {
         static_assert(multiplies<T, U, S>, "Atlas A2 has no Mmad of these types");
-        multiply("Mmad", mmad_work(dst.operand(), a.operand(), b.operand(), params), dst.operand(), a.operand(),
-                 b.operand(), params.cmatrixInitVal, bias.operand().space == Space::Bias ? bias.operand() : Operand{});
+        const Operand sum = in_l0c("Mmad", dst.operand());
+        multiply("Mmad", mmad_work(sum, a.operand(), b.operand(), params), sum, a.operand(), b.operand(),
+                 params.cmatrixInitVal, bias.operand().space == Space::Bias ? bias.operand() : Operand{});
     }
 }
 

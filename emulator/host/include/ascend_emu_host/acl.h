@@ -142,6 +142,27 @@ inline aclError aclrtLaunchHostFunc(aclrtStream, aclrtHostFunc function, void* a
 }
 inline aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
 
+// Kernels hand this address to SetSyncBaseAddr. Callers test it against null, and nothing follows it.
+inline aclError aclrtGetHardwareSyncAddr(void** address) { return ascend_emu::answer(address, address); }
+inline aclError rtGetC2cCtrlAddr(uint64_t* address, uint32_t* bytes) {
+    *bytes = sizeof(*address);
+    return ascend_emu::answer(address, reinterpret_cast<uint64_t>(address));
+}
+enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
+inline aclError aclrtGetLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
+
+// No stream is ever being captured: an NPUGraph makes its calls again.
+using aclmdlRI = void*;
+enum aclmdlRICaptureStatus {
+    ACL_MODEL_RI_CAPTURE_STATUS_NONE,
+    ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE,
+    ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED
+};
+inline aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclmdlRI* model) {
+    if (model) *model = nullptr;
+    return ascend_emu::answer(status, ACL_MODEL_RI_CAPTURE_STATUS_NONE);
+}
+
 inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascend_emu::answer(event, new timespec{}); }
 inline aclError aclrtRecordEvent(aclrtEvent event, aclrtStream) {
     return clock_gettime(CLOCK_MONOTONIC, static_cast<timespec*>(event));

@@ -24,3 +24,8 @@ struct bfloat16 {
 };
 
 }  // namespace Ops::Base
+
+namespace op {
+using Ops::Base::bfloat16;
+using Ops::Base::fp16_t;
+}  // namespace op

@@ -28,8 +28,6 @@ struct FVector : Base {
 using Strides = FVector<int64_t>;
 using ShapeVector = FVector<int64_t>;
 constexpr uint64_t MAX_DIM_NUM = Shape::kMaxDimNum;
-using Ops::Base::bfloat16;
-using Ops::Base::fp16_t;
 enum CoreType { AI_CORE, AI_CPU };
 
 inline ge::AscendString ToString(DataType type) { return ge::facts_of(type).name; }
