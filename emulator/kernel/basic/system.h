@@ -185,6 +185,27 @@ inline void Barrier() {}
 
 constexpr uint64_t sbitset0(uint64_t value, int64_t bit) { return value & ~(uint64_t{1} << (bit & 63)); }
 constexpr uint64_t sbitset1(uint64_t value, int64_t bit) { return value | uint64_t{1} << (bit & 63); }
+// These are templates so that a kernel's own functions of the same names go first.
+template <typename = void>
+int64_t clz(uint64_t value) {
+    return AscendC::CountLeadingZero(value);
+}
+template <typename = void>
+int64_t bcnt0(uint64_t value) {
+    return AscendC::GetBitCount<0>(value);
+}
+template <typename = void>
+int64_t bcnt1(uint64_t value) {
+    return AscendC::GetBitCount<1>(value);
+}
+template <typename = void>
+int64_t sff0(uint64_t value) {
+    return AscendC::GetSFFValue<0>(value);
+}
+template <typename = void>
+int64_t sff1(uint64_t value) {
+    return AscendC::GetSFFValue<1>(value);
+}
 
 constexpr int32_t g_coreType = ascend_emu::kOnCube ? AscendC::AIC : AscendC::AIV;
 inline GM_ADDR GetSysWorkSpacePtr() { return ascend_emu::system_workspace(); }

@@ -178,19 +178,19 @@ inline void copy_sums(const Operand& dst, const Operand& src, const AscendC::Dat
 
 namespace AscendC {
 
-#define ASCEND_EMU_FIXPIPE(Dst)                                                                           \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                        \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& params) {         \
-        ascend_emu::fixpipe(dst.operand(), src.operand(), {}, config.format, params);                     \
-    }                                                                                                     \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename S = uint64_t> \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& words,               \
-                 const FixpipeParamsV220& params) {                                                       \
-        ascend_emu::fixpipe(dst.operand(), src.operand(), words.operand(), config.format, params);        \
-    }                                                                                                     \
-    template <typename T, typename U>                                                                     \
-    void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params) {    \
-        ascend_emu::copy_sums(dst.operand(), src.operand(), params);                                      \
+#define ASCEND_EMU_FIXPIPE(Dst)                                                                                       \
+    template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR>                        \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& params) {                     \
+        ascend_emu::fixpipe(dst.operand(), src.operand(), {}, config.format, params);                                 \
+    }                                                                                                                 \
+    template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR, typename S = uint64_t> \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& words,                           \
+                 const FixpipeParamsV220& params) {                                                                   \
+        ascend_emu::fixpipe(dst.operand(), src.operand(), words.operand(), config.format, params);                    \
+    }                                                                                                                 \
+    template <typename T, typename U>                                                                                 \
+    void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params) {                \
+        ascend_emu::copy_sums(dst.operand(), src.operand(), params);                                                  \
     }
 ASCEND_EMU_FIXPIPE(GlobalTensor)
 ASCEND_EMU_FIXPIPE(LocalTensor)

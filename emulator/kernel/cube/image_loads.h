@@ -221,7 +221,7 @@ private:
 
 namespace AscendC {
 
-template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename U = T>
+template <typename T, ASCEND_EMU_CONFIG(IsResetLoad3dConfig) config = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename U = T>
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<U>& params) {
     if constexpr (ascend_emu::kOnCube) {
         if (config.isSetFMatrix) Load3DSetFMatrixCal(params.l1H, params.l1W, params.padList);

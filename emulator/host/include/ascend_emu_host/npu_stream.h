@@ -15,9 +15,8 @@ public:
         return nullptr;
     }
     operator aclrtStream() const { return stream(); }
-    c10::Stream unwrap() const {
-        return c10::Stream(c10::Stream::DEFAULT, c10::Device(c10::DeviceType::PrivateUse1, 0));
-    }
+    c10::Device device() const { return c10::Device(c10::DeviceType::PrivateUse1, 0); }
+    c10::Stream unwrap() const { return c10::Stream(c10::Stream::DEFAULT, device()); }
     operator c10::Stream() const { return unwrap(); }
     c10::DeviceIndex device_index() const { return 0; }
     void synchronize() const { ascend_emu::task_queue::drain(); }

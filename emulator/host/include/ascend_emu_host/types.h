@@ -8,6 +8,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -235,18 +236,44 @@ public:
     int64_t GetStride(size_t axis) const { return GetDim(axis); }
 };
 
-// In the ND format a tensor is stored in its own shape, so one class answers for all three.
+struct ExpandDimsType {};
+
+struct StorageFormat {
+    StorageFormat(ge::Format given, ge::Format stored, const ExpandDimsType&) : origin(given), storage(stored) {}
+    ge::Format GetOriginFormat() const { return origin; }
+    ge::Format GetStorageFormat() const { return storage; }
+
+    ge::Format origin, storage;
+};
+
+// In the ND format a tensor is stored in its own shape, so one class answers for all three. Only one that the user's
+// own code describes can be stored otherwise.
 class Tensor {
 public:
+    Tensor() = default;
+    Tensor(const Shape& sizes, ge::DataType element, ge::Format layout = ge::FORMAT_ND, const void* address = nullptr)
+        : shape(sizes), type(element), format(layout), data(address) {}
+    Tensor(const std::initializer_list<int64_t>& origin, const std::initializer_list<int64_t>& storage)
+        : shape(origin), stored_shape_(storage) {}
+    Tensor(const Tensor& shapes, const StorageFormat& formats, ge::DataType element)
+        : shape(shapes.shape),
+          type(element),
+          format(formats.origin),
+          stored_shape_(shapes.stored_shape_),
+          stored_format_(formats.storage) {}
+
+    void SetDataType(ge::DataType element) { type = element; }
+    void SetOriginFormat(ge::Format layout) { format = layout; }
+    void SetStorageFormat(ge::Format layout) { stored_format_ = layout; }
     const Shape& GetOriginShape() const { return shape; }
-    const Shape& GetStorageShape() const { return shape; }
+    const Shape& GetStorageShape() const { return stored_shape_ ? *stored_shape_ : shape; }
     Shape& MutableOriginShape() { return shape; }
-    Shape& MutableStorageShape() { return shape; }
+    Shape& MutableStorageShape() { return stored_shape_ ? *stored_shape_ : shape; }
     const Tensor& GetShape() const { return *this; }
     const Tensor& GetFormat() const { return *this; }
     ge::DataType GetDataType() const { return type; }
     ge::Format GetOriginFormat() const { return format; }
-    ge::Format GetStorageFormat() const { return format; }
+    ge::Format GetStorageFormat() const { return stored_format_.value_or(format); }
     int64_t GetShapeSize() const { return shape.GetShapeSize(); }
     size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), type); }
     const void* GetAddr() const { return data; }
@@ -264,6 +291,10 @@ public:
     const void* data = nullptr;
     Stride strides = {};
     bool is_view = false;  // it is not contiguous
+
+private:
+    std::optional<Shape> stored_shape_;
+    std::optional<ge::Format> stored_format_;
 };
 using StorageShape = Tensor;
 using CompileTimeTensorDesc = Tensor;
