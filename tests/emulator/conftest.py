@@ -48,6 +48,21 @@ STAGED = """
     DataCopyPad(yGm, y, DataCopyExtParams{{1, {y}, 0, 0, 0}});
 """
 
+# For kernels that lay out the cube's memories themselves. Addresses count bytes.
+PLACES = """
+    template <typename T> GlobalTensor<T> gm(GM_ADDR address) {
+        GlobalTensor<T> tensor;
+        tensor.SetGlobalBuffer((__gm__ T*)address);
+        return tensor;
+    }
+    template <typename T> LocalTensor<T> in(TPosition position, uint32_t address = 0) { return {position, address, 0}; }
+    template <typename T> LocalTensor<T> l1(uint32_t address = 0) { return in<T>(TPosition::A1, address); }
+    template <typename T> LocalTensor<T> l0a(uint32_t address = 0) { return in<T>(TPosition::A2, address); }
+    template <typename T> LocalTensor<T> l0b(uint32_t address = 0) { return in<T>(TPosition::B2, address); }
+    template <typename T> LocalTensor<T> l0c(uint32_t address = 0) { return in<T>(TPosition::CO1, address); }
+    inline void settle() { PipeBarrier<PIPE_ALL>(); }
+"""
+
 
 @dataclass
 class Run:
@@ -147,6 +162,19 @@ class Lab:
         branches = "".join(f"if (chosen == {at}) {{\n{body}\n}}\n" for at, body in enumerate(bodies))
         body = f"{opening}\nconst int chosen = bGm.GetValue(0);\n{branches}"
         return self.run(body, b=torch.tensor([number], dtype=torch.int32), out=torch.zeros(256), **options)
+
+    def run_cube(self, bodies, number, a, b, out, kernel_type="AIC_ONLY", top="", **options):
+        """Runs one of some bodies that share a build, on cube cores or, by `kernel_type`, on both kinds.
+
+        The tensors may differ from run to run in type, so a body takes them as `gm<T>(first)`, `second` and `result`.
+        It has the helpers of PLACES, and no live TPipe until it calls `pipe.Init()`.
+        """
+        branches = "".join(f"if (ascend_emu::tiling_key() == {at}) {{\n{body}\n}}\n" for at, body in enumerate(bodies))
+        body = f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kernel_type});\npipe.Destroy();\n{branches}"
+        as_bytes = [tensor.contiguous().flatten().view(torch.uint8) for tensor in (a, b, out)]
+        run = self.run(body, *as_bytes, top=PLACES + top, tiling_key=number, **options)
+        run.output = run.output.view(out.dtype).view(out.shape)
+        return run
 
     def staged(self, body, a, b=None, out=None, **options):
         """Runs vector code that works on `a`, `b`, `y` and `work` in UB."""
