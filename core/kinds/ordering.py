@@ -36,6 +36,14 @@ MMAD_BARRIER = HazardKind(
     ),
     other_site=say("the earlier Mmad"),
 )
+SCALES_BARRIER = HazardKind(
+    "scales-barrier",
+    MISSING_SYNC,
+    Template(
+        "The vendor asks for PipeBarrier<PIPE_FIX> between a copy into the Fixpipe buffer and a store that uses it."
+    ),
+    other_site=say("the other of the two"),
+)
 
 CORE_OVERLAP = Kind(
     "core-overlap",

@@ -23,7 +23,7 @@
 #include "cube/loads.h"
 #include "cube/mmad.h"
 #include "cube/nz_copies.h"
-#include "cube/older_forms.h"
+#include "cube/other_chips.h"
 #include "high_level/activations.h"
 #include "high_level/functions.h"
 #include "high_level/layouts.h"

@@ -123,6 +123,9 @@ void Core::issue(const Instruction& instruction) {
     announce();
     // The hardware orders all but small Mmads, and nothing says what becomes of those. A checker has warned of them.
     if (step_.pipe == Pipe::M) fence(Pipe::M);
+    // So too for the Fixpipe buffer, which the vendor's own example fills and uses without a barrier.
+    if (step_.pipe == Pipe::FIX && (instruction.dst.space == Space::Quant || instruction.c.space == Space::Quant))
+        fence(Pipe::FIX);
     if (step_.pipe != Pipe::V) log_transfers();
     ordering_.record(step_);
     pipes_.submit(step_, is_held);

@@ -70,3 +70,16 @@ inline void Trap() { ascend_emu::trap(); }
 using AscendC::printf;
 
 #define ascendc_assert(condition, ...) (ascend_emu::kDumps && !(condition) ? ascend_emu::trap() : void())
+
+// The C library's assert calls this in place of its own function, so that one in a kernel faults at its line.
+extern "C" [[noreturn]] inline void ascend_emu_assert_fail(const char* condition, const char* file, unsigned line,
+                                                           const char*) noexcept {
+    if (ascend_emu::is_on_core()) ascend_emu::trap();
+    __builtin_printf("%s:%u: Assertion `%s' failed.\n", file, line, condition);
+    __builtin_abort();
+}
+#define __assert_fail ascend_emu_assert_fail
+#ifndef assert
+#define assert(condition, ...) \
+    (ascend_emu::kDumps && !(condition) ? ascend_emu_assert_fail(#condition, __FILE__, __LINE__, "") : void())
+#endif

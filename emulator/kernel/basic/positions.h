@@ -76,4 +76,15 @@ constexpr AscendC::TPosition position_in(Space space) {
     return kPositions[static_cast<int>(space)];
 }
 
+// A core's memories lie one after another, in the order of their spaces. Any other pointer is into GM.
+template <typename T>
+Element element_behind(const T* pointer) {
+    const auto address = reinterpret_cast<uint64_t>(pointer);
+    const auto start_of = [](int space) { return reinterpret_cast<uint64_t>(base_of(static_cast<Space>(space))); };
+    if (address - start_of(0) >= kCoreMemoryBytes) return {address, type_of<T>, Space::GM};
+    int space = static_cast<int>(Space::Quant);
+    while (address < start_of(space)) --space;
+    return {address - start_of(space), type_of<T>, static_cast<Space>(space)};
+}
+
 }  // namespace ascend_emu

@@ -126,6 +126,9 @@ public:
                                   "a load in three dimensions transposes only types of 16 and 32 bits");
         if (channels_ % line_ && (!is_plain() || channels_ == 4 || channels_ == 8))
             unsupported("LoadData in three dimensions with channels that fill no whole line");
+        if (registers_.boundary && (registers_.boundary < kLeastBoundary || registers_.boundary % kBlockBytes ||
+                                    src_.address >= registers_.boundary))
+            unsupported("LoadData in three dimensions with a boundary below 1024, within a line, or before its source");
         const bool repeats_down = registers_.repeat_mode == 0;
         const uint32_t repeats = registers_.repeats;
         const MatrixLayout layout =
@@ -139,6 +142,8 @@ public:
     }
 
 private:
+    static constexpr uint32_t kLeastBoundary = 1024;
+
     struct Window {
         uint32_t row, column, rows, columns;
     };
@@ -161,11 +166,19 @@ private:
         return zz_layout(line_, rounded_up(rows, kFractalLines) / line_).transposed();
     }
 
-    Operand source_at(uint32_t block, uint32_t pixel, uint64_t bytes) const {
-        const uint64_t offset = (uint64_t{block} * map_.height * map_.width + pixel) * kBlockBytes;
-        if (registers_.boundary && src_.address + offset + bytes > registers_.boundary)
-            unsupported("LoadData in three dimensions that wraps round at its boundary");
-        return matrices_at(src_, offset);
+    // Past a boundary, the load goes on from the start of L1.
+    Operand source_at(uint32_t block, uint32_t pixel) const {
+        Operand line = matrices_at(src_, (uint64_t{block} * map_.height * map_.width + pixel) * kBlockBytes);
+        if (registers_.boundary && line.address >= registers_.boundary) {
+            line.address %= registers_.boundary;
+            line.slot = kUnknownSlot;
+        }
+        return line;
+    }
+
+    bool may_wrap(const Window& window) const {
+        const uint64_t lines = uint64_t{parts_of(window.column + window.columns, line_)} * map_.height * map_.width;
+        return registers_.boundary && src_.address + lines * kBlockBytes > registers_.boundary;
     }
 
     Operand destination_at(const MatrixLayout& layout, uint32_t row, uint32_t column) const {
@@ -175,15 +188,14 @@ private:
     void load(const Window& window, const MatrixLayout& layout, uint32_t first_row, uint32_t first_column) const {
         const uint32_t pixels = uint32_t{map_.height} * map_.width;
         const bool is_on_fractals = first_row % kFractalLines == 0 && first_column % kFractalLines == 0;
-        const uint32_t at_once =
-            is_plain() && is_on_fractals && window.row < pixels ? min(window.rows, pixels - window.row) : 0;
+        const bool is_one_matrix = is_plain() && is_on_fractals && !may_wrap(window);
+        const uint32_t at_once = is_one_matrix && window.row < pixels ? min(window.rows, pixels - window.row) : 0;
         if (at_once && window.columns) {
             MatrixWork work = load_into(dst_, src_, at_once, window.columns);
             work.a = nz_layout(line_, pixels);
             work.dst = layout;
-            const uint64_t bytes = (uint64_t{parts_of(window.columns, line_) - 1} * pixels + at_once) * kBlockBytes;
             issue_on_cube(Op::MoveMatrix, "LoadData", work, destination_at(layout, first_row, first_column),
-                          source_at(window.column / line_, window.row, bytes));
+                          source_at(window.column / line_, window.row));
         }
         for (uint32_t column = 0; column < window.columns; column += line_) {
             for (uint32_t row = at_once; row < window.rows; ++row) {
@@ -204,8 +216,7 @@ private:
         work.a = nd_layout(1);
         if (y >= down_.length || x >= across_.length)
             return issue_on_cube(Op::FillMatrix, "LoadData", work, to, {}, {}, {}, registers_.padding_bits);
-        issue_on_cube(Op::MoveMatrix, "LoadData", work, to,
-                      source_at(line_number / taps, y * across_.length + x, kBlockBytes));
+        issue_on_cube(Op::MoveMatrix, "LoadData", work, to, source_at(line_number / taps, y * across_.length + x));
     }
 
     const Operand dst_, src_;

@@ -1,5 +1,5 @@
-// Older forms
-// Parameters from the time of earlier chips, which A2 still takes and which shared headers still name.
+// Forms of other chips
+// Parameters that headers for several chips name. A2 still takes those of earlier chips.
 #pragma once
 
 #include "fixpipe.h"
@@ -41,6 +41,32 @@ struct FixpipeParams {
     Nz2NdParams nz2ndParams;
     uint8_t unitFlag = 0;
 };
+
+// Code for several chips names this form in functions that only a later chip calls.
+struct LoadData2DParamsV2 {
+    LoadData2DParamsV2() {}
+    LoadData2DParamsV2(uint32_t mStart, uint32_t kStart, uint16_t mLength, uint16_t kLength, int32_t srcPitch,
+                       uint16_t dstPitch, bool transposes, uint8_t id)
+        : mStartPosition(mStart),
+          kStartPosition(kStart),
+          mStep(mLength),
+          kStep(kLength),
+          srcStride(srcPitch),
+          dstStride(dstPitch),
+          ifTranspose(transposes),
+          sid(id) {}
+    uint32_t mStartPosition = 0, kStartPosition = 0;
+    uint16_t mStep = 0, kStep = 0;
+    int32_t srcStride = 0;
+    uint16_t dstStride = 0;
+    bool ifTranspose = false;
+    uint8_t sid = 0;
+};
+
+template <typename T, template <typename> class Source>
+void LoadData(const LocalTensor<T>&, const Source<T>&, const LoadData2DParamsV2&) {
+    if (ascend_emu::kOnCube) ascend_emu::refuse("LoadData with LoadData2DParamsV2");
+}
 
 enum class BlockMode : uint8_t {
     BLOCK_MODE_NORMAL,

@@ -1,0 +1,4 @@
+// assert, for kernels that include nothing else.
+#pragma once
+
+#include "../../basic/debug.h"
