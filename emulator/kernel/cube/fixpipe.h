@@ -161,13 +161,14 @@ inline void fixpipe(const Operand& dst, const Operand& src, const Operand& words
     if (params.quantPre >= DEQF16 && !has_column_words(params.quantPre))
         AscendC::SetFixpipePreQuantFlag(params.deqScalar);
     if (dst.in_gm() || words.type != Type::None) barrier(Pipe::FIX);
-    store_sums("Fixpipe", dst, src, words, to_nd, params);
+    store_sums("Fixpipe", dst, in_l0c("Fixpipe", src), words, to_nd, params);
 }
 
 inline void copy_sums(const Operand& dst, const Operand& src, const AscendC::DataCopyCO12DstParams& params) {
     if constexpr (!kOnCube) return;
     const CubeRegisters& registers = cube_registers();
-    store_sums("DataCopy", dst, src, {{registers.quant_address, Type::U64, Space::Quant}}, params.nz2ndEn,
+    store_sums("DataCopy", dst, in_l0c("DataCopy", src), {{registers.quant_address, Type::U64, Space::Quant}},
+               params.nz2ndEn,
                {params.nSize, params.mSize, params.srcStride, params.dstStride, params.reluPre != 0, params.quantPre,
                 static_cast<int64_t>(registers.quant_word), registers.matrices, registers.source_matrix_stride,
                 registers.destination_matrix_stride, params.unitFlag, params.channelSplit});
@@ -177,19 +178,19 @@ inline void copy_sums(const Operand& dst, const Operand& src, const AscendC::Dat
 
 namespace AscendC {
 
-#define ASCEND_EMU_FIXPIPE(Dst)                                                                           \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                        \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& params) {         \
-        ascend_emu::fixpipe(dst.operand(), src.operand(), {}, config.format, params);                     \
-    }                                                                                                     \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename S = uint64_t> \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& words,               \
-                 const FixpipeParamsV220& params) {                                                       \
-        ascend_emu::fixpipe(dst.operand(), src.operand(), words.operand(), config.format, params);        \
-    }                                                                                                     \
-    template <typename T, typename U>                                                                     \
-    void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params) {    \
-        ascend_emu::copy_sums(dst.operand(), src.operand(), params);                                      \
+#define ASCEND_EMU_FIXPIPE(Dst)                                                                                       \
+    template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR>                        \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& params) {                     \
+        ascend_emu::fixpipe(dst.operand(), src.operand(), {}, config.format, params);                                 \
+    }                                                                                                                 \
+    template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR, typename S = uint64_t> \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& words,                           \
+                 const FixpipeParamsV220& params) {                                                                   \
+        ascend_emu::fixpipe(dst.operand(), src.operand(), words.operand(), config.format, params);                    \
+    }                                                                                                                 \
+    template <typename T, typename U>                                                                                 \
+    void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params) {                \
+        ascend_emu::copy_sums(dst.operand(), src.operand(), params);                                                  \
     }
 ASCEND_EMU_FIXPIPE(GlobalTensor)
 ASCEND_EMU_FIXPIPE(LocalTensor)
