@@ -1,6 +1,8 @@
 // The host's Matmul tiling classes. They only collect settings; the choices are made in host/tiler/.
 #pragma once
 
+#include <iostream>  // programs count on the tiler for this
+
 #include "matmul_request.h"
 #include "platform.h"
 #include "tiling_data.h"

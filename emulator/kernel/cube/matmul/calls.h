@@ -76,8 +76,7 @@ protected:
 
 private:
     static void check(const char* api, const MatmulTensor& tensor, const MatrixForm& form) {
-        if (tensor.is_transposed && !form.may_transpose)
-            misused_matmul(api, "the matrix is transposed, but its MatmulType does not have ISTRANS");
+        if (tensor.is_transposed && !form.may_transpose) broke_contract("matmul-transpose", api, "");
         if ((tensor.place.space == Space::L1) != (form.space == Space::L1))
             misused_matmul(api, "only one of the tensor and its MatmulType has a position in L1");
     }
