@@ -24,6 +24,7 @@ MATMUL_CONTRACT = Kind(
     "matmul-contract",
     "A Matmul object is used against its type, its tiling or its protocol",
     error_when="A call that the object's template arguments or its tiling do not allow",
+    warning_when="An operand that is transposed without `ISTRANS` in its type, where its blocks still fit",
     lessons=(
         say(
             "The host's tiler and the kernel's MatmulType must agree on position, format, type and transposition. "
@@ -36,6 +37,16 @@ MATMUL_CONTRACT = Kind(
 )
 BROKEN_MATMUL_CONTRACT = HazardKind(
     "matmul-contract", MATMUL_CONTRACT, Template("{api} gives wrong values on a device: {what}."), harm=Harm.ALWAYS
+)
+# The vendor's source takes the flag of the call, and kernels that do this have passed on a device.
+UNDECLARED_TRANSPOSE = HazardKind(
+    "matmul-transpose",
+    MATMUL_CONTRACT,
+    Template(
+        "{api} transposes a matrix whose MatmulType does not have ISTRANS. The vendor's reference forbids that and "
+        "warns of wrong values, though its code gives them only for some base blocks of floats and bytes."
+    ),
+    can_spoil=True,
 )
 MATMUL_HANG = HazardKind("matmul-hang", HANG, Template("{api} never returns on a device: {why}."))
 

@@ -36,7 +36,7 @@ struct PiecePlace {
     uint64_t end() const { return offset + layout.offset(rows - 1, columns - 1) + 1; }
 };
 
-// The axes of one operand of a batch. The `s` of their names is the extent.
+// The axes of one operand of a batch, without S, which the extent gives.
 struct BatchAxes {
     uint32_t b, n, g, d;
 
@@ -67,6 +67,18 @@ public:
             outgrows(extent.k, config.singleCoreK, config.basicK))
             return "the shape has several base blocks along a side for which the configuration allows only one";
         return overfull_memory();
+    }
+
+    // ISTRANS only sizes the base blocks in L1. One with K along its rows is padded to 16 rows of floats, or to 32
+    // columns of bytes, and overlaps the next if the type did not foresee that.
+    bool overlaps_blocks(bool a_is_transposed, bool b_is_transposed) const {
+        const bool turns_a = a_is_transposed && !form->a.may_transpose && form->a.space != Space::L1;
+        const bool turns_b = !b_is_transposed && form->b.may_transpose && form->b.space != Space::L1;
+        if (form->a.layout != LayoutMode::NONE || steps_in_depth() < 2) return false;
+        if (form->a.type == Type::F32) return (turns_a || turns_b) && tiling.baseK % kFractalLines;
+        const auto is_ragged = [](int32_t base, int32_t length) { return base % kBlockBytes && length >= base; };
+        return form->a.type == Type::I8 &&
+               ((turns_a && is_ragged(tiling.baseM, extent.m)) || (turns_b && is_ragged(tiling.baseN, extent.n)));
     }
 
     uint32_t pieces() const { return down() * across() * slices(); }
@@ -115,14 +127,13 @@ public:
 
     MatrixLayout a_layout(bool transposed) const {
         if (form->a.format == CubeFormat::VECTOR) return nd_layout(0);
-        if (transposed) return layout_of(form->a, a_axes(), extent.k, extent.m, pitches.ka, pitches.m).transposed();
-        return layout_of(form->a, a_axes(), extent.m, extent.k, pitches.m, pitches.ka);
+        return layout_of(form->a, a_axes(), {extent.m, pitches.m, tiling.baseM}, {extent.k, pitches.ka, tiling.baseK},
+                         transposed);
     }
 
     MatrixLayout b_layout(bool transposed) const {
-        const int32_t whole_depth = form->is_sparse ? pitches.kb / 2 : pitches.kb;
-        if (transposed) return layout_of(form->b, b_axes(), extent.n, extent.k, pitches.n, whole_depth).transposed();
-        return layout_of(form->b, b_axes(), extent.k, extent.n, whole_depth, pitches.n);
+        const Side depth{extent.k, form->is_sparse ? pitches.kb / 2 : pitches.kb, tiling.baseK};
+        return layout_of(form->b, b_axes(), depth, {extent.n, pitches.n, tiling.baseN}, transposed);
     }
 
     // The elements of C that a row is rounded up to.
@@ -148,6 +159,10 @@ public:
     MatmulPitches pitches;
 
 private:
+    struct Side {
+        int32_t used, whole, base;
+    };
+
     static BatchAxes axes(uint32_t b, uint32_t n, uint32_t g, uint32_t d) { return {b, n, g, d}; }
     static bool outgrows(uint32_t length, uint32_t most, uint32_t base) {
         return most && base && most <= base && length > base;
@@ -185,21 +200,23 @@ private:
         return nullptr;
     }
 
-    // The sides are those of the matrix as it lies in memory.
-    MatrixLayout layout_of(const MatrixForm& matrix, const BatchAxes& batch, uint32_t height, uint32_t width,
-                           uint32_t whole_height, uint32_t whole_width) const {
+    MatrixLayout layout_of(const MatrixForm& matrix, const BatchAxes& batch, const Side& height, const Side& width,
+                           bool transposed) const {
+        if (transposed) return layout_of(matrix, batch, width, height, false).transposed();
         const bool is_packed = matrix.space == Space::L1 || loads_whole_batch();
+        const uint32_t rows = is_packed ? height.used : height.whole, columns = is_packed ? width.used : width.whole;
         if (matrix.format == CubeFormat::NZ)
-            return nz_layout(line_elements(matrix.type), rounded_up(is_packed ? height : whole_height, kFractalLines));
+            return nz_layout(line_elements(matrix.type), rounded_up(rows, kFractalLines));
         if (matrix.format != CubeFormat::ND || matrix.space == Space::L1)
             unsupported("a Matmul with an operand of this CubeFormat in this place");
-        const uint64_t pitch = is_interleaved(matrix.layout) ? batch.pitch(matrix.layout)
-                               : is_packed                   ? width
-                                                             : whole_width;
-        if (form->config().intrinsicsCheck || height == 1) return nd_layout(pitch);
+        const uint64_t pitch = is_interleaved(matrix.layout) ? batch.pitch(matrix.layout) : columns;
         const uint32_t per_unit = matrix.type == Type::I4 ? 2 : 1;
-        return nd_layout(per_unit *
-                         narrowed("row pitch of a Matmul without intrinsicsCheck", pitch / per_unit, UINT16_MAX));
+        if (form->config().intrinsicsCheck || height.used == 1 || pitch / per_unit <= UINT16_MAX)
+            return nd_layout(pitch);
+        // Each base block starts in the right place, and only the pitch within it loses its high bits.
+        const uint64_t kept =
+            per_unit * narrowed("row pitch of a Matmul without intrinsicsCheck", pitch / per_unit, UINT16_MAX);
+        return {{kept, static_cast<uint32_t>(height.base), height.base * pitch}, {1}};
     }
 
     // The height is M itself, and is rounded up only with split channels or for a piece on its own.
