@@ -64,6 +64,7 @@ benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py
 	$(BIN)/python benchmarks/emulator.py
 	$(BIN)/python benchmarks/scalar.py
+	$(BIN)/python benchmarks/cube.py
 	$(BIN)/python benchmarks/compare.py
 
 faults: $(VENV)/installed

@@ -24,6 +24,8 @@ class Mark(str, Enum):
     CORES_OVERLAP = "cores-overlap", say("cores write the same elements")
     ONE_CORE_PASSES = "one-core-passes", say("it passes on one core")
     SMALL_PASSES = "small-passes", say("small shapes pass")
+    WRONG_TERMS = "wrong-terms", say("a sum along K has too few terms, or too many")
+    HANDOVER_RACE = "handover-race", say("a cube core and a vector core race")
     STRIDED_INPUT = "strided-input", say("an input is not contiguous")
 
     def __new__(cls, value: str, meaning: Message) -> "Mark":

@@ -38,7 +38,7 @@ MATMUL_CONTRACT = Kind(
 BROKEN_MATMUL_CONTRACT = HazardKind(
     "matmul-contract", MATMUL_CONTRACT, Template("{api} gives wrong values on a device: {what}."), harm=Harm.ALWAYS
 )
-# The vendor's source takes the flag of the call, and kernels that do this have passed on a device.
+# The vendor's reference forbids this for every type. It is no error for float, in which it has passed on a device.
 UNDECLARED_TRANSPOSE = HazardKind(
     "matmul-transpose",
     MATMUL_CONTRACT,
@@ -75,6 +75,7 @@ OPERAND_LAYOUT = Kind(
         say("A weight of [n, k] is the transposed factor: its offset for a column is that column times k."),
         say("Test a product whose m, n and k all differ. Square matrices hide a wrong pitch."),
     ),
+    mutation_wording=Template("The factor is not read as it lies in GM: {mistake}."),
 )
 
 CUBE_ACCUMULATE = Kind(

@@ -2,8 +2,9 @@
 
 from ...core.case import Case
 from ...core.evidence import Evidence
+from ...core.kinds.cube import WRONG_START
 from ...core.kinds.host import BINDING_ARGUMENTS, TASK_QUEUE
-from ...core.kinds.ordering import RACES
+from ...core.kinds.ordering import HANDOVER_RACE, RACES
 from ...core.kinds.tiling import SHORT_COPY
 from ...core.operator import Sources
 from ...core.signature import Mark
@@ -20,6 +21,7 @@ from .tiling import Lengths, Tiling
 
 # A warning of these kinds is about other calls. It is known to have had no part in this one's failure.
 _IDLE_AS_WARNINGS = (TASK_QUEUE, BINDING_ARGUMENTS)
+_MARKS_OF_ERRORS = {WRONG_START: Mark.WRONG_TERMS, HANDOVER_RACE: Mark.HANDOVER_RACE}
 
 
 def analyze(
@@ -57,6 +59,8 @@ def analyze(
         evidence.uncompared = outcome.uncompared
     if any(hazard.kind is SHORT_COPY for hazard in baseline.hazards):
         evidence.signature.add(Mark.COPY_ROUNDS_DOWN)
+    errors = {hazard.kind for hazard in baseline.hazards if hazard.is_error}
+    evidence.signature |= {mark for kind, mark in _MARKS_OF_ERRORS.items() if kind in errors}
     if not all(tensor.contiguous for tensor in case.inputs):
         evidence.signature.add(Mark.STRIDED_INPUT)
     if evidence.stopped:

@@ -75,6 +75,8 @@ def against_inputs(values: np.ndarray, reference: ReferenceWindow) -> DumpVerdic
         return DumpVerdict(False, note, tensor[index : index + len(values)])
     if not alike:
         return DumpVerdict(None, say("has no input of the output's shape to be held against"))
+    if any(launch.is_mixed for launch in reference.baseline.launches):
+        return DumpVerdict(None, say("holds values that are in no input, and may be another core's"))
     return DumpVerdict(False, say("holds values that are in no input"))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.evidence import Evidence
 from ...core.finding import Location
+from ...core.kinds.ordering import CORE_HANG, HANDOVER_RACE
 from ...core.signature import Mark
 from ...core.suspicion import UNRELATED, LineScore
 from ...instrument.ascendc import api, cube
@@ -22,6 +23,7 @@ from ...instrument.probes import DESC_STORE
 _REFUSED_OUTPUT = -30  # the test refused its shape or type, so nothing else can be at fault
 _DEPARTS = -2  # the first value that the reference does not have
 _SEEN_GOING_WRONG = 0  # a hazard, or the first probe that departs
+_FLAG_OF_THE_CORES = -5  # where they race or hang, their flags are likelier to be wrong than what they access
 _NOT_IN_THE_REFERENCE = 3  # a step whose result the reference never holds
 _ONLY_IN_FAILURE = 4  # a passing shape nearby does not run it
 _STORE_WITH_A_GAP = 6  # the signature says that elements are missed, or written twice
@@ -67,6 +69,8 @@ def _starting_points(program: Program, evidence: Evidence) -> Iterator[tuple[lis
         yield [call.node for call in program.kernel_calls if call.name == "SetValue"], _COMPUTATION
     on_cube = [*cube.calls_in(program), *cube.methods_in(program, *cube.OBJECT_METHODS), *cube.tiler_calls(program)]
     yield [call.node for call in on_cube], _COMPUTATION
+    if any(hazard.is_error and hazard.kind in (HANDOVER_RACE, CORE_HANG) for hazard in evidence.baseline.hazards):
+        yield [call.node for call in program.kernel_calls if call.name in cube.CROSS_CORE_FLAGS], _FLAG_OF_THE_CORES
     if not evidence.baseline.launches:
         # The host never got as far as a launch: it divided by zero, or asked for no blocks.
         yield _host_divisors(program) + blocks, _SEEN_GOING_WRONG

@@ -5,7 +5,14 @@ from functools import cached_property
 
 from ...core.evidence import Evidence
 from ...core.kinds.arithmetic import LOGIC
-from ...core.kinds.cube import CUBE_ACCUMULATE, CUBE_CONTRACT, FRACTAL_LAYOUT, MATMUL_CONTRACT, MATMUL_TAIL
+from ...core.kinds.cube import (
+    CUBE_ACCUMULATE,
+    CUBE_CONTRACT,
+    FRACTAL_LAYOUT,
+    MATMUL_CONTRACT,
+    MATMUL_TAIL,
+    OPERAND_LAYOUT,
+)
 from ...core.kinds.kind import Kind
 from ...core.kinds.memory import UB_BOUNDS
 from ...core.kinds.tiling import COPY_LENGTH, CORE_SPLIT, GM_OFFSET, TILE_LENGTH, TILING, VECTOR_COUNT
@@ -51,6 +58,9 @@ class Roles:
             return mismatch.kind
         if _touches(node, self._launch_size):
             return CORE_SPLIT
+        departing = evidence.departure.finding if evidence.departure else None
+        if departing and departing.kind in (CUBE_ACCUMULATE, OPERAND_LAYOUT) and node.spans(departing.location):
+            return departing.kind
         if kind := self._kind_on_cube(node):
             return kind
         is_offset, is_length = self.decides_offset(node), self.decides_length(node)

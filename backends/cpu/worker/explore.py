@@ -71,7 +71,9 @@ def _try_races(
     has_atomics = any(launch.has_atomics for launch in launches)
     first_changed = exact_outputs = None
     for schedule, races in schedules_for(hazards).items():
-        if _would_repeat_an_error(schedule, races[0], hazards):
+        if _would_repeat_an_error(schedule, races[0], hazards) or (
+            schedule.stall and all(race.is_error for race in races)
+        ):
             continue
         rerun = _rerun(device, call, conditions, schedule)
         if any(fault.is_gap for fault in rerun.faults):
@@ -89,8 +91,9 @@ def _try_races(
         if rerun.faults:
             count = max(count, 1)  # a race that stops the kernel is an error whatever the outputs hold
         for race in _nearest_to(races, [outputs[position] for position in changed]):
-            _cause_of(race, hazards).changed_elements = count
-            race.facts["stops"] = bool(rerun.faults)
+            if count or not race.is_error:
+                _cause_of(race, hazards).changed_elements = count
+                race.facts["stops"] = bool(rerun.faults)
         if changed and first_changed is None:
             first_changed = rerun.tensors
     return first_changed
@@ -186,9 +189,13 @@ def schedules_for(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
     for hazard in sorted(hazards, key=lambda hazard: (hazard.kind is SHARED_LINE, _is_within_a_pipe(hazard))):
         if hazard.kind is HANDOVER_RACE or (hazard.kind is CORE_RACE and "unawaited_pipe" in hazard.facts):
             # Cores that wait for each other keep their order whichever starts, unless one is made to fall behind.
-            first = hazard.other if hazard.other and hazard.facts["other_was_first"] else hazard.site
-            schedule = Schedule(hold="site", key=first.key, stall=True, reverse_cores=True)
-        elif hazard.kind is CORE_RACE:
+            # Two sites may race in both directions, on different bytes, so each gets its turn.
+            sites = [hazard.site, hazard.other or hazard.site]
+            for site in reversed(sites) if hazard.facts["other_was_first"] else sites:
+                stalled = Schedule(hold="site", key=site.key, stall=True, reverse_cores=True)
+                groups.setdefault(stalled, []).append(hazard)
+            continue
+        if hazard.kind is CORE_RACE:
             schedule = Schedule(reverse_cores=True)
         elif hazard.kind is SHARED_LINE:
             schedule = Schedule(cache=True)

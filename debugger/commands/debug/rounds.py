@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from ....core.case import Case
 from ....core.evidence import Evidence, Experiment
 from ....core.finding import Finding, Location
+from ....core.kinds.cube import CUBE_ACCUMULATE
 from ....core.kinds.ordering import RACES
 from ....core.kinds.run import WRONG_OUTPUT
 from ....core.messages import Message, listed, say, say_count
 from ....core.operator import Sources
 from ....core.progress import Progress
+from ....core.signature import Mark
 from ....core.trial import Backend
 from ....instrument.ascendc.outputs import is_sized_by_data
 from ....instrument.cpp.program import Program
@@ -246,6 +248,8 @@ class Rounds:
             evidence.findings += too_few_blocks(self.backend, program, evidence)
         if traced:
             evidence.idle_lines, evidence.departure = traced.idle_lines(), find_departure(traced)
+            if evidence.departure and evidence.departure.finding.kind is CUBE_ACCUMULATE:
+                (evidence.full_size or evidence).signature.add(Mark.WRONG_TERMS)
             contrast_with_neighbour(self.backend, traced, evidence)
             complete_provenance(self.backend, program, evidence, traced)
 

@@ -93,7 +93,7 @@ class Priors:
         gained = 0
         # An idiom that is brought in whole was not broken.
         if "/" in old or "?" in old:
-            gained += _count_idioms(new) - _count_idioms(old)
+            gained += min(_count_idioms(new) - _count_idioms(old), 1)
         is_bare_pointer = self._category_of(expression) == "pointer" and expression.kind != "binary_expression"
         if is_bare_pointer and new.removeprefix(old) in self._displacements:
             gained += 1

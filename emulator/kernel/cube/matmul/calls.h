@@ -76,7 +76,13 @@ protected:
 
 private:
     static void check(const char* api, const MatmulTensor& tensor, const MatrixForm& form) {
-        if (tensor.is_transposed && !form.may_transpose) broke_contract("matmul-transpose", api, "");
+        if (tensor.is_transposed && !form.may_transpose) {
+            if (form.type == Type::F32) {
+                broke_contract("matmul-transpose", api, "");
+            } else {
+                broke_contract("matmul-contract", api, "the matrix is transposed, but its MatmulType lacks ISTRANS");
+            }
+        }
         if ((tensor.place.space == Space::L1) != (form.space == Space::L1))
             misused_matmul(api, "only one of the tensor and its MatmulType has a position in L1");
     }
