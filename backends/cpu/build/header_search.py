@@ -25,9 +25,8 @@ class HeaderSearch:
     def _by_name(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for folder, names in walk(self._project):
-            if _MOCK_FOLDERS.isdisjoint(folder.relative_to(self._project).parts):
-                for name in names:
-                    found[name].append((folder / name).relative_to(self._project))
+            for name in names:
+                found[name].append((folder / name).relative_to(self._project))
         return found
 
     def find(self, included: str, unit: str) -> str | None:
@@ -36,6 +35,7 @@ class HeaderSearch:
         if not wanted:
             return None
         candidates = [path for path in self._by_name.get(wanted[-1], []) if _ends_with(path, wanted)]
+        candidates = [path for path in candidates if not _may_be_a_mock(path, Path(unit))]
         if len(wanted) == 1 and len(candidates) > 1:  # another operator's `common.h` is not this one's
             candidates = [path for path in candidates if not self._is_of_another_operator(path, Path(unit))]
         ranks = {path: _rank(path, Path(unit)) for path in candidates}
@@ -47,6 +47,12 @@ class HeaderSearch:
     def _is_of_another_operator(self, path: Path, unit: Path) -> bool:
         home = next((folder for folder in path.parents if has_host_and_kernel(self._project / folder)), None)
         return home is not None and home not in unit.parents and "common" not in home.name
+
+
+def _may_be_a_mock(path: Path, unit: Path) -> bool:
+    """What the examples share is no mock-up to one of them."""
+    is_example = "examples" in unit.parts and _MOCK_FOLDERS.intersection(path.parts) == {"examples"}
+    return not (is_example and "common" in path.parts) and not _MOCK_FOLDERS.isdisjoint(path.parent.parts)
 
 
 def _ends_with(path: Path, wanted: tuple[str, ...]) -> bool:

@@ -144,7 +144,10 @@ inline aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
 
 // Kernels hand this address to SetSyncBaseAddr. Callers test it against null, and nothing follows it.
 inline aclError aclrtGetHardwareSyncAddr(void** address) { return ascend_emu::answer(address, address); }
-inline aclError rtGetC2cCtrlAddr(uint64_t* address, uint32_t* bytes) {
+using rtError_t = int32_t;
+constexpr rtError_t RT_ERROR_NONE = 0;
+// Programs also declare this one by hand.
+extern "C" inline rtError_t rtGetC2cCtrlAddr(uint64_t* address, uint32_t* bytes) {
     *bytes = sizeof(*address);
     return ascend_emu::answer(address, reinterpret_cast<uint64_t>(address));
 }
