@@ -24,6 +24,7 @@ MATMUL_CONTRACT = Kind(
     "matmul-contract",
     "A Matmul object is used against its type, its tiling or its protocol",
     error_when="A call that the object's template arguments or its tiling do not allow",
+    warning_when="An operand that is transposed without `ISTRANS` in its type, where its blocks still fit",
     lessons=(
         say(
             "The host's tiler and the kernel's MatmulType must agree on position, format, type and transposition. "
@@ -36,6 +37,16 @@ MATMUL_CONTRACT = Kind(
 )
 BROKEN_MATMUL_CONTRACT = HazardKind(
     "matmul-contract", MATMUL_CONTRACT, Template("{api} gives wrong values on a device: {what}."), harm=Harm.ALWAYS
+)
+# The vendor's source takes the flag of the call, and kernels that do this have passed on a device.
+UNDECLARED_TRANSPOSE = HazardKind(
+    "matmul-transpose",
+    MATMUL_CONTRACT,
+    Template(
+        "{api} transposes a matrix whose MatmulType does not have ISTRANS. The vendor's reference forbids that and "
+        "warns of wrong values, though its code gives them only for some base blocks of floats and bytes."
+    ),
+    can_spoil=True,
 )
 MATMUL_HANG = HazardKind("matmul-hang", HANG, Template("{api} never returns on a device: {why}."))
 
@@ -56,6 +67,15 @@ FRACTAL_LAYOUT = Kind(
 MISREAD_MATRIX = HazardKind("misread-matrix", FRACTAL_LAYOUT)
 # The other end of a misread matrix, which may as well be the one to change.
 MISLAID_MATRIX = HazardKind("mislaid-matrix", FRACTAL_LAYOUT)
+
+OPERAND_LAYOUT = Kind(
+    "operand-layout",
+    "A factor of a product is read transposed, at another pitch, or as NZ for ND",
+    lessons=(
+        say("A weight of [n, k] is the transposed factor: its offset for a column is that column times k."),
+        say("Test a product whose m, n and k all differ. Square matrices hide a wrong pitch."),
+    ),
+)
 
 CUBE_ACCUMULATE = Kind(
     "cube-accumulate",

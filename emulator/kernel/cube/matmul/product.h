@@ -108,6 +108,8 @@ private:
     const char* misuse() const {
         if (const char* fault = plan.fault()) return fault;
         if (!a.is_set() || !b.is_set()) return "SetTensorA or SetTensorB has not been called";
+        if (plan.overlaps_blocks(a.is_transposed, b.is_transposed))
+            return "an operand is not transposed as its MatmulType says, and its base blocks outgrow their room in L1";
         if (bias.is_set() && !plan.tiling.isBias)
             return "a bias is set, but the tiling has isBias 0 and no room for one";
         if (quantises() && !scales.is_set) return "this type of result needs SetQuantScalar or SetQuantVector";
