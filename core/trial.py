@@ -50,7 +50,8 @@ class Conditions:
 
     # None: program order, then every schedule that could make a difference; a differing output is kept.
     schedule: Schedule | None = None
-    cores: int | None = None  # what the platform reports to the host; for an operator with cube cores, their groups
+    # The vector cores that the platform reports. An operator with cube cores gets the whole groups that hold as many.
+    cores: int | None = None
     forced_blocks: int | None = None
     summation: Summation = "by-fractal"  # the order in which Mmad adds up
     tiling: TilerChoice = "own"  # which legal one the Matmul tiler gives, where it may differ from the vendor's

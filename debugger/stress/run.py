@@ -15,6 +15,7 @@ from ...core.kinds.stress import OTHER_VALUES, WRONG_RESULT
 from ...core.messages import Message, say
 from ...core.sample import Answer, ExampleCall, Guess, Sample
 from ...core.shrinking import with_size
+from ...core.trace import Launch
 from ...core.trial import Backend, TestResult
 from ..report.stress import Failure, Stress
 
@@ -75,6 +76,15 @@ class StressRun:
     @property
     def is_emulated(self) -> bool:
         return self.tests is not None and self.tests.backend.is_emulated
+
+    @property
+    def launches(self) -> list[Launch]:
+        """Those of the operator's tests."""
+        return [launch for result in (self.tests.results if self.tests else ()) for launch in result.launches]
+
+    @property
+    def uses_cube(self) -> bool:
+        return any(launch.cubes for launch in self.launches)
 
     @property
     def limit(self) -> float:

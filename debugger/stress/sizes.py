@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ...core import dtypes
 from ...core.case import Shape
@@ -19,6 +20,7 @@ _SIXTEEN_BITS = 2**16
 _CHEAP = MOST_ELEMENTS // 16  # elements
 _SHORT_ROW = 16  # elements; a whole number of blocks in the usual types
 _RANDOM_SHAPES = 16
+_USUAL_BASE_BLOCKS = (16, 64, 128, 256, 1024)  # a fractal, the usual sides of a block, and several of them
 
 
 def block_elements(dtype: str) -> int:
@@ -53,6 +55,16 @@ def small_shapes(base: Sample, cores: int) -> Iterator[Shape]:
     for axis in range(rank - 1):
         for count in (1, 2, 3, *_around([few_rows, cores, 2 * cores, many_rows])):
             yield _along(base.shape, axis, count)
+
+
+def other_sides(base: Sample) -> Iterator[Sample]:
+    """Yields the sample with other sizes for each side that its largest operand lacks, such as a product's n."""
+    sides = {size for operand in base.operands for size in operand.shape if size > 1 and size not in base.shape}
+    for side in sorted(sides):
+        for size in (1, *_around(_USUAL_BASE_BLOCKS)):
+            shapes = (tuple(size if own == side else own for own in operand.shape) for operand in base.operands)
+            operands = (replace(operand, shape=shape) for operand, shape in zip(base.operands, shapes, strict=True))
+            yield replace(base, operands=tuple(operands))
 
 
 def large_shapes(base: Sample, cores: int, tile: int, seed: int) -> list[Shape]:

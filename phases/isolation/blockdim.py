@@ -1,4 +1,4 @@
-"""Experiment A: the same case on one core, and then on the fewest that fail.
+"""Experiment A: the same case on one core, and then on the fewest that fail. A cube core comes with its vector cores.
 
 Launching one block with tiling made for many computes a fraction of the output and always "fails",
 so either the host must itself tile for one core, or the one core must be seen to cover everything.
@@ -65,7 +65,9 @@ def _settings(backend: Backend, program: Program, evidence: Evidence) -> Iterato
     """Yields the ways to choose the number of cores, the cheapest first."""
 
     def as_platform(counts: Sequence[int]) -> list[Outcome]:
-        trials = [Trial(Conditions(cores=count), detail=True) for count in counts]
+        has_groups = any(launch.cubes for launch in evidence.baseline.launches)
+        lanes = backend.chip.vector_cores // backend.chip.cube_cores if has_groups else 1
+        trials = [Trial(Conditions(cores=count * lanes), detail=True) for count in counts]
         return backend.replay(program.sources, evidence.case, trials)
 
     def as_blocks(counts: Sequence[int]) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """The emulator as a job in the worker sees it."""
 
 import importlib
+import math
 import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -59,15 +60,19 @@ class CpuDevice(Device):
         if allocation_limit is not None:
             self._allocation_limit = allocation_limit
         chip = self.emulator.setup["options"]
-        lanes = chip["vector_cores"] // chip["cube_cores"] if self._has_groups else 1
+        vector_cores, cube_cores = conditions.cores or chip["vector_cores"], conditions.cores or chip["cube_cores"]
+        if self._has_groups and conditions.cores:
+            lanes = chip["vector_cores"] // chip["cube_cores"]
+            cube_cores = math.ceil(conditions.cores / lanes)
+            vector_cores = cube_cores * lanes
         self.emulator.configure(
             schedule_options(conditions.schedule or Schedule())
             | float32_options(conditions)
             | cube_options(conditions)
             | time_options(conditions, self.seconds)
             | {
-                "vector_cores": conditions.cores * lanes if conditions.cores else chip["vector_cores"],
-                "cube_cores": conditions.cores or chip["cube_cores"],
+                "vector_cores": vector_cores,
+                "cube_cores": cube_cores,
                 "forced_blocks": conditions.forced_blocks or 0,
                 "perturbed_key": conditions.perturbed or 0,
                 "choice": conditions.choice,

@@ -33,6 +33,7 @@ from ..sizes import (
     block_elements,
     has_tail,
     large_shapes,
+    other_sides,
     outer_axes,
     small_shapes,
     spanning_shapes,
@@ -65,6 +66,8 @@ def check(run: StressRun) -> Message:
     causes: set[object] = set()
     for base in run.with_half_types([base for base in bases if base.shape]):
         _try_broadcasts(run, base)
+        for sample in other_sides(base) if run.uses_cube else ():
+            _try_size(run, sample, causes)
         for shape in _shapes(run, base):
             _try_size(run, base.resized(shape), causes)
         _try_core_counts(run, _large_passing_call(run, base))

@@ -8,7 +8,7 @@ from ....core.kinds.kind import Kind
 from ....core.kinds.ordering import HANG
 from ....core.kinds.stress import RACE, SIZE, SIZE_LIMIT
 from ....core.messages import Message, Template, say
-from ....core.pipes import VECTOR_CORE_PIPES, Pipe
+from ....core.pipes import CUBE_STAGES, VECTOR_STAGES, Pipe
 from ....core.sample import Sample
 from ....core.shrinking import with_size
 from ....core.trial import Conditions, Schedule
@@ -73,13 +73,20 @@ def _repetitions(run: StressRun, sample: Sample) -> list[Sample]:
         return [sample] * run.repeats
     schedules = [Schedule()]
     # Delays at random seldom add up to a whole tile, so each pipe is also held back for as long as it can be.
-    for pipe in VECTOR_CORE_PIPES:
-        if pipe is not Pipe.S:
-            schedules.append(Schedule("pipe", pipe.number, reverse_cores=pipe.number % 2 == 0, cache=True))
+    for pipe in _pipes_of(run):
+        schedules.append(Schedule("pipe", pipe.number, reverse_cores=pipe.number % 2 == 0, cache=True))
     for number in range(1, run.repeats):
         seed = run.stress.seed * run.repeats + number
         schedules.append(Schedule("random", seed, reverse_cores=seed % 2 == 0, overtake=True, cache=True))
     return [replace(sample, conditions=Conditions(schedule)) for schedule in schedules[: run.repeats]]
+
+
+def _pipes_of(run: StressRun) -> list[Pipe]:
+    """Returns the pipes of the kinds of core that the tests have used."""
+    if not run.uses_cube:
+        return sorted(VECTOR_STAGES, key=lambda pipe: pipe.number)
+    has_lanes = any(launch.lanes for launch in run.launches)
+    return list(dict.fromkeys((*CUBE_STAGES, *(VECTOR_STAGES if has_lanes else ()))))
 
 
 def _repeat(run: StressRun, base: Sample, shape: Shape) -> SizeResult:
