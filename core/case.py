@@ -98,7 +98,7 @@ def tied_shape(shape: Shape, old: Shape, new: Shape) -> Shape:
     """Returns an input's shape after the largest input has gone from the shape `old` to `new`.
 
     An axis follows the largest input's if it had the same size. The last is paired with the last, and the others are
-    paired from the front.
+    paired from the front. One that is left over may be the inner side of a product with the largest input.
     """
     if shape == old:
         return new
@@ -110,6 +110,11 @@ def tied_shape(shape: Shape, old: Shape, new: Shape) -> Shape:
         tied.append(new[axis] if follows else size)
     if ends_alike:
         tied.append(new[-1])
+    if len(shape) > 1 and len(old) > 1 and old[-2] != old[-1]:
+        if shape[-2] == old[-1] > 1:
+            tied[-2] = new[-1]
+        elif shape[-1] == old[-2] > 1:
+            tied[-1] = new[-2]
     return tuple(tied)
 
 
