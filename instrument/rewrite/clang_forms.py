@@ -10,6 +10,12 @@ _REPEATED = re.compile(rb"\b(const|inline|volatile)\s+(?:[\w:]+\s+){0,3}?(\1)\b"
 _SIDES = re.compile(rb"\[\s*(?:host\s*,\s*aicore|aicore\s*,\s*host)\s*\]|(?:(?<=__)|(?<![\w\])]))\[aicore\]")
 # A variable that is read as another type, as in `*reinterpret_cast<int32_t*>(&index)` or `*(int32_t*)&index`.
 _PUNNED = re.compile(rb"\* ?(?:reinterpret_cast<|\()(\w+) ?\* ?[>)] ?\(?(& ?\w+)(?= ?[);,])")
+# A partial specialisation may deduce a pack of one integer type from values of another, as in
+# `template <typename T, size_t... N> struct Next<Sequence<T, N...>>`.
+_PACK_OF_ANOTHER_TYPE = re.compile(
+    rb"\btemplate\s*<\s*(?:typename|class)\s+(\w+)\s*,[^<>;]*?\b((?:std::)?size_t|u?int\d+_t)\s*\.\.\.\s*(\w+)\s*>"
+    rb"\s*(?:struct|class)\s+\w+\s*<[^;{]*<\s*\1\s*,\s*\3\s*\.\.\.\s*>"
+)
 _BUILTIN_HALVES = re.compile(rb"\b__(?:bf16|fp16)\b")
 _OUR_HALVES = {b"__bf16": b"bfloat16_t", b"__fp16": b"half"}
 
@@ -26,6 +32,8 @@ def without_clang_forms(data: bytes) -> bytes:
         data = data[: sides.start()] + blanked(sides[0]) + data[sides.end() :]
     for repeat in _REPEATED.finditer(code):
         data = data[: repeat.start(2)] + blanked(repeat[2]) + data[repeat.end(2) :]
+    for pack in _PACK_OF_ANOTHER_TYPE.finditer(code):
+        data = data[: pack.start(2)] + b"auto".ljust(len(pack[2])) + data[pack.end(2) :]
     if b"__aicore__" in code and b"define __aicore__" not in code:
         for pun in reversed([*_PUNNED.finditer(code)]):
             data = data[: pun.start(2)] + b"ascend_emu::zero_extended<%b>(%b)" % pun.groups() + data[pun.end(2) :]

@@ -46,7 +46,9 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     programs = {name: files for name, files in programs.items() if _kernel_files(tree, cmake, files)}
     programs = {name: files for name, files in programs.items() if tree.containing(files, b"main")}
     if not programs:
-        programs = {"": [path for path in own if path.parent == mains[0].parent]}
+        beside = [path for path in own if path.parent == mains[0].parent]
+        included = {path.parent / name for path in beside for name in tree.includes_in(path)}
+        programs = {"": [path for path in beside if path not in included]}
     is_one_of_many = len(programs) > 1 or cmake is tree.cmake
     operators = []
     for target, files in programs.items():
@@ -55,6 +57,9 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
             continue
         units = {path: tree.unit(path, [folder, path.parent], cmake) for path in files}
         home = folder.parent if folder.name in _GENERIC_FOLDERS and folder != tree.root else folder
+        names = [target] if is_one_of_many else list(cmake.targets)
+        if not target:  # a custom command may build it, under its folder's name
+            names.append(folder.name)
         operator = Operator(
             name=target if operators else home.name,  # the first is the folder's own
             project=tree.root,
@@ -66,7 +71,7 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
             registrations=(),
             entry=KernelEntry.DIRECT,
             caller=Caller.PROGRAM,
-            default_test=_find_scripts(tree, folder, documents, [target] if is_one_of_many else cmake.targets),
+            default_test=_find_scripts(tree, folder, documents, names),
             notes=cmake.notes,
         )
         operators.append(operator)

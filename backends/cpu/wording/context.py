@@ -35,6 +35,25 @@ class HazardContext:
             return site.location
         return Location(self.program.kernel_files[0].path, 1)
 
+    def place_beside(self, site: Site | None, other: Site | None) -> Location:
+        """Returns the site's line or, if that is in a header of many operators, the call that leads there.
+
+        That call is in the innermost function which leads to both sites, where an event between them belongs.
+        """
+        if site is None or other is None or not self._is_in_shared_header(site):
+            return self.place(site)
+        pairs = zip(reversed(site.frames), reversed(other.frames), strict=False)
+        return next((own for own, others in pairs if own != others), self.place(site))
+
+    def _is_in_shared_header(self, site: Site) -> bool:
+        return site.location is not None and not self.program.operator.owns(site.location.file)
+
+    def _caller(self) -> list[Related]:
+        """A line of a shared header serves many callers, so the nearest one in another file is named too."""
+        site = self.hazard.site
+        callers = [frame for frame in site.frames if frame.file != site.frames[0].file]
+        return [Related(callers[0], say("called from here"))] if callers and self._is_in_shared_header(site) else []
+
     def buffer_name(self, site: Site | None) -> str | None:
         """Returns the user's name for the buffer that is set up at this site, if it can be found."""
         if site is None:
@@ -100,7 +119,7 @@ class HazardContext:
             self.place(self.hazard.site),
             message,
             evidence=(*evidence, self._first_seen()),
-            related=tuple(related),
+            related=(*related, *self._caller()),
         )
 
     def chosen_at(self, site: Site | None) -> Location:

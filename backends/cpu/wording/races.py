@@ -50,7 +50,8 @@ def pipe_race(context: HazardContext) -> Finding:
     """Words a race within one core. It is confirmed, since another legal schedule has changed the output."""
     hazard, facts, event = context.hazard, context.hazard.facts, context.hazard.event
     memory = say("the same GM") if facts["space"] == "GM" else context.memory(facts["buffer"], facts["space"])
-    earlier_place = context.place(hazard.other)
+    place = context.place_beside(hazard.site, hazard.other)
+    earlier_place = context.place_beside(hazard.other, hazard.site)
     later_name, earlier_name = context.api_name(hazard.site), context.api_name(hazard.other)
     race = _PIPE_RACES[bool(facts["later_writes"]), bool(facts["earlier_writes"])](
         later=_name_access(later_name),
@@ -78,8 +79,11 @@ def pipe_race(context: HazardContext) -> Finding:
             evidence.append(say("The compiler adds such events for GetValue and SetValue, and not for raw pointers."))
         else:
             evidence.append(say("The compiler would add it, but its automatic synchronisation is off."))
-    finding = context.finding(sentences(race, missing), *evidence, related=[Related(earlier_place, earlier_role)])
-    return replace(finding, confirmed=True)
+    finding = context.finding(sentences(race, missing), *evidence)
+    related = [Related(earlier_place, earlier_role)]
+    if place != finding.location:
+        related.append(Related(finding.location, say("the later instruction itself")))
+    return replace(finding, location=place, related=tuple(related), confirmed=True)
 
 
 def _name_access(api: str | None) -> Message:

@@ -1,6 +1,7 @@
 """A standalone program between its two scripts: one makes the data, and the other checks what the program wrote."""
 
 import contextlib
+import os
 import re
 import runpy
 import sys
@@ -21,6 +22,7 @@ from ...worker.cases.tensors import leaves
 from ...worker.harnesses.checking import assert_alike, blaming_the_reference
 from ...worker.harnesses.definitions import Bounds, given_tensor
 from .programs import ProgramExit, StandaloneProgram, captured_in, write_files
+from .unnoticed_nans import count_unnoticed_nans
 
 __all__ = ["Given", "GivenInput", "Scripts", "check"]
 
@@ -85,6 +87,8 @@ def _watching_tofile(arrays: list[np.ndarray]) -> Iterator[None]:
 def _data_files(scripts: Scripts, project: Path, folder: Path) -> dict[str, torch.Tensor]:
     """Runs the script that makes the data, and returns its files by their paths."""
     arrays: list[np.ndarray] = []
+    home = folder.parent
+    before = _times_of_change(home)
     if scripts.generate:
         with _watching_tofile(arrays):
             ending = _run_script(scripts.generate, project, folder)
@@ -93,7 +97,26 @@ def _data_files(scripts: Scripts, project: Path, folder: Path) -> dict[str, torc
     files = {}
     for path in sorted(path for path in folder.rglob("*") if path.is_file() and path.stat().st_size):
         files[str(path.relative_to(folder))] = _as_tensor(path.read_bytes(), arrays)
+    # A script may also put its files beside itself, wherever it is run.
+    way_home = _way_home(project, home, scripts.arguments)
+    for path, time in sorted(_times_of_change(home).items()):
+        if before.get(path) != time and folder not in path.parents and "__pycache__" not in path.parts:
+            files[f"{way_home}/{path.relative_to(home)}"] = _as_tensor(path.read_bytes(), arrays)
     return files
+
+
+def _times_of_change(folder: Path) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file() and path.stat().st_size}
+
+
+def _way_home(project: Path, home: Path, arguments: Sequence[str]) -> str:
+    """Returns the path by which the program reaches its own folder: from the project's top if it says so, or `..`."""
+    place = home.relative_to(project)
+    texts = [*map(os.fsencode, arguments), *(path.read_bytes() for path in sorted(home.glob("*.*")) if path.is_file())]
+    # Any further up would leave the project.
+    from_top = re.compile(rb"(?<![./])(?:\.\./){1,%d}%b(?=/)" % (len(place.parts) + 1, re.escape(os.fsencode(place))))
+    found = next(filter(None, map(from_top.search, texts)), None) if place.parts else None
+    return os.fsdecode(found[0]) if found else ".."
 
 
 def _as_tensor(data: bytes, arrays: list[np.ndarray]) -> torch.Tensor:
@@ -143,6 +166,21 @@ def check(scripts: Scripts, home: str, given: Given) -> None:
         require_success("the program", StandaloneProgram.current.play_back(outputs, folder, words))
         if scripts.verify:
             _run_checks([scripts.verify, *scripts.more_checks], project, folder, given=files, golden=golden)
+        else:
+            _require_no_unnoticed_nans(outputs, folder, words)
+
+
+def _require_no_unnoticed_nans(outputs: Sequence[torch.Tensor], folder: Path, words: Sequence[str]) -> None:
+    __tracebackhide__ = True
+
+    def passes(played: list[torch.Tensor]) -> bool:
+        ending = StandaloneProgram.current.play_back(played, folder, words)
+        return not ending.status and not lines_of_failure(ending.printed)
+
+    with torch._C.DisableTorchFunction():
+        count = count_unnoticed_nans(outputs, passes)
+    if count:
+        raise AssertionError(f"{count} elements of the output are NaN, which the program's own check cannot notice")
 
 
 def _hold_to_given(files: dict[str, torch.Tensor], words: Sequence[str], given: Given) -> None:

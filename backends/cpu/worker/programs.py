@@ -162,9 +162,12 @@ class StandaloneProgram:
             for output in described_outputs(call):
                 known.setdefault(output.nbytes, output.dtype)
 
-        with tempfile.TemporaryDirectory() as folder, self._observing(learn_types):
-            write_files(Path(folder), dict(zip(paths, files, strict=True)))
-            ending = self._run(run, Path(folder), words, main)
+        with tempfile.TemporaryDirectory() as top, self._observing(learn_types):
+            # The folder lies deep enough for the paths that climb out of it.
+            folder = Path(top, *["run"] * max((path.count("../") for path in paths), default=0))
+            folder.mkdir(parents=True, exist_ok=True)
+            write_files(folder, dict(zip(paths, files, strict=True)))
+            ending = self._run(run, folder, words, main)
         # An example that only shows how to call its operator is still run for what the checkers may find.
         if not run.copies and not (self._hooks and ending.status == 0):
             last = ending.refusal or ending.printed.strip().rpartition("\n")[2]

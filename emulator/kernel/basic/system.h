@@ -185,6 +185,7 @@ inline void Barrier() {}
 
 constexpr uint64_t sbitset0(uint64_t value, int64_t bit) { return value & ~(uint64_t{1} << (bit & 63)); }
 constexpr uint64_t sbitset1(uint64_t value, int64_t bit) { return value | uint64_t{1} << (bit & 63); }
+inline void icache_preload(int64_t) {}
 // These are templates so that a kernel's own functions of the same names go first.
 template <typename = void>
 int64_t clz(uint64_t value) {

@@ -1,6 +1,7 @@
 // Platform queries, answered from the emulated SoC.
 #pragma once
 
+#include <array>  // the toolkit's header brings it along, and programs rely on that
 #include <cstdint>
 #include <cstring>
 #include <string>
