@@ -3,7 +3,7 @@
 import re
 
 from ..cpp.dialect import blanked, code_alone
-from .specialisations import without_specialisations_in_classes
+from .specialisations import end_of_braces, in_classes, without_specialisations_in_classes
 
 _REPEATED = re.compile(rb"\b(const|inline|volatile)\s+(?:[\w:]+\s+){0,3}?(\1)\b")
 # Marks a function as being for the device, or for the host too. Right after a name, `[aicore]` is a subscript.
@@ -16,6 +16,7 @@ _PACK_OF_ANOTHER_TYPE = re.compile(
     rb"\btemplate\s*<\s*(?:typename|class)\s+(\w+)\s*,[^<>;]*?\b((?:std::)?size_t|u?int\d+_t)\s*\.\.\.\s*(\w+)\s*>"
     rb"\s*(?:struct|class)\s+\w+\s*<[^;{]*<\s*\1\s*,\s*\3\s*\.\.\.\s*>"
 )
+_DEFAULTED = re.compile(rb"(?<![\w~:])(\w+)\s*\(\s*\)\s*=\s*default\b")
 _BUILTIN_HALVES = re.compile(rb"\b__(?:bf16|fp16)\b")
 _OUR_HALVES = {b"__bf16": b"bfloat16_t", b"__fp16": b"half"}
 
@@ -37,4 +38,21 @@ def without_clang_forms(data: bytes) -> bytes:
     if b"__aicore__" in code and b"define __aicore__" not in code:
         for pun in reversed([*_PUNNED.finditer(code)]):
             data = data[: pun.start(2)] + b"ascend_emu::zero_extended<%b>(%b)" % pun.groups() + data[pun.end(2) :]
-    return without_specialisations_in_classes(data)
+    return without_specialisations_in_classes(_with_aggregates_kept(data))
+
+
+def _with_aggregates_kept(data: bytes) -> bytes:
+    """Drops a class's only constructor if that is `= default`. From C++20, it would keep braces from filling the class.
+
+    A function takes its place, and with it any specifiers that stand before.
+    """
+    if not _DEFAULTED.search(data):
+        return data
+    code = code_alone(data)
+    for constructor, start in reversed([*in_classes(_DEFAULTED, code)]):
+        body = code[start : end_of_braces(code, start)]
+        is_explicit = code[: constructor.start()].rstrip().endswith(b"explicit")
+        if len(re.findall(rb"(?<![\w~])%b\s*\(" % constructor[1], body)) == 1 and not is_explicit:
+            unused = b"void ascend_emu_no_%b()" % constructor[1] + b"\n" * constructor[0].count(b"\n")
+            data = data[: constructor.start()] + unused + data[constructor.end() :]
+    return data

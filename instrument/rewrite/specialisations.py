@@ -4,7 +4,7 @@
     template <> void run<1>() {...}          becomes     template <int kind = 0> requires (kind == 1) void run() {...}
 
 That is chosen over the primary template for the same calls, and is also compiled only if it is called. A member class
-becomes a partial specialisation likewise. What is not understood is left for g++ to refuse. Macros stand among the
+becomes a partial specialisation. What is not understood is left for g++ to refuse. Macros stand among the
 specifiers, so this works on the text. Every line keeps its place.
 """
 
@@ -21,6 +21,11 @@ _CLASS = re.compile(rb"\s*(?:struct|class|union)\s+(\w+)\s*")
 _NAME = re.compile(rb"\b(operator\s*(?:\(\s*\)|\[\s*\])|\w+)\s*")
 _PARAMETER = re.compile(rb"(?P<kind>[^=]*?[\s*&])(?P<name>\w+)\s*(?:=(?P<default>.*))?", re.DOTALL)
 _CLOSING = dict(zip(b"<([{", b">)]}", strict=True))
+_BRACE = re.compile(rb"[{}]")
+_LINE_END = re.compile(rb"\\?\r?\n")
+
+_Span = tuple[int, int]
+_Edit = tuple[_Span, bytes]
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,17 @@ class _Declared:
     """The name that follows a template's head."""
 
     name: bytes
-    arguments: tuple[int, int] | None  # where its `<...>` stands
+    arguments: _Span | None  # where its `<...>` stands
     parameters: bytes | None  # of a function
+
+
+@dataclass(frozen=True)
+class _Template:
+    """A member template."""
+
+    parameters: bytes
+    end: int  # of those
+    declared: _Declared
 
 
 def without_specialisations_in_classes(data: bytes) -> bytes:
@@ -37,69 +51,96 @@ def without_specialisations_in_classes(data: bytes) -> bytes:
     if not _EXPLICIT.search(data):
         return data
     code = code_alone(data)
-    for head, body_start in reversed([*_heads_in_classes(code)]):
+    edits: set[_Edit] = set()
+    for head, body_start in in_classes(_EXPLICIT, code):
         special = _declared_at(code, head.end())
-        if not special or not special.arguments:
-            continue
-        primaries = [*_primaries_of(special, code, body_start, head.start())]
-        if len({(b"".join(template.split()), _is_named_in(template, one)) for template, one in primaries}) != 1:
-            continue
-        start, end = special.arguments
-        if rewritten := _constrained(*primaries[-1], _split(code[start + 1 : end - 1])):
-            new_head, new_arguments = rewritten
-            data = data[:start] + new_arguments + _line_ends(data[start:end]) + data[end:]
-            data = data[: head.start()] + new_head + _line_ends(head[0]) + data[head.end() :]
+        if special and special.arguments:
+            namesakes = [*_templates_named(special.name, code, body_start)]
+            rewrite = _as_partial if special.parameters is None else _as_constrained
+            edits.update(rewrite(code, head.span(), special, special.arguments, namesakes))
+    for (start, end), text in sorted(edits, reverse=True):
+        data = data[:start] + text + b"".join(_LINE_END.findall(data, start, end)) + data[end:]
     return data
 
 
-def _heads_in_classes(code: bytes) -> Iterator[tuple[re.Match[bytes], int]]:
-    """Yields each `template <>` of a class, with the place at which that class's body opens."""
-    open_braces: list[int] = []
-    statement_starts = {}
+def in_classes(pattern: re.Pattern[bytes], code: bytes) -> Iterator[tuple[re.Match[bytes], int]]:
+    """Yields each match within braces that are no namespace's, with the place at which the innermost ones open."""
+    open_braces: list[tuple[int, int]] = []  # each with the start of its statement
     last_mark = 0
-    for mark in re.finditer(rb"[{};]|" + _EXPLICIT.pattern, code):
+    for mark in sorted([*re.finditer(rb"[{};]", code), *pattern.finditer(code)], key=re.Match.start):
         if mark[0] == b"{":
-            open_braces.append(mark.start())
-            statement_starts[mark.start()] = last_mark
+            open_braces.append((last_mark, mark.start()))
         elif mark[0] == b"}":
             del open_braces[-1:]
-        elif mark[0] != b";" and open_braces:
-            brace = open_braces[-1]
-            if not _OPENS_NO_CLASS.search(code, statement_starts[brace], brace):
-                yield mark, brace
+        elif mark[0] != b";" and open_braces and not _OPENS_NO_CLASS.search(code, *open_braces[-1]):
+            yield mark, open_braces[-1][1]
         last_mark = mark.end()
 
 
-def _primaries_of(special: _Declared, code: bytes, start: int, end: int) -> Iterator[tuple[bytes, _Declared]]:
-    """Yields the class's earlier templates that this may specialise, each with its template parameters."""
-    for head in _TEMPLATE.finditer(code, start, end):
-        if code.count(b"{", start + 1, head.start()) != code.count(b"}", start + 1, head.start()):
-            continue
-        head_end = _after_brackets(code, head.end())
-        other = _declared_at(code, head_end)
-        if other and other.name == special.name and not other.arguments and _arity(other) == _arity(special):
-            yield code[head.end() + 1 : head_end - 1], other
+def _templates_named(name: bytes, code: bytes, body_start: int) -> Iterator[_Template]:
+    """Yields the class's templates of this name, without their explicit specialisations."""
+    for head in _TEMPLATE.finditer(code, body_start, end_of_braces(code, body_start)):
+        if code.count(b"{", body_start + 1, head.start()) == code.count(b"}", body_start + 1, head.start()):
+            head_end = _after_brackets(code, head.end())
+            declared = _declared_at(code, head_end)
+            if declared and declared.name == name:
+                yield _Template(code[head.end() + 1 : head_end - 1], head_end - 1, declared)
 
 
-def _constrained(template: bytes, primary: _Declared, arguments: list[bytes]) -> tuple[bytes, bytes] | None:
-    """Returns the head of the constrained template, and what follows its name."""
+def end_of_braces(code: bytes, start: int) -> int:
+    """Returns the offset after the brace that closes the one at `start`."""
+    depth = 0
+    for brace in _BRACE.finditer(code, start):
+        depth += 1 if brace[0] == b"{" else -1
+        if depth == 0:
+            return brace.end()
+    return len(code)
+
+
+def _as_partial(
+    code: bytes, head: _Span, special: _Declared, arguments: _Span, namesakes: list[_Template]
+) -> list[_Edit]:
+    """Gives a member class one more parameter, which its specialisation leaves open."""
+    if len(namesakes) != 1:
+        return []
+    (primary,) = namesakes
+    given = _split(code[arguments[0] + 1 : arguments[1] - 1])
+    if b"..." in primary.parameters or len(given) != len(_split(primary.parameters)):
+        return []
+    return [
+        ((primary.end, primary.end), b", typename = void"),
+        (head, b"template <typename ascend_emu_open>"),
+        ((arguments[1] - 1, arguments[1] - 1), b", ascend_emu_open"),
+    ]
+
+
+def _as_constrained(
+    code: bytes, head: _Span, special: _Declared, arguments: _Span, namesakes: list[_Template]
+) -> list[_Edit]:
+    """Makes a member function an overload that takes only these arguments."""
+    primaries = [one for one in namesakes if _arity(one.declared) == _arity(special)]
+    if len({(b"".join(one.parameters.split()), _is_named_in(one.parameters, one.declared)) for one in primaries}) != 1:
+        return []
+    template, primary = primaries[0].parameters, primaries[0].declared
     parameters = [_PARAMETER.fullmatch(text) for text in _split(template)]
+    given = _split(code[arguments[0] + 1 : arguments[1] - 1])
     # A specialisation inherits default arguments, which an overload would not.
-    if len(parameters) != len(arguments) or b"..." in template or b"=" in (primary.parameters or b""):
-        return None
-    is_class = primary.parameters is None
-    declarations, conditions, names = [], [], []
-    for parameter, argument, is_deduced in zip(parameters, arguments, _is_named_in(template, primary), strict=True):
+    has_defaults = any(b"=" in (one.declared.parameters or b"") for one in primaries)
+    if len(parameters) != len(given) or b"..." in template or has_defaults:
+        return []
+    declarations, conditions = [], []
+    for parameter, argument, is_deduced in zip(parameters, given, _is_named_in(template, primary), strict=True):
         if parameter is None:
-            return None
+            return []
         kind, name = parameter["kind"].strip(), parameter["name"]
         default = argument if is_deduced or parameter["default"] is None else parameter["default"]
-        declarations.append(b"%b %b" % (kind, name) if is_class else b"%b %b = %b" % (kind, name, default))
+        declarations.append(b"%b %b = %b" % (kind, name, default))
         is_type = kind in (b"class", b"typename")
         conditions.append((b"__is_same(%b, %b)" if is_type else b"%b == (%b)") % (name, argument))
-        names.append(name)
-    head = b"template <%b > requires (%b)" % (b", ".join(declarations), b" && ".join(conditions))
-    return head, b"<%b>" % b", ".join(names) if is_class else b""
+    return [
+        (head, b"template <%b > requires (%b)" % (b", ".join(declarations), b" && ".join(conditions))),
+        (arguments, b""),
+    ]
 
 
 def _is_named_in(template: bytes, function: _Declared) -> tuple[bool, ...]:
@@ -153,7 +194,3 @@ def _split(text: bytes) -> list[bytes]:
             start = at + 1
         at = _after_brackets(text, at) if text[at] in _CLOSING else at + 1
     return [*items, text[start:].strip()] if text else []
-
-
-def _line_ends(text: bytes) -> bytes:
-    return b"".join(re.findall(rb"\\?\r?\n", text))

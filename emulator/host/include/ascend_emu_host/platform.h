@@ -1,7 +1,9 @@
 // Platform queries, answered from the emulated SoC.
 #pragma once
 
-#include <array>  // the toolkit's header brings it along, and programs rely on that
+// The toolkit's header brings the first two along, and programs rely on that.
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <string>
