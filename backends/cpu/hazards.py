@@ -31,6 +31,7 @@ WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
     cube.MISREAD_MATRIX: matrices.misread,
     cube.MISLAID_MATRIX: matrices.mislaid,
     cube.WRONG_START: matrices.wrong_start,
+    cube.REFUSED_TILING: host_code.refused_tiling,
     tiling.TRUNCATED: fields.truncated,
     host.NO_KERNEL: host_code.no_kernel,
     host.WRONG_ARGUMENT: host_code.wrong_argument,

@@ -50,6 +50,17 @@ UNDECLARED_TRANSPOSE = HazardKind(
 )
 MATMUL_HANG = HazardKind("matmul-hang", HANG, Template("{api} never returns on a device: {why}."))
 
+MATMUL_TILING = Kind(
+    "matmul-tiling",
+    "The Matmul tiler finds no tiling for a shape",
+    lessons=(
+        say("GetTiling returns -1 and leaves zeros if it finds no tiling. Check its result."),
+        say("A base block from SetFixSplit must fit each core's share, which shrinks as SetDim grows."),
+    ),
+)
+# Host code may well try again with other settings.
+REFUSED_TILING = HazardKind("tiling-refused", MATMUL_TILING, harm=Harm.NOTE)
+
 FRACTAL_LAYOUT = Kind(
     "fractal-layout",
     "A matrix in L1 or L0 is read in another layout than it was written in",

@@ -113,6 +113,30 @@ struct DescribedStorage final : c10::StorageImpl {
     } description;
 };
 
+constexpr int kFractalNz = 29;
+
+DescribedStorage* in_fractals(const c10::TensorImpl& tensor) {
+    auto* storage =
+        tensor.has_storage() ? dynamic_cast<DescribedStorage*>(tensor.storage().unsafeGetStorageImpl()) : nullptr;
+    return storage && storage->description.format == kFractalNz ? storage : nullptr;
+}
+
+// A tensor in FRACTAL_NZ has the sizes and strides of its matrices, and only its storage is in fractals. This returns
+// its values on the CPU, as torch's own operators see them.
+at::Tensor values_of(const at::Tensor& tensor) {
+    const DescribedStorage* storage = in_fractals(*tensor.unsafeGetTensorImpl());
+    if (!storage) return on_cpu(tensor);
+    const auto& described = storage->description;
+    const at::TensorOptions options = at::TensorOptions(at::kCPU).dtype(described.type);
+    const at::Tensor fractals = at::from_blob(const_cast<void*>(storage->data()), described.storage_sizes, options);
+    const at::Tensor padded = fractals.movedim(-4, -2).flatten(-2).flatten(-3, -2);
+    const at::Tensor plain = at::zeros({fractals.numel()}, options),
+                     matrices = plain.as_strided(described.base_sizes, described.base_strides);
+    matrices.copy_(padded.narrow(-2, 0, matrices.size(-2)).narrow(-1, 0, matrices.size(-1)));
+    return at::empty({0}, options.dtype(tensor.dtype()))
+        .set_(plain.storage(), tensor.storage_offset(), tensor.sizes(), tensor.strides());
+}
+
 at::Tensor with_described_storage(at::Tensor tensor) {
     c10::StorageImpl* plain = tensor.storage().unsafeGetStorageImpl();
     const size_t bytes = plain->nbytes();
@@ -172,7 +196,11 @@ void touch_all(const char* task, const c10::IValue& value, bool writes) {
 // A blocking copy to or from the host waits for the task queue. Any other joins it.
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& target, bool non_blocking) {
     if (!target.numel()) return target;
-    on_cpu(target).copy_(on_cpu(source));
+    if (in_fractals(*target.unsafeGetTensorImpl())) ascend_emu::not_built("a change to a tensor in FRACTAL_NZ");
+    // On a device such a copy may keep the format.
+    if (in_fractals(*source.unsafeGetTensorImpl()) && target.is_privateuseone())
+        ascend_emu::not_built("a copy within the device of a tensor in FRACTAL_NZ");
+    on_cpu(target).copy_(values_of(source));
     if (non_blocking || source.device().type() == target.device().type()) {
         touch("aten::copy_", source, false);
         touch("aten::copy_", target, true);
@@ -223,7 +251,7 @@ void through_generic_kernel(const c10::OperatorHandle& op, torch::jit::Stack* st
 
 at::Scalar read_scalar(const at::Tensor& self) {
     task_queue::drain();
-    return on_cpu(self).item();
+    return values_of(self).item();
 }
 
 void record_stream(at::Tensor&, at::Stream) {}
@@ -232,7 +260,7 @@ at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const 
                        at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
                        at::IntArrayRef output_padding, int64_t groups) {
     const auto cpu_bias = bias && bias->defined() ? std::optional(on_cpu(*bias)) : std::nullopt;
-    const at::Tensor result = at::convolution(on_cpu(input), on_cpu(weight), cpu_bias, stride, padding, dilation,
+    const at::Tensor result = at::convolution(values_of(input), values_of(weight), cpu_bias, stride, padding, dilation,
                                               transposed, output_padding, groups);
     return result.contiguous().to(kDevice, result.scalar_type(), /*non_blocking=*/true);
 }
@@ -364,6 +392,21 @@ void ascend_emu::bind(const BoundFunction& function) {
     }
     library.def(schema.cloneWithArguments(arguments));
     library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoundKernel>(function)));
+}
+
+extern "C" __attribute__((visibility("default"))) bool ascend_emu_is_in_fractals(const c10::TensorImpl* tensor) {
+    return in_fractals(*tensor);
+}
+
+// `matrices` is a new view of the storage of `fractals`, and from now on stands for what they hold.
+extern "C" __attribute__((visibility("default"))) void ascend_emu_describe_fractals(const c10::TensorImpl* matrices,
+                                                                                    const c10::TensorImpl* fractals) {
+    auto& described = static_cast<DescribedStorage*>(fractals->storage().unsafeGetStorageImpl())->description;
+    described.base_sizes.assign(matrices->sizes().begin(), matrices->sizes().end());
+    described.base_strides.assign(matrices->strides().begin(), matrices->strides().end());
+    described.storage_sizes.assign(fractals->sizes().begin(), fractals->sizes().end());
+    described.type = fractals->dtype();
+    described.format = kFractalNz;
 }
 
 C10_REGISTER_GUARD_IMPL(PrivateUse1, DeviceGuard);

@@ -28,7 +28,6 @@ class OpParameter(TypedDict):
     """An input or an output of an OpDef."""
 
     name: str
-    format: int
 
 
 class TemplateInstance(TypedDict):
@@ -46,6 +45,7 @@ class OpDefinition(TypedDict):
     inputs: list[OpParameter]
     outputs: list[OpParameter]
     combinations: list[list[int]]  # each gives the number of a type to every input and output
+    formats: list[list[int]]  # the same for their formats
     instances: list[TemplateInstance]
 
 

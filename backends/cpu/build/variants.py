@@ -65,7 +65,7 @@ class Variants:
     def __init__(self, program: Program, kernel_code: bytes, registrations: Registrations) -> None:
         definition = _find_definition(program.operator, registrations)
         self._name, self._combinations = definition["name"], definition["combinations"]
-        self._parameters = definition["inputs"] + definition["outputs"]
+        self._parameters, self._formats = definition["inputs"] + definition["outputs"], definition["formats"]
         self._kernel_code = kernel_code
         self._structures = _declare_structures(registrations["structures"])
         self._classes = registrations["classes"]
@@ -89,7 +89,8 @@ class Variants:
 
     @cached_property
     def _macros(self) -> list[str]:
-        return ["".join(_type_macros(self._parameters, types, self._kernel_code)) for types in self._combinations]
+        choices = zip(self._combinations, self._formats, strict=True)
+        return ["".join(_type_macros(self._parameters, *choice, self._kernel_code)) for choice in choices]
 
     def kernel_name(self, combination: int, key: int) -> str:
         """Returns the name under which the engine launches that variant."""
@@ -173,14 +174,14 @@ def _declare_field(field: TilingField) -> str:
     return f"{alignment}{field['type']} {field['name']}{extent}; "
 
 
-def _type_macros(parameters: list[OpParameter], types: list[int], kernel_code: bytes) -> Iterator[str]:
+def _type_macros(parameters: list[OpParameter], types: list[int], formats: list[int], kernel_code: bytes) -> Iterator[str]:
     """Yields the definitions of those `DTYPE_*` and `FORMAT_*` macros that the kernel may use."""
-    for parameter, type_number in zip(parameters, types, strict=True):
+    for parameter, type_number, format_number in zip(parameters, types, formats, strict=True):
         name, type_names = parameter["name"].upper(), _TYPES.get(type_number)
         if type_names and (f"DTYPE_{name}".encode() in kernel_code or b"DTYPE_##" in kernel_code):
             yield f"#define DTYPE_{name} {type_names.kernel}\n#define ORIG_DTYPE_{name} DT_{type_names.framework}\n"
         if f"FORMAT_{name}".encode() in kernel_code:
-            yield f"#define FORMAT_{name} {parameter['format']}\n"
+            yield f"#define FORMAT_{name} {format_number}\n"
 
 
 def _find_entry(program: Program, is_templated: bool) -> Node:

@@ -183,6 +183,22 @@ def queue_overtaken(context: HazardContext) -> Finding:
     )
 
 
+def refused_tiling(context: HazardContext) -> Finding:
+    """Words a request for which the Matmul tiler has found no tiling."""
+    facts = context.hazard.facts
+    message = say(
+        "GetTiling returns -1: it finds no tiling for M x N x K = {shape} with SetDim({cores}).",
+        shape=facts["shape"],
+        cores=facts["cores"],
+    )
+    fixed = say(
+        "SetFixSplit asks for a base block of {base}, which must fit a core's share and L0.", base=facts["base"]
+    )
+    calls = (call.node.location for call in _host_calls(context.program) if call.name == "GetTiling")
+    place = next(calls, None) or _launch_place(context.program)
+    return _finding(context, place, message, evidence=[fixed] if facts["base"] else [])
+
+
 def direct_launch(context: HazardContext) -> Finding:
     """Words a launch that does not wait for the task queue, where no queued task is seen to matter."""
     message = say(

@@ -6,6 +6,7 @@ any of them that the operator produced or wrote.
 
 import enum
 import functools
+import sys
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from ....core.case import TensorInfo
 from .tensors import dtype_name, leaves, map_leaves
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]  # positional, and by keyword
+
+FRACTAL_NZ = 29  # torch_npu's number for that format
 
 
 @dataclass
@@ -27,6 +30,7 @@ class SavedTensor:
     shape: tuple[int, ...]
     stride: tuple[int, ...]
     offset: int
+    is_in_fractals: bool = False  # on its device. The saved bytes are in the order of its strides all the same.
 
     @property
     def info(self) -> TensorInfo:
@@ -36,7 +40,10 @@ class SavedTensor:
     def view_of(self, storage: torch.Tensor) -> torch.Tensor:
         """Returns this tensor as a view of those bytes."""
         view: Any = torch.empty(0, dtype=self.dtype, device=storage.device)
-        return view.set_(storage.untyped_storage(), self.offset, self.shape, self.stride)
+        view = view.set_(storage.untyped_storage(), self.offset, self.shape, self.stride)
+        if self.is_in_fractals and view.device.type == "npu":
+            return sys.modules["torch_npu"].npu_format_cast(view, FRACTAL_NZ)
+        return view
 
 
 class _TensorParameter(NamedTuple):
@@ -69,6 +76,7 @@ class SavedCall:
                 shape=tuple(tensor.shape),
                 stride=tensor.stride(),
                 offset=int(tensor.storage_offset()),
+                is_in_fractals=_is_in_fractals(tensor),
             )
 
         # An enumeration that the test defines could not be unpickled elsewhere.
@@ -200,6 +208,10 @@ def changed_arguments(call: SavedCall, arguments: list[torch.Tensor]) -> set[int
 
 def _is_mutable(declaration: Any) -> bool:
     return declaration is not None and declaration.alias_info is not None and declaration.alias_info.is_write
+
+
+def _is_in_fractals(tensor: torch.Tensor) -> bool:
+    return tensor.device.type == "npu" and sys.modules["torch_npu"].get_npu_format(tensor) == FRACTAL_NZ
 
 
 def _storage_address(tensor: torch.Tensor) -> int:

@@ -62,6 +62,7 @@ class _Encoder:
                 "shape": list(value.shape),
                 "stride": list(value.stride),
                 "offset": value.offset,
+                "fractals": value.is_in_fractals,
             }
         if isinstance(value, list | tuple):
             return [self.argument(item) for item in value]
@@ -101,6 +102,7 @@ def _decoded(value: Any, storages: list[torch.Tensor]) -> Any:
             shape=tuple(value["shape"]),
             stride=tuple(value["stride"]),
             offset=value["offset"],
+            is_in_fractals=value.get("fractals", False),
         )
     if "float" in value:
         return float(value["float"])

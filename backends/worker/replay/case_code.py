@@ -17,7 +17,7 @@ from ....core.case import CaseCode, InputChange
 from ....core.messages import say
 from ....core.tolerance import Tolerance
 from ...runner.jobs import Job, JobContext
-from ..cases.calls import SavedCall, SavedTensor
+from ..cases.calls import FRACTAL_NZ, SavedCall, SavedTensor
 from ..cases.recipes import Recipe
 from ..cases.saved_case import SavedCase
 from ..cases.tensors import as_array, memory_order
@@ -62,6 +62,9 @@ class TensorWriter:
         """Returns an expression for an argument with its device and layout, and its values or random ones like them."""
         values = saved.view_of(saved.storage)
         move = "" if saved.device == "cpu" else ".to(DEVICE)"
+        if saved.is_in_fractals:
+            plain = (drawn_code(values) if is_drawn else self.exact(values.contiguous())) + move
+            return f'__import__("torch_npu").npu_format_cast({plain}, {FRACTAL_NZ})'
         if values.is_contiguous():
             return (drawn_code(values) if is_drawn else self.exact(values)) + move
         if not is_drawn:

@@ -49,7 +49,23 @@ void MatmulService::await_notice(uint32_t number) {
     for (; awaited_ <= number; ++awaited_) core_.wait_flag({Pipe::FIX, Pipe::S, kNoticeFlag}, kNoSite);
 }
 
-void become_matmul_client() { Core::here().matmul_service.has_client = true; }
+// The vendor's queues of messages and rings for UB, one for each vector core, reach this far into the system workspace.
+constexpr uint64_t kMessageBytes = 10u << 20;
+
+void become_matmul_client() {
+    Core& core = Core::here();
+    if (core.matmul_service.has_unprepared_workspace)
+        unsupported("a Matmul client without HAVE_WORKSPACE or __kfc_workspace__, which probably hangs a device");
+    const uint64_t workspace = real_address(reinterpret_cast<uint64_t>(core.system_workspace));
+    const Allocation& owner = core.owner_of(workspace);
+    if (!Region{owner.base, owner.bytes}.covers({workspace, kMessageBytes})) {
+        broke_contract("matmul-contract", "REGIST_MATMUL_OBJ",
+                       "its messages overrun the system workspace, which is smaller than GetLibApiWorkSpaceSize");
+    }
+    core.matmul_service.has_client = true;
+}
+
+void note_unprepared_workspace() { Core::here().matmul_service.has_unprepared_workspace = true; }
 void post_to_cube() { acting_core().matmul_service.post(); }
 uint64_t take_staging(uint32_t bytes) { return acting_core().matmul_service.take_staging(bytes); }
 uint32_t send_notice() { return acting_core().matmul_service.send_notice(); }

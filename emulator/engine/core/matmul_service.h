@@ -28,7 +28,7 @@ public:
     uint32_t send_notice();
     void await_notice(uint32_t number);
 
-    bool has_client = false;
+    bool has_client = false, has_unprepared_workspace = false;
 
 private:
     void order(Pipe from, Pipe to);

@@ -202,10 +202,11 @@ aclTensor* aclOpExecutor::CreateView(const aclTensor* tensor, const gert::Shape&
 }
 
 aclTensor* aclCreateTensor(const int64_t* sizes, uint64_t rank, aclDataType type, const int64_t* strides,
-                           int64_t offset, aclFormat format, const int64_t*, uint64_t, void* data) {
+                           int64_t offset, aclFormat format, const int64_t* stored_sizes, uint64_t stored_rank, void* data) {
     auto* made = new aclTensor;
     made->SetViewShape(shape_of({sizes, sizes + rank}));
     made->view.type = op::ToOpDataType(type), made->view.format = op::ToOpFormat(format);
+    made->SetStorageShape(shape_of({stored_sizes, stored_sizes + stored_rank}));
     made->offset = offset;
     made->view.data = static_cast<char*>(data) + ge::GetSizeInBytes(offset, made->view.type);
     if (strides) made->strides.assign(strides, strides + rank);

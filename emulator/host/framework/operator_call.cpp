@@ -110,7 +110,10 @@ void OperatorCall::run_tiling(const std::vector<Misreading>& misreadings) {
         std::vector<gert::Tensor>& tensors = is_input ? context.inputs[i] : context.outputs[i - context.inputs.size()];
         for (gert::Tensor& tensor : tensors) {
             has_work_ |= !is_input && tensor.GetShapeSize() != 0;
-            tensor.format = plain_format(parameter);
+            const bool has_fractals = tensor.has_fractals();
+            tensor.format = prototype.format_in(combination, i);
+            if (has_fractals && tensor.format != ge::FORMAT_FRACTAL_NZ)
+                not_built(("a tensor in FRACTAL_NZ for " + parameter.name + ", which the OpDef lists in another format").c_str());
         }
         const void* address = tensors.empty() ? nullptr : tensors[0].data;
         addresses_.push_back(parameter.option == ops::DYNAMIC ? table_of(tensors) : address);
@@ -200,16 +203,27 @@ gert::Tensor OperatorCall::from_scalars(const std::vector<const aclScalar*>& sca
     return view;
 }
 
-// A parameter that is absent, or whose type is still to be inferred, goes with any.
+// A parameter that is absent, or whose type is still to be inferred, goes with any. Of the combinations with these types,
+// one that has the inputs' formats goes first.
 size_t OperatorCall::matching_combination() const {
     std::vector<ge::DataType> given;
     for (const auto* side : {&context.inputs, &context.outputs}) {
         for (const auto& tensors : *side) given.push_back(tensors.empty() ? ge::DT_UNDEFINED : tensors[0].type);
     }
     const auto fits = [](ge::DataType own, ge::DataType listed) { return own == listed || own == ge::DT_UNDEFINED; };
+    const auto has_formats = [&](size_t combination) {
+        for (size_t i = 0; i < context.inputs.size(); ++i) {
+            const bool is_listed = prototype.format_in(combination, i) == ge::FORMAT_FRACTAL_NZ;
+            if (!context.inputs[i].empty() && is_listed != (context.inputs[i][0].format == ge::FORMAT_FRACTAL_NZ)) return false;
+        }
+        return true;
+    };
+    std::vector<size_t> matching;
     for (size_t i = 0; i < prototype.combinations.size(); ++i) {
-        if (std::equal(given.begin(), given.end(), prototype.combinations[i].begin(), fits)) return i;
+        if (std::equal(given.begin(), given.end(), prototype.combinations[i].begin(), fits)) matching.push_back(i);
     }
+    const auto best = std::find_if(matching.begin(), matching.end(), has_formats);
+    if (!matching.empty()) return best == matching.end() ? matching[0] : *best;
     std::string listed;
     for (size_t i = 0; i < given.size(); ++i) {
         if (given[i] != ge::DT_UNDEFINED) listed += " " + prototype.parameter(i).name + "=" + facts_of(given[i]).name;

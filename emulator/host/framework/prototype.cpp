@@ -22,13 +22,12 @@ uint32_t newest_version(const ops::OpDef& definition) {
 }
 
 // DataType lists go together by position, and a DataTypeList goes with everything.
-std::vector<std::vector<ge::DataType>> combinations_of(const Prototype& prototype) {
+void list_combinations(Prototype& prototype) {
     size_t positions = 1;
     for (size_t i = 0; i < prototype.parameters(); ++i) {
         if (!prototype.parameter(i).combines_freely)
             positions = std::max(positions, prototype.parameter(i).types.size());
     }
-    std::vector<std::vector<ge::DataType>> all;
     for (size_t position = 0; position < positions; ++position) {
         std::vector<std::vector<ge::DataType>> begun(1);
         for (size_t i = 0; i < prototype.parameters(); ++i) {
@@ -42,9 +41,9 @@ std::vector<std::vector<ge::DataType>> combinations_of(const Prototype& prototyp
             }
             begun = longer;
         }
-        all.insert(all.end(), begun.begin(), begun.end());
+        prototype.combinations.insert(prototype.combinations.end(), begun.begin(), begun.end());
+        prototype.positions.resize(prototype.combinations.size(), position);
     }
-    return all;
 }
 
 template <typename Values>
@@ -60,9 +59,8 @@ Json describe(const std::deque<ops::OpParamDef>& parameters) {
         const char* form = parameter.is_scalar ? "scalar" : parameter.is_array ? "array" : "tensor";
         if (parameter.is_scalar_list) form = "scalars";
         if (parameter.option == ops::DYNAMIC) form = "tensors";
-        const ge::Format format = plain_format(parameter);
         Json one = Json::object().add("name", parameter.name).add("optional", parameter.option == ops::OPTIONAL);
-        list.add(one.add("form", form).add("format", static_cast<int64_t>(format)));
+        list.add(one.add("form", form));
     }
     return list;
 }
@@ -90,6 +88,12 @@ Json describe(const Prototype& prototype) {
     const ops::OpDef& definition = *prototype.definition;
     Json combinations = Json::array(), chips = Json::array(), instances = Json::array();
     for (const auto& types : prototype.combinations) combinations.add(list_of(types));
+    Json formats = Json::array();
+    for (size_t combination = 0; combination < prototype.combinations.size(); ++combination) {
+        Json own = Json::array();
+        for (size_t i = 0; i < prototype.parameters(); ++i) own.add(static_cast<int64_t>(prototype.format_in(combination, i)));
+        formats.add(own);
+    }
     for (const auto& config : definition.core.configs) chips.add(config.first);
     // A project may name its template arguments after something other than the operator.
     const bool is_only = template_arguments.size() == 1 && definitions.size() == 1;
@@ -100,7 +104,7 @@ Json describe(const Prototype& prototype) {
     Json described = Json::object().add("name", definition.op_type).add("chips", chips);
     described.add("inputs", describe(definition.inputs)).add("outputs", describe(definition.outputs));
     described.add("attributes", describe(definition.attributes)).add("combinations", combinations);
-    return described.add("version", newest_version(definition)).add("instances", instances);
+    return described.add("formats", formats).add("version", newest_version(definition)).add("instances", instances);
 }
 
 }  // namespace
@@ -111,8 +115,8 @@ const Prototype* Prototype::find(const std::string& name) {
     if (definitions.count(name)) {
         ops::OpDef* definition = definitions[name]();
         take_chip_configuration(*definition);
-        Prototype& made = known[name] = {definition, 0, {}};
-        made.combinations = combinations_of(made);
+        Prototype& made = known[name] = {definition, 0, {}, {}};
+        list_combinations(made);
         return &made;
     }
     const size_t suffix = name.rfind('V');
@@ -120,7 +124,7 @@ const Prototype* Prototype::find(const std::string& name) {
     const Prototype& first = of(name.substr(0, suffix));
     for (uint32_t version = 1; version <= newest_version(*first.definition); ++version) {
         if (name.substr(suffix + 1) == std::to_string(version))
-            return &(known[name] = {first.definition, version, first.combinations});
+            return &(known[name] = {first.definition, version, first.combinations, first.positions});
     }
     return nullptr;
 }
@@ -134,6 +138,15 @@ const Prototype& Prototype::of(const std::string& name) {
 const ops::OpParamDef& Prototype::parameter(size_t index) const {
     const size_t inputs = definition->inputs.size();
     return index < inputs ? definition->inputs[index] : definition->outputs[index - inputs];
+}
+
+ge::Format Prototype::format_in(size_t combination, size_t index) const {
+    const ops::OpParamDef& own = parameter(index);
+    const bool is_by_position = !own.combines_freely && own.formats.size() == own.types.size();
+    const size_t position = positions[combination];
+    if (is_by_position && position < own.formats.size() && own.formats[position] == ge::FORMAT_FRACTAL_NZ)
+        return ge::FORMAT_FRACTAL_NZ;
+    return plain_format(own);
 }
 
 int Prototype::input_named(const std::string& name) const {

@@ -24,10 +24,14 @@ struct Prototype {
     // The place of the input with this name, or -1. An output that bears an input's name is that same tensor.
     int input_named(const std::string& name) const;
 
+    // A combination that lists FRACTAL_NZ for a parameter has that, and any other the plain format.
+    ge::Format format_in(size_t combination, size_t index) const;
+
     const ops::OpDef* definition;
     uint32_t version;
     // Each has a type for every input and output. The kernel is built once for each.
     std::vector<std::vector<ge::DataType>> combinations;
+    std::vector<size_t> positions;  // of each combination in the OpDef's lists
 };
 
 }  // namespace ascend_emu

@@ -1,4 +1,5 @@
 // Runs the stages of the Matmul tiler, and lets the engine choose between its usual tiling and others.
+#include "../runtime/notes.h"
 #include "ascend_emu/host_abi.h"
 #include "product.h"
 
@@ -106,6 +107,19 @@ Outcome usual_tiling(const MatmulRequest& request) {
     return tile_by_blocks(product);
 }
 
+void note_refusal(const MatmulRequest& request) {
+    const auto listed = [](const MatmulRequest::Sizes& sizes) {
+        return std::to_string(sizes.m) + " x " + std::to_string(sizes.n) + " x " + std::to_string(sizes.k);
+    };
+    const TCubeTiling& whole = request.passed_on;
+    const MatmulRequest::Sizes shape =
+        request.shape.m == kUnset ? MatmulRequest::Sizes{whole.M, whole.N, whole.Ka} : request.shape;
+    Json facts = Json::object().add("shape", listed(shape)).add("cores", request.cores);
+    note_host_hazard(
+        "tiling-refused",
+        facts.add("base", request.base.m == kUnset && request.base.n == kUnset ? "" : listed(request.base)));
+}
+
 }  // namespace ascend_emu::tiler
 
 namespace ascend_emu {
@@ -133,7 +147,10 @@ int64_t matmul_type_bits(matmul_tiling::DataType type) {
 int64_t tile_matmul(const MatmulRequest& request, TCubeTiling& tiling) {
     const tiler::Outcome usual = tiler::usual_tiling(request);
     const int64_t choice = tiling_choice(tiler::is_certain(request, usual));
-    if (usual.status == -1) return usual.status;
+    if (usual.status == -1) {
+        tiler::note_refusal(request);
+        return usual.status;
+    }
     tiling = usual.tiling;
     if (usual.status == 0 && choice > 0) {
         const std::vector<TCubeTiling> others = tiler::other_tilings(request, usual.tiling);

@@ -126,6 +126,8 @@ void clear_unit_flags();
 uint32_t take_hidden_sum();
 // From now on, this vector core's copies into L1 are made for it by its cube core.
 void become_matmul_client();
+// Notes that the kernel sets its system workspace itself, so that no launch wrapper has cleared it for messages.
+void note_unprepared_workspace();
 // Orders what a client issues next on the FIX pipe as a message to its cube core would be.
 void post_to_cube();
 // Takes bytes of the ring, and returns how many had been taken before. That is their place, modulo its size.

@@ -192,3 +192,15 @@ template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
 constexpr T abs(T value) {
     return value < 0 ? -value : value;
 }
+
+// The device compiler makes a constant of any plain type from its bytes. g++ can do that from release 11.
+#if __GNUC__ >= 11
+template <typename T>
+constexpr T convert_from_bytes(const uint8_t* bytes) {
+    struct {
+        uint8_t all[sizeof(T)];
+    } copy{};
+    for (unsigned i = 0; i < sizeof(T); ++i) copy.all[i] = bytes[i];
+    return __builtin_bit_cast(T, copy);
+}
+#endif

@@ -60,7 +60,10 @@ inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
 inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
-inline void SetSysWorkspaceForce(GM_ADDR workspace) { ascend_emu::system_workspace() = workspace; }
+inline void SetSysWorkspaceForce(GM_ADDR workspace) {
+    if (!ascend_emu::system_workspace()) ascend_emu::note_unprepared_workspace();
+    ascend_emu::system_workspace() = workspace;
+}
 inline void SetSysWorkspace(GM_ADDR workspace) {
     if (!ascend_emu::system_workspace()) SetSysWorkspaceForce(workspace);
 }

@@ -72,13 +72,13 @@ void store_element(void* place, ge::DataType type, long double value);
 
 struct aclTensor : ascend_emu::Handle {
     const gert::Shape& GetViewShape() const { return view.shape; }
-    const gert::Shape& GetStorageShape() const { return view.shape; }
+    const gert::Shape& GetStorageShape() const { return view.GetStorageShape(); }
     const gert::Shape& GetOriginalShape() const { return view.shape; }
     const std::vector<int64_t>& GetViewStrides() const { return strides; }
     int64_t GetViewOffset() const { return offset; }
     int64_t GetStorageOffset() const { return 0; }
     ge::DataType GetDataType() const { return view.type; }
-    ge::Format GetViewFormat() const { return view.format; }
+    ge::Format GetViewFormat() const { return view.has_fractals() ? view_format : view.format; }
     ge::Format GetStorageFormat() const { return view.format; }
     ge::Format GetOriginalFormat() const { return view.format; }
     int64_t Size() const { return view.GetShapeSize(); }
@@ -91,11 +91,13 @@ struct aclTensor : ascend_emu::Handle {
     void SetViewShape(const gert::Shape& shape);
     void SetViewStrides(const std::vector<int64_t>& given) { strides = given; }
     void SetDataType(ge::DataType type) { view.type = type; }
-    void SetViewFormat(ge::Format format) { view.format = format; }
+    void SetViewFormat(ge::Format format) { (view.has_fractals() ? view_format : view.format) = format; }
     void SetStorageFormat(ge::Format format) { view.format = format; }
-    void SetOriginalFormat(ge::Format format) { view.format = format; }
+    void SetOriginalFormat(ge::Format format) { view.format = view.has_fractals() ? view.format : format; }
     // A tensor in a plain format is stored in its own shape.
-    void SetStorageShape(const gert::Shape&) const {}
+    void SetStorageShape(const gert::Shape& shape) const {
+        if (view.format == ge::FORMAT_FRACTAL_NZ && !shape.IsScalar()) view.set_fractal_shape(shape);
+    }
     void SetOriginalShape(const gert::Shape&) const {}
 
     bool is_contiguous() const;
@@ -105,6 +107,7 @@ struct aclTensor : ascend_emu::Handle {
     mutable gert::Tensor view;
     std::vector<int64_t> strides;
     int64_t offset = 0;  // in elements; `view.data` includes it
+    ge::Format view_format = ge::FORMAT_FRACTAL_NZ;  // counts only if its storage is in fractals
     bool is_temporary = false;
     mutable std::shared_ptr<void> memory;
 };

@@ -246,8 +246,8 @@ struct StorageFormat {
     ge::Format origin, storage;
 };
 
-// In the ND format a tensor is stored in its own shape, so one class answers for all three. Only one that the user's
-// own code describes can be stored otherwise.
+// In the ND format a tensor is stored in its own shape, so one class answers for all three. Only one in FRACTAL_NZ,
+// or one that the user's own code describes, is stored otherwise.
 class Tensor {
 public:
     Tensor() = default;
@@ -272,7 +272,7 @@ public:
     const Tensor& GetShape() const { return *this; }
     const Tensor& GetFormat() const { return *this; }
     ge::DataType GetDataType() const { return type; }
-    ge::Format GetOriginFormat() const { return format; }
+    ge::Format GetOriginFormat() const { return has_fractals() ? ge::FORMAT_ND : format; }
     ge::Format GetStorageFormat() const { return stored_format_.value_or(format); }
     int64_t GetShapeSize() const { return shape.GetShapeSize(); }
     size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), type); }
@@ -281,6 +281,8 @@ public:
     const T* GetData() const {
         return static_cast<const T*>(data);
     }
+    bool has_fractals() const { return stored_shape_ && format == ge::FORMAT_FRACTAL_NZ; }
+    void set_fractal_shape(const Shape& stored) { stored_shape_ = stored; }
     // Only a StorageShape can be compared.
     bool operator==(const Tensor& other) const { return shape == other.shape; }
     bool operator!=(const Tensor& other) const { return !(*this == other); }

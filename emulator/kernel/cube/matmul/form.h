@@ -63,6 +63,10 @@ struct GetMmDstType {
 template <typename T>
 struct GetDstType : GetMmDstType<T> {};
 
+namespace Impl {
+constexpr int32_t QUEUE_DEPTH = 1;
+}
+
 namespace Impl::Detail {
 #define ASCEND_EMU_POLICY(Name, walk)                                                                 \
     template <const auto& config, typename Object, typename A, typename B, typename C, typename Bias> \

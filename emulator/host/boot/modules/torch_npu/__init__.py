@@ -12,6 +12,9 @@ from torch.utils import backend_registration
 from . import npu
 from . import profiler as profiler
 from ._emulator import emulator
+from ._formats import get_npu_format as get_npu_format
+from ._formats import npu_format_cast as npu_format_cast
+from ._formats import npu_format_cast_in_place
 from ._functions import FUNCTIONS
 
 __version__ = torch.__version__.split("+")[0] + "+emulator"
@@ -24,22 +27,7 @@ emulator.attach()
 for _name in ("isAllocatorInitialized", "resetPeakStats", "resetAccumulatedStats"):
     setattr(torch._C, f"_accelerator_{_name}", lambda *_: False)
 
-# NCHW, NHWC, ND, NDHWC and NCDHW, which only name the axes.
-_PLAIN_FORMATS = (0, 1, 2, 27, 30)
-
-
-def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
-    if acl_format not in _PLAIN_FORMATS:
-        raise NotImplementedError(f"not built for the emulator: tensors in the format {acl_format}")
-    return tensor
-
-
-npu_format_cast_ = npu_format_cast
-
-
-def get_npu_format(tensor: torch.Tensor) -> int:
-    """Returns the format that torch_npu gives a new tensor of this rank."""
-    return {4: 0, 5: 30}.get(tensor.dim(), 2)
+npu_format_cast_ = npu_format_cast_in_place
 
 
 class _AnyGenerator(type(torch.Generator)):

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ._formats import FRACTAL_NZ, get_npu_format, in_fractals
 from ._vendor import used
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
@@ -108,6 +109,26 @@ def npu_dynamic_quant(
     wide = input.float() if smooth_scales is None else input.float() * smooth_scales.float()
     scale = wide.abs().amax(-1) / _INT8_LIMIT
     return torch.round(wide / scale.unsqueeze(-1)).nan_to_num(0).to(torch.int8), scale
+
+
+@_offered
+def npu_quantize(
+    self: Tensor, scales: Tensor, zero_points: Any, dtype: torch.dtype, axis: int = 1, div_mode: bool = True
+) -> Tensor:
+    """Quantises along the last axis. Four bits come packed eight to an int32, and keep the format of their source."""
+    is_packed, is_in_fractals = dtype == torch.quint4x2, get_npu_format(self) == FRACTAL_NZ
+    is_plain = dtype in (torch.qint8, torch.int8) and not is_in_fractals
+    if not (is_packed or is_plain) or (scales.numel() > 1 and axis % self.dim() != self.dim() - 1):
+        raise NotImplementedError("not built for the emulator: npu_quantize to this type, or along this axis")
+    wide, factors = self.to("cpu", torch.float32, copy=True), scales.cpu().float()
+    wide = wide.div_(factors) if div_mode else wide.mul_(factors)
+    if zero_points is not None:
+        wide += zero_points.cpu().float()
+    limit = 7 if is_packed else _INT8_LIMIT
+    whole = wide.round_().clamp_(-limit - 1, limit).to(torch.int8)
+    if is_packed:
+        whole = (whole[..., ::2] & 0xF | whole[..., 1::2] << 4).view(torch.int32)
+    return in_fractals(whole, self.device) if is_in_fractals else whole.to(self.device)
 
 
 @_offered
