@@ -17,6 +17,7 @@ from ascend_precision.backends.cpu import launcher
 from ascend_precision.backends.cpu.backend import open_runtime
 from ascend_precision.backends.cpu.boot import BOOT
 from ascend_precision.backends.cpu.build.builder import Builder
+from ascend_precision.backends.cpu.build.kernel_types import may_use_cube_cores
 from ascend_precision.backends.cpu.hazards import explain_hazards
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.worker.cases.calls import SavedCall
@@ -141,6 +142,7 @@ class Lab:
             is_program=False,
             reference=None,
             example_count=0,
+            may_use_cube_cores=may_use_cube_cores(sources.values()),
         )
         device, conditions = CpuDevice(context, [kernels, libraries.host]), Conditions(schedule)
         call = SavedCall.of(("emulator_tests", "lab"), (*arguments, blocks), {})

@@ -11,7 +11,7 @@ FIELDS = """usedCoreNum M N Ka Kb singleCoreM singleCoreN singleCoreK baseM base
 M, N, K = 40, 56, 48
 PART = 1 << 18  # the bytes from one operand to the next in the first argument, and from one result to the next
 WORKSPACE_WORDS = 3 << 20
-CONTRACT, HANG, RACE = ("matmul-contract", "error"), ("hang", "error"), ("sync", "error")
+CONTRACT, HANG, RACE = ("matmul-contract", "error"), ("hang", "error"), ("missing-sync", "error")
 
 COMMON = """
 #include "lib/matmul_intf.h"

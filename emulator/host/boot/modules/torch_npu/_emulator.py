@@ -45,7 +45,7 @@ class Emulator:
         """Gives torch the device, and loads the operators that the setup names."""
         self.engine.ascend_emu_set_soc(self.setup["soc"].encode())
         self.configure(self.setup["options"])
-        self.device = ctypes.CDLL(self.setup["device"], mode=ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(self.setup["device"], mode=ctypes.RTLD_GLOBAL)
         self.load(self.setup.get("libraries", []), self.setup.get("ticket", ""))
         sys.meta_path.insert(0, BoundModules())
         load_library = torch.ops.load_library

@@ -5,19 +5,18 @@ import ctypes
 import torch
 import torch.nn.functional as F
 
-from ._emulator import emulator
-
 FRACTAL_NZ = 29
 # NCHW, NHWC, ND, NDHWC and NCDHW, which only name the axes.
 _PLAIN_FORMATS = (0, 1, 2, 27, 30)
 _FRACTAL_ROWS = 16
 # An int32 is taken for packed weights, of which a line holds 32 bytes.
 _FRACTAL_COLUMNS = {torch.float16: 16, torch.bfloat16: 16, torch.float32: 16, torch.int8: 32, torch.int32: 8}
+_PROCESS = ctypes.CDLL(None)  # in which the device's library is loaded for all to see
 
 
 def get_npu_format(tensor: torch.Tensor) -> int:
     """Returns FRACTAL_NZ, or else the format that torch_npu gives a new tensor of this rank."""
-    if emulator.device.ascend_emu_is_in_fractals(ctypes.c_void_p(tensor._cdata)) & 0xFF:
+    if _PROCESS.ascend_emu_is_in_fractals(ctypes.c_void_p(tensor._cdata)) & 0xFF:
         return FRACTAL_NZ
     return {4: 0, 5: 30}.get(tensor.dim(), 2)
 
@@ -46,5 +45,5 @@ def in_fractals(values: torch.Tensor, device: torch.device) -> torch.Tensor:
     tiled = padded.unflatten(-1, (-1, width)).unflatten(-3, (-1, _FRACTAL_ROWS)).movedim(-2, -4)
     fractals = torch.empty(tiled.shape, dtype=values.dtype, device=device).copy_(tiled)
     matrices = fractals.view(-1)[: values.numel()].view(values.shape)
-    emulator.device.ascend_emu_describe_fractals(ctypes.c_void_p(matrices._cdata), ctypes.c_void_p(fractals._cdata))
+    _PROCESS.ascend_emu_describe_fractals(ctypes.c_void_p(matrices._cdata), ctypes.c_void_p(fractals._cdata))
     return matrices
