@@ -72,7 +72,9 @@ FRACTAL_LAYOUT = Kind(
         ),
         say("Mmad has no strides: m, n and k fix all three layouts, and m = 1 reads L0A as one plain row."),
     ),
+    warning_when="It reaches garbage in an output, or the output of a failing test whose wrong elements are not known",
     strategies=("fit_fractals",),
+    can_spoil=True,
     mutation_wording=Template("The matrix is not read as it was laid out: {mistake}."),
 )
 MISREAD_MATRIX = HazardKind("misread-matrix", FRACTAL_LAYOUT)
@@ -97,6 +99,7 @@ CUBE_ACCUMULATE = Kind(
         say("cmatrixInitVal is true unless it is set. Keep it true for the first step along K, and for no other."),
         say("Test a K of several steps with a short last one, and more tiles than cores."),
     ),
+    can_spoil=True,
     mutation_wording=Template("The sum along K is wrong: {mistake}."),
 )
 WRONG_START = HazardKind("wrong-start", CUBE_ACCUMULATE)

@@ -20,6 +20,10 @@ _RESPELLED = {
     ): lambda match: blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5]),
     re.compile(rb"\bEND_TILING_DATA_DEF\b;?"): lambda match: b"};".ljust(len(match[0])),
     re.compile(rb"\bif ASCEND_IS_(?:NOT_)?AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
+    # Libraries put the attributes of their functions into a macro, which opens the declaration.
+    re.compile(
+        rb"(?m)^([ \t]*(?:static )?)((?:[A-Z]+_)+(?:DEVICE|AICORE|INLINE|GLOBAL))(?=\s+[A-Za-z_~])"
+    ): lambda match: match[1] + blanked(match[2]),
 }
 _GBK_CHARACTER = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
 _ALL_BUT_LINE_ENDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))

@@ -1,8 +1,9 @@
 """Following a value back to where it was computed: through variables, calls and the launch, into the host."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from ...core.finding import Location
 from .program import Program
 from .symbols import Variable
 from .syntax import Node
@@ -91,6 +92,19 @@ def definitions(program: Program, expression: Node) -> list[Node]:
             pending += variable.values
     # `int length = 0;` before the real assignment says nothing.
     return [node for node in found if node.compact != "0"] or found
+
+
+def as_passed(program: Program, value: Node, frames: Sequence[Location]) -> Node:
+    """Follows a value that a function only takes from one parameter to the argument, on the way of these callers."""
+    for _ in frames:
+        varying = {variable for _, variable in program.uses(value) if not variable.is_constant}
+        if len(varying) != 1 or not (parameter := varying.pop()).is_parameter:
+            break
+        passed = [one for one in parameter.values if any(map(one.statement.spans, frames))]
+        if len(passed) != 1:
+            break
+        (value,) = passed
+    return value
 
 
 def storage_of(program: Program, tensor: Node) -> set[Variable]:

@@ -119,8 +119,8 @@ class SymbolTable:
         return [function for function in self._functions_by_name[name] if self.is_host(function.node) == side]
 
     def kernels_named(self, name: str) -> list[Function]:
-        """Returns the functions of this name on the kernel's side."""
-        return [function for function in self._functions_by_name[name] if not self.is_host(function.node)]
+        """Returns the free functions of this name on the kernel's side."""
+        return [one for one in self._functions_by_name[name] if not one.owner and not self.is_host(one.node)]
 
     def resolve(self, node: Node) -> Variable | None:
         """Returns the variable that a name or a member access refers to."""

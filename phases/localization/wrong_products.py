@@ -6,7 +6,7 @@ from ...core.kinds.cube import CUBE_ACCUMULATE, OPERAND_LAYOUT
 from ...core.kinds.tiling import GM_OFFSET
 from ...core.messages import Template, say
 from ...instrument.ascendc import cube
-from ...instrument.cpp.flow import LOOPS
+from ...instrument.cpp.flow import LOOPS, as_passed
 from .tracing import Trace
 
 # For each mistake of layout: its words, and the field of a copy into L1 that makes it.
@@ -44,6 +44,7 @@ def product_findings(trace: Trace, mistake: ProductMistake) -> list[Finding]:
     first, last = mistake.along
     values = vars(mistake) | {"first": first, "last": last, "element": trace.derivation.element}
     place = trace.location_of(load)
+    frames = load.site.frames if load.site else ()
     if place is None:
         return []
     if mistake.kind == "offset":
@@ -52,10 +53,10 @@ def product_findings(trace: Trace, mistake: ProductMistake) -> list[Finding]:
         return [Finding(GM_OFFSET, "error", given.node.location, _AT_OTHER_OFFSET(**values))] if given else []
     if mistake.kind in _OF_LAYOUT:
         wording, field = _OF_LAYOUT[mistake.kind]
-        places, kind = _readers(trace, mistake, place, field), OPERAND_LAYOUT
+        places, kind = _readers(trace, mistake, frames or (place,), field), OPERAND_LAYOUT
     else:
         wording, kind = _ALONG_K[mistake.kind], CUBE_ACCUMULATE
-        places = _deciding_depth(trace, load.site.frames if load.site else ()) or [place]
+        places = _deciding_depth(trace, frames) or [place]
     likeliest, *others = dict.fromkeys(places)
     related = () if likeliest == place else (Related(place, say("the factor is read here")),)
     message = wording(**values)
@@ -65,20 +66,15 @@ def product_findings(trace: Trace, mistake: ProductMistake) -> list[Finding]:
     ]
 
 
-def _readers(trace: Trace, mistake: ProductMistake, place: Location, field: str) -> list[Location]:
+def _readers(trace: Trace, mistake: ProductMistake, frames: tuple[Location, ...], field: str) -> list[Location]:
     """Returns where a Matmul object is given the tensor, or else the copy, after the line that sets its field."""
     if given := trace.given_to_object(mistake.parameter):
         return [given.node.location]
+    place = frames[0]
     call = trace.program.call_at(place, "DataCopy", *cube.LOADS)
     parameters = cube.parameters_of(trace.program, call) if call else None
     value = parameters.value_of(field) if parameters and field else None
-    # A helper that makes the parameters of both factors is told the pitch by the copy.
-    is_own = (
-        value is not None
-        and call is not None
-        and trace.program.function_of(value) is trace.program.function_of(call.node)
-    )
-    return [value.location, place] if value and is_own else [place]
+    return [as_passed(trace.program, value, frames).location, place] if value else [place]
 
 
 def _deciding_depth(trace: Trace, frames: tuple[Location, ...]) -> list[Location]:

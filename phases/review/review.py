@@ -31,6 +31,7 @@ _SIGNATURE_BONUS, _SAME_LINE_BONUS = 3, 6
 # Scores are whole numbers, so this puts an effect just behind its cause.
 _JUST_BEHIND = 0.5
 _MOST_LINES_LISTED = 5
+_MOST_FILES_LISTED = 3
 _SILENCER = re.compile(r"ascend-precision:\s*ignore\[([^\]]*)\]")
 
 State = Literal["clear", "suspect", "dismissed", "not-checked"]
@@ -283,4 +284,7 @@ def _unparsed(program: Program) -> list[Message]:
                     lines=shown,
                 )
             )
+    if len(notes) > _MOST_FILES_LISTED + 1:
+        others = say("The same holds for {count} more files.", count=len(notes) - _MOST_FILES_LISTED)
+        return [*notes[:_MOST_FILES_LISTED], others]
     return notes

@@ -174,7 +174,9 @@ def _declare_field(field: TilingField) -> str:
     return f"{alignment}{field['type']} {field['name']}{extent}; "
 
 
-def _type_macros(parameters: list[OpParameter], types: list[int], formats: list[int], kernel_code: bytes) -> Iterator[str]:
+def _type_macros(
+    parameters: list[OpParameter], types: list[int], formats: list[int], kernel_code: bytes
+) -> Iterator[str]:
     """Yields the definitions of those `DTYPE_*` and `FORMAT_*` macros that the kernel may use."""
     for parameter, type_number, format_number in zip(parameters, types, formats, strict=True):
         name, type_names = parameter["name"].upper(), _TYPES.get(type_number)

@@ -6,6 +6,8 @@ from ....core.finding import Finding, Location
 from ....core.messages import Message, Template, say, sentences
 from ....core.trace import Site
 from ....instrument.ascendc import api, cube
+from ....instrument.cpp.flow import as_passed
+from ....instrument.cpp.program import Program
 from .context import HazardContext
 from .origins import elements_reached
 
@@ -99,9 +101,12 @@ def _reach(context: HazardContext) -> Message:
 
 
 def _field_at(context: HazardContext, site: Site | None, *fields: str) -> Location:
-    """Returns the line that sets the first of these fields for the call at a site, or else the call's own."""
-    place = context.place(site)
-    call = context.program.call_at(place, *cube.CALLS, *api.COPIES)
-    parameters = cube.parameters_of(context.program, call) if call else None
+    """Returns the line that gives the first of these fields its value for the call at a site, or else the call's."""
+    place, program = context.place(site), context.program
+    if not program.operator.owns(place.file):
+        program = Program(program.operator, program.sources, with_shared_headers=True)
+    call = program.call_at(place, *cube.CALLS, *api.COPIES)
+    parameters = cube.parameters_of(program, call) if call else None
     values = [parameters.value_of(field) for field in fields] if parameters else []
-    return next((value.location for value in values if value), place)
+    value = next(filter(None, values), None)
+    return as_passed(program, value, site.frames).location if value and site else place

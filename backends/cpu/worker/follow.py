@@ -86,7 +86,8 @@ def follow(
 ) -> Lineage | None:
     """Traces elements of the call's tensor at `position` back. The provenance is that of the first of them.
 
-    The origins of poison and NaN are added to `launches` as hazards, which are errors if the elements `are_wrong`.
+    The origins of poison, of NaN and of misread matrices are added to `launches` as hazards, which are errors if
+    the elements `are_wrong`.
     """
     seconds = SLOWDOWN * (conditions.seconds or device.seconds)
     device.configure(replace(conditions, schedule=Schedule(), seconds=seconds), trace=True)
@@ -96,7 +97,7 @@ def follow(
         if not launches or any(hazard.fatal for launch in repeated for hazard in launch.hazards):
             return None
         answer, errors = shadows.explain(addresses_of(output, elements), output.element_size())
-        misreadings = _harmful(answer["misread_matrices"], shadows, output, elements) if are_wrong else []
+        misreadings = _harmful(answer["misread_matrices"], shadows, output, elements)
 
     sites = _Sites(launches, repeated)
     hazards = list(_origins(answer, sites, are_wrong))
@@ -107,7 +108,7 @@ def follow(
             hazard.changed_elements = hazard.facts["elements"]
         sites.launch_of(hazard.site.key).hazards.append(hazard)
     for origin in misreadings:
-        found = _misreading_hazards(origin, sites)
+        found = _misreading_hazards(origin, sites, are_wrong)
         sites.launch_of(origin["site"]).hazards += found
     if are_wrong:
         _blame_overruns(answer["overrun"], launches)
@@ -167,11 +168,11 @@ def _harmful(
     return sorted(harmful, key=lambda origin: -origin["elements"])
 
 
-def _misreading_hazards(origin: dict[str, Any], sites: _Sites) -> list[Hazard]:
-    """Returns the error and, for a matrix, a warning for the instruction that laid it out."""
+def _misreading_hazards(origin: dict[str, Any], sites: _Sites, are_wrong: bool) -> list[Hazard]:
+    """Returns the hazard and, for a matrix, a warning for the instruction that laid it out."""
     is_of_start = "space" not in origin["facts"]
     hazard = _origin_hazard(WRONG_START if is_of_start else MISREAD_MATRIX, origin, sites)
-    hazard.changed_elements = origin["elements"]
+    hazard.changed_elements = origin["elements"] if are_wrong else 0
     written_by, loaded_by = hazard.facts.pop("written_by"), hazard.facts.pop("loaded_by", 0)
     hazard.other = sites[written_by] if written_by else None
     hazard.facts["load"] = sites[loaded_by] if loaded_by else None

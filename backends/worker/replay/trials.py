@@ -186,10 +186,13 @@ def _trace_back(device: Device, prepared: PreparedCall, trial: Trial, outcome: O
         chosen = np.array([trial.element])
         outcome.element_lineage = device.follow(call, conditions, launches, position, chosen, are_wrong=False)
     # What a race spoils is right in program order, which is the only order that is followed.
-    if not trial.follow or outcome.passed or any(hazard.is_race and hazard.is_error for hazard in outcome.hazards):
+    if not trial.follow or any(hazard.is_race and hazard.is_error for hazard in outcome.hazards):
         return
-    wrong = _wrong_elements(prepared.case, outcome, output)
-    if wrong is not None and len(wrong):
+    wrong = None if outcome.passed else _wrong_elements(prepared.case, outcome, output)
+    if wrong is None and outcome.expected is None and any(launch.cubes for launch in outcome.launches):
+        # A matrix that is read out of its layout shows without a reference.
+        device.follow(call, conditions, outcome.launches, position, np.arange(output.numel()), are_wrong=False)
+    elif wrong is not None and len(wrong):
         outcome.lineage = device.follow(call, conditions, outcome.launches, position, wrong, are_wrong=True)
 
 

@@ -15,11 +15,13 @@ from ..writing import as_factor, integer_value
 
 def propose(situation: Situation) -> Iterator[Candidate]:
     """Yields a new value for the field that a misread matrix was put down to. It keeps the finding's words."""
-    findings = [one for one in situation.evidence.findings if one.kind is FRACTAL_LAYOUT and one.severity == "error"]
-    for hazard, finding in zip(situation.hazards(MISREAD_MATRIX), findings, strict=False):
+    findings = {one.location: one for one in reversed(situation.evidence.findings) if one.kind is FRACTAL_LAYOUT}
+    for hazard in situation.hazards(MISREAD_MATRIX):
         call = situation.call(hazard.site)
         parameters = cube.parameters_of(situation.program, call) if call else None
         for value, text in _new_values(parameters, hazard) if parameters else ():
+            if (finding := findings.get(value.location)) is None:
+                continue
             change = say("Write `{new}` for `{old}`.", new=text, old=value.code)
             edits = (replace(value, text),)
             yield Candidate(FRACTAL_LAYOUT, value.location, finding.message, change, edits, related=finding.related)
