@@ -1,4 +1,4 @@
-"""The five worked cases, end to end."""
+"""The worked cases for vector cores, end to end."""
 
 import re
 import subprocess

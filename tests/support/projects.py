@@ -20,6 +20,10 @@ FAULTS = {
     "multicore-tiling-overlap": ("row_center", "firstRow = core * baseRows;"),
     "async-sync-missing": ("squared_diff", "Sub(y, a, b, count)"),
 }
+CUBE_FAULTS = {
+    "k-loop-tail-lost": ("stepped_matmul", "step < depth / STEP"),
+    "ring-slot-overwritten": ("matmul_relu", "CrossCoreSetFlag<2, PIPE_MTE2>(SLOT_IS_FREE)"),
+}
 
 
 def sampled(cases, *always):

@@ -43,6 +43,7 @@ public:
     void barrier_all();
     // Runs a pipe dry without promising any order to the core's other pipes.
     void drain(Pipe pipe) { pipes_.drain(pipe); }
+    bool has_work_queued() const { return !pipes_.is_empty(); }
     void end(bool finished);
     void lagging_event(Pipe from, Pipe to);
 

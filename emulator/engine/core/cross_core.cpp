@@ -42,6 +42,8 @@ void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
     }
     const SiteId site = core.site_here();
     scheduler.flags.set(set, site, core.end_interval(core.traits.has(pipe) ? pipe : Pipe::S, site));
+    // The others can act on the flag while what it does not cover is still held back.
+    if (options.stall && core.has_work_queued()) scheduler.give_way();
 }
 
 void await_cores(Core& core, uint16_t id, const char* api, uint32_t of_its_kind) {

@@ -30,6 +30,7 @@ public:
     void fence(Pipe pipe);
     void drain(Pipe pipe);
     void drain_all();
+    bool is_empty() const { return queued_ == 0; }
     bool is_idle() const { return oldest() < 0; }
 
 private:

@@ -1,6 +1,7 @@
 // Runs the stages of the Matmul tiler, and lets the engine choose between its usual tiling and others.
 #include "../runtime/notes.h"
 #include "ascend_emu/host_abi.h"
+#include "ascend_emu_host/device_log.h"
 #include "product.h"
 
 namespace ascend_emu::tiler {
@@ -114,10 +115,12 @@ void note_refusal(const MatmulRequest& request) {
     const TCubeTiling& whole = request.passed_on;
     const MatmulRequest::Sizes shape =
         request.shape.m == kUnset ? MatmulRequest::Sizes{whole.M, whole.N, whole.Ka} : request.shape;
-    Json facts = Json::object().add("shape", listed(shape)).add("cores", request.cores);
-    note_host_hazard(
-        "tiling-refused",
-        facts.add("base", request.base.m == kUnset && request.base.n == kUnset ? "" : listed(request.base)));
+    const std::string base = request.base.m == kUnset && request.base.n == kUnset ? "" : listed(request.base);
+    note_host_hazard("tiling-refused",
+                     Json::object().add("shape", listed(shape)).add("cores", request.cores).add("base", base));
+    // A note is reported with a launch, and a tiling function that passes the refusal on prevents that.
+    log_error("the Matmul tiler finds no tiling for M x N x K = " + listed(shape) + " with SetDim(" +
+              std::to_string(request.cores) + ")" + (base.empty() ? "" : " and a fixed base block of " + base));
 }
 
 }  // namespace ascend_emu::tiler

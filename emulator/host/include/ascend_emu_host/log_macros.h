@@ -29,6 +29,7 @@ void log_invalid(const Values&... values) {
 #define ASCEND_EMU_LOG_ERROR(where, ...) ascend_emu::log_error(__VA_ARGS__)
 #define OP_LOGE_WITHOUT_REPORT ASCEND_EMU_LOG_ERROR
 #define D_OP_LOGE(...) ascend_emu::log_error("%s", #__VA_ARGS__)  // some versions take an error code, and some none
+#define OpLogSub(module, level, where, ...) DlogRecord(module, level, __VA_ARGS__)
 #define D_OP_LOGW(...) ((void)0)
 #define D_OP_LOGI(...) ((void)0)
 #define D_OP_LOGD(...) ((void)0)

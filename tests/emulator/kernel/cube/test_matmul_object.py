@@ -98,6 +98,10 @@ def check(run, expected, number=0):
     assert not run.output[number][expected.nbytes :].any()
 
 
+def is_refused(run):
+    return [hazard.kind.name for hazard in run.launch.hazards] == ["unsupported"]
+
+
 def in_fractals(matrix, line=16):
     rows, columns = matrix.shape
     padded = torch.nn.functional.pad(matrix, (0, -columns % line, 0, -rows % 16))
@@ -324,7 +328,7 @@ def test_a_callback_loads_each_base_block(lab):
 
 def test_a_static_tiling_needs_no_other_and_does_not_tell_its_order(lab):
     check(ON_CUBE.run(lab, "static"), product(*factors()))
-    assert ON_CUBE.run(lab, "static", option=1).launch.fault.kind.name == "unsupported"
+    assert is_refused(ON_CUBE.run(lab, "static", option=1))
 
 
 def test_a_pitch_of_over_16_bits_needs_intrinsics_check(lab):
@@ -514,7 +518,7 @@ def test_a_client_needs_a_prepared_system_workspace_of_its_full_size(lab):
     check(CLIENT.run(lab, "workspace", option=1), product(*factors()))
     assert CLIENT.run(lab, "workspace").kinds == [HANG]
     assert CLIENT.run(lab, "workspace", option=1, words=1024).kinds == [CONTRACT]
-    assert CLIENT.run(lab, "workspace", option=2).launch.fault.kind.name == "unsupported"
+    assert is_refused(CLIENT.run(lab, "workspace", option=2))
 
 
 def test_a_client_needs_a_cube_core(lab):
@@ -581,7 +585,7 @@ def test_two_lanes_share_a_product(lab, name):
 
 
 def test_lanes_that_differ_on_a_shared_operand_are_not_checked(lab):
-    assert CLIENT.run(lab, "shared b", option=8).launch.fault.kind.name == "unsupported"
+    assert is_refused(CLIENT.run(lab, "shared b", option=8))
 
 
 @pytest.mark.parametrize(("of_b", "of_c"), [(2, 2), (1, 2), (2, 1)])

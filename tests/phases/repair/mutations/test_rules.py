@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pytest
 from ascend_precision.core.kinds.memory import GM_WRITE_OVERRUN, UB_OVER_CAPACITY
-from ascend_precision.core.kinds.ordering import CORE_RACE, WAIT_HANG
+from ascend_precision.core.kinds.ordering import CORE_HANG, CORE_RACE, WAIT_HANG
 from ascend_precision.instrument.rewrite.edits import apply
 from ascend_precision.phases.repair.explaining import as_candidate
 from ascend_precision.phases.repair.mutations.rules import MutationRule, Tier
@@ -45,6 +45,8 @@ def situation(sources, sign):
             return situation_of(sources, failing(hazard_of(UB_OVER_CAPACITY)))
         case "hang":
             return situation_of(sources, failing(hazard_of(WAIT_HANG, fatal=True, **{"from": "MTE2", "to": "V"})))
+        case "cores hang":
+            return situation_of(sources, failing(hazard_of(CORE_HANG, line_of(sources, "DataCopy(yGm"), fatal=True)))
         case "overrun":
             return situation_of(sources, failing(hazard_of(GM_WRITE_OVERRUN, line_of(sources, "DataCopy(yGm"))))
         case "race":
@@ -69,6 +71,11 @@ CORE = {"locals": "int64_t core = GetBlockIdx(), extra = total % tile, longer = 
 HALF = {"locals": "LocalTensor<half> h = aBuffer.Get<half>();"}
 QUEUES = {"locals": "TQue<TPosition::VECIN, 1> xQueue, zQueue;\nTQue<TPosition::VECOUT, 1> yQueue;"}
 THIRD = {"locals": "LocalTensor<float> c = aBuffer.Get<float>();"}
+SIGNAL = "CrossCoreSetFlag<2, PIPE_MTE3>(1);"
+PRODUCT = "MmadParams p;\np.k = n;\n{}Mmad(b, a, a, p);"
+OBJECT = {"locals": "TCubeTiling plan;\nMatmul<X, X, X> mm;\nint64_t column = GetBlockIdx() * plan.singleCoreN;"}
+SHARE = "plan.N - column < plan.singleCoreN ? plan.N - column : plan.singleCoreN"
+HELPER = {"top": "int64_t Fractals(int64_t length) { return length / 16; }", "offset": "Fractals(total)"}
 NO_TENSORS = "offset += n;\nn -= 1;"
 
 EXAMPLES = {
@@ -85,6 +92,28 @@ EXAMPLES = {
     ),
     "MISSING_FLAG": Example("steps", f"{WAIT}\n{MULS}", f"{SET}\n{WAIT}\n{MULS}", sign="hang"),
     "MISSING_ATOMIC_START": Example("store", f"{STORE}\n{PLAIN}", f"{ATOMIC}\n{STORE}\n{PLAIN}", STORE),
+    "MISSING_CROSS_CORE_FLAG": Example(
+        "store", STORE, f"{STORE}\n{SIGNAL}", sign="cores hang", others={"locals": "CrossCoreWaitFlag(1);"}
+    ),
+    "WRONG_PIPE": Example("steps", "CrossCoreSetFlag<2, PIPE_V>(1);", SIGNAL, "CrossCoreWaitFlag(1);"),
+    "MISSING_OPTION": Example(
+        "steps", "mm.GetTensorC(b);", "mm.GetTensorC(b, 0, true);", "mm.GetTensorC(b, 0, false);", others=OBJECT
+    ),
+    "MISSING_FIELD": Example(
+        "steps",
+        PRODUCT.format(""),
+        PRODUCT.format("p.cmatrixInitVal = offset == 0;\n"),
+        PRODUCT.format("p.cmatrixInitVal = true;\np.cmatrixSource = false;\n"),
+    ),
+    "MISSING_TAIL": Example("steps", "mm.SetTail(n);", f"mm.SetTail(n, {SHARE});", "mm.SetTail(n, n);", others=OBJECT),
+    "WRONG_CONDITION": Example(
+        "steps",
+        PRODUCT.format("p.cmatrixInitVal = true;\n"),
+        PRODUCT.format("p.cmatrixInitVal = offset == 0;\n"),
+        PRODUCT.format(""),
+    ),
+    "EXTRA_DIVISION": Example("n", "(total + 1) / 2", "total", "total / 2"),
+    "WRONG_HELPER_RESULT": Example("n", "tile / 16", "Fractals(total)", "Fractals(total)", others=HELPER),
     "INEXACT_STORE": Example("store", "DataCopy(yGm[offset], b, tile);", PADDED, sign="overrun"),
     "ROUNDS_DOWN": Example("n", "total / tile", "(total + tile - 1) / tile", "total * tile"),
     "SWAPPED_ARGUMENTS": Example("steps", "Muls(a, b, gain, n);", MULS, "Muls(a, a, gain, n);"),
