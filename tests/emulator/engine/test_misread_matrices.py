@@ -20,7 +20,8 @@ for (int done = 0; done < K; done += STEP) {
     right.repeatTimes = N / 16;
     right.srcStride = $stride;
     right.ifTranspose = $transposes;
-    for (int band = 0; band < STEP / 16; ++band) LoadData(l0b<half>()[band * 16 * N], l1<half>(8192)[band * 256], right);
+    for (int band = 0; band < STEP / 16; ++band)
+        LoadData(l0b<half>()[band * 16 * N], l1<half>(8192)[band * 256], right);
     settle();
     MmadParams product;
     product.m = $rows;

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from support.matrices import in_nz, whole
 
 FIELDS = """usedCoreNum M N Ka Kb singleCoreM singleCoreN singleCoreK baseM baseN baseK depthA1 depthB1 stepM stepN
     isBias transLength iterateOrder shareMode shareL1Size shareL0CSize shareUbSize batchM batchN singleBatchM
@@ -72,11 +73,6 @@ class Kernel:
         return lab.run(self._body, packed, settings, torch.zeros(2, PART, dtype=torch.uint8), top=self._top)
 
 
-def whole(*shape, dtype=torch.float16):
-    """Returns small whole numbers, whose sums are exact in any order."""
-    return torch.randint(-4, 5, shape).to(dtype)
-
-
 def factors(dtype=torch.float16, shape=(M, N, K)):
     m, n, k = shape
     torch.manual_seed(0)
@@ -100,12 +96,6 @@ def check(run, expected, number=0):
 
 def is_refused(run):
     return [hazard.kind.name for hazard in run.launch.hazards] == ["unsupported"]
-
-
-def in_fractals(matrix, line=16):
-    rows, columns = matrix.shape
-    padded = torch.nn.functional.pad(matrix, (0, -columns % line, 0, -rows % 16))
-    return padded.unflatten(1, (-1, line)).transpose(0, 1)
 
 
 def pieces(matrix, places):
@@ -276,19 +266,17 @@ def test_a_partial_sum_takes_the_bias_once(lab):
 
 
 @pytest.mark.parametrize("turns", [0, 1])
-def test_operands_in_fractals(lab, turns):
+def test_operands_in_nz(lab, turns):
     a, b, _ = factors()
-    check(
-        ON_CUBE.run(lab, "fractals in", in_fractals(a), in_fractals(b.T if turns else b), option=turns), product(a, b)
-    )
+    check(ON_CUBE.run(lab, "fractals in", in_nz(a), in_nz(b.T if turns else b), option=turns), product(a, b))
 
 
 def test_results_in_fractals_and_in_aligned_rows(lab):
     shape = 32, 53, K
     operands = factors(shape=shape)
     expected = product(*operands)
-    check(ON_CUBE.run(lab, "fractals out", *operands, shape=shape), in_fractals(expected))
-    check(ON_CUBE.run(lab, "split", *operands, shape=shape), in_fractals(expected, 8))
+    check(ON_CUBE.run(lab, "fractals out", *operands, shape=shape), in_nz(expected))
+    check(ON_CUBE.run(lab, "split", *operands, shape=shape), in_nz(expected, 8))
     check(ON_CUBE.run(lab, "aligned", *operands, shape=shape), torch.nn.functional.pad(expected, (0, 3)))
 
 
@@ -312,7 +300,7 @@ def test_a_sparse_operand(lab):
     rows = torch.arange(32) * 2 + places
     dense = torch.zeros(32, 64, dtype=torch.int8).scatter(1, rows, kept)
     indices = (places + torch.arange(32) % 2).unflatten(1, (-1, 4)) << 2 * torch.arange(4)
-    run = ON_CUBE.run(lab, "sparse", a, kept, in_fractals(indices.sum(2).byte(), 8), option=1, shape=shape, baseK=64)
+    run = ON_CUBE.run(lab, "sparse", a, kept, in_nz(indices.sum(2).byte(), 8), option=1, shape=shape, baseK=64)
     check(run, product(a, dense.T).int())
 
 
@@ -348,7 +336,7 @@ def test_a_sum_in_l0c_needs_the_kernels_own_event(lab):
 
 def test_an_operand_in_l1(lab):
     a, b, _ = factors()
-    check(ON_CUBE.run(lab, "in l1", in_fractals(a), b, option=1), product(a, b))
+    check(ON_CUBE.run(lab, "in l1", in_nz(a), b, option=1), product(a, b))
 
 
 def test_a_product_of_a_product_needs_an_event_between(lab):
