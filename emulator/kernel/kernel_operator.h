@@ -16,6 +16,7 @@
 #include "basic/reduce.h"
 #include "basic/slices.h"
 #include "basic/sort.h"
+#include "basic/std.h"
 #include "basic/tensor_list.h"
 #include "basic/tiling.h"
 #include "cube/fixpipe.h"

@@ -141,20 +141,6 @@ struct SizeOfBits : std::integral_constant<uint32_t, std::is_same_v<T, int4b_t> 
 template <bool condition, typename A, typename B>
 struct Conditional : std::conditional<condition, A, B> {};
 
-namespace Std {
-using ::abs;
-using ::max;
-using ::min;
-using ::sqrt;
-using std::bool_constant, std::false_type, std::integral_constant, std::true_type;
-using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t;
-using std::is_base_of, std::is_base_of_v, std::is_convertible, std::is_convertible_v, std::is_same, std::is_same_v;
-using std::is_const, std::is_floating_point, std::is_floating_point_v, std::is_integral, std::is_integral_v;
-using std::remove_const_t, std::remove_cv_t, std::remove_pointer_t, std::remove_reference_t;
-template <typename T, typename... Types>
-constexpr bool is_one_of_v = ascend_emu::one_of<T, Types...>;
-}  // namespace Std
-
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }

@@ -282,6 +282,7 @@ def test_scalar_helpers(lab):
         "AscendCUtils::GetC0Count(sizeof(half))": 16,
         "sqrt(6.25f)": 2.5,
         "Std::max(2, 3) + Std::is_same<A, float>::value": 4,
+        "Std::get<1>(Std::make_tuple(1, Std::ceil_align(33, 16)))": 48,
         "ToFloat(ToBfloat16(257.0f))": 256,
         "(ScalarCast<float, int32_t, RoundMode::CAST_ROUND>(-2.5f))": -3,
         "(ScalarCast<float, half, RoundMode::CAST_ODD>(2048.5f))": 2050,
