@@ -36,7 +36,7 @@ MATMUL_CONTRACT = Kind(
     mutation_wording=Template("The Matmul object is used wrongly: {mistake}."),
 )
 BROKEN_MATMUL_CONTRACT = HazardKind(
-    "matmul-contract", MATMUL_CONTRACT, Template("{api} gives wrong values on a device: {what}."), harm=Harm.ALWAYS
+    "matmul-contract", MATMUL_CONTRACT, Template("{api} can give wrong values on a device: {what}."), harm=Harm.ALWAYS
 )
 # The vendor's reference forbids this for every type. It is no error for float, in which it has passed on a device.
 UNDECLARED_TRANSPOSE = HazardKind(

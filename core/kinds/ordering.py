@@ -287,7 +287,7 @@ QUEUE_PROTOCOL = Kind(
     "queue-protocol",
     "A queue or a pool is used out of turn",
     error_when="`DeQue` of an empty queue; `EnQue` beyond the depth; use before `InitBuffer`; a double free",
-    warning_when="A leak; use after free; another queue's tensor; two live `TPipe`s",
+    warning_when="A leak; use after free; another queue's tensor; two live `TPipe`s; a second `DeQue` at depth 1",
     lessons=_PROTOCOL_LESSONS,
 )
 EMPTY_DEQUEUE = HazardKind(
@@ -295,6 +295,13 @@ EMPTY_DEQUEUE = HazardKind(
     QUEUE_PROTOCOL,
     Template("DeQue finds {buffer} empty, so it returns a stale tensor. An EnQue is missing."),
     other_site=_SET_UP_HERE,
+)
+REPEATED_DEQUEUE = HazardKind(
+    "repeated-dequeue",
+    QUEUE_PROTOCOL,
+    Template("DeQue finds {buffer} empty. At depth 1 it returns the last tensor again, and waits for nothing."),
+    other_site=_SET_UP_HERE,
+    can_spoil=True,
 )
 QUEUE_OVERFLOW = HazardKind(
     "queue-overflow",

@@ -156,7 +156,13 @@ Slot Buffers::dequeue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
     Buffer& buffer = checked(handle);
     const auto found = std::find_if(buffer.queue.begin(), buffer.queue.end(),
                                     [slot](const Queued& queued) { return slot < 0 || queued.slot == slot; });
-    if (found == buffer.queue.end()) core_.fault("empty-dequeue", core_.site_here(), Json::object(), buffer.site);
+    if (found == buffer.queue.end()) {
+        // A queue of depth 1 keeps its only entry, and hands it out again without a wait.
+        if (buffer.depth != 1 || buffer.last_dequeued < 0 || !slot_states_[buffer.last_dequeued].in_use)
+            core_.fault("empty-dequeue", core_.site_here(), Json::object(), buffer.site);
+        core_.note("repeated-dequeue", buffer.site);
+        return slot_states_[buffer.last_dequeued].slot;
+    }
     const Queued queued = *found;
     if (queued.signal.flag.from != from || queued.signal.flag.to != to) {
         Json facts = Json::object().add("from", name_of(from)).add("to", name_of(to));
@@ -164,6 +170,7 @@ Slot Buffers::dequeue(int32_t handle, int16_t slot, Pipe from, Pipe to) {
         core_.fault("dequeue-hang", core_.site_here(), facts, buffer.site);
     }
     buffer.queue.erase(found);
+    buffer.last_dequeued = queued.slot;
     await(queued.signal);
     core_.announce({QueueEvent::DeQue, handle, queued.slot});
     return slot_states_[queued.slot].slot;

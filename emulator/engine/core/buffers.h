@@ -40,6 +40,7 @@ public:
         bool live = true;  // false once its pool is reset
         uint32_t next = 0;
         std::vector<Queued> queue = {};
+        int16_t last_dequeued = -1;
     };
 
     struct ExcessFree {

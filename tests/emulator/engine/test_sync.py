@@ -87,6 +87,13 @@ def test_a_race_that_cannot_reach_the_output_is_not_reported(lab):
     assert run.findings == []
 
 
+def test_a_queue_of_depth_one_hands_a_held_tensor_out_again(lab):
+    run = lab.run(queued(free="in = inQ.DeQue<A>(); inQ.FreeTensor(in);"))
+    assert torch.equal(run.output, DOUBLED)
+    assert run.kinds == [("queue-protocol", "warning")]
+    assert lab.run(queued(free="inQ.FreeTensor(in); in = inQ.DeQue<A>();")).kinds == [("queue-protocol", "error")]
+
+
 def test_a_queues_position_alone_picks_its_event(lab):
     assert "V_MTE3 is missing" in str(lab.run(queued(out_position="VECIN")).findings[0].message)
 
