@@ -22,6 +22,7 @@ class CubeMemories:
 class Architecture:
     """What the models of one family share."""
 
+    npu_arch: str  # as the device compiler's --npu-arch names it
     # What the device compiler defines for any core, and beyond that for each kind.
     macros: tuple[str, ...]
     vector_macros: tuple[str, ...]
@@ -59,6 +60,7 @@ class Machine:
 
 # Atlas A2 and A3 share it.
 A2 = Architecture(
+    npu_arch="dav-2201",
     macros=("__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__CCE__"),
     vector_macros=("__DAV_C220_VEC__", "__DAV_VEC__"),
     cube_macros=("__DAV_C220_CUBE__", "__DAV_CUBE__"),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
+from ...core.chips import find_chip
 from ...core.errors import NotChecked
 from ...core.messages import Message, listed, say
 from ...core.text import decode
@@ -43,12 +44,17 @@ _FOREACH_UNSETS_VARIABLE_FROM = version("3.21")  # CMP0124
 _Jump = Literal["break", "continue", "return"] | None
 
 
+def chip_variables(soc: str) -> dict[str, str]:
+    """Returns the variables by which a build is told its chip."""
+    return {"SOC_VERSION": soc, "CMAKE_ASC_ARCHITECTURES": find_chip(soc).architecture.npu_arch}
+
+
 class CMakeProject:
     """The targets of a project, found by interpreting its CMake files."""
 
     def __init__(self, project: Path, soc: str, given: Mapping[str, str] | None = None) -> None:
         """Runs the project's files. `given` are variables as from -D."""
-        self._variables = Variables({"SOC_VERSION": soc, **(given or {})})
+        self._variables = Variables({**chip_variables(soc), **(given or {})})
         self._targets = Targets(soc)
         self.targets = self._targets.by_name
         self._functions: dict[str, Command] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.messages import say
 from ...core.operator import PROGRAM, Caller, KernelEntry, Operator, Scripts
 from ...core.text import decode
-from ..cmake.project import CMakeProject
+from ..cmake.project import CMakeProject, chip_variables
 from ..folders import SOURCE_SUFFIXES, starts_a_cmake_project
 from ..instructions import RunInstructions, ShellCommand, read_instructions
 from ..layout import Layout
@@ -83,7 +83,8 @@ def _build_of(tree: Tree, folder: Path, configured: Mapping[str, str]) -> CMakeP
     is_a_part = folder != tree.root and not starts_a_cmake_project(folder)
     if is_a_part and any(target.folder == folder for target in tree.cmake.targets.values()):
         return tree.cmake
-    return CMakeProject(folder, tree.soc, {**configured, **tree.variables})
+    # Its instructions may be for another chip than the one that it is to run on.
+    return CMakeProject(folder, tree.soc, {**configured, **chip_variables(tree.soc), **tree.variables})
 
 
 def _kernel_files(tree: Tree, cmake: CMakeProject, files: list[Path]) -> list[Path]:

@@ -122,7 +122,9 @@ def test_conditions_hold_where_cmake_says_so(tmp_path):
     (tmp_path / "script.cmake").write_text("\n".join([*lines, 'message("${HELD}")']))
     (tmp_path / "CMakeLists.txt").write_text("\n".join([*lines, "add_compile_definitions(${HELD})"]))
     held = subprocess.run(["cmake", "-P", tmp_path / "script.cmake"], capture_output=True, text=True, check=True).stderr
-    differing = set(held.strip().split(";")) ^ set(CMakeProject(tmp_path, "").flags_for(tmp_path / "a.cpp").defines)
+    differing = set(held.strip().split(";")) ^ set(
+        CMakeProject(tmp_path, "Ascend910B1").flags_for(tmp_path / "a.cpp").defines
+    )
     assert [lines[2 + 2 * int(name[1:])] for name in differing] == []
 
 
@@ -144,10 +146,10 @@ def test_the_toolkits_options_reach_only_their_own_kernel_and_chip(tmp_path):
 
 def test_files_that_never_end_are_left_or_refused(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text("while(1)\nendwhile()\ninclude(CMakeLists.txt)\nadd_definitions(-DX)")
-    assert CMakeProject(tmp_path, "").flags_for(tmp_path / "a.cpp").defines == ["X"]
+    assert CMakeProject(tmp_path, "Ascend910B1").flags_for(tmp_path / "a.cpp").defines == ["X"]
     (tmp_path / "CMakeLists.txt").write_text('set(A a)\nwhile(1)\nset(A "${A}${A}")\nendwhile()')
     with pytest.raises(NotChecked, match="limit"):
-        CMakeProject(tmp_path, "")
+        CMakeProject(tmp_path, "Ascend910B1")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk"])
@@ -155,5 +157,5 @@ def test_a_file_is_read_in_its_own_encoding_and_with_any_line_ends(tmp_path, enc
     """In GBK the second byte of 誠 is a backslash, which must not escape the quote after it."""
     text = 'set(NOTE "真誠")\r\ninclude_directories(头文件)\r\nadd_definitions("-DWIDTH=\\\r\n8")\r\n'
     (tmp_path / "CMakeLists.txt").write_bytes(text.encode(encoding))
-    flags = CMakeProject(tmp_path, "").flags_for(tmp_path / "a.cpp")
+    flags = CMakeProject(tmp_path, "Ascend910B1").flags_for(tmp_path / "a.cpp")
     assert (flags.include_dirs, flags.defines) == ([tmp_path / "头文件"], ["WIDTH=8"])

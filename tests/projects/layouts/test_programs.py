@@ -36,6 +36,14 @@ def test_it_is_built_and_run_as_its_script_says():
     assert runs_of(SAMPLES / "program") == [((GENERATE, "4"), (), (VERIFY, "output/y.bin", "output/golden.bin"))]
 
 
+def test_it_is_configured_for_the_chip_that_it_runs_on(root):
+    build = (root / "CMakeLists.txt").read_text()
+    build = build.replace("BLOCKS=${BLOCKS}", "CHIP=${SOC_VERSION} ARCH=${CMAKE_ASC_ARCHITECTURES}")
+    script = "cmake -DSOC_VERSION=Ascend310P3 -DCMAKE_ASC_ARCHITECTURES=dav-3510 ..\n./demo\n"
+    write_tree(root, {"CMakeLists.txt": build, "run.sh": script})
+    assert set(only_operator(root).kernels[0].defines) == {"CHIP=Ascend910B", "ARCH=dav-2201"}
+
+
 def test_a_given_variable_goes_before_the_scripts():
     (operator,) = Project(SAMPLES / "program", "Ascend910B", {"BLOCKS": "7"}).operators
     assert (operator.kernels[0].defines, operator.default_test.generate) == (("BLOCKS=7",), (GENERATE, "7"))
