@@ -216,3 +216,11 @@ def test_a_graph_does_its_work_only_when_replayed_and_on_the_values_of_that_time
     x.fill_(5)
     graph.replay()
     assert (y.tolist(), total.tolist()) == ([10] * 4, [10] * 4)
+
+
+def test_a_tensor_in_fractals_comes_back_as_it_was():
+    torch_npu, matrix = importlib.import_module("torch_npu"), torch.randn(2, 20, 40).half()
+    cast = torch_npu.npu_format_cast(matrix.npu(), 29)
+    assert (torch_npu.get_npu_format(cast), torch_npu.get_npu_format(matrix.npu())) == (29, 2)
+    assert torch.equal(cast.cpu(), matrix)
+    assert torch_npu.get_npu_format(torch_npu.npu_format_cast(cast, 2)) == 2
