@@ -189,7 +189,8 @@ def _trace_back(device: Device, prepared: PreparedCall, trial: Trial, outcome: O
     if not trial.follow or any(hazard.is_race and hazard.is_error for hazard in outcome.hazards):
         return
     wrong = None if outcome.passed else _wrong_elements(prepared.case, outcome, output)
-    if wrong is None and outcome.expected is None and any(launch.cubes for launch in outcome.launches):
+    may_be_wrong = outcome.expected is None or not outcome.passed
+    if wrong is None and may_be_wrong and any(launch.cubes for launch in outcome.launches):
         # A matrix that is read out of its layout shows without a reference.
         device.follow(call, conditions, outcome.launches, position, np.arange(output.numel()), are_wrong=False)
     elif wrong is not None and len(wrong):

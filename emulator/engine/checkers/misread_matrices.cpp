@@ -100,6 +100,8 @@ public:
         }
     }
 
+    void on_rank(const Span& index, const Span& score) override { pass_on(score, index); }
+
     void on_forget(const uint8_t* at, uint64_t bytes, Space space) override {
         if (space != Space::GM) places_.set(at, bytes, Place::kUnwritten);
         Taint::on_forget(at, bytes, space);
@@ -146,6 +148,7 @@ private:
     void check_product(const Step& step) {
         const Instruction& in = step.instruction;
         const MatrixWork& work = step.matrix;
+        places_.end_step();
         of_rows_.assign(work.rows, 0);
         of_columns_.assign(work.columns, 0);
         if (work.sparse_index.type == Type::None) {
@@ -210,7 +213,9 @@ private:
         const LaidOut& whole = places_.matrix(disorder.last);
         const MatrixPlaces::Entry found = places_.at(disorder.element);
         const bool has_ended = !disorder.expected.is_known();
-        const uint8_t* const lies = has_ended ? nullptr : places_.find(disorder.expected, memory.at(0), memory.size());
+        const uint8_t* const lies =
+            has_ended ? nullptr
+                      : places_.find(disorder.expected, places_.at(read.at).step, memory.at(0), memory.size());
         const char* const misplaced = lies ? "elsewhere" : "not-loaded";
         facts.add("cause", disorder.is_transposed ? "transposed"
                            : has_ended            ? "beyond"

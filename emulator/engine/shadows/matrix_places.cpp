@@ -21,9 +21,9 @@ Place MatrixPlaces::moved(const Place& from, uint32_t rows, uint32_t columns) co
     return {from.matrix, static_cast<uint16_t>(from.row + rows), static_cast<uint16_t>(from.column + columns)};
 }
 
-const uint8_t* MatrixPlaces::find(const Place& place, const uint8_t* begin, uint64_t bytes) const {
+const uint8_t* MatrixPlaces::find(const Place& place, uint16_t step, const uint8_t* begin, uint64_t bytes) const {
     for (const uint8_t* element = begin; element < begin + bytes; ++element) {
-        if (at(element).place == place) return element;
+        if (const Entry there = at(element); there.place == place && there.step == step) return element;
     }
     return nullptr;
 }
@@ -45,7 +45,7 @@ void MatrixPlaces::load(int64_t site_key, const Matrix& to, const Matrix& from, 
     for (uint32_t row = 0; row < rows; ++row) {
         for (uint32_t column = 0; column < columns; ++column) {
             const Place place = at(from.element(from.layout.offset(row, column))).place;
-            entry(to.element(to.layout.offset(row, column))) = {place, number};
+            entry(to.element(to.layout.offset(row, column))) = {place, number, step_};
         }
     }
 }

@@ -34,6 +34,7 @@ public:
     struct Entry {
         Place place;
         uint16_t load = 0;  // see `site_of_load`
+        uint16_t step = 0;  // the loads between two Mmads have the same
     };
 
     Entry at(const uint8_t* element) const;
@@ -42,11 +43,12 @@ public:
     int64_t site_of_load(const Entry& entry) const { return load_sites_[entry.load]; }
     // Returns the place that many rows and columns on, which is unknown beyond the matrix's end.
     Place moved(const Place& from, uint32_t rows, uint32_t columns) const;
-    // Returns where an element lies among these bytes, or null.
-    const uint8_t* find(const Place& place, const uint8_t* begin, uint64_t bytes) const;
+    // Returns where the loads of one step have put an element among these bytes, or null.
+    const uint8_t* find(const Place& place, uint16_t step, const uint8_t* begin, uint64_t bytes) const;
 
     void lay_out(int64_t site_key, const Matrix& to, uint32_t rows, uint32_t columns);
     void load(int64_t site_key, const Matrix& to, const Matrix& from, uint32_t rows, uint32_t columns);
+    void end_step() { ++step_; }
     void set(const uint8_t* at, uint64_t bytes, uint32_t matrix);
 
 private:
@@ -57,6 +59,7 @@ private:
     std::unordered_map<uint64_t, std::unique_ptr<Entry[]>> pages_;
     std::vector<LaidOut> matrices_{Place::kFirstMatrix};
     std::vector<int64_t> load_sites_{0};
+    uint16_t step_ = 0;
 };
 
 }  // namespace ascend_emu

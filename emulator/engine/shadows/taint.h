@@ -46,6 +46,13 @@ protected:
         if (tag) *tag_at(element.address(), true) = tag;
     }
 
+    // Gives an element the mark of another, if that has one.
+    void pass_on(const Span& from, const Span& to) {
+        Tags tags;
+        read(from, tags);
+        if (tags.any) write(to, tags);
+    }
+
     // A site gets up to `most` origins, and then goes on using its last. `describe` fills in the facts of a new one.
     template <typename Describe>
     Tag origin(const Actor& actor, int variant, uint32_t most, Describe describe) {

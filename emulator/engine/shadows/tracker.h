@@ -57,6 +57,8 @@ public:
     virtual void on_flow(const Actor& actor, const Flow& flow) = 0;
     // This is called before an instruction on matrices or a copy into L1 runs, and so before its flows.
     virtual void on_matrix_step(const Step&) {}
+    // A sort has put this index where it is for the sake of that score.
+    virtual void on_rank(const Span& /*index*/, const Span& /*score*/) {}
     // Unless a tracker knows better, a product becomes flows.
     virtual void on_product(const Actor& actor, const Product& product);
     // What the scalar unit computes in between is not seen.

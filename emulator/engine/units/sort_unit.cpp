@@ -14,9 +14,11 @@ float score_at(const LocalMemories& memory, const Element& tensor, uint64_t addr
     return score;
 }
 
+Element index_of_entry(const Element& dst, uint64_t entry) { return {entry + 4, Type::U32, dst.space, dst.slot}; }
+
 void move_entry(Mover& mover, const Element& dst, uint64_t to, const Element& score, const Element& index) {
     mover.move(element_of(dst, to), score, 1);
-    mover.move({to + 4, Type::U32, dst.space, dst.slot}, index, 1);
+    mover.move(index_of_entry(dst, to), index, 1);
 }
 
 }  // namespace
@@ -41,6 +43,13 @@ void run_sort(const Step& step, LocalMemories& memory) {
     // The two bytes beside a half are reserved; the device writes the entry whole.
     std::memset(memory.at(in.dst), 0, total * kSortedEntryBytes);
     mover.commit();
+    for (const auto& tracker : trackers()) {
+        for (uint64_t entry = in.dst.address; entry < in.dst.address + total * kSortedEntryBytes;
+             entry += kSortedEntryBytes) {
+            const Element index = index_of_entry(in.dst, entry);
+            tracker->on_rank(memory.span(index, index.address, 1), memory.span(in.dst, entry, 1));
+        }
+    }
 }
 
 void run_merge(const Step& step, LocalMemories& memory) {

@@ -98,3 +98,37 @@ def test_what_also_reaches_right_elements_is_no_cause(lab):
     run, _ = multiplied(lab, "cleared at each step")
     run.follow(np.arange(8))
     assert run.findings == []
+
+
+# The sums go to the end of the first argument, and only the indices of the sorted entries to the output.
+RANKED = Template("""
+GM_ADDR const output = result;
+result = first + 4096;
+if ASCEND_IS_AIC { $product CrossCoreSetFlag<2, PIPE_FIX>(0); }
+if ASCEND_IS_AIV {
+    CrossCoreWaitFlag(0);
+    auto scores = in<float>(TPosition::VECCALC), entries = in<float>(TPosition::VECCALC, 256);
+    auto places = in<int32_t>(TPosition::VECCALC, 128);
+    DataCopy(scores, gm<float>(result), 32);
+    CreateVecIndex(places, 0, 32);
+    settle();
+    Sort32(entries, scores, places.ReinterpretCast<uint32_t>(), 1);
+    settle();
+    uint64_t kept = 0;
+    GatherMask(places, entries.ReinterpretCast<int32_t>(), 2, false, 0, {1, 1, 8, 0}, kept);
+    settle();
+    DataCopy(gm<int32_t>(output), places, 32);
+}
+""")
+
+
+def test_a_misread_score_reaches_its_index_through_a_sort(lab):
+    bodies = [
+        RANKED.substitute(product=BODIES[list(CHANGES).index(name)])
+        for name in ("fractals not transposed", "exact rows")
+    ]
+    a, b = torch.randn(64, 64).half(), torch.randn(64, 32).half()
+    for number, kinds in enumerate([{"fractal-layout"}, set()]):
+        run = lab.run_cube(bodies, number, a, b, torch.zeros(32), "MIX_AIC_1_1")
+        run.follow(np.arange(4 * 32))
+        assert {kind for kind, _ in run.kinds} == kinds
