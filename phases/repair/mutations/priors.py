@@ -145,7 +145,10 @@ class Priors:
     @cached_property
     def _reads(self) -> Counter[Variable]:
         uses = (pair for root in self._roots for pair in self._program.uses(root))
-        return Counter(variable for use, variable in uses if _is_read(use, variable))
+        read = [(use, variable) for use, variable in uses if _is_read(use, variable)]
+        # To read a field is to read what holds it.
+        holders = (self._program.resolve(use["argument"]) for use, _ in read if use.kind == "field_expression")
+        return Counter([*(variable for _, variable in read), *filter(None, holders)])
 
     @cached_property
     def _expressions(self) -> Counter[str]:
