@@ -48,7 +48,7 @@ class Section:
 def preprocessed() -> dict[Path, str]:
     """Returns each header's own text, with macros expanded and their definitions kept."""
     extras = [f"-include{header}" for header in sorted(INCLUDE.glob("ascendc/**/*.h"))]
-    command = [*_COMPILER, "-E", "-dD", *extras, "-x", "c++", INCLUDE / "kernel_operator.h"]
+    command = [*_COMPILER, "-E", "-dD", *extras, "-x", "c++", INCLUDE / "lib" / "matmul_intf.h"]
     _, *parts = _LINE_MARKER.split(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     texts: dict[Path, str] = defaultdict(str)
     for name, text in zip(parts[::2], parts[1::2], strict=True):
@@ -149,7 +149,8 @@ def cast_table() -> str:
 def page() -> str:
     roots = {header: parse(header.name, text.encode()).root for header, text in preprocessed().items()}
     everything = [node for root in roots.values() for node in root.walk()]
-    classes = {node.name: node for node in everything if node.kind in _TYPES and node.get("body") and node.get("name")}
+    defined = (node for node in everything if node.kind in _TYPES and node.get("body") and node.get("name"))
+    classes = {node.name: node for node in defined if not node.enclosing("field_declaration_list")}
     families = {
         node["declarator"].name: [argument.text for argument in lists[0].children[1:]]
         for node in everything
