@@ -301,7 +301,6 @@ REPEATED_DEQUEUE = HazardKind(
     QUEUE_PROTOCOL,
     Template("DeQue finds {buffer} empty. At depth 1 it returns the last tensor again, and waits for nothing."),
     other_site=_SET_UP_HERE,
-    can_spoil=True,
 )
 QUEUE_OVERFLOW = HazardKind(
     "queue-overflow",

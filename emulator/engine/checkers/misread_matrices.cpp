@@ -17,13 +17,14 @@ struct Disorder {
     Place expected;  // unknown if the matrix has ended, and what follows is older or unwritten
     const uint8_t* element;
     bool is_transposed = false;  // the fractals are in order, but not their elements
+    bool is_foreign = false;     // it is from outside the part of the matrix that is read
 };
 
 // Goes through the lines of a matrix as an instruction reads it. Where one laid-out matrix ends, a newer may follow.
 class LineOrder {
 public:
     LineOrder(const MatrixPlaces& places, const Matrix& read, uint32_t lines, uint32_t length)
-        : places_(places), read_(read), length_(length), corner_(place_at(0, 0)) {
+        : places_(places), read_(read), lines_(lines), length_(length), corner_(place_at(0, 0)) {
         if (!corner_.is_known()) return;
         lines_are_columns_ = (length > 1 && place_at(0, 1) == places.moved(corner_, 1, 0)) ||
                              (lines > 1 && place_at(1, 0) == places.moved(corner_, 0, 1));
@@ -59,12 +60,18 @@ private:
         const bool is_left_over = found.matrix != Place::kUnknown && found.matrix < last.matrix;
         if (!last.is_known() || (expected.is_known() ? found == expected : !is_left_over)) return {};
         const bool is_transposed = found.is_known() && found == moved(corner_, index, line);
-        return Disorder{line, index, last, expected, element_at(line, index), is_transposed};
+        return Disorder{line, index, last, expected, element_at(line, index), is_transposed, is_foreign(found)};
+    }
+
+    bool is_foreign(const Place& place) const {
+        const uint32_t down = place.row - corner_.row, across = place.column - corner_.column;
+        const auto [rows, columns] = lines_are_columns_ ? std::pair{length_, lines_} : std::pair{lines_, length_};
+        return place.matrix != corner_.matrix || down >= rows || across >= columns;
     }
 
     const MatrixPlaces& places_;
     const Matrix read_;
-    const uint32_t length_;
+    const uint32_t lines_, length_;
     const Place corner_;
     Place start_;
     bool lines_are_columns_ = false;
@@ -213,9 +220,11 @@ private:
         const LaidOut& whole = places_.matrix(disorder.last);
         const MatrixPlaces::Entry found = places_.at(disorder.element);
         const bool has_ended = !disorder.expected.is_known();
+        const uint16_t loads = places_.at(read.at).step;
+        // A load that has just brought a foreign part has the wrong source, even if it also brings the right one.
+        const bool may_lie_elsewhere = !has_ended && !(disorder.is_foreign && found.load && found.step == loads);
         const uint8_t* const lies =
-            has_ended ? nullptr
-                      : places_.find(disorder.expected, places_.at(read.at).step, memory.at(0), memory.size());
+            may_lie_elsewhere ? places_.find(disorder.expected, loads, memory.at(0), memory.size()) : nullptr;
         const char* const misplaced = lies ? "elsewhere" : "not-loaded";
         facts.add("cause", disorder.is_transposed ? "transposed"
                            : has_ended            ? "beyond"

@@ -10,12 +10,12 @@ import torch
 PRODUCT = Template("""
 constexpr int M = $m, N = 32, K = 64, STEP = 32, DOWN = (M + 15) / 16;
 for (int done = 0; done < K; done += STEP) {
-    DataCopy(l1<half>(), gm<half>(first)[done], Nd2NzParams(1, M, $copied, 0, K, DOWN * 16, 1, 0));
+    DataCopy(l1<half>(), gm<half>(first)[done], Nd2NzParams(1, M, $copied, 0, K, $laid_out, 1, 0));
     Nd2NzParams copy(1, STEP, N, 0, N, STEP, 1, 0);
     DataCopy(l1<half>(8192), gm<half>(second)[done * N], copy);
     settle();
     for (int band = 0; band < DOWN; ++band)
-        LoadData(l0a<half>()[band * $band], l1<half>(), LoadData2DParams(band, STEP / 16, DOWN, 0, 0, false, 0));
+        LoadData(l0a<half>()[band * $band], l1<half>(), LoadData2DParams(band, $repeats, DOWN, 0, 0, false, 0));
     LoadData2DParams right;
     right.repeatTimes = N / 16;
     right.srcStride = $stride;
@@ -42,6 +42,8 @@ settle();
 RIGHT = {
     "m": 20,
     "copied": "STEP",
+    "laid_out": "DOWN * 16",
+    "repeats": "STEP / 16",
     "band": "16 * STEP",
     "stride": "STEP / 16",
     "transposes": "true",
@@ -52,6 +54,12 @@ RIGHT = {
 # What is changed, the kind of finding, its line, and its words.
 FAULTS = {
     "load at another pitch": ({"stride": "3"}, "fractal-layout", "right.srcStride", "32 lines apart"),
+    "load that gets there late": (
+        {"m": 16, "laid_out": "32", "repeats": "3"},
+        "fractal-layout",
+        "LoadData(l0a",
+        "32 lines apart",
+    ),
     "load to another pitch": ({"band": "16 * 48"}, "fractal-layout", "LoadData(l0a", "looks for it at byte 1024"),
     "fractals not transposed": ({"transposes": "false"}, "fractal-layout", "right.ifTranspose", "each is transposed"),
     "single row": ({"m": 1, "rows": "M"}, "fractal-layout", "product.m", "With m = 1"),
