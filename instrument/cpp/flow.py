@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from ...core.finding import Location
 from .program import Program
@@ -100,11 +101,24 @@ def as_passed(program: Program, value: Node, frames: Sequence[Location]) -> Node
         varying = {variable for _, variable in program.uses(value) if not variable.is_constant}
         if len(varying) != 1 or not (parameter := varying.pop()).is_parameter:
             break
-        passed = [one for one in parameter.values if any(map(one.statement.spans, frames))]
+        passed = _arguments_for(program, parameter, frames)
         if len(passed) != 1:
             break
         (value,) = passed
     return value
+
+
+def _arguments_for(program: Program, parameter: Variable, frames: Sequence[Location]) -> list[Node]:
+    """The frames tell which call it was even where names do not, as for a constructor that is called by an alias."""
+    if by_name := [one for one in parameter.values if any(map(one.statement.spans, frames))]:
+        return by_name
+    function = program.function_of(parameter.declarator)
+    if function is None or parameter not in function.parameters:
+        return []
+    callers = [outer for inner, outer in pairwise(frames) if function.node.spans(inner)]
+    calls = (call for call in program.kernel_calls if any(map(call.node.spans, callers)))
+    place = function.parameters.index(parameter)
+    return [call.arguments[place] for call in calls if len(call.arguments) == len(function.parameters)]
 
 
 def storage_of(program: Program, tensor: Node) -> set[Variable]:

@@ -12,36 +12,36 @@ from .context import HazardContext
 from .origins import elements_reached
 
 _SINGLE_ROW = Template(
-    "With m = 1, Mmad reads L0A as one plain row, but the load at line {load_line:line} has put the row there in "
+    "With m = 1, Mmad reads L0A as one plain row, but the load at {loader:short} has put the row there in "
     "fractals. From element {index} on it multiplies other data."
 )
 _ELSEWHERE = Template(
     "This load puts row {row}, column {column} of the matrix at byte {lies_at} of the operand in {space}. The Mmad at "
-    "line {reader_line:line} looks for it at byte {read_at}, as m = {m}, n = {n} and k = {k} dictate."
+    "{reader:short} looks for it at byte {read_at}, as m = {m}, n = {n} and k = {k} dictate."
 )
 _NOT_LOADED = Template(
-    "This load does not bring row {row}, column {column} of the matrix to where the Mmad at line {reader_line:line} "
-    "reads it. The copy at line {writer_line:line} has laid out its columns of fractals {height} lines apart."
+    "This load does not bring row {row}, column {column} of the matrix to where the Mmad at {reader:short} "
+    "reads it. The copy at {writer:short} has laid out its columns of fractals {height} lines apart."
 )
 _TRANSPOSED = Template(
     "After this load the fractals of the operand in {space} are in order, but each is transposed against them."
 )
 _OPERAND_ENDS = Template(
-    "This Mmad takes m = {m}, n = {n} and k = {k}, but the copy at line {writer_line:line} has brought only {rows} x "
+    "This Mmad takes m = {m}, n = {n} and k = {k}, but the copy at {writer:short} has brought only {rows} x "
     "{columns} of the operand in {space}. The rest is left over or unwritten."
 )
 _OTHER_HEIGHT = Template(
-    "{api} takes the columns of fractals in L0C to be {read_height} rows apart. The Mmad at line {writer_line:line} "
+    "{api} takes the columns of fractals in L0C to be {read_height} rows apart. The Mmad at {writer:short} "
     "has written them {height} apart, which is its m rounded up to 16."
 )
-_SUM_ENDS = Template("{api} takes {m} x {n} sums, but the Mmad at line {writer_line:line} has made {rows} x {columns}.")
+_SUM_ENDS = Template("{api} takes {m} x {n} sums, but the Mmad at {writer:short} has made {rows} x {columns}.")
 
 
 def misread(context: HazardContext) -> Finding:
     """Words it at the field that likeliest is at fault."""
     hazard, facts = context.hazard, context.hazard.facts
     wording, site, field = _diagnosis(context)
-    places = {"reader_line": hazard.site, "writer_line": hazard.other, "load_line": facts["load"]}
+    places = {"reader": hazard.site, "writer": hazard.other, "loader": facts["load"]}
     lines = {name: context.place(place) for name, place in places.items()}
     message = sentences(wording(**facts, **lines), _reach(context))
     finding = context.finding(message, related=context.related(hazard.other, say("the matrix is laid out here")))
@@ -74,7 +74,7 @@ def mislaid(context: HazardContext) -> Finding:
         site, fields = hazard.other, ()
     else:
         site, fields = hazard.other, ("dstNzC0Stride", "dstStride", "m")
-    message = say("This decides the layout that line {line:line} does not agree with.", line=misread(context).location)
+    message = say("This decides the layout that {place:short} does not agree with.", place=misread(context).location)
     return replace(context.finding(message), location=_field_at(context, site, *fields), evidence=())
 
 
