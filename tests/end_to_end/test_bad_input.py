@@ -42,7 +42,6 @@ def test_usage(project, tmp_path):
         ("Mul(y, y, 2.0f, count);", "No form of Mul"),
         ("AscendC::Mull2(y, y, gate, count);", "compile error"),
         ("DeepNorm(y, y, gate);", "does not have DeepNorm. This is a gap in the emulator"),
-        ("TBuf<TPosition::A1> matrix;", "A1 is for the Cube unit"),
         ('#include "lib/hccl/hccl.h"', "does not have the header lib/hccl/hccl.h"),
     ],
 )

@@ -130,7 +130,7 @@ def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
 
 @pytest.mark.parametrize(
     ("code", "said"),
-    [("matmul::Matmul<float> product;", "Matmul is for the Cube unit"), ("MicroAPI::MaskReg all;", "Ascend 950")],
+    [("AscendC::RpSort16(0);", "older than Atlas A2"), ("MicroAPI::MaskReg all;", "Ascend 950")],
 )
 def test_a_kernel_for_other_hardware_is_named_and_still_reviewed(laid_out, code, said):
     project = laid_out("program")

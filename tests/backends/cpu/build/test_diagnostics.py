@@ -19,14 +19,14 @@ def explained(output, sources=SOURCES):
     ("error", "said"),
     [
         ("expected ';' before '}' token", "compile error: expected ';'"),
-        ("'Mmad' was not declared in this scope", "does not have Mmad. This is a gap in the emulator"),
+        ("'DeepNorm' was not declared in this scope", "does not have DeepNorm. This is a gap in the emulator"),
         ("'aclrtFancy' was not declared in this scope", "does not have aclrtFancy"),
         ("'DataCopyPadd' was not declared in this scope", "did you mean 'DataCopyPad'?"),
         ("'sqrtf' was not declared in this scope", "Kernels have no C library"),
         ("no matching function for call to 'AscendC::Add(int)'", "No form of Add in the emulator"),
         ("static assertion failed: not emulated: this mode", "does not have this mode. This is a gap"),
         ("static assertion failed: the device has no such cast", "The device has no such cast, so the device compiler"),
-        ("lib/matmul_intf.h: No such file or directory", "does not have the header lib/matmul_intf.h"),
+        ("lib/hccl/hccl.h: No such file or directory", "does not have the header lib/hccl/hccl.h"),
         ("mine.h: No such file or directory", "mine.h was not found in the project. Give its folder to -I"),
         ("Python.h: No such file or directory", "Install Python's development headers"),
         ("cannot convert 'ascend_emu::Float16<false>' to 'int*'", "cannot convert 'half'"),
@@ -58,7 +58,11 @@ def test_the_nearest_line_of_the_users_is_named(output, place):
 
 
 def test_all_causes_of_one_pass_are_findings_and_a_gap_goes_first():
-    errors = {1: "expected ';'", 2: "'Mmad' was not declared in this scope", 3: "'Mmad' was not declared in this scope"}
+    errors = {
+        1: "expected ';'",
+        2: "'DeepNorm' was not declared in this scope",
+        3: "'DeepNorm' was not declared in this scope",
+    }
     lines = [f"op/k.cpp:{line}:1: error: {text}\n" for line, text in errors.items()]
     error = build_error(["".join(lines)], SOURCES)
     assert [(one.kind.name, one.location.line) for one in error.findings] == [("compile-error", 1), ("unsupported", 2)]

@@ -2,8 +2,6 @@
 
 import pytest
 import torch
-from ascend_precision.backends.cpu.build.kernel_types import refuse_cube_work
-from ascend_precision.core.errors import NotChecked
 
 FENCE = "PipeBarrier<PIPE_ALL>();"
 ROOM = f"""TBuf<> room; pipe.InitBuffer(room, 160 * 1024); auto t = room.Get<A>(), u = t[1024], w = t[2048];
@@ -155,29 +153,3 @@ def test_clang_overlooks_that_only_where_a_template_assigns_the_braces(lab):
     template = f"template <typename T> void Prepare(T n) {{ {assignment} }}"
     assert lab.narrowings("Prepare<uint32_t>(GetBlockNum());", top=template) == []
     assert len(lab.narrowings(f"uint32_t n = GetBlockNum(); {assignment}")) == 1
-
-
-MIXED = "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); "
-
-
-@pytest.mark.parametrize(
-    ("body", "is_refused"),
-    [
-        (MIXED + "if ASCEND_IS_AIC { y.SetValue(0, 1); }", True),
-        (MIXED + "if ASCEND_IS_AIV { Work(); } else { Other(); }", True),
-        (MIXED + "y.SetValue(GetBlockIdx(), 1);", True),
-        ("if (g_coreType == AscendC::AIC) Other();", True),
-        ("\n#ifdef __DAV_C220_CUBE__\nOther();\n#endif\n", True),
-        ("\n#ifndef __DAV_C220_CUBE__\nWork();\n#endif\n", False),
-        (MIXED + "if ASCEND_IS_AIC { SyncAll<false>(); return; } y.SetValue(0, 1);", False),
-        (MIXED + "if ASCEND_IS_NOT_AIC { y.SetValue(0, 1); }", False),
-        ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); if ASCEND_IS_AIC { Other(); }", False),
-    ],
-)
-def test_work_for_cube_cores_is_not_checked(program_of, body, is_refused):
-    program = program_of(f"void k() {{ GlobalTensor<float> y; {body} }}")
-    if is_refused:
-        with pytest.raises(NotChecked, match="cube cores"):
-            refuse_cube_work(program)
-    else:
-        refuse_cube_work(program)
