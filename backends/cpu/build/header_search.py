@@ -51,7 +51,7 @@ class HeaderSearch:
 
 def _may_be_a_mock(path: Path, unit: Path) -> bool:
     """What the examples share is no mock-up to one of them."""
-    is_example = "examples" in unit.parts and _MOCK_FOLDERS.intersection(path.parts) == {"examples"}
+    is_example = "examples" in unit.parts and _MOCK_FOLDERS.intersection(path.parts) <= {"examples"}
     return not (is_example and "common" in path.parts) and not _MOCK_FOLDERS.isdisjoint(path.parent.parts)
 
 
