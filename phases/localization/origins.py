@@ -5,6 +5,7 @@ from collections.abc import Set
 from ...core.evidence import Evidence
 from ...core.finding import Finding, Location, Related
 from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
+from ...core.kinds.cube import MATMUL_TAIL
 from ...core.kinds.memory import NEVER_WRITTEN
 from ...core.kinds.tiling import GM_OFFSET, NARROW_FIELD
 from ...core.messages import say
@@ -35,6 +36,31 @@ def origins_of(program: Program, symptom: Finding, idle_lines: Set[Location] = f
     in_kernel = [node for node in computing if not program.is_host(node)]
     on_host = [node for node in computing if program.is_host(node)]
     return [_origin(node, call, symptom) for node in in_kernel[:1] + on_host[:1]]
+
+
+def missing_tails(program: Program, symptom: Finding) -> list[Finding]:
+    """Returns where a Matmul object that stores too much is given a side that is the same for every share."""
+    store = program.call_at(symptom.location, *cube.OBJECT_RESULTS)
+    if store is None or not symptom.kind.is_about_extent:
+        return []
+    findings = []
+    for call in cube.methods_in(program, *cube.OBJECT_EXTENTS):
+        for side in call.arguments[:2]:
+            behind = [node for node in backward_slice(program, [side]) if not program.is_host(node)]
+            variable = program.resolve(side)
+            if variable and variable.values and not any(map(_can_shorten, behind)):
+                message = say(
+                    "`{side}` is never cut short for the last share, and the {api} at {place:short} stores too much.",
+                    side=side.code,
+                    api=store.name,
+                    place=symptom.location,
+                )
+                findings.append(Finding(MATMUL_TAIL, "warning", variable.values[-1].location, message))
+    return findings
+
+
+def _can_shorten(node: Node) -> bool:
+    return bool(node.calls()) or any(part.operator in ("-", "%") for part in node.find("binary_expression"))
 
 
 def _origin(node: Node, call: Call, symptom: Finding) -> Finding:

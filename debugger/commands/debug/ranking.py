@@ -20,7 +20,7 @@ from ....core.messages import Message, say
 from ....core.suspicion import UNRELATED
 from ....core.trial import TestResult
 from ....instrument.cpp.program import Program
-from ....phases.localization.origins import idle_loops, last_step, origins_of
+from ....phases.localization.origins import idle_loops, last_step, missing_tails, origins_of
 from ....phases.repair.repair import Repair
 from ....phases.review.review import rule_modules
 from .unplaced import finding_for_failure
@@ -214,7 +214,8 @@ def without_repair(
     about_extent = next((finding for finding in causes + departures + vague if finding.kind.is_about_extent), None)
     origins = origins_of(program, about_extent, evidence.idle_lines) if about_extent else []
     strong_leads, weak_leads = _leads_from(partial_fix, evidence)
-    ranked = [*errors, *doubts, *strong_leads, *origins, *symptoms]
+    tails = missing_tails(program, errors[0]) if errors else []
+    ranked = [*errors[:1], *tails, *errors[1:], *doubts, *strong_leads, *origins, *symptoms]
     if not evidence.departure and (probe := _first_wrong_probe(evidence)):
         ranked += last_step(evidence)
         message = say("The first probed step to go wrong: `{tensor}` {note}.", tensor=probe.tensor, note=probe.note)

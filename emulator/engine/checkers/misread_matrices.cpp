@@ -169,7 +169,7 @@ private:
         if (adds && is_open) return check_sums(step, sum);
         if (adds || is_open) {
             const Tag tag = origin(step.actor, kStart, kDescribed, [&](Json& facts) {
-                facts.add("cause", adds ? "not-cleared" : "cleared").add("written_by", before.site_key);
+                facts.add("cause", adds ? "stale" : "cleared").add("written_by", before.site_key);
             });
             std::replace(of_rows_.begin(), of_rows_.end(), Tag{0}, tag);
         }
@@ -225,7 +225,7 @@ private:
         const bool may_lie_elsewhere = !has_ended && !(disorder.is_foreign && found.load && found.step == loads);
         const uint8_t* const lies =
             may_lie_elsewhere ? places_.find(disorder.expected, loads, memory.at(0), memory.size()) : nullptr;
-        const char* const misplaced = lies ? "elsewhere" : "not-loaded";
+        const char* const misplaced = lies ? "elsewhere" : "absent";
         facts.add("cause", disorder.is_transposed ? "transposed"
                            : has_ended            ? "beyond"
                                                   : misplaced)

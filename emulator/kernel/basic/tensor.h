@@ -64,7 +64,7 @@ public:
     }
     // A cube core has no UB, and passes over these two.
     ASCEND_EMU_AT_CALLER T GetValue(uint32_t index) const {
-        if (ascend_emu::kOnCube && space() == ascend_emu::Space::UB) return ascend_emu::bits_as<T>(0);
+        if (ascend_emu::kOnCube && space() == ascend_emu::Space::UB) return ascend_emu::bits_as<T>(uint64_t{0});
         const uint32_t address = address_.bufferAddr + bytes(index);
         const uint8_t* place = ascend_emu::own_ub() + address;
         if (ASCEND_EMU_USUALLY(ascend_emu::is_in_window<T>(false, address_.bufferHandle.slot, address)) &&

@@ -160,7 +160,10 @@ def test_the_remedy_for_a_shared_line_depends_on_who_writes(other_writes, remedy
     ("cores", "said"), [([2], "Core 2 waits"), ([1, 0], "Cores 0, 1 wait"), ([0, 2, 1, 3], "Cores 0 to 3 wait")]
 )
 def test_waiting_cores_are_listed(cores, said):
-    waits = [{"cores": cores, "api": "SyncAll"}, {"cores": [7], "api": "IBWait", "byte": 32, "site": LOAD}]
+    waits = [
+        {"cores": cores, "api": "SyncAll", "site": MULS},
+        {"cores": [7], "api": "IBWait", "byte": 32, "site": LOAD},
+    ]
     (finding,) = findings_of(hazard(ordering.CORE_HANG, fatal=True, waits=waits, ended=2, unstarted=0, cores=48))
     assert str(finding.message).startswith(f"{said} in SyncAll, and no core is left")
     assert related_of(finding) == [(LOAD.location, "core 7 waits in IBWait for byte 32 of a tensor to change")]
@@ -177,7 +180,7 @@ def test_the_lines_that_run_into_one_buffer_make_one_finding():
     ("allocated", "kind", "code"), [(256, memory.UB_BOUNDS, "Muls"), (288, memory.UB_BUDGET, "int length")]
 )
 def test_a_fault_beyond_ub_is_blamed_on_the_buffers_only_if_they_do_not_fit(allocated, kind, code):
-    facts = {"api": "Muls", "begin": 256, "bytes": 32, "size": 256, "allocated": allocated}
+    facts = {"api": "Muls", "begin": 256, "bytes": 32, "size": 256, "allocated": allocated, "space": "UB"}
     (finding,) = findings_of(hazard(memory.UB_FAULT, fatal=True, **facts))
     assert (finding.kind, finding.location) == (kind, line_of(code))
 

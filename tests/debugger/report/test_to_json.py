@@ -82,8 +82,8 @@ def test_the_instructions_of_one_call_are_one_step():
     assert report_json(Report("op", provenance=provenance))["provenance"] == {
         "element": 5,
         "steps": [
-            {"file": KERNEL, "line": 4, "api": "Sigmoid", "core": 0, "tile": 2},
-            {"file": None, "line": None, "api": "DataCopy", "core": 0, "tile": 2},
+            {"file": KERNEL, "line": 4, "api": "Sigmoid", "core": 0, "on_cube": False, "tile": 2},
+            {"file": None, "line": None, "api": "DataCopy", "core": 0, "on_cube": False, "tile": 2},
         ],
         "inputs": [{"argument": "x", "first": 5, "count": 1}],
         "from_host": False,

@@ -84,7 +84,7 @@ def test_a_copy_bypasses_the_cache(lab, flush, kinds):
     [
         ("SyncAll();", 49, "Cores 0 to 47 wait in SyncAll", "1 of the blocks cannot start"),
         ("if (GetBlockIdx() != 2) SyncAll();", 4, "Cores 0, 1, 3 wait in SyncAll", "1 of the other cores have ended"),
-        ("if (GetBlockIdx()) CrossCoreWaitFlag(1);", 2, "Core 1 waits in CrossCoreWaitFlag", "have ended"),
+        ("if (GetBlockIdx()) CrossCoreWaitFlag(1);", 2, "Core 1 waits for the cross-core flag 1", "can signal"),
         ("if (GetBlockIdx()) while (aGm.GetValue(3) == 3) {}", 2, "Core 1 waits in a loop for byte 12", "have ended"),
     ],
 )
@@ -108,7 +108,7 @@ def test_a_long_loop_over_one_value_is_no_hang(lab):
         ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0); SyncAll();", []),
         ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); SyncAll();", [("flag-protocol", "error")]),
         ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0); SyncAll<false>();", [("hang", "error")]),
-        ("for (int i = 0; i < 15; i++) CrossCoreSetFlag<0, PIPE_V>(1);", []),
+        ("for (int i = 0; i < 15; i++) CrossCoreSetFlag<0, PIPE_V>(1);", [("flag-protocol", "warning")]),
         ("for (int i = 0; i < 16; i++) CrossCoreSetFlag<0, PIPE_V>(1);", [("hang", "error")]),
         (
             ROOM + "GlobalTensor<int32_t> w; w.SetGlobalBuffer((int32_t*)result); SyncAll(w, scratch);",
@@ -121,7 +121,8 @@ def test_what_synchronising_cores_requires(lab, body, kinds):
 
 
 def test_a_mixed_kernel_has_two_vector_cores_to_a_block(lab):
-    body = """KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); auto y = yGm[16 * GetBlockIdx()];
+    body = """KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); if ASCEND_IS_AIC { return; }
+              auto y = yGm[16 * GetBlockIdx()];
               y.SetValue(0, GetBlockNum()); y.SetValue(1, GetSubBlockIdx()); y.SetValue(2, GetSubBlockNum());
               y.SetValue(3, get_block_idx());"""
     run = lab.run(body, blocks=3)

@@ -25,7 +25,7 @@ def test_the_pipes_have_the_same_numbers_and_names():
 
 
 def test_a_vector_core_has_the_same_pipes():
-    pipes = words_in_braces("engine/core/core_kind.h", "return {pipe_set(")
+    pipes = words_in_braces("engine/core/core_kind.h", "Space::Hidden});\n    return {pipe_set(")
     assert pipes == [pipe.name for pipe in VECTOR_CORE_PIPES]
 
 

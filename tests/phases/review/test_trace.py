@@ -102,7 +102,7 @@ SHOWN = {
         A_BUFFER,
         "`aBuffer` has 256 bytes, and Div writes up to byte 512",
     ),
-    "ub-budget": (hazard(UB_OVER_CAPACITY, WORK_BUFFER, allocated=200000), A_BUFFER, "need 200000 bytes"),
+    "ub-budget": (hazard(UB_OVER_CAPACITY, WORK_BUFFER, allocated=200000, space="UB"), A_BUFFER, "need 200000 bytes"),
     "unordered-buffer": (hazard(PIPE_RACE, STORE, DIVIDE, **RACE), STORE, "`aBuffer`: the event V_MTE3 is missing"),
     "core-overlap": (hazard(CORE_RACE, STORE, STORE, **COLLISION), STORE, "cores 0 and 1 both store element 64"),
     "narrow-field": (

@@ -18,6 +18,7 @@ def variants(code=ENTRY, structures=(), classes=None, **definition):
     usual = {"name": "MyOp", "chips": ["ascend910b"], "instances": []}
     usual |= {"inputs": [{"name": "x", "format": 2}], "outputs": [{"name": "y", "format": 2}]}
     usual["combinations"] = [[FLOAT, FLOAT], [FLOAT16, FLOAT], [STRING, FLOAT]]
+    usual["formats"] = [[2, 2]] * 3
     registrations = {"operators": [usual | definition], "structures": list(structures), "classes": classes or {}}
     return Variants(Program(OPERATOR, {KERNEL: code.encode()}), code.encode(), registrations)
 

@@ -181,9 +181,7 @@ def test_shifts_are_logical_for_unsigned_types(lab):
     assert torch.equal(left, a << 5)
 
 
-@pytest.mark.parametrize(("flag", "faults"), [(0.0, []), (1.0, ["unsupported"])])
-def test_a_raw_address_is_a_gap_only_where_it_is_used(lab, flag, faults):
-    body = """LocalTensor<float> one, other; TBuffAddr address;
-              if (bGm.GetValue(0)) { one.address_.logicPos = 9; address.bufferAddr = 0; other.SetAddr(address); }"""
-    run = lab.run(body, b=torch.tensor([flag]), out=torch.zeros(8))
-    assert [hazard.kind.finding.name for hazard in run.launch.hazards if hazard.fatal] == faults
+def test_a_tensor_may_be_given_a_raw_address(lab):
+    body = """LocalTensor<float> other; TBuffAddr address = a.address_; address.bufferAddr += 32;
+              other.SetAddr(address); Adds(y, other, 0.0f, 8);"""
+    assert torch.equal(lab.compute(body, torch.arange(16.0), out=torch.zeros(8)), torch.arange(8.0, 16.0))
