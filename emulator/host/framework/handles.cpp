@@ -202,7 +202,8 @@ aclTensor* aclOpExecutor::CreateView(const aclTensor* tensor, const gert::Shape&
 }
 
 aclTensor* aclCreateTensor(const int64_t* sizes, uint64_t rank, aclDataType type, const int64_t* strides,
-                           int64_t offset, aclFormat format, const int64_t* stored_sizes, uint64_t stored_rank, void* data) {
+                           int64_t offset, aclFormat format, const int64_t* stored_sizes, uint64_t stored_rank,
+                           void* data) {
     auto* made = new aclTensor;
     made->SetViewShape(shape_of({sizes, sizes + rank}));
     made->view.type = op::ToOpDataType(type), made->view.format = op::ToOpFormat(format);

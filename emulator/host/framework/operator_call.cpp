@@ -113,7 +113,8 @@ void OperatorCall::run_tiling(const std::vector<Misreading>& misreadings) {
             const bool has_fractals = tensor.has_fractals();
             tensor.format = prototype.format_in(combination, i);
             if (has_fractals && tensor.format != ge::FORMAT_FRACTAL_NZ)
-                not_built(("a tensor in FRACTAL_NZ for " + parameter.name + ", which the OpDef lists in another format").c_str());
+                not_built(("a tensor in FRACTAL_NZ for " + parameter.name + ", which the OpDef lists in another format")
+                              .c_str());
         }
         const void* address = tensors.empty() ? nullptr : tensors[0].data;
         addresses_.push_back(parameter.option == ops::DYNAMIC ? table_of(tensors) : address);
@@ -203,8 +204,8 @@ gert::Tensor OperatorCall::from_scalars(const std::vector<const aclScalar*>& sca
     return view;
 }
 
-// A parameter that is absent, or whose type is still to be inferred, goes with any. Of the combinations with these types,
-// one that has the inputs' formats goes first.
+// A parameter that is absent, or whose type is still to be inferred, goes with any. Of the combinations with these
+// types, one that has the inputs' formats goes first.
 size_t OperatorCall::matching_combination() const {
     std::vector<ge::DataType> given;
     for (const auto* side : {&context.inputs, &context.outputs}) {
@@ -214,7 +215,8 @@ size_t OperatorCall::matching_combination() const {
     const auto has_formats = [&](size_t combination) {
         for (size_t i = 0; i < context.inputs.size(); ++i) {
             const bool is_listed = prototype.format_in(combination, i) == ge::FORMAT_FRACTAL_NZ;
-            if (!context.inputs[i].empty() && is_listed != (context.inputs[i][0].format == ge::FORMAT_FRACTAL_NZ)) return false;
+            if (!context.inputs[i].empty() && is_listed != (context.inputs[i][0].format == ge::FORMAT_FRACTAL_NZ))
+                return false;
         }
         return true;
     };

@@ -91,7 +91,8 @@ Json describe(const Prototype& prototype) {
     Json formats = Json::array();
     for (size_t combination = 0; combination < prototype.combinations.size(); ++combination) {
         Json own = Json::array();
-        for (size_t i = 0; i < prototype.parameters(); ++i) own.add(static_cast<int64_t>(prototype.format_in(combination, i)));
+        for (size_t i = 0; i < prototype.parameters(); ++i)
+            own.add(static_cast<int64_t>(prototype.format_in(combination, i)));
         formats.add(own);
     }
     for (const auto& config : definition.core.configs) chips.add(config.first);

@@ -106,7 +106,7 @@ struct aclTensor : ascend_emu::Handle {
 
     mutable gert::Tensor view;
     std::vector<int64_t> strides;
-    int64_t offset = 0;  // in elements; `view.data` includes it
+    int64_t offset = 0;                              // in elements; `view.data` includes it
     ge::Format view_format = ge::FORMAT_FRACTAL_NZ;  // counts only if its storage is in fractals
     bool is_temporary = false;
     mutable std::shared_ptr<void> memory;
