@@ -221,8 +221,9 @@ def without_repair(
         message = say("The first probed step to go wrong: `{tensor}` {note}.", tensor=probe.tensor, note=probe.note)
         ranked.append(Finding(WRONG_STEP, "error", probe.location, message))
     ranked = _one_for_each_line(ranked + vague + weak_leads)
-    # A race is not why a case fails that is wrong in program order too.
-    ranked[1:1] = races
+    # A race is not why a case fails that is wrong in program order too. It follows the first finding and its cause.
+    after = 1 + len(tails)
+    ranked[after:after] = races
 
     if not any(finding.severity == "error" for finding in ranked):
         ranked.append(_unexplained(program, evidence, failure))

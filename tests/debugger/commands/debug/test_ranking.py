@@ -165,6 +165,20 @@ def test_a_race_comes_second_where_the_case_is_wrong_in_program_order_too():
     assert lines(unrepaired(**fields, in_program_order=failing())) == [2, 1]
 
 
+@pytest.mark.parametrize(("rows", "expected"), [("share", [5, 3, 2]), ("total - done", [5, 2])])
+def test_a_missing_tail_follows_the_store_that_it_explains_ahead_of_any_race(rows, expected):
+    kernel = f"""extern "C" __global__ __aicore__ void op(GM_ADDR y, int share, int total, int done) {{
+    DataCopy(staged, local, 8);
+    int rows = {rows};
+    mm.SetSingleShape(rows, 16, 16);
+    mm.GetTensorC(out);
+}}
+"""
+    findings = [finding_of(CORE_OVERLAP, 5), finding_of(MISSING_SYNC, 2)]
+    evidence = evidence_of(findings=findings, in_program_order=failing())
+    assert lines(without_repair(program_of({KERNEL: kernel, HOST: HOST_CODE}), evidence, failure(), None)) == expected
+
+
 def test_a_flag_that_is_left_set_is_not_why_values_depart():
     findings = [finding_of(FLAG_PROTOCOL, 1)]
     assert lines(unrepaired(findings=findings, departure=departure_at(2))) == [2, 1]
