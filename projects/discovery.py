@@ -128,8 +128,8 @@ def _explain_no_test(operator: Operator) -> Message:
         )
     if not operator.torch_names:
         return say(
-            "No test for {name}: {folder} has none, and no file under tests/ calls it. "
-            "Write one that compares the output with a reference, or name one with --test.",
+            "No test for {name}: {folder} has none, and no `m.def` or `m.impl` was found by which another could "
+            "call it. Write one that compares the output with a reference, or name one with --test.",
             name=operator.name,
             folder=operator.path_of("test/"),
         )

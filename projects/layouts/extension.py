@@ -7,7 +7,7 @@ from ...core.messages import say
 from ...core.operator import KernelEntry, Operator
 from ...instrument.cpp.launches import launches_in
 from ..bindings import Binding, find_bindings, find_module, registering_files
-from ..folders import has_host_and_kernel, sources_in
+from ..folders import HEADER_SUFFIXES, has_host_and_kernel, sources_in
 from ..layout import Layout
 from ..tree import Tree
 
@@ -17,15 +17,21 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     hosts = sources_in(folder / "op_host") if has_host_and_kernel(folder) else []
     if not hosts:
         return []
-    launching = [path for path in hosts if any(launches_in(tree.parse(path).root))]
+    launching = _launching(tree, hosts)
     if len(launching) <= 1:
         return [_describe(tree, folder.name, folder, hosts)]
     helpers = [path for path in hosts if path not in launching]
     return [_describe(tree, path.stem, folder, [path, *tree.called_by([path], helpers)]) for path in launching]
 
 
+def _launching(tree: Tree, hosts: list[Path]) -> list[Path]:
+    return [path for path in hosts if any(launches_in(tree.parse(path).root))]
+
+
 def _describe(tree: Tree, name: str, folder: Path, hosts: list[Path]) -> Operator:
-    functions = {function for host in hosts for function in tree.functions_in(host)}
+    # The bound function may lie in a header beside op_host/, which the file with the bindings includes.
+    adapters = [path for path in tree.files.get(folder, []) if path.suffix in HEADER_SUFFIXES]
+    functions = {function for path in (*hosts, *adapters) for function in tree.functions_in(path)}
     bindings = _project_bindings(tree)
     own = [binding for binding in bindings if binding.mentions & functions or binding.file in hosts]
     torch_names = tuple(dict.fromkeys(binding.name for binding in own))
@@ -33,6 +39,7 @@ def _describe(tree: Tree, name: str, folder: Path, hosts: list[Path]) -> Operato
 
     present = sources_in(folder / "op_kernel")
     built_by_cmake = [path for path in present if tree.cmake.flags_for(path).sources]
+    is_launched_directly = tree.containing(present, b"<<<") and not _launching(tree, hosts)
     header_folders = (folder / "op_host", folder / "op_kernel")
     return Operator(
         name=name,
@@ -45,7 +52,7 @@ def _describe(tree: Tree, name: str, folder: Path, hosts: list[Path]) -> Operato
         registrations=tuple(tree.unit(path) for path in registering if path not in hosts),
         libraries=tree.libraries(),
         module=find_module(tree, registering),
-        entry=KernelEntry.BY_NAME,
+        entry=KernelEntry.DIRECT if is_launched_directly else KernelEntry.BY_NAME,
         host_needs_torch=True,
         header_patterns=("op_*/**/*.h*",),
         trusts_test_names=True,

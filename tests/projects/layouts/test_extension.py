@@ -50,3 +50,14 @@ def test_its_sources_are_its_own_headers_and_on_request_the_shared_ones(tmp_path
     operator = only_operator(write_tree(tmp_path, files))
     assert set(read_sources(operator)) == files.keys() - {"csrc/utils/launch.h"}
     assert set(read_sources(operator, with_shared_headers=True)) == files.keys()
+
+
+def test_a_bound_function_may_lie_in_a_header_beside_the_host(tmp_path):
+    files = {
+        f"{FOLDER}/op_kernel/scale.cpp": "void launch() { scale<<<8, nullptr, stream>>>(); }\n",
+        f"{FOLDER}/op_host/tiling.cpp": "int split() { return 8; }\n",
+        f"{FOLDER}/adapter.h": "void run_scale() { split(); }\n",
+        "csrc/bind.cpp": 'TORCH_LIBRARY_IMPL(npu, PrivateUse1, m) { m.impl("scale", &run_scale); m.impl("b", &b); }\n',
+    }
+    operator = only_operator(write_tree(tmp_path, files))
+    assert (operator.torch_names, operator.entry) == (("scale",), KernelEntry.DIRECT)
