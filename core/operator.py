@@ -10,6 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
+from .chips import DEFAULT_CHIP
 from .messages import Message
 
 # File contents by path relative to the project. A patch or an experiment is another such mapping.
@@ -76,6 +77,7 @@ class Unit:
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     auto_sync: bool = True
+    device_arch: str = ""  # such as dav-3510 or dav-c220-vec, if the build names one
     # These two are set if the unit is a virtual file inside `path`.
     container: Container | None = None
     virtual_name: str = ""
@@ -170,6 +172,8 @@ class Operator:
     host_needs_torch: bool = False  # all its host code does, whether or not a header of torch is seen in it
     header_patterns: tuple[str, ...] = ()  # headers in its folder that are its own, even if no unit includes them
     trusts_test_names: bool = False  # a test in its folder may count even if it is not seen to call the operator
+    soc: str = DEFAULT_CHIP  # the chip for which its project was read
+    is_only_for_950: bool = False  # by its OpDef, where the project was read for another chip
     gives_way: bool = False  # to another operator of its name, since it is for another chip or only a skeleton
 
     @property

@@ -24,7 +24,8 @@ from .tolerance import Tolerance
 from .trace import Hazard, Launch, Placement, Writes
 
 _Result = TypeVar("_Result")
-# Both are in the order of the engine's options.
+# These are in the order of the engine's options.
+ThreadOrder = Literal["rising", "falling", "lockstep"]
 Summation = Literal["by-fractal", "exactly", "in-long-runs"]
 TilerChoice = Literal["own", "other-split", "other-blocks"]
 
@@ -33,7 +34,7 @@ TilerChoice = Literal["own", "other-split", "other-blocks"]
 class Schedule:
     """A way to run that the kernel's own synchronisation allows. The default is program order."""
 
-    hold: Literal["nothing", "site", "pipe", "random"] = "nothing"
+    hold: Literal["nothing", "site", "pipe", "random", "stores"] = "nothing"  # the last, within vector functions
     key: int = 0  # the site, the pipe or the seed
     reverse_cores: bool = False
     overtake: bool = False  # later instructions of its own pipe may pass a held one
@@ -42,6 +43,7 @@ class Schedule:
     other_poison: bool = False  # fresh memory holds finite garbage in place of NaN
     other_quotient: bool = False  # an integer division by zero gives all ones in place of 0
     exact_sums: bool = False  # atomic additions are rounded only once, so that their order does not matter
+    threads: ThreadOrder = "rising"  # in lockstep, each thread lets the others run before it stores
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 
 from ..core import dtypes
-from ..core.chips import DEFAULT_CHIP
 from ..core.errors import NotChecked
 from ..core.messages import listed, say
 from ..phases.analysis.files.saved import Saved
@@ -35,7 +34,7 @@ def debug(
     apply: bool = False,
     test: str | None = None,
     reference: str | None = None,
-    soc: str = DEFAULT_CHIP,
+    soc: str | None = None,
     backend: Literal["cpu", "npu"] = "cpu",
     search_seconds: float | None = None,
 ) -> Diagnosis:
@@ -54,7 +53,7 @@ def debug(
     return from_json(Diagnosis, _answer(request))
 
 
-def review(op: str | None = None, *, project: _PathLike | None = None, soc: str = DEFAULT_CHIP) -> Review:
+def review(op: str | None = None, *, project: _PathLike | None = None, soc: str | None = None) -> Review:
     """Ranks suspects from the source alone. They are never errors, so look at `findings` and not at `status`."""
 
     def request() -> ReviewRequest:

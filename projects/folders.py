@@ -5,13 +5,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..core.chips import A2, A950, ARCHITECTURES, Architecture
+
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 HEADER_SUFFIXES = (".h", ".hpp")
 _SKIPPED = frozenset({"__pycache__", "node_modules", "build", "build_out", "dist", "third_party", "site-packages"})
 # Far more than any project has. It ends the walk when the root is a home folder, or `/`.
 _MOST_FOLDERS = 50_000
-# How folders and files are marked as being for Ascend 950 (`apt`, `regbase`) or for the 310 series.
-_OTHER_CHIP = re.compile(r"(?:^|_)(?:arch(?:20|3[5-9])|apt|regbase|a5|ascend950|ascend910_95|ascend310p)(?:_|$)")
+# How folders and files are marked as being for other chips than each of ours.
+_OTHER_CHIPS = {
+    A2: re.compile(r"(?:^|_)(?:arch(?:20|3[5-9])|apt|regbase|a5|ascend950|ascend910_95|ascend310p)(?:_|$)"),
+    A950: re.compile(r"(?:^|_)(?:arch(?:2\d|3[26-9])|a2a3|ascend910b|ascend910_93|ascend310p)(?:_|$)"),
+}
 _CMAKE_PROJECT = re.compile(rb"^[ \t]*project\s*\(", re.MULTILINE | re.IGNORECASE)
 
 
@@ -24,9 +29,16 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
         yield Path(folder), sorted(names)
 
 
-def is_for_another_chip(path: Path) -> bool:
-    """Tells by its name and its folders whether a file is for other chips than Atlas A2. Give a relative path."""
-    return any(_OTHER_CHIP.search(part) for part in (*path.parent.parts, path.stem))
+def is_for_another_chip(path: Path, architecture: Architecture) -> bool:
+    """Tells by its name and its folders whether a file is for other chips than this. Give a relative path."""
+    return any(_OTHER_CHIPS[architecture].search(part) for part in (*path.parent.parts, path.stem))
+
+
+def fit_for(path: Path, architecture: Architecture) -> int:
+    """Returns 1 for a file that is marked as being for this chip, -1 if it is for another, and else 0."""
+    if is_for_another_chip(path, architecture):
+        return -1
+    return any(is_for_another_chip(path, other) for other in ARCHITECTURES)
 
 
 def is_environment(folder: Path) -> bool:

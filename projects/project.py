@@ -168,7 +168,9 @@ class Project:
         return []
 
     def _with_project_settings(self, operator: Operator) -> Operator:
-        return replace(operator, extra_headers=self._extra, notes=operator.notes or self.tree.cmake.notes)
+        return replace(
+            operator, soc=self.tree.soc, extra_headers=self._extra, notes=operator.notes or self.tree.cmake.notes
+        )
 
     def _operators_near(self, folders: Iterable[Path], paths: list[Path]) -> list[Operator]:
         """Returns the operators of these folders. If some are at exactly one of the paths, only those count."""

@@ -70,10 +70,12 @@ def golden_test_of(tree: Tree, folder: Path, definition: str, unit_of: Callable[
     golden = tree.containing(python, *_GOLDEN_MARKS) or [path for path in python if path.name == "golden.py"]
     plugins = [*golden[:1], *(path for path in tree.containing(python, b"__input__") if path not in golden[:1])]
     tables = [path for path in tree.code_under(folder / "tests", (".csv",)) if _is_table_of_kernel_cases(tree, path)]
-    own_tables = [path for path in tables if not is_for_another_chip(path.relative_to(folder))]
+    own_tables = [path for path in tables if not is_for_another_chip(path.relative_to(folder), tree.architecture)]
     programs = tree.containing(tree.code_under(folder / "examples"), b"GetWorkspaceSize")
     examples = [
-        path for path in tree.containing(programs, b"main(") if not is_for_another_chip(path.relative_to(folder))
+        path
+        for path in tree.containing(programs, b"main(")
+        if not is_for_another_chip(path.relative_to(folder), tree.architecture)
     ]
     if not examples and not (golden and tables):
         return None

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
+from ..core.chips import find_chip
 from ..core.operator import Unit
 from ..instrument.cpp.syntax import SourceFile, parse
 from .cmake.project import CMakeProject
 from .folders import SOURCE_SUFFIXES, walk
 
+_ARCH_OPTIONS = ("--npu-arch=", "--cce-aicore-arch=")
 _QUOTED_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
 
 _ANY_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
@@ -24,6 +26,7 @@ class Tree:
         self.root = root
         self._header_folders = [root / folder for folder in header_folders]
         self.soc = soc
+        self.architecture = find_chip(soc).architecture
         self.variables = variables
         self.cmake = CMakeProject(root, soc, variables)
         self.read = cache(_read_or_nothing)
@@ -110,6 +113,9 @@ class Tree:
             include_dirs=tuple(dict.fromkeys(map(self.relative, inside))),
             defines=tuple(flags.defines),
             auto_sync="--cce-auto-sync=off" not in flags.options,
+            device_arch=next(
+                (option.partition("=")[2] for option in flags.options if option.startswith(_ARCH_OPTIONS)), ""
+            ),
         )
 
     def libraries(self) -> tuple[str, ...]:

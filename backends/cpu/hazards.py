@@ -8,12 +8,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from ...core.finding import Finding, Related
-from ...core.kinds import arithmetic, cube, host, memory, ordering, tiling
+from ...core.kinds import arithmetic, cube, functions, host, memory, ordering, tiling
 from ...core.kinds.kind import HazardKind
 from ...core.messages import say
 from ...core.trace import Launch
 from ...instrument.cpp.program import Program
-from .wording import fields, handovers, hangs, host_code, matrices, origins, races, unified_buffer
+from .wording import fields, handovers, hangs, host_code, matrices, origins, races, threads, unified_buffer
 from .wording.context import HazardContext
 
 WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
@@ -22,6 +22,7 @@ WORDED_FROM_SOURCE: dict[HazardKind, Callable[[HazardContext], Finding]] = {
     ordering.SHARED_LINE: races.shared_line,
     ordering.CORE_HANG: hangs.core_hang,
     ordering.HANDOVER_RACE: handovers.handover_race,
+    functions.RACING_THREADS: threads.thread_race,
     memory.UB_OVERRUN: unified_buffer.overrun,
     memory.UB_OVER_CAPACITY: unified_buffer.over_capacity,
     memory.UB_FAULT: unified_buffer.fault,
@@ -71,11 +72,6 @@ def explain_hazards(program: Program, launches: Sequence[Launch]) -> list[Findin
 def _word_from_facts(context: HazardContext) -> Finding:
     """Fills the registry's sentence with the engine's facts, and with the user's names for what they are about."""
     hazard, facts = context.hazard, context.hazard.facts
-    wording = hazard.kind.wording
-    if facts.get("write") and hazard.kind.wording_of_write:
-        wording = hazard.kind.wording_of_write
-    if wording is None:
-        raise LookupError(f"{hazard.kind!r} has no wording")
     derived = {
         "buffer": context.buffer(hazard.other),
         "home": context.buffer(facts.get("buffer")),
@@ -84,7 +80,7 @@ def _word_from_facts(context: HazardContext) -> Finding:
         "seconds": facts.get("milliseconds", 0) / 1000,
     }
     related = context.related(hazard.other, hazard.kind.other_site) if hazard.kind.other_site else []
-    return context.finding(wording(**facts | derived), related=related)
+    return context.finding(hazard.kind.word(facts | derived), related=related)
 
 
 def _cause(context: HazardContext, finding: Finding) -> Hashable:

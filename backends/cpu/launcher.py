@@ -6,14 +6,14 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from ...core.chips import Machine
-from ...core.trial import Conditions, Schedule, Summation, TilerChoice
+from ...core.trial import Conditions, Schedule, Summation, ThreadOrder, TilerChoice
 from ..runner.jobs import LAUNCH_LIMIT_FACTOR, SETUP_VARIABLE
 from ..runner.worker_process import environment
 from .boot import BOOT
 from .runtime import Runtime
 
 # These are in the order of the enums Hold and KeepFloat32 in emulator/engine/options.h.
-_HOLDS = ("nothing", "site", "pipe", "random")
+_HOLDS = ("nothing", "site", "pipe", "random", "stores")
 _KEEP_NOTHING, _KEEP_EVERYTHING, _KEEP_ALL_BUT_SITE = range(3)
 _AUTO_SYNC_AS_BUILT = -1
 _CACHE_OFF, _CACHE_ON, _CACHE_WHERE_SHARED = range(3)
@@ -29,6 +29,7 @@ def schedule_options(schedule: Schedule) -> dict[str, int]:
         "reverse_cores": schedule.reverse_cores,
         "overtake": schedule.overtake,
         "stall": schedule.stall,
+        "thread_order": get_args(ThreadOrder).index(schedule.threads),
         "cache": _cache_option(schedule),
         "other_poison": schedule.other_poison,
         "other_quotient": schedule.other_quotient,
@@ -84,7 +85,9 @@ def setup_text(runtime: Runtime, machine: Machine, schedule: Schedule, **more: A
     options = {
         "vector_cores": chip.vector_cores,
         "cube_cores": chip.cube_cores,
+        "npu_arch": chip.architecture.number,
         "ub_bytes": chip.ub_bytes,
+        "usable_ub_bytes": chip.architecture.usable_ub_bytes,
         **asdict(chip.architecture.cube_memories),
         "auto_sync": _AUTO_SYNC_AS_BUILT if machine.auto_sync is None else machine.auto_sync,
         "threads": len(os.sched_getaffinity(0)),

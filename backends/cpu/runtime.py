@@ -42,7 +42,10 @@ def _abi_headers(*names: str) -> list[Path]:
 
 # Each part is rebuilt only when a header that it reads changes, so a new kernel API costs none of them a build.
 _TORCH_ABI = _abi_headers("host_abi", "value")
-_ENGINE_ABI = _abi_headers("abi", "instruction", "matrix", "host_abi", "program_abi", "float16", "watch", "conversions")
+_ENGINE_ABI = [
+    *_abi_headers("abi", "instruction", "matrix", "functions", "host_abi", "program_abi"),
+    *_abi_headers("float16", "small_reals", "watch", "conversions"),
+]
 _HOST_ABI = [
     *_ENGINE_ABI,
     *_abi_headers("template_arguments", "tiling_words", "scratch_sizes"),
@@ -63,6 +66,7 @@ _ENGINE_PARTS = (
     _EnginePart(("core", "launch", "memory"), "-O2"),
     # The loops over elements need -O3 to vectorise.
     _EnginePart(("units",), "-O3"),
+    _EnginePart(("functions",), "-O3"),
     _EnginePart(("cube",), "-O3"),
     _EnginePart(("checkers",), "-O3"),
     _EnginePart(("shadows",), "-O3"),

@@ -6,6 +6,7 @@ so kinds are compared with `is`.
 
 import importlib
 import pkgutil
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from functools import cache
@@ -90,6 +91,13 @@ class HazardKind:
     @property
     def is_symptom(self) -> bool:
         return self.finding.is_symptom
+
+    def word(self, facts: Mapping[str, Any]) -> Message:
+        """Returns its sentence, filled with these facts."""
+        wording = self.wording_of_write if facts.get("write") and self.wording_of_write else self.wording
+        if wording is None:
+            raise LookupError(f"{self!r} has no wording")
+        return wording(**facts)
 
     def __repr__(self) -> str:
         return f"<hazard {self.name}>"

@@ -68,6 +68,16 @@ CROSS_CORE_SYNC = Kind(
     mutation_wording=Template("The cores are not kept in step: {mistake}."),
 )
 HANDOVER_RACE = HazardKind("handover-race", CROSS_CORE_SYNC, is_race=True)
+LANE_NOT_AWAITED = HazardKind(
+    "lane-not-awaited",
+    CROSS_CORE_SYNC,
+    Template(
+        "Both vector cores set this flag, and the cube core waits for only one of them. It takes id {taken_id}, and "
+        "never id {id}, which is lane {lane}'s."
+    ),
+    other_site=say("both lanes set it here"),
+    can_spoil=True,
+)
 
 CACHE_LINE = Kind(
     "cache-line",
@@ -121,6 +131,11 @@ WAIT_HANG = HazardKind(
     Template(
         "The {to} pipe waits here for the event {from}_{to} (id {id}), which nothing sets: the device would hang."
     ),
+)
+MUTEX_HANG = HazardKind(
+    "mutex-hang",
+    HANG,
+    Template("The {to} pipe waits here for mutex {id}, which the {from} pipe never unlocks: the device would hang."),
 )
 FLAG_HANG = HazardKind(
     "flag-hang",
@@ -184,6 +199,18 @@ FLAG_PROTOCOL = Kind(
         "A flag with a queue's id. No ids left for a kernel's very last frees; a test that would pass is then "
         "not checked. A cross-core flag or a `unitFlag` left set, or a counter that only timing keeps from overflowing."
     ),
+)
+LOCKED_TWICE = HazardKind(
+    "locked-twice",
+    FLAG_PROTOCOL,
+    Template("The {pipe} pipe locks mutex {id} while it still holds it. The vendor says that anything may follow."),
+    other_site=say("it was locked here"),
+)
+NOT_LOCKED = HazardKind(
+    "not-locked",
+    FLAG_PROTOCOL,
+    Template("The {pipe} pipe unlocks mutex {id}, which it does not hold. The vendor says that anything may follow."),
+    other_site=say("the last Lock"),
 )
 CROSS_FLAG_LEFT = HazardKind(
     "cross-flag-left",

@@ -36,11 +36,11 @@ NOT_ON_DEVICE = Kind(
     "not-on-device",
     "The chip or its compiler lacks what the kernel uses",
     error_when=(
-        "A mode or size that A2 lacks, passed at run time; too little scratch for a high-level call; more "
+        "A mode or size that the chip lacks, passed at run time; too little scratch for a high-level call; more "
         "buffers than a `TPipe` or pool holds"
     ),
 )
-REFUSED = HazardKind("refused", NOT_ON_DEVICE, Template("Atlas A2 has no {what}."))
+REFUSED = HazardKind("refused", NOT_ON_DEVICE, Template("{chip} has no {what}."))
 
 UNSUPPORTED = Kind("unsupported", "The emulator lacks what the kernel uses, or is too slow for it")
 NOT_EMULATED = HazardKind("unsupported", UNSUPPORTED, Template("The emulator does not have {what}."), harm=Harm.GAP)

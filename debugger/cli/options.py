@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ...core import dtypes
-from ...core.chips import DEFAULT_CHIP
+from ...core.chips import DEFAULT_CHIP, PLAIN_950
 from ...core.messages import listed, say
 from ..batch.run import Parallelism
 from ..target.options import (
@@ -31,7 +31,9 @@ json_option = click.option(
 project_option = click.option(
     "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project [default: found from here]."
 )
-soc_option = click.option("--soc", default=DEFAULT_CHIP, show_default=True, help="The chip.")
+soc_option = click.option(
+    "--soc", help=f"The chip: by default {DEFAULT_CHIP}, or {PLAIN_950} for an operator that only fits that."
+)
 MACHINE_OPTIONS: list[Decorator] = [
     soc_option,
     click.option(

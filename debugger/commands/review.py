@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...core.chips import find_chip
 from ...core.errors import NotChecked
 from ...core.messages import say, say_count
 from ...phases.review.review import review
@@ -20,7 +21,7 @@ class ReviewRequest(TargetRequest[Report]):
         report, operator = context.report, find_operator(self.target)
         report.sources = read_sources(operator, True)
         report.operator, report.backend = operator.name, None
-        subject = review_subject(operator, report.sources, self.target.machine.chip)
+        subject = review_subject(operator, report.sources, find_chip(operator.soc))
         if not subject.program.kernel_calls:
             raise NotChecked(
                 say("No kernel code could be parsed in {place}. Check that it compiles.", place=operator.place)

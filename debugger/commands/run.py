@@ -5,7 +5,7 @@ import json
 import shutil
 import subprocess
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...backends.cpu.backend import open_runtime
@@ -16,6 +16,7 @@ from ...backends.cpu.launcher import command_environment, setup_text
 from ...backends.cpu.reports import Symbolizer, read_launch
 from ...backends.cpu.runtime import Runtime
 from ...backends.runner.scratch import python_roots
+from ...core.chips import DEFAULT_CHIP, PLAIN_950, find_chip
 from ...core.errors import NotChecked
 from ...core.messages import say
 from ...core.operator import Operator, Sources
@@ -23,6 +24,8 @@ from ...core.progress import Progress
 from ...core.trace import Launch
 from ...core.trial import Schedule
 from ...instrument.cpp.program import Program
+from ...projects.chips import needs_950
+from ...projects.project import Project
 from ..render.excerpts import first_line
 from ..report.model import EXIT_STATUSES, Status
 from ..target.lookup import open_project
@@ -45,7 +48,7 @@ class RunRequest(TargetRequest[int]):
     def perform(self, context: RequestContext) -> int:
         if shutil.which(self.command[0]) is None:
             raise NotChecked(say("{program}: command not found.", program=self.command[0]))
-        operators, chip = self._operators(), self.target.machine.chip
+        operators = self._operators()
         with open_runtime(context.progress) as runtime:
             reports = runtime.scratch / "reports"
             reports.mkdir()
@@ -53,7 +56,7 @@ class RunRequest(TargetRequest[int]):
                 operators = [operator for operator in operators if self._builds(runtime, operator)]
             if not operators:
                 return self._run_command(runtime, reports, [], [], ticket="")
-            builder = Builder(runtime, operators, chip)
+            builder = Builder(runtime, operators, find_chip(operators[0].soc))
             libraries = builder.build(builder.sources)
             with contextlib.closing(KernelService()) as service:
                 ticket = service.ticket(builder, builder.sources)
@@ -67,17 +70,22 @@ class RunRequest(TargetRequest[int]):
         """Returns the operators to load. Outside a project there is still the device, with torch's own operators."""
         try:
             project = open_project(self.target)
-            operators = [project.operator(name) for name in self.names] or project.operators
+            operators = self._named_in(project)
+            if self.target.soc is None and all(needs_950(project.tree, operator) for operator in operators):
+                operators = self._named_in(open_project(replace(self.target, soc=PLAIN_950)))
         except NotChecked:
             if self.target.project or self.names:
                 raise
             return []
         return [operator for operator in operators if not operator.is_program]
 
+    def _named_in(self, project: Project) -> list[Operator]:
+        return [project.operator(name) for name in self.names] or project.operators
+
     def _builds(self, runtime: Runtime, operator: Operator) -> bool:
         """Tells whether an operator builds by itself, and notes why if it does not."""
         try:
-            builder = Builder(runtime, [operator], self.target.machine.chip)
+            builder = Builder(runtime, [operator], find_chip(operator.soc))
             builder.build(builder.sources)
         except NotChecked as error:
             why = first_line(error.message)
@@ -92,7 +100,7 @@ class RunRequest(TargetRequest[int]):
         schedule = Schedule("random", self.seed, overtake=True, cache=True) if self.seed else Schedule()
         setup = setup_text(
             runtime,
-            self.target.machine,
+            self.target.machine(operators[0].soc if operators else self.target.soc or DEFAULT_CHIP),
             schedule,
             libraries=[str(library) for library in libraries],
             replaced=list(operators[0].libraries) if operators else [],

@@ -4,11 +4,12 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.chips import Chip, find_chip
+from ...core.chips import DEFAULT_CHIP, PLAIN_950, Chip, find_chip
 from ...core.errors import NotChecked
 from ...core.messages import say
 from ...core.operator import ExtraHeaders, Operator, Sources
 from ...phases.review.subject import ReviewSubject
+from ...projects.chips import needs_950
 from ...projects.discovery import test_files
 from ...projects.project import Project, find_root, list_names
 from ..files.output import last_operator
@@ -27,6 +28,13 @@ def open_operator(target: Target) -> tuple[Project, Operator]:
 
     That project may be a subfolder of the repository in which the command was given.
     """
+    project, operator = _open_operator(target)
+    if target.soc is None and needs_950(project.tree, operator):
+        return _open_operator(replace(target, soc=PLAIN_950))
+    return project, operator
+
+
+def _open_operator(target: Target) -> tuple[Project, Operator]:
     project = open_project(target)
     operator = project.operator(target.op) if target.op else _obvious_operator(project)
     if root := project.inner_root(operator):
@@ -44,7 +52,9 @@ def find_operator(target: Target) -> Operator:
 
 
 def _project_at(root: Path, target: Target) -> Project:
-    return Project(root, find_chip(target.soc).name, pairs("--define", target.define), _extra_headers(target, root))
+    return Project(
+        root, find_chip(target.soc or DEFAULT_CHIP).name, pairs("--define", target.define), _extra_headers(target, root)
+    )
 
 
 def _extra_headers(target: Target, root: Path) -> ExtraHeaders:

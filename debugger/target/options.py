@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ...core.chips import DEFAULT_CHIP, Machine, find_chip
+from ...core.chips import Machine, find_chip
 from ...core.errors import NotChecked
 from ...core.messages import say
 from ...core.tolerance import Tolerance
@@ -25,7 +25,7 @@ class Target:
     op: str | None = None
     project: Path | None = None
     backend: str = "cpu"
-    soc: str = DEFAULT_CHIP
+    soc: str | None = None  # None: the only chip that the operator can be for, or else the default
     test: str | None = None
     reference: str | None = None
     timeout: float = DEFAULT_TIMEOUT
@@ -57,11 +57,10 @@ class Target:
             raise NotChecked(say("--standard is a tolerance of its own. Give either it or --rtol and --atol."))
         return "standard"
 
-    @property
-    def machine(self) -> Machine:
-        """The chip, and the limits under which kernels run on it."""
+    def machine(self, soc: str) -> Machine:
+        """Returns that chip, with the limits under which kernels run on it."""
         auto_sync = None if self.auto_sync is None else self.auto_sync == "on"
-        return Machine(find_chip(self.soc), self.timeout, auto_sync)
+        return Machine(find_chip(soc), self.timeout, auto_sync)
 
 
 def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:

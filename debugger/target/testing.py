@@ -92,7 +92,9 @@ def _open_emulator(
     with open_runtime(progress) as runtime:
         lending = warm.lent(runtime.scratch, progress) if warm else contextlib.nullcontext()
         with lending as worker:
-            yield CpuBackend(runtime, operator, selection, target.machine, judging, worker, project.registered_operator)
+            yield CpuBackend(
+                runtime, operator, selection, target.machine(operator.soc), judging, worker, project.registered_operator
+            )
 
 
 @contextlib.contextmanager
@@ -104,7 +106,7 @@ def _open_device(
     # The tests that we write ourselves need the emulator.
     selection = replace(selection, spare=tuple(file for file in selection.spare if not file.text))
     with open_workspace(progress) as workspace:
-        yield NpuBackend(workspace, operator, selection, target.machine, judging, options)
+        yield NpuBackend(workspace, operator, selection, target.machine(operator.soc), judging, options)
 
 
 def _require_a_device_build(backend: CpuBackend) -> None:

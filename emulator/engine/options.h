@@ -7,7 +7,10 @@
 namespace ascend_emu {
 
 // These choose which instructions are held back for as long as the kernel's own synchronisation allows.
-enum class Hold : int64_t { Nothing, Site, Pipe, Random };
+// `Stores` holds those of one site within a vector function.
+enum class Hold : int64_t { Nothing, Site, Pipe, Random, Stores };
+// These choose how the threads of a SIMT function take turns. In lockstep each lets the others run before it stores.
+enum class ThreadOrder : int64_t { Rising, Falling, Lockstep };
 // These choose whether scalar accesses to GM go through each core's cache, or straight to memory. The cache changes
 // nothing in a launch whose cores and copies share no line.
 enum class Cache : int64_t { Off, On, WhereShared };
@@ -20,6 +23,8 @@ enum class Summation : int64_t { ByFractal, Exactly, InLongRuns };
 struct Options {
     // The chip has no default. These come from its record in core/chips.py.
     std::string soc;
+    int64_t npu_arch = 0;
+    int64_t usable_ub_bytes = 0;
     int64_t vector_cores = 0;
     int64_t cube_cores = 0;
     int64_t ub_bytes = 0, l1_bytes = 0, l0a_bytes = 0, l0b_bytes = 0, l0c_bytes = 0, bias_bytes = 0, quant_bytes = 0;
@@ -33,6 +38,7 @@ struct Options {
     int64_t overtake = 0;  // whether later instructions of its own pipe may pass a held one
     int64_t stall = 0;     // whether a core lets all others run as far as they can, before each held instruction
     int64_t reverse_cores = 0;
+    int64_t thread_order = 0;
     int64_t cache = 0;
     int64_t other_poison = 0;    // whether fresh memory holds finite garbage in place of NaN
     int64_t other_quotient = 0;  // which of two results an integer division by zero has
@@ -59,5 +65,7 @@ struct Options {
 };
 
 extern Options options;
+
+inline bool is_950() { return options.npu_arch == 3510; }
 
 }  // namespace ascend_emu

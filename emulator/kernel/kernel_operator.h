@@ -34,3 +34,8 @@
 #include "high_level/quantise.h"
 #include "high_level/softmax_parts.h"
 #include "high_level/top_k.h"
+
+#if ASCEND_EMU_950
+#include "basic/atomics.h"
+#include "registers/transfers.h"
+#endif

@@ -7,6 +7,8 @@ from .byte_view import is_utf8
 # What the grammar does not know, and can do without.
 _FOREIGN = re.compile(
     rb"\b__mix__\([\d, ]*\)|\b__(?:aicore|global|gm|ubuf|cbuf|ca|cb|cc|vector|cube|mix|forceinline)__\b"
+    rb"|\b__(?:sim[dt]_vf|sim[dt]_callee|local_mem|no_simd_vf_fusion|tf|in|out)__\b"
+    rb"|\b(?:__launch_bounds__|LAUNCH_BOUND)\s*\((?:[^()]|\([^()]*\))*\)"
     rb"|\[aicore\]|[\x80-\xff]|(?<=[.>])template(?= \w+\()"
 )
 # And what it knows once a few bytes differ: a launch becomes a call of a call, and the tiling macros a struct.
@@ -19,7 +21,9 @@ _RESPELLED = {
         rb"\b(TILING_DATA_FIELD_DEF\w*\s*\()([\w: ]+)(,(?:(?:[^,;()]|\([^()]*\))+,)?)(\s*\w+\s*)\)(;?)"
     ): lambda match: blanked(match[1]) + match[2] + blanked(match[3]) + match[4] + b";" + blanked(match[5]),
     re.compile(rb"\bEND_TILING_DATA_DEF\b;?"): lambda match: b"};".ljust(len(match[0])),
-    re.compile(rb"\bif ASCEND_IS_(?:NOT_)?AI[VC]\b"): lambda match: b"if (true)".ljust(len(match[0])),
+    re.compile(rb"\b(?:if ASCEND_IS_(?:NOT_)?AI[VC]|(?<!define )__VEC_SCOPE__)\b"): lambda match: b"if (true)".ljust(
+        len(match[0])
+    ),
     # Libraries put the attributes of their functions into a macro, which opens the declaration.
     re.compile(
         rb"(?m)^([ \t]*(?:static )?)((?:[A-Z]+_)+(?:DEVICE|AICORE|INLINE|GLOBAL))(?=\s+[A-Za-z_~])"

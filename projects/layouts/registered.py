@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from ...core.chips import A950
 from ...core.messages import say
 from ...core.operator import KernelEntry, Operator, Unit
 from ..aclnn_callers import binding_of, interfaces_for, is_interface
 from ..bindings import definitions_in
-from ..folders import has_host_and_kernel, is_for_another_chip, sources_in
+from ..folders import fit_for, has_host_and_kernel, is_for_another_chip, sources_in
 from ..layout import Layout
 from ..names import is_same_name, snake_case
 from ..shipped_tests import golden_test_of, task_binding, task_of, task_test
@@ -17,7 +18,6 @@ from ..tree import Tree
 # Where collections of operators keep the headers that they share.
 _COMMON_FOLDERS = ("common/inc", "common/include", "common")
 _CONFIGURED_CHIP = re.compile(rb'"(ascend\w+|kirin\w+|mc\d\w+)"')
-_EMULATED_CHIPS = {b"ascend910b", b"ascend910_93"}
 # In a benchmark's task, this folder has the skeleton that an answer starts from.
 _SKELETON = "question"
 
@@ -39,9 +39,7 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
 
     operators = []
     for path in defining:
-        usable = (
-            others if path in foreign else [one for one in others if not is_for_another_chip(one.relative_to(folder))]
-        )
+        usable = others if path in foreign else _for_this_chip(tree, folder, others)
         for name in definitions[path]:
             # A file of tiling or inference names its operator in a macro, such as IMPL_OP_OPTILING(Name).
             serving = (
@@ -51,15 +49,30 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
             hosts += tree.called_by(hosts, [other for other in usable if other not in hosts])
             names = (name, *(other for other in definitions[path] if other != name))
             operator = _describe(tree, folder, names, hosts)
-            operators.append(replace(operator, gives_way=path in foreign or folder.name == _SKELETON))
+            gives_way = path in foreign or folder.name == _SKELETON
+            is_for_950 = not _chips_in(tree, path).isdisjoint(A950.op_def_names)
+            operators.append(replace(operator, gives_way=gives_way, is_only_for_950=path in foreign and is_for_950))
     return operators
 
 
+def _for_this_chip(tree: Tree, folder: Path, hosts: list[Path]) -> list[Path]:
+    """Leaves out the host files of other chips, and a general tiling function that one for this chip replaces."""
+    fits = {path: fit_for(path.relative_to(folder), tree.architecture) for path in hosts}
+    tilings = tree.containing(hosts, b"IMPL_OP_OPTILING")
+    replaced = [path for path in tilings if fits[path] == 0] if any(fits[path] > 0 for path in tilings) else []
+    return [path for path in hosts if fits[path] >= 0 and path not in replaced]
+
+
+def _chips_in(tree: Tree, definition: Path) -> set[str]:
+    return {name.decode() for name in _CONFIGURED_CHIP.findall(re.sub(rb"//[^\n]*", b"", tree.read(definition)))}
+
+
 def _is_for_this_chip(tree: Tree, folder: Path, definition: Path) -> bool:
-    chips = set(_CONFIGURED_CHIP.findall(re.sub(rb"//[^\n]*", b"", tree.read(definition))))
-    if chips:
-        return not chips.isdisjoint(_EMULATED_CHIPS) and not is_for_another_chip(definition.parent.relative_to(folder))
-    return not is_for_another_chip(definition.relative_to(folder))
+    architecture = tree.architecture
+    if chips := _chips_in(tree, definition):
+        is_in_its_place = not is_for_another_chip(definition.parent.relative_to(folder), architecture)
+        return is_in_its_place and not chips.isdisjoint(architecture.op_def_names)
+    return not is_for_another_chip(definition.relative_to(folder), architecture)
 
 
 def _describe(tree: Tree, folder: Path, definitions: tuple[str, ...], hosts: list[Path]) -> Operator:
@@ -106,9 +119,14 @@ def _find_kernel_file(tree: Tree, folder: Path, definitions: tuple[str, ...]) ->
     def bears(path: Path, wanted: str) -> bool:
         return any(is_same_name(found, wanted) for found in (path.stem, *tree.functions_in(path)))
 
-    def preference(path: Path) -> tuple[bool, bool, bool, int]:
-        is_foreign = is_for_another_chip(path.relative_to(folder))
-        return is_foreign, not is_same_name(path.stem, name), not bears(path, name), len(path.parts)
+    def preference(path: Path) -> tuple[int, bool, bool, int]:
+        fit = fit_for(path.relative_to(folder), tree.architecture)
+        return (
+            -fit if fit < 0 or bears(path, name) else 0,
+            not is_same_name(path.stem, name),
+            not bears(path, name),
+            len(path.parts),
+        )
 
     candidates = tree.containing(sources_in(folder / "op_kernel"), b"__global__")
     if other_names and not any(bears(path, name) for path in candidates):

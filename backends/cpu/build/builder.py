@@ -54,7 +54,7 @@ class Builder:
         self._operators = operators
         self._with_op_def = {operator.definitions[0]: operator for operator in operators if operator.has_op_def}
         project, extra = operators[0].project, operators[0].extra_headers
-        scanner, device_macros = Scanner(runtime, project, extra), kernel_flags_for(chip)
+        scanner, device_macros = Scanner(runtime, project, extra, chip.architecture), kernel_flags_for(chip)
 
         all_hosts = [unit for one in operators for unit in (*one.hosts, *one.registrations, *one.interfaces)]
         # Operators may share a file, which is then built once.

@@ -8,7 +8,7 @@ def host_flags_for(chip: Chip) -> list[str]:
 
     g++ still takes the precompiled torch header with these, since nothing in that header names them.
     """
-    return [f"-DASCEND_EMU_UB_BYTES={chip.ub_bytes}"]
+    return [f"-DASCEND_EMU_UB_BYTES={chip.ub_bytes}", f"-DASCEND_EMU_ARCH={chip.architecture.number}"]
 
 
 def kernel_flags_for(chip: Chip) -> list[str]:

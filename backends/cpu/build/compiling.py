@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ....core.chips import Chip
+from ....core.chips import A950, Chip
 from ....core.errors import BuildError
 from ....core.messages import say
 from ....core.operator import ExtraHeaders, Sources, Unit
@@ -29,6 +29,7 @@ from .sides import BOTH_SIDES_FLAGS, CUBE_SIDE_FLAGS, for_cube_side, join_sides
 from .staging import FORWARDING_FOLDER, GENERATED, KERNEL_WRAPPER, files_of, forwarding_headers, main_file, write_files
 from .strictness import checking_flags
 from .tiling_keys import TilingKeys, keys_in, with_other_keys_discarded
+from .vector_functions import has_threads, with_functions_declared
 
 _KERNEL_FLAGS = (
     *EXACT_FLAGS,
@@ -102,6 +103,7 @@ class UnitCompiler:
         self._scans = scans
         self._extra_folders = extra.folders
         self._kernel_flags = [*_KERNEL_FLAGS, *kernel_flags_for(chip)]
+        self._has_functions = chip.architecture is A950
         self._cube_flags = cube_flags_for(chip)
         self._host_flags = [*runtime.host_flags, *host_flags_for(chip)]
         self._module_flags = [f"-DTORCH_EXTENSION_NAME={module}"] if module else []
@@ -117,7 +119,8 @@ class UnitCompiler:
         flags = [*self._kernel_flags, *around.flags]
         if not unit.auto_sync:
             flags.append("-DASCEND_EMU_NO_AUTO_SYNC")
-        if follows_raw_pointers(file.code for file in staged.values()):
+        uses_threads = self._has_functions and has_threads(file.code for file in staged.values())
+        if uses_threads or follows_raw_pointers(file.code for file in staged.values()):
             flags += _RAW_POINTER_FLAGS
         has_cube_side = may_use_cube_cores(file.code for file in staged.values())
         if has_cube_side:
@@ -132,13 +135,16 @@ class UnitCompiler:
         files = {path: with_our_half_types(code) for path, code in files.items()}
         if has_cube_side:
             files = {path: with_types_declared(code) for path, code in files.items()}
+        if self._has_functions:
+            files = {path: with_functions_declared(code) for path, code in files.items()}
         if around.is_for_device_alone:
             files = {path: without_launches(code) for path, code in files.items()}
         if around.has_one_key:
             files = with_other_keys_discarded(files)
         files |= self._generated(scan, {})
         constants = constants_for(file.code for file in staged.values())
-        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, replace(around, before=constants + around.before))
+        before = ('#include "simt/functions.h"\n' if uses_threads else "") + constants + around.before
+        files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, replace(around, before=before))
         has_host_code = any(map(runtime.stand_ins.is_for_host, scan.outside))
         key = [runtime.kernel_key, flags, runtime.host_key if has_host_code else "", *files.items()]
         return Compilation("kernel", self._digest(unit, key), unit, sources, files, attempts, has_cube_side)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from ....core.chips import ARCHITECTURES
 from ....core.errors import BuildError, ReasonKind
 from ....core.finding import Finding, Location
 from ....core.kinds.run import COMPILE_ERROR, UNSUPPORTED
@@ -41,7 +42,7 @@ _OF_THE_C_LIBRARY = ("sqrtf", "expf", "logf", "powf", "fabsf", "tanhf", "erff", 
 _USERS_TYPE_NAMES = {"ascend_emu::Float16<false>": "half", "ascend_emu::Float16<true>": "bfloat16_t"}
 # How the static assertions in our headers begin: for a gap of ours, and for something that the device lacks too.
 _NOT_EMULATED = "not emulated: "
-_NOT_ON_DEVICE = ("Atlas A2 ", "the device has")
+_NOT_ON_DEVICE = (*(f"{family.title} " for family in ARCHITECTURES), "the device has")
 _TYPE_OF_A_BAD_DECLARATION = "which is of non-class type 'int'"
 # An error in a template can run to pages.
 _LONGEST_QUOTE = 300

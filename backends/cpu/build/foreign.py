@@ -1,7 +1,8 @@
-"""Kernels for a chip that is not emulated. Their build fails, and this says why in their own terms."""
+"""Kernels for another chip than that of the run. Their build fails, and this says why in their own terms."""
 
 from collections.abc import Iterator
 
+from ....core.chips import A950, find_chip
 from ....core.errors import NotChecked, ReasonKind
 from ....core.finding import Finding
 from ....core.kinds.run import UNSUPPORTED
@@ -12,8 +13,8 @@ from ....instrument.cpp.syntax import Node
 from .diagnostics import quote_line
 
 _STILL_REVIEWED = say("`review` still reads this kernel.")
-_FOR_ASCEND_950 = Template("{name} is for Ascend 950, and the emulator is an Atlas A2.")
-_FOR_OLDER_CHIPS = Template("{name} is for chips older than Atlas A2, and the emulator is an Atlas A2.")
+_FOR_ASCEND_950 = Template("{name} is for Ascend 950, and this run is for an Atlas A2. Give --soc 950.")
+_FOR_OLDER_CHIPS = Template("{name} is for chips older than Atlas A2, which are not emulated.")
 
 _NAMES_OF_950 = """
     MaskReg MicroAPI RegTensor Simt __VEC_SCOPE__ __simd_vf__ __simt_vf__ asc_vf_call fp8_e4m3fn_t fp8_e5m2_t
@@ -38,7 +39,9 @@ def refuse_foreign_kernels(program: Program) -> None:
     """Raises NotChecked for the first use of something that only other hardware has."""
     for node, name, explanation in _foreign_uses(program):
         if node.enclosing("preproc_if", "preproc_elif"):
-            continue  # code for other chips may stand beside that for A2
+            continue  # code for several chips may stand side by side
+        if explanation is _FOR_ASCEND_950 and find_chip(program.operator.soc).architecture is A950:
+            continue
         file = node.file
         code = decode(file.data[file.line_start(node.start) : file.line_end(node.start)]).strip()
         raise refusal_at(node, explanation(name=name), code)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
+from ....core.chips import Architecture
 from ....projects.folders import has_host_and_kernel, is_for_another_chip, walk
 
 _SIDES = ("op_host", "op_kernel")
@@ -18,8 +19,9 @@ _MOCK_FOLDERS = frozenset({"test", "tests", "ut", "stub", "stubs", "examples"})
 class HeaderSearch:
     """Searches one project."""
 
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, architecture: Architecture) -> None:
         self._project = project
+        self._architecture = architecture
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
@@ -38,7 +40,7 @@ class HeaderSearch:
         candidates = [path for path in candidates if not _may_be_a_mock(path, Path(unit))]
         if len(wanted) == 1 and len(candidates) > 1:  # another operator's `common.h` is not this one's
             candidates = [path for path in candidates if not self._is_of_another_operator(path, Path(unit))]
-        ranks = {path: _rank(path, Path(unit)) for path in candidates}
+        ranks = {path: _rank(path, Path(unit), self._architecture) for path in candidates}
         best = [path for path, rank in ranks.items() if rank == max(ranks.values())]
         if len({(self._project / path).read_bytes() for path in best}) != 1:
             return None
@@ -60,8 +62,8 @@ def _ends_with(path: Path, wanted: tuple[str, ...]) -> bool:
     return wanted in (path.parts[-len(wanted) :], without_sides[-len(wanted) :])
 
 
-def _rank(path: Path, unit: Path) -> tuple[bool, bool, int, int]:
+def _rank(path: Path, unit: Path, architecture: Architecture) -> tuple[bool, bool, int, int]:
     """Prefers a file for this chip, then one on the unit's side, then the nearest, and then the least deep."""
     is_on_other_side = any(side in path.parts and side not in unit.parts for side in _SIDES)
     shared_folders = len(set(path.parents) & set(unit.parents))
-    return not is_for_another_chip(path), not is_on_other_side, shared_folders, -len(path.parts)
+    return not is_for_another_chip(path, architecture), not is_on_other_side, shared_folders, -len(path.parts)

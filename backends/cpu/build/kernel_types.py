@@ -7,15 +7,14 @@ import re
 from collections.abc import Iterable
 
 from ....instrument.cpp.dialect import code_alone
+from .attributes import HEAD, with_bodies_opened
 
 _CUBE_WORDS = re.compile(
     rb"\b(?:__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(?:AIC_ONLY|MIX_AIC_\w+)|Mmad\w*|Fixpipe|LoadData\w*|Matmul(?:Impl|Type)"
     rb"|REGIST_MATMUL_OBJ\w*|REGIST_CUBE_OBJ|(?:TPosition|QuePosition)::(?:[AB][12]|CO1))\b"
 )
-# From one attribute of a function to the brace that opens its body.
-_HEAD = rb"(?:[^;{}#]|##)*?\{"
-_TYPED_ENTRY = re.compile(rb"\b(__cube__|__vector__|__mix__\s*\(\s*\d\s*,\s*\d\s*\))" + _HEAD)
-_KFC_WORKSPACE = re.compile(rb"\b__kfc_workspace__\b[^,()]*?(\w+)\s*[,)]" + _HEAD)
+_TYPED_ENTRY = re.compile(rb"\b(__cube__|__vector__|__mix__\s*\(\s*\d\s*,\s*\d\s*\))" + HEAD)
+_KFC_WORKSPACE = re.compile(rb"\b__kfc_workspace__\b[^,()]*?(\w+)\s*[,)]" + HEAD)
 _MIXES = {
     b"__cube__": b"CubeWithSync",
     b"__vector__": b"VectorWithSync",
@@ -24,7 +23,6 @@ _MIXES = {
     b"__mix__(1,1)": b"OneToOne",
     b"__mix__(1,2)": b"OneToTwo",
 }
-_DEFINITION = re.compile(rb"^[ \t]*#\s*define\b(?:[^\n]*\\\r?\n)*[^\n]*", re.MULTILINE)
 
 
 def may_use_cube_cores(files: Iterable[bytes]) -> bool:
@@ -43,9 +41,4 @@ def with_types_declared(data: bytes) -> bytes:
     statements += [
         (entry, b"ascend_emu::system_workspace() = (uint8_t*)%b;" % entry[1]) for entry in _KFC_WORKSPACE.finditer(code)
     ]
-    macros = [definition.span() for definition in _DEFINITION.finditer(code)] if statements else []
-    for entry, statement in sorted(statements, key=lambda pair: -pair[0].end()):
-        # A macro that holds only the attribute does not reach the next brace.
-        if not any(start <= entry.start() < end < entry.end() for start, end in macros):
-            data = data[: entry.end()] + statement + data[entry.end() :]
-    return data
+    return with_bodies_opened(data, code, statements)

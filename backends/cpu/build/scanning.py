@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ....core.chips import Architecture
 from ....core.operator import ExtraHeaders, Unit
 from ....instrument.cpp.launches import launches_in
 from ....instrument.cpp.syntax import parse
@@ -58,11 +59,12 @@ def forwarding_path(name: str) -> str | None:
 class Scanner:
     """Runs the preprocessor in the project itself, where it only reads."""
 
-    def __init__(self, runtime: Runtime, project: Path, extra: ExtraHeaders) -> None:
+    def __init__(self, runtime: Runtime, project: Path, extra: ExtraHeaders, architecture: Architecture) -> None:
         self._runtime = runtime
         self._project = project
         self._extra = extra
-        self._search = HeaderSearch(project)
+        self._architecture = architecture
+        self._search = HeaderSearch(project, architecture)
         self._ours = {*runtime.stand_ins.toolkit, *runtime.stand_ins.library, *kernel_headers()}
 
     def scan(self, unit: Unit, device_macros: Sequence[str] = ()) -> Scan:
@@ -149,7 +151,7 @@ class Scanner:
         while waiting:
             including = waiting.pop()
             for name in map(os.fsdecode, _INCLUDE.findall((self._project / including).read_bytes())):
-                if is_for_another_chip(Path(name)):
+                if is_for_another_chip(Path(name), self._architecture):
                     continue
                 path = self._resolve(name, including, unit, found)
                 if path is None:

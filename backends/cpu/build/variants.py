@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from ....core.chips import A950, find_chip
 from ....core.errors import NotChecked, ReasonKind
 from ....core.messages import listed, say
 from ....core.operator import Operator
@@ -35,10 +36,16 @@ _TYPES = {
     10: _TypeNames("UINT64", "uint64_t"),
     11: _TypeNames("DOUBLE", "double"),
     12: _TypeNames("BOOL", "bool"),
-    16: _TypeNames("COMPLEX64", "uint64_t"),  # A2 has no complex numbers, and moves them as words
+    16: _TypeNames("COMPLEX64", "ascend_emu::Complex64"),
     27: _TypeNames("BF16", "bfloat16_t"),
     29: _TypeNames("INT4", "int4b_t"),
-    33: _TypeNames("COMPLEX32", "uint32_t"),
+    33: _TypeNames("COMPLEX32", "ascend_emu::Complex32"),
+    34: _TypeNames("HIFLOAT8", "hifloat8_t"),
+    35: _TypeNames("FLOAT8_E5M2", "fp8_e5m2_t"),
+    36: _TypeNames("FLOAT8_E4M3FN", "fp8_e4m3fn_t"),
+    37: _TypeNames("FLOAT8_E8M0", "fp8_e8m0_t"),
+    40: _TypeNames("FLOAT4_E2M1", "fp4x2_e2m1_t"),
+    41: _TypeNames("FLOAT4_E1M2", "fp4x2_e1m2_t"),
 }
 _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_NZ": 29, "NCDHW": 30}
 _OPENING = (
@@ -52,9 +59,6 @@ _KNOWN_STRUCTURES = tuple(
     f"{name}Tiling"
     for name in ("SoftMax", "LogSoftMax", "RmsNorm", "ConfusionTranspose", "Pad", "UnPad", "Topk", "TCube")
 )
-# Chips as an OpDef's AddConfig names them.
-_EMULATED_CHIPS = ("ascend910b", "ascend910_93")
-_ASCEND_950_PREFIXES = ("ascend950", "ascend910_95")
 # After its inputs and outputs, an entry takes the workspace and the tiling data.
 _TRAILING_ADDRESSES = 2
 
@@ -143,17 +147,15 @@ def _find_definition(operator: Operator, registrations: Registrations) -> OpDefi
             say("The host code of {name} registers no OpDef. Check that it has an OP_ADD.", name=operator.name),
             ReasonKind.USER_BUILD,
         )
-    chips = found[0]["chips"]
-    if chips and all(chip.startswith(_ASCEND_950_PREFIXES) for chip in chips):
+    chips, family = found[0]["chips"], find_chip(operator.soc).architecture
+    if family is not A950 and chips and all(chip.startswith(A950.op_def_names) for chip in chips):
         raise NotChecked(
             say(
-                "{name} is registered only for {chips}, and the emulator is an Atlas A2 ({emulated}). "
-                "`review` still reads it.",
+                "{name} is registered only for {chips}, and this run is for an {family}. Give --soc 950.",
                 name=operator.name,
                 chips=listed(chips),
-                emulated=listed(_EMULATED_CHIPS),
-            ),
-            ReasonKind.EMULATOR_GAP,
+                family=family.title,
+            )
         )
     return found[0]
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ....core.finding import Finding, Related
-from ....core.messages import Template, say, sentences
+from ....core.messages import Template, say, sentences, verbatim
 from .context import HazardContext
 
 _WRITE_AND_READ = Template(
@@ -26,7 +26,7 @@ def handover_race(context: HazardContext) -> Finding:
         other=context.core_in_group(facts["other_core"]),
         bytes=facts["bytes"],
         begin=facts["begin"],
-        tensor=context.tensor,
+        tensor=context.tensor if facts["space"] == "GM" else verbatim(facts["space"]),
         line=other_place,
     )
     role = say("the other core writes here") if facts["other_writes"] else say("the other core reads here")

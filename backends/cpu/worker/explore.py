@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from ....core.kinds.functions import RACING_THREADS, REGISTER_RACE
 from ....core.kinds.kind import HazardKind
 from ....core.kinds.memory import UB_OVERRUN
 from ....core.kinds.ordering import CORE_RACE, HANDOVER_RACE, PIPE_RACE, SHARED_LINE, UNTRIED
@@ -72,7 +73,7 @@ def _try_races(
     first_changed = exact_outputs = None
     for schedule, races in schedules_for(hazards).items():
         if _would_repeat_an_error(schedule, races[0], hazards) or (
-            schedule.stall and all(race.is_error for race in races)
+            (schedule.stall or schedule.threads != "rising") and all(race.is_error for race in races)
         ):
             continue
         rerun = _rerun(device, call, conditions, schedule)
@@ -195,7 +196,13 @@ def schedules_for(hazards: list[Hazard]) -> dict[Schedule, list[Hazard]]:
                 stalled = Schedule(hold="site", key=site.key, stall=True, reverse_cores=True)
                 groups.setdefault(stalled, []).append(hazard)
             continue
-        if hazard.kind is CORE_RACE:
+        if hazard.kind is RACING_THREADS:
+            for order in ("lockstep", "falling"):
+                groups.setdefault(Schedule(threads=order), []).append(hazard)
+            continue
+        if hazard.kind is REGISTER_RACE and hazard.other:
+            schedule = Schedule(hold="stores", key=hazard.other.key)
+        elif hazard.kind is CORE_RACE:
             schedule = Schedule(reverse_cores=True)
         elif hazard.kind is SHARED_LINE:
             schedule = Schedule(cache=True)

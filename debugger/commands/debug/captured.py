@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....backends.runner.capture import Capture
-from ....core.chips import DEFAULT_CHIP, find_chip
+from ....core.chips import find_chip
 from ....core.errors import NotChecked
 from ....core.finding import Finding
 from ....core.kinds.run import DEVICE_ONLY
@@ -36,7 +36,7 @@ def target_for_capture(target: Target, captured: Capture) -> Target:
     """Returns the target with the case's operator and chip, unless the options name others."""
     if target.backend != "cpu":
         raise NotChecked(say("--case replays a case on the emulator. Leave out --backend npu."))
-    if target.soc == DEFAULT_CHIP:
+    if target.soc is None:
         with contextlib.suppress(NotChecked):  # a chip that is not emulated
             target = replace(target, soc=find_chip(captured.device.get("name", "")).name)
     target = replace(target, op=target.op or captured.operator)

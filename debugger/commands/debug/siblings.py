@@ -74,7 +74,7 @@ class Siblings:
             return _CRITERION.not_checked(first_line(error.message))
 
     def _test(self, sibling: Operator, patched: Sources) -> Check | None:
-        machine = self._target.machine
+        machine = self._target.machine(sibling.soc)
         with open_runtime(self._progress) as runtime:
             if patched.keys().isdisjoint(Builder(runtime, [sibling], machine.chip).sources):
                 return None

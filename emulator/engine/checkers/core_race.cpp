@@ -1,6 +1,6 @@
 // Two cores touch the same bytes of GM, one of them writing, and neither SyncAll nor a cross-core flag orders them.
 // Handshakes through memory are not followed here: running the cores in another order shows whether they suffice.
-#include "observer.h"
+#include "core_race.h"
 
 namespace ascend_emu {
 namespace {
@@ -9,12 +9,15 @@ bool conflict(const GmAccess& a, const GmAccess& b) {
     return a.core != b.core && (a.write || b.write) && !(a.atomic && b.atomic);
 }
 
-void report_race(const GmAccess& earlier, const GmAccess& later, uint64_t allocation, const Region& shared,
+// `allocation` is 0 in a local memory.
+void report_race(const GmAccess& earlier, const GmAccess& later, Space space, uint64_t allocation, const Region& shared,
                  Hazards& hazards) {
     const GmAccess &writer = later.write ? later : earlier, &other = later.write ? earlier : later;
-    Json* facts = hazards.note("core-race", writer.site, writer.core, writer.tile, other.site);
+    Json* facts = hazards.note(space == Space::GM ? "core-race" : "handover-race", writer.site, writer.core,
+                               writer.tile, other.site);
     if (!facts) return;
     facts->add("other_core", other.core).add("other_writes", other.write).add("allocation", allocation);
+    facts->add("space", name_of(space));
     facts->add("atomic", earlier.atomic || later.atomic).add("bytes", shared.bytes);
     facts->add("begin", static_cast<int64_t>(shared.address - allocation)).add("other_was_first", later.write);
     // A flag was set after the earlier access, but on a pipe that does not wait for it.
@@ -28,7 +31,10 @@ void report_race(const GmAccess& earlier, const GmAccess& later, uint64_t alloca
 // comparing only with the last plain store to its bytes, and with the loads and atomic stores since.
 class Replay {
 public:
-    Replay(uint64_t allocation, Hazards& hazards) : allocation_(allocation), hazards_(hazards) { stretches_[0]; }
+    Replay(Space space, uint64_t allocation, Hazards& hazards)
+        : space_(space), allocation_(allocation), hazards_(hazards) {
+        stretches_[0];
+    }
 
     void add(const GmAccess& access) {
         const Region& region = access.region;
@@ -57,7 +63,7 @@ private:
             if (earlier->core == access.core && earlier->site == access.site) own = &earlier;
             if (!conflict(*earlier, access) || earlier->precedes(access) || access.precedes(*earlier)) continue;
             const Region shared{stretch->first, std::next(stretch)->first - stretch->first};
-            report_race(*earlier, access, allocation_, shared, hazards_);
+            report_race(*earlier, access, space_, allocation_, shared, hazards_);
         }
         if (access.write && !access.atomic) {
             past.assign(1, &access);
@@ -68,6 +74,7 @@ private:
         }
     }
 
+    const Space space_;
     const uint64_t allocation_;
     Hazards& hazards_;
     Stretches stretches_;
@@ -86,10 +93,11 @@ void find_core_races(const GmLog& log, Hazards& hazards) {
                          [&, base = allocation](const GmAccess& a, const GmAccess& b, const Region& shared) {
                              if (!conflict(a, b)) return;
                              has_conflict = true;
-                             if (!has_flags) report_race(&a < &b ? a : b, &a < &b ? b : a, base, shared, hazards);
+                             if (!has_flags)
+                                 report_race(&a < &b ? a : b, &a < &b ? b : a, Space::GM, base, shared, hazards);
                          });
         if (!has_conflict || !has_flags) continue;
-        Replay replay(allocation, hazards);
+        Replay replay(Space::GM, allocation, hazards);
         for (const GmAccess* access : accesses) replay.add(*access);
     }
 }
@@ -97,4 +105,10 @@ void find_core_races(const GmLog& log, Hazards& hazards) {
 const AuditRegistration core_race(find_core_races);
 
 }  // namespace
+
+void find_group_races(const GmLog& log, uint64_t memory, Hazards& hazards) {
+    Replay replay(static_cast<Space>(memory % 2), 0, hazards);
+    for (const GmAccess& access : log.tensors().at(memory).accesses) replay.add(access);
+}
+
 }  // namespace ascend_emu

@@ -28,6 +28,11 @@ public:
     // This is called before the step runs. A scalar access is announced the first time that its site touches a
     // buffer or tensor after any other call, whenever it leaves it, and the first time that it reads poison.
     virtual void on_step(const Step&) {}
+    // This is called for an access inside a vector function that may have left its tensor or buffer. The function as a
+    // whole is announced when it ends.
+    virtual void on_stray_access(const Step&) {}
+    // Another core of the group is about to write to a memory of this one.
+    virtual void on_write_from_group(const Access&) {}
     // This is called for the kernel's own flags, and not for those of queues.
     virtual void on_flag(const Flag&, bool /*set*/, SiteId) {}
     virtual void on_barrier_all() {}

@@ -11,6 +11,12 @@ public:
     using Observer::Observer;
 
     void on_step(const Step& step) override {
+        if (step.instruction.op != Op::Function) check_accesses(step);
+    }
+    void on_stray_access(const Step& step) override { check_accesses(step); }
+
+private:
+    void check_accesses(const Step& step) {
         for (const Access& access : step.accesses) {
             if (access.in_gm()) {
                 check_in_gm(step, access);
@@ -22,7 +28,6 @@ public:
         }
     }
 
-private:
     void check_in_gm(const Step& step, const Access& access) {
         const Allocation& owner = access.owner;
         if (!Region{owner.base, owner.padded}.covers(access.region)) {

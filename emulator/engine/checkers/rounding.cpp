@@ -204,6 +204,7 @@ private:
     }
 
     void fold(const Actor& actor, const Flow& flow) {
+        if (!is_real(flow.to.type)) return memory_.clear(flow.to);
         Single result = flow.op == Op::Add ? parts_ : errors_at(flow.from[0]);
         const float own = flow.op == Op::Add ? *flow.results - part_sum_ : 0;
         if (own != 0 && std::isfinite(own)) {

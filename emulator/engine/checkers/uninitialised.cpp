@@ -44,6 +44,8 @@ public:
         const Op op = step.instruction.op;
         for (const Access& access : step.accesses) {
             const Region& region = access.region;
+            // A vector function has looked at what it read.
+            if (op == Op::Function && (access.in_gm() || !access.write)) continue;
             if (access.in_gm()) {
                 // What a copy loads is looked at when it is used.
                 const bool is_used =
@@ -56,7 +58,7 @@ public:
                 if (op != Op::MoveMatrix && reads_poison(access, clean)) report(step, access);
             } else if (op == Op::Mmad && region.count == 1) {
                 clean.add(region.address, region.end());
-            } else if (step.pipe == Pipe::MTE2 || op == Op::Clobber || op == Op::MoveMatrix ||
+            } else if (step.pipe == Pipe::MTE2 || op == Op::Clobber || op == Op::MoveMatrix || op == Op::Function ||
                        access.space != Space::UB) {
                 clean.remove(region.address, region.end());
             } else if (region.count == 1 && family_of(op) == Family::Lanes &&
@@ -64,6 +66,10 @@ public:
                 clean.add(region.address, region.end());
             }
         }
+    }
+
+    void on_write_from_group(const Access& access) override {
+        clean_[local_index_of(access.space)].remove(access.region.address, access.region.end());
     }
 
 private:

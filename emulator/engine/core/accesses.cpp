@@ -62,13 +62,14 @@ void add_lane_by_lane(Step& step) {
 void add_copy(Step& step) {
     const Instruction& in = step.instruction;
     const Burst& burst = in.parameters.burst;
-    uint64_t written = burst.bytes;
+    const bool is_one_run = burst.is_compact && in.a.in_gm();
+    uint64_t written = is_one_run ? uint64_t{burst.bytes} * burst.count : burst.bytes;
     if (burst.by_bytes && in.a.in_gm() && written) {
         written += (burst.left + burst.right) * size_of(in.a.type) + kBlockBytes - 1;
         written -= written % kBlockBytes;
     }
     add_access(step, in.a, false, {in.a.address, burst.bytes, in.a.repeat_step, burst.count});
-    add_access(step, in.dst, true, {in.dst.address, written, in.dst.repeat_step, burst.count});
+    add_access(step, in.dst, true, {in.dst.address, written, in.dst.repeat_step, is_one_run ? 1 : burst.count});
 }
 
 void add_reduction(Step& step) {
@@ -165,6 +166,7 @@ void find_accesses(Step& step, uint64_t kept) {
         case Family::Merge: return add_merge(step);
         case Family::Reduce: return add_reduction(step);
         case Family::Matrix: return find_matrix_accesses(step);
+        case Family::Function: return;  // it gathers them as it runs
     }
 }
 

@@ -230,6 +230,23 @@ SiteId Buffers::site_at(Space space, uint64_t address) const {
     return kNoSite;
 }
 
+int16_t Buffers::slot_at(const Region& region) const {
+    int16_t found = kRawSlot;
+    for (const SlotState& slot_state : slot_states_) {
+        const Buffer& buffer = buffers_[slot_state.buffer];
+        if (!buffer.live || buffer.space != Space::UB || !slot_state.region().covers({region.address, 1})) continue;
+        if (slot_state.region().covers(region)) return slot_state.slot.id;
+        found = slot_state.slot.id;
+    }
+    return found;
+}
+
+void Buffers::place(uint32_t address, uint32_t bytes) {
+    const auto slot = static_cast<int16_t>(slot_states_.size());
+    slot_states_.push_back({{address, bytes, slot, Space::UB}, static_cast<int32_t>(buffers_.size()), true});
+    buffers_.push_back({core_.site_here(), -1, Space::UB, address, static_cast<uint32_t>(slot), 1, bytes, -1});
+}
+
 Buffers::Pool& Buffers::checked_pool(int32_t pool) {
     if (pool >= 0 && pool < static_cast<int32_t>(pools_.size())) return pools_[pool];
     core_.fault("pool-not-initialised", core_.site_here(), Json::object());

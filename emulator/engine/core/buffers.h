@@ -59,6 +59,8 @@ public:
     Slot spare() const;
 
     int32_t init(int32_t pool, Space space, uint32_t slots, uint32_t bytes, int32_t depth);
+    // Makes a TBuf in UB that belongs to no pool.
+    void place(uint32_t address, uint32_t bytes);
     Slot whole(int32_t buffer);
     Slot alloc(int32_t buffer);
     void free(int32_t buffer, int16_t slot, Pipe from, Pipe to);
@@ -81,6 +83,8 @@ public:
     // These return the InitBuffer call behind a slot, or behind an address.
     SiteId site_of(int16_t slot) const { return find_slot(slot) ? buffers_[find_slot(slot)->buffer].site : kNoSite; }
     SiteId site_at(Space space, uint64_t address) const;
+    // Returns a slot in UB that holds the whole region, or else one that holds its start.
+    int16_t slot_at(const Region& region) const;
 
     std::optional<ExcessFree> excess_free;  // a FreeTensor that found no event id, until a checker takes it
 

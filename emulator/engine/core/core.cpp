@@ -53,11 +53,7 @@ Core::Core(CoreScheduler& own_scheduler, const CorePlace& own_place, CoreMemory&
       system_workspace(own_scheduler.launch.system_workspace),
       pipes_(
           options.overtake, [this](const Step& step) { execute(step); },
-          [this](const PipeQueues::Stall& stall) {
-              Json facts = Json::object();
-              facts.add("from", name_of(stall.flag.from)).add("to", name_of(stall.flag.to)).add("id", stall.flag.id);
-              fault("wait-hang", stall.site == kNoSite ? site_here() : stall.site, facts);
-          }),
+          [this](const PipeQueues::Stall& stall) { on_stall(stall); }),
       random_(static_cast<uint32_t>(options.hold_key) * 7919 + static_cast<uint32_t>(index) * 104729 + 1) {
     memory.bind(*this);
     for (const ObserverFactory make : registered<ObserverFactory>()) observers_.push_back(make(*this));
@@ -103,17 +99,21 @@ bool Core::is_for_its_kind(const Instruction& in) const {
     const auto is_cubes = [](const Operand& operand) {
         return operand.space > Space::UB && operand.space < Space::Hidden;
     };
+    const bool feeds_its_cube =
+        is_950() && in.a.type != Type::None && in.a.space == Space::UB && in.dst.space == Space::L1;
+    if (feeds_its_cube) return place.kind == CoreKind::Vector && !matmul_service.has_client;
     return (is_cubes(in.dst) || is_cubes(in.a)) == (place.kind == CoreKind::Cube);
 }
 
 void Core::issue(const Instruction& instruction) {
-    const bool is_for_its_cube = place.kind == CoreKind::Vector && instruction.dst.space == Space::L1;
+    const bool is_for_its_cube = matmul_service.has_client && instruction.dst.space == Space::L1;
     begin_step(instruction, is_for_its_cube ? Pipe::FIX : pipe_for(instruction), site_here());
     ++visits_of(step_.site);
     resolve_accesses();
+    reach_into_group(step_);
     fault_on_bad_addresses();
     fault_on_misalignment();
-    if (step_.pipe == Pipe::V && auto_sync) fence(Pipe::V);
+    if (step_.pipe == Pipe::V && (auto_sync || is_950())) fence(Pipe::V);
     const Family family = family_of(instruction.op);
     const bool uses_unit_flags =
         family == Family::Matrix && step_.matrix.unit_flag != UnitFlag::Off && !step_.accesses.empty();
@@ -127,6 +127,7 @@ void Core::issue(const Instruction& instruction) {
     if (step_.pipe == Pipe::FIX && (instruction.dst.space == Space::Quant || instruction.c.space == Space::Quant))
         fence(Pipe::FIX);
     if (step_.pipe != Pipe::V) log_transfers();
+    if (scheduler.launch.shares_local_memories()) share_with_group();
     ordering_.record(step_);
     pipes_.submit(step_, is_held);
     if (uses_unit_flags) unit_flags.flip(step_);
@@ -262,16 +263,25 @@ void Core::log_transfers() {
         if (atomic) scheduler.needs_other_cores();
         if (access.write) {
             scheduler.before_writing(access.owner, access.region);
-            polling.note_effect();
         } else {
             polling.note_copy(access.region.address);
         }
-        const auto time = static_cast<uint32_t>(ordering_.issued(step_.pipe) + 1);
-        GmAccess logged{access.region, step_.site, index, step_.actor.tile, interval, known, time, step_.pipe};
-        logged.write = access.write;
-        logged.atomic = atomic;
-        scheduler.gm_log.add(access.owner.base, logged, access.write ? access.region.bytes * access.region.count : 0);
+        log_transfer(access, step_.site, step_.actor.tile, step_.pipe, atomic);
     }
+}
+
+GmAccess Core::logged_as(const Access& access, SiteId site, uint32_t tile, Pipe pipe) {
+    const auto time = static_cast<uint32_t>(pipe == Pipe::S ? interval + 1 : ordering_.issued(pipe) + 1);
+    GmAccess logged{access.region, site, index, tile, interval, known_to(pipe), time, pipe};
+    logged.write = access.write;
+    return logged;
+}
+
+void Core::log_transfer(const Access& access, SiteId site, uint32_t tile, Pipe pipe, bool atomic) {
+    if (access.write) polling.note_effect();
+    GmAccess logged = logged_as(access, site, tile, pipe);
+    logged.atomic = atomic;
+    scheduler.gm_log.add(access.owner.base, logged, access.write ? access.region.bytes * access.region.count : 0);
 }
 
 void Core::announce() {
@@ -293,6 +303,8 @@ bool Core::should_hold() {
 }
 
 void Core::execute(const Step& step) {
+    if (step.instruction.op == Op::Function) return run_function(step);
+    reach_into_group(step);
     if (!run_step(step, memories)) fault("gather-fault", step.site, Json::object().add("api", step.instruction.api));
     if (options.perturbed_key && step.actor.site_key == options.perturbed_key) perturb(step, memories);
 }
@@ -356,12 +368,12 @@ void Core::hold_scalar_store(const Element& element, uint64_t bits) {
 
 // A vector core's FIX pipe stands for the cube core that serves its Matmul objects. Only our own flags reach that.
 bool Core::acts_on(const Flag& flag) const {
-    return has_event(flag.from, flag.to) ||
+    return has_event(flag.from, flag.to) || flag.is_of_mutex() ||
            ((flag.id == kHiddenFlag || flag.id == kNoticeFlag) && flag.from != flag.to);
 }
 
 void Core::set_flag(const Flag& flag, SiteId site) {
-    if (flag.from == flag.to && traits.has(flag.from)) fence(flag.from);
+    if (flag.from == flag.to && traits.has(flag.from) && !flag.is_of_mutex()) fence(flag.from);
     if (!acts_on(flag)) return;
     if (site != kNoSite) {
         for (const auto& observer : observers_) observer->on_flag(flag, true, site);
@@ -372,7 +384,7 @@ void Core::set_flag(const Flag& flag, SiteId site) {
 
 void Core::wait_flag(const Flag& flag, SiteId site) {
     if (!acts_on(flag)) return;
-    if (site != kNoSite) {
+    if (site != kNoSite && !flag.is_of_mutex()) {
         for (const auto& observer : observers_) observer->on_flag(flag, false, site);
     }
     ordering_.wait(flag);
@@ -383,24 +395,6 @@ void Core::lagging_event(Pipe from, Pipe to) {
     if (lagging_ & pipe_set({from})) wait_flag({from, to, kLaggingFlag}, kNoSite);
     set_flag({from, to, kLaggingFlag}, kNoSite);
     lagging_ |= pipe_set({from});
-}
-
-SharedClock Core::end_interval(Pipe pipe, SiteId site) {
-    scalars.close_runs();
-    const Ordering::Clock ended = ordering_.when_drained(pipe);
-    CrossClock::Counts counts;
-    std::copy(ended.begin(), ended.end(), counts.begin());
-    counts[index_of(Pipe::S)] = ++interval;
-    const auto told = known ? std::make_shared<CrossClock>(*known) : std::make_shared<CrossClock>();
-    told->add(index, counts, site);
-    return told;
-}
-
-void Core::learn(const CrossClock& told) {
-    const auto joined = std::make_shared<CrossClock>(told);
-    if (known) joined->add(*known);
-    known = joined;
-    ++interval;
 }
 
 void Core::fence(Pipe pipe) {
@@ -429,6 +423,7 @@ void Core::end(bool finished) {
         scalars.clean_cache();
     }
     scalars.close_runs();
+    function.report_usage();
     scheduler.note_end(index, finished, pipes_.is_idle());
     for (int number = 0; number < kLocalSpaces; ++number) {
         const auto space = static_cast<Space>(number);

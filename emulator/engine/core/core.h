@@ -5,12 +5,16 @@
 #include <random>
 
 #include "../checkers/observer.h"
+#include "../functions/register_unit.h"
+#include "../functions/threads.h"
 #include "../launch/read_only.h"
 #include "../memory/core_memory.h"
 #include "../memory/local_memory.h"
 #include "../units/units.h"
 #include "buffers.h"
+#include "knowledge.h"
 #include "matmul_service.h"
+#include "mutexes.h"
 #include "pipe_queues.h"
 #include "polling.h"
 #include "scalar_unit.h"
@@ -29,6 +33,19 @@ public:
     // Tells whether the instruction is for this kind of core. The vendor's calls do nothing on the other.
     bool is_for_its_kind(const Instruction& instruction) const;
     void issue(const Instruction& instruction);
+    struct FunctionStart {
+        SiteId site;
+        Actor actor;
+        Settings settings;
+        bool is_held, must_wait;
+    };
+    FunctionStart begin_function(const char* api);
+    // Takes the step of a vector function, whose body has run unless the step has it.
+    void issue_function(const Step& step, bool is_held);
+    // Faults on an access inside a vector function, or shows it to the checkers.
+    void check_inner_access(SiteId site, const Actor& actor, const Access& access);
+    void check_scalar_atomic(const Element& element);
+    void log_transfer(const Access& access, SiteId site, uint32_t tile, Pipe pipe, bool atomic);
     // Checks and announces a scalar access, and gives what the compiler's automatic events would.
     const Access& check_scalar(const Element& element, bool write, SiteId site);
     // With automatic events off, a scalar store to UB can be late like any instruction.
@@ -49,8 +66,13 @@ public:
 
     // Returns what a cross-core flag tells others if it is set on this pipe.
     SharedClock end_interval(Pipe pipe, SiteId site);
-    // Takes in what a cross-core flag tells this core.
-    void learn(const CrossClock& told);
+    // Takes in what a cross-core flag tells this pipe.
+    void learn(Pipe pipe, const CrossClock& told);
+    const SharedClock& known_to(Pipe pipe) { return knowledge_.of(pipe, ordering_); }
+    void link(Pipe pipe, PipeQueues::Link link) { pipes_.link(pipe, std::move(link)); }
+    bool has_links() const { return pipes_.has_links(); }
+    // Holds the scalar unit up until the link opens. The other pipes go on with what they have.
+    void await(const PipeQueues::Link& link);
 
     SiteId site_here();
     uint32_t& visits_of(SiteId site);
@@ -76,7 +98,13 @@ public:
     ScalarUnit scalars{*this};
     Buffers buffers{*this};
     UnitFlags unit_flags{*this};
+    Mutexes mutexes{*this};
+    VectorFunction function{*this};
+    RegisterUnit registers{*this, function};
+    Threads threads{*this, function};
     MaskRegister mask;
+    CopyRegisters copy_registers;
+    uint64_t other_control_bits = 0;
     CubeRegisters cube_registers;
     uint32_t hidden_sums = 0;  // that have been taken
     MatmulService matmul_service{*this};
@@ -85,7 +113,6 @@ public:
     uint64_t pad_value = poison();
     uint8_t* system_workspace;
     uint32_t interval = 0;  // how many cross-core sets and waits it has made
-    SharedClock known;      // what those waits have told it
     int64_t cycle_readings = 0;
 
 private:
@@ -100,11 +127,18 @@ private:
     void await_dependencies(const Access& scalar_access);
     void clobber_dependent_lanes();
     void log_transfers();
+    GmAccess logged_as(const Access& access, SiteId site, uint32_t tile, Pipe pipe);
+    Core* owner_in_group(const Step& step, Space space) const;
+    void reach_into_group(const Step& step);
+    void share_with_group();
+    void on_stall(const PipeQueues::Stall& stall);
     void announce();
     bool should_hold();
     void execute(const Step& step);
+    void run_function(const Step& step);
 
     Ordering ordering_{memories};
+    Knowledge knowledge_;
     PipeQueues pipes_;
     std::vector<std::unique_ptr<Observer>> observers_;
     Step step_;

@@ -27,8 +27,17 @@ void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
     CoreScheduler& scheduler = core.scheduler;
     // A group is never split between threads.
     const bool is_within_group =
-        set.mode == FlagMode::CubeAndLanes || (set.mode == FlagMode::BothLanes && lanes_in(core.place.mix) == 2);
+        set.mode >= FlagMode::CubeAndLanes || (set.mode == FlagMode::BothLanes && lanes_in(core.place.mix) == 2);
     if (!is_within_group) scheduler.needs_other_cores();
+    if (core.traits.has(pipe) && pipe != Pipe::S && core.has_links()) {
+        // The pipe may be waiting for another core, and the scalar unit does not wait with it.
+        const SiteId site = core.site_here();
+        core.fence(pipe);
+        const auto pass = [&flags = scheduler.flags, set, site, told = core.end_interval(pipe, site)] {
+            flags.set(set, site, told);
+        };
+        return core.link(pipe, {nullptr, pass});
+    }
     if (core.traits.has(pipe)) {
         core.drain(pipe);
         core.fence(pipe);
@@ -46,13 +55,24 @@ void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
     if (options.stall && core.has_work_queued()) scheduler.give_way();
 }
 
-void await_cores(Core& core, uint16_t id, const char* api, uint32_t of_its_kind) {
+// A core whose pipe waits stands still for as long as that stops no other. Only then, or in a schedule that lets cores
+// fall behind, do its other pipes run ahead.
+void await_cores(Core& core, uint16_t id, const char* api, uint32_t of_its_kind, Pipe pipe = Pipe::S) {
     CrossCoreFlags& flags = core.scheduler.flags;
+    const SiteId site = core.site_here();
+    if (!core.traits.has(pipe)) pipe = Pipe::S;
+    const PipeQueues::Link link{
+        [&flags, &core, id] { return flags.is_raised(core.index, id); },
+        [&flags, &core, id, site, pipe] { core.learn(pipe, *flags.take(core.index, id, site)); },
+        [&flags, &core, id, of_its_kind](Json& facts) { flags.describe_debt(core.place, id, of_its_kind, facts); }, api,
+        site};
     core.scalars.close_runs();
-    core.scheduler.wait_until(
-        api, [&] { return flags.is_raised(core.index, id); },
-        [&](Json& facts) { flags.describe_debt(core.place, id, of_its_kind, facts); });
-    core.learn(*flags.take(core.index, id));
+    if (pipe == Pipe::S) {
+        core.await(link);
+        return link.pass();
+    }
+    if (!options.stall && !link.is_open()) core.scheduler.give_way(link.is_open);
+    core.link(pipe, link);
 }
 
 void meet(Core& core, uint16_t id, uint32_t participants) {
@@ -100,12 +120,16 @@ void cross_core_set(uint8_t mode, Pipe pipe, uint16_t id) {
     Core& core = signalling_core();
     require_mix(core);
     if (pipe == Pipe::All) core.barrier_all();
+    if (mode == kPairMode)
+        id = kPairFlags +
+             (core.place.kind == CoreKind::Cube ? id : id % kCrossCoreFlags + core.place.lane * kCrossCoreFlags);
     signal_cores(core, {core.place, static_cast<FlagMode>(mode), id, cores_like(core)}, pipe);
 }
 
-void cross_core_wait(uint16_t id, const char* api) {
+void cross_core_wait(uint16_t id, const char* api, Pipe pipe) {
     Core& core = signalling_core();
-    await_cores(core, id, api, cores_like(core));
+    if (id >= kPairFlags && core.place.kind == CoreKind::Vector) id = kPairFlags + id % kCrossCoreFlags;
+    await_cores(core, id, api, cores_like(core), pipe);
 }
 
 // IBSet waits for 0 and writes 1; IBWait waits for 1 and writes 0. A workspace that still holds poison hangs both.

@@ -29,6 +29,7 @@ void issue(const Instruction& instruction) {
 
 void issue_cube_work(const Instruction& instruction) { acting_core().issue(instruction); }
 CubeRegisters& cube_registers() { return Core::here().cube_registers; }
+CopyRegisters& copy_registers() { return Core::here().copy_registers; }
 void clear_unit_flags() { acting_core().unit_flags.clear(); }
 uint32_t take_hidden_sum() { return kHiddenSums + Core::here().hidden_sums++ % kHiddenSumCount * kHiddenSumBytes; }
 
@@ -133,6 +134,8 @@ void barrier(Pipe pipe) {
 
 void set_mask(const Lanes& mask) { Core::here().mask.set(mask); }
 
+uint64_t mask_word(bool high) { return Core::here().mask.bits >> (high ? 64 : 0); }
+
 void configure(Setting setting, uint64_t value) {
     Core& core = Core::here();
     switch (setting) {
@@ -143,6 +146,8 @@ void configure(Setting setting, uint64_t value) {
         case Setting::SaturateFloats: core.settings.saturate_floats = value; break;
         case Setting::SaturateIntegers: core.settings.saturate_integers = value; break;
         case Setting::SaturateCasts: core.settings.saturate_casts = value; break;
+        case Setting::CastsChooseSaturation: core.settings.casts_choose_saturation = value; break;
+        case Setting::OtherControlBits: core.other_control_bits = value; break;
         case Setting::AtomicMode:
             core.settings.atomic = static_cast<Atomic>(value);
             if (value) core.atomic_site = core.site_here();
@@ -151,9 +156,18 @@ void configure(Setting setting, uint64_t value) {
 
 uint64_t setting_of(Setting setting) {
     const Core& core = Core::here();
-    if (setting == Setting::CounterMask) return core.mask.counter;
-    if (setting == Setting::SaturateIntegers) return core.settings.saturate_integers;
-    return setting == Setting::SaturateFloats ? core.settings.saturate_floats : core.settings.saturate_casts;
+    switch (setting) {
+        case Setting::CounterMask: return core.mask.counter;
+        case Setting::PadValue: return core.pad_value;
+        case Setting::AtomicMode: return static_cast<uint64_t>(core.settings.atomic);
+        case Setting::AtomicType: return static_cast<uint64_t>(core.settings.atomic_type);
+        case Setting::DeqScale: return core.settings.deq_scale;
+        case Setting::SaturateFloats: return core.settings.saturate_floats;
+        case Setting::SaturateIntegers: return core.settings.saturate_integers;
+        case Setting::SaturateCasts: return core.settings.saturate_casts;
+        case Setting::CastsChooseSaturation: return core.settings.casts_choose_saturation;
+        default: return core.other_control_bits;
+    }
 }
 
 // The type is a statement inside the kernel. One that asks for other cores than are running starts the launch again.
@@ -179,7 +193,7 @@ int64_t cores_per_block() {
 }
 uint64_t tiling_key() { return options.tiling_key; }
 int64_t next_cycle() { return ++Core::here().cycle_readings; }
-uint8_t* base_of(Space space) { return Core::here().memories[space].at(0); }
+uint8_t* base_of(Space space) { return Core::here().memories.own_base_of(space); }
 uint8_t*& system_workspace() { return Core::here().system_workspace; }
 
 void truncated(const char* field, uint64_t given, uint64_t kept) {
@@ -200,7 +214,8 @@ void unsupported(const char* what) {
     Core::here().fault("unsupported", Core::here().site_here(), Json::object().add("what", what));
 }
 void refuse(const char* what) {
-    Core::here().fault("refused", Core::here().site_here(), Json::object().add("what", what));
+    const char* chip = is_950() ? "Ascend 950" : "Atlas A2";
+    Core::here().fault("refused", Core::here().site_here(), Json::object().add("what", what).add("chip", chip));
 }
 void trap() { Core::here().fault("trap", Core::here().site_here(), Json::object()); }
 
@@ -209,6 +224,7 @@ int32_t open_pipe(void* tpipe) {
     Core& core = acting_core();
     core.mask = {};
     core.settings.atomic = Atomic::None;
+    if (is_950()) core.settings = {Atomic::None, Type::F32, core.settings.saturate_floats};
     return core.buffers.open_pipe(tpipe);
 }
 

@@ -21,7 +21,8 @@ enum class Family : uint8_t {
     Sort,
     Merge,
     Reduce,
-    Matrix
+    Matrix,
+    Function
 };
 
 enum OpTrait : uint8_t {
@@ -32,6 +33,7 @@ enum OpTrait : uint8_t {
     kSelects = 1 << 4,         // Each result is one of its sources, so it makes no new infinity.
     kStepFunction = 1 << 5,    // It has no slope by which to pass a rounding error on.
     kReadsByOffsets = 1 << 6,  // A tensor of offsets says what it reads, so that may be all of the source's buffer.
+    kFlushes = 1 << 7,         // Ascend 950 takes and gives zeros for subnormal numbers.
 };
 
 struct OpRow {
@@ -46,7 +48,7 @@ constexpr OpRow kOperations[] = {
     {Op::Add,             Family::Lanes,      kMasked | kTwoSources | kSaturates},
     {Op::Sub,             Family::Lanes,      kMasked | kTwoSources | kSaturates},
     {Op::Mul,             Family::Lanes,      kMasked | kTwoSources | kSaturates},
-    {Op::Div,             Family::Lanes,      kMasked | kTwoSources},
+    {Op::Div,             Family::Lanes,      kMasked | kTwoSources | kFlushes},
     {Op::Max,             Family::Lanes,      kMasked | kTwoSources | kSelects},
     {Op::Min,             Family::Lanes,      kMasked | kTwoSources | kSelects},
     {Op::LeakyRelu,       Family::Lanes,      kMasked | kTwoSources},
@@ -64,11 +66,11 @@ constexpr OpRow kOperations[] = {
     {Op::Abs,             Family::Lanes,      kMasked},
     {Op::Relu,            Family::Lanes,      kMasked},
     {Op::Not,             Family::Lanes,      kMasked},
-    {Op::Exp,             Family::Lanes,      kMasked},
-    {Op::Ln,              Family::Lanes,      kMasked},
-    {Op::Sqrt,            Family::Lanes,      kMasked},
-    {Op::Rsqrt,           Family::Lanes,      kMasked},
-    {Op::Reciprocal,      Family::Lanes,      kMasked},
+    {Op::Exp,             Family::Lanes,      kMasked | kFlushes},
+    {Op::Ln,              Family::Lanes,      kMasked | kFlushes},
+    {Op::Sqrt,            Family::Lanes,      kMasked | kFlushes},
+    {Op::Rsqrt,           Family::Lanes,      kMasked | kFlushes},
+    {Op::Reciprocal,      Family::Lanes,      kMasked | kFlushes},
     {Op::Cast,            Family::Lanes,      kMasked},
     {Op::Tanh,            Family::Lanes,      kMasked},
     {Op::Gelu,            Family::Lanes,      kMasked},
@@ -113,6 +115,7 @@ constexpr OpRow kOperations[] = {
     {Op::FillMatrix,      Family::Matrix},
     {Op::Mmad,            Family::Matrix},
     {Op::ConvertMatrix,   Family::Matrix},
+    {Op::Function,        Family::Function},
 };
 // clang-format on
 

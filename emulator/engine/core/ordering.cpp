@@ -27,7 +27,7 @@ void Ordering::set(const Flag& flag) {
 void Ordering::wait(const Flag& flag) {
     if (flag.key() >= flags_.size() || flags_[flag.key()].empty()) return;
     auto& pending = flags_[flag.key()];
-    merge_clock(clocks_[index_of(flag.to)], pending.front());
+    if (flag.from != flag.to) merge_clock(clocks_[index_of(flag.to)], pending.front());
     pending.erase(pending.begin());
 }
 

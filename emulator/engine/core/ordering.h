@@ -11,20 +11,24 @@
 
 namespace ascend_emu {
 
-// A flag of one event type. After the hardware's ids come those of our own calls, and from kQueueFlags up those of
-// queue slots that got none of the hardware's.
-struct Flag {
-    Pipe from, to;
-    int32_t id;
-
-    size_t key() const { return (id * kPipes + index_of(from)) * kPipes + index_of(to); }
-};
+// A flag of one event type. After the hardware's ids come those of our own calls, and those of mutexes, and from
+// kQueueFlags up those of queue slots that got none of the hardware's.
 constexpr int32_t kEventIds = 8;
 constexpr int32_t kHiddenFlag = 8;
 constexpr int32_t kLaggingFlag = 9;
 constexpr int32_t kUnitFlag = 10;
 constexpr int32_t kNoticeFlag = 11;
-constexpr int32_t kQueueFlags = 12;
+constexpr int32_t kMutexFlags = 12;
+constexpr int32_t kQueueFlags = kMutexFlags + kMutexIds;
+
+struct Flag {
+    Pipe from, to;
+    int32_t id;
+
+    // A mutex is unlocked for whichever pipe locks it next.
+    bool is_of_mutex() const { return id >= kMutexFlags && id < kQueueFlags; }
+    size_t key() const { return (id * kPipes + index_of(from)) * kPipes + index_of(is_of_mutex() ? from : to); }
+};
 
 // A pipe starts its instructions in order, but one may end after up to this many later ones.
 // The figure is that of the vendor's race checker.
@@ -43,6 +47,11 @@ public:
     void fence(Pipe pipe) { clocks_[index_of(pipe)][index_of(pipe)] = issued_[index_of(pipe)]; }
     void join_all() { clocks_[kScalar] = issued_; }
     void record(const Step& step);
+
+    // Counts something that takes its turn on a pipe and touches no memory. Returns its time.
+    uint64_t count(Pipe pipe) { return ++issued_[index_of(pipe)]; }
+    // Returns how many instructions of the other pipe are known to end before the next one of this pipe begins.
+    uint64_t ended_before(Pipe pipe, Pipe other) const { return ended_for(pipe, index_of(other)); }
 
     uint64_t issued(Pipe pipe) const { return issued_[index_of(pipe)]; }
     // Returns what is known to have ended once this pipe has run all that it has been given.

@@ -26,6 +26,38 @@ void PipeQueues::wait(const Flag& flag, SiteId site) {
     if (flag.to == Pipe::S) drain(Pipe::S);
 }
 
+void PipeQueues::link(Pipe pipe, Link link) {
+    ++links_;
+    push(pipe, {Entry::Linked, false, {}, nullptr, std::make_unique<Link>(std::move(link))});
+}
+
+const PipeQueues::Link* PipeQueues::first_closed_link() const {
+    const Entry* first = nullptr;
+    for (const PipeQueue& queue : queues_) {
+        if (queue.waiting.empty()) continue;
+        const Entry& entry = queue.waiting.front();
+        if (entry.link && entry.link->is_open && (!first || entry.order < first->order)) first = &entry;
+    }
+    return first ? first->link.get() : nullptr;
+}
+
+bool PipeQueues::has_open_link() const {
+    return std::any_of(queues_.begin(), queues_.end(), [](const PipeQueue& queue) {
+        const Link* link = queue.waiting.empty() ? nullptr : queue.waiting.front().link.get();
+        return link && link->is_open && link->is_open();
+    });
+}
+
+void PipeQueues::send_sets() {
+    run_unheld();
+    const auto is_set = [](const Entry& entry) { return entry.link && !entry.link->is_open; };
+    for (int pipe = 0; pipe < kPipes && links_; ++pipe) {
+        const auto& waiting = queues_[pipe].waiting;
+        while (std::any_of(waiting.begin(), waiting.end(), is_set) && advance(pipe)) {
+        }
+    }
+}
+
 void PipeQueues::fence(Pipe pipe) {
     if (overtake_ && !queues_[index_of(pipe)].idle()) push(pipe, {Entry::Fence});
 }
@@ -53,16 +85,25 @@ void PipeQueues::push(Pipe pipe, Entry entry) {
     auto& waiting = queues_[index_of(pipe)].waiting;
     waiting.push_back(std::move(entry));
     run_unheld();
-    while (waiting.size() > kQueueDepth && advance(index_of(pipe))) {
+    while (waiting.size() > kQueueDepth) {
+        if (advance(index_of(pipe))) continue;
+        if (!first_closed_link()) break;
+        hang_(cause_of_stall(index_of(pipe)));
     }
 }
 
-bool PipeQueues::blocked(const Entry& entry) { return entry.kind == Entry::Wait && raised(entry.wait.flag) == 0; }
+bool PipeQueues::blocked(const Entry& entry) {
+    if (entry.link) return entry.link->is_open && !entry.link->is_open();
+    return entry.kind == Entry::Wait && raised(entry.wait.flag) == 0;
+}
 
 void PipeQueues::complete(const Entry& entry) {
     if (entry.kind == Entry::Work) execute_(*entry.step);
     if (entry.kind == Entry::Set) ++raised(entry.wait.flag);
     if (entry.kind == Entry::Wait) --raised(entry.wait.flag);
+    if (entry.kind != Entry::Linked) return;
+    --links_;
+    entry.link->pass();
 }
 
 void PipeQueues::finish(PipeQueue& queue) {
@@ -73,6 +114,7 @@ void PipeQueues::finish(PipeQueue& queue) {
 
 void PipeQueues::start_next(PipeQueue& queue) {
     Entry& entry = queue.waiting.front();
+    if (entry.link) finish(queue);
     const bool lagging = !queue.unfinished.empty();
     if (lagging ? entry.kind == Entry::Set : overtake_ && entry.held) {
         queue.unfinished.push_back(std::move(entry));
@@ -113,6 +155,7 @@ bool PipeQueues::advance(int pipe) {
             run_unheld();
             return true;
         }
+        if (queue.waiting.front().link) break;
         pipe = index_of(queue.waiting.front().wait.flag.from);
     }
     return false;
@@ -124,7 +167,7 @@ PipeQueues::Stall PipeQueues::cause_of_stall(int pipe) const {
     const Entry* first = &queues_[pipe].waiting.front();
     for (int hops = 0; hops < kPipes; ++hops) {
         const Entry& entry = queues_[pipe].waiting.front();
-        if (!has_queued_set(entry.wait.flag)) return entry.wait;
+        if (entry.link || !has_queued_set(entry.wait.flag)) return entry.wait;
         if (entry.order < first->order) first = &entry;
         pipe = index_of(entry.wait.flag.from);
     }

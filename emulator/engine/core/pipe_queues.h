@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 
+#include "../json.h"
 #include "ordering.h"
 #include "step.h"
 
@@ -20,6 +21,15 @@ public:
         SiteId site;
     };
 
+    // What ties a pipe to other cores: a wait that passes once `is_open` holds, or a set, which has none.
+    struct Link {
+        std::function<bool()> is_open;
+        std::function<void()> pass;
+        std::function<void(Json&)> explain = nullptr;
+        const char* api = "";
+        SiteId site = kNoSite;
+    };
+
     // With `overtake`, a held instruction starts at once but ends late, after later ones of its own pipe.
     PipeQueues(bool overtake, std::function<void(const Step&)> execute, std::function<void(const Stall&)> hang)
         : overtake_(overtake), execute_(std::move(execute)), hang_(std::move(hang)) {}
@@ -27,18 +37,27 @@ public:
     void submit(const Step& step, bool held);
     void set(const Flag& flag);
     void wait(const Flag& flag, SiteId site);
+    void link(Pipe pipe, Link link);
+    // Returns the oldest wait for another core that a pipe stands at, if there is one.
+    const Link* first_closed_link() const;
+    bool has_open_link() const;
+    bool has_links() const { return links_ > 0; }
+    // Runs whatever the sets for other cores are behind, as far as that goes.
+    void send_sets();
     void fence(Pipe pipe);
     void drain(Pipe pipe);
     void drain_all();
     bool is_empty() const { return queued_ == 0; }
     bool is_idle() const { return oldest() < 0; }
+    bool is_idle(Pipe pipe) const { return queues_[index_of(pipe)].idle(); }
 
 private:
     struct Entry {
-        enum Kind { Work, Set, Wait, Fence } kind;
+        enum Kind { Work, Set, Wait, Fence, Linked } kind;
         bool held = false;
         Stall wait = {};
         std::unique_ptr<Step> step = nullptr;
+        std::unique_ptr<Link> link = nullptr;
         uint64_t order = 0;
     };
     struct PipeQueue {
@@ -66,7 +85,7 @@ private:
     std::function<void(const Stall&)> hang_;
     std::array<PipeQueue, kPipes> queues_;
     std::vector<int32_t> raised_;
-    uint64_t issued_ = 0, queued_ = 0;
+    uint64_t issued_ = 0, queued_ = 0, links_ = 0;
 };
 
 }  // namespace ascend_emu

@@ -45,6 +45,9 @@ constexpr Route kRoutes[] = {
     {Space::L1,  Space::GM,  Pipe::MTE3},
     {Space::L0C, Space::L1,  Pipe::FIX},
     {Space::L0C, Space::GM,  Pipe::FIX},
+    {Space::L0C, Space::UB,  Pipe::FIX},
+    {Space::UB,  Space::L1,  Pipe::MTE3},
+    {Space::L1,  Space::UB,  Pipe::MTE1},
 };
 // clang-format on
 

@@ -25,12 +25,17 @@ __attribute__((always_inline)) inline void announce_raw(const void* pointer, uin
     if (core.scalars.is_referenced(address)) return;
     if (!is_own && (core.scheduler.launch.code.contains(address) || !core.owner_of(address).base)) return;
     if (is_own && given != address) core.fault("plain-pointer", core.site_here(), Json::object());
+    const Type type = type_of_width(bytes);
+    const Element element{is_own ? offset : address, type, is_own ? Space::UB : Space::GM, kRawSlot};
+    if (core.function.is_open()) {
+        if (write) core.threads.before_store();
+        InnerSite& site = watched_core().function.site_here(scalar_api(element, write), type);
+        return core.function.access(site, element, bytes, write);
+    }
     if (core.polling.is_due() && (write || !core.scalars.awaits_raw_store())) {
         core.scalars.flush_raw();
         core.polling.yield_if_polling();
     }
-    const Type type = type_of_width(bytes);
-    const Element element{is_own ? offset : address, type, is_own ? Space::UB : Space::GM, kRawSlot};
     core.scalars.announce_raw(element, bytes / size_of(type), write, reinterpret_cast<uint64_t>(caller));
 }
 

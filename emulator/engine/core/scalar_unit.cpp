@@ -353,8 +353,14 @@ void ScalarUnit::close_run(Cursor& cursor) {
     const Region region = cursor.stride == cursor.size ? Region{cursor.first, span}
                                                        : Region{cursor.first, cursor.size, cursor.stride,
                                                                 static_cast<uint32_t>(span / cursor.stride)};
-    GmAccess logged{region,         cursor.site, core_.index,        cursor.first_tile,
-                    core_.interval, core_.known, core_.interval + 1, Pipe::S};
+    GmAccess logged{region,
+                    cursor.site,
+                    core_.index,
+                    cursor.first_tile,
+                    core_.interval,
+                    core_.known_to(Pipe::S),
+                    core_.interval + 1,
+                    Pipe::S};
     logged.element_bytes = cursor.size;
     logged.write = cursor.write;
     logged.scalar = true;

@@ -3,8 +3,11 @@
 namespace ascend_emu {
 
 const char* name_of(Type type) {
-    constexpr const char* names[] = {"",      "bit",    "int4",  "bool",   "int8",    "uint8",    "int16",   "uint16",
-                                     "int32", "uint32", "int64", "uint64", "float16", "bfloat16", "float32", "float64"};
+    constexpr const char* names[] = {
+        "",           "bit",     "int4",          "bool",        "int8",        "uint8",    "int16",
+        "uint16",     "int32",   "uint32",        "int64",       "uint64",      "float16",  "bfloat16",
+        "float32",    "float64", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8", "float4_e2m1",
+        "float4_e1m2"};
     return names[static_cast<int>(type)];
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "../memory/global_memory.h"
@@ -28,6 +29,10 @@ constexpr const char* scalar_api(const Element& element, bool write) {
 
 constexpr bool is_real(Type type) {
     return type == Type::F16 || type == Type::BF16 || type == Type::F32 || type == Type::F64;
+}
+
+constexpr bool is_unsigned(Type type) {
+    return type == Type::Bool || type == Type::U8 || type == Type::U16 || type == Type::U32 || type == Type::U64;
 }
 
 using LaneMask = unsigned __int128;
@@ -79,7 +84,8 @@ struct Settings {
     bool saturate_floats = false;
     bool saturate_integers = false;
     bool saturate_casts = true;
-    uint16_t deq_scale = 0x3c00;  // 1, as a half
+    bool casts_choose_saturation = false;  // those between registers, in place of the two settings above
+    uint16_t deq_scale = 0x3c00;           // 1, as a half
 };
 
 // The execution of a call that did something. The site's key means the same in every launch.
@@ -89,6 +95,8 @@ struct Actor {
     int32_t core = 0;
     uint32_t tile = 0;  // how often this core had reached the site before
 };
+
+class SavedStack;
 
 struct Step {
     Instruction instruction;
@@ -101,6 +109,7 @@ struct Step {
     std::vector<Access> accesses;
     std::vector<uint32_t> block_addresses;  // a copy of a transposition's, since a held step outlives its call
     MatrixWork matrix;                      // likewise
+    std::shared_ptr<SavedStack> body;       // of a vector function that is to run later
 
     uint32_t destination_block(int block) const { return block_addresses[block]; }
     uint32_t source_block(int block) const { return block_addresses[Transposition::kBlocks + block]; }

@@ -14,7 +14,9 @@ int32_t choice = 0;
 
 uint32_t vector_cores() { return options.vector_cores; }
 uint32_t cube_cores() { return options.cube_cores; }
-uint64_t ub_capacity() { return options.ub_bytes; }
+uint64_t usable_ub_bytes() { return options.usable_ub_bytes; }
+uint64_t l0c_bytes() { return options.l0c_bytes; }
+uint32_t npu_arch() { return options.npu_arch; }
 const char* soc_name() { return options.soc.c_str(); }
 
 int64_t tiling_choice(bool certain) {
@@ -35,6 +37,9 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
     static const std::map<std::string, int64_t Options::*> fields = {
         {"vector_cores", &Options::vector_cores},
         {"cube_cores", &Options::cube_cores},
+        {"npu_arch", &Options::npu_arch},
+        {"usable_ub_bytes", &Options::usable_ub_bytes},
+        {"thread_order", &Options::thread_order},
         {"ub_bytes", &Options::ub_bytes},
         {"l1_bytes", &Options::l1_bytes},
         {"l0a_bytes", &Options::l0a_bytes},

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "../checkers/core_race.h"
 #include "../options.h"
 #include "watchdog.h"
 
@@ -39,9 +40,12 @@ void CoreScheduler::run() {
     current = nullptr;
     if (signal_ && !launch.abandoned) report_signal();
     if (fault.empty() && !launch.abandoned) flags.note_leftovers(hazards);
+    if (fault.empty() || fault == "core-hang") flags.note_unawaited_lanes(hazards);
     if (has_sibling_threads_ && !fault.empty()) launch.abandoned = true;
     for (Task& task : tasks_) task.core->end(false);
     tasks_.clear();
+    retired_.clear();
+    for (const uint64_t memory : shared_memories) find_group_races(group_log, memory, hazards);
 }
 
 // Under an undo, a crash may be due to a marked address. A core that reads freely shows neither its progress nor that
@@ -98,6 +102,28 @@ bool CoreScheduler::may_start_a_core(bool has_progressed) const {
     return !has_progressed || !is_mixed(launch.mix) || launch.has_cache;
 }
 
+std::list<CoreScheduler::Task>::iterator CoreScheduler::retire(std::list<Task>::iterator task) {
+    if (!launch.shares_local_memories()) return tasks_.erase(task);
+    const auto is_of_its_group = [block = task->core->place.block](const Task& other) {
+        return other.core->place.block == block;
+    };
+    const auto next = std::next(task);
+    retired_.splice(retired_.end(), tasks_, task);
+    if (std::none_of(tasks_.begin(), tasks_.end(), is_of_its_group)) retired_.remove_if(is_of_its_group);
+    return next;
+}
+
+Core* CoreScheduler::core_at(const CorePlace& place) const {
+    for (const std::list<Task>* tasks : {&tasks_, &retired_}) {
+        for (const Task& task : *tasks) {
+            const CorePlace& other = task.core->place;
+            if (other.block == place.block && other.kind == place.kind && other.lane == place.lane)
+                return task.core.get();
+        }
+    }
+    return nullptr;
+}
+
 void CoreScheduler::schedule() {
     int idle_rounds = 0;
     while (!launch.abandoned && (first_ + started_ < end_ || !tasks_.empty())) {
@@ -105,8 +131,10 @@ void CoreScheduler::schedule() {
         for (auto task = tasks_.begin();;) {
             if (task == tasks_.end()) {
                 if (!may_start_a_core(progressed)) break;
-                start(options.reverse_cores ? end_ - 1 - started_ : first_ + started_);
-                task = std::prev(tasks_.end());
+                const uint32_t together = launch.shares_local_memories() ? launch.cores_per_block() : 1;
+                for (uint32_t i = 0; i < together; ++i)
+                    start(options.reverse_cores ? end_ - 1 - started_ : first_ + started_);
+                task = std::prev(tasks_.end(), together);
             }
             if (!task->ready || task->ready()) {
                 running_ = &*task;
@@ -122,7 +150,7 @@ void CoreScheduler::schedule() {
             }
             Watchdog::restart();
             running_ = nullptr;
-            task = tasks_.erase(task);
+            task = retire(task);
             if (tasks_.empty() && first_ + started_ < end_) check_pace();
             if (launch.abandoned) return;
         }
@@ -256,10 +284,11 @@ void CoreScheduler::spin(uint64_t address, bool had_no_effect) {
     yield();
 }
 
-void CoreScheduler::wait_until(const char* what, std::function<bool()> ready, std::function<void(Json&)> explain) {
+void CoreScheduler::wait_until(const char* what, std::function<bool()> ready, std::function<void(Json&)> explain,
+                               SiteId site) {
     if (ready()) return;
     running_->waits_in = what;
-    running_->waits_at = site_here();
+    running_->waits_at = site == kNoSite ? site_here() : site;
     running_->polled = 0;
     running_->ready = std::move(ready);
     running_->explain_wait = std::move(explain);
@@ -267,11 +296,14 @@ void CoreScheduler::wait_until(const char* what, std::function<bool()> ready, st
     running_->ready = nullptr;
 }
 
-void CoreScheduler::give_way() {
+void CoreScheduler::give_way(std::function<bool()> is_enough) {
     running_->gives_way = true;
-    wait_until("its turn", [this] {
+    running_->is_enough = is_enough;
+    wait_until("its turn", [this, &is_enough] {
+        if (is_enough && is_enough()) return true;
         const auto rests = [](const Task& task) {
-            return task.gives_way || task.is_idle || (task.ready && !task.ready());
+            if (task.gives_way) return !task.is_enough || !task.is_enough();
+            return task.is_idle || (task.ready && !task.ready());
         };
         return !may_start_a_core(false) && std::all_of(tasks_.begin(), tasks_.end(), rests);
     });

@@ -37,9 +37,12 @@ public:
     void spin(uint64_t address, bool had_no_effect);
     // Lets the other cores run until `ready`. If that never happens, `what` names the call, and `explain` adds to the
     // facts of the hang.
-    void wait_until(const char* what, std::function<bool()> ready, std::function<void(Json&)> explain = nullptr);
-    // Lets the other cores run for as long as any of them can get on.
-    void give_way();
+    void wait_until(const char* what, std::function<bool()> ready, std::function<void(Json&)> explain = nullptr,
+                    SiteId site = kNoSite);
+    // Lets the other cores run for as long as any of them can get on, or until `is_enough`.
+    void give_way(std::function<bool()> is_enough = nullptr);
+    // Returns a core of the running group, which may have ended. It is null if the group has none such.
+    Core* core_at(const CorePlace& place) const;
     // Says that the running core depends on the order of cores, which only one thread keeps.
     void needs_other_cores();
     // Says that the running core is about to do something that no undoing would take back.
@@ -76,6 +79,10 @@ public:
     CrossCoreFlags flags;
     std::map<int32_t, LaneValues> lane_values;  // by block
     GmLog gm_log;
+    // The accesses to UB and L1 in groups that share those, by twice the owner's number plus the space. And which of
+    // these memories another core has written.
+    GmLog group_log;
+    std::set<uint64_t> shared_memories;
     Usage usage;
     std::string_view fault;  // what stopped the kernel, if anything did
     std::string log;
@@ -93,6 +100,7 @@ private:
         uint64_t polled = 0;
         bool is_idle = false, done = false;
         bool gives_way = false;
+        std::function<bool()> is_enough;
         CycleFinder cycles;  // since the last progress
     };
     struct KnownSite {
@@ -103,6 +111,7 @@ private:
     static void enter();
     bool may_start_a_core(bool has_progressed) const;
     void start(uint32_t position);
+    std::list<Task>::iterator retire(std::list<Task>::iterator task);
     void schedule();
     void report_deadlock();
     void report_signal();
@@ -118,6 +127,7 @@ private:
     uint32_t started_ = 0;  // of those cores
     const bool has_sibling_threads_;
     std::list<Task> tasks_;
+    std::list<Task> retired_;  // those whose memories their group may still write
     size_t live_cores_ = 0;
     uint64_t stores_seen_ = 0;
     std::set<int32_t> finished_cores_, settled_cores_;  // the latter have no store pending

@@ -1,9 +1,24 @@
 #include "cross_core_flags.h"
 
 namespace ascend_emu {
+namespace {
+
+bool is_kernels_own(uint16_t id) { return id < kCrossCoreFlags || id >= kPairFlags; }
+
+}  // namespace
+
+uint16_t CrossCoreFlags::received_as(const Set& set) {
+    const bool is_for_a_lane = set.mode == FlagMode::CubeAndOneLane && set.place.kind == CoreKind::Cube;
+    return is_for_a_lane ? kPairFlags + set.id % kCrossCoreFlags : set.id;
+}
 
 CrossCoreFlags::Parties CrossCoreFlags::parties_of(const Set& set) {
     const CorePlace& place = set.place;
+    if (set.mode == FlagMode::CubeAndOneLane) {
+        const uint32_t lane = (set.id - kPairFlags) / kCrossCoreFlags;
+        if (place.kind == CoreKind::Vector) return {place.number(), 1, place.own_cube().number(), cubes_in(place.mix)};
+        return {place.number(), 1, place.own_lane(lane).number(), lane < lanes_in(place.mix)};
+    }
     if (set.mode == FlagMode::CubeAndLanes) {
         const int32_t cube = place.own_cube().number(), lane = place.own_lane(0).number();
         if (place.kind == CoreKind::Cube) return {cube, 1, lane, lanes_in(place.mix)};
@@ -31,7 +46,7 @@ void CrossCoreFlags::set(const Set& set, SiteId site, const SharedClock& clock) 
         setter = setter->second.empty() ? meeting.pending.erase(setter) : std::next(setter);
     }
     for (uint32_t i = 0; i < parties.receivers; ++i) {
-        Counter& counter = counters_[{parties.first_receiver + i, set.id}];
+        Counter& counter = counters_[{parties.first_receiver + i, received_as(set)}];
         counter.arrived.push_back(joined);
         counter.set_at = site;
     }
@@ -42,16 +57,17 @@ size_t CrossCoreFlags::backlog(const Set& set) {
     const Meeting& meeting = meeting_of(set);
     size_t arrived = 0;
     for (uint32_t i = 0; i < parties.receivers; ++i)
-        arrived = std::max(arrived, counters_[{parties.first_receiver + i, set.id}].arrived.size());
+        arrived = std::max(arrived, counters_[{parties.first_receiver + i, received_as(set)}].arrived.size());
     const auto own = meeting.pending.find(set.place.number());
     return arrived + (own == meeting.pending.end() ? 0 : own->second.size());
 }
 
-SharedClock CrossCoreFlags::take(int32_t core, uint16_t id) {
+SharedClock CrossCoreFlags::take(int32_t core, uint16_t id, SiteId site) {
     Counter& counter = counters_[{core, id}];
     const SharedClock clock = counter.arrived.front();
     counter.arrived.pop_front();
     ++counter.taken;
+    counter.taken_at = site;
     return clock;
 }
 
@@ -64,22 +80,40 @@ void CrossCoreFlags::describe_debt(const CorePlace& waiter, uint16_t id, uint32_
         awaited = {waiter, mode, id, of_its_kind};
         has_setters = true;
     }
+    if (id >= kPairFlags && waiter.kind == CoreKind::Cube)
+        awaited = {waiter.own_lane((id - kPairFlags) / kCrossCoreFlags), FlagMode::CubeAndOneLane, id, 0};
+    if (id >= kPairFlags && waiter.kind == CoreKind::Vector)
+        awaited = {waiter.own_cube(), FlagMode::CubeAndOneLane,
+                   static_cast<uint16_t>(id + waiter.lane * kCrossCoreFlags), 0};
     Json debtors = Json::array();
     const Parties parties = parties_of(awaited);
     const Meeting& meeting = meeting_of(awaited);
     for (uint32_t i = 0; has_setters && i < parties.setters; ++i) {
         if (!meeting.pending.count(parties.first + i)) debtors.add(parties.first + i);
     }
-    if (id < kCrossCoreFlags) facts.add("flag", id);
+    if (is_kernels_own(id)) facts.add("flag", id % kPairFlags);
     facts.add("owed_by", debtors).add("passed", counters_[{waiter.number(), id}].taken);
     facts.add("set_site", has_setters ? meeting.set_at : kNoSite);
 }
 
 void CrossCoreFlags::note_leftovers(Hazards& hazards) const {
     for (const auto& [key, counter] : counters_) {
-        if (counter.arrived.empty() || key.second >= kCrossCoreFlags) continue;
+        if (counter.arrived.empty() || !is_kernels_own(key.second)) continue;
         if (Json* facts = hazards.note("cross-flag-left", counter.set_at, key.first))
-            facts->add("id", key.second).add("count", counter.arrived.size());
+            facts->add("id", key.second % kPairFlags).add("count", counter.arrived.size());
+    }
+}
+
+void CrossCoreFlags::note_unawaited_lanes(Hazards& hazards) const {
+    for (const auto& [key, counter] : counters_) {
+        const auto [core, id] = key;
+        if (id < kPairFlags || core < kCubeBesideVectors || counter.taken || counter.arrived.empty()) continue;
+        const auto sibling = counters_.find({core, id ^ kCrossCoreFlags});
+        if (sibling == counters_.end() || !sibling->second.taken || sibling->second.set_at != counter.set_at) continue;
+        if (Json* facts = hazards.note("lane-not-awaited", sibling->second.taken_at, core, kNoTile, counter.set_at))
+            facts->add("id", id - kPairFlags)
+                .add("taken_id", (id ^ kCrossCoreFlags) - kPairFlags)
+                .add("lane", (id - kPairFlags) / kCrossCoreFlags);
     }
 }
 

@@ -15,8 +15,8 @@
 
 namespace ascend_emu {
 
-// The first three are the device's modes 0 to 2.
-enum class FlagMode : uint8_t { AllOfAKind, BothLanes, CubeAndLanes };
+// These are the device's modes. In the last, the id says which lane is meant: see kPairFlags in abi.h.
+enum class FlagMode : uint8_t { AllOfAKind, BothLanes, CubeAndLanes, CubeAndOneLane = kPairMode };
 
 class CrossCoreFlags {
 public:
@@ -31,18 +31,20 @@ public:
     // Returns how many sets like this one no wait has taken yet.
     size_t backlog(const Set& set);
     bool is_raised(int32_t core, uint16_t id) { return !counters_[{core, id}].arrived.empty(); }
-    SharedClock take(int32_t core, uint16_t id);
+    SharedClock take(int32_t core, uint16_t id, SiteId site);
 
     // Adds to the facts of a wait that never ends which cores still owe their set, and where that flag is set.
     void describe_debt(const CorePlace& waiter, uint16_t id, uint32_t of_its_kind, Json& facts);
     // Notes each flag that stays raised into the next kernel.
     void note_leftovers(Hazards& hazards) const;
+    // Notes each flag that both lanes set at one line, and of which their cube core has only ever taken one.
+    void note_unawaited_lanes(Hazards& hazards) const;
 
 private:
     struct Counter {
         std::deque<SharedClock> arrived;
         uint32_t taken = 0;
-        SiteId set_at = kNoSite;
+        SiteId set_at = kNoSite, taken_at = kNoSite;
     };
     // Cores that must all set a flag before any counter gains one.
     struct Meeting {
@@ -57,6 +59,7 @@ private:
         uint32_t receivers;
     };
 
+    static uint16_t received_as(const Set& set);
     static Parties parties_of(const Set& set);
     Meeting& meeting_of(const Set& set) { return meetings_[{set.id, set.mode, parties_of(set).first}]; }
 

@@ -10,6 +10,7 @@
 
 #include "../core/core_kind.h"
 #include "../json.h"
+#include "../options.h"
 #include "read_only.h"
 #include "sites.h"
 #include "undo.h"
@@ -41,6 +42,7 @@ public:
     const Value* arguments() const { return undo ? undo->arguments() : arguments_.data(); }
     uint32_t cores_per_block() const { return cubes_in(mix) + lanes_in(mix); }
     uint32_t cores() const { return blocks * cores_per_block(); }
+    bool shares_local_memories() const { return is_950() && is_mixed(mix); }
     // Returns how many of its cores the chip runs at once.
     uint32_t physical_cores() const;
 

@@ -10,9 +10,10 @@ Usage::Use& Usage::use_of(SiteId site) {
     return uses_[site];
 }
 
-void Usage::count(const Step& step, const Buffers& buffers) {
+void Usage::count(const Step& step, const Buffers& buffers, uint64_t executions) {
     Use& use = use_of(step.site);
-    if (use.executions++) return;
+    use.executions += executions;
+    if (use.executions > executions) return;
     const Instruction& in = step.instruction;
     Json sites = Json::array();
     for (const Operand* operand : {&in.dst, &in.a, &in.b}) sites.add(buffers.site_of(operand->slot));

@@ -13,7 +13,7 @@ class Buffers;
 
 class Usage {
 public:
-    void count(const Step& step, const Buffers& buffers);
+    void count(const Step& step, const Buffers& buffers, uint64_t executions = 1);
     // In each memory, the fullest core's layout stands for the launch.
     void offer_layout(const Buffers& buffers, Space space, uint64_t peak);
     // Takes in the usage of later cores.

@@ -27,7 +27,7 @@ bool GmLog::extend(Tensor& tensor, const GmAccess& access) const {
     for (size_t back = 1; back <= std::min(tensor.accesses.size(), kRecentGmAccesses); ++back) {
         GmAccess& last = tensor.accesses[tensor.accesses.size() - back];
         if (last.site != access.site || last.core != access.core || last.interval != access.interval) continue;
-        if (last.write != access.write || last.atomic != access.atomic) continue;
+        if (last.write != access.write || last.atomic != access.atomic || last.known != access.known) continue;
         Region& region = last.region;
         // Within an interval, the later time can only add suspects.
         const auto take_in = [&] {

@@ -65,6 +65,7 @@ LocalMemories::LocalMemories(const CoreTraits& traits, uint8_t* base) {
         const auto space = static_cast<Space>(index);
         const uint64_t bytes = capacity_of(space);
         memories_[index].map(space, base, traits.has(space) ? bytes : 0);
+        own_bases_[index] = base;
         base += (bytes / kLocalAlignment + 1) * kLocalAlignment;
     }
 }

@@ -37,6 +37,12 @@ public:
     // Takes these bytes of the host's memory, and makes them fresh.
     void map(Space space, uint8_t* base, uint64_t bytes);
 
+    // From now on it shows the bytes of another core's memory.
+    void view(const LocalMemory& other) {
+        base_ = other.base_;
+        bytes_ = other.bytes_;
+    }
+
     uint8_t* at(uint64_t address) const { return base_ + address; }
     // Turns an address of the host's back into one of this memory.
     uint64_t address_of(uint64_t host_address) const { return host_address - reinterpret_cast<uint64_t>(base_); }
@@ -71,10 +77,12 @@ public:
     }
 
     uint8_t* at(const Element& element) const { return at(element, element.address); }
+    uint8_t* own_base_of(Space space) const { return own_bases_[local_index_of(space)]; }
     uint8_t* register_at(uint32_t address) const { return (*this)[Space::Hidden].at(address); }
 
 private:
     std::array<LocalMemory, kLocalSpaces> memories_;
+    std::array<uint8_t*, kLocalSpaces> own_bases_;  // whatever they show
 };
 
 }  // namespace ascend_emu

@@ -74,23 +74,72 @@ int64_t integer_power(int64_t base, int64_t exponent) {
     return result;
 }
 
-// A signed number keeps its sign bit, and loses the bits below it.
+// On A2 a signed number keeps its sign bit, and loses the bits below it.
 int64_t shifted_left(Type type, int64_t value, uint64_t places) {
     const uint64_t moved = places < 64 ? static_cast<uint64_t>(value) << places : 0,
                    sign = uint64_t{1} << (bits_in(type) - 1);
-    return type == Type::I16 || type == Type::I32 ? (moved & (sign - 1)) | (value & sign) : moved;
+    return !is_950() && (type == Type::I16 || type == Type::I32) ? (moved & (sign - 1)) | (value & sign) : moved;
 }
 
-int64_t shifted_right(int64_t value, uint64_t places, bool round) {
-    places = std::min<uint64_t>(places, 63);
+template <typename Whole>
+Whole shifted_right(Whole value, uint64_t places, bool round) {
+    if (places > 63) return value >> 63 >> 1;
     return (value >> places) + (round && places ? value >> (places - 1) & 1 : 0);
 }
 
-}  // namespace
+// A division by zero gives all ones, and its remainder is the dividend.
+template <typename Whole>
+Whole quotient_of(Whole a, Whole b) {
+    if (b == 0) return -1;
+    return std::is_signed_v<Whole> && b == static_cast<Whole>(-1) ? 0 - static_cast<uint64_t>(a) : a / b;
+}
 
-void calculate(const Instruction& in, size_t n, float* out, const float* a, const float* b, const float* c) {
-    const Op op = in.op;
-    const bool in_half = in.dst.type == Type::F16;
+template <typename Whole>
+bool holds(Relation relation, Whole a, Whole b) {
+    switch (relation) {
+        case Relation::LT: return a < b;
+        case Relation::GT: return a > b;
+        case Relation::EQ: return a == b;
+        case Relation::LE: return a <= b;
+        case Relation::GE: return a >= b;
+        default: return a != b;
+    }
+}
+
+template <typename Whole>
+void calculate_integers(const Instruction& in, size_t n, Whole* out, const Whole* a, const Whole* b, const Whole* c) {
+    // Sums and products are made without a sign, so that they wrap.
+    const auto first = [=](size_t i) { return static_cast<uint64_t>(a[i]); };
+    switch (in.op) {
+        case Op::Add: return each(n, out, [=](size_t i) { return first(i) + b[i]; });
+        case Op::Sub: return each(n, out, [=](size_t i) { return first(i) - b[i]; });
+        case Op::Mul: return each(n, out, [=](size_t i) { return first(i) * b[i]; });
+        case Op::Div: return each(n, out, [=](size_t i) { return quotient_of(a[i], b[i]); });
+        case Op::Fmod:
+            return each(n, out,
+                        [=](size_t i) { return first(i) - static_cast<uint64_t>(quotient_of(a[i], b[i])) * b[i]; });
+        case Op::MulAddDst: return each(n, out, [=](size_t i) { return first(i) * b[i] + c[i]; });
+        case Op::FusedMulAdd: return each(n, out, [=](size_t i) { return first(i) * c[i] + b[i]; });
+        case Op::Max: return each(n, out, [=](size_t i) { return std::max(a[i], b[i]); });
+        case Op::Min: return each(n, out, [=](size_t i) { return std::min(a[i], b[i]); });
+        case Op::Relu: return each(n, out, [=](size_t i) { return std::max<Whole>(a[i], 0); });
+        case Op::Abs: return each(n, out, [=](size_t i) { return a[i] > 0 ? first(i) : 0 - first(i); });
+        case Op::Sign: return each(n, out, [=](size_t i) { return a[i] > 0 ? 1 : -(a[i] != 0); });
+        case Op::Select: return each(n, out, [=](size_t i) { return c[i] ? a[i] : b[i]; });
+        case Op::And: return each(n, out, [=](size_t i) { return a[i] & b[i]; });
+        case Op::Or: return each(n, out, [=](size_t i) { return a[i] | b[i]; });
+        case Op::Xor: return each(n, out, [=](size_t i) { return a[i] ^ b[i]; });
+        case Op::Not: return each(n, out, [=](size_t i) { return ~a[i]; });
+        case Op::ShiftLeft: return each(n, out, [&](size_t i) { return shifted_left(in.dst.type, a[i], b[i]); });
+        case Op::ShiftRight:
+            return each(n, out, [&](size_t i) { return shifted_right(a[i], b[i], in.parameters.right_shift.rounds); });
+        case Op::Power: return each(n, out, [=](size_t i) { return integer_power(a[i], b[i]); });
+        default: return each(n, out, [&](size_t i) { return holds(in.parameters.relation, a[i], b[i]); });
+    }
+}
+
+void calculate_reals(Op op, Type type, size_t n, float* out, const float* a, const float* b, const float* c) {
+    const bool in_half = type == Type::F16;
     vectorised([=] {
         switch (op) {
             case Op::Add: return each(n, out, [=](size_t i) { return a[i] + b[i]; });
@@ -114,6 +163,8 @@ void calculate(const Instruction& in, size_t n, float* out, const float* a, cons
             case Op::Rsqrt:
                 return each(n, out, [=](size_t i) { return estimate(1 / std::sqrt(a[i]), in_half ? 8 : 10); });
             case Op::Reciprocal: return each(n, out, [=](size_t i) { return estimate(1 / a[i], 8); });
+            case Op::MulAddDst: return each(n, out, [=](size_t i) { return double{a[i]} * b[i] + c[i]; });
+            case Op::FusedMulAdd: return each(n, out, [=](size_t i) { return double{a[i]} * c[i] + b[i]; });
             case Op::Tanh: return each(n, out, [=](size_t i) { return hyperbolic_tangent(a[i]); });
             case Op::Gelu:
             case Op::FasterGelu:
@@ -139,41 +190,59 @@ void calculate(const Instruction& in, size_t n, float* out, const float* a, cons
     });
 }
 
-void calculate(const Instruction& in, size_t n, int64_t* out, const int64_t* a, const int64_t* b) {
-    switch (in.op) {
-        case Op::Add: return each(n, out, [=](size_t i) { return a[i] + b[i]; });
-        case Op::Sub: return each(n, out, [=](size_t i) { return a[i] - b[i]; });
-        case Op::Mul: return each(n, out, [=](size_t i) { return a[i] * b[i]; });
-        case Op::Max: return each(n, out, [=](size_t i) { return std::max(a[i], b[i]); });
-        case Op::Min: return each(n, out, [=](size_t i) { return std::min(a[i], b[i]); });
-        case Op::Relu: return each(n, out, [=](size_t i) { return std::max<int64_t>(a[i], 0); });
-        case Op::And: return each(n, out, [=](size_t i) { return a[i] & b[i]; });
-        case Op::Or: return each(n, out, [=](size_t i) { return a[i] | b[i]; });
-        case Op::Xor: return each(n, out, [=](size_t i) { return a[i] ^ b[i]; });
-        case Op::Not: return each(n, out, [=](size_t i) { return ~a[i]; });
-        case Op::ShiftLeft: return each(n, out, [&](size_t i) { return shifted_left(in.dst.type, a[i], b[i]); });
-        case Op::ShiftRight:
-            return each(n, out, [&](size_t i) { return shifted_right(a[i], b[i], in.parameters.right_shift.rounds); });
-        case Op::Power: return each(n, out, [=](size_t i) { return integer_power(a[i], b[i]); });
-        default: return each(n, out, [=](size_t i) { return static_cast<int64_t>(a[i] == b[i]); });
+// Ascend 950 flushes what these take and what they give. Its Reciprocal is a Div, and its Rsqrt a Sqrt and a Div.
+void calculate_with_flushing(const Instruction& in, size_t n, float* out, const float* a, const float* b) {
+    const Type type = in.dst.type;
+    alignas(64) float first[kChunk], second[kChunk];
+    if (!in.keeps_subnormals && in.op != Op::Exp) {
+        flush_subnormals(type, a, first, n);
+        a = first;
+        if (b) flush_subnormals(type, b, second, n);
+        b = second;
     }
+    if (in.op == Op::Rsqrt) {
+        calculate_reals(Op::Sqrt, type, n, second, a, nullptr, nullptr);
+        round_to(type, second, n);
+        a = second;
+    }
+    if (in.op == Op::Rsqrt || in.op == Op::Reciprocal) {
+        each(n, out, [=](size_t i) { return 1 / a[i]; });
+    } else {
+        calculate_reals(in.op, type, n, out, a, b, nullptr);
+    }
+    if (!in.keeps_subnormals) flush_subnormals(type, out, out, n);
 }
 
-// NE, too, is false when either side is NaN.
+}  // namespace
+
+void calculate(const Instruction& in, size_t n, float* out, const float* a, const float* b, const float* c) {
+    if (has_trait(in.op, kFlushes) && is_950()) return calculate_with_flushing(in, n, out, a, b);
+    calculate_reals(in.op, in.dst.type, n, out, a, b, c);
+}
+
+void calculate(const Instruction& in, size_t n, int64_t* out, const int64_t* a, const int64_t* b, const int64_t* c) {
+    if (in.a.type != Type::U64) return calculate_integers(in, n, out, a, b, c);
+    const auto as_unsigned = [](const int64_t* values) { return reinterpret_cast<const uint64_t*>(values); };
+    calculate_integers(in, n, reinterpret_cast<uint64_t*>(out), as_unsigned(a), as_unsigned(b), as_unsigned(c));
+}
+
+// On A2, NE too is false when either side is NaN.
 void compare(Relation relation, size_t n, uint8_t* bits, const float* a, const float* b) {
     const bool if_less = relation == Relation::LT || relation == Relation::LE || relation == Relation::NE;
     const bool if_greater = relation == Relation::GT || relation == Relation::GE || relation == Relation::NE;
     const bool if_equal = relation == Relation::EQ || relation == Relation::LE || relation == Relation::GE;
-    uint8_t holds[kChunk + 8];
-    vectorised([=, out = holds] {
+    const bool if_unordered = relation == Relation::NE && is_950();
+    uint8_t answers[kChunk + 8];
+    vectorised([=, out = answers] {
         each(n, out, [=](size_t i) {
-            return (if_less & (a[i] < b[i])) | (if_greater & (a[i] > b[i])) | (if_equal & (a[i] == b[i]));
+            return (if_less & (a[i] < b[i])) | (if_greater & (a[i] > b[i])) | (if_equal & (a[i] == b[i])) |
+                   (if_unordered & (a[i] != b[i]));
         });
     });
-    std::memset(holds + n, 0, 8);
+    std::memset(answers + n, 0, 8);
     // The multiplication gathers the low bits of eight bytes in the highest one.
     for (size_t byte = 0; 8 * byte < n; ++byte)
-        bits[byte] = element_at<uint64_t>(holds, byte) * 0x0102040810204080 >> 56;
+        bits[byte] = element_at<uint64_t>(answers, byte) * 0x0102040810204080 >> 56;
 }
 
 __attribute__((noinline)) double exact(Op op, double a, double b, double c) {

@@ -22,7 +22,8 @@ inline float smaller(float a, float b) {
 // `c` is the old destination, or a Select's bits as 0 and 1.
 void calculate(const Instruction& instruction, size_t count, float* out, const float* a, const float* b,
                const float* c);
-void calculate(const Instruction& instruction, size_t count, int64_t* out, const int64_t* a, const int64_t* b);
+void calculate(const Instruction& instruction, size_t count, int64_t* out, const int64_t* a, const int64_t* b,
+               const int64_t* c = nullptr);
 // Writes one bit for each lane, lowest first.
 void compare(Relation relation, size_t count, uint8_t* bits, const float* a, const float* b);
 

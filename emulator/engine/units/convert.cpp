@@ -99,6 +99,26 @@ Real on_grid(Type type, Rounding mode, Real value) {
     return std::copysign(std::ldexp(whole_number(std::ldexp(value, scale), mode), -scale), value);
 }
 
+struct SmallFormat {
+    SmallFormat(Type type) : scale(type == Type::F8E8M0 ? Type::F8E4M3 : type) {
+        for (uint32_t bits = 0; bits < 1u << bits_in(type); ++bits) values[bits] = small_to_float(type, bits);
+    }
+
+    SmallScale scale;
+    float values[256] = {};
+};
+
+const SmallFormat& format_of(Type type) {
+    static const SmallFormat formats[] = {Type::F8E4M3, Type::F8E5M2, Type::F8E8M0,
+                                          Type::HiF8,   Type::F4E2M1, Type::F4E1M2};
+    return formats[static_cast<int>(type) - static_cast<int>(Type::F8E4M3)];
+}
+
+void decode_small(Type type, const uint8_t* from, float* to, size_t count) {
+    const float* values = format_of(type).values;
+    for (size_t i = 0; i < count; ++i) to[i] = values[bits_in(type) == 8 ? from[i] : from[i / 2] >> (i % 2 * 4) & 15];
+}
+
 template <typename Word>
 bool holds_word(const uint8_t* memory, size_t count) {
     return vectorised([=] {
@@ -113,6 +133,7 @@ bool holds_word(const uint8_t* memory, size_t count) {
 
 void decode(Type type, const uint8_t* __restrict from, float* __restrict to, size_t count) {
     if (type == Type::F32) return void(std::memcpy(to, from, count * sizeof(float)));
+    if (is_small_real(type)) return decode_small(type, from, to, count);
     if (type == Type::F16) {
         for (size_t i = decode_halves_fast(from, to, count); i < count; ++i)
             to[i] = widen_half(element_at<uint16_t>(from, i));
@@ -166,6 +187,25 @@ void encode(Type type, const int64_t* from, uint8_t* to, size_t count) {
     }
 }
 
+void encode_small(Type type, Rounding mode, bool saturates, const float* from, uint8_t* to, size_t count) {
+    const SmallScale& scale = format_of(type).scale;
+    for (size_t i = 0; i < count; ++i) {
+        const uint8_t code = type == Type::F8E8M0 ? exponent_field(from[i]) : scale.code_of(from[i], mode, saturates);
+        if (bits_in(type) == 8) {
+            to[i] = code;
+        } else {
+            to[i / 2] = i % 2 ? to[i / 2] | code << 4 : code;
+        }
+    }
+}
+
+void flush_subnormals(Type type, const float* from, float* to, size_t count) {
+    const float least = type == Type::F16 ? 0x1p-14f : 0x1p-126f;
+    vectorised([=] {
+        for (size_t i = 0; i < count; ++i) to[i] = std::fabs(from[i]) < least ? std::copysign(0.0f, from[i]) : from[i];
+    });
+}
+
 float real_of(Type type, uint64_t bits) {
     return type == Type::F16 ? widen_half(bits) : type == Type::BF16 ? bfloat_to_float(bits) : bits_as<float>(bits);
 }
@@ -207,15 +247,15 @@ void round_to_integers(Rounding mode, const float* from, int64_t* to, size_t cou
     });
 }
 
-// The result passes through an integer, which turns -0 into +0.
+// On A2 the result passes through an integer, which turns -0 into +0.
 void round_to_whole_floats(Rounding mode, float* values, size_t count) {
-    vectorised([=] {
-        for (size_t i = 0; i < count; ++i) values[i] = whole_number(values[i], mode) + 0.0f;
+    vectorised([=, zero = is_950() ? -0.0f : 0.0f] {
+        for (size_t i = 0; i < count; ++i) values[i] = whole_number(values[i], mode) + zero;
     });
 }
 
 void integers_to_reals(Type to, Rounding mode, const int64_t* from, float* values, size_t count) {
-    const int64_t exact_up_to = to == Type::F16 ? 1 << 11 : 1 << 24;
+    const int64_t exact_up_to = to == Type::F16 ? 1 << 11 : to == Type::BF16 ? 1 << 8 : 1 << 24;
     for (size_t i = 0; i < count; ++i) {
         const bool is_exact = from[i] >= -exact_up_to && from[i] <= exact_up_to;
         values[i] =
@@ -224,7 +264,8 @@ void integers_to_reals(Type to, Rounding mode, const int64_t* from, float* value
 }
 
 void clamp_integers(Type to, int64_t* values, size_t count) {
-    const int64_t top = to == Type::U8 ? 255 : INT64_MAX >> (64 - bits_in(to)), bottom = to == Type::U8 ? 0 : -top - 1;
+    if (bits_in(to) == 64) return;
+    const int64_t top = (int64_t{1} << (bits_in(to) - !is_unsigned(to))) - 1, bottom = is_unsigned(to) ? 0 : -top - 1;
     for (size_t i = 0; i < count; ++i) values[i] = std::clamp(values[i], bottom, top);
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "../core/step.h"
+#include "ascend_emu/small_reals.h"
 
 namespace ascend_emu {
 
@@ -33,12 +34,17 @@ void decode(Type type, const uint8_t* from, int64_t* to, size_t count);
 void encode(Type type, const float* from, uint8_t* to, size_t count);
 void encode(Type type, const int64_t* from, uint8_t* to, size_t count);
 
+void encode_small(Type type, Rounding mode, bool saturates, const float* from, uint8_t* to, size_t count);
+
 // Returns the value of a real scalar.
 float real_of(Type type, uint64_t bits);
 // Rounds at most kChunk values in place.
 void round_to(Type type, float* values, size_t count);
 // Applies the saturating mode of half and bfloat16: NaN becomes 0, and what is too large the largest number.
 void saturate(Type type, float* values, size_t count);
+
+// Turns the values that are subnormal in this type into zeros.
+void flush_subnormals(Type type, const float* from, float* to, size_t count);
 
 // Moves each value to where rounding to nearest gives what `mode` would give.
 void prepare_rounding(Type to, Rounding mode, float* values, size_t count);

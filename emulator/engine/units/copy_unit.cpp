@@ -15,21 +15,21 @@ Span bytes_as(const Operand& operand, const LocalMemories& memory, uint64_t addr
 }
 
 // With no padding asked for, the bytes up to the next block repeat the burst's first element.
-void pad_burst(const Step& step, LocalMemories& memory, uint64_t to) {
+void pad_burst(const Step& step, LocalMemories& memory, uint64_t to, uint32_t bytes) {
     const Instruction& in = step.instruction;
     const Burst& burst = in.parameters.burst;
-    const uint32_t size = size_of(in.a.type), left = burst.left * size, end = left + burst.bytes;
+    const uint32_t size = size_of(in.a.type), left = burst.left * size, end = left + bytes;
     const uint32_t total = (end + burst.right * size + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
     uint8_t* const padded = memory.at(in.dst, to);
     uint64_t fill = in.scalar;
-    if (burst.left == 0 && burst.right == 0) std::memcpy(&fill, padded, size);
+    if (burst.left == 0 && burst.right == 0 && !(is_950() && burst.has_value)) std::memcpy(&fill, padded, size);
     for (const auto& [begin, finish] : {std::pair{0u, left}, std::pair{end, total}}) {
         for (uint32_t i = begin; i < finish; ++i) padded[i] = static_cast<uint8_t>(fill >> (8 * (i % size)));
         if (is_tracking()) announce_fill(step.actor, Op::Copy, bytes_as(in.dst, memory, to + begin, finish - begin));
     }
 }
 
-Op op_of(Atomic atomic) {
+Op op_for(Atomic atomic) {
     if (atomic == Atomic::Add) return Op::Add;
     return atomic == Atomic::Max ? Op::Max : Op::Min;
 }
@@ -39,7 +39,7 @@ Op op_of(Atomic atomic) {
 void store_atomically(const Step& step, const Allocation& owner, uint64_t to, Span from) {
     const Type type = step.settings.atomic_type;
     Instruction combine;
-    combine.op = op_of(step.settings.atomic);
+    combine.op = op_for(step.settings.atomic);
     for (uint64_t left = from.bytes() / size_of(type); left;) {
         const uint32_t count = std::min<uint64_t>(left, kChunk), bytes = bytes_of(type, count);
         uint8_t stored[4 * kChunk];
@@ -81,6 +81,7 @@ void run_copy(const Step& step, LocalMemories& memory) {
     if (step.accesses.empty()) return;
     const Allocation& owner = (in.a.in_gm() ? step.accesses.front() : step.accesses.back()).owner;
     const uint32_t bytes = in.parameters.burst.bytes, left = in.parameters.burst.left * size_of(in.a.type);
+    const bool pads = in.a.in_gm() && in.parameters.burst.by_bytes;
     for (uint64_t burst = 0; burst < in.parameters.burst.count; ++burst) {
         const uint64_t from = in.a.address + burst * in.a.repeat_step, to = in.dst.address + burst * in.dst.repeat_step;
         if (step.is_atomic()) {
@@ -96,8 +97,10 @@ void run_copy(const Step& step, LocalMemories& memory) {
         }
         if (is_tracking())
             announce_move(step.actor, bytes_as(in.dst, memory, to + left, bytes), bytes_as(in.a, memory, from, bytes));
-        if (in.a.in_gm() && in.parameters.burst.by_bytes) pad_burst(step, memory, to);
+        if (pads && !in.parameters.burst.is_compact) pad_burst(step, memory, to, bytes);
     }
+    if (pads && in.parameters.burst.is_compact)
+        pad_burst(step, memory, in.dst.address, bytes * in.parameters.burst.count);
 }
 
 }  // namespace ascend_emu

@@ -21,6 +21,7 @@ bool run_step(const Step& step, LocalMemories& memory) {
         case Family::Merge: run_merge(step, memory); break;
         case Family::Reduce: run_reduction(step, memory); break;
         case Family::Matrix: run_matrix(step, memory); break;
+        case Family::Function: break;  // its body is the kernel's own code
     }
     return true;
 }

@@ -26,6 +26,8 @@ public:
         values_[0] = values_[1] = values_[2] = nullptr;
         if (is_real(in_.a.type)) {
             from_reals(pass);
+        } else if (is_small_real(in_.a.type)) {
+            decode(in_.a.type, fetch(memory_, in_.a, pass, raw_), out_, pass.lanes);
         } else {
             from_integers(pass);
         }
@@ -43,17 +45,20 @@ private:
             values_[1] = takes_scalar_ ? reals_[1] : fetch_reals(memory_, in_.b, pass, reals_[1]);
         if (in_.op == Op::Compare) return compare(in_.parameters.relation, n, raw_, a, values_[1]);
         if (has_trait(in_.op, kAccumulates)) return multiply_add(pass);
-        if (in_.op == Op::Select) {
-            const uint8_t* bits = memory_.at(in_.c, address_of(in_.c, pass, 0));
-            for (uint32_t i = 0; i < n; ++i) reals_[2][i] = bits[i / 8] >> (i % 8) & 1;
-            values_[2] = reals_[2];
-        }
+        if (in_.op == Op::Select) fetch_choices(pass);
         calculate(in_, n, out_, a, values_[1], values_[2]);
     }
 
-    // The product is rounded before the sum.
+    void fetch_choices(const Pass& pass) {
+        const uint8_t* bits = memory_.at(in_.c, address_of(in_.c, pass, 0));
+        for (uint32_t i = 0; i < pass.lanes; ++i) reals_[2][i] = bits[i / 8] >> (i % 8) & 1;
+        values_[2] = reals_[2];
+    }
+
+    // On A2 the product is rounded before the sum.
     void multiply_add(const Pass& pass) {
         values_[2] = fetch_reals(memory_, in_.dst, pass, reals_[2]);
+        if (is_950()) return calculate(in_, pass.lanes, out_, values_[0], values_[1], values_[2]);
         const bool into_dst = in_.op == Op::MulAddDst;
         const float *factor = values_[into_dst ? 1 : 2], *term = values_[into_dst ? 2 : 1];
         for (uint32_t i = 0; i < pass.lanes; ++i) out_[i] = values_[0][i] * factor[i];
@@ -64,6 +69,8 @@ private:
 
     void cast_reals(const float* a, uint32_t n) {
         const Rounding mode = in_.parameters.rounding;
+        if (is_small_real(in_.dst.type))
+            return encode_small(in_.dst.type, mode, step_.settings.saturate_floats, a, raw_, n);
         if (!is_real(in_.dst.type)) {
             round_to_integers(mode, a, integers_[2], n);
             return finish_cast_to_integers(integers_[2], n);
@@ -82,13 +89,23 @@ private:
         encode(in_.dst.type, values, raw_, n);
     }
 
+    const int64_t* third_integers(const Pass& pass) {
+        if (has_trait(in_.op, kAccumulates))
+            decode(in_.dst.type, fetch(memory_, in_.dst, pass, raw_), integers_[3], pass.lanes);
+        if (in_.op == Op::Select) {
+            fetch_choices(pass);
+            std::copy_n(reals_[2], pass.lanes, integers_[3]);
+        }
+        return integers_[3];
+    }
+
     void from_integers(const Pass& pass) {
         const uint32_t n = pass.lanes;
         int64_t *a = integers_[0], *b = integers_[1], *out = integers_[2];
         decode(in_.a.type, fetch(memory_, in_.a, pass, raw_), a, n);
         if (in_.b.type != Type::None) decode(in_.b.type, fetch(memory_, in_.b, pass, raw_), b, n);
         if (in_.op != Op::Cast) {
-            calculate(in_, n, out, a, b);
+            calculate(in_, n, out, a, b, third_integers(pass));
             if (step_.settings.saturate_integers && has_trait(in_.op, kSaturates)) clamp_integers(in_.dst.type, out, n);
             if (in_.op != Op::Compare) return encode(in_.dst.type, out, raw_, n);
             std::fill_n(raw_, bytes_of(Type::Bit, n), 0);
@@ -139,7 +156,7 @@ private:
     const float* values_[3];
     alignas(64) float reals_[3][kChunk];
     alignas(64) float out_[kChunk];
-    alignas(64) int64_t integers_[3][kChunk];
+    alignas(64) int64_t integers_[4][kChunk];
     alignas(64) uint8_t raw_[8 * kChunk];
 };
 

@@ -14,7 +14,7 @@ void make_ramp(const Instruction& in, uint64_t first, uint32_t count, uint8_t* o
         if (is_real(type)) {
             reals[i] = real_of(type, in.scalar) + static_cast<double>(first + i) * real_of(type, in.scalar >> 32);
         } else {
-            integers[i] = in.scalar + (first + i) * (in.scalar >> 32);
+            integers[i] = static_cast<int32_t>(in.scalar) + (first + i) * static_cast<int32_t>(in.scalar >> 32);
         }
     }
     if (is_real(type)) {
@@ -43,7 +43,7 @@ void for_each_kept(const Step& step, const LocalMemories& memory, Visit visit) {
 
 void run_move(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
-    uint8_t room[4 * kChunk];
+    uint8_t room[8 * kChunk];
     for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) {
         store_lanes(step, memory, pass, fetch(memory, in.a, pass, room));
         if (!is_tracking()) return;
@@ -57,7 +57,7 @@ void run_move(const Step& step, LocalMemories& memory) {
 void run_fill(const Step& step, LocalMemories& memory) {
     const Instruction& in = step.instruction;
     const float scalar = real_of(in.dst.type, in.scalar);
-    uint8_t lanes[4 * kChunk];
+    uint8_t lanes[8 * kChunk];
     const uint64_t most = std::min<uint64_t>(kChunk, step.coverage.repeats * step.coverage.lanes);
     fill_with(lanes, bytes_of(in.dst.type, most), repeated(reinterpret_cast<const uint8_t*>(&in.scalar), in.dst.type));
     for_each_pass(step.coverage, runs_densely(step), [&](const Pass& pass) {

@@ -7,13 +7,6 @@
 namespace ascend_emu {
 namespace {
 
-// Returns how many lanes make one result within a repeat.
-uint32_t group_lanes(const Step& step) {
-    const Instruction& in = step.instruction;
-    if (in.op == Op::ReducePair) return 2;
-    return in.op == Op::ReduceBlock ? kBlockBytes / size_of(in.a.type) : step.coverage.lanes;
-}
-
 class Reducer {
 public:
     Reducer(const Step& step, LocalMemories& memory)
@@ -209,6 +202,7 @@ private:
 
 void run_reduction(const Step& step, LocalMemories& memory) {
     if (step.coverage.repeats == 0) return;
+    if (!is_real(step.instruction.a.type)) return run_integer_reduction(step, memory);
     Reducer reducer(step, memory);
     for_each_pass(step.coverage, step.coverage.is_dense(step.instruction.a),
                   [&](const Pass& pass) { reducer.run(pass); });

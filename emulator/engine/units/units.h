@@ -27,11 +27,19 @@ void run_transpose_blocks(const Step& step, LocalMemories& memory);
 void run_sort(const Step& step, LocalMemories& memory);
 void run_merge(const Step& step, LocalMemories& memory);
 void run_reduction(const Step& step, LocalMemories& memory);
+void run_integer_reduction(const Step& step, LocalMemories& memory);
 // The units for matrices are in cube/.
 void run_matrix(const Step& step, LocalMemories& memory);
 
 // Combines these bytes with those at an address of GM, by the step's atomic mode and type.
 void store_atomically(const Step& step, const Allocation& owner, uint64_t to, Span from);
+
+// Returns how many lanes of a reduction make one result within a repeat.
+inline uint32_t group_lanes(const Step& step) {
+    const Instruction& in = step.instruction;
+    if (in.op == Op::ReducePair) return 2;
+    return in.op == Op::ReduceBlock ? kBlockBytes / size_of(in.a.type) : step.coverage.lanes;
+}
 
 // Returns the lane operation that combines two values as a fold does.
 constexpr Op op_of(Fold fold) {

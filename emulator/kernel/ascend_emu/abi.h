@@ -2,6 +2,7 @@
 // Every kernel includes this file, so it stays free of the heavy standard headers.
 #pragma once
 
+#include "functions.h"
 #include "host_abi.h"
 #include "matrix.h"
 
@@ -17,7 +18,7 @@ constexpr uint32_t kMergedRegister = 56;
 constexpr uint32_t kAddressRegisters = 64;  // four, each of eight addresses of 4 bytes
 // The rest of it is room for the intermediate values of high-level calls.
 constexpr uint32_t kHiddenWork = 256;
-constexpr uint32_t kHiddenBytes = 1280u << 10;
+constexpr uint32_t kHiddenBytes = 1600u << 10;
 // After that come the indices of a sparse matrix in L0B, and then the sums of Matmul objects.
 constexpr uint32_t kSparseIndices = kHiddenBytes;
 constexpr uint32_t kHiddenSumBytes = 128u << 10;
@@ -81,7 +82,9 @@ enum class Setting : uint8_t {
     DeqScale,
     SaturateFloats,
     SaturateIntegers,
-    SaturateCasts
+    SaturateCasts,
+    CastsChooseSaturation,
+    OtherControlBits
 };
 
 // The cores that a kernel asks for in each block. The last two count cube cores to vector cores. A kernel that neither
@@ -97,6 +100,21 @@ enum OwnCrossCoreFlag : uint16_t {
     kMatmulQuitFlag,
     kMatmulStartFlag,
     kMatmulDoneFlag,
+};
+// The flags of mode 4 have counters of their own, from this id on. A cube core has a set of them for each lane.
+constexpr uint16_t kPairFlags = 2 * kCrossCoreFlags;
+constexpr uint8_t kPairMode = 4;
+constexpr int32_t kMutexIds = 32;
+
+// The settings that later copies between GM and a local memory obey: two loops around each. Strides count bytes.
+struct CopyLoops {
+    uint32_t sizes[2] = {1, 1};
+    uint64_t source_strides[2] = {}, destination_strides[2] = {};
+};
+struct CopyRegisters {
+    CopyLoops into_ub, into_gm, into_l1;
+    uint64_t l1_pad_value = 0;
+    uint32_t allocated_mutexes = 0;  // a bit for each
 };
 
 struct Kernel {
@@ -121,6 +139,7 @@ void issue(const Instruction& instruction);
 // Any core runs this one. The build looks for calls of it, to tell whether a kernel has work for the cube.
 void issue_cube_work(const Instruction& instruction);
 CubeRegisters& cube_registers();
+CopyRegisters& copy_registers();
 void clear_unit_flags();
 // Returns the address of a hidden sum. After kHiddenSumCount of them, the first comes again.
 uint32_t take_hidden_sum();
@@ -160,7 +179,11 @@ void lagging_event(Pipe from, Pipe to);
 // Keeps a pipe's later instructions behind its earlier ones, even if only our own calls use that pipe on this core.
 void hidden_barrier(Pipe pipe);
 void barrier(Pipe pipe);
+void lock_mutex(Pipe pipe, int32_t id);
+void unlock_mutex(Pipe pipe, int32_t id);
 void set_mask(const Lanes& mask);
+// Returns the low or the high word of the mask register.
+uint64_t mask_word(bool high);
 void configure(Setting setting, uint64_t value);
 uint64_t setting_of(Setting setting);
 
@@ -217,8 +240,8 @@ void release_event_id(Pipe from, Pipe to, int32_t id);
 void sync_all(bool with_cube_cores);
 void sync_all_through(Element workspace, int32_t cores);
 void cross_core_set(uint8_t mode, Pipe pipe, uint16_t id);
-// `api` names the call if it never returns.
-void cross_core_wait(uint16_t id, const char* api);
+// `api` names the call if it never returns. A wait on S holds up the whole core.
+void cross_core_wait(uint16_t id, const char* api, Pipe pipe = Pipe::S);
 void handshake(Element flag, bool set);
 
 void print(const char* format, const Value* arguments, uint32_t count);

@@ -8,6 +8,7 @@
 
 #include "abi.h"
 #include "float16.h"
+#include "narrow_types.h"
 
 #define __aicore__
 #define __global__
@@ -29,7 +30,28 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+// The build takes this number from the chip's record in core/chips.py.
+#if ASCEND_EMU_ARCH == 3510
+#define ASCEND_EMU_950 1
+#define ASCEND_EMU_CHIP "Ascend 950"
+// backends/cpu/build/vector_functions.py turns these four into statements.
+#define __simd_vf__
+#define __simt_vf__
+#define __launch_bounds__(...)
+#define LAUNCH_BOUND(...)
+#define __simd_callee__
+#define __simt_callee__
+#define __local_mem__
+#define __ssbuf__
+#define __no_simd_vf_fusion__
+#else
+#define ASCEND_EMU_950 0
+#define ASCEND_EMU_CHIP "Atlas A2"
+#endif
+
 namespace ascend_emu {
+
+constexpr bool kOn950 = ASCEND_EMU_950;
 
 // A kernel that may use cube cores is compiled once for each kind of core.
 #ifdef __DAV_CUBE__
@@ -68,6 +90,10 @@ struct Float16 {
     Float16& operator/=(float other) { return *this = *this / other; }
 };
 
+// A2 has no complex numbers, and moves them as words.
+using Complex32 = std::conditional_t<kOn950, Complex<Float16<false>>, uint32_t>;
+using Complex64 = std::conditional_t<kOn950, Complex<float>, uint64_t>;
+
 // Two to a byte, so tensors of it count and index in halves of its size.
 struct Int4 {
     uint8_t pair;
@@ -78,6 +104,7 @@ constexpr Type find_type() {
     if constexpr (std::is_same_v<T, Float16<false>>) return Type::F16;
     if constexpr (std::is_same_v<T, Float16<true>>) return Type::BF16;
     if constexpr (std::is_same_v<T, Int4>) return Type::I4;
+    if constexpr (small_type_of<T> != Type::None) return small_type_of<T>;
     if constexpr (std::is_same_v<T, bool>) return Type::Bool;
     if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Type::F32 : Type::F64;
     constexpr bool is_signed = std::is_signed_v<T>;
@@ -92,7 +119,7 @@ constexpr Type type_of = find_type<std::remove_cv_t<T>>();
 
 template <typename T>
 constexpr uint64_t bytes_for(uint64_t elements) {
-    return type_of<T> == Type::I4 ? elements / 2 : elements * sizeof(T);
+    return bits_in(type_of<T>) == 4 ? elements / 2 : elements * sizeof(T);
 }
 
 template <typename T>
@@ -134,6 +161,17 @@ Pointer unqualified_cast(Unqualified from) {
     return static_cast<Pointer>(from);
 }
 
+// The block that follows is a vector function, unless it lies within one.
+struct FunctionScope {
+    __attribute__((always_inline)) explicit FunctionScope(const char* api) { begin_function(api); }
+    __attribute__((always_inline)) ~FunctionScope() { end_function(); }
+};
+
+template <typename Body>
+void run_closure_as_threads(Triple threads, Triple grid, const Body& body) {
+    run_threads(threads, grid, [](const void* closure) { (*static_cast<const Body*>(closure))(); }, &body);
+}
+
 inline int64_t group_index() { return block_index() / cores_per_block(); }
 
 }  // namespace ascend_emu
@@ -143,6 +181,27 @@ using bfloat16_t = ascend_emu::Float16<true>;
 using float16_t = half;
 using float32_t = float;
 using int4b_t = ascend_emu::Int4;
+
+#if ASCEND_EMU_950
+using fp8_e4m3fn_t = ascend_emu::SmallReal<ascend_emu::Type::F8E4M3>;
+using fp8_e5m2_t = ascend_emu::SmallReal<ascend_emu::Type::F8E5M2>;
+using fp8_e8m0_t = ascend_emu::SmallReal<ascend_emu::Type::F8E8M0>;
+using hifloat8_t = ascend_emu::SmallReal<ascend_emu::Type::HiF8>;
+using fp4x2_e2m1_t = ascend_emu::SmallReal<ascend_emu::Type::F4E2M1>;
+using fp4x2_e1m2_t = ascend_emu::SmallReal<ascend_emu::Type::F4E1M2>;
+using float8_e4m3_t = fp8_e4m3fn_t;
+using float8_e5m2_t = fp8_e5m2_t;
+using float8_e8m0_t = fp8_e8m0_t;
+using float4_e2m1x2_t = fp4x2_e2m1_t;
+using float4_e1m2x2_t = fp4x2_e1m2_t;
+using int4x2_t = int4b_t;
+using complex32 = ascend_emu::Complex<half>;
+using complex64 = ascend_emu::Complex<float>;
+
+struct dim3 : ascend_emu::Triple {
+    constexpr dim3(uint32_t across = 1, uint32_t down = 1, uint32_t deep = 1) : Triple{across, down, deep} {}
+};
+#endif
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };

@@ -4,7 +4,7 @@
 #include <typeinfo>
 #include <utility>
 
-#include "abi.h"
+#include "builtins.h"
 #include "cube_side.h"
 #include "direct_access.h"
 #include "value.h"
@@ -82,15 +82,29 @@ struct DirectLaunch {
         if constexpr (std::is_class_v<Stream>) (void)static_cast<void*>(stream);
     }
 
+#if ASCEND_EMU_950
+    // With four parameters, each block is one of threads.
+    template <typename Stream>
+    DirectLaunch(const char* kernel, Call kernel_call, dim3 block_grid, dim3 block_threads, uint64_t, Stream stream)
+        : DirectLaunch(kernel, kernel_call, block_grid.x * block_grid.y * block_grid.z, 0, stream) {
+        grid = block_grid;
+        threads = block_threads;
+    }
+#endif
+
     template <typename... Arguments>
     void operator()(Arguments... arguments) const {
         using Called = With<Arguments...>;
 #ifdef __DAV_CUBE__
         (void)&Called::cube_side;
 #endif
-        current = &call;
-        const auto run = [](const Value* boxed) { Called::run(boxed, current); };
-        enter_kernel(name, Called::key(), sizeof...(Arguments), run, kWorkspaceFromEnd, current);
+        current = this;
+        const auto run = [](const Value* boxed) {
+            if (!kOn950 || !current->threads.x) return Called::run(boxed, &current->call);
+            const FunctionScope scope("A SIMT kernel");
+            run_closure_as_threads(current->threads, current->grid, [=] { Called::run(boxed, &current->call); });
+        };
+        enter_kernel(name, Called::key(), sizeof...(Arguments), run, kWorkspaceFromEnd, &call);
         launch_with(name, blocks, arguments...);
     }
 
@@ -110,10 +124,11 @@ struct DirectLaunch {
         static inline CubeSide cube_side{key(), run};
     };
 
-    static inline const Call* current;
+    static inline const DirectLaunch* current;
     const char* name;
     Call call;
     uint32_t blocks;
+    Triple grid{}, threads{};
 };
 
 // A registered operator's entry takes its tensors, the workspace and the tiling data, all as addresses.

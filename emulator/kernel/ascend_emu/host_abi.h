@@ -25,7 +25,10 @@ void* allocate(size_t bytes);
 void release(void* memory);
 uint32_t vector_cores();
 uint32_t cube_cores();
-uint64_t ub_capacity();
+// These return what the host is told of the chip.
+uint64_t usable_ub_bytes();
+uint64_t l0c_bytes();
+uint32_t npu_arch();
 const char* soc_name();
 // Returns which tiling the Matmul tiler is to give, where 0 is its usual one. Unless that is `certain` to be the
 // vendor's, the launch is noted as one to try under others.

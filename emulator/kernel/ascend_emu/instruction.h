@@ -17,9 +17,15 @@ enum class Space : uint8_t { UB, L1, L0A, L0B, L0C, Bias, Quant, Hidden, GM };
 // The pipes are in the order of core/pipes.py. `All` is no pipe, and stands for every one in a barrier.
 enum class Pipe : uint8_t { S, V, MTE2, MTE3, M, MTE1, FIX, All };
 
-enum class Type : uint8_t { None, Bit, I4, Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64 };
+// clang-format off
+enum class Type : uint8_t {
+    None, Bit, I4, Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64,
+    // See small_reals.h.
+    F8E4M3, F8E5M2, F8E8M0, HiF8, F4E2M1, F4E1M2
+};
+// clang-format on
 
-constexpr uint8_t kTypeBits[] = {0, 1, 4, 8, 8, 8, 16, 16, 32, 32, 64, 64, 16, 16, 32, 64};
+constexpr uint8_t kTypeBits[] = {0, 1, 4, 8, 8, 8, 16, 16, 32, 32, 64, 64, 16, 16, 32, 64, 8, 8, 8, 8, 4, 4};
 constexpr uint32_t bits_in(Type type) { return kTypeBits[static_cast<int>(type)]; }
 constexpr uint64_t bytes_of(Type type, uint64_t elements) { return (elements * bits_in(type) + 7) / 8; }
 constexpr uint32_t size_of(Type type) { return (bits_in(type) + 7) / 8; }
@@ -42,6 +48,8 @@ enum class Op : uint8_t {
     ReducePair, ReduceBlock, ReduceRepeat, ReduceAll,
     // These work on matrices, as matrix.h describes them.
     MoveMatrix, FillMatrix, Mmad, ConvertMatrix,
+    // This is a whole vector function, as functions.h describes it.
+    Function,
     // This is no operation, and stays last.
     Count
 };
@@ -92,6 +100,7 @@ struct Burst {
     bool has_value = false;
     uint8_t left = 0;
     uint8_t right = 0;
+    bool is_compact = false;  // only the last burst is filled up
 };
 
 // The parameters of the four reductions.
@@ -177,7 +186,9 @@ struct Instruction {
     Lanes lanes;
     uint64_t scalar = 0;  // raw bits, in the type of `a` (of `dst` where there is no `a`)
     Parameters parameters = {};
-    bool approximated = false;  // the device's result is known to differ from ours by more than rounding
+    bool approximated = false;      // the device's result is known to differ from ours by more than rounding
+    bool keeps_subnormals = false;  // where Ascend 950 would otherwise flush them
+    uint8_t lane = 0;               // the vector core in whose UB a cube core's destination lies
 };
 
 }  // namespace ascend_emu

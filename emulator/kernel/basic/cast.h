@@ -1,5 +1,5 @@
 // Conversions
-// Cast, with the pairs of types and the rounding modes that Atlas A2 has.
+// Cast, with the pairs of types and the rounding modes that the chip has.
 #pragma once
 
 #include "sequence.h"
@@ -7,17 +7,33 @@
 namespace AscendC {
 
 // In the order of ascend_emu::Rounding.
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
+enum class RoundMode : uint8_t {
+    CAST_NONE,
+    CAST_RINT,
+    CAST_FLOOR,
+    CAST_CEIL,
+    CAST_ROUND,
+    CAST_TRUNC,
+    CAST_ODD,
+    CAST_HYBRID,
+    UNKNOWN
+};
 enum class SaturationMode : uint8_t { FLOAT, FLOAT8, INT, CAST };
 
 }  // namespace AscendC
 
 namespace ascend_emu {
 
+constexpr Rounding rounding_of(AscendC::RoundMode mode) {
+    return mode > AscendC::RoundMode::CAST_ODD ? Rounding::None : static_cast<Rounding>(mode);
+}
+
 // One bit for each rounding mode that the pair has; none if there is no such cast.
 template <typename To, typename From>
 constexpr uint32_t cast_modes() {
     constexpr uint32_t none = 1, five = 0b111110, odd = 64;
+    // Its memory-based Cast is software, which finds a way for most pairs and modes.
+    if (kOn950) return is_small_real(type_of<To>) && is_small_real(type_of<From>) ? 0 : none | five | odd;
     if (one_of<From, float> && one_of<To, half>) return none | five | odd;
     if (one_of<From, float> && one_of<To, bfloat16_t, float, int16_t, int32_t, int64_t>) return five;
     if (one_of<From, half, bfloat16_t, int16_t> && one_of<To, float>) return none;
@@ -36,6 +52,7 @@ constexpr uint32_t cast_modes() {
 // The mode is a run-time argument. Given one that the pair lacks, the device skips the instruction.
 inline void check_cast_mode(uint32_t modes, AscendC::RoundMode mode) {
     if (modes >> static_cast<int>(mode) & 1) return;
+    if (kOn950 && mode == AscendC::RoundMode::CAST_HYBRID) unsupported("CAST_HYBRID");
     refuse(modes == 1  ? "Cast between these types in any mode but CAST_NONE"
            : modes & 1 ? "Cast between these types in CAST_ODD"
                        : "Cast between these types in this mode (CAST_RINT rounds to nearest)");
@@ -43,7 +60,9 @@ inline void check_cast_mode(uint32_t modes, AscendC::RoundMode mode) {
 
 template <typename To, typename From>
 void cast(const Lanes& lanes, const Operand& dst, const Operand& src, AscendC::RoundMode mode) {
-    static_assert(cast_modes<To, From>() != 0, "Atlas A2 has no Cast between these element types");
+    static_assert(cast_modes<To, From>() != 0, ASCEND_EMU_CHIP " has no Cast between these element types");
+    static_assert(!one_of<double, To, From> && !is_complex<To> && !is_complex<From>,
+                  "not emulated: Cast of double or complex numbers");
     check_cast_mode(cast_modes<To, From>(), mode);
     compute(Op::Cast, "Cast", lanes, dst, src, {}, 0, static_cast<Rounding>(mode));
 }

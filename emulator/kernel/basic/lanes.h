@@ -103,25 +103,42 @@ T read_register(uint32_t address) {
 template <typename T, typename... Allowed>
 constexpr bool one_of = (std::is_same_v<T, Allowed> || ...);
 
-// The element types that Atlas A2 has for each family of instructions.
+template <typename T>
+constexpr bool whole_on_950 = kOn950 && std::is_integral_v<T> && !one_of<T, bool>;
+template <typename T>
+constexpr bool number_on_950 = whole_on_950<T> || (kOn950 && one_of<T, bfloat16_t>);
+
+// The element types that the chip has for each family of instructions.
 template <typename T>
 constexpr bool real = one_of<T, half, float>;
 template <typename T>
+constexpr bool real_or_whole = real<T> || whole_on_950<T>;
+template <typename T>
 constexpr bool long_real = one_of<T, float>;
 template <typename T>
-constexpr bool arithmetic = one_of<T, half, float, int16_t, int32_t>;
+constexpr bool arithmetic = one_of<T, half, float, int16_t, int32_t> || number_on_950<T>;
 template <typename T>
-constexpr bool rectifiable = one_of<T, half, float, int32_t>;
+constexpr bool rectifiable = one_of<T, half, float, int32_t> || number_on_950<T>;
 template <typename T>
-constexpr bool summable = one_of<T, half, float, int16_t>;
+constexpr bool summable = one_of<T, half, float, int16_t> || whole_on_950<T>;
 template <typename T>
-constexpr bool bitwise = one_of<T, int16_t, uint16_t>;
+constexpr bool bitwise = one_of<T, int16_t, uint16_t> || (kOn950 && std::is_integral_v<T>);
 template <typename T>
-constexpr bool integral = one_of<T, int16_t, uint16_t, int32_t, uint32_t>;
+constexpr bool integral = one_of<T, int16_t, uint16_t, int32_t, uint32_t> || whole_on_950<T>;
 template <typename T>
-constexpr bool movable = one_of<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>;
+constexpr bool movable = one_of<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t> || kOn950;
+template <typename T>
+constexpr bool selectable = real<T> || kOn950;
 
 }  // namespace ascend_emu
 
 #define ASCEND_EMU_REQUIRE(api, family, T) \
-    static_assert(ascend_emu::family<T>, "Atlas A2 has no " #api " for this element type")
+    static_assert(ascend_emu::family<T>, ASCEND_EMU_CHIP " has no " #api " for this element type")
+
+// The device takes a configuration as a reference to a constant. g++ 12 crashes on one to a function's static constant,
+// so kernels, which are built as C++20, give it by value.
+#if __cpp_nontype_template_args >= 201911
+#define ASCEND_EMU_CONFIG(Type) Type
+#else
+#define ASCEND_EMU_CONFIG(Type) const Type&
+#endif

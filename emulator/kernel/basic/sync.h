@@ -53,6 +53,17 @@ inline void handshake(const AscendC::GlobalTensor<int32_t>& flags, int32_t block
               set);
 }
 
+inline void set_flag_in_mode(uint8_t mode, pipe_t pipe, uint16_t id) {
+    cross_core_set(mode, pipe_of(pipe), id % (mode == kPairMode ? 2 * kCrossCoreFlags : kCrossCoreFlags));
+}
+
+// On A2 a wait holds up the whole core, whatever pipe it names.
+inline void await_flag_in_mode(const char* api, uint8_t mode, pipe_t pipe, uint16_t id) {
+    const bool is_of_a_pair = kOn950 && mode == kPairMode;
+    cross_core_wait(is_of_a_pair ? kPairFlags + id % (2 * kCrossCoreFlags) : id % kCrossCoreFlags, api,
+                    kOn950 ? pipe_of(pipe) : Pipe::S);
+}
+
 inline int32_t next_in_ring(int64_t block) {
     if (cores_per_block() > 1) unsupported("cores that take turns in a kernel with two vector cores per block");
     return (block + 1) % block_count();
@@ -97,12 +108,13 @@ inline void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<in
 }
 template <uint8_t modeId, pipe_t pipe>
 inline void CrossCoreSetFlag(uint16_t flagId) {
-    static_assert(modeId <= 2, "Atlas A2 has cross-core flags only in modes 0 to 2");
-    ascend_emu::cross_core_set(modeId, ascend_emu::pipe_of(pipe), flagId % ascend_emu::kCrossCoreFlags);
+    static_assert(modeId <= 2 || (ascend_emu::kOn950 && modeId == ascend_emu::kPairMode),
+                  ASCEND_EMU_CHIP " has no cross-core flags in this mode");
+    ascend_emu::set_flag_in_mode(modeId, pipe, flagId);
 }
 template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 inline void CrossCoreWaitFlag(uint16_t flagId) {
-    ascend_emu::cross_core_wait(flagId % ascend_emu::kCrossCoreFlags, "CrossCoreWaitFlag");
+    ascend_emu::await_flag_in_mode("CrossCoreWaitFlag", modeId, pipe, flagId);
 }
 // These are the older names of the two, between a cube core and its vector cores.
 template <pipe_t pipe>
@@ -111,7 +123,7 @@ inline void NotifyEvent(uint16_t flagId) {
 }
 template <pipe_t pipe = PIPE_S>
 inline void WaitEvent(uint16_t flagId) {
-    ascend_emu::cross_core_wait(flagId % ascend_emu::kCrossCoreFlags, "WaitEvent");
+    ascend_emu::await_flag_in_mode("WaitEvent", 2, pipe, flagId);
 }
 // The device needs this address for its cross-core flags.
 inline void SetSyncBaseAddr(uint64_t) {}
@@ -142,6 +154,31 @@ inline void WaitPreBlock(const GlobalTensor<int32_t>& flags, const LocalTensor<i
 inline void NotifyNextBlock(const GlobalTensor<int32_t>& flags, const LocalTensor<int32_t>&) {
     ascend_emu::handshake(flags, ascend_emu::next_in_ring(GetBlockIdx()), 0, true);
 }
+
+#if ASCEND_EMU_950
+using MutexID = uint8_t;
+constexpr MutexID MAX_MUTEXID = 27;
+
+struct Mutex {
+    template <pipe_t pipe>
+    static void Lock(MutexID id) {
+        ascend_emu::lock_mutex(ascend_emu::pipe_of(pipe), id);
+    }
+    template <pipe_t pipe>
+    static void Unlock(MutexID id) {
+        ascend_emu::unlock_mutex(ascend_emu::pipe_of(pipe), id);
+    }
+};
+
+inline MutexID AllocMutexID() {
+    uint32_t& allocated = ascend_emu::copy_registers().allocated_mutexes;
+    const MutexID id = __builtin_ctz(~allocated);
+    if (id > MAX_MUTEXID) ascend_emu::refuse("more than 28 mutexes to allocate");
+    allocated |= 1u << id;
+    return id;
+}
+inline void ReleaseMutexID(MutexID id) { ascend_emu::copy_registers().allocated_mutexes &= ~(1u << id); }
+#endif
 
 enum class MemDsbT { ALL, DDR, UB, SEQ };
 

@@ -4,14 +4,6 @@
 
 #include "../basic/sync.h"
 
-// The device takes a configuration as a reference to a constant. g++ 12 crashes on one to a function's static constant,
-// so kernels, which are built as C++20, give it by value.
-#if __cpp_nontype_template_args >= 201911
-#define ASCEND_EMU_CONFIG(Type) Type
-#else
-#define ASCEND_EMU_CONFIG(Type) const Type&
-#endif
-
 namespace AscendC {
 
 constexpr uint32_t BLOCK_CUBE = ascend_emu::kFractalLines;

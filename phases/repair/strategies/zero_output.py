@@ -10,6 +10,7 @@ from ....instrument.rewrite.edits import replace
 from ..candidate import Candidate, Situation
 
 _ZEROED = {"empty": "zeros", "empty_like": "zeros_like", "new_empty": "new_zeros"}
+_ATOMIC_ADDITIONS = ("SetAtomicAdd", "AtomicAdd", "asc_atomic_add")
 _ADDS = Template("The kernel adds to this tensor, and `{call}` leaves it full of whatever was there before.")
 _READS = Template("The kernel reads this tensor first, and `{call}` leaves it full of whatever was there before.")
 _SKIPS = Template("The kernel leaves part of it alone, and `{call}` leaves it full of whatever was there before.")
@@ -21,7 +22,7 @@ def propose(situation: Situation) -> Iterator[Candidate]:
     # Where cores race, as when the kernel clears the output itself, zeros would only hide that.
     if evidence.stopped or any(hazard.is_error for hazard in situation.hazards(CORE_RACE)):
         return
-    if any(call.name == "SetAtomicAdd" for call in program.kernel_calls):
+    if any(call.name in _ATOMIC_ADDITIONS for call in program.kernel_calls):
         wording = _ADDS
     elif any(hazard.facts["space"] == "GM" for hazard in situation.hazards(POISON_IN_OUTPUT)):
         wording = _READS

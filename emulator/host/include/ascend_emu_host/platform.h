@@ -14,21 +14,23 @@ namespace fe {
 
 enum class LocalMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM };
 
+inline bool is_950() { return ascend_emu::npu_arch() == 3510; }
+
 struct PlatFormInfos {
     uint32_t GetCoreNum() const { return ascend_emu::vector_cores(); }
     uint32_t GetCoreNumByType(const std::string& type) const {
         return type == "VectorCore" ? ascend_emu::vector_cores() : ascend_emu::cube_cores();
     }
 
-    // A2 and A3 keep 256 bytes of UB and of L1 to themselves.
+    // A2 and A3 keep 256 bytes of L1 to themselves.
     void GetLocalMemSize(LocalMemType type, uint64_t& size) const {
         constexpr uint64_t kKiB = 1024;
         switch (type) {
-            case LocalMemType::UB: size = ascend_emu::ub_capacity() - 256; break;
-            case LocalMemType::L1: size = 512 * kKiB - 256; break;
+            case LocalMemType::UB: size = ascend_emu::usable_ub_bytes(); break;
+            case LocalMemType::L1: size = 512 * kKiB - (is_950() ? 0 : 256); break;
             case LocalMemType::L0_A:
             case LocalMemType::L0_B: size = 64 * kKiB; break;
-            case LocalMemType::L0_C: size = 128 * kKiB; break;
+            case LocalMemType::L0_C: size = ascend_emu::l0c_bytes(); break;
             // These two differ between models. They are those of the 910B2.
             case LocalMemType::L2: size = 192 * kKiB * kKiB; break;
             case LocalMemType::HBM: size = 64 * kKiB * kKiB * kKiB; break;
@@ -40,7 +42,9 @@ struct PlatFormInfos {
         if (key == "SoC_version") {
             value = ascend_emu::soc_name();
         } else if (key == "Short_SoC_version") {
-            value = is_a3 ? "Ascend910_93" : "Ascend910B";
+            value = is_950() ? "Ascend950" : is_a3 ? "Ascend910_93" : "Ascend910B";
+        } else if (key == "NpuArch") {
+            value = std::to_string(ascend_emu::npu_arch());
         } else if (key == "ai_core_cnt" || key == "cube_core_cnt" || key == "vector_core_cnt") {
             value = std::to_string(key[0] == 'v' ? ascend_emu::vector_cores() : ascend_emu::cube_cores());
         } else {
@@ -91,7 +95,7 @@ enum class SocVersion {
 class PlatformAscendC {
 public:
     explicit PlatformAscendC(const fe::PlatFormInfos* = nullptr) {}
-    NpuArch GetCurNpuArch() const { return NpuArch::DAV_2201; }
+    NpuArch GetCurNpuArch() const { return static_cast<NpuArch>(ascend_emu::npu_arch()); }
     uint32_t CalcTschBlockDim(uint32_t slices, uint32_t cube, uint32_t vector) const {
         return cube && vector > cube ? (slices + vector / cube - 1) / (vector / cube) : slices;
     }
@@ -101,7 +105,8 @@ public:
     uint32_t GetCoreNumAic() const { return ascend_emu::cube_cores(); }
     uint32_t GetLibApiWorkSpaceSize() const { return ascend_emu::kSystemWorkspaceBytes; }
     // An Atlas A3 gives this too, and never ASCEND910_93.
-    SocVersion GetSocVersion() const { return SocVersion::ASCEND910B; }
+    SocVersion GetSocVersion() const { return fe::is_950() ? SocVersion::ASCEND950 : SocVersion::ASCEND910B; }
+    uint32_t GetVecRegLen() const { return 256; }
 
     void GetCoreMemSize(CoreMemType type, uint64_t& size) const { fe::the_platform.GetLocalMemSize(type, size); }
 };

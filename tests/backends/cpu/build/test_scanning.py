@@ -7,6 +7,7 @@ from ascend_precision.backends.cpu.backend import open_runtime
 from ascend_precision.backends.cpu.build.entries import find_entries
 from ascend_precision.backends.cpu.build.scanning import Scan, Scanner, paths_in_make_rules
 from ascend_precision.backends.cpu.build.staging import files_of, main_file
+from ascend_precision.core.chips import A2
 from ascend_precision.core.errors import NotChecked
 from ascend_precision.core.operator import ExtraHeaders, KernelEntry, Operator, Unit
 from ascend_precision.core.progress import Progress
@@ -24,7 +25,7 @@ HOST, FIRST, SECOND = Unit("op/host.cpp"), Unit("first.cpp"), Unit("second.cpp")
 @pytest.fixture(scope="module")
 def scan():
     with open_runtime(Progress()) as runtime:
-        yield lambda root, unit: Scanner(runtime, root, ExtraHeaders()).scan(unit)
+        yield lambda root, unit: Scanner(runtime, root, ExtraHeaders(), A2).scan(unit)
 
 
 def entries(kernels, launched, entry=KernelEntry.BY_NAME):
