@@ -112,6 +112,7 @@ class Scripts:
     verify: tuple[str, ...]
     more_checks: tuple[tuple[str, ...], ...] = ()  # of the same run, as for its other outputs
     later: tuple["Scripts", ...] = ()  # further runs, with other data or arguments
+    is_gtest: bool = False  # the program holds GoogleTest cases, which check themselves
 
 
 @dataclass(frozen=True)
@@ -215,3 +216,8 @@ class Operator:
     def path_of(self, name: str) -> str:
         """Returns the path in the project of a file or folder inside the operator's folder."""
         return name if self.folder == "." else f"{self.folder}/{name}"
+
+
+def is_of_a_library(path: str) -> bool:
+    """Tells whether the file is one of PTO's or atvoss's own, whose calls stand for single instructions."""
+    return any(f"/{name}/" in f"/{path}" for name in ("include/pto", "op_common/atvoss"))

@@ -135,6 +135,9 @@ def _program_test(operator: Operator, scripts: Scripts, request: DefaultTestOpti
         scripts = replace(scripts, arguments=request.arguments, later=())
     if request.inputs:
         scripts = replace(scripts, generate=(), later=())
+    if scripts.is_gtest and not request.describes_a_test:
+        text = _cases_text(f"{_PROGRAM_HARNESSES}.gtest_cases", f"GtestCases({scripts!r}, {operator.folder!r})")
+        return GeneratedTest("test_program.py", text, operator, has_own_verdict=True, needs_project=True)
     given = f"Given({list(request.inputs)!r}, {list(request.golden)!r}, {request.function!r}, {request.bounds!r})"
     calls = {}
     for number, run in enumerate((scripts, *scripts.later), start=1):

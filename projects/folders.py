@@ -61,3 +61,13 @@ def starts_a_cmake_project(folder: Path) -> bool:
     """Tells whether the folder's CMake file can be configured by itself, and is not only added by another's."""
     path = folder / "CMakeLists.txt"
     return path.is_file() and _CMAKE_PROJECT.search(path.read_bytes()) is not None
+
+
+def top_of_build(start: Path) -> Path:
+    """Returns the folder of the CMake project that this one is a part of, through a CMake file at every level."""
+    for folder in (start, *start.parents):
+        if starts_a_cmake_project(folder):
+            return folder
+        if not (folder / "CMakeLists.txt").is_file():
+            break
+    return start

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
@@ -11,13 +12,14 @@ from pathlib import Path
 from ..core.errors import NotChecked
 from ..core.messages import Message, listed, say
 from ..core.operator import ExtraHeaders, Operator
-from .folders import has_host_and_kernel, sources_in, starts_a_cmake_project
+from .folders import has_host_and_kernel, sources_in, top_of_build
 from .layouts import all_layouts
 from .names import is_same_name
 from .tree import Tree
 
 # From these, the operator is further up.
 _INNER_FOLDERS = {"op_host", "op_kernel", "kernel", "kernels", "scripts", "test", "tests", "build", "csrc", "src"}
+_PROGRAM = re.compile(rb" main\(|gtest/gtest\.h")
 # How many folders may lie between csrc/ and op_kernel/. Each level costs another search of every folder above.
 _DEEPEST_OPERATOR = 4
 # A collection has hundreds of operators, whose names would bury the message.
@@ -39,21 +41,11 @@ def find_root(given: Path | None) -> Path:
     if given:
         return start
     nearest = next(folder for folder in (start, *start.parents) if folder.name not in _INNER_FOLDERS)
-    return _top_of_build(nearest) if _has_program(nearest) else nearest
+    return top_of_build(nearest) if _has_program(nearest) else nearest
 
 
 def _has_program(folder: Path) -> bool:
-    return any(b" main(" in path.read_bytes() for path in sources_in(folder, recursive=False))
-
-
-def _top_of_build(start: Path) -> Path:
-    """Returns the folder of the CMake project that this one is a part of, through a CMake file at every level."""
-    for folder in (start, *start.parents):
-        if starts_a_cmake_project(folder):
-            return folder
-        if not (folder / "CMakeLists.txt").is_file():
-            break
-    return start
+    return any(_PROGRAM.search(path.read_bytes()) for path in sources_in(folder, recursive=False))
 
 
 def _has_operators_under_csrc(folder: Path) -> bool:

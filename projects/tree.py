@@ -29,7 +29,10 @@ class Tree:
         self.architecture = find_chip(soc).architecture
         self.variables = variables
         self.cmake = CMakeProject(root, soc, variables)
+        self.cmake_at = cache(lambda folder: CMakeProject(folder, soc, variables))
         self.read = cache(_read_or_nothing)
+        # A build may take headers from anywhere in its repository. Any others are the toolkit's or the system's.
+        self._repository = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
 
     @cached_property
     def files(self) -> dict[Path, list[Path]]:
@@ -107,12 +110,12 @@ class Tree:
         flags = (cmake or self.cmake).flags_for(path)
         customary = [self.root / "csrc" / "utils", self.root / "csrc", self.root / "include"]
         searched = [*flags.include_dirs, *customary, *folders]
-        inside = [folder for folder in searched if folder.is_dir() and folder.is_relative_to(self.root)]
+        inside = [folder for folder in searched if folder.is_dir() and folder.is_relative_to(self._repository)]
         return Unit(
             self.relative(path),
             include_dirs=tuple(dict.fromkeys(map(self.relative, inside))),
             defines=tuple(flags.defines),
-            auto_sync="--cce-auto-sync=off" not in flags.options,
+            auto_sync=_has_auto_sync(flags.options),
             device_arch=next(
                 (option.partition("=")[2] for option in flags.options if option.startswith(_ARCH_OPTIONS)), ""
             ),
@@ -121,6 +124,13 @@ class Tree:
     def libraries(self) -> tuple[str, ...]:
         """Returns the file names of the libraries that the project's own build may make."""
         return tuple(f"lib{target}.so" for target in self.cmake.targets)
+
+
+def _has_auto_sync(options: list[str]) -> bool:
+    """The builds of AscendC ask the compiler to insert events. One that calls it for plain CCE must do so itself."""
+    if "-xcce" in options and "--cce-auto-sync" not in options:
+        return False
+    return "--cce-auto-sync=off" not in options
 
 
 def _read_or_nothing(path: Path) -> bytes:

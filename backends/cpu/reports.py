@@ -11,6 +11,7 @@ from ...core.cores import is_cube_beside_vectors
 from ...core.finding import Location
 from ...core.kinds.kind import hazard_named
 from ...core.kinds.ordering import CORE_RACE, HANDOVER_RACE
+from ...core.operator import is_of_a_library
 from ...core.pipes import Pipe
 from ...core.trace import Buffer, Hazard, Instruction, Launch, Loss, Site, Transfer
 
@@ -116,7 +117,10 @@ def read_launch(report: dict[str, Any]) -> Launch:
 
 
 class Symbolizer:
-    """Finds the user's lines behind code addresses. Frames in any other file, such as our headers, are left out."""
+    """Finds the user's lines behind code addresses. Frames in any other file, such as our headers, are left out.
+
+    So are those in a library of instructions, which the user calls like the API itself.
+    """
 
     def __init__(self, source_files: Collection[str]) -> None:
         self._source_files = source_files
@@ -131,7 +135,8 @@ class Symbolizer:
             known = self._lines[library]
             self._look_up(library, sorted({offset for site in sites for offset in site.offsets} - known.keys()))
             for site in sites:
-                site.frames = tuple(line for offset in site.offsets for line in known[offset])
+                frames = tuple(line for offset in site.offsets for line in known[offset])
+                site.frames = tuple(line for line in frames if not is_of_a_library(line.file)) or frames
 
     def _look_up(self, library: str, offsets: list[int]) -> None:
         if not offsets:

@@ -9,7 +9,6 @@
 #include "basic/debug.h"
 #include "basic/elementwise.h"
 #include "basic/fill.h"
-#include "basic/intrinsics.h"
 #include "basic/operators.h"
 #include "basic/pipe.h"
 #include "basic/rearrange.h"
@@ -37,5 +36,11 @@
 
 #if ASCEND_EMU_950
 #include "basic/atomics.h"
+#include "basic/axis_copies.h"
+#include "basic/calls_of_950.h"
+#include "basic/control_word.h"
+#include "cube/fixpipe_950.h"
 #include "registers/transfers.h"
 #endif
+
+using AscendC::int4b_t;

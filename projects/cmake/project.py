@@ -62,7 +62,7 @@ class CMakeProject:
         self._guarded: set[Path] = set()  # the files that have run include_guard
         self._depth = 0
         self._commands_run = 0
-        self._root = project
+        self.root = project
         self._skipped: dict[str, None] = {}  # an ordered set
         self._folder = project  # the current source folder
         self._required_version = _ASSUMED_VERSION
@@ -127,8 +127,8 @@ class CMakeProject:
     def _skip(self, path: Path) -> None:
         """Notes a file of the project's that is not there. The toolkit's own, and generated ones, are not missed."""
         path = Path(os.path.normpath(path))
-        if self._root in path.parents and self._root / "build" not in path.parents:
-            self._skipped[os.path.relpath(path, self._root)] = None
+        if self.root in path.parents and self.root / "build" not in path.parents:
+            self._skipped[os.path.relpath(path, self.root)] = None
 
     def _run_file(self, path: Path) -> None:
         if path in self._guarded or not os.path.isfile(path):

@@ -8,12 +8,13 @@ from ...core.messages import say
 from ...core.operator import PROGRAM, Caller, KernelEntry, Operator, Scripts
 from ...core.text import decode
 from ..cmake.project import CMakeProject, chip_variables
-from ..folders import SOURCE_SUFFIXES, starts_a_cmake_project
+from ..folders import SOURCE_SUFFIXES, starts_a_cmake_project, top_of_build
 from ..instructions import RunInstructions, ShellCommand, read_instructions
 from ..layout import Layout
 from ..tree import Tree
 
 _RUN_SCRIPT = "run.sh"
+_GTEST = b"gtest/gtest.h"
 _CMAKE_FILE = "CMakeLists.txt"
 _SOURCE_FOLDERS = ("src", "source")
 # These name the language or the content, and the folder above names the operator.
@@ -35,6 +36,8 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     if has_build:
         own += [path for name in _SOURCE_FOLDERS for path in tree.code_in(folder / name)]
     mains = [path for path in tree.containing(own, b"main(", b"main (") if "main" in tree.functions_in(path)]
+    gtests = tree.containing(tree.containing(own, _GTEST), b"TEST(", b"TEST_F(")
+    mains += gtests
     if not mains:
         return []
     variables = dict(tree.variables)
@@ -42,14 +45,15 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
     configured = next((document.cmake_variables for document in documents if document.cmake_variables), {})
     cmake = _build_of(tree, folder, configured)
 
-    programs = _built_programs(cmake, folder, takes_every_library=cmake is not tree.cmake)
+    is_a_part = cmake is tree.cmake or cmake.root != folder
+    programs = _built_programs(cmake, folder, takes_every_library=not is_a_part)
     programs = {name: files for name, files in programs.items() if _kernel_files(tree, cmake, files)}
-    programs = {name: files for name, files in programs.items() if tree.containing(files, b"main")}
+    programs = {name: files for name, files in programs.items() if tree.containing(files, b"main", _GTEST)}
     if not programs:
         beside = [path for path in own if path.parent == mains[0].parent]
         included = {path.parent / name for path in beside for name in tree.includes_in(path)}
         programs = {"": [path for path in beside if path not in included]}
-    is_one_of_many = len(programs) > 1 or cmake is tree.cmake
+    is_one_of_many = len(programs) > 1 or is_a_part
     operators = []
     for target, files in programs.items():
         kernels = tree.containing(files, b"__global__", b"<<<") or _kernel_files(tree, cmake, files)
@@ -71,7 +75,7 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
             registrations=(),
             entry=KernelEntry.DIRECT,
             caller=Caller.PROGRAM,
-            default_test=_find_scripts(tree, folder, documents, names),
+            default_test=replace(_find_scripts(tree, folder, documents, names), is_gtest=bool(gtests)),
             notes=cmake.notes,
         )
         operators.append(operator)
@@ -79,10 +83,15 @@ def operators_in(tree: Tree, folder: Path) -> list[Operator]:
 
 
 def _build_of(tree: Tree, folder: Path, configured: Mapping[str, str]) -> CMakeProject:
-    """Returns the folder's own build, unless its CMake file is only a part of the root's."""
+    """Returns the folder's own build, unless its CMake file is only a part of one further up."""
     is_a_part = folder != tree.root and not starts_a_cmake_project(folder)
     if is_a_part and any(target.folder == folder for target in tree.cmake.targets.values()):
         return tree.cmake
+    top = top_of_build(folder)
+    if is_a_part and tree.root in top.parents and top != folder:
+        outer = tree.cmake_at(top)
+        if any(target.folder == folder for target in outer.targets.values()):
+            return outer
     # Its instructions may be for another chip than the one that it is to run on.
     return CMakeProject(folder, tree.soc, {**configured, **chip_variables(tree.soc), **tree.variables})
 

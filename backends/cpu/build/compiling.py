@@ -22,10 +22,11 @@ from ..stand_ins import HOST_INCLUDE, INCLUDE
 from .chip_flags import cube_flags_for, host_flags_for, kernel_flags_for
 from .constants import constants_for
 from .diagnostics import build_error, missing_header
-from .kernel_types import may_use_cube_cores, with_types_declared
+from .intrinsics import intrinsics_for, without_address_spaces
+from .kernel_types import may_use_cube_cores, with_types_declared, work_of
 from .pointers import follows_raw_pointers, with_unqualified_casts_marked
 from .scanning import Scan, forwarding_path, own_flags
-from .sides import BOTH_SIDES_FLAGS, CUBE_SIDE_FLAGS, for_cube_side, join_sides
+from .sides import BOTH_SIDES_FLAGS, CUBE_ALONE_FLAGS, CUBE_SIDE_FLAGS, for_cube_side, join_sides
 from .staging import FORWARDING_FOLDER, GENERATED, KERNEL_WRAPPER, files_of, forwarding_headers, main_file, write_files
 from .strictness import checking_flags
 from .tiling_keys import TilingKeys, keys_in, with_other_keys_discarded
@@ -122,7 +123,10 @@ class UnitCompiler:
         uses_threads = self._has_functions and has_threads(file.code for file in staged.values())
         if uses_threads or follows_raw_pointers(file.code for file in staged.values()):
             flags += _RAW_POINTER_FLAGS
-        has_cube_side = may_use_cube_cores(file.code for file in staged.values())
+        work = work_of(unit.device_arch)
+        has_cube_side = work == "mixed" or (not work and may_use_cube_cores(file.code for file in staged.values()))
+        if work == "cube":
+            flags += [*self._cube_flags, *CUBE_ALONE_FLAGS]
         if has_cube_side:
             flags += BOTH_SIDES_FLAGS
         arguments = [*flags, *self._kernel_path, "-iquote", ".", KERNEL_WRAPPER]
@@ -133,6 +137,8 @@ class UnitCompiler:
 
         files = {path: file.line_directive + with_unqualified_casts_marked(file.code) for path, file in staged.items()}
         files = {path: with_our_half_types(code) for path, code in files.items()}
+        if intrinsics := intrinsics_for(file.code for file in staged.values()):
+            files = {path: without_address_spaces(code) for path, code in files.items()}
         if has_cube_side:
             files = {path: with_types_declared(code) for path, code in files.items()}
         if self._has_functions:
@@ -143,7 +149,7 @@ class UnitCompiler:
             files = with_other_keys_discarded(files)
         files |= self._generated(scan, {})
         constants = constants_for(file.code for file in staged.values())
-        before = ('#include "simt/functions.h"\n' if uses_threads else "") + constants + around.before
+        before = ('#include "simt/functions.h"\n' if uses_threads else "") + intrinsics + constants + around.before
         files[KERNEL_WRAPPER] = _kernel_wrapper(unit, scan, replace(around, before=before))
         has_host_code = any(map(runtime.stand_ins.is_for_host, scan.outside))
         key = [runtime.kernel_key, flags, runtime.host_key if has_host_code else "", *files.items()]
@@ -226,7 +232,7 @@ class UnitCompiler:
             cube_side = beside.submit(self._run, for_cube, [*self._cube_flags, *CUBE_SIDE_FLAGS, "-c", "-o", cube])
             self._run(compilation, ["-c", "-o", vector])
             cube_side.result()
-        join_sides(self._runtime, vector, cube, folder / "unit.o")
+        join_sides(self._runtime, vector, cube, folder / "unit.o", work_of(compilation.unit.device_arch))
 
     def _digest(self, unit: Unit, key: list[object]) -> str:
         module = self._module_flags if self._scans[unit].needs_torch else []

@@ -11,7 +11,7 @@ from .attributes import HEAD, with_bodies_opened
 
 _CUBE_WORDS = re.compile(
     rb"\b(?:__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(?:AIC_ONLY|MIX_AIC_\w+)|Mmad\w*|Fixpipe|LoadData\w*|Matmul(?:Impl|Type)"
-    rb"|REGIST_MATMUL_OBJ\w*|REGIST_CUBE_OBJ|(?:TPosition|QuePosition)::(?:[AB][12]|CO1))\b"
+    rb"|REGIST_MATMUL_OBJ\w*|REGIST_CUBE_OBJ|load_cbuf_to_c[ab]|(?:TPosition|QuePosition)::(?:[AB][12]|CO1))\b"
 )
 _TYPED_ENTRY = re.compile(rb"\b(__cube__|__vector__|__mix__\s*\(\s*\d\s*,\s*\d\s*\))" + HEAD)
 _KFC_WORKSPACE = re.compile(rb"\b__kfc_workspace__\b[^,()]*?(\w+)\s*[,)]" + HEAD)
@@ -23,6 +23,13 @@ _MIXES = {
     b"__mix__(1,1)": b"OneToOne",
     b"__mix__(1,2)": b"OneToTwo",
 }
+
+
+def work_of(device_arch: str) -> str:
+    """Returns the cores that an architecture such as dav-c220-vec stands for. One such as dav-2201 leaves that open."""
+    if not device_arch.startswith("dav-c"):
+        return ""
+    return {"vec": "vector", "cube": "cube"}.get(device_arch.rpartition("-")[2], "mixed")
 
 
 def may_use_cube_cores(files: Iterable[bytes]) -> bool:

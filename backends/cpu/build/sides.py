@@ -11,6 +11,7 @@ from ....core.messages import say
 from ..runtime import Runtime
 
 BOTH_SIDES_FLAGS = ("-DASCEND_EMU_TWO_SIDES",)
+CUBE_ALONE_FLAGS = ("-DASCEND_EMU_CUBE_ALONE",)
 # Nothing on the cube's side keeps a global name, and host code that nothing there calls is dropped.
 CUBE_SIDE_FLAGS = ("-fwhole-program",)
 
@@ -24,19 +25,12 @@ def for_cube_side(code: bytes) -> bytes:
     return _REGISTRATION.sub(b"ASCEND_EMU_UNUSED_", code)
 
 
-def join_sides(runtime: Runtime, vector: Path, cube: Path, joined: Path) -> None:
+def join_sides(runtime: Runtime, vector: Path, cube: Path, joined: Path, work: str) -> None:
     """Makes one object of the two, and tells it which cores a kernel gets that declares no type.
 
-    As in the vendor's build, that goes by the instructions which each object holds. A client of a Matmul object gives
-    work to both kinds.
+    `work` is what the compiler's options say of that, if anything.
     """
-    on_vector, on_cube = (runtime.children.run(["nm", "-u", "-C", side])[1] for side in (vector, cube))
-    if _CUBE_WORK in on_vector:
-        work = "mixed"
-    elif _CUBE_WORK in on_cube:
-        work = "mixed" if _VECTOR_WORK in on_vector else "cube"
-    else:
-        work = "vector"
+    work = work or _work_in(runtime, vector, cube)
     commands = (
         ["objcopy", "--localize-symbol=main", cube],
         ["ld", "-r", "--allow-multiple-definition", cube, vector, "-o", joined],
@@ -48,3 +42,16 @@ def join_sides(runtime: Runtime, vector: Path, cube: Path, joined: Path) -> None
             raise BuildError(say("The kernel code does not link: {error}", error=errors.strip()), errors)
     vector.unlink()
     cube.unlink()
+
+
+def _work_in(runtime: Runtime, vector: Path, cube: Path) -> str:
+    """Goes by the instructions which each object holds, as the vendor's build does.
+
+    A client of a Matmul object gives work to both kinds of core.
+    """
+    on_vector, on_cube = (runtime.children.run(["nm", "-u", "-C", side])[1] for side in (vector, cube))
+    if _CUBE_WORK in on_vector:
+        return "mixed"
+    if _CUBE_WORK in on_cube:
+        return "mixed" if _VECTOR_WORK in on_vector else "cube"
+    return "vector"

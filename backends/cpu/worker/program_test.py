@@ -6,7 +6,7 @@ import re
 import runpy
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,7 @@ def _watching_tofile(arrays: list[np.ndarray]) -> Iterator[None]:
         sys.setprofile(None)
 
 
-def _data_files(scripts: Scripts, project: Path, folder: Path) -> dict[str, torch.Tensor]:
+def data_files(scripts: Scripts, project: Path, folder: Path) -> dict[str, torch.Tensor]:
     """Runs the script that makes the data, and returns its files by their paths."""
     arrays: list[np.ndarray] = []
     home = folder.parent
@@ -132,15 +132,20 @@ def lines_of_failure(printed: str) -> list[str]:
     return [line for line in printed.splitlines() if _FAILURE.search(_NO_FAILURES.sub("", line))]
 
 
-def require_success(name: str, ending: ProgramExit) -> None:
-    """Raises if a program or a script has reported a failure, by its status or in words."""
-    __tracebackhide__ = True
+def _failure_of(name: str, ending: ProgramExit) -> str | None:
+    """Returns the failure that a program or a script has reported, by its status or in words."""
     failures = lines_of_failure(ending.printed)
     if ending.status:
         lines = failures or ending.printed.strip().splitlines() or [""]
-        raise AssertionError(f"{name} exits with {ending.status}: {lines[-1].strip()}")
-    if failures:
-        raise AssertionError(f"{name} says: {failures[-1].strip()}")
+        return f"{name} exits with {ending.status}: {lines[-1].strip()}"
+    return f"{name} says: {failures[-1].strip()}" if failures else None
+
+
+def require_success(name: str, ending: ProgramExit) -> None:
+    """Raises if a program or a script has reported a failure."""
+    __tracebackhide__ = True
+    if failure := _failure_of(name, ending):
+        raise AssertionError(failure)
 
 
 def check(scripts: Scripts, home: str, given: Given) -> None:
@@ -151,34 +156,44 @@ def check(scripts: Scripts, home: str, given: Given) -> None:
     with tempfile.TemporaryDirectory(dir=project / home) as name:
         folder = Path(name)
         write_files(folder, {})
-        files = _data_files(scripts, project, folder)
+        files = data_files(scripts, project, folder)
         files |= {str(one.name): tensor for one in given.inputs if (tensor := given_tensor(one)) is not None}
         if given.golden or given.reference:
             _hold_to_given(files, scripts.arguments, given)
             return
-        write_files(folder, files)
-        golden = [path for path in files if _EXPECTED.search(Path(path).name)]
-        dtypes = {files[path].nbytes: str(files[path].dtype).removeprefix("torch.") for path in (*files, *golden)}
-        words = list(scripts.arguments)
-        outputs = getattr(torch.ops.ascend, PROGRAM)([*files.values()], [*files], words, [*dtypes], [*dtypes.values()])
         if not scripts.verify:
-            _show_comparisons(outputs, [files[path] for path in golden])
-        require_success("the program", StandaloneProgram.current.play_back(outputs, folder, words))
-        if scripts.verify:
-            _run_checks([scripts.verify, *scripts.more_checks], project, folder, given=files, golden=golden)
-        else:
-            _require_no_unnoticed_nans(outputs, folder, words)
+            run_and_check(files, folder, scripts.arguments, lambda ending: _failure_of("the program", ending))
+            return
+        outputs = _run_program(files, folder, scripts.arguments)
+        require_success("the program", StandaloneProgram.current.play_back(outputs, folder, scripts.arguments))
+        _run_checks([scripts.verify, *scripts.more_checks], project, folder, given=files, golden=_golden_among(files))
 
 
-def _require_no_unnoticed_nans(outputs: Sequence[torch.Tensor], folder: Path, words: Sequence[str]) -> None:
+def _golden_among(files: Collection[str]) -> list[str]:
+    return [path for path in files if _EXPECTED.search(Path(path).name)]
+
+
+def _run_program(files: dict[str, torch.Tensor], folder: Path, words: Sequence[str]) -> list[torch.Tensor]:
+    """Writes the files for the run that plays the outputs back, and returns those."""
     __tracebackhide__ = True
+    write_files(folder, files)
+    dtypes = {files[path].nbytes: str(files[path].dtype).removeprefix("torch.") for path in (*files, *_golden_among(files))}
+    return getattr(torch.ops.ascend, PROGRAM)([*files.values()], [*files], [*words], [*dtypes], [*dtypes.values()])
 
-    def passes(played: list[torch.Tensor]) -> bool:
-        ending = StandaloneProgram.current.play_back(played, folder, words)
-        return not ending.status and not lines_of_failure(ending.printed)
 
+def run_and_check(
+    files: dict[str, torch.Tensor], folder: Path, words: Sequence[str], failure_of: Callable[[ProgramExit], str | None]
+) -> None:
+    """Tests a program that checks its own output."""
+    __tracebackhide__ = True
+    outputs = _run_program(files, folder, words)
+    _show_comparisons(outputs, [files[path] for path in _golden_among(files)])
+    if failure := failure_of(StandaloneProgram.current.play_back(outputs, folder, words)):
+        raise AssertionError(failure)
     with torch._C.DisableTorchFunction():
-        count = count_unnoticed_nans(outputs, passes)
+        count = count_unnoticed_nans(
+            outputs, lambda played: not failure_of(StandaloneProgram.current.play_back(played, folder, words))
+        )
     if count:
         raise AssertionError(f"{count} elements of the output are NaN, which the program's own check cannot notice")
 

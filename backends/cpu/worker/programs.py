@@ -27,6 +27,9 @@ from ...runner.jobs import GAP_MARKERS
 _TO_DEVICE, _TO_HOST = 1, 2
 # An upload of more bytes than this is taken for data, and is not searched for device addresses.
 _LARGEST_TABLE = 1 << 16
+# Our GoogleTest gives this to a program that has no `main`.
+_DEFAULT_MAIN = "ascend_emu_default_main"
+
 _Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
 _Copied = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
@@ -131,7 +134,9 @@ class StandaloneProgram:
 
     def __init__(self, emulator: Any, libraries: Sequence[Path]) -> None:
         """Takes the `main` of each library that has one. An operator may have several examples."""
-        self._mains = [handle.main for handle in map(ctypes.CDLL, map(str, libraries)) if hasattr(handle, "main")]
+        handles = [ctypes.CDLL(str(library)) for library in libraries]
+        self._mains = [handle.main for handle in handles if hasattr(handle, "main")]
+        self._mains += [handle[_DEFAULT_MAIN] for handle in handles if hasattr(handle, _DEFAULT_MAIN)]
         self._hooks = emulator.hooks
         self._start = emulator.engine.ascend_emu_run_program
         self._start.restype = ctypes.c_char_p
@@ -191,8 +196,13 @@ class StandaloneProgram:
 
     def show_calls(self, main: int, listener: Callable[[dict[str, Any]], None]) -> ProgramExit:
         """Runs an example with no launch, only to show the listener each of its calls of an OpDef."""
-        with tempfile.TemporaryDirectory() as folder, self._observing(listener), torch._C.DisableTorchFunction():
-            return self._run(_ProgramRun(played=()), Path(folder), (), main)
+        with self._observing(listener):
+            return self.dry_run((), main)
+
+    def dry_run(self, words: Sequence[str], main: int = 0) -> ProgramExit:
+        """Runs the program in an empty folder, with no launch."""
+        with tempfile.TemporaryDirectory() as folder, torch._C.DisableTorchFunction():
+            return self._run(_ProgramRun(played=()), Path(folder), words, main)
 
     @contextlib.contextmanager
     def _observing(self, listener: Callable[[dict[str, Any]], None]) -> Iterator[None]:

@@ -88,7 +88,7 @@ public:
         placed_by_.reset();
         if (in.op == Op::Mmad && in.a.space == Space::L0A) check_product(step);
         if (in.op == Op::ConvertMatrix && in.a.space == Space::L0C) check_store(step);
-        if (in.op == Op::MoveMatrix && holds_operands(in.dst.space) && in.dst.type != Type::I4) place_moved(step);
+        if (in.op == Op::MoveMatrix && holds_operands(in.dst.space) && bits_in(in.dst.type) > 4) place_moved(step);
         if (in.op == Op::Copy) place_columns(step);
     }
 
@@ -145,7 +145,7 @@ private:
     void place_columns(const Step& step) {
         const Operand& dst = step.instruction.dst;
         const Burst& burst = step.instruction.parameters.burst;
-        if (burst.count < 2 || dst.type == Type::I4 || burst.bytes <= kBlockBytes) return;
+        if (burst.count < 2 || bits_in(dst.type) == 4 || burst.bytes <= kBlockBytes) return;
         const uint32_t line = line_elements(dst.type);
         placed_by_ = {step.actor.site_key, step.actor.tile};
         places_.lay_out(step.actor.site_key, operand_of(step, dst, nz_layout(line, dst.repeat_step / kBlockBytes)),

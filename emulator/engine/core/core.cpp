@@ -25,6 +25,7 @@ uint32_t alignment_of(const Instruction& in, const Operand& operand) {
     const bool is_destination = &operand == &in.dst;
     if (family_of(in.op) == Family::Matrix) return matrix_alignment_of(in, operand);
     if (operand.in_gm()) return in.parameters.burst.by_bytes ? 1 : size;
+    if (operand.splat) return size;
     switch (in.op) {
         case Op::Rearrange: return is_destination ? kBlockBytes / 2 : size;
         case Op::ReduceBlock: return is_destination ? 8 * size : kBlockBytes;
@@ -193,7 +194,7 @@ void Core::resolve_accesses() {
 void Core::resolve_matrix() {
     Instruction& in = step_.instruction;
     step_.matrix = *in.parameters.matrix;
-    for (Element* element : std::initializer_list<Element*>{&in.dst, &in.a, &in.b, &in.c, &step_.matrix.sparse_index})
+    for (Element* element : std::initializer_list<Element*>{&in.dst, &in.a, &in.b, &in.c, &step_.matrix.sparse_index, &step_.matrix.a_scales.place, &step_.matrix.b_scales.place})
         element->address = real_address(element->address);
     if (!step_.matrix.has_atomic_mode) return;
     step_.settings.atomic = step_.matrix.atomic;

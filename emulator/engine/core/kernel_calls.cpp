@@ -31,7 +31,10 @@ void issue_cube_work(const Instruction& instruction) { acting_core().issue(instr
 CubeRegisters& cube_registers() { return Core::here().cube_registers; }
 CopyRegisters& copy_registers() { return Core::here().copy_registers; }
 void clear_unit_flags() { acting_core().unit_flags.clear(); }
-uint32_t take_hidden_sum() { return kHiddenSums + Core::here().hidden_sums++ % kHiddenSumCount * kHiddenSumBytes; }
+// The L0C of Ascend 950 is twice as large.
+uint32_t take_hidden_sum() {
+    return kHiddenSums + Core::here().hidden_sums++ * (is_950() ? 2 : 1) % kHiddenSumCount * kHiddenSumBytes;
+}
 
 uint64_t load_element(Element element) noexcept {
     Core& core = watched_core();

@@ -76,6 +76,9 @@ void find_matrix_accesses(Step& step) {
         add_matrix(step, in.a, false, work.a, work.rows, work.depth);
         add_matrix(step, in.b, false, work.b, is_sparse ? parts_of(work.depth, 2) : work.depth, work.columns);
         add_matrix(step, {work.sparse_index}, false, work.sparse_layout, parts_of(work.depth, 8), work.columns);
+        const uint32_t groups = parts_of(work.depth, kScaledTogether);
+        add_matrix(step, {work.a_scales.place}, false, work.a_scales.layout, work.rows, groups);
+        add_matrix(step, {work.b_scales.place}, false, work.b_scales.layout, work.columns, groups);
         if (work.start == SumStart::Destination) add_matrix(step, in.dst, false, work.dst, work.rows, work.columns);
     } else {
         add_matrix(step, in.a, false, work.a, work.rows, work.columns);

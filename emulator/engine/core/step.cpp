@@ -35,6 +35,7 @@ Coverage MaskRegister::resolve(Instruction& in) {
     if (in.lanes.kind == Lanes::Count) {
         *this = {};
         for (Operand* operand : {&in.dst, &in.a, &in.b}) operand->repeat_step = bytes_of(operand->type, lanes);
+        if (in.c.type == Type::Bit && in.c.repeat_step) in.c.repeat_step = bytes_of(Type::Bit, lanes);
         return counted(in.lanes.low);
     }
     set(in.lanes);

@@ -13,7 +13,8 @@ struct QuantWord {
 
     // The hardware keeps only ten bits of the fraction.
     float scale() const { return real_of(Type::F32, bits & 0xffffe000); }
-    int shift() const { return bits >> 36 & 1 ? (bits >> 32 & 0xf) + 1 : 0; }
+    int places() const { return (bits >> 32 & 0xf) + 1; }
+    int shift() const { return bits >> 36 & 1 ? places() : 0; }
     int offset() const { return static_cast<int64_t>(bits << 18) >> 55; }
     bool is_signed() const { return bits >> 46 & 1; }
 };
@@ -68,6 +69,13 @@ private:
                 put_element(made_, i, std::max(element_at<int32_t>(given_, i), work_.relu ? 0 : INT32_MIN));
             return;
         }
+        if (to == Type::I16) {
+            for (uint32_t i = 0; i < count; ++i) {
+                const int32_t shifted = element_at<int32_t>(given_, i) >> words_[i].places();
+                put_element<int16_t>(made_, i, std::clamp<int32_t>(shifted, work_.relu ? 0 : INT16_MIN, INT16_MAX));
+            }
+            return;
+        }
         if (is_real(from)) {
             decode(from, given_, values_, count);
         } else {
@@ -80,6 +88,8 @@ private:
         if (work_.scales) {
             for (uint32_t i = 0; i < count; ++i) results_[i] *= scales_[i];
         }
+        if (is_small_real(to))
+            return encode_small(to, Rounding::Rint, step_.settings.saturate_floats, results_, made_, count);
         if (!is_real(to)) {
             for (uint32_t i = 0; i < count; ++i) made_[i] = quantised(results_[i], words_[i]);
             return;

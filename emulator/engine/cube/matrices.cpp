@@ -100,7 +100,7 @@ void move_one_by_one(const Matrix& to, const Matrix& from, const Tile& tile) {
         } else {
             std::memcpy(bytes, from.element(in), size_of(to.type));
         }
-        if (to.type == Type::I4) {
+        if (bits_in(to.type) == 4) {
             const int shift = out % 2 * 4;
             bytes[0] = (*to.element(out) & ~(0xf << shift)) | (bytes[0] >> in % 2 * 4 & 0xf) << shift;
         }
@@ -117,7 +117,7 @@ bool is_within_tensor(const Matrix& from, const Tile& tile) {
 
 bool has_common_rows(const Matrix& to, const Matrix& from, const Tile& tile) {
     const bool splits_bytes =
-        to.type == Type::I4 && (tile.to | tile.from | tile.columns | to.layout.rows.step | from.layout.rows.step) % 2;
+        bits_in(to.type) == 4 && (tile.to | tile.from | tile.columns | to.layout.rows.step | from.layout.rows.step) % 2;
     return to.layout.columns.step == 1 && from.layout.columns.step == 1 && !splits_bytes;
 }
 

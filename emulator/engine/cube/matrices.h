@@ -16,7 +16,7 @@ struct Matrix {
     uint8_t* element(uint64_t offset) const { return at + offset * bits_in(type) / 8; }
     // Elements of half a byte are given as the bytes that hold them.
     Span span(uint64_t offset, uint32_t count) const {
-        if (type == Type::I4) return {element(offset), Type::U8, (count + 1) / 2, space, slot};
+        if (bits_in(type) == 4) return {element(offset), Type::U8, (count + 1) / 2, space, slot};
         return {element(offset), type, count, space, slot};
     }
     // Returns the part from this row and column on. Each must be the first of a block, if its axis has any.

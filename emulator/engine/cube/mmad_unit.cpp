@@ -11,8 +11,6 @@ namespace {
 
 // This much of the depth is packed and added up at a time. Its products of bytes are still exact in a float.
 constexpr uint32_t kLongRun = 256;
-// HF32 keeps 11 of a float's 23 fraction bits.
-constexpr int kDroppedByHf32 = 12;
 
 // Memory for one Mmad, which the next one uses again. It starts on a cache line.
 template <typename T>
@@ -32,7 +30,7 @@ private:
 
 struct Rooms {
     Room<uint8_t> packed, sparse_index, staged[2];
-    Room<float> a, b, dense_b, totals, products, staged_values[2], before;
+    Room<float> a, b, dense_b, factors, totals, products, staged_values[2], before;
 };
 
 uint8_t* bytes_at(float* values) { return reinterpret_cast<uint8_t*>(values); }
@@ -48,12 +46,14 @@ void to_floats(Type type, Hf32 hf32, const uint8_t* from, float* to, size_t coun
         decode(type, from, to, count);
     }
     if (type != Type::F32 || hf32 == Hf32::Off) return;
-    constexpr uint32_t kHalfway = 1u << (kDroppedByHf32 - 1), kInfinity = 0x7f800000;
+    // HF32 keeps 11 of a float's 23 fraction bits, and on Ascend 950 ten.
+    const uint32_t dropped = is_950() ? 13 : 12, halfway = 1u << (dropped - 1);
+    constexpr uint32_t kInfinity = 0x7f800000;
     for (size_t i = 0; i < count; ++i) {
         const auto bits = element_at<uint32_t>(from, i);
         const uint32_t rounded =
-            bits + (hf32 == Hf32::TiesAway ? kHalfway : kHalfway - 1 + (bits >> kDroppedByHf32 & 1));
-        if ((bits & kInfinity) != kInfinity) put_element(bytes_at(to), i, rounded >> kDroppedByHf32 << kDroppedByHf32);
+            bits + (hf32 == Hf32::TiesAway ? halfway : halfway - 1 + (bits >> dropped & 1));
+        if ((bits & kInfinity) != kInfinity) put_element(bytes_at(to), i, rounded >> dropped << dropped);
     }
 }
 
@@ -115,6 +115,23 @@ private:
         return values;
     }
 
+    // `layout` places the values by their row of a, or their column of b, and then by their depth from `first` on.
+    void scale(float* values, const MatrixLayout& layout, const Microscales& scales, uint32_t lines, uint32_t first,
+               uint32_t depth) {
+        if (scales.place.type == Type::None) return;
+        const uint32_t groups = parts_of(depth, kScaledTogether);
+        const Matrix codes{rooms_.packed.take(size_t{lines} * groups), nd_layout(groups), scales.place.type};
+        move_matrix(codes, matrix_of(step_, memory_, {scales.place}, scales.layout).from(0, first / kScaledTogether),
+                    lines, groups);
+        float* const factors = rooms_.factors.take(size_t{lines} * groups);
+        decode(codes.type, codes.at, factors, size_t{lines} * groups);
+        for (uint32_t line = 0; line < lines; ++line) {
+            float* const start = values + layout.rows.offset(line);
+            for (uint32_t i = 0; i < depth; ++i)
+                start[i * layout.columns.step] *= factors[line * groups + i / kScaledTogether];
+        }
+    }
+
     static MatrixLayout strips(uint32_t depth) { return nz_layout(kPanelColumns, depth); }
 
     float* pack_b(uint32_t first, uint32_t depth) {
@@ -140,11 +157,14 @@ private:
     }
 
     void add(uint32_t first, uint32_t depth) {
-        const float* const a =
+        float* const a =
             pack(rooms_.a, nd_layout(depth), size_t{rows_} * depth, a_.from(0, first), work_.rows, depth);
+        float* const b = pack_b(first, depth);
+        scale(a, nd_layout(depth), work_.a_scales, work_.rows, first, depth);
+        scale(b, strips(depth).transposed(), work_.b_scales, work_.columns, first, depth);
         const bool has_exact_products = a_.type != Type::F32 && a_.type != Type::BF16;
         const uint32_t chain = summation() == Summation::ByFractal ? kFractalLines : depth;
-        Panels panels{a, pack_b(first, depth), totals(), rows_, columns_, depth, chain, has_exact_products};
+        Panels panels{a, b, totals(), rows_, columns_, depth, chain, has_exact_products};
         if (summation() == Summation::Exactly) return add_product_exactly(panels);
         if (is_real(sum_.type)) return add_product(panels);
         const size_t count = size_t{rows_} * columns_;
@@ -170,6 +190,8 @@ private:
         move_matrix(copy, along_depth ? from : from.transposed(), lines, length, &step_.actor);
         float* const values = rooms_.staged_values[which].take(elements);
         to_floats(from.type, Hf32::Off, copy.at, values, elements);
+        scale(values, along_depth ? copy.layout : copy.layout.transposed(), which ? work_.b_scales : work_.a_scales,
+              others, 0, depth);
         return {copy.at, values, from.type, lines, length, pitch, along_depth};
     }
 

@@ -19,7 +19,7 @@ constexpr uint32_t kAddressRegisters = 64;  // four, each of eight addresses of 
 // The rest of it is room for the intermediate values of high-level calls.
 constexpr uint32_t kHiddenWork = 256;
 constexpr uint32_t kHiddenBytes = 1600u << 10;
-// After that come the indices of a sparse matrix in L0B, and then the sums of Matmul objects.
+// After that come the indices of a sparse matrix or the microscales of L0, and then the sums of Matmul objects.
 constexpr uint32_t kSparseIndices = kHiddenBytes;
 constexpr uint32_t kHiddenSumBytes = 128u << 10;
 constexpr uint32_t kHiddenSums = kSparseIndices + kHiddenSumBytes;
@@ -113,7 +113,6 @@ struct CopyLoops {
 };
 struct CopyRegisters {
     CopyLoops into_ub, into_gm, into_l1;
-    uint64_t l1_pad_value = 0;
     uint32_t allocated_mutexes = 0;  // a bit for each
 };
 

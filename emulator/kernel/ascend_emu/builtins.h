@@ -72,8 +72,11 @@ struct Float16 {
     explicit Float16(Float16<!Brain> other) : Float16(static_cast<float>(other)) {}
 #ifdef ASCEND_EMU_RAW_POINTERS
     // g++ announces no store that a call makes by returning a structure, as in `pointer[i] = f()`.
+    // As a template, this leaves the type trivially copyable.
     Float16(const Float16&) = default;
-    constexpr Float16& operator=(const Float16& other) {
+    Float16& operator=(const Float16&) = default;
+    template <typename = void>
+    constexpr Float16& operator=(Float16&& other) {
         bits = other.bits;
         return *this;
     }
@@ -98,6 +101,7 @@ using Complex64 = std::conditional_t<kOn950, Complex<float>, uint64_t>;
 struct Int4 {
     uint8_t pair;
 };
+using int4b_t = Int4;
 
 template <typename T>
 constexpr Type find_type() {
@@ -163,8 +167,8 @@ Pointer unqualified_cast(Unqualified from) {
 
 // The block that follows is a vector function, unless it lies within one.
 struct FunctionScope {
-    __attribute__((always_inline)) explicit FunctionScope(const char* api) { begin_function(api); }
-    __attribute__((always_inline)) ~FunctionScope() { end_function(); }
+    __attribute__((always_inline)) explicit FunctionScope(const char* api) { if (!kOnCube) begin_function(api); }
+    __attribute__((always_inline)) ~FunctionScope() { if (!kOnCube) end_function(); }
 };
 
 template <typename Body>
@@ -180,7 +184,6 @@ using half = ascend_emu::Float16<false>;
 using bfloat16_t = ascend_emu::Float16<true>;
 using float16_t = half;
 using float32_t = float;
-using int4b_t = ascend_emu::Int4;
 
 #if ASCEND_EMU_950
 using fp8_e4m3fn_t = ascend_emu::SmallReal<ascend_emu::Type::F8E4M3>;
@@ -194,7 +197,7 @@ using float8_e5m2_t = fp8_e5m2_t;
 using float8_e8m0_t = fp8_e8m0_t;
 using float4_e2m1x2_t = fp4x2_e2m1_t;
 using float4_e1m2x2_t = fp4x2_e1m2_t;
-using int4x2_t = int4b_t;
+using int4x2_t = ascend_emu::Int4;
 using complex32 = ascend_emu::Complex<half>;
 using complex64 = ascend_emu::Complex<float>;
 

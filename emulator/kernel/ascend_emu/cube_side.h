@@ -1,17 +1,25 @@
 // Joins the two compilations of a kernel that may use cube cores; see backends/cpu/build/sides.py.
 //
 // Their inline functions have the same names and different code, so nothing of the cube's side has a global name. It
-// lists its kernels in the one variable that both sides share, and is linked first.
+// lists its kernels in the one variable that both sides share, and is linked first. A kernel that is built for cube
+// cores alone has one compilation, which plays both parts.
 #pragma once
 
 #include "abi.h"
+
+#if defined(__DAV_CUBE__) && !defined(ASCEND_EMU_CUBE_ALONE)
+#define ASCEND_EMU_SECOND_SIDE
+#endif
 
 namespace ascend_emu {
 
 struct CubeSide;
 
-#ifdef __DAV_CUBE__
+#ifdef ASCEND_EMU_SECOND_SIDE
 __attribute__((visibility("hidden"))) extern const CubeSide* cube_sides;
+#elif defined(ASCEND_EMU_CUBE_ALONE)
+__attribute__((visibility("hidden"), used)) inline const CubeSide* cube_sides = nullptr;
+constexpr CoreMix ascend_emu_undeclared_mix = CoreMix::CubeOnly;
 #elif defined(ASCEND_EMU_TWO_SIDES)
 __attribute__((visibility("hidden"), used)) inline const CubeSide* cube_sides = nullptr;
 // The build renames this for the work that it finds in the two objects.
@@ -34,7 +42,7 @@ struct CubeSide {
 };
 
 static inline void add_cube_side([[maybe_unused]] Kernel& kernel, [[maybe_unused]] const char* key) {
-#if defined(ASCEND_EMU_TWO_SIDES) && !defined(__DAV_CUBE__)
+#if defined(ASCEND_EMU_CUBE_ALONE) || (defined(ASCEND_EMU_TWO_SIDES) && !defined(__DAV_CUBE__))
     kernel.mix = ascend_emu_undeclared_mix;
     for (const CubeSide* side = cube_sides; side && !kernel.run_on_cube; side = side->earlier) {
         if (__builtin_strcmp(side->key, key) == 0) kernel.run_on_cube = side->run;

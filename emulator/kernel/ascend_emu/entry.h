@@ -28,7 +28,7 @@ constexpr bool kAutoSync = true;
 // Both compilations of a kernel come here. That for the cube only leaves its function for the other to find.
 static inline void enter_kernel(const char* name, const char* key, uint32_t parameters, void (*run)(const Value*),
                                 int32_t workspace_from_end, const void* closure = nullptr) {
-#ifndef __DAV_CUBE__
+#ifndef ASCEND_EMU_SECOND_SIDE
     Kernel kernel{name, parameters, run, workspace_from_end, kAutoSync, kRawPointers, &loads_scalars};
     kernel.closure = closure;
     add_cube_side(kernel, key);
@@ -151,7 +151,7 @@ static bool register_operator(const char* name, uint32_t addresses) {
 
 // Some projects declare aclrtlaunch_<kernel> by hand. An indirect function gives that symbol the
 // kernel's own parameter list without anyone spelling it out.
-#ifdef __DAV_CUBE__
+#ifdef ASCEND_EMU_SECOND_SIDE
 #define ASCEND_EMU_ENTRY(kernel) static ascend_emu::Entry<&kernel> ascend_emu_entry_##kernel(#kernel, 0);
 #else
 #define ASCEND_EMU_ENTRY(kernel)                                                                         \

@@ -53,6 +53,15 @@ constexpr MatrixLayout sum_layout(uint32_t rows) { return nz_layout(kFractalLine
 // How an Mmad rounds float operands before it multiplies them.
 enum class Hf32 : uint8_t { Off, TiesToEven, TiesAway };
 enum class SumStart : uint8_t { Zero, Destination, Bias };
+// With microscaling, so many elements along the depth share a power of two.
+constexpr uint32_t kScaledTogether = 32;
+
+// The layout has a row for each row of a, or for each column of b.
+struct Microscales {
+    Element place;
+    MatrixLayout layout;
+};
+
 // With one of these, an Mmad and a Fixpipe wait for each other by a bit in each fractal of L0C.
 enum class UnitFlag : uint8_t { Off, Keep = 2, Flip = 3 };
 
@@ -76,6 +85,7 @@ struct MatrixWork {
     Element sparse_index;
     MatrixLayout sparse_layout;  // of the bytes, each of which serves four rows of b
 
+    Microscales a_scales, b_scales;
     bool scales = false, relu = false;
     UnitFlag unit_flag = UnitFlag::Off;
     // A Matmul object stores in a mode of its own, whatever the core's is.
@@ -90,12 +100,19 @@ struct CubeRegisters {
         uint8_t padding[4] = {};  // left, right, top, bottom
     };
 
+    // Only Ascend 950 has the last two: the height of what a load makes in L0, and the first row that it fills.
+    struct Repetition {
+        uint16_t stride = 0;
+        uint8_t count = 1, mode = 0;
+        uint16_t dst_fractals = 0, dst_row = 0;
+    };
     FeatureMap feature_maps[2];
-    uint32_t padding_bits = 0, boundary = 0;
-    uint16_t repeat_stride = 0;
-    uint8_t repeats = 1, repeat_mode = 0;
+    Repetition repetitions[2];
+    uint32_t padding_bits[2] = {}, boundary = 0;
     bool hf32 = false, hf32_ties_away = false;
-    uint16_t matrices = 0, source_matrix_stride = 0, destination_matrix_stride = 0;
+    uint16_t matrices = 0, source_matrix_stride = 0, source_row_stride = 1;
+    uint32_t destination_matrix_stride = 0;
+    uint64_t nz_strides = 0;  // as the intrinsic that copies into NZ packs them
     uint64_t quant_word = 0;
     uint32_t quant_address = 0;
 };

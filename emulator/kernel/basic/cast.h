@@ -121,7 +121,7 @@ To ScalarCast(From value) {
     constexpr bool to_integer =
         ascend_emu::one_of<To, int32_t> && mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_ROUND;
     static_assert(ascend_emu::one_of<From, float> && (to_half || to_integer),
-                  "Atlas A2 has no scalar Cast with these types and this mode");
+                  ASCEND_EMU_CHIP " has no scalar Cast with these types and this mode");
     if constexpr (to_half) {
         half result = value;
         if (value != value || static_cast<float>(result) == value) return result;

@@ -26,14 +26,15 @@ inline Operand compare_register() { return hidden(kCompareRegister, Type::U16); 
 
 inline void compare(const char* api, const Lanes& lanes, const Operand& dst, const Operand& a, const Operand& b,
                     uint64_t scalar, AscendC::CMPMODE mode) {
-    if (a.type == Type::I32 && mode != AscendC::CMPMODE::EQ) refuse("Compare on int32_t in any mode but EQ");
+    if (!kOn950 && a.type == Type::I32 && mode != AscendC::CMPMODE::EQ) refuse("Compare on int32_t in any mode but EQ");
     compute(Op::Compare, api, lanes, as_bits(dst, a.type), a, b, scalar, static_cast<Relation>(mode));
 }
 
-// By count, Compare works on whole repeats and drops what is left over. It neither sets nor restores the mask.
+// By count, A2's Compare works on whole repeats and drops what is left over. It neither sets nor restores the mask.
 template <typename T>
 Lanes whole_repeats(uint32_t count) {
     constexpr uint32_t lanes = kRepeatBytes / sizeof(T);
+    if (kOn950) return first(count);
     if (count % lanes) truncated("count, which Compare rounds down to 256 bytes,", count, count / lanes * lanes);
     return {Lanes::Register, 0, 0, count / lanes};
 }
@@ -46,9 +47,9 @@ inline void select(const Lanes& lanes, const Operand& dst, const Operand& bits, 
     compute(Op::Select, "Select", lanes, dst, a, b, scalar, {}, as_bits(bits, dst.type, reused));
 }
 
-// Modes 1 and 2 pass the scalar, or the address of the bits, through a fixed place in UB.
+// On A2, modes 1 and 2 pass the scalar, or the address of the bits, through a fixed place in UB.
 inline void prepare_select(AscendC::SELMODE mode, Type type) {
-    if (mode == AscendC::SELMODE::VSEL_CMPMASK_SPR) return;
+    if (kOn950 || mode == AscendC::SELMODE::VSEL_CMPMASK_SPR) return;
     const uint32_t bytes = 32 * (mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE ? size_of(type) : 4);
     compute(Op::Clobber, "Select", {Lanes::Register, bytes / 2, 0, 1}, fixed_scratch(Type::U16));
     barrier(Pipe::V);
@@ -115,21 +116,21 @@ void GetCmpMask(const LocalTensor<T>& dst) {
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& a, const LocalTensor<T>& b,
             SELMODE mode, uint32_t count) {
-    ASCEND_EMU_REQUIRE(Select, real, T);
+    ASCEND_EMU_REQUIRE(Select, selectable, T);
     ascend_emu::prepare_select(mode, ascend_emu::type_of<T>);
     select(ascend_emu::first(count), dst.operand(), bits.operand(), a.operand(), b.operand(), 0, mode);
 }
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& a, ascend_emu::Scalar<T> b,
             SELMODE mode, uint32_t count) {
-    ASCEND_EMU_REQUIRE(Select, real, T);
+    ASCEND_EMU_REQUIRE(Select, selectable, T);
     ascend_emu::prepare_select(mode, ascend_emu::type_of<T>);
     select(ascend_emu::first(count), dst.operand(), bits.operand(), a.operand(), {}, ascend_emu::bits_of(b), mode);
 }
 template <typename T, typename U, bool isSetMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& a, const LocalTensor<T>& b,
             SELMODE mode, ascend_emu::Mask mask, ascend_emu::Repeats repeats, const BinaryRepeatParams& p) {
-    ASCEND_EMU_REQUIRE(Select, real, T);
+    ASCEND_EMU_REQUIRE(Select, selectable, T);
     ascend_emu::prepare_select(mode, ascend_emu::type_of<T>);
     select(mask.over(repeats, true), dst.operand(p.dstBlkStride, p.dstRepStride), bits.operand(),
            a.operand(p.src0BlkStride, p.src0RepStride), b.operand(p.src1BlkStride, p.src1RepStride), 0, mode);
@@ -137,7 +138,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
 template <typename T, typename U, bool isSetMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& a, ascend_emu::Scalar<T> b,
             SELMODE mode, ascend_emu::Mask mask, ascend_emu::Repeats repeats, const BinaryRepeatParams& p) {
-    ASCEND_EMU_REQUIRE(Select, real, T);
+    ASCEND_EMU_REQUIRE(Select, selectable, T);
     ascend_emu::prepare_select(mode, ascend_emu::type_of<T>);
     select(mask.over(repeats, true), dst.operand(p.dstBlkStride, p.dstRepStride), bits.operand(),
            a.operand(p.src0BlkStride, p.src0RepStride), {}, ascend_emu::bits_of(b), mode);
@@ -147,7 +148,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& a, ascend_emu::Repeats repeats,
             const BinaryRepeatParams& p) {
-    ASCEND_EMU_REQUIRE(Select, real, T);
+    ASCEND_EMU_REQUIRE(Select, selectable, T);
     select(as_masked(repeats), dst.operand(p.dstBlkStride, p.dstRepStride), bits.operand(),
            a.operand(p.src0BlkStride, p.src0RepStride),
            splat(ascend_emu::hidden(ascend_emu::kCompareRegister, ascend_emu::type_of<T>)), 0,
@@ -156,7 +157,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
 template <typename T, SELMODE mode>
 void Select(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, ascend_emu::Repeats repeats,
             const BinaryRepeatParams& p) {
-    ASCEND_EMU_REQUIRE(Select, real, T);
+    ASCEND_EMU_REQUIRE(Select, selectable, T);
     ascend_emu::Operand bits = ascend_emu::compare_register();
     if (mode != SELMODE::VSEL_CMPMASK_SPR)
         bits = {{ascend_emu::read_register<uint32_t>(ascend_emu::kCompareRegister) % ascend_emu::kCoreMemoryBytes}};

@@ -23,12 +23,19 @@ struct DataCopyParams {
 };
 
 struct DataCopyExtParams {
+    using Gap = std::conditional_t<ascend_emu::kOn950, int64_t, uint32_t>;
+
     DataCopyExtParams() {}
-    DataCopyExtParams(uint16_t count, uint32_t bytes, uint32_t srcGap, uint32_t dstGap, uint32_t reserved)
+    DataCopyExtParams(uint16_t count, uint32_t bytes, Gap srcGap, Gap dstGap, uint32_t reserved)
         : blockCount(count), blockLen(bytes), srcStride(srcGap), dstStride(dstGap), rsv(reserved) {}
+
     uint16_t blockCount = 1;
-    uint32_t blockLen = 0, srcStride = 0, dstStride = 0, rsv = 0;
+    uint32_t blockLen = 0;
+    Gap srcStride = 0, dstStride = 0;
+    uint32_t rsv = 0;
 };
+
+enum class PaddingMode : uint8_t { Normal, Compact };
 
 template <typename T>
 struct DataCopyPadExtParams {
@@ -57,15 +64,44 @@ inline Instruction copy_of(const char* api, Operand dst, Operand src, uint32_t c
     copy.api = api;
     copy.dst = dst;
     copy.a = src;
-    copy.parameters = Burst{narrowed("block count", count, 4095), bytes};
+    copy.parameters = Burst{narrowed("block count", count, kOn950 ? 0x1fffff : 4095), bytes};
     copy.dst.repeat_step = copy.a.repeat_step = bytes;
     return copy;
 }
 
+// An instruction's steps only rise, so bursts at falling addresses go one by one.
+inline void issue_bursts(Instruction copy) {
+    if (static_cast<int64_t>(copy.dst.repeat_step | copy.a.repeat_step) >= 0) return issue(copy);
+    const uint32_t count = copy.parameters.burst.count;
+    copy.parameters.burst.count = 1;
+    for (uint32_t burst = 0; burst < count; ++burst) {
+        issue(copy);
+        copy.dst.address += copy.dst.repeat_step;
+        copy.a.address += copy.a.repeat_step;
+    }
+}
+
+// On Ascend 950, a copy to or from GM runs within the two loops that have been set for its direction.
+inline void issue_copy(const Instruction& copy) {
+    if (!kOn950 || !(copy.dst.in_gm() || copy.a.in_gm())) return issue(copy);
+    const CopyRegisters& registers = copy_registers();
+    const CopyLoops& loops = copy.dst.in_gm()              ? registers.into_gm
+                             : copy.dst.space == Space::UB ? registers.into_ub
+                                                           : registers.into_l1;
+    for (uint32_t outer = 0; outer < loops.sizes[1]; ++outer) {
+        for (uint32_t inner = 0; inner < loops.sizes[0]; ++inner) {
+            Instruction turn = copy;
+            turn.a.address += inner * loops.source_strides[0] + outer * loops.source_strides[1];
+            turn.dst.address += inner * loops.destination_strides[0] + outer * loops.destination_strides[1];
+            issue_bursts(turn);
+        }
+    }
+}
+
 // A copy into one of the cube's two tables counts its length in larger blocks.
 constexpr uint32_t block_bytes_in(Space space) {
-    if (space == Space::Bias) return 2 * kBlockBytes;
-    return space == Space::Quant ? 4 * kBlockBytes : kBlockBytes;
+    const uint32_t unit = kOn950 ? kBlockBytes : 2 * kBlockBytes;
+    return space == Space::Bias ? unit : space == Space::Quant ? 2 * unit : kBlockBytes;
 }
 
 inline void copy_elements(Operand dst, Operand src, uint32_t elements) {
@@ -73,35 +109,43 @@ inline void copy_elements(Operand dst, Operand src, uint32_t elements) {
     const uint32_t blocks = narrowed("length in blocks", bytes / block, UINT16_MAX);
     Instruction copy = copy_of("DataCopy", dst, src, 1, blocks * block);
     copy.parameters.burst.dropped = bytes % block;
-    issue(copy);
+    issue_copy(copy);
 }
 
-inline void copy_blocks(Operand dst, Operand src, const AscendC::DataCopyParams& params) {
+inline void copy_blocks(Operand dst, Operand src, const AscendC::DataCopyParams& params, const char* api = "DataCopy") {
     const uint32_t block = block_bytes_in(dst.space);
-    Instruction copy = copy_of("DataCopy", dst, src, params.blockCount, params.blockLen * block);
+    Instruction copy = copy_of(api, dst, src, params.blockCount, params.blockLen * block);
     copy.dst.repeat_step += params.dstStride * block;
     copy.a.repeat_step += params.srcStride * kBlockBytes;
-    issue(copy);
+    issue_copy(copy);
 }
 
-// Gaps count bytes in GM and blocks in UB, where every burst is rounded up to a block.
+// Gaps count bytes in GM and blocks in UB, where every burst is rounded up to a block. Compact bursts follow each other
+// there without either.
 template <typename Params, typename Pad>
-void copy_padded(Operand dst, Operand src, const Params& params, const AscendC::DataCopyPadExtParams<Pad>& pad) {
-    Instruction copy =
-        copy_of("DataCopyPad", dst, src, params.blockCount, narrowed("length in bytes", params.blockLen, 0x1fffff));
-    if (max(pad.leftPadding, pad.rightPadding) * size_of(src.type) > kBlockBytes)
+void copy_padded(const char* api, Operand dst, Operand src, const Params& params,
+                 const AscendC::DataCopyPadExtParams<Pad>& pad, AscendC::PaddingMode mode = {}) {
+    Instruction copy = copy_of(api, dst, src, params.blockCount, narrowed("length in bytes", params.blockLen, 0x1fffff));
+    Burst& burst = copy.parameters.burst;
+    burst.by_bytes = true;
+    burst.has_value = pad.isPad;
+    burst.is_compact = mode == AscendC::PaddingMode::Compact;
+    if (!kOn950 && burst.is_compact) refuse("PaddingMode::Compact");
+    if (!burst.is_compact) {
+        burst.left = pad.leftPadding;
+        burst.right = pad.rightPadding;
+    }
+    if (max(burst.left, burst.right) * size_of(src.type) > kBlockBytes)
         refuse("DataCopyPad with more than 32 bytes of padding on one side");
-    const uint64_t bytes = copy.parameters.burst.bytes + (pad.leftPadding + pad.rightPadding) * size_of(src.type);
-    const uint64_t in_ub = (bytes + kBlockBytes - 1) / kBlockBytes;
-    copy.dst.repeat_step = dst.in_gm() ? bytes + params.dstStride : (in_ub + params.dstStride) * kBlockBytes;
-    copy.a.repeat_step = src.in_gm() ? uint64_t{copy.parameters.burst.bytes} + params.srcStride
-                                     : (in_ub + params.srcStride) * kBlockBytes;
-    copy.parameters.burst.by_bytes = true;
-    copy.parameters.burst.has_value = pad.isPad;
-    copy.parameters.burst.left = pad.leftPadding;
-    copy.parameters.burst.right = pad.rightPadding;
-    copy.scalar = size_of(src.type) == 8 ? 0 : bits_of(pad.paddingValue);  // the register is 32 bits wide
-    issue(copy);
+    const uint64_t blocks = parts_of(burst.bytes + (burst.left + burst.right) * size_of(src.type), kBlockBytes);
+    const auto step = [&](const Operand& side, uint64_t gap) -> uint64_t {
+        if (side.in_gm()) return burst.bytes + gap;
+        return burst.is_compact ? burst.bytes : (blocks + gap) * kBlockBytes;
+    };
+    copy.dst.repeat_step = step(dst, params.dstStride);
+    copy.a.repeat_step = step(src, params.srcStride);
+    copy.scalar = size_of(src.type) == 8 && !kOn950 ? 0 : bits_of(pad.paddingValue);  // A2's register has 32 bits
+    issue_copy(copy);
 }
 
 }  // namespace ascend_emu
@@ -122,23 +166,23 @@ ASCEND_EMU_COPY(GlobalTensor, LocalTensor)
 ASCEND_EMU_COPY(LocalTensor, LocalTensor)
 #undef ASCEND_EMU_COPY
 
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,
                  const DataCopyPadExtParams<T>& pad) {
-    ascend_emu::copy_padded(dst.operand(), src.operand(), params, pad);
+    ascend_emu::copy_padded("DataCopyPad", dst.operand(), src.operand(), params, pad, mode);
 }
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
                  const DataCopyPadParams& pad) {
-    ascend_emu::copy_padded(dst.operand(), src.operand(), params, pad);
+    ascend_emu::copy_padded("DataCopyPad", dst.operand(), src.operand(), params, pad, mode);
 }
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& params) {
-    ascend_emu::copy_padded(dst.operand(), src.operand(), params, DataCopyPadParams{});
+    ascend_emu::copy_padded("DataCopyPad", dst.operand(), src.operand(), params, DataCopyPadParams{}, mode);
 }
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
-    ascend_emu::copy_padded(dst.operand(), src.operand(), params, DataCopyPadParams{});
+    ascend_emu::copy_padded("DataCopyPad", dst.operand(), src.operand(), params, DataCopyPadParams{}, mode);
 }
 
 template <typename T>

@@ -12,9 +12,13 @@ inline void rectify(const char* api, const Lanes& lanes, const Operand& dst) {
     compute(Op::Relu, api, lanes, dst, dst);
 }
 
-// By count, And and Or accept tensors of any type but go on counting 16-bit lanes.
+// Only A2 has coarse instructions for Rsqrt and Reciprocal.
+constexpr bool kCoarse = !kOn950;
+
+// By count, And and Or accept tensors of any type. On A2 they go on counting 16-bit lanes.
 template <typename T>
-Operand as_16_bits(const AscendC::LocalTensor<T>& tensor) {
+Operand as_logic(const AscendC::LocalTensor<T>& tensor) {
+    if constexpr (kOn950) return tensor.operand();
     return tensor.template ReinterpretCast<uint16_t>().operand();
 }
 
@@ -45,8 +49,8 @@ namespace AscendC {
 #define ASCEND_EMU_LOGIC(api)                                                                              \
     template <typename T>                                                                                  \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, int32_t count) { \
-        compute(ascend_emu::Op::api, #api, ascend_emu::first(count), ascend_emu::as_16_bits(dst),          \
-                ascend_emu::as_16_bits(a), ascend_emu::as_16_bits(b));                                     \
+        compute(ascend_emu::Op::api, #api, ascend_emu::first(count), ascend_emu::as_logic(dst),          \
+                ascend_emu::as_logic(a), ascend_emu::as_logic(b));                                     \
     }                                                                                                      \
     ASCEND_EMU_BINARY_BY_MASK(api, api, bitwise, false)
 
@@ -83,10 +87,10 @@ namespace AscendC {
 ASCEND_EMU_BINARY(Add, Add, arithmetic, false)
 ASCEND_EMU_BINARY(Sub, Sub, arithmetic, false)
 ASCEND_EMU_BINARY(Mul, Mul, arithmetic, false)
-ASCEND_EMU_BINARY(Div, Div, real, false)
+ASCEND_EMU_BINARY(Div, Div, real_or_whole, false)
 ASCEND_EMU_BINARY(Max, Max, arithmetic, false)
 ASCEND_EMU_BINARY(Min, Min, arithmetic, false)
-ASCEND_EMU_BINARY(FusedMulAdd, FusedMulAdd, real, false)
+ASCEND_EMU_BINARY(FusedMulAdd, FusedMulAdd, real_or_number, false)
 ASCEND_EMU_BINARY(AddRelu, Add, summable, true)
 ASCEND_EMU_BINARY(SubRelu, Sub, summable, true)
 ASCEND_EMU_BINARY(MulAddRelu, FusedMulAdd, real, true)
@@ -100,14 +104,14 @@ ASCEND_EMU_WITH_SCALAR(Mins, Min, arithmetic)
 ASCEND_EMU_WITH_SCALAR(LeakyRelu, LeakyRelu, real)
 ASCEND_EMU_WITH_SCALAR(ShiftLeft, ShiftLeft, integral)
 ASCEND_EMU_WITH_SCALAR(ShiftRight, ShiftRight, integral)
-ASCEND_EMU_UNARY(Abs, real, kExact)
+ASCEND_EMU_UNARY(Abs, real_or_number, kExact)
 ASCEND_EMU_UNARY(Relu, rectifiable, kExact)
 ASCEND_EMU_UNARY(Not, bitwise, kExact)
 ASCEND_EMU_UNARY(Exp, real, kExact)
 ASCEND_EMU_UNARY(Ln, real, kExact)
 ASCEND_EMU_UNARY(Sqrt, real, kExact)
-ASCEND_EMU_UNARY(Rsqrt, real, kApproximated)
-ASCEND_EMU_UNARY(Reciprocal, real, kApproximated)
+ASCEND_EMU_UNARY(Rsqrt, real, kCoarse)
+ASCEND_EMU_UNARY(Reciprocal, real, kCoarse)
 #undef ASCEND_EMU_BINARY_BY_MASK
 #undef ASCEND_EMU_BINARY
 #undef ASCEND_EMU_LOGIC
@@ -127,7 +131,7 @@ void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu
 #define ASCEND_EMU_REQUIRE_ACCUMULATOR(api) \
     ASCEND_EMU_REQUIRE(api, real, T);       \
     ASCEND_EMU_REQUIRE(api, real, U);       \
-    static_assert(sizeof(T) >= sizeof(U), "Atlas A2 has no " #api " from float into half")
+    static_assert(sizeof(T) >= sizeof(U), ASCEND_EMU_CHIP " has no " #api " from float into half")
 
 template <typename T, typename U>
 void MulAddDst(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<U>& b, int32_t count) {
@@ -158,6 +162,7 @@ void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Scal
 }
 #undef ASCEND_EMU_REQUIRE_ACCUMULATOR
 
+#if !ASCEND_EMU_950
 // Atlas A2 lacks these, and says so before the compiler suggests another name.
 #define ASCEND_EMU_ABSENT(api, instead)                                          \
     template <typename T, typename... Rest>                                      \
@@ -169,5 +174,6 @@ ASCEND_EMU_ABSENT(Divs, "use Muls with the reciprocal, or Div")
 ASCEND_EMU_ABSENT(Neg, "use Muls with -1")
 ASCEND_EMU_ABSENT(Scatter, "use Gather or SetValue")
 #undef ASCEND_EMU_ABSENT
+#endif
 
 }  // namespace AscendC

@@ -114,6 +114,8 @@ constexpr bool real = one_of<T, half, float>;
 template <typename T>
 constexpr bool real_or_whole = real<T> || whole_on_950<T>;
 template <typename T>
+constexpr bool real_or_number = real<T> || number_on_950<T>;
+template <typename T>
 constexpr bool long_real = one_of<T, float>;
 template <typename T>
 constexpr bool arithmetic = one_of<T, half, float, int16_t, int32_t> || number_on_950<T>;

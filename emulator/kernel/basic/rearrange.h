@@ -76,6 +76,18 @@ constexpr bool two_bytes = one_of<T, half, int16_t, uint16_t>;
 template <typename T>
 constexpr bool unsigned_words = one_of<T, uint16_t, uint32_t>;
 
+// In counter mode the mask counts the lanes of each repeat, and the repeats still apply.
+inline void move_repeats(const char* api, Lanes lanes, Operand to, Operand from) {
+    if (!setting_of(Setting::CounterMask)) return compute(Op::Move, api, lanes, to, from);
+    const uint32_t repeats = lanes.repeats;
+    lanes.repeats = 1;
+    for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+        compute(Op::Move, api, lanes, {to, to.block_step, 8 * to.block_step}, {from, from.block_step, 8 * from.block_step});
+        to.address += to.repeat_step;
+        from.address += from.repeat_step;
+    }
+}
+
 // `pattern` 0 takes the bits from `bits`. `lanes.low` carries the number of lanes in each repeat.
 inline uint64_t gather_mask(const char* api, const Operand& dst, Operand src, Operand bits, uint8_t pattern,
                             bool counted, uint32_t count, const AscendC::GatherMaskParams& p) {
@@ -110,21 +122,13 @@ void transpose_blocks(Type type, Address dst_at, Address src_at, const AscendC::
 
 namespace AscendC {
 
-// In counter mode the mask counts the lanes of each repeat, and the repeats still apply.
 template <typename T, bool isSetMask = true>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats,
           const CopyRepeatParams& p) {
     ASCEND_EMU_REQUIRE(Copy, movable, T);
-    ascend_emu::Operand to = dst.operand(p.dstStride, ascend_emu::narrowed("repeat stride", p.dstRepeatSize, 4095));
-    ascend_emu::Operand from = src.operand(p.srcStride, ascend_emu::narrowed("repeat stride", p.srcRepeatSize, 4095));
-    if (!ascend_emu::setting_of(ascend_emu::Setting::CounterMask))
-        return compute(ascend_emu::Op::Move, "Copy", mask.over(repeats, isSetMask), to, from);
-    for (uint32_t repeat = 0; repeat < repeats.count; ++repeat) {
-        compute(ascend_emu::Op::Move, "Copy", mask.over(1, isSetMask), {to, to.block_step, 8 * to.block_step},
-                {from, from.block_step, 8 * from.block_step});
-        to.address += to.repeat_step;
-        from.address += from.repeat_step;
-    }
+    move_repeats("Copy", mask.over(repeats, isSetMask),
+                 dst.operand(p.dstStride, ascend_emu::narrowed("repeat stride", p.dstRepeatSize, 4095)),
+                 src.operand(p.srcStride, ascend_emu::narrowed("repeat stride", p.srcRepeatSize, 4095)));
 }
 
 // The offsets and the base count bytes.
@@ -158,7 +162,7 @@ template <typename T, typename U>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& pattern, bool counted,
                 uint32_t count, const GatherMaskParams& p, uint64_t& kept) {
     ASCEND_EMU_REQUIRE(GatherMask, movable, T);
-    static_assert(sizeof(T) == sizeof(U), "Atlas A2 has no GatherMask with a pattern of another width than the data");
+    static_assert(sizeof(T) == sizeof(U), ASCEND_EMU_CHIP " has no GatherMask with a pattern of another width than the data");
     ascend_emu::Operand bits = pattern.operand();
     bits.type = ascend_emu::Type::Bit;
     kept = gather_mask("GatherMask", dst.operand(), src.operand(), bits, 0, counted, count, p);

@@ -34,8 +34,9 @@ inline void reduce_all(Fold fold, const char* api, const Lanes& lanes, const Ope
     if (lanes.kind != Lanes::Register && ((lanes.low | lanes.high) == 0)) return;
     const bool single = lanes.kind == Lanes::Count ? bytes_of(src.type, lanes.low) <= kRepeatBytes : lanes.repeats == 1;
     const FoldResult result = with_index ? FoldResult::ValueIndex : FoldResult::Value;
-    const Operand used_work = single && with_index ? Operand{} : work;
+    const Operand used_work = kOn950 || (single && with_index) ? Operand{} : work;
     compute(Op::ReduceAll, api, lanes, dst, src, {}, 0, Reduction{fold, result}, used_work);
+    if (kOn950) return fold == Fold::Sum ? hidden_event(Pipe::V, Pipe::S) : void();
     const bool is_long_sum = fold == Fold::Sum && lanes.repeats > kRepeatBytes / size_of(src.type);
     if ((single && with_index) || is_long_sum) return;
     hidden_event(Pipe::V, Pipe::S);
@@ -51,7 +52,7 @@ inline Lanes many(const Mask& mask, int32_t repeats) {
 // A reduction of several repeats takes several steps, and leaves the mask of the last. Those of an extreme work on
 // pairs of value and index, and so mask every other lane.
 inline void leave_mask(Fold fold, Type type, uint32_t repeats, bool with_index) {
-    if (repeats < 2) return;
+    if (repeats < 2 || kOn950) return;
     const uint32_t lanes = kRepeatBytes / size_of(type), per_step = fold == Fold::Sum ? lanes : lanes / 2;
     const uint32_t results = (repeats + per_step - 1) / per_step;
     if (fold == Fold::Sum) {
@@ -74,16 +75,11 @@ inline void reduce_repeats(Fold fold, const char* api, const Lanes& lanes, const
 inline void reduce_extreme(Fold fold, const char* api, uint32_t count, const Operand& dst, const Operand& src,
                            const Operand& work, bool with_index) {
     const uint32_t lanes = kRepeatBytes / size_of(src.type);
+    if (kOn950) return reduce_all(fold, api, first(count), dst, src, work, with_index);
     if (count <= lanes || count % lanes == 0 || setting_of(Setting::CounterMask))
         return reduce_repeats(fold, api, many(min(count, lanes), max(count / lanes, 1u)), dst, src, work, with_index);
     reduce_all(fold, api, first(count), dst, src, work, with_index);
     set_mask({Lanes::Prefix, 2});
-}
-
-template <typename T>
-Operand operand_at(const T* pointer, uint64_t block_stride = 1, uint64_t repeat_stride = 8) {
-    return {
-        {reinterpret_cast<uint64_t>(pointer) % kCoreMemoryBytes, type_of<T>}, block_stride * 32, repeat_stride * 32};
 }
 
 }  // namespace ascend_emu
@@ -94,7 +90,7 @@ namespace AscendC {
     template <typename T, bool isSetMask = true>                                                                       \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Repeats repeats, ascend_emu::Mask mask, \
              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                                       \
-        ASCEND_EMU_REQUIRE(api, real, T);                                                                              \
+        ASCEND_EMU_REQUIRE(api, real_or_whole, T);                                                                              \
         reduce(ascend_emu::Op::op, ascend_emu::Fold::fold, #api, mask.over(repeats, isSetMask), dst.operand(),         \
                dstRepStride, src.operand(srcBlkStride, srcRepStride));                                                 \
     }
@@ -109,7 +105,7 @@ ASCEND_EMU_PARTIAL_REDUCE(BlockReduceMin, ReduceBlock, Min)
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats, \
              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                                         \
              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                                     \
-        ASCEND_EMU_REQUIRE(api, real, T);                                                                              \
+        ASCEND_EMU_REQUIRE(api, real_or_whole, T);                                                                              \
         reduce(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::fold, #api, mask.over(repeats, isSetMask),              \
                dst.operand(), dstRepStride, src.operand(srcBlkStride, srcRepStride),                                   \
                static_cast<ascend_emu::FoldResult>(order));                                                            \
@@ -125,10 +121,10 @@ ASCEND_EMU_REPEAT_REDUCE(WholeReduceMin, Min)
     void api(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats, \
              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                                         \
              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                                     \
-        ASCEND_EMU_REQUIRE(api, real, U);                                                                              \
-        static_assert(std::is_same_v<T, U>, "Atlas A2 has no " #api " into another type");                             \
+        ASCEND_EMU_REQUIRE(api, real_or_whole, U);                                                                              \
+        static_assert(std::is_same_v<T, U>, ASCEND_EMU_CHIP " has no " #api " into another type");                             \
         constexpr ascend_emu::Op op_ = ascend_emu::Op::op;                                                             \
-        static_assert(op_ != ascend_emu::Op::ReducePair || type == ReduceType::SUM, "Atlas A2 has no such " #api);     \
+        static_assert(op_ != ascend_emu::Op::ReducePair || type == ReduceType::SUM, ASCEND_EMU_CHIP " has no such " #api);     \
         reduce(op_, static_cast<ascend_emu::Fold>(type), #api, mask.over(repeats, isSetMask), dst.operand(),           \
                dstRepStride, src.operand(srcBlkStride, srcRepStride),                                                  \
                static_cast<ascend_emu::FoldResult>(                                                                    \
@@ -150,14 +146,14 @@ void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascen
 // By count, ReduceSum never touches its work buffer.
 template <typename T, bool isSetMask = true>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count) {
-    ASCEND_EMU_REQUIRE(ReduceSum, real, T);
+    ASCEND_EMU_REQUIRE(ReduceSum, real_or_whole, T);
     reduce_all(ascend_emu::Fold::Sum, "ReduceSum", ascend_emu::first(count, isSetMask), dst.operand(), src.operand(),
                {}, false);
 }
 template <typename T>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, ascend_emu::Mask mask,
                int32_t repeats, int32_t srcRepStride) {
-    ASCEND_EMU_REQUIRE(ReduceSum, real, T);
+    ASCEND_EMU_REQUIRE(ReduceSum, real_or_whole, T);
     reduce_repeats(ascend_emu::Fold::Sum, "ReduceSum", many(mask, repeats), dst.operand(), src.operand(1, srcRepStride),
                    work.operand(), false);
 }
@@ -166,14 +162,14 @@ void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
     template <typename T>                                                                                              \
     void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, int32_t count, \
                       bool withIndex = false) {                                                                        \
-        ASCEND_EMU_REQUIRE(Reduce##fold, real, T);                                                                     \
+        ASCEND_EMU_REQUIRE(Reduce##fold, real_or_whole, T);                                                                     \
         reduce_extreme(ascend_emu::Fold::fold, "Reduce" #fold, count, dst.operand(), src.operand(), work.operand(),    \
                        withIndex);                                                                                     \
     }                                                                                                                  \
     template <typename T>                                                                                              \
     void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work,                \
                       ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {          \
-        ASCEND_EMU_REQUIRE(Reduce##fold, real, T);                                                                     \
+        ASCEND_EMU_REQUIRE(Reduce##fold, real_or_whole, T);                                                                     \
         reduce_repeats(ascend_emu::Fold::fold, "Reduce" #fold, many(mask, repeats), dst.operand(),                     \
                        src.operand(1, srcRepStride), work.operand(), withIndex);                                       \
     }
@@ -205,16 +201,3 @@ void GetReduceMaxMinCount(T& value, T& index) {
 }
 
 }  // namespace AscendC
-
-// With `accumulate`, the repeats are added up in the sum register and dst is left alone.
-template <typename T>
-void vcadd(ascend_emu::Scalar<T>* dst, const T* src, ascend_emu::Repeats repeats, uint16_t dstRepStride,
-           uint16_t srcBlkStride, uint16_t srcRepStride, bool accumulate) {
-    ASCEND_EMU_REQUIRE(vcadd, real, T);
-    reduce(
-        accumulate ? ascend_emu::Op::ReduceAll : ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::Sum, "vcadd",
-        as_masked(repeats),
-        accumulate ? ascend_emu::hidden(ascend_emu::kSumRegister, ascend_emu::type_of<T>) : ascend_emu::operand_at(dst),
-        dstRepStride, ascend_emu::operand_at(src, srcBlkStride, srcRepStride));
-}
-inline int64_t get_acc_val() { return ascend_emu::read_register<int64_t>(ascend_emu::kSumRegister); }

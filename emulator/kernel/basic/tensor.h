@@ -17,7 +17,7 @@ namespace AscendC {
 
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE, RW };
-using ::int4b_t;
+using ascend_emu::int4b_t;
 struct ShapeInfo;
 
 template <typename T>

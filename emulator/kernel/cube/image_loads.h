@@ -75,6 +75,14 @@ struct LoadDataRepeatParam {
     uint8_t repeatTime = 1, repeatMode = 0;
 };
 
+struct LoadDataRepeatParamWithStride : LoadDataRepeatParam {
+    LoadDataRepeatParamWithStride() {}
+    LoadDataRepeatParamWithStride(uint16_t stride, uint8_t repeats, uint8_t mode, uint16_t dstHeight)
+        : LoadDataRepeatParam(stride, repeats, mode), dstStride(dstHeight) {}
+
+    uint16_t dstStride = 0;
+};
+
 inline void SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[PAD_SIZE], const FmatrixMode& mode) {
     ascend_emu::cube_registers().feature_maps[static_cast<int>(mode)] = {
         l1H, l1W, {padList[0], padList[1], padList[2], padList[3]}};
@@ -84,14 +92,16 @@ inline void Load3DSetFMatrixCal(uint16_t l1H, uint16_t l1W, const uint8_t padLis
 }
 template <typename T>
 void SetLoadDataPaddingValue(T value) {
-    ascend_emu::cube_registers().padding_bits = ascend_emu::bits_of(value);
+    for (uint32_t& bits : ascend_emu::cube_registers().padding_bits) bits = ascend_emu::bits_of(value);
 }
 inline void SetLoadDataBoundary(uint32_t bytes) { ascend_emu::cube_registers().boundary = bytes; }
+inline void SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& params) {
+    for (auto& repetition : ascend_emu::cube_registers().repetitions)
+        repetition = {params.repeatStride, params.repeatTime, params.repeatMode, params.dstStride};
+}
+
 inline void SetLoadDataRepeat(const LoadDataRepeatParam& params) {
-    ascend_emu::CubeRegisters& registers = ascend_emu::cube_registers();
-    registers.repeat_stride = params.repeatStride;
-    registers.repeats = params.repeatTime;
-    registers.repeat_mode = params.repeatMode;
+    SetLoadDataRepeatWithStride({params.repeatStride, params.repeatTime, params.repeatMode, 0});
 }
 
 }  // namespace AscendC
@@ -103,12 +113,12 @@ namespace ascend_emu {
 class ImageLoad {
 public:
     template <typename T>
-    ImageLoad(const Operand& dst, const Operand& src, const AscendC::LoadData3DParamsV2<T>& params)
-        : dst_(dst),
+    ImageLoad(const char* api, const Operand& dst, const Operand& src, const AscendC::LoadData3DParamsV2<T>& params)
+        : api_(api), dst_(dst),
           src_(src),
           registers_(cube_registers()),
           map_(registers_.feature_maps[params.fMatrixCtrl]),
-          line_(line_elements(src.type)),
+          repetition_(registers_.repetitions[params.fMatrixCtrl]), padding_bits_(registers_.padding_bits[params.fMatrixCtrl]), line_(line_elements(src.type)),
           channels_(params.channelSize),
           window_{params.mStartPt, params.kStartPt, params.mExtension, params.kExtension},
           down_{map_.height,    map_.padding[2],       map_.padding[3], params.filterH + 256u * params.filterSizeH,
@@ -121,23 +131,23 @@ public:
         require_route("LoadData in three dimensions but from L1 to L0A or L0B",
                       src_.space == Space::L1 && is_in_l0(dst_));
         if (!map_.height || !map_.width || !channels_ || !down_.taps || !across_.taps) return;
-        if (bits_in(src_.type) < 16 && (transposes_ || dst_.space == Space::L0B))
-            return broke_contract("cube-contract", "LoadData",
+        if (!kOn950 && bits_in(src_.type) < 16 && (transposes_ || dst_.space == Space::L0B))
+            return broke_contract("cube-contract", api_,
                                   "a load in three dimensions transposes only types of 16 and 32 bits");
         if (channels_ % line_ && (!is_plain() || channels_ == 4 || channels_ == 8))
             unsupported("LoadData in three dimensions with channels that fill no whole line");
         if (registers_.boundary && (registers_.boundary < kLeastBoundary || registers_.boundary % kBlockBytes ||
                                     src_.address >= registers_.boundary))
             unsupported("LoadData in three dimensions with a boundary below 1024, within a line, or before its source");
-        const bool repeats_down = registers_.repeat_mode == 0;
-        const uint32_t repeats = registers_.repeats;
+        const bool repeats_down = repetition_.mode == 0;
+        const uint32_t repeats = repetition_.count;
         const MatrixLayout layout =
             layout_in_l0(window_.rows * (repeats_down ? repeats : 1), window_.columns * (repeats_down ? 1 : repeats));
         for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
             Window window = window_;
             (repeats_down ? window.row : window.column) +=
-                repeat * registers_.repeat_stride * (repeats_down ? kFractalLines : line_);
-            load(window, layout, repeats_down ? repeat * window.rows : 0, repeats_down ? 0 : repeat * window.columns);
+                repeat * repetition_.stride * (repeats_down ? kFractalLines : line_);
+            load(window, layout, repetition_.dst_row + (repeats_down ? repeat * window.rows : 0), repeats_down ? 0 : repeat * window.columns);
         }
     }
 
@@ -161,6 +171,12 @@ private:
 
     // Into L0B the load always transposes, which makes the rows the depth. Transposed floats come in squares of 16.
     MatrixLayout layout_in_l0(uint32_t rows, uint32_t columns) const {
+        if (kOn950) {
+            const bool turns = transposes_ || dst_.space == Space::L0B;
+            const uint32_t fractals = repetition_.dst_fractals ? repetition_.dst_fractals : parts_of(turns ? columns : rows, kFractalLines);
+            const MatrixLayout nz = nz_layout(line_, fractals * kFractalLines);
+            return turns ? nz.transposed() : nz;
+        }
         if (dst_.space == Space::L0B) return zn_layout(line_, columns);
         if (!transposes_) return zz_layout(line_, parts_of(columns, line_));
         return zz_layout(line_, rounded_up(rows, kFractalLines) / line_).transposed();
@@ -194,7 +210,7 @@ private:
             MatrixWork work = load_into(dst_, src_, at_once, window.columns);
             work.a = nz_layout(line_, pixels);
             work.dst = layout;
-            issue_on_cube(Op::MoveMatrix, "LoadData", work, destination_at(layout, first_row, first_column),
+            issue_on_cube(Op::MoveMatrix, api_, work, destination_at(layout, first_row, first_column),
                           source_at(window.column / line_, window.row));
         }
         for (uint32_t column = 0; column < window.columns; column += line_) {
@@ -215,14 +231,16 @@ private:
         work.dst = nd_layout(step);
         work.a = nd_layout(1);
         if (y >= down_.length || x >= across_.length)
-            return issue_on_cube(Op::FillMatrix, "LoadData", work, to, {}, {}, {}, registers_.padding_bits);
-        issue_on_cube(Op::MoveMatrix, "LoadData", work, to, source_at(line_number / taps, y * across_.length + x));
+            return issue_on_cube(Op::FillMatrix, api_, work, to, {}, {}, {}, padding_bits_);
+        issue_on_cube(Op::MoveMatrix, api_, work, to, source_at(line_number / taps, y * across_.length + x));
     }
 
+    const char* const api_;
     const Operand dst_, src_;
     const CubeRegisters& registers_;
     const CubeRegisters::FeatureMap map_;
-    const uint32_t line_, channels_;
+    const CubeRegisters::Repetition repetition_;
+    const uint32_t padding_bits_, line_, channels_;
     const Window window_;
     const Side down_, across_;
     const bool transposes_;
@@ -237,7 +255,7 @@ void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadDa
     if constexpr (ascend_emu::kOnCube) {
         if (config.isSetFMatrix) Load3DSetFMatrixCal(params.l1H, params.l1W, params.padList);
         if (config.isSetPadding) SetLoadDataPaddingValue(params.padValue);
-        ascend_emu::ImageLoad(dst.operand(), src.operand(), params).run();
+        ascend_emu::ImageLoad("LoadData", dst.operand(), src.operand(), params).run();
     }
 }
 
@@ -252,5 +270,12 @@ void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadDa
                                               filter >> 32, filter >> 40, params.enTranspose, false, {},
                                               params.filterSizeW, params.filterSizeH, params.fMatrixCtrl));
 }
+
+#if ASCEND_EMU_950
+template <typename T, ASCEND_EMU_CONFIG(IsResetLoad3dConfig) config = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename U = T>
+void LoadDataWithStride(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<U>& params) {
+    LoadData<T, config>(dst, src, params);
+}
+#endif
 
 }  // namespace AscendC

@@ -62,6 +62,7 @@ inline void load_fractals(const char* api, const Operand& dst, const Operand& sr
                           const AscendC::LoadData2DParams& params) {
     require_route("LoadData but from GM or L1 to L0A or L0B, and from GM to L1",
                   src.in_gm() ? is_in_l0(dst) || dst.space == Space::L1 : src.space == Space::L1 && is_in_l0(dst));
+    require_route("LoadData from GM to L0A or L0B", !kOn950 || !src.in_gm() || !is_in_l0(dst));
     const uint32_t line = line_elements(src.type), fractal = kFractalLines * line;
     const uint64_t src_step = uint64_t{params.srcStride} * fractal, dst_step = uint64_t{params.dstGap + 1u} * fractal;
     if (params.addrMode && dst.space == Space::L1) unsupported("LoadData with falling addresses");
@@ -81,7 +82,7 @@ inline void load_fractals(const char* api, const Operand& dst, const Operand& sr
 
 // A square is as many fractals as make one: those of a narrow type lie below each other, and those of floats side by
 // side.
-inline void load_squares(const Operand& dst, const Operand& src, const AscendC::LoadData2dTransposeParams& params) {
+inline void load_squares(const char* api, const Operand& dst, const Operand& src, const AscendC::LoadData2dTransposeParams& params) {
     require_route("LoadDataWithTranspose but from L1 to L0A or L0B", src.space == Space::L1 && is_in_l0(dst));
     require_route("LoadDataWithTranspose of int4 into L0A", src.type != Type::I4 || dst.space == Space::L0B);
     const uint32_t line = line_elements(src.type), side = max(line, kFractalLines), fractal = kFractalLines * line;
@@ -91,7 +92,7 @@ inline void load_squares(const Operand& dst, const Operand& src, const AscendC::
     work.count = params.repeatTimes;
     work.a = square(fractal).transposed();
     work.dst = square(uint64_t{params.dstFracGap + 1u} * fractal);
-    issue_on_cube(Op::MoveMatrix, "LoadDataWithTranspose", work,
+    issue_on_cube(Op::MoveMatrix, api, work,
                   matrices_at(dst, 0, (params.dstGap + 1) * kFractalBytes),
                   matrices_at(src, params.startIndex * square_bytes, params.srcStride * square_bytes));
 }
@@ -131,7 +132,7 @@ void LoadData(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const LoadD
 template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                            const LoadData2dTransposeParams& params) {
-    ascend_emu::load_squares(dst.operand(), src.operand(), params);
+    ascend_emu::load_squares("LoadDataWithTranspose", dst.operand(), src.operand(), params);
 }
 
 template <typename T = int8_t, typename U = uint8_t>

@@ -28,6 +28,7 @@ constexpr bool is_in_l0(const Element& tensor) { return tensor.space == Space::L
 inline MatrixWork load_into(const Element& dst, const Element& src, uint32_t rows, uint32_t columns) {
     MatrixWork work;
     work.pipe = src.in_gm() || dst.space == Space::L1 ? Pipe::MTE2 : Pipe::MTE1;
+    if (src.type != Type::None && src.space == Space::UB) work.pipe = Pipe::MTE3;
     work.rows = rows;
     work.columns = columns;
     work.dst_alignment = is_in_l0(dst) ? kFractalBytes : kBlockBytes;

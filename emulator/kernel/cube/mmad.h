@@ -2,7 +2,7 @@
 // The matrix product from L0A and L0B into L0C, and its modes.
 #pragma once
 
-#include "loads.h"
+#include "window_loads.h"
 
 namespace AscendC {
 
@@ -26,6 +26,7 @@ struct MmadParams {
     bool enSsparse = false, enWinogradA = false, enWinogradB = false;
     uint8_t unitFlag = 0;
     bool kDirectionAlign = false, cmatrixSource = false, cmatrixInitVal = true;
+    bool disableGemv = false;
 };
 
 enum class HF32Mode { ENABLE, DISABLE };
@@ -44,10 +45,17 @@ inline void SetMMLayoutTransform(bool) {}
 
 namespace ascend_emu {
 
+constexpr bool is_fp8(Type type) { return type == Type::F8E4M3 || type == Type::F8E5M2; }
+constexpr bool is_fp4(Type type) { return type == Type::F4E2M1 || type == Type::F4E1M2; }
+
+constexpr bool can_multiply(Type sum, Type a, Type b) {
+    if (sum == Type::I32) return a == b && (a == Type::I8 || (a == Type::I4 && !kOn950));
+    const bool is_wide = a == Type::F16 || a == Type::BF16 || a == Type::F32;
+    return sum == Type::F32 && ((a == b && (is_wide || a == Type::HiF8)) || (is_fp8(a) && is_fp8(b)));
+}
+
 template <typename Sum, typename A, typename B>
-constexpr bool multiplies =
-    std::is_same_v<A, B> && (std::is_same_v<Sum, float> ? one_of<A, half, bfloat16_t, float>
-                                                        : std::is_same_v<Sum, int32_t> && one_of<A, int8_t, int4b_t>);
+constexpr bool multiplies = can_multiply(type_of<Sum>, type_of<A>, type_of<B>);
 
 constexpr UnitFlag unit_flag_of(uint8_t field) { return field & 2 ? static_cast<UnitFlag>(field & 3) : UnitFlag::Off; }
 
@@ -72,7 +80,8 @@ inline MatrixWork mmad_work(const Operand& sum, const Operand& a, const Operand&
     work.depth = narrowed("k", params.k, kLongestSide);
     const uint32_t line = line_elements(a.type);
     const uint32_t padded_depth = rounded_up(work.depth, params.kDirectionAlign ? max(line, kFractalLines) : line);
-    work.a = work.rows == 1 ? nd_layout(0) : zz_layout(line, padded_depth / line);
+    work.a = kOn950 ? nz_layout(line, rounded_up(work.rows, kFractalLines)) : zz_layout(line, padded_depth / line);
+    if (work.rows == 1 && !(kOn950 && params.disableGemv)) work.a = nd_layout(0);
     work.b = zn_layout(line, work.columns);
     work.dst = sum_layout(work.rows);
     work.dst_alignment = kSumFractalBytes;
@@ -92,6 +101,15 @@ inline void multiply(const char* api, MatrixWork work, const Operand& sum, const
     issue_on_cube(Op::Mmad, api, work, sum, a, b, bias);
 }
 
+// A single row has its scales side by side.
+inline MatrixWork with_microscales(const char* api, MatrixWork work, const Operand& a, const Operand& b) {
+    if (work.depth % (2 * kScaledTogether)) broke_contract("cube-contract", api, "k must be a multiple of 64");
+    work.a_scales = microscales_of(a, work.depth);
+    work.b_scales = microscales_of(b, work.depth);
+    if (work.a.rows.step == 0) work.a_scales.layout = nd_layout(0);
+    return work;
+}
+
 inline Operand bias_table(const AscendC::MmadParams& params) {
     return params.cmatrixSource ? Operand{{0, Type::F32, Space::Bias}} : Operand{};
 }
@@ -104,7 +122,7 @@ template <typename T, typename U, typename S>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const MmadParams& params) {
     using namespace ascend_emu;
     if constexpr (kOnCube) {
-        static_assert(multiplies<T, U, S>, "Atlas A2 has no Mmad of these types");
+        static_assert(multiplies<T, U, S>, ASCEND_EMU_CHIP " has no Mmad of these types");
         const Operand sum = in_l0c("Mmad", dst.operand());
         multiply("Mmad", mmad_work(sum, a.operand(), b.operand(), params), sum, a.operand(), b.operand(),
                  params.cmatrixInitVal && !params.isBias, bias_table(params));
@@ -117,7 +135,7 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<
           const MmadParams& params) {
     using namespace ascend_emu;
     if constexpr (kOnCube) {
-        static_assert(multiplies<T, U, S>, "Atlas A2 has no Mmad of these types");
+        static_assert(multiplies<T, U, S>, ASCEND_EMU_CHIP " has no Mmad of these types");
         const Operand sum = in_l0c("Mmad", dst.operand());
         multiply("Mmad", mmad_work(sum, a.operand(), b.operand(), params), sum, a.operand(), b.operand(),
                  params.cmatrixInitVal, bias.operand().space == Space::Bias ? bias.operand() : Operand{});
@@ -128,7 +146,7 @@ template <typename T = int32_t, typename U = int8_t>
 void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<U>& b,
                     const MmadParams& params) {
     using namespace ascend_emu;
-    static_assert(std::is_same_v<T, int32_t> && std::is_same_v<U, int8_t>, "Atlas A2 has MmadWithSparse only for int8");
+    static_assert(!kOn950 && std::is_same_v<T, int32_t> && std::is_same_v<U, int8_t>, ASCEND_EMU_CHIP " has no MmadWithSparse of these types");
     MatrixWork work = mmad_work(dst.operand(), a.operand(), b.operand(), params);
     const uint32_t line = line_elements(Type::I8);
     work.a = zz_layout(line, rounded_up(work.depth, 2 * line) / line);
@@ -137,5 +155,23 @@ void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& a, const Lo
     multiply("MmadWithSparse", work, dst.operand(), a.operand(), b.operand(), params.cmatrixInitVal,
              bias_table(params));
 }
+
+#if ASCEND_EMU_950
+template <typename T, typename U, typename S, typename V = T>
+void MmadMx(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const LocalTensor<V>& bias,
+            const MmadParams& params) {
+    using namespace ascend_emu;
+    static_assert((is_fp8(type_of<U>) && is_fp8(type_of<S>)) || (is_fp4(type_of<U>) && is_fp4(type_of<S>)),
+                  "Ascend 950 has no MmadMx of these types");
+    const Operand sum = dst.operand(), left = a.operand(), right = b.operand();
+    multiply("MmadMx", with_microscales("MmadMx", mmad_work(sum, left, right, params), left, right), sum, left, right,
+             params.cmatrixInitVal, bias.operand().space == Space::Bias ? bias.operand() : bias_table(params));
+}
+
+template <typename T, typename U, typename S>
+void MmadMx(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const MmadParams& params) {
+    MmadMx(dst, a, b, LocalTensor<T>(), params);
+}
+#endif
 
 }  // namespace AscendC

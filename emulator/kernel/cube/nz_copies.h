@@ -7,9 +7,12 @@
 namespace AscendC {
 
 struct Nd2NzParams {
+    using Wide = std::conditional_t<ascend_emu::kOn950, uint32_t, uint16_t>;
+    using Widest = std::conditional_t<ascend_emu::kOn950, uint64_t, uint16_t>;
+
     Nd2NzParams() {}
-    Nd2NzParams(uint16_t matrices, uint16_t rows, uint16_t columns, uint16_t srcMatrixStride, uint16_t srcPitch,
-                uint16_t dstHeight, uint16_t dstRowStride, uint16_t dstMatrixStride)
+    Nd2NzParams(uint16_t matrices, uint16_t rows, Wide columns, Widest srcMatrixStride, Widest srcPitch,
+                uint16_t dstHeight, uint16_t dstRowStride, Wide dstMatrixStride)
         : ndNum(matrices),
           nValue(rows),
           dValue(columns),
@@ -18,8 +21,11 @@ struct Nd2NzParams {
           dstNzC0Stride(dstHeight),
           dstNzNStride(dstRowStride),
           dstNzMatrixStride(dstMatrixStride) {}
-    uint16_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
-    uint16_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
+    uint16_t ndNum = 0, nValue = 0;
+    Wide dValue = 0;
+    Widest srcNdMatrixStride = 0, srcDValue = 0;
+    uint16_t dstNzC0Stride = 0, dstNzNStride = 0;
+    Wide dstNzMatrixStride = 0;
 };
 
 struct Nz2NdParamsFull {
@@ -43,7 +49,7 @@ namespace ascend_emu {
 
 // It fills each row up to a whole line with zeros, and leaves the rows below the last as they were.
 inline MatrixWork nd_to_nz(Operand& dst, Operand& src, const AscendC::Nd2NzParams& params) {
-    if (src.type == Type::I4) dst.type = src.type = Type::I8;
+    if (bits_in(src.type) == 4) dst.type = src.type = Type::I8;
     const uint32_t line = line_elements(src.type), size = size_of(src.type);
     MatrixWork work = load_into(dst, src, params.nValue, params.dValue);
     work.a = nd_layout(params.srcDValue);
@@ -53,6 +59,23 @@ inline MatrixWork nd_to_nz(Operand& dst, Operand& src, const AscendC::Nd2NzParam
     dst.repeat_step = params.dstNzMatrixStride * size;
     src.repeat_step = params.srcNdMatrixStride * size;
     return work;
+}
+
+// A source in DN holds the matrix column by column.
+inline void copy_into_nz(const char* api, Operand dst, Operand src, const AscendC::Nd2NzParams& params, bool is_dn = false) {
+    MatrixWork work = nd_to_nz(dst, src, params);
+    if (is_dn) work.a = work.a.transposed();
+    issue({Op::MoveMatrix, api, dst, src, {}, {}, {}, 0, &work});
+}
+
+// The length counts the table's blocks, in the source.
+inline void widen_bias(const char* api, const Operand& dst, const Operand& src, const AscendC::DataCopyParams& params) {
+    const uint32_t block = block_bytes_in(Space::Bias), halves = params.blockLen * block / sizeof(half);
+    if (dst.space != Space::Bias) refuse("DataCopy that widens, except into the bias table");
+    MatrixWork work = load_into(dst, src, params.blockCount, halves);
+    work.a = nd_layout(halves + params.srcStride * kBlockBytes / sizeof(half));
+    work.dst = nd_layout(halves + params.dstStride * block / sizeof(float));
+    issue_on_cube(Op::ConvertMatrix, api, work, dst, src);
 }
 
 // For UB the device has no such instruction. It makes a padded copy for each column of fractals, of 16 elements or a
@@ -80,10 +103,7 @@ template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params) {
     using namespace ascend_emu;
     Operand to = dst.operand(), from = src.operand();
-    if (to.space != Space::UB) {
-        const MatrixWork work = nd_to_nz(to, from, params);
-        return issue({Op::MoveMatrix, "DataCopy", to, from, {}, {}, {}, 0, &work});
-    }
+    if (to.space != Space::UB) return copy_into_nz("DataCopy", to, from, params);
     if (kOnCube) return;
     if (params.ndNum > 1 || params.dstNzNStride > 1)
         unsupported("ND to NZ into UB for several matrices, or with spaced rows");
@@ -100,15 +120,38 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Nz2Nd
     }
 }
 
-// This copies a bias of halves from L1 into its table. The length counts 64 bytes of the source.
-inline void DataCopy(const LocalTensor<float>& dst, const LocalTensor<half>& src, const DataCopyParams& params) {
-    using namespace ascend_emu;
-    const uint32_t block = block_bytes_in(Space::Bias), halves = params.blockLen * block / sizeof(half);
-    if (dst.operand().space != Space::Bias) refuse("DataCopy from half to float, except into the bias table");
-    MatrixWork work = load_into(dst.operand(), src.operand(), params.blockCount, halves);
-    work.a = nd_layout(halves + params.srcStride * kBlockBytes / sizeof(half));
-    work.dst = nd_layout(halves + params.dstStride * block / sizeof(float));
-    issue_on_cube(Op::ConvertMatrix, "DataCopy", work, dst.operand(), src.operand());
+// This copies a bias from L1 into its table.
+template <typename T, typename = std::enable_if_t<ascend_emu::one_of<T, half> || (ascend_emu::kOn950 && ascend_emu::one_of<T, bfloat16_t>)>>
+void DataCopy(const LocalTensor<float>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
+    ascend_emu::widen_bias("DataCopy", dst.operand(), src.operand(), params);
 }
+
+#if ASCEND_EMU_950
+struct Dn2NzParams {
+    Dn2NzParams() {}
+    Dn2NzParams(uint16_t matrices, uint16_t rows, uint32_t columns, uint64_t srcMatrixStride, uint64_t srcPitch,
+                uint16_t dstHeight, uint16_t dstRowStride, uint32_t dstMatrixStride)
+        : dnNum(matrices), nValue(rows), dValue(columns), srcDnMatrixStride(srcMatrixStride), srcDValue(srcPitch),
+          dstNzC0Stride(dstHeight), dstNzNStride(dstRowStride), dstNzMatrixStride(dstMatrixStride) {}
+
+    uint16_t dnNum = 0, nValue = 0;
+    uint32_t dValue = 0;
+    uint64_t srcDnMatrixStride = 0, srcDValue = 0;
+    uint16_t dstNzC0Stride = 0, dstNzNStride = 0;
+    uint32_t dstNzMatrixStride = 0;
+};
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Dn2NzParams& p) {
+    ascend_emu::copy_into_nz("DataCopy", dst.operand(), src.operand(),
+                             {p.dnNum, p.nValue, p.dValue, p.srcDnMatrixStride, p.srcDValue, p.dstNzC0Stride,
+                              p.dstNzNStride, p.dstNzMatrixStride}, true);
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Nd2NzParams& params) {
+    ascend_emu::copy_into_nz("DataCopy", dst.operand(), src.operand(), params);
+}
+#endif
 
 }  // namespace AscendC

@@ -16,6 +16,8 @@ struct QuantParams {
 
 struct Nz2NdParams {
     Nz2NdParams() {}
+    Nz2NdParams(uint16_t matrices, uint16_t srcMatrixStride, uint32_t dstMatrixStride)
+        : ndNum(matrices), srcNdStride(srcMatrixStride), dstNdStride(dstMatrixStride) {}
     Nz2NdParams(bool toNd, uint16_t matrices, uint16_t srcMatrixStride, uint16_t dstMatrixStride, uint16_t columns)
         : nz2ndEn(toNd),
           ndNum(matrices),
@@ -23,7 +25,9 @@ struct Nz2NdParams {
           dstNdStride(dstMatrixStride),
           originalNSize(columns) {}
     bool nz2ndEn = false;
-    uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0, originalNSize = 0;
+    uint16_t ndNum = 1, srcNdStride = 0;
+    uint32_t dstNdStride = 0;
+    uint16_t originalNSize = 0;
 };
 
 // A burst is a column of fractals, and its length counts 32 bytes of sums. The strides are gaps between bursts: in
@@ -41,32 +45,6 @@ struct FixpipeParams {
     Nz2NdParams nz2ndParams;
     uint8_t unitFlag = 0;
 };
-
-// Code for several chips names this form in functions that only a later chip calls.
-struct LoadData2DParamsV2 {
-    LoadData2DParamsV2() {}
-    LoadData2DParamsV2(uint32_t mStart, uint32_t kStart, uint16_t mLength, uint16_t kLength, int32_t srcPitch,
-                       uint16_t dstPitch, bool transposes, uint8_t id)
-        : mStartPosition(mStart),
-          kStartPosition(kStart),
-          mStep(mLength),
-          kStep(kLength),
-          srcStride(srcPitch),
-          dstStride(dstPitch),
-          ifTranspose(transposes),
-          sid(id) {}
-    uint32_t mStartPosition = 0, kStartPosition = 0;
-    uint16_t mStep = 0, kStep = 0;
-    int32_t srcStride = 0;
-    uint16_t dstStride = 0;
-    bool ifTranspose = false;
-    uint8_t sid = 0;
-};
-
-template <typename T, template <typename> class Source>
-void LoadData(const LocalTensor<T>&, const Source<T>&, const LoadData2DParamsV2&) {
-    if (ascend_emu::kOnCube) ascend_emu::refuse("LoadData with LoadData2DParamsV2");
-}
 
 enum class BlockMode : uint8_t {
     BLOCK_MODE_NORMAL,

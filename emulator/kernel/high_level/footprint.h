@@ -2,6 +2,7 @@
 // We compute in hidden memory, where the device works in the scratch and often in the destination. So that a kernel
 // goes wrong here when it would there, each call states the bytes that the device overwrites, and which of its
 // tensors may share a place. The vendor's pages forbid nearly all sharing, but its sequences survive much of it.
+// All this is known only of A2. Ascend 950 works in registers, and gets no footprint.
 #pragma once
 
 #include <initializer_list>
@@ -35,7 +36,7 @@ inline ByteRange elements(const Operand& start, uint64_t count) {
 
 inline void clobber_between(const Sequence& sequence, Operand place, uint64_t begin, uint64_t end) {
     place.address = begin;
-    if (begin < end) sequence.clobber(place, end - begin);
+    if (begin < end && !kOn950) sequence.clobber(place, end - begin);
 }
 
 inline void clobber(const Sequence& sequence, const ByteRange& range, const ByteRange& spared = {}) {
@@ -71,6 +72,7 @@ public:
     Footprint(const Sequence& sequence, uint32_t survives, const ByteRange& work, const ByteRange& dst,
               std::initializer_list<ByteRange> sources)
         : sequence_(sequence), work_(work), dst_(dst) {
+        if (kOn950) return;
         for (const ByteRange& source : sources) {
             if (work.overlaps(source) && !(survives & kScratchOnSource && work.begin() == source.begin())) {
                 overlapped(sequence.api(), "scratch", "source");
@@ -87,6 +89,7 @@ public:
     }
 
     void finish() const {
+        if (kOn950) return;
         clobber(sequence_, work_, spares_dst_ ? dst_ : ByteRange{});
         if (loses_source_) clobber(sequence_, dst_);
     }
@@ -94,7 +97,7 @@ public:
 private:
     const Sequence& sequence_;
     ByteRange work_, dst_;
-    bool spares_dst_, loses_source_ = false;
+    bool spares_dst_ = false, loses_source_ = false;
 };
 
 // On the device the number of elements in a round is then 0, and the call divides by it or never ends.
@@ -109,7 +112,7 @@ private:
 
 // Some calls set lane bits without setting the mode, so that in counter mode the bits are taken for a count.
 inline void require_normal_mask(const Sequence& sequence) {
-    if (!setting_of(Setting::CounterMask)) return;
+    if (kOn950 || !setting_of(Setting::CounterMask)) return;
     char what[100];
     __builtin_snprintf(what, sizeof(what), "way to run this %s in counter mode: call SetMaskNorm first",
                        sequence.api());
@@ -133,6 +136,7 @@ struct ScratchPlan {
     constexpr ScratchPlan packed() const { return with(&ScratchPlan::is_packed, true); }
 
     uint32_t round(const Sequence& sequence, const Scratch& scratch) const {
+        if (kOn950) return kUbBytes;
         const uint32_t least = reserved + parts * value_bytes * granule;
         if (scratch.bytes < least) lacks_scratch(sequence, scratch.bytes, least);
         return round_down((scratch.bytes - reserved) / value_bytes / parts, granule);

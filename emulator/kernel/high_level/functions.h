@@ -75,6 +75,7 @@ inline void power(const Sequence& sequence, const Scratch& scratch, uint32_t cou
     const ScratchPlan plan = is_integer
                                  ? ScratchPlan{6 + scalars, kOnOthers}
                                  : (is_half ? via_float(7) : ScratchPlan{4 + scalars, kOnFirst}).after(kRepeatBytes);
+    if (kOn950) return apply(sequence, Op::Power, plan, scratch, count, dst, base, exponent);
     // Beyond its plan it writes two constants, a scalar over a whole part, and four masks across the last part.
     const uint32_t round = plan.round(sequence, scratch);
     const auto part = [&](uint32_t number) {
@@ -301,7 +302,7 @@ void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Scal
           const LocalTensor<uint8_t>& scratch, uint32_t count) {
     ASCEND_EMU_REQUIRE(Axpy, real, T);
     ASCEND_EMU_REQUIRE(Axpy, real, U);
-    static_assert(sizeof(T) >= sizeof(U), "Atlas A2 has no Axpy from float into half");
+    static_assert(sizeof(T) >= sizeof(U), ASCEND_EMU_CHIP " has no Axpy from float into half");
     using namespace ascend_emu;
     const Sequence sequence("Axpy");
     const ScratchPlan plan{(sizeof(T) == 2) + (sizeof(U) == 2)};

@@ -58,7 +58,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Sc
             const LocalTensor<U>& mask, const LocalTensor<uint8_t>& scratch,
             const SelectWithBytesMaskShapeInfo& shape) {
     ASCEND_EMU_REQUIRE(Select, real, T);
-    static_assert(ascend_emu::mask_element<U>, "Atlas A2 has no Select with a mask of this type");
+    static_assert(ascend_emu::mask_element<U>, ASCEND_EMU_CHIP " has no Select with a mask of this type");
     select_by_mask(dst.operand(), src.operand(), ascend_emu::bits_of(other), mask.operand(), ascend_emu::Relation::EQ,
                    scratch, shape, isReuseMask);
 }
@@ -67,7 +67,7 @@ void Select(const LocalTensor<T>& dst, ascend_emu::Scalar<T> other, const LocalT
             const LocalTensor<U>& mask, const LocalTensor<uint8_t>& scratch,
             const SelectWithBytesMaskShapeInfo& shape) {
     ASCEND_EMU_REQUIRE(Select, real, T);
-    static_assert(ascend_emu::mask_element<U>, "Atlas A2 has no Select with a mask of this type");
+    static_assert(ascend_emu::mask_element<U>, ASCEND_EMU_CHIP " has no Select with a mask of this type");
     select_by_mask(dst.operand(), src.operand(), ascend_emu::bits_of(other), mask.operand(), ascend_emu::Relation::NE,
                    scratch, shape, isReuseMask);
 }

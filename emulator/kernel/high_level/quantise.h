@@ -209,14 +209,14 @@ void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, c
     ASCEND_EMU_REQUIRE(AscendDequant, dequantised, T);
     static_assert(
         std::is_same_v<T, half> ? std::is_same_v<Scale, uint64_t> : ascend_emu::one_of<Scale, float, bfloat16_t>,
-        "Atlas A2 has no AscendDequant to this type with scales of that type");
+        ASCEND_EMU_CHIP " has no AscendDequant to this type with scales of that type");
     dequantise(dst.operand(), src.operand(), scales.operand(), shape, mode, scratch);
 }
 template <typename T, typename Scale, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW>
 void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, Scale scale,
                    const LocalTensor<uint8_t>& scratch, DequantParams shape) {
     static_assert(ascend_emu::one_of<T, float, bfloat16_t> && ascend_emu::one_of<Scale, float, bfloat16_t>,
-                  "Atlas A2 has no AscendDequant to this type with a scalar of that type");
+                  ASCEND_EMU_CHIP " has no AscendDequant to this type with a scalar of that type");
     dequantise(dst.operand(), src.operand(), constant(ascend_emu::Sequence("AscendDequant"), 0, scale), shape, mode,
                scratch);
 }
@@ -233,7 +233,7 @@ void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, S
 #define ASCEND_EMU_REQUIRE_PAIR                                                      \
     ASCEND_EMU_REQUIRE(AscendAntiQuant, short_real, T);                              \
     static_assert(std::is_same_v<Packed, int8_t> || std::is_same_v<Packed, int4b_t>, \
-                  "Atlas A2 has no AscendAntiQuant from this element type")
+                  ASCEND_EMU_CHIP " has no AscendAntiQuant from this element type")
 
 template <typename Packed, typename T, bool isTranspose>
 void AscendAntiQuant(const LocalTensor<T>& dst, const LocalTensor<Packed>& src, const LocalTensor<T>& offsets,

@@ -151,3 +151,19 @@ ASCEND_EMU_AT_CALLER inline void async_invoke(dim3 threads, Arguments&&... argum
     asc_vf_call<function>(threads, arguments...);
 }
 }  // namespace cce
+
+// These are the compiler's own names.
+namespace cce {
+
+using ::dim3;
+
+template <auto function, typename... Arguments>
+ASCEND_EMU_AT_CALLER inline void async_invoke(dim3 threads, Arguments... arguments) {
+    asc_vf_call<function>(threads, arguments...);
+}
+
+}  // namespace cce
+
+ASCEND_EMU_ATOMIC_UPDATE(atomicAdd, sum)
+ASCEND_EMU_ATOMIC_UPDATE(atomicMax, larger)
+ASCEND_EMU_ATOMIC_UPDATE(atomicMin, smaller)

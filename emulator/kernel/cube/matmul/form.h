@@ -8,9 +8,9 @@
 
 namespace ascend_emu {
 
-// These are the sizes that the vendor's Matmul assumes on Atlas A2 and A3.
+// These are the sizes that the vendor's Matmul assumes.
 struct MatmulRoom {
-    static constexpr int64_t kL1 = 512 << 10, kL0Operand = 64 << 10, kL0C = kHiddenSumBytes;
+    static constexpr int64_t kL1 = 512 << 10, kL0Operand = 64 << 10, kL0C = (kOn950 ? 2 : 1) * kHiddenSumBytes;
 };
 
 // GetMatmulApiTiling leaves this order in a static tiling, since we do not repeat the vendor's plan for L1.

@@ -186,7 +186,7 @@ private:
         const int64_t depth = min(tiling.baseK, extent.k), kept = form->is_sparse ? 2 : 1;
         const int64_t first_sum = tiling.dbL0C == 2 && pieces() > 1 ? int64_t{tiling.baseM} * tiling.baseN : 0;
         if ((first_sum + rounded_up(rows, kFractalLines) * columns) * int64_t{sizeof(float)} > MatmulRoom::kL0C)
-            return "baseM x baseN sums, twice over with dbL0C, do not fit the 128 KB of L0C";
+            return "baseM x baseN sums, twice over with dbL0C, do not fit L0C";
         const bool alternates = tiling.dbL0A == 2 && tiling.dbL0B == 2 && down() * across() * steps_in_depth() > 1;
         if (bytes_of(type, max(rows, columns / kept) * depth) > uint64_t{MatmulRoom::kL0Operand} / (alternates ? 2 : 1))
             return "a base block of A or B, twice over with dbL0A and dbL0B, does not fit the 64 KB of L0A or L0B";
