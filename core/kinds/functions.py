@@ -52,9 +52,7 @@ MASK_WIDTH = Kind(
             "A mask has a bit for each byte, and an element obeys that of its first byte. So a mask for another width "
             "is accepted, and enables other lanes."
         ),
-        say(
-            "Make the mask for the widest type in the loop. UpdateMask also takes that many from its count."
-        ),
+        say("Make the mask for the widest type in the loop. UpdateMask also takes that many from its count."),
     ),
     strategies=("widen_mask",),
     can_spoil=True,
@@ -96,9 +94,7 @@ UNALIGNED_PROTOCOL = Kind(
     warning_when="Bytes stay in the carry register, or come from one that was not filled for their address",
     lessons=(
         say("StoreUnAlign writes only up to the last block boundary. The rest reaches UB with StoreUnAlignPost."),
-        say(
-            "Start each run of unaligned loads with LoadUnAlignPre, and end a run of stores before the address jumps."
-        ),
+        say("Start each run of unaligned loads with LoadUnAlignPre, and end a run of stores before the address jumps."),
     ),
     strategies=("flush_store",),
     can_spoil=True,

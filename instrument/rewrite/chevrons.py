@@ -20,7 +20,8 @@ def without_chevrons(data: bytes) -> bytes:
         return data
     code = code_alone(data)
     for grid in reversed([*_GRID.finditer(code)]):
-        name_end = _before_template_arguments(code, grid.start())
+        # A macro may make the name.
+        name_end = _before_brackets(code, _before_brackets(code, grid.start(), b"<>"), b"()")
         if name := _NAME.match(code[:name_end][::-1]):
             start = name_end - name.end()
             label = re.sub(rb"\W", b"", code[start:name_end].rpartition(b":")[2])
@@ -34,15 +35,15 @@ def without_launches(rewritten: bytes) -> bytes:
     return _REWRITTEN.sub(lambda launch: re.sub(rb"[^\n\\]", b" ", launch[0]), rewritten)
 
 
-def _before_template_arguments(code: bytes, end: int) -> int:
-    """Returns where the `<...>` that ends at this offset begins, or the offset itself if there is none."""
-    if not code[:end].rstrip(b" \t\r\n\\").endswith(b">"):
+def _before_brackets(code: bytes, end: int, pair: bytes) -> int:
+    """Returns where the brackets that end at this offset begin, or the offset itself if there are none."""
+    if not code[:end].rstrip(b" \t\r\n\\").endswith(pair[1:]):
         return end
     depth = 0
     for at in reversed(range(end)):
-        if code[at] == ord(">"):
+        if code[at] == pair[1]:
             depth += 1
-        elif code[at] == ord("<"):
+        elif code[at] == pair[0]:
             depth -= 1
             if depth == 0:
                 return at

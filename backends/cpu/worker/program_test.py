@@ -177,7 +177,9 @@ def _run_program(files: dict[str, torch.Tensor], folder: Path, words: Sequence[s
     """Writes the files for the run that plays the outputs back, and returns those."""
     __tracebackhide__ = True
     write_files(folder, files)
-    dtypes = {files[path].nbytes: str(files[path].dtype).removeprefix("torch.") for path in (*files, *_golden_among(files))}
+    dtypes = {
+        files[path].nbytes: str(files[path].dtype).removeprefix("torch.") for path in (*files, *_golden_among(files))
+    }
     return getattr(torch.ops.ascend, PROGRAM)([*files.values()], [*files], [*words], [*dtypes], [*dtypes.values()])
 
 

@@ -194,7 +194,8 @@ void Core::resolve_accesses() {
 void Core::resolve_matrix() {
     Instruction& in = step_.instruction;
     step_.matrix = *in.parameters.matrix;
-    for (Element* element : std::initializer_list<Element*>{&in.dst, &in.a, &in.b, &in.c, &step_.matrix.sparse_index, &step_.matrix.a_scales.place, &step_.matrix.b_scales.place})
+    for (Element* element : std::initializer_list<Element*>{&in.dst, &in.a, &in.b, &in.c, &step_.matrix.sparse_index,
+                                                            &step_.matrix.a_scales.place, &step_.matrix.b_scales.place})
         element->address = real_address(element->address);
     if (!step_.matrix.has_atomic_mode) return;
     step_.settings.atomic = step_.matrix.atomic;

@@ -51,8 +51,7 @@ void to_floats(Type type, Hf32 hf32, const uint8_t* from, float* to, size_t coun
     constexpr uint32_t kInfinity = 0x7f800000;
     for (size_t i = 0; i < count; ++i) {
         const auto bits = element_at<uint32_t>(from, i);
-        const uint32_t rounded =
-            bits + (hf32 == Hf32::TiesAway ? halfway : halfway - 1 + (bits >> dropped & 1));
+        const uint32_t rounded = bits + (hf32 == Hf32::TiesAway ? halfway : halfway - 1 + (bits >> dropped & 1));
         if ((bits & kInfinity) != kInfinity) put_element(bytes_at(to), i, rounded >> dropped << dropped);
     }
 }
@@ -157,8 +156,7 @@ private:
     }
 
     void add(uint32_t first, uint32_t depth) {
-        float* const a =
-            pack(rooms_.a, nd_layout(depth), size_t{rows_} * depth, a_.from(0, first), work_.rows, depth);
+        float* const a = pack(rooms_.a, nd_layout(depth), size_t{rows_} * depth, a_.from(0, first), work_.rows, depth);
         float* const b = pack_b(first, depth);
         scale(a, nd_layout(depth), work_.a_scales, work_.rows, first, depth);
         scale(b, strips(depth).transposed(), work_.b_scales, work_.columns, first, depth);

@@ -120,10 +120,23 @@ private:
         }
     }
 
+    // Kernels select integers as halves, and the way through float changes the bits of some NaNs.
+    void keep_chosen_bits(const Pass& pass) {
+        uint8_t room[2][2 * kChunk];
+        const uint8_t* a = fetch(memory_, in_.a, pass, room[0]);
+        const uint8_t* b = takes_scalar_ ? nullptr : fetch(memory_, in_.b, pass, room[1]);
+        for (uint32_t i = 0; i < pass.lanes; ++i) {
+            const uint8_t* chosen = reals_[2][i] != 0 ? a : b;
+            if (out_[i] != out_[i])
+                put_element<uint16_t>(raw_, i, chosen ? element_at<uint16_t>(chosen, i) : in_.scalar);
+        }
+    }
+
     const uint8_t* finish_reals(const Pass& pass) {
         if (in_.dst.type == Type::F32) return reinterpret_cast<const uint8_t*>(out_);
         if (step_.settings.saturate_floats && in_.op != Op::Select) saturate(in_.dst.type, out_, pass.lanes);
         encode(in_.dst.type, out_, raw_, pass.lanes);
+        if (in_.op == Op::Select) keep_chosen_bits(pass);
         if (!memory_[in_.dst.space].unrounded.empty()) {
             for_each_run(step_, pass, [&](uint32_t first, uint32_t count) {
                 keep_unrounded(step_, memory_, address_of(in_.dst, pass, first), out_ + first, count);

@@ -167,8 +167,12 @@ Pointer unqualified_cast(Unqualified from) {
 
 // The block that follows is a vector function, unless it lies within one.
 struct FunctionScope {
-    __attribute__((always_inline)) explicit FunctionScope(const char* api) { if (!kOnCube) begin_function(api); }
-    __attribute__((always_inline)) ~FunctionScope() { if (!kOnCube) end_function(); }
+    __attribute__((always_inline)) explicit FunctionScope(const char* api) {
+        if (!kOnCube) begin_function(api);
+    }
+    __attribute__((always_inline)) ~FunctionScope() {
+        if (!kOnCube) end_function();
+    }
 };
 
 template <typename Body>
@@ -186,17 +190,12 @@ using float16_t = half;
 using float32_t = float;
 
 #if ASCEND_EMU_950
-using fp8_e4m3fn_t = ascend_emu::SmallReal<ascend_emu::Type::F8E4M3>;
-using fp8_e5m2_t = ascend_emu::SmallReal<ascend_emu::Type::F8E5M2>;
-using fp8_e8m0_t = ascend_emu::SmallReal<ascend_emu::Type::F8E8M0>;
+using float8_e4m3_t = ascend_emu::SmallReal<ascend_emu::Type::F8E4M3>;
+using float8_e5m2_t = ascend_emu::SmallReal<ascend_emu::Type::F8E5M2>;
+using float8_e8m0_t = ascend_emu::SmallReal<ascend_emu::Type::F8E8M0>;
 using hifloat8_t = ascend_emu::SmallReal<ascend_emu::Type::HiF8>;
-using fp4x2_e2m1_t = ascend_emu::SmallReal<ascend_emu::Type::F4E2M1>;
-using fp4x2_e1m2_t = ascend_emu::SmallReal<ascend_emu::Type::F4E1M2>;
-using float8_e4m3_t = fp8_e4m3fn_t;
-using float8_e5m2_t = fp8_e5m2_t;
-using float8_e8m0_t = fp8_e8m0_t;
-using float4_e2m1x2_t = fp4x2_e2m1_t;
-using float4_e1m2x2_t = fp4x2_e1m2_t;
+using float4_e2m1x2_t = ascend_emu::SmallReal<ascend_emu::Type::F4E2M1>;
+using float4_e1m2x2_t = ascend_emu::SmallReal<ascend_emu::Type::F4E1M2>;
 using int4x2_t = ascend_emu::Int4;
 using complex32 = ascend_emu::Complex<half>;
 using complex64 = ascend_emu::Complex<float>;

@@ -39,8 +39,14 @@ constexpr NdDmaConfig kDefaultNdDmaConfig = {}, kDefaultMultiCopyConfig = {};
 
 struct LoopModeParams {
     LoopModeParams() {}
-    LoopModeParams(uint32_t inner, uint32_t outer, uint64_t innerSrc, uint64_t innerDst, uint64_t outerSrc, uint64_t outerDst)
-        : loop1Size(inner), loop2Size(outer), loop1SrcStride(innerSrc), loop1DstStride(innerDst), loop2SrcStride(outerSrc), loop2DstStride(outerDst) {}
+    LoopModeParams(uint32_t inner, uint32_t outer, uint64_t innerSrc, uint64_t innerDst, uint64_t outerSrc,
+                   uint64_t outerDst)
+        : loop1Size(inner),
+          loop2Size(outer),
+          loop1SrcStride(innerSrc),
+          loop1DstStride(innerDst),
+          loop2SrcStride(outerSrc),
+          loop2DstStride(outerDst) {}
 
     uint32_t loop1Size = 0, loop2Size = 0;
     uint64_t loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0, loop2DstStride = 0;
@@ -91,7 +97,9 @@ private:
         const Loop& loop = loops[axis];
         const auto part = [&](uint32_t first, uint32_t count, uint32_t source, bool pads) {
             box_[axis] = {count, pads ? 0 : loop.src_step, loop.dst_step};
-            if (count) split(axis + 1, skip(dst, first * loop.dst_step), skip(src, source * loop.src_step), is_padding || pads);
+            if (count)
+                split(axis + 1, skip(dst, first * loop.dst_step), skip(src, source * loop.src_step),
+                      is_padding || pads);
         };
         part(0, loop.left, 0, true);
         part(loop.left, loop.count, 0, false);
@@ -116,12 +124,21 @@ private:
         work.a = {{kept[1].src_step}, {kept[0].count == 1 ? 1 : kept[0].src_step}};
         const uint32_t size = size_of(dst.type);
         for (uint64_t turn = 0; turn < uint64_t{kept[3].count} * kept[4].count * kept[5].count; ++turn) {
-            Operand to = matrices_at(dst, 0, kept[2].dst_step * size), from = matrices_at(src, 0, kept[2].src_step * size);
+            Operand to = matrices_at(dst, 0, kept[2].dst_step * size),
+                    from = matrices_at(src, 0, kept[2].src_step * size);
             for (uint64_t axis = 3, rest = turn; axis < 6; rest /= kept[axis++].count) {
                 to = skip(to, rest % kept[axis].count * kept[axis].dst_step);
                 from = skip(from, rest % kept[axis].count * kept[axis].src_step);
             }
-            issue({fills ? Op::FillMatrix : Op::MoveMatrix, "DataCopy", to, fills ? Operand{} : from, {}, {}, {}, pad_bits, &work});
+            issue({fills ? Op::FillMatrix : Op::MoveMatrix,
+                   "DataCopy",
+                   to,
+                   fills ? Operand{} : from,
+                   {},
+                   {},
+                   {},
+                   pad_bits,
+                   &work});
         }
     }
 
@@ -140,9 +157,12 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Multi
     copy.repeats_edges = config.isNearestValueMode;
     copy.pad_bits = ascend_emu::bits_of(params.constantValue);
     for (uint32_t axis = 0; axis < axes; ++axis) {
-        const auto padding = [](uint32_t for_all, uint32_t own) { return for_all == NdDmaConfig::unsetPad ? own : for_all; };
+        const auto padding = [](uint32_t for_all, uint32_t own) {
+            return for_all == NdDmaConfig::unsetPad ? own : for_all;
+        };
         copy.loops[axis] = {given.loopSize[axis], given.loopSrcStride[axis], given.loopDstStride[axis],
-                            padding(config.loopLpSize, given.loopLpSize[axis]), padding(config.loopRpSize, given.loopRpSize[axis])};
+                            padding(config.loopLpSize, given.loopLpSize[axis]),
+                            padding(config.loopRpSize, given.loopRpSize[axis])};
     }
     using Moved = std::conditional_t<ascend_emu::bits_in(ascend_emu::type_of<T>) == 4, uint8_t, T>;
     copy.run(dst.template ReinterpretCast<Moved>().operand(), src.template ReinterpretCast<Moved>().operand());

@@ -28,7 +28,8 @@ Vector<T> loaded(const char* api, const AscendC::LocalTensor<T>& tensor, uint32_
 }
 
 template <typename T>
-void store(const char* api, const AscendC::LocalTensor<T>& tensor, uint32_t first, const Vector<T>& lanes, const Predicate& mask) {
+void store(const char* api, const AscendC::LocalTensor<T>& tensor, uint32_t first, const Vector<T>& lanes,
+           const Predicate& mask) {
     store_aligned<StoreDist::DIST_NORM>(api, tensor[first].operand().address, lanes, mask);
 }
 
@@ -36,11 +37,21 @@ void store(const char* api, const AscendC::LocalTensor<T>& tensor, uint32_t firs
 
 namespace AscendC {
 
-#define ASCEND_EMU_BY_ALGORITHM(api) \
-    template <typename T, ASCEND_EMU_CONFIG(api##Config) config> \
+#define ASCEND_EMU_BY_ALGORITHM(api)                                                \
+    template <typename T, ASCEND_EMU_CONFIG(api##Config) config>                    \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) { \
-        using namespace ascend_emu; \
-        issue({Op::api, #api, dst.operand(), src.operand(), {}, {}, first(count), 0, {}, kExact, keeps_subnormals(config.algo)}); \
+        using namespace ascend_emu;                                                 \
+        issue({Op::api,                                                             \
+               #api,                                                                \
+               dst.operand(),                                                       \
+               src.operand(),                                                       \
+               {},                                                                  \
+               {},                                                                  \
+               first(count),                                                        \
+               0,                                                                   \
+               {},                                                                  \
+               kExact,                                                              \
+               keeps_subnormals(config.algo)});                                     \
     }
 ASCEND_EMU_BY_ALGORITHM(Exp)
 ASCEND_EMU_BY_ALGORITHM(Ln)
@@ -52,17 +63,28 @@ ASCEND_EMU_BY_ALGORITHM(Reciprocal)
 template <typename T, ASCEND_EMU_CONFIG(DivConfig) config>
 void Div(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, int32_t count) {
     using namespace ascend_emu;
-    issue({Op::Div, "Div", dst.operand(), a.operand(), b.operand(), {}, first(count), 0, {}, kExact, keeps_subnormals(config.algo)});
+    issue({Op::Div,
+           "Div",
+           dst.operand(),
+           a.operand(),
+           b.operand(),
+           {},
+           first(count),
+           0,
+           {},
+           kExact,
+           keeps_subnormals(config.algo)});
 }
 
 template <typename T>
 void Neg(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
-    compute(ascend_emu::Op::Mul, "Neg", ascend_emu::first(count), dst.operand(), src.operand(), {}, ascend_emu::bits_of<T>(-1));
+    compute(ascend_emu::Op::Mul, "Neg", ascend_emu::first(count), dst.operand(), src.operand(), {},
+            ascend_emu::bits_of<T>(-1));
 }
 
-#define ASCEND_EMU_OF_TWO(api, op) \
-    template <typename T, typename U> \
-    void api(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<U>& b, int32_t count) { \
+#define ASCEND_EMU_OF_TWO(api, op)                                                                            \
+    template <typename T, typename U>                                                                         \
+    void api(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<U>& b, int32_t count) {    \
         compute(ascend_emu::Op::op, #api, ascend_emu::first(count), dst.operand(), a.operand(), b.operand()); \
     }
 ASCEND_EMU_OF_TWO(ShiftLeft, ShiftLeft)
@@ -70,12 +92,12 @@ ASCEND_EMU_OF_TWO(ShiftRight, ShiftRight)
 ASCEND_EMU_OF_TWO(Prelu, LeakyRelu)
 #undef ASCEND_EMU_OF_TWO
 
-#define ASCEND_EMU_OF_DIFFERENCE(api, op) \
-    template <typename T> \
+#define ASCEND_EMU_OF_DIFFERENCE(api, op)                                                                   \
+    template <typename T>                                                                                   \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, uint32_t count) { \
-        const ascend_emu::Sequence sequence(#api); \
-        sequence.step(ascend_emu::Op::Sub, count, dst.operand(), a.operand(), b.operand()); \
-        sequence.step(ascend_emu::Op::op, count, dst.operand(), dst.operand()); \
+        const ascend_emu::Sequence sequence(#api);                                                          \
+        sequence.step(ascend_emu::Op::Sub, count, dst.operand(), a.operand(), b.operand());                 \
+        sequence.step(ascend_emu::Op::op, count, dst.operand(), dst.operand());                             \
     }
 ASCEND_EMU_OF_DIFFERENCE(AbsSub, Abs)
 ASCEND_EMU_OF_DIFFERENCE(FusedAbsSub, Abs)
@@ -85,7 +107,8 @@ ASCEND_EMU_OF_DIFFERENCE(FusedExpSub, Exp)
 
 template <typename T, RoundMode mode = RoundMode::CAST_TRUNC>
 void Truncate(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
-    compute(ascend_emu::Op::Cast, "Truncate", ascend_emu::first(count), dst.operand(), src.operand(), {}, 0, ascend_emu::rounding_of(mode));
+    compute(ascend_emu::Op::Cast, "Truncate", ascend_emu::first(count), dst.operand(), src.operand(), {}, 0,
+            ascend_emu::rounding_of(mode));
 }
 
 template <typename T>
@@ -99,7 +122,8 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) 
 }
 
 template <typename T>
-void Interleave(const LocalTensor<T>& first, const LocalTensor<T>& second, const LocalTensor<T>& a, const LocalTensor<T>& b, int32_t count) {
+void Interleave(const LocalTensor<T>& first, const LocalTensor<T>& second, const LocalTensor<T>& a,
+                const LocalTensor<T>& b, int32_t count) {
     using namespace ascend_emu;
     const Sequence sequence("Interleave");
     const Operand apart = hidden_row(0, type_of<T>), mixed = hidden_row(1, type_of<T>);
@@ -112,7 +136,8 @@ void Interleave(const LocalTensor<T>& first, const LocalTensor<T>& second, const
 }
 
 template <typename T>
-void DeInterleave(const LocalTensor<T>& even, const LocalTensor<T>& odd, const LocalTensor<T>& a, const LocalTensor<T>& b, int32_t count) {
+void DeInterleave(const LocalTensor<T>& even, const LocalTensor<T>& odd, const LocalTensor<T>& a,
+                  const LocalTensor<T>& b, int32_t count) {
     using namespace ascend_emu;
     const Sequence sequence("DeInterleave");
     const Operand mixed = hidden_row(0, type_of<T>);
@@ -129,13 +154,15 @@ void DeInterleave(const LocalTensor<T>& even, const LocalTensor<T>& odd, const L
 
 // The offsets and the base count bytes.
 template <typename T>
-void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base, uint32_t count) {
+void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
+             uint32_t count) {
     using namespace ascend_emu;
     using Lane = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
     constexpr Type type = placed_type<Vector<T>>;
     by_registers<Lane>("Scatter", count, [&](uint32_t done, const Predicate& mask) {
         Register values;
-        load_register(spaced("Scatter", type, sizeof(T), sizeof(Lane), sizeof(T)), values, src[done].operand().address, nullptr);
+        load_register(spaced("Scatter", type, sizeof(T), sizeof(Lane), sizeof(T)), values, src[done].operand().address,
+                      nullptr);
         scatter_register(spaced("Scatter", type, sizeof(T), sizeof(Lane), 1, 1), dst.operand().address + base, values,
                          loaded("Scatter", offsets, done), Type::U32, mask);
     });

@@ -19,7 +19,8 @@ enum ControlBit {
 };
 
 // With no type, stores are not atomic.
-constexpr Type kAtomicTypes[] = {Type::None, Type::F32, Type::F16, Type::I16, Type::I32, Type::I8, Type::BF16, Type::None};
+constexpr Type kAtomicTypes[] = {Type::None, Type::F32, Type::F16,  Type::I16,
+                                 Type::I32,  Type::I8,  Type::BF16, Type::None};
 
 constexpr uint64_t with_field(uint64_t word, int first_bit, int bits, uint64_t value) {
     const uint64_t mask = ~uint64_t{0} >> (64 - bits) << first_bit;

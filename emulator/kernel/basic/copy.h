@@ -125,7 +125,8 @@ inline void copy_blocks(Operand dst, Operand src, const AscendC::DataCopyParams&
 template <typename Params, typename Pad>
 void copy_padded(const char* api, Operand dst, Operand src, const Params& params,
                  const AscendC::DataCopyPadExtParams<Pad>& pad, AscendC::PaddingMode mode = {}) {
-    Instruction copy = copy_of(api, dst, src, params.blockCount, narrowed("length in bytes", params.blockLen, 0x1fffff));
+    Instruction copy =
+        copy_of(api, dst, src, params.blockCount, narrowed("length in bytes", params.blockLen, 0x1fffff));
     Burst& burst = copy.parameters.burst;
     burst.by_bytes = true;
     burst.has_value = pad.isPad;

@@ -35,7 +35,8 @@ struct TwoSources {
 };
 
 template <typename A, typename B>
-TwoSources two_sources(const char* api, const A& a, const B& b, int scalar_index, uint64_t block_stride = 1, uint64_t repeat_stride = 8) {
+TwoSources two_sources(const char* api, const A& a, const B& b, int scalar_index, uint64_t block_stride = 1,
+                       uint64_t repeat_stride = 8) {
     using T = ElementOfEither<A, B>;
     if constexpr (!is_tensor<B>) {
         return {a.operand(block_stride, repeat_stride), {}, bits_of(static_cast<T>(b))};
@@ -56,21 +57,23 @@ inline void select_either(const Lanes& lanes, const Operand& dst, const Operand&
 
 namespace AscendC {
 
-#define ASCEND_EMU_EITHER(on_both_chips, ...) \
-    template <__VA_ARGS__, ASCEND_EMU_CONFIG(BinaryConfig) config = DEFAULT_BINARY_CONFIG, typename D, typename A, typename B, \
-              typename = ascend_emu::IfEitherScalar<on_both_chips, A, B>>
+#define ASCEND_EMU_EITHER(on_both_chips, ...)                                                                      \
+    template <__VA_ARGS__, ASCEND_EMU_CONFIG(BinaryConfig) config = DEFAULT_BINARY_CONFIG, typename D, typename A, \
+              typename B, typename = ascend_emu::IfEitherScalar<on_both_chips, A, B>>
 #define ASCEND_EMU_SOURCES(api, ...) ascend_emu::two_sources(#api, a, b, config.scalarTensorIndex, ##__VA_ARGS__)
 
-#define ASCEND_EMU_WITH_SCALAR(api, op, on_both_chips) \
-    ASCEND_EMU_EITHER(on_both_chips, typename T = BinaryDefaultType, bool isSetMask = true) \
-    void api(const LocalTensor<D>& dst, const A& a, const B& b, int32_t count) { \
-        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api); \
-        compute(ascend_emu::Op::op, #api, ascend_emu::first(count), dst.operand(), from.a, from.b, from.scalar); \
-    } \
-    ASCEND_EMU_EITHER(on_both_chips, typename T = BinaryDefaultType, bool isSetMask = true) \
-    void api(const LocalTensor<D>& dst, const A& a, const B& b, ascend_emu::Mask mask, ascend_emu::Repeats repeats, const UnaryRepeatParams& p) { \
-        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api, p.srcBlkStride, p.srcRepStride); \
-        compute(ascend_emu::Op::op, #api, mask.over(repeats, isSetMask), dst.operand(p.dstBlkStride, p.dstRepStride), from.a, from.b, from.scalar); \
+#define ASCEND_EMU_WITH_SCALAR(api, op, on_both_chips)                                                                \
+    ASCEND_EMU_EITHER(on_both_chips, typename T = BinaryDefaultType, bool isSetMask = true)                           \
+    void api(const LocalTensor<D>& dst, const A& a, const B& b, int32_t count) {                                      \
+        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api);                                                  \
+        compute(ascend_emu::Op::op, #api, ascend_emu::first(count), dst.operand(), from.a, from.b, from.scalar);      \
+    }                                                                                                                 \
+    ASCEND_EMU_EITHER(on_both_chips, typename T = BinaryDefaultType, bool isSetMask = true)                           \
+    void api(const LocalTensor<D>& dst, const A& a, const B& b, ascend_emu::Mask mask, ascend_emu::Repeats repeats,   \
+             const UnaryRepeatParams& p) {                                                                            \
+        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api, p.srcBlkStride, p.srcRepStride);                  \
+        compute(ascend_emu::Op::op, #api, mask.over(repeats, isSetMask), dst.operand(p.dstBlkStride, p.dstRepStride), \
+                from.a, from.b, from.scalar);                                                                         \
     }
 ASCEND_EMU_WITH_SCALAR(Adds, Add, true)
 ASCEND_EMU_WITH_SCALAR(Muls, Mul, true)
@@ -82,32 +85,35 @@ ASCEND_EMU_WITH_SCALAR(Ands, And, false)
 ASCEND_EMU_WITH_SCALAR(Ors, Or, false)
 #undef ASCEND_EMU_WITH_SCALAR
 
-#define ASCEND_EMU_COMPARE(api) \
+#define ASCEND_EMU_COMPARE(api)                                                                                    \
     ASCEND_EMU_EITHER(true, typename T = BinaryDefaultType, typename U = BinaryDefaultType, bool isSetMask = true) \
-    void api(const LocalTensor<D>& dst, const A& a, const B& b, CMPMODE mode, uint32_t count) { \
-        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api); \
-        compare(#api, ascend_emu::first(count), dst.operand(), from.a, from.b, from.scalar, mode); \
-    } \
+    void api(const LocalTensor<D>& dst, const A& a, const B& b, CMPMODE mode, uint32_t count) {                    \
+        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api);                                               \
+        compare(#api, ascend_emu::first(count), dst.operand(), from.a, from.b, from.scalar, mode);                 \
+    }                                                                                                              \
     ASCEND_EMU_EITHER(true, typename T = BinaryDefaultType, typename U = BinaryDefaultType, bool isSetMask = true) \
-    void api(const LocalTensor<D>& dst, const A& a, const B& b, CMPMODE mode, ascend_emu::Mask, ascend_emu::Repeats repeats, const UnaryRepeatParams& p) { \
-        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api, p.srcBlkStride, p.srcRepStride); \
-        compare(#api, as_masked(repeats), dst.operand(), from.a, from.b, from.scalar, mode); \
+    void api(const LocalTensor<D>& dst, const A& a, const B& b, CMPMODE mode, ascend_emu::Mask,                    \
+             ascend_emu::Repeats repeats, const UnaryRepeatParams& p) {                                            \
+        const ascend_emu::TwoSources from = ASCEND_EMU_SOURCES(api, p.srcBlkStride, p.srcRepStride);               \
+        compare(#api, as_masked(repeats), dst.operand(), from.a, from.b, from.scalar, mode);                       \
     }
 ASCEND_EMU_COMPARE(Compares)
 ASCEND_EMU_COMPARE(CompareScalar)
 #undef ASCEND_EMU_COMPARE
 
 // With two tensors and no configuration, the plain Select goes first.
-template <typename T = BinaryDefaultType, typename U = BinaryDefaultType, ASCEND_EMU_CONFIG(BinaryConfig) config = DEFAULT_BINARY_CONFIG,
-          typename D, typename Bits, typename A, typename B, typename = ascend_emu::IfEitherScalar<true, A, B>>
+template <typename T = BinaryDefaultType, typename U = BinaryDefaultType,
+          ASCEND_EMU_CONFIG(BinaryConfig) config = DEFAULT_BINARY_CONFIG, typename D, typename Bits, typename A,
+          typename B, typename = ascend_emu::IfEitherScalar<true, A, B>>
 void Select(const LocalTensor<D>& dst, const LocalTensor<Bits>& bits, const A& a, const B& b, SELMODE, uint32_t count) {
     select_either(ascend_emu::first(count), dst.operand(), bits.operand(), ASCEND_EMU_SOURCES(Select));
 }
 
-template <typename T = BinaryDefaultType, typename U = BinaryDefaultType, bool isSetMask = true, ASCEND_EMU_CONFIG(BinaryConfig) config = DEFAULT_BINARY_CONFIG,
-          typename D, typename Bits, typename A, typename B, typename = ascend_emu::IfEitherScalar<true, A, B>>
-void Select(const LocalTensor<D>& dst, const LocalTensor<Bits>& bits, const A& a, const B& b, SELMODE, ascend_emu::Mask mask,
-            ascend_emu::Repeats repeats, const BinaryRepeatParams& p) {
+template <typename T = BinaryDefaultType, typename U = BinaryDefaultType, bool isSetMask = true,
+          ASCEND_EMU_CONFIG(BinaryConfig) config = DEFAULT_BINARY_CONFIG, typename D, typename Bits, typename A,
+          typename B, typename = ascend_emu::IfEitherScalar<true, A, B>>
+void Select(const LocalTensor<D>& dst, const LocalTensor<Bits>& bits, const A& a, const B& b, SELMODE,
+            ascend_emu::Mask mask, ascend_emu::Repeats repeats, const BinaryRepeatParams& p) {
     select_either(mask.over(repeats, isSetMask), dst.operand(p.dstBlkStride, p.dstRepStride), bits.operand(),
                   ASCEND_EMU_SOURCES(Select, p.src0BlkStride, p.src0RepStride));
 }

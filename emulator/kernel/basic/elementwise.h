@@ -49,8 +49,8 @@ namespace AscendC {
 #define ASCEND_EMU_LOGIC(api)                                                                              \
     template <typename T>                                                                                  \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b, int32_t count) { \
-        compute(ascend_emu::Op::api, #api, ascend_emu::first(count), ascend_emu::as_logic(dst),          \
-                ascend_emu::as_logic(a), ascend_emu::as_logic(b));                                     \
+        compute(ascend_emu::Op::api, #api, ascend_emu::first(count), ascend_emu::as_logic(dst),            \
+                ascend_emu::as_logic(a), ascend_emu::as_logic(b));                                         \
     }                                                                                                      \
     ASCEND_EMU_BINARY_BY_MASK(api, api, bitwise, false)
 

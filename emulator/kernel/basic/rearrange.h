@@ -82,7 +82,8 @@ inline void move_repeats(const char* api, Lanes lanes, Operand to, Operand from)
     const uint32_t repeats = lanes.repeats;
     lanes.repeats = 1;
     for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
-        compute(Op::Move, api, lanes, {to, to.block_step, 8 * to.block_step}, {from, from.block_step, 8 * from.block_step});
+        compute(Op::Move, api, lanes, {to, to.block_step, 8 * to.block_step},
+                {from, from.block_step, 8 * from.block_step});
         to.address += to.repeat_step;
         from.address += from.repeat_step;
     }
@@ -162,7 +163,8 @@ template <typename T, typename U>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& pattern, bool counted,
                 uint32_t count, const GatherMaskParams& p, uint64_t& kept) {
     ASCEND_EMU_REQUIRE(GatherMask, movable, T);
-    static_assert(sizeof(T) == sizeof(U), ASCEND_EMU_CHIP " has no GatherMask with a pattern of another width than the data");
+    static_assert(sizeof(T) == sizeof(U),
+                  ASCEND_EMU_CHIP " has no GatherMask with a pattern of another width than the data");
     ascend_emu::Operand bits = pattern.operand();
     bits.type = ascend_emu::Type::Bit;
     kept = gather_mask("GatherMask", dst.operand(), src.operand(), bits, 0, counted, count, p);

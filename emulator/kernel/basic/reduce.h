@@ -90,7 +90,7 @@ namespace AscendC {
     template <typename T, bool isSetMask = true>                                                                       \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Repeats repeats, ascend_emu::Mask mask, \
              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                                       \
-        ASCEND_EMU_REQUIRE(api, real_or_whole, T);                                                                              \
+        ASCEND_EMU_REQUIRE(api, real_or_whole, T);                                                                     \
         reduce(ascend_emu::Op::op, ascend_emu::Fold::fold, #api, mask.over(repeats, isSetMask), dst.operand(),         \
                dstRepStride, src.operand(srcBlkStride, srcRepStride));                                                 \
     }
@@ -105,7 +105,7 @@ ASCEND_EMU_PARTIAL_REDUCE(BlockReduceMin, ReduceBlock, Min)
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats, \
              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                                         \
              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                                     \
-        ASCEND_EMU_REQUIRE(api, real_or_whole, T);                                                                              \
+        ASCEND_EMU_REQUIRE(api, real_or_whole, T);                                                                     \
         reduce(ascend_emu::Op::ReduceRepeat, ascend_emu::Fold::fold, #api, mask.over(repeats, isSetMask),              \
                dst.operand(), dstRepStride, src.operand(srcBlkStride, srcRepStride),                                   \
                static_cast<ascend_emu::FoldResult>(order));                                                            \
@@ -121,10 +121,11 @@ ASCEND_EMU_REPEAT_REDUCE(WholeReduceMin, Min)
     void api(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_emu::Mask mask, ascend_emu::Repeats repeats, \
              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                                         \
              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                                     \
-        ASCEND_EMU_REQUIRE(api, real_or_whole, U);                                                                              \
-        static_assert(std::is_same_v<T, U>, ASCEND_EMU_CHIP " has no " #api " into another type");                             \
+        ASCEND_EMU_REQUIRE(api, real_or_whole, U);                                                                     \
+        static_assert(std::is_same_v<T, U>, ASCEND_EMU_CHIP " has no " #api " into another type");                     \
         constexpr ascend_emu::Op op_ = ascend_emu::Op::op;                                                             \
-        static_assert(op_ != ascend_emu::Op::ReducePair || type == ReduceType::SUM, ASCEND_EMU_CHIP " has no such " #api);     \
+        static_assert(op_ != ascend_emu::Op::ReducePair || type == ReduceType::SUM,                                    \
+                      ASCEND_EMU_CHIP " has no such " #api);                                                           \
         reduce(op_, static_cast<ascend_emu::Fold>(type), #api, mask.over(repeats, isSetMask), dst.operand(),           \
                dstRepStride, src.operand(srcBlkStride, srcRepStride),                                                  \
                static_cast<ascend_emu::FoldResult>(                                                                    \
@@ -162,14 +163,14 @@ void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
     template <typename T>                                                                                              \
     void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, int32_t count, \
                       bool withIndex = false) {                                                                        \
-        ASCEND_EMU_REQUIRE(Reduce##fold, real_or_whole, T);                                                                     \
+        ASCEND_EMU_REQUIRE(Reduce##fold, real_or_whole, T);                                                            \
         reduce_extreme(ascend_emu::Fold::fold, "Reduce" #fold, count, dst.operand(), src.operand(), work.operand(),    \
                        withIndex);                                                                                     \
     }                                                                                                                  \
     template <typename T>                                                                                              \
     void Reduce##fold(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work,                \
                       ascend_emu::Mask mask, int32_t repeats, int32_t srcRepStride, bool withIndex = false) {          \
-        ASCEND_EMU_REQUIRE(Reduce##fold, real_or_whole, T);                                                                     \
+        ASCEND_EMU_REQUIRE(Reduce##fold, real_or_whole, T);                                                            \
         reduce_repeats(ascend_emu::Fold::fold, "Reduce" #fold, many(mask, repeats), dst.operand(),                     \
                        src.operand(1, srcRepStride), work.operand(), withIndex);                                       \
     }

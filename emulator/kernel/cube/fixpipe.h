@@ -28,7 +28,8 @@ struct FixpipeConfig {
     CO2Layout format;
     bool isToUB;
 };
-constexpr FixpipeConfig CFG_NZ = CO2Layout::NZ, CFG_ROW_MAJOR = CO2Layout::ROW_MAJOR, CFG_COLUMN_MAJOR = CO2Layout::COLUMN_MAJOR;
+constexpr FixpipeConfig CFG_NZ = CO2Layout::NZ, CFG_ROW_MAJOR = CO2Layout::ROW_MAJOR,
+                        CFG_COLUMN_MAJOR = CO2Layout::COLUMN_MAJOR;
 
 struct FixpipeParamsV220 {
     FixpipeParamsV220() {}
@@ -145,17 +146,21 @@ inline void store_sums(const char* api, const Operand& dst, const Operand& src, 
                        uint32_t source_unit = kOn950 ? kSumFractalBytes / kFractalLines : kSumFractalBytes) {
     if constexpr (!kOnCube) return;
     using AscendC::CO2Layout;
-    require_route(kOn950 ? "Fixpipe but from L0C to GM, L1 or UB" : "Fixpipe but from L0C to GM or L1",
-                  src.space == Space::L0C && (dst.in_gm() || dst.space == Space::L1 || (kOn950 && dst.space == Space::UB)));
+    require_route(
+        kOn950 ? "Fixpipe but from L0C to GM, L1 or UB" : "Fixpipe but from L0C to GM or L1",
+        src.space == Space::L0C && (dst.in_gm() || dst.space == Space::L1 || (kOn950 && dst.space == Space::UB)));
     require_route("Fixpipe into L1 without a conversion", kOn950 || dst.in_gm() || store.mode != NoQuant);
     if (store.mode >= QF322HIF8_PRE_HYBRID) unsupported("Fixpipe with this quantPre");
     if (!converts(store.mode, src.type, dst.type))
-        return broke_contract("cube-contract", api, "quantPre is not deduced, and does not convert between these two types");
+        return broke_contract("cube-contract", api,
+                              "quantPre is not deduced, and does not convert between these two types");
     const CubeRegisters& registers = cube_registers();
     if (words.type == Type::None) words = {{registers.quant_address, Type::U64, Space::Quant}};
     const bool is_nz = store.format == CO2Layout::NZ;
     const uint32_t size = size_of(dst.type);
-    const uint32_t line = size == 1 ? kBlockBytes : store.splits_channels && size == 4 ? kFractalLines / 2 : kFractalLines;
+    const uint32_t line = size == 1                            ? kBlockBytes
+                          : store.splits_channels && size == 4 ? kFractalLines / 2
+                                                               : kFractalLines;
     MatrixWork work;
     work.pipe = Pipe::FIX;
     work.rows = store.rows / (store.receivers == SumStore::SplitRows ? 2 : 1);
@@ -172,23 +177,28 @@ inline void store_sums(const char* api, const Operand& dst, const Operand& src, 
     work.scales = store.mode >= DEQF16;
     work.relu = store.relu;
     work.unit_flag = unit_flag_of(store.unit_flag);
-    const uint32_t columns = work.columns, unmerged = is_nz && size == 1 && columns % line <= kFractalLines ? columns % line : 0;
+    const uint32_t columns = work.columns,
+                   unmerged = is_nz && size == 1 && columns % line <= kFractalLines ? columns % line : 0;
     const auto store_part = [&](uint8_t lane, uint64_t first_sum, uint32_t column) {
         Instruction part{Op::ConvertMatrix, api, {}, {}, {}, {}, {}, registers.quant_word, &work};
-        part.dst = matrices_at(dst, work.dst.offset(0, column) * size, uint64_t{registers.destination_matrix_stride} * size);
-        part.a = matrices_at(src, (first_sum + work.a.offset(0, column)) * sizeof(float), registers.source_matrix_stride * source_unit);
+        part.dst =
+            matrices_at(dst, work.dst.offset(0, column) * size, uint64_t{registers.destination_matrix_stride} * size);
+        part.a = matrices_at(src, (first_sum + work.a.offset(0, column)) * sizeof(float),
+                             registers.source_matrix_stride * source_unit);
         if (has_column_words(store.mode)) part.c = matrices_at(words, column * sizeof(uint64_t));
         part.lane = lane;
         issue_cube_work(part);
     };
     if (store.receivers == SumStore::SplitRows || store.receivers == SumStore::SplitColumns) {
         // The two halves are one instruction to the unit flags.
-        const UnitFlag flag = std::exchange(work.unit_flag, work.unit_flag == UnitFlag::Flip ? UnitFlag::Keep : work.unit_flag);
+        const UnitFlag flag =
+            std::exchange(work.unit_flag, work.unit_flag == UnitFlag::Flip ? UnitFlag::Keep : work.unit_flag);
         const bool shares_fractals = store.receivers == SumStore::SplitRows && work.rows % kFractalLines;
         if (!shares_fractals) work.unit_flag = flag;
         store_part(0, 0, 0);
         work.unit_flag = flag;
-        return store_part(1, store.receivers == SumStore::SplitRows ? work.a.offset(work.rows, 0) : work.a.offset(0, columns), 0);
+        return store_part(
+            1, store.receivers == SumStore::SplitRows ? work.a.offset(work.rows, 0) : work.a.offset(0, columns), 0);
     }
     const uint8_t lane = store.receivers == SumStore::SecondLane;
     work.columns = columns - unmerged;
@@ -207,7 +217,8 @@ constexpr uint64_t pitch_in_elements(uint64_t stride, AscendC::CO2Layout format,
 // Fixpipe sets the registers that DataCopy reads, and has a barrier before its store unless that goes plainly to L1.
 inline bool prepare_fixpipe(const Operand& dst, const Operand& words, QuantMode_t mode, uint64_t word) {
     if (has_column_words(mode) != (words.type != Type::None)) {
-        broke_contract("cube-contract", "Fixpipe", "a tensor of scales goes with a quantPre that has a V in front, and only with one");
+        broke_contract("cube-contract", "Fixpipe",
+                       "a tensor of scales goes with a quantPre that has a V in front, and only with one");
         return false;
     }
     if (mode >= DEQF16 && !has_column_words(mode)) AscendC::SetFixpipePreQuantFlag(word);
@@ -222,7 +233,8 @@ inline void fixpipe(const Operand& dst, const Operand& src, const Operand& words
     if (format != AscendC::CO2Layout::NZ) AscendC::SetFixpipeNz2ndFlag(p.ndNum, p.srcNdStride, p.dstNdStride);
     store_sums("Fixpipe", dst, in_l0c("Fixpipe", src), words,
                {format, p.mSize, p.nSize, p.srcStride, pitch_in_elements(p.dstStride, format, dst.type), p.quantPre,
-                p.reluEn, p.isChannelSplit, p.unitFlag}, kSumFractalBytes);
+                p.reluEn, p.isChannelSplit, p.unitFlag},
+               kSumFractalBytes);
 }
 
 inline void copy_sums(const Operand& dst, const Operand& src, const AscendC::DataCopyCO12DstParams& p) {

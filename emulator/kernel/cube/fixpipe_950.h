@@ -9,7 +9,10 @@ namespace AscendC {
 struct Nz2DnParams {
     Nz2DnParams() {}
     Nz2DnParams(uint16_t matrices, uint16_t srcMatrixStride, uint32_t dstMatrixStride, uint16_t srcRowStride)
-        : dnNum(matrices), srcNzMatrixStride(srcMatrixStride), dstDnMatrixStride(dstMatrixStride), srcNzC0Stride(srcRowStride) {}
+        : dnNum(matrices),
+          srcNzMatrixStride(srcMatrixStride),
+          dstDnMatrixStride(dstMatrixStride),
+          srcNzC0Stride(srcRowStride) {}
 
     uint16_t dnNum = 1, srcNzMatrixStride = 0;
     uint32_t dstDnMatrixStride = 0;
@@ -30,7 +33,8 @@ struct FixpipeParamsArch3510 {
     uint8_t unitFlag = 0, dualDstCtl = 0;
     bool subBlockId = false;
     std::conditional_t<format == CO2Layout::NZ, uint8_t,
-                       std::conditional_t<format == CO2Layout::ROW_MAJOR, Nz2NdParams, Nz2DnParams>> params = {};
+                       std::conditional_t<format == CO2Layout::ROW_MAJOR, Nz2NdParams, Nz2DnParams>>
+        params = {};
     bool isChannelSplit = false;
 };
 
@@ -47,7 +51,8 @@ constexpr SumStore::Receivers receivers_of(const Element& dst, uint8_t split, bo
 }
 
 template <AscendC::CO2Layout format>
-void fixpipe(const Operand& dst, const Operand& src, const Operand& words, const AscendC::FixpipeParamsArch3510<format>& p) {
+void fixpipe(const Operand& dst, const Operand& src, const Operand& words,
+             const AscendC::FixpipeParamsArch3510<format>& p) {
     if (!kOnCube || !prepare_fixpipe(dst, words, p.quantPre, p.deqScalar)) return;
     if constexpr (format == AscendC::CO2Layout::ROW_MAJOR) {
         AscendC::SetFixpipeNz2ndFlag(p.params.ndNum, p.params.srcNdStride, p.params.dstNdStride);
@@ -64,15 +69,15 @@ void fixpipe(const Operand& dst, const Operand& src, const Operand& words, const
 
 namespace AscendC {
 
-#define ASCEND_EMU_FIXPIPE(Dst) \
-    template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR> \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsArch3510<config.format>& params) { \
-        ascend_emu::fixpipe(dst.operand(), src.operand(), {}, params); \
-    } \
+#define ASCEND_EMU_FIXPIPE(Dst)                                                                                       \
+    template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR>                        \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsArch3510<config.format>& params) {  \
+        ascend_emu::fixpipe(dst.operand(), src.operand(), {}, params);                                                \
+    }                                                                                                                 \
     template <typename T, typename U, ASCEND_EMU_CONFIG(FixpipeConfig) config = CFG_ROW_MAJOR, typename S = uint64_t> \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& words, \
-                 const FixpipeParamsArch3510<config.format>& params) { \
-        ascend_emu::fixpipe(dst.operand(), src.operand(), words.operand(), params); \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& words,                           \
+                 const FixpipeParamsArch3510<config.format>& params) {                                                \
+        ascend_emu::fixpipe(dst.operand(), src.operand(), words.operand(), params);                                   \
     }
 ASCEND_EMU_FIXPIPE(GlobalTensor)
 ASCEND_EMU_FIXPIPE(LocalTensor)

@@ -114,11 +114,14 @@ class ImageLoad {
 public:
     template <typename T>
     ImageLoad(const char* api, const Operand& dst, const Operand& src, const AscendC::LoadData3DParamsV2<T>& params)
-        : api_(api), dst_(dst),
+        : api_(api),
+          dst_(dst),
           src_(src),
           registers_(cube_registers()),
           map_(registers_.feature_maps[params.fMatrixCtrl]),
-          repetition_(registers_.repetitions[params.fMatrixCtrl]), padding_bits_(registers_.padding_bits[params.fMatrixCtrl]), line_(line_elements(src.type)),
+          repetition_(registers_.repetitions[params.fMatrixCtrl]),
+          padding_bits_(registers_.padding_bits[params.fMatrixCtrl]),
+          line_(line_elements(src.type)),
           channels_(params.channelSize),
           window_{params.mStartPt, params.kStartPt, params.mExtension, params.kExtension},
           down_{map_.height,    map_.padding[2],       map_.padding[3], params.filterH + 256u * params.filterSizeH,
@@ -147,7 +150,8 @@ public:
             Window window = window_;
             (repeats_down ? window.row : window.column) +=
                 repeat * repetition_.stride * (repeats_down ? kFractalLines : line_);
-            load(window, layout, repetition_.dst_row + (repeats_down ? repeat * window.rows : 0), repeats_down ? 0 : repeat * window.columns);
+            load(window, layout, repetition_.dst_row + (repeats_down ? repeat * window.rows : 0),
+                 repeats_down ? 0 : repeat * window.columns);
         }
     }
 
@@ -173,7 +177,8 @@ private:
     MatrixLayout layout_in_l0(uint32_t rows, uint32_t columns) const {
         if (kOn950) {
             const bool turns = transposes_ || dst_.space == Space::L0B;
-            const uint32_t fractals = repetition_.dst_fractals ? repetition_.dst_fractals : parts_of(turns ? columns : rows, kFractalLines);
+            const uint32_t fractals =
+                repetition_.dst_fractals ? repetition_.dst_fractals : parts_of(turns ? columns : rows, kFractalLines);
             const MatrixLayout nz = nz_layout(line_, fractals * kFractalLines);
             return turns ? nz.transposed() : nz;
         }

@@ -82,7 +82,8 @@ inline void load_fractals(const char* api, const Operand& dst, const Operand& sr
 
 // A square is as many fractals as make one: those of a narrow type lie below each other, and those of floats side by
 // side.
-inline void load_squares(const char* api, const Operand& dst, const Operand& src, const AscendC::LoadData2dTransposeParams& params) {
+inline void load_squares(const char* api, const Operand& dst, const Operand& src,
+                         const AscendC::LoadData2dTransposeParams& params) {
     require_route("LoadDataWithTranspose but from L1 to L0A or L0B", src.space == Space::L1 && is_in_l0(dst));
     require_route("LoadDataWithTranspose of int4 into L0A", src.type != Type::I4 || dst.space == Space::L0B);
     const uint32_t line = line_elements(src.type), side = max(line, kFractalLines), fractal = kFractalLines * line;
@@ -92,8 +93,7 @@ inline void load_squares(const char* api, const Operand& dst, const Operand& src
     work.count = params.repeatTimes;
     work.a = square(fractal).transposed();
     work.dst = square(uint64_t{params.dstFracGap + 1u} * fractal);
-    issue_on_cube(Op::MoveMatrix, api, work,
-                  matrices_at(dst, 0, (params.dstGap + 1) * kFractalBytes),
+    issue_on_cube(Op::MoveMatrix, api, work, matrices_at(dst, 0, (params.dstGap + 1) * kFractalBytes),
                   matrices_at(src, params.startIndex * square_bytes, params.srcStride * square_bytes));
 }
 

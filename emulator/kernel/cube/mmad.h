@@ -146,7 +146,8 @@ template <typename T = int32_t, typename U = int8_t>
 void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<U>& b,
                     const MmadParams& params) {
     using namespace ascend_emu;
-    static_assert(!kOn950 && std::is_same_v<T, int32_t> && std::is_same_v<U, int8_t>, ASCEND_EMU_CHIP " has no MmadWithSparse of these types");
+    static_assert(!kOn950 && std::is_same_v<T, int32_t> && std::is_same_v<U, int8_t>,
+                  ASCEND_EMU_CHIP " has no MmadWithSparse of these types");
     MatrixWork work = mmad_work(dst.operand(), a.operand(), b.operand(), params);
     const uint32_t line = line_elements(Type::I8);
     work.a = zz_layout(line, rounded_up(work.depth, 2 * line) / line);

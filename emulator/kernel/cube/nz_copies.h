@@ -62,7 +62,8 @@ inline MatrixWork nd_to_nz(Operand& dst, Operand& src, const AscendC::Nd2NzParam
 }
 
 // A source in DN holds the matrix column by column.
-inline void copy_into_nz(const char* api, Operand dst, Operand src, const AscendC::Nd2NzParams& params, bool is_dn = false) {
+inline void copy_into_nz(const char* api, Operand dst, Operand src, const AscendC::Nd2NzParams& params,
+                         bool is_dn = false) {
     MatrixWork work = nd_to_nz(dst, src, params);
     if (is_dn) work.a = work.a.transposed();
     issue({Op::MoveMatrix, api, dst, src, {}, {}, {}, 0, &work});
@@ -121,7 +122,8 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Nz2Nd
 }
 
 // This copies a bias from L1 into its table.
-template <typename T, typename = std::enable_if_t<ascend_emu::one_of<T, half> || (ascend_emu::kOn950 && ascend_emu::one_of<T, bfloat16_t>)>>
+template <typename T, typename = std::enable_if_t<ascend_emu::one_of<T, half> ||
+                                                  (ascend_emu::kOn950 && ascend_emu::one_of<T, bfloat16_t>)>>
 void DataCopy(const LocalTensor<float>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
     ascend_emu::widen_bias("DataCopy", dst.operand(), src.operand(), params);
 }
@@ -131,8 +133,14 @@ struct Dn2NzParams {
     Dn2NzParams() {}
     Dn2NzParams(uint16_t matrices, uint16_t rows, uint32_t columns, uint64_t srcMatrixStride, uint64_t srcPitch,
                 uint16_t dstHeight, uint16_t dstRowStride, uint32_t dstMatrixStride)
-        : dnNum(matrices), nValue(rows), dValue(columns), srcDnMatrixStride(srcMatrixStride), srcDValue(srcPitch),
-          dstNzC0Stride(dstHeight), dstNzNStride(dstRowStride), dstNzMatrixStride(dstMatrixStride) {}
+        : dnNum(matrices),
+          nValue(rows),
+          dValue(columns),
+          srcDnMatrixStride(srcMatrixStride),
+          srcDValue(srcPitch),
+          dstNzC0Stride(dstHeight),
+          dstNzNStride(dstRowStride),
+          dstNzMatrixStride(dstMatrixStride) {}
 
     uint16_t dnNum = 0, nValue = 0;
     uint32_t dValue = 0;
@@ -145,7 +153,8 @@ template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Dn2NzParams& p) {
     ascend_emu::copy_into_nz("DataCopy", dst.operand(), src.operand(),
                              {p.dnNum, p.nValue, p.dValue, p.srcDnMatrixStride, p.srcDValue, p.dstNzC0Stride,
-                              p.dstNzNStride, p.dstNzMatrixStride}, true);
+                              p.dstNzNStride, p.dstNzMatrixStride},
+                             true);
 }
 
 template <typename T>

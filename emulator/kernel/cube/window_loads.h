@@ -27,11 +27,16 @@ struct LoadData2DParamsV2 {
     uint8_t sid = 0;
 };
 
-
 struct LoadData2DMxParams {
     LoadData2DMxParams() {}
-    LoadData2DMxParams(uint16_t xStart, uint16_t yStart, uint8_t xLength, uint8_t yLength, uint16_t srcPitch, uint16_t dstPitch)
-        : xStartPosition(xStart), yStartPosition(yStart), xStep(xLength), yStep(yLength), srcStride(srcPitch), dstStride(dstPitch) {}
+    LoadData2DMxParams(uint16_t xStart, uint16_t yStart, uint8_t xLength, uint8_t yLength, uint16_t srcPitch,
+                       uint16_t dstPitch)
+        : xStartPosition(xStart),
+          yStartPosition(yStart),
+          xStep(xLength),
+          yStep(yLength),
+          srcStride(srcPitch),
+          dstStride(dstPitch) {}
 
     uint16_t xStartPosition = 0, yStartPosition = 0;
     uint8_t xStep = 0, yStep = 0;
@@ -42,8 +47,13 @@ struct LoadData2dTransposeParamsV2 {
     LoadData2dTransposeParamsV2() {}
     LoadData2dTransposeParamsV2(uint16_t start, uint8_t repeats, uint16_t stride, uint16_t gap, uint16_t dstFractalGap,
                                 uint16_t srcFractalGap, uint8_t mode = 0)
-        : startIndex(start), repeatTimes(repeats), srcStride(stride), dstGap(gap), dstFracGap(dstFractalGap),
-          srcFracGap(srcFractalGap), addrMode(mode) {}
+        : startIndex(start),
+          repeatTimes(repeats),
+          srcStride(stride),
+          dstGap(gap),
+          dstFracGap(dstFractalGap),
+          srcFracGap(srcFractalGap),
+          addrMode(mode) {}
 
     uint16_t startIndex = 0;
     uint8_t repeatTimes = 0;
@@ -56,7 +66,8 @@ struct LoadData2dTransposeParamsV2 {
 namespace ascend_emu {
 
 // Both strides are heights, in fractals. A transposing load leaves the window's transpose in NZ.
-inline void load_window(const char* api, const Operand& dst, const Operand& src, const AscendC::LoadData2DParamsV2& params) {
+inline void load_window(const char* api, const Operand& dst, const Operand& src,
+                        const AscendC::LoadData2DParamsV2& params) {
     require_route("LoadData with LoadData2DParamsV2", kOn950);
     require_route("LoadData but from L1 to L0A or L0B, and from GM to L1",
                   src.in_gm() ? dst.space == Space::L1 : src.space == Space::L1 && is_in_l0(dst));
@@ -89,7 +100,8 @@ inline Microscales microscales_of(const Element& in_l0, uint32_t depth) {
             {{2, kFractalLines, across * kBlockBytes}, {1, 2, kBlockBytes}}};
 }
 
-inline void load_microscales(const char* api, const Operand& dst, Operand src, const AscendC::LoadData2DMxParams& params) {
+inline void load_microscales(const char* api, const Operand& dst, Operand src,
+                             const AscendC::LoadData2DMxParams& params) {
     src.type = dst.type;
     MatrixWork work = load_into(dst, src, params.xStep, params.yStep * kBlockBytes);
     work.a = nd_layout(params.srcStride * kBlockBytes);
@@ -99,7 +111,8 @@ inline void load_microscales(const char* api, const Operand& dst, Operand src, c
 }
 
 // Unlike the older form, this counts its source in fractals, and lets those of a square lie apart.
-inline void load_spread_squares(const Operand& dst, const Operand& src, const AscendC::LoadData2dTransposeParamsV2& params) {
+inline void load_spread_squares(const Operand& dst, const Operand& src,
+                                const AscendC::LoadData2dTransposeParamsV2& params) {
     require_route("LoadDataWithTranspose but from L1 to L0B", src.space == Space::L1 && dst.space == Space::L0B);
     if (params.addrMode) unsupported("LoadDataWithTranspose with falling addresses");
     const uint32_t line = line_elements(src.type), side = max(line, kFractalLines), fractal = kFractalLines * line;
@@ -110,7 +123,8 @@ inline void load_spread_squares(const Operand& dst, const Operand& src, const As
     work.count = params.repeatTimes;
     work.a = square(params.srcFracGap).transposed();
     work.dst = square(params.dstFracGap);
-    issue_on_cube(Op::MoveMatrix, "LoadDataWithTranspose", work, matrices_at(dst, 0, (params.dstGap + 1) * kFractalBytes),
+    issue_on_cube(Op::MoveMatrix, "LoadDataWithTranspose", work,
+                  matrices_at(dst, 0, (params.dstGap + 1) * kFractalBytes),
                   matrices_at(src, params.startIndex * kFractalBytes, params.srcStride * kFractalBytes));
 }
 
@@ -125,16 +139,18 @@ void LoadData(const LocalTensor<T>& dst, const Source<T>& src, const LoadData2DP
 
 #if ASCEND_EMU_950
 template <typename T, typename U = T>
-void LoadData(const LocalTensor<U>& dst, const LocalTensor<T>& src, const LocalTensor<fp8_e8m0_t>& scales,
+void LoadData(const LocalTensor<U>& dst, const LocalTensor<T>& src, const LocalTensor<float8_e8m0_t>& scales,
               const LoadData2DParamsV2& params, const LoadData2DMxParams& scaleParams) {
     using namespace ascend_emu;
     const Operand to = dst.template ReinterpretCast<T>().operand();
     load_window("LoadData", to, src.operand(), params);
-    load_microscales("LoadData", scale_buffer(to.space, to.address / kBytesPerScaleByte), scales.operand(), scaleParams);
+    load_microscales("LoadData", scale_buffer(to.space, to.address / kBytesPerScaleByte), scales.operand(),
+                     scaleParams);
 }
 
 template <typename T>
-void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData2dTransposeParamsV2& params) {
+void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                           const LoadData2dTransposeParamsV2& params) {
     ascend_emu::load_spread_squares(dst.operand(), src.operand(), params);
 }
 #endif

@@ -127,7 +127,8 @@ void SoftmaxFlashV2(const LocalTensor<Data>& dst, const LocalTensor<Statistic>& 
                     const SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}) {
     ASCEND_EMU_REQUIRE(SoftmaxFlashV2, real, Data);
     ASCEND_EMU_REQUIRE(SoftmaxFlashV2, real, Statistic);
-    static_assert(sizeof(Statistic) >= sizeof(Data), ASCEND_EMU_CHIP " has no SoftmaxFlashV2 of floats with sums in half");
+    static_assert(sizeof(Statistic) >= sizeof(Data),
+                  ASCEND_EMU_CHIP " has no SoftmaxFlashV2 of floats with sums in half");
     static_assert(!isDataFormatNZ, "not emulated: SoftmaxFlashV2 on the NZ format");
     softmax_part(ascend_emu::Sequence("SoftmaxFlashV2", ascend_emu::kApproximated), dst.operand(), src.operand(),
                  {sums.operand(), maxima.operand(), corrections.operand(), oldSums.operand(),

@@ -9,18 +9,18 @@ void set_deqscale(T scale) {
     ascend_emu::configure(ascend_emu::Setting::DeqScale, ascend_emu::bits_of(scale));
 }
 
-#define ASCEND_EMU_CONVERSION(name, from, to, rounding) \
-    template <typename = void> \
-    void name(void* dst, const void* src, ASCEND_EMU_ONE_SOURCE) { \
-        using namespace ascend_emu; \
+#define ASCEND_EMU_CONVERSION(name, from, to, rounding)                                             \
+    template <typename = void>                                                                      \
+    void name(void* dst, const void* src, ASCEND_EMU_ONE_SOURCE) {                                  \
+        using namespace ascend_emu;                                                                 \
         compute(Op::Cast, #name, as_masked(repeats), retyped(ub_at(dst, dstBlk, dstRep), Type::to), \
-                retyped(ub_at(src, srcBlk, srcRep), Type::from), {}, 0, Rounding::rounding); \
+                retyped(ub_at(src, srcBlk, srcRep), Type::from), {}, 0, Rounding::rounding);        \
     }
-#define ASCEND_EMU_ROUNDED(name, from, to) \
-    ASCEND_EMU_CONVERSION(name##r, from, to, Rint) \
+#define ASCEND_EMU_ROUNDED(name, from, to)          \
+    ASCEND_EMU_CONVERSION(name##r, from, to, Rint)  \
     ASCEND_EMU_CONVERSION(name##a, from, to, Round) \
     ASCEND_EMU_CONVERSION(name##f, from, to, Floor) \
-    ASCEND_EMU_CONVERSION(name##c, from, to, Ceil) \
+    ASCEND_EMU_CONVERSION(name##c, from, to, Ceil)  \
     ASCEND_EMU_CONVERSION(name##z, from, to, Trunc)
 #define ASCEND_EMU_PLAIN(name, from, to) ASCEND_EMU_CONVERSION(name, from, to, None)
 #define ASCEND_EMU_EITHER(name, from, to) ASCEND_EMU_PLAIN(name, from, to) ASCEND_EMU_ROUNDED(name, from, to)
@@ -56,19 +56,20 @@ ASCEND_EMU_PLAIN(vconv_s642s32, I64, I32)
 #undef ASCEND_EMU_CONVERSION
 
 // The result passes through hidden memory on its way to the narrower type.
-#define ASCEND_EMU_FUSED(name, op, from, to, rectifies) \
-    template <typename = void> \
-    void name(void* dst, const void* a, const void* b, ASCEND_EMU_TWO_SOURCES, bool = false) { \
-        using namespace ascend_emu; \
-        const Operand wide = hidden_row(0, Type::from); \
-        compute(Op::op, #name, as_masked(repeats), wide, retyped(ub_at(a, aBlk, aRep), wide.type), retyped(ub_at(b, bBlk, bRep), wide.type)); \
-        if (rectifies) rectify(#name, as_masked(repeats), wide); \
-        barrier(Pipe::V); \
+#define ASCEND_EMU_FUSED(name, op, from, to, rectifies)                                                    \
+    template <typename = void>                                                                             \
+    void name(void* dst, const void* a, const void* b, ASCEND_EMU_TWO_SOURCES, bool = false) {             \
+        using namespace ascend_emu;                                                                        \
+        const Operand wide = hidden_row(0, Type::from);                                                    \
+        compute(Op::op, #name, as_masked(repeats), wide, retyped(ub_at(a, aBlk, aRep), wide.type),         \
+                retyped(ub_at(b, bBlk, bRep), wide.type));                                                 \
+        if (rectifies) rectify(#name, as_masked(repeats), wide);                                           \
+        barrier(Pipe::V);                                                                                  \
         compute(Op::Cast, #name, as_masked(repeats), retyped(ub_at(dst, dstBlk, dstRep), Type::to), wide); \
     }
-#define ASCEND_EMU_RECTIFIED(name, op) \
+#define ASCEND_EMU_RECTIFIED(name, op)                   \
     ASCEND_EMU_FUSED(name##_f322f16, op, F32, F16, true) \
-    ASCEND_EMU_FUSED(name##_f162s8, op, F16, I8, true) \
+    ASCEND_EMU_FUSED(name##_f162s8, op, F16, I8, true)   \
     ASCEND_EMU_FUSED(name##_s162s8, op, I16, I8, true)
 ASCEND_EMU_RECTIFIED(vaddreluconv, Add)
 ASCEND_EMU_RECTIFIED(vsubreluconv, Sub)

@@ -24,7 +24,8 @@ Operand gm_at(T* pointer) {
 // Strides count blocks.
 template <typename T>
 Operand ub_at(T* pointer, uint64_t block_stride = 1, uint64_t repeat_stride = 8) {
-    return {{reinterpret_cast<uint64_t>(pointer) % kCoreMemoryBytes, pointee_type<T>}, block_stride * kBlockBytes,
+    return {{reinterpret_cast<uint64_t>(pointer) % kCoreMemoryBytes, pointee_type<T>},
+            block_stride * kBlockBytes,
             repeat_stride * kBlockBytes};
 }
 
@@ -47,7 +48,9 @@ constexpr Operand of_width(const Operand& operand, Type unsigned_type) {
     return bits_in(operand.type) == bits_in(unsigned_type) ? operand : retyped(operand, unsigned_type);
 }
 
-constexpr uint64_t field_of(uint64_t word, int first_bit, int bits) { return word >> first_bit & ((uint64_t{1} << bits) - 1); }
+constexpr uint64_t field_of(uint64_t word, int first_bit, int bits) {
+    return word >> first_bit & ((uint64_t{1} << bits) - 1);
+}
 
 // The build puts this into each cast to a `__ubuf__` pointer, so that the kernel can follow one made of a bare address.
 struct InUb {
@@ -80,8 +83,8 @@ struct NotEmulated {
 }  // namespace ascend_emu
 
 // Any other form of the name goes before this one.
-#define ASCEND_EMU_ONLY_DECLARED(name) \
-    template <typename...> \
-    ascend_emu::NotEmulated name(...) { \
+#define ASCEND_EMU_ONLY_DECLARED(name)                                           \
+    template <typename...>                                                       \
+    ascend_emu::NotEmulated name(...) {                                          \
         ascend_emu::unsupported("the intrinsic " #name " with these arguments"); \
     }

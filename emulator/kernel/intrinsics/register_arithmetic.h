@@ -4,15 +4,15 @@
 
 #include "register_types.h"
 
-#define ASCEND_EMU_ON(...) \
+#define ASCEND_EMU_ON(...)                                                                                       \
     template <typename D, __VA_ARGS__ typename... Tags, typename = std::enable_if_t<ascend_emu::is_register<D>>> \
     ASCEND_EMU_AT_CALLER inline void
 #define ASCEND_EMU_ON_ONE ASCEND_EMU_ON(typename A, )
 #define ASCEND_EMU_ON_TWO ASCEND_EMU_ON(typename A, typename B, )
 
 // The second source is a register or a scalar.
-#define ASCEND_EMU_BINARY(name, op) \
-    ASCEND_EMU_ON_TWO name(D& dst, const A& a, const B& b, const vector_bool& mask, Tags...) { \
+#define ASCEND_EMU_BINARY(name, op)                                                                       \
+    ASCEND_EMU_ON_TWO name(D& dst, const A& a, const B& b, const vector_bool& mask, Tags...) {            \
         ascend_emu::lanewise<ascend_emu::Op::op>(#name, dst, a, b, mask, ascend_emu::merges_by<Tags...>); \
     }
 #define ASCEND_EMU_BINARIES(name, op) ASCEND_EMU_BINARY(name, op) ASCEND_EMU_BINARY(name##s, op)
@@ -37,8 +37,8 @@ ASCEND_EMU_BINARY(vsel, Select)
 #undef ASCEND_EMU_BINARIES
 #undef ASCEND_EMU_BINARY
 
-#define ASCEND_EMU_UNARY(name, op, second) \
-    ASCEND_EMU_ON_ONE name(D& dst, const A& src, const vector_bool& mask, Tags...) { \
+#define ASCEND_EMU_UNARY(name, op, second)                                                                       \
+    ASCEND_EMU_ON_ONE name(D& dst, const A& src, const vector_bool& mask, Tags...) {                             \
         ascend_emu::lanewise<ascend_emu::Op::op>(#name, dst, src, second, mask, ascend_emu::merges_by<Tags...>); \
     }
 ASCEND_EMU_UNARY(vabs, Abs, nullptr)
@@ -59,7 +59,8 @@ ASCEND_EMU_ON_TWO vabsdif(D& dst, const A& a, const B& b, const vector_bool& mas
 }
 
 ASCEND_EMU_ON_ONE vexpdif(D& dst, const A& a, const A& b, const vector_bool& mask, Tags... tags) {
-    ascend_emu::exp_of_difference("vexpdif", dst, a, b, mask, static_cast<uint8_t>(tagged(ascend_emu::Part::First, tags...)));
+    ascend_emu::exp_of_difference("vexpdif", dst, a, b, mask,
+                                  static_cast<uint8_t>(tagged(ascend_emu::Part::First, tags...)));
 }
 
 namespace ascend_emu {
@@ -67,7 +68,8 @@ namespace ascend_emu {
 template <typename... Tags>
 constexpr CastWay cast_way(Tags... tags) {
     static_assert(!has_tag<RoundHType, Tags...>, "not emulated: ROUND_H");
-    constexpr Rounding kRoundings[] = {Rounding::Rint, Rounding::Round, Rounding::Floor, Rounding::Ceil, Rounding::Trunc, Rounding::Odd};
+    constexpr Rounding kRoundings[] = {Rounding::Rint, Rounding::Round, Rounding::Floor,
+                                       Rounding::Ceil, Rounding::Trunc, Rounding::Odd};
     return {static_cast<uint8_t>(tagged(Part::First, tags...)), kRoundings[static_cast<int>(tagged(ROUND::R, tags...))],
             tagged(Saturation::Unsaid, tags...), merges_by<Tags...>};
 }
@@ -93,8 +95,8 @@ ASCEND_EMU_ON_TWO vtrc(D& dst, const A& src, B rounding, const vector_bool& mask
     ascend_emu::cast_lanes("vtrc", dst, src, mask, ascend_emu::cast_way(rounding, RS_DISABLE, tags...));
 }
 
-#define ASCEND_EMU_REDUCTION(name, op, fold) \
-    ASCEND_EMU_ON_ONE name(D& dst, const A& src, const vector_bool& mask, Tags...) { \
+#define ASCEND_EMU_REDUCTION(name, op, fold)                                                         \
+    ASCEND_EMU_ON_ONE name(D& dst, const A& src, const vector_bool& mask, Tags...) {                 \
         ascend_emu::reduce_lanes(#name, ascend_emu::Op::op, ascend_emu::Fold::fold, dst, src, mask); \
     }
 ASCEND_EMU_REDUCTION(vcadd, ReduceRepeat, Sum)
@@ -106,12 +108,13 @@ ASCEND_EMU_REDUCTION(vcgmin, ReduceBlock, Min)
 ASCEND_EMU_REDUCTION(vcpadd, ReducePair, Sum)
 #undef ASCEND_EMU_REDUCTION
 
-#define ASCEND_EMU_COMPARISON(name, relation) \
-    template <typename A, typename B> \
-    void name(vector_bool& dst, const A& a, const B& b, const vector_bool& mask) { \
+#define ASCEND_EMU_COMPARISON(name, relation)                                              \
+    template <typename A, typename B>                                                      \
+    void name(vector_bool& dst, const A& a, const B& b, const vector_bool& mask) {         \
         ascend_emu::compare_lanes(#name, ascend_emu::Relation::relation, dst, a, b, mask); \
     }
-#define ASCEND_EMU_COMPARISONS(suffix, relation) ASCEND_EMU_COMPARISON(vcmp_##suffix, relation) ASCEND_EMU_COMPARISON(vcmps_##suffix, relation)
+#define ASCEND_EMU_COMPARISONS(suffix, relation) \
+    ASCEND_EMU_COMPARISON(vcmp_##suffix, relation) ASCEND_EMU_COMPARISON(vcmps_##suffix, relation)
 ASCEND_EMU_COMPARISONS(lt, LT)
 ASCEND_EMU_COMPARISONS(gt, GT)
 ASCEND_EMU_COMPARISONS(eq, EQ)
@@ -121,13 +124,14 @@ ASCEND_EMU_COMPARISONS(ne, NE)
 #undef ASCEND_EMU_COMPARISONS
 #undef ASCEND_EMU_COMPARISON
 
-#define ASCEND_EMU_CARRY(name, subtracts) \
-    ASCEND_EMU_ON_TWO name(vector_bool& carry, D& dst, const A& a, const B& b, const vector_bool& mask) { \
-        using namespace ascend_emu; \
-        add_with_carry(#name, subtracts, carry, bare(dst), bare_like<D>(a), bare_like<D>(b), nullptr, mask); \
-    } \
-    ASCEND_EMU_ON_TWO name##s(vector_bool& carry, D& dst, const A& a, const B& b, const vector_bool& carried, const vector_bool& mask) { \
-        using namespace ascend_emu; \
+#define ASCEND_EMU_CARRY(name, subtracts)                                                                         \
+    ASCEND_EMU_ON_TWO name(vector_bool& carry, D& dst, const A& a, const B& b, const vector_bool& mask) {         \
+        using namespace ascend_emu;                                                                               \
+        add_with_carry(#name, subtracts, carry, bare(dst), bare_like<D>(a), bare_like<D>(b), nullptr, mask);      \
+    }                                                                                                             \
+    ASCEND_EMU_ON_TWO name##s(vector_bool& carry, D& dst, const A& a, const B& b, const vector_bool& carried,     \
+                              const vector_bool& mask) {                                                          \
+        using namespace ascend_emu;                                                                               \
         add_with_carry(#name "s", subtracts, carry, bare(dst), bare_like<D>(a), bare_like<D>(b), &carried, mask); \
     }
 ASCEND_EMU_CARRY(vaddc, false)
@@ -141,9 +145,9 @@ ASCEND_EMU_ON_FOUR vmull(D& low, E& high, const A& a, const B& b, const vector_b
     multiply_long("vmull", bare(low), bare_like<D>(high), bare_like<D>(a), bare_like<D>(b), mask);
 }
 
-#define ASCEND_EMU_INTERLEAVING(name, undoes) \
-    ASCEND_EMU_ON_FOUR name(D& first, E& second, const A& a, const B& b) { \
-        using namespace ascend_emu; \
+#define ASCEND_EMU_INTERLEAVING(name, undoes)                                                                 \
+    ASCEND_EMU_ON_FOUR name(D& first, E& second, const A& a, const B& b) {                                    \
+        using namespace ascend_emu;                                                                           \
         interleave_lanes(#name, undoes, bare(first), bare_like<D>(second), bare_like<D>(a), bare_like<D>(b)); \
     }
 ASCEND_EMU_INTERLEAVING(vintlv, false)
@@ -173,18 +177,22 @@ ASCEND_EMU_ON_ONE vunpack(D& dst, const A& src, Tags... tags) {
     ascend_emu::unpack_lanes("vunpack", dst, src, tagged(ascend_emu::End::Low, tags...) == ascend_emu::End::High);
 }
 
-ASCEND_EMU_ON_TWO vselr(D& dst, const A& src, const B& indices) { ascend_emu::permute_lanes("vselr", dst, src, indices); }
+ASCEND_EMU_ON_TWO vselr(D& dst, const A& src, const B& indices) {
+    ascend_emu::permute_lanes("vselr", dst, src, indices);
+}
 
 ASCEND_EMU_ON_ONE vsqz(D& dst, const A& src, const vector_bool& mask, Tags... tags) {
-    ascend_emu::squeeze_lanes("vsqz", dst, src, mask, tagged(ascend_emu::Counting::Off, tags...) == ascend_emu::Counting::On);
+    ascend_emu::squeeze_lanes("vsqz", dst, src, mask,
+                              tagged(ascend_emu::Counting::Off, tags...) == ascend_emu::Counting::On);
 }
 
 ASCEND_EMU_ON() vusqz(D& dst, const vector_bool& mask) { ascend_emu::count_active_lanes("vusqz", dst, mask); }
 
-#define ASCEND_EMU_HISTOGRAM(name, accumulates) \
-    ASCEND_EMU_ON_TWO name(D& dst, const A& src, const vector_bool& mask, B) { \
-        using namespace ascend_emu; \
-        add_to_histogram(#name, register_of(dst), register_of(src), mask, static_cast<uint32_t>(B::value), accumulates); \
+#define ASCEND_EMU_HISTOGRAM(name, accumulates)                                                            \
+    ASCEND_EMU_ON_TWO name(D& dst, const A& src, const vector_bool& mask, B) {                             \
+        using namespace ascend_emu;                                                                        \
+        add_to_histogram(#name, register_of(dst), register_of(src), mask, static_cast<uint32_t>(B::value), \
+                         accumulates);                                                                     \
     }
 ASCEND_EMU_HISTOGRAM(chistv2, true)
 ASCEND_EMU_HISTOGRAM(dhistv2, false)
@@ -194,33 +202,33 @@ ASCEND_EMU_HISTOGRAM(dhistv2, false)
 #undef ASCEND_EMU_ON_ONE
 #undef ASCEND_EMU_ON
 
-#define ASCEND_EMU_MASKS_OF(bits) \
-    ASCEND_EMU_AT_CALLER inline vector_bool plt_b##bits(uint32_t& count, ascend_emu::PostUpdate) { \
-        return ascend_emu::counted_mask("plt_b" #bits, bits / 8, count); \
-    } \
-    template <typename Pattern> \
-    ASCEND_EMU_AT_CALLER inline vector_bool pset_b##bits(Pattern) { \
-        return ascend_emu::patterned_mask("pset_b" #bits, bits / 8, Pattern::value); \
-    } \
-    template <typename Pattern> \
-    ASCEND_EMU_AT_CALLER inline vector_bool pge_b##bits(Pattern pattern) { \
-        return pset_b##bits(pattern); \
-    } \
-    inline vector_bool movp_b##bits() { return ascend_emu::mask_register(bits / 8); } \
-    inline void pintlv_b##bits(vector_bool& low, vector_bool& high, const vector_bool& a, const vector_bool& b) { \
-        ascend_emu::interleave_masks(bits / 8, false, low, high, a, b); \
-    } \
+#define ASCEND_EMU_MASKS_OF(bits)                                                                                  \
+    ASCEND_EMU_AT_CALLER inline vector_bool plt_b##bits(uint32_t& count, ascend_emu::PostUpdate) {                 \
+        return ascend_emu::counted_mask("plt_b" #bits, bits / 8, count);                                           \
+    }                                                                                                              \
+    template <typename Pattern>                                                                                    \
+    ASCEND_EMU_AT_CALLER inline vector_bool pset_b##bits(Pattern) {                                                \
+        return ascend_emu::patterned_mask("pset_b" #bits, bits / 8, Pattern::value);                               \
+    }                                                                                                              \
+    template <typename Pattern>                                                                                    \
+    ASCEND_EMU_AT_CALLER inline vector_bool pge_b##bits(Pattern pattern) {                                         \
+        return pset_b##bits(pattern);                                                                              \
+    }                                                                                                              \
+    inline vector_bool movp_b##bits() { return ascend_emu::mask_register(bits / 8); }                              \
+    inline void pintlv_b##bits(vector_bool& low, vector_bool& high, const vector_bool& a, const vector_bool& b) {  \
+        ascend_emu::interleave_masks(bits / 8, false, low, high, a, b);                                            \
+    }                                                                                                              \
     inline void pdintlv_b##bits(vector_bool& even, vector_bool& odd, const vector_bool& a, const vector_bool& b) { \
-        ascend_emu::interleave_masks(bits / 8, true, even, odd, a, b); \
+        ascend_emu::interleave_masks(bits / 8, true, even, odd, a, b);                                             \
     }
 ASCEND_EMU_MASKS_OF(8)
 ASCEND_EMU_MASKS_OF(16)
 ASCEND_EMU_MASKS_OF(32)
 #undef ASCEND_EMU_MASKS_OF
 
-#define ASCEND_EMU_MASK_LOGIC(name, combine) \
+#define ASCEND_EMU_MASK_LOGIC(name, combine)                                                                  \
     inline void name(vector_bool& dst, const vector_bool& a, const vector_bool& b, const vector_bool& mask) { \
-        ascend_emu::combine_masks(dst, a, b, mask, ascend_emu::combine); \
+        ascend_emu::combine_masks(dst, a, b, mask, ascend_emu::combine);                                      \
     }
 ASCEND_EMU_MASK_LOGIC(pand, mask_and)
 ASCEND_EMU_MASK_LOGIC(por, mask_or)

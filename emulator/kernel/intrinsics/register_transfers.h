@@ -31,29 +31,37 @@ constexpr int64_t offset_bytes(AddressRegister offset) {
 }
 
 constexpr MaskDist mask_dist(Dist dist) {
-    return dist == Dist::DIST_NORM ? MaskDist::DIST_NORM : dist == Dist::DIST_DS ? MaskDist::DIST_DS : MaskDist::DIST_US;
+    return dist == Dist::DIST_NORM ? MaskDist::DIST_NORM
+           : dist == Dist::DIST_DS ? MaskDist::DIST_DS
+                                   : MaskDist::DIST_US;
 }
 
 }  // namespace ascend_emu
 
-#define ASCEND_EMU_ON(...) \
-    template <typename R, typename P, __VA_ARGS__ typename... Tags, \
+#define ASCEND_EMU_ON(...)                                                                                   \
+    template <typename R, typename P, __VA_ARGS__ typename... Tags,                                          \
               typename = std::enable_if_t<ascend_emu::is_register<R> && std::is_pointer_v<std::decay_t<P>>>> \
     ASCEND_EMU_AT_CALLER inline void
 #define ASCEND_EMU_ADDRESS ascend_emu::offset_address(pointer, ascend_emu::offset_bytes<P>(offset), tags...)
 
-#define ASCEND_EMU_ALIGNED(load, store, Offset) \
-    ASCEND_EMU_ON(Dist dist, ) load(R& dst, P&& pointer, Offset offset, std::integral_constant<Dist, dist>, Tags... tags) { \
-        ascend_emu::load_aligned<static_cast<ascend_emu::LoadDist>(dist)>(#load, dst, ASCEND_EMU_ADDRESS); \
-    } \
-    ASCEND_EMU_ON(Dist dist, ) load(R& even, R& odd, P&& pointer, Offset offset, std::integral_constant<Dist, dist>, Tags... tags) { \
-        ascend_emu::load_aligned<static_cast<ascend_emu::LoadDist>(dist)>(#load, even, odd, ASCEND_EMU_ADDRESS); \
-    } \
-    ASCEND_EMU_ON(DistVST dist, ) store(const R& src, P&& pointer, Offset offset, std::integral_constant<DistVST, dist>, const vector_bool& mask, Tags... tags) { \
+#define ASCEND_EMU_ALIGNED(load, store, Offset)                                                                     \
+    ASCEND_EMU_ON(Dist dist, )                                                                                      \
+    load(R& dst, P&& pointer, Offset offset, std::integral_constant<Dist, dist>, Tags... tags) {                    \
+        ascend_emu::load_aligned<static_cast<ascend_emu::LoadDist>(dist)>(#load, dst, ASCEND_EMU_ADDRESS);          \
+    }                                                                                                               \
+    ASCEND_EMU_ON(Dist dist, )                                                                                      \
+    load(R& even, R& odd, P&& pointer, Offset offset, std::integral_constant<Dist, dist>, Tags... tags) {           \
+        ascend_emu::load_aligned<static_cast<ascend_emu::LoadDist>(dist)>(#load, even, odd, ASCEND_EMU_ADDRESS);    \
+    }                                                                                                               \
+    ASCEND_EMU_ON(DistVST dist, )                                                                                   \
+    store(const R& src, P&& pointer, Offset offset, std::integral_constant<DistVST, dist>, const vector_bool& mask, \
+          Tags... tags) {                                                                                           \
         ascend_emu::store_aligned<static_cast<ascend_emu::StoreDist>(dist)>(#store, ASCEND_EMU_ADDRESS, src, mask); \
-    } \
-    ASCEND_EMU_ON(DistVST dist, ) store(const R& a, const R& b, P&& pointer, Offset offset, std::integral_constant<DistVST, dist>, const vector_bool&, Tags... tags) { \
-        ascend_emu::store_aligned<static_cast<ascend_emu::StoreDist>(dist)>(#store, ASCEND_EMU_ADDRESS, a, b); \
+    }                                                                                                               \
+    ASCEND_EMU_ON(DistVST dist, )                                                                                   \
+    store(const R& a, const R& b, P&& pointer, Offset offset, std::integral_constant<DistVST, dist>,                \
+          const vector_bool&, Tags... tags) {                                                                       \
+        ascend_emu::store_aligned<static_cast<ascend_emu::StoreDist>(dist)>(#store, ASCEND_EMU_ADDRESS, a, b);      \
     }
 ASCEND_EMU_ALIGNED(vlds, vsts, int32_t)
 ASCEND_EMU_ALIGNED(vld, vst, vector_address)
@@ -62,16 +70,18 @@ ASCEND_EMU_ALIGNED(vld, vst, vector_address)
 // `strides` has that of the blocks in its upper half, and that of the repeats in its lower.
 ASCEND_EMU_ON() vsldb(R& dst, P&& pointer, uint32_t strides, const vector_bool& mask, Tags... tags) {
     using namespace ascend_emu;
-    load_blocks("vsldb", dst, offset_address(pointer, static_cast<int16_t>(strides) * int64_t{kBlockBytes}, tags...), strides >> 16, mask);
+    load_blocks("vsldb", dst, offset_address(pointer, static_cast<int16_t>(strides) * int64_t{kBlockBytes}, tags...),
+                strides >> 16, mask);
 }
 
 ASCEND_EMU_ON() vsstb(const R& src, P&& pointer, uint32_t strides, const vector_bool& mask, Tags... tags) {
     using namespace ascend_emu;
-    store_blocks("vsstb", offset_address(pointer, static_cast<int16_t>(strides) * int64_t{kBlockBytes}, tags...), src, strides >> 16, mask);
+    store_blocks("vsstb", offset_address(pointer, static_cast<int16_t>(strides) * int64_t{kBlockBytes}, tags...), src,
+                 strides >> 16, mask);
 }
 
-#define ASCEND_EMU_GATHER(name) \
-    ASCEND_EMU_ON(typename I, ) name(R& dst, P base, const I& indices, const vector_bool& mask) { \
+#define ASCEND_EMU_GATHER(name)                                                                              \
+    ASCEND_EMU_ON(typename I, ) name(R& dst, P base, const I& indices, const vector_bool& mask) {            \
         ascend_emu::gather_elements(#name, dst, ascend_emu::ub_address(base), sizeof(*base), indices, mask); \
     }
 ASCEND_EMU_GATHER(vgather2)
@@ -91,7 +101,9 @@ void vldas(vector_align& carry, T* pointer) {
     ascend_emu::prime(carry, ascend_emu::ub_address(pointer));
 }
 
-ASCEND_EMU_ON() vldus(R& dst, vector_align& carry, P&& pointer, uint32_t offset = ascend_emu::kRegisterBytes / ascend_emu::kPointeeBytes<P>, Tags... tags) {
+ASCEND_EMU_ON()
+vldus(R& dst, vector_align& carry, P&& pointer,
+      uint32_t offset = ascend_emu::kRegisterBytes / ascend_emu::kPointeeBytes<P>, Tags... tags) {
     using namespace ascend_emu;
     load_unaligned("vldus", dst, carry, ub_address(pointer), offset_bytes<P>(offset));
     ASCEND_EMU_ADDRESS;
@@ -122,12 +134,14 @@ void vstar(vector_align& carry, T* pointer) {
 
 template <typename P, typename... Tags>
 void plds(vector_bool& dst, P&& pointer, int32_t bytes, Dist dist, Tags... tags) {
-    ascend_emu::load_mask("plds", dst, ascend_emu::offset_address(pointer, bytes, tags...), ascend_emu::mask_dist(dist));
+    ascend_emu::load_mask("plds", dst, ascend_emu::offset_address(pointer, bytes, tags...),
+                          ascend_emu::mask_dist(dist));
 }
 
 template <typename P, typename... Tags>
 void psts(const vector_bool& src, P&& pointer, int32_t bytes, Dist dist, Tags... tags) {
-    ascend_emu::store_mask("psts", ascend_emu::offset_address(pointer, bytes, tags...), src, ascend_emu::mask_dist(dist));
+    ascend_emu::store_mask("psts", ascend_emu::offset_address(pointer, bytes, tags...), src,
+                           ascend_emu::mask_dist(dist));
 }
 
 template <typename T>

@@ -23,12 +23,12 @@ using vector_s64 = ascend_emu::Vector<int64_t>;
 using vector_f16 = ascend_emu::Vector<half>;
 using vector_bf16 = ascend_emu::Vector<bfloat16_t>;
 using vector_f32 = ascend_emu::Vector<float>;
-using vector_f8e4m3 = ascend_emu::Vector<fp8_e4m3fn_t>;
-using vector_f8e5m2 = ascend_emu::Vector<fp8_e5m2_t>;
-using vector_f8e8m0 = ascend_emu::Vector<fp8_e8m0_t>;
+using vector_f8e4m3 = ascend_emu::Vector<float8_e4m3_t>;
+using vector_f8e5m2 = ascend_emu::Vector<float8_e5m2_t>;
+using vector_f8e8m0 = ascend_emu::Vector<float8_e8m0_t>;
 using vector_hif8 = ascend_emu::Vector<hifloat8_t>;
-using vector_f4e2m1x2 = ascend_emu::Vector<fp4x2_e2m1_t>;
-using vector_f4e1m2x2 = ascend_emu::Vector<fp4x2_e1m2_t>;
+using vector_f4e2m1x2 = ascend_emu::Vector<float4_e2m1x2_t>;
+using vector_f4e1m2x2 = ascend_emu::Vector<float4_e1m2x2_t>;
 using vector_s4x2 = ascend_emu::Vector<ascend_emu::Int4>;
 
 // These two have the numbers of ascend_emu::LoadDist and StoreDist, and then those that only masks have.
@@ -151,7 +151,7 @@ ASCEND_EMU_TAG(SPR_AR, Spr::SPR_AR)
 #undef ASCEND_EMU_EACH
 #undef ASCEND_EMU_TAG
 
-constexpr ascend_emu::PostUpdate POST_UPDATE{};
+                                                                        constexpr ascend_emu::PostUpdate POST_UPDATE{};
 
 constexpr ascend_emu::Barrier VV_ALL{ascend_emu::kLoadsAndStores, ascend_emu::kLoadsAndStores},
     VST_VLD{ascend_emu::kStores, ascend_emu::kLoads}, VLD_VST{ascend_emu::kLoads, ascend_emu::kStores},

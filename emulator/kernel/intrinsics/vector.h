@@ -9,15 +9,17 @@
 
 #define ASCEND_EMU_TWO_SOURCES \
     ascend_emu::Repeats repeats, uint8_t dstBlk, uint8_t aBlk, uint8_t bBlk, uint8_t dstRep, uint8_t aRep, uint8_t bRep
-#define ASCEND_EMU_ONE_SOURCE ascend_emu::Repeats repeats, uint16_t dstBlk, uint16_t srcBlk, uint16_t dstRep, uint16_t srcRep
+#define ASCEND_EMU_ONE_SOURCE \
+    ascend_emu::Repeats repeats, uint16_t dstBlk, uint16_t srcBlk, uint16_t dstRep, uint16_t srcRep
 
-#define ASCEND_EMU_BINARY(name, op, family, rectified) \
-    template <typename T, typename U> \
-    void name(T* dst, U* a, const ascend_emu::Scalar<U>* b, ASCEND_EMU_TWO_SOURCES) { \
-        using namespace ascend_emu; \
-        ASCEND_EMU_REQUIRE(name, family, T); \
-        compute(Op::op, #name, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(a, aBlk, aRep), ub_at(b, bBlk, bRep)); \
-        if (rectified) rectify(#name, as_masked(repeats), ub_at(dst, dstBlk, dstRep)); \
+#define ASCEND_EMU_BINARY(name, op, family, rectified)                                               \
+    template <typename T, typename U>                                                                \
+    void name(T* dst, U* a, const ascend_emu::Scalar<U>* b, ASCEND_EMU_TWO_SOURCES) {                \
+        using namespace ascend_emu;                                                                  \
+        ASCEND_EMU_REQUIRE(name, family, T);                                                         \
+        compute(Op::op, #name, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(a, aBlk, aRep), \
+                ub_at(b, bBlk, bRep));                                                               \
+        if (rectified) rectify(#name, as_masked(repeats), ub_at(dst, dstBlk, dstRep));               \
     }
 ASCEND_EMU_BINARY(vadd, Add, arithmetic, false)
 ASCEND_EMU_BINARY(vsub, Sub, arithmetic, false)
@@ -34,13 +36,14 @@ ASCEND_EMU_BINARY(vaddrelu, Add, summable, true)
 ASCEND_EMU_BINARY(vsubrelu, Sub, summable, true)
 #undef ASCEND_EMU_BINARY
 
-#define ASCEND_EMU_WITH_SCALAR(name, op, family) \
-    template <typename T, typename U> \
-    void name(T* dst, U* src, ascend_emu::Scalar<std::remove_cv_t<U>> scalar, ASCEND_EMU_ONE_SOURCE, bool rounds = false) { \
-        using namespace ascend_emu; \
-        ASCEND_EMU_REQUIRE(name, family, T); \
+#define ASCEND_EMU_WITH_SCALAR(name, op, family)                                                               \
+    template <typename T, typename U>                                                                          \
+    void name(T* dst, U* src, ascend_emu::Scalar<std::remove_cv_t<U>> scalar, ASCEND_EMU_ONE_SOURCE,           \
+              bool rounds = false) {                                                                           \
+        using namespace ascend_emu;                                                                            \
+        ASCEND_EMU_REQUIRE(name, family, T);                                                                   \
         compute(Op::op, #name, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(src, srcBlk, srcRep), {}, \
-                bits_of(scalar), RightShift{rounds && std::is_signed_v<T>}); \
+                bits_of(scalar), RightShift{rounds && std::is_signed_v<T>});                                   \
     }
 ASCEND_EMU_WITH_SCALAR(vadds, Add, arithmetic)
 ASCEND_EMU_WITH_SCALAR(vmuls, Mul, arithmetic)
@@ -52,12 +55,13 @@ ASCEND_EMU_WITH_SCALAR(vshl, ShiftLeft, integral)
 ASCEND_EMU_WITH_SCALAR(vshr, ShiftRight, integral)
 #undef ASCEND_EMU_WITH_SCALAR
 
-#define ASCEND_EMU_UNARY(name, op, family, exactness) \
-    template <typename T> \
-    void name(T* dst, const ascend_emu::Scalar<T>* src, ASCEND_EMU_ONE_SOURCE) { \
-        using namespace ascend_emu; \
-        ASCEND_EMU_REQUIRE(name, family, T); \
-        compute(Op::op, #name, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(src, srcBlk, srcRep), {}, 0, {}, {}, exactness); \
+#define ASCEND_EMU_UNARY(name, op, family, exactness)                                                                 \
+    template <typename T>                                                                                             \
+    void name(T* dst, const ascend_emu::Scalar<T>* src, ASCEND_EMU_ONE_SOURCE) {                                      \
+        using namespace ascend_emu;                                                                                   \
+        ASCEND_EMU_REQUIRE(name, family, T);                                                                          \
+        compute(Op::op, #name, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(src, srcBlk, srcRep), {}, 0, {}, \
+                {}, exactness);                                                                                       \
     }
 ASCEND_EMU_UNARY(vabs, Abs, summable, kExact)
 ASCEND_EMU_UNARY(vrelu, Relu, rectifiable, kExact)
@@ -76,10 +80,12 @@ void vcopy(T* dst, const ascend_emu::Scalar<T>* src, ASCEND_EMU_ONE_SOURCE) {
 }
 
 template <typename T>
-void vector_dup(T* dst, ascend_emu::Scalar<T> value, ascend_emu::Repeats repeats, uint16_t dstBlk, uint16_t, uint8_t dstRep, uint8_t) {
+void vector_dup(T* dst, ascend_emu::Scalar<T> value, ascend_emu::Repeats repeats, uint16_t dstBlk, uint16_t,
+                uint8_t dstRep, uint8_t) {
     using namespace ascend_emu;
     ASCEND_EMU_REQUIRE(vector_dup, movable, T);
-    compute(Op::Duplicate, "vector_dup", as_masked(repeats), ub_at(dst, dstBlk ? dstBlk : 1, dstRep), {}, {}, bits_of(value));
+    compute(Op::Duplicate, "vector_dup", as_masked(repeats), ub_at(dst, dstBlk ? dstBlk : 1, dstRep), {}, {},
+            bits_of(value));
 }
 
 template <typename T>
@@ -88,22 +94,25 @@ void vbrcb(T* dst, const ascend_emu::Scalar<T>* src, uint16_t dstBlk, uint16_t d
     compute(Op::Brcb, "vbrcb", unmasked(repeats.count), ub_at(dst, dstBlk ? dstBlk : 1, dstRep), ub_at(src));
 }
 
-#define ASCEND_EMU_COMPARISONS(suffix, relation) \
-    template <typename T> \
-    void vcmp_##suffix(T* a, T* b, ASCEND_EMU_TWO_SOURCES) { \
-        using namespace ascend_emu; \
-        (void)dstBlk, (void)dstRep; \
-        compare("vcmp_" #suffix, as_masked(repeats), compare_register(), ub_at(a, aBlk, aRep), ub_at(b, bBlk, bRep), 0, AscendC::CMPMODE::relation); \
-    } \
-    template <typename Bits, typename T> \
-    void vcmpv_##suffix(Bits* dst, T* a, T* b, ASCEND_EMU_TWO_SOURCES) { \
-        using namespace ascend_emu; \
-        compare("vcmpv_" #suffix, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(a, aBlk, aRep), ub_at(b, bBlk, bRep), 0, AscendC::CMPMODE::relation); \
-    } \
-    template <typename Bits, typename T> \
-    void vcmpvs_##suffix(Bits* dst, T* src, ascend_emu::Scalar<T> scalar, ASCEND_EMU_ONE_SOURCE) { \
-        using namespace ascend_emu; \
-        compare("vcmpvs_" #suffix, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(src, srcBlk, srcRep), {}, bits_of(scalar), AscendC::CMPMODE::relation); \
+#define ASCEND_EMU_COMPARISONS(suffix, relation)                                                                     \
+    template <typename T>                                                                                            \
+    void vcmp_##suffix(T* a, T* b, ASCEND_EMU_TWO_SOURCES) {                                                         \
+        using namespace ascend_emu;                                                                                  \
+        (void)dstBlk, (void)dstRep;                                                                                  \
+        compare("vcmp_" #suffix, as_masked(repeats), compare_register(), ub_at(a, aBlk, aRep), ub_at(b, bBlk, bRep), \
+                0, AscendC::CMPMODE::relation);                                                                      \
+    }                                                                                                                \
+    template <typename Bits, typename T>                                                                             \
+    void vcmpv_##suffix(Bits* dst, T* a, T* b, ASCEND_EMU_TWO_SOURCES) {                                             \
+        using namespace ascend_emu;                                                                                  \
+        compare("vcmpv_" #suffix, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(a, aBlk, aRep),              \
+                ub_at(b, bBlk, bRep), 0, AscendC::CMPMODE::relation);                                                \
+    }                                                                                                                \
+    template <typename Bits, typename T>                                                                             \
+    void vcmpvs_##suffix(Bits* dst, T* src, ascend_emu::Scalar<T> scalar, ASCEND_EMU_ONE_SOURCE) {                   \
+        using namespace ascend_emu;                                                                                  \
+        compare("vcmpvs_" #suffix, as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(src, srcBlk, srcRep), {},   \
+                bits_of(scalar), AscendC::CMPMODE::relation);                                                        \
     }
 ASCEND_EMU_COMPARISONS(lt, LT)
 ASCEND_EMU_COMPARISONS(gt, GT)
@@ -130,8 +139,10 @@ void vsel(T* dst, T* a, U* b, ASCEND_EMU_TWO_SOURCES, Mode given = {}) {
     using namespace ascend_emu;
     const auto mode = static_cast<AscendC::SELMODE>(given);
     Operand bits = compare_register(), other = retyped(ub_at(b, bBlk, bRep), type_of<T>);
-    if (mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE) bits = std::exchange(other, splat(hidden(kCompareRegister, type_of<T>)));
-    if (mode == AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE) bits = {{read_register<uint32_t>(kCompareRegister) % kCoreMemoryBytes}};
+    if (mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE)
+        bits = std::exchange(other, splat(hidden(kCompareRegister, type_of<T>)));
+    if (mode == AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE)
+        bits = {{read_register<uint32_t>(kCompareRegister) % kCoreMemoryBytes}};
     const bool reuses_bits = mode == AscendC::SELMODE::VSEL_CMPMASK_SPR;
     compute(Op::Select, "vsel", as_masked(repeats), ub_at(dst, dstBlk, dstRep), ub_at(a, aBlk, aRep), other, 0, {},
             as_bits(bits, type_of<T>, reuses_bits));
@@ -140,12 +151,14 @@ void vsel(T* dst, T* a, U* b, ASCEND_EMU_TWO_SOURCES, Mode given = {}) {
 // In the order of ascend_emu::FoldResult.
 enum Order_t { VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX };
 
-#define ASCEND_EMU_REDUCTION(name, op, fold) \
-    template <typename T> \
-    void name(ascend_emu::Scalar<T>* dst, T* src, ascend_emu::Repeats repeats, uint16_t dstRep, uint16_t srcBlk, uint16_t srcRep, Order_t order = ONLY_VALUE) { \
-        using namespace ascend_emu; \
-        ASCEND_EMU_REQUIRE(name, real, T); \
-        reduce(Op::op, Fold::fold, #name, as_masked(repeats), ub_at(dst), dstRep, ub_at(src, srcBlk, srcRep), static_cast<FoldResult>(order)); \
+#define ASCEND_EMU_REDUCTION(name, op, fold)                                                                     \
+    template <typename T>                                                                                        \
+    void name(ascend_emu::Scalar<T>* dst, T* src, ascend_emu::Repeats repeats, uint16_t dstRep, uint16_t srcBlk, \
+              uint16_t srcRep, Order_t order = ONLY_VALUE) {                                                     \
+        using namespace ascend_emu;                                                                              \
+        ASCEND_EMU_REQUIRE(name, real, T);                                                                       \
+        reduce(Op::op, Fold::fold, #name, as_masked(repeats), ub_at(dst), dstRep, ub_at(src, srcBlk, srcRep),    \
+               static_cast<FoldResult>(order));                                                                  \
     }
 ASCEND_EMU_REDUCTION(vcmax, ReduceRepeat, Max)
 ASCEND_EMU_REDUCTION(vcmin, ReduceRepeat, Min)
@@ -157,7 +170,8 @@ ASCEND_EMU_REDUCTION(vcpadd, ReducePair, Sum)
 
 // With `accumulates`, the repeats are added up in the sum register and dst is left alone.
 template <typename T>
-void vcadd(ascend_emu::Scalar<T>* dst, const T* src, ascend_emu::Repeats repeats, uint16_t dstRep, uint16_t srcBlk, uint16_t srcRep, bool accumulates) {
+void vcadd(ascend_emu::Scalar<T>* dst, const T* src, ascend_emu::Repeats repeats, uint16_t dstRep, uint16_t srcBlk,
+           uint16_t srcRep, bool accumulates) {
     using namespace ascend_emu;
     ASCEND_EMU_REQUIRE(vcadd, real, T);
     reduce(accumulates ? Op::ReduceAll : Op::ReduceRepeat, Fold::Sum, "vcadd", as_masked(repeats),
@@ -172,25 +186,30 @@ inline int64_t get_rsvd_cnt() { return ascend_emu::read_register<int64_t>(ascend
 template <typename T>
 void vgather(T* dst, const uint32_t* offsets, uint64_t base, uint16_t dstRep, ascend_emu::Repeats repeats) {
     using namespace ascend_emu;
-    compute(Op::Gather, "vgather", as_masked(repeats), ub_at(dst, 1, dstRep), {{base % kCoreMemoryBytes & -kBlockBytes, type_of<T>}},
-            ub_at(offsets, 1, kBlockBytes / sizeof(T)), base % kBlockBytes);
+    compute(Op::Gather, "vgather", as_masked(repeats), ub_at(dst, 1, dstRep),
+            {{base % kCoreMemoryBytes & -kBlockBytes, type_of<T>}}, ub_at(offsets, 1, kBlockBytes / sizeof(T)),
+            base % kBlockBytes);
 }
 
 template <typename T>
-void vgatherb(T* dst, const uint32_t* offsets, uint64_t base, uint16_t dstRep, uint8_t dstBlk, ascend_emu::Repeats repeats) {
+void vgatherb(T* dst, const uint32_t* offsets, uint64_t base, uint16_t dstRep, uint8_t dstBlk,
+              ascend_emu::Repeats repeats) {
     using namespace ascend_emu;
     const Operand result = retyped(ub_at(dst, dstBlk ? dstBlk : 1, dstRep), sizeof(T) == 1 ? Type::U16 : type_of<T>);
-    compute(Op::GatherBlocks, "vgatherb", unmasked(repeats.count), result, {{base % kCoreMemoryBytes, result.type}}, ub_at(offsets));
+    compute(Op::GatherBlocks, "vgatherb", unmasked(repeats.count), result, {{base % kCoreMemoryBytes, result.type}},
+            ub_at(offsets));
 }
 
 // In counter mode the mask counts the lanes of each repeat. Pattern 0 takes the bits from `bits`.
 template <typename T, typename Pattern>
-void vreducev2(T* dst, T* src, T* bits, uint16_t repeats, uint8_t srcBlk, Pattern pattern, uint16_t srcRep, uint8_t bitsRep) {
+void vreducev2(T* dst, T* src, T* bits, uint16_t repeats, uint8_t srcBlk, Pattern pattern, uint16_t srcRep,
+               uint8_t bitsRep) {
     using namespace ascend_emu;
-    const uint64_t lanes = setting_of(Setting::CounterMask) ? static_cast<uint32_t>(mask_word(false)) : kRepeatBytes / sizeof(T);
+    const uint64_t lanes =
+        setting_of(Setting::CounterMask) ? static_cast<uint32_t>(mask_word(false)) : kRepeatBytes / sizeof(T);
     const auto builtin = static_cast<uint8_t>(pattern);
-    compute(Op::GatherMask, "vreducev2", {Lanes::Register, lanes, 0, repeats}, ub_at(dst), ub_at(src, srcBlk, srcRep), {}, 0,
-            KeptPattern{builtin}, builtin ? Operand{} : retyped(ub_at(bits, 1, bitsRep), Type::Bit));
+    compute(Op::GatherMask, "vreducev2", {Lanes::Register, lanes, 0, repeats}, ub_at(dst), ub_at(src, srcBlk, srcRep),
+            {}, 0, KeptPattern{builtin}, builtin ? Operand{} : retyped(ub_at(bits, 1, bitsRep), Type::Bit));
 }
 
 template <typename T>
@@ -210,14 +229,19 @@ inline Operand address_register(int number, int entry) {
 enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
 
 inline void set_va_reg_sb(ub_addr8_t number, const uint64_t* addresses) {
-    for (int i = 0; i < 8; ++i) store_element(ascend_emu::address_register(number, i), addresses[i] % ascend_emu::kCoreMemoryBytes);
+    for (int i = 0; i < 8; ++i)
+        store_element(ascend_emu::address_register(number, i), addresses[i] % ascend_emu::kCoreMemoryBytes);
 }
 
 // Each side takes its 16 addresses from the register that is named and the next.
-#define ASCEND_EMU_TRANSPOSITION(bits) \
-    inline void scatter_vnchwconv_b##bits(ub_addr8_t dst, ub_addr8_t src, uint8_t repeats, uint16_t dstRep, uint16_t srcRep, bool dstHigh = false, bool srcHigh = false) { \
-        const auto entries = [](int first) { return [first](int i) { return load_element(ascend_emu::address_register(first, i)); }; }; \
-        transpose_blocks(ascend_emu::Type::U##bits, entries(dst), entries(src), {dstHigh, srcHigh, repeats, dstRep, srcRep}); \
+#define ASCEND_EMU_TRANSPOSITION(bits)                                                                      \
+    inline void scatter_vnchwconv_b##bits(ub_addr8_t dst, ub_addr8_t src, uint8_t repeats, uint16_t dstRep, \
+                                          uint16_t srcRep, bool dstHigh = false, bool srcHigh = false) {    \
+        const auto entries = [](int first) {                                                                \
+            return [first](int i) { return load_element(ascend_emu::address_register(first, i)); };         \
+        };                                                                                                  \
+        transpose_blocks(ascend_emu::Type::U##bits, entries(dst), entries(src),                             \
+                         {dstHigh, srcHigh, repeats, dstRep, srcRep});                                      \
     }
 ASCEND_EMU_TRANSPOSITION(8)
 ASCEND_EMU_TRANSPOSITION(16)

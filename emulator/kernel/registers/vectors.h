@@ -447,6 +447,6 @@ void add_with_carry(const char* api, bool subtracts, Predicate& carry, R& dst, c
 
 }  // namespace ascend_emu
 
-#define __VEC_SCOPE__                                                               \
+#define __VEC_SCOPE__                                                                             \
     if (const ascend_emu::FunctionScope ascend_emu_scope("__VEC_SCOPE__"); ascend_emu::kOnCube) { \
     } else

@@ -139,13 +139,13 @@ extern "C" __attribute__((used, visibility("default"))) inline int ascend_emu_de
     return RUN_ALL_TESTS();
 }
 
-#define ASCEND_EMU_TEST(Base, suite, name) \
-    class suite##_##name##_Test : public Base { \
-    public: \
-        static void set_up_suite() { SetUpTestSuite(), SetUpTestCase(); } \
-        static void tear_down_suite() { TearDownTestSuite(), TearDownTestCase(); } \
-        void TestBody() override; \
-    }; \
+#define ASCEND_EMU_TEST(Base, suite, name)                                                                 \
+    class suite##_##name##_Test : public Base {                                                            \
+    public:                                                                                                \
+        static void set_up_suite() { SetUpTestSuite(), SetUpTestCase(); }                                  \
+        static void tear_down_suite() { TearDownTestSuite(), TearDownTestCase(); }                         \
+        void TestBody() override;                                                                          \
+    };                                                                                                     \
     static const bool suite##_##name##_is_added = testing::add_test<suite##_##name##_Test>(#suite, #name); \
     void suite##_##name##_Test::TestBody()
 #define TEST(suite, name) ASCEND_EMU_TEST(::testing::Test, suite, name)
@@ -153,12 +153,14 @@ extern "C" __attribute__((used, visibility("default"))) inline int ascend_emu_de
 
 #define ASCEND_EMU_OUTCOME(...) ::testing::Outcome{__VA_ARGS__} = ::testing::Message()
 #define ASCEND_EMU_CHECK(ending, what, ...) \
-    if (__VA_ARGS__) { \
-    } else \
+    if (__VA_ARGS__) {                      \
+    } else                                  \
         ending ASCEND_EMU_OUTCOME(what)
 #define ASCEND_EMU_RELATION(ending, a, relation, b) ASCEND_EMU_CHECK(ending, #a " " #relation " " #b, (a)relation(b))
-#define ASCEND_EMU_NEAR(ending, a, b, most) ASCEND_EMU_CHECK(ending, #a " is near " #b, std::fabs(double(a) - double(b)) <= (most))
-#define ASCEND_EMU_ALMOST(ending, Real, a, b) ASCEND_EMU_CHECK(ending, #a " == " #b, ::testing::are_almost_equal<Real>(a, b))
+#define ASCEND_EMU_NEAR(ending, a, b, most) \
+    ASCEND_EMU_CHECK(ending, #a " is near " #b, std::fabs(double(a) - double(b)) <= (most))
+#define ASCEND_EMU_ALMOST(ending, Real, a, b) \
+    ASCEND_EMU_CHECK(ending, #a " == " #b, ::testing::are_almost_equal<Real>(a, b))
 
 #define ADD_FAILURE() ASCEND_EMU_OUTCOME("")
 #define FAIL() return ADD_FAILURE()

@@ -102,7 +102,8 @@ private:
 
     const MatmulForm& form() const { return *plan.form; }
     bool quantises() const {
-        return size_of(form().c.type) == 1 || (form().sum_type() == Type::I32 && size_of(form().c.type) == 2) || (kOn950 && scales.is_set);
+        return size_of(form().c.type) == 1 || (form().sum_type() == Type::I32 && size_of(form().c.type) == 2) ||
+               (kOn950 && scales.is_set);
     }
 
     const char* misuse() const {
@@ -126,7 +127,8 @@ private:
         const Type sum = form().sum_type(), result = form().c.type;
         if (!quantises() && sum != result && !converts(F322F16, sum, result) && !converts(F322BF16, sum, result))
             unsupported("a Matmul with a result of this type");
-        if (bias.is_set() && bias.place.type != sum && !(sum == Type::F32 && (bias.place.type == Type::F16 || (kOn950 && bias.place.type == Type::BF16))))
+        if (bias.is_set() && bias.place.type != sum &&
+            !(sum == Type::F32 && (bias.place.type == Type::F16 || (kOn950 && bias.place.type == Type::BF16))))
             unsupported("a Matmul with a bias of this type");
         if (bias.is_set() && form().config().isPartialOutput) unsupported("a Matmul with partial output and a bias");
         if (form().is_sparse &&
