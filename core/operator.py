@@ -19,6 +19,8 @@ Sources = Mapping[str, bytes]
 Spans = tuple[tuple[int, int], ...]
 # The name of the torch operator that stands for one run of a standalone program.
 PROGRAM = "run_program"
+# The same for one run of a scene's orchestration.
+SCENE = "run_scene"
 
 
 class KernelEntry(Enum):
@@ -30,13 +32,15 @@ class KernelEntry(Enum):
     DIRECT = auto()
     # The operator framework launches it, as its OpDef and its tiling function say.
     OP_DEF = auto()
+    # An orchestration submits tasks, which name the kernel of each core by a number.
+    TASK = auto()
 
 
 class Caller(Enum):
     """What calls the operator."""
 
     PYTHON = auto()
-    PROGRAM = auto()  # a `main` of its own
+    PROGRAM = auto()  # a `main` of its own, or an orchestration
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ class Unit:
     virtual_name: str = ""
     # Placeholders that the project's build replaces in this file's text, each with what it puts there.
     substitutions: tuple[tuple[str, str], ...] = ()
+    ending: str = ""  # code of ours that is compiled after the file's own
 
     def code_in(self, data: bytes) -> bytes:
         """Returns the unit's own code, given the content of `path`."""
@@ -113,6 +118,16 @@ class Scripts:
     more_checks: tuple[tuple[str, ...], ...] = ()  # of the same run, as for its other outputs
     later: tuple["Scripts", ...] = ()  # further runs, with other data or arguments
     is_gtest: bool = False  # the program holds GoogleTest cases, which check themselves
+
+
+@dataclass(frozen=True)
+class SceneTest:
+    """The default test of a scene: the cases of a `SceneTestCase`."""
+
+    file: str
+    name: str  # of the class
+    platform: str  # simpler's name for the chip
+    repository: str  # the folder with simpler's own code
 
 
 @dataclass(frozen=True)
@@ -169,7 +184,7 @@ class Operator:
 
     entry: KernelEntry = KernelEntry.BY_NAME
     caller: Caller = Caller.PYTHON
-    default_test: ModelTest | Scripts | TaskTest | GoldenTest = ModelTest()
+    default_test: ModelTest | Scripts | SceneTest | TaskTest | GoldenTest = ModelTest()
     host_needs_torch: bool = False  # all its host code does, whether or not a header of torch is seen in it
     header_patterns: tuple[str, ...] = ()  # headers in its folder that are its own, even if no unit includes them
     trusts_test_names: bool = False  # a test in its folder may count even if it is not seen to call the operator

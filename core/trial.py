@@ -216,6 +216,7 @@ class TestRun:
     is_inquiry: bool = False  # it asks what the test itself does, so no judgement of ours is added
     left_out: bool = False  # run the tests that --test leaves out, and not those that it names
     resizings: tuple[tuple[str, Resizing], ...] = ()  # by test
+    parameters: tuple[tuple[str, int], ...] = ()  # other values for those of a scene's cases
 
     @property
     def is_as_written(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..core.errors import NotChecked, ReasonKind
 from ..core.input_option import RAW_SUFFIX, GivenInput
 from ..core.messages import say
-from ..core.operator import PROGRAM, Caller, GoldenTest, Operator, Scripts, TaskTest
+from ..core.operator import PROGRAM, Caller, GoldenTest, Operator, SceneTest, Scripts, TaskTest
 from .bindings import parameter_names
 from .model_files import find_model_new, model_of, model_test_of
 
@@ -67,6 +67,8 @@ def generate_test(operator: Operator, request: DefaultTestOptions) -> GeneratedT
     shipped = operator.default_test
     if isinstance(shipped, Scripts):
         return _program_test(operator, shipped, request)
+    if isinstance(shipped, SceneTest):
+        return _scene_test(operator, shipped, request)
     if request.golden or request.arguments is not None:
         raise NotChecked(
             say("--args and --golden are for a standalone program, and {name} is none.", name=operator.name)
@@ -147,6 +149,14 @@ def _program_test(operator: Operator, scripts: Scripts, request: DefaultTestOpti
     text = _single_text(f"{_PROGRAM_HARNESSES}.program_test", calls)
     is_ours = bool(request.golden or request.function)
     return GeneratedTest("test_program.py", text, operator, has_own_verdict=not is_ours, needs_project=True)
+
+
+def _scene_test(operator: Operator, scene: SceneTest, request: DefaultTestOptions) -> GeneratedTest:
+    if request.function or replace(request, attributes={}).describes_a_test:
+        raise NotChecked(say("A scene makes its own inputs and golden values. --attr changes its cases' parameters."))
+    cases = f"SceneCases({scene!r}, {str(operator.project / scene.repository)!r}, {dict(request.attributes)!r})"
+    text = _cases_text(f"{_PROGRAM_HARNESSES}.scenes.cases", cases)
+    return GeneratedTest("test_scene.py", text, operator, has_own_verdict=True, needs_project=True)
 
 
 def _task_test(operator: Operator, task: TaskTest, request: DefaultTestOptions) -> GeneratedTest:

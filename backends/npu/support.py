@@ -27,9 +27,7 @@ def _find_obstacle(operator: Operator, selection: Selection, command: str) -> Me
     """Says why the operator's calls cannot be recorded on a device."""
     name = operator.name
     if operator.is_program:
-        return say(
-            "{command} follows calls from Python, and {name} is a standalone program.", command=command, name=name
-        )
+        return say("{command} follows calls from Python, and {name} is called from C++.", command=command, name=name)
     if any(file.text for file in selection.files):
         return say("{command} runs a test file of yours, and {name} has none.", command=command, name=name)
     # The calls of a real pybind11 module pass torch by, so they could be neither recorded nor replayed.

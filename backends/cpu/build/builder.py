@@ -15,7 +15,7 @@ from ....instrument.cpp.program import Program
 from ...runner.cache import digest
 from ..runtime import Runtime
 from .chip_flags import kernel_flags_for
-from .compiling import Compilation, HostSetting, Surroundings, UnitCompiler
+from .compiling import RAW_POINTER_FLAGS, Compilation, HostSetting, Surroundings, UnitCompiler
 from .diagnostics import build_error
 from .entries import find_entries
 from .foreign import refuse_foreign_kernels
@@ -32,6 +32,8 @@ from .variants import Variants, guessed_surroundings
 _EXPORTING = ("-fvisibility=default", "-fno-semantic-interposition")
 # A program runs inside the worker, which its `exit` must not end, and draws the same random numbers on each run.
 _AS_A_PROGRAM = ("-Wl,--wrap=exit,--wrap=_ZNSt13random_device9_M_getvalEv",)
+# See emulator/kernel/ascend_emu/tasks.h. Such a kernel reaches all its data through raw pointers.
+_AS_A_TASK = ("-fwhole-program", *RAW_POINTER_FLAGS)
 # Braces with a name and no statement in them. A kernel without any is spared a second reading.
 _BRACED_VALUES = re.compile(rb"\{(?=[^;{}]*[A-Za-z_])[^;{}]*(?:\}|,\s*\{)")
 
@@ -246,6 +248,8 @@ class Builder:
     def _kernel(self, unit: Unit, sources: Sources) -> Compilation:
         entries = "".join(f"ASCEND_EMU_ENTRY({name})\n" for name in self._entries[unit])
         flags = _EXPORTING if unit in self._kernels_with_host_code else ()
+        if self._operators[0].entry is KernelEntry.TASK:
+            flags = _AS_A_TASK
         around = Surroundings(after=entries, flags=flags, is_for_device_alone=False)
         return self._compiler.kernel(unit, sources, around)
 

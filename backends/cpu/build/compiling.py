@@ -43,7 +43,7 @@ _KERNEL_FLAGS = (
     *("-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls", "-fno-shrink-wrap"),
 )
 # The sanitizer calls a function before each access. The engine defines those functions.
-_RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
+RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
 _KERNEL_OPENING = "".join(f'#include "ascend_emu/{name}.h"\n' for name in ("builtins", "conversions", "entry", "watch"))
 _SCHEMA_MACROS = (b"TORCH_LIBRARY(", b"TORCH_LIBRARY_FRAGMENT(")
 
@@ -122,7 +122,7 @@ class UnitCompiler:
             flags.append("-DASCEND_EMU_NO_AUTO_SYNC")
         uses_threads = self._has_functions and has_threads(file.code for file in staged.values())
         if uses_threads or follows_raw_pointers(file.code for file in staged.values()):
-            flags += _RAW_POINTER_FLAGS
+            flags += RAW_POINTER_FLAGS
         work = work_of(unit.device_arch)
         has_cube_side = work == "mixed" or (not work and may_use_cube_cores(file.code for file in staged.values()))
         if work == "cube":

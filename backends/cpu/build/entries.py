@@ -24,7 +24,7 @@ def find_entries(
         _require_a_kernel(operator, launched)
         if operator.has_op_def:
             continue
-        if operator.entry is KernelEntry.DIRECT:
+        if operator.entry in (KernelEntry.DIRECT, KernelEntry.TASK):
             for unit in operator.kernels:
                 entries.setdefault(unit, [])
         for name, unit in _defining_files(operator, launched, entry_names).items():

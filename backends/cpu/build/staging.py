@@ -42,7 +42,7 @@ def files_of(unit: Unit, scan: Scan, sources: Sources) -> dict[str, StagedFile]:
     if unit.container is None:
         for placeholder, text in unit.substitutions:
             data = data.replace(placeholder.encode(), text.encode())
-        return files | {unit.path: StagedFile(_for_gcc(data))}
+        return files | {unit.path: StagedFile(_for_gcc(data) + (f"\n{unit.ending}".encode() if unit.ending else b""))}
     files[main_file(unit)] = _stage_virtual(unit.container.file(data, unit.virtual_name), unit.path)
     for included in scan.outside:
         if header := unit.container.header(data, unit.virtual_name, included):

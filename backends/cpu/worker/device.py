@@ -13,6 +13,7 @@ import torch
 from ....core.derivation import Derivation
 from ....core.lineage import Lineage
 from ....core.messages import Message, say
+from ....core.operator import SCENE
 from ....core.trace import Launch
 from ....core.trial import Conditions, Derive, Schedule
 from ...runner.jobs import Job, JobContext
@@ -25,6 +26,8 @@ from .derivation.derive import derive
 from .explore import explore
 from .follow import follow
 from .programs import StandaloneProgram
+from .scenes.call import Orchestration
+from .scenes.cases import SceneCases
 
 
 class CpuDevice(Device):
@@ -38,7 +41,9 @@ class CpuDevice(Device):
         self.emulator.replaced += context.replaced_libraries
         first_example = len(libraries) - context.example_count
         self.emulator.load([str(library) for library in libraries[:first_example]], ticket)
-        if context.is_program or context.example_count:
+        if SCENE in context.torch_names:
+            self._orchestration = Orchestration(libraries[-1])
+        elif context.is_program or context.example_count:
             StandaloneProgram.current = StandaloneProgram(self.emulator, libraries[first_example:] or libraries)
         self._remarks: list[Message] = []
         self.remarks = self._remarks
@@ -54,6 +59,10 @@ class CpuDevice(Device):
 
     @classmethod
     def for_job(cls, job: Job) -> "CpuDevice":
+        SceneCases.wanted, SceneCases.changes = (
+            job.context.selection.pattern,
+            dict(job.run.parameters if job.run else ()),
+        )
         return cls(job.context, job.libraries, job.ticket)
 
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ....core.case import TensorInfo
+from ....core.operator import SCENE
 from .tensors import dtype_name, leaves, map_leaves
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]  # positional, and by keyword
@@ -146,7 +147,9 @@ class SavedCall:
 
     @property
     def names(self) -> list[str]:
-        """A name for each tensor argument, such as `x` or `weights[2]`."""
+        """A name for each tensor argument, such as `x` or `weights[2]`. A scene's call brings its own."""
+        if self.operator[1:2] == (SCENE,):
+            return list(self.arguments[0][1])
         names = []
         for number, (declaration, place) in enumerate(self._tensor_parameters()):
             name = declaration.name if declaration else f"tensor {number}"

@@ -229,7 +229,11 @@ inline void set_vector_mask(uint64_t high, uint64_t low) {
 }
 inline int64_t get_block_idx() { return ascend_emu::group_index(); }
 inline int64_t get_subblockdim() { return ascend_emu::cores_per_block(); }
+#ifdef ASCEND_EMU_LANES_UNTOLD
+inline int64_t get_subblockid() { return 0; }
+#else
 inline int64_t get_subblockid() { return ascend_emu::block_index() % get_subblockdim(); }
+#endif
 inline int64_t get_block_num() { return ascend_emu::block_count(); }
 constexpr ascend_emu::BuiltinVariable<ascend_emu::group_index> block_idx;
 constexpr ascend_emu::BuiltinVariable<ascend_emu::block_count> block_num;
