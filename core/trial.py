@@ -235,6 +235,14 @@ class PartialCheck:
     first_wrong: Message = NOTHING
 
 
+@dataclass(frozen=True)
+class SceneFacts:
+    """What one case of a scene is made of."""
+
+    parameters: dict[str, int] = field(default_factory=dict)  # those that are whole numbers above 0
+    constant_inputs: dict[str, float] = field(default_factory=dict)  # tensors of reals that hold one value throughout
+
+
 @dataclass
 class TestResult:
     """How one test ended.
@@ -275,6 +283,7 @@ class TestResult:
     partial_check: PartialCheck | None = None
     shortfall: Message | None = None  # of one that has passed only at a smaller size: why, and what was run
     numbers: tuple[float, ...] = ()  # of one that was resized: those among the arguments of its calls
+    scene: SceneFacts = SceneFacts()
 
     @property
     def hazards(self) -> list[Hazard]:

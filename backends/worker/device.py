@@ -17,7 +17,7 @@ from ...core.derivation import Derivation
 from ...core.lineage import Lineage
 from ...core.messages import Message
 from ...core.trace import Launch
-from ...core.trial import Conditions, Derive
+from ...core.trial import Conditions, Derive, SceneFacts
 from ..runner.jobs import Job, JobContext, call_limit
 from ..runner.scratch import python_roots
 from .cases.calls import SavedCall
@@ -59,6 +59,10 @@ class Device(ABC):
     def take_vendor_operators(self) -> set[str]:
         """Returns the vendor's own operators that were computed in some other way since the last call."""
         return set()
+
+    def scene_facts(self) -> SceneFacts:
+        """Describes the case that ran last, if the operator is a scene."""
+        return SceneFacts()
 
     def prepare(self, call: SavedCall) -> None:
         """Clears away what earlier work has left on the device, before this call is made."""

@@ -66,6 +66,7 @@ CROSS_CORE_SYNC = Kind(
         say("A slot of a ring needs two flags: one that says it is full, and one back that says it has been read."),
     ),
     mutation_wording=Template("The cores are not kept in step: {mistake}."),
+    strategies=("await_both_lanes",),
 )
 HANDOVER_RACE = HazardKind("handover-race", CROSS_CORE_SYNC, is_race=True)
 LANE_NOT_AWAITED = HazardKind(
@@ -77,6 +78,16 @@ LANE_NOT_AWAITED = HazardKind(
     ),
     other_site=say("both lanes set it here"),
     can_spoil=True,
+)
+
+PIPE_DIRECTION = Kind(
+    "pipe-direction",
+    "A pipe of the tile library that stays on the chip is given a ring in GM",
+    lessons=(
+        say("On Ascend 950, DIR_C2V and DIR_V2C hand a tile straight to the consumer's memory. On A2 they use GM."),
+        say("An on-chip pipe needs room for each of its slots in the consumer, and a TFREE after each TPOP."),
+    ),
+    strategies=("route_through_gm",),
 )
 
 CACHE_LINE = Kind(

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...backends.runner.client import Worker
@@ -16,6 +16,7 @@ from ...core.errors import NotChecked
 from ...core.finding import Location
 from ...core.input_option import read_input
 from ...core.messages import Message, say, say_count
+from ...core.operator import SceneTest
 from ...core.sample import Answer, Sample
 from ...core.trial import Backend
 from ..files.output import OUTPUT_FOLDER, save_outputs
@@ -25,6 +26,7 @@ from ..report.stress import Failure, Stress
 from ..stress.checks import run_checks
 from ..stress.examples import save_example_cases
 from ..stress.run import OperatorTests, StressRun
+from ..stress.scenes import SceneStress
 from ..target.command_lines import command_line, option_words
 from ..target.lookup import find_operator
 from ..target.options import Target, pairs
@@ -59,6 +61,9 @@ class StressRequest(TargetRequest[Report]):
     def perform(self, context: RequestContext) -> Report:
         report, target, plan = context.report, self.target, self.plan
         opening = _open_function if _is_function(target, plan) else _open_operator
+        if opening is _open_operator and isinstance(scene := find_operator(target).default_test, SceneTest):
+            _stress_scene(context, target, plan, scene)
+            return report
         with opening(context, target, plan) as run:
             if run is None:
                 return report
@@ -166,6 +171,33 @@ def _open_operator(context: RequestContext, target: Target, plan: Plan) -> Itera
             default_location=Location(backend.operator.kernels[0].path, 1),
         )
         client.close()  # so that a warm worker can serve the next command
+
+
+def _stress_scene(context: RequestContext, target: Target, plan: Plan, scene: SceneTest) -> None:
+    """Enters the verdict in the report. What the scene's own cases show stands after what is found beyond them."""
+    report = context.report
+    with context.tested(target) as (backend, verdict):
+        if not any(result.launch_count for result in verdict.results):
+            report.notes.append(say("Nothing was stressed, since no case submits a task."))
+            return
+        report.stress = stress = Stress(plan.seed, plan.budget, f"{backend.device['name']} (emulated)")
+        run = SceneStress(backend, scene, verdict.results, stress)
+        with context.progress.activity(say("Varying the cases' parameters")):
+            run.run_checks(plan.checks)
+    stress.failures.sort(key=lambda failure: failure.severity != "error")
+    errors = sum(failure.severity == "error" for failure in stress.failures)
+    report.findings = [*(failure.finding for failure in stress.failures), *report.findings]
+    if verdict.failing:
+        report.notes.append(say("The scene also fails its own cases."))
+    if errors or not verdict.failing:
+        if all(check.state == "not-checked" for check in stress.checks):
+            raise NotChecked(say("No check could be made: {reason}.", reason=stress.checks[0].detail))
+        report.status = "fail" if errors else "pass"
+        report.summary = _summary(errors, len(stress.failures) - errors, run.calls, backend.where)
+    if run.first_failure or verdict.failing:
+        attributes = pairs("--attr", target.attr) | {name: str(value) for name, value in run.first_failure.items()}
+        again = replace(target, attr=tuple(f"{name}={value}" for name, value in attributes.items()))
+        report.next_step = _debug_step(again, backend.operator.name)
 
 
 def _debug_step(target: Target, operator: str) -> Message:

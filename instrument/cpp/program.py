@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ...core.finding import Location
-from ...core.operator import Operator, Sources
+from ...core.operator import Operator, Sources, is_of_a_library
 from .assignments import record_values
 from .categories import TypedSymbolTable
 from .launches import launches_in
@@ -61,7 +61,7 @@ def _headers_included_by(files: list[SourceFile], sources: Sources, known: set[s
     for file in reached:  # which grows meanwhile
         for included in file.includes:
             for path in sources:
-                if path not in seen and _is_named(path, included):
+                if path not in seen and _is_named(path, included) and not is_of_a_library(path):
                     seen.add(path)
                     reached.append(parse(path, sources[path]))
     return reached[len(files) :]

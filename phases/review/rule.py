@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from ...core.chips import DEFAULT_CHIP
 from ...core.finding import Related
 from ...core.kinds.kind import Kind
 from ...core.messages import Message
@@ -32,6 +33,7 @@ class RuleExample(NamedTuple):
     part: str
     mistake: str
     look_alike: str
+    soc: str = DEFAULT_CHIP
 
 
 SourceCheck = Callable[[ReviewSubject], Iterator[Match]]

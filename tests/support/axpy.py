@@ -140,6 +140,6 @@ def program_in(root, contents):
     return Program(operator, read_sources(operator))
 
 
-def reviewed(root, contents, observed=None):
+def reviewed(root, contents, observed=None, soc="910B"):
     operator = operator_in(root, contents)
-    return review(review_subject(operator, read_sources(operator, True), find_chip("910B")), observed)
+    return review(review_subject(operator, read_sources(operator, True), find_chip(soc)), observed)

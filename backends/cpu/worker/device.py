@@ -15,7 +15,7 @@ from ....core.lineage import Lineage
 from ....core.messages import Message, say
 from ....core.operator import SCENE
 from ....core.trace import Launch
-from ....core.trial import Conditions, Derive, Schedule
+from ....core.trial import Conditions, Derive, SceneFacts, Schedule
 from ...runner.jobs import Job, JobContext
 from ...worker.cases.calls import SavedCall
 from ...worker.cases.saved_case import SavedCase, load_reference
@@ -104,6 +104,9 @@ class CpuDevice(Device):
 
     def take_vendor_operators(self) -> set[str]:
         return self.emulator.take_vendor_operators()
+
+    def scene_facts(self) -> SceneFacts:
+        return SceneCases.facts
 
     def explore(
         self, call: SavedCall, outputs: Mapping[int, torch.Tensor], launches: list[Launch], conditions: Conditions

@@ -143,6 +143,7 @@ class Reporter:
             is_of_operator=is_of_operator or bool(recording.calls),
             uncompared=recording.uncompared,
             failed_sites=recording.account.failed_sites,
+            scene=self._device.scene_facts(),
         )
 
     def _add_our_judgement(self, result: TestResult, recording: Recording) -> None:

@@ -25,6 +25,8 @@ public:
 private:
     __attribute__((noinline)) void report(const Step& step, const Access& access, const PastAccess& past) {
         if (step.pipe == Pipe::M && past.pipe == Pipe::M) return report_small_mmad(step, past);
+        // Vector instructions read their sources in order, before a later one can write.
+        if (step.pipe == Pipe::V && past.pipe == Pipe::V && !past.write) return;
         if (access.space == Space::Quant && past.pipe == step.pipe)
             return (void)core_.note("scales-barrier", step, past.site);
         Json* facts = core_.note("pipe-race", step, past.site);

@@ -32,15 +32,15 @@ def test_a_correct_operator_is_clear_on_every_item(tmp_path):
 
 @pytest.mark.parametrize("rule", rule_modules())
 def test_a_rule_tells_its_mistake_from_a_look_alike_under_any_names(rule, tmp_path):
-    part, mistake, look_alike = rule_modules()[rule].RULE.example
-    before = reviewed(tmp_path, contents := files(**{part: mistake}))
+    part, mistake, look_alike, soc = rule_modules()[rule].RULE.example
+    before = reviewed(tmp_path, contents := files(**{part: mistake}), soc=soc)
     assert states(before)[rule] == "suspect"
-    assert states(reviewed(tmp_path, files(**{part: look_alike})))[rule] == "clear"
+    assert states(reviewed(tmp_path, files(**{part: look_alike}), soc=soc))[rule] == "clear"
 
     names = ["tileLength", "tile", "share", "total", "start", "length", "n", "blocks", "cores", "ubSize", "xQueue"]
     pattern = re.compile(rf"\b({'|'.join(names)})\b")
     renamed = {path: pattern.sub(lambda m: f"v{names.index(m[1])}", text) for path, text in contents.items()}
-    after = reviewed(tmp_path, renamed)
+    after = reviewed(tmp_path, renamed, soc=soc)
     assert [(f.rule, f.location) for f in before.findings] == [(f.rule, f.location) for f in after.findings]
 
 

@@ -15,6 +15,7 @@ import torch
 
 from .....core.messages import listed, say
 from .....core.operator import SCENE, SceneTest
+from .....core.trial import SceneFacts
 from ....worker.harnesses.checking import blaming_the_reference
 from ....worker.size_limit import SizeLimit, sizes_of
 from . import stand_ins
@@ -29,6 +30,7 @@ class SceneCases:
     # The job sets these two, since a generated test has no other way to learn of them.
     wanted: ClassVar[str] = ""  # the pattern of --test
     changes: ClassVar[Mapping[str, int]] = {}  # of the cases' parameters
+    facts: ClassVar[SceneFacts] = SceneFacts()  # of the case that ran last
 
     def __init__(self, scene: SceneTest, repository: str, attributes: Mapping[str, str]) -> None:
         """Takes as `attributes` the parameters that the user has given other values."""
@@ -63,6 +65,12 @@ class SceneCases:
         with blaming_the_reference():
             self._scene.compute_golden(expected, parameters)
         outputs = self._run(arguments)
+        SceneCases.facts = SceneFacts(
+            {name: value for name, value in parameters.items() if type(value) is int and value > 0},
+            _constants_among(
+                {name: getattr(arguments, name) for name in arguments.tensor_names() if name not in outputs}
+            ),
+        )
         actual = TaskArgsBuilder(*(spec._replace(value=outputs.get(spec.name, spec.value)) for spec in arguments.specs))
         self._scene.compare_outputs(actual, expected, list(outputs), parameters)
 
@@ -76,6 +84,13 @@ class SceneCases:
         outputs = getattr(torch.ops.ascend, SCENE)(tensors, names, directions, scalars)
         leaving = [name for name, direction in zip(names, directions, strict=True) if direction.endswith("OUT")]
         return {name: output.cpu() for name, output in zip(leaving, outputs, strict=True)}
+
+
+def _constants_among(tensors: Mapping[str, torch.Tensor]) -> dict[str, float]:
+    with torch._C.DisableTorchFunction():
+        reals = {name: tensor for name, tensor in tensors.items() if tensor.is_floating_point() and tensor.numel() > 1}
+        ranges = {name: tensor.float().aminmax() for name, tensor in reals.items()}
+        return {name: float(low) for name, (low, high) in ranges.items() if low == high}
 
 
 def _is_manual(case: Mapping[str, Any], platform: str) -> bool:
