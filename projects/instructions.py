@@ -45,6 +45,8 @@ def _follow(
 ) -> None:
     remaining = iter(commands)
     for written in remaining:
+        if written[0] == "export" and len(written) == 2:
+            written = written[1:]
         first, *rest = (string.Template(word).safe_substitute({**variables, **loop_variables}) for word in written)
         name, equals, value = first.partition("=")
         if equals and name.isidentifier() and not rest:

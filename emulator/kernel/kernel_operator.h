@@ -39,7 +39,9 @@
 #include "basic/axis_copies.h"
 #include "basic/calls_of_950.h"
 #include "basic/control_word.h"
+#include "basic/coordinates.h"
 #include "cube/fixpipe_950.h"
+#include "high_level/of_950.h"
 #include "registers/transfers.h"
 #endif
 

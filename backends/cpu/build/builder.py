@@ -20,6 +20,7 @@ from .diagnostics import build_error
 from .entries import find_entries
 from .foreign import refuse_foreign_kernels
 from .generated import aclnn_calls_in, generated_headers
+from .library_sources import library_units
 from .linking import link_example, link_host, link_kernels
 from .registration import run_registrations
 from .scanning import Scanner
@@ -63,6 +64,9 @@ class Builder:
         self._hosts = tuple({(unit.path, unit.virtual_name): unit for unit in all_hosts}.values())
         self._examples = operators[0].examples
         self._scans = {unit: scanner.scan(unit) for unit in dict.fromkeys((*all_hosts, *self._examples))}
+        while needed := set(library_units(project, self._files_read())) - self._scans.keys():
+            self._hosts += tuple(sorted(needed, key=lambda unit: unit.path))
+            self._scans |= {unit: scanner.scan(unit) for unit in needed}
         self._entries = find_entries(operators, self._scans, lambda unit: scanner.entry_names(unit, device_macros))
         kernels = [*self._entries, *(unit for operator in self._with_op_def.values() for unit in operator.kernels)]
         self._scans |= {unit: scanner.scan(unit, device_macros) for unit in kernels}
@@ -70,8 +74,7 @@ class Builder:
             unit for operator in operators if operator.entry is KernelEntry.DIRECT for unit in operator.kernels
         }
 
-        paths = sorted({path for scan in self._scans.values() for path in scan.files})
-        self.sources: Sources = {path: (project / path).read_bytes() for path in paths}
+        self.sources: Sources = {path: (project / path).read_bytes() for path in sorted(self._files_read())}
         module = next((operator.module for operator in operators if operator.module), "")
         self._compiler = UnitCompiler(runtime, chip, self._scans, module, extra)
         self._aclnn_calls = sorted({*self._with_op_def, *aclnn_calls_in(self._host_code())})
@@ -81,6 +84,9 @@ class Builder:
         self._locks: dict[str, threading.Lock] = {}  # by version
         if self._aclnn_calls:
             _ = runtime.standard_header, runtime.framework  # starts their builds
+
+    def _files_read(self) -> set[str]:
+        return {path for scan in self._scans.values() for path in scan.files}
 
     def build(self, sources: Sources) -> Libraries:
         """Builds this version, with the variants that calls have needed so far. Any thread may ask, at any time."""

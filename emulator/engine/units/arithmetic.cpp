@@ -216,6 +216,7 @@ void calculate_with_flushing(const Instruction& in, size_t n, float* out, const 
 }  // namespace
 
 void calculate(const Instruction& in, size_t n, float* out, const float* a, const float* b, const float* c) {
+    if (in.is_precise) return each(n, out, [&](size_t i) { return exact(in.op, a[i], b ? b[i] : 0, 0); });
     if (has_trait(in.op, kFlushes) && is_950()) return calculate_with_flushing(in, n, out, a, b);
     calculate_reals(in.op, in.dst.type, n, out, a, b, c);
 }

@@ -189,6 +189,7 @@ struct Instruction {
     bool approximated = false;      // the device's result is known to differ from ours by more than rounding
     bool keeps_subnormals = false;  // where Ascend 950 would otherwise flush them
     uint8_t lane = 0;               // the vector core in whose UB a cube core's destination lies
+    bool is_precise = false;        // a function is computed by a method that is right up to rounding
 };
 
 }  // namespace ascend_emu

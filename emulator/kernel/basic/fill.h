@@ -54,17 +54,17 @@ inline void fill_gm(const char* api, const Operand& dst, uint64_t count, uint64_
 
 // The reference lists half, float and the bytes. The vendor's sample code for A2 uses the other three as well.
 template <typename T>
-constexpr bool broadcastable = one_of<T, half, float, int8_t, uint8_t, bfloat16_t, int16_t, int32_t>;
+constexpr bool broadcastable = kOn950 || one_of<T, half, float, int8_t, uint8_t, bfloat16_t, int16_t, int32_t>;
 // The reference omits bfloat16_t, which the vendor's own library fills this way.
 template <typename T>
-constexpr bool fillable = one_of<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>;
+constexpr bool fillable = kOn950 || one_of<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>;
 
 // Unless the source is as large as dst or a single value, `axis` alone says what is repeated, whatever the source's
 // shape: its first row for 0, and for 1 its first elements, one for each row.
 template <int32_t dim, int32_t axis>
 void broadcast(const Sequence& sequence, const Operand& dst, const Operand& src, const uint32_t* to,
                const uint32_t* from, const Scratch& scratch) {
-    static_assert((dim == 1 || dim == 2) && axis >= 0 && axis < dim, "Atlas A2 has no Broadcast beyond two axes");
+    static_assert((dim == 1 || dim == 2) && axis >= 0 && axis < dim, "this form of Broadcast has one or two axes");
     const uint32_t rows = dim == 2 ? to[0] : 1, columns = to[dim - 1], given = dim == 2 ? from[0] * from[1] : from[0];
     const bool is_copy = given == rows * columns, is_fill = !is_copy && given == 1, is_widened = size_of(src.type) == 1;
     const uint32_t size = is_widened ? 2 : size_of(src.type), block = kBlockBytes / size;
@@ -76,8 +76,10 @@ void broadcast(const Sequence& sequence, const Operand& dst, const Operand& src,
     } else if (!is_copy && dim == 1) {
         refuse("Broadcast along one axis from more than one element");
     } else if (!is_copy && axis == 0) {
-        if (columns % block) refuse("Broadcast of a row that is not a whole number of 32-byte blocks");
+        if (columns % block && !kOn950) refuse("Broadcast of a row that is not a whole number of 32-byte blocks");
         work_bytes += kBlockBytes, column_step = 1;
+    } else if (!is_copy && kOn950) {
+        row_step = 1;
     } else if (!is_copy) {
         const uint32_t least = spread_column_bytes(block, columns * size);
         if (scratch.bytes < work_bytes + least) lacks_scratch(sequence, scratch.bytes, work_bytes + least);

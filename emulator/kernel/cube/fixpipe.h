@@ -142,8 +142,8 @@ struct SumStore {
 
 // In NZ, bytes are merged into lines of 32, and floats may be split into lines of 8. A last 16 bytes stay as they are.
 // The further settings come from the core's registers, where a matrix of the source counts `source_unit` bytes.
-inline void store_sums(const char* api, const Operand& dst, const Operand& src, Operand words, const SumStore& store,
-                       uint32_t source_unit = kOn950 ? kSumFractalBytes / kFractalLines : kSumFractalBytes) {
+inline void store_sums(const char* api, const Operand& dst, const Operand& src, Operand words, const SumStore& store) {
+    constexpr uint32_t source_unit = kOn950 ? kSumFractalBytes / kFractalLines : kSumFractalBytes;
     if constexpr (!kOnCube) return;
     using AscendC::CO2Layout;
     require_route(
@@ -216,7 +216,8 @@ constexpr uint64_t pitch_in_elements(uint64_t stride, AscendC::CO2Layout format,
 
 // Fixpipe sets the registers that DataCopy reads, and has a barrier before its store unless that goes plainly to L1.
 inline bool prepare_fixpipe(const Operand& dst, const Operand& words, QuantMode_t mode, uint64_t word) {
-    if (has_column_words(mode) != (words.type != Type::None)) {
+    const bool takes_registered_words = kOn950 && has_column_words(mode);  // those of SetFixPipeConfig
+    if (has_column_words(mode) != (words.type != Type::None) && !takes_registered_words) {
         broke_contract("cube-contract", "Fixpipe",
                        "a tensor of scales goes with a quantPre that has a V in front, and only with one");
         return false;
@@ -233,8 +234,7 @@ inline void fixpipe(const Operand& dst, const Operand& src, const Operand& words
     if (format != AscendC::CO2Layout::NZ) AscendC::SetFixpipeNz2ndFlag(p.ndNum, p.srcNdStride, p.dstNdStride);
     store_sums("Fixpipe", dst, in_l0c("Fixpipe", src), words,
                {format, p.mSize, p.nSize, p.srcStride, pitch_in_elements(p.dstStride, format, dst.type), p.quantPre,
-                p.reluEn, p.isChannelSplit, p.unitFlag},
-               kSumFractalBytes);
+                p.reluEn, p.isChannelSplit, p.unitFlag});
 }
 
 inline void copy_sums(const Operand& dst, const Operand& src, const AscendC::DataCopyCO12DstParams& p) {

@@ -43,13 +43,14 @@ struct RA {};
 
 namespace ascend_emu {
 
-// Rows are padded to whole blocks, the only layout that Atlas A2 accepts.
+// Atlas A2 accepts only rows that are padded to whole blocks.
 struct Matrix {
     Operand start;
     uint32_t rows, columns;
+    bool is_padded = true;
 
     uint32_t size() const { return size_of(start.type); }
-    uint32_t pitch() const { return in_blocks(columns * size()) / size(); }
+    uint32_t pitch() const { return is_padded ? in_blocks(columns * size()) / size() : columns; }
     Operand row(uint32_t number) const { return skip(start, number * pitch()); }
     ByteRange whole() const { return elements(start, uint64_t{rows} * pitch()); }
     ByteRange front_of_rows(uint32_t bytes) const { return {start, bytes, pitch() * size(), rows}; }
@@ -120,10 +121,25 @@ inline void fold_matrix(const Sequence& sequence, Op op, bool by_rows, const Mat
     }
 }
 
+// Ascend 950 reduces in registers, wherever the rows start, and adds halves up as floats.
+inline void reduce_anywhere(const Sequence& sequence, Op op, bool by_rows, const Operand& dst, const Matrix& m) {
+    const uint32_t lines = by_rows ? m.columns : m.rows, width = by_rows ? m.rows : m.columns;
+    const uint32_t pitch = round_up(width, kBlockBytes / m.size());
+    if (uint64_t{lines} * pitch * sizeof(float) > kHiddenRowBytes) unsupported("a reduction of so many short lines");
+    const Operand arranged = hidden_row(1, m.start.type);
+    const Operand results = hidden_row(0, dst.type == Type::F16 || dst.type == Type::BF16 ? Type::F32 : dst.type);
+    sequence.fill(lines * pitch, arranged, 0);
+    sequence.rearrange(arranged, m.start, lines, width, pitch, 1, by_rows ? 1 : m.pitch(), by_rows ? m.pitch() : 1);
+    sequence.convert(lines * pitch, results, arranged);
+    fold_by_halves(sequence, op, results, lines, pitch);
+    sequence.convert(width, dst, results);
+}
+
 // None of these looks at the size of its scratch, so one that is too small is overrun.
 inline void reduce_matrix(const Sequence& sequence, Op op, bool by_rows, bool reuses_source, const Operand& dst,
                           const Matrix& m, const Scratch& scratch) {
     if (m.rows == 0 || m.columns == 0) return;
+    if (kOn950) return reduce_anywhere(sequence, op, by_rows, dst, m);
     if (by_rows && op == Op::Add && m.start.type == Type::F16 && m.columns > 64)
         refuse("ReduceMean<AR> of more than 64 halves in a row: the vendor's steps for that are right only for floats");
     if (by_rows && op != Op::Mul && (op == Op::Add ? m.columns <= 8 : m.columns * m.size() < kBlockBytes))
@@ -258,12 +274,12 @@ void Mean(const LocalTensor<T>& dst, const LocalTensor<T>& src, const MeanParams
 #define ASCEND_EMU_PATTERN_REDUCE(api, op, family, averaged)                                                   \
     template <class T, class pattern, bool isReuseSource = false>                                              \
     void api(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,        \
-             const uint32_t shape[], bool) {                                                                   \
+             const uint32_t shape[], bool padded) {                                                            \
         ASCEND_EMU_REQUIRE(api, family, T);                                                                    \
         constexpr bool by_rows = std::is_same_v<pattern, Pattern::Reduce::AR>;                                 \
         const ascend_emu::Sequence sequence(by_rows ? #api "<AR>" : #api "<RA>");                              \
         reduce_matrix(sequence, ascend_emu::Op::op, by_rows, isReuseSource, dst.operand(),                     \
-                      {src.operand(), shape[0], shape[1]}, scratch);                                           \
+                      {src.operand(), shape[0], shape[1], padded || !ascend_emu::kOn950}, scratch);            \
         if (averaged)                                                                                          \
             sequence.step(ascend_emu::Op::Mul, shape[!by_rows], dst.operand(), dst.operand(), {},              \
                           ascend_emu::bits_of<T>(1.0f / shape[by_rows]));                                      \

@@ -10,11 +10,14 @@
 namespace ascend_emu {
 
 // The first error of a call is the cause, and is passed on to its caller.
+inline void keep_first_error(const char* format, va_list arguments) {
+    if (!recent_error[0]) std::vsnprintf(recent_error, sizeof(recent_error), format, arguments);
+}
+
 inline void log_error(const char* format, ...) {
-    if (recent_error[0]) return;
     va_list arguments;
     va_start(arguments, format);
-    std::vsnprintf(recent_error, sizeof(recent_error), format, arguments);
+    keep_first_error(format, arguments);
     va_end(arguments);
 }
 
@@ -37,11 +40,17 @@ inline void log_error(const std::string& text) { log_error("%s", text.c_str()); 
 // The modules that operators log under.
 enum { SLOG, HCCL = 3, RUNTIME = 7, APP = 33, GE = 45, ASCENDCL = 48, AICPU = 36, OP = 63 };
 
-inline int32_t CheckLogLevel(int32_t, int32_t level) { return level == DLOG_ERROR; }
+extern "C" inline int32_t CheckLogLevel(int32_t, int32_t level) { return level == DLOG_ERROR; }
 inline int32_t AlogCheckDebugLevel(uint32_t, int32_t level) { return level == DLOG_ERROR; }
 inline int32_t dlog_getlevel(int32_t, int32_t*) { return DLOG_ERROR; }
 
-#define DlogRecord(module, level, ...) ((level) == DLOG_ERROR ? ascend_emu::log_error(__VA_ARGS__) : (void)0)
+extern "C" inline void DlogRecord(int32_t, int32_t level, const char* format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (level == DLOG_ERROR) ascend_emu::keep_first_error(format, arguments);
+    va_end(arguments);
+}
+
 #define Dlog DlogRecord
 #define DlogSub(module, part, level, ...) DlogRecord(module, level, __VA_ARGS__)
 #define AlogRecord(module, type, level, ...) DlogRecord(module, level, __VA_ARGS__)

@@ -50,12 +50,17 @@ inline uint32_t folded_row_bytes(const ge::Shape& shape) {
 
 namespace AscendC {
 
-enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR, RARA };
+enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR, RARA, ARARA, ARARAR, ARARARA, ARARARAR, ARARARARA };
 enum class SortType { RADIX_SORT, MERGE_SORT };
 struct SortConfig {
     SortType type = SortType::RADIX_SORT;
     bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
 };
+
+inline void GetFmodTmpBufferFactorSize(uint32_t element_bytes, uint32_t& copies, uint32_t& extra_bytes) {
+    copies = element_bytes == 4 ? 1 : 8;
+    extra_bytes = 0;
+}
 
 // The numbers of copies may depend on `reuses_source`.
 #define ASCEND_EMU_COPIES(name, of_float, of_half)                                                         \

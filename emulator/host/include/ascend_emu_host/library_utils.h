@@ -38,7 +38,7 @@ inline uint32_t GetUbSize(const void*) {
     platform_ascendc::PlatformAscendC().GetCoreMemSize(platform_ascendc::CoreMemType::UB, bytes);
     return bytes;
 }
-inline bool IsRegbaseSocVersion(const void*) { return false; }
+inline bool IsRegbaseSocVersion(const void*) { return fe::is_950(); }
 
 // Only graph mode has sizes that are not yet known.
 inline bool IsUnknownRank(const gert::Shape& shape) { return shape == gert::Shape{ge::UNKNOWN_DIM_NUM}; }

@@ -270,6 +270,10 @@ public:
     Shape& MutableOriginShape() { return shape; }
     Shape& MutableStorageShape() { return stored_shape_ ? *stored_shape_ : shape; }
     const Tensor& GetShape() const { return *this; }
+    // The GetShape of a StorageShape is its original shape.
+    operator const Shape&() const { return shape; }
+    size_t GetDimNum() const { return shape.GetDimNum(); }
+    int64_t GetDim(size_t axis) const { return shape.GetDim(axis); }
     const Tensor& GetFormat() const { return *this; }
     ge::DataType GetDataType() const { return type; }
     ge::Format GetOriginFormat() const { return has_fractals() ? ge::FORMAT_ND : format; }

@@ -209,6 +209,8 @@ private:
             return nz_layout(line_elements(matrix.type), rounded_up(rows, kFractalLines));
         if (matrix.format != CubeFormat::ND || matrix.space == Space::L1)
             unsupported("a Matmul with an operand of this CubeFormat in this place");
+        // Ascend 950 copies straight from UB, where each row starts on a block.
+        if (kOn950 && matrix.space == Space::UB) return nd_layout(rounded_up(columns, line_elements(matrix.type)));
         const uint64_t pitch = is_interleaved(matrix.layout) ? batch.pitch(matrix.layout) : columns;
         const uint32_t per_unit = matrix.type == Type::I4 ? 2 : 1;
         if (form->config().intrinsicsCheck || height.used == 1 || pitch / per_unit <= UINT16_MAX)
