@@ -11,6 +11,7 @@ from ...core.operator import ExtraHeaders, Operator, Sources
 from ...phases.review.subject import ReviewSubject
 from ...projects.chips import needs_950
 from ...projects.discovery import test_files
+from ...projects.opbase import with_all_header_folders
 from ...projects.project import Project, find_root, list_names
 from ..files.output import last_operator
 from .options import Target, pairs
@@ -64,8 +65,9 @@ def _extra_headers(target: Target, root: Path) -> ExtraHeaders:
     for file in target.include:
         if not file.is_file():
             raise NotChecked(say("--include {file}: no such file.", file=file))
+    folders = [folder for given in target.include_dir for folder in with_all_header_folders(given.resolve())]
     return ExtraHeaders(
-        folders=tuple(os.path.relpath(folder.resolve(), root) for folder in target.include_dir),
+        folders=tuple(dict.fromkeys(os.path.relpath(folder, root) for folder in folders)),
         first=tuple(os.path.relpath(file.resolve(), root) for file in target.include),
     )
 

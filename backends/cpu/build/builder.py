@@ -20,7 +20,7 @@ from .diagnostics import build_error
 from .entries import find_entries
 from .foreign import refuse_foreign_kernels
 from .generated import aclnn_calls_in, generated_headers
-from .library_sources import library_units
+from .library_sources import library_units, neighbouring_units
 from .linking import link_example, link_host, link_kernels
 from .registration import run_registrations
 from .scanning import Scanner
@@ -64,8 +64,10 @@ class Builder:
         self._hosts = tuple({(unit.path, unit.virtual_name): unit for unit in all_hosts}.values())
         self._examples = operators[0].examples
         self._scans = {unit: scanner.scan(unit) for unit in dict.fromkeys((*all_hosts, *self._examples))}
-        while needed := set(library_units(project, self._files_read())) - self._scans.keys():
-            self._hosts += tuple(sorted(needed, key=lambda unit: unit.path))
+        self._shared: list[Unit] = []  # host code of no operator's own
+        while needed := self._further_hosts():
+            self._shared += needed
+            self._hosts += tuple(needed)
             self._scans |= {unit: scanner.scan(unit) for unit in needed}
         self._entries = find_entries(operators, self._scans, lambda unit: scanner.entry_names(unit, device_macros))
         kernels = [*self._entries, *(unit for operator in self._with_op_def.values() for unit in operator.kernels)]
@@ -87,6 +89,14 @@ class Builder:
 
     def _files_read(self) -> set[str]:
         return {path for scan in self._scans.values() for path in scan.files}
+
+    def _further_hosts(self) -> list[Unit]:
+        """Returns the sources that define what the host code has so far only been seen to declare."""
+        read, known = self._files_read(), {unit.path for unit in self._hosts}
+        found = library_units(self._operators[0].project, read)
+        for operator in self._with_op_def.values():
+            found += neighbouring_units(operator.project, operator, read)
+        return list({unit.path: unit for unit in found if unit.path not in known}.values())
 
     def build(self, sources: Sources) -> Libraries:
         """Builds this version, with the variants that calls have needed so far. Any thread may ask, at any time."""
@@ -206,7 +216,7 @@ class Builder:
         builds = self._variant_builds.setdefault(version_of(sources), {})
         started = []
         for name, operator in self._with_op_def.items():
-            paths = {(unit.path, unit.virtual_name) for unit in operator.hosts}
+            paths = {(unit.path, unit.virtual_name) for unit in (*operator.hosts, *self._shared)}
             registering = [
                 future
                 for unit, future in hosts.items()

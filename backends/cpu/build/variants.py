@@ -47,11 +47,13 @@ _TYPES = {
     40: _TypeNames("FLOAT4_E2M1", "fp4x2_e2m1_t"),
     41: _TypeNames("FLOAT4_E1M2", "fp4x2_e1m2_t"),
 }
+_TYPES_WITHOUT_A_NAME = {"UINT1": 30, "INT2": 31, "UINT2": 32, "COMPLEX128": 17}  # in a kernel
 _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_NZ": 29, "NCDHW": 30}
 _OPENING = (
     '#include "kernel_tiling/kernel_tiling.h"\n'
     "#define DirectLaunch UnusedLaunch\n"
     + "".join(f"#define DT_{names.framework} {number}\n" for number, names in _TYPES.items())
+    + "".join(f"#define DT_{name} {number}\n" for name, number in _TYPES_WITHOUT_A_NAME.items())
     + "".join(f"#define FORMAT_{name} {number}\n" for name, number in _FORMATS.items())
 )
 # The tiling structures of high-level calls, which kernel_tiling.h defines.

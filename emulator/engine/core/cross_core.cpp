@@ -13,9 +13,9 @@ Core& signalling_core() {
     return core;
 }
 
-// The hardware's flags are set up only for kernels of a MIX type. Where none is declared, the compiler picks it.
+// On A2, the hardware's flags are set up only for kernels of a MIX type. Where none is declared, the compiler picks it.
 void require_mix(Core& core) {
-    if (core_mix() == CoreMix::VectorOnly) core.note("sync-needs-mix", kNoSite);
+    if (core_mix() == CoreMix::VectorOnly && !is_950()) core.note("sync-needs-mix", kNoSite);
 }
 
 uint32_t cores_like(const Core& core) {

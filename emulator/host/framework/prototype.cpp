@@ -98,8 +98,8 @@ Json describe(const Prototype& prototype) {
     for (const auto& config : definition.core.configs) chips.add(config.first);
     // A project may name its template arguments after something other than the operator.
     const bool is_only = template_arguments.size() == 1 && definitions.size() == 1;
-    const TemplateArguments& arguments =
-        is_only ? template_arguments.begin()->second : template_arguments[definition.op_type];
+    const auto declared = is_only ? template_arguments.begin() : template_arguments.find(definition.op_type);
+    const TemplateArguments arguments = declared == template_arguments.end() ? TemplateArguments{} : *declared->second;
     for (const TemplateChoice& choice : arguments.choices())
         instances.add(Json::object().add("key", arguments.key_of(choice)).add("values", list_of(choice)));
     Json described = Json::object().add("name", definition.op_type).add("chips", chips);

@@ -176,6 +176,13 @@ void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTe
         Scatter(dst, src[repeat * srcRepStride * block], offsets[repeat * 8 * block], base, lanes);
 }
 
+// Makes the two numbers with which Simt::UintDiv divides by multiplying.
+template <typename T>
+void GetUintDivMagicAndShift(T& magic, T& shift, T divisor) {
+    for (shift = 0; (__uint128_t{1} << shift) < divisor;) ++shift;
+    magic = (((__uint128_t{1} << shift) - divisor) << 8 * sizeof(T)) / divisor + 1;
+}
+
 // The top of UB is the compiler's, and a SIMT function takes more of it for its cache.
 constexpr uint32_t GetUBSizeInBytes() { return ascend_emu::kUbBytes - (8 << 10); }
 inline uint32_t GetRuntimeUBSize() { return GetUBSizeInBytes(); }

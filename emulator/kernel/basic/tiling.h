@@ -33,6 +33,8 @@ bool is_tiling_key(Keys... keys) {
 }  // namespace ascend_emu
 
 #define REGISTER_TILING_DEFAULT(type) using AscendEmuTiling [[maybe_unused]] = type
+#define __tiling_data_ptr__
+#define REGISTER_NONE_TILING
 #define REGISTER_TILING_FOR_TILINGKEY(condition, type)
 #define GET_TILING_DATA_WITH_STRUCT(type, name, address) type name = ascend_emu::tiling_at<type>(address)
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(AscendEmuTiling, name, address)

@@ -178,6 +178,8 @@ T Brev(T value) {
 }  // namespace AscendC::Simt
 
 inline unsigned __umulhi(unsigned a, unsigned b) { return AscendC::Simt::MulHi(a, b); }
+inline int64_t __mul_i32toi64(int32_t a, int32_t b) { return int64_t{a} * b; }
+inline uint64_t __mul_i32toi64(uint32_t a, uint32_t b) { return uint64_t{a} * b; }
 inline int __mulhi(int a, int b) { return AscendC::Simt::MulHi(a, b); }
 inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return AscendC::Simt::MulHi(a, b); }
 inline int64_t __mul64hi(int64_t a, int64_t b) { return AscendC::Simt::MulHi(a, b); }

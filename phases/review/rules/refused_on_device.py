@@ -6,12 +6,14 @@ through int32_t, compute in float, and take functions such as exp from the vecto
 
 from collections.abc import Iterator
 
+from ....core.chips import A950
 from ....core.kinds.run import NOT_ON_DEVICE
 from ....core.messages import Message, say
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.sides import head_of
 from ....instrument.cpp.syntax import Call, Node
 from ..rule import Match, Rule, RuleExample
+from ..runs.view import Unchecked
 from ..subject import ReviewSubject
 
 _UNSIGNED = ("uint8_t", "uint16_t", "uint32_t", "uint64_t", "size_t", "unsigned", "unsignedint")
@@ -21,6 +23,8 @@ _OF_THE_C_LIBRARY = {*_FUNCTIONS, *(f"{name}f" for name in (*_FUNCTIONS, "sqrt",
 
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
+    if subject.chip.architecture is A950:
+        raise Unchecked(say("what the compiler refuses is known only for A2 and A3"))
     program = subject.program
     for function in program.functions.values():
         if program.is_host(function.node) or "constexpr" in head_of(function.node):

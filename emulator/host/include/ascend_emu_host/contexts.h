@@ -239,6 +239,8 @@ public:
     ge::graphStatus SetNeedAtomic(bool needs) { return set(needs_atomic, needs); }
     ge::graphStatus SetScheduleMode(uint32_t) { return ge::GRAPH_SUCCESS; }
     int32_t GetDeterministic() const { return 0; }
+    int32_t GetDeterministicLevel() const { return 0; }
+    ge::graphStatus SetDynUBufSize(uint32_t bytes) { return SetLocalMemorySize(bytes); }
     size_t* GetWorkspaceSizes(size_t count) { return count <= std::size(workspaces) ? workspaces : nullptr; }
     TilingData* GetRawTilingData() { return &tiling; }
     template <typename T>

@@ -63,5 +63,6 @@ extern "C" inline void DlogRecord(int32_t, int32_t level, const char* format, ..
 #define REPORT_INNER_ERR_MSG(code, ...) ascend_emu::log_error(__VA_ARGS__)
 #define REPORT_INNER_ERROR REPORT_INNER_ERR_MSG
 #define REPORT_CALL_ERROR REPORT_INNER_ERR_MSG
+#define REG_FORMAT_ERROR_MSG(...)
 #define REPORT_INPUT_ERROR(...) ((void)0)
 #define REPORT_PREDEFINED_ERR_MSG(...) ((void)0)

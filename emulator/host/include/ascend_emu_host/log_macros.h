@@ -4,6 +4,10 @@
 #include <sstream>
 
 #include "device_log.h"
+#include "secure_c.h"
+
+// Host code reads headers of kernels that open with a using-directive for this.
+namespace AscendC {}
 
 namespace ascend_emu {
 

@@ -55,6 +55,11 @@ public:
         };
         return *this;
     }
+    // Only the passes of graph mode set such an attribute.
+    template <typename... Default>
+    OpImplRegister& PrivateAttr(const char*, const Default&...) {
+        return *this;
+    }
     OpImplRegister& InputsDataDependency(std::initializer_list<int32_t>) { return *this; }
     OpImplRegister& TilingInputsDataDependency(std::initializer_list<int32_t>) { return *this; }
     OpImplRegister& OutputShapeDependOnCompute(std::initializer_list<int32_t>) { return *this; }

@@ -58,9 +58,16 @@ struct TemplateArguments {
         return all;
     }
 
-    template <typename... Values>
-    uint64_t checked_key(Values... values) const {
-        const TemplateChoice choice{static_cast<uint64_t>(values)...};
+    // It takes a number of any type.
+    struct Given {
+        template <typename T>
+        Given(T number) : value(static_cast<uint64_t>(number)) {}
+        uint64_t value;
+    };
+
+    uint64_t checked_key(std::initializer_list<Given> values) const {
+        TemplateChoice choice;
+        for (const Given given : values) choice.push_back(given.value);
         if (choices().count(choice)) return key_of(choice);
         std::string listed;
         for (const uint64_t value : choice) listed += (listed.empty() ? "" : ", ") + std::to_string(value);
@@ -71,12 +78,16 @@ struct TemplateArguments {
     std::vector<std::vector<TemplateParameter>> selections;
 };
 
-inline std::map<std::string, TemplateArguments> template_arguments;
+inline std::map<std::string, const TemplateArguments*> template_arguments;
 
 }  // namespace ascend_emu
 
-#define ASCENDC_TPL_ARGS_DECL(op, ...) \
-    static auto& ascend_emu_template = ascend_emu::template_arguments[#op] = {{__VA_ARGS__}, {}}
+// A file may declare the arguments and select among them in either order.
+[[maybe_unused]] static ascend_emu::TemplateArguments ascend_emu_template;
+
+#define ASCENDC_TPL_ARGS_DECL(op, ...)                                                     \
+    static const auto& ascend_emu_declared = ascend_emu_template.declared = {__VA_ARGS__}; \
+    static const auto* ascend_emu_listed = ascend_emu::template_arguments[#op] = &ascend_emu_template
 #define ASCENDC_TPL_SEL(...) static const auto& ascend_emu_selections = ascend_emu_template.selections = {__VA_ARGS__}
 #define ASCENDC_TPL_ARGS_SEL(...) \
     std::vector<ascend_emu::TemplateParameter> { __VA_ARGS__ }
@@ -100,5 +111,5 @@ inline std::map<std::string, TemplateArguments> template_arguments;
 #define ASCENDC_TPL_TILING_STRUCT_SEL(...) \
     ascend_emu::TemplateParameter {}
 
-#define GET_TPL_TILING_KEY(...) ascend_emu_template.checked_key(__VA_ARGS__)
+#define GET_TPL_TILING_KEY(...) ascend_emu_template.checked_key({__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
