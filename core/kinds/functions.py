@@ -147,3 +147,23 @@ TOO_MANY_THREADS = HazardKind(
     NOT_ON_DEVICE,
     Template("This function is started with {threads} threads, and its __launch_bounds__ allow {most}."),
 )
+
+LANE_LAYOUT = Kind(
+    "lane-layout",
+    "A Cast between widths and a load or a store disagree on where the narrow elements lie",
+    lessons=(
+        say("A Cast between widths uses the even narrow lanes with RegLayout::ZERO, and the odd ones with ONE."),
+        say("Load with DIST_UNPACK before a widening Cast, and store with DIST_PACK after a narrowing one."),
+    ),
+    strategies=("place_lanes",),
+)
+
+GRID_STRIDE = Kind(
+    "grid-stride",
+    "Threads step through the elements as if there were one core",
+    lessons=(
+        say("A thread that starts at blockIdx.x * blockDim.x + threadIdx.x steps by gridDim.x * blockDim.x."),
+        say("Test with more elements than all the cores have threads."),
+    ),
+    strategies=("stride_over_grid",),
+)

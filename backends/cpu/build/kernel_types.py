@@ -14,7 +14,7 @@ _CUBE_WORDS = re.compile(
     rb"|REGIST_MATMUL_OBJ\w*|REGIST_CUBE_OBJ|load_cbuf_to_c[ab]|(?:TPosition|QuePosition)::(?:[AB][12]|CO1))\b"
 )
 _TYPED_ENTRY = re.compile(rb"\b(__cube__|__vector__|__mix__\s*\(\s*\d\s*,\s*\d\s*\))" + HEAD)
-_KFC_WORKSPACE = re.compile(rb"\b__kfc_workspace__\b[^,()]*?(\w+)\s*[,)]" + HEAD)
+_KFC_WORKSPACE = re.compile(rb"\b__kfc_workspace__\b[^,()]*?(\w+)\s*[,)][^;{}#]*?(?:#\s*endif\s*)?\{")
 _MIXES = {
     b"__cube__": b"CubeWithSync",
     b"__vector__": b"VectorWithSync",

@@ -221,8 +221,12 @@ def _define_run(statements: str) -> str:
 
 def _template_arguments(template: Node, instance: TemplateInstance) -> str | None:
     """Returns the instance's arguments as C++, or None if one is a type that kernels do not have here."""
-    arguments = []
-    for parameter, value in zip(template["parameters"].children, instance["values"], strict=False):
+    parameters, arguments = list(template["parameters"].children), []
+    # A macro may stand for several numbers.
+    macro = next((at for at, parameter in enumerate(parameters) if parameter.text.isidentifier()), None)
+    if macro is not None:
+        parameters[macro:macro] = [parameters[macro]] * (len(instance["values"]) - len(parameters))
+    for parameter, value in zip(parameters, instance["values"], strict=False):
         if "type_parameter" not in parameter.kind:
             arguments.append(str(value))
         elif value in _TYPES:

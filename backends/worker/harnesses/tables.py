@@ -4,6 +4,7 @@ import ast
 import csv
 import io
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,6 @@ _RENAMED = {"stc_inputs": "input_shapes", "stc_input_dtypes": "input_dtypes", "s
 _RENAMED |= {"other_runtime_params": "attributes", "stc_input_formats": "input_formats"}
 _NAMED_NUMBERS = {"inf": math.inf, "nan": math.nan}
 _COMPLEX = {"complex32": torch.complex32, "complex64": torch.complex64, "complex128": torch.complex128}
-_SERIES = "Ascend910B"
 # The statuses with which a host refuses the types, or the shapes and attributes.
 _REFUSALS = ("failed with 161002", "failed with 561002")
 Row = dict[str, str]
@@ -64,7 +64,10 @@ class Tables:
             arguments, outputs = self._call_of(row, types)
         try:
             self._golden.check(arguments, outputs, _tolerance(row))
-        except RuntimeError as error:
+        except (RuntimeError, AssertionError) as error:
+            # The host is told that every tensor is in ND, and may have needed to know better.
+            if formats := set(leaves([read_cell(row.get("input_formats", ""))], str)) - {"ND"}:
+                raise NotImplementedError(say("a tensor in the format {format}", format=min(formats))) from error
             if not (self._are_borrowed and any(words in str(error) for words in _REFUSALS)):
                 raise
             pytest.skip(
@@ -127,7 +130,8 @@ def read_cell(text: str) -> Any:
 def _is_enabled(row: Row) -> bool:
     series = leaves([read_cell(row.get("soc_series", ""))], str)
     wanted = [name for name in series if not name.startswith("-")]
-    is_for_this_chip = f"-{_SERIES}" not in series and (not wanted or _SERIES in wanted)
+    own = "Ascend950" if "950" in sys.modules["torch_npu"].npu.get_device_name() else "Ascend910B"
+    is_for_this_chip = f"-{own}" not in series and (not wanted or own in wanted)
     return is_for_this_chip and row.get("is_enabled", "").strip().lower() not in ("false", "0")
 
 

@@ -129,6 +129,9 @@ namespace ascend_emu {
 
 int64_t matmul_type_bits(matmul_tiling::DataType type) {
     using Type = matmul_tiling::DataType;
+    const bool is_small_real =
+        type == Type::DT_HIFLOAT8 || type == Type::DT_FLOAT8_E4M3FN || type == Type::DT_FLOAT8_E5M2;
+    if (is_small_real && npu_arch() == 3510) return 8;
     switch (type) {
         case Type::DT_INT4: return 4;
         case Type::DT_INT8:
@@ -143,7 +146,7 @@ int64_t matmul_type_bits(matmul_tiling::DataType type) {
         case Type::DT_UINT32: return 32;
         case Type::DT_INT64:
         case Type::DT_UINT64: return 64;
-        default: not_built("Matmul tiling for a data type that the Cube of Atlas A2 and A3 does not have");
+        default: not_built("Matmul tiling for this data type");
     }
 }
 

@@ -70,6 +70,13 @@ struct Float16 {
     constexpr Float16(T value)
         : bits(Brain ? to_bfloat(static_cast<double>(value)) : to_half(static_cast<double>(value))) {}
     explicit Float16(Float16<!Brain> other) : Float16(static_cast<float>(other)) {}
+    // Threads reach GM through pointers to volatile.
+    template <typename = void>
+    Float16(const volatile Float16& other) : bits(other.bits) {}
+    template <typename = void>
+    void operator=(const Float16& other) volatile {
+        bits = other.bits;
+    }
 #ifdef ASCEND_EMU_RAW_POINTERS
     // g++ announces no store that a call makes by returning a structure, as in `pointer[i] = f()`.
     // As a template, this leaves the type trivially copyable.

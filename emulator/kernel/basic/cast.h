@@ -142,7 +142,11 @@ template <typename From, typename To, RoundMode mode>
 To Cast(From value) {
     return ScalarCast<From, To, mode>(value);
 }
-inline float ToFloat(const bfloat16_t& value) { return value; }
+template <typename T>
+float ToFloat(const T& value) {
+    static_assert(ascend_emu::kOn950 || std::is_same_v<T, bfloat16_t>, "Atlas A2 has ToFloat only for bfloat16_t");
+    return value;
+}
 inline bfloat16_t ToBfloat16(const float& value) { return value; }
 inline float Cast(const bfloat16_t& value) { return value; }
 inline bfloat16_t Cast(const float& value) { return value; }

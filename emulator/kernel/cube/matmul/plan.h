@@ -141,6 +141,10 @@ public:
 
     PiecePlace place_of(const MatmulPiece& piece, bool is_sequential) const {
         if (form->c.format == CubeFormat::NZ) return place_in_nz(piece, is_sequential);
+        if (kOn950 && form->c.format == CubeFormat::COLUMN_MAJOR && !is_sequential) {
+            const MatrixLayout layout = nd_layout(pitches.m).transposed();
+            return {layout, layout.offset(piece.row, piece.column), piece.rows, piece.columns};
+        }
         if (form->c.format != CubeFormat::ND && form->c.format != CubeFormat::ND_ALIGN)
             unsupported("a Matmul whose result has this CubeFormat");
         // Rows that are written one after the other cover each other's padding.
@@ -203,6 +207,8 @@ private:
     MatrixLayout layout_of(const MatrixForm& matrix, const BatchAxes& batch, const Side& height, const Side& width,
                            bool transposed) const {
         if (transposed) return layout_of(matrix, batch, width, height, false).transposed();
+        if (kOn950 && matrix.format == CubeFormat::COLUMN_MAJOR && matrix.space == Space::GM)
+            return nd_layout(height.whole).transposed();
         const bool is_packed = matrix.space == Space::L1 || loads_whole_batch();
         const uint32_t rows = is_packed ? height.used : height.whole, columns = is_packed ? width.used : width.whole;
         if (matrix.format == CubeFormat::NZ)
