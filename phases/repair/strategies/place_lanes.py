@@ -61,7 +61,7 @@ def _spread(
                 LANE_LAYOUT,
                 call.node.location,
                 say(
-                    "This moves elements that lie side by side, and the Cast at line {line:line} uses every other lane.",
+                    "This moves elements side by side, and the Cast at line {line:line} uses every other lane.",
                     line=cast.node.location,
                 ),
                 say("Give it {distribution}.", distribution=distribution),
