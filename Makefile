@@ -4,9 +4,14 @@ BIN := $(VENV)/bin
 SOURCE_FOLDERS := backends core debugger emulator instrument phases projects
 CXX_FILES = $(shell git ls-files '*.h' '*.cpp')
 WARNINGS := -Wall -Wextra -Werror -fsyntax-only
-# The chip's macros come from its record, read without installing anything.
-CHIP_FLAGS = $(shell $(PYTHON) -c 'from core.chips import A2; \
-	print(*("-D" + macro for macro in A2.macros + A2.vector_macros), f"-DASCEND_EMU_UB_BYTES={A2.ub_bytes}")')
+# A chip's macros come from its record, read without installing anything.
+CHIP_FLAGS = $(shell $(PYTHON) -c 'from core.chips import $(1) as chip; \
+	print(*("-D" + macro for macro in chip.macros + chip.vector_macros), \
+	f"-DASCEND_EMU_UB_BYTES={chip.ub_bytes} -DASCEND_EMU_ARCH={chip.number}")')
+# These are checked together, after the headers that bring them in. The others are checked one by one, for A2.
+HEADERS_OF_950 := emulator/kernel/registers/% emulator/kernel/simt/% emulator/kernel/intrinsics/register_% \
+	%_950.h $(addprefix emulator/kernel/basic/,atomics.h axis_copies.h either_scalar.h)
+TOPS_OF_950 := lib/matmul_intf.h simt/functions.h intrinsics/all.h
 INCLUDES := -Iemulator/kernel -Iemulator/host/include
 CHECK_ENGINE = $(CXX) -std=c++17 $(WARNINGS) $(INCLUDES)
 # Every source but device.cpp, which needs torch.
@@ -46,13 +51,14 @@ lint-python: $(VENV)/installed-dev
 lint-engine:
 	for folder in $(sort $(dir $(PLAIN_SOURCES))); do \
 		printf '#include "%s"\n' $$folder*.cpp | $(CHECK_ENGINE) -x c++ - || exit 1; done
-	printf '%s\n' $(filter emulator/kernel/%.h,$(CXX_FILES)) | \
-		xargs -I FILE $(CHECK_ENGINE) $(CHIP_FLAGS) -include FILE -x c++ /dev/null
+	printf '%s\n' $(filter-out $(HEADERS_OF_950),$(filter emulator/kernel/%.h,$(CXX_FILES))) | \
+		xargs -I FILE $(CHECK_ENGINE) $(call CHIP_FLAGS,A2) -include FILE -x c++ /dev/null
+	$(CHECK_ENGINE) -std=c++2a $(call CHIP_FLAGS,A950) $(addprefix -include ,$(TOPS_OF_950)) -x c++ /dev/null
 
 lint-host: $(VENV)/installed-dev
 	$(BIN)/clang-format --dry-run -Werror $(CXX_FILES)
 	$(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) -Iemulator/host/binding -Iemulator/host/light_torch \
-		-isystem "$$($(BIN)/python -c 'import torch; print(torch.__path__[0])')/include" \
+		-Itests/end_to_end/layouts/scene/simpler_setup/incore -isystem "$$($(BIN)/python -c 'import torch; print(torch.__path__[0])')/include" \
 		$(addprefix -include ,$(filter emulator/host/%.h,$(CXX_FILES))) emulator/host/device.cpp
 
 docs: $(VENV)/installed
@@ -63,6 +69,7 @@ docs: $(VENV)/installed
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py
 	$(BIN)/python benchmarks/emulator.py
+	$(BIN)/python benchmarks/emulator.py --registers
 	$(BIN)/python benchmarks/scalar.py
 	$(BIN)/python benchmarks/cube.py
 	$(BIN)/python benchmarks/compare.py

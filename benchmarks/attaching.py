@@ -11,7 +11,7 @@ from ascend_precision.backends.cpu.build.builder import Builder
 from ascend_precision.backends.cpu.runtime import Runtime
 from ascend_precision.backends.cpu.worker.device import CpuDevice
 from ascend_precision.backends.runner.jobs import JobContext
-from ascend_precision.core.chips import find_chip
+from ascend_precision.core.chips import DEFAULT_CHIP, find_chip
 from ascend_precision.core.trial import Schedule
 from ascend_precision.projects.discovery import Selection
 from ascend_precision.projects.project import Project
@@ -20,8 +20,8 @@ WORKLOADS = Path(__file__).with_name("workloads")
 _SECONDS = 600
 
 
-def attach(runtime: Runtime, operator: str) -> CpuDevice:
-    soc = find_chip("910B")
+def attach(runtime: Runtime, operator: str, chip: str = DEFAULT_CHIP) -> CpuDevice:
+    soc = find_chip(chip)
     project = Project(WORKLOADS, soc.name)
     builder = Builder(runtime, [project.operator(operator)], soc)
     libraries = builder.build(builder.sources)

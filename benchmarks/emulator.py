@@ -47,6 +47,9 @@ WORKLOADS = {
     "row softmax": Workload("row_softmax", torch.float32, 1, lambda x: x.softmax(-1), 2),
     "scalar loop": Workload("scalar_loop", torch.float32, 1, lambda x: x * 3, 10),
 }
+WORKLOADS_OF_950 = {
+    "row softmax on registers": Workload("register_softmax", torch.float32, 1, lambda x: x.softmax(-1), 3)
+}
 
 
 @dataclass(frozen=True)
@@ -150,12 +153,14 @@ def main() -> int:
         "--quick", action="store_true", help="leave out the runs at ten times the size, which need 4 GB"
     )
     parser.add_argument("--only", default="", help="the workloads whose name holds this text")
+    parser.add_argument("--registers", action="store_true", help="time Ascend 950's register API instead")
     options = parser.parse_args()
+    workloads = WORKLOADS_OF_950 if options.registers else WORKLOADS
     torch.set_num_threads(1)
     with open_runtime(Progress()) as runtime:
-        device = attach(runtime, "workloads")
+        device = attach(runtime, "registers", "950") if options.registers else attach(runtime, "workloads")
         device.emulator.configure({"threads": options.threads})
-        chosen = {name: workload for name, workload in WORKLOADS.items() if options.only in name}
+        chosen = {name: workload for name, workload in workloads.items() if options.only in name}
         rows = [row for name, workload in chosen.items() for row in measure(device, name, workload, not options.quick)]
     table = Table("What", "Ratio", "Limit", "Figures", title=f"2^24 elements, {options.threads} threads")
     for what, ratio, limit, figures in rows:

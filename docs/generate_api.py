@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ascend_precision.backends.cpu.build.chip_flags import kernel_flags_for
 from ascend_precision.backends.cpu.runtime import INCLUDE
-from ascend_precision.core.chips import DEFAULT_CHIP, find_chip
+from ascend_precision.core.chips import DEFAULT_CHIP, PLAIN_950, find_chip
 from ascend_precision.instrument.cpp.syntax import Node, parse
 
 _INTRODUCTION = """# Kernel API
@@ -23,11 +23,17 @@ The types are those that Atlas A2 has for a call, and any other is a compile err
 the forms with a mask or a bit mask, repeats and strides. One marked *approximated* may differ from the device
 by more than rounding; see [the differences](emulator.md#where-it-differs-from-a-device).
 """
-_PUBLIC_NAMESPACES = ("AscendC", "Std", "Pattern::Reduce")
+_OF_950 = """# Ascend 950
+
+It has these too, and more types for the calls above; see [its page](ascend-950.md).
+"""
+_PUBLIC_NAMESPACES = ("AscendC", "Std", "Pattern::Reduce", "Reg", "AscendC::Reg", "AscendC::Simt")
 _TYPES = ("class_specifier", "struct_specifier", "enum_specifier")
 _CAST_TYPES = ("float", "half", "bfloat16_t", "int4b_t", "int8_t", "uint8_t", "int16_t", "int32_t", "int64_t")
 _CAST_MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
-_COMPILER = ("g++", "-std=c++17", f"-I{INCLUDE}", *kernel_flags_for(find_chip(DEFAULT_CHIP)))
+_INEXACT = ("kApproximated", "kCoarse")
+_TOPS = {DEFAULT_CHIP: ("lib/matmul_intf.h",), PLAIN_950: ("lib/matmul_intf.h", "simt/functions.h")}
+_QUALIFIER = re.compile(r"^#define (?:__|LAUNCH_BOUND).*\n", re.MULTILINE)
 _LINE_MARKER = re.compile(r'^# \d+ "(.*)".*$', re.MULTILINE)
 
 
@@ -45,16 +51,21 @@ class Section:
     others: list[str] = field(default_factory=list)
 
 
-def preprocessed() -> dict[Path, str]:
+def compiler_for(soc: str) -> list[str]:
+    return ["g++", "-std=c++2a", f"-I{INCLUDE}", *kernel_flags_for(find_chip(soc))]
+
+
+def preprocessed(soc: str, *tops: str) -> dict[Path, str]:
     """Returns each header's own text, with macros expanded and their definitions kept."""
-    extras = [f"-include{header}" for header in sorted(INCLUDE.glob("ascendc/**/*.h"))]
-    command = [*_COMPILER, "-E", "-dD", *extras, "-x", "c++", INCLUDE / "lib" / "matmul_intf.h"]
+    extras = [f"-include{header}" for header in (*sorted(INCLUDE.glob("ascendc/**/*.h")), *tops)]
+    command = [*compiler_for(soc), "-E", "-dD", *extras, "-x", "c++", os.devnull]
     _, *parts = _LINE_MARKER.split(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     texts: dict[Path, str] = defaultdict(str)
     for name, text in zip(parts[::2], parts[1::2], strict=True):
         header = Path(os.path.normpath(name))  # one header is reached by several relative paths
         if header.is_relative_to(INCLUDE):
-            texts[header] += text.replace(" \n", "\n")  # or an empty macro would swallow the next line
+            # An empty macro would swallow the next line.
+            texts[header] += _QUALIFIER.sub("", text.replace(" \n", "\n"))
     return texts
 
 
@@ -81,7 +92,7 @@ def describe(definition: Node, function: ApiFunction, families: dict[str, list[s
         function.types += [t for t in families.get(assertion["condition"].name, ()) if t not in function.types]
     parameters = definition["declarator"].find("parameter_declaration")
     function.remarks |= {"mask" for parameter in parameters if parameter["type"].name == "Mask"}
-    function.remarks |= {"approximated" for node in definition.find("identifier") if node.text == "kApproximated"}
+    function.remarks |= {"approximated" for node in definition.find("identifier") if node.text in _INEXACT}
 
 
 def read_section(root: Node, families: dict[str, list[str]], classes: dict[str, Node]) -> Section:
@@ -122,8 +133,7 @@ def render(title: str, section: Section) -> str:
     rest = [name for name, methods in section.classes.items() if not methods] + section.others
     if rest:
         items.append(f"- Types, constants and macros: {code(rest)}")
-    casts = cast_table() if "Cast" in section.functions else ""
-    return "\n\n".join(filter(None, [f"## {title}", table, "\n".join(items), casts]))
+    return "\n\n".join(filter(None, [f"## {title}", table, "\n".join(items)]))
 
 
 def cast_table() -> str:
@@ -131,8 +141,8 @@ def cast_table() -> str:
     pairs = list(itertools.product(_CAST_TYPES, repeat=2))
     prints = "".join(f'__builtin_printf("%u ", ascend_emu::cast_modes<{to}, {source}>());' for source, to in pairs)
     with tempfile.TemporaryDirectory() as folder:
-        program = f'#include "basic/cast.h"\nint main() {{ {prints} }}'
-        command = [*_COMPILER, "-x", "c++", "-", "-o", f"{folder}/modes"]
+        program = f'#include "basic/cast.h"\nusing AscendC::int4b_t;\nint main() {{ {prints} }}'
+        command = [*compiler_for(DEFAULT_CHIP), "-x", "c++", "-", "-o", f"{folder}/modes"]
         subprocess.run(command, input=program, text=True, check=True)
         masks = map(int, subprocess.run([f"{folder}/modes"], capture_output=True, check=True).stdout.split())
     by_modes: dict[int, list[str]] = defaultdict(list)
@@ -146,23 +156,51 @@ def cast_table() -> str:
     return "\n".join(["| Modes of `Cast` | Types |", "|---|---|", *rows])
 
 
-def page() -> str:
-    roots = {header: parse(header.name, text.encode()).root for header, text in preprocessed().items()}
+def type_families(nodes: list[Node]) -> dict[str, list[str]]:
+    """Returns the types that each predicate admits on A2. It lists them, or starts from another predicate."""
+    families: dict[str, list[str]] = {}
+    for node in (node for node in nodes if node.kind == "init_declarator"):
+        found = re.match(r"(?:kOn950\|\|)?(\w+)<T,?([^>]*)>", node["value"].compact)
+        if found and (types := found[2].split(",") if found[1] == "one_of" else families.get(found[1])):
+            families[node["declarator"].name] = types
+    return families
+
+
+def sections_for(soc: str) -> dict[str, Section]:
+    """Returns what each header declares for this chip, by its first line."""
+    texts, intrinsics = preprocessed(soc, *_TOPS[soc]), preprocessed(soc, "intrinsics/all.h")
+    texts |= {header: text for header, text in intrinsics.items() if header.parent.name == "intrinsics"}
+    roots = {header: parse(header.name, text.encode()).root for header, text in texts.items()}
     everything = [node for root in roots.values() for node in root.walk()]
     defined = (node for node in everything if node.kind in _TYPES and node.get("body") and node.get("name"))
     classes = {node.name: node for node in defined if not node.enclosing("field_declaration_list")}
-    families = {
-        node["declarator"].name: [argument.text for argument in lists[0].children[1:]]
-        for node in everything
-        if node.kind == "init_declarator" and node["value"].name == "one_of"
-        if (lists := node["value"].find("template_argument_list"))
-    }
-    sections = []
-    for header, root in roots.items():
-        section = read_section(root, families, classes)
-        if section.functions or section.classes or section.others:
-            sections.append((header.read_text().partition("\n")[0].removeprefix("// "), section))
-    return "\n\n".join([_INTRODUCTION.rstrip(), *(render(*entry) for entry in sorted(sections, key=lambda e: e[0]))])
+    families = type_families(everything)
+    titles = {header.read_text().partition("\n")[0].removeprefix("// "): root for header, root in roots.items()}
+    return {title: read_section(titles[title], families, classes) for title in sorted(titles)}
+
+
+def beyond(section: Section, known: Section) -> Section:
+    """Returns the names that the other lacks or refuses. Their types are left out, since those read are A2's."""
+    present = {name for name, function in known.functions.items() if not function.is_absent}
+    return Section(
+        {name: ApiFunction() for name in section.functions if name not in present},
+        {name: methods for name, methods in section.classes.items() if name not in known.classes},
+        [name for name in section.others if name not in known.others],
+    )
+
+
+def page() -> str:
+    of_a2 = sections_for(DEFAULT_CHIP)
+    of_950 = {title: beyond(one, of_a2.get(title, Section())) for title, one in sections_for(PLAIN_950).items()}
+    parts = []
+    for opening, sections in ((_INTRODUCTION, of_a2), (_OF_950, of_950)):
+        parts.append(opening.rstrip())
+        for title, section in sections.items():
+            if section != Section():
+                parts.append(render(title, section))
+            if sections is of_a2 and "Cast" in section.functions:
+                parts.append(cast_table())
+    return "\n\n".join(parts)
 
 
 if __name__ == "__main__":

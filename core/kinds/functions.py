@@ -167,3 +167,18 @@ GRID_STRIDE = Kind(
     ),
     strategies=("stride_over_grid",),
 )
+
+ZERO_COUNT = Kind(
+    "zero-count",
+    "A call on tensors is given no elements, which only A2 promises to pass over",
+    warning_when="Its count or its number of repeats is 0",
+    lessons=(
+        say("On Ascend 950 the calls on tensors are software, and a count of 0 need not leave the destination alone."),
+        say("Guard the tail with `if (count > 0)`."),
+    ),
+)
+EMPTY_CALL = HazardKind(
+    "zero-count",
+    ZERO_COUNT,
+    Template("{api} is given no elements. Here it does nothing, but Ascend 950 does not promise that."),
+)

@@ -146,7 +146,7 @@ class SceneStress:
     def _in_blocks(self, name: str, last_good: int, room: Mapping[str, int]) -> Message | None:
         """Counts the onset in units of another parameter, if halving that one halves the onset."""
         ending = self._ending_with({**room, name: last_good + 1})
-        for unit, size in sorted((self._own | room).items(), key=lambda item: -item[1]):
+        for unit, size in sorted({**self._own, **room}.items(), key=lambda item: -item[1]):
             if unit == name or size % 2 or last_good % size:
                 continue
             halved = {**room, unit: size // 2}

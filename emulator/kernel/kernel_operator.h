@@ -1,3 +1,4 @@
+// Names of types
 // The AscendC kernel API, lowered to instruction records for the emulator's engine.
 #pragma once
 

@@ -105,9 +105,10 @@ def _rule_named(name: str) -> Rule:
 
 def explain(name: str) -> str:
     """Returns a rule's page of the manual: its name, its docstring and its example, with blank lines between."""
-    _, mistake, look_alike = _rule_named(name).example
+    example = _rule_named(name).example
     description = (rule_modules()[name].__doc__ or "").strip()
-    parts = [name, description, "Flagged:", indent(mistake, "    "), "Not flagged:", indent(look_alike, "    ")]
+    mistake, look_alike = indent(example.mistake, "    "), indent(example.look_alike, "    ")
+    parts = [name, description, "Flagged:", mistake, "Not flagged:", look_alike]
     return "\n\n".join(parts) + "\n"
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -93,7 +94,7 @@ def _is_kernel(entry: Any) -> bool:
     return False
 
 
-def _kernel_units(entries: list[dict[str, Any]], units: list[Unit], platform: str) -> tuple[Unit, ...]:
+def _kernel_units(entries: Sequence[dict[str, Any]], units: list[Unit], platform: str) -> tuple[Unit, ...]:
     """Returns one unit for each file and kind of core. Several ids may name it."""
     chip = "dav-c310" if platform == "a5" else "dav-c220"
     # On A2, simpler's way of starting a kernel leaves the register with the lane at 0.

@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import json
 import os
 import re
 import shutil
@@ -64,6 +65,13 @@ PLACES = """
     inline void settle() { PipeBarrier<PIPE_ALL>(); }
 """
 
+# For bodies that share a build and differ in their types. `a`, `b` and `y` are then PART_BYTES each.
+PART_BYTES = 2048
+VIEWS = """
+    template <typename T> LocalTensor<T> as(const LocalTensor<uint8_t>& bytes) { return bytes.ReinterpretCast<T>(); }
+    template <typename T> __ubuf__ T* at(const LocalTensor<uint8_t>& bytes) { return (__ubuf__ T*)bytes.GetPhyAddr(); }
+"""
+
 
 @dataclass
 class Run:
@@ -108,18 +116,33 @@ class Run:
         return self.source.split("\n")[location.line - 1]
 
 
-def lab_operator():
-    return Project(Path(__file__).parent / "lab", "Ascend910B").operator("lab")
+def lab_operator(soc="Ascend910B"):
+    return Project(Path(__file__).parent / "lab", soc).operator("lab")
+
+
+def chosen_by_key(bodies):
+    return "".join(f"if (ascend_emu::tiling_key() == {at}) {{\n{body}\n}}\n" for at, body in enumerate(bodies))
+
+
+def as_bytes(tensor):
+    return tensor.contiguous().flatten().view(torch.uint8)
 
 
 class Lab:
     def __init__(self, runtime):
-        self._runtime, self._numbers = runtime, itertools.count()
-        self._operator = lab_operator()
-        self._builder = Builder(runtime, [self._operator], find_chip("910B"))
+        self._runtime, self._numbers, self._host = runtime, itertools.count(), None
+        self._builders = {
+            soc: Builder(runtime, [lab_operator(soc)], find_chip(soc)) for soc in ("Ascend910B", "Ascend950")
+        }
         os.environ[launcher.SETUP_VARIABLE] = launcher.setup_text(runtime, Machine(find_chip("910B"), 10), Schedule())
         sys.path.insert(0, str(BOOT / "modules"))
-        importlib.import_module("torch_npu")
+        self.become("Ascend910B")
+
+    def become(self, soc):
+        """Makes the one engine of this process another chip."""
+        self._operator, self._builder = lab_operator(soc), self._builders[soc]
+        setup = launcher.setup_text(self._runtime, Machine(find_chip(soc), 10), Schedule())
+        importlib.import_module("torch_npu").emulator.configure(json.loads(setup)["options"])
 
     def run(self, body, a=None, b=None, out=None, blocks=1, schedule=None, seconds=10, top="", watch=False, **options):
         """Without `schedule`, races are explored as in a test run. `out` defaults to fresh memory like `a`."""
@@ -135,8 +158,10 @@ class Lab:
         libraries = self._builder.build(watched.sources)
         # A library registers its kernel when it is first loaded, so each run gets a copy of its own.
         kernels = shutil.copy(libraries.kernels, self._runtime.scratch / f"{next(self._numbers)}.so")
+        self._host = self._host or libraries.host  # torch takes its operator only once
         context = SimpleNamespace(
             replaced_libraries=(),
+            torch_names=(),
             seconds=seconds,
             source_files=sources,
             is_program=False,
@@ -144,7 +169,7 @@ class Lab:
             example_count=0,
             may_use_cube_cores=may_use_cube_cores(sources.values()),
         )
-        device, conditions = CpuDevice(context, [kernels, libraries.host]), Conditions(schedule)
+        device, conditions = CpuDevice(context, [kernels, self._host]), Conditions(schedule)
         call = SavedCall.of(("emulator_tests", "lab"), (*arguments, blocks), {})
         device.configure(conditions)
         device.emulator.configure(ENGINE_DEFAULTS | options)
@@ -171,11 +196,18 @@ class Lab:
         The tensors may differ from run to run in type, so a body takes them as `gm<T>(first)`, `second` and `result`.
         It has the helpers of PLACES, and no live TPipe until it calls `pipe.Init()`.
         """
-        branches = "".join(f"if (ascend_emu::tiling_key() == {at}) {{\n{body}\n}}\n" for at, body in enumerate(bodies))
-        body = f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kernel_type});\npipe.Destroy();\n{branches}"
-        as_bytes = [tensor.contiguous().flatten().view(torch.uint8) for tensor in (a, b, out)]
-        run = self.run(body, *as_bytes, top=PLACES + top, tiling_key=number, **options)
+        body = f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kernel_type});\npipe.Destroy();\n{chosen_by_key(bodies)}"
+        run = self.run(body, *map(as_bytes, (a, b, out)), top=PLACES + top, tiling_key=number, **options)
         run.output = run.output.view(out.dtype).view(out.shape)
+        return run
+
+    def run_named(self, bodies, name, a, b=None, out=None, top="", **options):
+        """Runs one of some staged bodies that share a build. They see their tensors through VIEWS."""
+        b, out = a if b is None else b, torch.zeros_like(a) if out is None else out
+        parts = [torch.nn.functional.pad(as_bytes(tensor), (0, PART_BYTES - tensor.nbytes)) for tensor in (a, b, out)]
+        key = list(bodies).index(name)
+        run = self.staged(chosen_by_key(bodies.values()), *parts, top=VIEWS + top, tiling_key=key, **options)
+        run.output = run.output[: out.nbytes].view(out.dtype).view(out.shape)
         return run
 
     def staged(self, body, a, b=None, out=None, **options):
@@ -194,6 +226,13 @@ def lab():
     os.environ.pop("LD_PRELOAD", None)  # under `make sanitize`, it is meant for this process and not for the compiler
     with open_runtime(Progress()) as runtime:
         yield Lab(runtime)
+
+
+@pytest.fixture
+def lab_950(lab):
+    lab.become("Ascend950")
+    yield lab
+    lab.become("Ascend910B")
 
 
 @pytest.fixture

@@ -23,12 +23,12 @@ FUNCTIONS = {
             "apply": False,
             "test": None,
             "reference": None,
-            "soc": "910B",
+            "soc": None,  # still 910B, unless only Ascend 950 fits
             "backend": "cpu",
             "search_seconds": None,
         },
     ),
-    "review": ({"op": None}, {"project": None, "soc": "910B"}),
+    "review": ({"op": None}, {"project": None, "soc": None}),
     "compare": ({"actual": REQUIRED, "expected": REQUIRED}, {"rtol": None, "atol": None}),
 }
 VERDICT = "status reason summary json"

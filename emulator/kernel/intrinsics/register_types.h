@@ -143,7 +143,6 @@ ASCEND_EMU_TAG(POS_HIGHEST, ascend_emu::End::High)
 ASCEND_EMU_TAG(INC_ORDER, ascend_emu::Direction::Rising)
 ASCEND_EMU_TAG(DEC_ORDER, ascend_emu::Direction::Falling)
 ASCEND_EMU_TAG(SPR_AR, Spr::SPR_AR)
-// clang-format on
 #undef ASCEND_EMU_PATTERN
 #undef ASCEND_EMU_ROUND
 #undef ASCEND_EMU_STORE
@@ -151,7 +150,8 @@ ASCEND_EMU_TAG(SPR_AR, Spr::SPR_AR)
 #undef ASCEND_EMU_EACH
 #undef ASCEND_EMU_TAG
 
-                                                                        constexpr ascend_emu::PostUpdate POST_UPDATE{};
+constexpr ascend_emu::PostUpdate POST_UPDATE{};
+// clang-format on
 
 constexpr ascend_emu::Barrier VV_ALL{ascend_emu::kLoadsAndStores, ascend_emu::kLoadsAndStores},
     VST_VLD{ascend_emu::kStores, ascend_emu::kLoads}, VLD_VST{ascend_emu::kLoads, ascend_emu::kStores},

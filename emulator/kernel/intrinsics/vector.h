@@ -2,6 +2,8 @@
 // They obey the mask register. Each gives the strides of its blocks, and then those of its repeats.
 #pragma once
 
+#include <utility>
+
 #include "../basic/compare.h"
 #include "../basic/elementwise.h"
 #include "../basic/rearrange.h"

@@ -144,14 +144,6 @@ ASCEND_EMU_ATOMIC_UPDATE(AtomicXor, differing)
 
 }  // namespace AscendC::Simt
 
-namespace cce {
-using ::dim3;
-template <auto function, typename... Arguments>
-ASCEND_EMU_AT_CALLER inline void async_invoke(dim3 threads, Arguments&&... arguments) {
-    asc_vf_call<function>(threads, arguments...);
-}
-}  // namespace cce
-
 // These are the compiler's own names.
 namespace cce {
 

@@ -72,8 +72,8 @@ def test_a_build_that_does_not_compile_the_kernel_is_not_believed(project, on_ca
     [
         ("registered", "verify", "the kernel of its installed package"),
         ("registered", "capture", "No NPU can be used"),
-        ("program", "verify", "standalone program"),
-        ("program", "capture", "standalone program"),
+        ("program", "verify", "called from C++"),
+        ("program", "capture", "called from C++"),
         ("bundles", "verify", "a test file of yours"),
         ("direct", "verify", "TORCH_LIBRARY"),
         ("direct", "capture", "TORCH_LIBRARY"),

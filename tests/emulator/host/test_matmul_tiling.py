@@ -22,7 +22,9 @@ DRIVER = """
 using namespace matmul_tiling;
 
 int chosen, times_asked, was_certain;
-uint64_t ascend_emu::ub_capacity() { return 192 * 1024; }
+uint64_t ascend_emu::usable_ub_bytes() { return 192 * 1024 - 256; }
+uint64_t ascend_emu::l0c_bytes() { return 128 * 1024; }
+uint32_t ascend_emu::npu_arch() { return 2201; }
 void ascend_emu::not_built(const char* what) { std::cerr << what; std::exit(1); }
 void ascend_emu::note_host_hazard(const char*, const Json&) {}
 int64_t ascend_emu::tiling_choice(bool certain) { ++times_asked; was_certain = certain; return chosen; }

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support.projects import Project
 
-collect_ignore = ["projects"]
+collect_ignore = ["projects", "scene"]
 
 
 @pytest.fixture

@@ -135,7 +135,7 @@ def test_a_bundle_is_blamed_and_patched_in_its_own_lines(laid_out):
 def test_a_kernel_for_other_hardware_is_named_and_still_reviewed(laid_out, code, said):
     project = laid_out("program")
     project.edit(project.root / "ramp.asc", "    AscendC::DataCopy(values", f"    {code}\n    AscendC::DataCopy(values")
-    report = project.report("verify")
+    report = project.report("verify", "--soc", "910B")
     assert report["exit"] == 2
     assert report["reason"].startswith("ramp.asc:15: ")
     assert said in report["reason"]

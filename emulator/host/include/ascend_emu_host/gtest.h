@@ -152,22 +152,22 @@ extern "C" __attribute__((used, visibility("default"))) inline int ascend_emu_de
 #define TEST_F(suite, name) ASCEND_EMU_TEST(suite, suite, name)
 
 #define ASCEND_EMU_OUTCOME(...) ::testing::Outcome{__VA_ARGS__} = ::testing::Message()
-#define ASCEND_EMU_CHECK(ending, what, ...) \
+#define ASCEND_EMU_HOLDS(ending, what, ...) \
     if (__VA_ARGS__) {                      \
     } else                                  \
         ending ASCEND_EMU_OUTCOME(what)
-#define ASCEND_EMU_RELATION(ending, a, relation, b) ASCEND_EMU_CHECK(ending, #a " " #relation " " #b, (a)relation(b))
+#define ASCEND_EMU_RELATION(ending, a, relation, b) ASCEND_EMU_HOLDS(ending, #a " " #relation " " #b, (a)relation(b))
 #define ASCEND_EMU_NEAR(ending, a, b, most) \
-    ASCEND_EMU_CHECK(ending, #a " is near " #b, std::fabs(double(a) - double(b)) <= (most))
+    ASCEND_EMU_HOLDS(ending, #a " is near " #b, std::fabs(double(a) - double(b)) <= (most))
 #define ASCEND_EMU_ALMOST(ending, Real, a, b) \
-    ASCEND_EMU_CHECK(ending, #a " == " #b, ::testing::are_almost_equal<Real>(a, b))
+    ASCEND_EMU_HOLDS(ending, #a " == " #b, ::testing::are_almost_equal<Real>(a, b))
 
 #define ADD_FAILURE() ASCEND_EMU_OUTCOME("")
 #define FAIL() return ADD_FAILURE()
 #define SUCCEED() ::testing::Message()
 #define GTEST_SKIP() return ASCEND_EMU_OUTCOME("", false)
 #define SCOPED_TRACE(...) (void)0
-#define EXPECT_TRUE(...) ASCEND_EMU_CHECK(, #__VA_ARGS__, __VA_ARGS__)
+#define EXPECT_TRUE(...) ASCEND_EMU_HOLDS(, #__VA_ARGS__, __VA_ARGS__)
 #define EXPECT_FALSE(...) EXPECT_TRUE(!(__VA_ARGS__))
 #define EXPECT_EQ(a, b) ASCEND_EMU_RELATION(, a, ==, b)
 #define EXPECT_NE(a, b) ASCEND_EMU_RELATION(, a, !=, b)
@@ -178,7 +178,7 @@ extern "C" __attribute__((used, visibility("default"))) inline int ascend_emu_de
 #define EXPECT_NEAR(a, b, most) ASCEND_EMU_NEAR(, a, b, most)
 #define EXPECT_FLOAT_EQ(a, b) ASCEND_EMU_ALMOST(, float, a, b)
 #define EXPECT_DOUBLE_EQ(a, b) ASCEND_EMU_ALMOST(, double, a, b)
-#define ASSERT_TRUE(...) ASCEND_EMU_CHECK(return, #__VA_ARGS__, __VA_ARGS__)
+#define ASSERT_TRUE(...) ASCEND_EMU_HOLDS(return, #__VA_ARGS__, __VA_ARGS__)
 #define ASSERT_FALSE(...) ASSERT_TRUE(!(__VA_ARGS__))
 #define ASSERT_EQ(a, b) ASCEND_EMU_RELATION(return, a, ==, b)
 #define ASSERT_NE(a, b) ASCEND_EMU_RELATION(return, a, !=, b)

@@ -1,7 +1,6 @@
 // A runtime for simpler's orchestration, which launches each task as it is submitted. The build puts this after the
 // orchestration's file, whose own headers declare the types.
 #pragma once
-#if __has_include("pto_orchestration_api.h")
 
 #include <dlfcn.h>
 
@@ -15,6 +14,7 @@
 
 #include "ascend_emu/program_abi.h"
 #include "ascend_emu/value.h"
+#include "pto_orchestration_api.h"
 
 namespace ascend_emu::scene {
 
@@ -224,5 +224,3 @@ void assert_impl(const char* condition, const char* file, int line) {
                                                 const uint64_t* scalars, int32_t scalar_count) {                  \
         return ascend_emu::scene::run(entry, tensors, tensor_count, scalars, scalar_count);                       \
     }
-
-#endif
