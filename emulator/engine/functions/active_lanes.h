@@ -62,7 +62,24 @@ private:
         return (mask_->words[0] & mask_->words[1] & mask_->words[2] & mask_->words[3] & wanted) == wanted;
     }
 
+    // Tells whether the enabled lanes are the first ones, as those of a count are. That takes no loop over lanes.
+    bool measure_prefix() {
+        if (step_ == 0 || step_ > 8 || step_ & (step_ - 1) || first_ >= step_) return false;
+        const uint64_t wanted = every_element(step_) << first_;
+        uint32_t lanes = 0;
+        bool has_ended = false;
+        for (const uint64_t word : mask_->words) {
+            const uint64_t on = word & wanted, off = ~word & wanted;
+            if (on && (has_ended || (off && on > (off & -off)))) return false;
+            if (!has_ended) lanes += (off ? __builtin_ctzll(off) : 64) >> __builtin_ctz(step_);
+            has_ended |= off != 0;
+        }
+        prefix_ = extent_ = std::min(lanes, count_);
+        return true;
+    }
+
     void measure() {
+        if (measure_prefix()) return;
         prefix_ = extent_ = 0;
         for (uint32_t lane = 0; lane < count_; ++lane) {
             if (!(*mask_)[first_ + lane * step_]) continue;

@@ -28,10 +28,15 @@ bool gathers(const RegisterWork& work, const Register& dst, const Register* a, c
 
 // Returns one more than the first byte of an inactive lane that is not zero, or 0 if there is none.
 uint16_t first_lost_byte(const Register& dst, const ActiveLanes& active, uint32_t width) {
-    for (uint32_t byte = 0; byte < kRegisterBytes; ++byte) {
-        if (dst.bytes[byte] && !active[byte / width]) return byte / width * width + 1;
-    }
-    return 0;
+    static constexpr uint8_t kZeros[kRegisterBytes] = {};
+    uint16_t lost = 0;
+    active.for_each_run(false, [&](uint32_t first, uint32_t count) {
+        const uint8_t* const run = dst.bytes + first * width;
+        if (lost || std::memcmp(run, kZeros, count * width) == 0) return;
+        const uint8_t* const byte = std::find_if(run, run + count * width, [](uint8_t value) { return value; });
+        lost = (byte - dst.bytes) / width * width + 1;
+    });
+    return lost;
 }
 
 uint64_t identity_of(Fold fold, Type type) {
@@ -127,9 +132,10 @@ inline void RegisterUnit::compute_floats(const RegisterWork& work, Register& dst
     in.keeps_subnormals = work.keeps_subnormals;
     calculate(in, kFloatLanes, results, floats(a), second, floats(dst));
     if (active.all()) return void(std::memcpy(dst.bytes, results, kRegisterBytes));
-    for (uint32_t lane = 0; lane < kFloatLanes; ++lane) {
-        if (active[lane] || !work.merges) put_element(dst.bytes, lane, active[lane] ? results[lane] : 0.0f);
-    }
+    if (!work.merges) std::memset(dst.bytes, 0, kRegisterBytes);
+    active.for_each_run(true, [&](uint32_t first, uint32_t count) {
+        std::memcpy(dst.bytes + first * sizeof(float), results + first, count * sizeof(float));
+    });
 }
 
 void RegisterUnit::compute_lanes(const InnerSite& site, const RegisterWork& work, Register& dst, const Register* a,

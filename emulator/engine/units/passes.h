@@ -78,10 +78,12 @@ inline void store_lanes(const Step& step, LocalMemories& memory, const Pass& pas
         std::memcpy(memory.at(dst, address_of(dst, pass, 0)), lanes, bytes_of(dst.type, pass.lanes));
         return;
     }
-    for_each_run(step, pass, [&](uint32_t first, uint32_t count) {
+    const auto store = [&](uint32_t first, uint32_t count) {
         std::memmove(memory.at(dst, address_of(dst, pass, first)), lanes + first * bits_in(dst.type) / 8,
                      bytes_of(dst.type, count));
-    });
+    };
+    if (dst.block_step == kBlockBytes && !pass.dense && is_prefix(pass.mask)) return store(0, pass.lanes);
+    for_each_run(step, pass, store);
 }
 
 // Returns them as floats: in place if they are, and otherwise in `room`.

@@ -22,6 +22,7 @@ public:
         const float* lanes = fetch_reals(memory_, in_.a, pass, fetched_);
         const uint32_t groups = (pass.lanes + group_ - 1) / group_;
         const float* results = fold_groups(padded(lanes, pass, groups * group_), groups * group_, group_);
+        if (pass.dense && gives_plain_floats()) return put_floats(pass, results, groups);
         if (in_.op == Op::ReduceAll && is_tracking()) announce_parts(pass, lanes, 0, pass.lanes);
         for (uint32_t number = 0; number < groups; ++number) {
             const uint32_t first = number * group_, end = std::min(first + group_, pass.lanes);
@@ -60,6 +61,20 @@ private:
         Element place = {};
         bool found = false;
     };
+
+    // The results of blocks and pairs have no index, and none of them goes into a register.
+    bool gives_plain_floats() const {
+        const bool is_partial = in_.op == Op::ReduceBlock || in_.op == Op::ReducePair;
+        return is_partial && result_ == FoldResult::Value && in_.a.type == Type::F32 && !is_tracking();
+    }
+
+    void put_floats(const Pass& pass, const float* results, uint32_t groups) {
+        const uint32_t per_repeat = step_.coverage.lanes / group_;
+        for (uint32_t done = 0; done < groups; done += per_repeat) {
+            const uint64_t address = in_.dst.address + (pass.repeat + done / per_repeat) * in_.dst.repeat_step;
+            std::memcpy(memory_.at(in_.dst, address), results + done, std::min(per_repeat, groups - done) * size_);
+        }
+    }
 
     void fill_register() {
         const Element result{fold_ == Fold::Sum ? kSumRegister : kExtremeRegister, in_.dst.type, Space::Hidden};

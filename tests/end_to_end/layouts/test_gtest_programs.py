@@ -58,7 +58,7 @@ def test_a_missing_barrier_is_found_and_repaired_with_no_soc(tmp_path):
     assert (report["exit"], report["tests"], finding["kind"]) == (1, {"failed": 2}, "missing-membar")
     assert project.line(finding).strip() == "LoadAlign(second, between);"
 
-    barrier = "    LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>();\n"
+    barrier = "    {0}LocalMemBar<{0}MemType::VEC_STORE, {0}MemType::VEC_LOAD>();\n".format("AscendC::Reg::")
     assert f"+{barrier}" in report["patch"]
     project.edit(project.root / "main.cpp", "    LoadAlign(second", f"{barrier}    LoadAlign(second")
     assert project.report("verify", "-I", tmp_path / "tiles")["tests"] == {"passed": 2}
