@@ -109,6 +109,8 @@ def read_section(root: Node, families: dict[str, list[str]], classes: dict[str, 
             space = node.enclosing("namespace_definition")
             if space and space["name"].text == "Std":
                 section.others.append("Std")
+            elif not space and node.children[-1].compact.startswith("AscendC::"):
+                section.others.append(node.children[-1].name)
     if "AR" in section.classes or "RA" in section.classes:
         section.others.append("Pattern")
     return section

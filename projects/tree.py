@@ -114,7 +114,7 @@ class Tree:
         return Unit(
             self.relative(path),
             include_dirs=tuple(dict.fromkeys(map(self.relative, inside))),
-            defines=tuple(flags.defines),
+            defines=(*flags.defines, *(["__PTO_AUTO__"] if "--cce-pto-auto-enable" in flags.options else [])),
             auto_sync=_has_auto_sync(flags.options),
             device_arch=next(
                 (option.partition("=")[2] for option in flags.options if option.startswith(_ARCH_OPTIONS)), ""

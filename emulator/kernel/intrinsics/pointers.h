@@ -4,6 +4,10 @@
 
 #include "../basic/reduce.h"
 
+#ifdef __PTO_AUTO__
+static_assert(false, "not emulated: the auto mode of PTO, in which the compiler places the tiles");
+#endif
+
 #define __biasbuf__
 #define __tf__
 #define __in__

@@ -66,3 +66,10 @@ def test_a_missing_barrier_is_found_and_repaired_with_no_soc(tmp_path):
     project.edit(project.root / "main.cpp", "    pipe_barrier(PIPE_ALL);\n    put(", "    put(")
     finding = project.report("verify", "-I", tmp_path / "tiles")["findings"][0]
     assert (finding["kind"], finding["file"]) == ("missing-sync", "main.cpp")
+
+
+def test_the_tile_library_s_auto_mode_is_not_checked(tmp_path):
+    build = "project(same)\nadd_executable(same main.cpp)\ntarget_compile_options(same PRIVATE --cce-pto-auto-enable)"
+    files = {"main.cpp": PROGRAM, "include/pto/moves.hpp": LIBRARY, "CMakeLists.txt": build}
+    report = Project(tmp_path / "same", lambda root: write_tree(root, files)).report("verify")
+    assert report["exit"] == 2 and "auto mode" in report["reason"]
