@@ -161,7 +161,7 @@ void sprsts(Spr, T* pointer, int32_t bytes) {
     using namespace ascend_emu;
     vector_u32 total;
     fill_register("sprsts", total, squeeze_counter().total, nullptr);
-    store_aligned<StoreDist::DIST_FIRST_ELEMENT_B32>("sprsts", ub_address(pointer) + bytes, total, {});
+    store_aligned<StoreDist::DIST_FIRST_ELEMENT_B32>("sprsts", ub_address(pointer) + bytes, total, Predicate{});
 }
 
 inline int64_t get_ar() { return ascend_emu::squeezed_bytes(); }
