@@ -83,15 +83,22 @@ class Golden:
         count = len(self.definition.inputs)
         inputs = [*arguments[:count], *[None] * (count - len(arguments))]
         attribute_value = importlib.import_module("torch_npu._handles").attribute_value
-        named = _facts("input", inputs) | _facts("output", list(outputs.values())) | {"short_soc_version": "Ascend910B"}
-        for number, attribute in enumerate(self.definition.attributes, count):
-            given = arguments[number] if number < len(arguments) else None
-            named[attribute["name"]] = attribute_value(attribute) if given is None else given
+        named = _facts("input", inputs) | _facts("output", list(outputs.values())) | {"short_soc_version": short_soc()}
         parameters = inspect.signature(function).parameters
+        for number, attribute in enumerate(self.definition.attributes, count):
+            name, given = attribute["name"], arguments[number] if number < len(arguments) else None
+            # A function whose own default is None works the value out by itself.
+            if given is not None or name not in parameters or parameters[name].default is not None:
+                named[name] = attribute_value(attribute) if given is None else given
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             named = {name: value for name, value in named.items() if name in parameters}
         with torch._C.DisableTorchFunction(), np.errstate(all="ignore"):
             return function(*map_leaves(inputs, torch.Tensor, _as_array), **named)
+
+
+def short_soc() -> str:
+    """Returns the test kit's name for the family of this run's chip."""
+    return "Ascend950" if "950" in importlib.import_module("torch_npu").npu.get_device_name() else "Ascend910B"
 
 
 def as_tensor(value: Any) -> torch.Tensor:

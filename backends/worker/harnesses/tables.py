@@ -4,7 +4,6 @@ import ast
 import csv
 import io
 import math
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from ....core.tolerance import Tolerance
 from ..cases.tensors import leaves
 from ..size_limit import SizeLimit
 from .checking import blaming_the_reference
-from .golden import Golden
+from .golden import Golden, short_soc
 
 __all__ = ["Golden", "Tables"]
 
@@ -78,7 +77,7 @@ class Tables:
         """Returns the row's arguments on the CPU, and its outputs on the device."""
         definition = self._golden.definition
         attributes = read_cell(row.get("attributes", "")) or {}
-        input_shapes, output_shapes = (read_cell(row.get(f"{side}_shapes", "")) or () for side in ("input", "output"))
+        input_shapes, output_shapes = _shapes(row, "input"), _shapes(row, "output")
         ranges = read_cell(row.get("input_data_ranges", "")) or (None,)
         SizeLimit.check([(shape, types[0] or torch.float32) for shapes in input_shapes for shape in _members(shapes)])
 
@@ -88,9 +87,8 @@ class Tables:
             if shape is None:
                 arguments.append(None)
             elif parameter["name"] in attributes:  # an input whose values the host reads
-                arguments.append(
-                    torch.tensor(attributes[parameter["name"]], dtype=types[number]).reshape(-1 if shape else ())
-                )
+                values = torch.tensor(attributes[parameter["name"]], dtype=types[number])
+                arguments.append(values.reshape(shape if values.numel() == math.prod(shape) else -1))
             else:
                 own = ranges[min(number, len(ranges) - 1)]
                 tensors = [_drawn(member, types[number], own) for member in _members(shape)]
@@ -105,7 +103,18 @@ class Tables:
             if shape is not None and parameter["name"] not in input_names:
                 tensors = [torch.empty(member, dtype=dtype, device="npu") for member in _members(shape)]
                 outputs[parameter["name"]] = tensors if parameter["form"] == "tensors" else tensors[0]
-        return self._golden.adjusted(arguments, outputs), outputs
+        arguments = self._golden.adjusted(arguments, outputs)
+        return arguments, self._with_room(arguments, outputs)
+
+    def _with_room(self, arguments: list[Any], outputs: dict[str, Any]) -> dict[str, Any]:
+        """Enlarges the outputs that are too small for the golden results. The test kit infers their shapes anew."""
+        results = self._golden.reference(*arguments, **outputs)
+        if len(results) != len(outputs) or len(leaves(list(outputs.values()))) != len(outputs):
+            return outputs
+        return {
+            name: output.new_empty(result.shape) if result.numel() > output.numel() else output
+            for (name, output), result in zip(outputs.items(), results, strict=True)
+        }
 
 
 def read_rows(data: bytes) -> list[Row]:
@@ -130,9 +139,17 @@ def read_cell(text: str) -> Any:
 def _is_enabled(row: Row) -> bool:
     series = leaves([read_cell(row.get("soc_series", ""))], str)
     wanted = [name for name in series if not name.startswith("-")]
-    own = "Ascend950" if "950" in sys.modules["torch_npu"].npu.get_device_name() else "Ascend910B"
+    own = short_soc()
     is_for_this_chip = f"-{own}" not in series and (not wanted or own in wanted)
     return is_for_this_chip and row.get("is_enabled", "").strip().lower() not in ("false", "0")
+
+
+def _shapes(row: Row, side: str) -> Any:
+    """Returns the shape of each parameter. An output that is only said to follow its inputs is their broadcast."""
+    shapes = read_cell(row.get(f"{side}_shapes", "")) or ()
+    if shapes == "ELEWISE":
+        return (tuple(torch.broadcast_shapes(*_shapes(row, "input"))),)
+    return shapes
 
 
 def _members(shape: Any) -> list[tuple[int, ...]]:
@@ -146,8 +163,14 @@ def _members(shape: Any) -> list[tuple[int, ...]]:
 
 def _dtypes(row: Row, side: str, parameters: list[dict[str, Any]]) -> list[Any]:
     """Returns the type of each parameter: None for an absent one, and False for one that torch lacks."""
-    names, shapes = (read_cell(row.get(f"{side}_{column}", "")) or () for column in ("dtypes", "shapes"))
-    names = [names] if isinstance(names, str) else names
+    names, shapes = read_cell(row.get(f"{side}_dtypes", "")) or (), _shapes(row, side)
+    names = [names] if isinstance(names, str) else list(names)
+    # An input that is given among the attributes may be left out of the types.
+    attributes = read_cell(row.get("attributes", "")) or {}
+    constants = [number for number, parameter in enumerate(parameters) if parameter["name"] in attributes]
+    if len(names) + len(constants) == len(shapes):
+        for number in constants:
+            names.insert(number, "int32")
     found = []
     for number in range(len(parameters)):
         own = leaves([names[min(number, len(names) - 1)]], str) if names else []

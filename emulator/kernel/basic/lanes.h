@@ -116,7 +116,7 @@ constexpr bool real_or_whole = real<T> || whole_on_950<T>;
 template <typename T>
 constexpr bool real_or_number = real<T> || number_on_950<T>;
 template <typename T>
-constexpr bool long_real = one_of<T, float>;
+constexpr bool long_real = one_of<T, float> || (kOn950 && real_or_number<T>);
 template <typename T>
 constexpr bool arithmetic = one_of<T, half, float, int16_t, int32_t> || number_on_950<T>;
 template <typename T>
@@ -134,8 +134,14 @@ constexpr bool selectable = real<T> || kOn950;
 
 }  // namespace ascend_emu
 
+// The calls of Ascend 950 are software, and may take more types than these.
+#if ASCEND_EMU_950
+#define ASCEND_EMU_LACKING "not emulated: "
+#else
+#define ASCEND_EMU_LACKING ASCEND_EMU_CHIP " has no "
+#endif
 #define ASCEND_EMU_REQUIRE(api, family, T) \
-    static_assert(ascend_emu::family<T>, ASCEND_EMU_CHIP " has no " #api " for this element type")
+    static_assert(ascend_emu::family<T>, ASCEND_EMU_LACKING #api " for this element type")
 
 // The device takes a configuration as a reference to a constant. g++ 12 crashes on one to a function's static constant,
 // so kernels, which are built as C++20, give it by value.

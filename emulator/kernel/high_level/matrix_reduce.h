@@ -290,8 +290,8 @@ void Mean(const LocalTensor<T>& dst, const LocalTensor<T>& src, const MeanParams
     }
 ASCEND_EMU_PATTERN_REDUCE(ReduceSum, Add, long_real, false)
 ASCEND_EMU_PATTERN_REDUCE(ReduceMean, Add, real, true)
-ASCEND_EMU_PATTERN_REDUCE(ReduceMax, Max, real, false)
-ASCEND_EMU_PATTERN_REDUCE(ReduceMin, Min, real, false)
+ASCEND_EMU_PATTERN_REDUCE(ReduceMax, Max, real_or_number, false)
+ASCEND_EMU_PATTERN_REDUCE(ReduceMin, Min, real_or_number, false)
 ASCEND_EMU_PATTERN_REDUCE(ReduceProd, Mul, long_real, false)
 #undef ASCEND_EMU_PATTERN_REDUCE
 

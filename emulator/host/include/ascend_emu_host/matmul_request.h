@@ -123,14 +123,14 @@ struct MatmulRequest {
     matmul_tiling::MatmulConfigParams config;
     bool has_bias = false, has_scale_vector = false, is_sparse = false, may_split_k = false;
     bool has_plain_batches = false;  // which need not be in L1 all at once
-    TCubeTiling passed_on;           // the original shape and the layouts, which the tiler only copies
+    ::TCubeTiling passed_on;         // the original shape and the layouts, which the tiler only copies
 };
 
 #pragma GCC visibility push(default)
 // Returns what GetTiling does. Unless that is -1, `tiling` is filled.
-int64_t tile_matmul(const MatmulRequest& request, TCubeTiling& tiling);
+int64_t tile_matmul(const MatmulRequest& request, ::TCubeTiling& tiling);
 // Tells whether the two buffers of each operand can lie in different halves of an L1 of that size.
-bool fits_l1_halves(const MatmulRequest& request, const TCubeTiling& tiling, int64_t l1_bytes);
+bool fits_l1_halves(const MatmulRequest& request, const ::TCubeTiling& tiling, int64_t l1_bytes);
 // A type that Matmul does not have on A2 and A3 ends the run.
 int64_t matmul_type_bits(matmul_tiling::DataType type);
 #pragma GCC visibility pop

@@ -99,7 +99,7 @@ public:
         request_.room.l0c = platform.l0CSize;
         request_.room.ub = platform.ubSize;
         request_.room.bias_table = kBiasTableBytes;
-        TCubeTiling& given = request_.passed_on;
+        ::TCubeTiling& given = request_.passed_on;
         given.M = given.N = given.Ka = given.Kb = kUnset;
         given.batchM = given.batchN = given.singleBatchM = given.singleBatchN = 1;
     }
@@ -145,29 +145,29 @@ public:
     // The first shape serves as the original one too, if there is none yet.
     int32_t SetShape(int32_t m, int32_t n, int32_t k) {
         request_.shape = {m, n, k};
-        const TCubeTiling& given = request_.passed_on;
+        const ::TCubeTiling& given = request_.passed_on;
         if (given.M == kUnset && given.N == kUnset && given.Ka == kUnset && given.Kb == kUnset) SetOrgShape(m, n, k);
         return 0;
     }
     int32_t SetOrgShape(int32_t m, int32_t n, int32_t k) { return SetOrgShape(m, n, k, k); }
     int32_t SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb) {
-        TCubeTiling& given = request_.passed_on;
+        ::TCubeTiling& given = request_.passed_on;
         given.M = m, given.N = n, given.Ka = ka, given.Kb = kb;
         return 0;
     }
 
     int32_t SetALayout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) {
-        TCubeTiling& to = request_.passed_on;
+        ::TCubeTiling& to = request_.passed_on;
         to.ALayoutInfoB = b, to.ALayoutInfoS = s, to.ALayoutInfoN = n, to.ALayoutInfoG = g, to.ALayoutInfoD = d;
         return 0;
     }
     int32_t SetBLayout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) {
-        TCubeTiling& to = request_.passed_on;
+        ::TCubeTiling& to = request_.passed_on;
         to.BLayoutInfoB = b, to.BLayoutInfoS = s, to.BLayoutInfoN = n, to.BLayoutInfoG = g, to.BLayoutInfoD = d;
         return 0;
     }
     int32_t SetCLayout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) {
-        TCubeTiling& to = request_.passed_on;
+        ::TCubeTiling& to = request_.passed_on;
         to.CLayoutInfoB = b, to.CLayoutInfoS1 = s, to.CLayoutInfoN = n, to.CLayoutInfoG = g, to.CLayoutInfoS2 = d;
         return 0;
     }
@@ -222,7 +222,7 @@ public:
     int32_t GetBaseK() const { return request_.base.k; }
 
     // A failure leaves `tiling` as it was. After a success, the base block counts as fixed in later calls.
-    virtual int64_t GetTiling(TCubeTiling& tiling) {
+    virtual int64_t GetTiling(::TCubeTiling& tiling) {
         const int64_t status = ascend_emu::tile_matmul(request_, result_);
         if (status == -1) return status;
         if (status == 0) request_.base = {result_.baseM, result_.baseN, result_.baseK};
@@ -230,7 +230,7 @@ public:
         return status;
     }
     int64_t GetTiling(optiling::TCubeTiling& tiling) {
-        TCubeTiling plain;
+        ::TCubeTiling plain;
         const int64_t status = GetTiling(plain);
         if (status != -1) tiling.assign(plain);
         return status;
@@ -243,7 +243,7 @@ protected:
     bool fits_l1_halves() const { return ascend_emu::fits_l1_halves(request_, result_, whole_l1_); }
 
     ascend_emu::MatmulRequest request_;
-    TCubeTiling result_;
+    ::TCubeTiling result_;
 
 private:
     static constexpr int32_t kBiasTableBytes = 1024;
@@ -301,7 +301,7 @@ public:
     void EnableMultiCoreSplitK(bool may_split) { request_.may_split_k = may_split; }
     void SetSplitK(bool may_split) { EnableMultiCoreSplitK(may_split); }
 
-    int64_t GetTiling(TCubeTiling& tiling) override { return MatmulApiTilingBase::GetTiling(tiling = {}); }
+    int64_t GetTiling(::TCubeTiling& tiling) override { return MatmulApiTilingBase::GetTiling(tiling = {}); }
     int32_t GetSingleShape(int32_t& m, int32_t& n, int32_t& k) const {
         m = result_.singleCoreM, n = result_.singleCoreN, k = result_.singleCoreK;
         return 0;
@@ -328,7 +328,7 @@ public:
     using MatmulApiTilingBase::GetTiling;
     using MatmulApiTilingBase::MatmulApiTilingBase;
 
-    int64_t GetTiling(TCubeTiling& tiling) override { return MatmulApiTilingBase::GetTiling(tiling = {}); }
+    int64_t GetTiling(::TCubeTiling& tiling) override { return MatmulApiTilingBase::GetTiling(tiling = {}); }
     // No public setter spreads batches over cores.
     int32_t GetCoreNum(int32_t& cores, int32_t& along_m, int32_t& along_n, int32_t& along_batches_of_a,
                        int32_t& along_batches_of_b) const {
@@ -343,14 +343,14 @@ public:
 }  // namespace matmul_tiling
 
 // These raise `sizes` to what the tiling needs, so that one structure can gather the needs of several.
-inline int32_t MatmulGetTmpBufSizeV2(const TCubeTiling& tiling, matmul_tiling::SysTilingTempBufSize& sizes) {
+inline int32_t MatmulGetTmpBufSizeV2(const ::TCubeTiling& tiling, matmul_tiling::SysTilingTempBufSize& sizes) {
     sizes.ubSize = std::max({sizes.ubSize, tiling.shareUbSize, 2 * tiling.transLength});
     sizes.l1Size = std::max(sizes.l1Size, tiling.shareL1Size);
     sizes.l0cSize = std::max(sizes.l0cSize, tiling.shareL0CSize);
     return 0;
 }
 inline int32_t MatmulGetTmpBufSize(const optiling::TCubeTiling& tiling, matmul_tiling::SysTilingTempBufSize& sizes) {
-    TCubeTiling plain;
+    ::TCubeTiling plain;
     tiling.SaveToBuffer(&plain, sizeof(plain));
     return MatmulGetTmpBufSizeV2(plain, sizes);
 }

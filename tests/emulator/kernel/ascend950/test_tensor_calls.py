@@ -43,6 +43,8 @@ BODIES = {
     **{code: FROM_GM + ON_FLOATS.format(code) for code in FLOATS},
     **{ids: FROM_GM + ORDERED.format(*ids) for ids in ((1, 1), (1, 2), (2, 1))},
     "empty": "Abs(as<float>(y), as<float>(a), as<int32_t>(b).GetValue(0));",
+    "row minima": """const uint32_t shape[] = {8, 5};
+        ReduceMin<int32_t, Pattern::Reduce::AR, true>(as<int32_t>(y), as<int32_t>(a), shape, false);""",
     "bfloat16": "Mul(as<bfloat16_t>(y), as<bfloat16_t>(a), as<bfloat16_t>(b), 64);",
     "from fp8": "Cast(as<float>(y), as<fp8_e4m3fn_t>(a), RoundMode::CAST_NONE, 64);",
     "unequal": "Compare(y, as<float>(a), as<float>(b), CMPMODE::NE, 64);",
@@ -73,6 +75,11 @@ def test_a_call_on_floats(compute, code):
 @pytest.mark.parametrize(("count", "kinds"), [(0, [("zero-count", "warning")]), (1, [])])
 def test_a_call_on_no_elements_gets_a_warning(lab_950, count, kinds):
     assert lab_950.run_named(BODIES, "empty", torch.randn(COUNT), torch.tensor([count])).kinds == kinds
+
+
+def test_integers_are_reduced_along_rows_without_padding(compute):
+    a = torch.randint(-(2**30), 2**30, (8, 5), dtype=torch.int32)
+    assert torch.equal(compute("row minima", a, a, torch.zeros(8, dtype=torch.int32)), a.amin(1))
 
 
 def test_bfloat16_has_arithmetic(compute):
