@@ -42,6 +42,8 @@ def expected(x, *, factor, **facts):
 TABLE = """testcase_name,input_dtypes,input_shapes,output_dtypes,output_shapes,attributes,input_data_ranges
 usual,"('float32',)","((5, 7),)","('float32',)","((5, 7),)",,
 given,"('int32',)","((9,),)","('int32',)","((9,),)",{'factor': 4},"((3, 90),)"
+following,"('float32',)","((3, 4),)","('float32',)",ELEWISE,,
+too_small,"('float32',)","((6, 9),)","('float32',)","((2,),)",,
 double,"('float64',)","((9,),)","('float64',)","((9,),)",,
 """
 EXAMPLE = """#include <random>
@@ -117,7 +119,7 @@ def test_a_task_is_checked_on_each_row_of_its_table(tmp_path):
 def test_a_golden_file_judges_the_rows_of_a_table_that_this_chip_takes(tmp_path):
     project = library(tmp_path, operator_files() | GOLDEN | {"math/scale/tests/st/arch35/cases.csv": TABLE})
     report = project.report("verify", "scale")
-    assert (report["status"], report["tests"]) == ("pass", {"passed": 2, "skipped": 1}), report["reason"]
+    assert (report["status"], report["tests"]) == ("pass", {"passed": 4, "skipped": 1}), report["reason"]
     project.edit(project.root / KERNEL, RIGHT, WRONG)
     report = project.report("debug", "scale")
     assert f"+    for (uint32_t i = 0; i < data.count; ++i) to.SetValue(i, {RIGHT});" in report["patch"]
