@@ -67,6 +67,8 @@ class Tables:
             # The host is told that every tensor is in ND, and may have needed to know better.
             if formats := set(leaves([read_cell(row.get("input_formats", ""))], str)) - {"ND"}:
                 raise NotImplementedError(say("a tensor in the format {format}", format=min(formats))) from error
+            if not self._are_borrowed and _REFUSALS[0] in str(error) and not definition.takes(types):
+                raise NotImplementedError(say("a row with types that the OpDef does not list")) from error
             if not (self._are_borrowed and any(words in str(error) for words in _REFUSALS)):
                 raise
             pytest.skip(
@@ -149,7 +151,8 @@ def _shapes(row: Row, side: str) -> Any:
     shapes = read_cell(row.get(f"{side}_shapes", "")) or ()
     if shapes == "ELEWISE":
         return (tuple(torch.broadcast_shapes(*_shapes(row, "input"))),)
-    return shapes
+    # A row may give its only output's shape by itself.
+    return (shapes,) if shapes and isinstance(shapes[0], int) else shapes
 
 
 def _members(shape: Any) -> list[tuple[int, ...]]:
@@ -168,7 +171,7 @@ def _dtypes(row: Row, side: str, parameters: list[dict[str, Any]]) -> list[Any]:
     # An input that is given among the attributes may be left out of the types.
     attributes = read_cell(row.get("attributes", "")) or {}
     constants = [number for number, parameter in enumerate(parameters) if parameter["name"] in attributes]
-    if len(names) + len(constants) == len(shapes):
+    if len(names) + len(constants) in (len(shapes), len(parameters)):
         for number in constants:
             names.insert(number, "int32")
     found = []

@@ -59,7 +59,11 @@ void Buffers::reset(int32_t handle) {
 }
 
 Slot Buffers::spare() const {
-    if (current_ < 0 && core_.traits.has(Space::UB)) refuse("spare UB to hand out without a TPipe");
+    if (current_ < 0 && core_.traits.has(Space::UB)) {
+        // Many high-level calls of Ascend 950 work in registers, and need none there.
+        if (is_950()) unsupported("a high-level call without a TPipe or a scratch tensor");
+        refuse("spare UB to hand out without a TPipe");
+    }
     const LocalMemory& ub = core_.memories[Space::UB];
     const uint64_t end = options.ub_bytes - kReservedTail, top = std::min(ub.allocator.extent_of(current_).top, end);
     return {static_cast<uint32_t>(top), static_cast<uint32_t>(end - top), kUnknownSlot, Space::UB};

@@ -27,23 +27,23 @@ void Arange(S& dst, U start) {
 }
 
 // Each has an older name.
-#define ASCEND_EMU_MOVES(Move, Squeeze, Unsqueeze)                                                                  \
-    template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::MERGING, typename U,                    \
-              typename = ascend_emu::IfRegister<U>>                                                                 \
-    void Move(U& dst, U& src, const MaskReg& mask) {                                                                \
-        ascend_emu::lanewise<ascend_emu::Op::Move>(#Move, dst, src, nullptr, mask, mode == MaskMergeMode::MERGING); \
-    }                                                                                                               \
-    template <typename T = DefaultType, typename U, typename = ascend_emu::IfRegister<U>>                           \
-    void Move(U& dst, U& src) {                                                                                     \
-        dst = src;                                                                                                  \
-    }                                                                                                               \
-    template <typename T = DefaultType, GatherMaskMode store = GatherMaskMode::NO_STORE_REG, typename U>            \
-    void Squeeze(U& dst, U& src, const MaskReg& mask) {                                                             \
-        ascend_emu::squeeze_lanes(#Squeeze, dst, src, mask, store == GatherMaskMode::STORE_REG);                    \
-    }                                                                                                               \
-    template <typename T = DefaultType, typename U>                                                                 \
-    void Unsqueeze(U& dst, const MaskReg& mask) {                                                                   \
-        ascend_emu::count_active_lanes(#Unsqueeze, dst, mask);                                                      \
+#define ASCEND_EMU_MOVES(Assign, Squeeze, Unsqueeze)                                                                  \
+    template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::MERGING, typename U,                      \
+              typename = ascend_emu::IfRegister<U>>                                                                   \
+    void Assign(U& dst, U& src, const MaskReg& mask) {                                                                \
+        ascend_emu::lanewise<ascend_emu::Op::Move>(#Assign, dst, src, nullptr, mask, mode == MaskMergeMode::MERGING); \
+    }                                                                                                                 \
+    template <typename T = DefaultType, typename U, typename = ascend_emu::IfRegister<U>>                             \
+    void Assign(U& dst, U& src) {                                                                                     \
+        dst = src;                                                                                                    \
+    }                                                                                                                 \
+    template <typename T = DefaultType, GatherMaskMode store = GatherMaskMode::NO_STORE_REG, typename U>              \
+    void Squeeze(U& dst, U& src, const MaskReg& mask) {                                                               \
+        ascend_emu::squeeze_lanes(#Squeeze, dst, src, mask, store == GatherMaskMode::STORE_REG);                      \
+    }                                                                                                                 \
+    template <typename T = DefaultType, typename U>                                                                   \
+    void Unsqueeze(U& dst, const MaskReg& mask) {                                                                     \
+        ascend_emu::count_active_lanes(#Unsqueeze, dst, mask);                                                        \
     }
 ASCEND_EMU_MOVES(Move, Squeeze, Unsqueeze)
 ASCEND_EMU_MOVES(Copy, GatherMask, PrefixSum)

@@ -52,6 +52,10 @@ FLOATS = {
     "Reg::Add<float, MaskMergeMode::MERGING>(w, u, v, some);": lambda u, v: led_by((u + v)[:16], 1.0),
     "Reg::Compare<float, CMPMODE::GT>(some, u, v, all); Reg::Select(w, u, v, some);": torch.maximum,
     "Reg::Not(some, some, all); Reg::Select(w, u, v, some);": lambda u, v: torch.cat([v[:16], u[16:]]),
+    """uint32_t three = 3; some = UpdateMask<float>(three); MaskNot(some, some, all); w = u; v = w;
+    Duplicate<float, MaskMergeMode::ZEROING, float>(v, 7.0f, some); Copy(w, v, some);""": lambda u, v: led_by(
+        u[:3], 7.0
+    ),
     "Reg::Reduce<ReduceType::SUM>(w, u, some);": lambda u, v: led_by(u[:16].sum()),
     "Reg::ReduceMax(v, u, all); Reg::Duplicate(w, v, all);": lambda u, v: u.max().expand(LANES),
     "ReduceDataBlock<ReduceType::MIN>(w, u, all);": lambda u, v: led_by(u.view(8, 8).amin(1)),
