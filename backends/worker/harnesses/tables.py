@@ -166,8 +166,8 @@ def _members(shape: Any) -> list[tuple[int, ...]]:
 
 def _dtypes(row: Row, side: str, parameters: list[dict[str, Any]]) -> list[Any]:
     """Returns the type of each parameter: None for an absent one, and False for one that torch lacks."""
-    names, shapes = read_cell(row.get(f"{side}_dtypes", "")) or (), _shapes(row, side)
-    names = [names] if isinstance(names, str) else list(names)
+    cell, shapes = read_cell(row.get(f"{side}_dtypes", "")) or (), _shapes(row, side)
+    names: list[Any] = [cell] if isinstance(cell, str) else [*cell]
     # An input that is given among the attributes may be left out of the types.
     attributes = read_cell(row.get("attributes", "")) or {}
     constants = [number for number, parameter in enumerate(parameters) if parameter["name"] in attributes]
