@@ -7,7 +7,7 @@ from pathlib import Path
 from ..core.chips import A2, A950
 from ..core.operator import Operator, Unit
 from ..instrument.cpp.dialect import code_alone
-from .tree import Tree
+from .tree import QUOTED_INCLUDE, Tree
 
 _NAMES_OF_950 = re.compile(
     rb"\b(?:__simd_vf__|__simt_vf__|__VEC_SCOPE__|asc_vf_call|RegTensor|threadIdx|fp8_e4m3fn_t|fp8_e5m2_t|hifloat8_t"
@@ -16,7 +16,6 @@ _NAMES_OF_950 = re.compile(
 _ARCHES_OF_950 = (A950.npu_arch, "dav-c310")
 _FOLDERS_OF_950 = frozenset({"a5", "arch35", "ascend950"})
 _DIRECTIVE = re.compile(rb"[ \t]*#\s*(\w+)")
-_QUOTED_INCLUDE = re.compile(rb'[ \t]*#\s*include\s*"([^"\n]+)"')
 _INCLUDE_GUARD = re.compile(rb"^[ \t]*#\s*ifndef\s+(\w+)\s*#\s*define\s+\1\b", re.MULTILINE)
 
 
@@ -43,7 +42,7 @@ def _always_names_950(tree: Tree, unit: Unit) -> bool:
         if _NAMES_OF_950.search(data) and _NAMES_OF_950.search(code_alone(b"\n".join(lines))):
             return True
         folders = [path.parent, *(tree.root / folder for folder in unit.include_dirs)]
-        for name in (os.fsdecode(found[1]) for line in lines if (found := _QUOTED_INCLUDE.match(line))):
+        for name in (os.fsdecode(found[1]) for line in lines if (found := QUOTED_INCLUDE.match(line))):
             header = next(
                 (Path(os.path.normpath(folder / name)) for folder in folders if (folder / name).is_file()), first
             )

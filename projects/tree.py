@@ -13,7 +13,7 @@ from .cmake.project import CMakeProject
 from .folders import SOURCE_SUFFIXES, walk
 
 _ARCH_OPTIONS = ("--npu-arch=", "--cce-aicore-arch=")
-_QUOTED_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
+QUOTED_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
 
 _ANY_INCLUDE = re.compile(rb'^[ \t]*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
 
@@ -65,7 +65,7 @@ class Tree:
 
     def includes_in(self, path: Path) -> list[str]:
         """Returns the names that the file includes in quotes, under any condition."""
-        return [os.fsdecode(name) for name in _QUOTED_INCLUDE.findall(self.read(path))]
+        return [os.fsdecode(name) for name in QUOTED_INCLUDE.findall(self.read(path))]
 
     def reaches(self, path: Path, folders: Iterable[Path], word: bytes) -> bool:
         """Tells whether the word is in this file, or in one that it includes through any number of others."""

@@ -22,8 +22,10 @@ class IgnoredRing(NamedTuple):
 def ignored_rings(program: Program) -> Iterator[IgnoredRing]:
     """Yields each such construction. The pipe's type may be written there, or under an alias."""
     files = [file for file in program.kernel_files if "TPipe" in file.text]
+    if not files:
+        return
     aliases = [alias for file in files for alias in file.root.find("alias_declaration")]
-    for declaration in (node for file in program.kernel_files for node in file.root.find("declaration") if files):
+    for declaration in (node for file in program.kernel_files for node in file.root.find("declaration")):
         constructed = declaration.get("declarator")
         given = constructed.get("value") if constructed else None
         if given is None or given.kind not in ("argument_list", "initializer_list") or not given.children:

@@ -59,10 +59,8 @@ class CpuDevice(Device):
 
     @classmethod
     def for_job(cls, job: Job) -> "CpuDevice":
-        SceneCases.wanted, SceneCases.changes = (
-            job.context.selection.pattern,
-            dict(job.run.parameters if job.run else ()),
-        )
+        SceneCases.wanted = job.context.selection.pattern
+        SceneCases.changes = dict(job.run.parameters if job.run else ())
         return cls(job.context, job.libraries, job.ticket)
 
     def configure(self, conditions: Conditions, trace: bool = False, allocation_limit: int | None = None) -> None:
