@@ -7,7 +7,7 @@ from typing import Literal
 
 from .kinds.host import OUTPUT_SHAPE, OUTPUT_TYPE
 from .kinds.kind import Kind
-from .messages import Message, say
+from .messages import Message, say, verbatim
 from .tolerance import Tolerance
 
 Shape = tuple[int, ...]
@@ -23,9 +23,13 @@ class TensorInfo:
     dtype: str
     contiguous: bool = True
 
-    def __str__(self) -> str:
+    @property
+    def description(self) -> Message:
         text = f"{self.dtype}{list(self.shape)}"
-        return text if self.contiguous else str(say("{tensor} (not contiguous)", tensor=text))
+        return verbatim(text) if self.contiguous else say("{tensor} (not contiguous)", tensor=text)
+
+    def __str__(self) -> str:
+        return str(self.description)
 
 
 @dataclass(frozen=True)

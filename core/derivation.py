@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .lineage import InputRange
+from .messages import Message, say, verbatim
 from .trace import Site
 
 # A step with values of several roles has the first of them. No data goes into a constant or an index.
@@ -23,6 +24,15 @@ class ReferenceStep:
     examples: tuple[float, ...]  # for each wrong element, the first of those; nothing if there are none
     is_input: bool = False
     is_pointwise: bool = False
+
+
+def step_title(name: str, part_of: str, is_input: bool) -> Message:
+    """Returns what a step of the reference is called in a sentence."""
+    if is_input:
+        return say("input {name}", name=name) if name else say("constant")
+    if part_of in ("", name):
+        return verbatim(name)
+    return say("{step} in {operation}", step=name, operation=part_of)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from .shrinking import Result, Shrunk, shrink
 from .signature import Mark
 from .statistics import FirstError, Statistics
 from .suspicion import LineScore
+from .trace import Execution, Hazard
 from .trial import Backend, Outcome, Trial
 
 # A case of this many elements is small already, so it says nothing that still smaller ones pass.
@@ -74,6 +75,24 @@ class Departure:
     is_finite: bool = True  # the value that departs
 
 
+@dataclass(frozen=True)
+class Timelines:
+    """What one block did in program order and, if it has a race, under the schedule that changes an output."""
+
+    in_order: list[Execution]
+    race: Hazard | None
+    turned: list[Execution]
+
+
+@dataclass(frozen=True)
+class LineValue:
+    """What one line contributed to the first wrong element."""
+
+    location: Location
+    message: Message
+    matches: bool | None  # whether the reference has that value; None if it need not
+
+
 @dataclass
 class Evidence:
     """All that is known about one failing case. Each phase reads it, and adds its own part."""
@@ -97,6 +116,7 @@ class Evidence:
     only_in_failure: list[Finding] = field(default_factory=list)  # lines that a passing shape nearby does not run
     idle_lines: set[Location] = field(default_factory=set)  # of the kernel, that never ran
     line_scores: list[LineScore] = field(default_factory=list)  # all of the above, weighed; the most suspect first
+    line_values: list[LineValue] = field(default_factory=list)
     shrunk: Shrunk | None = None
     by_shape: dict[Shape, Outcome] = field(default_factory=dict)
     full_size: "Evidence | None" = None  # that of the test's own case, if this one is a smaller stand-in for it

@@ -4,13 +4,14 @@ A message is no string. It cannot be searched, cut or added to, so no logic can 
 translator sees each sentence whole. Renderers call `str` on it. What a user or a compiler wrote is one of its values.
 """
 
-import gettext
 from collections.abc import Callable, Iterable
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
-_CATALOGUE = gettext.translation("ascend_precision", Path(__file__).with_name("locale"), ["en"], fallback=True)
+from .language import ENGLISH, catalogue, current_language, translated, worded_in
+
+# What stands between the items of a list that has words of another language in it.
+SEPARATORS = (", ", "; ", " ")
 
 
 class Place:
@@ -18,23 +19,24 @@ class Place:
 
 
 class Message:
-    """A template and its values. Two are equal if they read the same, and an empty one is false."""
+    """A template and its values. Two are equal if they read the same in English, and an empty one is false."""
 
     def __init__(self, template: str, values: dict[str, object], plural: str = "") -> None:
         self._template, self._plural = template, plural
-        # Other values become text now, since they may change later, and may not cross to another process.
-        self._values: dict[str, Any] = {
-            name: value if isinstance(value, Real | Message | Place) else str(value) for name, value in values.items()
-        }
+        self._values: dict[str, Any] = {name: _kept(value) for name, value in values.items()}
 
     def __str__(self) -> str:
-        if not self._template:
-            return ""  # gettext keeps its catalogue's header under the empty string
         if self._plural:
-            template = _CATALOGUE.ngettext(self._template, self._plural, self._values["count"])
+            template = catalogue().ngettext(self._template, self._plural, self._values["count"])
         else:
-            template = _CATALOGUE.gettext(self._template)
+            template = translated(self._template)
         return template.format(**self._values)
+
+    def _in_english(self) -> str:
+        if current_language() == ENGLISH:
+            return str(self)
+        with worded_in(ENGLISH):
+            return str(self)
 
     def with_places(self, move: Callable[[Any], Place]) -> "Message":
         """Returns the message with each place in it moved."""
@@ -44,7 +46,7 @@ class Message:
                 values[name] = value.with_places(move)
             elif isinstance(value, Place):
                 values[name] = move(value)
-        return Message(self._template, values, self._plural)
+        return type(self)(self._template, values, self._plural)
 
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)
@@ -56,10 +58,34 @@ class Message:
         return bool(str(self))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Message) and str(self) == str(other)
+        return isinstance(other, Message) and self._in_english() == other._in_english()
 
     def __hash__(self) -> int:
-        return hash(str(self))
+        return hash(self._in_english())
+
+
+class _List(Message):
+    """Its template is the separator. Names and numbers keep that of English, in which code is written."""
+
+    def __str__(self) -> str:
+        items = [str(item) for item in self._values.values()]
+        if all(item.isascii() for item in items):
+            return self._template.join(items)
+        # A translation cannot be empty, so each is given between two items.
+        return translated(f"[{self._template}]")[1:-1].join(items)
+
+
+class _FirstLine(Message):
+    def __str__(self) -> str:
+        return super().__str__().partition("\n")[0]
+
+
+def _kept(value: object) -> object:
+    """Returns a value as a message holds it. Most become text now, as they may change or not cross to a process."""
+    if isinstance(value, Real | Message | Place):
+        return value
+    description = getattr(value, "description", None)
+    return description if isinstance(description, Message) else str(value)
 
 
 def say(template: str, /, **values: object) -> Message:
@@ -82,6 +108,11 @@ class Template:
         return Message(self.text, values)
 
 
+def phrase(text: str) -> Message:
+    """Makes a message of fixed words that no `say` holds, such as the engine's. The catalogue has them all the same."""
+    return Message(text.replace("{", "{{").replace("}", "}}"), {})
+
+
 def verbatim(text: object) -> Message:
     """Wraps words that are not ours, such as a test's or a compiler's."""
     return Message("{text}", {"text": text})
@@ -90,7 +121,12 @@ def verbatim(text: object) -> Message:
 def listed(items: Iterable[object], separator: str = ", ") -> Message:
     """Makes a list of names or messages. Empty messages are left out."""
     values = {f"item{number}": item for number, item in enumerate(items) if str(item)}
-    return Message(separator.join(f"{{{name}}}" for name in values), values)
+    return _List(separator, values)
+
+
+def first_line(message: Message) -> Message:
+    """Cuts a message that may go on with a compiler's output or a remedy after its first line."""
+    return _FirstLine("{text}", {"text": message})
 
 
 def sentences(*parts: Message) -> Message:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .case import TensorInfo
 from .finding import Location
 from .messages import Message
 from .signature import Mark
@@ -95,6 +96,29 @@ class WrongValues:
     kind: ValueKind
     message: Message
     amount: float | None = None  # the shift, the factor, the offset or the limit
+
+
+@dataclass(frozen=True)
+class ErrorFigures:
+    """The errors of the elements that are finite on both sides, as in `Statistics`."""
+
+    max_abs_err: float
+    mean_abs_err: float
+    max_rel_err: float
+    mean_rel_err: float
+    non_finite: int  # the other elements, but for those that are the same on both sides
+
+
+@dataclass(frozen=True)
+class ComparedOutput:
+    """The worst comparison that a test made of one output, for one set of shapes."""
+
+    output: str | None  # None unless the operator has several
+    inputs: tuple[TensorInfo, ...]
+    dtype: str
+    elements: int
+    mismatches: int
+    errors: ErrorFigures
 
 
 @dataclass

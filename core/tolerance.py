@@ -8,7 +8,7 @@ import numpy as np
 from . import dtypes
 from .messages import Message, say
 
-# The vendor's open standard: the bound on the mean relative error. The maximum may be ten times as much.
+# The vendor's open standard: the bound on the mean relative error. The maximum may be a multiple of it.
 STANDARD = {
     "float16": 2.0**-10,
     "bfloat16": 2.0**-7,
@@ -17,6 +17,7 @@ STANDARD = {
     "float8_e4m3fn": 2.0**-3,
     "float8_e5m2": 2.0**-2,
 }
+MAXIMUM_PER_MEAN = 10
 # The standard adds this to the expected value's size before it divides by it.
 RELATIVE_FLOOR = 1e-7
 # The standard's floor would hide any error in values that are all far below it, so it is at most this share of the
@@ -79,7 +80,7 @@ class Tolerance:
         bound = STANDARD.get(dtype)
         if bound is None:
             return Tolerance()
-        maximum = min(10 * bound, _LOOSEST)
+        maximum = min(MAXIMUM_PER_MEAN * bound, _LOOSEST)
         subnormal_step = math.prod(dtypes.spacing(dtype))
         return Tolerance(
             rtol=maximum,

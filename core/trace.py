@@ -124,6 +124,17 @@ class Loss:
     kept: int
 
 
+@dataclass(frozen=True)
+class Execution:
+    """One instruction, or one flag between cores, as it takes place."""
+
+    site: Site
+    api: str
+    core: int
+    pipe: Pipe
+    visit: int  # how often its core had reached the site before
+
+
 @dataclass
 class Launch:
     """One run of a kernel on all its cores. A real device tells only the number of blocks, and what they printed."""
@@ -148,6 +159,7 @@ class Launch:
     instructions: list[Instruction] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list, kw_only=True)  # also those of the host code before it
+    timeline: list[Execution] = field(default_factory=list, kw_only=True)  # of the block that was asked for
     written: frozenset[int] = frozenset()
     transfers: list[Transfer] | None = None  # None unless every one was recorded
     stores_again: bool = field(default=False, kw_only=True)  # it stores more to some tensor than that holds

@@ -1,7 +1,7 @@
 """Asking a backend to run something, and its answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from .chips import Chip
 from .derivation import Derivation
 from .errors import ReasonKind
 from .finding import Finding
+from .inspection import Inspect, Inspection
 from .kinds.kind import HazardKind
 from .kinds.memory import UB_OVER_CAPACITY
 from .kinds.ordering import UNTRIED
@@ -20,10 +21,12 @@ from .messages import NOTHING, Message
 from .operator import Operator, Sources
 from .resizing import Resizing
 from .silent_failures import CallStack, OutputId, SilentFailure
+from .statistics import ComparedOutput
 from .tolerance import Tolerance
 from .trace import Hazard, Launch, Placement, Writes
 
 _Result = TypeVar("_Result")
+MOST_PRINTED = 1 << 16  # characters that are kept of what an operator prints in one test
 # These are in the order of the engine's options.
 ThreadOrder = Literal["rising", "falling", "lockstep"]
 Summation = Literal["by-fractal", "exactly", "in-long-runs"]
@@ -67,6 +70,7 @@ class Conditions:
     # How much is run of a launch that would take long: all of it, its start, or up to the end of a core. A glimpse is
     # the start of any launch, in memory that is not filled beforehand and so costs nothing until it is used.
     extent: Literal["whole", "start", "a-core", "glimpse"] = "whole"
+    timeline_block: int | None = None  # the one whose `Launch.timeline` is kept
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,8 @@ class Trial:
     detail: bool = False  # return the tensors and the full trace
     follow: bool = False  # trace the wrong elements back to their origins
     element: int | None = None  # trace this one as well, wrong or not
-    derive: Derive | None = None  # in place of a verdict
+    derive: Derive | None = None  # in place of a verdict, as is the next
+    inspect: Inspect | None = None
     window: range | None = None  # return the reference's intermediate values at these elements of the output
     # What the outputs are held to: the test's tolerance, the error that rounding explains, or only to being written.
     held_to: Literal["test", "rounding", "nothing"] = "test"
@@ -150,6 +155,7 @@ class Outcome:
     lineage: Lineage | None = None  # with `follow`
     element_lineage: Lineage | None = None  # with `element`
     derivation: Derivation | None = None  # with `derive`
+    inspection: Inspection | None = None  # with `inspect`
 
     @property
     def passed(self) -> bool:
@@ -223,6 +229,11 @@ class TestRun:
         """Whether it runs all the tests with nothing changed, even if it cuts long launches short."""
         return self == TestRun(conditions=Conditions(extent=self.conditions.extent))
 
+    @property
+    def is_for_the_verdict(self) -> bool:
+        """Whether it runs some tests with nothing changed, so that what they measure and print may be reported."""
+        return replace(self, only=()).is_as_written
+
 
 @dataclass(frozen=True)
 class PartialCheck:
@@ -284,6 +295,8 @@ class TestResult:
     shortfall: Message | None = None  # of one that has passed only at a smaller size: why, and what was run
     numbers: tuple[float, ...] = ()  # of one that was resized: those among the arguments of its calls
     scene: SceneFacts = SceneFacts()
+    outputs: list[ComparedOutput] = field(default_factory=list)  # in a run for the verdict, as is the next
+    printed: str = ""  # by the operator, in the call that failed or else in the last
 
     @property
     def hazards(self) -> list[Hazard]:

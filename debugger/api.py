@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,13 +14,17 @@ from ..core.messages import listed, say
 from ..phases.analysis.files.saved import Saved
 from .commands.compare import CompareRequest
 from .commands.debug.command import DebugOptions, DebugRequest
+from .commands.inspect import LARGEST_INDEX, InspectRequest
 from .commands.request import CommandRequest
 from .commands.review import ReviewRequest
+from .commands.stress import LARGEST_SEED, Plan, StressRequest
+from .commands.verify import VerifyRequest
 from .report.errors import error_report
 from .report.model import Report
-from .report.public import Comparison, Diagnosis, Review, from_json
+from .report.public import Comparison, Diagnosis, Inspection, Review, StressResult, Verification, from_json
 from .report.to_json import JsonObject, report_json
 from .session import Session
+from .stress.checks import CHECKS
 from .target.options import LONGEST_SECONDS, Target
 
 _PathLike = str | os.PathLike[str]
@@ -41,16 +45,74 @@ def debug(
     """Runs the five phases, as `ascend-precision debug` does. Only `apply` changes a source."""
 
     def request() -> DebugRequest:
-        if backend not in ("cpu", "npu"):
-            raise NotChecked(say("backend must be 'cpu' or 'npu', not {given}.", given=repr(backend)))
-        _require_strings(op=op, test=test, reference=reference, soc=soc)
-        _require_numbers(search_seconds=search_seconds)
-        if search_seconds is not None and not 0 < search_seconds <= LONGEST_SECONDS:
-            raise NotChecked(say("search_seconds must be above 0 and at most {most:g}.", most=LONGEST_SECONDS))
-        target = Target(op, _folder(project), backend=backend, soc=soc, test=test, reference=reference)
+        target = _target(op, project, test, reference, soc, backend)
+        _require_seconds(search_seconds=search_seconds)
         return DebugRequest(target, DebugOptions(apply=apply, search_seconds=search_seconds))
 
     return from_json(Diagnosis, _answer(request))
+
+
+def verify(
+    op: str | None = None,
+    *,
+    project: _PathLike | None = None,
+    test: str | None = None,
+    reference: str | None = None,
+    soc: str | None = None,
+    backend: Literal["cpu", "npu"] = "cpu",
+) -> Verification:
+    """Runs the tests under every schedule, as `ascend-precision verify` does."""
+    return from_json(Verification, _answer(lambda: VerifyRequest(_target(op, project, test, reference, soc, backend))))
+
+
+def stress(
+    op: str | None = None,
+    *,
+    project: _PathLike | None = None,
+    checks: Sequence[str] = (),
+    budget: float = Plan.budget,
+    seed: int = Plan.seed,
+    test: str | None = None,
+    reference: str | None = None,
+    soc: str | None = None,
+    backend: Literal["cpu", "npu"] = "cpu",
+) -> StressResult:
+    """Looks for failures that the tests never trigger, as `ascend-precision stress` does."""
+
+    def request() -> StressRequest:
+        _require_seconds(budget=budget)
+        _require_indices(seed=seed, most=LARGEST_SEED)
+        if unknown := [check for check in _names(checks=checks) if check not in CHECKS]:
+            raise NotChecked(
+                say("There is no check {name}. There are: {names}.", name=unknown[0], names=listed(CHECKS))
+            )
+        plan = Plan(_names(checks=checks), seed, budget)
+        return StressRequest(_target(op, project, test, reference, soc, backend), plan)
+
+    return from_json(StressResult, _answer(request))
+
+
+def inspect(
+    op: str | None = None,
+    *,
+    at: str,
+    show: str | Sequence[str] = (),
+    core: int | None = None,
+    visit: int = 0,
+    project: _PathLike | None = None,
+    test: str | None = None,
+    reference: str | None = None,
+    soc: str | None = None,
+) -> Inspection:
+    """Reads the values at one line, as `ascend-precision inspect` does."""
+
+    def request() -> InspectRequest:
+        _require_strings(at=at)
+        _require_indices(core=core, visit=visit, most=LARGEST_INDEX)
+        target = _target(op, project, test, reference, soc, "cpu")
+        return InspectRequest(target, at=str(at), show=_names(show=show), core=core, visit=visit or 0)
+
+    return from_json(Inspection, _answer(request))
 
 
 def review(op: str | None = None, *, project: _PathLike | None = None, soc: str | None = None) -> Review:
@@ -79,6 +141,38 @@ def _answer(make_request: Callable[[], CommandRequest[Report]]) -> JsonObject:
         return report_json(Session(keep_warm=False).run(make_request()))
     except Exception as error:
         return report_json(error_report(error))
+
+
+def _target(
+    op: str | None, project: object, test: str | None, reference: str | None, soc: str | None, backend: str
+) -> Target:
+    if backend not in ("cpu", "npu"):
+        raise NotChecked(say("backend must be 'cpu' or 'npu', not {given}.", given=repr(backend)))
+    _require_strings(op=op, test=test, reference=reference, soc=soc)
+    return Target(op, _folder(project), backend=backend, soc=soc, test=test, reference=reference)
+
+
+def _names(**argument: object) -> tuple[str, ...]:
+    """Returns the one argument, which is a string or several, as a tuple."""
+    ((name, value),) = argument.items()
+    items = tuple(value) if isinstance(value, list | tuple) else (value,)
+    for item in items:
+        if not isinstance(item, str):
+            raise NotChecked(say("{name} must be a string, not {type}.", name=name, type=type(item).__name__))
+    return items
+
+
+def _require_seconds(**arguments: float | None) -> None:
+    _require_numbers(**arguments)
+    for name, seconds in arguments.items():
+        if seconds is not None and not 0 < seconds <= LONGEST_SECONDS:
+            raise NotChecked(say("{name} must be above 0 and at most {most:g}.", name=name, most=LONGEST_SECONDS))
+
+
+def _require_indices(most: int, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if value is not None and not (isinstance(value, numbers.Integral) and 0 <= int(value) <= most):
+            raise NotChecked(say("{name} must be a whole number from 0 to {most}.", name=name, most=most))
 
 
 def _require_strings(**arguments: object) -> None:

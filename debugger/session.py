@@ -8,10 +8,12 @@ from pathlib import Path
 
 from ..backends.runner.worker_process import StandingProcess
 from ..core.errors import NotChecked, ReasonKind
+from ..core.language import ENGLISH, worded_in
 from ..core.messages import say
 from ..core.progress import Progress
 from .cancellation import CancellableProgress, Cancellation, Cancelled
 from .commands.request import Answer, CommandRequest, RequestContext, TargetRequest
+from .commands.suggestions import steps_without_a_verdict
 from .report.errors import error_report
 from .report.model import Report
 from .target.warm_worker import WarmWorker
@@ -49,13 +51,15 @@ class Session:
         watched = CancellableProgress(progress or Progress(), cancellation or Cancellation())
         if isinstance(request, TargetRequest) and request.target.project is None:
             request = replace(request, target=replace(request.target, project=self.project))
-        with self._warm_worker() as warm:
+        with self._warm_worker() as warm, worded_in(ENGLISH):
             context = RequestContext(watched, warm)
             try:
                 watched.raise_if_cancelled()
                 return request.perform(context)
             except NotChecked as error:
                 context.report.give_up(error)
+                if isinstance(request, TargetRequest):
+                    context.report.next_steps = steps_without_a_verdict(context.report, request.target)
                 return context.report
             except Cancelled:
                 return Report(

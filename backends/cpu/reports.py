@@ -11,9 +11,10 @@ from ...core.cores import is_cube_beside_vectors
 from ...core.finding import Location
 from ...core.kinds.kind import hazard_named
 from ...core.kinds.ordering import CORE_RACE, HANDOVER_RACE
+from ...core.messages import phrase
 from ...core.operator import is_of_a_library
 from ...core.pipes import Pipe
-from ...core.trace import Buffer, Hazard, Instruction, Launch, Loss, Site, Transfer
+from ...core.trace import Buffer, Execution, Hazard, Instruction, Launch, Loss, Site, Transfer
 
 # The build maps the project's folder to this in its debug information.
 _BUILD_ROOT = "/project/"
@@ -21,6 +22,8 @@ _BUILD_ROOT = "/project/"
 _POISON_READ = "poison-read"
 # These facts hold the number of a site.
 _SITE_FACTS = ("buffer", "neighbour", "site", "set_site")
+# These are words of the engine's.
+_WORDED_FACTS = ("what", "why")
 # Host code has no line table. These facts say where a mistake is, and so tell one from another.
 _HOST_PLACE_FACTS = ("file", "line", "written", "parameter", "cause", "key")
 
@@ -41,8 +44,9 @@ def _site_at(sites: list[Site], number: int) -> Site | None:
 
 
 def _with_sites(facts: dict[str, Any], sites: list[Site]) -> dict[str, Any]:
-    """Returns the facts with a site in place of each site's number."""
+    """Returns the facts with a site in place of each site's number, and messages in place of words."""
     resolved = facts | {name: _site_at(sites, facts[name]) for name in _SITE_FACTS if name in facts}
+    resolved |= {name: phrase(facts[name]) for name in _WORDED_FACTS if name in facts}
     if "waits" in facts:
         resolved["waits"] = [_with_sites(wait, sites) for wait in facts["waits"]]
     return resolved
@@ -107,6 +111,9 @@ def read_launch(report: dict[str, Any]) -> Launch:
         instructions=[_read_instruction(raw, sites) for raw in report["instructions"]],
         buffers=[Buffer(**raw | {"site": sites[raw["site"]]}) for raw in report["buffers"]],
         losses=[Loss(**raw) for raw in report["losses"]],
+        timeline=[
+            Execution(sites[site], api, core, Pipe(pipe), visit) for site, api, core, pipe, visit in report["timeline"]
+        ],
         written=frozenset(report["written"]),
         transfers=transfers,
         log=report["log"],

@@ -68,7 +68,7 @@ _ENGINE_PARTS = (
     _EnginePart(("units",), "-O3"),
     _EnginePart(("functions",), "-O3"),
     _EnginePart(("cube",), "-O3"),
-    _EnginePart(("checkers",), "-O3"),
+    _EnginePart(("checkers", "inspection"), "-O3"),
     _EnginePart(("shadows",), "-O3"),
 )
 

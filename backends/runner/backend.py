@@ -181,7 +181,7 @@ class WorkerBackend(ABC):
         while pending := {number: trial for number, trial in enumerate(trials) if number not in outcomes}:
             outcomes.update(self._run_trials(sources, case, pending))
         in_order = [outcomes[number] for number in range(len(trials))]
-        if not case.self_contained and not any(trial.derive for trial in trials):
+        if not case.self_contained and not any(trial.derive or trial.inspect for trial in trials):
             self._let_the_test_judge(sources, case, trials, in_order)
         return in_order
 

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from ...core.derivation import Derivation
+from ...core.inspection import Inspect, Inspection
 from ...core.lineage import Lineage
 from ...core.messages import Message
 from ...core.trace import Launch
@@ -92,6 +93,10 @@ class Device(ABC):
 
     def derive(self, case: SavedCase, request: Derive) -> tuple[Derivation | None, list[Launch]]:
         """Makes the case's call, and lines up how it computes some elements with how the reference does."""
+        return None, []
+
+    def inspect(self, case: SavedCase, request: Inspect) -> tuple[Inspection | None, list[Launch]]:
+        """Makes the case's call, and returns what the snapshots in its code show."""
         return None, []
 
     @contextlib.contextmanager

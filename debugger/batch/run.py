@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...backends.runner.cache import digest
 from ...core.errors import NotChecked
+from ...core.language import ENGLISH, preference
 from ...core.messages import say
 from ...core.operator import Operator
 from ...core.progress import Progress
@@ -19,8 +20,9 @@ from ...projects.model_files import model_of
 from ...projects.shipped_tests import shipped_files
 from ..files.output import output_folder
 from ..files.writing import write_together
-from ..render.batch import junit_xml
+from ..render.junit import batch_junit
 from ..report.batch import Batch, OperatorResult
+from ..report.words import word
 from ..target.command_lines import option_words
 from ..target.lookup import open_project
 from ..target.options import Target
@@ -47,6 +49,8 @@ def run_all(command: str, target: Target, more: Sequence[str], parallelism: Para
     project = open_project(target)
     target = _with_portable_paths(target, project.root, parallelism)
     options = [*option_words(target), *more]
+    if preference.json != ENGLISH:
+        options += ["--lang", preference.json]
     dependencies = Dependencies(project.root, project.operators)
     operators_at = Counter(operator.place for operator in project.operators)
     tasks, files_of = [], {}
@@ -79,13 +83,13 @@ def run_all(command: str, target: Target, more: Sequence[str], parallelism: Para
                     done=len(done),
                     total=len(tasks),
                     operator=result.operator,
-                    status=result.status,
+                    status=word(result.status),
                     seconds=result.seconds,
                 )
             )
     ordered = [done[task.operator] for task in tasks]
     saved = {"jsonl": folder / f"{command}.jsonl", "junit": folder / f"{command}.xml"}
-    write_together({saved["jsonl"]: as_lines(ordered), saved["junit"]: junit_xml(command, ordered)})
+    write_together({saved["jsonl"]: as_lines(ordered), saved["junit"]: batch_junit(command, ordered)})
     journal.unlink()
     return Batch(ordered, {form: os.path.relpath(path, project.root) for form, path in saved.items()})
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...backends.cpu.boot import worker_environment
 from ...backends.runner.worker_process import StandingProcess
 
-_ON_THE_EMULATOR = ("debug", "verify", "demo", "analyze", "isolate")
+_ON_THE_EMULATOR = ("debug", "verify", "demo", "analyze", "isolate", "inspect")
 # With any of these, this process has no use for the emulator's worker.
 _WITHOUT_IT = frozenset({"-h", "--help", "--all", "npu", "--backend=npu"})
 

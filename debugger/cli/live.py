@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import Progress as Spinners
 from rich.progress import SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
+from ...core.language import preference, worded_in
 from ...core.messages import Message, say
 from ...core.progress import Progress
 from ..render.page import Page
@@ -62,7 +63,7 @@ class LiveProgress(Progress):
         taken = self._clock() - activity.started
         if taken >= _SECONDS_FOR_AN_ESTIMATE and _SHARE_FOR_AN_ESTIMATE <= share < 1:
             done = _with_time_left(done, taken * (1 - share) / share, is_bound)
-        line = str(say("{activity} ({done})", activity=activity.description, done=done))
+        line = _worded(say("{activity} ({done})", activity=activity.description, done=done))
         if activity.spinner is not None:
             self._spinners.update(activity.spinner, description=line)
         elif taken >= activity.next_line:
@@ -70,7 +71,7 @@ class LiveProgress(Progress):
             self._console.print(line, soft_wrap=True)
 
     def note(self, message: Message) -> None:
-        Page(stderr=True).verbatim(f"{self._note_prefix}{message}")
+        Page(stderr=True).verbatim(f"{self._note_prefix}{_worded(message)}")
 
     @contextmanager
     def _shown(self, activity: _Activity) -> Iterator[None]:
@@ -78,11 +79,11 @@ class LiveProgress(Progress):
         if not self._console.is_terminal:
             if activity.description not in self._announced:
                 self._announced.add(activity.description)
-                self._console.print(f"{activity.description} ...", soft_wrap=True)
+                self._console.print(f"{_worded(activity.description)} ...", soft_wrap=True)
             yield
             return
         with self._lock:
-            activity.spinner = task = self._spinners.add_task(str(activity.description))
+            activity.spinner = task = self._spinners.add_task(_worded(activity.description))
             self._spinners.start()
         try:
             yield
@@ -91,6 +92,12 @@ class LiveProgress(Progress):
                 self._spinners.remove_task(task)
                 if not self._spinners.tasks:
                     self._spinners.stop()
+
+
+def _worded(message: Message) -> str:
+    """Words a message for the user. It comes from within a request, on any thread, where the language is English."""
+    with worded_in(preference.prose):
+        return str(message)
 
 
 def _with_time_left(done: Message, seconds: float, is_bound: bool) -> Message:

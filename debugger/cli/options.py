@@ -13,6 +13,7 @@ from ...core import dtypes
 from ...core.chips import DEFAULT_CHIP, PLAIN_950
 from ...core.messages import listed, say
 from ..batch.run import Parallelism
+from ..commands.inspect import LARGEST_INDEX
 from ..target.options import (
     DEFAULT_DEVICE,
     DEFAULT_MAX_ELEMENTS,
@@ -21,13 +22,40 @@ from ..target.options import (
     LONGEST_SECONDS,
     Target,
 )
+from .output import Output
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 SECONDS = click.FloatRange(0, LONGEST_SECONDS, min_open=True)
+INDEX = click.IntRange(0, LARGEST_INDEX)
 
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to standard error."
-)
+
+def output_of(context: click.Context) -> Output:
+    """Returns what the options have said so far about how answers are shown."""
+    return context.meta.setdefault("output", Output())
+
+
+def _output_option(name: str, **settings: Any) -> Decorator:
+    """Returns an option that goes to `output_of`, and not to its command's function."""
+
+    def keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
+        setattr(output_of(context), name.removeprefix("--"), value)
+
+    return click.option(name, expose_value=False, callback=keep, **settings)
+
+
+def format_option(*forms: str, help: str) -> Decorator:
+    return _output_option("--format", type=click.Choice(forms), help=help)
+
+
+json_option = _output_option("--json", is_flag=True, help="Print one JSON object; progress goes to standard error.")
+REPORT_OPTIONS: list[Decorator] = [
+    json_option,
+    _output_option("--verbose", is_flag=True, help="Print the whole report, where the default is one screen."),
+]
+VERDICT_OPTIONS: list[Decorator] = [
+    format_option("text", "json", "markdown", "sarif", "junit", help="What is printed. sarif and junit are for CI."),
+    _output_option("--watch", is_flag=True, help="Run again whenever a source or a test is saved."),
+]
 project_option = click.option(
     "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project [default: found from here]."
 )
@@ -85,9 +113,14 @@ HEADER_OPTIONS: list[Decorator] = [
         help="A header that is read first, as one with what the emulator lacks.",
     ),
 ]
-OPERATOR_OPTIONS: list[Decorator] = [click.argument("op", required=False), project_option, _define_option, json_option]
+OPERATOR_OPTIONS: list[Decorator] = [
+    click.argument("op", required=False),
+    project_option,
+    _define_option,
+    *REPORT_OPTIONS,
+]
 SOURCE_OPTIONS: list[Decorator] = [*OPERATOR_OPTIONS, *HEADER_OPTIONS, backend_option("cpu")]
-TESTING_OPTIONS: list[Decorator] = [
+CASE_OPTIONS: list[Decorator] = [
     click.option(
         "--test", metavar="TEST", help="Only this file, FILE::NAME, or the tests whose id contains this text."
     ),
@@ -122,6 +155,9 @@ TESTING_OPTIONS: list[Decorator] = [
     *TOLERANCE_OPTIONS,
     click.option("--standard", is_flag=True, help="Also hold the output to the vendor's standard."),
     *MACHINE_OPTIONS,
+]
+TESTING_OPTIONS: list[Decorator] = [
+    *CASE_OPTIONS,
     click.option(
         "--device",
         default=DEFAULT_DEVICE,
@@ -185,6 +221,8 @@ def takes_target(options: list[Decorator]) -> Decorator:
 
 def parallelism_of(every: bool, jobs: int | None, ray: str | None) -> Parallelism | None:
     """Reads the options of --all, and returns None without it."""
+    if every and output_of(click.get_current_context()).form == "markdown":
+        raise click.UsageError(str(say("--all saves each operator's Markdown in its folder. Leave out --format.")))
     if every:
         return Parallelism(jobs, ray)
     if jobs or ray:

@@ -7,10 +7,12 @@ import click
 
 from ...backends.runner.worker_process import StandingProcess
 from ...core.errors import NotChecked
+from ...core.language import preference, worded_in
 from ...core.messages import say, verbatim
 from ..report.errors import error_report
 from .dispatch import cli
-from .output import show
+from .localised import language_given, translate_click
+from .output import Output, show
 from .streams import guard_streams
 
 _NOT_CHECKED = 2
@@ -24,11 +26,14 @@ def run_command(worker: StandingProcess | None = None) -> None:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     outlet = guard_streams()
-    status = _dispatch(worker)
-    sys.stdout.flush()
-    if outlet.error:
-        click.echo(str(say("The output could not be written: {cause}.", cause=outlet.error.strerror)), err=True)
-        status = status or _NOT_CHECKED
+    preference.choose(language_given(_own_arguments()))
+    translate_click()
+    with worded_in(preference.json if "--json" in _own_arguments() else preference.prose):
+        status = _dispatch(worker)
+        sys.stdout.flush()
+        if outlet.error:
+            click.echo(str(say("The output could not be written: {cause}.", cause=outlet.error.strerror)), err=True)
+            status = status or _NOT_CHECKED
     sys.exit(status)
 
 
@@ -37,18 +42,22 @@ def _dispatch(worker: StandingProcess | None) -> int:
     try:
         return cli(standalone_mode=False, obj=worker) or 0
     except click.UsageError as error:
-        if "--json" in sys.argv:
-            return show(error_report(NotChecked(verbatim(error.format_message()))), _wants_json())
+        if "--json" in _own_arguments():
+            return _show_error(NotChecked(verbatim(error.format_message())))
         error.show()
         return _NOT_CHECKED
     except click.Abort:
         click.echo(str(say("Interrupted.")), err=True)
         return _INTERRUPTED
     except Exception as error:
-        return show(error_report(error), _wants_json())
+        return _show_error(error)
 
 
-def _wants_json() -> bool:
-    """Tells whether --json is among our own arguments. Those after `--` belong to the command of `run`."""
-    own = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
-    return "--json" in own
+def _show_error(error: Exception) -> int:
+    show(error_report(error), Output(json="--json" in _own_arguments()))
+    return _NOT_CHECKED
+
+
+def _own_arguments() -> list[str]:
+    """Returns our own arguments. Those after `--` belong to the command of `run`."""
+    return sys.argv[1 : sys.argv.index("--")] if "--" in sys.argv else sys.argv[1:]

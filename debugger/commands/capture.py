@@ -13,7 +13,7 @@ from ...phases.analysis.statistics import measure
 from ..files.output import output_folder
 from ..files.writing import write_together
 from ..report.model import Report
-from ..target.command_lines import command_line
+from ..target.command_lines import next_step
 from ..target.verdict import Verdict
 from .request import RequestContext, TargetRequest
 
@@ -52,8 +52,8 @@ class CaptureRequest(TargetRequest[Report]):
         report.files["case"] = os.path.relpath(path, operator.project)
         if compared := captured.compared():
             report.analysis = measure(compared)
-        command = command_line(self.target, "debug", operator.name, "--case", str(path))
-        report.next_step = say("On any machine with the sources: {command}", command=command)
+        reason = say("On any machine with the sources")
+        report.next_steps = [next_step(reason, self.target, "debug", operator.name, "--case", str(path))]
         return report
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.messages import say
-from ..report.model import Report
+from ..report.model import NextStep, Report
 from ..report.worked_cases import PROJECT, all_cases, find_case
 from ..target.options import Target
 from .debug.command import DebugOptions, DebugRequest
@@ -27,7 +27,8 @@ class DemoRequest(CommandRequest[Report]):
             shutil.copytree(PROJECT, project, copy_function=shutil.copyfile)
             request = DebugRequest(Target(case.operator, project), DebugOptions(apply=True, all_phases=True))
             report = request.perform(context)
-        report.files = {}
+        report.files, report.project = {}, None
         if report.status != "not-checked":
-            report.next_step = say("That was a scratch copy. On your own project: ascend-precision debug OP")
+            reason = say("That was a scratch copy. In your own project")
+            report.next_steps = [NextStep(("ascend-precision", "debug", "OP"), reason)]
         return report

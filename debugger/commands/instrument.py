@@ -15,7 +15,7 @@ from ...phases.localization.localize import localize_from_log
 from ...projects.sources import read_sources
 from ..files.sources import change_sources, changed_files, refuse_read_only
 from ..report.model import Report
-from ..target.command_lines import command_line
+from ..target.command_lines import next_step
 from ..target.lookup import find_operator
 from ..target.options import Target
 from .request import RequestContext, TargetRequest
@@ -36,14 +36,11 @@ class InsertProbesRequest(TargetRequest[Report]):
         report.mark_done(self._summary(changed_files(report.sources, probed)))
         _show_or_write(operator, report, probed, self.dry_run)
         if not self.dry_run:
-            reading = command_line(self.target, "instrument", operator.name, "--log", "FILE")
-            removing = command_line(self.target, "instrument", operator.name, "--remove")
-            steps = [
-                say("Build the kernel with -D{macro}, and run the test with its output saved.", macro=MACRO),
-                say("Read it: {command}", command=reading),
-                say("Undo: {command}", command=removing),
+            reading = say("Build the kernel with -D{macro}, save the test's output, and read it", macro=MACRO)
+            report.next_steps = [
+                next_step(reading, self.target, "instrument", operator.name, "--log", "FILE"),
+                next_step(say("Take the probes out"), self.target, "instrument", operator.name, "--remove"),
             ]
-            report.next_step = listed(steps, "\n")
         return report
 
     def _probed(self, operator: Operator, sources: Sources) -> Sources:
@@ -118,7 +115,7 @@ def _read_operator(target: Target, report: Report) -> Operator:
     """Finds the operator, and enters it in the report with its sources."""
     operator = find_operator(target)
     report.sources = read_sources(operator)
-    report.operator, report.backend = operator.name, None
+    report.operator, report.backend, report.project = operator.name, None, operator.project
     return operator
 
 

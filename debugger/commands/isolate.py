@@ -1,6 +1,7 @@
 """`isolate`: phase 3 alone."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from ...core.evidence import Experiment
 from ...core.messages import NOTHING, say, sentences
@@ -18,6 +19,8 @@ class IsolateRequest(TargetRequest[Report]):
     """Changes one thing at a time, to see what makes the failure go away."""
 
     experiments: tuple[str, ...] = tuple(EXPERIMENTS)
+
+    studies_a_failure: ClassVar[bool] = True
 
     def perform(self, context: RequestContext) -> Report:
         report = context.report

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from ...backends.runner.backend import WorkerBackend
 from ...core.progress import Progress
@@ -37,6 +37,9 @@ class RequestContext:
 
 class CommandRequest(ABC, Generic[Answer]):
     """A command with its options. It reads no command line and prints nothing."""
+
+    # If so, a failing operator is no failure of the command's.
+    studies_a_failure: ClassVar[bool] = False
 
     @abstractmethod
     def perform(self, context: RequestContext) -> Answer:

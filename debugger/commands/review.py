@@ -8,7 +8,7 @@ from ...core.messages import say, say_count
 from ...phases.review.review import review
 from ...projects.sources import read_sources
 from ..report.model import Report
-from ..target.command_lines import command_line
+from ..target.command_lines import next_step
 from ..target.lookup import find_operator, review_subject
 from .request import RequestContext, TargetRequest
 
@@ -20,7 +20,7 @@ class ReviewRequest(TargetRequest[Report]):
     def perform(self, context: RequestContext) -> Report:
         report, operator = context.report, find_operator(self.target)
         report.sources = read_sources(operator, True)
-        report.operator, report.backend = operator.name, None
+        report.operator, report.backend, report.project = operator.name, None, operator.project
         subject = review_subject(operator, report.sources, find_chip(operator.soc))
         if not subject.program.kernel_calls:
             raise NotChecked(
@@ -37,6 +37,7 @@ class ReviewRequest(TargetRequest[Report]):
             )
         )
         if reviewed.suspects:
-            command = command_line(self.target, "debug", operator.name)
-            report.next_step = say("Confirm or dismiss them: {command}", command=command)
+            report.next_steps = [next_step(say("Confirm or dismiss them"), self.target, "debug", operator.name)]
+        else:
+            report.next_steps = [next_step(say("Run the tests"), self.target, "verify", operator.name)]
         return report

@@ -18,7 +18,7 @@ from ...backends.cpu.runtime import Runtime
 from ...backends.runner.scratch import python_roots
 from ...core.chips import DEFAULT_CHIP, PLAIN_950, find_chip
 from ...core.errors import NotChecked
-from ...core.messages import say
+from ...core.messages import first_line, say
 from ...core.operator import Operator, Sources
 from ...core.progress import Progress
 from ...core.trace import Launch
@@ -26,8 +26,8 @@ from ...core.trial import Schedule
 from ...instrument.cpp.program import Program
 from ...projects.chips import needs_950
 from ...projects.project import Project
-from ..render.excerpts import first_line
 from ..report.model import EXIT_STATUSES, Status
+from ..report.words import word
 from ..target.lookup import open_project
 from .request import RequestContext, TargetRequest
 
@@ -126,7 +126,7 @@ def _note_findings(operators: list[Operator], sources: Sources, launches: list[L
     for operator, own_launches in by_operator.items():
         for finding in explain_hazards(Program(operator, sources), own_launches):
             if finding.severity != "note":
-                place, severity = finding.location, finding.severity
+                place, severity = finding.location, word(finding.severity)
                 progress.note(say("{place}: {severity}: {what}", place=place, severity=severity, what=finding.message))
         if any(hazard.is_race for launch in own_launches for hazard in launch.hazards):
             progress.note(

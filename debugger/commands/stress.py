@@ -27,13 +27,15 @@ from ..stress.checks import run_checks
 from ..stress.examples import save_example_cases
 from ..stress.run import OperatorTests, StressRun
 from ..stress.scenes import SceneStress
-from ..target.command_lines import command_line, option_words
+from ..target.command_lines import option_words
 from ..target.lookup import find_operator
 from ..target.options import Target, pairs
 from ..target.selection import choose_tests, default_test_options
 from .debug.ranking import in_order
 from .request import RequestContext, TargetRequest
+from .suggestions import debug_step
 
+LARGEST_SEED = 2**24
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.\w+)+")
 _OPTIONS_OF_A_FUNCTION = ("--device", "--input", "--attr", "--timeout")
 # A call of a project's operator is ended from outside only after the emulator's own limit has had its chance.
@@ -45,11 +47,11 @@ _TRACING_SECONDS = 5
 class Plan:
     """The options of `stress` itself."""
 
-    checks: tuple[str, ...]
-    seed: int
-    budget: float
-    runs: int
-    imports: tuple[str, ...]
+    checks: tuple[str, ...] = ()  # by default, all
+    seed: int = 0
+    budget: float = 60
+    runs: int = 8
+    imports: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def _open_operator(context: RequestContext, target: Target, plan: Plan) -> Itera
     with context.tested(target) as (backend, verdict):
         if verdict.failing:
             context.report.notes.append(say("Nothing was stressed, since the operator does not pass as it is."))
-            context.report.next_step = _debug_step(target, backend.operator.name)
+            context.report.next_steps = [debug_step(target, backend.operator.name)]
             yield None
             return
         device = backend.device["name"]
@@ -197,11 +199,7 @@ def _stress_scene(context: RequestContext, target: Target, plan: Plan, scene: Sc
     if run.first_failure or verdict.failing:
         attributes = pairs("--attr", target.attr) | {name: str(value) for name, value in run.first_failure.items()}
         again = replace(target, attr=tuple(f"{name}={value}" for name, value in attributes.items()))
-        report.next_step = _debug_step(again, backend.operator.name)
-
-
-def _debug_step(target: Target, operator: str) -> Message:
-    return say("Find the cause: {command}", command=command_line(target, "debug", operator))
+        report.next_steps = [debug_step(again, backend.operator.name)]
 
 
 def _follow_up(run: StressRun, report: Report, target: Target, failure: Failure) -> None:
@@ -290,7 +288,7 @@ def conclude(run: StressRun, report: Report, target: Target) -> None:
         again = Target(
             project=target.project, backend=target.backend, soc=first.soc or target.soc, test=first.reproducer
         )
-        report.next_step = _debug_step(again, str(report.operator))
+        report.next_steps = [debug_step(again, str(report.operator))]
 
 
 def _require_a_real_comparison(run: StressRun, target: Target) -> None:

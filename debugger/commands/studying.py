@@ -6,10 +6,10 @@ from ...core.messages import say
 from ...core.trial import Backend, TestRun
 from ...instrument.cpp.program import Program
 from ..report.model import Report
-from ..target.command_lines import command_line
 from ..target.options import Target
 from ..target.verdict import Verdict, input_elements
 from .debug.unplaced import finding_for_failure
+from .suggestions import debug_step
 
 
 def case_to_study(backend: Backend, verdict: Verdict) -> Case:
@@ -30,6 +30,6 @@ def point_to_debug(report: Report, target: Target, backend: Backend, verdict: Ve
     """Names `debug` as the next step if a test fails. A failure with nothing to show gets a finding."""
     if not verdict.failing:
         return
-    report.next_step = say("Find the cause: {command}", command=command_line(target, "debug", backend.operator.name))
+    report.next_steps = [debug_step(target, backend.operator.name)]
     if verdict.case is None and not verdict.failure.has_error:
         report.findings.insert(0, finding_for_failure(Program(backend.operator, backend.sources), verdict.failure))

@@ -1,21 +1,38 @@
 """`verify`: the full test, under every schedule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ...core.errors import NotChecked
 from ...core.messages import say
+from ..files.output import save_outputs
+from ..render.documents import verification_report
 from ..report.model import Report
 from .request import RequestContext, TargetRequest
 from .studying import point_to_debug
+from .suggestions import stress_steps
 
 
 @dataclass(frozen=True)
 class VerifyRequest(TargetRequest[Report]):
-    """Gives the verdict on an operator, and looks for no cause."""
+    """Gives the verdict on an operator, saves it with its table of cases, and looks for no cause."""
 
     def perform(self, context: RequestContext) -> Report:
         report = context.report
-        with context.tested(self.target) as (backend, verdict):
-            if verdict.failing and verdict.failure.message:
-                report.notes.append(say("The test says: {words}", words=verdict.failure.message))
-            point_to_debug(report, self.target, backend, verdict)
+        try:
+            with context.tested(self.target) as (backend, verdict):
+                if not verdict.failing:
+                    report.next_steps = stress_steps(self.target, backend)
+                elif verdict.failure.message:
+                    report.notes.append(say("The test says: {words}", words=verdict.failure.message))
+                point_to_debug(report, self.target, backend, verdict)
+        except NotChecked as error:
+            _save(replace(report, status="not-checked", reason=error.message))  # or an old pass would stay there
+            raise
+        _save(report)
         return report
+
+
+def _save(report: Report) -> None:
+    if report.project:
+        text = verification_report(report).encode(errors="backslashreplace")
+        save_outputs(report.project, report, {"markdown": ("verify.md", text)})

@@ -7,17 +7,40 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .debugger.api import compare, debug, review  # pyright: ignore[reportMissingImports]
+    from .debugger.api import compare, debug, inspect, review, stress, verify  # pyright: ignore[reportMissingImports]
     from .debugger.report.public import (  # pyright: ignore[reportMissingImports]
         Analysis,
+        Case,
         Comparison,
         Diagnosis,
         Finding,
+        Inspection,
         Place,
         Review,
+        StressResult,
+        Value,
+        Verification,
     )
 
-__all__ = ["Analysis", "Comparison", "Diagnosis", "Finding", "Place", "Review", "compare", "debug", "review"]
+__all__ = [
+    "Analysis",
+    "Case",
+    "Comparison",
+    "Diagnosis",
+    "Finding",
+    "Inspection",
+    "Place",
+    "Review",
+    "StressResult",
+    "Value",
+    "Verification",
+    "compare",
+    "debug",
+    "inspect",
+    "review",
+    "stress",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:

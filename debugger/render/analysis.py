@@ -1,13 +1,16 @@
 """Phase 1 in words: the figures, where the wrong elements lie, and a map of them for the terminal."""
 
+from rich.cells import cell_len
 from rich.text import Text
 
-from ...core.messages import Message, Template, listed, say, say_count, verbatim
+from ...core.messages import NOTHING, Message, Template, listed, say, say_count, verbatim
 from ...core.statistics import Affected, BlockSpread, ErrorMap, ErrorSpread, FirstError, Statistics
 from ...phases.analysis import separation
 from ..report.model import Report
+from ..report.words import word
 from .lineage import Rows, describe_inputs
 from .page import Page, plain
+from .wrapping import padded
 
 # A cell of the map gets the first character and style whose share of wrong elements it does not exceed.
 _SHADES = ((0.0, ".", "dim"), (0.25, ":", "yellow"), (0.75, "+", "red"), (1.0, "#", "bold red"))
@@ -37,7 +40,28 @@ def print_analysis(page: Page, report: Report) -> None:
         page.table(rows if figures.mismatches else rows[:1])
     if in_full and report.contrasts:
         page.heading(say("Contrasts"))
-        page.table((contrast.name, contrast.conclusion) for contrast in report.contrasts)
+        page.table((word(contrast.name), contrast.conclusion) for contrast in report.contrasts)
+
+
+def wrong_in_short(report: Report) -> Message:
+    """Returns one sentence on the failing case: its inputs, how much is wrong, and the first wrong element."""
+    if report.failing_case is None:
+        return NOTHING
+    inputs = listed(dict.fromkeys(report.failing_case.inputs))
+    figures = report.analysis
+    if figures is None or (error := figures.first_error) is None:
+        return say("The failing case has {inputs}.", inputs=inputs)
+    actual, expected = _both_values(error)
+    return say(
+        "For {inputs}, {wrong} of {total} elements are wrong. The first, {coordinates}, is {actual} and should be "
+        "{expected}.",
+        inputs=inputs,
+        wrong=figures.mismatches,
+        total=figures.elements,
+        coordinates=list(error.coord),
+        actual=actual,
+        expected=expected,
+    )
 
 
 def case_rows(report: Report) -> Rows:
@@ -107,10 +131,15 @@ def _passing_options(tolerances: list[dict[str, float]]) -> Message:
     return listed([say("with {options}", options=first), *alternatives])
 
 
-def _first_error(error: FirstError) -> Message:
+def _both_values(error: FirstError) -> tuple[str, str]:
     actual, expected = _short(error.actual), _short(error.expected)
     if actual == expected:  # they differ only in later digits
-        actual, expected = repr(error.actual), repr(error.expected)
+        return repr(error.actual), repr(error.expected)
+    return actual, expected
+
+
+def _first_error(error: FirstError) -> Message:
+    actual, expected = _both_values(error)
     parts = [
         say(
             "{coordinates} (element {index}) is {actual}, expected {expected}",
@@ -221,7 +250,7 @@ def _print_map(page: Page, errors: ErrorMap) -> None:
         labels = [str(line * errors.columns * len(errors.cells[0])) for line in lines]
     page.heading(say("Error map"), say("(a cell is {cell}; wrong: . none  : some  + many  # most)", cell=cell))
     for label, shares in zip(labels, errors.cells, strict=True):
-        margin = plain(f"  {label:>{len(labels[-1])}} ")
+        margin = plain(f"  {padded(label, cell_len(labels[-1]))} ")
         page.verbatim(Text.assemble(margin, *(_shade(share) for share in shares)))
 
 

@@ -2,7 +2,7 @@
 
 from ...core.evidence import Experiment, ProbeResult
 from ...core.finding import Location
-from ...core.messages import Message, say, verbatim
+from ...core.messages import Message, say
 from ...core.operator import Sources
 from ...core.text import decode
 from ..report.model import PhaseRun, Report
@@ -10,13 +10,15 @@ from ..report.model import PhaseRun, Report
 _MOST_PROBES = 24
 _TAB_WIDTH = 4
 
-# What a reader sees for the values of the JSON.
-STATUS_WORDS = {"pass": say("pass"), "fail": say("fail"), "fixed": say("fixed"), "not-checked": say("not checked")}
+
+def source_lines(sources: Sources, file: str) -> list[str]:
+    """Returns the lines of a file, for reading."""
+    return decode(sources.get(file, b"")).replace("\r", "").expandtabs(_TAB_WIDTH).removesuffix("\n").split("\n")
 
 
 def source_excerpt(sources: Sources, place: Location, neighbours: int = 2) -> list[tuple[int, str]]:
     """Returns the numbered lines around a place, without the indentation that they share."""
-    lines = decode(sources.get(place.file, b"")).replace("\r", "").expandtabs(_TAB_WIDTH).split("\n")
+    lines = source_lines(sources, place.file)
     first = max(place.line - neighbours, 1)
     shown = lines[first - 1 : place.line + neighbours]
     margin = min((len(line) - len(line.lstrip()) for line in shown if line.strip()), default=0)
@@ -44,8 +46,3 @@ def phase_outcome(phase: PhaseRun) -> Message:
 def shared_baseline(experiments: list[Experiment]) -> Message | None:
     """Returns the run that the experiments are held against, if any of them names one."""
     return next((experiment.baseline for experiment in experiments if experiment.baseline), None)
-
-
-def first_line(message: Message) -> Message:
-    """Returns the first line of a message that may go on with a compiler's output or a remedy."""
-    return verbatim(str(message).partition("\n")[0])

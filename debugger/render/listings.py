@@ -6,8 +6,12 @@ from rich.text import Text
 
 from ...core.messages import listed, say
 from ..report.installation import Installation
+from ..report.words import word
 from ..report.worked_cases import WorkedCase, all_cases
 from .page import Page, plain
+from .wrapping import padded
+
+_NAME_WIDTH = 10
 
 _STATES = {"ok": (say("ok"), "green"), "missing": (say("missing"), "red"), "absent": (say("absent"), "dim")}
 
@@ -15,7 +19,7 @@ _STATES = {"ok": (say("ok"), "green"), "missing": (say("missing"), "red"), "abse
 def print_installation(installation: Installation) -> None:
     """Prints a row for each component."""
     Page().table(
-        (Text.assemble(f"{component.name:<10}", plain(*_STATES[component.state])), component.detail)
+        (Text.assemble(padded(word(component.name), _NAME_WIDTH), plain(*_STATES[component.state])), component.detail)
         for component in installation.components
     )
 

@@ -2,13 +2,14 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from ...core.messages import Message
+from .wrapping import line_breaks
 
 Printable = Text | Message | str
 
@@ -28,23 +29,14 @@ def _as_text(text: Printable) -> Text:
     return text if isinstance(text, Text) else plain(text)
 
 
-def _line_breaks(text: str, width: int) -> list[int]:
-    """Returns where to break the text. A path or a test's id stays in one piece, so that it can be copied."""
-    starts = [0]
-    for word in re.finditer(r"\S+", text):
-        if word.start() > starts[-1] and cell_len(text[starts[-1] : word.end()]) > width:
-            starts.append(word.start())
-    return starts[1:]
-
-
 class Page:
-    """Standard output or standard error, with headings, wrapped paragraphs and tables of two columns."""
+    """Standard output or standard error, with headings, wrapped paragraphs and tables."""
 
     def __init__(self, stderr: bool = False) -> None:
         stream = sys.stderr if stderr else sys.stdout
         width = None if stream.isatty() else _PIPED_WIDTH
         self.console = Console(stderr=stderr, width=width, highlight=False, emoji=False)
-        self._width = min(self.console.width, _WIDEST)
+        self.width = min(self.console.width, _WIDEST)
 
     def blank_line(self) -> None:
         self.console.print()
@@ -60,11 +52,20 @@ class Page:
     def paragraph(self, text: Printable, indent: int = 2, label: Printable = "") -> None:
         """Prints wrapped text, with the label hanging to its left."""
         text, label = _as_text(text), _as_text(label)
-        breaks = _line_breaks(text.plain, self._width - indent - label.cell_len)
+        breaks = line_breaks(text.plain, self.width - indent - label.cell_len)
         for number, line in enumerate(text.divide(breaks)):
             line.rstrip()
             margin = label if number == 0 else " " * label.cell_len
             self.verbatim(Text.assemble(" " * indent, margin, line))
+
+    def hanging(self, text: Printable) -> None:
+        """Prints wrapped text whose first line starts at the margin, and whose others are indented."""
+        text = _as_text(text)
+        first, *rest = text.divide(line_breaks(text.plain, self.width)[:1])
+        first.rstrip()
+        self.verbatim(first)
+        for remainder in rest:
+            self.paragraph(remainder)
 
     def bullet(self, text: Printable) -> None:
         """Prints one entry of a list."""
@@ -80,3 +81,15 @@ class Page:
         width = max((label.cell_len for label, _ in labelled), default=0) + _COLUMN_GAP
         for label, text in labelled:
             self.paragraph(text, label=label + " " * (width - label.cell_len))
+
+    def grid(self, rows: Sequence[Sequence[Printable]]) -> None:
+        """Prints rows with their cells in columns. Nothing is wrapped."""
+        texts = [[_as_text(cell) for cell in row] for row in rows]
+        columns = zip_longest(*texts, fillvalue=Text())
+        widths = [max(cell.cell_len for cell in column) + _COLUMN_GAP for column in columns]
+        for row in texts:
+            line = Text.assemble(
+                "  ", *(cell + " " * (width - cell.cell_len) for cell, width in zip(row, widths, strict=False))
+            )
+            line.rstrip()
+            self.verbatim(line)

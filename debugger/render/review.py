@@ -11,6 +11,7 @@ from ...core.messages import Message, listed, say
 from ...phases.review.review import ChecklistItem, explain, rule_modules
 from ..report.model import Report
 from .page import Page, plain
+from .wrapping import on_one_line
 
 _STATES = {
     "clear": (say("clear"), "green"),
@@ -23,22 +24,24 @@ _MOST_NAMED_RULES = 3
 _EXAMPLE_PARAGRAPHS = 4
 
 
-def print_checklist(page: Page, report: Report, in_full: bool) -> None:
-    """Prints the checklist. Inside `debug` that is only what the review suspected, and what the run made of it."""
+def print_checklist(page: Page, report: Report, is_review: bool, verbose: bool) -> None:
+    """Prints the items that are not clear. Inside `debug`, that is what was suspected and what the run made of it."""
+    in_full = is_review and verbose
     if report.formulas and (in_full or any(finding.kind is FORMULA for finding in report.findings)):
         page.heading(say("Formula"))
         page.table(report.formulas.items())
     items = [item for item in report.checklist if in_full or item.state in ("suspect", "dismissed")]
-    if not items:
-        return
-    if in_full:
-        page.heading(say("Checklist"))
-    else:
+    if is_review:
+        clear = sum(item.state == "clear" for item in report.checklist)
+        page.heading(
+            say("Checklist"), say("({clear} of {total} items are clear)", clear=clear, total=len(report.checklist))
+        )
+    elif items:
         page.heading(say("Checklist"), say("(the items that are not clear)"))
     page.table(
         (plain(*_STATES[item.state]), Text.assemble(plain(item.item), (f" ({item.rule})", "dim"))) for item in items
     )
-    _print_reasons(page, items)
+    _print_reasons(page, report.checklist if is_review else items)
 
 
 def _print_reasons(page: Page, items: list[ChecklistItem]) -> None:
@@ -57,7 +60,7 @@ def _print_reasons(page: Page, items: list[ChecklistItem]) -> None:
 
 def rule_summary(name: str) -> str:
     """Returns the first paragraph of a rule's explanation."""
-    _name, summary, *_ = str(explain(name)).split("\n\n")
+    _name, summary, *_ = explain(name).split("\n\n")
     return summary
 
 
@@ -76,10 +79,10 @@ def print_rule(name: str) -> None:
             raise NotChecked(say("No rule is named {name}. Did you mean {near}?", name=repr(name), near=near[0]))
         raise NotChecked(say("No rule is named {name}. `review --explain` lists them.", name=repr(name)))
     page = Page()
-    paragraphs = str(explain(name)).split("\n\n")
+    paragraphs = explain(name).split("\n\n")
     for number, paragraph in enumerate(paragraphs):
         if 0 < number < len(paragraphs) - _EXAMPLE_PARAGRAPHS:
-            page.paragraph(" ".join(paragraph.split()), indent=0)
+            page.paragraph(on_one_line(paragraph), indent=0)
         else:
             page.verbatim(paragraph.rstrip())
         page.blank_line()

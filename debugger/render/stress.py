@@ -3,10 +3,11 @@
 from rich.text import Text
 
 from ...core.messages import Message, say, say_count
-from ..report.stress import CheckRun, Failure, SizeResult, Stress, TypeResult
-from .page import Page, plain
+from ..report.model import Report
+from ..report.stress import CheckRun, Failure, SizeResult, TypeResult
+from .findings import finding_line, heading_of, shown_path
+from .page import Page
 
-_SEVERITIES = {"error": (say("Error"), "bold red"), "warning": (say("Warning"), "bold yellow")}
 _STATES = {
     "clear": (say("clear"), "green"),
     "found": (say("found"), "red"),
@@ -23,10 +24,12 @@ _NAME_WIDTH = 12
 _CELL_WIDTH = 7  # so that ten types and their labels fit 80 columns
 
 
-def print_stress(page: Page, stress: Stress) -> None:
+def print_stress(page: Page, report: Report) -> None:
     """Prints each failure, then the checks, then the tables of types and of sizes."""
+    stress = report.stress
+    assert stress is not None
     for failure in stress.failures:
-        _print_failure(page, failure)
+        _print_failure(page, report, failure)
     page.heading(say("Checks"), say("(seed {seed})", seed=stress.seed))
     page.table((_check_label(check), _check_detail(check)) for check in stress.checks)
     if stress.dtypes:
@@ -36,16 +39,16 @@ def print_stress(page: Page, stress: Stress) -> None:
         page.table((str(list(result.shape)), _passes(result)) for result in stress.stability)
 
 
-def _print_failure(page: Page, failure: Failure) -> None:
-    title, style = _SEVERITIES[failure.severity]
-    page.heading(title, f"({failure.check}: {failure.kind.name})")
+def _print_failure(page: Page, report: Report, failure: Failure) -> None:
+    page.heading(heading_of(failure.finding, is_best_guess=False), f"({failure.check}: {failure.kind.name})")
     if failure.has_line:
-        page.verbatim(plain(f"  {failure.finding.location}", style))
-    page.paragraph(failure.finding.message)
+        page.hanging(finding_line(report, failure.finding))
+    else:
+        page.paragraph(failure.finding.message)
     for evidence in failure.finding.evidence:
         page.paragraph(evidence, label="- ")
     if failure.reproducer:
-        page.paragraph(say("Reproducer: {path}", path=failure.reproducer), label="- ")
+        page.paragraph(say("Reproducer: {path}", path=shown_path(report, failure.reproducer)), label="- ")
 
 
 def _check_label(check: CheckRun) -> Text:

@@ -5,11 +5,14 @@ whole.
 """
 
 import re
+import shlex
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.messages import say
+from ...core.language import preference, worded_in
+from ...core.messages import listed, say
+from ..report.words import word
 
 if TYPE_CHECKING:
     import jinja2
@@ -22,7 +25,8 @@ _DATA_LINE_LENGTH = 116  # of stored tensors in a Python file
 
 def render(template: str, **values: Any) -> str:
     """Returns the text of a file in templates/, named without its `.jinja`."""
-    return _environment().get_template(f"{template}.jinja").render(values)
+    with worded_in(preference.prose):
+        return _environment().get_template(f"{template}.jinja").render(values, language=preference.prose)
 
 
 @cache
@@ -37,12 +41,13 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["say"] = say
+    environment.globals.update(say=say, listed=listed, word=word)
     environment.filters.update(
         sentence=_sentence,
         code_spans=_code_spans,
         markdown=_markdown,
         fenced=_fenced,
+        command_line=shlex.join,
         diff_class=_diff_class,
         docstring=_docstring,
         data_lines=_data_lines,
@@ -53,7 +58,7 @@ def _environment() -> "jinja2.Environment":
 def _sentence(clause: object) -> str:
     """Makes a clause stand alone, with a capital and a full stop."""
     text = str(clause)
-    return f"{text[:1].upper()}{text[1:]}."
+    return str(say("{clause}.", clause=text[:1].upper() + text[1:]))
 
 
 def _code_spans(message: object) -> list[tuple[str, bool]]:

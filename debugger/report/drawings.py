@@ -1,6 +1,6 @@
 """The charts of the HTML report, as rows of bars. Horizontal positions are shares of the width."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...core.messages import NOTHING, Message
 
@@ -31,5 +31,5 @@ class Drawings:
     """The charts of a run. Each is of the first round that has something to show."""
 
     errors: Drawing | None = None
-    race: tuple[Drawing, Drawing] | None = None  # as written, and as the device may run it
+    timelines: list[Drawing] = field(default_factory=list)
     memory: Drawing | None = None

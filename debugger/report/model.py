@@ -2,23 +2,28 @@
 
 from dataclasses import dataclass, field
 from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
 from ...core.case import Case
 from ...core.errors import NotChecked, ReasonKind
-from ...core.evidence import Evidence, Experiment, ProbeResult
+from ...core.evidence import Evidence, Experiment, LineValue, ProbeResult
 from ...core.finding import Finding
 from ...core.lineage import Provenance, RoundingShare, Step
 from ...core.messages import NOTHING, Message, say
 from ...core.operator import Sources
 from ...core.signature import Mark
 from ...core.statistics import Statistics
+from ...core.suspicion import LineScore
+from ...core.trial import TestResult
 from ...instrument.rewrite.edits import unified_diff
 from ...phases.repair.proof.checks import Check
 from ...phases.repair.proof.proof import Verification
 from ...phases.review.review import ChecklistItem, ReviewResult
+from .cases import CaseResult, Printed
 from .drawings import Drawings
 from .stress import Stress
+from .values import Value
 
 Status = Literal["pass", "fail", "fixed", "not-checked"]
 EXIT_STATUSES: dict[Status, int] = {"pass": 0, "fixed": 0, "fail": 1, "not-checked": 2}
@@ -50,6 +55,14 @@ class Agreement:
     detail: Message
 
 
+@dataclass(frozen=True)
+class NextStep:
+    """A command that is worth running next."""
+
+    command: tuple[str, ...]
+    reason: Message
+
+
 @dataclass
 class Report:
     """What a command found. It is not checked until the command says otherwise, and each fills only its own parts."""
@@ -60,7 +73,12 @@ class Report:
     reason: Message | None = None  # why it is not checked
     reason_kind: ReasonKind | None = None
     backend: str | None = "cpu"
+    project: Path | None = None  # to which its paths are relative
+    chip: str = ""
     summary: Message = NOTHING
+    results: list[TestResult] = field(default_factory=list)  # of the user's tests, with or without a verdict
+    cases: list[CaseResult] = field(default_factory=list)  # the same, as they are shown
+    printed: Printed | None = None
     tests: dict[str, int] = field(default_factory=dict)  # how many had each outcome
     skipped: list[tuple[str, Message]] = field(default_factory=list)  # test, and why
     notes: list[Message] = field(default_factory=list)
@@ -80,6 +98,8 @@ class Report:
     phases: list[PhaseRun] = field(default_factory=list)
     experiments: list[Experiment] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
+    line_scores: list[LineScore] = field(default_factory=list)
+    line_values: list[LineValue] = field(default_factory=list)
     drawings: Drawings = field(default_factory=Drawings)
     worked_cases: list[str] = field(default_factory=list)
     rounds: int = 0
@@ -93,11 +113,9 @@ class Report:
     lessons: list[Message] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # what was written, relative to the project, by its purpose
     stress: Stress | None = None
-    next_step: Message = NOTHING
-
-    @property
-    def exit_status(self) -> int:
-        return EXIT_STATUSES[self.status]
+    values: list[Value] = field(default_factory=list)
+    inspected_test: str | None = None  # the one that they are from
+    next_steps: list[NextStep] = field(default_factory=list)
 
     @property
     def patch(self) -> bytes | None:
@@ -111,6 +129,7 @@ class Report:
         self.status, self.reason = "not-checked", error.message
         self.reason_kind = error.kind
         self.findings = [*error.findings, *self.findings]
+        self.values = []
 
     def mark_done(self, summary: Message) -> None:
         """Records that a command which runs no test has done its work."""

@@ -43,6 +43,32 @@ class Analysis:
 
 
 @dataclass(frozen=True)
+class Case:
+    """One test. Its inputs and outputs are as in the JSON."""
+
+    test: str
+    outcome: Literal["passed", "failed", "skipped", "broken", "unsupported"]
+    reason: str | None
+    inputs: list[dict[str, Any]]
+    outputs: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Value:
+    """A tensor, a register or a scalar at one visit of a line."""
+
+    file: str
+    line: int
+    core: int | None  # None on the host
+    visit: int
+    name: str
+    dtype: str
+    shape: list[int]
+    values: list[float]  # flat, and a list even for a scalar
+    reference: list[float] | None  # beside the first of those, where the reference has any that line up
+
+
+@dataclass(frozen=True)
 class _CommandResult:
     """What every result has."""
 
@@ -82,10 +108,42 @@ class Diagnosis(_CommandResult):
     files: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Verification(_CommandResult):
+    """The result of `verify`."""
+
+    cases: tuple[Case, ...]
+    findings: tuple[Finding, ...]
+    files: dict[str, str]
+
+
+@dataclass(frozen=True)
+class StressResult(_CommandResult):
+    """The result of `stress`."""
+
+    findings: tuple[Finding, ...]
+    failures: list[dict[str, Any]]  # as in the JSON, each with its reproducer
+
+
+@dataclass(frozen=True)
+class Inspection(_CommandResult):
+    """The result of `inspect`. Its status is the operator's."""
+
+    values: tuple[Value, ...]
+
+
 def from_json(result_type: type[_Result], data: dict[str, Any]) -> _Result:
     """Returns a result of this type for a command's JSON."""
-    findings = tuple(_finding(entry) for entry in data["findings"])
-    return _record(result_type, data, json=data, findings=findings, analysis=_analysis(data["analysis"]))
+    return _record(
+        result_type,
+        data,
+        json=data,
+        findings=tuple(_finding(entry) for entry in data["findings"]),
+        analysis=_analysis(data["analysis"]),
+        cases=tuple(_record(Case, entry) for entry in data["cases"]),
+        values=tuple(_value(entry) for entry in data["values"]),
+        failures=data["stress"]["failures"] if data["stress"] else [],
+    )
 
 
 def _record(record_type: Any, data: dict[str, Any], **converted: object) -> Any:
@@ -97,6 +155,15 @@ def _record(record_type: Any, data: dict[str, Any], **converted: object) -> Any:
 def _finding(data: dict[str, Any]) -> Finding:
     related = tuple(_record(Place, entry) for entry in data["related"])
     return _record(Finding, data, evidence=tuple(data["evidence"]), related=related)
+
+
+def _value(data: dict[str, Any]) -> Value:
+    reference = data["reference"] and _numbers(data["reference"]["values"])
+    return _record(Value, data, values=_numbers(data["values"]), reference=reference)
+
+
+def _numbers(values: list[float | str]) -> list[float]:
+    return [float(value) if isinstance(value, str) else value for value in values]
 
 
 def _analysis(data: dict[str, Any] | None) -> Analysis | None:

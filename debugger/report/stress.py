@@ -87,14 +87,15 @@ class Stress:
     stability: list[SizeResult] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
+        """Returns what `json_value` turns into the key `stress`."""
         return {
             "seed": self.seed,
             "budget": self.budget,
             "device": self.device,
             "failures": [_failure_json(failure) for failure in self.failures],
-            "checks": [vars(check) | {"detail": str(check.detail)} for check in self.checks],
-            "dtypes": [vars(result) | {"detail": str(result.detail)} for result in self.dtypes],
-            "stability": [dict(vars(result)) for result in self.stability],
+            "checks": self.checks,
+            "dtypes": self.dtypes,
+            "stability": self.stability,
         }
 
 
@@ -104,7 +105,7 @@ def _failure_json(failure: Failure) -> dict[str, Any]:
         "check": failure.check,
         "kind": failure.kind.name,
         "severity": failure.severity,
-        "message": str(failure.finding.message),
+        "message": failure.finding.message,
         "reproducer": failure.reproducer,
         "inputs": [_operand_json(operand) for operand in sample.operands] if sample else None,
         "scalars": dict(sample.scalars) if sample else {},

@@ -12,11 +12,14 @@ from ...core.case import Case
 from ...core.cores import block_index, is_cube_beside_vectors
 from ...core.finding import Finding, Location
 from ...core.kinds.kind import HazardKind, Kind
+from ...core.language import preference, worded_in
 from ...core.lineage import Provenance
 from ...core.messages import Message
+from ...core.statistics import ComparedOutput
 from .batch import Batch
 from .installation import Installation
 from .model import Report, steps_by_call
+from .values import value_json
 
 SCHEMA = 1
 JsonObject = dict[str, Any]
@@ -52,7 +55,7 @@ def json_value(value: object) -> Any:
 def report_json(report: Report) -> JsonObject:
     """Returns the object that `--json` prints. Every key is always present."""
     patch = report.patch
-    return json_value(
+    return _in_the_language_of_json(
         {
             "schema": SCHEMA,
             "operator": report.operator,
@@ -62,6 +65,8 @@ def report_json(report: Report) -> JsonObject:
             "reason_kind": report.reason_kind,
             "summary": report.summary,
             "tests": report.tests,
+            "cases": [_fields_of(case) | {"outputs": [*map(_output, case.outputs)]} for case in report.cases],
+            "printed": report.printed,
             "skipped": [{"test": test, "reason": reason} for test, reason in report.skipped],
             "notes": report.notes,
             "approximated": report.approximated,
@@ -88,14 +93,16 @@ def report_json(report: Report) -> JsonObject:
             "applied": report.applied,
             "lessons": report.lessons,
             "stress": report.stress.to_json() if report.stress else None,
+            "values": [value_json(value) for value in report.values],
             "files": report.files,
+            "next_steps": report.next_steps,
         }
     )
 
 
 def batch_json(batch: Batch) -> JsonObject:
     """Returns the object that `--all --json` prints."""
-    return json_value(
+    return _in_the_language_of_json(
         {
             "schema": SCHEMA,
             "status": batch.status,
@@ -108,7 +115,12 @@ def batch_json(batch: Batch) -> JsonObject:
 
 def installation_json(installation: Installation) -> JsonObject:
     """Returns the object that `doctor --json` prints."""
-    return json_value({"schema": SCHEMA, "status": installation.status, "items": installation.components})
+    return _in_the_language_of_json({"schema": SCHEMA, "status": installation.status, "items": installation.components})
+
+
+def _in_the_language_of_json(data: JsonObject) -> JsonObject:
+    with worded_in(preference.json):
+        return json_value(data)
 
 
 def _number(value: float) -> float | str:
@@ -145,6 +157,10 @@ def _finding(finding: Finding) -> JsonObject:
         "rule": finding.rule,
         "confirmed": finding.confirmed,
     }
+
+
+def _output(output: ComparedOutput) -> JsonObject:
+    return _fields_of(output, "errors") | _fields_of(output.errors)
 
 
 def _case(case: Case | None) -> JsonObject | None:

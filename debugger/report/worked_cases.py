@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ... import examples
 from ...core.errors import NotChecked
-from ...core.messages import listed, say
+from ...core.language import translated_document
+from ...core.messages import Message, listed, phrase, say
 from ...core.signature import Mark
 
 _EXAMPLES = Path(examples.__file__).parent
@@ -23,7 +24,7 @@ class WorkedCase:
 
     name: str
     operator: str
-    title: str
+    title: Message
     signatures: list[list[Mark]]
     excludes: list[Mark]
 
@@ -32,13 +33,13 @@ class WorkedCase:
         return signature.isdisjoint(self.excludes) and any(set(marks) <= signature for marks in self.signatures)
 
     def write_up(self) -> str:
-        """Returns its story, in Markdown."""
-        return (_CASES / f"{self.name}.md").read_text(encoding="utf-8")
+        """Returns its story, in Markdown and in the current language."""
+        return translated_document((_CASES / f"{self.name}.md").read_text(encoding="utf-8"))
 
     def gist(self) -> str:
         """Returns the first paragraph of its story, on one line."""
         _title, first_paragraph, *_ = self.write_up().split("\n\n")
-        return " ".join(first_paragraph.split())
+        return first_paragraph.replace("\n", " ")
 
 
 @cache
@@ -49,7 +50,7 @@ def all_cases() -> dict[str, WorkedCase]:
         cases[entry["name"]] = WorkedCase(
             name=entry["name"],
             operator=entry["operator"],
-            title=entry["title"],
+            title=phrase(entry["title"]),
             signatures=[[Mark(mark) for mark in marks] for marks in entry["signatures"]],
             excludes=[Mark(mark) for mark in entry["excludes"]],
         )

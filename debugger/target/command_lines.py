@@ -1,14 +1,16 @@
 """Turns a target back into the words of a command line."""
 
-import shlex
-from dataclasses import fields
+from dataclasses import fields, replace
 
+from ...core.messages import Message
+from ..report.model import NextStep
 from .options import Target
 
 # These say where the operator is, and are not among its options.
 _NAMING_FIELDS = ("op", "project", "called")
-# The commands that take every option of a target.
-_TESTING_COMMANDS = ("debug", "verify")
+_REPLAYING_COMMANDS = ("debug", "inspect")
+# The commands that take every other option of a target.
+_TESTING_COMMANDS = (*_REPLAYING_COMMANDS, "verify", "stress")
 
 
 def option_words(target: Target) -> list[str]:
@@ -29,12 +31,12 @@ def option_words(target: Target) -> list[str]:
     return words
 
 
-def command_line(target: Target, command: str, operator: str, *more: str) -> str:
-    """Returns another command on the same target, quoted so that the user can copy it."""
+def next_step(reason: Message, target: Target, command: str, operator: str, *more: str) -> NextStep:
+    """Returns another command on the same target."""
     words = ["ascend-precision", command, operator]
     if target.project:
         words += ["--project", str(target.project)]
     # A captured case is replayed on another machine, where this one's options do not hold.
     if command in _TESTING_COMMANDS and "--case" not in more:
-        words += option_words(target)
-    return shlex.join([*words, *more])
+        words += option_words(target if command in _REPLAYING_COMMANDS else replace(target, case=None))
+    return NextStep((*words, *more), reason)

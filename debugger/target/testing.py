@@ -9,9 +9,10 @@ from ...backends.cpu.backend import CpuBackend, open_runtime
 from ...backends.npu.backend import DeviceOptions, NpuBackend
 from ...backends.npu.support import require_support
 from ...backends.runner.backend import WorkerBackend
-from ...backends.runner.capture import read_capture
+from ...backends.runner.capture import Capture, read_capture
 from ...backends.runner.jobs import Judging
 from ...backends.runner.workspace import open_workspace
+from ...core.chips import find_chip
 from ...core.errors import NotChecked, ReasonKind
 from ...core.messages import listed, say
 from ...core.operator import Operator
@@ -21,7 +22,7 @@ from ...phases.review.subject import ReviewSubject
 from ...projects.discovery import Selection
 from ...projects.project import Project
 from ..report.model import Report
-from .lookup import open_operator
+from .lookup import find_operator, open_operator
 from .options import DEFAULT_DEVICE, Target
 from .selection import choose_tests, default_test_options
 from .verdict import Verdict, run_tests
@@ -44,6 +45,7 @@ def open_backend(
     """Yields the backend, and the function that builds the operator, runs its tests and enters the verdict."""
     project, operator = open_operator(target)
     report.operator, report.backend = operator.name, target.backend
+    report.project = operator.project
     report.notes += operator.notes
     defaults = default_test_options(target)
     selection = choose_tests(target, operator, defaults)
@@ -54,8 +56,32 @@ def open_backend(
     else:
         opening = _open_device(target, operator, selection, judging, progress)
     with opening as backend:
-        report.sources = backend.sources
+        report.sources, report.chip = backend.sources, backend.chip.name
         yield backend, partial(_test, backend, target, selection, report, progress)
+
+
+def with_captured_case(target: Target) -> tuple[Target, Capture | None]:
+    """Reads the file of --case, if given. The target gets its operator and chip, unless the options name others."""
+    if target.case is None:
+        return target, None
+    captured = read_capture(target.case)
+    if target.backend != "cpu":
+        raise NotChecked(say("--case replays a case on the emulator. Leave out --backend npu."))
+    if target.soc is None:
+        with contextlib.suppress(NotChecked):  # a chip that is not emulated
+            target = replace(target, soc=find_chip(captured.device.get("name", "")).name)
+    target = replace(target, op=target.op or captured.operator)
+    operator = find_operator(target)
+    if captured.call[1] not in operator.torch_names:
+        raise NotChecked(
+            say(
+                "{file} is a case of {captured}, and not of {named}. Name that one.",
+                file=target.case,
+                captured=captured.operator,
+                named=operator.name,
+            )
+        )
+    return target, captured
 
 
 def _test(backend: WorkerBackend, target: Target, selection: Selection, report: Report, progress: Progress) -> Verdict:

@@ -14,6 +14,7 @@ from ...core.progress import Progress
 from ...core.silent_failures import function_of
 from ...core.trial import Backend, TestResult, TestRun
 from ...projects.discovery import is_preferred
+from ..report.cases import case_result, elements_in, first_printed
 from ..report.model import Report
 
 
@@ -62,6 +63,10 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     _describe_run(backend, _at_own_size(results), report)
     failing = [result for result in results if result.is_failure]
     verdict = Verdict(results, failing + _blind_to_nan(backend, results, report))
+    failed = {result.test for result in verdict.failing}
+    report.results = results
+    report.cases = [case_result(result, result.test in failed) for result in _at_own_size(results)]
+    report.printed = first_printed([verdict.failure, *verdict.failing] if verdict.failing else results)
     ran = [result for result in results if result.launch_count or result in verdict.failing]
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
@@ -129,7 +134,7 @@ def guard_left_out_tests(backend: WorkerBackend, verdict: Verdict, report: Repor
 
 def input_elements(result: TestResult) -> int:
     """Returns how many elements a test gave the operator, over all its calls."""
-    return sum(math.prod(tensor.shape) for inputs in result.inputs for tensor in inputs)
+    return sum(map(elements_in, result.inputs))
 
 
 def _describe_run(backend: Backend, results: list[TestResult], report: Report) -> None:

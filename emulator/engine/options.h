@@ -50,6 +50,7 @@ struct Options {
     int64_t perturbed_key = 0;    // the site whose real results in UB are changed, to see whether anything notices
 
     int64_t trace = 0;
+    int64_t timeline_block = -1;           // the one whose timeline is kept, if any
     int64_t echo = 1;                      // whether printf and DumpTensor reach standard output as well as the report
     int64_t raise_faults = 1;              // the worker lets the test go on, to learn what it expected
     int64_t core_milliseconds = 10000;     // that a core may go without progress

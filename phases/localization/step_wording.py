@@ -1,6 +1,7 @@
 """Words the finding for a step of the kernel whose value the reference does not have."""
 
-from ...core.derivation import KernelStep, ReferenceStep
+from ...core.derivation import KernelStep, ReferenceStep, step_title
+from ...core.evidence import LineValue
 from ...core.finding import Finding, Location, Related
 from ...core.kinds.arithmetic import MISSING_STEP, WRONG_STEP
 from ...core.messages import NOTHING, Message, listed, say, sentences, verbatim
@@ -23,12 +24,7 @@ _MOST_NAMED = 3  # operands of one step
 
 
 def title_of(step: ReferenceStep) -> Message:
-    """Returns what a step of the reference is called in a sentence."""
-    if step.is_input:
-        return say("input {name}", name=step.name) if step.name else say("constant")
-    if step.part_of in ("", step.name):
-        return verbatim(step.name)
-    return say("{step} in {operation}", step=step.name, operation=step.part_of)
+    return step_title(step.name, step.part_of, step.is_input)
 
 
 def subject_for(trace: Trace, step: KernelStep) -> Message:
@@ -85,7 +81,7 @@ class StepWording:
         last = len(self._kernel) - 1
         following = self._following([last])
         missing = next(filter(self._is_missing, following), None)
-        message = sentences(self._describe(last), say("That is stored."), self._instead(following, missing))
+        message = sentences(self.describe(last), say("That is stored."), self._instead(following, missing))
         return Finding(MISSING_STEP if missing else WRONG_STEP, "error", place, message)
 
     def wrong_argument(self, function: SoundFunction) -> Finding:
@@ -98,7 +94,7 @@ class StepWording:
             element=self._derivation.element,
         )
         message = sentences(opening, self._instead(self._following([function.argument]), None))
-        return Finding(WRONG_STEP, "error", function.call, message, (self._describe(function.argument),))
+        return Finding(WRONG_STEP, "error", function.call, message, (self.describe(function.argument),))
 
     def gap_for_unread(self) -> Finding | None:
         """Returns a finding for the last value that matches, if the reference goes on from it with an unread input."""
@@ -109,9 +105,20 @@ class StepWording:
             for step in self._following([number]):
                 inputs = [self._maker_of(operand) for operand in step.operands]
                 if any(one.is_input and one.name in self._derivation.unread for one in inputs):
-                    message = sentences(self._describe(number), self._instead([step], None), self.unread())
+                    message = sentences(self.describe(number), self._instead([step], None), self.unread())
                     return Finding(MISSING_STEP, "error", place, message)
         return None
+
+    def by_line(self) -> list[LineValue]:
+        """Returns the value of each step that has a line, for the first wrong element."""
+        strays = self._derivation.strays() if self._reference else []
+        values = []
+        for number, step in enumerate(self._kernel):
+            if (place := self._trace.location_of(step)) and (step.has_data or self._trace.name_of(step)):
+                is_shared = self._derivation.is_shared(number, certainly=True)
+                matches = is_shared if is_shared or number in strays else None
+                values.append(LineValue(place, self.describe(number), matches))
+        return values
 
     def unread(self) -> Message:
         names = listed(f"`{name}`" for name in self._derivation.unread)
@@ -184,9 +191,10 @@ class StepWording:
             if (operand := self._kernel[number]).has_data
             or (operand.example and self._trace.name_of(operand) and not (is_addressing and operand.role == "index"))
         ]
-        return [self._describe(number) for number in telling[:_MOST_NAMED]]
+        return [self.describe(number) for number in telling[:_MOST_NAMED]]
 
-    def _describe(self, number: int) -> Message:
+    def describe(self, number: int) -> Message:
+        """Gives a step's value, with its counterpart or its value for a right element."""
         step = self._kernel[number]
         values = {"name": subject_for(self._trace, step), "value": step.example}
         if not step.has_data and step.contrast and step.contrast.example != step.example:

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from ...core.case import Case
 from ...core.finding import Finding, Location
 from ...core.kinds.ordering import MISSING_SYNC
+from ...core.language import translated_document
 from ...core.messages import NOTHING, Message, listed, say
 from ...core.signature import Mark
 from ...core.trial import Outcome
@@ -106,9 +107,9 @@ def _rule_named(name: str) -> Rule:
 def explain(name: str) -> str:
     """Returns a rule's page of the manual: its name, its docstring and its example, with blank lines between."""
     example = _rule_named(name).example
-    description = (rule_modules()[name].__doc__ or "").strip()
+    description = translated_document((rule_modules()[name].__doc__ or "").strip())
     mistake, look_alike = indent(example.mistake, "    "), indent(example.look_alike, "    ")
-    parts = [name, description, "Flagged:", mistake, "Not flagged:", look_alike]
+    parts = [name, description, str(say("Flagged:")), mistake, str(say("Not flagged:")), look_alike]
     return "\n\n".join(parts) + "\n"
 
 

@@ -44,7 +44,12 @@ _KERNEL_FLAGS = (
 )
 # The sanitizer calls a function before each access. The engine defines those functions.
 RAW_POINTER_FLAGS = ("-DASCEND_EMU_RAW_POINTERS", "-fsanitize=thread", "-U__SANITIZE_THREAD__")
-_KERNEL_OPENING = "".join(f'#include "ascend_emu/{name}.h"\n' for name in ("builtins", "conversions", "entry", "watch"))
+# What our edits of a scratch copy call, on either side.
+_FOR_EDITS = ("ascend_emu/conversions.h", "ascend_emu/snapshot.h")
+_KERNEL_OPENING = "".join(
+    f'#include "{path}"\n'
+    for path in ("ascend_emu/builtins.h", *_FOR_EDITS, "ascend_emu/entry.h", "ascend_emu/watch.h")
+)
 _SCHEMA_MACROS = (b"TORCH_LIBRARY(", b"TORCH_LIBRARY_FRAGMENT(")
 
 
@@ -158,7 +163,7 @@ class UnitCompiler:
     def host(self, unit: Unit, sources: Sources, setting: HostSetting) -> Compilation:
         """Returns the compilation of a file of host code."""
         runtime, scan = self._runtime, self._scans[unit]
-        first = [word for path in ("ascend_emu/conversions.h", *scan.first) for word in ("-include", path)]
+        first = [word for path in (*_FOR_EDITS, *scan.first) for word in ("-include", path)]
         arguments = [*self._host_flags, *self._host_path, "-idirafter", ".", *first, "-x", "c++", main_file(unit)]
         if setting.needs_torch:
             precompiled = ["-include", str(runtime.precompiled_header.result())]

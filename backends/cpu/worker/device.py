@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from ....core.derivation import Derivation
+from ....core.inspection import Inspect, Inspection
 from ....core.lineage import Lineage
 from ....core.messages import Message, say
 from ....core.operator import SCENE
@@ -25,6 +26,7 @@ from ..reports import Symbolizer, read_launch
 from .derivation.derive import derive
 from .explore import explore
 from .follow import follow
+from .inspection import inspect
 from .programs import StandaloneProgram
 from .scenes.call import Orchestration
 from .scenes.cases import SceneCases
@@ -82,6 +84,7 @@ class CpuDevice(Device):
                 "cube_cores": cube_cores,
                 "forced_blocks": conditions.forced_blocks or 0,
                 "perturbed_key": conditions.perturbed or 0,
+                "timeline_block": -1 if conditions.timeline_block is None else conditions.timeline_block,
                 "choice": conditions.choice,
                 "allocation_limit": self._allocation_limit,
                 "trace": trace,
@@ -126,6 +129,9 @@ class CpuDevice(Device):
 
     def derive(self, case: SavedCase, request: Derive) -> tuple[Derivation | None, list[Launch]]:
         return derive(self, self.emulator, case, request)
+
+    def inspect(self, case: SavedCase, request: Inspect) -> tuple[Inspection | None, list[Launch]]:
+        return inspect(self, self.emulator, case, request)
 
     def _remark_on_shape(self, output: str, inferred: list[int], expected: list[int]) -> None:
         self._remarks.append(

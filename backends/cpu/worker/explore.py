@@ -94,7 +94,7 @@ def _try_races(
         for race in _nearest_to(races, [outputs[position] for position in changed]):
             if count or not race.is_error:
                 _cause_of(race, hazards).changed_elements = count
-                race.facts["stops"] = bool(rerun.faults)
+                race.facts |= {"stops": bool(rerun.faults), "schedule": schedule}
         if changed and first_changed is None:
             first_changed = rerun.tensors
     return first_changed

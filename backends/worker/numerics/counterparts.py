@@ -14,7 +14,7 @@ from ....core.derivation import Counterpart
 # How far a right value may be from the reference's, by the coarsest type on its way.
 _CLOSE = {"bfloat16": 2.0**-5, "float16": 2.0**-8, "float32": 2.0**-15}
 # A value near zero has the error of those that cancelled in it, which is taken for this share of a typical one.
-_FLOOR = 1 / 16
+FLOOR = 1 / 16
 _ENOUGH = 0.9  # of the values; the rest may be padding
 _DECOYS = np.array([-29, -17, -11, -5, 5, 11, 17, 29])  # distances, in tolerances, at which nothing should be found
 _BY_CHANCE = 0.01
@@ -40,7 +40,7 @@ class ReferenceValues:
         self._by_element = [{step: np.sort(values) for step, values in steps.items()} for steps in by_element]
         self._steps = sorted({step for steps in by_element for step in steps})
         self._closeness = closeness
-        self._floors = {step: _FLOOR * self._typical(step) for step in self._steps}
+        self._floors = {step: FLOOR * self._typical(step) for step in self._steps}
 
     def counterpart_of(self, values: Sequence[np.ndarray], may_be_parts: bool, slack: float = 0) -> Counterpart | None:
         """Returns the step that has these values, of which there is an array for each element.

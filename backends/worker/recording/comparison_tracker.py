@@ -8,14 +8,17 @@ import numpy as np
 import torch
 
 from ....core.silent_failures import CallStack, Ruling
+from ....core.statistics import ComparedOutput
 from ....core.tolerance import Tolerance
 from ....core.trial import TestRun
 from ...runner.jobs import JobContext
+from ..cases.calls import output_name
 from ..cases.op_graph import outputs_behind
 from ..cases.tensors import as_array, dtype_name, leaves
 from ..numerics.tolerances import beyond_rounding
 from .account import AccountEntry, ComparedValues
 from .comparisons import OutputArray, SeenComparison
+from .error_figures import error_figures
 from .record import RecordedComparison, Recording, same_values
 
 
@@ -133,6 +136,14 @@ class ComparisonTracker:
         if matching and (tolerance is not None or matching[0] not in call.expected):
             call.expected[matching[0]] = expected.detach().to("cpu", copy=True), tolerance
             call.expected_origins[matching[0]] = graph.origin(expected)
+
+        if self._run.is_for_the_verdict:
+            name = output_name(call.saved, call.returned, matching[0]) if matching else None
+            got, want = as_array(actual).ravel(), as_array(expected).ravel()
+            is_wrong = failed and (entry.differs or asked is not None)
+            wrong = int((tolerance or beyond_rounding(dtype, want)).mismatches(got, want).sum()) if is_wrong else 0
+            errors = error_figures(got, want)
+            recording.add_output(ComparedOutput(name, call.saved.inputs, dtype, len(got), wrong, errors))
 
         self._keep(
             RecordedComparison(

@@ -9,6 +9,7 @@ import torch
 from ....core.case import TensorInfo
 from ....core.kinds.kind import HazardKind
 from ....core.silent_failures import OutputId
+from ....core.statistics import ComparedOutput
 from ....core.tolerance import Tolerance
 from ....core.trace import Launch
 from ..cases.calls import SavedCall
@@ -105,6 +106,13 @@ class Recording:
     missed_tolerance: Tolerance | None = None  # one from the command line, that a comparison did not meet
     overlooked_nan: bool = False  # a NaN output was subtracted from a finite reference
 
+    # By the inputs and the output's name, its worst comparison.
+    outputs: dict[tuple[tuple[TensorInfo, ...], str | None], ComparedOutput] = field(default_factory=dict)
+    # Of the first call that went wrong or else the last: the bytes of standard output that the host code wrote, and
+    # what the kernels printed.
+    host_output: range = range(0)
+    kernel_output: str = ""
+
     launches: list[Launch] = field(default_factory=list)  # those that showed something new
     launch_count: int = 0
     blocks: int = 0  # the most that a launch had
@@ -150,6 +158,13 @@ class Recording:
     @property
     def _has_uncertain_tiling(self) -> bool:
         return any(launch.has_uncertain_tiling for launch in self.launches)
+
+    def add_output(self, compared: ComparedOutput) -> None:
+        """Keeps the figures of a comparison, unless the same output has done worse for such inputs."""
+        key = compared.inputs, compared.output
+        self.outputs[key] = max(
+            compared, self.outputs.get(key, compared), key=lambda one: (one.mismatches, one.errors.max_rel_err)
+        )
 
     def add_launches(self, launches: list[Launch]) -> None:
         """Counts the launches, and keeps those with a hazard or an instruction that none has had before."""

@@ -1,7 +1,9 @@
 """Watches a test as it runs: its calls of the operator, and what it compares their outputs with."""
 
 import contextlib
+import ctypes
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -36,6 +38,7 @@ _TORCH_NAMESPACES = ("aten", "prim", "prims", "profiler")
 # Cores do each other's work if they store this many times what the outputs hold, besides a padded last block each.
 _REDUNDANT_STORES = 1.5
 _BLOCK_BYTES = 32
+_C_LIBRARY = ctypes.CDLL(None)
 _GIVEN_UP = say("the emulator gave the launch up")
 
 
@@ -213,17 +216,19 @@ class Recorder(TorchFunctionMode):
         __tracebackhide__ = True
         recording, conditions = self.recording, self._run.conditions
         self._device.configure(conditions, allocation_limit=allocation_limit)
-        with self._device.limit(conditions):
+        launches: list[Launch] = []
+        with self._device.limit(conditions), self._noting_output(launches):
             try:
                 result = operator(*args, **kwargs)
             except Exception as error:
                 if is_marked_as_gap(error):
                     recording.gap = str(error)
-                recording.add_launches(_up_to_a_gap(self._device.take_launches()))
+                launches += self._device.take_launches()
+                recording.add_launches(_up_to_a_gap(launches))
                 raise
             finally:
                 self._device.configure(conditions, allocation_limit=0)
-            launches = self._device.take_launches()
+            launches += self._device.take_launches()
         if any(map(_has_gap, launches)):
             is_the_last = len(_up_to_a_gap(launches)) == len(launches)
             if conditions.extent == "whole" or not is_the_last or launches[-1].needed_seconds is None:
@@ -234,6 +239,20 @@ class Recorder(TorchFunctionMode):
             else:
                 LargeCall.current.leave_unfinished(launches[-1], leaves((result, args, kwargs)))
         return result, launches
+
+    @contextlib.contextmanager
+    def _noting_output(self, launches: list[Launch]) -> Iterator[None]:
+        """Notes what the call in the block prints, unless an earlier call has gone wrong."""
+        recording = self.recording
+        is_wanted = recording.harmful_call is None and not recording.account.failed_sites
+        start = _bytes_printed()
+        try:
+            yield
+        finally:
+            if is_wanted:
+                recording.kernel_output = "".join(launch.log for launch in launches)
+                if self._device.is_traced:  # a real kernel prints to standard output too
+                    recording.host_output = range(start, _bytes_printed())
 
     def _find_outputs(
         self, call: RecordedCall, returned: list[torch.Tensor], arguments: list[torch.Tensor], launches: list[Launch]
@@ -292,6 +311,12 @@ class Recorder(TorchFunctionMode):
             call.output_nodes[position] = recording.graph.mark_output(output, output_id)
             if len(call.outputs) > 1 and not call.aliases and output.numel():
                 recording.output_names[output_id] = output_name(call.saved, call.returned, position)
+
+
+def _bytes_printed() -> int:
+    """Returns the size of the file that is standard output, with all that C++ has printed to it."""
+    _C_LIBRARY.fflush(None)
+    return os.fstat(1).st_size
 
 
 def _has_gap(launch: Launch) -> bool:

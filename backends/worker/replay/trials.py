@@ -9,10 +9,11 @@ import numpy as np
 import torch
 
 from ....core.case import InputChange
+from ....core.inspection import Inspect
 from ....core.messages import say
 from ....core.pipes import Pipe
 from ....core.trace import Launch
-from ....core.trial import Derive, Outcome, Trial
+from ....core.trial import Conditions, Derive, Outcome, Trial
 from ...runner.jobs import Job
 from ..cases.calls import SavedCall
 from ..cases.recipes import Apply, Recipe
@@ -48,6 +49,8 @@ def run(job: Job, send: Callable[[object], None]) -> None:
                 continue
         if trial.derive:
             outcome = _derived(device, prepared[key], trial.derive)
+        elif trial.inspect:
+            outcome = _inspected(device, case, trial.inspect)
         else:
             outcome = _run_until_it_fails(device, prepared[key], trial)
         if trial.inputs.variation:
@@ -69,6 +72,13 @@ def _derived(device: Device, prepared: PreparedCall, request: Derive) -> Outcome
     except Exception as error:
         return Outcome("invalid", reason_for(error), error_text=first_line(error))
     return Outcome("fail", launches=launches, derivation=derivation)
+
+
+def _inspected(device: Device, case: SavedCase, request: Inspect) -> Outcome:
+    device.prepare(case.call)
+    with device.limit(Conditions()):
+        inspection, launches = device.inspect(case, request)
+    return Outcome("invalid", launches=launches, inspection=inspection)
 
 
 def _run_until_it_fails(device: Device, prepared: PreparedCall, trial: Trial) -> Outcome:

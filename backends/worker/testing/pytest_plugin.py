@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import torch
 
-from ....core.messages import Message, say, verbatim
+from ....core.messages import Message, phrase, say
 from ....projects.discovery import TestFile
 from ...runner.jobs import TALLY
 from ...runner.output import last_line
@@ -205,4 +205,4 @@ def _skip_reason(report: Any) -> Message | None:
     if not isinstance(report.longrepr, tuple):
         return say("expected to fail")
     _file, _line, reason = report.longrepr
-    return verbatim(reason.removeprefix("Skipped: "))
+    return phrase(reason.removeprefix("Skipped: "))  # it may be one of our own

@@ -13,7 +13,7 @@ from ....core.kinds.ordering import ENDLESS
 from ....core.kinds.run import STALLED
 from ....core.messages import Message, say
 from ....core.silent_failures import CallStack
-from ....core.trial import TestResult
+from ....core.trial import MOST_PRINTED, TestResult
 from ....projects.discovery import is_preferred
 from ...runner.jobs import Job, JobContext, Started
 from ...runner.output import printed_text
@@ -144,7 +144,20 @@ class Reporter:
             uncompared=recording.uncompared,
             failed_sites=recording.account.failed_sites,
             scene=self._device.scene_facts(),
+            outputs=list(recording.outputs.values()),
+            printed=self._printed_by_operator(recording) if self.run.is_for_the_verdict else "",
         )
+
+    def _printed_by_operator(self, recording: Recording) -> str:
+        text = self._read_output(recording.host_output[:MOST_PRINTED]) if recording.host_output else ""
+        if text and not text.endswith("\n"):
+            text += "\n"
+        return (text + recording.kernel_output)[:MOST_PRINTED]
+
+    def _read_output(self, span: range) -> str:
+        with self.job.output.open("rb") as output:
+            output.seek(span.start)
+            return printed_text(output.read(len(span)))
 
     def _add_our_judgement(self, result: TestResult, recording: Recording) -> None:
         """Holds against the test what it saw and did not act on, and excuses a failure that proves nothing."""
@@ -178,10 +191,7 @@ class Reporter:
         """Looks for a failure in what the test printed: the last resort, for a check of lists or plain numbers."""
         if not recording.calls or recording.account.silent_failures() or MeasuredTime.was_compared:
             return None
-        length = self._printed_bytes() - self._printed_before
-        with self.job.output.open("rb") as output:
-            output.seek(self._printed_before)
-            return announced_failure(printed_text(output.read(length)))
+        return announced_failure(self._read_output(range(self._printed_before, self._printed_bytes())))
 
     def _printed_bytes(self) -> int:
         """Returns how many bytes the job has printed."""

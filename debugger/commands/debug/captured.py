@@ -1,13 +1,9 @@
 """`debug --case`: holds the emulator against a case that was captured on a device."""
 
-import contextlib
-from dataclasses import replace
 
 import numpy as np
 
 from ....backends.runner.capture import Capture
-from ....core.chips import find_chip
-from ....core.errors import NotChecked
 from ....core.finding import Finding
 from ....core.kinds.run import DEVICE_ONLY
 from ....core.messages import Message, say, say_count, verbatim
@@ -16,10 +12,9 @@ from ....instrument.cpp.program import Program
 from ....phases.analysis.statistics import measure
 from ....phases.review.review import review
 from ....projects.discovery import CAPTURED_TEST
-from ...report.model import Agreement, Report
+from ...report.model import Agreement, NextStep, Report
 from ...report.worked_cases import matching_cases
-from ...target.lookup import find_operator, review_subject
-from ...target.options import Target
+from ...target.lookup import review_subject
 from ...target.verdict import Verdict
 from .unplaced import launch_place
 
@@ -30,27 +25,6 @@ _WHY_ONLY_ON_A_DEVICE = (
         "or differ from the emulator as docs/emulator.md lists."
     ),
 )
-
-
-def target_for_capture(target: Target, captured: Capture) -> Target:
-    """Returns the target with the case's operator and chip, unless the options name others."""
-    if target.backend != "cpu":
-        raise NotChecked(say("--case replays a case on the emulator. Leave out --backend npu."))
-    if target.soc is None:
-        with contextlib.suppress(NotChecked):  # a chip that is not emulated
-            target = replace(target, soc=find_chip(captured.device.get("name", "")).name)
-    target = replace(target, op=target.op or captured.operator)
-    operator = find_operator(target)
-    if captured.call[1] not in operator.torch_names:
-        raise NotChecked(
-            say(
-                "{file} is a case of {captured}, and not of {named}. Name that one.",
-                file=target.case,
-                captured=captured.operator,
-                named=operator.name,
-            )
-        )
-    return target
 
 
 def hold_against_device(report: Report, backend: Backend, verdict: Verdict, captured: Capture) -> bool:
@@ -98,7 +72,8 @@ def _report_device_only(report: Report, backend: Backend, captured: Capture, dev
     suspects = review(review_subject(backend.operator, backend.sources, backend.chip, backend.cores)).suspects
     report.findings = [Finding(DEVICE_ONLY, "error", place, message, _WHY_ONLY_ON_A_DEVICE), *suspects]
     if not backend.operator.has_op_def:
-        report.next_step = say("On the machine with the device: ascend-precision debug --backend npu")
+        command = ("ascend-precision", "debug", backend.operator.name, "--backend", "npu")
+        report.next_steps = [NextStep(command, say("On the machine with the device"))]
 
 
 def _how_both_fail(backend: Backend, verdict: Verdict, captured: Capture, device: Message) -> Message:

@@ -1,22 +1,27 @@
 """The request for `debug`, and what becomes of its patch."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ....backends.runner.capture import Capture, read_capture
+from ....backends.runner.capture import Capture
 from ....core.errors import NotChecked, ReasonKind
 from ....core.kinds.host import OUTPUT_SHAPE, OUTPUT_TYPE
 from ....core.messages import listed, say
 from ....core.trial import Backend
+from ....instrument.cpp.program import Program
+from ....instrument.rewrite.snapshots import spot_at
 from ....phases.repair.proof.checks import Criterion
 from ...files.applying import apply_patch
-from ...report.model import Report
-from ...target.command_lines import command_line
+from ...report.model import NextStep, Report
+from ...target.command_lines import next_step
 from ...target.lookup import find_operator
 from ...target.options import Target
+from ...target.testing import with_captured_case
 from ...target.verdict import guard_left_out_tests
 from ..request import RequestContext, TargetRequest
-from .captured import hold_against_device, target_for_capture
+from ..suggestions import steps_without_a_verdict, stress_steps
+from .captured import hold_against_device
 from .rounds import Rounds
 from .saving import patch_path, save_run
 from .surroundings import ProjectSurroundings
@@ -52,16 +57,15 @@ class DebugRequest(TargetRequest[Report]):
     options: DebugOptions = field(default_factory=DebugOptions)
 
     def perform(self, context: RequestContext) -> Report:
-        report, target, captured = context.report, self.target, None
-        if target.case:
-            captured = read_capture(target.case)
-            target = target_for_capture(target, captured)
+        report = context.report
+        target, captured = with_captured_case(self.target)
         operator = find_operator(target)
         try:
             backend = self._investigate(context, target, captured)
             settle_patch(report, target, backend, self.options.apply)
         except NotChecked as error:
             report.give_up(error)  # here, so that the saved reports say so and replace those of the last run
+            report.next_steps = report.next_steps or steps_without_a_verdict(report, target)
         save_run(operator.project, report)
         return report
 
@@ -92,13 +96,15 @@ def settle_patch(report: Report, target: Target, backend: Backend, apply: bool) 
     """Writes the patch if that was asked for and is safe, and names the user's next step."""
     name = backend.operator.name
     if report.patched is None:
-        _suggest_without_a_patch(report, target, name)
+        report.next_steps = report.next_steps or _steps_without_a_patch(report, target, backend)
     elif not _may_be_written(report):
         if apply:
             _note_why_not_applied(report)
-        report.next_step = say("Read the patch before using it: {file}", file=patch_path(report))
+        patch = os.path.relpath(backend.operator.project / patch_path(report))
+        reading = NextStep(("cat", patch), say("Read the patch before using it"))
+        report.next_steps = [reading, *_steps_without_a_patch(report, target, backend)]
     elif not apply:
-        report.next_step = say("Apply the patch: {command}", command=command_line(target, "debug", name, "--apply"))
+        report.next_steps = [next_step(say("Apply the patch"), target, "debug", name, "--apply")]
     else:
         changed = apply_patch(backend.operator, report.sources, report.patched)
         report.status, report.applied = "fixed", True
@@ -107,8 +113,8 @@ def settle_patch(report: Report, target: Target, backend: Backend, apply: bool) 
             rebuild = say("Rebuild, and run the test on a device: nothing here has run on an NPU.")
         else:
             rebuild = say("Rebuild and install your package.")
-        undo = say("Take it back: {command}", command=command_line(target, "undo", name))
-        report.next_step = listed([rebuild, undo], "\n")
+        report.notes.insert(0, rebuild)
+        report.next_steps = [*stress_steps(target, backend), next_step(say("Take it back"), target, "undo", name)]
         _require_a_full_test(report, changed)
 
 
@@ -138,10 +144,18 @@ def _note_why_not_applied(report: Report) -> None:
     report.notes.append(note)
 
 
-def _suggest_without_a_patch(report: Report, target: Target, name: str) -> None:
-    if report.findings and report.findings[0].kind in (OUTPUT_SHAPE, OUTPUT_TYPE):
-        command = command_line(target, "debug", name)
-        report.next_step = say("Make the output and the test agree, then: {command}", command=command)
-    elif report.status == "fail" and not report.next_step:
-        command = command_line(target, "instrument", name)
-        report.next_step = say("Look at the values yourself: {command}", command=command)
+def _steps_without_a_patch(report: Report, target: Target, backend: Backend) -> list[NextStep]:
+    name = backend.operator.name
+    if report.status != "fail":
+        return stress_steps(target, backend)
+    cause = report.findings[0]
+    if cause.kind in (OUTPUT_SHAPE, OUTPUT_TYPE):
+        return [next_step(say("Make the output and the test agree, then"), target, "debug", name)]
+    if not backend.is_emulated:
+        return [next_step(say("Look at the values yourself"), target, "instrument", name)]
+    program = Program(backend.operator, backend.sources, with_shared_headers=True)
+    lines = [cause.location, *(entry.location for entry in cause.related)]
+    line = next((line for line in lines if spot_at(program, line)), None)
+    if line is None:
+        return []
+    return [next_step(say("Look at the values on that line"), target, "inspect", name, "--at", str(line))]

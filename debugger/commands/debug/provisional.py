@@ -6,6 +6,7 @@ from ....core.finding import Finding, Location
 from ....core.kinds.run import WRONG_OUTPUT
 from ....core.messages import Message, say
 from ....core.progress import Progress
+from ...report.words import word
 
 
 class EarlyNews:
@@ -38,7 +39,7 @@ def _wording(finding: Finding) -> Message:
         )
     values = {
         "place": finding.location,
-        "severity": finding.severity,
+        "severity": word(finding.severity),
         "kind": finding.kind.name,
         "what": finding.message,
     }

@@ -24,13 +24,17 @@ from ....phases.localization.line_scores import score_lines
 from ....phases.localization.localize import localize
 from ....phases.localization.nearby_case import contrast_with_neighbour
 from ....phases.localization.provenance import complete_provenance
+from ....phases.localization.step_wording import StepWording
+from ....phases.localization.timelines import record_timelines
 from ....phases.localization.too_few_blocks import too_few_blocks
 from ....phases.localization.tracing import trace
 from ....phases.repair.proof.proof import PatchStep, failures
 from ....phases.repair.repair import Attempt, Repair, Repairer, Surroundings
 from ....phases.review.review import Observed, ReviewResult, review
 from ...render.drawings import add_drawings
+from ...render.drawings.timelines import draw_timelines
 from ...report.model import PHASES, Phase, PhaseRun, Report
+from ...report.words import word
 from ...report.worked_cases import matching_cases
 from ...target.verdict import Verdict
 from ..scripts import save_reproducer
@@ -248,6 +252,7 @@ class Rounds:
             evidence.findings += too_few_blocks(self.backend, program, evidence)
         if traced:
             evidence.idle_lines, evidence.departure = traced.idle_lines(), find_departure(traced)
+            evidence.line_values = StepWording(traced).by_line()
             if evidence.departure and evidence.departure.finding.kind is CUBE_ACCUMULATE:
                 (evidence.full_size or evidence).signature.add(Mark.WRONG_TERMS)
             contrast_with_neighbour(self.backend, traced, evidence)
@@ -282,7 +287,10 @@ class Rounds:
         if self._is_first_round:
             report.take_analysis(evidence)
             report.experiments, report.probes = evidence.experiments, evidence.probes
+            report.line_scores, report.line_values = evidence.line_scores, evidence.line_values
         add_drawings(report.drawings, program, evidence, self.backend.chip)
+        if not report.drawings.timelines and (timelines := record_timelines(self.backend, program.sources, evidence)):
+            report.drawings.timelines = draw_timelines(timelines)
 
     def _note_the_limit(self, failing: int) -> None:
         self.report.notes.append(
@@ -340,8 +348,8 @@ def _review_summary(suspects: list[Finding]) -> Message:
 
 def _experiment_summary(experiment: Experiment) -> Message:
     if experiment.skipped:
-        return say("{experiment} skipped", experiment=experiment.name)
-    return say("{experiment} {outcome}", experiment=experiment.name, outcome=experiment.outcome)
+        return say("{experiment} skipped", experiment=word(experiment.name))
+    return say("{experiment} {outcome}", experiment=word(experiment.name), outcome=word(experiment.outcome))
 
 
 def _repair_summary(attempt: Attempt, seconds: float) -> Message:
@@ -353,7 +361,7 @@ def _repair_summary(attempt: Attempt, seconds: float) -> Message:
     if attempt.repair and attempt.repair.is_partial_fix:
         return say("{candidates} tried; one helps, and none mends the case", candidates=candidates)
     if attempt.repair:
-        verification = attempt.repair.proof.verification
+        verification = word(attempt.repair.proof.verification)
         return say("{candidates} tried; the patch is {verification}", candidates=candidates, verification=verification)
     if attempt.is_budget_spent:
         tried = say(

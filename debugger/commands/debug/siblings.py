@@ -4,7 +4,7 @@ from ....backends.cpu.backend import CpuBackend, open_runtime
 from ....backends.cpu.build.builder import Builder
 from ....backends.runner.jobs import Judging
 from ....core.errors import BuildError, NotChecked
-from ....core.messages import NOTHING, listed, say, say_count
+from ....core.messages import NOTHING, first_line, listed, say, say_count
 from ....core.operator import Operator, Sources
 from ....core.progress import Progress
 from ....core.trial import Backend, TestResult, TestRun
@@ -13,7 +13,6 @@ from ....phases.repair.proof.checks import Check, Criterion
 from ....projects.default_tests import DefaultTestOptions
 from ....projects.dependents import other_users
 from ....projects.discovery import select_tests
-from ...render.excerpts import first_line
 from ...target.lookup import open_operator
 from ...target.options import Target
 

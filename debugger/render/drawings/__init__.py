@@ -2,11 +2,9 @@
 
 from ....core.chips import Chip
 from ....core.evidence import Evidence
-from ....core.kinds.ordering import PIPE_RACE
 from ....instrument.cpp.program import Program
 from ...report.drawings import Drawings
 from .error_map import draw_error_map
-from .timelines import draw_timelines
 from .ub_layout import DRAWN_HAZARDS, draw_ub_layout
 
 
@@ -16,7 +14,5 @@ def add_drawings(drawings: Drawings, program: Program, evidence: Evidence, chip:
         drawings.errors = draw_error_map(evidence)
     for launch in evidence.baseline.launches:
         for hazard in sorted(launch.hazards, key=lambda hazard: not hazard.is_error):
-            if drawings.race is None and hazard.kind is PIPE_RACE and (hazard.is_error or hazard.is_predicted):
-                drawings.race = draw_timelines(launch, hazard)
             if drawings.memory is None and hazard.kind in DRAWN_HAZARDS:
                 drawings.memory = draw_ub_layout(program, launch, hazard, chip)

@@ -1,7 +1,6 @@
 """The output as rows of cells, shaded by how many elements are wrong, with the boundaries of tiles and cores."""
 
 import math
-from itertools import groupby
 
 import numpy as np
 
@@ -10,6 +9,8 @@ from ....core.evidence import Evidence
 from ....core.messages import say, sentences
 from ....core.trace import Writes
 from ...report.drawings import Bar, Drawing
+from .matrix_map import draw_matrix_map
+from .shading import shaded_runs
 
 # The page is about a thousand pixels wide, and the map should fit on one screen.
 _CELLS_PER_ROW = 256
@@ -17,7 +18,6 @@ _SHORTEST_ROW = 64  # elements
 _USUAL_ROWS = 24
 _MOST_ROWS = 48  # where each is a core's
 _MOST_BOUNDARIES_PER_ROW = 48
-_SHADES = 4  # in report.css, besides that for no error
 
 
 def draw_error_map(evidence: Evidence) -> Drawing | None:
@@ -29,6 +29,9 @@ def draw_error_map(evidence: Evidence) -> Drawing | None:
     if not wrong.any():
         return None
     writes = evidence.baseline.writes()
+    columns = compared.actual.shape[-1] if compared.actual.ndim > 1 else 1
+    if 1 < columns < wrong.size:
+        return draw_matrix_map(wrong.reshape(-1, columns), writes)
     length = _row_length(wrong.size, writes)
     starts = range(0, wrong.size, length)
     bars = []
@@ -62,18 +65,15 @@ def _shaded_row(wrong: np.ndarray, row: int, length: int) -> list[Bar]:
     edges = np.unique(np.arange(_CELLS_PER_ROW) * length // _CELLS_PER_ROW)
     edges = np.append(edges[edges < len(wrong)], len(wrong))
     wrong_in_cells = np.add.reduceat(wrong, edges[:-1], dtype=np.int64)
-    shades = np.ceil(_SHADES * wrong_in_cells / np.diff(edges))
     bars = []
-    for shade, group in groupby(range(len(shades)), lambda cell: shades[cell]):
-        cells = list(group)
-        first, end = int(edges[cells[0]]), int(edges[cells[-1] + 1])
+    for first_cell, end_cell, style in shaded_runs(wrong_in_cells, np.diff(edges)):
+        first, end = int(edges[first_cell]), int(edges[end_cell])
         title = say(
             "{count} wrong in elements {first}-{last}",
             count=int(wrong[first:end].sum()),
             first=row * length + first,
             last=row * length + end - 1,
         )
-        style = f"shade{int(shade)}"
         bars.append(Bar(row=row, start=first / length, width=(end - first) / length, style=style, title=title))
     return bars
 

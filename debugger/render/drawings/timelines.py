@@ -1,80 +1,134 @@
-"""A race between pipes as two timelines: the order that was written, and one that the device may take."""
+"""What one block did, pipe by pipe and core by core.
+
+Each chart is part of a run of the emulator, in the order in which it took place, with one column for each call. So it
+is a schedule that the kernel's own synchronisation allows.
+"""
 
 from itertools import groupby
 
+from ....core.cores import block_index, is_cube_beside_vectors
+from ....core.evidence import Timelines
+from ....core.kinds.ordering import PIPE_RACE
 from ....core.messages import Message, say, sentences
-from ....core.pipes import VECTOR_STAGES, Pipe
-from ....core.trace import Hazard, Instruction, Launch
+from ....core.pipes import Pipe
+from ....core.trace import Execution, Hazard
+from ....instrument.ascendc.cube import CROSS_CORE_FLAGS
 from ....instrument.rewrite.events import barrier_for
 from ...report.drawings import Bar, Drawing
 
-_MOST_BETWEEN = 7  # instructions between the two that race, so that their labels fit
-_FILLED = 0.97  # of an instruction's unit of time, which leaves a gap before the next
+_MOST_BETWEEN = 5  # calls between the two that race, so that their labels fit
+_MOST_OF_A_BLOCK = 48
+_FILLED = 0.97  # of a column, which leaves a gap before the next
+_ORDER_OF_FLOW = (Pipe.S, Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX, Pipe.V, Pipe.MTE3)
 
 
-def draw_timelines(launch: Launch, race: Hazard) -> tuple[Drawing, Drawing] | None:
-    """Draws the instructions from one end of the race to the other, each taking one unit of time."""
-    steps = [step for step in launch.instructions if step.site.location]
-    keys = [step.site.key for step in steps]
-    if race.other is None or race.other.key not in keys or race.site.key not in keys:
-        return None
-    first, last = keys.index(race.other.key), keys.index(race.site.key)
-    shown = [steps[first], *_between(steps, first, last), steps[last]]
-    pipes = _in_order_of_flow({step.pipe for step in shown})
-    unit = 1 / (len(shown) + 1)
-
-    def bar(index: int, time: int) -> Bar:
-        step = shown[index]
-        line = step.site.location.line if step.site.location else 0
-        return Bar(
-            row=pipes.index(step.pipe),
-            start=time * unit,
-            width=_FILLED * unit,
-            style="racing" if index in (0, len(shown) - 1) else "step",
-            label=f"{step.api} :{line}",
-            title=say("line {line}", line=line),
+def draw_timelines(timelines: Timelines) -> list[Drawing]:
+    """Returns the two orders of a race, and for several cores the start of their work."""
+    in_order, turned = _placed(timelines.in_order), _placed(timelines.turned)
+    drawings = _draw_race(in_order, turned, timelines.race) if timelines.race else []
+    if len({step.core for step in in_order}) > 1:
+        shown = _calls(in_order)[:_MOST_OF_A_BLOCK]
+        caption = say(
+            "The first calls of one block, in an order that its flags allow. A flag between cores is amber: "
+            "S sets it, and W has waited for it. The numbers are lines."
         )
+        drawings.append(_draw(shown, shown, (), caption, is_labelled=False))
+    return drawings
 
-    as_written = [bar(index, time=index) for index in range(len(shown))]
-    # The first instruction runs last. Those behind it in its pipe would wait for it, and so are not drawn.
-    late_pipe = shown[0].pipe
-    on_time = range(1, len(shown))
-    if late_pipe is not shown[-1].pipe:
-        on_time = [index for index in on_time if shown[index].pipe is not late_pipe]
-    as_run = [*(as_written[index] for index in on_time), bar(0, time=len(shown))]
 
-    rows: list[str | Message] = [pipe.value for pipe in pipes]
-    caption = say(
-        "As the device may run it, with no {event} to hold the {pipe} pipe back.",
-        event=barrier_for(race.event) or race.event,
-        pipe=race.event.target,
+def _placed(steps: list[Execution]) -> list[Execution]:
+    return [step for step in steps if step.site.location]
+
+
+def _identity(step: Execution) -> tuple[int, int, int]:
+    return step.core, step.site.key, step.visit
+
+
+def _calls(steps: list[Execution]) -> list[Execution]:
+    """Keeps one instruction of each call, since a high-level one is many."""
+    groups = groupby(steps, lambda step: (step.core, step.site.location, step.pipe, step.api in CROSS_CORE_FLAGS))
+    return [list(group)[-1] for _, group in groups]
+
+
+def _draw_race(in_order: list[Execution], turned: list[Execution], race: Hazard) -> list[Drawing]:
+    """Draws the first two of the race's instructions that change places, and the same few calls between them."""
+    turn = {_identity(step): place for place, step in enumerate(turned)}
+    steps = [step for step in in_order if _identity(step) in turn]
+    if (pair := _first_swap(steps, turn, race)) is None:
+        return []
+    first, last = steps[pair[0]], steps[pair[1]]
+    between = [step for step in _calls(steps[pair[0] + 1 : pair[1]]) if step.core in (first.core, last.core)]
+    shown = [first, *between[-_MOST_BETWEEN:], last]
+    written = say("As written: {later} after {earlier}.", later=last.api, earlier=first.api)
+    if race.kind is PIPE_RACE:
+        as_run = say(
+            "As the device may run it, with no {event} to hold the {pipe} pipe back.",
+            event=barrier_for(race.event) or race.event,
+            pipe=race.event.target,
+        )
+    else:
+        as_run = say("As the device may run it, since no flag holds the other core back.")
+    return [
+        _draw(shown, shown, (first, last), sentences(written, say("Time runs to the right, and is not to scale."))),
+        _draw(sorted(shown, key=lambda step: turn[_identity(step)]), shown, (first, last), as_run),
+    ]
+
+
+def _first_swap(steps: list[Execution], turn: dict[tuple[int, int, int], int], race: Hazard) -> tuple[int, int] | None:
+    """Returns the places of two instructions, one from each end of the race, that the other schedule has reversed."""
+    assert race.other is not None
+    ends = [(race.other.key, race.site.key)]
+    if race.kind is not PIPE_RACE:
+        ends.append((race.site.key, race.other.key))
+    for earlier_key, later_key in ends:
+        pending: list[int] = []  # the earlier end's, of which each runs later than all before it
+        for place, step in enumerate(steps):
+            is_of_the_race = race.kind is not PIPE_RACE or step.core == race.core
+            if is_of_the_race and step.site.key == later_key and pending:
+                overtaken = (one for one in pending if turn[_identity(steps[one])] > turn[_identity(step)])
+                if turn[_identity(steps[pending[-1]])] > turn[_identity(step)]:
+                    return next(overtaken), place
+            if is_of_the_race and step.site.key == earlier_key:
+                if not pending or turn[_identity(step)] > turn[_identity(steps[pending[-1]])]:
+                    pending.append(place)
+    return None
+
+
+def _draw(
+    steps: list[Execution],
+    all_rows: list[Execution],
+    racing: tuple[Execution, ...],
+    caption: Message,
+    is_labelled: bool = True,
+) -> Drawing:
+    lanes = sorted(
+        {(step.core, step.pipe) for step in all_rows},
+        key=lambda lane: (not is_cube_beside_vectors(lane[0]), lane[0], _ORDER_OF_FLOW.index(lane[1])),
     )
-    written_caption = _written_caption(shown[0], shown[-1], wraps_around=first >= last)
-    return Drawing(written_caption, rows, as_written), Drawing(caption, rows, as_run)
-
-
-def _between(steps: list[Instruction], first: int, last: int) -> list[Instruction]:
-    """Returns the last few calls between two instructions. If `last` stands earlier, they go round the loop."""
-    if first < last:
-        stretch = steps[first : last + 1]
-    else:
-        in_the_loop = [step for step in steps[: last + 1] if step.executions >= steps[last].executions]
-        stretch = steps[first:] + in_the_loop
-    calls = [list(group)[-1] for _, group in groupby(stretch[1:-1], lambda step: step.site.location)]
-    return calls[-_MOST_BETWEEN:]
-
-
-def _in_order_of_flow(pipes: set[Pipe]) -> list[Pipe]:
-    """Orders the pipes as a tile passes them, below any others."""
-    others = [pipe for pipe in Pipe if pipe not in VECTOR_STAGES]
-    return [pipe for pipe in (*others, *VECTOR_STAGES) if pipe in pipes]
-
-
-def _written_caption(earlier: Instruction, later: Instruction, wraps_around: bool) -> Message:
-    if wraps_around:
-        order = say(
-            "As written: {later} after {earlier}, in the next pass of the loop.", later=later.api, earlier=earlier.api
+    has_several_cores = len({core for core, _ in lanes}) > 1
+    rows: list[str | Message] = [
+        f"{_name_of(core)} {pipe}" if has_several_cores else pipe.value for core, pipe in lanes
+    ]
+    bars = []
+    for column, step in enumerate(steps):
+        line = step.site.location.line if step.site.location else 0
+        style, label = "step", str(line)
+        if any(step is one for one in racing):
+            style = "racing"
+        elif step.api in CROSS_CORE_FLAGS:
+            style, label = "flag", "S" if step.api == "CrossCoreSetFlag" else "W"
+        bars.append(
+            Bar(
+                row=lanes.index((step.core, step.pipe)),
+                start=column / len(steps),
+                width=_FILLED / len(steps),
+                style=style,
+                label=f"{step.api} :{line}" if is_labelled else label,
+                title=say("{api}, line {line}", api=step.api, line=line),
+            )
         )
-    else:
-        order = say("As written: {later} after {earlier}.", later=later.api, earlier=earlier.api)
-    return sentences(order, say("Time runs to the right, and is not to scale."))
+    return Drawing(caption, rows, bars)
+
+
+def _name_of(core: int) -> str:
+    return f"{'AIC' if is_cube_beside_vectors(core) else 'AIV'} {block_index(core)}"

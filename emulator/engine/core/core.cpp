@@ -304,7 +304,12 @@ bool Core::should_hold() {
     }
 }
 
+void Core::add_to_timeline(const Step& step) {
+    scheduler.timeline.add(place, step.pipe, step.site, step.instruction.api, step.actor.tile);
+}
+
 void Core::execute(const Step& step) {
+    add_to_timeline(step);
     if (step.instruction.op == Op::Function) return run_function(step);
     reach_into_group(step);
     if (!run_step(step, memories)) fault("gather-fault", step.site, Json::object().add("api", step.instruction.api));
@@ -323,6 +328,7 @@ const Access& Core::check_scalar(const Element& element, bool write, SiteId site
     fault_on_bad_addresses();
     if (auto_sync && element.slot != kRawSlot) await_dependencies(step_.accesses[0]);
     announce();
+    if (!write || !scalars.holds_stores()) add_to_timeline(step_);  // a store that is held has no site by its turn
     return step_.accesses[0];
 }
 

@@ -134,6 +134,7 @@ private:
     void on_stall(const PipeQueues::Stall& stall);
     void announce();
     bool should_hold();
+    void add_to_timeline(const Step& step);
     void execute(const Step& step);
     void run_function(const Step& step);
 

@@ -24,7 +24,8 @@ void Core::issue_function(const Step& step, bool is_held) {
     if (scheduler.launch.shares_local_memories()) share_with_group();
     ordering_.record(step_);
     step_.body = nullptr;
-    if (step.body) pipes_.submit(step, is_held);
+    if (step.body) return pipes_.submit(step, is_held);
+    add_to_timeline(step);
 }
 
 // This may be in the middle of another instruction's issue.

@@ -22,6 +22,11 @@ uint32_t cores_like(const Core& core) {
     return core.scheduler.launch.blocks * (core.place.kind == CoreKind::Cube ? 1 : lanes_in(core.place.mix));
 }
 
+void raise_flag(Core& core, const CrossCoreFlags::Set& set, Pipe pipe, SiteId site, const SharedClock& told) {
+    core.scheduler.timeline.add(core.place, pipe, site, "CrossCoreSetFlag", 0);
+    core.scheduler.flags.set(set, site, told);
+}
+
 // A set takes effect once its pipe has run dry, and promises nothing about the core's other pipes.
 void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
     CoreScheduler& scheduler = core.scheduler;
@@ -33,8 +38,8 @@ void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
         // The pipe may be waiting for another core, and the scalar unit does not wait with it.
         const SiteId site = core.site_here();
         core.fence(pipe);
-        const auto pass = [&flags = scheduler.flags, set, site, told = core.end_interval(pipe, site)] {
-            flags.set(set, site, told);
+        const auto pass = [&core, set, pipe, site, told = core.end_interval(pipe, site)] {
+            raise_flag(core, set, pipe, site, told);
         };
         return core.link(pipe, {nullptr, pass});
     }
@@ -50,7 +55,8 @@ void signal_cores(Core& core, const CrossCoreFlags::Set& set, Pipe pipe) {
         if (Json* facts = core.note("counter-may-overflow", kNoSite)) facts->add("id", set.id);
     }
     const SiteId site = core.site_here();
-    scheduler.flags.set(set, site, core.end_interval(core.traits.has(pipe) ? pipe : Pipe::S, site));
+    if (!core.traits.has(pipe)) pipe = Pipe::S;
+    raise_flag(core, set, pipe, site, core.end_interval(pipe, site));
     // The others can act on the flag while what it does not cover is still held back.
     if (options.stall && core.has_work_queued()) scheduler.give_way();
 }
@@ -63,7 +69,10 @@ void await_cores(Core& core, uint16_t id, const char* api, uint32_t of_its_kind,
     if (!core.traits.has(pipe)) pipe = Pipe::S;
     const PipeQueues::Link link{
         [&flags, &core, id] { return flags.is_raised(core.index, id); },
-        [&flags, &core, id, site, pipe] { core.learn(pipe, *flags.take(core.index, id, site)); },
+        [&flags, &core, id, site, pipe] {
+            core.scheduler.timeline.add(core.place, pipe, site, "CrossCoreWaitFlag", 0);
+            core.learn(pipe, *flags.take(core.index, id, site));
+        },
         [&flags, &core, id, of_its_kind](Json& facts) { flags.describe_debt(core.place, id, of_its_kind, facts); }, api,
         site};
     core.scalars.close_runs();

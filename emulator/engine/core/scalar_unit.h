@@ -87,6 +87,7 @@ public:
     uint64_t gm_stores() const;
     // Returns the bytes of the stores to a tensor that the log does not have yet.
     uint64_t unlogged_stores(uint64_t allocation) const;
+    bool holds_stores() const { return holds_stores_; }
     // Returns the value of the latest store that the engine was told of.
     uint64_t last_stored() const { return last_stored_; }
     // Tells whether any site is further into its tensor than at all earlier calls.

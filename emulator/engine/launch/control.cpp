@@ -68,6 +68,7 @@ extern "C" bool ascend_emu_set(const char* name, int64_t value) {
         {"narrow_site_key", &Options::narrow_site_key},
         {"perturbed_key", &Options::perturbed_key},
         {"trace", &Options::trace},
+        {"timeline_block", &Options::timeline_block},
         {"echo", &Options::echo},
         {"raise_faults", &Options::raise_faults},
         {"core_milliseconds", &Options::core_milliseconds},

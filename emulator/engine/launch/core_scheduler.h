@@ -13,6 +13,7 @@
 #include "cross_core_flags.h"
 #include "cycles.h"
 #include "launch.h"
+#include "timeline.h"
 #include "usage.h"
 
 namespace ascend_emu {
@@ -84,6 +85,7 @@ public:
     GmLog group_log;
     std::set<uint64_t> shared_memories;
     Usage usage;
+    Timeline timeline;
     std::string_view fault;  // what stopped the kernel, if anything did
     std::string log;
     FreeReads free_reads;

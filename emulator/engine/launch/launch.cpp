@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "../inspection/inspection.h"
 #include "../options.h"
 #include "../shadows/tracker.h"
 #include "../units/exact_sums.h"
@@ -69,6 +70,7 @@ Launch::Launch(const Kernel& launched, KernelHistory& known, uint32_t block_coun
 // Runs that are about the order of cores, and candidate edits, which mostly fail, gain nothing from threads.
 uint32_t Launch::useful_threads() const {
     if (history.needs_one_thread || options.reverse_cores || choice) return 1;
+    if (Inspection::current.aim || options.timeline_block >= 0) return 1;
     const bool is_small = tensor_bytes < static_cast<uint64_t>(options.thread_bytes);
     return is_small ? 1 : std::clamp<int64_t>(options.threads, 1, blocks);
 }
@@ -158,7 +160,8 @@ Json Launch::run() {
     forget_exact_sums();
     // A run with the cache on repeats an earlier one, and a candidate edit that passes is run again by itself.
     if (!options.cache && !choice) unseen_stores.watch(arguments_);
-    while (!scheduler) scheduler = attempt();
+    const Inspection inspected_before = Inspection::current;
+    while (!(scheduler = attempt())) Inspection::current = inspected_before;
     fault = scheduler->fault;
     if (fault.empty() && unseen_stores.happened(scheduler->gm_log)) scheduler->hazards.note("unseen-store", kNoSite, 0);
 
@@ -179,6 +182,7 @@ Json Launch::run() {
         .add("sites", call_stacks)
         .add("hazards", scheduler->hazards.to_json())
         .add("losses", take_lossy_conversions())
+        .add("timeline", scheduler->timeline.events())
         .add("log", scheduler->log);
 }
 

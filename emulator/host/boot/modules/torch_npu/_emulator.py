@@ -38,6 +38,8 @@ class Emulator:
         self.engine.ascend_emu_substitute.argtypes = [ctypes.c_int64, ctypes.c_double, ctypes.c_double]
         self.engine.ascend_emu_explain.argtypes = [ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p]
         self.engine.ascend_emu_explain.restype = ctypes.c_char_p
+        self.engine.ascend_emu_begin_inspection.argtypes = [ctypes.c_int32, ctypes.c_uint64, ctypes.c_bool]
+        self.engine.ascend_emu_end_inspection.restype = ctypes.c_char_p
         self._host = ctypes.CDLL(setup["host_runtime"], mode=ctypes.RTLD_GLOBAL)
         self._host.ascend_emu_take_host_notes.restype = ctypes.c_char_p
 
@@ -130,6 +132,14 @@ class Emulator:
         errors = np.zeros(len(addresses))
         answer = self.engine.ascend_emu_explain(addresses.ctypes.data, len(addresses), size, errors.ctypes.data)
         return json.loads(answer), errors
+
+    def begin_inspection(self, core: int | None, visit: int, ends_the_call: bool) -> None:
+        """Has the engine keep what the snapshots in the operator's code show at that visit."""
+        self.engine.ascend_emu_begin_inspection(-1 if core is None else core, visit, ends_the_call)
+
+    def end_inspection(self) -> dict[str, Any]:
+        """Returns the visits and the snapshots. Their values stay in the engine until the next inspection."""
+        return json.loads(self.engine.ascend_emu_end_inspection())
 
     def _is_device_build(self, library: Path) -> bool:
         """Tells whether this is the user's operator library, which the emulator's build of it replaces."""

@@ -1,0 +1,1 @@
+"""`serve`: the commands as the tools of an MCP server, for coding agents."""

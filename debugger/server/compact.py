@@ -1,0 +1,47 @@
+"""Shortens a report for an agent, to whom every token costs. It keeps all its keys, and still fits the schema."""
+
+from ..report.to_json import JsonObject
+
+_MOST = {"findings": 5, "cases": 12, "skipped": 5, "notes": 8, "rounding": 3, "lessons": 2, "outputs": 8}
+_MOST_VALUES = 128
+_MOST_PRINTED = 2000  # characters
+_DIGITS = 4  # of an error figure
+
+
+def compact(report: JsonObject) -> JsonObject:
+    """Returns the report without its bulk. The key `shortened` names what has lost anything."""
+    short = dict(report)
+    short["cases"] = sorted(report["cases"], key=lambda case: case["outcome"] == "passed")
+    short["checklist"] = [item for item in report["checklist"] if item["state"] == "suspect"]
+    short["outputs"] = [_figures(figures) for figures in report["outputs"] if figures != report["analysis"]]
+    short["analysis"] = report["analysis"] and _figures(report["analysis"])
+    short["probes"] = [probe for probe in report["probes"] if probe["matches"] is False][:1]
+    short["values"] = [_first_values(value) for value in report["values"]]
+    if report["verification"] == "verified":  # the evidence for a line matters no more
+        short |= {"experiments": [], "contrasts": [], "provenance": None, "probes": [], "checklist": [], "phases": []}
+    if (printed := report["printed"]) and len(printed["text"]) > _MOST_PRINTED:
+        short["printed"] = printed | {"text": printed["text"][:_MOST_PRINTED], "complete": False}
+    short |= {key: short[key][:most] for key, most in _MOST.items()}
+    shortened = [
+        key for key in report if short[key] != report[key] and (key != "cases" or len(report[key]) > _MOST[key])
+    ]
+    short["cases"] = [case | {"outputs": [_rounded(output) for output in case["outputs"]]} for case in short["cases"]]
+    return short | {"shortened": shortened}
+
+
+def _figures(figures: JsonObject) -> JsonObject:
+    spread = figures["spread"] and {key: value for key, value in figures["spread"].items() if key != "map"}
+    return _rounded(figures) | {"spread": spread}
+
+
+def _rounded(figures: JsonObject) -> JsonObject:
+    errors = {key: value for key, value in figures.items() if key.endswith("_err") and isinstance(value, float)}
+    return figures | {key: float(f"{value:.{_DIGITS}g}") for key, value in errors.items()}
+
+
+def _first_values(value: JsonObject) -> JsonObject:
+    short = value | {"values": value["values"][:_MOST_VALUES]}
+    for key in ("reference", "found_at"):
+        if value[key]:
+            short[key] = value[key] | {"values": value[key]["values"][:_MOST_VALUES]}
+    return short
