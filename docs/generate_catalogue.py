@@ -82,7 +82,8 @@ def _of_the_engine() -> Iterator[tuple[Id, str]]:
     for code, path in (*_files("*.h", ("emulator/kernel",)), *_files("*.cpp", ("emulator/engine",))):
         for arguments in _ENGINE_CALL.findall(code.replace("\\\n", "\n")):
             for literals in re.findall(rf"{_STRING}(?:\s*{_STRING})*", arguments):
-                if " " in (text := ast.literal_eval(f"({literals})")):
+                text = ast.literal_eval(f"({literals})")
+                if " " in text and text == text.strip():  # others are names, or pieces that a macro joins
                     yield text, path
 
 

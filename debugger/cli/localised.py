@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -19,12 +20,12 @@ _GAP = 2
 def language_given(arguments: Sequence[str]) -> str | None:
     """Returns the value of --lang. It is needed before the arguments are parsed, which may print help or an error."""
     words = [part for word in arguments for part in word.split("=", 1)]
-    given = [value for option, value in zip(words, words[1:], strict=False) if option == _LANGUAGE_OPTION]
+    given = [value for option, value in pairwise(words) if option == _LANGUAGE_OPTION]
     return given[-1] if given and given[-1] in LANGUAGES else None
 
 
 def translate_click() -> None:
-    """Points click at our catalogue. Its own gettext follows only the environment, which tests and compilers inherit."""
+    """Points click at our catalogue. Its own follows only the environment, which the user's tests inherit."""
     for name, module in list(sys.modules.items()):
         if name.startswith("click."):
             for attribute, function in (("_", translated), ("ngettext", _translated_count)):

@@ -87,7 +87,7 @@ def _statistics_rows(figures: Statistics) -> Rows:
     rows = [(say("wrong"), _wrong_count(figures))]
     non_finite = figures.nan + figures.inf
     if non_finite < figures.elements:
-        rows.append((say("finite error") if non_finite else say("error"), _error_sizes(figures)))
+        rows.append((say("finite error") if non_finite else say("error size"), _error_sizes(figures)))
     if figures.first_error:
         rows.append((say("first"), _first_error(figures.first_error)))
     if figures.spread:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from ...core.evidence import LineValue
 from ...core.finding import Finding, Location
+from ...core.suspicion import UNRELATED, LineScore
 from ..report.model import Report
 from .excerpts import source_lines
 
 _MOST_FILES = 4
 _WHOLE_FILE, _AROUND = 300, 3  # lines. Of a longer file, only those around the marked ones are listed.
 _MOST_VALUES = 2  # of one line
-# A line at the first distance or nearer gets the darkest of the shades in report.css, and one at the second none.
-_NEAREST, _FURTHEST, _SHADES = 0, 18, 3
+# The most suspect line gets the darkest of the shades in report.css, and one that is this much further gets none.
+_REACH, _SHADES = 24, 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class ListedLine:
 
 def source_listing(report: Report) -> dict[str, list[ListedLine]]:
     """Returns the files that have marked lines, that of the cause first."""
-    shades = {score.location: _shade(score.distance) for score in report.line_scores if _shade(score.distance)}
+    shades = _shades(report.line_scores)
     findings: dict[Location, list[Finding]] = defaultdict(list)
     values: dict[Location, list[LineValue]] = defaultdict(list)
     for finding in report.findings:
@@ -54,6 +55,8 @@ def source_listing(report: Report) -> dict[str, list[ListedLine]]:
     return listing
 
 
-def _shade(distance: int) -> int:
-    nearness = (_FURTHEST - distance) / (_FURTHEST - _NEAREST)
-    return max(0, min(_SHADES, round(_SHADES * nearness)))
+def _shades(scores: list[LineScore]) -> dict[Location, int]:
+    nearest = min((score.distance for score in scores), default=0)
+    related = (score for score in scores if score.distance < UNRELATED)
+    shades = {score.location: round(_SHADES * (1 - (score.distance - nearest) / _REACH) ** 3) for score in related}
+    return {place: shade for place, shade in shades.items() if shade > 0}

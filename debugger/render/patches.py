@@ -5,7 +5,7 @@ import textwrap
 
 from rich.text import Text
 
-from ...core.messages import NOTHING, Message, listed, say, say_count
+from ...core.messages import NOTHING, Message, listed, say, say_count, sentences
 from ..report.model import Report
 from ..report.words import word
 from .excerpts import patch_text
@@ -39,7 +39,10 @@ def print_short_patch(page: Page, report: Report) -> None:
     changed = _changed_lines(patch_text(report))
     files = listed(shown_path(report, file) for file in dict.fromkeys(file for file, _, _ in changed))
     page.heading(say("Patch (applied)") if report.applied else say("Patch"), files)
-    shown = changed[:_MOST_CHANGED_LINES]
+    shown = changed
+    if len(changed) > _MOST_CHANGED_LINES:  # which then do not speak for themselves
+        page.paragraph(sentences(*report.changes))
+        shown = changed[: _MOST_CHANGED_LINES // 2]
     code = textwrap.dedent("\n".join(line[1:].expandtabs(4) for _, _, line in shown)).split("\n")
     for (_, number, line), text in zip(shown, code, strict=True):
         page.verbatim(plain(f"  {line[0]}{number:>4} | {text}".rstrip(), _DIFF_STYLES[line[0]]))

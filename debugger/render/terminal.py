@@ -117,7 +117,8 @@ def _print_every_part(page: Page, report: Report, verbose: bool) -> None:
         print_finding(page, report, finding, heading_of(finding, bool(report.phases) and finding is causes[0]))
     if verbose or not (report.stress or report.analysis or report.experiments):
         print_case_table(page, report, verbose)
-    print_analysis(page, report)
+    if verbose or report.analysis or report.experiments:
+        print_analysis(page, report)
     print_lineage(page, report)
     print_phases(page, report)
     print_experiments(page, report)

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.cores import core_label
 from ...core.derivation import step_title
 from ...core.inspection import HOST, Beside, Snapshot
-from ...core.messages import Message, Template, listed, say, say_count, verbatim
+from ...core.messages import Message, Template, listed, say, say_count, sentences, verbatim
 from ..report.model import Report
 from ..report.values import Value, ranges_of
 from .findings import print_source, shown_place
@@ -17,10 +17,13 @@ _COLUMNS = 6
 _ROWS, _ROWS_IN_FULL = 4, 64
 _MOST_RANGES = 4
 _FITS = {
-    "stored": Template("It is what is stored. The expected output from {start}"),
-    "placed": Template("The reference's {step} from {start}"),
-    "found": Template("It has the values of the reference's {step} from {start}"),
-    "alike": Template("No step of the reference has these values. The most alike is {step} from {start}"),
+    "stored": Template("It is what the kernel stores, and belongs beside the expected output from {start}."),
+    "placed": Template("It belongs beside the reference's {step} from {start}."),
+    "found": Template("It lines up with the reference's {step} from {start}."),
+    "alike": Template(
+        "No step of the reference has these values, as is usual for a partial result. The most alike is {step} from "
+        "{start}."
+    ),
 }
 
 
@@ -29,7 +32,8 @@ def print_values(page: Page, report: Report, in_full: bool) -> None:
     for _, group in groupby(report.values, lambda value: value.snapshot.core):
         values = list(group)
         first = values[0]
-        page.heading(shown_place(report, first.location), _when(first, str(report.inspected_test)))
+        page.heading(shown_place(report, first.location))
+        page.paragraph(_when(first, str(report.inspected_test)))
         print_source(page, report, first.location, neighbours=1, colour="cyan")
         scalars = [value for value in values if value.snapshot.place == "scalar"]
         if scalars:
@@ -42,14 +46,10 @@ def print_values(page: Page, report: Report, in_full: bool) -> None:
 
 def _when(value: Value, test: str) -> Message:
     snapshot = value.snapshot
-    where = say("on the host") if snapshot.core == HOST else say("core {core}", core=core_label(snapshot.core))
-    return say(
-        "{where}, visit {visit} (of 0 to {last}), in {test}",
-        where=where,
-        visit=snapshot.visit,
-        last=value.visits - 1,
-        test=test.rpartition("/")[2],
-    )
+    parts = [say("on the host") if snapshot.core == HOST else say("core {core}", core=core_label(snapshot.core))]
+    if value.visits > 1:
+        parts.append(say("visit {visit} (the last is {last})", visit=snapshot.visit, last=value.visits - 1))
+    return listed([*parts, test.rpartition("/")[2]])
 
 
 def _scalar(snapshot: Snapshot) -> Message:
@@ -108,14 +108,10 @@ def _remarks(snapshot: Snapshot) -> list[Message]:
     if beside := snapshot.reference:
         source = _FITS[beside.fit](step=_title(beside), start=list(beside.start))
         if beside.differs.any():
-            remarks.append(
-                say("{source} differs (!) in {elements}.", source=source, elements=_elements(beside.differs))
-            )
+            outcome = say("Different (!): {elements}.", elements=_elements(beside.differs))
         else:
-            count = len(beside.values)
-            remarks.append(
-                say_count("{source}: {count} value matches.", "{source}: {count} values match.", count, source=source)
-            )
+            outcome = say_count("{count} value matches.", "All {count} values match.", len(beside.values))
+        remarks.append(sentences(source, outcome))
     if other := snapshot.found_at:
         remarks.append(say("These are the values of {step} from {start}.", step=_title(other), start=list(other.start)))
     return remarks

@@ -24,6 +24,10 @@ class Drawing:
     caption: Message
     rows: list[str | Message]  # their labels
     bars: list[Bar]
+    rows_per_label: int = 1  # so many share the height of one line
+
+    def bars_in(self, row: int) -> list[Bar]:
+        return [bar for bar in self.bars if bar.row == row]
 
 
 @dataclass

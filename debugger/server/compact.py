@@ -1,8 +1,11 @@
 """Shortens a report for an agent, to whom every token costs. It keeps all its keys, and still fits the schema."""
 
+import json
+
 from ..report.to_json import JsonObject
 
 _MOST = {"findings": 5, "cases": 12, "skipped": 5, "notes": 8, "rounding": 3, "lessons": 2, "outputs": 8}
+_MOST_DEBUGGED = 2  # cases
 _MOST_VALUES = 128
 _MOST_PRINTED = 2000  # characters
 _DIGITS = 4  # of an error figure
@@ -17,14 +20,14 @@ def compact(report: JsonObject) -> JsonObject:
     short["analysis"] = report["analysis"] and _figures(report["analysis"])
     short["probes"] = [probe for probe in report["probes"] if probe["matches"] is False][:1]
     short["values"] = [_first_values(value) for value in report["values"]]
+    if report["phases"]:  # `debug` has told which of the tests fail, and what they have in common
+        short["cases"] = [case for case in short["cases"] if case["outcome"] != "passed"][:_MOST_DEBUGGED]
     if report["verification"] == "verified":  # the evidence for a line matters no more
         short |= {"experiments": [], "contrasts": [], "provenance": None, "probes": [], "checklist": [], "phases": []}
     if (printed := report["printed"]) and len(printed["text"]) > _MOST_PRINTED:
         short["printed"] = printed | {"text": printed["text"][:_MOST_PRINTED], "complete": False}
     short |= {key: short[key][:most] for key, most in _MOST.items()}
-    shortened = [
-        key for key in report if short[key] != report[key] and (key != "cases" or len(report[key]) > _MOST[key])
-    ]
+    shortened = [key for key in report if len(json.dumps(short[key])) < len(json.dumps(report[key]))]
     short["cases"] = [case | {"outputs": [_rounded(output) for output in case["outputs"]]} for case in short["cases"]]
     return short | {"shortened": shortened}
 

@@ -68,7 +68,7 @@ class _ClientProgress(Progress):
 
 
 class ProjectServer:
-    """Offers the commands on one project. Calls take turns, so that each has the warm worker and the files to itself."""
+    """Offers the commands on one project. Calls take turns, so that each has the worker and the files to itself."""
 
     def __init__(self, session: Session, commands: Mapping[str, click.Command], defaults: Mapping[str, Any]) -> None:
         assert session.project is not None

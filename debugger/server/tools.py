@@ -1,4 +1,4 @@
-"""Makes a tool of a command. Its arguments are the command's own options, which click reads as it does a command line."""
+"""Makes a tool of a command. Its arguments are the command's own options, and click reads them."""
 
 import os
 import re

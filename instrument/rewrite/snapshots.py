@@ -126,7 +126,7 @@ def _is_called(node: Node) -> bool:
 
 
 def with_fields(program: Program, spot: Spot, name: str) -> list[str]:
-    """Returns the fields of a variable that is a structure of the user's, such as the tiling, or else the name alone."""
+    """Returns the fields of a variable that is a structure of the user's, such as the tiling, or else its name."""
     variable = program.visible(name, spot.marker)
     if variable is None or not (structure := program.type_of(variable).name):
         return [name]

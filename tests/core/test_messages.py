@@ -1,8 +1,7 @@
-import gettext
 import pickle
 
 import pytest
-from ascend_precision.core import messages
+from ascend_precision.core.language import worded_in
 from ascend_precision.core.messages import NOTHING, Template, listed, say, say_count, sentences, verbatim
 
 
@@ -44,11 +43,16 @@ def test_logic_cannot_read_a_message():
         _ = "crashed" in message
 
 
-def test_a_catalogue_gets_whole_templates_and_never_the_values(monkeypatch):
-    class Chinese(gettext.NullTranslations):
-        def gettext(self, message):
-            return {"{api} reads {name}.": "{name} 被 {api} 读取。", "x": "wrong"}.get(message, message)
+def test_a_message_is_worded_when_it_is_shown_and_its_values_are_not_translated():
+    message = say("Running the tests {where}", where=say("on the emulator"))
+    with worded_in("zh"):
+        assert "仿真器" in str(message) and "tests" not in str(message)
+        assert str(verbatim("on the emulator")) == "on the emulator"
+        assert {message: 1}[verbatim("Running the tests on the emulator")]
+    assert str(message) == "Running the tests on the emulator"
 
-    message = say("{api} reads {name}.", api="Add", name="x")
-    monkeypatch.setattr(messages, "_CATALOGUE", Chinese())
-    assert str(message) == "x 被 Add 读取。"
+
+def test_a_list_in_chinese_has_its_punctuation_unless_it_is_code():
+    with worded_in("zh"):
+        assert str(listed([say("on the emulator"), "x"])).endswith("\uff0cx")
+        assert str(listed(["x", 2])) == "x, 2"

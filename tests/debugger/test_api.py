@@ -10,8 +10,20 @@ from support.projects import FAULTS
 
 def test_the_public_names():
     functions, types = (
-        {"debug", "compare", "review"},
-        {"Diagnosis", "Comparison", "Review", "Finding", "Place", "Analysis"},
+        {"debug", "compare", "review", "verify", "stress", "inspect"},
+        {
+            "Diagnosis",
+            "Comparison",
+            "Review",
+            "Finding",
+            "Place",
+            "Analysis",
+            "Verification",
+            "Case",
+            "StressResult",
+            "Inspection",
+            "Value",
+        },
     )
     assert {name for name in dir(ap) if getattr(ap, name)} == functions | types
 

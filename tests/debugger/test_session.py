@@ -79,7 +79,7 @@ def test_what_cannot_be_checked_keeps_its_operator_and_loses_its_verdict(session
 )
 def test_any_other_error_is_no_verdict(session, temporary, error, reason):
     report = session.run(passing_until(error))
-    assert (report.exit_status, reason in str(report.reason)) == (2, True)
+    assert (report.status, reason in str(report.reason)) == ("not-checked", True)
 
 
 def test_ctrl_c_is_the_callers_and_the_session_stays_usable(session):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from .schema import validated
+
 ROOT = Path(__file__).parents[2]
 COMMAND = str(Path(sys.executable).with_name("ascend-precision"))
 
@@ -74,10 +76,10 @@ class Project:
         )
 
     def report(self, *words, **options):
-        """Returns the JSON object, with the exit status under "exit"."""
+        """Returns the JSON object, which must fit the schema, with the exit status under "exit"."""
         done = self.run(*words, "--json", **options)
         assert "Traceback" not in done.stderr
-        return json.loads(done.stdout, parse_constant=_refuse) | {"exit": done.returncode}
+        return validated(json.loads(done.stdout, parse_constant=_refuse)) | {"exit": done.returncode}
 
     def line(self, place):
         return (self.root / place["file"]).read_bytes().split(b"\n")[place["line"] - 1].decode(errors="replace")

@@ -85,7 +85,12 @@ class LiningUp:
             placing: self._agreement(placing[0], *map(np.concatenate, zip(*pairs, strict=True)))
             for placing, pairs in pooled.items()
         }
-        if matching := {placing: one for placing, one in agreements.items() if self._is_a_match(one)}:
+        matching = {
+            placing: agreement
+            for placing, agreement in agreements.items()
+            if self._is_a_match(agreement) or any(self._is_whole_match(placing[0], *pair) for pair in pooled[placing])
+        }
+        if matching:
             best = min(matching, key=lambda placing: (-round(matching[placing].share, 2), -len(own[placing])))
             return self._beside(got, best[0], own[best], "placed")
         if alike := {placing: one for placing, one in agreements.items() if _is_alike(one)}:
@@ -129,6 +134,10 @@ class LiningUp:
         if agreement.share == 1 and agreement.distinct and self._closeness == closeness_for(set()):
             return True  # in float32, one value is proof enough
         return agreement.share >= _MATCHING_SHARE and agreement.distinct >= _MATCHING_VALUES
+
+    def _is_whole_match(self, step: int, got: np.ndarray, wanted: np.ndarray) -> bool:
+        """Tells whether one visit alone shows that this is the line's step."""
+        return bool(self._matches(got, wanted, step).all()) and len(np.unique(got)) >= _FOUND_VALUES
 
     def _found(self, snapshot: Snapshot) -> Beside | None:
         """Searches every step for the values, as a stretch or, for a matrix, as a block that may be transposed."""
@@ -191,8 +200,11 @@ class LiningUp:
     def _beside(self, got: np.ndarray, step: int, indices: np.ndarray, fit: Fit) -> Beside:
         computed, values = self._steps[step], self._values[step][indices]
         start = np.unravel_index(indices[0], computed.values.shape or (1,))
+        is_its_result = computed.part_of and not any(
+            later.part_of == computed.part_of and step in later.operands for later in self._steps[step + 1 :]
+        )
         return Beside(
-            step=computed.name,
+            step=computed.part_of if is_its_result else computed.name,
             part_of=computed.part_of,
             is_input=computed.function is None,
             fit=fit,

@@ -4,6 +4,8 @@ Each chart is part of a run of the emulator, in the order in which it took place
 is a schedule that the kernel's own synchronisation allows.
 """
 
+from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 
 from ....core.cores import block_index, is_cube_beside_vectors
@@ -37,7 +39,16 @@ def draw_timelines(timelines: Timelines) -> list[Drawing]:
 
 
 def _placed(steps: list[Execution]) -> list[Execution]:
-    return [step for step in steps if step.site.location]
+    """Keeps the steps on the user's lines, and counts the visits of flags, which the engine does not."""
+    flags: Counter[tuple[int, int]] = Counter()
+    placed = []
+    for step in steps:
+        if step.api in CROSS_CORE_FLAGS:
+            flags[step.core, step.site.key] += 1
+            step = replace(step, visit=-flags[step.core, step.site.key])
+        if step.site.location:
+            placed.append(step)
+    return placed
 
 
 def _identity(step: Execution) -> tuple[int, int, int]:
@@ -80,17 +91,17 @@ def _first_swap(steps: list[Execution], turn: dict[tuple[int, int, int], int], r
     ends = [(race.other.key, race.site.key)]
     if race.kind is not PIPE_RACE:
         ends.append((race.site.key, race.other.key))
+    turns = [turn[_identity(step)] for step in steps]
     for earlier_key, later_key in ends:
-        pending: list[int] = []  # the earlier end's, of which each runs later than all before it
+        latest: list[int] = []  # places of the earlier end, of which each has its turn after all before it
         for place, step in enumerate(steps):
-            is_of_the_race = race.kind is not PIPE_RACE or step.core == race.core
-            if is_of_the_race and step.site.key == later_key and pending:
-                overtaken = (one for one in pending if turn[_identity(steps[one])] > turn[_identity(step)])
-                if turn[_identity(steps[pending[-1]])] > turn[_identity(step)]:
-                    return next(overtaken), place
-            if is_of_the_race and step.site.key == earlier_key:
-                if not pending or turn[_identity(step)] > turn[_identity(steps[pending[-1]])]:
-                    pending.append(place)
+            if race.kind is PIPE_RACE and step.core != race.core:
+                continue
+            has_overtaken = bool(latest) and turns[latest[-1]] > turns[place]
+            if step.site.key == later_key and has_overtaken:
+                return next(one for one in latest if turns[one] > turns[place]), place
+            if step.site.key == earlier_key and not has_overtaken:
+                latest.append(place)
     return None
 
 
@@ -123,7 +134,7 @@ def _draw(
                 start=column / len(steps),
                 width=_FILLED / len(steps),
                 style=style,
-                label=f"{step.api} :{line}" if is_labelled else label,
+                label=f"{step.api.removeprefix('CrossCore')} :{line}" if is_labelled else label,
                 title=say("{api}, line {line}", api=step.api, line=line),
             )
         )

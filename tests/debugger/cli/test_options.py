@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 import pytest
+from ascend_precision.core.messages import say
 from ascend_precision.debugger.cli import dispatch
 from ascend_precision.debugger.cli.options import parse_shape
 from ascend_precision.debugger.commands.all_operators import DebugAllRequest
 from ascend_precision.debugger.commands.debug.command import DebugOptions, DebugRequest
-from ascend_precision.debugger.report.model import Report
-from ascend_precision.debugger.target.command_lines import command_line
+from ascend_precision.debugger.target.command_lines import next_step
 from ascend_precision.debugger.target.options import Target
 
 
@@ -18,7 +18,7 @@ from ascend_precision.debugger.target.options import Target
 def request_of(monkeypatch):
     """Returns the request that a command line makes, which is not performed."""
     asked = []
-    monkeypatch.setattr(dispatch, "_ask", lambda request, **_: asked.append(request) or Report(None))
+    monkeypatch.setattr(dispatch, "perform", lambda request, output, worker: asked.append(request))
 
     def parse(line):
         dispatch.cli(shlex.split(line), standalone_mode=False)
@@ -41,8 +41,8 @@ def test_a_suggested_command_line_gives_the_same_target_back(request_of):
         input=("float16[8,4]", "int32[8]:0..9"),
         define=("A=1",),
     )
-    line = command_line(target, "debug", target.op, "--apply")
-    assert request_of(line.removeprefix("ascend-precision ")) == DebugRequest(target, DebugOptions(apply=True))
+    _, *words = next_step(say("Apply it"), target, "debug", target.op, "--apply").command
+    assert request_of(shlex.join(words)) == DebugRequest(target, DebugOptions(apply=True))
 
 
 def test_each_operator_of_a_batch_gets_the_options_of_debug(request_of):
@@ -51,7 +51,18 @@ def test_each_operator_of_a_batch_gets_the_options_of_debug(request_of):
     assert request_of(shlex.join(["debug", *request.options.words()])).options == request.options
 
 
-@pytest.mark.parametrize("line", ["verify --jobs 2", "instrument --log x --remove", "compare a b --dtype float17"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "verify --jobs 2",
+        "instrument --log x --remove",
+        "compare a b --dtype float17",
+        "debug --watch --apply",
+        "verify --all --format markdown",
+        "inspect op",
+        "verify --lang fr",
+    ],
+)
 def test_options_that_cannot_be_meant_are_refused(request_of, line):
     with pytest.raises(click.UsageError):
         request_of(line)

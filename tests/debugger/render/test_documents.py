@@ -5,18 +5,20 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from ascend_precision.core.case import CaseCode
+from ascend_precision.core.case import CaseCode, TensorInfo
 from ascend_precision.core.evidence import Experiment, ProbeResult
 from ascend_precision.core.finding import Finding, Location
 from ascend_precision.core.kinds.tiling import GM_OFFSET
 from ascend_precision.core.messages import say, verbatim
 from ascend_precision.core.operator import Operator
+from ascend_precision.core.statistics import ComparedOutput, ErrorFigures
 from ascend_precision.core.tolerance import Tolerance
-from ascend_precision.debugger.render.batch import junit_xml
 from ascend_precision.debugger.render.case_file import render_case
-from ascend_precision.debugger.render.documents import html_report, markdown_report
+from ascend_precision.debugger.render.documents import html_report, markdown_report, verification_report
+from ascend_precision.debugger.render.junit import batch_junit, report_junit
 from ascend_precision.debugger.render.sarif import sarif_log
 from ascend_precision.debugger.report.batch import OperatorResult
+from ascend_precision.debugger.report.cases import CaseResult, Printed
 from ascend_precision.debugger.report.model import PhaseRun, Report
 from ascend_precision.debugger.report.to_json import report_json
 from bs4 import BeautifulSoup
@@ -73,10 +75,10 @@ def test_the_users_text_stays_text_in_every_part(page_of):
 
 
 def test_sarif_escapes_what_it_would_read_as_a_placeholder_or_a_link():
-    finding = Finding(GM_OFFSET, "warning", Location("a b/k.cpp", 7), verbatim("Use {n} in x[i](j)."), rule="r")
-    (run,) = sarif_log(Report("op", findings=[finding], notes=[say("A note.")]))["runs"]
+    finding = Finding(GM_OFFSET, "warning", Location("a b/k.cpp", 7), verbatim("Use {n} in x[i](j)."), rule="zero-tail")
+    (run,) = sarif_log([report_json(Report("op", "pass", findings=[finding], notes=[say("A note.")]))])["runs"]
     (result,) = run["results"]
-    assert (result["ruleId"], result["level"]) == ("r", "warning")
+    assert (result["ruleId"], result["level"]) == ("zero-tail", "warning")
     assert result["message"] == {"text": r"Use {{n}} in x\[i\](j)."}
     place = result["locations"][0]["physicalLocation"]
     assert (place["artifactLocation"]["uri"], place["region"]) == ("a%20b/k.cpp", {"startLine": 7})
@@ -91,13 +93,59 @@ def test_in_junit_what_is_not_checked_is_an_error_and_not_a_skip():
         Report("c", reason=say("No test.\nAdd one.")),
     )
     results = [OperatorResult(report.operator, "ops", "key", 1.5, report_json(report)) for report in reports]
-    (suite,) = ElementTree.fromstring(junit_xml("verify", results))
+    (suite,) = ElementTree.fromstring(batch_junit("verify", results))
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
     assert [[(child.tag, child.get("message")) for child in case] for case in suite] == [
         [],
         [("failure", f"{at(2)}: Wrong <?>.")],
         [("error", "No test.")],
     ]
+
+
+CASES = [
+    CaseResult("t.py::test_a[8]", "passed", None, (), []),
+    CaseResult("t.py::test_a[9]", "failed", verbatim("Not close.\nAt 8."), (), []),
+    CaseResult("t.py::test_b", "broken", verbatim("No such file."), (), []),
+    CaseResult("t.py::test_c", "skipped", verbatim("Slow."), (), []),
+]
+
+
+@pytest.mark.parametrize(
+    ("status", "tags"),
+    [("fail", ["failure", None, "failure", "error", "skipped"]), ("fixed", [None])],
+)
+def test_junit_has_the_verdict_and_each_test(status, tags):
+    (suite,) = ElementTree.fromstring(report_junit("debug", report_json(patched_report(status=status, cases=CASES))))
+    assert [next((child.tag for child in case), None) for case in suite] == tags
+    assert suite.get("failures") == str(tags.count("failure"))
+
+
+def test_sarif_never_shows_a_failure_or_a_lack_of_verdict_as_clean():
+    def run_of(**fields):
+        return sarif_log([report_json(patched_report(cases=CASES, **fields))])["runs"][0]
+
+    (placed,) = run_of()["results"]
+    assert placed["ruleId"] in {rule["id"] for rule in run_of()["tool"]["driver"]["rules"]}
+    (unplaced,) = run_of(findings=[])["results"]
+    assert (unplaced["level"], unplaced["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]) == (
+        "error",
+        "t.py",
+    )
+    assert run_of(status="not-checked", reason=say("No test."))["invocations"][0]["executionSuccessful"] is False
+    assert run_of(status="fixed")["results"] == []
+
+
+def test_the_table_of_cases_keeps_the_users_text_as_text():
+    output = ComparedOutput(
+        None, (TensorInfo((4,), "float16"),), "float16", 4, 1, ErrorFigures(0.5, 0.25, 2.0, 0.125, 0)
+    )
+    case = CaseResult(f"t.py::{HOSTILE}|x", "failed", verbatim(HOSTILE), output.inputs, [output])
+    report = patched_report(cases=[case], printed=Printed("t.py", HOSTILE, True))
+    page = BeautifulSoup(MarkdownIt("gfm-like", {"linkify": False}).render(verification_report(report)), "html.parser")
+    cells = [cell.text for cell in page.find_all("td")]
+    assert cells == [f"{HOSTILE}|x", "float16[4]", "failed", "1.25e-01", "2.00e+00", "5.00e-01", "1/4"]
+    assert (page.find("script"), "Nothing here has run on an NPU." in page.text) == (None, True)
+    assert BeautifulSoup(html_report(report), "html.parser").find("script") is None
 
 
 CODE = CaseCode(

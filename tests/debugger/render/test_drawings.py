@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 from ascend_precision.core.chips import find_chip
-from ascend_precision.core.evidence import Evidence
+from ascend_precision.core.evidence import Evidence, Timelines
 from ascend_precision.core.kinds.memory import UB_OVER_CAPACITY, UB_OVERRUN
 from ascend_precision.core.kinds.ordering import PIPE_RACE
 from ascend_precision.core.pipes import Pipe
 from ascend_precision.core.tolerance import Tolerance
-from ascend_precision.core.trace import Buffer, Hazard, Instruction, Placement, Site, Transfer
+from ascend_precision.core.trace import Buffer, Execution, Hazard, Placement, Site, Transfer
 from ascend_precision.debugger.render.documents import html_report
 from ascend_precision.debugger.render.drawings import add_drawings
+from ascend_precision.debugger.render.drawings.timelines import draw_timelines
 from ascend_precision.debugger.report.drawings import Drawings
 from support.reports import at, patched_report
 from support.scripted_backend import KERNEL, case_of, failing, launch_of, program_of
@@ -59,17 +60,42 @@ def test_the_error_map_has_a_row_for_each_core_and_shades_the_wrong_tile():
     assert drawn(launch, actual=expected, expected=expected).errors is None
 
 
-def test_a_race_is_drawn_as_written_and_with_its_first_instruction_late():
-    load, compute = site(3), site(4)
-    steps = [
-        Instruction(load, "DataCopy", Pipe.MTE2, "float32", 1, False, ()),
-        Instruction(compute, "Abs", Pipe.V, "float32", 1, False, ()),
-    ]
-    drawings = drawn(launch_of(hazard(PIPE_RACE, compute, load, {"from": "MTE2", "to": "V"}), instructions=steps))
-    orders = [[bar.label for bar in sorted(chart.bars, key=lambda bar: bar.start)] for chart in drawings.race]
-    assert orders == [["DataCopy :3", "Abs :4"], ["Abs :4", "DataCopy :3"]]
-    assert drawings.race[0].rows == ["MTE2", "V"]
-    assert "with no MTE2_V to hold the V pipe back" in html_report(patched_report(drawings=drawings))
+def test_a_matrix_is_drawn_by_rows_and_columns():
+    expected = np.ones((4, 8), np.float32)
+    actual = expected.copy()
+    actual[2, 6:] = 0
+    errors = drawn(launch_of(), actual=actual, expected=expected).errors
+    assert errors.rows == ["0", "1", "2", "3"]
+    assert [(bar.row, bar.start, bar.width) for bar in errors.bars if bar.style != "shade0"] == [(2, 0.75, 0.25)]
+
+
+LOAD, COMPUTE, STORE = site(3), site(4), site(5)
+
+
+def steps(*visits):
+    names = {LOAD: ("DataCopy", Pipe.MTE2), COMPUTE: ("Abs", Pipe.V), STORE: ("DataCopy", Pipe.MTE3)}
+    return [Execution(at, names[at][0], 0, names[at][1], visit) for at, visit in visits]
+
+
+def orders(charts):
+    return [[bar.label for bar in sorted(chart.bars, key=lambda bar: bar.start)] for chart in charts]
+
+
+def test_a_race_is_drawn_in_the_two_orders_that_were_run():
+    """The next load overtakes the vector call, and the store that waits for that call stays behind it."""
+    in_order = steps((LOAD, 0), (COMPUTE, 0), (STORE, 0), (LOAD, 1), (COMPUTE, 1), (STORE, 1))
+    turned = steps((LOAD, 0), (LOAD, 1), (COMPUTE, 0), (STORE, 0), (COMPUTE, 1), (STORE, 1))
+    charts = draw_timelines(Timelines(in_order, hazard(PIPE_RACE, LOAD, COMPUTE, {"from": "V", "to": "MTE2"}), turned))
+    assert orders(charts) == [["Abs :4", "DataCopy :5", "DataCopy :3"], ["DataCopy :3", "Abs :4", "DataCopy :5"]]
+    assert charts[0].rows == ["MTE2", "V", "MTE3"]
+    assert "with no V_MTE2 to hold the MTE2 pipe back" in html_report(
+        patched_report(drawings=Drawings(timelines=charts))
+    )
+
+
+def test_no_order_is_drawn_that_was_not_run():
+    in_order = steps((LOAD, 0), (COMPUTE, 0))
+    assert draw_timelines(Timelines(in_order, hazard(PIPE_RACE, COMPUTE, LOAD, {}), in_order)) == []
 
 
 def test_an_overrun_is_drawn_from_its_own_buffer_into_the_next():

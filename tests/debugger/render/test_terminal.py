@@ -7,7 +7,7 @@ from ascend_precision.core.messages import say, verbatim
 from ascend_precision.debugger.commands.compare import CompareRequest
 from ascend_precision.debugger.render.listings import print_cases
 from ascend_precision.debugger.render.terminal import print_report
-from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.report.model import NextStep, PhaseRun, Report
 from ascend_precision.debugger.session import Session
 from support.projects import FAULTS
 from support.reports import HOSTILE, finding_of, patched_report
@@ -16,27 +16,53 @@ from support.scripted_backend import KERNEL
 
 @pytest.fixture
 def printed(capsys):
-    def show(report):
-        print_report(report)
+    def show(report, verbose=False):
+        print_report(report, verbose)
         return capsys.readouterr().out
 
     return show
 
 
-def test_the_verdict_comes_first_then_the_line_then_the_patch(printed):
-    text = printed(patched_report(next_step=say("Apply it.")))
+def in_this_order(parts, text):
+    places = [text.index(part) for part in parts]
+    return places[0] == 0 and places == sorted(places)
+
+
+def debugged(**fields):
+    steps = [NextStep(("ascend-precision", "debug", "my op"), say("Apply it"))]
+    return patched_report(phases=[PhaseRun(1, "repair", True, say("9 tried"))], next_steps=steps, **fields)
+
+
+def test_one_screen_has_the_verdict_the_line_the_patch_two_lessons_and_the_next_step(printed):
+    text = printed(debugged(lessons=[verbatim(f"Lesson {number}.") for number in range(5)]))
     parts = [
         "FAIL  op: fails 1 of 2 tests on the emulator\n",
-        "Cause  (gm-offset)\n",
-        f"  {KERNEL}:2\n",
+        "Cause, confirmed by changing it and running again  (gm-offset)\n",
+        f"{KERNEL}:2: error: ",
         "  >   2 |     Copy(x[tile]);",
-        "\n+    Copy(x[tile * length]);",
-        "Verification  existing-tests-only\n",
-        "  other values  not checked: no reference\n",
-        "\nApply it.\n",
+        "  +   2 | Copy(x[tile * length]);",
+        "Verification  existing-tests-only: the tests pass; not checked: other values",
+        "Lesson 1.",
+        "\nApply it: ascend-precision debug 'my op'\n",
     ]
-    places = [text.index(part) for part in parts]
-    assert (places[0], places) == (0, sorted(places))
+    assert in_this_order(parts, text)
+    assert "Lesson 2." not in text and "Phases" not in text
+
+
+def test_an_unconfirmed_line_with_no_patch_says_both(printed):
+    text = printed(debugged(findings=[finding_of(FORMULA, 2)], patched=None, changes=[], verification="none"))
+    assert "Likeliest cause, not confirmed" in text and "No patch  9 tried" in text
+
+
+def test_verbose_adds_the_phases_the_diff_and_every_check(printed):
+    parts = ["FAIL", "Cause", "Phases", "\n+    Copy(x[tile * length]);", "  other values  not checked: no reference\n"]
+    assert in_this_order(parts, printed(debugged(), verbose=True))
+
+
+def test_a_place_is_given_from_the_current_folder(printed, tmp_path, monkeypatch):
+    (tmp_path / "build").mkdir()
+    monkeypatch.chdir(tmp_path / "build")
+    assert f"\n../{KERNEL}:2: error" in printed(debugged(project=tmp_path))
 
 
 def test_what_is_not_checked_gives_only_its_reason_on_standard_error(capsys):
