@@ -65,6 +65,7 @@ docs: $(VENV)/installed
 	$(BIN)/python docs/generate_api.py > docs/api.md
 	$(BIN)/python docs/generate_options.py
 	$(BIN)/python docs/generate_checks.py
+	$(BIN)/python docs/generate_catalogue.py
 
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/turnaround.py

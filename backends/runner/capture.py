@@ -106,7 +106,7 @@ def _unpack(path: Path) -> Capture:
         if index["format"] != FORMAT:
             raise NotChecked(
                 say(
-                    "{path} has format {version}, which is newer than this version. Upgrade it.",
+                    "{path} has format {version}, which is newer than this version. Upgrade ascend-precision.",
                     path=path,
                     version=index["format"],
                 )

@@ -97,7 +97,7 @@ def _read_record(path: Path) -> list[FileChanges]:
         if stored["format"] != _RECORD_FORMAT:
             raise NotChecked(
                 say(
-                    "{file} has format {format}, which is newer than this version. Upgrade it.",
+                    "{file} has format {format}, which is newer than this version. Upgrade ascend-precision.",
                     file=path,
                     format=stored["format"],
                 )

@@ -141,14 +141,14 @@ def _describe_fewest_failing(setting: _CoreSetting, baseline: Outcome) -> Messag
     writes = run.writes()
     if writes is None:
         if is_fewest:
-            return say("The fewest that fail are {cores}.", cores=run.blocks)
-        return say("It fails on {cores}.", cores=run.blocks)
+            return say("The smallest count of cores that fails is {cores}.", cores=run.blocks)
+        return say("It fails with a count of {cores}.", cores=run.blocks)
     stores = _describe_stores(writes)
     if not writes.is_traced:
         stores = say("by the source's arithmetic, {stores}", stores=stores)
     if is_fewest:
-        return say("The fewest that fail are {cores}: {stores}.", cores=run.blocks, stores=stores)
-    return say("It fails on {cores}: {stores}.", cores=run.blocks, stores=stores)
+        return say("The smallest count of cores that fails is {cores}: {stores}.", cores=run.blocks, stores=stores)
+    return say("It fails with a count of {cores}: {stores}.", cores=run.blocks, stores=stores)
 
 
 def _describe_stores(writes: Writes) -> Message:

@@ -65,7 +65,7 @@ def test_each_request_reads_the_sessions_project_anew(session, project):
 
 def test_what_cannot_be_checked_keeps_its_operator_and_loses_its_verdict(session):
     report = session.run(passing_until(NotChecked(say("No test."))))
-    assert (report.operator, report.exit_status, str(report.reason)) == ("op", 2, "No test.")
+    assert (report.operator, report.status, str(report.reason)) == ("op", "not-checked", "No test.")
 
 
 @pytest.mark.parametrize(

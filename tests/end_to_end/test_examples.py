@@ -28,7 +28,7 @@ CONCLUSIONS = {
     "gm-offset-error": "output element 1024 is made from element 1 of `gate`",
     "fp16-no-upcast": "some values round badly",
     "tail-tile-misalign": "The smallest shape that fails in this way is [1]",
-    "multicore-tiling-overlap": "The fewest that fail are 3: cores 0 and 1 both write",
+    "multicore-tiling-overlap": "The smallest count of cores that fails is 3: cores 0 and 1 both write",
     "async-sync-missing": "the event MTE3_V",
 }
 VARIABLES = [

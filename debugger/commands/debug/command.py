@@ -148,6 +148,8 @@ def _steps_without_a_patch(report: Report, target: Target, backend: Backend) -> 
     name = backend.operator.name
     if report.status != "fail":
         return stress_steps(target, backend)
+    if not report.findings:
+        return []
     cause = report.findings[0]
     if cause.kind in (OUTPUT_SHAPE, OUTPUT_TYPE):
         return [next_step(say("Make the output and the test agree, then"), target, "debug", name)]

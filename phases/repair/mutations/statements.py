@@ -100,7 +100,7 @@ def _moving(statement: Node, move: _Move, kind: Kind, *, is_next: bool) -> Mutat
 
 
 def _describe_move(statement: Node, move: _Move) -> Wording:
-    code, line = statement.code, move.beside.location.line
+    code, line = statement.code, move.beside.lines[-1 if move.is_after else 0].line
     if move.is_after:
         return Wording(say("`{code}` belongs after line {line}", code=code, line=line), say("Move it there."))
     return Wording(say("`{code}` belongs before line {line}", code=code, line=line), say("Move it there."))

@@ -1,6 +1,6 @@
 """Host and kernel each define a constant of one name, with different values.
 
-The host then sizes tiles for something else than the kernel does. Define it once, in a header that both
+The host then sizes tiles by one value, and the kernel by another. Define it once, in a header that both
 include. Constants in different scopes of one side, which need not agree, are not flagged.
 """
 

@@ -1,4 +1,4 @@
-"""The kernel's calls compute something else than the design's formula or the test's reference.
+"""The kernel's calls compute something other than the design's formula or the test's reference.
 
 The formula is read off a dry run, and both are evaluated on sample rows. If changing one call makes them
 agree, that call is blamed. Any algebraically equal form passes.

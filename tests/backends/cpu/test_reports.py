@@ -41,6 +41,7 @@ def report(**fields):
         "instructions": [],
         "buffers": [],
         "written": [],
+        "timeline": [],
         "stores_again": False,
     } | fields
 

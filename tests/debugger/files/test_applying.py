@@ -69,7 +69,7 @@ def test_a_disk_that_fills_halfway_leaves_no_change_and_no_record(operator, monk
 @pytest.mark.parametrize(
     ("record", "remedy"),
     [
-        ('{"format": 2}', "Upgrade it"),
+        ('{"format": 2}', "Upgrade ascend-precision"),
         ('{"format": 1, "patc', "Move it away"),
         ('{"format": 1, "patches": [{"before": {"a.cpp": "!"}, "after": {"a.cpp": ""}}]}', "Move it away"),
         ('{"format": 1, "patches": [{"before": {}, "after": {"a.cpp": ""}}]}', "Move it away"),

@@ -16,6 +16,7 @@ from ascend_precision.debugger.commands.stress import conclude
 from ascend_precision.debugger.render.page import Page
 from ascend_precision.debugger.render.stress import print_stress
 from ascend_precision.debugger.report.model import Report
+from ascend_precision.debugger.report.to_json import report_json
 from ascend_precision.debugger.stress import run as run_module
 from ascend_precision.debugger.stress.checks import CHECKS
 from ascend_precision.debugger.stress.examples import choose_tests
@@ -118,7 +119,7 @@ def eventful():
 
 
 def test_the_json_has_the_documented_keys(eventful):
-    report = json.loads(json.dumps(eventful.to_json()))
+    report = json.loads(json.dumps(report_json(Report("op", "fail", stress=eventful))))["stress"]
     assert set(report) == {"seed", "budget", "device", "checks", "failures", "dtypes", "stability"}
     assert set(report["checks"][0]) == {"name", "state", "detail", "calls", "is_complete"}
     assert set(report["dtypes"][0]) == {"dtypes", "result", "ulps", "detail"}
@@ -130,7 +131,7 @@ def test_the_json_has_the_documented_keys(eventful):
 
 
 def test_the_terminal_shows_failures_types_and_sizes(eventful, capsys):
-    print_stress(Page(), eventful)
+    print_stress(Page(), Report("op", "fail", stress=eventful))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "Error (stability: size-limit)" in lines
     assert "i8" + " WRONG" * 10 in lines

@@ -190,7 +190,7 @@ def test_only_a_proved_patch_is_written(tmp_path, verification, by_trial, apply,
     settle_patch(report, Target(), backend, apply)
     assert ((tmp_path / "project" / KERNEL).read_text() != FILES[KERNEL]) == is_written
     assert (report.status, report.applied) == ("fixed" if is_written else "fail", is_written)
-    assert bool(report.notes) == (apply and not is_written)
+    assert any("was not applied" in str(note) for note in report.notes) == (apply and not is_written)
 
 
 def test_a_written_patch_is_no_pass_while_a_test_gives_no_verdict():
