@@ -7,7 +7,8 @@ that makes output for someone changes the language, and only for its own thread.
 import gettext
 import os
 import re
-from collections.abc import Iterator
+import string
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -22,6 +23,10 @@ LANGUAGES = (ENGLISH, CHINESE)
 _LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")  # in gettext's order
 # A fenced block, or else a paragraph.
 _BLOCK = re.compile(r"(?ms)^```.*?^```$|^\S.*?(?=\n\n|\n?\Z)")
+# A zero byte marks where a value meets its sentence. Chinese has a space there only beside Latin letters and digits.
+_HAN, _STOP, _LATIN = r"[\u4e00-\u9fff]", r"[\u3000-\u303f\uff00-\uffef]", r"[0-9A-Za-z]"
+_NO_SPACE = re.compile(rf"(?<={_HAN})(?: \0|\0 )(?={_HAN}|{_STOP})|(?<={_STOP})(?: \0|\0 )")
+_SPACE = re.compile(rf"(?<={_HAN})\0(?={_LATIN})|(?<={_LATIN})\0(?={_HAN})")
 
 _current: ContextVar[str] = ContextVar("language", default=ENGLISH)
 
@@ -72,6 +77,16 @@ def _catalogue_of(language: str) -> gettext.NullTranslations:
 def translated(text: str) -> str:
     """Returns fixed text, such as an option's help, in the current language."""
     return text and catalogue().gettext(text)  # gettext keeps its catalogue's header under the empty string
+
+
+def filled(template: str, values: Mapping[str, object]) -> str:
+    """Puts the values into a template. A translator cannot know whether one is Chinese, so its spaces are set here."""
+    if template.isascii():
+        return template.format(**values)
+    parts = []
+    for words, name, spec, _ in string.Formatter().parse(template):
+        parts += [words] if name is None else [words, f"\0{values[name]:{spec}}\0"]
+    return _SPACE.sub(" ", _NO_SPACE.sub("", "".join(parts))).replace("\0", "")
 
 
 def paragraphs_of(document: str) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any
 
-from .language import ENGLISH, catalogue, current_language, translated, worded_in
+from .language import ENGLISH, catalogue, current_language, filled, translated, worded_in
 
 # What stands between the items of a list that has words of another language in it.
 SEPARATORS = (", ", "; ", " ")
@@ -30,7 +30,7 @@ class Message:
             template = catalogue().ngettext(self._template, self._plural, self._values["count"])
         else:
             template = translated(self._template)
-        return template.format(**self._values)
+        return filled(template, self._values)
 
     def _in_english(self) -> str:
         if current_language() == ENGLISH:

@@ -159,7 +159,7 @@ def _names(**argument: object) -> tuple[str, ...]:
     for item in items:
         if not isinstance(item, str):
             raise NotChecked(say("{name} must be a string, not {type}.", name=name, type=type(item).__name__))
-    return items
+    return tuple(map(str, items))
 
 
 def _require_seconds(**arguments: float | None) -> None:

@@ -37,8 +37,9 @@ _OF_CLICK: tuple[Id, ...] = (
     *("Usage:", "Options", "Commands", "Show this message and exit.", "default: {default}", "required"),
     *("Error: {message}", "Try '{command} {option}' for help.", "Missing command.", "Missing argument"),
     *("Missing option", "No such command {name!r}.", "No such option {name!r}.", "No such option: {name}"),
-    *("Invalid value for {param_hint}: {message}", "Invalid value: {message}", "Option {name!r} does not take a value."),
-    *("{value!r} is not a valid {number_type}.", "{value} is not in the range {range}."),
+    *("Invalid value for {param_hint}: {message}", "Invalid value: {message}"),
+    *("Option {name!r} does not take a value.", "{value!r} is not a valid {number_type}."),
+    "{value} is not in the range {range}.",
     ("Got unexpected extra argument ({args})", "Got unexpected extra arguments ({args})"),
     ("Option {name!r} requires an argument.", "Option {name!r} requires {nargs} arguments."),
     ("{value!r} is not {choice}.", "{value!r} is not one of {choices}."),
@@ -127,7 +128,8 @@ def update() -> None:
     for text in translations:
         catalogue.delete(text if isinstance(text, str) else text[0])
     for text, path in messages().items():
-        message = catalogue.add(text, translations.get(text, "" if isinstance(text, str) else ("",)), auto_comments=[path])
+        translation = translations.get(text, "" if isinstance(text, str) else ("",))
+        message = catalogue.add(text, translation, auto_comments=[path])
         message.flags.clear()  # Babel takes "100% of" for a format of printf
     with PO_FILE.open("wb") as stream:
         pofile.write_po(stream, catalogue, width=None)

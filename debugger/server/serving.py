@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -98,10 +99,9 @@ class ProjectServer:
             if not cancellation.is_cancelled:
                 asyncio.run_coroutine_threadsafe(context.session.report_progress(number, None, message), loop)
 
+        answer = partial(self._answer, call.name, arguments, _ClientProgress(send), cancellation)
         try:
-            report = await anyio.to_thread.run_sync(
-                self._answer, call.name, arguments, _ClientProgress(send), cancellation, abandon_on_cancel=True
-            )
+            report = await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)
         except BaseException:  # the client has cancelled the call, or has gone
             cancellation.cancel()
             raise

@@ -5,7 +5,7 @@ import runpy
 import string
 
 import pytest
-from ascend_precision.core.language import Preference, paragraphs_of
+from ascend_precision.core.language import Preference, filled, paragraphs_of
 from support.projects import ROOT
 
 TOOL = runpy.run_path(str(ROOT / "docs/generate_catalogue.py"))
@@ -71,3 +71,17 @@ def test_prose_follows_the_locale_and_json_only_the_option(monkeypatch, environm
     preference = Preference()
     preference.choose(given)
     assert (preference.prose, preference.json) == (prose, json)
+
+
+@pytest.mark.parametrize(
+    ("template", "value", "sentence"),
+    [
+        ("写出是 {value} 的", "核 47", "写出是核 47 的"),
+        ("写出是{value}的", "GM", "写出是 GM 的"),
+        ("写出是 {value} 的", "文件 名.cpp 一", "写出是文件 名.cpp 一的"),
+        ("误差 {value:.1f}。", 0.25, "误差 0.2。"),
+        ("It is {value} here", "核", "It is 核 here"),
+    ],
+)
+def test_a_value_gets_a_space_only_between_chinese_and_latin(template, value, sentence):
+    assert filled(template, {"value": value}) == sentence

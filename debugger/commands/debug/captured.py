@@ -1,6 +1,5 @@
 """`debug --case`: holds the emulator against a case that was captured on a device."""
 
-
 import numpy as np
 
 from ....backends.runner.capture import Capture
