@@ -130,6 +130,8 @@ def with_fields(program: Program, spot: Spot, name: str) -> list[str]:
     variable = program.visible(name, spot.marker)
     if variable is None or not (structure := program.type_of(variable).name):
         return [name]
+    if any((function.owner, function.name) == (structure, "data") for function in program.functions.values()):
+        return [name]  # it holds elements, as a tile does
     access = "->" if program.category(variable) == "pointer" else "."
     return [f"{name}{access}{field.name}" for field in program.members_of(structure)] or [name]
 

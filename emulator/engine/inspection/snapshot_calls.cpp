@@ -115,7 +115,7 @@ void snapshot_tensor(int32_t number, const Element& first, uint64_t count) {
 }
 
 // A pointer into UB reaches to the end of the buffer in which it lies.
-void snapshot_pointer(int32_t number, const char* type_name, const volatile void* pointer, uint64_t count) {
+void snapshot_pointer(int32_t number, const char* type_name, const volatile void* pointer) {
     const Type type = type_named(type_name);
     const uint64_t address = real_address(reinterpret_cast<uint64_t>(pointer));
     if (type == Type::None) return snapshot_numbers(number, nullptr, nullptr, 0);
@@ -125,11 +125,28 @@ void snapshot_pointer(int32_t number, const char* type_name, const volatile void
         const uint64_t offset = address - reinterpret_cast<uint64_t>(core.memories.own_base_of(space));
         if (offset >= core.memories[space].size()) continue;
         const auto* slot = space == Space::UB ? core.buffers.find_slot(core.buffers.slot_at({offset, 1})) : nullptr;
-        if (slot && !count) count = count_within(slot->region().end() - offset, type, 0);
+        const uint64_t count = slot ? count_within(slot->region().end() - offset, type, 0) : 0;
         return snapshot_local(number, {offset, type, space}, count);
     }
     if (const Allocation owner = allocation_near(address); address - owner.base < owner.bytes)
-        return snapshot_global(number, type, address, count);
+        return snapshot_global(number, type, address, 0);
+    snapshot_numbers(number, nullptr, nullptr, 0);
+}
+
+void snapshot_tile(int32_t number, const char* type_name, const char* memory, const volatile void* pointer,
+                   int64_t rows, int64_t columns, bool is_row_major) {
+    const Type type = type_named(type_name);
+    for (int index = 0; type != Type::None && is_on_core() && index < index_of(Space::Hidden); ++index) {
+        const auto space = static_cast<Space>(index);
+        if (std::strcmp(memory, name_of(space)) != 0) continue;
+        uint64_t address = real_address(reinterpret_cast<uint64_t>(pointer));
+        if (address >= kCoreMemoryBytes)
+            address -= reinterpret_cast<uint64_t>(Core::here().memories.own_base_of(space));
+        if (!Core::here().traits.has(space)) return;  // the line is for the other kind of core
+        snapshot_local(number, {address, type, space}, rows * columns);
+        if (is_row_major) Inspection::current.snapshots.back().shape = {rows, columns};
+        return;
+    }
     snapshot_numbers(number, nullptr, nullptr, 0);
 }
 

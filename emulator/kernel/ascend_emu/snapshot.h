@@ -21,10 +21,12 @@ void end_visit();
 // Each of these takes the number of an expression. A type goes by its name in numpy or in ATen.
 // With no type, the expression is nothing that can be shown.
 void snapshot_numbers(int32_t number, const char* type, const void* first, uint64_t count, bool is_scalar = false);
-void snapshot_shape(const int64_t* sizes, uint64_t axes);  // of the numbers that were given last
-// In these two, a count of 0 is unknown.
-void snapshot_tensor(int32_t number, const Element& first, uint64_t count);
-void snapshot_pointer(int32_t number, const char* type, const volatile void* first, uint64_t count);
+void snapshot_shape(const int64_t* sizes, uint64_t axes);                    // of the numbers that were given last
+void snapshot_tensor(int32_t number, const Element& first, uint64_t count);  // a count of 0 is unknown
+void snapshot_pointer(int32_t number, const char* type, const volatile void* first);
+// A tile's pointer may be a bare address, so its memory is named.
+void snapshot_tile(int32_t number, const char* type, const char* memory, const volatile void* first, int64_t rows,
+                   int64_t columns, bool is_row_major);
 void snapshot_register(int32_t number, const char* type, const Register& value);
 void snapshot_mask(int32_t number, const Predicate& mask);
 #pragma GCC visibility pop
@@ -74,11 +76,28 @@ auto take(int32_t number, const T& value, Rank<5>) -> decltype(T::REG_NUM, void(
     snapshot_register(number, type_name<typename T::ActualT>(), value.reg[0]);
 }
 
+template <typename TileType>
+constexpr const char* memory_of(TileType tile) {
+    if (tile == TileType::Vec) return "UB";
+    if (tile == TileType::Mat) return "L1";
+    if (tile == TileType::Left) return "L0A";
+    if (tile == TileType::Right) return "L0B";
+    return tile == TileType::Acc ? "L0C" : "";
+}
+
 // A tile of PTO
 template <typename T>
-auto take(int32_t number, const T& tile, Rank<4>) -> decltype(T::Rows * T::Cols, const_cast<T&>(tile).data(), void()) {
+auto take(int32_t number, const T& tile, Rank<4>) -> decltype(T::Loc, T::RowStride, void()) {
     const auto* first = const_cast<T&>(tile).data();
-    snapshot_pointer(number, element_type<decltype(first)>, first, T::Rows * T::Cols);
+    snapshot_tile(number, element_type<decltype(first)>, memory_of(T::Loc), first, T::Rows, T::Cols,
+                  T::RowStride == T::Cols && !T::isBoxedLayout);
+}
+
+// A GlobalTensor of PTO
+template <typename T>
+auto take(int32_t number, const T& tensor, Rank<4>) -> decltype(T::layout, const_cast<T&>(tensor).data(), void()) {
+    const auto* first = const_cast<T&>(tensor).data();
+    snapshot_pointer(number, element_type<decltype(first)>, first);
 }
 
 // at::Tensor
@@ -114,7 +133,7 @@ void take(int32_t number, const T& value, Rank<0>) {
         using Item = std::remove_all_extents_t<Plain>;
         snapshot_numbers(number, element_type<Item*>, &value, sizeof(value) / sizeof(Item));
     } else if constexpr (std::is_pointer_v<Plain> && std::is_convertible_v<Plain, const volatile void*>) {
-        snapshot_pointer(number, element_type<Plain>, value, 0);
+        snapshot_pointer(number, element_type<Plain>, value);
     } else if constexpr (std::is_same_v<Plain, Predicate>) {
         snapshot_mask(number, value);
     } else if constexpr (std::is_convertible_v<const T*, const Register*>) {

@@ -73,3 +73,28 @@ def test_the_tile_library_s_auto_mode_is_not_checked(tmp_path):
     files = {"main.cpp": PROGRAM, "include/pto/moves.hpp": LIBRARY, "CMakeLists.txt": build}
     report = Project(tmp_path / "same", lambda root: write_tree(root, files)).report("verify")
     assert report["exit"] == 2 and "auto mode" in report["reason"]
+
+
+TILE = """
+enum class TileType { Vec, Mat, Left, Right, Acc };
+struct Tile {
+    static constexpr TileType Loc = TileType::Vec;
+    static constexpr int Rows = 4, Cols = 16, RowStride = 16;
+    static constexpr bool isBoxedLayout = false;
+    float* data() const { return reinterpret_cast<float*>(256); }
+};
+"""
+
+
+def test_inspect_shows_registers_masks_and_tiles(tmp_path):
+    write_tree(tmp_path, {"tiles/pto/moves.hpp": LIBRARY + TILE})
+    program = PROGRAM.replace("    put(y,", "    Tile between; put(y,")
+    project = Project(tmp_path / "same", lambda root: write_tree(root, {"main.cpp": program}))
+
+    def shown(text, *more):
+        at = f"main.cpp:{program[: program.index(text)].count(chr(10)) + 1}"
+        report = project.report("inspect", "--at", at, "--test", "positive", "-I", tmp_path / "tiles", *more)
+        return [(value["name"], value["place"], value["shape"], set(value["values"])) for value in report["values"]]
+
+    assert shown("Neg(first") == [("first", "register", [64], {-2}), ("all", "register", [64], {1})]
+    assert shown("put(y", "--show", "between") == [("between", "UB", [4, 16], {-2})]
