@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum
 
 from .finding import Finding
-from .messages import Message
+from .messages import Message, say
 
 
 class ReasonKind(Enum):
@@ -45,3 +45,14 @@ class BuildError(NotChecked):
     ) -> None:
         super().__init__(message, kind, findings)
         self.compiler_output = compiler_output
+
+
+def newer_format(file: object, version: object) -> NotChecked:
+    """Returns the error for a file that a later release has stored."""
+    return NotChecked(
+        say(
+            "{file} has format {format}, which is newer than this version. Upgrade ascend-precision.",
+            file=file,
+            format=version,
+        )
+    )

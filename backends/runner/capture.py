@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core import dtypes
 from ...core.archives import check_unpacked_size, read_member
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, newer_format
 from ...core.messages import say, sentences
 from ...core.tolerance import Tolerance
 from ...core.trial import Compared
@@ -104,13 +104,7 @@ def _unpack(path: Path) -> Capture:
             raise NotChecked(sentences(problem, _CAPTURE_AGAIN))
         index = json.loads(read_member(archive, _INDEX))
         if index["format"] != FORMAT:
-            raise NotChecked(
-                say(
-                    "{path} has format {version}, which is newer than this version. Upgrade ascend-precision.",
-                    path=path,
-                    version=index["format"],
-                )
-            )
+            raise newer_format(path, index["format"])
         count = sum(name.startswith("data/") for name in archive.namelist())
         data = [read_member(archive, f"data/{number}") for number in range(count)]
     fields = {name: value for name, value in index.items() if name in Capture.__dataclass_fields__}

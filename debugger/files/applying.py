@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.errors import NotChecked
+from ...core.errors import NotChecked, newer_format
 from ...core.messages import say
 from ...core.operator import Operator, Sources
 from .output import OUTPUT_FOLDER, output_folder
@@ -95,13 +95,7 @@ def _read_record(path: Path) -> list[FileChanges]:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] != _RECORD_FORMAT:
-            raise NotChecked(
-                say(
-                    "{file} has format {format}, which is newer than this version. Upgrade ascend-precision.",
-                    file=path,
-                    format=stored["format"],
-                )
-            )
+            raise newer_format(path, stored["format"])
         patches = [FileChanges(decoded(entry["before"]), decoded(entry["after"])) for entry in stored["patches"]]
     except (ValueError, KeyError, TypeError, AttributeError, binascii.Error) as error:
         raise _damaged(path, error) from None
