@@ -30,7 +30,8 @@ _FOLDERS = ("backends", "core", "debugger", "instrument", "phases", "projects")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 # The engine's calls that take words for a finding.
 _ENGINE_CALL = re.compile(
-    rf'(?:\b(?:unsupported|refuse|never_answered|broke_contract|require\w*)\(|\.add\("wh(?:at|y)",)((?:{_STRING}|[^;"])*);'
+    r"(?:\b(unsupported|refuse|never_answered|broke_contract|require\w*|narrowed|overlapped)\((?!const )"
+    rf'|\.add\("wh(?:at|y)",)((?:{_STRING}|[^;"])*);'
 )
 # Those of click's messages that our commands can lead to. A version of click that words one otherwise stays English.
 _OF_CLICK: tuple[Id, ...] = (
@@ -81,10 +82,11 @@ def _of_templates() -> Iterator[tuple[Id, str]]:
 
 def _of_the_engine() -> Iterator[tuple[Id, str]]:
     for code, path in (*_files("*.h", ("emulator/kernel",)), *_files("*.cpp", ("emulator/engine",))):
-        for arguments in _ENGINE_CALL.findall(code.replace("\\\n", "\n")):
+        for call, arguments in _ENGINE_CALL.findall(code.replace("\\\n", "\n")):
             for literals in re.findall(rf"{_STRING}(?:\s*{_STRING})*", arguments):
                 text = ast.literal_eval(f"({literals})")
-                if " " in text and text == text.strip():  # others are names, or pieces that a macro joins
+                # Single words are mostly names, and others are pieces that a macro joins.
+                if (" " in text or call == "overlapped") and text == text.strip():
                     yield text, path
 
 

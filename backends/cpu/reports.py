@@ -23,7 +23,7 @@ _POISON_READ = "poison-read"
 # These facts hold the number of a site.
 _SITE_FACTS = ("buffer", "neighbour", "site", "set_site")
 # These are words of the engine's.
-_WORDED_FACTS = ("what", "why")
+_WORDED_FACTS = ("what", "why", "written", "needed")
 # Host code has no line table. These facts say where a mistake is, and so tell one from another.
 _HOST_PLACE_FACTS = ("file", "line", "written", "parameter", "cause", "key")
 

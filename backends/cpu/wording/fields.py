@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ....core.finding import Finding, Related
-from ....core.messages import say
+from ....core.messages import phrase, say
 from ....instrument.ascendc import api
 from ....instrument.cpp.flow import backward_slice, definitions
 from ....instrument.cpp.program import Program
@@ -17,10 +17,11 @@ _ASKS_FOR_MEMORY = "GetCoreMemSize"
 
 def truncated(context: HazardContext) -> Finding:
     """Words the loss at its instruction or, if the host chose the value so as to fill UB, at that choice."""
-    facts = context.hazard.facts
+    field = context.hazard.facts["field"]
+    facts = context.hazard.facts | {"field": phrase(field)}
     loss = say("The {field} is {given}, and the instruction keeps {kept} of it.", **facts)
     at_instruction = context.finding(loss)
-    choice = _tile_behind(context) if facts["field"] == _BLOCK_COUNT else None
+    choice = _tile_behind(context) if field == _BLOCK_COUNT else None
     if choice is None:
         return at_instruction
     message = say(
