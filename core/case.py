@@ -146,6 +146,7 @@ class InputChange:
     # The new shape of the largest input. Other inputs follow on the axes where they matched it.
     shape: Shape | None = None
     in_float32: bool = False  # in place of float16 and bfloat16
+    contiguous: bool = False  # otherwise each keeps its order of axes in memory
     # For `arange`: after how many elements it starts again, and the one input that gets it. The others are constant.
     period: int = RAMP_PERIODS[0]
     only: int | None = None

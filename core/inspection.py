@@ -53,6 +53,8 @@ class Snapshot:
     is_early: bool = False  # instructions before the line were still waiting for another core
     poisoned: np.ndarray | None = None  # flat: whether fresh memory decides each element
     reference: Beside | None = None
+    # For a scalar that matches no step: the steps that have one value for the part of the output that it works on.
+    candidates: list[Beside] = field(default_factory=list)
     found_at: Beside | None = None  # where the reference has these values, if that is elsewhere than they belong
 
 

@@ -14,6 +14,13 @@ from .trial import Conditions
 
 # How a tensor lies in its storage.
 MemoryLayout = Literal["plain", "transposed", "sliced", "padded", "offset", "expanded"]
+_LAYOUT_WORDS = {
+    "transposed": say("transposed"),
+    "sliced": say("sliced"),
+    "padded": say("padded"),
+    "offset": say("offset"),
+    "expanded": say("expanded"),
+}
 # Only `data` gets other values. `kept` is for indices and masks, and `output` is room for a result.
 Role = Literal["data", "kept", "output"]
 # What a call looks at. `copy` only takes the first input to the device and back.
@@ -44,7 +51,7 @@ class Operand(TensorInfo):
         """Its type and shape, and whatever is unusual about it."""
         remarks = []
         if self.layout != "plain":
-            remarks.append(verbatim(self.layout))
+            remarks.append(_LAYOUT_WORDS[self.layout])
         if self.zero_row:
             remarks.append(say("with a row of zeros"))
         if self.planted:

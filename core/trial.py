@@ -265,7 +265,7 @@ class TestResult:
     status: Literal["passed", "failed", "skipped", "broken", "unsupported"]
     message: Message = NOTHING
     # How the test's process ended, if the test itself never did.
-    abrupt_end: Literal["crash", "timeout"] | None = field(default=None, kw_only=True)
+    abrupt_end: Literal["crash", "division", "timeout"] | None = field(default=None, kw_only=True)
     # The test's own words for what it raised, which host code may have written.
     error_text: str = field(default="", kw_only=True)
     launch_count: int = 0

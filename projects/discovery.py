@@ -16,7 +16,7 @@ from .running import main_block, main_block_changes_settings, main_block_does_mo
 
 CAPTURED_TEST = "test_captured_case.py"
 MAIN_BLOCK = "__main__"  # ends the id of the test that runs a pytest file as a script
-_TEST_FOLDERS = ("test", "tests")
+_TEST_FOLDERS = ("test", "tests", "测试")
 # A call such as allclose, assertEqual or abs, but not the closing of a file.
 _COMPARISON = re.compile(rb"(close|equal|Equal|\babs)\((?<!\.close\()")
 _NEVER_TESTS = ("conftest.py", "__init__.py", "setup.py")
@@ -122,8 +122,8 @@ def _select_usual(
 def _explain_no_test(operator: Operator) -> Message:
     if operator.has_op_def and not operator.registrations:
         return say(
-            "No test and no binding for {name}. Call its OpDef, with --reference FILE.py:FUNCTION "
-            "and one --input, such as 'float16[8,1024]', for each of its inputs.",
+            "No binding for {name}, so no test can call it. Add a torch extension that has EXEC_NPU_CMD. Or call its "
+            "OpDef, with --reference FILE.py:FUNCTION and one --input, such as 'float16[8,1024]', for each input.",
             name=operator.name,
         )
     if not operator.torch_names:
@@ -138,7 +138,7 @@ def _explain_no_test(operator: Operator) -> Message:
         "Write one that compares the output with a reference, or name one with --test.",
         name=operator.name,
         folder=operator.path_of("test/"),
-        calls=listed((f"torch.ops.<namespace>.{name}" for name in operator.torch_names), " or "),
+        calls=listed(f"`{name}`" for name in operator.torch_names),
     )
 
 
@@ -192,7 +192,7 @@ def _may_call_op_def(operator: Operator) -> bool:
 def _own_files(operator: Operator, reach: Reach) -> list[Path]:
     """Returns the tests in the operator's folder and its test folders. Those may hold tests of other operators too."""
     folder, debug_script = operator.project / operator.folder, operator.project / script_path(operator)
-    paths = sorted([*folder.glob("*.py"), *folder.glob("test/**/*.py"), *folder.glob("tests/**/*.py")])
+    paths = sorted([*folder.glob("*.py"), *(path for name in _TEST_FOLDERS for path in folder.glob(f"{name}/**/*.py"))])
     paths = [path for path in paths if path.name not in _NEVER_TESTS and path != debug_script]
 
     named = [path for path in paths if "test" in path.stem.lower()]

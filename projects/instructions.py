@@ -1,5 +1,6 @@
 """Reads the commands that a program's run.sh or README gives. They are never run by a shell."""
 
+import re
 import shlex
 import string
 from collections.abc import Iterator, Mapping
@@ -47,7 +48,7 @@ def _follow(
     for written in remaining:
         if written[0] == "export" and len(written) == 2:
             written = written[1:]
-        first, *rest = (string.Template(word).safe_substitute({**variables, **loop_variables}) for word in written)
+        first, *rest = _expanded(written, {**variables, **loop_variables})
         name, equals, value = first.partition("=")
         if equals and name.isidentifier() and not rest:
             variables.setdefault(name, value)
@@ -55,7 +56,7 @@ def _follow(
             continue  # only a shell could tell this argument
         elif first == "for" and rest[1:2] == ["in"]:
             body = _take_loop_body(remaining)
-            for value in " ".join(rest[2:]).split():
+            for value in rest[2:]:
                 _follow(found, body, variables, {**loop_variables, rest[0]: value})
         elif first == "cmake":
             _configure(found, rest)
@@ -63,6 +64,16 @@ def _follow(
             found.commands.append(ShellCommand(Path(rest[0]).name, tuple(rest[1:])))
         elif first.startswith("./"):
             found.commands.append(ShellCommand(Path(first).name, tuple(rest)))
+
+
+def _expanded(words: list[str], variables: Mapping[str, str]) -> list[str]:
+    """Puts in the variables. An argument that is only a variable is taken to be unquoted, and is split into words."""
+    first, *rest = words
+    expanded = [string.Template(first).safe_substitute(variables)]
+    for word in rest:
+        value = string.Template(word).safe_substitute(variables)
+        expanded += value.split() if re.fullmatch(r"\$\w+|\$\{\w+\}", word) else [value]
+    return expanded
 
 
 def _configure(found: RunInstructions, arguments: list[str]) -> None:

@@ -27,6 +27,8 @@ def cause_of_death(job: Job, status: int) -> Message:
         return say("the operator did not return within {seconds:g} s (see --timeout)", seconds=seconds)
     if -status == signal.SIGKILL:
         return say("the system killed the process, probably for lack of memory")
+    if -status == signal.SIGFPE:
+        return say("the host code crashed: it divides an integer by zero")
     if status < 0:
         return say("the host code crashed: {signal}", signal=signal.strsignal(-status))
     if status == 0:
@@ -52,5 +54,5 @@ def result_of_unfinished_test(job: Job, status: int, started: Started) -> TestRe
         # Running out of memory, or a mistake of ours, says nothing about the operator.
         result.status = "unsupported"
     else:
-        result.abrupt_end = "crash"
+        result.abrupt_end = "division" if -status == signal.SIGFPE else "crash"
     return result

@@ -52,7 +52,7 @@ MATMUL_HANG = HazardKind("matmul-hang", HANG, Template("{api} never returns on a
 
 MATMUL_TILING = Kind(
     "matmul-tiling",
-    "The Matmul tiler finds no tiling for a shape",
+    "The Matmul tiler refuses a shape or a setting",
     lessons=(
         say("GetTiling returns -1 and leaves zeros if it finds no tiling. Check its result."),
         say("A base block from SetFixSplit must fit each core's share, which shrinks as SetDim grows."),
@@ -60,6 +60,7 @@ MATMUL_TILING = Kind(
 )
 # Host code may well try again with other settings.
 REFUSED_TILING = HazardKind("tiling-refused", MATMUL_TILING, harm=Harm.NOTE)
+REFUSED_SETTING = HazardKind("setting-refused", MATMUL_TILING, harm=Harm.NOTE)
 
 FRACTAL_LAYOUT = Kind(
     "fractal-layout",

@@ -151,7 +151,7 @@ def _open_operator(context: RequestContext, target: Target, plan: Plan) -> Itera
     operator = find_operator(target)
     if (choose_tests(target, operator, default_test_options(target)).operator or operator).is_program:
         raise NotChecked(
-            say("A standalone program fixes its sizes in its source, so stress cannot vary them. Use `verify`.")
+            say("stress cannot vary the sizes of a standalone program. Add runs to its script, and use `verify`.")
         )
     with context.tested(target) as (backend, verdict):
         if verdict.failing:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from ...core.errors import NotChecked
-from ...core.messages import say
+from ...core.messages import Message, say
 from ..files.output import save_outputs
 from ..render.documents import verification_report
 from ..report.model import Report
+from ..target.verdict import Verdict
 from .request import RequestContext, TargetRequest
 from .studying import point_to_debug
 from .suggestions import stress_steps
@@ -22,14 +23,25 @@ class VerifyRequest(TargetRequest[Report]):
             with context.tested(self.target) as (backend, verdict):
                 if not verdict.failing:
                     report.next_steps = stress_steps(self.target, backend)
-                elif verdict.failure.message:
-                    report.notes.append(say("The test says: {words}", words=verdict.failure.message))
+                else:
+                    report.notes += _reasons(verdict)
                 point_to_debug(report, self.target, backend, verdict)
         except NotChecked as error:
             _save(replace(report, status="not-checked", reason=error.message))  # or an old pass would stay there
             raise
         _save(report)
         return report
+
+
+def _reasons(verdict: Verdict) -> list[Message]:
+    """Quotes one failing test, and the first that failed with no wrong element, of which the table says nothing."""
+    reasons = [say("The test says: {words}", words=verdict.failure.message)] if verdict.failure.message else []
+    if verdict.failure.outputs:
+        unexplained = [result for result in verdict.failing if result.message and not result.outputs][:1]
+        reasons += [
+            say("{test} says: {words}", test=one.test.rpartition("::")[2], words=one.message) for one in unexplained
+        ]
+    return reasons
 
 
 def _save(report: Report) -> None:

@@ -74,6 +74,8 @@ def _how_far_proved(report: Report) -> Message:
     if unchecked := [check for check in report.checks if check.passed is None]:
         names = listed(word(check.name) for check in unchecked)
         return say("the tests pass; not checked: {checks} ({why})", checks=names, why=unchecked[0].detail)
+    if failing := next((check.failing_as_before for check in report.checks if check.failing_as_before), None):
+        return say("the tests pass, and so do other shapes and values. These fail as before: {inputs}", inputs=failing)
     if report.verification == "verified":
         return say("the tests pass, and so do other shapes and values")
     return say("the tests pass")

@@ -5,8 +5,10 @@ from rich.text import Text
 from ...core.messages import Message, say, say_count
 from ..report.model import Report
 from ..report.stress import CheckRun, Failure, SizeResult, TypeResult
+from ..report.words import word
 from .findings import finding_line, heading_of, shown_path
 from .page import Page
+from .wrapping import padded
 
 _STATES = {
     "clear": (say("clear"), "green"),
@@ -14,9 +16,9 @@ _STATES = {
     "not-checked": (say("not checked"), "yellow"),
 }
 _TYPE_MARKS = {
-    "right": ("ok", "green"),
-    "wrong": ("WRONG", "red"),
-    "wrong-type": ("TYPE", "red"),
+    "right": (say("ok"), "green"),
+    "wrong": (say("WRONG"), "red"),
+    "wrong-type": (say("TYPE"), "red"),
     "refused": ("-", "dim"),
     "no-reference": ("?", "dim"),
 }
@@ -53,7 +55,7 @@ def _print_failure(page: Page, report: Report, failure: Failure) -> None:
 
 def _check_label(check: CheckRun) -> Text:
     state, style = _STATES[check.state]
-    return Text.assemble(check.name.ljust(_NAME_WIDTH), (str(state), style))
+    return Text.assemble(padded(word(check.name), _NAME_WIDTH), (str(state), style))
 
 
 def _check_detail(check: CheckRun) -> Message:
@@ -72,7 +74,7 @@ def _print_types(page: Page, results: list[TypeResult]) -> None:
     """Prints a table of the pairs of types, or a single row if the operator takes no pair."""
     page.heading(say("Types"), say("(a number: rounding only, in ULP; -: refused; ?: no reference)"))
     dtypes = [result.dtypes[0] for result in results if len(result.dtypes) == 1]
-    by_pair = {(result.dtypes[0], result.dtypes[-1]): result for result in results}
+    by_pair = {(result.dtypes[0], result.dtypes[-1]): result for result in reversed(results)}
     page.verbatim(Text.assemble(_cell(""), *(_cell(_short(dtype), "dim") for dtype in dtypes)))
     pairs = [result for result in results if len(result.dtypes) > 1]
     if all(pair.result in ("refused", "no-reference") for pair in pairs):
@@ -95,5 +97,7 @@ def _mark(result: TypeResult | None) -> Text:
     return _cell(*_TYPE_MARKS[result.result])
 
 
-def _cell(text: str, style: str = "") -> Text:
-    return Text(text.rjust(_CELL_WIDTH), style)
+def _cell(text: object, style: str = "") -> Text:
+    cell = Text(str(text), style)
+    cell.pad_left(max(_CELL_WIDTH - cell.cell_len, 0))
+    return cell

@@ -56,7 +56,10 @@ def _scalar(snapshot: Snapshot) -> Message:
     parts = [verbatim(f"{_number(snapshot.values[0], digits=9)} ({snapshot.dtype})")]
     if snapshot.poisoned is not None and snapshot.poisoned.any():
         parts.append(say("poison: it comes from memory that nothing has written"))
-    if beside := snapshot.reference:
+    if snapshot.candidates:
+        steps = (say("{step} {value}", step=one.step, value=_number(one.values[0], 6)) for one in snapshot.candidates)
+        parts.append(say("not in the reference, which for this row has {steps}", steps=listed(steps)))
+    elif beside := snapshot.reference:
         values = {"step": _title(beside), "start": list(beside.start), "value": _number(beside.values[0], digits=9)}
         if not beside.differs[0]:
             parts.append(say("matches the reference's {step} at {start}, which is {value}", **values))

@@ -47,6 +47,7 @@ def value_json(value: Value) -> dict[str, Any]:
         "values": _numbers(snapshot.values),
         "poisoned": None if snapshot.poisoned is None else ranges_of(snapshot.poisoned)[:_MOST_RANGES],
         "reference": _beside_json(snapshot.reference),
+        "candidates": [_beside_json(beside) for beside in snapshot.candidates],
         "found_at": _beside_json(snapshot.found_at),
     }
 

@@ -13,6 +13,7 @@ _KEYS = (
     ("failing case", "full test", "remaining error", "fresh inputs", "nearby shapes", "other values"),
     ("other scalars", "other outputs", "inputs reach the output", "device compiler", "other operators"),
     ("no evasion",),
+    ("shapes", "values", "dtypes", "conventions", "stability"),
     ("compiler", "cache"),
 )
 WORDS = {key: key for keys in _KEYS for key in keys} | {"not-checked": "not checked"}

@@ -4,10 +4,12 @@ import json
 
 from ..report.to_json import JsonObject
 
+_FIRST = ("status", "summary", "reason", "findings", "verification", "patch", "values", "next_steps")
 _MOST = {"findings": 5, "cases": 12, "skipped": 5, "notes": 8, "rounding": 3, "lessons": 2, "outputs": 8}
 _MOST_DEBUGGED = 2  # cases
+_MOST_TYPES = 5
 _MOST_VALUES = 128
-_MOST_PRINTED = 2000  # characters
+_MOST_PRINTED, _MOST_REASON = 2000, 200  # characters
 _DIGITS = 4  # of an error figure
 
 
@@ -22,14 +24,29 @@ def compact(report: JsonObject) -> JsonObject:
     short["values"] = [_first_values(value) for value in report["values"]]
     if report["phases"]:  # `debug` has told which of the tests fail, and what they have in common
         short["cases"] = [case for case in short["cases"] if case["outcome"] != "passed"][:_MOST_DEBUGGED]
+    if report["values"] or report["stress"]:
+        short["cases"] = []  # the question was another
+    if stress := report["stress"]:
+        wrong = [result for result in stress["dtypes"] if result["result"].startswith("wrong")]
+        unstable = [size for size in stress["stability"] if size["passes"] < size["runs"]]
+        short["stress"] = stress | {"dtypes": wrong[:_MOST_TYPES], "stability": unstable}
     if report["verification"] == "verified":  # the evidence for a line matters no more
         short |= {"experiments": [], "contrasts": [], "provenance": None, "probes": [], "checklist": [], "phases": []}
     if (printed := report["printed"]) and len(printed["text"]) > _MOST_PRINTED:
         short["printed"] = printed | {"text": printed["text"][:_MOST_PRINTED], "complete": False}
     short |= {key: short[key][:most] for key, most in _MOST.items()}
     shortened = [key for key in report if len(json.dumps(short[key])) < len(json.dumps(report[key]))]
-    short["cases"] = [case | {"outputs": [_rounded(output) for output in case["outputs"]]} for case in short["cases"]]
-    return short | {"shortened": shortened}
+    short["cases"] = [_case(case) for case in short["cases"]]
+    return {key: short[key] for key in (*_FIRST, *short)} | {"shortened": shortened}
+
+
+def _case(case: JsonObject) -> JsonObject:
+    """An output's inputs are left out where they are those of its case."""
+    outputs = [output | {"inputs": []} if output["inputs"] == case["inputs"] else output for output in case["outputs"]]
+    return case | {
+        "outputs": [_rounded(output) for output in outputs],
+        "reason": case["reason"] and case["reason"][:_MOST_REASON],
+    }
 
 
 def _figures(figures: JsonObject) -> JsonObject:

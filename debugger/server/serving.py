@@ -122,8 +122,21 @@ class ProjectServer:
                 report = self._report(name, arguments, progress, cancellation)
             except Exception as error:
                 report = error_report(error)
+        content = report_json(report)
+        content["next_steps"] = [step | {"call": self._call_for(step["command"])} for step in content["next_steps"]]
         # Bytes of a file's name that are no UTF-8 cannot go on the wire.
-        return json.loads(json.dumps(report_json(report), ensure_ascii=False).encode(errors="replace"))
+        return json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
+
+    def _call_for(self, words: list[str]) -> JsonObject | None:
+        """Returns the call of a tool that does what a command line would, if there is one."""
+        _, command, *rest = words
+        if command not in self._tools:
+            return None
+        arguments = self._tools[command].arguments_of(rest)
+        own = {
+            name: value for name, value in arguments.items() if not self._defaults.get(name)
+        }  # `serve` gives the rest
+        return {"name": command, "arguments": own}
 
     def _report(
         self, name: str, arguments: Mapping[str, Any], progress: Progress, cancellation: Cancellation

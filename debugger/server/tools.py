@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,6 +87,18 @@ class CommandTool:
         except click.UsageError as error:
             raise NotChecked(verbatim(error.format_message())) from None
 
+    def arguments_of(self, words: Sequence[str]) -> dict[str, Any]:
+        """Returns the arguments for the words of a next step, which are the operator and then long options."""
+        operator, *options = words
+        arguments: dict[str, Any] = {"operator": operator}
+        by_flag = {_flag_of(parameter): parameter for parameter in self.command.params}
+        remaining = iter(options)
+        for parameter in (by_flag[flag] for flag in remaining):
+            name, kind = _name_of(parameter), _json_type(parameter)
+            value = True if kind == "boolean" else {"integer": int, "number": float}.get(kind, str)(next(remaining))
+            arguments[name] = [*arguments.get(name, ()), value] if parameter.multiple else value
+        return {name: value for name, value in arguments.items() if name in self.parameters}
+
     def _require_inside(self, name: str, value: str) -> None:
         """Refuses a value of which any part leads out of the project, as in `x=../data.npy` or `/ref.py:forward`."""
         for part in {value, *re.split(r"[=:;\s'\"]", value)} - {""}:
@@ -120,7 +132,8 @@ def _schema_of(parameter: click.Parameter) -> dict[str, Any]:
     if parameter.multiple:
         schema = {"type": "array", "items": schema}
     if isinstance(parameter, click.Option) and parameter.help:
-        schema["description"] = translated(parameter.help)
+        form = f"{parameter.metavar}: " if parameter.metavar and _json_type(parameter) == "string" else ""
+        schema["description"] = form + translated(parameter.help)
     return schema
 
 

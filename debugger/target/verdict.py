@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from ...backends.runner.backend import WorkerBackend
 from ...core.case import Case
 from ...core.errors import NotChecked, ReasonKind
-from ...core.kinds.run import UNSUPPORTED
+from ...core.kinds.ordering import ENDLESS
+from ...core.kinds.run import STALLED, UNSUPPORTED
 from ...core.messages import Message, listed, say, say_count
 from ...core.operator import Operator
 from ...core.progress import Progress
@@ -71,6 +72,9 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
     if verdict.failing:
         report.status, report.failing_case = "fail", verdict.case
         report.summary = _failure_summary(backend, verdict.failing, len(ran))
+        if results[-1].abrupt_end or any(hazard.kind in (ENDLESS, STALLED) for hazard in results[-1].hazards):
+            last = results[-1].test.rpartition("::")[2]
+            report.notes.append(say("The run ended in {test}. Any later tests were not run.", test=last))
         _name_vendor_operators(report)
         return verdict
 

@@ -7,7 +7,7 @@ from .byte_view import is_utf8
 # What the grammar does not know, and can do without.
 _FOREIGN = re.compile(
     rb"\b__mix__\([\d, ]*\)|\b__(?:aicore|global|gm|ubuf|cbuf|ca|cb|cc|vector|cube|mix|forceinline)__\b"
-    rb"|\b__(?:sim[dt]_vf|sim[dt]_callee|local_mem|no_simd_vf_fusion|tf|in|out)__\b"
+    rb"|\b__(?:sim[dt]_vf|sim[dt]_callee|local_mem|no_simd_vf_fusion|kfc_workspace|tf|in|out)__\b"
     rb"|\b(?:__launch_bounds__|LAUNCH_BOUND)\s*\((?:[^()]|\([^()]*\))*\)"
     rb"|\[aicore\]|[\x80-\xff]|(?<=[.>])template(?= \w+\()"
 )
@@ -30,15 +30,15 @@ _RESPELLED = {
     ): lambda match: match[1] + blanked(match[2]),
 }
 _GBK_CHARACTER = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
+_HAN_CHARACTER = re.compile(rb"[\xe4-\xe9][\x80-\xbf]{2}")
 _ALL_BUT_LINE_ENDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"", re.DOTALL)
 
 
 def as_plain_cpp(data: bytes) -> bytes:
     """Returns as many bytes as it is given, in as many lines, for the parser to read in their place."""
-    if not is_utf8(data):
-        # The second byte of a GBK character can be a backslash, which would carry a comment on to the next line.
-        data = _GBK_CHARACTER.sub(b"  ", data)
+    # A character may be part of a name. In GBK its second byte can be a backslash, which would carry a comment on.
+    data = _HAN_CHARACTER.sub(b"___", data) if is_utf8(data) else _GBK_CHARACTER.sub(b"  ", data)
     plain = _FOREIGN.sub(lambda match: blanked(match[0]), data)
     for pattern, respell in _RESPELLED.items():
         plain = pattern.sub(respell, plain)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ...core.finding import Location
 from ...core.operator import Sources
+from ..ascendc import cube
 from ..cpp.program import Program
 from ..cpp.syntax import Node
 from .edits import Edit, apply, needs_braces
@@ -18,6 +19,18 @@ _JUMPS = ("return_statement", "break_statement", "continue_statement", "goto_sta
 _BRANCHES = ("if_statement", "switch_statement")
 _WITH_A_BODY = ("function_definition", "for_statement", "for_range_loop", "while_statement", "do_statement")
 _NOT_SHOWN = ("queue", "buffer")
+_COPY_FIELDS = ("blockCount", "blockLen", "srcStride", "dstStride")
+_VENDORS_STRUCTURES = cube.STRUCTURES | {
+    "DataCopyParams": _COPY_FIELDS,
+    "DataCopyExtParams": _COPY_FIELDS,
+    # Of its 50 fields, those that decide the split.
+    "TCubeTiling": (
+        *("usedCoreNum", "M", "N", "Ka", "Kb", "singleCoreM", "singleCoreN", "singleCoreK"),
+        *("baseM", "baseN", "baseK", "iterateOrder", "isBias"),
+    ),
+}
+_DEEPEST_FIELD = 3
+_REGISTERED_TILING = re.compile(rb"\bREGISTER_TILING_(?:DATA_CLASS\s*\(\s*\w+\s*,|DEFAULT\s*\()\s*(?:\w+::)*(\w+)")
 
 _NAME = r"[A-Za-z_]\w*"
 _INDEX = r"(?:[\w .*/%]|\+(?!\+)|-(?!-)|(?<=-)>)*"
@@ -126,19 +139,57 @@ def _is_called(node: Node) -> bool:
 
 
 def with_fields(program: Program, spot: Spot, name: str) -> list[str]:
-    """Returns the fields of a variable that is a structure of the user's, such as the tiling, or else its name."""
-    variable = program.visible(name, spot.marker)
-    if variable is None or not (structure := program.type_of(variable).name):
-        return [name]
-    if any((function.owner, function.name) == (structure, "data") for function in program.functions.values()):
-        return [name]  # it holds elements, as a tile does
-    access = "->" if program.category(variable) == "pointer" else "."
-    return [f"{name}{access}{field.name}" for field in program.members_of(structure)] or [name]
+    """Returns the fields of a structure, such as the tiling or a copy's parameters, or else the name itself."""
+    root, *path = re.split(r"\.|->", name)
+    variable = program.visible(root, spot.marker)
+    structure = program.type_of(variable).name if variable else _tiling_structure(program, root)
+    for part in path:
+        variable = next((field for field in program.members_of(structure) if field.name == part), None)
+        structure = program.type_of(variable).name if variable else ""
+    access = "->" if variable and program.category(variable) == "pointer" else "."
+    return [f"{name}{access}{field}" for field in _fields_of(program, structure, _DEEPEST_FIELD)] or [name]
+
+
+def _tiling_structure(program: Program, name: str) -> str:
+    """Returns the type of a variable that GET_TILING_DATA declares, or nothing."""
+    for call in program.kernel_calls:
+        words = [argument.text for argument in call.arguments]
+        if call.name == "GET_TILING_DATA_WITH_STRUCT" and words[1:2] == [name]:
+            return words[0].rpartition("::")[2]
+        if call.name == "GET_TILING_DATA" and words[:1] == [name]:
+            registered = _REGISTERED_TILING.search(b"\n".join(program.sources.values()))
+            return registered[1].decode() if registered else ""
+    return ""
+
+
+def _fields_of(program: Program, structure: str, depth: int) -> list[str]:
+    if structure in _VENDORS_STRUCTURES:
+        return list(_VENDORS_STRUCTURES[structure])
+    holds_elements = any((one.owner, one.name) == (structure, "data") for one in program.functions.values())
+    if not structure or not depth or holds_elements:
+        return []
+    fields = []
+    for field in program.members_of(structure):
+        is_pointer = program.category(field) == "pointer"
+        inner = [] if is_pointer else _fields_of(program, program.type_of(field).name, depth - 1)
+        fields += [f"{field.name}.{name}" for name in inner] or [field.name]
+    return fields
+
+
+def _call_for(number: int, expression: str) -> str:
+    holder, _, field = expression.rpartition(".")
+    if not holder or not field.isidentifier():
+        return f"ascend_emu::snapshot({number}, {expression}); "
+    readers = (
+        f"[&](auto& of_) -> decltype(of_.{read}, void()) {{ ascend_emu::snapshot({number}, of_.{read}); }}"
+        for read in (field, f"get_{field}()")
+    )
+    return f"ascend_emu::snapshot_field({holder}, {', '.join(readers)}); "
 
 
 def with_snapshots(sources: Sources, spot: Spot, expressions: Sequence[str]) -> Sources:
     """Returns sources whose runs report these expressions, each by its place in the list."""
-    calls = "".join(f"ascend_emu::snapshot({number}, {text}); " for number, text in enumerate(expressions))
+    calls = "".join(_call_for(number, text) for number, text in enumerate(expressions))
     visit = "!__builtin_is_constant_evaluated() && ascend_emu::begin_visit()"
     path = spot.holder.file.path
     edits = [Edit(path, spot.offset, spot.offset, f" {{ if ({visit}) {{ {calls}ascend_emu::end_visit(); }} }} ")]

@@ -45,7 +45,7 @@ EXPERIMENTS = {
     shapes.NAME: ExperimentDesign(
         shapes.other_shapes,
         frozenset({Mark.TAIL_ONLY, Mark.COPY_ROUNDS_DOWN, Mark.NEVER_WRITTEN, Mark.CORES_OVERLAP, Mark.TILE_PERIODIC}),
-        say("Skipped: the errors follow no tile or core."),
+        say("Skipped: another experiment has narrowed it down. `isolate` runs them all."),
     ),
 }
 

@@ -10,10 +10,8 @@ from ...core.errors import BuildError
 from ...core.evidence import Evidence
 from ...core.finding import Location
 from ...core.trial import Backend, Derive, Outcome, Trial
-from ...instrument.ascendc import api, cube
-from ...instrument.cpp.flow import backward_slice
+from ...instrument.ascendc import api
 from ...instrument.cpp.program import Program
-from ...instrument.cpp.sides import head_of
 from ...instrument.cpp.syntax import Call, Node
 from ...instrument.rewrite.watches import Watched, operands_of, results_of, with_watches
 
@@ -59,20 +57,6 @@ class Trace:
                 call for call in calls if call.receiver and step.parameter in self._parameters_behind(call.receiver)
             ]
         return calls[0] if len(calls) == 1 else None
-
-    def given_to_object(self, parameter: int | None) -> Call | None:
-        """Returns the one call that gives a Matmul object a tensor from this parameter of the kernel."""
-        calls = [call for call in cube.methods_in(self.program, *cube.OBJECT_OPERANDS) if call.arguments]
-        giving = [call for call in calls if parameter in self._parameters_behind(call.arguments[0])]
-        return giving[0] if len(giving) == 1 else None
-
-    def _parameters_behind(self, tensor: Node) -> set[int]:
-        """Returns the positions of the kernel's parameters that a GlobalTensor may be set up from."""
-        variable = self.program.base_of(tensor)
-        behind = backward_slice(self.program, variable.values if variable else ())
-        used = {one for node in behind for _, one in self.program.uses(node)}
-        entries = (function for function in self.program.functions.values() if "__global__" in head_of(function.node))
-        return {at for entry in entries for at, parameter in enumerate(entry.parameters) if parameter in used}
 
     def name_of(self, step: KernelStep) -> str | None:
         """Returns what the source calls the step's value."""

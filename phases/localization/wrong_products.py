@@ -49,7 +49,7 @@ def product_findings(trace: Trace, mistake: ProductMistake) -> list[Finding]:
         return []
     if mistake.kind == "offset":
         # A copy's offset can be followed further, by the values.
-        given = trace.given_to_object(mistake.parameter)
+        given = cube.given_to_object(trace.program, mistake.parameter)
         return [Finding(GM_OFFSET, "error", given.node.location, _AT_OTHER_OFFSET(**values))] if given else []
     if mistake.kind in _OF_LAYOUT:
         wording, field = _OF_LAYOUT[mistake.kind]
@@ -68,7 +68,7 @@ def product_findings(trace: Trace, mistake: ProductMistake) -> list[Finding]:
 
 def _readers(trace: Trace, mistake: ProductMistake, frames: tuple[Location, ...], field: str) -> list[Location]:
     """Returns where a Matmul object is given the tensor, or else the copy, after the line that sets its field."""
-    if given := trace.given_to_object(mistake.parameter):
+    if given := cube.given_to_object(trace.program, mistake.parameter):
         return [given.node.location]
     place = frames[0]
     call = trace.program.call_at(place, "DataCopy", *cube.LOADS)

@@ -39,11 +39,19 @@ def with_scalars_behind(trace: Trace, number: int, finding: Finding) -> list[Fin
     scalars = [derivation.kernel[operand] for operand in step.operands if not derivation.kernel[operand].has_data]
     if gap := _gap_to_the_reference(derivation, step):
         finding = replace(finding, evidence=(_describe(gap), *finding.evidence))
-        for scalar in scalars:
+        of_the_row = [derivation.kernel[one] for one in step.operands if _is_of_a_row(derivation, one)]
+        for scalar in (*scalars, *of_the_row):
             if (needed := _needed_value(derivation, step, scalar, gap)) is not None:
                 return _with_wrong_scalar(trace, scalar, needed, finding)
     reals = [scalar for scalar in reversed(scalars) if scalar.role == "constant" and scalar.example]
     return [finding, *list(_sources_of(trace, reals, finding))[:_MOST_SCALARS]]
+
+
+def _is_of_a_row(derivation: Derivation, number: int) -> bool:
+    """Tells whether it is a statement's one value for all the elements, such as a mean, that the reference lacks."""
+    step = derivation.kernel[number]
+    is_one_value = step.has_data and step.site is None and len(set(step.examples)) == 1
+    return is_one_value and not derivation.is_shared(number, certainly=True)
 
 
 def _gap_to_the_reference(derivation: Derivation, step: KernelStep) -> _Gap | None:
@@ -80,7 +88,8 @@ def _describe(gap: _Gap) -> Message:
 
 def _needed_value(derivation: Derivation, step: KernelStep, scalar: KernelStep, gap: _Gap) -> float | None:
     """Returns the value of the scalar that closes the gap, if the step is its product or sum with one other value."""
-    data = [derivation.kernel[number] for number in step.operands if derivation.kernel[number].has_data]
+    operands = (derivation.kernel[number] for number in step.operands)
+    data = [operand for operand in operands if operand.has_data and operand is not scalar]
     if len(data) != 1 or data[0].count > 1 or not scalar.example:
         return None
     other, value = data[0].example, scalar.example

@@ -64,7 +64,7 @@ class Roles:
         if kind := self._kind_on_cube(node):
             return kind
         is_offset, is_length = self.decides_offset(node), self.decides_length(node)
-        if is_offset or is_length:
+        if (is_offset or is_length) and not self._assigns_a_real(node):
             cores_matter = evidence.signature & {Mark.ONE_CORE_PASSES, Mark.CORES_OVERLAP}
             if cores_matter and (program.is_host(node) or self._depends_on_the_core(node)):
                 return CORE_SPLIT
@@ -73,11 +73,16 @@ class Roles:
             return GM_OFFSET if is_offset else COPY_LENGTH
         if api.called_by(node.statement) == "InitBuffer":
             return UB_BOUNDS
-        if _touches(node, self._counts):
+        if _touches(node, self._counts) and not self._assigns_a_real(node):
             return VECTOR_COUNT
         if _touches(node, self._layouts):
             return FRACTAL_LAYOUT
         return TILING if program.is_host(node) else LOGIC
+
+    def _assigns_a_real(self, node: Node) -> bool:
+        """Tells whether it is a whole assignment to a real number, of which a length can only be some part."""
+        whole = node.children[0] if node.kind == "expression_statement" and node.children else node
+        return whole.kind == "assignment_expression" and self._program.category_of(whole["left"]) == "real"
 
     def _kind_on_cube(self, node: Node) -> Kind | None:
         """Returns the kind for a value that goes straight into a field of the Cube's, or to a Matmul or its tiler."""

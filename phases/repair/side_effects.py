@@ -7,6 +7,7 @@ change a length that was right. The real repair is the one that leaves the rest 
 import math
 from typing import NamedTuple
 
+from ...core.kinds.cube import REFUSED_SETTING
 from ...core.kinds.memory import GM_WRITE_IN_PADDING, UB_OVER_CAPACITY, UB_OVERRUN
 from ...core.kinds.ordering import CORE_RACE, FOREIGN_TENSOR, SHARED_LINE, USE_AFTER_FREE
 from ...core.kinds.tiling import SHORT_COPY
@@ -97,9 +98,11 @@ def evasion(after: list[TestResult], before: list[TestResult], cores: int) -> Me
     left = [hazard for result in after for hazard in result.hazards]
     if _overrun_stays(left, had):
         return say("a write still leaves its buffer")
+    brought = {hazard.kind for hazard in left} - {hazard.kind for hazard in had}
+    if REFUSED_SETTING in brought and any(result.launches for result in before):
+        return say("it gives the tiler a setting that is refused, and so ignored")
     if any(hazard.fatal for hazard in had):
         return None  # a run that was cut short may have had any hazard all along
-    brought = {hazard.kind for hazard in left} - {hazard.kind for hazard in had}
     if brought & _STRAYING:
         return say("an access now leaves its tensor or buffer")
     if brought & _MISUSING:

@@ -39,7 +39,7 @@ def test_an_agent_finds_looks_applies_and_takes_back(project):
         verified = await call("verify", listen, operator=OP)
         assert (verified["status"], verified["is_error"]) == ("fail", False)
         assert [case["outcome"] for case in verified["cases"]] == ["failed", "failed", "passed", "passed"]
-        assert verified["next_steps"][0]["command"][:3] == ["ascend-precision", "debug", OP]
+        assert verified["next_steps"][0]["call"] == {"name": "debug", "arguments": {"operator": OP}}
 
         debugged = await call("debug", operator=OP)
         cause = debugged["findings"][0]

@@ -7,7 +7,7 @@ from ....core.cores import block_index, core_label, is_cube_beside_vectors
 from ....core.finding import Finding, Location, Related, Severity
 from ....core.messages import Message, say, verbatim
 from ....core.trace import Hazard, Launch, Site
-from ....instrument.ascendc import api
+from ....instrument.ascendc import api, cube
 from ....instrument.cpp.flow import backward_slice
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import CASTS, Node
@@ -101,6 +101,10 @@ class HazardContext:
     @property
     def tensor(self) -> Message:
         """Names the tensor in GM that the hazard's own line accesses."""
+        # A Matmul object reads tensors in the call that gives its result, and that call names none of them.
+        in_object = self.program.call_at(self.hazard.site.location, *cube.OBJECT_RESULTS, "Iterate")
+        if in_object and self.hazard.facts.get("write") is False:
+            return self._operand_of_object()
         operand = self._operand_in_gm()
         variable = self.program.base_of(operand) if operand else None
         return say("the tensor behind {name}", name=variable.name) if variable else say("its tensor")
@@ -133,6 +137,13 @@ class HazardContext:
             return place
         inside = filter(function.node.contains, backward_slice(self.program, [copy.gm, copy.length]))
         return place if any(map(_does_more_than_scale, inside)) else site.frames[1]
+
+    def _operand_of_object(self) -> Message:
+        allocation = self.hazard.facts.get("allocation")
+        parameter = self.launch.allocations.index(allocation) if allocation in self.launch.allocations else None
+        given = cube.given_to_object(self.program, parameter) if allocation else None
+        variable = self.program.base_of(given.arguments[0]) if given else None
+        return say("the tensor behind {name}", name=variable.name) if variable else say("an operand of the product")
 
     def _operand_in_gm(self) -> Node | None:
         place = self.place(self.hazard.site)

@@ -1,17 +1,42 @@
-"""Cores that wait for ever."""
+"""Cores that wait, or go round, for ever."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from ....core.cores import block_index, core_label, is_cube_beside_vectors
 from ....core.finding import Finding, Related
 from ....core.messages import Message, Template, listed, say, say_count
+from ....instrument.cpp.flow import LOOPS
+from ....instrument.cpp.program import Program
+from ....instrument.cpp.syntax import Node
 from .context import HazardContext
 
 _OWED_BY_ENDED = Template("Wait number {number} of {waiter} is for {debtor}, which has ended without signalling.")
 _OWED_BY_WAITING = Template("Wait number {number} of {waiter} is for {debtor}, which itself waits at line {line:line}.")
 # Both lanes of a group are named. Of a whole launch, two cores show the pattern.
 _MOST_DEBTORS = 2
+
+
+def endless(context: HazardContext) -> Finding:
+    """Words an endless loop. The core is stopped anywhere within it, which may be in an inner loop that does end."""
+    program, finding = context.program, context.finding(context.hazard.kind.word({}))
+    loops = [loop for file in program.kernel_files for loop in file.root.find(*LOOPS)]
+    around = [loop for frame in context.hazard.site.frames for loop in reversed(loops) if loop.spans(frame)]
+    doubtful = next((loop for loop in around if not _counts_up(program, loop)), None)
+    return replace(finding, location=doubtful.location, related=()) if doubtful else finding
+
+
+def _counts_up(program: Program, loop: Node) -> bool:
+    """Tells whether a loop counts by ones up to a limit, with a wide counter that nothing else changes."""
+    update, condition = loop.get("update"), loop.get("condition")
+    step = re.fullmatch(r"\+\+(\w+)|(\w+)\+\+", update.compact) if update else None
+    if step is None or condition is None or not re.match(rf"{step[1] or step[2]}<(?![=<])", condition.compact):
+        return False
+    counter = program.visible(step[1] or step[2], loop["body"])
+    changes = loop["body"].find("assignment_expression", "update_expression")
+    is_changed = any(program.resolve(change.children[0]) is counter for change in changes)
+    return counter is not None and not is_changed and not re.search(r"8_t|16_t|char|short", counter.type.text)
 
 
 def core_hang(context: HazardContext) -> Finding:

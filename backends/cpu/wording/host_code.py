@@ -199,6 +199,14 @@ def refused_tiling(context: HazardContext) -> Finding:
     return _finding(context, place, message, evidence=[fixed] if facts["base"] else [])
 
 
+def refused_setting(context: HazardContext) -> Finding:
+    """Words a call of the Matmul tiler that has refused its arguments."""
+    setter = context.hazard.facts["key"]
+    calls = (call.node.location for call in _host_calls(context.program) if call.name == setter)
+    message = say("{setter} refuses these arguments and returns -1, so the tiler goes on without them.", setter=setter)
+    return _finding(context, next(calls, None) or _launch_place(context.program), message, evidence=[])
+
+
 def direct_launch(context: HazardContext) -> Finding:
     """Words a launch that does not wait for the task queue, where no queued task is seen to matter."""
     message = say(

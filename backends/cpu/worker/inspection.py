@@ -108,4 +108,6 @@ def _add_reference(case: SavedCase, run: _Run) -> None:
         if snapshot.values.dtype.kind == "f" or snapshot.place != "scalar":
             samples = [sample for sample in run.samples if sample.number == snapshot.number]
             beside, found_at = lining_up.beside(snapshot, samples)
-            inspection.snapshots[index] = replace(snapshot, reference=beside, found_at=found_at)
+            is_lone_scalar = snapshot.place == "scalar" and (beside is None or beside.fit == "alike")
+            candidates = lining_up.candidates(snapshot) if is_lone_scalar else []
+            inspection.snapshots[index] = replace(snapshot, reference=beside, found_at=found_at, candidates=candidates)

@@ -18,6 +18,7 @@ FLOOR = 1 / 16
 _ENOUGH = 0.9  # of the values; the rest may be padding
 _DECOYS = np.array([-29, -17, -11, -5, 5, 11, 17, 29])  # distances, in tolerances, at which nothing should be found
 _BY_CHANCE = 0.01
+_NEIGHBOURHOOD = 128  # tolerances on either side, in which the density of a step's values is taken
 _MOST_SAMPLED = 512
 
 
@@ -68,13 +69,15 @@ class ReferenceValues:
         return None
 
     def _match(self, step: int, values: Sequence[np.ndarray], closeness: float) -> _Match:
-        found, decoys = [], []
+        found, decoys, densities = [], [], []
         for own, some in zip((steps.get(step, np.empty(0)) for steps in self._by_element), values, strict=True):
             tolerances = closeness * (np.abs(np.nan_to_num(some, posinf=0, neginf=0)) + self._floors[step])
             found.append(_is_among(some, own, tolerances))
             moved = np.where(np.isfinite(some), some, 0) + np.outer(_DECOYS, tolerances)
             decoys.append(_is_among(moved, own, tolerances).ravel())
-        return _Match(step, np.concatenate(found), float(np.concatenate(decoys).mean()))
+            densities.append(_others_per_tolerance(some, own, tolerances))
+        chance = max(np.concatenate(decoys).mean(), -np.expm1(-np.concatenate(densities).mean()))
+        return _Match(step, np.concatenate(found), float(chance))
 
     def _typical(self, step: int) -> float:
         values = np.concatenate([steps[step] for steps in self._by_element if step in steps])
@@ -85,3 +88,14 @@ def _is_among(values: np.ndarray, ordered: np.ndarray, tolerances: np.ndarray) -
     return np.searchsorted(ordered, values - tolerances, "left") < np.searchsorted(
         ordered, values + tolerances, "right"
     )
+
+
+def _others_per_tolerance(values: np.ndarray, ordered: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
+    """Returns how densely other values lie around each. So few decoys could all miss where that is 1 in 30."""
+    distinct, centres = np.unique(ordered), np.where(np.isfinite(values), values, 0)
+
+    def within(reach: np.ndarray) -> np.ndarray:
+        return np.searchsorted(distinct, centres + reach, "right") - np.searchsorted(distinct, centres - reach, "left")
+
+    # One neighbour says nothing of a density.
+    return np.maximum(within(_NEIGHBOURHOOD * tolerances) - within(tolerances) - 1, 0) / _NEIGHBOURHOOD

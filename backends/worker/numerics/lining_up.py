@@ -22,6 +22,7 @@ _MATCHING_SHARE, _MATCHING_VALUES = 0.2, 3
 _FOUND_VALUES = 8  # the same, where any place in the step is allowed
 # Values are alike from this correlation on, if it is also this many times what chance gives.
 _CORRELATION, _TIMES_CHANCE = 0.5, 4
+_MOST_CANDIDATES = 8
 _POOLED = 1024  # elements of one visit
 _ANCHORS = 4  # values from which a search starts, since the first may be wrong
 _LARGEST_FOR_A_SCALAR = 1 << 16  # a step with more values has one near any number
@@ -64,6 +65,15 @@ class LiningUp:
             return found, None
         is_elsewhere = found is not None and (~found.differs).sum() > 2 * (~placed.differs).sum()
         return placed, found if is_elsewhere else None
+
+    def candidates(self, snapshot: Snapshot) -> list[Beside]:
+        """Returns the steps that have one value for a scalar's row, such as its mean, in the reference's order."""
+        by_step = {step: indices for (step, _, way), indices in self._placings(snapshot) if way == "by row"}
+        computed = [step for step in sorted(by_step) if self._steps[step].function is not None]
+        # Of steps with one value, such as a result and its views, the first says what it is.
+        firsts = {float(self._values[step][by_step[step][0]]): step for step in reversed(computed)}
+        steps = sorted(firsts.values())[:_MOST_CANDIDATES]
+        return [self._beside(snapshot.values.ravel(), step, by_step[step], "alike") for step in steps]
 
     def _placed(self, snapshot: Snapshot, samples: Sequence[Snapshot]) -> Beside | None:
         own = dict(self._placings(snapshot))

@@ -100,7 +100,7 @@ def _changed_call(case: SavedCase, change: InputChange, main_shape: Shape) -> Sa
             values = _filled(values, fill, change.period, generator)
         if change.in_float32 and values.dtype in (torch.float16, torch.bfloat16):
             values = values.float()
-        return placed_like(tensor, values)
+        return placed_like(tensor.contiguous() if change.contiguous else tensor, values)
 
     args, kwargs = map_leaves(case.call.restore(), torch.Tensor, changed)
     return SavedCall.of(case.call.operator, args, kwargs)

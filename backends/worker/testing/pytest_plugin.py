@@ -24,6 +24,7 @@ _OPTIONS = (
     *("-p", "no:cacheprovider"),
     *("-p", "no:faulthandler"),  # the engine has its own handlers for signals
     *("-o", "addopts="),  # the project's options may stop early, or need a plug-in
+    *("-o", "disable_test_id_escaping_and_forfeit_all_rights_to_community_support=true"),  # ids in Chinese stay legible
     "--continue-on-collection-errors",
     *("-qq", "-s", "--tb=no"),
 )

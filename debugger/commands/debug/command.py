@@ -99,7 +99,7 @@ def settle_patch(report: Report, target: Target, backend: Backend, apply: bool) 
         report.next_steps = report.next_steps or _steps_without_a_patch(report, target, backend)
     elif not _may_be_written(report):
         if apply:
-            _note_why_not_applied(report)
+            _note_why_not_applied(report, backend.operator.is_program)
         patch = os.path.relpath(backend.operator.project / patch_path(report))
         reading = NextStep(("cat", patch), say("Read the patch before using it"))
         report.next_steps = [reading, *_steps_without_a_patch(report, target, backend)]
@@ -133,8 +133,13 @@ def _may_be_written(report: Report) -> bool:
     return report.verification == "verified"
 
 
-def _note_why_not_applied(report: Report) -> None:
-    if report.verification == "existing-tests-only":
+def _note_why_not_applied(report: Report, is_program: bool) -> None:
+    if report.verification == "existing-tests-only" and is_program:
+        note = say(
+            "The patch was not applied: it was found by trial, and a program cannot be tried on other shapes. "
+            "If it is right, apply it with `patch -p1`."
+        )
+    elif report.verification == "existing-tests-only":
         note = say(
             "The patch was not applied: it was found by trial, and only the existing tests could judge it. "
             "With --reference it can be verified."

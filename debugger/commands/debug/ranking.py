@@ -74,7 +74,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
-def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
+def with_repair(repair: Repair, evidence: Evidence, follows_others: bool = False) -> list[Finding]:
     """Returns the cause that a repair confirms, then other lines that could be the mistake, then the run's errors."""
     candidate = repair.candidate
     # That an element was never written says nothing that the cause does not.
@@ -88,7 +88,7 @@ def with_repair(repair: Repair, evidence: Evidence) -> list[Finding]:
         "error",
         candidate.location,
         candidate.message,
-        evidence=_evidence_for(repair, evidence, observed[:_MOST_QUOTED]),
+        evidence=(*_evidence_for(repair, evidence, observed[:_MOST_QUOTED]), *_cure(repair, evidence, follows_others)),
         related=_related_to(repair, evidence, observed[:_MOST_QUOTED]),
         confirmed=True,
     )
@@ -154,9 +154,16 @@ def _evidence_for(repair: Repair, evidence: Evidence, observed: list[Finding]) -
     for experiment in evidence.experiments:
         if experiment.outcome == "passes" and experiment.name == candidate.kind.experiment:
             lines.append(experiment.conclusion)
-    if repair.proof.fixes_case:
-        lines.append(say("With the patch and no other change, the failing case passes."))
     return tuple(dict.fromkeys(lines))
+
+
+def _cure(repair: Repair, evidence: Evidence, follows_others: bool) -> list[Message]:
+    if not repair.proof.fixes_case:
+        return []
+    if follows_others:
+        test = evidence.case.test.rpartition("::")[2]
+        return [say("With this edit added to those of the earlier rounds, {test} passes.", test=test)]
+    return [say("With the patch and no other change, the failing case passes.")]
 
 
 def _related_to(repair: Repair, evidence: Evidence, observed: list[Finding]) -> tuple[Related, ...]:
@@ -273,7 +280,9 @@ def _hint_from(partial_fix: Repair) -> Finding:
         hint = describe_refusal(partial_fix)
     else:
         hint = say("{change} That brings the failing case nearer to passing, and does not mend it.", change=edit.change)
-    return Finding(edit.kind, "warning", edit.location, say("This line has a part in the failure."), (hint,))
+    return Finding(
+        edit.kind, "warning", edit.location, say("An edit at this line helps, so the fault may be near."), (hint,)
+    )
 
 
 def _unexplained(program: Program, evidence: Evidence, failure: TestResult) -> Finding:

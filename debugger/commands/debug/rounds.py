@@ -8,7 +8,7 @@ from ....core.finding import Finding, Location
 from ....core.kinds.cube import CUBE_ACCUMULATE
 from ....core.kinds.ordering import RACES
 from ....core.kinds.run import WRONG_OUTPUT
-from ....core.messages import Message, listed, say, say_count
+from ....core.messages import Message, listed, say, say_count, sentences
 from ....core.operator import Sources
 from ....core.progress import Progress
 from ....core.signature import Mark
@@ -25,6 +25,7 @@ from ....phases.localization.localize import localize
 from ....phases.localization.nearby_case import contrast_with_neighbour
 from ....phases.localization.provenance import complete_provenance
 from ....phases.localization.step_wording import StepWording
+from ....phases.localization.strided_inputs import strided_inputs
 from ....phases.localization.timelines import record_timelines
 from ....phases.localization.too_few_blocks import too_few_blocks
 from ....phases.localization.tracing import trace
@@ -146,7 +147,7 @@ class Rounds:
         repair = self._repair(program, evidence, verdict, earlier)
 
         evidence = as_of_the_test(evidence)
-        if_kept = ranking.with_repair(repair, evidence) if repair else []
+        if_kept = ranking.with_repair(repair, evidence, follows_others=bool(earlier)) if repair else []
         if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
         named = ranking.named_outright(evidence)
         races = (finding for finding in if_dropped if finding.kind in RACES and finding.severity == "error")
@@ -250,6 +251,7 @@ class Rounds:
         with self.progress.activity(say("Phase 4: following the wrong values")):
             traced = trace(self.backend, program, evidence)
             evidence.findings += too_few_blocks(self.backend, program, evidence)
+            evidence.findings += strided_inputs(self.backend, program, evidence)
         if traced:
             evidence.idle_lines, evidence.departure = traced.idle_lines(), find_departure(traced)
             evidence.line_values = StepWording(traced).by_line()
@@ -293,14 +295,13 @@ class Rounds:
             report.drawings.timelines = draw_timelines(timelines)
 
     def _note_the_limit(self, failing: int) -> None:
-        self.report.notes.append(
-            say_count(
-                "Stopped after {rounds} rounds with {count} test still failing.",
-                "Stopped after {rounds} rounds with {count} tests still failing.",
-                failing,
-                rounds=MOST_ROUNDS,
-            )
+        stopped = say_count(
+            "Stopped after {rounds} rounds with {count} test still failing.",
+            "Stopped after {rounds} rounds with {count} tests still failing.",
+            failing,
+            rounds=MOST_ROUNDS,
         )
+        self.report.notes.append(sentences(stopped, say("If the patch is right, apply it and debug again.")))
 
     @property
     def _number(self) -> int:

@@ -54,12 +54,13 @@ def check(run: StressRun) -> Message:
         _round_trip(run, base, "int64", _HUGE_INT64, INT64_NARROWED)
 
     tried = [say("{types} types", types=len(_TYPES))]
-    if refused := _single_types(run, bases):
-        tried.append(say("{refused} of them refused", refused=refused))
+    _single_types(run, bases)
     if len(base.data) > 1:
         for first, second in permutations(_TYPES, 2):
             sample = in_type(run.example_of(base), base, first, others=second)
             _try_types(run, sample, (first, second), "error" if is_function else "warning")
+        if len({base.operands[at].dtype for at in base.data}) > 1:  # as with a bias in float32
+            _try_types(run, in_type(run.example_of(base), base, base.dtype), (base.dtype, base.dtype), "warning")
         tried.append(say("their pairs"))
     if is_function:
         if base.dtype in FLOATS:
@@ -69,23 +70,18 @@ def check(run: StressRun) -> Message:
     return listed(tried)
 
 
-def _single_types(run: StressRun, bases: list[Sample]) -> int:
-    """Returns how many of the types the operator refuses."""
+def _single_types(run: StressRun, bases: list[Sample]) -> None:
     tested = {base.dtype: base for base in reversed(bases)}
-    refused = 0
     for dtype in _TYPES:
         sample = tested.get(dtype) or in_type(run.example_of(bases[0]), bases[0], dtype)
         # Kernels often pick their type by its size, and another's garbage is then only a check that the host lacks.
         is_claimed = run.tests is None or dtype in _FLOATS_OF_A2 or dtype in tested
         answer = _try_types(run, sample, (dtype,), "error" if is_claimed else "warning")
-        if answer.verdict == "refused":
-            refused += 1
-        elif answer.passes and sample.dtype == "float64":
+        if answer.passes and sample.dtype == "float64":
             _range_of_float64(run, sample)
         elif answer.passes and sample.dtype in HALF_PRECISION:
             _half_arithmetic(run, sample, answer)
             _accumulation(run, sample, wider=bases[0].dtype)
-    return refused
 
 
 def _try_types(run: StressRun, sample: Sample, types: tuple[str, ...], if_garbage: Severity) -> Answer:

@@ -82,6 +82,9 @@ def _reals(example: ExampleCall, base: Sample, at: int) -> Iterator[_Attempt]:
         yield _Attempt(OTHER_SIGN, say("{name} has values of both signs", name=name), both_signs)
     yield _Attempt(ZERO, say("{name} has a row of zeros", name=name), base.changed(at, zero_row=True))
     yield from _planted_reals(example, base, at)
+    # Among others, a few tiny values do not show an eps in the wrong place.
+    tiny = base.changed(at, values=f"({own.drawn} * {_SMALL})")
+    yield _Attempt(SMALL_VALUE, say("all of {name} is {scale:g} times its size", name=name, scale=_SMALL), tiny)
 
 
 def _planted_reals(example: ExampleCall, base: Sample, at: int) -> Iterator[_Attempt]:

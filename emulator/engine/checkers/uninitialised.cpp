@@ -132,6 +132,7 @@ private:
         if (span.in_gm()) {
             const Allocation owner = allocation_near(address);
             facts.add("begin", static_cast<int64_t>(address - owner.base)).add("size", owner.bytes);
+            facts.add("allocation", owner.base).add("write", false);
             return;
         }
         Core& core = Core::here();

@@ -127,6 +127,11 @@ void note_refusal(const MatmulRequest& request) {
 
 namespace ascend_emu {
 
+int32_t refuse_setting(const char* setter) {
+    note_host_hazard("setting-refused", Json::object().add("key", setter));
+    return -1;
+}
+
 int64_t matmul_type_bits(matmul_tiling::DataType type) {
     using Type = matmul_tiling::DataType;
     const bool is_small_real =

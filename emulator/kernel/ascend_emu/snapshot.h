@@ -153,4 +153,13 @@ void snapshot(int32_t number, const T& value) {
     snapshots::take(number, value, snapshots::Rank<6>{});
 }
 
+// A field of the host's tiling classes is read through its getter. Each reader fits only an object that it can read.
+template <typename T, typename AsMember, typename ByGetter>
+void snapshot_field(T&& object, AsMember as_member, ByGetter by_getter) {
+    if constexpr (std::is_invocable_v<AsMember, T&>)
+        as_member(object);
+    else
+        by_getter(object);
+}
+
 }  // namespace ascend_emu

@@ -142,6 +142,7 @@ def judge_results(
         check = criterion.failed(say("still fails: {inputs}", inputs=_labels(owed)))
     elif excused:
         check = criterion.passed(say("{summary}; fails as before: {inputs}", summary=summary, inputs=_labels(excused)))
+        check = replace(check, failing_as_before=_labels(excused))
     else:
         check = criterion.passed(summary)
     return Attack(

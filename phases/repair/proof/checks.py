@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
-from ....core.messages import Message
+from ....core.messages import NOTHING, Message
 
 
 class CheckStatus(IntEnum):
@@ -49,6 +49,7 @@ class Check:
     detail: Message
     # The patch only changes a count that was not the fault, so any other value of that count would fail too.
     is_free_count: bool = False
+    failing_as_before: Message = NOTHING  # the inputs that fail with and without the patch, and do not count against it
 
     @property
     def name(self) -> str:

@@ -292,7 +292,7 @@ class _Attacker:
     ) -> tuple[Attack, ShapeResults]:
         criterion = Criterion.NEARBY_SHAPES
         if self._arena.backend.operator.is_program:
-            attack = Attack(criterion.not_checked(say("a program fixes its own sizes")))
+            attack = Attack(criterion.not_checked(say("a program runs only at the sizes that it is given")))
             return attack, ShapeResults(space, model.is_judged, [])
         shapes = try_shapes(self._arena, model, space)
         attack = judge_shapes(shapes, self._scope, is_reference_sound)

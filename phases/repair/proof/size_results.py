@@ -10,7 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....core.kinds.memory import UB_OVERRUN
 from ....core.kinds.ordering import CORE_RACE
+from ....core.trial import Outcome
 from .axes import Axis, Shapes
 from .challenges import ChallengeResult
 from .edit_scope import EditScope, stands_for
@@ -84,6 +86,8 @@ class ShapeResults:
     def _is_owed(self, result: ChallengeResult, scope: EditScope) -> bool:
         if scope.is_by_trial and (self._still_exceeds_ub(result) or self._has_the_same_gap(result)):
             return True
+        if scope.numbers and self._overruns_again(result):
+            return True
         return self._is_meant(result, scope) and not self._is_excused(result)
 
     def _still_exceeds_ub(self, result: ChallengeResult) -> bool:
@@ -98,6 +102,10 @@ class ShapeResults:
             if size > max(axis.tested) and not has_higher_limit:
                 return False
         return True
+
+    def _overruns_again(self, result: ChallengeResult) -> bool:
+        """Tells whether the call that overran its buffer still does. Another number has then only moved the limit."""
+        return not _overrunning_calls(self.space.before).isdisjoint(_overrunning_calls(result.after))
 
     def _has_the_same_gap(self, result: ChallengeResult) -> bool:
         """Tells whether the fault left output unwritten, and more rows still do, although nothing ran out of room."""
@@ -171,6 +179,10 @@ class ShapeResults:
 
     def _along(self, axis: Axis) -> list[ChallengeResult]:
         return [result for result in self.results if axis.is_changed_in(shapes_of(result))]
+
+
+def _overrunning_calls(run: Outcome) -> set[str]:
+    return {hazard.facts["api"] for hazard in run.hazards if hazard.kind is UB_OVERRUN and hazard.facts["write"]}
 
 
 def _is_half_or_twice(axis: Axis, result: ChallengeResult) -> bool:

@@ -17,6 +17,7 @@ from .products import Factor, mistake_in
 
 # A kernel's own exp or tanh may be this far off, if its output is so much further off that this is not why.
 _APPROXIMATION, _OUTWEIGHED = 2.0**-7, 20
+_MANY = 16  # values of a step of the reference, among which one of the kernel's may be found by chance
 
 
 class Aligner:
@@ -101,7 +102,10 @@ class Aligner:
     def _counterpart_of(self, maker: int, step: KernelStep, derivation: Derivation, slack: float) -> Counterpart | None:
         values = self._numbers_of(maker)
         if found := self._reference.counterpart_of(values, may_be_parts=step.role == "sum"):
-            return found
+            # A value that a whole row shares, such as its mean, is none of the row's elements.
+            is_of_a_row = step.role in ("step", "sum") and len(step.examples) > 1 and len(set(step.examples)) == 1
+            if found.is_certain or not (is_of_a_row and _is_one_of_many(step, found, derivation)):
+                return found
         if step.role == "load":
             return None
         # A running value that goes through several statements hands on every stage, and only the last need match.
@@ -109,7 +113,9 @@ class Aligner:
             values = [some[-1:] for some in values]
         allowed = slack if _is_only_outlet(step, derivation.kernel) else 0
         found = self._reference.counterpart_of(values, may_be_parts=False, slack=allowed)
-        return found if found and found.is_certain else None
+        if found is None or not found.is_certain or (allowed and _is_one_of_many(step, found, derivation)):
+            return None
+        return found
 
     def _readings(self, maker: int) -> list[Reading]:
         """Returns nothing unless the maker loads from one argument, in its own type, that the reference has too."""
@@ -141,6 +147,10 @@ class Aligner:
         return ReferenceStep(
             step.name, step.part_of, step.operands, len(values[0]), examples, is_input, step.is_pointwise
         )
+
+
+def _is_one_of_many(step: KernelStep, counterpart: Counterpart, derivation: Derivation) -> bool:
+    return step.count == 1 and derivation.reference[counterpart.step].count > _MANY
 
 
 def _feeds_itself(step: KernelStep, steps: Sequence[KernelStep]) -> bool:

@@ -129,6 +129,8 @@ struct MatmulRequest {
 #pragma GCC visibility push(default)
 // Returns what GetTiling does. Unless that is -1, `tiling` is filled.
 int64_t tile_matmul(const MatmulRequest& request, ::TCubeTiling& tiling);
+// Notes that a setter refuses its arguments, which hardly any host code checks. Returns its -1.
+int32_t refuse_setting(const char* setter);
 // Tells whether the two buffers of each operand can lie in different halves of an L1 of that size.
 bool fits_l1_halves(const MatmulRequest& request, const ::TCubeTiling& tiling, int64_t l1_bytes);
 // A type that Matmul does not have on A2 and A3 ends the run.

@@ -184,16 +184,17 @@ public:
 
     // The sides before one that is refused stay fixed. K is checked against the type that A has so far.
     int32_t SetFixSplit(int32_t m = kUnset, int32_t n = kUnset, int32_t k = kUnset) {
-        if (m == 0 || n == 0 || k == 0) return -1;
+        if (m == 0 || n == 0 || k == 0) return ascend_emu::refuse_setting("SetFixSplit");
         const int32_t c0 = C0_BYTE_SIZE * BITS_PER_BYTE / ascend_emu::matmul_type_bits(request_.a.type);
         auto& base = request_.base;
-        return fix(base.m, m, C0_SIZE) && fix(base.n, n, C0_SIZE) && fix(base.k, k, c0) ? 0 : -1;
+        const bool is_fixed = fix(base.m, m, C0_SIZE) && fix(base.n, n, C0_SIZE) && fix(base.k, k, c0);
+        return is_fixed ? 0 : ascend_emu::refuse_setting("SetFixSplit");
     }
     // A buffer can only be made smaller.
     int32_t SetBufferSpace(int32_t l1 = kUnset, int32_t l0c = kUnset, int32_t ub = kUnset, int32_t table = kUnset) {
         auto& room = request_.room;
-        if (std::min({l1, l0c, ub, table}) < kUnset) return -1;
-        if (l1 > room.l1 || l0c > room.l0c || ub > room.ub || table > room.bias_table) return -1;
+        const bool is_larger = l1 > room.l1 || l0c > room.l0c || ub > room.ub || table > room.bias_table;
+        if (is_larger || std::min({l1, l0c, ub, table}) < kUnset) return ascend_emu::refuse_setting("SetBufferSpace");
         if (l1 != kUnset) room.l1 = l1 - l1 % C0_BYTE_SIZE;
         if (l0c != kUnset) room.l0c = l0c - l0c % C0_BYTE_SIZE;
         if (ub != kUnset) room.ub = ub - ub % C0_BYTE_SIZE;

@@ -1,0 +1,33 @@
+"""Finds a failure that is due to nothing but the strides of an input."""
+
+from ...core.evidence import Evidence
+from ...core.finding import Finding, Location
+from ...core.kinds.host import NON_CONTIGUOUS
+from ...core.messages import say
+from ...core.trial import Backend, InputChange, Trial
+from ...instrument.cpp.program import Program
+
+# A binding hands its tensors to a registered operator with one of these.
+_CALLING_AN_OP_DEF = (b"EXEC_NPU_CMD", b"ACLNN_CMD")
+
+
+def strided_inputs(backend: Backend, program: Program, evidence: Evidence) -> list[Finding]:
+    """Repeats the case with contiguous inputs. If that passes, blames the line that hands them to the kernel."""
+    case = evidence.case
+    if all(tensor.contiguous for tensor in case.inputs) or (place := _handing_over(program)) is None:
+        return []
+    (dense,) = backend.replay(program.sources, case, [Trial(inputs=InputChange(contiguous=True))])
+    if not dense.passed:
+        return []
+    message = say("An input reaches the kernel with its strides, and the kernel reads it as if it were contiguous.")
+    return [Finding(NON_CONTIGUOUS, "error", place, message, (say("With contiguous inputs, the case passes."),))]
+
+
+def _handing_over(program: Program) -> Location | None:
+    if program.launches:
+        return program.launches[0].call.node.location
+    for path, data in program.sources.items():
+        for number, line in enumerate(data.split(b"\n"), 1):
+            if line.strip().startswith(_CALLING_AN_OP_DEF):
+                return Location(path, number)
+    return None
