@@ -122,11 +122,7 @@ HANG = Kind(
     lessons=_PROTOCOL_LESSONS,
     strategies=("register_first",),
 )
-ENDLESS = HazardKind(
-    "endless",
-    HANG,
-    Template("The kernel never leaves this loop. Check its condition, and that each round moves it on."),
-)
+ENDLESS = HazardKind("endless", HANG)
 DEQUEUE_HANG = HazardKind(
     "dequeue-hang",
     HANG,

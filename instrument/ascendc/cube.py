@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from ...core.pipes import Pipe
-from ..cpp.flow import backward_slice
+from ..cpp.flow import parameters_behind
 from ..cpp.program import Program
-from ..cpp.sides import head_of
 from ..cpp.syntax import Call, Node
 from .fields import values_of_field
 
@@ -148,14 +147,5 @@ def pipe_of(program: Program, call: Call) -> Pipe | None:
 def given_to_object(program: Program, parameter: int | None) -> Call | None:
     """Returns the one call that gives a Matmul object a tensor from this parameter of the kernel."""
     calls = [call for call in methods_in(program, *OBJECT_OPERANDS) if call.arguments]
-    giving = [call for call in calls if parameter in _parameters_behind(program, call.arguments[0])]
+    giving = [call for call in calls if parameter in parameters_behind(program, call.arguments[0])]
     return giving[0] if len(giving) == 1 else None
-
-
-def _parameters_behind(program: Program, tensor: Node) -> set[int]:
-    """Returns the positions of the kernel's parameters that a GlobalTensor may be set up from."""
-    variable = program.base_of(tensor)
-    behind = backward_slice(program, variable.values if variable else ())
-    used = {one for node in behind for _, one in program.uses(node)}
-    entries = (function for function in program.functions.values() if "__global__" in head_of(function.node))
-    return {at for entry in entries for at, parameter in enumerate(entry.parameters) if parameter in used}

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from ...core.finding import Location
 from .program import Program
+from .sides import head_of
 from .symbols import Variable
 from .syntax import Node
 
@@ -157,3 +158,12 @@ def counts_iterations(program: Program, expression: Node, depth: int = 0) -> boo
         return any(counts_iterations(program, value, depth + 1) for value in variable.values)
     update = variable.scope.get("update") if variable.scope else None
     return update is not None and update.operator == "++" and program.resolve(update["argument"]) is variable
+
+
+def parameters_behind(program: Program, tensor: Node) -> set[int]:
+    """Returns the positions of the kernel's parameters that a GlobalTensor may be set up from."""
+    variable = program.base_of(tensor)
+    behind = backward_slice(program, variable.values if variable else ())
+    used = {one for node in behind for _, one in program.uses(node)}
+    entries = (function for function in program.functions.values() if "__global__" in head_of(function.node))
+    return {at for entry in entries for at, parameter in enumerate(entry.parameters) if parameter in used}

@@ -157,8 +157,8 @@ def _tiling_structure(program: Program, name: str) -> str:
         if call.name == "GET_TILING_DATA_WITH_STRUCT" and words[1:2] == [name]:
             return words[0].rpartition("::")[2]
         if call.name == "GET_TILING_DATA" and words[:1] == [name]:
-            registered = _REGISTERED_TILING.search(b"\n".join(program.sources.values()))
-            return registered[1].decode() if registered else ""
+            registered = _REGISTERED_TILING.findall(b"\n".join(program.sources.values()))
+            return registered[-1].decode() if registered else ""  # those within it are registered first
     return ""
 
 

@@ -129,6 +129,8 @@ class StepWording:
         data = [number for number in step.operands if self._kernel[number].has_data]
         if step.role not in ("sum", "extreme", "step") or not data:
             return NOTHING
+        if step.role == "step" and not all(self._derivation.is_shared(number) for number in data):
+            return NOTHING  # it goes wrong by an operand, and takes of the others what it should
         for number in data:
             operand, counterpart = self._kernel[number], self._kernel[number].counterpart
             if counterpart is None or counterpart.is_in_parts or not counterpart.is_certain:

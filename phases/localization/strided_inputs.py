@@ -24,10 +24,8 @@ def strided_inputs(backend: Backend, program: Program, evidence: Evidence) -> li
 
 
 def _handing_over(program: Program) -> Location | None:
-    if program.launches:
-        return program.launches[0].call.node.location
     for path, data in program.sources.items():
         for number, line in enumerate(data.split(b"\n"), 1):
-            if line.strip().startswith(_CALLING_AN_OP_DEF):
+            if program.operator.has_op_def and line.strip().startswith(_CALLING_AN_OP_DEF):
                 return Location(path, number)
-    return None
+    return program.launches[0].call.node.location if program.launches else None

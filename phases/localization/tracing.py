@@ -11,6 +11,7 @@ from ...core.evidence import Evidence
 from ...core.finding import Location
 from ...core.trial import Backend, Derive, Outcome, Trial
 from ...instrument.ascendc import api
+from ...instrument.cpp.flow import parameters_behind
 from ...instrument.cpp.program import Program
 from ...instrument.cpp.syntax import Call, Node
 from ...instrument.rewrite.watches import Watched, operands_of, results_of, with_watches
@@ -53,9 +54,8 @@ class Trace:
             call for call in self.program.kernel_calls if place and call.name == step.api and call.node.spans(place)
         ]
         if len(calls) > 1 and step.parameter is not None:
-            calls = [
-                call for call in calls if call.receiver and step.parameter in self._parameters_behind(call.receiver)
-            ]
+            loads = ((call, call.receiver) for call in calls if call.receiver)
+            calls = [call for call, tensor in loads if step.parameter in parameters_behind(self.program, tensor)]
         return calls[0] if len(calls) == 1 else None
 
     def name_of(self, step: KernelStep) -> str | None:

@@ -39,9 +39,11 @@ def with_scalars_behind(trace: Trace, number: int, finding: Finding) -> list[Fin
     scalars = [derivation.kernel[operand] for operand in step.operands if not derivation.kernel[operand].has_data]
     if gap := _gap_to_the_reference(derivation, step):
         finding = replace(finding, evidence=(_describe(gap), *finding.evidence))
-        of_the_row = [derivation.kernel[one] for one in step.operands if _is_of_a_row(derivation, one)]
-        for scalar in (*scalars, *of_the_row):
+        for scalar in scalars:
             if (needed := _needed_value(derivation, step, scalar, gap)) is not None:
+                return _with_wrong_scalar(trace, scalar, needed, finding)
+        for scalar in (derivation.kernel[one] for one in step.operands if _is_of_a_row(derivation, one)):
+            if (needed := _value_of_the_reference(derivation, scalar, gap)) is not None:
                 return _with_wrong_scalar(trace, scalar, needed, finding)
     reals = [scalar for scalar in reversed(scalars) if scalar.role == "constant" and scalar.example]
     return [finding, *list(_sources_of(trace, reals, finding))[:_MOST_SCALARS]]
@@ -88,8 +90,7 @@ def _describe(gap: _Gap) -> Message:
 
 def _needed_value(derivation: Derivation, step: KernelStep, scalar: KernelStep, gap: _Gap) -> float | None:
     """Returns the value of the scalar that closes the gap, if the step is its product or sum with one other value."""
-    operands = (derivation.kernel[number] for number in step.operands)
-    data = [operand for operand in operands if operand.has_data and operand is not scalar]
+    data = [derivation.kernel[number] for number in step.operands if derivation.kernel[number].has_data]
     if len(data) != 1 or data[0].count > 1 or not scalar.example:
         return None
     other, value = data[0].example, scalar.example
@@ -98,6 +99,14 @@ def _needed_value(derivation: Derivation, step: KernelStep, scalar: KernelStep, 
     else:
         forms = ((other * value, value * gap.factor), (other / value, value / gap.factor))
     return next((needed for result, needed in forms if math.isclose(result, step.example, rel_tol=_ROUNDING)), None)
+
+
+def _value_of_the_reference(derivation: Derivation, scalar: KernelStep, gap: _Gap) -> float | None:
+    """Returns a value that the reference has for the row, if it is just the gap away from the scalar."""
+    value = scalar.example
+    forms = (value + gap.offset, value - gap.offset) if gap.offset else (value * gap.factor, value / gap.factor)
+    of_the_row = [step.examples[0] for step in derivation.reference if step.count == 1 and step.examples]
+    return next((one for form in forms for one in of_the_row if _STEADIER * abs(one - form) < abs(value - form)), None)
 
 
 def _with_wrong_scalar(trace: Trace, scalar: KernelStep, needed: float, finding: Finding) -> list[Finding]:

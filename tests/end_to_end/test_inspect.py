@@ -1,12 +1,14 @@
 """`inspect`, on inputs from which every value follows by hand."""
 
 import json
+import re
+import shutil
 
 import ascend_precision
 import numpy as np
 import pytest
 import torch
-from support.projects import Project
+from support.projects import ROOT, Project
 
 OP = "row_center"
 ROWS, WIDTH = 96, 16
@@ -141,3 +143,14 @@ def test_the_cubes_matrices_are_unpacked(project):
     assert [values[name]["place"] for name in ("sum", "left", "right")] == ["L0C", "L0A", "L0B"]
     np.testing.assert_allclose(total, left @ right, atol=1e-3)
     assert (values["left"]["reference"]["step"], values["left"]["reference"]["differs"]) == ("x", [])
+
+
+@pytest.mark.slow
+def test_a_registered_tiling_is_shown_whole_on_both_sides(tmp_path):
+    source = ROOT / "tests/end_to_end/layouts/projects/registered"
+    project = Project(tmp_path / "registered", lambda root: shutil.copytree(source, root))
+    host, kernel = (project.root / f"ScaleShift/{side}/scale_shift.cpp" for side in ("op_host", "op_kernel"))
+    (name,) = re.findall(r"GET_TILING_DATA\((\w+)", kernel.read_text())
+    for at, shown in ((line_of(host, "SaveToBuffer"), "tiling"), (line_of(kernel, "GET_TILING_DATA("), name)):
+        values = by_name(project.report("inspect", "--at", at, "--show", shown, "--test", "[333"))
+        assert values[f"{shown}.split.total"]["values"] == [8 * 333]

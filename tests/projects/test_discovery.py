@@ -83,7 +83,7 @@ def test_a_test_is_generated_unless_one_of_the_users_names_the_operator(tmp_path
 
 
 def test_an_operator_without_a_test_gets_the_remedy_that_fits_it(tmp_path):
-    with pytest.raises(NotChecked, match=r"no file under tests/ calls torch\.ops\.<namespace>\.scale"):
+    with pytest.raises(NotChecked, match=r"no file under tests/ calls `scale`"):
         discovery.select_tests(operator_with(tmp_path, {}), None, DefaultTestOptions())
     with pytest.raises(NotChecked, match="one --input"):
         discovery.select_tests(only_operator(SAMPLES / "defined"), None, DefaultTestOptions())

@@ -20,7 +20,10 @@ _MOST_DEBTORS = 2
 
 def endless(context: HazardContext) -> Finding:
     """Words an endless loop. The core is stopped anywhere within it, which may be in an inner loop that does end."""
-    program, finding = context.program, context.finding(context.hazard.kind.word({}))
+    program = context.program
+    finding = context.finding(
+        say("The kernel never leaves this loop. Check its condition, and that each round moves it on.")
+    )
     loops = [loop for file in program.kernel_files for loop in file.root.find(*LOOPS)]
     around = [loop for frame in context.hazard.site.frames for loop in reversed(loops) if loop.spans(frame)]
     doubtful = next((loop for loop in around if not _counts_up(program, loop)), None)

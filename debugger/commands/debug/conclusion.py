@@ -17,7 +17,7 @@ class RoundResult:
     repair: Repair | None
     if_kept: list[Finding]  # if the repair is part of the patch: its cause first
     if_dropped: list[Finding]
-    # The line that needs no edit to be shown at fault: where the values part from the reference's, or else a race.
+    # The line that needs no edit to be shown at fault: an overrun, the values' departure, or a race.
     shown: Location | None = None
     named: Finding | None = None  # a mistake that the run or the review names outright
     is_beside_the_point: bool = False  # it mends a race or a flag, in a case whose values are wrong for another reason

@@ -1,11 +1,13 @@
 """The five phases, for at most three rounds. Each round works on the sources as the one before has patched them."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from ....core.case import Case
 from ....core.evidence import Evidence, Experiment
 from ....core.finding import Finding, Location
 from ....core.kinds.cube import CUBE_ACCUMULATE
+from ....core.kinds.memory import UB_BOUNDS
 from ....core.kinds.ordering import RACES
 from ....core.kinds.run import WRONG_OUTPUT
 from ....core.messages import Message, listed, say, say_count, sentences
@@ -150,8 +152,7 @@ class Rounds:
         if_kept = ranking.with_repair(repair, evidence, follows_others=bool(earlier)) if repair else []
         if_dropped = ranking.without_repair(program, evidence, verdict.failure, repair)
         named = ranking.named_outright(evidence)
-        races = (finding for finding in if_dropped if finding.kind in RACES and finding.severity == "error")
-        shown = evidence.departure.finding if evidence.departure else next(races, None)
+        shown = _shown_at_fault(evidence, if_dropped)
         self._record(program, evidence)
         return RoundResult(
             repair=repair,
@@ -324,6 +325,15 @@ class Rounds:
     def _in_users_lines(self, findings: list[Finding], sources: Sources) -> list[Finding]:
         """Moves findings from a round's patched sources to the lines that the user has."""
         return [finding.moved(lambda place: self._users_line(place, sources)) for finding in findings]
+
+
+def _shown_at_fault(evidence: Evidence, findings: list[Finding]) -> Finding | None:
+    """Returns what needs no edit to be blamed: an overrun that does harm, the departure, or else a race."""
+    errors = [finding for finding in findings if finding.severity == "error"]
+    overruns = (finding for finding in errors if finding.kind is UB_BOUNDS)
+    departures = [evidence.departure.finding] if evidence.departure else []
+    races = (finding for finding in errors if finding.kind in RACES)
+    return next(chain(overruns, departures, races), None)
 
 
 def _analysis_summary(evidence: Evidence) -> Message:

@@ -240,3 +240,19 @@ def test_an_overtaking_launch_is_blamed_where_its_stream_is_fetched():
 def test_a_dead_capture_is_blamed_on_its_lambda():
     (finding,) = findings_of(hazard(host.DEAD_CAPTURE, file=HOST, line=line_of("RunOpApi", HOST).line))
     assert finding.location == line_of("[&]", HOST)
+
+
+def test_what_a_matmul_object_reads_is_named_after_its_operand_and_not_its_result():
+    code = """__global__ __aicore__ void scale(GM_ADDR a, GM_ADDR c) {
+    GlobalTensor<half> aGm, cGm;
+    aGm.SetGlobalBuffer((__gm__ half*)a); cGm.SetGlobalBuffer((__gm__ half*)c);
+    mm.SetTensorA(aGm);
+    mm.IterateAll(cGm);
+}"""
+    program, site = Program(OPERATOR, {KERNEL: code.encode(), HOST: b""}), Site(0, (), (Location(KERNEL, 5),))
+    facts = {"api": "IterateAll", "begin": 0, "bytes": 999, "size": 8}
+    read = hazard(memory.GM_READ_OVERRUN, site, write=False, allocation=4096, **facts)
+    write = hazard(memory.GM_WRITE_OVERRUN, site, write=True, allocation=8192, **facts)
+    for one, name in ((read, "aGm"), (write, "cGm")):
+        (finding,) = explain_hazards(program, [Launch("scale", 1, hazards=[one], allocations=[4096, 8192])])
+        assert f"the tensor behind {name}" in str(finding.message)

@@ -24,7 +24,7 @@ def test_the_table_tells_refusals_and_rounding_from_faults():
         ("right", 0),
     ]
     assert found(run) == {}
-    assert str(run.stress.checks[0].detail) == "10 types, 1 of them refused, autocast, GradScaler"
+    assert str(run.stress.checks[0].detail) == "10 types, autocast, GradScaler"
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,13 @@ def test_an_error_takes_the_place_of_a_mild_failure():
     assert (failure.severity, failure.sample.dtype) == ("error", "float16")
 
 
+TINY = "(torch.randn({shape}) * 0.001)"
+
+
+def test_a_whole_input_of_tiny_values_is_tried():
+    assert found(stressed("values", lambda sample: sample.operands[0].values == TINY)) == {"small-value": "error"}
+
+
 def test_the_sign_of_zero_and_flushing_are_warnings():
     run = stressed("values", lambda sample: right(sample, other_zeros=1, flushed=1))
     assert found(run) == {"signed-zero": "warning", "subnormal": "warning"}
@@ -54,7 +61,7 @@ def test_the_sign_of_zero_and_flushing_are_warnings():
 )
 def test_values_that_the_test_lacks(low, high, expected):
     def script(sample):
-        is_varied = sample.operands[0].values not in (None, "torch.randn({shape})")
+        is_varied = sample.operands[0].values not in (None, "torch.randn({shape})", TINY)
         return is_varied and sample.dtype == "float32"
 
     assert found(stressed("values", script, example(low=low, high=high))) == expected

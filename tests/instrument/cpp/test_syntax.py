@@ -59,3 +59,8 @@ def test_a_missing_part_is_a_misreading_with_its_line():
     assert statement.get("alternative") is None
     with pytest.raises(MisreadSource, match=r"k\.cpp:2"):
         statement["alternative"]
+
+
+def test_a_name_may_be_chinese():
+    (definition,) = parse("a.cpp", "void 读入(int 个数) { f(个数); }".encode()).root.find("function_definition")
+    assert [readable(node.text) for node in definition.find("identifier")] == ["读入", "个数", "f", "个数"]

@@ -53,7 +53,7 @@ def test_blockdim_names_the_fewest_cores_that_fail_and_their_ranges():
 
     outcome, conclusion, evidence = experiment("blockdim", script)
     assert (outcome, Mark.ONE_CORE_PASSES in evidence.signature) == ("passes", True)
-    assert conclusion.endswith("are 3: cores 0 and 1 both write elements 300-399, and none writes 990-999.")
+    assert conclusion.endswith("is 3: cores 0 and 1 both write elements 300-399, and none writes 990-999.")
     assert str(evidence.experiments[0].baseline) == "[1000] on 8 cores fails"
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 from ascend_precision.core import trial as trials
+from ascend_precision.core.kinds.cube import REFUSED_SETTING
 from ascend_precision.core.kinds.memory import GM_READ_OVERRUN, UB_OVERRUN
 from ascend_precision.core.kinds.ordering import CORE_RACE, USE_AFTER_FREE
 from ascend_precision.phases.repair.side_effects import count_side_effects, evasion, retiles
@@ -45,6 +46,7 @@ def results(launch, status="passed"):
         (split(49, 2000), "more blocks than there are cores"),
         (split(20, 4000, RACE), "each other's work"),
         (split(20, 2000, hazard_of(USE_AFTER_FREE)), "was freed"),
+        (split(20, 2000, hazard_of(REFUSED_SETTING)), "refused, and so ignored"),
     ],
 )
 def test_the_whole_test_shows_an_evasion(after, words):

@@ -50,6 +50,9 @@ def test_values_are_matched_whole_or_as_parts_of_a_sum_and_not_by_chance():
     assert reference.counterpart_of([np.array([3.0, 4.0])], may_be_parts=False) is None
     dense = ReferenceValues([{0: np.linspace(0, 2, 10_000)}], closeness_for({"float16"}))
     assert not dense.counterpart_of([np.array([0.77])], may_be_parts=False).is_certain
+    # At 2^-15, one in 16 of the numbers near 1 is as close to one of these.
+    row = np.linspace(0, 2, 2001)
+    assert not ReferenceValues([{0: row}], closeness_for({"float32"})).counterpart_of([row[[1000]]], False).is_certain
 
 
 def test_a_fused_reference_is_followed_without_the_compiler_which_can_still_be_had():
