@@ -123,7 +123,7 @@ def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
     before = project.snapshot()
     report = project.report("debug", "squared_diff", "--apply", "--search-seconds", "0.01")
     assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
-    assert "Stopped after 3 rounds with 1 test still failing." in report["notes"]
+    assert report["notes"][0].startswith("Stopped after 3 rounds with 1 test still failing.")
     assert project.snapshot() == before
 
 
