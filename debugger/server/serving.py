@@ -9,13 +9,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import anyio
-import anyio.to_thread
 import click
 from mcp import types
 from mcp.server.context import ServerRequestContext
@@ -99,9 +96,8 @@ class ProjectServer:
             if not cancellation.is_cancelled:
                 asyncio.run_coroutine_threadsafe(context.session.report_progress(number, None, message), loop)
 
-        answer = partial(self._answer, call.name, arguments, _ClientProgress(send), cancellation)
         try:
-            report = await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)
+            report = await asyncio.to_thread(self._answer, call.name, arguments, _ClientProgress(send), cancellation)
         except BaseException:  # the client has cancelled the call, or has gone
             cancellation.cancel()
             raise
@@ -169,7 +165,7 @@ def serve(project: Path, commands: Mapping[str, click.Command], defaults: Mappin
                 on_call_tool=tools.call_tool,
             )
         try:
-            anyio.run(_run, server)
+            asyncio.run(_run(server))
         finally:
             tools.wait_for_the_last_call()
 
