@@ -54,6 +54,10 @@ class InspectRequest(TargetRequest[Report]):
             program = Program(backend.operator, backend.sources, with_shared_headers=True)
             line = line_named(self.at, backend.sources)
             spot = snapshots.spot_at(program, line)
+            if all(file.path != line.file for file in (*program.kernel_files, *program.host_files)):
+                raise NotChecked(
+                    say("{file} is not the operator's own code. Choose the line that calls it.", file=line.file)
+                )
             if spot is None:
                 raise NotChecked(say("{place} lies in no function. Choose a line that runs.", place=line))
             names = self._names(program, spot, line)
