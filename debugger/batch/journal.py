@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, fields
 from pathlib import Path
 
 from ..report.batch import OperatorResult
 
 _FORMAT = 1
+_FIELDS = ("operator", "place", "key", "seconds", "report")
 
 
 def as_lines(results: Iterable[OperatorResult]) -> bytes:
     """Returns a line for each result."""
-    entries = ({"format": _FORMAT, "status": result.status, **asdict(result)} for result in results)
+    entries = (
+        {"format": _FORMAT, "status": result.status} | {name: getattr(result, name) for name in _FIELDS}
+        for result in results
+    )
     return "".join(json.dumps(entry) + "\n" for entry in entries).encode()
 
 
@@ -25,7 +28,7 @@ def read_lines(path: Path) -> list[OperatorResult]:
         try:
             entry = json.loads(line)
             if entry["format"] == _FORMAT:
-                results.append(OperatorResult(**{field.name: entry[field.name] for field in fields(OperatorResult)}))
+                results.append(OperatorResult(**{name: entry[name] for name in _FIELDS}))
         except (ValueError, KeyError, TypeError):
             continue
     return results

@@ -51,6 +51,7 @@ def run_all(command: str, target: Target, more: Sequence[str], parallelism: Para
     options = [*option_words(target), *more]
     if preference.json != ENGLISH:
         options += ["--lang", preference.json]
+    headline = [] if preference.prose == preference.json else ["--headline", preference.prose]
     dependencies = Dependencies(project.root, project.operators)
     operators_at = Counter(operator.place for operator in project.operators)
     tasks, files_of = [], {}
@@ -61,7 +62,7 @@ def run_all(command: str, target: Target, more: Sequence[str], parallelism: Para
         naming = [f"./{operator.place}", "--called", operator.name]
         if operators_at[operator.place] > 1:
             naming = [operator.name]
-        tasks.append(Task(operator.name, operator.place, (command, *naming, *options), key))
+        tasks.append(Task(operator.name, operator.place, (command, *naming, *options, *headline), key))
 
     folder = output_folder(project.root, _FOLDER)
     journal = folder / f"{command}.unfinished.jsonl"

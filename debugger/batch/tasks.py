@@ -32,13 +32,13 @@ class Task:
 
     def result(self, report: dict[str, Any], seconds: float) -> OperatorResult:
         """Returns the task's result, given the JSON that its command printed."""
-        return OperatorResult(operator=self.operator, place=self.place, key=self.key, seconds=seconds, report=report)
+        headline = report.pop("headline", None)
+        return OperatorResult(self.operator, self.place, self.key, seconds, report, headline)
 
     def lost(self, reason: Message, seconds: float = 0.0) -> OperatorResult:
         """Returns the result of a task that gave no report."""
-        return self.result(
-            report_json(Report(self.operator, reason=reason, reason_kind=ReasonKind.ENVIRONMENT)), seconds
-        )
+        report = report_json(Report(self.operator, reason=reason, reason_kind=ReasonKind.ENVIRONMENT))
+        return OperatorResult(self.operator, self.place, self.key, seconds, report, reason)
 
 
 def perform(task: Task, project: Path, shares: int, start: Callable[..., Any] = subprocess.Popen) -> OperatorResult:

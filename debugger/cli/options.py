@@ -191,6 +191,7 @@ ALL_OPERATORS_OPTIONS: list[Decorator] = [
     ),
     click.option("--ray", metavar="ADDRESS", help="With --all, a Ray cluster to run on; `local` starts one."),
     click.option("--called", hidden=True),
+    _output_option("--headline", hidden=True),
 ]
 
 

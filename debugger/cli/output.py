@@ -7,7 +7,7 @@ import click
 
 from ..render.batch import print_batch
 from ..render.documents import markdown_report, verification_report
-from ..render.junit import batch_junit, report_junit
+from ..render.junit import batch_junit, headline, report_junit
 from ..render.listings import print_installation
 from ..render.sarif import sarif_log
 from ..render.terminal import print_report
@@ -26,6 +26,7 @@ class Output:
     format: str | None = None
     verbose: bool = False
     watch: bool = False
+    headline: str | None = None  # the language in which `--all` wants one line beside a task's JSON
 
     @property
     def form(self) -> str:
@@ -37,6 +38,8 @@ def show(answer: Report | Batch | Installation, output: Output) -> None:
     match answer, output.form:
         case Report(), "text":
             print_report(answer, output.verbose)
+        case Report(), "json" if output.headline:
+            _print_json(report_json(answer) | {"headline": headline(report_json(answer, output.headline))})
         case Report(), "json":
             _print_json(report_json(answer))
         case Report(), _:

@@ -17,7 +17,9 @@ def print_batch(batch: Batch) -> None:
     page.blank_line()
     width = max(cell_len(str(word(result.status))) for result in batch.results)
     for result in sorted(batch.results, key=lambda result: result.status in ("pass", "fixed")):
-        line = result.operator if result.status == "pass" else f"{result.operator}: {headline(result.report)}"
+        line = result.operator
+        if result.status != "pass":
+            line += f": {result.headline or headline(result.report)}"
         page.paragraph(line, label=status_label(result.status, width))
     page.heading(say("Saved"))
     page.table(batch.files.items())

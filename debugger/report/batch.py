@@ -18,13 +18,14 @@ _COUNTS: dict[Status, Template] = {
 
 @dataclass(frozen=True)
 class OperatorResult:
-    """One operator's part of a batch. Its fields are those of a line in the stored results."""
+    """One operator's part of a batch."""
 
     operator: str
     place: str  # its folder or its bundle
     key: str  # equal for the same work on the same files
     seconds: float
     report: dict[str, Any]  # the JSON that its process printed
+    headline: Message | str | None = None  # for the terminal, where that has another language than the JSON
 
     @property
     def status(self) -> Status:

@@ -52,7 +52,7 @@ def json_value(value: object) -> Any:
     raise TypeError(f"{type(value).__name__} has no form in JSON")
 
 
-def report_json(report: Report) -> JsonObject:
+def report_json(report: Report, language: str | None = None) -> JsonObject:
     """Returns the object that `--json` prints. Every key is always present."""
     patch = report.patch
     return _in_the_language_of_json(
@@ -96,7 +96,8 @@ def report_json(report: Report) -> JsonObject:
             "values": [value_json(value) for value in report.values],
             "files": report.files,
             "next_steps": report.next_steps,
-        }
+        },
+        language,
     )
 
 
@@ -118,8 +119,8 @@ def installation_json(installation: Installation) -> JsonObject:
     return _in_the_language_of_json({"schema": SCHEMA, "status": installation.status, "items": installation.components})
 
 
-def _in_the_language_of_json(data: JsonObject) -> JsonObject:
-    with worded_in(preference.json):
+def _in_the_language_of_json(data: JsonObject, language: str | None = None) -> JsonObject:
+    with worded_in(language or preference.json):
         return json_value(data)
 
 

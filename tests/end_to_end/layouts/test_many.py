@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from support.projects import COMMAND
 
 EVENT = "".join(f"AscendC::{half}Flag<AscendC::HardEvent::MTE2_V>(EVENT_ID0);" for half in ("Set", "Wait"))
+HAN = re.compile(r"[\u4e00-\u9fff]")
 SAVED = Path(".ascend-precision/all-operators")
 
 
@@ -70,6 +72,18 @@ def test_an_interrupted_run_resumes_and_writes_every_format(three):
         ("x <&>.program", []),
     ]
     assert not list((three.root / SAVED).glob("*unfinished*"))
+
+
+def test_in_a_chinese_locale_the_lines_are_chinese_and_the_stored_results_english(three):
+    shutil.rmtree(three.root / "x <&>")
+    done = three.run("verify", "--all", "--jobs", "2", LANGUAGE="zh_CN")
+    stored = (three.root / SAVED / "verify.jsonl").read_text()
+    reports = [json.loads(line)["report"] for line in stored.splitlines()]
+    assert [report["status"] for report in reports] == ["not-checked", "fail"]
+    assert not HAN.search(str(reports))
+    assert "headline" not in stored
+    for operator in ("row_bias: ", "program: "):
+        assert HAN.search(done.stdout.partition(operator)[2].partition("\n")[0])
 
 
 def test_the_others_outlive_an_operator_whose_process_is_killed(three):
