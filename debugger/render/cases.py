@@ -56,6 +56,8 @@ class CaseRow:
         if self.output is None:
             return verbatim("-")
         counts = f"{self.output.mismatches}/{self.output.elements}"
+        if self.output.mismatches and self.case.outcome == "passed":
+            return say("{counts} (accepted by the test)", counts=counts)
         if self.output.errors.non_finite:
             return say("{counts} ({count} NaN/Inf)", counts=counts, count=self.output.errors.non_finite)
         return verbatim(counts)

@@ -135,6 +135,16 @@ def test_sarif_never_shows_a_failure_or_a_lack_of_verdict_as_clean():
     assert run_of(status="fixed")["results"] == []
 
 
+@pytest.mark.parametrize(
+    ("outcome", "mismatches", "shown"),
+    [("passed", 1, "1/4 (accepted by the test)"), ("passed", 0, "0/4"), ("failed", 1, "1/4")],
+)
+def test_differences_under_a_passing_test_are_explained(outcome, mismatches, shown):
+    output = ComparedOutput(None, (), "float16", 4, mismatches, ErrorFigures(0.5, 0.25, 2.0, 0.125, 0))
+    report = patched_report(cases=[CaseResult("t.py::test_a", outcome, None, (), [output])])
+    assert f"| {shown} |" in verification_report(report).replace("\\", "")
+
+
 def test_the_table_of_cases_keeps_the_users_text_as_text():
     output = ComparedOutput(
         None, (TensorInfo((4,), "float16"),), "float16", 4, 1, ErrorFigures(0.5, 0.25, 2.0, 0.125, 0)
