@@ -169,3 +169,8 @@ class CaseCode:
     tolerance: Tolerance
     data: dict[str, str]  # compressed tensors in base64, by the name that the code gives to `stored`
     helpers: list[str] = field(default_factory=list)  # further imports and definitions
+
+
+def short_name(test: str) -> str:
+    """Returns a test's id without its file and its class."""
+    return test.rpartition("::")[2]

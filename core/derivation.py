@@ -136,6 +136,11 @@ class KernelStep:
     def has_data(self) -> bool:
         return self.role not in ("constant", "index")
 
+    @property
+    def is_common_scalar(self) -> bool:
+        """Whether it is a statement of scalar code with one value for all the wrong elements."""
+        return self.site is None and len(set(self.examples)) == 1
+
 
 @dataclass
 class Derivation:

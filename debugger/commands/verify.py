@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ...core.case import short_name
 from ...core.errors import NotChecked
 from ...core.messages import Message, say
 from ..files.output import save_outputs
@@ -36,11 +37,9 @@ class VerifyRequest(TargetRequest[Report]):
 def _reasons(verdict: Verdict) -> list[Message]:
     """Quotes one failing test, and the first that failed with no wrong element, of which the table says nothing."""
     reasons = [say("The test says: {words}", words=verdict.failure.message)] if verdict.failure.message else []
-    if verdict.failure.outputs:
-        unexplained = [result for result in verdict.failing if result.message and not result.outputs][:1]
-        reasons += [
-            say("{test} says: {words}", test=one.test.rpartition("::")[2], words=one.message) for one in unexplained
-        ]
+    unexplained = next((result for result in verdict.failing if result.message and not result.outputs), None)
+    if unexplained and verdict.failure.outputs:
+        reasons.append(say("{test} says: {words}", test=short_name(unexplained.test), words=unexplained.message))
     return reasons
 
 

@@ -129,9 +129,8 @@ class ProjectServer:
         if command not in self._tools:
             return None
         arguments = self._tools[command].arguments_of(rest)
-        own = {
-            name: value for name, value in arguments.items() if not self._defaults.get(name)
-        }  # `serve` gives the rest
+        # `serve` gives the rest.
+        own = {name: value for name, value in arguments.items() if not self._defaults.get(name)}
         return {"name": command, "arguments": own}
 
     def _report(

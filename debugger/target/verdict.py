@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from ...backends.runner.backend import WorkerBackend
-from ...core.case import Case
+from ...core.case import Case, short_name
 from ...core.errors import NotChecked, ReasonKind
 from ...core.kinds.ordering import ENDLESS
 from ...core.kinds.run import STALLED, UNSUPPORTED
@@ -73,7 +73,7 @@ def run_tests(backend: Backend, own_files: tuple[str, ...], report: Report, prog
         report.status, report.failing_case = "fail", verdict.case
         report.summary = _failure_summary(backend, verdict.failing, len(ran))
         if results[-1].abrupt_end or any(hazard.kind in (ENDLESS, STALLED) for hazard in results[-1].hazards):
-            last = results[-1].test.rpartition("::")[2]
+            last = short_name(results[-1].test)
             report.notes.append(say("The run ended in {test}. Any later tests were not run.", test=last))
         _name_vendor_operators(report)
         return verdict

@@ -44,7 +44,7 @@ STRUCTURES = {
     ),
     "DataCopyCO12DstParams": ("nSize", "mSize", "dstStride", "srcStride", "quantPre", "reluPre"),
 }
-_BURST_FIELDS = ("blockCount", "blockLen", "srcStride", "dstStride")
+BURST_FIELDS = ("blockCount", "blockLen", "srcStride", "dstStride")
 ROUNDING_MODES = ("F322F16", "F322BF16", "NoQuant")
 QUANT_MODES = (*ROUNDING_MODES, "DEQF16", "VDEQF16", "QF322B8_PRE", "VQF322B8_PRE", "REQ8", "VREQ8")
 
@@ -60,7 +60,7 @@ class Parameters:
 
     def values_of(self, name: str) -> list[Node]:
         """Returns whatever may become this field."""
-        order = STRUCTURES.get(self.structure, _BURST_FIELDS)
+        order = STRUCTURES.get(self.structure, BURST_FIELDS)
         return values_of_field(self.program, self.node, order.index(name) if name in order else None, name)
 
     def value_of(self, name: str) -> Node | None:

@@ -149,6 +149,16 @@ def in_loop(program: Program, node: Node, depth: int = 0) -> bool:
     return any(in_loop(program, call.node, depth + 1) for call in program.callers(function))
 
 
+def kernel_loops(program: Program) -> list[Node]:
+    return [loop for file in program.kernel_files for loop in file.root.find(*LOOPS)]
+
+
+def loops_around(program: Program, frames: Sequence[Location]) -> list[Node]:
+    """Returns the kernel's loops that these frames of a call stack lie in, the innermost first."""
+    loops = kernel_loops(program)
+    return [loop for frame in frames for loop in reversed(loops) if loop.spans(frame)]
+
+
 def counts_iterations(program: Program, expression: Node, depth: int = 0) -> bool:
     """Tells whether this is a loop's counter that goes up by one, or a parameter that is only given such."""
     variable = program.resolve(expression.stripped())

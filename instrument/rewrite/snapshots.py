@@ -19,10 +19,9 @@ _JUMPS = ("return_statement", "break_statement", "continue_statement", "goto_sta
 _BRANCHES = ("if_statement", "switch_statement")
 _WITH_A_BODY = ("function_definition", "for_statement", "for_range_loop", "while_statement", "do_statement")
 _NOT_SHOWN = ("queue", "buffer")
-_COPY_FIELDS = ("blockCount", "blockLen", "srcStride", "dstStride")
 _VENDORS_STRUCTURES = cube.STRUCTURES | {
-    "DataCopyParams": _COPY_FIELDS,
-    "DataCopyExtParams": _COPY_FIELDS,
+    "DataCopyParams": cube.BURST_FIELDS,
+    "DataCopyExtParams": cube.BURST_FIELDS,
     # Of its 50 fields, those that decide the split.
     "TCubeTiling": (
         *("usedCoreNum", "M", "N", "Ka", "Kb", "singleCoreM", "singleCoreN", "singleCoreK"),

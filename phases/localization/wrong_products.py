@@ -6,7 +6,7 @@ from ...core.kinds.cube import CUBE_ACCUMULATE, OPERAND_LAYOUT
 from ...core.kinds.tiling import GM_OFFSET
 from ...core.messages import Template, say
 from ...instrument.ascendc import cube
-from ...instrument.cpp.flow import LOOPS, as_passed
+from ...instrument.cpp.flow import as_passed, loops_around
 from .tracing import Trace
 
 # For each mistake of layout: its words, and the field of a copy into L1 that makes it.
@@ -82,13 +82,12 @@ def _deciding_depth(trace: Trace, frames: tuple[Location, ...]) -> list[Location
     program = trace.program
     if program.call_at(frames[0] if frames else None, *cube.OBJECT_METHODS):
         return [call.node.location for call in cube.methods_in(program, *cube.OBJECT_EXTENTS)]
-    loops = [loop for file in program.kernel_files for loop in file.root.find(*LOOPS)]
     for step in trace.derivation.kernel:
         if step.api not in cube.PRODUCTS or step.site is None:
             continue
-        around = (loop for frame in step.site.frames for loop in reversed(loops) if loop.spans(frame))
+        around = loops_around(program, step.site.frames)
         call = program.call_at(step.site.location, *cube.PRODUCTS)
         parameters = cube.parameters_of(program, call) if call else None
         fields = [parameters.value_of(name) for name in ("k", "cmatrixInitVal")] if parameters else []
-        return [node.location for node in (next(around, None), *fields) if node]
+        return [node.location for node in (*around[:1], *fields) if node]
     return []

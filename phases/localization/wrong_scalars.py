@@ -52,8 +52,7 @@ def with_scalars_behind(trace: Trace, number: int, finding: Finding) -> list[Fin
 def _is_of_a_row(derivation: Derivation, number: int) -> bool:
     """Tells whether it is a statement's one value for all the elements, such as a mean, that the reference lacks."""
     step = derivation.kernel[number]
-    is_one_value = step.has_data and step.site is None and len(set(step.examples)) == 1
-    return is_one_value and not derivation.is_shared(number, certainly=True)
+    return step.has_data and step.is_common_scalar and not derivation.is_shared(number, certainly=True)
 
 
 def _gap_to_the_reference(derivation: Derivation, step: KernelStep) -> _Gap | None:

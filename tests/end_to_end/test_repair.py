@@ -123,7 +123,8 @@ def test_the_loop_stops_after_three_rounds_and_applies_nothing(project):
     before = project.snapshot()
     report = project.report("debug", "squared_diff", "--apply", "--search-seconds", "0.01")
     assert (report["exit"], report["rounds"], report["verification"], report["applied"]) == (1, 3, "partial", False)
-    assert report["notes"][0].startswith("Stopped after 3 rounds with 1 test still failing.")
+    note = "Stopped after 3 rounds with 1 test still failing. If the patch is right, apply it and debug again."
+    assert note in report["notes"]
     assert project.snapshot() == before
 
 

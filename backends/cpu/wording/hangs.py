@@ -7,7 +7,7 @@ from typing import Any
 from ....core.cores import block_index, core_label, is_cube_beside_vectors
 from ....core.finding import Finding, Related
 from ....core.messages import Message, Template, listed, say, say_count
-from ....instrument.cpp.flow import LOOPS
+from ....instrument.cpp.flow import loops_around
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.syntax import Node
 from .context import HazardContext
@@ -24,8 +24,7 @@ def endless(context: HazardContext) -> Finding:
     finding = context.finding(
         say("The kernel never leaves this loop. Check its condition, and that each round moves it on.")
     )
-    loops = [loop for file in program.kernel_files for loop in file.root.find(*LOOPS)]
-    around = [loop for frame in context.hazard.site.frames for loop in reversed(loops) if loop.spans(frame)]
+    around = loops_around(program, context.hazard.site.frames)
     doubtful = next((loop for loop in around if not _counts_up(program, loop)), None)
     return replace(finding, location=doubtful.location, related=()) if doubtful else finding
 

@@ -38,10 +38,10 @@ class ReferenceValues:
     """What each step of the reference contributes to each of some elements."""
 
     def __init__(self, by_element: Sequence[Mapping[int, np.ndarray]], closeness: float) -> None:
-        self._by_element = [{step: np.sort(values) for step, values in steps.items()} for steps in by_element]
+        self._by_element = [{step: np.unique(values) for step, values in steps.items()} for steps in by_element]
         self._steps = sorted({step for steps in by_element for step in steps})
         self._closeness = closeness
-        self._floors = {step: FLOOR * self._typical(step) for step in self._steps}
+        self._floors = {step: FLOOR * _typical(by_element, step) for step in self._steps}
 
     def counterpart_of(self, values: Sequence[np.ndarray], may_be_parts: bool, slack: float = 0) -> Counterpart | None:
         """Returns the step that has these values, of which there is an array for each element.
@@ -79,9 +79,10 @@ class ReferenceValues:
         chance = max(np.concatenate(decoys).mean(), -np.expm1(-np.concatenate(densities).mean()))
         return _Match(step, np.concatenate(found), float(chance))
 
-    def _typical(self, step: int) -> float:
-        values = np.concatenate([steps[step] for steps in self._by_element if step in steps])
-        return float(np.median(np.abs(np.nan_to_num(values, posinf=0, neginf=0))))
+
+def _typical(by_element: Sequence[Mapping[int, np.ndarray]], step: int) -> float:
+    values = np.concatenate([steps[step] for steps in by_element if step in steps])
+    return float(np.median(np.abs(np.nan_to_num(values, posinf=0, neginf=0))))
 
 
 def _is_among(values: np.ndarray, ordered: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
@@ -90,9 +91,9 @@ def _is_among(values: np.ndarray, ordered: np.ndarray, tolerances: np.ndarray) -
     )
 
 
-def _others_per_tolerance(values: np.ndarray, ordered: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
+def _others_per_tolerance(values: np.ndarray, distinct: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
     """Returns how densely other values lie around each. So few decoys could all miss where that is 1 in 30."""
-    distinct, centres = np.unique(ordered), np.where(np.isfinite(values), values, 0)
+    centres = np.where(np.isfinite(values), values, 0)
 
     def within(reach: np.ndarray) -> np.ndarray:
         return np.searchsorted(distinct, centres + reach, "right") - np.searchsorted(distinct, centres - reach, "left")

@@ -8,6 +8,7 @@ the places where the error merely shows.
 from collections import defaultdict
 from dataclasses import replace
 
+from ....core.case import short_name
 from ....core.evidence import Departure, Evidence, ProbeResult
 from ....core.finding import Finding, Location, Related
 from ....core.kinds.arithmetic import NON_FINITE, TYPE_MISMATCH, WRONG_STEP
@@ -161,7 +162,7 @@ def _cure(repair: Repair, evidence: Evidence, follows_others: bool) -> list[Mess
     if not repair.proof.fixes_case:
         return []
     if follows_others:
-        test = evidence.case.test.rpartition("::")[2]
+        test = short_name(evidence.case.test)
         return [say("With this edit added to those of the earlier rounds, {test} passes.", test=test)]
     return [say("With the patch and no other change, the failing case passes.")]
 

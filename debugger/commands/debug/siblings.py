@@ -3,6 +3,7 @@
 from ....backends.cpu.backend import CpuBackend, open_runtime
 from ....backends.cpu.build.builder import Builder
 from ....backends.runner.jobs import Judging
+from ....core.case import short_name
 from ....core.errors import BuildError, NotChecked
 from ....core.messages import NOTHING, first_line, listed, say, say_count
 from ....core.operator import Operator, Sources
@@ -99,7 +100,7 @@ def _compare_results(before: list[TestResult], after: list[TestResult]) -> Check
                 "{count} test that passed, such as {test}",
                 "{count} tests that passed, such as {test}",
                 len(lost),
-                test=lost[0].rpartition("::")[2],
+                test=short_name(lost[0]),
             )
         )
     for result in after:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
+from ....core.case import short_name
 from ....core.finding import Location
 from ....core.kinds.kind import Kind
 from ....core.kinds.stress import (
@@ -195,7 +196,7 @@ def _comparisons(run: StressRun, backend: Backend, results: list[TestResult]) ->
         blind = next((result.test for result in reruns if result.status == "passed" and result.test in tests), None)
         if blind:
             kind, wording = _BLIND_SPOTS[corruption]
-            _warn(run, kind, wording(test=blind.rpartition("::")[2]), _place_of(backend, blind))
+            _warn(run, kind, wording(test=short_name(blind)), _place_of(backend, blind))
 
 
 def _perturbing(site: int) -> Conditions:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ....core.case import Case, Variation
+from ....core.case import Case, Variation, short_name
 from ....core.messages import say, verbatim
 from ....core.operator import Sources
 from ....core.trial import Backend, Conditions, Outcome, TestResult, TestRun
@@ -175,7 +175,7 @@ class _Tests:
         return (ran_before | set(failures(self.after))) - self.passed
 
     def check_case(self, case: Case) -> Check:
-        name = verbatim(case.test.rpartition("::")[2])
+        name = verbatim(short_name(case.test))
         if case.test in self.passed:
             return Criterion.FAILING_CASE.passed(name)
         return Criterion.FAILING_CASE.failed(name)

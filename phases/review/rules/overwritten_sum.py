@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ....core.kinds.arithmetic import LOGIC
 from ....core.messages import say
-from ....instrument.cpp.flow import LOOPS
+from ....instrument.cpp.flow import kernel_loops
 from ....instrument.cpp.program import Program
 from ....instrument.cpp.symbols import Variable
 from ....instrument.cpp.syntax import Node
@@ -17,7 +17,7 @@ from ..subject import ReviewSubject
 
 def _check(subject: ReviewSubject) -> Iterator[Match]:
     program = subject.program
-    for loop in (loop for file in program.kernel_files for loop in file.root.find(*LOOPS)):
+    for loop in kernel_loops(program):
         body = loop.get("body")
         if body is None or any(body.find("break_statement", "return_statement")):
             continue

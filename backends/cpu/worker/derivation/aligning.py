@@ -103,12 +103,7 @@ class Aligner:
         values = self._numbers_of(maker)
         if found := self._reference.counterpart_of(values, may_be_parts=step.role == "sum"):
             # A scalar that a whole row shares, such as its mean, is none of the row's elements.
-            is_of_a_row = (
-                step.site is None
-                and step.role in ("step", "sum")
-                and len(step.examples) > 1
-                and len(set(step.examples)) == 1
-            )
+            is_of_a_row = step.is_common_scalar and step.role in ("step", "sum") and len(step.examples) > 1
             if found.is_certain or not (is_of_a_row and _is_one_of_many(step, found, derivation)):
                 return found
         if step.role == "load":

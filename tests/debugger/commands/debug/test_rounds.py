@@ -134,7 +134,8 @@ def test_two_faults_take_two_rounds_and_are_named_by_the_users_lines(with_repair
 def test_the_rounds_end_after_three(with_repairs):
     report = with_repairs(*(repair_of(5, patched(count), FAILS) for count in (1, 2, 3, 4)))
     assert (report.rounds, report.verification, report.patched) == (3, "partial", patched(3))
-    assert any(str(note).startswith("Stopped after 3 rounds with 1 test still failing.") for note in report.notes)
+    note = "Stopped after 3 rounds with 1 test still failing. If the patch is right, apply it and debug again."
+    assert note in map(str, report.notes)
 
 
 def test_an_edit_that_only_helps_is_taken_back_if_nothing_follows(with_repairs):
