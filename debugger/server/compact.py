@@ -35,6 +35,7 @@ def compact(report: JsonObject) -> JsonObject:
     if (printed := report["printed"]) and len(printed["text"]) > _MOST_PRINTED:
         short["printed"] = printed | {"text": printed["text"][:_MOST_PRINTED], "complete": False}
     short |= {key: short[key][:most] for key, most in _MOST.items()}
+    short["cases"] = [case | {"reason": case["reason"] and case["reason"][:_MOST_REASON]} for case in short["cases"]]
     shortened = [key for key in report if len(json.dumps(short[key])) < len(json.dumps(report[key]))]
     short["cases"] = [_case(case) for case in short["cases"]]
     return {key: short[key] for key in (*_FIRST, *short)} | {"shortened": shortened}
@@ -43,10 +44,7 @@ def compact(report: JsonObject) -> JsonObject:
 def _case(case: JsonObject) -> JsonObject:
     """An output's inputs are left out where they are those of its case."""
     outputs = [output | {"inputs": []} if output["inputs"] == case["inputs"] else output for output in case["outputs"]]
-    return case | {
-        "outputs": [_rounded(output) for output in outputs],
-        "reason": case["reason"] and case["reason"][:_MOST_REASON],
-    }
+    return case | {"outputs": [_rounded(output) for output in outputs]}
 
 
 def _figures(figures: JsonObject) -> JsonObject:

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 from ...core.messages import Message
 from ..report.model import NextStep
-from .options import Target
+from .options import DEFAULT_DEVICE, DEFAULT_REPEATS, Target
 
 # These say where the operator is, and are not among its options.
 _NAMING_FIELDS = ("op", "project", "called")
@@ -36,6 +36,8 @@ def next_step(reason: Message, target: Target, command: str, operator: str, *mor
     words = ["ascend-precision", command, operator]
     if target.project:
         words += ["--project", str(target.project)]
+    if command == "inspect":  # it runs only on the emulator, and has no options for a device
+        target = replace(target, device=DEFAULT_DEVICE, build_cmd=None, repeat=DEFAULT_REPEATS)
     # A captured case is replayed on another machine, where this one's options do not hold.
     if command in _TESTING_COMMANDS and "--case" not in more:
         words += option_words(target if command in _REPLAYING_COMMANDS else replace(target, case=None))

@@ -1,6 +1,7 @@
 """An operator's host and kernel sources as one program: its files, functions, variables and launches."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 from ...core.finding import Location
@@ -36,6 +37,17 @@ class Program(TypedSymbolTable):
     def kernel_calls(self) -> list[Call]:
         """Every call in a function on the kernel's side."""
         return [call for file in self.kernel_files for call in file.root.calls() if self.function_of(call.node)]
+
+    def host_calls(self) -> Iterator[Call]:
+        """Yields the calls of host code, those of the operator's own files first. A binding may lie elsewhere."""
+        for file in self.host_files:
+            yield from file.root.calls()
+        for path, data in self.sources.items():
+            if self.operator.owns(path):
+                continue
+            for file in sides_of(self.operator, path, data):
+                if file:
+                    yield from file.root.calls()
 
     def call_at(self, location: Location | None, *names: str) -> Call | None:
         """Returns the kernel's call on that line with one of these names."""

@@ -7,9 +7,6 @@ from ...core.messages import say
 from ...core.trial import Backend, InputChange, Trial
 from ...instrument.cpp.program import Program
 
-# A binding hands its tensors to a registered operator with one of these.
-_CALLING_AN_OP_DEF = (b"EXEC_NPU_CMD", b"ACLNN_CMD")
-
 
 def strided_inputs(backend: Backend, program: Program, evidence: Evidence) -> list[Finding]:
     """Repeats the case with contiguous inputs. If that passes, blames the line that hands them to the kernel."""
@@ -24,8 +21,14 @@ def strided_inputs(backend: Backend, program: Program, evidence: Evidence) -> li
 
 
 def _handing_over(program: Program) -> Location | None:
-    for path, data in program.sources.items():
-        for number, line in enumerate(data.split(b"\n"), 1):
-            if program.operator.has_op_def and line.strip().startswith(_CALLING_AN_OP_DEF):
-                return Location(path, number)
+    if program.operator.has_op_def:
+        # A macro such as EXEC_NPU_CMD takes the function's name. A hand-written one need not be named after the OpDef.
+        places: dict[str, Location] = {}
+        for call in program.host_calls():
+            if call.arguments and (name := call.arguments[0].text.strip('"')).startswith("aclnn"):
+                places.setdefault(name, call.node.location)
+        if own := places.get(f"aclnn{program.operator.definitions[0]}"):
+            return own
+        if len(places) == 1:
+            return next(iter(places.values()))
     return program.launches[0].call.node.location if program.launches else None

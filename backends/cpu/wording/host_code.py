@@ -4,13 +4,12 @@ Host code has no line table, so these find their lines in the source, from the h
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ....core.finding import Finding, Location, Related
 from ....core.messages import NOTHING, Message, Template, listed, say, sentences, verbatim
 from ....instrument.cpp.program import Program
-from ....instrument.cpp.sides import sides_of
 from ....instrument.cpp.syntax import Call, Node
 from .context import HazardContext
 
@@ -94,7 +93,7 @@ def _call_with_argument(calls: list[Call], code: str) -> Call | None:
 
 def _find_key_setter(program: Program, key: int) -> Call | None:
     """Finds the SetTilingKey in whose argument the key is written, or else the first that computes its argument."""
-    setters = [call for call in _host_calls(program) if call.name == "SetTilingKey" and call.arguments]
+    setters = [call for call in program.host_calls() if call.name == "SetTilingKey" and call.arguments]
     for call in setters:
         if any(_is_literal(node, key) for node in call.arguments[0].walk()):
             return call
@@ -138,7 +137,7 @@ def _find_aclnn_call(program: Program, facts: dict[str, Any]) -> tuple[Call | No
     """Finds the call of the operator that best fits what was passed, with the arguments that are the operator's."""
     api = f"aclnn{facts['operator']}"
     found: list[tuple[Call, Sequence[Node]]] = []
-    for call in _host_calls(program):
+    for call in program.host_calls():
         if call.name == f"{api}GetWorkspaceSize":
             found.append((call, call.arguments[:-2]))  # the last two receive the workspace's size and the executor
         elif call.arguments and call.arguments[0].text.strip('"') == api:
@@ -194,7 +193,7 @@ def refused_tiling(context: HazardContext) -> Finding:
     fixed = say(
         "SetFixSplit asks for a base block of {base}, which must fit a core's share and L0.", base=facts["base"]
     )
-    calls = (call.node.location for call in _host_calls(context.program) if call.name == "GetTiling")
+    calls = (call.node.location for call in context.program.host_calls() if call.name == "GetTiling")
     place = next(calls, None) or _launch_place(context.program)
     return _finding(context, place, message, evidence=[fixed] if facts["base"] else [])
 
@@ -202,7 +201,7 @@ def refused_tiling(context: HazardContext) -> Finding:
 def refused_setting(context: HazardContext) -> Finding:
     """Words a call of the Matmul tiler that has refused its arguments."""
     setter = context.hazard.facts["key"]
-    calls = (call.node.location for call in _host_calls(context.program) if call.name == setter)
+    calls = (call.node.location for call in context.program.host_calls() if call.name == setter)
     message = say("{setter} refuses these arguments and returns -1, so the tiler goes on without them.", setter=setter)
     return _finding(context, next(calls, None) or _launch_place(context.program), message, evidence=[])
 
@@ -236,7 +235,7 @@ def dead_capture(context: HazardContext) -> Finding:
 
 def _find_handler(program: Program, place: Location) -> Node | None:
     """Finds the lambda that the call on this line queues, unless a macro hides it."""
-    for call in _host_calls(program):
+    for call in program.host_calls():
         if call.name.startswith(("RunOpApi", "SetCustomHandler")) and call.node.spans(place):
             for argument in call.arguments:
                 variable = program.resolve(argument)
@@ -265,18 +264,6 @@ def _finding(
         related=tuple(entry for entry in related if entry.location != place),
         confirmed=confirmed,
     )
-
-
-def _host_calls(program: Program) -> Iterator[Call]:
-    """Yields the calls of host code, those of the operator's own files first. A binding may lie outside its folder."""
-    for file in program.host_files:
-        yield from file.root.calls()
-    for path, data in program.sources.items():
-        if program.operator.owns(path):
-            continue
-        for file in sides_of(program.operator, path, data):
-            if file:
-                yield from file.root.calls()
 
 
 def _noted_place(context: HazardContext) -> Location | None:

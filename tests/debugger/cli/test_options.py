@@ -45,6 +45,12 @@ def test_a_suggested_command_line_gives_the_same_target_back(request_of):
     assert request_of(shlex.join(words)) == DebugRequest(target, DebugOptions(apply=True))
 
 
+def test_a_suggested_inspect_leaves_out_the_options_for_a_device(request_of):
+    target = Target("op", timeout=2.5, repeat=7, build_cmd="make")
+    _, *words = next_step(say("Look"), target, "inspect", "op", "--at", "k.cpp:3").command
+    assert request_of(shlex.join(words)).target == Target("op", timeout=2.5)
+
+
 def test_each_operator_of_a_batch_gets_the_options_of_debug(request_of):
     request = request_of("debug --all --jobs 3 --apply --all-phases --search-seconds 7")
     assert (type(request), request.parallelism.jobs) == (DebugAllRequest, 3)

@@ -21,6 +21,7 @@ from ascend_precision.debugger.report.batch import OperatorResult
 from ascend_precision.debugger.report.cases import CaseResult, Printed
 from ascend_precision.debugger.report.model import PhaseRun, Report
 from ascend_precision.debugger.report.to_json import report_json
+from ascend_precision.debugger.server.compact import compact
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from support.reports import HOSTILE, at, finding_of, patched_report
@@ -143,6 +144,13 @@ def test_differences_under_a_passing_test_are_explained(outcome, mismatches, sho
     output = ComparedOutput(None, (), "float16", 4, mismatches, ErrorFigures(0.5, 0.25, 2.0, 0.125, 0))
     report = patched_report(cases=[CaseResult("t.py::test_a", outcome, None, (), [output])])
     assert f"| {shown} |" in verification_report(report).replace("\\", "")
+
+
+@pytest.mark.parametrize(("length", "shortened"), [(200, []), (201, ["cases"])])
+def test_an_agent_is_told_that_a_reason_was_cut(length, shortened):
+    case = CaseResult("t.py::test_a", "failed", verbatim("x" * length), (), [])
+    short = compact(report_json(Report("op", "fail", cases=[case])))
+    assert (short["cases"][0]["reason"], short["shortened"]) == ("x" * 200, shortened)
 
 
 def test_the_table_of_cases_keeps_the_users_text_as_text():
